@@ -1,0 +1,1 @@
+"""HTCondor's text, read without its bindings. Internal: see docs/architecture.md."""

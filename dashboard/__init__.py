@@ -1,0 +1,1 @@
+"""The command line, the pages and the HTTP routes. Internal: see docs/architecture.md."""

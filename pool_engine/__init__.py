@@ -1,0 +1,1 @@
+"""The simulated pool. Internal: see docs/architecture.md."""

@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    return ROOT / "tests" / "recordings"
+
+
+@pytest.fixture(scope="session")
+def site_files():
+    """Ads, configs and traces of real sites. They are other people's, so they live outside."""
+    folder = Path(os.environ.get("SITE_FILES", ROOT.parent / "shared" / "real-files"))
+    if not folder.is_dir():
+        pytest.skip("no files from real sites: set SITE_FILES to their folder")
+    return folder
