@@ -1,0 +1,1 @@
+"""Benchmarks: each times Caraway beside a peer or a stated budget. Run them with `make bench`."""

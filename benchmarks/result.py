@@ -1,0 +1,29 @@
+"""One line of the benchmark report."""
+
+from typing import NamedTuple
+
+
+class Result(NamedTuple):
+    """A measurement where less is better.
+
+    `limit` is the most that `value` may be at the usual size. With a peer it is worked out from
+    the peer's figure in the same run.
+    """
+
+    work: str
+    value: float
+    unit: str
+    limit: float | None = None
+    peer: str = ""
+    peer_value: float | None = None
+
+    def row(self, judged: bool) -> str:
+        peer = ratio = limit = verdict = ""
+        if self.peer_value is not None:
+            peer = f"{self.peer} {self.peer_value:.3g} {self.unit}"
+            ratio = f"{self.value / self.peer_value:.2f}"
+        if judged and self.limit is not None:
+            limit = f"{self.limit:.3g} {self.unit}"
+            verdict = "yes" if self.value <= self.limit else "NO"
+        cells = [self.work, f"{self.value:.3g} {self.unit}", peer, ratio, limit, verdict]
+        return "| " + " | ".join(cells) + " |"
