@@ -1,0 +1,33 @@
+"""What the pages and routes are given to work with."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from timeseries.store import Store
+from timeseries.thresholds import DEFAULT_THRESHOLDS, Thresholds, read_thresholds
+
+from collectors.health import Health
+from collectors.run_pool import RunPool
+from condor_formats.source import decode
+
+THRESHOLDS_KEY = "thresholds"
+
+
+@dataclass(frozen=True)
+class Console:
+    store: Store
+    runs: RunPool
+    clock: Callable[[], float] = time.time
+    thresholds: Thresholds = DEFAULT_THRESHOLDS
+    # "/" or "/some/path/".
+    url_prefix: str = "/"
+    # With --public, a viewer may not import or change anything that is stored.
+    read_only: bool = False
+    has_live_pools: bool = False
+    health: Callable[[], Health] = Health
+
+    def current_thresholds(self) -> Thresholds:
+        """Thresholds edited on the page win over those of --thresholds."""
+        edited = self.store.get(THRESHOLDS_KEY)
+        return read_thresholds(decode("thresholds", edited)) if edited else self.thresholds
