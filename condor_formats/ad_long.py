@@ -1,0 +1,99 @@
+"""The long form: one `Name = value` a line, with an empty line or a banner after each ad."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from condor_formats.ad import Ad, Value
+from condor_formats.ad_text import (
+    ATTRIBUTE_NAME,
+    MAX_AD_BYTES,
+    MAX_LINE_BYTES,
+    Lines,
+    LocatedAd,
+    too_large,
+)
+from condor_formats.ad_values import parse_value
+from condor_formats.errors import InputError
+
+_ASSIGNMENT = re.compile(rf"({ATTRIBUTE_NAME.pattern})\s*=\s*(.*)", re.DOTALL)
+_BLANK, _BANNER, _COMMENT = "", "***", "#"
+_SHORT_LINE_BYTES = 200
+# Ads of one type differ by an attribute or two at their end, but not by this many.
+_MISSING_WHEN_CUT_OFF = 5
+
+
+def read_long(name: str, lines: Lines, notes: list[str]) -> Iterator[LocatedAd]:
+    ad: Ad = {}
+    first = size = 0
+    previous: Ad = {}
+    has_banners = False
+    number, line = 0, b"\n"
+    for number, line in lines:
+        try:
+            parse = _parse_short_line if len(line) < _SHORT_LINE_BYTES else _parse_line
+            attribute, value = parse(line)
+        except InputError as error:
+            raise InputError(f"{name}:{number}: {error}") from None
+        if attribute in (_BLANK, _BANNER):
+            if ad:
+                yield LocatedAd(ad, first)
+                previous, ad, size = ad, {}, 0
+                has_banners = attribute == _BANNER
+        elif attribute != _COMMENT:
+            if not ad:
+                first = number
+            elif attribute == "Name" and ad.get("Name", value) != value:
+                raise InputError(f"{name}:{number}: a second Name; put an empty line between ads")
+            ad[attribute] = value
+            size += len(line)
+            if size > MAX_AD_BYTES:
+                raise too_large(name, first)
+    if ad:
+        if has_banners or _stops_short(ad, previous):
+            raise InputError(
+                f"{name}:{first}: the ad that starts here is cut off at line {number}; "
+                "delete it, or end it with an empty line if it is whole"
+            )
+        if not line.endswith(b"\n"):
+            notes.append(f"{name}:{number}: the last line has no end, so it may be cut off")
+        yield LocatedAd(ad, first)
+
+
+def _parse_line(line: bytes) -> tuple[str, Value]:
+    """An attribute and its value, or the sort of line it is and None."""
+    if len(line) >= MAX_LINE_BYTES:
+        raise InputError(f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
+    try:
+        text = line.decode("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise InputError("not UTF-8 text; save the file as UTF-8") from None
+    if match := _ASSIGNMENT.fullmatch(text):
+        try:
+            return match[1], parse_value(match[2])
+        except ValueError:
+            raise InputError(
+                f"the value of {match[1]} is cut off or malformed: {match[2][:60]!r}; "
+                "expected a number, a quoted string or an expression"
+            ) from None
+    # condor_history -global and condor_q head each schedd's ads with "-- Schedd: ...".
+    if not text or text.startswith("-- "):
+        return _BLANK, None
+    for mark in (_BANNER, _COMMENT):
+        if text.startswith(mark):
+            return mark, None
+    raise InputError(f"{text[:60]!r} is cut off or malformed; expected Name = value")
+
+
+# Most lines of a large file are repeats.
+_parse_short_line = lru_cache(maxsize=2**15)(_parse_line)
+
+
+def _stops_short(last: Ad, previous: Ad) -> bool:
+    """Whether the file's last ad ends where the ad before it, of the same type, went on."""
+    final = next(reversed(last))
+    if final not in previous or last.get("MyType") != previous.get("MyType"):
+        return False
+    attributes = list(previous)
+    rest = attributes[attributes.index(final) + 1 :]
+    return len(rest) >= _MISSING_WHEN_CUT_OFF and last.keys().isdisjoint(rest)
