@@ -1,7 +1,7 @@
-"""Durations and moments as people type them. A moment with no zone is in UTC."""
+"""Durations and moments as people type them. A moment with no zone is in UTC by default."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from dateutil import parser
 
@@ -49,24 +49,25 @@ def format_duration(seconds: float) -> str:
     return f"{seconds:.12g}s"
 
 
-def parse_time(text: str, now: float) -> int:
+def parse_time(text: str, now: float, zone: tzinfo = UTC) -> int:
     """Epoch seconds for a date, a time, epoch seconds, `now` or `now-2h`.
 
     A time of day alone is the latest one that has passed.
     """
     words = text.strip().lower()[:_MAX_LENGTH]
+    midnight = datetime.fromtimestamp(now, zone).replace(hour=0, minute=0, second=0, microsecond=0)
     if words in ("today", "yesterday"):
-        return int(now // 86400 - (words == "yesterday")) * 86400
+        return int((midnight - timedelta(days=words == "yesterday")).timestamp())
     if found := _RELATIVE.fullmatch(words):
         offset = parse_duration(found[2] or found[4] or found[5] or "0")
         return max(0, int(now + offset if found[1] == "+" else now - offset))
     if _TIME_OF_DAY.fullmatch(words) and not re.search(r"[0-9]{4}\b(?<![-+][0-9]{4})", words):
-        moment = _calendar(text.strip(), _EPOCH + timedelta(days=now // 86400))
-        return int(now - (now - moment.timestamp()) % 86400)
-    return int(parse_moment(text))
+        moment = _calendar(text.strip(), midnight)
+        return int((moment - timedelta(days=moment.timestamp() > now)).timestamp())
+    return int(parse_moment(text, zone=zone))
 
 
-def parse_moment(text: str, day_first: bool | None = None) -> float:
+def parse_moment(text: str, day_first: bool | None = None, zone: tzinfo = UTC) -> float:
     """Epoch seconds for a full date, with or without a time, or for epoch (milli)seconds.
 
     `day_first` settles a date such as 03/04/2026, which is otherwise refused.
@@ -75,7 +76,7 @@ def parse_moment(text: str, day_first: bool | None = None) -> float:
     if re.fullmatch(_NUMBER, text) and not re.fullmatch(r"(19|20)[0-9]{6}", text):
         seconds = float(text) / (1000 if len(text.partition(".")[0]) == 13 else 1)
     else:
-        seconds = _dated(text, day_first).timestamp()
+        seconds = (_dated(text, day_first, zone) - _EPOCH).total_seconds()
     if not 0 <= seconds <= _LAST_SECOND:
         raise _not_a_time(text)
     return seconds
@@ -105,18 +106,18 @@ def _seconds(text: str) -> float | None:
     return float(sum(float(amount) * _UNITS[unit] for amount, unit in parts))
 
 
-def _dated(text: str, day_first: bool | None) -> datetime:
+def _dated(text: str, day_first: bool | None, zone: tzinfo) -> datetime:
     try:
         moment = datetime.fromisoformat(text.upper())
     except ValueError:
         day_first = _settled_order(text, day_first)
         # Whatever the text leaves out comes from the default, so two defaults show it up.
-        moment = _calendar(text, datetime(2000, 1, 1, tzinfo=UTC), day_first)
-        if moment != _calendar(text, datetime(2004, 3, 3, tzinfo=UTC), day_first):
+        moment = _calendar(text, datetime(2000, 1, 1, tzinfo=zone), day_first)
+        if moment != _calendar(text, datetime(2004, 3, 3, tzinfo=zone), day_first):
             raise InputError(
                 f"{text!r} lacks its year, month or day; write it as 2026-04-03"
             ) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 def _settled_order(text: str, day_first: bool | None) -> bool:
@@ -142,15 +143,15 @@ def _calendar(text: str, default: datetime, day_first: bool = False) -> datetime
         moment.utcoffset()
     except (ValueError, ArithmeticError):
         raise _not_a_time(text) from None
-    return moment
+    return moment if moment.tzinfo else moment.replace(tzinfo=default.tzinfo)
 
 
-def _zone(name: str | None, offset: int | None) -> int:
+def _zone(name: str | None, offset: int | None) -> int | None:
     if name and offset is None:
         raise InputError(
             f"the zone name {name} is ambiguous; give an offset such as +01:00, or UTC"
         )
-    return offset or 0
+    return offset
 
 
 def _not_a_time(text: str) -> InputError:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from condor_formats.config.macros import SUBSYSTEMS, split_subsystem
 from condor_formats.config.reader import Reader
-from condor_formats.config.review import review
+from condor_formats.config.review import review, suggest_knob
 from condor_formats.config.settings import Config
 from condor_formats.source import Source
 
-__all__ = ["Config", "read_config"]
+__all__ = ["SUBSYSTEMS", "Config", "read_config", "split_subsystem", "suggest_knob"]
 
 
 def read_config(sources: Sequence[Source]) -> Config:

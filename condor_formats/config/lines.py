@@ -22,7 +22,8 @@ def statements(source: Source) -> Iterator[Statement]:
     for number, line in lines:
         if not line.strip() or _is_comment(line):
             continue
-        where = f"{source.name}:{number}"
+        # An option such as --set has only one line.
+        where = source.name if source.name.startswith("--") else f"{source.name}:{number}"
         text = _continued(line.strip(), lines)
         if block := _BLOCK.fullmatch(text):
             text = f"{block[1]} = {_block(where, block[2], lines)}"

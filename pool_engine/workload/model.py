@@ -24,6 +24,8 @@ class Submission(NamedTuple):
     memory: int | None = None
     attributes: Mapping[str, Value] = _NO_ATTRIBUTES
     origin: str = ""
+    # The job is removed once it has run for `runtime`, instead of completing.
+    removed: bool = False
 
 
 class Workload(Protocol):
