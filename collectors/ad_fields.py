@@ -54,9 +54,10 @@ def name_of(ad: Ad, kind: str) -> str:
 
 
 def checked_name(name: str) -> str:
-    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+    name = name.strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
         raise InputError(
-            f"{name[:40]!r} is not a name; use up to {MAX_NAME_LENGTH} printable characters"
+            f"{name[:40]!r} is not a name; use 1 to {MAX_NAME_LENGTH} printable characters"
         )
     return name
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from collectors.ad_fields import as_time, numbers_of
 from condor_formats.ad import Ad
 
-_NUMBERED = re.compile(r"LastNegotiationCycle(\w*?[A-Za-z])([0-9]{1,3})")
+_NUMBERED = re.compile(r"LastNegotiationCycle(\w*?[A-Za-z])([0-9]{1,3})", re.IGNORECASE)
 
 # HTCondor's defaults, which the ad does not state.
 _NEGOTIATOR_MIN_INTERVAL = 5

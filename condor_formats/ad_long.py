@@ -56,7 +56,9 @@ def read_long(name: str, lines: Lines, notes: list[str]) -> Iterator[LocatedAd]:
                 "delete it, or end it with an empty line if it is whole"
             )
         if not line.endswith(b"\n"):
-            notes.append(f"{name}:{number}: the last line has no end, so it may be cut off")
+            notes.append(
+                f"{name}:{number}: anything after this unfinished line, if the file was cut"
+            )
         yield LocatedAd(ad, first)
 
 
