@@ -1,0 +1,126 @@
+"""Numbers and ads as compact, checksummed bytes. docs/storage.md fixes these layouts."""
+
+import json
+import struct
+import threading
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import zstandard
+
+from condor_formats.ad import Ad, Expression
+from timeseries.sample_table import Floats, SampleTable, Times
+
+_ZSTANDARD = 1
+_ENVELOPE = struct.Struct("<BI")  # compression, CRC-32 of the rest
+_COLUMN = struct.Struct("<BBIqq")  # number type, bytes per step, count, first number, least step
+_WHOLE, _REAL = 0, 1
+# No attribute has an empty name, so this key tells an expression from an ad.
+_EXPRESSION_KEY = ""
+
+
+class DamageError(Exception):
+    """The bytes are not the ones that were written."""
+
+
+class _Codecs(threading.local):
+    """A zstandard context is costly to make and cannot be shared between threads."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
+def pack(data: bytes) -> bytes:
+    compressed = _codecs.compressor.compress(data)
+    return _ENVELOPE.pack(_ZSTANDARD, zlib.crc32(compressed)) + compressed
+
+
+def unpack(blob: bytes) -> bytes:
+    compressed = blob[_ENVELOPE.size :]
+    if not compressed or _ENVELOPE.unpack_from(blob) != (_ZSTANDARD, zlib.crc32(compressed)):
+        raise DamageError
+    return _codecs.decompressor.decompress(compressed)
+
+
+def pack_times(times: Times) -> bytes:
+    return _pack_steps(_WHOLE, times)
+
+
+def unpack_times(blob: bytes) -> Times:
+    return _unpack_steps(blob)[1]
+
+
+def pack_column(values: Floats) -> bytes:
+    """Exact to the bit: a column that is not all whole numbers is kept as its bit patterns."""
+    bits = values.view(np.int64)
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(np.int64)
+    if (whole.astype(np.float64).view(np.int64) == bits).all() and whole.max() < 2**62:
+        return _pack_steps(_WHOLE, whole)
+    return _pack_steps(_REAL, bits)
+
+
+def pack_columns(table: SampleTable) -> dict[str, bytes]:
+    """A chunk for each attribute that has any value."""
+    known = ~np.isnan(table.values).all(axis=1)
+    columns = zip(table.attributes, table.values, known, strict=True)
+    return {name: pack_column(values) for name, values, wanted in columns if wanted}
+
+
+def unpack_column(blob: bytes, into: Floats) -> None:
+    number_type, numbers = _unpack_steps(blob)
+    if len(numbers) != len(into):
+        raise DamageError
+    into[:] = numbers if number_type == _WHOLE else numbers.view(np.float64)
+
+
+def pack_ads(ads: Sequence[Ad]) -> bytes:
+    text = json.dumps(ads, separators=(",", ":"), check_circular=False, default=_from_expression)
+    return pack(text.encode())
+
+
+def unpack_ads(blob: bytes) -> list[Ad]:
+    ads: list[Ad] = json.loads(unpack(blob), object_hook=_to_expression)
+    return ads
+
+
+def _from_expression(expression: Expression) -> dict[str, str]:
+    return {_EXPRESSION_KEY: expression.text}
+
+
+def _to_expression(members: dict[str, Any]) -> object:
+    return Expression(members[_EXPRESSION_KEY]) if _EXPRESSION_KEY in members else members
+
+
+def _pack_steps(number_type: int, numbers: Times) -> bytes:
+    """Keep each step's excess over the least step, byte plane by byte plane.
+
+    A constant or a clock then needs no bytes and a counter one plane. Overflow wraps around,
+    and wraps back on reading.
+    """
+    steps = numbers[1:] - numbers[:-1]
+    least, greatest = (int(steps.min()), int(steps.max())) if len(steps) else (0, 0)
+    width = ((greatest - least).bit_length() + 7) // 8
+    excess = (steps - least).astype("<i8", copy=False)
+    planes = excess.view(np.uint8).reshape(-1, 8)[:, :width].T
+    header = _COLUMN.pack(number_type, width, len(numbers), int(numbers[0]), least)
+    return pack(header + planes.tobytes())
+
+
+def _unpack_steps(blob: bytes) -> tuple[int, Times]:
+    data = unpack(blob)
+    number_type, width, count, first, least = _COLUMN.unpack_from(data)
+    planes = np.frombuffer(data, np.uint8, offset=_COLUMN.size).reshape(width, count - 1)
+    numbers = np.zeros(count, "<i8")
+    step_bytes = numbers.view(np.uint8).reshape(count, 8)[1:]
+    for index, plane in enumerate(planes):
+        step_bytes[:, index] = plane
+    numbers += least
+    numbers[0] = first
+    return number_type, numbers.cumsum()

@@ -1,0 +1,34 @@
+"""The numbers under which a kind's attributes are stored."""
+
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+
+from condor_formats.errors import InputError
+
+MAX_ATTRIBUTES = 20_000
+
+
+class Attributes:
+    """Never changed once made, so it is shared between threads and survives a rollback."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.names: tuple[str, ...] = tuple(json.loads(text))
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+
+    def including(self, names: Iterable[str], owner: str) -> "Attributes":
+        added = [name for name in dict.fromkeys(names) if name not in self.numbers]
+        if not added:
+            return self
+        if len(self.names) + len(added) > MAX_ATTRIBUTES:
+            raise InputError(
+                f"{owner}: {len(self.names) + len(added):,} different attributes; "
+                f"the store keeps up to {MAX_ATTRIBUTES:,} for each kind in a pool"
+            )
+        return parse_attributes(json.dumps([*self.names, *added], separators=(",", ":")))
+
+
+@lru_cache(maxsize=64)
+def parse_attributes(text: str) -> Attributes:
+    return Attributes(text)

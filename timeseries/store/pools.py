@@ -1,0 +1,59 @@
+"""Writing what a pool has beside its samples: its description, polls, events and latest ads."""
+
+from sqlalchemy import Connection, bindparam, select
+
+from condor_formats.errors import InputError
+from timeseries.pool_records import replaces_info, tells_the_present
+from timeseries.records import PoolInfo
+from timeseries.store.database import next_id, upsert
+from timeseries.store.schema import events, latest_ads, polls, pools, slot_ads
+from timeseries.store.staging import Changes
+
+MAX_POOLS = 10_000
+
+_POOL = select(pools).where(pools.c.name == bindparam("pool"))
+_DELETE_POLL = polls.delete().where(
+    polls.c.pool_id == bindparam("pool_id"),
+    polls.c.ok == bindparam("ok"),
+    polls.c.time == bindparam("time"),
+)
+
+
+def write_pool(connection: Connection, changes: Changes) -> int:
+    """Write all but the samples, and return the pool's id."""
+    pool_id = _write_description(connection, changes)
+    keep_newer = not tells_the_present(changes.info)
+    key = {"pool_id": pool_id}
+    upsert(connection, events, [key | event._asdict() for event in changes.events])
+    if changes.polls:
+        # The outcome is part of the key, so the other outcome of the same second must go.
+        opposites = [key | {"ok": not poll.ok, "time": poll.time} for poll in changes.polls]
+        connection.execute(_DELETE_POLL, opposites)
+        upsert(connection, polls, [key | poll._asdict() for poll in changes.polls])
+    ads = [
+        key | {"kind": kind, "name": name} | ad._asdict()
+        for (kind, name), ad in changes.ads.items()
+    ]
+    upsert(connection, latest_ads, ads, keep_newer)
+    if changes.slots is not None:
+        upsert(connection, slot_ads, [key | changes.slots._asdict()], keep_newer)
+    return pool_id
+
+
+def _write_description(connection: Connection, changes: Changes) -> int:
+    info = changes.info
+    found = connection.execute(_POOL, {"pool": info.name}).first()
+    if found is None:
+        row = {"id": next_id(connection, pools), **info._asdict(), "last_poll_time": None}
+        if row["id"] > MAX_POOLS:
+            raise InputError(f"pool {info.name}: the store keeps up to {MAX_POOLS:,} pools")
+    else:
+        row = found._asdict()
+        if replaces_info(info, PoolInfo(found.name, found.origin, found.label)):
+            row |= info._asdict()
+    poll = changes.last_poll
+    if poll is not None and (tells_the_present(info) or poll.time >= (row["last_poll_time"] or 0)):
+        row["last_poll_time"] = poll.time
+    if found is None or row != found._asdict():
+        upsert(connection, pools, [row])
+    return int(row["id"])

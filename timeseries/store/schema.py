@@ -1,0 +1,163 @@
+"""The tables. They are a public format: any change needs a new FORMAT and a way up from the old."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+FORMAT = 1
+
+# The CSV form has a year of four digits.
+EARLIEST_TIME, LATEST_TIME = 0, 253_402_300_799
+
+
+def storable(text: str) -> str:
+    """PostgreSQL holds no NUL, and neither database a lone surrogate."""
+    return text.replace("\0", "?").encode(errors="replace").decode()
+
+
+class _Text(TypeDecorator[str]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and storable(value)
+
+
+metadata = MetaData()
+
+# Every format keeps this table as it is, so that an old program can refuse a newer store.
+version = Table("caraway_format", metadata, Column("version", Integer, nullable=False))
+
+pools = Table(
+    "caraway_pools",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("name", _Text, nullable=False, unique=True),
+    Column("origin", _Text, nullable=False),
+    Column("label", _Text, nullable=False),
+    Column("config_lines", _Text, nullable=False),
+    Column("last_poll_time", BigInteger),
+)
+
+# `attributes` is a JSON list that only grows. An attribute's number is its place there.
+kinds = Table(
+    "caraway_kinds",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("pool_id", Integer, nullable=False),
+    Column("name", _Text, nullable=False),
+    Column("attributes", Text, nullable=False),
+    Index("caraway_kinds_by_name", "pool_id", "name", unique=True),
+)
+
+series = Table(
+    "caraway_series",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("kind_id", Integer, nullable=False),
+    Column("name", _Text, nullable=False),
+    Column("first_time", BigInteger, nullable=False),
+    Column("last_time", BigInteger, nullable=False),
+    Column("head_rows", Integer, nullable=False),
+    Index("caraway_series_by_name", "kind_id", "name", unique=True),
+)
+
+# Rows lie in the order written, so a wide poll fills few pages; only the small index is scattered.
+head = Table(
+    "caraway_head",
+    metadata,
+    Column("series_id", Integer, primary_key=True),
+    Column("time", BigInteger, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The blocks of one series never overlap in time.
+blocks = Table(
+    "caraway_blocks",
+    metadata,
+    Column("series_id", Integer, primary_key=True),
+    Column("first_time", BigInteger, primary_key=True),
+    Column("last_time", BigInteger, nullable=False),
+    Column("samples", Integer, nullable=False),
+    Column("times", LargeBinary, nullable=False),
+)
+
+chunks = Table(
+    "caraway_chunks",
+    metadata,
+    Column("series_id", Integer, primary_key=True),
+    Column("first_time", BigInteger, primary_key=True),
+    Column("attribute", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+events = Table(
+    "caraway_events",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("kind", _Text, primary_key=True),
+    Column("name", _Text, primary_key=True),
+    Column("what", _Text, primary_key=True),
+    Column("time", BigInteger, primary_key=True),
+    Index("caraway_events_by_time", "pool_id", "time"),
+    sqlite_with_rowid=False,
+)
+
+# The outcome comes before the time in the key: every chart looks up the few failures.
+polls = Table(
+    "caraway_polls",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("ok", Boolean, primary_key=True),
+    Column("time", BigInteger, primary_key=True),
+    Column("seconds", Double, nullable=False),
+    Column("message", _Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+latest_ads = Table(
+    "caraway_latest_ads",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("kind", _Text, primary_key=True),
+    Column("name", _Text, primary_key=True),
+    Column("time", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+slot_ads = Table(
+    "caraway_slot_ads",
+    metadata,
+    Column("pool_id", Integer, primary_key=True, autoincrement=False),
+    Column("time", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# Stretches of time in which a pool was watched without a long pause. Retention counts by them.
+spells = Table(
+    "caraway_spells",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("first_time", BigInteger, primary_key=True),
+    Column("last_time", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+documents = Table(
+    "caraway_documents",
+    metadata,
+    Column("name", _Text, primary_key=True),
+    Column("serial", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
