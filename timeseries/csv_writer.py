@@ -1,7 +1,8 @@
 """Caraway's CSV form: exact numbers, UTC times, an empty cell for a gap, and no live formulas."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import orjson
@@ -35,18 +36,22 @@ def csv_header(metrics: Sequence[str]) -> bytes:
     return csv_text_row(["time", "pool", "kind", "name", *metrics])
 
 
-def csv_rows(pool: str, kind: str, names: str | Sequence[str], frame: pd.DataFrame) -> bytes:
-    """A line for each row of `frame`. `names` is one name for all rows, or one for each."""
-    row_names = [names] * len(frame) if isinstance(names, str) else list(names)
+def csv_rows(
+    pool: str, kind: str, names: str | Sequence[str], frame: pd.DataFrame
+) -> Iterator[bytes]:
+    """A line for each row of `frame`, many at a time. `names` is one for all rows, or one each."""
+    times, values = frame.index.to_numpy("datetime64[s]"), frame.to_numpy(np.float64)
     ending = b"," if len(frame.columns) else b""
-    labels = {
-        name: b"Z," + csv_text_row([pool, kind, name])[:-1] + ending for name in set(row_names)
-    }
-    pieces = [b"\n"] * (4 * len(frame))
-    pieces[0::4] = frame.index.to_numpy("datetime64[s]").astype("S19").tolist()
-    pieces[1::4] = map(labels.__getitem__, row_names)
-    pieces[2::4] = _number_rows(frame.to_numpy(np.float64))
-    return b"".join(pieces)
+    label = cache(lambda name: b"Z," + csv_text_row([pool, kind, name])[:-1] + ending)
+    step = max(_CELLS_AT_A_TIME // (len(frame.columns) + 1), 1)
+    for start in range(0, len(frame), step):
+        rows = slice(start, start + step)
+        count = len(times[rows])
+        pieces = [b"\n"] * (4 * count)
+        pieces[0::4] = times[rows].astype("S19").tolist()
+        pieces[1::4] = [label(names)] * count if isinstance(names, str) else map(label, names[rows])
+        pieces[2::4] = _as_json(np.ascontiguousarray(values[rows]))[2:-2].split(b"],[")
+        yield b"".join(pieces)
 
 
 def _text_cell(text: str) -> bytes:
@@ -54,14 +59,6 @@ def _text_cell(text: str) -> bytes:
     if _NEEDS_QUOTES.search(text):
         text = '"' + text.replace('"', '""') + '"'
     return text.encode(errors="replace")
-
-
-def _number_rows(values: Floats) -> list[bytes]:
-    step = max(_CELLS_AT_A_TIME // max(values.shape[1], 1), 1)
-    rows = []
-    for start in range(0, len(values), step):
-        rows += _as_json(np.ascontiguousarray(values[start : start + step]))[2:-2].split(b"],[")
-    return rows
 
 
 def _as_json(values: Floats) -> bytes:

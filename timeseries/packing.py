@@ -68,9 +68,8 @@ def pack_column(values: Floats) -> bytes:
 
 def pack_columns(table: SampleTable) -> dict[str, bytes]:
     """A chunk for each attribute that has any value."""
-    known = ~np.isnan(table.values).all(axis=1)
-    columns = zip(table.attributes, table.values, known, strict=True)
-    return {name: pack_column(values) for name, values, wanted in columns if wanted}
+    known = np.flatnonzero(~np.isnan(table.values).all(axis=1))
+    return {table.attributes[index]: pack_column(table.values[index]) for index in known}
 
 
 def unpack_column(blob: bytes, into: Floats) -> None:

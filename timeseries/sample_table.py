@@ -68,7 +68,7 @@ class TableBuilder:
             if len(self._groups) == 1:
                 values[:] = group
             else:
-                values[np.ix_(_places(names, attributes), positions)] = group
+                values[np.ix_(_places(names, attributes), np.array(positions))] = group
         return _in_time_order(np.array(self._times, np.int64), attributes, values)
 
 

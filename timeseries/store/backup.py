@@ -59,4 +59,4 @@ def _copy_tables(source: Connection, target: Connection) -> None:
         target.execute(table.delete())
         with source.execute(select(table).execution_options(yield_per=_ROWS_AT_A_TIME)) as result:
             for rows in result.mappings().partitions():
-                target.execute(table.insert(), list(rows))
+                target.execute(table.insert(), [dict(row) for row in rows])
