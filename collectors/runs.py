@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from pool_engine.pool import Outcome, Pool
-from timeseries.memory import MemoryHistory
 
 from collectors.normaliser import Normaliser
 from collectors.plan import PlannedPool, PoolOptions, plan_pools
 from condor_formats.errors import InputError
+from timeseries.memory import MemoryHistory
+from timeseries.query import stored_inputs
 from timeseries.records import KINDS, Batch, PoolInfo
 
 AdKind = Literal["schedd", "negotiator", "submitter", "accounting", "slots", "collector"]
@@ -110,7 +111,7 @@ def _check_schedule(request: RunRequest) -> None:
 
 def poll_batches(request: RunRequest, info: PoolInfo, pool: Pool) -> Iterator[tuple[int, Batch]]:
     """Drive `pool` through the run, yielding its samples so far and the offset reached."""
-    normaliser = Normaliser(info)
+    normaliser = Normaliser(info, _kept_attributes(request))
     strides = _strides(request)
     offsets = request.offsets
     for first in range(0, len(offsets), BATCH_POLLS):
@@ -123,6 +124,13 @@ def poll_batches(request: RunRequest, info: PoolInfo, pool: Pool) -> Iterator[tu
                     normaliser.add(batch, ads, RUN_START + offset, complete=(kind,))
         yield offset, batch
     pool.advance(request.duration)
+
+
+def _kept_attributes(request: RunRequest) -> frozenset[str] | None:
+    if not request.metrics:
+        return None
+    inputs = (stored_inputs(kind, request.metrics) for kind in request.kinds)
+    return frozenset({"JobsStarted"}).union(*inputs)
 
 
 def _strides(request: RunRequest) -> dict[AdKind, int]:

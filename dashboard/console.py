@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from timeseries.store import Store
 from timeseries.thresholds import DEFAULT_THRESHOLDS, Thresholds, read_thresholds
 
 from collectors.health import Health
 from collectors.run_pool import RunPool
 from condor_formats.source import decode
+from timeseries.store import Store
 
 THRESHOLDS_KEY = "thresholds"
 
@@ -29,5 +29,9 @@ class Console:
 
     def current_thresholds(self) -> Thresholds:
         """Thresholds edited on the page win over those of --thresholds."""
-        edited = self.store.get(THRESHOLDS_KEY)
-        return read_thresholds(decode("thresholds", edited)) if edited else self.thresholds
+        return edited_thresholds(self.store) or self.thresholds
+
+
+def edited_thresholds(store: Store) -> Thresholds | None:
+    edited = store.get(THRESHOLDS_KEY)
+    return read_thresholds(decode("thresholds", edited)) if edited else None

@@ -1,0 +1,106 @@
+"""Who may ask for what: host names, cross-site writes, the password, and sizes of requests."""
+
+import hmac
+import ipaddress
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, g, request
+
+MAX_UPLOAD_BYTES = 256 * 2**20
+MAX_REQUEST_BYTES = 24 * 2**20
+
+_READING = ("GET", "HEAD", "OPTIONS")
+# Charts set inline styles, and are saved as pictures through data: and blob: addresses.
+_POLICY = (
+    "default-src 'self'; script-src 'self' {hashes}; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data: blob:; font-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'self'"
+)
+
+
+@dataclass(frozen=True)
+class Access:
+    """With neither a password nor `public`, only this machine's own names are answered."""
+
+    password: str | None = field(default=None, repr=False)
+    public: bool = False
+
+
+def guard(server: Flask, access: Access, url_prefix: str, script_hashes: Sequence[str]) -> None:
+    # First in line, so that nothing of the application runs for a refused request.
+    server.before_request_funcs.setdefault(None, []).insert(0, partial(_admit, access, url_prefix))
+    server.after_request(partial(_add_headers, _POLICY.format(hashes=" ".join(script_hashes))))
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower().rstrip(".") == "localhost"
+
+
+def refusal(status: int, reason: str) -> Response:
+    return Response(f"{reason}\n", status, mimetype="text/plain")
+
+
+def _admit(access: Access, url_prefix: str) -> Response | None:
+    # A page elsewhere can point its own name at 127.0.0.1, but it cannot know the password.
+    if not (access.password or access.public or is_loopback(_host_name())):
+        return refusal(
+            403,
+            f"the host name {request.headers.get('Host', '')!r} is not this machine's;"
+            " use localhost, or serve with --password-file or --public",
+        )
+    g.trusted = access.password is None or _knows(access.password)
+    if not g.trusted and request.endpoint != "healthz":
+        challenge = refusal(401, "a password is needed; any user name will do")
+        challenge.headers["WWW-Authenticate"] = 'Basic realm="Caraway", charset="UTF-8"'
+        return challenge
+    return None if request.method in _READING else _admit_write(access, url_prefix)
+
+
+def _admit_write(access: Access, url_prefix: str) -> Response | None:
+    if _is_cross_site():
+        return refusal(403, "a request from another site may not write here")
+    # Pages are drawn by POSTs too. Those of them that change anything check `read_only`.
+    if access.public and request.path != f"{url_prefix}_dash-update-component":
+        return refusal(403, "this console is public, so it is read-only")
+    limit = MAX_UPLOAD_BYTES if request.path == f"{url_prefix}upload" else MAX_REQUEST_BYTES
+    if (request.content_length or 0) > limit:
+        return refusal(413, f"the request is larger than the limit of {limit // 2**20} MiB")
+    return None
+
+
+def _host_name() -> str:
+    try:
+        return urlsplit(f"//{request.host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _knows(password: str) -> bool:
+    credentials = request.authorization
+    given = (credentials.password if credentials else None) or ""
+    return hmac.compare_digest(given.encode(), password.encode())
+
+
+def _is_cross_site() -> bool:
+    """Browsers name the requesting site. A request that names none is from a script."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    origin = request.headers.get("Origin")
+    if origin is None:
+        return False
+    # A page on another site cannot set X-Forwarded-Host, so it is safe to believe.
+    ours = (request.headers.get("Host"), request.headers.get("X-Forwarded-Host"))
+    return origin.partition("://")[2].lower() not in [host.lower() for host in ours if host]
+
+
+def _add_headers(policy: str, response: Response) -> Response:
+    response.headers["Content-Security-Policy"] = policy
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Referrer-Policy"] = "same-origin"
+    return response

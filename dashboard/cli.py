@@ -1,0 +1,64 @@
+"""The `caraway` command. Each subcommand loads pandas and Dash only once it is run."""
+
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from condor_formats.errors import CarawayError
+from dashboard.commands.check import COULD_NOT_CHECK, check
+from dashboard.commands.serve import serve
+from dashboard.commands.simulated import compare, simulate
+from dashboard.commands.stored import backup, export, import_, restore
+
+_HELP = ("-h", "--help")
+
+
+@click.group(
+    "caraway",
+    commands=[serve, simulate, compare, import_, export, check, backup, restore],
+    context_settings={"help_option_names": _HELP, "max_content_width": 100},
+)
+def cli() -> None:
+    """A web console for HTCondor pools, with a simulated pool to try settings on.
+
+    `caraway` alone is `caraway serve`. Durations are 90, 90s, 10m, 2h or 7d. Any option can be
+    set in the environment: --data is CARAWAY_DATA, and ";" separates the values of an option
+    that may be repeated.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command and return its exit status. A user's mistake is reported in one line."""
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in _HELP):
+        arguments = ["serve", *arguments]
+    try:
+        return cli.main(list(arguments), "caraway", standalone_mode=False) or 0
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else "caraway"
+        status = _complain(f"{error.format_message()} See `{path} --help`.", 2)
+    except (CarawayError, OSError) as error:
+        status = _complain(str(error), 1)
+    except MemoryError:
+        status = _complain("out of memory; try a shorter run, a narrower range or smaller file", 1)
+    except click.Abort:
+        status = 128 + signal.SIGINT
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    # To a monitoring system, 1 and 2 would be findings.
+    return COULD_NOT_CHECK if arguments[0] == "check" else status
+
+
+def _complain(message: str, status: int) -> int:
+    click.echo(f"caraway: {' '.join(message.split())}", err=True)
+    return status
+
+
+def main() -> NoReturn:
+    # By default SIGTERM skips all cleaning up, which would leave workers and temporary files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""The subcommands of `caraway`, one module for each job."""

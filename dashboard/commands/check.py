@@ -1,0 +1,113 @@
+"""`caraway check`: findings, with the exit status of a monitoring plugin."""
+
+import json
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from condor_formats.errors import CarawayError, InputError
+from condor_formats.source import read_source
+from dashboard.commands.options import data_option, load_thresholds, option, thresholds_option
+from dashboard.commands.output import say, say_notes
+from timeseries.records import AD_LIFETIME
+
+if TYPE_CHECKING:
+    from timeseries.findings import Finding
+
+    from timeseries.history import History
+
+COULD_NOT_CHECK = 3
+_EXIT_STATUS = {"info": 0, "warning": 1, "critical": 2}
+_JSON_FIELDS = ("id", "severity", "name", "summary", "evidence", "remedy")
+
+
+@click.command(options_metavar="(--pool NAME | --config FILE...) [OPTIONS]")
+@click.argument("more_configs", metavar="", nargs=-1)
+@option("--pool", metavar="NAME", help="Judge the last hour that this stored pool has data for.")
+@data_option
+@option("--config", "configs", metavar="FILE...", multiple=True, help="Judge config files alone.")
+@thresholds_option
+@option("--json", "as_json", is_flag=True, help="Print the findings as a JSON list.")
+def check(
+    more_configs: tuple[str, ...],
+    pool: str | None,
+    data: str,
+    configs: tuple[str, ...],
+    thresholds: str | None,
+    as_json: bool,
+) -> int:
+    """Say which of a pool's numbers mislead, and what is wrong with it.
+
+    The exit status is 0, 1 or 2 for a worst finding of info, warning or critical, and 3 if
+    nothing could be checked.
+    """
+    if (pool is None) == (not configs) or (more_configs and not configs):
+        raise click.UsageError("Give either --pool NAME or --config FILE...")
+    if pool is None:
+        findings = _check_configs([*configs, *more_configs], thresholds)
+    else:
+        findings = _check_stored(pool, data, thresholds)
+    if as_json:
+        listed = [{name: getattr(found, name) for name in _JSON_FIELDS} for found in findings]
+        click.echo(json.dumps(listed, indent=2))
+    else:
+        click.echo("\n\n".join(map(_describe, findings)) or "ok: no findings")
+    return max((_EXIT_STATUS[finding.severity] for finding in findings), default=0)
+
+
+def _check_configs(paths: list[str], thresholds: str | None) -> "list[Finding]":
+    from timeseries.findings import check_config
+
+    from condor_formats.config import read_config
+
+    config = read_config([read_source(Path(path)) for path in paths])
+    findings = check_config(config, load_thresholds(thresholds))
+    say_notes(config.notes)
+    return findings
+
+
+def _check_stored(pool: str, data: str, thresholds: str | None) -> "list[Finding]":
+    from timeseries.findings import check_pool
+
+    from dashboard.console import edited_thresholds
+    from timeseries.store import Store
+
+    levels = load_thresholds(thresholds)
+    with Store.open(data, create=False) as store:
+        if thresholds is None:
+            levels = edited_thresholds(store) or levels
+        findings = check_pool(store, pool, levels, _present(store, pool))
+        for problem in store.problems():
+            say(f"warning: {problem}")
+    return findings
+
+
+def _present(history: "History", pool: str) -> int:
+    """The time at which a pool is judged: now if it is live, else its newest sample's."""
+    from condor_formats.times import format_time
+
+    origins = {info.name: info.origin for info in history.pools()}
+    if pool not in origins:
+        raise InputError(f"unknown pool {pool!r}; stored pools: {', '.join(origins) or 'none'}")
+    span = history.span(pool)
+    if span is None:
+        poll = history.last_poll(pool)
+        raise CarawayError(f"{pool} has no samples yet" + (f": {poll.message}" if poll else ""))
+    if origins[pool] != "live":
+        return span[1]
+    now = int(time.time())
+    if now - span[1] > AD_LIFETIME:
+        raise CarawayError(
+            f"the newest sample of {pool} is from {format_time(span[1])}, more than"
+            f" {AD_LIFETIME} s ago; see whether `caraway serve` is running and can reach it"
+        )
+    return now
+
+
+def _describe(finding: "Finding") -> str:
+    subject = f" ({finding.name})" if finding.name else ""
+    lines = [f"{finding.severity}: {finding.id}{subject}: {finding.summary}", f"  {finding.cause}"]
+    lines += [f"    {line}" for line in finding.remedy.splitlines()]
+    return "\n".join(lines)

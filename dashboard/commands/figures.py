@@ -1,0 +1,104 @@
+"""The tables that `caraway compare` prints."""
+
+from collections.abc import Iterator, Sequence
+
+from collectors.runs import Run, RunRequest, VariantResult
+from condor_formats.errors import InputError
+from dashboard.commands.output import format_table
+from timeseries.catalogue import canonical, describe, is_declared
+from timeseries.query import Query, export_csv
+from timeseries.records import KINDS
+from timeseries.sawtooth import measure
+
+MAX_SHARES_SHOWN = 30
+_UNKNOWN = "-"
+
+
+def kind_having(metrics: Sequence[str]) -> str:
+    """The first kind of sample that has all of these metrics."""
+    declared = [name for name in metrics if any(is_declared(kind, name) for kind in KINDS)]
+    for kind in KINDS:
+        if all(kind in describe(kind, name).kinds for name in declared):
+            return kind
+    raise InputError(f"no one kind of sample has all of {', '.join(declared)}; compare them apart")
+
+
+def check_metrics(run: Run, request: RunRequest) -> None:
+    pools = tuple(variant.info.name for variant in run.variants)
+    export_csv(run.history, Query(pools, request.kinds[0], metrics=request.metrics))
+
+
+def figures(run: Run, request: RunRequest) -> str:
+    heading = f"Simulated for {run.end - run.start} s with seed {request.options.seed}."
+    tables = [
+        format_table(list(_teeth(run, request)), labels=2),
+        format_table(list(_outcomes(run.variants))),
+        format_table(list(_shares(run.variants))),
+    ]
+    return "\n\n".join([heading, *tables])
+
+
+def _teeth(run: Run, request: RunRequest) -> Iterator[list[str]]:
+    [kind] = request.kinds
+    yield ["variant", "metric", "low", "high", "mean", "drop", "period", "mean error"]
+    for metric in map(canonical, request.metrics):
+        for variant in run.variants:
+            names = run.history.names(variant.info.name, kind)
+            for name in names:
+                teeth = measure(run.history, variant.info.name, name, metric, kind=kind)
+                yield [
+                    _short_name(variant),
+                    metric if len(names) == 1 else f"{metric} of {name}",
+                    *map(_number, (teeth.low, teeth.high, teeth.mean)),
+                    _percent(teeth.drop),
+                    _seconds(teeth.period),
+                    _number(teeth.mean_error),
+                ]
+
+
+def _outcomes(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
+    yield [
+        *("variant", "submitted", "started", "completed", "median wait", "95% wait"),
+        *("utilisation", "goodput", "autoclusters", "cycle period"),
+    ]
+    for variant in variants:
+        outcome = variant.outcome
+        yield [
+            _short_name(variant),
+            *map(_number, (outcome.jobs_submitted, outcome.jobs_started, outcome.jobs_completed)),
+            *map(_seconds, (outcome.wait_median, outcome.wait_p95)),
+            *map(_percent, (outcome.utilisation, outcome.goodput)),
+            _number(outcome.autoclusters),
+            _seconds(outcome.cycle_period),
+        ]
+
+
+def _shares(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
+    shares = [variant.outcome.shares for variant in variants]
+    submitters = sorted(
+        set().union(*shares), key=lambda name: (-max(s.get(name, 0) for s in shares), name)
+    )
+    yield ["share of core time", *map(_short_name, variants)]
+    for name in sorted(submitters[:MAX_SHARES_SHOWN]):
+        yield [name, *(_percent(share.get(name, 0)) for share in shares)]
+    if rest := submitters[MAX_SHARES_SHOWN:]:
+        totals = (sum(share.get(name, 0) for name in rest) for share in shares)
+        yield [f"{len(rest)} others", *map(_percent, totals)]
+
+
+def _short_name(variant: VariantResult) -> str:
+    return variant.info.name.split(":", 2)[2]
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return _UNKNOWN
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _seconds(value: float | None) -> str:
+    return _UNKNOWN if value is None else f"{_number(value)} s"
+
+
+def _percent(value: float | None) -> str:
+    return _UNKNOWN if value is None else f"{value:.0%}"

@@ -1,0 +1,48 @@
+"""Results go to standard output; notes and progress go to standard error."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+_PROGRESS_STEPS = 1000
+
+
+def write_chunks(chunks: Iterable[bytes]) -> None:
+    sys.stdout.buffer.writelines(chunks)
+    sys.stdout.buffer.flush()
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def say_notes(notes: Iterable[str], ignored: Iterable[str] = ()) -> None:
+    """Variants share most of their notes, so each is said once."""
+    for note in dict.fromkeys(notes):
+        say(f"note: {note}")
+    if knobs := list(dict.fromkeys(ignored)):
+        say(f"note: not modelled, so ignored: {', '.join(knobs)}")
+
+
+@contextmanager
+def progress_bar(label: str, *, hidden: bool = False) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the fraction done. Only a terminal is shown the bar."""
+    hidden = hidden or not sys.stderr.isatty()
+    with click.progressbar(
+        length=_PROGRESS_STEPS, label=label, file=sys.stderr, hidden=hidden
+    ) as bar:
+        yield lambda fraction: bar.update(round(fraction * _PROGRESS_STEPS) - bar.pos)
+
+
+def format_table(rows: Sequence[Sequence[str]], labels: int = 1) -> str:
+    """The first `labels` columns are set left, and the figures right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if index < labels else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )

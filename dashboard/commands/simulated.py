@@ -1,0 +1,138 @@
+"""`caraway simulate` and `compare`: runs that touch no store."""
+
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from condor_formats.errors import InputError
+from dashboard.commands.options import (
+    choice,
+    duration_option,
+    metrics_option,
+    option,
+    pool_options,
+    step_option,
+    vary_option,
+)
+from dashboard.commands.output import progress_bar, say_notes, write_chunks
+from timeseries.records import KINDS
+
+if TYPE_CHECKING:
+    from collectors.plan import PoolOptions
+    from collectors.runs import RunRequest
+
+Via = Literal["direct", "collector"]
+
+COMPARED_METRICS = ("RecentJobsSubmitted", "RecentDCSelectWaittime")
+
+
+@click.command()
+@pool_options
+@duration_option
+@step_option
+@option(
+    "--via",
+    type=choice("direct", "collector"),
+    help="Ask the schedd itself, or the pool collector. Default: the scenario's, else direct.",
+)
+@option("--kind", type=choice(*KINDS, "job"), default="schedd", help="What a row is.")
+@metrics_option
+def simulate(
+    options: "PoolOptions",
+    duration: float | None,
+    step: float | None,
+    via: Via | None,
+    kind: str,
+    metrics: str,
+) -> None:
+    """Run a simulated pool and print its samples as CSV.
+
+    The run starts at 2026-01-01T00:00:00Z, and the same options always give the same result.
+    """
+    request = _request(options, duration, step, via, metrics)
+    if kind == "job":
+        _print_jobs(request)
+    else:
+        _print_samples(replace(request, kinds=(kind,)))
+
+
+@click.command()
+@pool_options
+@vary_option
+@duration_option
+@step_option
+@option("--metrics", metavar="A,B", default="", show_default=False, help="What to compare.")
+@option("--csv", "as_csv", is_flag=True, help="Print every variant's samples instead.")
+def compare(
+    options: "PoolOptions", duration: float | None, step: float | None, metrics: str, as_csv: bool
+) -> None:
+    """Run one workload under several values of a knob, and print the figures.
+
+    They are the teeth of each metric, waiting times, utilisation and shares. Without --vary, the
+    scenario's own variants are compared.
+    """
+    from collectors.plan import scenario_of
+    from collectors.runs import run
+    from dashboard.commands.figures import check_metrics, figures, kind_having
+
+    if options.vary is None and not scenario_of(options).variants:
+        raise InputError("nothing to compare; add such as --vary STATISTICS_WINDOW_QUANTUM=20,1")
+    request = _request(options, duration, step, None, metrics)
+    request = replace(request, kinds=(kind_having(request.metrics),))
+    if as_csv:
+        _print_samples(request)
+        return
+    request = replace(request, metrics=request.metrics or COMPARED_METRICS)
+    result = run(request)
+    check_metrics(result, request)
+    say_notes(
+        (note for variant in result.variants for note in variant.notes),
+        (knob for variant in result.variants for knob in variant.ignored),
+    )
+    click.echo(figures(result, request))
+
+
+def _request(
+    options: "PoolOptions",
+    duration: float | None,
+    step: float | None,
+    via: Via | None,
+    metrics: str,
+) -> "RunRequest":
+    from collectors.plan import scenario_of
+    from collectors.runs import RunRequest
+    from dashboard.export_options import split_metrics
+
+    scenario = scenario_of(options)
+    return RunRequest(
+        options,
+        duration=scenario.duration if duration is None else duration,
+        step=scenario.step if step is None else step,
+        via=via or scenario.via,
+        metrics=split_metrics(metrics),
+    )
+
+
+def _print_samples(request: "RunRequest") -> None:
+    from collectors.run_csv import sample_csv
+    from collectors.runs import MAX_STREAMED_POLLS, check_limits
+
+    planned = check_limits(request, MAX_STREAMED_POLLS)
+    notes = [note for pool in planned for note in pool.notes]
+    # A bar would be drawn in among the rows.
+    with progress_bar("simulating", hidden=sys.stdout.isatty()) as progress:
+        write_chunks(sample_csv(request, planned, notes, progress))
+    say_notes(notes, (knob for pool in planned for knob in pool.ignored))
+
+
+def _print_jobs(request: "RunRequest") -> None:
+    from collectors.job_csv import job_csv
+    from collectors.runs import check_limits
+
+    # Nothing is polled, so the step cannot be what takes the run past a limit.
+    planned = check_limits(replace(request, step=request.duration // 1))
+    notes = [note for pool in planned for note in pool.notes]
+    write_chunks(job_csv(request, planned, notes))
+    say_notes(notes, (knob for pool in planned for knob in pool.ignored))

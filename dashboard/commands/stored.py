@@ -1,0 +1,113 @@
+"""`caraway import`, `export`, `backup` and `restore`: samples into and out of the store."""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from condor_formats.errors import InputError
+from dashboard.commands.options import choice, data_option, metrics_option, option
+from dashboard.commands.output import progress_bar, say, say_notes, write_chunks
+from timeseries.records import KINDS
+
+
+@click.command("import")
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True)
+@option("--pool", metavar="NAME", help="The pool to store them under. A CSV export names its own.")
+@option("--kind", type=choice(*KINDS), help="The kind of ad, where a file does not say.")
+@option("--time", "taken", metavar="T", help="When the ads were taken, where they do not say.")
+@data_option
+def import_(
+    paths: tuple[str, ...], pool: str | None, kind: str | None, taken: str | None, data: str
+) -> None:
+    """Store saved ads or CSV.
+
+    Takes `condor_status -l`, `-json` and `-xml`, `condor_userprio -l`, schedd_daemon_history, a
+    CSV that Caraway exported, and a CSV of polled ads. FILE may be - for standard input. If any
+    file fails, nothing is stored.
+    """
+    from collectors.files import import_files
+    from condor_formats.times import parse_time
+    from timeseries.store import Store
+
+    moment = None if taken is None else parse_time(taken, time.time())
+    with ExitStack() as stack:
+        files = [(path, stack.enter_context(_open(path))) for path in paths]
+        store = stack.enter_context(Store.open(data))
+        progress = stack.enter_context(progress_bar("importing"))
+        report = import_files(store, files, pool, kind, moment, progress)
+    click.echo(report.summary())
+
+
+def _open(path: str) -> BinaryIO:
+    try:
+        return click.open_file(path, "rb")  # type: ignore[return-value]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give the path of a readable file") from None
+
+
+@click.command()
+@option("--pool", "pools", metavar="NAME", multiple=True, required=True, help="A stored pool.")
+@option("--kind", type=choice(*KINDS), default="schedd", help="The kind of sample.")
+@option("--name", "names", metavar="DAEMON", multiple=True, help="Only this daemon or submitter.")
+@metrics_option
+@option(
+    "--from",
+    "start",
+    metavar="T",
+    help="A date, a time (UTC unless it names a zone), epoch seconds, or such as now-2h.",
+)
+@option("--to", "end", metavar="T", help="The last time to include, spelled as for --from.")
+@option("--window", metavar="S", help="Redraw the Recent values under this statistics window.")
+@option("--quantum", metavar="S", help="Redraw the Recent values under this quantum.")
+@data_option
+def export(
+    pools: tuple[str, ...],
+    kind: str,
+    names: tuple[str, ...],
+    metrics: str,
+    start: str | None,
+    end: str | None,
+    window: str | None,
+    quantum: str | None,
+    data: str,
+) -> None:
+    """Print stored samples as CSV."""
+    from dashboard.export_options import ExportOptions
+    from timeseries.query import export_csv, rewindow_notes
+    from timeseries.store import Store
+
+    options = ExportOptions(pools, kind, names, metrics, start, end, window, quantum)
+    query = options.query(time.time())
+    with Store.open(data, create=False) as store:
+        chunks = export_csv(store, query)
+        say_notes(rewindow_notes(store, query))
+        write_chunks(chunks)
+        for problem in store.problems():
+            say(f"warning: {problem}")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@data_option
+def backup(file: Path, data: str) -> None:
+    """Copy all history into a new FILE. Sampling can go on meanwhile."""
+    from timeseries.store import Store
+
+    with Store.open(data, create=False) as store:
+        store.backup(file)
+        say(f"copied {store.description} to {file}")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@data_option
+def restore(file: Path, data: str) -> None:
+    """Fill a new folder or an empty database from a backup."""
+    from timeseries.store import Store
+
+    with Store.open(data) as store:
+        store.restore(file)
+        say(f"restored {file} into {store.description}")

@@ -1,0 +1,57 @@
+"""An export as people type it, on the command line or in an address."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from condor_formats.errors import InputError
+from condor_formats.times import parse_duration, parse_time
+from timeseries.query import Query
+
+T = TypeVar("T")
+
+
+class ExportOptions(NamedTuple):
+    pools: tuple[str, ...]
+    kind: str
+    names: tuple[str, ...]
+    metrics: str
+    start: str | None
+    end: str | None
+    window: str | None
+    quantum: str | None
+    total: bool = False
+
+    def query(self, now: float) -> Query:
+        if not self.pools:
+            raise InputError("no pool was named; give one, as in pool=sim:sawtooth:quantum-20")
+        moment = partial(parse_time, now=now)
+        return Query(
+            pools=self.pools,
+            kind=self.kind.strip().lower(),
+            names=self.names,
+            metrics=split_metrics(self.metrics),
+            start=_parsed("from", self.start, moment),
+            end=_parsed("to", self.end, moment),
+            window=_parsed("window", self.window, _whole_seconds),
+            quantum=_parsed("quantum", self.quantum, _whole_seconds),
+            total=self.total,
+        )
+
+
+def split_metrics(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(text.replace(",", " ").split()))
+
+
+def _parsed(option: str, text: str | None, parse: Callable[[str], T]) -> T | None:
+    try:
+        return parse(text) if text else None
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+
+
+def _whole_seconds(text: str) -> int:
+    seconds = parse_duration(text)
+    if seconds < 1 or seconds % 1:
+        raise InputError(f"{text!r} is out of range; give whole seconds, 1 or more")
+    return int(seconds)

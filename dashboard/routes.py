@@ -1,0 +1,153 @@
+"""The HTTP routes that scripts and other monitors use."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+from flask import Flask, Response, g, jsonify, redirect, request
+from werkzeug.datastructures import MultiDict
+from werkzeug.utils import secure_filename
+
+from condor_formats.ad_writer import write_long
+from condor_formats.errors import CarawayError, InputError
+from dashboard.access import refusal
+from dashboard.console import Console
+from dashboard.export_options import ExportOptions
+from timeseries.query import Query, export_csv
+from timeseries.records import KINDS
+from timeseries.store import StoreError
+
+_EXPORT_PARAMETERS = ("pool", "kind", "name", "metrics", "from", "to", "window", "quantum", "total")
+_AD_KINDS = tuple(kind for kind in KINDS if kind != "cycle")
+_MAX_FILENAME = 120
+
+
+def export_query(params: MultiDict[str, str], now: float) -> Query:
+    for name in params:
+        if name not in _EXPORT_PARAMETERS:
+            raise InputError(f"unknown parameter {name!r}; use {', '.join(_EXPORT_PARAMETERS)}")
+    options = ExportOptions(
+        pools=tuple(filter(None, params.getlist("pool"))),
+        kind=params.get("kind") or "schedd",
+        names=tuple(filter(None, params.getlist("name"))),
+        metrics=",".join(params.getlist("metrics")),
+        start=params.get("from"),
+        end=params.get("to"),
+        window=params.get("window"),
+        quantum=params.get("quantum"),
+        total=params.get("total", "").lower() not in ("", "0", "false", "no"),
+    )
+    return options.query(now)
+
+
+def csv_response(chunks: Iterable[bytes], filename: str) -> Response:
+    response = Response(chunks, mimetype="text/csv")
+    stem = secure_filename(filename.removesuffix(".csv").replace(":", "-"))[:_MAX_FILENAME]
+    response.headers.set("Content-Disposition", "attachment", filename=f"{stem or 'export'}.csv")
+    return response
+
+
+def _export(console: Console) -> Response:
+    query = export_query(request.args, console.clock())
+    return csv_response(export_csv(console.store, query), f"{query.pools[0]}-{query.kind}.csv")
+
+
+def _ads(console: Console, pool: str, kind: str) -> Response:
+    store = console.store
+    pools = [info.name for info in store.pools()]
+    if pool not in pools:
+        return refusal(404, f"unknown pool {pool!r}; stored pools: {', '.join(pools) or 'none'}")
+    if kind not in _AD_KINDS:
+        return refusal(404, f"no ads of kind {kind!r}; choose from {', '.join(_AD_KINDS)}")
+    if kind == "slots":
+        slots = store.slot_ads(pool)
+        ads = slots.ads if slots else []
+    else:
+        ads = [latest.ad for latest in store.latest_ads(pool, kind)]
+    return Response(write_long(ads), mimetype="text/plain")
+
+
+def _metrics(console: Console) -> Response:
+    # Loaded on the first scrape, since most consoles are never scraped.
+    from dashboard.prometheus import CONTENT_TYPE, exposition
+
+    return Response(exposition(console), content_type=CONTENT_TYPE)
+
+
+def _healthz(console: Console) -> Response:
+    health = console.health()
+    report: dict[str, Any] = {
+        "sampling": health.sampling,
+        "sampler": health.process,
+        "catching_up": health.catching_up,
+        "rounds": health.rounds,
+        "missed": health.missed,
+        "errors": health.errors,
+        "problem": health.problem,
+    }
+    try:
+        report["pools"] = [_pool_health(console, pool) for pool in health.pools]
+    except StoreError as error:
+        report["problem"] = str(error)
+    well = health.sampling and not report["problem"]
+    response = jsonify(status="ok" if well else "failing", **(report if g.trusted else {}))
+    response.status_code = 200 if well else 503
+    response.cache_control.no_store = True
+    return response
+
+
+def _pool_health(console: Console, pool: str) -> dict[str, Any]:
+    span, poll = console.store.span(pool), console.store.last_poll(pool)
+    return {
+        "pool": pool,
+        "sample_age": round(console.clock() - span[1], 1) if span else None,
+        "ok": poll.ok if poll else None,
+        "message": poll.message if poll else "",
+    }
+
+
+class Route(NamedTuple):
+    endpoint: str
+    path: str
+    view: Callable[..., Response]
+    help: str
+
+
+ROUTES = (
+    Route(
+        "export",
+        "export.csv",
+        _export,
+        "Samples as CSV, streamed. Takes the options of `caraway export` as query parameters;"
+        " `pool` and `name` may be repeated, and `total=1` adds the daemons up.",
+    ),
+    Route(
+        "ads",
+        "ads/<path:pool>/<kind>",
+        _ads,
+        "The newest ads of one kind, in the long form of `condor_status -l`.",
+    ),
+    Route("metrics", "metrics", _metrics, "The newest values, for Prometheus to scrape."),
+    Route(
+        "healthz",
+        "healthz",
+        _healthz,
+        "The health of sampling and the age of each pool's newest sample, as JSON."
+        " The status is 503 if nothing is sampling or the store cannot be written.",
+    ),
+)
+
+
+def add_routes(server: Flask, console: Console) -> None:
+    for route in ROUTES:
+        view = partial(route.view, console)
+        server.add_url_rule(console.url_prefix + route.path, route.endpoint, view)
+    if console.url_prefix != "/":
+        # A container's health check does not know the prefix.
+        server.add_url_rule("/healthz", "healthz")
+        server.add_url_rule("/", "home", partial(redirect, console.url_prefix))
+    server.register_error_handler(CarawayError, _explain)
+
+
+def _explain(error: CarawayError) -> Response:
+    return refusal(503 if isinstance(error, StoreError) else 400, str(error))

@@ -1,0 +1,98 @@
+"""Puts the sampler, the pages and the routes together, and serves them until told to stop."""
+
+import errno
+import logging
+import os
+import socket
+from collections.abc import Sequence
+from contextlib import closing
+
+import waitress
+from flask import Flask
+from timeseries.thresholds import Thresholds
+
+from collectors.feed import SampledPool
+from collectors.run_pool import RunPool
+from collectors.sampler import Sampler
+from collectors.schedule import sampling
+from condor_formats.errors import InputError
+from dashboard.access import MAX_REQUEST_BYTES, MAX_UPLOAD_BYTES, Access, guard
+from dashboard.app import create_app
+from dashboard.console import Console
+from dashboard.routes import add_routes
+from timeseries.store import Store
+
+THREADS = 12
+# A browser keeps up to six connections open.
+MAX_CONNECTIONS = 500
+
+log = logging.getLogger(__name__)
+
+
+def build_server(console: Console, access: Access) -> Flask:
+    app = create_app(console)
+    server: Flask = app.server
+    add_routes(server, console)
+    guard(server, access, console.url_prefix, app.csp_hashes())
+    return server
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        code = getattr(error, "errno", None)
+        if code in (errno.EADDRINUSE, errno.EACCES):
+            cause = os.strerror(code).lower()
+            raise InputError(f"--port {port}: {cause} on {host}; choose another port") from None
+        raise InputError(f"--host {host!r}: not an address of this machine; give one") from None
+
+
+def serve(
+    listener: socket.socket,
+    store: Store,
+    pools: Sequence[SampledPool],
+    access: Access,
+    thresholds: Thresholds,
+    url_prefix: str,
+) -> None:
+    sampler = Sampler(store, pools)
+    with closing(RunPool()) as runs, sampling(sampler):
+        if not sampler.active:
+            log.info("another process is sampling into %s; standing by", store.description)
+        console = Console(
+            store,
+            runs,
+            thresholds=thresholds,
+            url_prefix=url_prefix,
+            read_only=access.public,
+            has_live_pools=not all(pool.simulated for pool in pools),
+            health=sampler.health,
+        )
+        # Requests queue whenever there are more viewers than threads, and that is no fault.
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        server = waitress.create_server(
+            build_server(console, access),
+            sockets=[listener],
+            threads=THREADS,
+            connection_limit=MAX_CONNECTIONS,
+            asyncore_use_poll=True,
+            # Waitress reads a whole body before the guard sees it. The margin leaves it to
+            # the guard to refuse one that is just too large, in its own words.
+            max_request_body_size=2**20
+            + (MAX_REQUEST_BYTES if access.public else MAX_UPLOAD_BYTES),
+            clear_untrusted_proxy_headers=False,
+            ident="Caraway",
+        )
+        log.info("serving on %s", _address(listener, url_prefix))
+        server.run()
+
+
+def _address(listener: socket.socket, url_prefix: str) -> str:
+    host, port = listener.getsockname()[:2]
+    return (
+        f"http://[{host}]:{port}{url_prefix}"
+        if ":" in host
+        else f"http://{host}:{port}{url_prefix}"
+    )
