@@ -11,7 +11,15 @@ from itertools import pairwise
 from timeseries.catalogue import cycle, daemon, pool, schedd
 from timeseries.catalogue.metric import Metric
 
-__all__ = ["HISTOGRAMS", "METRICS", "Metric", "canonical", "describe", "histogram_labels"]
+__all__ = [
+    "HISTOGRAMS",
+    "METRICS",
+    "Metric",
+    "canonical",
+    "describe",
+    "histogram_labels",
+    "is_declared",
+]
 
 METRICS = (*schedd.METRICS, *daemon.METRICS, *cycle.METRICS, *pool.METRICS)
 HISTOGRAMS = tuple(schedd.HISTOGRAMS)
@@ -27,6 +35,11 @@ _BUCKET = re.compile(r"([a-z]+)_([0-9]{1,2})")
 def describe(kind: str, name: str) -> Metric:
     """What is known of a name, in any letter case. An undeclared one is a gauge with no unit."""
     return _find(name) or Metric(name, (kind,), "gauge", "", f"{name}, as the daemon publishes it")
+
+
+def is_declared(kind: str, name: str) -> bool:
+    metric = _find(name)
+    return metric is not None and kind in metric.kinds
 
 
 def canonical(name: str) -> str:

@@ -1,10 +1,40 @@
 """One negotiation cycle. A negotiator's ad numbers these: `LastNegotiationCycle<X><N>`."""
 
-from timeseries.catalogue.metric import declare
+from timeseries.catalogue.metric import Metric, declare
 
 CYCLE = ("cycle",)
 
+# The most that NEGOTIATION_CYCLE_STATS_LENGTH may be.
+_MOST_CYCLES = 100
+
 METRICS = [
+    Metric(
+        "OldestCyclePeriod",
+        ("negotiator",),
+        "gauge",
+        "s",
+        "The period published for the oldest cycle in the ad, which HTCondor leaves at 0",
+        "last",
+        tuple(f"LastNegotiationCyclePeriod{index}" for index in range(_MOST_CYCLES)),
+    ),
+    Metric(
+        "StartsByMatch",
+        CYCLE,
+        "gauge",
+        "jobs",
+        "Jobs started before the next cycle, as far as matches account for them",
+        "matched",
+        ("Matches",),
+    ),
+    Metric(
+        "StartsByReuse",
+        CYCLE,
+        "gauge",
+        "jobs",
+        "Jobs started without a match: on a reused claim or a partitionable slot's leftovers",
+        "unmatched",
+        ("Matches",),
+    ),
     *declare(
         CYCLE,
         "gauge",

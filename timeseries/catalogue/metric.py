@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 ValueKind = Literal["counter", "gauge", "recent", "rate", "time"]
 
 # How a derived metric follows from its inputs; `timeseries.derived` does the arithmetic.
-Formula = Literal["", "rate", "quotient", "share", "true", "published"]
+Formula = Literal[
+    "", "rate", "quotient", "share", "true", "published", "last", "matched", "unmatched"
+]
 
 
 class Metric(NamedTuple):
