@@ -1,0 +1,173 @@
+"""The negotiator: when its cycles run, and when it tells the pool collector about them."""
+
+import math
+from collections import deque
+
+from condor_formats.ad import Ad
+from pool_engine.accountant import Accountant, Record
+from pool_engine.clock import CYCLE, LAST, NEGOTIATOR_PUSH, Timer
+from pool_engine.cycle_stats import CycleStats, publish_cycles
+from pool_engine.group_rounds import GroupRounds
+from pool_engine.groups import GroupTree
+from pool_engine.matchmaking import Bidder, Matchmaker, Policy
+from pool_engine.pool_collector import HOST, daemon_ad
+from pool_engine.site import Site
+
+NAME = f"negotiator@{HOST}"
+
+
+class _Pace:
+    """When the next cycle may start at the earliest, and when it starts unprompted."""
+
+    def __init__(self, site: Site) -> None:
+        config = site.config
+        self._interval = config.integer("NEGOTIATOR_INTERVAL", "NEGOTIATOR")
+        self._delay = config.integer("NEGOTIATOR_CYCLE_DELAY", "NEGOTIATOR")
+        self._min_interval = max(config.integer("NEGOTIATOR_MIN_INTERVAL", "NEGOTIATOR"), 1)
+        self._adaptive = config.boolean("SIM_ADAPTIVE_INTERVAL")
+        self._shortest = config.integer("SIM_ADAPTIVE_INTERVAL_MIN")
+        self._longest = config.integer("SIM_ADAPTIVE_INTERVAL_MAX")
+        self._timeslice = config.real("SIM_ADAPTIVE_INTERVAL_TIMESLICE")
+        self._smoothed = 0.0
+        if self._adaptive and self._longest < self._shortest:
+            accepted = f"at least SIM_ADAPTIVE_INTERVAL_MIN, which is {self._shortest}"
+            raise config.refusal("SIM_ADAPTIVE_INTERVAL_MAX", "", accepted)
+
+    def after(self, start: float, end: float) -> tuple[int, int]:
+        if self._adaptive:
+            self._smoothed = 0.4 * (end - start) + 0.6 * self._smoothed
+            period = min(max(self._smoothed / self._timeslice, self._shortest), self._longest)
+            due = max(int(start) + round(period), math.ceil(end) + 1)
+            return due, due
+        earliest = max(int(end) + self._delay, int(start) + self._min_interval)
+        return earliest, max(earliest, int(start) + self._interval)
+
+
+class Negotiator:
+    def __init__(self, site: Site) -> None:
+        config, clock = site.config, site.clock
+        self._site = site
+        self._clock = clock
+        tree = GroupTree(config, site.notes)
+        self.accountant = Accountant(config, tree, clock.start)
+        self._policy = Policy(config)
+        self._pace = _Pace(site)
+        has_groups = len(tree.groups) > 1
+        self._rounds = GroupRounds(site, tree, self.accountant) if has_groups else None
+        self._push_interval = config.integer("NEGOTIATOR_UPDATE_INTERVAL", "NEGOTIATOR")
+        self._push_after_cycle = config.boolean("NEGOTIATOR_UPDATE_AFTER_CYCLE", "NEGOTIATOR")
+        self._advertise = config.boolean("NEGOTIATOR_ADVERTISE_ACCOUNTING", "NEGOTIATOR")
+        self._exact_period = config.boolean("SIM_EXACT_CYCLE_PERIOD")
+        length = config.integer("NEGOTIATION_CYCLE_STATS_LENGTH", "NEGOTIATOR")
+        self._cycles: deque[CycleStats] = deque(maxlen=length)
+        self._duty: deque[tuple[float, float]] = deque([(0.0, 0.0)])  # time, seconds busy by then
+        self._identity = daemon_ad("Negotiator", NAME, HOST, clock.start)
+        self._pushes = self._finished = self._earliest = 0
+        self._last_end: int | None = None
+        self._began = 0.0
+        self._in_cycle = True  # so that the first push waits for the first cycle
+        self._rescheduled = self._reconfig_waits = False
+        self._push_waits = True
+        self._live_ad: Ad | None = None
+        self._pusher = Timer(clock, self._push, NEGOTIATOR_PUSH)
+        self._starter = Timer(clock, self._start_cycle, CYCLE)
+        self._starter.set(0)
+
+    def reschedule(self) -> None:
+        """A request during a cycle is lost, and blocks others until the next cycle starts."""
+        if not self._rescheduled and not self._in_cycle:
+            self._starter.set(max(self._clock.now, self._earliest))
+        self._rescheduled = self._last_end is not None
+
+    def reconfig(self) -> None:
+        self._reconfig_waits = self._in_cycle
+        if not self._in_cycle:
+            now = self._clock.epoch()
+            self._identity = self._identity | {"DaemonLastReconfigTime": now}
+            self.accountant.update(now)
+            self._push()
+
+    def query(self) -> Ad | None:
+        """The ad as of the latest cycle, whether or not the pool collector has it yet."""
+        if self._live_ad is None and self._last_end is not None:
+            self._live_ad = self._ad(self._last_end)
+        return self._live_ad
+
+    def mean_period(self) -> float | None:
+        if self._last_end is None or self._finished < 2:
+            return None
+        return (self._last_end - self._clock.start) / (self._finished - 1)
+
+    def _start_cycle(self) -> None:
+        site, accountant = self._site, self.accountant
+        self._in_cycle, self._rescheduled = True, False
+        self._began = self._clock.now
+        matchmaker = Matchmaker(site, self._policy, accountant)
+        accountant.update(self._clock.epoch())
+        accountant.reconcile(site.holders.values())
+        bidders = []
+        for demand in site.collector.demands.values():
+            record = accountant.record(demand.submitter.name)
+            bidders.append(Bidder(demand, record, accountant.priority(record)))
+        active = [bidder.record for bidder in bidders]
+        if self._rounds:
+            self._rounds.negotiate(matchmaker, bidders)
+        else:
+            matchmaker.divide(bidders)
+        self._clock.at(matchmaker.now, self._end_cycle, (matchmaker.finish(), active), LAST)
+
+    def _end_cycle(self, result: tuple[CycleStats, list[Record]]) -> None:
+        stats, active = result
+        now = self._clock.now
+        stats.previous_end, self._last_end = self._last_end, stats.end
+        self._cycles.appendleft(stats)
+        self._finished += 1
+        self._in_cycle = False
+        self._live_ad = None
+        self._count_duty(now)
+        self._earliest, unprompted = self._pace.after(self._began, now)
+        self._starter.set(max(unprompted, now))
+        if self._reconfig_waits:
+            self.reconfig()
+        elif self._push_after_cycle or self._push_waits:
+            self._push()
+        if self._advertise:
+            self._push_accounting(active)
+
+    def _count_duty(self, now: float) -> None:
+        duty = self._duty
+        duty.append((now, duty[-1][1] + now - self._began))
+        oldest = now - self._site.stats_settings.daemon_window.published_seconds
+        while len(duty) > 2 and duty[1][0] <= oldest:
+            duty.popleft()
+
+    def _push(self) -> None:
+        self._push_waits = self._in_cycle
+        if not self._in_cycle:
+            self._pushes += 1
+            self._site.collector.negotiators[NAME] = self._ad(self._clock.epoch())
+            self._pusher.set_in(self._push_interval)
+
+    def _ad(self, time: int) -> Ad:
+        (since, busy_before), (until, busy) = self._duty[0], self._duty[-1]
+        ad = self._identity | {
+            "MyCurrentTime": time,
+            "LastHeardFrom": time,
+            "UpdateSequenceNumber": self._pushes,
+            "DaemonCoreDutyCycle": busy / until if until else 0.0,
+            "RecentDaemonCoreDutyCycle": (busy - busy_before) / (until - since) if until else 0.0,
+        }
+        publish_cycles(ad, self._cycles, self._exact_period)
+        return ad
+
+    def _push_accounting(self, active: list[Record]) -> None:
+        accountant, ads = self.accountant, self._site.collector.accounting
+        common: Ad = {
+            "MyType": "Accounting",
+            "NegotiatorName": NAME,
+            "LastUpdate": accountant.last_update,
+            "LastHeardFrom": self._clock.epoch(),
+        }
+        for record in (*accountant.groups.values(), *active):
+            if record.is_group or record.ever_matched:
+                ads[record.name] = common | accountant.ad(record)

@@ -1,0 +1,91 @@
+"""The pool collector: it keeps each daemon's latest ad, however stale, until a sweep drops it."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from condor_formats.ad import Ad
+from condor_formats.config import Config
+from pool_engine.clock import LAST, TICK, Clock, Timer
+from pool_engine.jobs import Submitter
+from pool_engine.slots import DOMAIN, Slots
+
+if TYPE_CHECKING:
+    from pool_engine.schedd import Schedd
+
+HOST = f"cm.{DOMAIN}"
+
+
+class Demand(NamedTuple):
+    """What the negotiator reads in a submitter ad, and whom to contact about it."""
+
+    submitter: Submitter
+    schedd: "Schedd"
+    idle: int
+    running: int
+    weight: float
+    heard: int
+
+
+def daemon_ad(my_type: str, name: str, machine: str, started: int) -> Ad:
+    return {
+        "MyType": my_type,
+        "Name": name,
+        "Machine": machine,
+        "DaemonStartTime": started,
+        "DaemonLastReconfigTime": started,
+    }
+
+
+class PoolCollector:
+    def __init__(self, config: Config, clock: Clock, slots: Slots) -> None:
+        self._clock = clock
+        self._slots = slots
+        self._lifetime = config.integer("CLASSAD_LIFETIME", "COLLECTOR")
+        self._update_interval = config.integer("COLLECTOR_UPDATE_INTERVAL", "COLLECTOR")
+        self.schedds: dict[str, Ad] = {}
+        self.negotiators: dict[str, Ad] = {}
+        self.accounting: dict[str, Ad] = {}
+        self.submitters: dict[Submitter, Ad] = {}
+        self.demands: dict[Submitter, Demand] = {}  # of those whose ads show jobs
+        self.own_ad = daemon_ad("Collector", HOST, HOST, clock.start)
+        self._updates = 0
+        self._sweeper = Timer(clock, self._sweep, TICK)
+        self._sweeper.set_in(self._lifetime)
+        self._updater = Timer(clock, self._update_own_ad, LAST)
+        self._updater.set(0)
+
+    def reconfig(self) -> None:
+        self.own_ad = self.own_ad | {"DaemonLastReconfigTime": self._clock.epoch()}
+        self._update_own_ad()
+
+    def _sweep(self) -> None:
+        oldest = self._clock.epoch() - self._lifetime
+
+        def is_fresh(ad: Ad) -> bool:
+            heard = ad["LastHeardFrom"]
+            return isinstance(heard, int) and heard >= oldest
+
+        for ads in (self.schedds, self.negotiators, self.accounting):
+            for name in [name for name, ad in ads.items() if not is_fresh(ad)]:
+                del ads[name]
+        self.submitters = {who: ad for who, ad in self.submitters.items() if is_fresh(ad)}
+        self.demands = {who: d for who, d in self.demands.items() if who in self.submitters}
+        self._sweeper.set_in(self._lifetime)
+
+    def _update_own_ad(self) -> None:
+        slots, now = self._slots, self._clock.epoch()
+        slots.catch_up()
+        self._updates += 1
+        self.own_ad = self.own_ad | {
+            "MyCurrentTime": now,
+            "LastHeardFrom": now,
+            "UpdateSequenceNumber": self._updates,
+            "HostsTotal": slots.count,
+            "HostsClaimed": slots.claimed,
+            "HostsUnclaimed": slots.count - slots.claimed,
+            "HostsOwner": 0,
+            "MachineAds": slots.count,
+            "SubmitterAds": len(self.submitters),
+            "IdleJobs": sum(demand.idle for demand in self.demands.values()),
+            "RunningJobs": sum(demand.running for demand in self.demands.values()),
+        }
+        self._updater.set_in(self._update_interval)
