@@ -78,12 +78,21 @@ def infer_ring(samples: Samples, daemon_core: bool = False) -> Inference:
     return Inference(window, tuple(quanta.tolist()))
 
 
+def last_stretch(samples: Samples) -> Samples:
+    """The samples since the latest restart or reconfig, which show the present settings."""
+    return samples.rows(slice(_stretch_bounds(samples)[-2], None))
+
+
 def _longest_stretch(samples: Samples) -> Samples:
-    changed = Uptime(samples).restarted
-    changed[1:] |= np.diff(samples["DaemonLastReconfigTime"]) > 0
-    bounds = np.concatenate([[0], np.flatnonzero(changed), [len(samples)]])
+    bounds = _stretch_bounds(samples)
     longest = np.diff(bounds).argmax()
     return samples.rows(slice(bounds[longest], bounds[longest + 1]))
+
+
+def _stretch_bounds(samples: Samples) -> Times:
+    changed = Uptime(samples).restarted
+    changed[1:] |= np.diff(samples["DaemonLastReconfigTime"]) > 0
+    return np.concatenate([[0], np.flatnonzero(changed), [len(samples)]])
 
 
 def _window(samples: Samples, daemon_core: bool) -> int | None:

@@ -30,7 +30,7 @@ _COUNTERS = declare(
     ("JobsAccumRunningTime", "s", "Time in runs that completed, checkpointed or were requeued"),
     ("JobsAccumBadputTime", "s", "Time in runs that were killed, held or failed"),
     ("JobsAccumExceptionalBadputTime", "s", "Time in runs lost to a shadow failure"),
-    ("JobsAccumChurnTime", "s", "Time in runs that were requeued"),
+    ("JobsAccumChurnTime", "s", "Time in runs that were neither goodput nor badput"),
     ("JobsAccumPreExecuteTime", "s", "Time that runs spent transferring input"),
     ("JobsAccumExecuteTime", "s", "Time that runs spent executing"),
     ("JobsAccumPostExecuteTime", "s", "Time that runs spent transferring output"),

@@ -1,0 +1,85 @@
+"""What a check declares, and what it reports."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from condor_formats.config import Config
+from condor_formats.times import format_time
+from timeseries.findings.inspection import Inspection
+from timeseries.findings.limits import Severity, Threshold, Thresholds
+
+Evidence = dict[str, float | str | list[float] | list[str] | None]
+
+
+class Observation(NamedTuple):
+    """One case that a check found. `remedy` is config lines, with advice as comments."""
+
+    severity: Severity
+    name: str
+    summary: str
+    evidence: Evidence
+    remedy: str
+    since: int | None = None
+    # The kind of the daemon named, where that is not the check's own.
+    kind: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """`kind` and `metrics` are the chart that shows it; `reads` is what `Inspection.hour` holds."""
+
+    id: str
+    help: str
+    cause: str
+    kind: str
+    metrics: tuple[str, ...]
+    scenario: str | None = None
+    reads: Mapping[str, Iterable[str]] = field(default_factory=dict)
+    thresholds: tuple[Threshold, ...] = ()
+    in_pool: Callable[[Inspection], Iterable[Observation]] = lambda pool: ()
+    in_config: Callable[[Config, Thresholds], Iterable[Observation]] = lambda config, limits: ()
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`name` is a daemon or submitter, or for a config the knob. `since` is when it began."""
+
+    id: str
+    severity: Severity
+    name: str
+    summary: str
+    evidence: Evidence
+    remedy: str
+    cause: str
+    kind: str
+    metrics: tuple[str, ...]
+    scenario: str | None = None
+    since: int | None = None
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "severity": self.severity,
+            "name": self.name,
+            "summary": self.summary,
+            "evidence": self.evidence,
+            "remedy": self.remedy,
+        }
+
+
+def finding(check: Check, seen: Observation) -> Finding:
+    began: Evidence = {} if seen.since is None else {"since": format_time(seen.since)}
+    return Finding(
+        check.id,
+        seen.severity,
+        seen.name,
+        seen.summary,
+        seen.evidence | began,
+        seen.remedy,
+        check.cause,
+        seen.kind or check.kind,
+        check.metrics,
+        check.scenario,
+        seen.since,
+    )

@@ -1,0 +1,84 @@
+"""The thresholds of the findings, as a table that an administrator can edit."""
+
+import csv
+import io
+from math import isfinite
+
+from condor_formats.source import Source
+from condor_formats.tables import Table
+from timeseries.findings import CHECKS
+from timeseries.findings.limits import SEVERITIES, Threshold, Thresholds
+
+__all__ = ["DEFAULT_THRESHOLDS", "Threshold", "Thresholds", "read_thresholds", "write_thresholds"]
+
+DEFAULT_THRESHOLDS = Thresholds(tuple(row for check in CHECKS for row in check.thresholds))
+
+
+def read_thresholds(source: Source) -> Thresholds:
+    """The defaults, with the file's rows laid over them.
+
+    An empty cell turns that severity off, and a column that is absent keeps its default.
+    """
+    table = Table(source.name, io.StringIO(source.text, newline=""), ("signal", "kind"))
+    if all(table.index(severity) is None for severity in SEVERITIES):
+        raise table.error(1, f"no column of levels; add one of {', '.join(SEVERITIES)}")
+    edited: dict[Threshold, Threshold] = {}
+    for line, cells in table:
+        row = {name.lower(): cell for name, cell in zip(table.columns, cells, strict=False)}
+        default = _default_row(
+            table, line, *(cells[table.index(c) or 0] for c in ("signal", "kind"))
+        )
+        threshold = _with_levels(table, line, default, row)
+        if edited.setdefault(default, threshold) != threshold:
+            raise table.error(
+                line, f"a second row for {default.signal} of {default.kind}; keep one"
+            )
+    return Thresholds(tuple(edited.get(row, row) for row in DEFAULT_THRESHOLDS.rows))
+
+
+def write_thresholds(thresholds: Thresholds) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(Threshold._fields)
+    writer.writerows(thresholds.rows)
+    return text.getvalue()
+
+
+def _default_row(table: Table, line: int, signal: str, kind: str) -> Threshold:
+    rows = [row for row in DEFAULT_THRESHOLDS.rows if row.signal == signal.lower()]
+    if not rows:
+        signals = ", ".join(dict.fromkeys(row.signal for row in DEFAULT_THRESHOLDS.rows))
+        raise table.error(line, f"unknown signal {signal[:60]!r}; use one of {signals}")
+    for row in rows:
+        if row.kind == kind.lower():
+            return row
+    kinds = ", ".join(row.kind for row in rows)
+    raise table.error(line, f"{rows[0].signal} has no kind {kind[:60]!r}; use one of {kinds}")
+
+
+def _with_levels(table: Table, line: int, default: Threshold, row: dict[str, str]) -> Threshold:
+    info, warning, critical = (
+        _level(table, line, default, severity, row[severity])
+        if severity in row
+        else default.levels.get(severity)
+        for severity in SEVERITIES
+    )
+    threshold = default._replace(info=info, warning=warning, critical=critical)
+    given = [level for severity, level in threshold.levels.items() if severity in row]
+    if given != sorted(given):
+        levels = ", ".join(f"{name} {level:g}" for name, level in threshold.levels.items())
+        raise table.error(line, f"{levels}: each level must be at least the one before")
+    return threshold
+
+
+def _level(table: Table, line: int, default: Threshold, column: str, cell: str) -> float | None:
+    is_ratio = default.unit == "ratio"
+    in_percent = is_ratio and cell.endswith("%")
+    level = table.number(cell[:-1].strip() if in_percent else cell, line, column)
+    if level is None:
+        return None
+    level = level / 100 if in_percent else level
+    if not isfinite(level) or level < 0 or (is_ratio and level > 1):
+        accepted = "a share from 0 to 1, or a percentage such as 90%" if is_ratio else "0 or more"
+        raise table.error(line, f"{column} is {cell[:60]!r}; give {accepted}")
+    return level
