@@ -41,7 +41,7 @@ class ImportReport(NamedTuple):
     def summary(self) -> str:
         text = f"Stored {_count(self.stored, 'sample')} in {', '.join(self.pools)}"
         text += f"; {self.unchanged:,} already there." if self.unchanged else "."
-        return "\n".join([text, *(f"Skipped: {each}" for each in self.skipped)])
+        return "\n".join([text, *self.skipped])
 
 
 def import_files(
@@ -95,7 +95,7 @@ class _Import:
         if not self._used:
             raise _nothing_to_store(name, others)
         if others:
-            self._notes.append(f"{name}: ads or rows of other kinds: {others}")
+            self._notes.append(f"{name}: skipped other kinds: {others}")
         for pool in self.pools.values():
             pool.end_file()
             yield pool.take_batch()
@@ -166,11 +166,17 @@ class _Import:
         if name not in self.pools:
             if len(self.pools) >= MAX_POOLS_PER_IMPORT:
                 raise InputError(f"more than the limit of {MAX_POOLS_PER_IMPORT} pools")
-            new = PoolInfo(name, "simulated" if simulated else "imported", name)
-            self.pools[name] = PoolImport(self._stored_pools.get(name, new), self._store)
+            self.pools[name] = PoolImport(self._describe(name, simulated), self._store)
         if simulated and self.pools[name].info.origin != "simulated":
             raise InputError(f"these samples are simulated and {name} is not; use another --pool")
         return self.pools[name]
+
+    def _describe(self, name: str, simulated: bool) -> PoolInfo:
+        """The store keeps a live pool live, and does not take what is imported for its present."""
+        stored = self._stored_pools.get(name)
+        if stored is None:
+            return PoolInfo(name, "simulated" if simulated else "imported", name)
+        return stored._replace(origin="imported") if stored.origin == "live" else stored
 
     def _skip(self, what: str) -> None:
         known = what in self._other_types or len(self._other_types) < MAX_SKIPS_NAMED

@@ -13,7 +13,7 @@ from condor_formats.ad import Ad, Value
 from condor_formats.ad_text import ATTRIBUTE_NAME, MAX_LINE_BYTES
 from condor_formats.errors import InputError
 from condor_formats.tables import Table
-from timeseries.catalogue import HISTOGRAMS, describe
+from timeseries.catalogue import HISTOGRAMS, is_declared
 from timeseries.csv_writer import unescape_cell
 from timeseries.records import KINDS, Sample
 
@@ -103,6 +103,11 @@ def _name(table: Table, line: int, text: str) -> str:
         raise table.error(line, str(error)) from None
 
 
+def _is_numeric(attribute: str) -> bool:
+    declared = any(is_declared(kind, attribute) for kind in KINDS)
+    return attribute in CLOCKS or (declared and attribute not in _HISTOGRAM_NAMES)
+
+
 class _Columns:
     """The cells of a row that hold attributes."""
 
@@ -116,12 +121,8 @@ class _Columns:
             if index not in others and ATTRIBUTE_NAME.fullmatch(column):
                 self._attributes[index] = spelling.of(column)
             elif index not in others and column:
-                notes.append(f"{table.name}: the column {column[:40]!r} is not an attribute")
-        self._numeric = {
-            name
-            for name in self._attributes.values()
-            if name in CLOCKS or (describe("", name).unit and name not in _HISTOGRAM_NAMES)
-        }
+                notes.append(f"{table.name}: skipped the column {column[:40]!r}: no attribute name")
+        self._numeric = set(filter(_is_numeric, self._attributes.values()))
         self._text: set[str] = set()
         self._known = dict(_WORDS)
 
@@ -145,14 +146,14 @@ class _Columns:
                 numbers[attribute] = float(value)
             else:
                 self._text.add(attribute)
-                self._notes.append(f"{self._table.name}: the column {attribute} holds text")
+                self._notes.append(f"{self._table.name}: skipped the text column {attribute}")
         self._numeric.update(numbers)
         return numbers
 
     def _read(self, line: int, cell: str, attribute: str) -> Value:
         if cell.lower() in _WORDS:
             return _WORDS[cell.lower()]
-        if attribute in CLOCKS:
+        if attribute in CLOCKS and not cell.lstrip("-").isdecimal():
             return _moment(self._table, line, cell, attribute)
         if attribute in self._numeric:
             value: Value = self._table.number(cell, line, attribute)

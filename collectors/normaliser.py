@@ -56,6 +56,11 @@ class Normaliser:
                     seen[name] = _departed(history, pool.name, kind, name)
         return normaliser
 
+    def forget_ads(self) -> None:
+        """Take every ad as new from now on, but go on noticing restarts."""
+        for seen in self._seen.values():
+            seen.update({name: _absent(each) for name, each in seen.items()})
+
     def add(
         self, batch: Batch, ads: Iterable[Ad], time: int | None, complete: Collection[str] = ()
     ) -> None:
@@ -140,8 +145,7 @@ class Normaliser:
                 batch.events.append(Event(kind, name, time, "gone"))
             # A daemon is remembered so that its return shows as a restart.
             if kind in _DAEMON_KINDS:
-                life = {attribute: seen[name].ad.get(attribute) for attribute in _LIFE}
-                seen[name] = _Seen(life, seen[name].time, present=False)
+                seen[name] = _absent(seen[name])
             else:
                 del seen[name]
 
@@ -177,6 +181,10 @@ def slot_fields(ad: Ad) -> Ad:
 def _with_histograms(attributes: frozenset[str]) -> list[str]:
     """The bucket JobsCompletedSizes_3 comes from the attribute JobsCompletedSizes."""
     return sorted(attributes | {name.rpartition("_")[0] for name in attributes})
+
+
+def _absent(seen: _Seen) -> _Seen:
+    return _Seen({attribute: seen.ad.get(attribute) for attribute in _LIFE}, seen.time, False)
 
 
 def _departed(history: History, pool: str, kind: str, name: str) -> _Seen:

@@ -19,8 +19,8 @@ from condor_formats.errors import InputError
 _ASSIGNMENT = re.compile(rf"({ATTRIBUTE_NAME.pattern})\s*=\s*(.*)", re.DOTALL)
 _BLANK, _BANNER, _COMMENT = "", "***", "#"
 _SHORT_LINE_BYTES = 200
-# Ads of one type differ by an attribute or two at their end, but not by this many.
-_MISSING_WHEN_CUT_OFF = 5
+# Whole ads of one type differ by a few attributes at their end, but not by this many.
+_MISSING_WHEN_CUT_OFF = 10
 
 
 def read_long(name: str, lines: Lines, notes: list[str]) -> Iterator[LocatedAd]:
@@ -50,15 +50,14 @@ def read_long(name: str, lines: Lines, notes: list[str]) -> Iterator[LocatedAd]:
             if size > MAX_AD_BYTES:
                 raise too_large(name, first)
     if ad:
-        if has_banners or _stops_short(ad, previous):
+        missing = _missing_from_end(ad, previous)
+        if has_banners or missing >= _MISSING_WHEN_CUT_OFF:
             raise InputError(
                 f"{name}:{first}: the ad that starts here is cut off at line {number}; "
                 "delete it, or end it with an empty line if it is whole"
             )
-        if not line.endswith(b"\n"):
-            notes.append(
-                f"{name}:{number}: anything after this unfinished line, if the file was cut"
-            )
+        if missing or not line.endswith(b"\n"):
+            notes.append(f"{name}:{number}: the last ad ends abruptly, and may be cut off")
         yield LocatedAd(ad, first)
 
 
@@ -91,11 +90,11 @@ def _parse_line(line: bytes) -> tuple[str, Value]:
 _parse_short_line = lru_cache(maxsize=2**15)(_parse_line)
 
 
-def _stops_short(last: Ad, previous: Ad) -> bool:
-    """Whether the file's last ad ends where the ad before it, of the same type, went on."""
+def _missing_from_end(last: Ad, previous: Ad) -> int:
+    """By how many attributes the ad before the file's last went on, if it is of the same type."""
     final = next(reversed(last))
     if final not in previous or last.get("MyType") != previous.get("MyType"):
-        return False
+        return 0
     attributes = list(previous)
     rest = attributes[attributes.index(final) + 1 :]
-    return len(rest) >= _MISSING_WHEN_CUT_OFF and last.keys().isdisjoint(rest)
+    return len(rest) if last.keys().isdisjoint(rest) else 0

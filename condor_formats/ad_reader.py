@@ -48,7 +48,7 @@ def read_ads(name: str, file: BinaryIO, notes: list[str] | None = None) -> Itera
     else:
         raise _no_ads(name, title)
     if title:
-        notes.append(f"{name}:{title[0][0]}: the text above the first ad")
+        notes.append(f"{name}:{title[0][0]}: skipped the text above the first ad")
     lines = chain([(number, line.removeprefix(codecs.BOM_UTF8).lstrip())], lines)
     if form == "long":
         ads = read_long(name, lines, notes)
