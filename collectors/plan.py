@@ -1,4 +1,4 @@
-"""Turn pool options, from the command line or a page, into the simulated pools that they ask for."""
+"""Turn pool options, from the command line or a page, into the simulated pools they ask for."""
 
 import re
 from dataclasses import dataclass

@@ -60,7 +60,9 @@ class Scenario:
     def excerpt(self, text: str) -> Source:
         """One of its texts as a source, padded so that errors name the line of the file."""
         whole = self.source.text.replace("\r\n", "\n")
-        lines_before = whole.count("\n", 0, max(0, whole.find(text)))
+        # With its closing quote, so that "X = 1" is not found inside "X = 10".
+        places = (whole.find(text + end) for end in ('"', '\n"', "'", "\n'", ""))
+        lines_before = whole.count("\n", 0, next((place for place in places if place >= 0), 0))
         return Source(self.source.name, "\n" * lines_before + text, self.source.path)
 
 
@@ -94,7 +96,7 @@ def read_scenario(source: Source) -> Scenario:
     scenario = Scenario(
         source=source,
         name=name,
-        title=top.text("title", name),
+        title=top.prose("title") or name,
         summary=top.prose("summary"),
         order=top.duration("order", 0),
         duration=top.duration("duration", 600),
@@ -146,7 +148,7 @@ def _load(source: Source) -> dict[str, Any]:
 def _variant(section: "_Section") -> Variant:
     name = section.name(default="")
     role = cast(Role, section.choice("role", ("", "fault", "remedy")))
-    variant = Variant(name, section.text("label", name), role, section.text("config"))
+    variant = Variant(name, section.prose("label") or name, role, section.text("config"))
     section.refuse_the_rest()
     return variant
 
@@ -155,7 +157,7 @@ def _chart(section: "_Section") -> Chart:
     metrics = section.texts("metrics")
     if not metrics:
         raise section.refusal("metrics", "a list of one or more metrics")
-    title = section.text("title", ", ".join(metrics))
+    title = section.prose("title") or ", ".join(metrics)
     chart = Chart(title, section.choice("kind", KINDS), metrics, section.prose("help"))
     section.refuse_the_rest()
     return chart

@@ -1,6 +1,7 @@
 """Delimited text as spreadsheets and people save it, read row by row."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,6 +28,8 @@ _SPELLINGS = {
     for point, group in (".,", ",.")
 }
 _MAX_NUMBER_LENGTH = 400
+# Fed to the reader after the last line. An unclosed quote swallows it, and so shows itself.
+_END = "\0end of the table\0"
 
 
 class _Header(NamedTuple):
@@ -54,7 +57,7 @@ class Table:
         self._keys = [_key(column) for column in self.columns]
         self._check_columns()
         ahead = top[header.line :]
-        self._lines = chain(ahead, rest)
+        self._lines = chain(ahead, rest, [_END])
         cells = [cell for line in ahead for cell in _cells(line, header.separator)]
         self._decimal_mark = _decimal_mark(cells, header.separator)
         orders = {date_order(cell) for cell in cells if len(cell) < 40} - {None}
@@ -93,7 +96,8 @@ class Table:
         if len(cell) > _MAX_NUMBER_LENGTH:
             return cell
         if _NUMBER.fullmatch(cell) and (self._decimal_mark == "." or "." not in cell):
-            return _value(cell)
+            value = _value(cell)
+            return value if math.isfinite(value) else cell
         readings = _readings(cell)
         if self._decimal_mark in readings:
             return readings[self._decimal_mark]
@@ -121,11 +125,12 @@ class Table:
         line = self._header.line + 1
         try:
             for row in reader:
-                end = self._header.line + reader.line_num
-                if end > line and row[-1].endswith("\n"):
+                if row == [_END]:
+                    return
+                if row and row[-1].endswith(_END):
                     raise self.error(line, "a quote is never closed")
                 yield line, row
-                line = end + 1
+                line = self._header.line + reader.line_num + 1
         except csv.Error as error:
             raise self.error(line, f"{error}; look for a quote that is never closed") from None
 
@@ -150,7 +155,7 @@ def has_header(text: str, required: Sequence[str]) -> bool:
 
 
 def _key(column: str) -> str:
-    return column.strip("\ufeff# ").lower()
+    return "".join(column.strip("\ufeff# ").lower().split())
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -190,11 +195,12 @@ def _value(text: str) -> int | float:
 def _readings(cell: str) -> dict[str, int | float]:
     """The cell's value under each decimal mark that makes it a number."""
     text = _SPACING.sub("", cell).replace("−", "-")
-    return {
+    readings = {
         point: _value(text.replace(group, "").replace(point, "."))
         for point, group in (".,", ",.")
         if _SPELLINGS[point].fullmatch(text)
     }
+    return {point: value for point, value in readings.items() if math.isfinite(value)}
 
 
 def _decimal_mark(cells: list[str], separator: str) -> str | None:

@@ -4,7 +4,9 @@ import operator
 import re
 from dataclasses import dataclass
 
+from condor_formats.ad_values import parse_number
 from condor_formats.config.macros import NAME, Macros
+from condor_formats.config.templates import is_known
 from condor_formats.errors import InputError
 
 VERSION = (25, 7, 2)
@@ -20,7 +22,10 @@ _COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_WORDS = {"true": True, "yes": True, "false": False, "no": False, "": False}
+_WORDS = {
+    **dict.fromkeys(("true", "t", "yes"), True),
+    **dict.fromkeys(("false", "f", "no", ""), False),
+}
 
 
 @dataclass(slots=True)
@@ -79,13 +84,17 @@ class Conditionals:
             return _WORDS[test.lower()]
         keyword, *rest = test.split()
         if keyword.lower() == "defined":
-            name = " ".join(rest)
-            is_name = NAME.fullmatch(name) and not name[0].isdigit() and name.lower() not in _WORDS
-            return bool(self._macros.raw(name) if is_name else name)
+            return self._defined(rest)
         if found := _VERSION_TEST.fullmatch(test):
             version = tuple(map(int, found[2].split(".")))
             return bool(_COMPARISONS[found[1]](VERSION[: len(version)], version))
-        try:
-            return float(test) != 0
-        except ValueError:
-            return None
+        value = parse_number(test)
+        return None if value is None else value != 0
+
+    def _defined(self, words: list[str]) -> bool:
+        if len(words) > 1 and words[0].lower() == "use":
+            return is_known("".join(words[1:]))
+        # What is left of `defined $(X)` counts as defined, unless it is itself a macro's name.
+        name = " ".join(words)
+        is_name = NAME.fullmatch(name) and not name[0].isdigit() and name.lower() not in _WORDS
+        return bool(self._macros.raw(name) if is_name else name)

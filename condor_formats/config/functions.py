@@ -21,7 +21,7 @@ _FORMAT = r"[^%]*%[-+ #0]{{0,5}}\d{{0,3}}(?:\.\d{{0,2}})?l?[{}][^%]*"
 def call(function: str, body: str, look_up: LookUp) -> str | None:
     """The function's text, or None if there is no such function."""
     if function.startswith("F") and _FILE_FUNCTION.fullmatch(function):
-        return _file_parts(function[1:].lower(), look_up(body) or "")
+        return _file_parts(function[1:].lower(), _named(body, look_up))
     if function not in _FUNCTIONS:
         return None
     try:
@@ -124,9 +124,9 @@ def _substring(body: str, look_up: LookUp) -> str:
     name, *rest = _arguments(body)
     numbers = [int(_numeric(argument, look_up)) for argument in rest]
     if len(numbers) not in (1, 2):
-        raise ValueError("give a macro's name, then a length or a start and a length")
-    start = numbers[0] if len(numbers) == 2 else 0
-    return _named(name, look_up)[start:][: numbers[-1]]
+        raise ValueError("give a macro's name, a start, and perhaps a length")
+    length = numbers[1] if len(numbers) == 2 else None
+    return _named(name, look_up)[numbers[0] :][:length]
 
 
 def _file_parts(options: str, path: str) -> str:
@@ -155,6 +155,6 @@ _FUNCTIONS: dict[str, Callable[[str, LookUp], str]] = {
     "RANDOM_CHOICE": _random_choice,
     "RANDOM_INTEGER": _random_integer,
     "SUBSTR": _substring,
-    "BASENAME": lambda body, look_up: _file_parts("nx", look_up(body) or ""),
-    "DIRNAME": lambda body, look_up: _file_parts("p", look_up(body) or ""),
+    "BASENAME": lambda body, look_up: _file_parts("nx", _named(body, look_up)),
+    "DIRNAME": lambda body, look_up: _file_parts("p", _named(body, look_up)),
 }

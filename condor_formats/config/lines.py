@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from condor_formats.errors import InputError
@@ -18,7 +19,9 @@ class Statement(NamedTuple):
 
 def statements(source: Source) -> Iterator[Statement]:
     """A block comes out as an ordinary assignment whose value holds line breaks."""
-    lines = enumerate(io.StringIO(source.text, newline=None), start=1)
+    # Lines that were copied from a web page bring no-break spaces.
+    text = source.text.replace("\N{NO-BREAK SPACE}", " ")
+    lines = enumerate(io.StringIO(text, newline=None), start=1)
     for number, line in lines:
         if not line.strip() or _is_comment(line):
             continue
@@ -29,6 +32,15 @@ def statements(source: Source) -> Iterator[Statement]:
             text = f"{block[1]} = {_block(where, block[2], lines)}"
         if text:
             yield Statement(where, text)
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Puts a statement's file and line before any error inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
 
 
 def _is_comment(line: str) -> bool:
@@ -48,6 +60,6 @@ def _block(where: str, tag: str, lines: Iterator[tuple[int, str]]) -> str:
     for _, line in lines:
         if line.strip() == f"@{tag}":
             return "\n".join(body)
-        if not _is_comment(line):
+        if line.strip() and not _is_comment(line):
             body.append(_continued(line.strip(), lines))
     raise InputError(f"{where}: this block never ends; close it with a line that says @{tag}")

@@ -11,6 +11,8 @@ from condor_formats.knobs import find_knob
 MAX_EXPANSION_WORK = 50_000_000
 # What one reference counts for in that limit, in characters, whatever it expands to.
 _WORK_PER_REFERENCE = 100
+# Evaluating a character is this much slower than copying it.
+_WORK_PER_EVALUATED_CHARACTER = 100
 
 SUBSYSTEMS = ("SCHEDD", "NEGOTIATOR", "STARTD", "COLLECTOR")
 NAME = re.compile(r"[A-Za-z0-9_.]+")
@@ -32,6 +34,8 @@ _BUILT_IN = {
     "ISLINUX": "true",
     "ISWINDOWS": "false",
     "DAEMON_LIST": "MASTER",
+    # One reading of the config serves all the twin's daemons.
+    **{f"IS{subsystem}": "true" for subsystem in SUBSYSTEMS},
 }
 
 
@@ -47,6 +51,8 @@ class Macros:
         self._definitions: dict[str, Definition] = {}
         self._expanded: dict[tuple[str, str], str] = {}
         self._work = 0
+        # The upper-case names that have been expanded.
+        self.looked_up: set[str] = set()
 
     def __iter__(self) -> Iterator[Definition]:
         return iter(self._definitions.values())
@@ -74,6 +80,8 @@ class Macros:
         """The unexpanded text that is in force, or None if nothing defines the name."""
         if definition := self.find(name, subsystem):
             return definition.text
+        if name.upper() == "SUBSYSTEM":
+            return subsystem
         knob = find_knob(name)
         return knob.default if knob else _BUILT_IN.get(name.upper())
 
@@ -85,6 +93,7 @@ class Macros:
             if text is None:
                 return None
             _check_trail(name.upper(), trail)
+            self.looked_up.add(name.upper())
             self._expanded[key] = self.expand(text, subsystem, (*trail, name.upper()))
         return self._expanded[key]
 
@@ -92,10 +101,15 @@ class Macros:
         def look_up(name: str) -> str | None:
             return self.value(name, subsystem, trail)
 
+        def argument(name: str) -> str | None:
+            value = look_up(name)
+            self.charge_evaluation(value or name)
+            return value
+
         def resolve(function: str, body: str) -> str | None:
             name, _, fallback = body.partition(":")
             if function:
-                result = call(function, body, look_up)
+                result = call(function, body, argument)
             elif name.upper() == "DOLLAR":
                 result = "$"
             else:
@@ -103,10 +117,6 @@ class Macros:
             return None if result is None else self._charged(result)
 
         return substitute(self._charged(text), resolve)
-
-    def looked_up(self) -> set[str]:
-        """The upper-case names that have been expanded since the last assignment."""
-        return {name for _, name in self._expanded}
 
     def undefined_in(self, name: str, subsystem: str = "") -> list[str]:
         """The macros that `name` uses, directly or not, and that nothing defines."""
@@ -119,11 +129,14 @@ class Macros:
                         undefined.append(used)
         return undefined
 
-    def _charged(self, text: str) -> str:
-        self._work += len(text) + _WORK_PER_REFERENCE
+    def charge_evaluation(self, text: str) -> None:
+        self._charged(text, _WORK_PER_EVALUATED_CHARACTER)
+
+    def _charged(self, text: str, weight: int = 1) -> str:
+        self._work += len(text) * weight + _WORK_PER_REFERENCE
         if self._work > MAX_EXPANSION_WORK:
             raise LimitError(
-                f"the macros expand to more than the limit of {MAX_EXPANSION_WORK:,} characters"
+                f"expanding the macros takes more than the limit of {MAX_EXPANSION_WORK:,} steps"
             )
         return text
 

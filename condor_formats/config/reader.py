@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from condor_formats.config.conditionals import Conditionals
-from condor_formats.config.lines import Statement, statements
+from condor_formats.config.lines import Statement, located, statements
 from condor_formats.config.macros import NAME, Definition, Macros
 from condor_formats.config.references import substitute
 from condor_formats.config.templates import Use, parse_uses
@@ -19,9 +18,10 @@ MAX_FILES = 1000
 MAX_CHARACTERS = 2_000_000
 MAX_STATEMENTS = 50_000
 
-_ASSIGNMENT = re.compile(r"((?:[\w.]|\$\w*+\([^()=]*+\))++)\s*+=(.*)", re.DOTALL | re.ASCII)
-_CONDITIONAL = re.compile(r"(if|elif|else|endif)(?:\s+(.*))?", re.IGNORECASE)
-_DIRECTIVE = re.compile(r"@?(include|use|warning|error)\b([^:=]*):(.*)", re.IGNORECASE)
+# Early releases wrote some settings with a colon, and HTCondor still takes that.
+_ASSIGNMENT = re.compile(r"((?:[\w.]|\$\w*+\([^()=]*+\))++)\s*+[=:](.*)", re.DOTALL | re.ASCII)
+_CONDITIONAL = re.compile(r"(if|elif|else\s+if|else|endif)(?:\s+(.*))?", re.IGNORECASE)
+_DIRECTIVE = re.compile(r"@?(include|use|warning|error)(\s[^:=]*|):(.*)", re.IGNORECASE)
 _HEADING = re.compile(r"\[[^=]*")
 # Editors' and packagers' files, which HTCondor leaves out of LOCAL_CONFIG_DIR by default.
 _LEFTOVER = re.compile(r"[.#].*|.*(~|\.rpm(save|new)|\.dpkg-(old|dist)|\.cfsaved)")
@@ -52,7 +52,7 @@ class Reader:
             )
         conditionals = Conditionals(self.macros)
         for statement in statements(source):
-            with _located(statement.where):
+            with located(statement.where):
                 included = self._carry_out(statement, source, conditionals)
                 if included and depth == MAX_INCLUDE_DEPTH:
                     raise InputError(f"include is nested deeper than the limit of {depth}")
@@ -68,19 +68,20 @@ class Reader:
         self._statements += 1
         if self._statements > MAX_STATEMENTS:
             raise InputError(f"the config is over the limit of {MAX_STATEMENTS:,} statements")
-        if not _ASSIGNMENT.fullmatch(text) and (found := _CONDITIONAL.fullmatch(text)):
+        if found := _CONDITIONAL.fullmatch(text):
             test = self._with_environment(found[2] or "", where, source)
-            conditionals.step(found[1].lower(), test, where)
+            keyword = re.sub(r"else\s+if", "elif", found[1].lower())
+            conditionals.step(keyword, test, where)
             return None
         if not conditionals.active or _HEADING.fullmatch(text):
             return None
         text = self._with_environment(text, where, source)
-        if found := _ASSIGNMENT.fullmatch(text):
-            self._assign(found[1], found[2], where)
-            return None
         if found := _DIRECTIVE.fullmatch(text):
             keyword, options, argument = (part.strip() for part in found.groups())
             return self._direct(keyword.lower(), options, argument, where, source)
+        if found := _ASSIGNMENT.fullmatch(text):
+            self._assign(found[1], found[2], where)
+            return None
         raise InputError(f"{text[:60]!r} is not NAME = value; start a comment with #")
 
     def _assign(self, written: str, text: str, where: str) -> None:
@@ -136,7 +137,7 @@ class Reader:
             definition = self.macros.find(knob)
             if not definition or definition.where.rpartition(":")[0] != source.name:
                 continue
-            with _located(definition.where):
+            with located(definition.where):
                 names = (self.macros.value(knob) or "").replace(",", " ").strip()
             if source.path and not names.endswith("|"):
                 for name in names.split():
@@ -170,11 +171,3 @@ class Reader:
             return unset
 
         return substitute(text, resolve) if "$ENV(" in text else text
-
-
-@contextmanager
-def _located(where: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None

@@ -3,6 +3,7 @@
 import re
 from difflib import get_close_matches
 
+from condor_formats.config.lines import located
 from condor_formats.config.macros import Definition, split_subsystem
 from condor_formats.config.references import LimitError
 from condor_formats.config.settings import Config
@@ -12,27 +13,37 @@ from condor_formats.knobs import KNOBS, Knob, find_knob
 
 MAX_NOTES = 100
 # Comparing names is slow, and no hand-written config has this many.
-MAX_NAMES_COMPARED = 2000
+MAX_NAMES_COMPARED = 1000
 
-_SIMILARITY = 0.88
+_SIMILARITY = 0.8
 _WHOLE_NAMES = {knob.name.upper(): knob.name for knob in KNOBS if not knob.family}
 _PREFIXES = [knob.name for knob in KNOBS if knob.family]
 # Real knobs that look like misspellings of modelled ones.
-_LOOKALIKES = re.compile(r"NEGOTIATOR_UPDATE_COLLECTOR")
+_LOOKALIKES = {
+    "FORCE_NEGOTIATOR_SLOT_WEIGHT",
+    "MAX_NUM_CPUS",
+    "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION",
+    "REMOVE_SIGNIFICANT_ATTRIBUTES_REGEX",
+    "SOFT_UID_DOMAIN",
+    "STARTD",
+    "STARTER",
+    "VM_MEMORY",
+}
 
 
 def review(config: Config) -> None:
     """Raises InputError for a bad value, and fills in `config.ignored` and `config.notes`."""
-    definitions = [definition for definition in config.macros if not definition.by_template]
+    # The user's own lines come first, since a template only passes their mistakes on.
+    definitions = sorted(config.macros, key=lambda definition: definition.by_template)
     others = []
-    for definition in list(config.macros):
+    for definition in definitions:
         subsystem, name = split_subsystem(definition.name)
         if knob := find_knob(name):
             _check(config, knob, name, subsystem)
         elif not definition.by_template:
             others.append(definition)
-    # A macro that a modelled knob was built from has had its effect.
-    used = config.macros.looked_up()
+    # A macro that a modelled knob or an `if` was built from has had its effect.
+    used = config.macros.looked_up
     others = [definition for definition in others if definition.name.upper() not in used]
     mentioned = _mentioned(definitions)
     for place, definition in enumerate(others):
@@ -49,7 +60,7 @@ def review(config: Config) -> None:
 
 def suggest_knob(name: str) -> str | None:
     """The modelled knob that `name` is probably a misspelling of."""
-    if len(name) > 100 or _LOOKALIKES.fullmatch(name.upper()):
+    if len(name) > 100 or name.upper() in _LOOKALIKES:
         return None
     if close := get_close_matches(name.upper(), _WHOLE_NAMES, n=1, cutoff=_SIMILARITY):
         return _WHOLE_NAMES[close[0]]
@@ -61,15 +72,17 @@ def suggest_knob(name: str) -> str | None:
 
 
 def _check(config: Config, knob: Knob, name: str, subsystem: str) -> None:
-    if not config.is_set(name, subsystem):
+    if not config.is_set(name, subsystem) or knob.type in ("text", "list"):
         return
+    with located(config.where(name, subsystem)):
+        config.macros.charge_evaluation(config.macros.value(name, subsystem) or "")
     if knob.type == "integer":
         config.integer(name, subsystem)
     elif knob.type == "real":
         config.real(name, subsystem)
     elif knob.type == "boolean":
         config.boolean(name, subsystem)
-    elif knob.type == "expression":
+    else:
         _check_expression(config, knob, name, subsystem)
 
 

@@ -85,7 +85,12 @@ class Use(NamedTuple):
         if not found:
             return None
         first = int(found[1]) - 1
-        return ",".join(self.arguments[first : None if found[2] else first + 1]) or found[3] or ""
+        return ", ".join(self.arguments[first : None if found[2] else first + 1]) or found[3] or ""
+
+
+def is_known(key: str) -> bool:
+    """Whether HTCondor has this `CATEGORY` or `CATEGORY:Name`."""
+    return key.upper() in _KNOWN or key.upper() in _NOT_MODELLED
 
 
 def parse_uses(category: str, text: str) -> list[Use]:
@@ -116,5 +121,5 @@ def _split(text: str, separators: str) -> list[str]:
 
 def _unknown(key: str) -> str:
     close = get_close_matches(key.upper(), sorted(_KNOWN), n=1, cutoff=0.8)
-    advice = f"did you mean {close[0]}?" if close else "condor_config_val 'use ROLE' lists them"
+    advice = f"did you mean {close[0]}?" if close else "check its spelling, or remove the line"
     return f"HTCondor 25.7.2 has no template {key}; {advice}"

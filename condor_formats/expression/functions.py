@@ -118,7 +118,7 @@ def _regexp(pattern: str, text: str, flags: str = "") -> bool:
     """RE2 never backtracks, so a pattern from a browser cannot hang the server."""
     options = re2.Options()
     options.log_errors = False
-    options.max_mem = 2**20
+    options.max_mem = 2**18
     modes = "".join(mode for mode in "ims" if mode in flags.lower())
     return re2.search(f"(?{modes})" + pattern, text + "", options=options) is not None
 

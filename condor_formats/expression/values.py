@@ -78,10 +78,10 @@ def unary(symbol: str, value: Result) -> Result:
         return ERROR
     if symbol == "!":
         return not value
-    if symbol == "+":
-        return value
     if isinstance(value, bool):
         return ERROR
+    if symbol == "+":
+        return value
     if symbol == "-":
         return wrap(-value)
     return ~value if isinstance(value, int) else ERROR

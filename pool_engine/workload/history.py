@@ -31,7 +31,9 @@ def read_history(source: Source) -> Replay:
     listing = Listing(source.name)
     endings: Counter[bool] = Counter()
     seen = set()
-    for ad, line in read_ads(source.name, io.BytesIO(source.text.encode()), listing.notes):
+    for ad, line in read_ads(
+        source.name, io.BytesIO(source.text.encode(errors="replace")), listing.notes
+    ):
         job = _Job(ad)
         identity = job.text("GlobalJobId") or line
         if reason := ("listed twice" if identity in seen else job.reason_to_drop()):

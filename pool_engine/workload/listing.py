@@ -10,6 +10,8 @@ from pool_engine.workload.model import Replay, Submission
 
 # No pool is simulated for ten years, so a first submission this late is a date.
 _FIRST_DATE = 10 * 365 * 86400
+# Read as seconds, a spreadsheet's day numbers since 2000 are at least this.
+_LATE_START = 36_526
 _LINES_NAMED = 5
 
 
@@ -41,6 +43,11 @@ class Listing:
             listed = [job._replace(time=job.time - first) for job in listed]
             notes.append(
                 f"{self._name}: the pool starts with the first job, of {format_time(first)}"
+            )
+        elif first >= _LATE_START:
+            notes.append(
+                f"{listed[0].origin}: the first job comes {first / 3600:.0f} hours after the pool "
+                "starts; if the times are a spreadsheet's dates, save them formatted as dates"
             )
         return Replay(listed, [*self.notes, *notes])
 

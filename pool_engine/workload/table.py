@@ -92,7 +92,7 @@ class _Rows:
     def _attribute_columns(self, notes: list[str]) -> list[tuple[int, str]]:
         columns = []
         for place, column in enumerate(self._table.columns):
-            name = re.sub(r"(?i)^(\+|MY\.)", "", column)
+            name = re.sub(r"(?i)^\+|^MY\.|\s", "", column)
             if place in self._places.values() or not column:
                 continue
             if fields.ATTRIBUTE_NAME.fullmatch(name):
