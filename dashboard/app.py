@@ -1,0 +1,183 @@
+"""The Dash app: an empty frame, and the callbacks that fill it from the URL."""
+
+from pathlib import Path
+from typing import Any
+
+import orjson
+from dash import (
+    ALL,
+    MATCH,
+    ClientsideFunction,
+    Dash,
+    Input,
+    Output,
+    State,
+    ctx,
+    dcc,
+    html,
+    no_update,
+)
+from dash.development.base_component import Component
+
+from condor_formats.errors import CarawayError
+from dashboard.console import Console
+from dashboard.page_routes import add_page_routes
+from dashboard.parts import blocks
+from dashboard.screen import PAGE_PARTS, STATUS_PARTS, Screens
+from dashboard.view import Viewer, read_params
+
+PARTS = PAGE_PARTS + STATUS_PARTS
+REFRESH_MS, PROGRESS_MS = 2000, 300
+TICK = "tick.n_intervals"
+
+INDEX = """<!DOCTYPE html>
+<html lang="en">
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="{icon}">{%css%}</head>
+<body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
+</html>"""
+
+
+def _assets_folder() -> Path:
+    package = Path(__file__).parent
+    for folder in (package / "assets", package.parent / "assets"):
+        if (folder / "theme.css").is_file():
+            return folder
+    # Dash would serve unstyled pages without a word.
+    raise CarawayError(f"no assets folder in or beside {package}; install Caraway again")
+
+
+def _frame(prefix: str) -> Component:
+    theme = "Switch between light and dark"
+    sidebar = [
+        blocks.link([blocks.icon("logo"), "Caraway"], prefix, "brand"),
+        html.Nav(id="menu", **blocks.attributes(aria_label="Pages")),
+        html.Div(id="status"),
+    ]
+    header = [
+        html.Div(id="heading"),
+        html.Div(id="time"),
+        blocks.action(blocks.icon("theme"), "theme", aria_label=theme, title=theme),
+    ]
+    lost = "Caraway does not answer, so this page is out of date. It will catch up by itself."
+    main = [
+        html.Div(header, className="page-head"),
+        html.Div(blocks.notice(lost, "critical"), className="lost"),
+        *(html.Div(id=part) for part in ("banners", "inputs", "controls")),
+        html.Div(html.P("Loading…", className="empty"), id="body"),
+    ]
+    return html.Div(
+        [
+            dcc.Location(id="url", refresh=False),
+            dcc.Interval(id="tick", interval=REFRESH_MS),
+            dcc.Store(id="viewer"),
+            dcc.Store(id="digests", data={}),
+            html.A("Skip to the content", href="#content", className="skip"),
+            html.Header(sidebar, className="sidebar"),
+            html.Main(main, id="content", tabIndex=-1),
+        ],
+        className="frame",
+    )
+
+
+def _viewer(settings: dict[str, Any] | None) -> Viewer:
+    settings = settings or {}
+    return Viewer(str(settings.get("zone", "UTC")), bool(settings.get("dark")))
+
+
+def _add_refresh(app: Dash, screens: Screens) -> None:
+    @app.callback(
+        *(Output(part, "children") for part in PARTS),
+        Output("digests", "data"),
+        Output("tick", "interval"),
+        Input("url", "pathname"),
+        Input("url", "search"),
+        Input("viewer", "data"),
+        Input("tick", "n_intervals"),
+        State("digests", "data"),
+        # A tick during a slow refresh would replace it, and the page would never arrive.
+        running=[(Output("tick", "disabled"), True, False)],
+    )
+    def refresh(
+        pathname: str, search: str, settings: dict[str, Any], _: int, shown: dict[str, str]
+    ) -> list[Any]:
+        where = (pathname or "", search or "", _viewer(settings))
+        parts = screens.status(*where)
+        interval = REFRESH_MS
+        if not ("paused" in read_params(where[1]) and list(ctx.triggered_prop_ids) == [TICK]):
+            screen = screens.page(*where)
+            parts |= screen.parts
+            interval = REFRESH_MS if screen.keep_seconds else PROGRESS_MS
+        changed = {name: part for name, part in parts.items() if part.digest != shown.get(name)}
+        return [
+            *(orjson.Fragment(changed[n].json) if n in changed else no_update for n in PARTS),
+            shown | {name: part.digest for name, part in changed.items()},
+            interval,
+        ]
+
+
+def _add_forms(app: Dash, screens: Screens) -> None:
+    @app.callback(
+        Output({"form": MATCH, "part": "message"}, "children"),
+        Output({"form": MATCH, "part": "address"}, "data"),
+        Input({"form": MATCH, "part": "submit"}, "n_clicks"),
+        State({"form": MATCH, "field": ALL}, "id"),
+        State({"form": MATCH, "field": ALL}, "value"),
+        State("url", "pathname"),
+        State("url", "search"),
+        State("viewer", "data"),
+        prevent_initial_call=True,
+    )
+    def submit(
+        clicks: int | None,
+        ids: list[dict[str, str]],
+        values: list[str | None],
+        pathname: str,
+        search: str,
+        settings: dict[str, Any],
+    ) -> tuple[Any, Any]:
+        if not clicks:
+            return no_update, no_update
+        fields = {id["field"]: value or "" for id, value in zip(ids, values, strict=True)}
+        form = ctx.outputs_list[0]["id"]["form"]
+        try:
+            return "", screens.submit(form, fields, pathname, search or "", _viewer(settings))
+        except CarawayError as error:
+            return str(error), no_update
+
+
+def _add_browser_side(app: Dash) -> None:
+    """The functions named here are in assets/navigation.js."""
+
+    def script(name: str, *wiring: Input | Output | State, **options: bool) -> None:
+        function = ClientsideFunction("caraway", name)
+        app.clientside_callback(function, *wiring, **options)  # type: ignore[no-untyped-call]
+
+    choice = {"param": MATCH, "resets": MATCH}
+    script("describeViewer", Output("viewer", "data"), Input("viewer", "id"))
+    script("refreshed", Input("digests", "data"))
+    script("chose", Input(choice, "value"), State(choice, "id"), prevent_initial_call=True)
+    script("submitted", Input({"form": MATCH, "part": "address"}, "data"))
+
+
+def create_app(console: Console) -> Dash:
+    prefix = console.url_prefix
+    app = Dash(
+        __name__,
+        title="Caraway",
+        update_title=None,
+        index_string=INDEX.replace("{icon}", f"{prefix}assets/icons/logo.svg"),
+        assets_folder=str(_assets_folder()),
+        url_base_pathname=prefix,
+        compress=True,
+        suppress_callback_exceptions=True,
+        add_log_handler=False,
+        shared_storage=None,
+        enable_mcp=False,
+    )
+    app.layout = _frame(prefix)
+    screens = Screens(console)
+    _add_refresh(app, screens)
+    _add_forms(app, screens)
+    _add_browser_side(app)
+    add_page_routes(app.server, console, after_import=screens.forget)
+    return app

@@ -1,0 +1,123 @@
+"""Fair share: who holds the pool, with what priority, under which quota."""
+
+from collections.abc import Sequence
+
+from condor_formats.ad import Ad
+from dashboard.pages.page import Page
+from dashboard.parts import blocks, charts, controls, names, quotas
+from dashboard.parts.blocks import Part
+from dashboard.parts.charts import Chart, Panel
+from dashboard.parts.names import figure
+from dashboard.parts.tables import Column, Row, table
+from dashboard.view import View
+
+MAX_DRAWN = 8
+HELD = "WeightedResourcesUsed"
+
+BY_SUBMITTER = (
+    Panel(
+        "Cores held by submitter", {HELD: ""}, "Slot weight charged by the accountant", "stacked"
+    ),
+    Panel(
+        "Effective priority", {"Priority": ""}, "Usage times the factor; lower is better", "steps"
+    ),
+    Panel("Priority factor", {"PriorityFactor": ""}, "A fall or rise here shifts shares", "steps"),
+)
+BY_GROUP = Panel("Cores held by group", {HELD: ""}, "Each group's own submitters", "stacked")
+
+ACCOUNT_COLUMNS = (
+    Column("name", "Submitter", "name"),
+    Column("group", "Group", "text"),
+    Column("held", "Cores held"),
+    Column("priority", "Effective priority", help="Lower is better"),
+    Column("factor", "Factor"),
+    Column("real", "Real priority", help="Recent usage in cores, decayed by PRIORITY_HALFLIFE"),
+    Column("hours", "Core-hours"),
+)
+QUEUE_COLUMNS = (
+    Column("name", "Submitter", "name"),
+    Column("schedd", "Schedd", "text"),
+    Column("running", "Running"),
+    Column("idle", "Idle"),
+    Column("held", "Held"),
+)
+
+
+def _negotiators(view: View) -> list[str]:
+    """Each negotiator keeps its own accounts."""
+    found = view.history.names(view.pool.name, "accounting")
+    return sorted({name.partition("/")[2] for name in found})
+
+
+def _accounts(view: View) -> list[str]:
+    negotiators = _negotiators(view)
+    chosen = view.params.get("name", negotiators[0] if negotiators else "")
+    found = view.history.names(view.pool.name, "accounting")
+    return [name for name in found if name.partition("/")[2] == chosen]
+
+
+def _account_row(ad: Ad) -> Row:
+    priority, factor = figure(ad, "Priority"), figure(ad, "PriorityFactor")
+    usage = figure(ad, "WeightedAccumulatedUsage")
+    return {
+        "name": str(ad.get("Name")),
+        "group": str(ad.get("AccountingGroup") or ""),
+        "held": figure(ad, HELD),
+        "priority": priority,
+        "factor": factor,
+        "real": priority / factor if priority and factor else None,
+        "hours": None if usage is None else usage / 3600,
+    }
+
+
+def _queue_row(name: str, ad: Ad) -> Row:
+    jobs = {state.lower(): figure(ad, f"{state}Jobs") for state in ("Running", "Idle", "Held")}
+    return {"id": name, "name": str(ad.get("Name")), "schedd": name.partition("/")[2], **jobs}
+
+
+def _chart(view: View, panel: Panel, among: Sequence[str], ads: dict[str, Ad]) -> Chart:
+    shown = names.leading(among, ads, HELD, MAX_DRAWN)
+    cut = f". The {len(shown)} of {len(among)} that hold most now" if among[MAX_DRAWN:] else ""
+    query = view.query("accounting", list(panel.metrics), shown)
+    colours = charts.palette_of(view).by_order(shown)
+    return Chart(panel.title, [query], panel.help + cut, panel.style, colours=colours)
+
+
+def draw_controls(view: View) -> list[Part]:
+    negotiators = _negotiators(view)
+    chosen = view.params.get("name", negotiators[0] if negotiators else None)
+    choice = controls.choice("Negotiator", "name", negotiators, chosen) if negotiators[1:] else None
+    return [*controls.pool_choice(view), choice]
+
+
+def draw_body(view: View) -> list[Part]:
+    history, pool = view.history, view.pool.name
+    accounts = _accounts(view)
+    latest = names.current_ads(history, pool, "accounting")
+    ads = {name: latest[name] for name in accounts if name in latest}
+    queues = [_queue_row(*item) for item in names.current_ads(history, pool, "submitter").items()]
+    if not accounts and not queues:
+        return [
+            blocks.notice(
+                f"{view.pool.label} has no accounting or submitter ads."
+                " To see them here, import the output of condor_userprio -l on Overview."
+            )
+        ]
+    groups = [name for name, ad in ads.items() if names.is_group(ad)]
+    users = [name for name in accounts if name not in groups]
+    tree = quotas.quota_rows(ads.values())
+    drawn = [_chart(view, panel, users, ads) for panel in BY_SUBMITTER if users]
+    if tree:
+        drawn.insert(1, _chart(view, BY_GROUP, groups, ads))
+    rows = [_account_row(ads[name]) for name in users if name in ads]
+    return [
+        blocks.grid(charts.chart_cards(view, drawn), "halves") if drawn else None,
+        table("quotas", "Quota tree", quotas.COLUMNS, tree, "As of the newest cycle")
+        if tree
+        else None,
+        table("accounts", "Priorities", ACCOUNT_COLUMNS, rows, "As of the newest cycle"),
+        table("queues", "Jobs by submitter", QUEUE_COLUMNS, queues, "As each schedd last reported"),
+    ]
+
+
+PAGE = Page("fair-share", "Fair share", draw_body, draw_controls)

@@ -1,0 +1,35 @@
+"""What a page is: plain functions from a view to components."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from dashboard.parts.blocks import Part
+from dashboard.parts.controls import FormHandler
+from dashboard.view import View
+
+Draw = Callable[[View], Sequence[Part]]
+
+
+def _nothing(view: View) -> Sequence[Part]:
+    return []
+
+
+@dataclass(frozen=True)
+class Page:
+    """The three parts are sent apart, each only when it changes, so typing is never disturbed."""
+
+    path: str
+    title: str
+    body: Draw
+    controls: Draw = _nothing
+    inputs: Draw = _nothing
+    forms: Mapping[str, FormHandler] = field(default_factory=dict)
+    # Pages with one title are tabs of one entry in the menu.
+    tab: str = ""
+    # Whether the samples come from a run. A page of one pool shows a run when `run` is in its URL.
+    shows_run: bool = False
+    # A page that is costly to draw can ask to be drawn less often.
+    refresh_seconds: float = 1.0
+    has_range: Callable[[View], bool] = lambda view: True
+    # Lets a page choose its pools before anything else reads the view.
+    prepare: Callable[[View], None] = lambda view: None

@@ -1,0 +1,102 @@
+"""Scenarios: the five misleading numbers, each beside its remedy."""
+
+from collections.abc import Mapping
+
+from dash import html
+
+from collectors.scenario import builtin_scenario, read_scenario, scenario_names
+from dashboard.pages.page import Page
+from dashboard.pages.what_if import OWN_POOL, PRESETS, checked, knob_list
+from dashboard.parts import blocks, controls, run_results
+from dashboard.parts.blocks import Part
+from dashboard.run_links import run_params, scenario_of
+from dashboard.view import Changes, View
+
+EXPLANATION = (
+    "Numbers that HTCondor publishes correctly and that mislead all the same. Each scenario"
+    " reproduces one in a simulated pool, beside what cures it."
+)
+
+
+def _chosen(view: View) -> bool:
+    return "scenario" in view.params
+
+
+def _gallery(view: View) -> list[Part]:
+    cards = []
+    for name in scenario_names():
+        scenario = read_scenario(builtin_scenario(name))
+        title = blocks.link(scenario.title, view.link(view.path, {"scenario": name}))
+        cards.append(blocks.card(title, [html.P(scenario.summary)]))
+    own = blocks.link("Your own pool", view.link("compare/what-if", PRESETS[OWN_POOL]))
+    text = (
+        "Paste or upload your config and a workload (a CSV, condor_history -l or an SWF trace),"
+        " vary one knob, and see what it does to waiting times and shares."
+    )
+    return [blocks.intro(EXPLANATION), blocks.grid([*cards, blocks.card(own, [html.P(text)])])]
+
+
+def change_knob(view: View, fields: Mapping[str, str]) -> Changes:
+    knob, value = fields["knob"].strip(), fields["value"].strip()
+    others = [
+        line
+        for line in view.params.getlist("set")
+        if line.partition("=")[0].upper() != knob.upper()
+    ]
+    return checked(view, {"set": [*others, f"{knob}={value}"]})
+
+
+def draw_inputs(view: View) -> list[Part]:
+    scenario = scenario_of(view.console, view.params)
+    if scenario is None:
+        return []
+    sets = view.params.getlist("set")
+    changed = [
+        blocks.link(
+            f"{line} ×",
+            view.href({"set": [other for other in sets if other != line]}),
+            "tool on",
+            aria_label=f"Undo {line}",
+        )
+        for line in sets
+    ]
+    fields = [
+        controls.field("knob", "knob", "Change a knob", "", "NEGOTIATOR_INTERVAL", list="knobs"),
+        controls.field("knob", "value", "to", ""),
+    ]
+    address = view.link("scenario.toml", {"scenario": view.params["scenario"]})
+    tools = [
+        blocks.link("All scenarios", view.link(view.path), "tool"),
+        blocks.link(
+            "Edit in What if", view.link("compare/what-if", run_params(view.params)), "tool"
+        ),
+        blocks.download("Download", address, "Download this scenario's file"),
+    ]
+    form = controls.form("knob", fields, "Run", "inline")
+    changes = html.Div([form, *changed, knob_list()], className="links")
+    return [
+        blocks.card(scenario.title, [html.P(scenario.summary, className="summary"), changes], tools)
+    ]
+
+
+def draw_controls(view: View) -> list[Part]:
+    scenario = scenario_of(view.console, view.params)
+    return run_results.result_controls(view, scenario) if scenario else []
+
+
+def draw_body(view: View) -> list[Part]:
+    view.console.runs.warm()
+    scenario = scenario_of(view.console, view.params)
+    return run_results.results(view, scenario) if scenario else _gallery(view)
+
+
+PAGE = Page(
+    "scenarios",
+    "Scenarios",
+    draw_body,
+    draw_controls,
+    draw_inputs,
+    forms={"knob": change_knob},
+    shows_run=True,
+    has_range=_chosen,
+)

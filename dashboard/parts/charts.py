@@ -1,0 +1,215 @@
+"""A chart is a title and the queries behind it. Its CSV links run those same queries."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from condor_formats.times import format_time
+from dashboard.parts import blocks
+from dashboard.parts.figures import Axes, Figure, Style, Trace, time_figure
+from dashboard.parts.names import short_names
+from dashboard.parts.palette import DARK, LIGHT, Palette
+from dashboard.run_links import run_params
+from dashboard.view import View
+from timeseries.catalogue import describe
+from timeseries.query import Query
+from timeseries.records import Event
+from timeseries.thinning import Line, lines
+
+# About one per pixel of a wide chart. Each gives its minimum and maximum.
+BUCKETS = 700
+
+GRAPH_CONFIG: Any = {
+    # Plotly's own toolbar has a button that uploads the chart to its cloud.
+    "displayModeBar": False,
+    "showSendToCloud": False,
+    "displaylogo": False,
+    "showTips": False,
+    "doubleClick": False,
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    queries: Sequence[Query]
+    help: str = ""
+    style: Style = "lines"
+    # Legend text and colour by pool, name or metric, where the usual ones will not do.
+    labels: Mapping[str, str] = field(default_factory=dict)
+    colours: Mapping[str, str] = field(default_factory=dict)
+    # What a saved picture says besides the title. The pool's label, if empty.
+    subject: str = ""
+
+
+class Panel(NamedTuple):
+    """A chart as a page lists it: `metrics` maps each metric to its legend text."""
+
+    title: str
+    metrics: Mapping[str, str]
+    help: str = ""
+    style: Style = "lines"
+
+    def chart(self, view: View, kind: str, names: Sequence[str] = (), total: bool = False) -> Chart:
+        query = view.query(kind, list(self.metrics), names, total=total)
+        return Chart(self.title, [query], self.help, self.style, self.metrics)
+
+
+def palette_of(view: View) -> Palette:
+    return DARK if view.viewer.dark else LIGHT
+
+
+def read_traces(view: View, chart: Chart) -> list[Trace]:
+    shared = chart.style in ("stacked", "bars")
+    found = [
+        (line, query)
+        for query in chart.queries
+        for line in lines(view.history, query, BUCKETS, shared)
+        if not np.isnan(line.values).all()
+    ]
+    names = short_names(dict.fromkeys(line.name for line, _ in found))
+    traces: list[Trace] = []
+    for line, query in found:
+        # A legend says only what tells the lines of a query apart.
+        subjects = [line.pool] if len({line.pool for line, _ in found}) > 1 else []
+        if len(query.names) > 1 or line.name in chart.colours:
+            subjects.append(line.name)
+        if len(query.metrics) > 1 or not subjects or line.metric in chart.labels:
+            subjects.append(line.metric)
+        label = ", ".join(chart.labels.get(s) or names.get(s, s) for s in subjects)
+        traces.append(_trace(line, label, subjects, chart, traces, palette_of(view)))
+    return traces
+
+
+def _trace(
+    line: Line,
+    label: str,
+    subjects: Sequence[str],
+    chart: Chart,
+    earlier: Sequence[Trace],
+    palette: Palette,
+) -> Trace:
+    if describe("", line.metric).formula == "true":
+        return Trace(label, line.times, line.values, palette.text, "dash")
+    colour = next((chart.colours[s] for s in (*subjects, line.pool) if s in chart.colours), None)
+    colour = colour or (palette.of(line.metric) if subjects == [line.metric] else None)
+    taken = [trace.colour for trace in earlier]
+    if colour is None:
+        return Trace(label, line.times, line.values, palette.unused(taken))
+    # Two lines of one meaning, such as a true and a naive rate, differ by their stroke.
+    return Trace(label, line.times, line.values, colour, "dot" if colour in taken else "solid")
+
+
+def shared_scale(traces: Sequence[Trace]) -> tuple[float, float] | None:
+    if not traces:
+        return None
+    low = min(0.0, *(float(np.nanmin(trace.values)) for trace in traces))
+    high = max(0.0, *(float(np.nanmax(trace.values)) for trace in traces))
+    return low, high + 0.08 * (high - low or 1)
+
+
+def _events(view: View, chart: Chart) -> list[Event]:
+    """Restarts and reconfigs of the daemons behind the chart."""
+    daemons = {"cycle": "negotiator", "accounting": "negotiator", "submitter": "schedd"}
+    return sorted(
+        {
+            event
+            for query in chart.queries
+            for pool in query.pools
+            for event in view.history.events(pool, query.start, query.end)
+            if event.what in ("restart", "reconfig")
+            and event.kind == daemons.get(query.kind, query.kind)
+            and (event.name in query.names or not query.names or event.kind != query.kind)
+        },
+        key=lambda event: event.time,
+    )
+
+
+def csv_address(view: View, query: Query) -> str:
+    params = {
+        "pool": query.pools,
+        "kind": query.kind,
+        "name": query.names,
+        "metrics": ",".join(query.metrics),
+        "from": None if query.start is None else format_time(query.start),
+        "to": None if query.end is None else format_time(query.end),
+        "window": str(query.window or ""),
+        "quantum": str(query.quantum or ""),
+        "total": "1" if query.total else None,
+    }
+    if view.shows_run:
+        return view.link("whatif.csv", {**params, **run_params(view.params)})
+    return view.link("export.csv", params)
+
+
+def csv_links(view: View, title: str, queries: Sequence[Query]) -> list[Component]:
+    """One file holds one kind of sample, so a chart of several queries has a link for each."""
+    links = []
+    for query in queries:
+        which = f"quantum {query.quantum}" if query.quantum else query.kind
+        text = f"CSV {which}" if len(queries) > 1 else "CSV"
+        links.append(blocks.download(text, csv_address(view, query), f"{text} of {title}"))
+    return links
+
+
+def graph_card(
+    view: View,
+    key: str,
+    chart: Chart,
+    figure: Figure | None,
+    empty: str = "No samples in this range. Try a longer one.",
+) -> Component:
+    if figure is None:
+        return blocks.card(chart.title, [html.P(empty, className="empty")], help=chart.help)
+    pools = [pool for pool in view.pools if any(pool.name in q.pools for q in chart.queries)]
+    subject = chart.subject or ", ".join(pool.label for pool in pools)
+    simulated = " (simulated)" if any(pool.origin == "simulated" for pool in pools) else ""
+    picture = blocks.action(
+        "PNG",
+        "picture",
+        data_caption=f"{chart.title}: {subject}{simulated}",
+        aria_label=f"PNG of {chart.title}",
+    )
+    graph = dcc.Graph(
+        id=f"chart-{key}", figure=figure, config=GRAPH_CONFIG, responsive=True, className="graph"
+    )
+    tools = [*csv_links(view, chart.title, chart.queries), picture]
+    return blocks.card(chart.title, [html.Div(graph, className="chart")], tools, chart.help)
+
+
+def traces_card(
+    view: View,
+    key: str,
+    chart: Chart,
+    traces: Sequence[Trace],
+    scale: tuple[float, float] | None = None,
+) -> Component:
+    query = chart.queries[0]
+    if not traces:
+        return graph_card(view, key, chart, None, _why_empty(view, query))
+    units = {describe(q.kind, metric).unit: None for q in chart.queries for metric in q.metrics}
+    axes = Axes(*view.range, view.zone, ", ".join(filter(None, units)), scale)
+    figure = time_figure(traces, chart.style, axes, _events(view, chart), palette_of(view))
+    return graph_card(view, key, chart, figure)
+
+
+def _why_empty(view: View, query: Query) -> str:
+    span = view.history.span(query.pools[0], query.kind)
+    if span is None:
+        return f"This pool has no {query.kind} samples."
+    if span[1] < view.range[0] or span[0] > view.range[1]:
+        return f"No samples in this range. The newest is from {view.zone.text(span[1])}."
+    if span[0] == span[1] and describe(query.kind, query.metrics[0]).formula:
+        return "This is worked out from two ads or more, and there is only one."
+    return f"No value of {query.metrics[0]} in this range."
+
+
+def chart_cards(view: View, charts: Sequence[Chart]) -> list[Component]:
+    return [
+        traces_card(view, f"{view.path}-{chart.title}", chart, read_traces(view, chart))
+        for chart in charts
+    ]

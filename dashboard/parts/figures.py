@@ -1,0 +1,184 @@
+"""Plotly figures as plain dicts, which cost a hundredth of what `go.Figure` does."""
+
+import html
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dashboard.parts.palette import Palette
+from dashboard.zone import Zone
+from timeseries.records import Event
+
+Figure = dict[str, Any]
+Style = Literal["lines", "steps", "stacked", "bars"]
+Stroke = Literal["solid", "dash", "dot", "dashdot", "longdash"]
+
+# With fewer points than this a line also shows where its samples are.
+FEW_POINTS = 40
+MAX_MARKS = 40
+MAX_LABEL = 42
+
+
+class Trace(NamedTuple):
+    label: str
+    times: NDArray[np.int64]
+    values: NDArray[np.float64]
+    colour: str
+    dash: Stroke = "solid"
+
+
+class Axes(NamedTuple):
+    start: int
+    end: int
+    zone: Zone
+    unit: str
+    # The range of values, where charts side by side must share one.
+    scale: tuple[float, float] | None = None
+
+
+def plain(text: str) -> str:
+    """Plotly reads markup in labels, and names come from users."""
+    if len(text) > MAX_LABEL:
+        text = f"{text[: MAX_LABEL // 2]}…{text[-MAX_LABEL // 2 :]}"
+    return html.escape(text, quote=False)
+
+
+def _lone_points(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Samples with a gap on either side, which a line alone would not show."""
+    known = np.pad(~np.isnan(values), 1)
+    lone: NDArray[np.bool_] = known[1:-1] & ~known[:-2] & ~known[2:]
+    return lone
+
+
+def _line(trace: Trace, style: Style) -> Figure:
+    lone = _lone_points(trace.values)
+    few = len(trace.values) < FEW_POINTS
+    size = np.where(lone, 8, 4 if few else 0).tolist() if lone.any() else 4
+    shape = "hv" if style == "steps" else "linear"
+    return {
+        "type": "scatter",
+        "mode": "lines+markers" if few or lone.any() else "lines",
+        "line": {"color": trace.colour, "width": 1.6, "dash": trace.dash, "shape": shape},
+        "marker": {"size": size, "color": trace.colour, "line": {"width": 0}, "opacity": 1},
+    }
+
+
+def _band(trace: Trace) -> Figure:
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "line": {"color": trace.colour, "width": 1, "shape": "hv"},
+        "stackgroup": "all",
+        "fillcolor": f"{trace.colour}99",
+    }
+
+
+def _gap_shapes(traces: Sequence[Trace], axes: Axes, palette: Palette) -> list[Figure]:
+    """Boxes that hide the zero which Plotly draws where a stack has no data at all."""
+    times = traces[0].times
+    missing = np.all([np.isnan(trace.values) for trace in traces], axis=0)
+    edges = np.flatnonzero(np.diff(np.pad(missing, 1).astype(int))).reshape(-1, 2)
+    label = {"text": "no data", "textangle": -90, "font": {"size": 11, "color": palette.text}}
+    return [
+        _vertical("rect", axes.zone, times[first], times[min(after, len(times) - 1)])
+        | {"fillcolor": palette.grid, "line": {"width": 0}, "label": label}
+        for first, after in edges[-MAX_MARKS:]
+        if first > 0
+    ]
+
+
+def _vertical(shape: str, zone: Zone, left: int, right: int) -> Figure:
+    x0, x1 = zone.stamps([left, right])
+    return {"type": shape, "x0": x0, "x1": x1, "yref": "paper", "y0": 0, "y1": 1}
+
+
+def _mark(event: Event, zone: Zone, palette: Palette) -> Figure:
+    colour = palette.red if event.what == "restart" else palette.grey
+    font = {"size": 11, "color": colour}
+    return _vertical("line", zone, event.time, event.time) | {
+        "line": {"color": colour, "width": 1, "dash": "dot"},
+        "label": {"text": event.what, "textposition": "end", "yanchor": "bottom", "font": font},
+    }
+
+
+def _layout(palette: Palette, unit: str, legend: bool) -> Figure:
+    axis = {"gridcolor": palette.grid, "linecolor": palette.grid, "zerolinecolor": palette.grid}
+    axis_title = {"text": unit, "standoff": 6, "font": {"size": 11}}
+    return {
+        "paper_bgcolor": palette.paper,
+        "plot_bgcolor": palette.paper,
+        "font": {"color": palette.text, "size": 11, "family": "system-ui, sans-serif"},
+        "margin": {"l": 54, "r": 14, "t": 30 if legend else 10, "b": 36},
+        "xaxis": axis,
+        "yaxis": axis | {"title": axis_title, "rangemode": "tozero", "fixedrange": True},
+        "showlegend": legend,
+        # A constant revision keeps series hidden through refreshes, zooms and range changes.
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "uirevision": "kept"}
+        | {"traceorder": "normal", "maxheight": 60},
+        "hovermode": "x unified",
+        "hoverlabel": {"bgcolor": palette.paper, "bordercolor": palette.grid, "namelength": -1},
+    }
+
+
+def time_figure(
+    traces: Sequence[Trace], style: Style, axes: Axes, events: Sequence[Event], palette: Palette
+) -> Figure:
+    shapes = [_mark(event, axes.zone, palette) for event in events[-MAX_MARKS:]]
+    if style == "stacked" and len(traces[0].times) < 2:
+        style = "bars"
+    if style == "stacked":
+        looks = [_band(trace) for trace in traces]
+        shapes = _gap_shapes(traces, axes, palette) + shapes
+    elif style == "bars":
+        width = _bar_width(traces, axes)
+        looks = [{"type": "bar", "marker": {"color": t.colour}, "width": width} for t in traces]
+    else:
+        looks = [_line(trace, style) for trace in traces]
+    data = [
+        look
+        | {"name": plain(trace.label), "uid": trace.label.encode().hex()}
+        | {"x": axes.zone.stamps(trace.times), "y": trace.values.tolist()}
+        for look, trace in zip(looks, traces, strict=True)
+    ]
+    layout = _layout(palette, axes.unit, legend=True)
+    layout["xaxis"] = layout["xaxis"] | {
+        "type": "date",
+        "range": axes.zone.stamps([axes.start, axes.end]),
+        "hoverformat": f"%Y-%m-%d %H:%M:%S {axes.zone.label}",
+        "showspikes": False,
+        "tickangle": 0,
+        "uirevision": f"{axes.start}-{axes.end}",
+    }
+    layout["yaxis"] |= {"hoverformat": ",.4~r"}
+    if axes.scale:
+        layout["yaxis"] |= {"range": axes.scale}
+    # The script needs the offset to turn a zoom back into epoch seconds.
+    meta = {"offset": axes.zone.offset, "zone": axes.zone.label}
+    return {
+        "data": data,
+        "layout": layout
+        | {"shapes": shapes, "barmode": "stack", "uirevision": "kept", "meta": meta},
+    }
+
+
+def _bar_width(traces: Sequence[Trace], axes: Axes) -> float:
+    """In milliseconds: most of the usual spacing, but never a slab."""
+    times = np.unique(np.concatenate([trace.times[~np.isnan(trace.values)] for trace in traces]))
+    widest = (axes.end - axes.start) / 25
+    spacing = float(np.median(np.diff(times))) if len(times) > 1 else widest
+    return 700 * min(spacing, widest)
+
+
+def bucket_figure(
+    labels: Sequence[str], bars: Sequence[tuple[str, Sequence[float], str]], palette: Palette
+) -> Figure:
+    """A histogram: each of `bars` is a name, a count per label and a colour."""
+    data = [
+        {"type": "bar", "name": plain(name), "x": labels, "y": counts, "marker": {"color": colour}}
+        for name, counts, colour in bars
+    ]
+    layout = _layout(palette, "jobs", legend=True)
+    layout["xaxis"] = layout["xaxis"] | {"type": "category", "fixedrange": True, "automargin": True}
+    return {"data": data, "layout": layout | {"uirevision": "kept"}}

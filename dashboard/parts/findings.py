@@ -1,0 +1,73 @@
+"""A pool's findings: each with its cause, evidence and remedy, and where to look."""
+
+from collections.abc import Sequence
+
+from dash import html
+from dash.development.base_component import Component
+from timeseries.findings import Finding
+
+from dashboard.parts import blocks, readable
+from dashboard.parts.blocks import Part
+from dashboard.view import View
+from timeseries.records import PoolInfo
+
+MAX_SHOWN = 30
+
+PAGE_OF_KIND = {
+    "schedd": "schedulers",
+    "negotiator": "negotiator",
+    "cycle": "negotiator",
+    "accounting": "fair-share",
+    "submitter": "fair-share",
+    "slots": "slots",
+}
+
+
+def _links(view: View, pool: PoolInfo, finding: Finding) -> list[Part]:
+    links = []
+    if page := PAGE_OF_KIND.get(finding.kind):
+        named = page in ("schedulers", "negotiator") and finding.name != "total"
+        changes = {"name": finding.name} if named else {}
+        metrics = {"metric": finding.metrics} if page == "schedulers" else {}
+        links.append(
+            blocks.link("See the chart", view.visit(page, pool.name, {**changes, **metrics}))
+        )
+    if finding.id == "sawtooth":
+        address = view.visit("compare/re-window", pool.name, {"name": finding.name})
+        links.append(blocks.link("Compare quanta on this data", address))
+    if finding.scenario:
+        address = view.link("scenarios", {"scenario": finding.scenario})
+        links.append(blocks.link("See it reproduced, with the remedy", address))
+    return list(links)
+
+
+def _evidence(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_evidence, value))
+    return readable.number(value) if isinstance(value, float) or value is None else str(value)
+
+
+def _finding(view: View, pool: PoolInfo, finding: Finding) -> Component:
+    evidence = "; ".join(
+        f"{key.replace('_', ' ')} {_evidence(value)}" for key, value in finding.evidence.items()
+    )
+    details = [
+        html.P(finding.cause),
+        html.P(f"{finding.id}, {finding.name}. Evidence: {evidence}", className="help"),
+        blocks.config_lines(finding.remedy) if finding.remedy else None,
+        html.P(_links(view, pool, finding), className="links"),
+    ]
+    summary = [blocks.badge(finding.severity), finding.summary]
+    folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding")
+    # Without an id, a finding that comes or goes would open its neighbour.
+    return html.Div(folded, id=f"finding {pool.name} {finding.id} {finding.name}")
+
+
+def findings_list(view: View, pool: PoolInfo, findings: Sequence[Finding]) -> Component:
+    if not findings:
+        return html.P("No findings in the last hour of samples.", className="finding help")
+    shown = [_finding(view, pool, finding) for finding in findings[:MAX_SHOWN]]
+    if rest := len(findings[MAX_SHOWN:]):
+        more = f"And {rest} more, which caraway check lists in full."
+        shown.append(html.P(more, className="finding help"))
+    return html.Div(shown)

@@ -1,0 +1,68 @@
+"""Chart colours: one per meaning, from the colour-blind-safe set of Okabe and Ito."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class Palette(NamedTuple):
+    blue: str
+    orange: str
+    green: str
+    purple: str
+    red: str
+    sky: str
+    olive: str
+    grey: str
+    text: str
+    grid: str
+    paper: str
+
+    def nth(self, index: int) -> str:
+        """For series that have no meaning of their own: pools, submitters, machines."""
+        series = self[: self._fields.index("text")]
+        return str(series[index % len(series)])
+
+    def unused(self, taken: Sequence[str]) -> str:
+        free = (self.nth(index) for index in range(len(self)) if self.nth(index) not in taken)
+        return next(free, self.nth(len(taken)))
+
+    def by_order(self, subjects: Iterable[str]) -> dict[str, str]:
+        return {subject: self.nth(index) for index, subject in enumerate(subjects)}
+
+    def of(self, subject: str) -> str | None:
+        """The colour of a metric or slot state, by the first meaning that its name holds."""
+        for word, colour in MEANINGS.items():
+            if word in subject:
+                return str(getattr(self, colour))
+        return None
+
+
+# The text, grid and paper colours repeat those in assets/theme.css.
+LIGHT = Palette(
+    *("#0072b2", "#d98e00", "#009e73", "#c2679b", "#d55e00", "#56b4e9", "#8f8a1c", "#7a8493"),
+    *("#4a5565", "#e8ebf0", "#ffffff"),
+)
+DARK = Palette(
+    *("#4da6e8", "#f0ad2e", "#2fc496", "#dd8fba", "#f47c35", "#9fd7f7", "#d9d04a", "#929cab"),
+    *("#aab4c3", "#29313d", "#181e27"),
+)
+
+MEANINGS = {
+    "Exception": "red",
+    "Badput": "red",
+    "Held": "red",
+    "Rejections": "red",
+    "Stranded": "red",
+    "Submi": "blue",
+    "Reuse": "sky",
+    "Match": "purple",
+    "Start": "purple",
+    "Complet": "green",
+    "Exited": "grey",
+    "Idle": "orange",
+    "Unclaimed": "orange",
+    "MaxJobs": "grey",
+    "Running": "green",
+    "Claimed": "green",
+    "Owner": "grey",
+}

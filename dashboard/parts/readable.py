@@ -1,0 +1,33 @@
+"""Numbers and durations as people read them."""
+
+import math
+
+GAP = "–"
+
+
+def number(value: float | None) -> str:
+    if value is None or not math.isfinite(value):
+        return GAP
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def percent(fraction: float | None) -> str:
+    return GAP if fraction is None or math.isnan(fraction) else f"{fraction:.0%}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None or math.isnan(seconds):
+        return GAP
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= 2.5 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{number(round(seconds, 1))} s"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def seconds(value: float | None) -> str:
+    """Never rounded to minutes, for figures that are checked against a daemon's."""
+    return GAP if number(value) == GAP else f"{number(value)} s"

@@ -1,0 +1,143 @@
+"""What a finished run shows: its variants side by side, their outcomes, and the twin's notes."""
+
+from collections.abc import Sequence
+
+from dash import html
+
+from collectors.runs import VariantResult
+from collectors.scenario import Scenario
+from dashboard.parts import blocks, names, quotas, readable, side_by_side, teeth
+from dashboard.parts.blocks import Part
+from dashboard.parts.side_by_side import TEETH_METRICS, Row, Side
+from dashboard.parts.tables import Column, table
+from dashboard.view import View
+
+MAX_NOTES = 50
+
+# The metrics that a knob is most likely to move, by a word in its name.
+METRICS_BY_KNOB = {
+    "STATISTICS": TEETH_METRICS,
+    "GROUP": ("accounting:WeightedResourcesUsed", "accounting:EffectiveQuota"),
+    "PRIO": ("accounting:WeightedResourcesUsed", "accounting:Priority"),
+    "ROUND": ("Autoclusters", "cycle:Rejections"),
+    "NEGOTIAT": ("cycle:Period", "TotalIdleJobs"),
+    "ADAPTIVE": ("cycle:Period", "TotalIdleJobs"),
+    "": ("TotalRunningJobs", "TotalIdleJobs"),
+}
+OUTCOME_COLUMNS = (
+    Column("variant", "Variant", "name"),
+    Column("jobs_submitted", "Submitted"),
+    Column("jobs_completed", "Completed"),
+    Column("wait_median", "Median wait", "duration", "From submission to first start"),
+    Column("wait_p95", "95th percentile wait", "duration"),
+    Column("utilisation", "Utilisation", "percent", "Core-seconds running jobs, of all there were"),
+    Column("cycle_period", "Cycle period", "duration"),
+    Column("autoclusters", "Autoclusters"),
+    Column("goodput", "Goodput", "percent", "CommittedTime over wall-clock time, as job ads say"),
+)
+OTHER_PAGES = {
+    "schedulers": "Schedulers",
+    "negotiator": "Negotiator",
+    "fair-share": "Fair share",
+    "slots": "Slots",
+}
+
+
+def _default_metrics(view: View, scenario: Scenario | None) -> Sequence[str]:
+    if scenario and scenario.charts and "vary" not in view.params:
+        return ()
+    knob = view.params.get("vary", "").partition("=")[0].upper()
+    return next(metrics for word, metrics in METRICS_BY_KNOB.items() if word in knob)
+
+
+def result_controls(view: View, scenario: Scenario | None) -> list[Part]:
+    options = side_by_side.metric_options(view, view.pools)
+    return side_by_side.metric_controls(view, options, _default_metrics(view, scenario))
+
+
+def _rows(view: View, scenario: Scenario | None) -> list[Row]:
+    default = _default_metrics(view, scenario)
+    chosen = side_by_side.chosen_rows(view, side_by_side.metric_options(view, view.pools), default)
+    own = scenario.charts if scenario and not default else ()
+    return [*(Row(*chart) for chart in own), *chosen]
+
+
+def _outcomes(variants: Sequence[VariantResult]) -> Part:
+    rows = [
+        {"variant": variant.info.label}
+        | {column.key: getattr(variant.outcome, column.key) for column in OUTCOME_COLUMNS[1:]}
+        for variant in variants
+    ]
+    return table("outcomes", "Outcome", OUTCOME_COLUMNS, rows, "Over the whole run. Simulated")
+
+
+def _shares(variants: Sequence[VariantResult]) -> Part:
+    submitters = sorted({name for variant in variants for name in variant.outcome.shares})
+    if len(submitters) < 2:
+        return None
+    columns = [Column(f"v{place}", v.info.label, "percent") for place, v in enumerate(variants)]
+    rows = [
+        {"submitter": name}
+        | {f"v{place}": v.outcome.shares.get(name) for place, v in enumerate(variants)}
+        for name in submitters
+    ]
+    help = "Each submitter's part of the core-seconds that were used"
+    return table(
+        "shares", "Shares", [Column("submitter", "Submitter", "name"), *columns], rows, help
+    )
+
+
+def _quotas(view: View, variants: Sequence[VariantResult]) -> Part:
+    """One row per group, with each variant's figures beside the others'."""
+    columns = [quotas.COLUMNS[0]]
+    rows: dict[str, dict[str, object]] = {}
+    for place, variant in enumerate(variants):
+        ads = names.current_ads(view.history, variant.info.name, "accounting")
+        shown = [c for c in quotas.COLUMNS if c.key in ("configured", "effective", "used")]
+        columns += [c._replace(key=f"{c.key}{place}", group=variant.info.label) for c in shown]
+        for row in quotas.quota_rows(ads.values()):
+            figures = {f"{column.key}{place}": row[column.key] for column in shown}
+            rows.setdefault(row["group"], {"group": row["group"], "depth": row["depth"]}).update(
+                figures
+            )
+    help = "At the end of the run, in cores. A dynamic quota is configured as a share"
+    return table("quotas", "Quota tree", columns, list(rows.values()), help) if rows else None
+
+
+def _notes(variants: Sequence[VariantResult]) -> list[Part]:
+    notes = list({note: None for variant in variants for note in variant.notes})
+    ignored = sorted({knob for variant in variants for knob in variant.ignored})
+    if notes[MAX_NOTES:]:
+        notes[MAX_NOTES:] = [f"and {len(notes) - MAX_NOTES} more"]
+    knobs = f"{readable.count(len(ignored), 'knob')} that the twin does not model and ignored"
+    listed = blocks.bullets(notes)
+    return [
+        blocks.folded(f"{readable.count(len(notes), 'note')} on this run", [listed])
+        if notes
+        else None,
+        blocks.folded(knobs, [html.P(", ".join(ignored))]) if ignored else None,
+    ]
+
+
+def _visits(view: View, variants: Sequence[VariantResult]) -> Part:
+    pool = variants[0].info.name
+    links = [blocks.link(title, view.visit(path, pool)) for path, title in OTHER_PAGES.items()]
+    return html.P(["Look at this run on another page:", *links], className="links")
+
+
+def results(view: View, scenario: Scenario | None) -> list[Part]:
+    variants = view.run.variants
+    own = scenario.variants if scenario and "vary" not in view.params else ()
+    roles = {variant.label: variant.role for variant in own}
+    sides = [
+        Side(v.info.label, v.info, v.info.config_lines, roles.get(v.info.label, ""))
+        for v in variants
+    ]
+    return [
+        *_notes(variants),
+        *teeth.comparison(view, sides, _rows(view, scenario)),
+        _outcomes(variants),
+        _shares(variants),
+        _quotas(view, variants),
+        _visits(view, variants),
+    ]

@@ -1,0 +1,206 @@
+"""Pools, variants or quanta in columns on shared axes, or overlaid."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dash import html
+from dash.development.base_component import Component
+
+from condor_formats.errors import InputError
+from dashboard.parts import blocks, charts, controls, names
+from dashboard.parts.blocks import Part
+from dashboard.parts.charts import Chart
+from dashboard.parts.figures import Stroke, Trace
+from dashboard.view import View
+from timeseries.catalogue import canonical, describe
+from timeseries.query import Query, metric_names
+from timeseries.records import KINDS, PoolInfo
+
+MAX_SIDES = 6
+MAX_ROWS = 8
+MAX_NAMES = 8
+STROKES: tuple[Stroke, ...] = ("solid", "dot", "dashdot", "longdash")
+TEETH_METRICS = ("RecentJobsSubmitted", "RecentDCSelectWaittime")
+GROUP_METRICS = ("ConfigQuota", "EffectiveQuota", "SubtreeQuota", "Requested")
+
+
+class Side(NamedTuple):
+    """One column. With a window and quantum, the pool's `Recent*` values are redrawn."""
+
+    label: str
+    pool: PoolInfo
+    config_lines: str = ""
+    badge: str = ""
+    window: int | None = None
+    quantum: int | None = None
+
+
+class Row(NamedTuple):
+    title: str
+    kind: str
+    metrics: tuple[str, ...]
+    help: str = ""
+
+    @classmethod
+    def named(cls, text: str) -> "Row":
+        """From `Metric` for a schedd's, or `kind:Metric`."""
+        kind, _, metric = text.rpartition(":")
+        return cls(canonical(metric), kind or "schedd", (canonical(metric),))
+
+    @property
+    def is_windowed(self) -> bool:
+        return len(self.metrics) == 1 and describe(self.kind, self.metrics[0]).value == "recent"
+
+
+def metric_options(
+    view: View, pools: Sequence[PoolInfo], kinds: Sequence[str] = KINDS
+) -> list[str]:
+    return [
+        metric if kind == "schedd" else f"{kind}:{metric}"
+        for kind in kinds
+        for metric in sorted({m for p in pools for m in metric_names(view.history, p.name, kind)})
+    ]
+
+
+def chosen_rows(view: View, options: Sequence[str], default: Sequence[str]) -> list[Row]:
+    known = {option.lower() for option in options}
+    chosen = view.params.getlist("metric")
+    if len(chosen) > MAX_ROWS:
+        raise InputError(f"{len(chosen)} metrics are chosen; the limit is {MAX_ROWS}")
+    for metric in chosen:
+        if metric.lower() not in known:
+            raise InputError(f"no metric named {metric!r} here; choose from the Metrics list")
+    return [Row.named(metric) for metric in chosen or [m for m in default if m.lower() in known]]
+
+
+def metric_controls(view: View, options: Sequence[str], default: Sequence[str]) -> list[Part]:
+    chosen = view.params.getlist("metric") or [metric for metric in default if metric in options]
+    overlaid = "overlay" in view.params
+    layouts = [
+        ("Columns", view.href({"overlay": None}), not overlaid),
+        ("Overlay", view.href({"overlay": "1"}), overlaid),
+    ]
+    return [
+        controls.choice("Metrics", "metric", options, chosen, "Add a metric"),
+        controls.segments("Layout", layouts),
+    ]
+
+
+def schedd_of(view: View, pool: PoolInfo) -> str | None:
+    """The schedd named in the URL if this pool has it, else its busiest."""
+    schedds = view.history.names(pool.name, "schedd")
+    if view.params.get("name") in schedds:
+        return view.params["name"]
+    ads = names.current_ads(view.history, pool.name, "schedd") if schedds[1:] else {}
+    return next(iter(names.leading(schedds, ads, "RecentJobsSubmitted", 1)), None)
+
+
+def _names(view: View, pool: PoolInfo, row: Row) -> list[str]:
+    if row.kind == "schedd" and (row.is_windowed or not view.shows_run):
+        return [name] if (name := schedd_of(view, pool)) else []
+    found = view.history.names(pool.name, row.kind, *view.range)
+    ads = names.current_ads(view.history, pool.name, row.kind) if found[1:] else {}
+    if row.kind == "accounting":
+        groups = row.metrics[0] in GROUP_METRICS
+        found = [name for name in found if names.is_group(ads.get(name, {})) == groups] or found
+    return names.leading(found, ads, row.metrics[0], MAX_NAMES)
+
+
+def _chart(view: View, side: Side, row: Row, colour: str, with_truth: bool) -> Chart:
+    shown = tuple(_names(view, side.pool, row))
+    truth = (f"True{row.metrics[0]}",) if row.is_windowed and with_truth else ()
+    metrics = (*row.metrics, *truth)
+    query = Query(
+        (side.pool.name,), row.kind, shown, metrics, *view.range, side.window, side.quantum
+    )
+    labels = dict.fromkeys(truth, "true count over the window")
+    if row.is_windowed:
+        labels[row.metrics[0]] = "as redrawn" if side.quantum else "as published"
+    lone = len(shown) <= 1 and len(row.metrics) == 1
+    return Chart(
+        row.title,
+        [query],
+        row.help or describe(row.kind, row.metrics[0]).help,
+        "lines" if row.kind in ("schedd", "cycle") else "steps",
+        labels,
+        {side.pool.name: colour} if lone else {},
+        side.label,
+    )
+
+
+def _by_name(view: View, row_charts: Sequence[Chart]) -> list[Chart]:
+    """A submitter has one colour in every column."""
+    shown = sorted({name for chart in row_charts for name in chart.queries[0].names})
+    if all(len(chart.queries[0].names) <= 1 for chart in row_charts):
+        return list(row_charts)
+    colours = charts.palette_of(view).by_order(shown)
+    return [replace(chart, colours=colours) for chart in row_charts]
+
+
+def _head(side: Side, verdict: str, colour: str) -> Component:
+    badges = [blocks.badge(side.badge) if side.badge else None, blocks.origin_badge(side.pool)]
+    head = html.Div(
+        [html.H2(side.label), html.Div(badges, className="tools")], className="card-head"
+    )
+    return html.Div(
+        [head, html.P(verdict, className="verdict") if verdict else None],
+        className="card column-head",
+        style={"--colour": colour},
+    )
+
+
+def _column_count(sides: int) -> int:
+    return 2 if sides == 4 else min(sides, 3)
+
+
+def columns(
+    view: View, sides: Sequence[Side], rows: Sequence[Row], verdicts: Sequence[str]
+) -> list[Part]:
+    """A column per side, with one scale of values along each row."""
+    if "overlay" in view.params:
+        return [_overlaid(view, sides, row) for row in rows]
+    colours = [charts.palette_of(view).nth(index) for index in range(len(sides))]
+    cells: list[list[Part]] = [
+        [_head(*head)] for head in zip(sides, verdicts, colours, strict=True)
+    ]
+    for row in rows:
+        row_charts = [_chart(view, s, row, c, True) for s, c in zip(sides, colours, strict=True)]
+        drawn = [(chart, charts.read_traces(view, chart)) for chart in _by_name(view, row_charts)]
+        scale = charts.shared_scale([trace for _, traces in drawn for trace in traces])
+        for index, (chart, traces) in enumerate(drawn):
+            cells[index].append(
+                charts.traces_card(view, f"{index}-{row.title}", chart, traces, scale)
+            )
+    for cell, side in zip(cells, sides, strict=True):
+        cell.append(blocks.config_lines(side.config_lines) if side.config_lines else html.Div())
+    style = {"--columns": _column_count(len(sides)), "--rows": len(rows) + 2}
+    stacks = [html.Div(cell, className="column") for cell in cells]
+    return [html.Div(stacks, className="columns", style=style)]
+
+
+def _overlaid(view: View, sides: Sequence[Side], row: Row) -> Component:
+    palette = charts.palette_of(view)
+    traces: list[Trace] = []
+    queries: list[Query] = []
+    for index, side in enumerate(sides):
+        chart = _chart(view, side, row, palette.nth(index), with_truth=index == len(sides) - 1)
+        found = charts.read_traces(view, chart)
+        own = [trace for trace in found if trace.dash != "dash"]
+        for place, trace in enumerate(own):
+            label = f"{side.label}, {trace.label}" if own[1:] else side.label
+            dash = STROKES[place % len(STROKES)]
+            traces.append(trace._replace(label=label, colour=palette.nth(index), dash=dash))
+        traces += [trace for trace in found if trace.dash == "dash"]
+        queries += chart.queries
+    whole = replace(chart, queries=_merged(queries), subject="")
+    return charts.traces_card(view, f"overlay-{row.title}", whole, traces)
+
+
+def _merged(queries: Sequence[Query]) -> list[Query]:
+    """One query for all the pools, unless they are redrawn in different ways."""
+    if any(query.quantum for query in queries):
+        return list(queries)
+    pools = tuple(pool for query in queries for pool in query.pools)
+    shown = tuple({name: None for query in queries for name in query.names})
+    return [replace(queries[-1], pools=pools, names=shown)]

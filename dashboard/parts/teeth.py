@@ -1,0 +1,48 @@
+"""Sides compared by their sawtooth: a verdict over each column, and the figures below."""
+
+from collections.abc import Sequence
+
+from dashboard.parts import side_by_side
+from dashboard.parts.blocks import Part
+from dashboard.parts.side_by_side import Row, Side
+from dashboard.parts.tables import Column, table
+from dashboard.view import View
+from timeseries.sawtooth import Teeth, measure
+
+COLUMNS = (
+    Column("side", "Pool", "name"),
+    Column("metric", "Metric", "text"),
+    Column("low", "Low"),
+    Column("high", "High"),
+    Column("drop", "Drop", "percent", "The median fall at an edge, over the peak before it"),
+    Column("period", "Period", "duration", "The time from one fall to the next"),
+    Column("mean_error", "Mean error", help="The mean distance from the true count"),
+)
+
+
+def _measured(view: View, side: Side, row: Row) -> Teeth:
+    name = side_by_side.schedd_of(view, side.pool)
+    if name is None:
+        return Teeth("no schedd")
+    pool, metric = side.pool.name, row.metrics[0]
+    return measure(view.history, pool, name, metric, *view.range, side.window, side.quantum)
+
+
+def comparison(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[Part]:
+    """Only a `Recent*` sum can have teeth, so other rows get no figures."""
+    windowed = [row for row in rows if row.is_windowed and row.kind == "schedd"]
+    measured = [[_measured(view, side, row) for side in sides] for row in windowed]
+    heads = [teeth.summary.capitalize() for teeth in measured[0]] if measured else [""] * len(sides)
+    parts = side_by_side.columns(view, sides, rows, heads)
+    figures = [
+        {"id": f"{place}-{row.title}", "side": side.label, "metric": row.metrics[0]}
+        | {column.key: getattr(teeth, column.key) for column in COLUMNS[2:]}
+        for row, of_row in zip(windowed, measured, strict=True)
+        for place, (side, teeth) in enumerate(zip(sides, of_row, strict=True))
+        if teeth.samples
+    ]
+    help = (
+        "Measured from the samples in this range, not taken from config."
+        " The first window after each start is left out."
+    )
+    return [*parts, table("teeth", "Sawtooth figures", COLUMNS, figures, help) if figures else None]

@@ -1,0 +1,174 @@
+"""Turns a URL into the parts of the screen, and shares the work between viewers."""
+
+import hashlib
+import threading
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import orjson
+from cachetools import TLRUCache, TTLCache, cached
+from dash import html
+
+from collectors.run_pool import RunStatus
+from condor_formats.errors import CarawayError, InputError
+from dashboard.console import Console
+from dashboard.pages.menu import PAGES
+from dashboard.pages.page import Draw, Page
+from dashboard.parts import blocks, chrome, controls
+from dashboard.parts.blocks import Part
+from dashboard.run_links import UnfinishedRunError, run_request
+from dashboard.view import Changes, NoPoolsError, View, Viewer, read_params
+from timeseries.findings import Finding, check_pool
+from timeseries.records import PoolInfo
+
+PAGE_PARTS = ("menu", "heading", "time", "inputs", "controls", "body")
+# These are drawn afresh at every refresh, paused or not.
+STATUS_PARTS = ("status", "banners")
+
+MAX_CACHED_BYTES = 32 * 2**20
+# A page is drawn again when its charts have moved by about a pixel, or after a minute.
+PIXELS, LONGEST_KEEP = 1000, 60.0
+MAX_CHECKED_POOLS, FINDINGS_KEEP = 256, 30.0
+
+
+class Drawn(NamedTuple):
+    json: bytes
+    digest: str
+
+
+class Screen(NamedTuple):
+    parts: dict[str, Drawn]
+    keep_seconds: float
+
+
+def _drawn(parts: Sequence[Part]) -> Drawn:
+    json = orjson.dumps(parts, default=lambda component: component.to_plotly_json())
+    return Drawn(json, hashlib.blake2b(json, digest_size=8).hexdigest())
+
+
+def _progress(status: RunStatus) -> list[Part]:
+    if status.state in ("failed", "cancelled"):
+        text = status.message or "This run was cancelled."
+        note = blocks.notice(text, "critical" if status.state == "failed" else "info")
+        return [note, controls.form("restart", [], "Run again")]
+    text = "Waiting for a free worker…" if status.state == "queued" else "Simulating…"
+    bar = html.Progress(value=str(status.fraction), max="1", **blocks.attributes(aria_label=text))
+    cancel = controls.form("cancel", [], "Cancel")
+    return [html.Div([html.P(f"{text} {status.fraction:.0%}"), bar, cancel], className="progress")]
+
+
+def _cancel(view: View, fields: Mapping[str, str]) -> Changes:
+    view.console.runs.cancel(run_request(view.console, view.params))
+    return {}
+
+
+def _restart(view: View, fields: Mapping[str, str]) -> Changes:
+    view.console.runs.forget(run_request(view.console, view.params))
+    return {}
+
+
+FORMS = {"range": chrome.set_range, "cancel": _cancel, "restart": _restart}
+
+
+def _mistake(view: View, error: CarawayError) -> list[Part]:
+    if isinstance(error, NoPoolsError):
+        return [blocks.notice([f"{error} ", blocks.link("Open Overview", view.link("overview"))])]
+    reset = blocks.link("Reset this page", view.link(view.path))
+    return [blocks.notice([f"{error} ", reset], "critical")]
+
+
+def _unless_mistaken(draw: Draw, view: View) -> Sequence[Part]:
+    """The body reports the mistake, once."""
+    try:
+        return draw(view)
+    except (CarawayError, UnfinishedRunError):
+        return []
+
+
+class Screens:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._cache: TLRUCache[object, Screen] = TLRUCache(
+            MAX_CACHED_BYTES,
+            ttu=lambda key, screen, now: now + screen.keep_seconds,
+            timer=console.clock,
+            getsizeof=lambda screen: sum(len(part.json) for part in screen.parts.values()),
+        )
+        # With a condition, viewers of one URL wait for one drawing instead of each making it.
+        self.page = cached(self._cache, condition=threading.Condition())(self._draw)
+        checked: TTLCache[object, list[Finding]] = TTLCache(
+            MAX_CHECKED_POOLS, FINDINGS_KEEP, console.clock
+        )
+        self._findings = cached(checked, condition=threading.Condition())(self._check)
+
+    def forget(self) -> None:
+        """After a write, so that its effect shows at once."""
+        self._findings.cache_clear()
+        self.page.cache_clear()
+
+    def view(self, pathname: str, search: str, viewer: Viewer) -> tuple[Page | None, View]:
+        console = self._console
+        path = f"{pathname}/".removeprefix(console.url_prefix).strip("/")
+        page = PAGES.get(path or ("overview" if console.has_live_pools else "compare"))
+        params = read_params(search)
+        shows_run = "run" in params or bool(page and page.shows_run)
+        path = page.path if page else ""
+        return page, View(console, path, params, viewer, console.clock(), self._findings, shows_run)
+
+    def status(self, pathname: str, search: str, viewer: Viewer) -> dict[str, Drawn]:
+        _, view = self.view(pathname, search, viewer)
+        return {
+            "status": _drawn(_unless_mistaken(chrome.status, view)),
+            "banners": _drawn(self._banners(view)),
+        }
+
+    def submit(
+        self, form: str, fields: Mapping[str, str], pathname: str, search: str, viewer: Viewer
+    ) -> str:
+        """Handles a form, and gives the address to show next."""
+        page, view = self.view(pathname, search, viewer)
+        handler = {**FORMS, **(page.forms if page else {})}.get(form)
+        if handler is None:
+            raise InputError("this page has no such form; load it again")
+        address = view.href(handler(view, fields))
+        self.forget()
+        return address
+
+    def _check(self, pool: PoolInfo) -> list[Finding]:
+        store, span = self._console.store, self._console.store.span(pool.name)
+        # Only a live pool's ads can be late: the others are judged as of their last sample.
+        now = span[1] if span and pool.origin != "live" else self._console.clock()
+        return check_pool(store, pool.name, self._console.current_thresholds(), now)
+
+    @staticmethod
+    def _banners(view: View) -> Sequence[Part]:
+        try:
+            return chrome.banners(view)
+        except CarawayError as error:
+            return [blocks.notice(str(error), "critical")]
+
+    def _draw(self, pathname: str, search: str, viewer: Viewer) -> Screen:
+        page, view = self.view(pathname, search, viewer)
+        parts: dict[str, Sequence[Part]] = dict.fromkeys(PAGE_PARTS, ())
+        parts["menu"] = chrome.menu(view, page, PAGES.values())
+        if page is None:
+            parts["heading"] = [html.H1("No such page")]
+            parts["body"] = [blocks.notice(f"There is no page at {pathname}. Use the menu.")]
+            return Screen({name: _drawn(part) for name, part in parts.items()}, LONGEST_KEEP)
+
+        keep = page.refresh_seconds
+        try:
+            page.prepare(view)
+            parts["body"] = page.body(view)
+            if page.has_range(view):
+                keep = min(max(keep, (view.range[1] - view.range[0]) / PIXELS), LONGEST_KEEP)
+        except UnfinishedRunError as unfinished:
+            parts["body"] = _progress(unfinished.status)
+            keep = 0 if unfinished.status.state in ("queued", "running") else keep
+        except CarawayError as error:
+            parts["body"] = _mistake(view, error)
+        parts["heading"] = chrome.heading(view, page, PAGES.values())
+        parts["time"] = _unless_mistaken(chrome.time_tools, view) if page.has_range(view) else []
+        parts["inputs"] = _unless_mistaken(page.inputs, view)
+        parts["controls"] = _unless_mistaken(page.controls, view)
+        return Screen({name: _drawn(part) for name, part in parts.items()}, keep)
