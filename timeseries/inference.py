@@ -63,6 +63,9 @@ class _Clues(NamedTuple):
     # Where something expired since the previous sample, that sample's age; else the same age.
     previous: Times
 
+    def rows(self, which: slice | Mask) -> "_Clues":
+        return _Clues(self.age[which], self.after[which], self.by[which], self.previous[which])
+
 
 def infer_ring(samples: Samples, daemon_core: bool = False) -> Inference:
     """From the `RING_ATTRIBUTES` of the longest stretch without a restart or reconfig."""
@@ -152,7 +155,8 @@ def _from_ticks(ticks: Values, now: Values, late: bool) -> Times:
     if late and np.mean(steps == 0) < 0.25:
         oldest -= _TIMER_SLACK
     quanta = np.arange(1, common + 1)
-    return quanta[(common % quanta == 0) & (quanta > min(oldest, common - 1))]
+    fits: Mask = (common % quanta == 0) & (quanta > min(oldest, common - 1))
+    return quanta[fits]
 
 
 def _timer_period(samples: Samples) -> Times:
@@ -199,8 +203,8 @@ def _clues(samples: Samples, window: int) -> _Clues | None:
         previous[changed] = age[changed - 1]
     # Slots from before a reconfig were cut to the old quantum.
     mixed = samples.times <= samples["DaemonLastReconfigTime"] + 2 * window
-    rows = ~mixed if _reconfigured(samples) else slice(None)
-    return _Clues(age[rows].astype(int), after[rows], by[rows], previous[rows].astype(int))
+    clues = _Clues(age.astype(int), after, by, previous.astype(int))
+    return clues.rows(~mixed) if _reconfigured(samples) else clues
 
 
 def _up_to_spacing(clues: _Clues) -> Times:
@@ -229,7 +233,7 @@ def _fitting(quanta: Times, window: int, phase: int | None, clues: _Clues) -> Ti
     done = 0
     while done < len(clues.age) and len(quanta):
         rows = slice(done, done + max(1, _COMPARISONS_AT_ONCE // len(quanta)))
-        fits = _agrees(quanta[:, None], phases[:, None], window, _Clues(*(c[rows] for c in clues)))
+        fits = _agrees(quanta[:, None], phases[:, None], window, clues.rows(rows))
         quanta, phases, done = quanta[fits], phases[fits], rows.stop
     return np.unique(quanta)
 

@@ -54,7 +54,7 @@ def read_samples(
     lead_in: bool = False,
 ) -> Samples:
     frame = history.read(pool, kind, name, attributes, start, end, lead_in=lead_in)
-    times = frame.index.values.astype("datetime64[s]", copy=False).view(np.int64)
+    times = frame.index.to_numpy("datetime64[s]").view(np.int64)
     return Samples(times, dict(zip(attributes, frame.to_numpy(np.float64).T, strict=True)))
 
 

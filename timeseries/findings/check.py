@@ -1,6 +1,6 @@
 """What a check declares, and what it reports."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from condor_formats.times import format_time
 from timeseries.findings.inspection import Inspection
 from timeseries.findings.limits import Severity, Threshold, Thresholds
 
-Evidence = dict[str, float | str | list[float] | list[str] | None]
+Evidence = dict[str, float | str | Sequence[float | str] | None]
 
 
 class Observation(NamedTuple):

@@ -16,7 +16,7 @@ from timeseries.findings.cycles import (
 from timeseries.findings.inspection import Inspection
 from timeseries.findings.limits import Thresholds
 from timeseries.rates import CLOCKS
-from timeseries.samples import Mask, Samples
+from timeseries.samples import Mask, Samples, first_known
 
 _INTERVAL = "NEGOTIATOR_INTERVAL"
 _DELAY = "NEGOTIATOR_CYCLE_DELAY"
@@ -61,7 +61,8 @@ def _unprompted(pool: Inspection, cycles: Samples) -> Mask:
         cycles.times[:-1] - _RESCHEDULE_LAG,
         cycles.times[1:] + _RESCHEDULE_LAG,
     )
-    return np.where(np.isnan(submitted), cycles["NumIdleJobs"][1:] == 0, submitted == 0)
+    unprompted: Mask = first_known(submitted, cycles["NumIdleJobs"][1:]) == 0
+    return unprompted
 
 
 def _in_config(config: Config, thresholds: Thresholds) -> Iterator[Observation]:
