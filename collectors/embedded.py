@@ -3,11 +3,10 @@
 import time
 from collections.abc import Callable
 
-from pool_engine.pool import Pool
-
 from collectors.normaliser import Normaliser
 from collectors.plan import PlannedPool
 from collectors.runs import AD_KINDS
+from pool_engine.pool import Pool
 from timeseries.history import History
 from timeseries.records import Batch, Poll
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 
 import orjson
+
 from timeseries.store import Store, StoreError
 
 HEALTH_KEY = "health"

@@ -5,13 +5,12 @@ import io
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from pool_engine.pool import Pool
-
 from collectors.plan import PlannedPool
 from collectors.runs import RUN_START, RunRequest
 from condor_formats.ad import Ad, Expression, Value
 from condor_formats.errors import InputError
 from condor_formats.times import format_time
+from pool_engine.pool import Pool
 from timeseries.csv_writer import csv_header, escape_cell
 
 MAX_LISTED_JOBS = 2_000_000

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from pool_engine.pool import Pool
-
 from collectors.plan import PlannedPool
 from collectors.runs import RUN_START, RunRequest, poll_batches
+from pool_engine.pool import Pool
 from timeseries.memory import MemoryHistory
 from timeseries.query import Query, export_csv
 

@@ -1,5 +1,6 @@
 """What-if runs: queued, computed by worker processes, and remembered by their inputs."""
 
+import logging
 import threading
 from collections import OrderedDict
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -14,6 +15,8 @@ from condor_formats.errors import CarawayError, InputError
 MAX_WORKERS = 3
 MAX_UNFINISHED_RUNS = 8
 MAX_REMEMBERED_RUNS = 24
+
+log = logging.getLogger(__name__)
 
 
 class RunStatus(NamedTuple):
@@ -54,6 +57,10 @@ class _Task:
             self._parts.clear()
         except CarawayError as error:
             self._update(RunStatus("failed", message=str(error)))
+        except Exception as error:
+            # Otherwise the run would seem to be under way for ever.
+            log.exception("a what-if failed")
+            self._update(RunStatus("failed", message=f"the run failed: {error!r}"))
 
     def _collect(self, index: int, part: Run) -> None:
         with self._lock:

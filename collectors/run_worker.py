@@ -7,6 +7,7 @@ import resource
 import signal
 import time
 from collections.abc import Callable
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 
 from collectors.plan import PlannedPool
@@ -26,10 +27,10 @@ class RunCancelled(CarawayError):
 
 
 def start_fork_server() -> None:
-    """Have pandas loaded once, so that each worker starts in milliseconds."""
-    from multiprocessing import forkserver
-
-    _PROCESSES.set_forkserver_preload(["pandas"])
+    """Have pandas and the engine loaded once, so that each worker starts in milliseconds."""
+    # It is started with `python -c`, which would import from the working folder first.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    _PROCESSES.set_forkserver_preload(["pandas", __name__])
     forkserver.ensure_running()
 
 

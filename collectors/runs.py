@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from pool_engine.pool import Outcome, Pool
-
 from collectors.normaliser import Normaliser
 from collectors.plan import PlannedPool, PoolOptions, plan_pools
 from condor_formats.errors import InputError
+from pool_engine.pool import Outcome, Pool
 from timeseries.memory import MemoryHistory
 from timeseries.query import stored_inputs
 from timeseries.records import KINDS, Batch, PoolInfo

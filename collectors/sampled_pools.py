@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
-from pool_engine.pool import Pool
-
 from collectors.embedded import BACKFILL, EmbeddedPool
 from collectors.feed import SampledPool
 from collectors.plan import PlannedPool, PoolOptions, plan_pools
 from collectors.runs import MAX_JOBS
 from condor_formats.errors import InputError
+from pool_engine.pool import Pool
 from timeseries.history import History
 
 LIVE_INTERVAL = 15

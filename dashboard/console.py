@@ -4,12 +4,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from timeseries.thresholds import DEFAULT_THRESHOLDS, Thresholds, read_thresholds
-
 from collectors.health import Health
 from collectors.run_pool import RunPool
 from condor_formats.source import decode
 from timeseries.store import Store
+from timeseries.thresholds import DEFAULT_THRESHOLDS, Thresholds, read_thresholds
 
 THRESHOLDS_KEY = "thresholds"
 

@@ -9,7 +9,6 @@ from contextlib import closing
 
 import waitress
 from flask import Flask
-from timeseries.thresholds import Thresholds
 
 from collectors.feed import SampledPool
 from collectors.run_pool import RunPool
@@ -20,9 +19,12 @@ from dashboard.access import MAX_REQUEST_BYTES, MAX_UPLOAD_BYTES, Access, guard
 from dashboard.app import create_app
 from dashboard.console import Console
 from dashboard.routes import add_routes
+from dashboard.transfers import limit_transfers
 from timeseries.store import Store
+from timeseries.thresholds import Thresholds
 
-THREADS = 12
+THREADS = 16
+MAX_TRANSFERS = 10
 # A browser keeps up to six connections open.
 MAX_CONNECTIONS = 500
 
@@ -73,7 +75,7 @@ def serve(
         # Requests queue whenever there are more viewers than threads, and that is no fault.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         server = waitress.create_server(
-            build_server(console, access),
+            limit_transfers(build_server(console, access), MAX_TRANSFERS),
             sockets=[listener],
             threads=THREADS,
             connection_limit=MAX_CONNECTIONS,

@@ -11,14 +11,19 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
 CARAWAY = (sys.executable, str(ROOT / "app.py"))
 PATIENCE = 90
+# Options for a single simulated pool, which starts quicker than the default three.
+ONE_POOL = ("--vary", "STATISTICS_WINDOW_QUANTUM=20")
+ONE_POOL_NAME = "sim:sawtooth:STATISTICS_WINDOW_QUANTUM=20"
 
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -77,6 +82,16 @@ def need_program(name):
     return path
 
 
+@contextlib.contextmanager
+def running(command, log):
+    """Another program, for the length of a `with` block."""
+    with log.open("wb") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
 class Server:
     """`with Server("--scenario", "rounding") as server:` waits for the back-fill to be stored.
 
@@ -118,7 +133,7 @@ class Server:
     def _is_up(self):
         if self.process.poll() is not None:
             raise RuntimeError(f"the server exited with {self.process.returncode}:\n{self.log}")
-        health = self.get("healthz").json()
+        health = self.health()
         return not self._ready or (health["status"] == "ok" and not health["catching_up"])
 
     @property
@@ -127,6 +142,29 @@ class Server:
 
     def get(self, path="", headers=None):
         return fetch(self.url + path, headers)
+
+    def health(self):
+        return self.get("healthz").json()
+
+    def samples(self, pool, *metrics):
+        """The schedd's rows as (epoch seconds, value, ...)."""
+        reply = self.get("export.csv?" + urlencode({"pool": pool, "metrics": ",".join(metrics)}))
+        assert reply.status == 200, reply.text
+        rows = (line.split(",") for line in reply.text.splitlines()[1:])
+        return [
+            (int(datetime.fromisoformat(row[0]).timestamp()), *map(float, row[4:])) for row in rows
+        ]
+
+    def wait_for_new_sample(self):
+        """Wait for a sample taken after this call."""
+        since = time.time()
+
+        def arrived():
+            waited = time.time() - since
+            ages = [pool["sample_age"] for pool in self.health().get("pools", [])]
+            return ages and all(age is not None and age < waited for age in ages)
+
+        wait_until(arrived, "a new sample")
 
     def stop(self):
         """Send SIGTERM, and return the exit status."""

@@ -15,7 +15,6 @@ from timeseries.records import AD_LIFETIME
 
 if TYPE_CHECKING:
     from timeseries.findings import Finding
-
     from timeseries.history import History
 
 COULD_NOT_CHECK = 3
@@ -58,9 +57,8 @@ def check(
 
 
 def _check_configs(paths: list[str], thresholds: str | None) -> "list[Finding]":
-    from timeseries.findings import check_config
-
     from condor_formats.config import read_config
+    from timeseries.findings import check_config
 
     config = read_config([read_source(Path(path)) for path in paths])
     findings = check_config(config, load_thresholds(thresholds))
@@ -69,9 +67,8 @@ def _check_configs(paths: list[str], thresholds: str | None) -> "list[Finding]":
 
 
 def _check_stored(pool: str, data: str, thresholds: str | None) -> "list[Finding]":
-    from timeseries.findings import check_pool
-
     from dashboard.console import edited_thresholds
+    from timeseries.findings import check_pool
     from timeseries.store import Store
 
     levels = load_thresholds(thresholds)

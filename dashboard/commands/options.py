@@ -12,9 +12,8 @@ from condor_formats.errors import InputError
 from condor_formats.source import read_source
 
 if TYPE_CHECKING:
-    from timeseries.thresholds import Thresholds
-
     from collectors.plan import PoolOptions
+    from timeseries.thresholds import Thresholds
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -1,0 +1,146 @@
+"""The real command serving the default scenario: start-up, a what-if, its footprint, and a crowd.
+
+Viewers replay the request that a page makes to refresh itself, at the pace that it asks for.
+"""
+
+import gzip
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+import psutil
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.result import Result
+from tests.browser.driving import CHROMIUM_FLAGS
+from tests.pages.reading import refresh_request
+from tests.serving import Server, fetch, need_program, wait_until
+
+VIEWERS = 20
+WATCH_SECONDS = 30
+PAGES = ("/", "/overview", "/schedulers", "/negotiator", "/fair-share", "/slots")
+# Viewers in one zone share a page's drawing, so they are spread over several.
+ZONES = ("UTC", "Europe/Berlin", "America/Chicago", "Asia/Tokyo", "Australia/Perth")
+WHAT_IF = "/compare/what-if?scenario=sawtooth&vary=STATISTICS_WINDOW_QUANTUM=20,10,1"
+
+# Ten falls of 15 jobs or more, in a line that has been drawn.
+TEETH_DRAWN = """() => [...document.querySelectorAll(".js-plotly-plot")].some(plot =>
+    plot.querySelector(".js-line") && plot.data.some(({y}) =>
+        y.filter((value, i) => value !== null && y[i - 1] - value >= 15).length >= 10))"""
+
+
+class Viewer:
+    def __init__(self, server: Server, address: str, zone: str = "UTC") -> None:
+        self._url = server.url + "_dash-update-component"
+        self._address, self._zone = address, zone
+        self._digests: dict[str, str] = {}
+        self.pause = 0.0
+
+    def refresh(self) -> str:
+        request = refresh_request(self._address, self._zone, self._digests, bool(self._digests))
+        headers = {"Content-Type": "application/json", "Accept-Encoding": "gzip"}
+        reply = fetch(self._url, headers, json.dumps(request).encode())
+        assert reply.status == 200, reply.status
+        text = (
+            gzip.decompress(reply.body) if reply.headers["Content-Encoding"] else reply.body
+        ).decode()
+        assert "No such page" not in text, self._address
+        response = json.loads(text)["response"]
+        self._digests = response["digests"]["data"]
+        self.pause = response["tick"]["interval"] / 1000
+        return text
+
+    def watch(self, seconds: float, delay: float = 0) -> list[float]:
+        """How long each refresh took."""
+        time.sleep(delay)
+        end, took = time.monotonic() + seconds, []
+        while (began := time.monotonic()) < end:
+            self.refresh()
+            took.append(time.monotonic() - began)
+            time.sleep(self.pause)
+        return took
+
+
+def run(scale: int = 1) -> list[Result]:
+    with sync_playwright() as playwright:
+        path = need_program("chromium")
+        page = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS).new_page()
+        began = time.monotonic()
+        with Server(ready=False) as server:
+            teeth = _seconds_to_teeth(page, server.url) - began
+            page.close()
+            wait_until(lambda: not server.health()["catching_up"], "the back-fill")
+            return [
+                Result("From the command's start to teeth in a browser", teeth, "s", 5),
+                *_footprint(server),
+                *_what_ifs(server, scale),
+                *_crowd(server, VIEWERS * scale),
+            ]
+
+
+def _seconds_to_teeth(page: Page, url: str) -> float:
+    page.goto(url, wait_until="commit")
+    page.wait_for_function(TEETH_DRAWN, polling=50)
+    return time.monotonic()
+
+
+def _family(server: Server) -> list[psutil.Process]:
+    parent = psutil.Process(server.process.pid)
+    return [parent, *parent.children(recursive=True)]
+
+
+def _resident_mib(server: Server) -> float:
+    return sum(process.memory_info().rss for process in _family(server)) / 2**20
+
+
+def _footprint(server: Server) -> list[Result]:
+    def cpu_seconds() -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in _family(server))
+
+    used, began = cpu_seconds(), time.monotonic()
+    Viewer(server, "/").watch(WATCH_SECONDS)
+    cores = (cpu_seconds() - used) / (time.monotonic() - began)
+    return [
+        Result("Processor, sampling with one viewer", cores, "cores", 0.1),
+        Result("Memory, sampling with one viewer", _resident_mib(server), "MiB", 300),
+    ]
+
+
+def _what_ifs(server: Server, scale: int) -> list[Result]:
+    def seconds_for(address: str) -> float:
+        viewer, began = Viewer(server, address), time.monotonic()
+        while '"Graph"' not in viewer.refresh():
+            assert time.monotonic() - began < 600, "the what-if never finished"
+            time.sleep(viewer.pause)
+        return time.monotonic() - began
+
+    # The tab opens on a short run, and a longer one is asked for from there.
+    opening = seconds_for("/compare/what-if")
+    longer = seconds_for(f"{WHAT_IF}&duration={scale}h&step=1")
+    return [
+        Result("Opening What if for the first time", opening, "s"),
+        Result(f"A what-if of three quanta over {scale} h, to its graphs", longer, "s", 2),
+        Result("Memory after those, children included", _resident_mib(server), "MiB", 300),
+    ]
+
+
+def _crowd(server: Server, count: int) -> list[Result]:
+    def watch(number: int) -> list[float]:
+        viewer = Viewer(server, PAGES[number % len(PAGES)], ZONES[number % len(ZONES)])
+        return viewer.watch(WATCH_SECONDS, delay=2 * number / count)
+
+    with ThreadPoolExecutor(count) as threads:
+        took = np.concatenate(list(threads.map(watch, range(count))))
+    health = server.health()
+    missed = health["missed"]
+    for pool in health["pools"]:
+        assert pool["sample_age"] < 5, pool
+        times = [row[0] for row in server.samples(pool["pool"], "JobsSubmitted")]
+        missed += sum(later - earlier - 1 for earlier, later in pairwise(times))
+    slow = 1000 * float(np.percentile(took, 95))
+    return [
+        Result(f"{count} viewers: 95th percentile of a refresh", slow, "ms", 300),
+        Result(f"{count} viewers: samples missed", missed, "samples", 0),
+    ]

@@ -1,0 +1,129 @@
+"""An embedded pool follows the clock, whatever the clock does."""
+
+from itertools import pairwise
+
+import pytest
+
+from collectors.embedded import EmbeddedPool
+from tests.collectors.sampling import DAY, HOUR, NOON, Clock, planned_pool, schedd_frame
+from timeseries.memory import MemoryHistory
+from timeseries.records import KINDS
+
+EVERY = 20
+
+
+class Bench:
+    def __init__(self):
+        self.clock = Clock()
+        self.history = MemoryHistory()
+        self.planned = planned_pool()
+        self.name = self.planned.info.name
+        self.start()
+
+    def start(self):
+        self.pool = EmbeddedPool(self.planned, EVERY, self.history, self.clock.monotonic)
+
+    def sample(self):
+        """The times of the schedd's samples, as they were written."""
+        times = []
+        while True:
+            batch = self.pool.sample(self.clock())
+            self.history.append([batch])
+            times += [sample.time for sample in batch.samples if sample.kind == "schedd"]
+            if not self.pool.behind:
+                return times
+
+    def sample_for(self, seconds):
+        times = []
+        for _ in range(seconds // EVERY):
+            self.clock.run(EVERY)
+            times += self.sample()
+        return times
+
+    def restarts(self):
+        events = self.history.events(self.name)
+        return [e.time for e in events if (e.kind, e.what) == ("schedd", "restart")]
+
+
+@pytest.fixture
+def bench():
+    bench = Bench()
+    bench.sample()
+    return bench
+
+
+def every(first, last):
+    return list(range(first, last + 1, EVERY))
+
+
+def test_a_first_start_fills_in_the_hour_before():
+    bench = Bench()
+    assert bench.sample() == every(NOON - HOUR, NOON)
+    submitted = schedd_frame(bench.history, bench.name, "JobsSubmitted")["JobsSubmitted"]
+    assert submitted.iloc[-1] == pytest.approx(HOUR, abs=2)
+    assert [kind for kind in KINDS if bench.history.names(bench.name, kind)] == list(KINDS)
+    assert bench.restarts() == []
+
+
+def test_nothing_is_sampled_before_it_is_due(bench):
+    bench.clock.run(EVERY - 1)
+    assert bench.sample() == []
+    bench.clock.run(1)
+    assert bench.sample() == [NOON + EVERY]
+
+
+def test_a_late_sampler_gets_the_same_samples_as_a_punctual_one(bench):
+    late = Bench()
+    late.sample()
+    late.clock.run(600)
+    assert late.sample() == bench.sample_for(600)
+    frames = [schedd_frame(b.history, b.name, "RecentJobsStarted") for b in (bench, late)]
+    assert frames[0].equals(frames[1])
+
+
+@pytest.mark.parametrize(("away", "resumes"), [(5, NOON + 1), (DAY, NOON + DAY - HOUR)])
+def test_a_later_start_is_a_restart_no_more_than_an_hour_back(bench, away, resumes):
+    bench.clock.run(away)
+    bench.start()
+    assert bench.sample() == every(resumes, NOON + away)
+    assert bench.restarts() == [resumes]
+
+
+def test_a_short_suspend_is_made_up(bench):
+    bench.clock.step(1800)
+    assert bench.sample() == every(NOON + EVERY, NOON + 1800)
+    assert bench.restarts() == []
+
+
+@pytest.mark.parametrize("seconds", [9 * HOUR, 3650 * DAY])
+def test_a_long_suspend_or_a_leap_forward_costs_one_hour_of_simulation(bench, seconds):
+    bench.clock.step(seconds)
+    assert bench.sample() == every(NOON + seconds - HOUR, NOON + seconds)
+    assert bench.restarts() == [NOON + seconds - HOUR]
+
+
+def test_after_a_step_back_samples_keep_coming_and_meet_the_clock_again(bench):
+    bench.clock.step(-300)
+    soon = bench.sample_for(2 * EVERY)
+    later = bench.sample_for(900)
+    assert soon == [NOON + EVERY]
+    assert {b - a for a, b in pairwise(soon + later)} == {EVERY}
+    assert later[-1] == bench.clock()
+    assert bench.restarts() == []
+
+
+def test_a_start_under_a_clock_set_back_writes_over_nothing(bench):
+    bench.clock.step(-1800)
+    bench.start()
+    assert bench.sample() == [NOON + 1]
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_sampling_returns_to_the_present_when_a_clock_far_ahead_is_put_right(bench, restarted):
+    bench.clock.step(365 * DAY)
+    bench.sample()
+    bench.clock.step(-365 * DAY)
+    bench.clock.run(300)
+    if restarted:
+        bench.start()
+    assert bench.sample() + bench.sample_for(60) == every(NOON + 300, NOON + 360)

@@ -1,0 +1,48 @@
+"""A whole server without a socket, over a store that a test fills with ads."""
+
+from collectors.health import Health
+from collectors.normaliser import Normaliser
+from dashboard.access import Access
+from dashboard.console import Console
+from dashboard.server import build_server
+from tests.collectors.sampling import Clock
+from timeseries.records import Batch, Poll, PoolInfo
+
+POOL = "cm.example.org:9618"
+
+
+class Site:
+    def __init__(self, store, runs):
+        self.store = store
+        self.clock = Clock()
+        self.health = Health(sampling=True, pools=(POOL,), intervals=(15,))
+        self._runs = runs
+        self._info = PoolInfo(POOL, "live", POOL)
+        self._normaliser = Normaliser(self._info)
+
+    def poll(self, *ads):
+        """A good reply of the pool collector, 15 s after the last."""
+        self.clock.run(15)
+        batch = Batch(self._info, polls=[Poll(self.clock(), True, 0.25)])
+        self._normaliser.add(batch, ads, self.clock(), ("schedd", "submitter"))
+        self.store.append([batch])
+
+    def fail_poll(self):
+        self.clock.run(15)
+        self.store.append([Batch(self._info, polls=[Poll(self.clock(), False, 3, "refused")])])
+
+    def client(self, prefix="/", **access):
+        console = Console(
+            self.store,
+            self._runs,
+            self.clock,
+            url_prefix=prefix,
+            read_only=access.get("public", False),
+            has_live_pools=True,
+            health=lambda: self.health,
+        )
+        return build_server(console, Access(**access)).test_client()
+
+
+def schedd(name="submit", **attributes):
+    return {"MyType": "Scheduler", "Name": name, **attributes}
