@@ -116,8 +116,15 @@ def _varied(text: str) -> tuple[Variant, ...]:
     values = list(dict.fromkeys(filter(None, map(str.strip, pieces))))
     if not 1 <= len(values) <= MAX_VARIANTS:
         raise InputError(f"--vary {name}: {len(values)} values; give from 1 to {MAX_VARIANTS}")
-    lines = {f"{name}={value}": f"{name} = {value}" for value in values}
-    return tuple(Variant(key, line, config=line) for key, line in lines.items())
+    return tuple(
+        Variant(f"{name}={value}", _label(name, value), config=f"{name} = {value}")
+        for value in values
+    )
+
+
+def _label(knob: str, value: str) -> str:
+    is_quantum = knob == "STATISTICS_WINDOW_QUANTUM" and value.isdigit()
+    return f"quantum {value} s" if is_quantum else f"{knob} = {value}"
 
 
 def _setfactor(text: str) -> tuple[str, float]:

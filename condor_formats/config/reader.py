@@ -15,7 +15,7 @@ from condor_formats.source import Source, read_source
 
 MAX_INCLUDE_DEPTH = 20
 MAX_FILES = 1000
-MAX_CHARACTERS = 2_000_000
+MAX_CHARACTERS = 1_000_000
 MAX_STATEMENTS = 50_000
 
 # Early releases wrote some settings with a colon, and HTCondor still takes that.

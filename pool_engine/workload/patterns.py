@@ -16,6 +16,7 @@ from pool_engine.workload.model import Mixture, Submission, Workload
 MAX_PATTERNS = 5000
 MAX_RATE = 10_000
 MAX_LINE_LENGTH = 10_000
+MAX_CHARACTERS = 500_000
 
 _JOB_SETTINGS = ("submitter", "runtime", "count", "cpus", "memory", "start")
 _TIMING_SETTINGS = {
@@ -34,6 +35,8 @@ _PIECE = re.compile(r"""(?:[^;"']|"[^"]*"|'[^']*'|["'])+""")
 
 def parse_pattern(text: str, name: str = "workload") -> Workload:
     """Patterns are separated by semicolons or line breaks, and all run at once."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{name}: patterns are over the limit of {MAX_CHARACTERS:,} characters")
     patterns: list[Pattern] = []
     for number, line in enumerate(text.splitlines(), start=1):
         origin = f"{name}:{number}"
@@ -72,7 +75,7 @@ def _words(piece: str) -> tuple[str, dict[str, str], dict[str, str]]:
     """The kind of pattern, its settings with their defaults, and its +Attributes."""
     try:
         # Spaces around = and commas are let pass, but not touched inside quotes.
-        tight = re.sub(r"""("[^"]*"|'[^']*')|\s*([=,])\s*""", r"\1\2", piece)
+        tight = re.sub(r"""("[^"]*"|'[^']*')|(?<!\s)\s*+([=,])\s*""", r"\1\2", piece)
         kind, *words = shlex.split(" ".join(tight.split()))
     except ValueError:
         raise InputError(f"a quote is never closed in {piece.strip()[:60]!r}") from None
