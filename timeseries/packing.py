@@ -13,8 +13,9 @@ import zstandard
 from condor_formats.ad import Ad, Expression
 from timeseries.sample_table import Floats, SampleTable, Times
 
-_ZSTANDARD = 1
-_ENVELOPE = struct.Struct("<BI")  # compression, CRC-32 of the rest
+# Neither is 0, so that a stretch of zeros on a bad disk cannot pass for a record.
+_PLAIN, _ZSTANDARD = 1, 2
+_ENVELOPE = struct.Struct("<BI")  # compression, and a CRC-32 of the body that starts from it
 _COLUMN = struct.Struct("<BBIqq")  # number type, bytes per step, count, first number, least step
 _WHOLE, _REAL = 0, 1
 # No attribute has an empty name, so this key tells an expression from an ad.
@@ -36,16 +37,20 @@ class _Codecs(threading.local):
 _codecs = _Codecs()
 
 
-def pack(data: bytes) -> bytes:
-    compressed = _codecs.compressor.compress(data)
-    return _ENVELOPE.pack(_ZSTANDARD, zlib.crc32(compressed)) + compressed
+def pack(data: bytes, compress: bool = True) -> bytes:
+    body = _codecs.compressor.compress(data) if compress else data
+    compression = _ZSTANDARD if compress else _PLAIN
+    return _ENVELOPE.pack(compression, zlib.crc32(body, compression)) + body
 
 
 def unpack(blob: bytes) -> bytes:
-    compressed = blob[_ENVELOPE.size :]
-    if not compressed or _ENVELOPE.unpack_from(blob) != (_ZSTANDARD, zlib.crc32(compressed)):
+    if len(blob) < _ENVELOPE.size:
         raise DamageError
-    return _codecs.decompressor.decompress(compressed)
+    compression, checksum = _ENVELOPE.unpack_from(blob)
+    body = blob[_ENVELOPE.size :]
+    if compression not in (_PLAIN, _ZSTANDARD) or zlib.crc32(body, compression) != checksum:
+        raise DamageError
+    return body if compression == _PLAIN else _codecs.decompressor.decompress(body)
 
 
 def pack_times(times: Times) -> bytes:

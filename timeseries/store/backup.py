@@ -2,9 +2,12 @@
 
 import os
 import tempfile
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Table, select
 
 from timeseries.store import schema
 from timeseries.store.database import Database, StoreError
@@ -20,7 +23,9 @@ def write_backup(database: Database, path: Path) -> None:
             raise StoreError(f"{path}: already exists; give the name of a new file")
         with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
             partial = Path(folder, "partial")
-            _copy_to_file(database, SqliteDatabase(partial, str(path)))
+            with closing(SqliteDatabase(partial, str(path))) as backup:
+                backup.create_file()
+                _copy(database, backup)
             partial.replace(path)
     except OSError as error:
         raise StoreError(
@@ -29,34 +34,32 @@ def write_backup(database: Database, path: Path) -> None:
 
 
 def restore_backup(database: Database, path: Path) -> None:
-    backup = SqliteDatabase(path, str(path))
-    try:
+    with closing(SqliteDatabase(path, str(path))) as backup:
         if not os.access(path, os.R_OK) or not path.is_file() or not backup.holds_store():
             raise StoreError(f"{path}: not a readable backup; give a file from `caraway backup`")
-        with backup.reading() as source, database.writing() as target:
-            if target.execute(select(schema.pools).limit(1)).first() is not None:
-                raise StoreError(
-                    f"{database.description}: already holds history; "
-                    "restore into a new folder or an empty database"
-                )
-            _copy_tables(source, target)
-    finally:
-        backup.engine.dispose()
+        _copy(backup, database)
 
 
-def _copy_to_file(database: Database, backup: SqliteDatabase) -> None:
-    try:
-        backup.create_file()
-        # Each database puts its own name to the errors that pass through its transaction.
-        with database.reading() as source, backup.writing() as target:
-            _copy_tables(source, target)
-    finally:
-        backup.engine.dispose()
+def _copy(source: Database, target: Database) -> None:
+    with target.writing() as connection, closing(_snapshot(source)) as snapshot:
+        if connection.execute(select(schema.pools).limit(1)).first() is not None:
+            raise StoreError(
+                f"{target.description}: already holds history; "
+                "restore into a new folder or an empty database"
+            )
+        for table in schema.metadata.sorted_tables:
+            connection.execute(table.delete())
+        for table, rows in snapshot:
+            connection.execute(table.insert(), rows)
 
 
-def _copy_tables(source: Connection, target: Connection) -> None:
-    for table in schema.metadata.sorted_tables:
-        target.execute(table.delete())
-        with source.execute(select(table).execution_options(yield_per=_ROWS_AT_A_TIME)) as result:
-            for rows in result.mappings().partitions():
-                target.execute(table.insert(), [dict(row) for row in rows])
+def _snapshot(source: Database) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:
+    """A generator, so that only the source's own errors are put down to the source."""
+    with source.reading() as connection:
+        for table in schema.metadata.sorted_tables:
+            names = table.columns.keys()
+            # One of these rows may run to many megabytes.
+            count = 1 if table in (schema.documents, schema.slot_ads) else _ROWS_AT_A_TIME
+            with connection.execute(select(table).execution_options(yield_per=count)) as result:
+                for rows in result.partitions():
+                    yield table, [dict(zip(names, row, strict=True)) for row in rows]

@@ -58,6 +58,9 @@ class Database(ABC):
     @abstractmethod
     def size_bytes(self) -> int: ...
 
+    def close(self) -> None:
+        self.engine.dispose()
+
     def reading(self) -> AbstractContextManager[Connection]:
         """One snapshot, so that a sample being sealed is seen exactly once."""
         return self.connected(*self.begin_reading)

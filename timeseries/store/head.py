@@ -27,10 +27,9 @@ def head_rows(series: Series, table: SampleTable) -> list[dict[str, Any]]:
     """Rows for the caller to insert, along with those of the poll's other series."""
     numbers = np.array(series.numbers(table.attributes), _NUMBER).tobytes()
     samples = zip(table.times.tolist(), table.values.T.astype(_VALUE), strict=True)
-    return [
-        {"series_id": series.id, "time": time, "data": pack(numbers + values.tobytes())}
-        for time, values in samples
-    ]
+    # Every live chart reads the whole head, and would spend most of its time decompressing.
+    packed = ((time, pack(numbers + values.tobytes(), compress=False)) for time, values in samples)
+    return [{"series_id": series.id, "time": time, "data": data} for time, data in packed]
 
 
 def read_head(series: Series, names: Sequence[str] | None, start: int, end: int) -> SampleTable:

@@ -18,9 +18,10 @@ from timeseries.store.database import (
 _WRITER_LOCK = 0x6361726177617957
 _SAMPLER_LOCK = 0x6361726177617953
 
-# With these, each end notices within about half a minute that the other's machine has died.
+# With the keepalives, each end notices in about half a minute that the other's machine has died.
 _CLIENT_DEFAULTS = {
     "application_name": "caraway",
+    "client_encoding": "utf8",
     "connect_timeout": "5",
     "keepalives_idle": "10",
     "keepalives_interval": "5",
@@ -133,8 +134,9 @@ def _parse_url(location: str) -> URL:
         url = make_url(location)
     except (ArgumentError, ValueError):
         raise _bad_url() from None
-    # After a bare @ in a password, the rest of it would be taken for the host, and shown.
-    if url.get_backend_name().lower() not in ("postgresql", "postgres") or location.count("@") > 1:
+    # With a bare @ in a password, the rest of it would be taken for the host, and shown.
+    ambiguous = location.count("@") > 1 or "password=" in (url.password or "")
+    if ambiguous or url.get_backend_name().lower() not in ("postgresql", "postgres"):
         raise _bad_url()
     return url
 

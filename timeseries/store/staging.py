@@ -124,7 +124,8 @@ def _check_name(name: str) -> None:
 
 
 def _check_times(changes: Changes) -> None:
-    for time in (*changes.times[:1], *changes.times[-1:]):
+    records = (*changes.events, *changes.ads.values(), *filter(None, [changes.slots]))
+    for time in (*changes.times[:1], *changes.times[-1:], *(record.time for record in records)):
         if not EARLIEST_TIME <= time <= LATEST_TIME:
             raise InputError(
                 f"pool {changes.info.name}: the time {time} cannot be stored; "

@@ -23,12 +23,14 @@ from timeseries.store.staging import staged
 from timeseries.store.writing import SampleWriter, Stored
 
 # A short head keeps live charts quick. Each seal tops up the last block, so blocks stay long.
-SEAL_AT_ROWS = 256
+SEAL_AT_ROWS = 128
 MAX_UPKEEP_SECONDS = 0.2
+# A writer that waits for SQLite tries again every 0.1 s, so a shorter rest could starve it.
+REST_SECONDS = 0.11
 MAX_DOCUMENT_BYTES = 256 * 2**20
 
 # A mistyped URL must not become a folder with a password in its name.
-_LOOKS_LIKE_URL = re.compile(r"\s*(postgres(ql)?(\+\w+)?:|[\w+]+://)", re.IGNORECASE)
+_LOOKS_LIKE_URL = re.compile(r"^\s*postgres(ql)?(\+\w+)?:|://|\bpassword\s*=", re.IGNORECASE)
 
 _DUE_FOR_SEALING = samples.FIND_SERIES.where(series.c.head_rows >= bindparam("rows")).limit(1)
 _EXPIRED = samples.FIND_SERIES.where(
@@ -45,20 +47,20 @@ class Store(StoredHistory):
     def open(cls, location: str, *, create: bool = True) -> Self:
         """Open the store in a folder or at a postgresql:// URL."""
         database: Database
-        if _LOOKS_LIKE_URL.match(location):
+        if _LOOKS_LIKE_URL.search(location):
             database = PostgresDatabase(location.strip())
         else:
-            folder = Path(location).expanduser()
+            folder = Path(location).expanduser() if location.startswith("~/") else Path(location)
             database = SqliteDatabase(folder / FILE_NAME, str(folder))
         try:
             database.prepare(create)
         except BaseException:
-            database.engine.dispose()
+            database.close()
             raise
         return cls(database)
 
     def close(self) -> None:
-        self._database.engine.dispose()
+        self._database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -101,11 +103,12 @@ class Store(StoredHistory):
         if not cutoff:
             return
         # Trimming rewrites a block, so it waits until there is more than a little to erase.
-        expired = {"pool": pool_id, "time": cutoff - retention.leeway(keep_seconds)}
+        overdue = cutoff - retention.leeway(keep_seconds)
+        expired = {"pool": pool_id, "time": overdue}
         while self._upkeep(_EXPIRED, expired, lambda found: samples.trim(found, cutoff)):
             pass
         with self._database.writing() as connection:
-            retention.erase_records(connection, pool_id, cutoff)
+            retention.erase_records(connection, pool_id, overdue)
 
     def backup(self, path: str | Path) -> None:
         """Write one consistent snapshot to a new file, without holding up writers."""
@@ -144,5 +147,8 @@ class Store(StoredHistory):
             while row := connection.execute(find, parameters).first():
                 work(samples.open_series(connection, row, self._damage))
                 if time.monotonic() > deadline:
-                    return True
-        return False
+                    break
+        if row is None:
+            return False
+        time.sleep(REST_SECONDS)
+        return True

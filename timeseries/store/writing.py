@@ -21,9 +21,9 @@ from timeseries.store.series import Series, series_label
 
 MAX_NAMES = 200_000
 # From this many samples of one series, an append skips the head.
-STRAIGHT_TO_BLOCKS = 64
+STRAIGHT_TO_BLOCKS = 32
 # Store.seal() normally empties a head long before this. An append does it otherwise.
-MAX_HEAD_ROWS = 1024
+MAX_HEAD_ROWS = 512
 
 _KIND = select(kinds.c.id, kinds.c.attributes).where(
     kinds.c.pool_id == bindparam("pool"), kinds.c.name == bindparam("kind")

@@ -1,0 +1,55 @@
+"""Appends in any order, with seals between them, against a dictionary."""
+
+import itertools
+import math
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.store.records import T0, read
+from timeseries.records import Batch, PoolInfo, Sample
+from timeseries.store import Store, Stored
+
+VALUES = st.dictionaries(st.sampled_from("ABC"), st.sampled_from([0, 1, -2.5, math.nan]))
+TIMES = st.integers(T0, T0 + 40)
+APPENDS = st.lists(st.lists(st.tuples(TIMES, VALUES), max_size=14), min_size=2, max_size=8)
+POOL_NUMBERS = itertools.count()
+
+
+@pytest.fixture(autouse=True)
+def tiny_blocks(monkeypatch):
+    """So that a few dozen samples cross every boundary."""
+    monkeypatch.setattr("timeseries.memory._BLOCK_SAMPLES", 4)
+    monkeypatch.setattr("timeseries.store.blocks.MAX_BLOCK_SAMPLES", 5)
+    monkeypatch.setattr("timeseries.store.writing.STRAIGHT_TO_BLOCKS", 6)
+    monkeypatch.setattr("timeseries.store.writing.MAX_HEAD_ROWS", 9)
+    monkeypatch.setattr("timeseries.store.store.SEAL_AT_ROWS", 3)
+
+
+def _apply(model, samples):
+    before = {time: dict(model[time]) for time, _ in samples if time in model}
+    for time, values in samples:
+        model.setdefault(time, {}).update({a: v for a, v in values.items() if not math.isnan(v)})
+    unchanged = sum(model[time] == values for time, values in before.items())
+    return Stored(len(dict(samples)) - len(before), len(before) - unchanged, unchanged)
+
+
+@settings(max_examples=30, suppress_health_check=list(HealthCheck))
+@given(APPENDS, st.data())
+def test_reads_agree_with_a_dictionary(history, appends, data):
+    pool, model = PoolInfo(f"pool {next(POOL_NUMBERS)}", "imported", ""), {}
+    for samples in appends:
+        stored = history.append([Batch(pool, [Sample("schedd", "submit", *s) for s in samples])])
+        counts = _apply(model, samples)
+        if isinstance(history, Store):
+            assert stored == counts
+            if data.draw(st.booleans(), "seal"):
+                history.seal()
+        rows = sorted(model.items())
+        assert read(history, pool=pool) == rows
+        assert history.span(pool.name) == ((min(model), max(model)) if model else None)
+        start, end = sorted([data.draw(TIMES), data.draw(TIMES)])
+        lead_in = [row for row in rows if row[0] < start][-1:]
+        inside = [row for row in rows if start <= row[0] <= end]
+        assert read(history, start, end, pool=pool, lead_in=True) == lead_in + inside
