@@ -1,6 +1,5 @@
 """`if`, `elif`, `else` and `endif`, which are decided while a file is read."""
 
-import operator
 import re
 from dataclasses import dataclass
 
@@ -8,20 +7,13 @@ from condor_formats.ad_values import parse_number
 from condor_formats.config.macros import NAME, Macros
 from condor_formats.config.templates import is_known
 from condor_formats.errors import InputError
+from condor_formats.expression.values import COMPARISONS
 
 VERSION = (25, 7, 2)
 MAX_OPEN_IFS = 63
 
 _VERSION_TEST = re.compile(r"version\s*([<>=!]=|[<>=])\s*v?(\d{1,9}(?:\.\d{1,9}){0,2})", re.I)
-_COMPARISONS = {
-    "=": operator.eq,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+_COMPARISONS = {**COMPARISONS, "=": COMPARISONS["=="]}
 _WORDS = {
     **dict.fromkeys(("true", "t", "yes"), True),
     **dict.fromkeys(("false", "f", "no", ""), False),
@@ -87,7 +79,7 @@ class Conditionals:
             return self._defined(rest)
         if found := _VERSION_TEST.fullmatch(test):
             version = tuple(map(int, found[2].split(".")))
-            return bool(_COMPARISONS[found[1]](VERSION[: len(version)], version))
+            return _COMPARISONS[found[1]](VERSION[: len(version)], version)
         value = parse_number(test)
         return None if value is None else value != 0
 

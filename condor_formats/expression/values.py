@@ -20,7 +20,7 @@ Result: TypeAlias = (
 
 MAX_VALUE_LENGTH = 100_000
 
-_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -95,12 +95,12 @@ def binary(symbol: str, left: Result, right: Result) -> Result:
         return ERROR
     if left is None or right is None:
         return None
-    if isinstance(left, str) and isinstance(right, str) and symbol in _COMPARISONS:
-        return _COMPARISONS[symbol](left.lower(), right.lower())
+    if isinstance(left, str) and isinstance(right, str) and symbol in COMPARISONS:
+        return COMPARISONS[symbol](left.lower(), right.lower())
     if not isinstance(left, int | float) or not isinstance(right, int | float):
         return ERROR
-    if symbol in _COMPARISONS:
-        return _COMPARISONS[symbol](left, right)
+    if symbol in COMPARISONS:
+        return COMPARISONS[symbol](left, right)
     if symbol in _ARITHMETIC:
         return wrap(_ARITHMETIC[symbol](left, right))
     if symbol in _BITWISE:
