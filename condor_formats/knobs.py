@@ -38,6 +38,10 @@ def _rounded(attribute: str, default: str) -> Knob:
     return Knob(f"SCHEDD_ROUND_ATTR_{attribute}", "text", default, f"How {attribute} is rounded")
 
 
+def _factor(name: str, default: str, whose: str) -> Knob:
+    return Knob(name, "real", default, f"Priority factor of {whose}", 0)
+
+
 def _cost(name: str, default: str, help: str) -> Knob:
     return Knob(name, "real", default, help, 0, 3600)
 
@@ -109,9 +113,9 @@ _NEGOTIATOR = (
 
 _FAIR_SHARE = (
     Knob("PRIORITY_HALFLIFE", "real", "86400", "Seconds in which past usage halves", 0.00001),
-    Knob("DEFAULT_PRIO_FACTOR", "real", "1000", "Priority factor of a new submitter", 0),
-    Knob("NICE_USER_PRIO_FACTOR", "real", "10000000000", "Priority factor of nice-user jobs", 0),
-    Knob("REMOTE_PRIO_FACTOR", "real", "10000000", "Priority factor of other domains' users", 0),
+    _factor("DEFAULT_PRIO_FACTOR", "1000", "a new submitter"),
+    _factor("NICE_USER_PRIO_FACTOR", "10000000000", "nice-user jobs"),
+    _factor("REMOTE_PRIO_FACTOR", "10000000", "users of other domains"),
     Knob("ACCOUNTANT_LOCAL_DOMAIN", "text", None, "Users of any other domain are remote"),
     Knob("UID_DOMAIN", "text", "example.org", "Domain of a submitter whose name has none"),
     Knob("GROUP_NAMES", "list", None, "Accounting groups, as a dotted tree"),
@@ -141,9 +145,9 @@ _FAIR_SHARE = (
 )
 
 _MACHINES = (
-    Knob("NUM_CPUS", "integer", "4", "Cores of each machine", 1, 1_000_000),
-    Knob("MEMORY", "integer", None, "MiB of each machine; 4096 a core if unset", 1, _INT_MAX),
-    Knob("NUM_SLOTS", "integer", None, "Equal static slots on each machine", 0, 1_000_000),
+    Knob("NUM_CPUS", "integer", "4", "Cores of each machine; 0 for the default", 0, 1_000_000),
+    Knob("MEMORY", "integer", None, "MiB of each machine; 4096 a core if unset or 0", 0, _INT_MAX),
+    Knob("NUM_SLOTS", "integer", None, "Equal slots on each machine", 0, 1_000_000),
     Knob("NUM_SLOTS_TYPE_", "integer", None, "Slots of a numbered type on each machine",
          0, 1_000_000, family=True),
     Knob("SLOT_TYPE_", "text", None,
@@ -163,7 +167,7 @@ _SIMULATION = (
          "Machines of several shapes, each COUNTxCORES or COUNTxCORESxMIB; replaces SIM_MACHINES"),
     Knob("SIM_SCHEDDS", "integer", "1", "Schedds; submitters are dealt out to them in turn",
          1, 1000),
-    _seconds("SIM_RESTART_SECONDS", "11", "Seconds for which a restarting schedd is down"),
+    _seconds("SIM_RESTART_SECONDS", "10", "Seconds for which a restarting schedd is down"),
     _seconds("SIM_EVICT_AFTER", "0", "Every run is evicted after this many seconds; 0 for never"),
     _seconds("SIM_EVICT_MEAN", "0", "Mean seconds to a random eviction of a run; 0 for never"),
     Knob("SIM_CHECKPOINT", "boolean", "true", "An evicted job resumes rather than starts over"),
@@ -179,7 +183,7 @@ _SIMULATION = (
          "Whose rule deletes unused accounting records: 7.6.3, 7.6.4 or 25.7.2"),
     Knob("SIM_ROUND_SEPARATELY", "boolean", "false",
          "Remedy: leave x true, and form autoclusters and matches from x_ROUNDED"),
-    _cost("SIM_JOB_OVERHEAD", "0.2", "Seconds that starting and ending add to each run"),
+    _cost("SIM_JOB_OVERHEAD", "0.3", "Seconds that starting and ending add to each run"),
     _cost("SIM_SCHEDD_COST_SUBMIT", "0.02", "Schedd seconds to take one submission"),
     _cost("SIM_SCHEDD_COST_RUN", "0.04", "Schedd seconds to start and end one run"),
     _cost("SIM_SCHEDD_COST_QUERY", "0.01", "Schedd seconds to answer a query or push its ads"),

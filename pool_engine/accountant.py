@@ -9,6 +9,7 @@ from pool_engine.groups import Group, GroupTree
 from pool_engine.slots import Holder
 
 BEST_PRIORITY = 0.5
+_MAX_FACTOR = 1e100  # so that no quotient of priorities overflows
 _VERSIONS = ("7.6.3", "7.6.4", "25.7.2")
 
 
@@ -55,12 +56,12 @@ class Accountant:
         return self.submitters[name]
 
     def set_factor(self, name: str, factor: float) -> None:
-        self.record(name).factor = max(factor, 1.0)
+        self.record(name).factor = _storable(factor)
 
     def priority(self, record: Record) -> float:
         """The effective priority. The first lookup stores the factor that it finds."""
         if record.factor is None:
-            record.factor = max(self._configured_factor(record), 1.0)
+            record.factor = _storable(self._configured_factor(record))
         return max(record.real_priority, BEST_PRIORITY) * record.factor
 
     def update(self, now: int) -> None:
@@ -163,6 +164,10 @@ class Accountant:
             for name, record in self.submitters.items()
             if record.slots or record.usage or record.factor not in disposable
         }
+
+
+def _storable(factor: float) -> float:
+    return min(max(factor, 1.0), _MAX_FACTOR)
 
 
 def _charge_period(record: Record, now: int, elapsed: int, decay: float) -> None:

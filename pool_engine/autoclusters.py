@@ -75,6 +75,8 @@ class Request(NamedTuple):
     requirements: str | None
     size: int  # histogram bucket of ImageSize as the job ad holds it
     raw_size: int
+    committed: int  # CommittedTime and NumCkpts as submitted
+    checkpoints: int
     written: Ad
     matching_ad: Ad
 
@@ -107,7 +109,7 @@ class Requests:
         spelling = {"imagesize": "ImageSize"} | {name.lower(): name for name, _, _ in attributes}
         spelling |= {"requestcpus": "RequestCpus", "requestmemory": "RequestMemory"}
         raw: Ad = {"imagesize": DEFAULT_IMAGE_KIB} | {k.lower(): v for k, v, _ in attributes}
-        raw |= {"requestcpus": max(cpus, 1), "requestmemory": memory or DEFAULT_MEMORY_MIB}
+        raw |= {"requestcpus": cpus, "requestmemory": memory or DEFAULT_MEMORY_MIB}
         rounded = {name: self._rounding.rounded(name, value) for name, value in raw.items()}
         written = {spelling[name]: value for name, value in raw.items()}
         image = _number(raw["imagesize"])
@@ -115,13 +117,15 @@ class Requests:
         requirements = raw.get("requirements")
         return Request(
             key=self._key(rounded),
-            cpus=_number(rounded["requestcpus"]),
+            cpus=max(_number(rounded["requestcpus"]), 1),
             memory=_number(rounded["requestmemory"]),
             priority=_number(raw.get("jobprio")),
             schedd=_number(raw.get("schedd")) or None,
             requirements=_as_expression(requirements),
             size=size_bucket(read_image(image) if read_image else image),
             raw_size=size_bucket(image),
+            committed=_number(raw.get("committedtime")),
+            checkpoints=_number(raw.get("numckpts")),
             written=written,
             matching_ad=rounded,
         )

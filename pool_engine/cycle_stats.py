@@ -33,6 +33,7 @@ class CycleStats:
     submitters: set[str] = field(default_factory=set)
     schedds: set[str] = field(default_factory=set)
     share_limited: set[str] = field(default_factory=set)
+    failed: set[str] = field(default_factory=set)
     submitters_out_of_time: set[str] = field(default_factory=set)
     schedds_out_of_time: set[str] = field(default_factory=set)
 
@@ -65,7 +66,7 @@ def _values(cycle: CycleStats, period: int) -> tuple[float | str, ...]:
         *(cycle.matches + cycle.rejections, cycle.matches, cycle.rejections),
         *(cycle.pies, cycle.spins),
         ", ".join(sorted(cycle.share_limited)),
-        "",
+        ", ".join(sorted(cycle.failed)),
         ", ".join(sorted(cycle.submitters_out_of_time)),
         ", ".join(sorted(cycle.schedds_out_of_time)),
     )

@@ -22,8 +22,8 @@ _CHANGING = (
     | bookkeeping_levels("DC")
     | {"DCCommands": 1, "DCPumpCycleAvg": 2, "RecentDCPumpCycleAvg": 2}
 )
-# The simulated schedd gets no signals and has no pipes.
-_CONSTANT: Ad = {
+# The simulated schedd gets no signals and has no pipes or UDP backlog.
+_CONSTANT: Ad = {"DCUdpQueueDepth": 0, "DCUdpQueueDepthPeak": 0} | {
     prefix + name: 0
     for name in ("DCSignals", "DCSignalRuntime", "DCPipeMessages", "DCPipeRuntime")
     for prefix in ("", "Recent")
@@ -37,11 +37,12 @@ class DaemonStats:
         self._clock = clock
         self._ring = Ring(len(_SUMS), window, clock.epoch())
         self._mask = detail.mask(_CHANGING)
+        self._off = not any(self._mask)
         self.constant: Ad = dict(
             compress(_CONSTANT.items(), detail.mask(dict.fromkeys(_CONSTANT, 1)))
         )
         self._settled = clock.now
-        self._socket_work = self._timer_work = 0.0
+        self._socket_work = self._timer_work = self._cpu_percent = self._waited_by_tick = 0.0
         self.timer = Timer(clock, self._tick, TICK)
         self.timer.set_in(window.quantum)
 
@@ -59,6 +60,13 @@ class DaemonStats:
         self._settle()
         totals, recent = self._ring.totals, self._ring.recent()
         bookkeeping = self._ring.bookkeeping()
+        ad["DaemonCoreDutyCycle"] = _duty_cycle(totals)
+        ad["RecentDaemonCoreDutyCycle"] = _duty_cycle(recent)
+        ad["MonitorSelfTime"] = self._ring.last_tick
+        ad["MonitorSelfAge"] = bookkeeping[0]
+        ad["MonitorSelfCPUUsage"] = self._cpu_percent
+        if self._off:
+            return
         values = (
             *totals,
             *recent,
@@ -68,15 +76,14 @@ class DaemonStats:
             recent[_ELAPSED] / max(recent[_PASSES], 1),
         )
         ad.update(compress(zip(_CHANGING, values, strict=True), self._mask))
-        ad["DaemonCoreDutyCycle"] = _duty_cycle(totals)
-        ad["RecentDaemonCoreDutyCycle"] = _duty_cycle(recent)
-        ad["MonitorSelfTime"] = self._ring.last_tick
-        ad["MonitorSelfAge"] = bookkeeping[0]
 
     def _tick(self) -> None:
         self._settle()
+        quantum, waited = self._ring.window.quantum, self._ring.totals[_WAIT]
+        self._cpu_percent = max(0.0, 100 * (1 - (waited - self._waited_by_tick) / quantum))
+        self._waited_by_tick = waited
         self._ring.tick(self._clock.epoch())
-        self.timer.set_in(self._ring.window.quantum)
+        self.timer.set_in(quantum)
 
     def _settle(self) -> None:
         """Divide the time since the last call between working and waiting."""

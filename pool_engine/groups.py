@@ -71,6 +71,11 @@ class GroupTree:
             path = path.rpartition(".")[0]
         return self._by_name.get(path, self.root)
 
+    def user_of(self, submitter: str) -> str:
+        """The name without its domain and its group. Other dots are part of a user's name."""
+        name, group = submitter.rpartition("@")[0], self.group_of(submitter)
+        return name[len(group.name) + 1 :] if group.parent else name
+
     def _named(self, name: str) -> Group | None:
         return self._by_name.get(name.lower())
 

@@ -7,9 +7,9 @@ from pool_engine.jobs import COMPLETED, Job
 from pool_engine.rounding import Rounding
 
 
-def job_ads(job: Job, schedd: str, rounding: Rounding) -> Iterator[Ad]:
+def job_ads(job: Job, schedd: str, owner: str, rounding: Rounding) -> Iterator[Ad]:
     """One ad for each of the jobs that `job` stands for."""
-    own = _own_attributes(job)
+    own = _own_attributes(job, owner)
     taken = {name.lower() for name in (*own, "ProcId", "GlobalJobId")}
     common: Ad = {}
     for name, value in job.request.written.items():
@@ -24,13 +24,12 @@ def job_ads(job: Job, schedd: str, rounding: Rounding) -> Iterator[Ad]:
         }
 
 
-def _own_attributes(job: Job) -> Ad:
-    name = job.submitter.name.rpartition("@")[0]
+def _own_attributes(job: Job, owner: str) -> Ad:
     ad: Ad = {
         "MyType": "Job",
         "ClusterId": job.cluster,
-        "Owner": name.rpartition(".")[2],
-        "AccountingGroup": name,
+        "Owner": owner,
+        "AccountingGroup": job.submitter.name.rpartition("@")[0],
         "QDate": job.queued,
         "JobStatus": job.status,
         "EnteredCurrentStatus": job.entered_status,

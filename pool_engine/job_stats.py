@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, compress
 from operator import sub
 
@@ -154,9 +155,13 @@ def _windowed(sums: tuple[float, ...]) -> tuple[float | str, ...]:
         *sums[:_GOOD_SIZES],
         _SIZES % sums[_GOOD_SIZES:_GOOD_RUNTIMES],
         _RUNTIMES % sums[_GOOD_RUNTIMES:_BAD_SIZES],
-        _SIZES % sums[_BAD_SIZES:_BAD_RUNTIMES],
-        _RUNTIMES % sums[_BAD_RUNTIMES:],
+        *_badput_histograms(sums[_BAD_SIZES:]),
     )
+
+
+@lru_cache(maxsize=16)  # they seldom change, and formatting is most of what a poll costs
+def _badput_histograms(counts: tuple[float, ...]) -> tuple[str, str]:
+    return _SIZES % counts[:SIZE_BUCKETS], _RUNTIMES % counts[SIZE_BUCKETS:]
 
 
 def _ages(start_dates: dict[int, int], now: int) -> tuple[int, ...]:

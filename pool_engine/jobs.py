@@ -39,9 +39,10 @@ class Job:
         self.to_be_removed = False  # at the end of its runtime, as a replayed history says
         self.status = IDLE
         self.queued = self.entered_status = queued
-        self.first_start = self.current_start = self.runs = self.checkpoints = 0
+        self.first_start = self.current_start = self.runs = 0
+        self.checkpoints = request.checkpoints
         # The values last written to CommittedTime and RemoteWallClockTime, before any rounding.
-        self.committed: float = 0
+        self.committed: float = request.committed
         self.wall_clock: float = 0
 
     def split_first(self) -> "Job":

@@ -9,6 +9,7 @@ from condor_formats.errors import InputError
 
 MAX_CORES = 1_000_000
 MIB_PER_CORE = 4096
+_DETECTED_CORES = 4
 
 _AMOUNT = re.compile(r"(\d{1,12}(?:\.\d{1,12})?)\s*(%|/\s*0*[1-9]\d{0,12}|[kmgt]?)b?", re.ASCII)
 _MIB = {"": 1, "k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
@@ -51,10 +52,10 @@ def _listed_shape(config: Config, item: str) -> MachineShape:
 
 
 def _configured_shape(config: Config) -> MachineShape:
-    cpus = config.integer("NUM_CPUS", "STARTD")
+    cpus = config.integer("NUM_CPUS", "STARTD") or _DETECTED_CORES
     memory = cpus * MIB_PER_CORE
     if config.is_set("MEMORY", "STARTD"):
-        memory = config.integer("MEMORY", "STARTD")
+        memory = config.integer("MEMORY", "STARTD") or memory
     slot_types = _numbered_types(config, cpus, memory) or (_unnumbered_type(config, cpus, memory),)
     return MachineShape(config.integer("SIM_MACHINES"), cpus, memory, slot_types)
 
@@ -66,7 +67,7 @@ def _default_type(config: Config, cpus: int, memory: int) -> SlotType:
 
 
 def _unnumbered_type(config: Config, cpus: int, memory: int) -> SlotType:
-    partitionable = _is_partitionable(config, 0)
+    partitionable = _is_partitionable(config, 0) and not config.uses("FEATURE", "StaticSlots")
     count = 1 if partitionable else cpus
     if config.is_set("NUM_SLOTS", "STARTD"):
         count = config.integer("NUM_SLOTS", "STARTD") or count

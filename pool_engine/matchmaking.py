@@ -111,6 +111,7 @@ class Matchmaker:
                 return
             if first and len(bidders) > 1:
                 bidders.sort(key=lambda bidder: _order(bidder, limits[bidder.record]))
+            _prefetch(bidders)
             staying: list[Bidder] = []
             for index, bidder in enumerate(bidders):
                 if charged and charged.weight >= quota and not beyond_limit:
@@ -133,7 +134,7 @@ class Matchmaker:
         """Give a submitter its turn, if it is due one. Returns whether it wants another."""
         stats, demand = self.stats, bidder.demand
         schedd, name = demand.schedd, bidder.record.name
-        if not demand.idle or not schedd.up:
+        if not demand.idle:
             return False
         seconds = self._time_left(bidder)
         if seconds <= 0:
@@ -145,6 +146,9 @@ class Matchmaker:
             stats.submitters.add(name)
             stats.idle_jobs += demand.idle
         stats.schedds.add(schedd.name)
+        if not schedd.up:
+            stats.failed.add(name)
+            return False
         began = self.now
         wants_more = self._negotiate(bidder, _Turn(limit, slot_limit, began + seconds), first)
         bidder.seconds += self.now - began
@@ -163,10 +167,9 @@ class Matchmaker:
         return min(for_submitter, for_schedd, for_cycle, policy.turn_seconds)
 
     def _negotiate(self, bidder: Bidder, turn: _Turn, first: bool) -> bool:
-        policy, schedd = self._policy, bidder.demand.schedd
-        queue, shadows = bidder.demand.submitter.queue, schedd.shadows
+        policy = self._policy
+        queue, shadows = bidder.demand.submitter.queue, bidder.demand.schedd.shadows
         room = shadows.room()
-        schedd.begin_negotiation(len(queue.lines) if room > 0 else 0)
         self.now += policy.turn_cost
         matched: list[Slot] = []
         rejected: list[Line] = []
@@ -234,6 +237,13 @@ class Matchmaker:
         self.stats.phase_seconds[phase] = self.now - self._phase_began
         self.stats.phase_durations[phase] = int(self.now) - int(self._phase_began)
         self._phase_began = self.now
+
+
+def _prefetch(bidders: list[Bidder]) -> None:
+    for bidder in bidders:
+        demand = bidder.demand
+        if demand.idle and demand.schedd.up:
+            demand.schedd.send_requests(demand.submitter)
 
 
 def _rank(kind: SlotClass) -> int:

@@ -48,7 +48,7 @@ class Negotiator:
         config, clock = site.config, site.clock
         self._site = site
         self._clock = clock
-        tree = GroupTree(config, site.notes)
+        self.tree = tree = GroupTree(config, site.notes)
         self.accountant = Accountant(config, tree, clock.start)
         self._policy = Policy(config)
         self._pace = _Pace(site)
@@ -77,7 +77,7 @@ class Negotiator:
         """A request during a cycle is lost, and blocks others until the next cycle starts."""
         if not self._rescheduled and not self._in_cycle:
             self._starter.set(max(self._clock.now, self._earliest))
-        self._rescheduled = self._last_end is not None
+        self._rescheduled = True
 
     def reconfig(self) -> None:
         self._reconfig_waits = self._in_cycle

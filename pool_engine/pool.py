@@ -16,6 +16,11 @@ from pool_engine.workload import Submission
 
 __all__ = ["Outcome", "Pool"]
 
+_SCHEDD_COMMANDS = {
+    "reschedule": Schedd.reschedule,
+    "remove": Schedd.remove_all,
+    "reconfig": Schedd.reconfig,
+}
 _PREEMPTION_KNOBS = {"PREEMPTION_REQUIREMENTS": "NEGOTIATOR", "PREEMPT": "STARTD", "RANK": "STARTD"}
 
 
@@ -74,7 +79,8 @@ class Pool:
         """Every job so far, by schedd and job id. Those that have left need `keep_jobs`."""
         for schedd in self._schedds:
             for job in sorted(self._jobs_of(schedd), key=attrgetter("cluster", "proc")):
-                yield from job_ads(job, schedd.name, self._site.rounding)
+                owner = self._negotiator.tree.user_of(job.submitter.name)
+                yield from job_ads(job, schedd.name, owner, self._site.rounding)
 
     def outcome(self) -> Outcome:
         site, ledger = self._site, self._site.ledger
@@ -96,26 +102,25 @@ class Pool:
     def _await_submission(self) -> None:
         submission = next(self._submissions, None)
         if submission is not None:
-            clock = self._site.clock
-            clock.at(max(submission.time, clock.now), self._arrive, submission)
+            self._site.clock.at(submission.time, self._arrive, submission)
 
     def _arrive(self, submission: Submission) -> None:
         self._submit(submission)
         self._await_submission()
 
     def _submit(self, submission: Submission) -> None:
-        if submission.count < 1:
-            return
         site, schedds = self._site, self._schedds
         request = site.requests.of(submission.cpus, submission.memory, submission.attributes)
-        if request.schedd:
+        if len(schedds) == 1:
+            schedd = schedds[0]
+        elif request.schedd:
             schedd = schedds[(request.schedd - 1) % len(schedds)]
         else:
             next_in_turn = schedds[len(self._homes) % len(schedds)]
             schedd = self._homes.setdefault(submission.submitter, next_in_turn)
         if schedd.up:
             schedd.submit(submission, request)
-        else:
+        else:  # the submitter tries again, keeping its jobs as far apart as they were
             site.clock.at(site.clock.now + schedd.downtime, self._submit, submission)
 
     def _obey(self, what: EventName) -> None:
@@ -125,9 +130,8 @@ class Pool:
         elif what == "restart":
             first.restart()
         else:
-            act = {"reschedule": Schedd.reschedule, "remove": Schedd.remove_all}
             for schedd in self._schedds:
-                act.get(what, Schedd.reconfig)(schedd)
+                _SCHEDD_COMMANDS[what](schedd)
             if what == "reconfig":
                 self._negotiator.reconfig()
                 self._site.collector.reconfig()

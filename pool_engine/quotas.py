@@ -100,9 +100,14 @@ class Allocation:
         return max(0.0, surplus - sum(portions.values()))
 
     def _in_turn(self, parent: Group, wants: Wants, spare: float) -> Wants:
-        """Whole slots, to those that were served longest ago."""
+        """Whole slots, to those that were served longest ago, and then to the larger."""
+
+        def precedence(who: Group) -> tuple[float, float, float]:
+            served = who.last_served if who is parent else self._longest(who)
+            return served, -_weight(parent, who), -round(wants[who])
+
         portions = dict.fromkeys(wants, 0.0)
-        waiting = sorted(wants, key=lambda g: g.last_served if g is parent else self._longest(g))
+        waiting = sorted(wants, key=precedence)
         while spare >= 1 and (waiting := [g for g in waiting if round(wants[g]) > portions[g]]):
             each = max(1, spare // len(waiting))
             for group in waiting:
@@ -118,12 +123,16 @@ class Allocation:
         return min([own, *(self._longest(c) for c in group.children if c.accepts_surplus)])
 
 
+def _weight(parent: Group, who: Group) -> float:
+    return who.quota if who is parent else who.subtree_quota
+
+
 def _by_quota(parent: Group, wants: Wants, surplus: float) -> Wants:
     """In proportion to quota, capped at demand. Groups with no quota share the rest equally."""
     if surplus >= sum(wants.values()):
         return wants
     portions = dict.fromkeys(wants, 0.0)
-    quotas = {who: who.quota if who is parent else who.subtree_quota for who in wants}
+    quotas = {who: _weight(parent, who) for who in wants}
     for weights in (quotas, dict.fromkeys(wants, 1.0)):
         open_wants = {who: want - portions[who] for who, want in wants.items()}
         while surplus > 0 and (total := sum(weights[g] for g in wants if open_wants[g] > 0)):

@@ -67,9 +67,11 @@ class Schedd:
         self._pusher.cancel()
         self._daemon.timer.cancel()
         self.shadows.disconnect()
-        self._clock.at(self._clock.now + self.downtime, Schedd._come_back, self)
+        now = self._clock.now
+        self._clock.at(max(int(now) + self.downtime, now), Schedd._come_back, self)
 
-    def begin_negotiation(self, requests: int) -> None:
+    def send_requests(self, submitter: Submitter) -> None:
+        requests = len(submitter.queue.lines) if self.shadows.room() > 0 else 0
         self._wants_cycle = False
         if self.queue.dirty:
             self.queue.rebuild(self._clock.epoch())

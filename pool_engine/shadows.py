@@ -7,7 +7,7 @@ from pool_engine import job_stats as stat
 from pool_engine.daemon_stats import DaemonStats
 from pool_engine.job_queue import JobQueue
 from pool_engine.job_stats import JobStats
-from pool_engine.jobs import COMPLETED, IDLE, REMOVED, RUNNING, Job
+from pool_engine.jobs import COMPLETED, IDLE, REMOVED, RUNNING, IdleQueue, Job
 from pool_engine.site import Site
 from pool_engine.slots import Slot
 
@@ -65,12 +65,10 @@ class Shadows:
         started = [(slot, self.matched.pop(slot)) for slot in slots if slot in self.matched]
         for slot, job in started:
             self._claim(slot, job)
-        for slot, job in started:
-            while self._fill_leftovers and slot.kind.partitionable and self.room() > 0:
-                further = job.submitter.queue.take_fitting(slot.kind) if slot.kind.cpus else None
-                if further is None:
-                    break
-                self._claim(slot, further)
+        # Each claim's reply brings the leftovers, so the slots fill side by side, a job at a time.
+        filling = [(s, job.submitter.queue) for s, job in started if s.kind.partitionable]
+        while filling and self._fill_leftovers:
+            filling = [pair for pair in filling if self._claim_leftover(*pair)]
         for slot in slots:
             self._slots.unmatch(slot)
 
@@ -104,6 +102,12 @@ class Shadows:
             job = claim.job
             yield job.submitter.name, (self._clock.now - claim.began) * job.request.cpus
 
+    def _claim_leftover(self, slot: Slot, queue: IdleQueue) -> bool:
+        job = queue.take_fitting(slot.kind) if slot.kind.cpus and self.room() > 0 else None
+        if job:
+            self._claim(slot, job)
+        return job is not None
+
     def _claim(self, slot: Slot, job: Job) -> None:
         now = self._clock.epoch()
         wanted = job.autocluster
@@ -133,7 +137,7 @@ class Shadows:
         self.sizes[request.raw_size] += 1
         self.start_dates[job.first_start] = self.start_dates.get(job.first_start, 0) + 1
         self.stats.count_shadows(len(self.claims))
-        self.daemon.handle_message(self._run_cost / 2)
+        self.daemon.handle_message(self._run_cost)
         work = job.remaining if job.remaining < self._evict_after else self._evict_after
         if self._evict_mean:
             work = min(work, self._evictions.expovariate(1 / self._evict_mean))
@@ -162,7 +166,7 @@ class Shadows:
         totals[stat.COMPLETED] += 1
         totals[stat.EXITED_NORMALLY] += 1
         self._ledger.completed += 1
-        if self._queue.dirty:
+        if self._queue.dirty and not claim.reconnected:
             self._queue.rebuild(now)
         self._queue.retire(job, COMPLETED, now)
         if now - claim.since > self._claim_worklife:
@@ -208,9 +212,10 @@ class Shadows:
         job, clock = claim.job, self._clock
         submitter, request = job.submitter, job.request
         seconds = now - job.current_start
-        executing = int(claim.began + self._overhead / 2) - int(claim.began)
-        self.stats.add_run(seconds, min(executing, seconds), request.size, goodput)
-        self.daemon.handle_message(self._run_cost / 2)
+        setting_up = int(claim.began + self._overhead / 2) - int(claim.began)
+        self.stats.add_run(
+            seconds, setting_up if setting_up < seconds else seconds, request.size, goodput
+        )
         submitter.running -= 1
         submitter.running_weight -= claim.slot.weight
         submitter.core_seconds += (clock.now - claim.began) * request.cpus

@@ -70,7 +70,7 @@ class Slot:
         self.matched = False
         self.children: dict[Slot, None] = {}
         self.carved = 0
-        self.changed = 0
+        self.changed = 0.0
         self.ad: Ad | None = None
 
 
@@ -135,7 +135,7 @@ class Slots:
             for slot in (whole, *whole.children):
                 if slot.ad is None or slot.changed < refreshed:
                     slot.changed = max(slot.changed, refreshed)
-                    slot.ad = _slot_ad(slot, self._clock.start + slot.changed)
+                    slot.ad = _slot_ad(slot, self._clock.start + int(slot.changed))
                 yield slot.ad
 
     def _add_machines(self, shape: MachineShape) -> None:
@@ -212,7 +212,8 @@ class Slots:
 
     @staticmethod
     def _touch(slot: Slot, time: float) -> None:
-        slot.changed = max(slot.changed, int(time))
+        if time > slot.changed:
+            slot.changed = time
         slot.ad = None
 
 
