@@ -20,7 +20,7 @@ MAX_STATEMENTS = 50_000
 
 # Early releases wrote some settings with a colon, and HTCondor still takes that.
 _ASSIGNMENT = re.compile(r"((?:[\w.]|\$\w*+\([^()=]*+\))++)\s*+[=:](.*)", re.DOTALL | re.ASCII)
-_CONDITIONAL = re.compile(r"(if|elif|else\s+if|else|endif)(?:\s+(.*))?", re.IGNORECASE)
+_CONDITIONAL = re.compile(r"(if|elif|else|endif)(?:\s+(.*))?", re.IGNORECASE)
 _DIRECTIVE = re.compile(r"@?(include|use|warning|error)(\s[^:=]*|):(.*)", re.IGNORECASE)
 _HEADING = re.compile(r"\[[^=]*")
 # Editors' and packagers' files, which HTCondor leaves out of LOCAL_CONFIG_DIR by default.
@@ -70,7 +70,9 @@ class Reader:
             raise InputError(f"the config is over the limit of {MAX_STATEMENTS:,} statements")
         if found := _CONDITIONAL.fullmatch(text):
             test = self._with_environment(found[2] or "", where, source)
-            keyword = re.sub(r"else\s+if", "elif", found[1].lower())
+            keyword = found[1].lower()
+            if keyword == "else" and test.lower().startswith("if"):
+                self.notes.append(f"{where}: HTCondor reads else if as a plain else; write elif")
             conditionals.step(keyword, test, where)
             return None
         if not conditionals.active or _HEADING.fullmatch(text):

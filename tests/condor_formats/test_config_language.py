@@ -45,7 +45,7 @@ def config(*lines):
         ("if false\nif 1 > 2\nendif\nendif\nX = 1", "1"),
         ("if true\nX = 1\nelif junk\nX = 2\nendif", "1"),
         ("if false\nX=1\nelif 2\nX=2\nelse\nX=3\nendif", "2"),
-        ("if false\nX=1\nelse if false\nX=2\nelse\nX=3\nendif", "3"),
+        ("if false\nX=1\nelse if false\nX=2\nendif", "2"),
         ("IF YES\nX=1\nENDIF", "1"),
         ("if 0.0\nX=1\nendif", None),
         ("if !$(U)\nX=1\nendif", "1"),
@@ -131,6 +131,10 @@ def test_an_empty_number_keeps_its_default_and_empty_text_loses_it():
     assert not read.is_set("NEGOTIATOR_INTERVAL")
     assert read.text("SCHEDD_ROUND_ATTR_ImageSize") is None
     assert read.text("SCHEDD_ROUND_ATTR_DiskUsage") == "25%"
+
+
+def test_else_if_gets_a_warning():
+    assert "write elif" in config("if true", "else if false", "endif").notes[0]
 
 
 def test_a_comment_inside_a_continuation_is_skipped():
