@@ -57,7 +57,7 @@ class Reader:
         if start is not None and self.ring:
             first = start - self.ring.window - self.ring.quantum
         elif start is not None and "true" in formulas:
-            first = start - self._window_at(name, start)
+            first = self._window_start(name, start)
         lead_in = first != start or "rate" in formulas
         columns = _Columns(self, name, self._stored(name, wanted, first, end, lead_in))
         return Samples(columns.samples.times, {m: columns[m] for m in metrics}).since(start)
@@ -70,10 +70,11 @@ class Reader:
             self.history, self.pool, self.kind, name, attributes, start, end, lead_in=lead_in
         )
 
-    def _window_at(self, name: str, time: int) -> int:
+    def _window_start(self, name: str, time: int) -> int:
+        """How far back the windows of the samples from `time` on can reach."""
         samples = self._stored(name, WINDOW_ATTRIBUTES, time, time, lead_in=True)
-        windows = np.append(published_window(samples, False), published_window(samples, True))
-        return int(windows[np.isfinite(windows)].max(initial=1).clip(max=time))
+        windows = np.fmax(published_window(samples, False), published_window(samples, True))
+        return int(max(0, np.fmin.reduce(samples.times - windows, initial=time - 1)))
 
 
 class _Columns:

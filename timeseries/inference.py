@@ -12,7 +12,7 @@ import numpy as np
 
 from timeseries.rates import CLOCKS, Uptime
 from timeseries.samples import Mask, Samples, Times, Values, first_known
-from timeseries.windows import WINDOW_ATTRIBUTES, published_window
+from timeseries.windows import WINDOW_ATTRIBUTES, Ring, published_window
 
 # The schedd ticks its ring before it adds to these, so each event lands in the right slot.
 _COUNTERS = ("JobsSubmitted", "JobsStarted", "JobsCompleted")
@@ -52,6 +52,13 @@ class Inference(NamedTuple):
     @property
     def quantum(self) -> int | None:
         return self.quanta[0] if len(self.quanta) == 1 else None
+
+    @property
+    def roughly(self) -> Ring | None:
+        """The ring, if the quanta that fit are within a tenth of each other."""
+        if self.window is None or not self.quanta or self.quanta[-1] > 1.1 * self.quanta[0]:
+            return None
+        return Ring(self.window, self.quanta[len(self.quanta) // 2])
 
 
 class _Clues(NamedTuple):
@@ -105,8 +112,7 @@ def _window(samples: Samples, daemon_core: bool) -> int | None:
     if not len(rows) or not 1 <= windows[-1] < 2**31:
         return None
     ages = Uptime(rows).age
-    stated = not np.isnan(first_known(rows["RecentWindowMax"], rows["DCRecentWindowMax"])[-1])
-    stated = stated and (daemon_core or not np.isnan(rows["RecentWindowMax"][-1]))
+    stated = rows["DCRecentWindowMax" if daemon_core else "RecentWindowMax"][-1] > 0
     stopped = len(rows) == 2 and windows[0] == windows[1] and ages[0] != ages[1]
     long_full = ages[-1] > 2 * windows[-1] + 60
     return int(windows[-1]) if stated or stopped or long_full else None

@@ -90,7 +90,7 @@ def measure_samples(samples: Samples, kind: str, metric: str, ring: Inference | 
         return found
     if metric == f"Recent{counter}":
         found = found._replace(mean_error=_mean_error(values, samples[f"True{metric}"], settled))
-    return _with_teeth(found, samples, values, counter, settled, ring.quanta)
+    return _with_teeth(found, samples, values, counter, settled, ring)
 
 
 def _counter_behind(metric: Metric) -> str:
@@ -124,22 +124,23 @@ def _with_teeth(
     values: Values,
     counter: str,
     settled: Mask,
-    quanta: tuple[int, ...],
+    ring: Inference,
 ) -> Teeth:
     smooth = found._replace(summary="no visible teeth")
-    if found.low == found.high:
+    unknown = found._replace(summary="too few samples to tell")
+    if ring.quanta and max(ring.quanta) <= max(1, VISIBLE_DROP * (ring.window or 0)):
         return smooth
-    if not quanta or quanta[-1] > 1.1 * quanta[0]:
-        narrow = quanta and found.window and quanta[-1] < VISIBLE_DROP * found.window
-        return smooth if narrow else found._replace(summary="too few samples to tell")
-    period = float(np.median(quanta))
-    if period == 1 or period < VISIBLE_DROP * (found.window or 0):
-        return smooth
+    if ring.roughly is None:
+        level = found.samples > 2 and np.ptp(values[settled]) <= 2 * VISIBLE_DROP * (
+            found.high or 0
+        )
+        return smooth if level else unknown
+    period = float(ring.roughly.quantum)
     if period < 2 * usual_step(samples.times):
         return found._replace(summary=f"samples too far apart to show {period:g} s teeth")
     drop = _median_drop(samples, values, counter, settled, period)
     if drop is None:
-        return found._replace(summary="too few samples to tell")
+        return unknown
     if drop < VISIBLE_DROP:
         return smooth
     return found._replace(summary=f"drops {drop:.0%} every {period:g} s", drop=drop, period=period)

@@ -2,14 +2,18 @@
 
 import csv
 import io
-from math import isfinite
+from difflib import get_close_matches
 
+from condor_formats.errors import InputError
 from condor_formats.source import Source
 from condor_formats.tables import Table
+from condor_formats.times import parse_duration
 from timeseries.findings import CHECKS
 from timeseries.findings.limits import SEVERITIES, Threshold, Thresholds
 
 __all__ = ["DEFAULT_THRESHOLDS", "Threshold", "Thresholds", "read_thresholds", "write_thresholds"]
+
+MAX_LEVEL = 10**9
 
 DEFAULT_THRESHOLDS = Thresholds(tuple(row for check in CHECKS for row in check.thresholds))
 
@@ -20,8 +24,7 @@ def read_thresholds(source: Source) -> Thresholds:
     An empty cell turns that severity off, and a column that is absent keeps its default.
     """
     table = Table(source.name, io.StringIO(source.text, newline=""), ("signal", "kind"))
-    if all(table.index(severity) is None for severity in SEVERITIES):
-        raise table.error(1, f"no column of levels; add one of {', '.join(SEVERITIES)}")
+    _check_columns(table)
     edited: dict[Threshold, Threshold] = {}
     for line, cells in table:
         row = {name.lower(): cell for name, cell in zip(table.columns, cells, strict=False)}
@@ -42,6 +45,16 @@ def write_thresholds(thresholds: Thresholds) -> str:
     writer.writerow(Threshold._fields)
     writer.writerows(thresholds.rows)
     return text.getvalue()
+
+
+def _check_columns(table: Table) -> None:
+    """Other columns are ignored, so a misspelt level would be too."""
+    absent = [severity for severity in SEVERITIES if table.index(severity) is None]
+    for column in table.columns:
+        if meant := get_close_matches(column.lower(), absent, n=1, cutoff=0.7):
+            raise table.error(1, f"unknown column {column[:60]!r}; did you mean {meant[0]}?")
+    if len(absent) == len(SEVERITIES):
+        raise table.error(1, f"no column of levels; add one of {', '.join(SEVERITIES)}")
 
 
 def _default_row(table: Table, line: int, signal: str, kind: str) -> Threshold:
@@ -72,13 +85,21 @@ def _with_levels(table: Table, line: int, default: Threshold, row: dict[str, str
 
 
 def _level(table: Table, line: int, default: Threshold, column: str, cell: str) -> float | None:
+    level = _number(table, line, default.unit, column, cell)
     is_ratio = default.unit == "ratio"
-    in_percent = is_ratio and cell.endswith("%")
-    level = table.number(cell[:-1].strip() if in_percent else cell, line, column)
-    if level is None:
-        return None
-    level = level / 100 if in_percent else level
-    if not isfinite(level) or level < 0 or (is_ratio and level > 1):
-        accepted = "a share from 0 to 1, or a percentage such as 90%" if is_ratio else "0 or more"
+    if level is not None and not 0 <= level <= (1 if is_ratio else MAX_LEVEL):
+        share = "a share from 0 to 1, or a percentage such as 90%"
+        accepted = share if is_ratio else f"a number from 0 to {MAX_LEVEL}"
         raise table.error(line, f"{column} is {cell[:60]!r}; give {accepted}")
     return level
+
+
+def _number(table: Table, line: int, unit: str, column: str, cell: str) -> float | None:
+    if unit == "ratio" and cell.endswith("%") and (percent := cell[:-1].strip()):
+        return (table.number(percent, line, column) or 0) / 100
+    if unit == "s" and cell[-1:].isalpha():
+        try:
+            return parse_duration(cell)
+        except InputError as error:
+            raise table.error(line, f"{column}: {error}") from None
+    return table.number(cell, line, column)

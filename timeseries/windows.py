@@ -75,7 +75,8 @@ def _earlier(clock: Values, values: Values, seconds: Values, starts_at_zero: boo
     longest = 2 * np.fmax(seconds, AD_LIFETIME)
     if len(clock) > 1 and np.diff(clock).max() > longest.min():
         after = np.searchsorted(clock, moments).clip(1, len(clock) - 1)
-        earlier[clock[after] - clock[after - 1] > longest] = np.nan
+        inside = (clock[after - 1] < moments) & (moments < clock[after])
+        earlier[inside & (clock[after] - clock[after - 1] > longest)] = np.nan
     if starts_at_zero:
         earlier[moments < 0] = 0
     return earlier

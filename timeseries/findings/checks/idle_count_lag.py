@@ -21,31 +21,32 @@ MAX_SUBMITTERS_READ = 20
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
     threshold = pool.thresholds.of("idle-count-lag", "cycle")
     for name, cycles in pool.hour("cycle").items():
-        for run in _standstills(cycles):
-            idle, start, end = run["NumIdleJobs"][0], int(run.times[0]), int(run.times[-1])
-            started = _started_unseen(pool, run)
-            severity = threshold.severity(started / idle)
-            if severity and 1 <= started <= idle and not _recounted(pool, start, end):
-                summary = (
-                    f"The negotiator counted {idle:.0f} idle jobs for {end - start} s "
-                    f"while about {started:.0f} of them started"
-                )
-                evidence: Evidence = {
-                    "idle_jobs": int(idle),
-                    "started": round(started),
-                    "seconds": end - start,
-                    "cycles": len(run),
-                }
-                remedy = _remedy((end - start) // (len(run) - 1))
-                yield Observation(severity, name, summary, evidence, remedy, start)
-                break
+        runs = [(_started_unseen(pool, run), run) for run in _standstills(cycles)]
+        if not runs:
+            continue
+        started, run = max(runs, key=lambda each: each[0])
+        idle, start, end = run["NumIdleJobs"][0], int(run.times[0]), int(run.times[-1])
+        severity = threshold.severity(started / idle)
+        if severity and 1 <= started <= idle and not _recounted(pool, start, end):
+            summary = (
+                f"The negotiator counted {idle:.0f} idle jobs for {end - start} s "
+                f"while about {started:.0f} of them started"
+            )
+            evidence: Evidence = {
+                "idle_jobs": int(idle),
+                "started": round(started),
+                "seconds": end - start,
+                "cycles": len(run),
+            }
+            remedy = _remedy((end - start) // (len(run) - 1))
+            yield Observation(severity, name, summary, evidence, remedy, start)
 
 
 def _standstills(cycles: Samples) -> Iterator[Samples]:
-    """Runs of consecutive cycles with the same count of idle jobs, the latest first."""
+    """Runs of consecutive cycles with the same count of idle jobs."""
     idle = cycles["NumIdleJobs"]
     changes = np.flatnonzero(~(consecutive(cycles) & (np.diff(idle) == 0))) + 1
-    for first, last in reversed(list(pairwise([0, *changes, len(cycles)]))):
+    for first, last in pairwise([0, *changes, len(cycles)]):
         if last - first >= _FEWEST_CYCLES and idle[first] > 0:
             yield cycles.rows(slice(first, last))
 

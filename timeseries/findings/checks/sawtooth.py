@@ -33,11 +33,9 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
         if ring.quantum is None and len(samples) == len(hour) and _is_coarse(hour):
             samples = last_stretch(pool.read("schedd", name, list(RING_ATTRIBUTES), pool.now - DAY))
             ring = infer_ring(samples)
-        if ring.window is None or not ring.quanta or ring.quanta[-1] > 1.1 * ring.quanta[0]:
-            continue
-        likely = Ring(ring.window, ring.quanta[len(ring.quanta) // 2])
+        likely = ring.roughly
         # A quantum of 1 s is as fine as it gets, however short the window.
-        if likely.quantum > 1 and (severity := threshold.severity(1 / likely.slots())):
+        if likely and likely.quantum > 1 and (severity := threshold.severity(1 / likely.slots())):
             summary = _summary(likely, likely.slots(), "" if ring.quantum else "about ")
             remedy = _remedy(likely, _QUANTUM)
             yield Observation(severity, name, summary, _evidence(ring, likely), remedy)

@@ -1,0 +1,1 @@
+from tests.timeseries.histories import load_fixture  # noqa: F401
