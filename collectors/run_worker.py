@@ -28,8 +28,6 @@ class RunCancelled(CarawayError):
 
 def start_fork_server() -> None:
     """Have pandas and the engine loaded once, so that each worker starts in milliseconds."""
-    # It is started with `python -c`, which would import from the working folder first.
-    os.environ["PYTHONSAFEPATH"] = "1"
     _PROCESSES.set_forkserver_preload(["pandas", __name__])
     forkserver.ensure_running()
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 
 from apscheduler.events import EVENT_JOB_ERROR, EVENT_JOB_MAX_INSTANCES, JobEvent
@@ -51,20 +51,25 @@ def sampling(sampler: Sampler) -> Iterator[None]:
     watchdog = threading.Thread(
         target=_watch_clock, args=(scheduler, stopping), name="clock-watch", daemon=True
     )
-    sampler.attend()
-    scheduler.start()
-    try:
+    # A signal may arrive at any point of starting, and only what has started is stopped.
+    with ExitStack() as stack:
+        stack.callback(sampler.close)
+        sampler.attend()
+        scheduler.start(paused=True)
+        stack.callback(_shut_down, scheduler, sampler)
+        scheduler.resume()
         watchdog.start()
+        stack.callback(watchdog.join)
+        stack.callback(stopping.set)
         yield
-    finally:
-        stopping.set()
-        watchdog.join()
-        # With no heartbeat job left, the sampler cannot take over again while it is stopping.
-        scheduler.pause()
-        scheduler.remove_executor("attend")
-        sampler.stop_sampling()
-        scheduler.shutdown()
-        sampler.close()
+
+
+def _shut_down(scheduler: BackgroundScheduler, sampler: Sampler) -> None:
+    scheduler.pause()
+    # With no heartbeat left to run, the sampler cannot take over again while it is stopping.
+    scheduler.remove_executor("attend")
+    sampler.stop_sampling()
+    scheduler.shutdown()
 
 
 def _watch_clock(scheduler: BackgroundScheduler, stopping: threading.Event) -> None:

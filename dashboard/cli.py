@@ -1,5 +1,7 @@
 """The `caraway` command. Each subcommand loads pandas and Dash only once it is run."""
 
+import gc
+import os
 import signal
 import sys
 import traceback
@@ -45,7 +47,8 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         status = _complain("out of memory; try a shorter run, a narrower range or smaller file", 1)
     except click.Abort:
-        status = 128 + signal.SIGINT
+        # A signal is how a server is meant to end.
+        status = 0 if arguments[0] == "serve" else 128 + signal.SIGINT
     except Exception:
         traceback.print_exc()
         status = 1
@@ -59,6 +62,10 @@ def _complain(message: str, status: int) -> int:
 
 
 def main() -> NoReturn:
+    # Loading libraries makes many objects and no garbage. Looking less often starts quicker.
+    gc.set_threshold(50_000)
     # By default SIGTERM skips all cleaning up, which would leave workers and temporary files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Workers are started with `python -c`, which would import from the working folder first.
+    os.environ["PYTHONSAFEPATH"] = "1"
     sys.exit(run(sys.argv[1:]))

@@ -7,8 +7,8 @@ import socket
 from collections.abc import Sequence
 from contextlib import closing
 
-import waitress
 from flask import Flask
+from waitress.server import create_server
 
 from collectors.feed import SampledPool
 from collectors.run_pool import RunPool
@@ -74,7 +74,7 @@ def serve(
         )
         # Requests queue whenever there are more viewers than threads, and that is no fault.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        server = waitress.create_server(
+        server = create_server(
             limit_transfers(build_server(console, access), MAX_TRANSFERS),
             sockets=[listener],
             threads=THREADS,

@@ -37,7 +37,7 @@ def check(
     thresholds: str | None,
     as_json: bool,
 ) -> int:
-    """Say which of a pool's numbers mislead, and what is wrong with it.
+    """Report what misleads or is wrong in a pool.
 
     The exit status is 0, 1 or 2 for a worst finding of info, warning or critical, and 3 if
     nothing could be checked.

@@ -31,7 +31,7 @@ def check_metrics(run: Run, request: RunRequest) -> None:
 def figures(run: Run, request: RunRequest) -> str:
     heading = f"Simulated for {run.end - run.start} s with seed {request.options.seed}."
     tables = [
-        format_table(list(_teeth(run, request)), labels=2),
+        format_table(list(_teeth(run, request)), left=(0, 1, 8)),
         format_table(list(_outcomes(run.variants))),
         format_table(list(_shares(run.variants))),
     ]
@@ -40,7 +40,7 @@ def figures(run: Run, request: RunRequest) -> str:
 
 def _teeth(run: Run, request: RunRequest) -> Iterator[list[str]]:
     [kind] = request.kinds
-    yield ["variant", "metric", "low", "high", "mean", "drop", "period", "mean error"]
+    yield ["variant", "metric", "low", "high", "mean", "drop", "period", "mean error", ""]
     for metric in map(canonical, request.metrics):
         for variant in run.variants:
             names = run.history.names(variant.info.name, kind)
@@ -53,6 +53,7 @@ def _teeth(run: Run, request: RunRequest) -> Iterator[list[str]]:
                     _percent(teeth.drop),
                     _seconds(teeth.period),
                     _number(teeth.mean_error),
+                    teeth.summary if teeth.drop is None else "",
                 ]
 
 

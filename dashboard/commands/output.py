@@ -1,7 +1,7 @@
 """Results go to standard output; notes and progress go to standard error."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
@@ -36,12 +36,12 @@ def progress_bar(label: str, *, hidden: bool = False) -> Iterator[Callable[[floa
         yield lambda fraction: bar.update(round(fraction * _PROGRESS_STEPS) - bar.pos)
 
 
-def format_table(rows: Sequence[Sequence[str]], labels: int = 1) -> str:
-    """The first `labels` columns are set left, and the figures right."""
+def format_table(rows: Sequence[Sequence[str]], left: Collection[int] = (0,)) -> str:
+    """Figures are set right, and the columns numbered in `left` are text."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join(
-            cell.ljust(width) if index < labels else cell.rjust(width)
+            cell.ljust(width) if index in left else cell.rjust(width)
             for index, (cell, width) in enumerate(zip(row, widths, strict=True))
         ).rstrip()
         for row in rows

@@ -1,6 +1,5 @@
 """`caraway serve`."""
 
-import contextlib
 import logging
 import re
 from pathlib import Path
@@ -98,11 +97,7 @@ def serve(
     _check_retention(retention)
     levels = load_thresholds(thresholds)
     planned = plan_embedded(options) if options != PoolOptions() or not hosts else []
-    with (
-        contextlib.suppress(KeyboardInterrupt),
-        server.listen(host, port) as listener,
-        Store.open(data) as store,
-    ):
+    with server.listen(host, port) as listener, Store.open(data) as store:
         pools = [
             *live_pools(hosts, via, every, retention, store),
             *simulated_pools(planned, every, retention, store),

@@ -68,9 +68,9 @@ def simulate(
 def compare(
     options: "PoolOptions", duration: float | None, step: float | None, metrics: str, as_csv: bool
 ) -> None:
-    """Run one workload under several values of a knob, and print the figures.
+    """Run one workload under several values of a knob.
 
-    They are the teeth of each metric, waiting times, utilisation and shares. Without --vary, the
+    It prints the teeth of each metric, waiting times, utilisation and shares. Without --vary, the
     scenario's own variants are compared.
     """
     from collectors.plan import scenario_of

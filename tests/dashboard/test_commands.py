@@ -114,7 +114,8 @@ def test_compare_prints_teeth_waits_and_shares(caraway):
     out = caraway("compare", "--vary", "STATISTICS_WINDOW_QUANTUM=30,1").out
     _, _, low, high, _, drop, period, _ = table_row(out, "STATISTICS_WINDOW_QUANTUM=30")
     assert (low, high, drop, period) == ("31", "60", "48%", "30 s")
-    assert table_row(out, "STATISTICS_WINDOW_QUANTUM=1")[2:4] == ["60", "60"]
+    smooth = table_row(out, "STATISTICS_WINDOW_QUANTUM=1")
+    assert (smooth[2], smooth[3], smooth[-1]) == ("60", "60", "no visible teeth")
     assert all(word in out for word in ("median wait", "95% wait", "utilisation"))
     assert table_row(out, "alice") == ["alice", "100%", "100%"]
 

@@ -3,6 +3,7 @@
 import contextlib
 import resource
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -10,7 +11,15 @@ import psutil
 import pytest
 
 from tests.postgres import PASSWORD, postgres  # noqa: F401
-from tests.serving import CARAWAY, ONE_POOL, ONE_POOL_NAME, Server, wait_until
+from tests.serving import (
+    CARAWAY,
+    ONE_POOL,
+    ONE_POOL_NAME,
+    ROOT,
+    Server,
+    clean_environment,
+    wait_until,
+)
 from timeseries.store import Store
 
 LONG_WHAT_IF = (
@@ -132,3 +141,22 @@ def test_with_a_full_disk_it_serves_says_so_and_then_makes_up_what_it_missed(tmp
         store.restore(tmp_path / "copy")
         first, last = store.span(ONE_POOL_NAME, "schedd")
     assert last - first + 1 >= before
+
+
+def test_a_long_simulation_streams_and_ends_quietly_when_its_reader_leaves():
+    command = [*CARAWAY, "simulate", "--duration", "30d", "--metrics", "JobsSubmitted"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=clean_environment(), **pipes) as process:
+        assert process.stdout.readline() == b"time,pool,kind,name,JobsSubmitted\n"
+        assert process.stdout.readline().startswith(b"2026-01-01T00:00:00Z")
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_help_loads_no_heavy_library():
+    code = (
+        "import sys, dashboard.cli as c; c.run(['serve', '-h']); sys.exit('numpy' in sys.modules)"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True).returncode == 0
+    )
