@@ -109,7 +109,7 @@ def _bucket_names(attribute: str) -> list[str]:
 
 def without_secrets(ad: Ad) -> Ad:
     """The ad itself if it has none. A number is no secret: GPUs_Capability is a version."""
-    secrets = [name for name in _secret_names(tuple(ad)) if not isinstance(ad[name], int | float)]
+    secrets = {name for name in _secret_names(tuple(ad)) if not isinstance(ad[name], int | float)}
     if not secrets:
         return ad
     return {name: value for name, value in ad.items() if name not in secrets}

@@ -1,7 +1,6 @@
 """The two CSV forms that can be imported: Caraway's own samples, and a table of polled ads."""
 
 import io
-import math
 import re
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -159,12 +158,9 @@ class _Columns:
             value: Value = self._table.number(cell, line, attribute)
         else:
             value = self._table.number_or_text(cell, line, attribute)
-        if isinstance(value, int | float):
-            if not math.isfinite(value):
-                raise self._table.error(line, f"{attribute} is {cell[:40]!r}, which is too large")
-            # Most cells repeat, and looking one up is far quicker than reading it.
-            if len(self._known) < _MAX_REMEMBERED_CELLS:
-                self._known[cell] = value
+        # Most cells repeat, and looking one up is far quicker than reading it.
+        if isinstance(value, int | float) and len(self._known) < _MAX_REMEMBERED_CELLS:
+            self._known[cell] = value
         return value
 
 

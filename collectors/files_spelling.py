@@ -33,7 +33,9 @@ class Spelling:
     def of(self, name: str) -> str:
         if name.lower() not in self._by_lower:
             if len(self._by_lower) >= MAX_ATTRIBUTE_NAMES:
-                raise InputError(f"more than the limit of {MAX_ATTRIBUTE_NAMES:,} attribute names")
+                raise InputError(
+                    f"the files have over the limit of {MAX_ATTRIBUTE_NAMES:,} attributes"
+                )
             self._by_lower[name.lower()] = canonical(name)
             self._right.add(canonical(name))
         return self._by_lower[name.lower()]

@@ -42,11 +42,12 @@ _ACCOUNTING = (
 # By kind, in the order asked. Daemons are few and any of their numbers can be charted, so
 # their ads come whole. The first query is small, and shows quickly if a collector is hung.
 _QUERIES = {
-    "collector": ("Collector", ()),
-    "schedd": ("Schedd", ()),
-    "negotiator": ("Negotiator", ()),
-    "submitter": ("Submitter", (*_IDENTITY, *_UPDATE, *_SUBMITTER.split())),
-    "accounting": ("Accounting", (*_IDENTITY, *_UPDATE, *_ACCOUNTING.split())),
+    # Unless told "stored", a collector lays fresh statistics over its ad and keeps the old time.
+    "collector": Query("", "Collector", statistics="stored"),
+    "schedd": Query("", "Schedd"),
+    "negotiator": Query("", "Negotiator"),
+    "submitter": Query("", "Submitter", (*_IDENTITY, *_UPDATE, *_SUBMITTER.split())),
+    "accounting": Query("", "Accounting", (*_IDENTITY, *_UPDATE, *_ACCOUNTING.split())),
 }
 # A collection that is not named would keep its stale values in a direct reply.
 _DIRECT_STATISTICS = "SCHEDD:2 DC:2"
@@ -144,12 +145,12 @@ class LivePool:
 
     def _ask_collector(self, address: str, deadline: float, is_last: bool) -> list[Ad]:
         ads: list[Ad] = []
-        for kind, (ad_type, projection) in _QUERIES.items():
+        for kind, query in _QUERIES.items():
             seconds = deadline - time.monotonic()
             if not is_last:
                 # Leave time for the next collector.
                 seconds = min(seconds / 2, MAX_PROBE_SECONDS if kind == "collector" else seconds)
-            ads += self._ask(Query(address, ad_type, projection), seconds)
+            ads += self._ask(query._replace(address=address), seconds)
         return ads
 
     def _ask(self, query: Query, seconds: float) -> list[Ad]:

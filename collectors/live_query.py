@@ -143,7 +143,16 @@ def _run(query: Query, htcondor: Any, classad: Any) -> list[Ad] | str:
         )
     except htcondor.HTCondorException as error:
         return " ".join(str(error).split()).rstrip(".")
-    return [{name: _plain(value, classad) for name, value in ad.items()} for ad in ads]
+    return [_plain_ad(ad, classad) for ad in ads]
+
+
+def _plain_ad(ad: Any, classad: Any) -> Ad:
+    plain: Ad = {}
+    for name in ad:
+        # A string in another encoding costs its attribute, not every poll of the pool.
+        with suppress(UnicodeError):
+            plain[name] = _plain(ad[name], classad)
+    return plain
 
 
 def _plain(value: Any, classad: Any) -> Value:

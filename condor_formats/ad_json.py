@@ -35,18 +35,21 @@ def _events(name: str, lines: Lines) -> Iterator[_Event]:
     """The parser is fed a line at a time, because it does not count lines itself."""
     found = ijson.sendable_list()
     parser = ijson.basic_parse_coro(found, use_float=True, multiple_values=True)
-    number = size = 0
+    number = size = depth = 0
     try:
         for number, line in lines:
             parser.send(line)
             size += len(line)
             for event, value in found:
                 yield number, event, value
-                if event == "end_map":
-                    size = 0
+                if event == "start_map":
+                    depth += 1
+                elif event == "end_map":
+                    depth -= 1
+                    size = size if depth else 0
             found.clear()
             if size > MAX_AD_BYTES:
-                raise too_large(name, number)
+                raise too_large(name, number, MAX_AD_BYTES)
         parser.close()
     except (ijson.JSONError, UnicodeError):
         raise InputError(

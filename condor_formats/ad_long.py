@@ -7,8 +7,8 @@ from functools import lru_cache
 from condor_formats.ad import Ad, Value
 from condor_formats.ad_text import (
     ATTRIBUTE_NAME,
-    MAX_AD_BYTES,
     MAX_LINE_BYTES,
+    MAX_LONG_AD_BYTES,
     Lines,
     LocatedAd,
     too_large,
@@ -17,6 +17,7 @@ from condor_formats.ad_values import parse_value
 from condor_formats.errors import InputError
 
 _ASSIGNMENT = re.compile(rf"({ATTRIBUTE_NAME.pattern})\s*=\s*(.*)", re.DOTALL)
+_PLAIN_NUMBER = re.compile(rb"([A-Za-z]\w{0,99}) = (?:([0-9]{1,18})|([0-9]{1,18}\.[0-9]+))\r?\n")
 _BLANK, _BANNER, _COMMENT = "", "***", "#"
 _SHORT_LINE_BYTES = 200
 # Whole ads of one type differ by a few attributes at their end, but not by this many.
@@ -47,8 +48,8 @@ def read_long(name: str, lines: Lines, notes: list[str]) -> Iterator[LocatedAd]:
                 raise InputError(f"{name}:{number}: a second Name; put an empty line between ads")
             ad[attribute] = value
             size += len(line)
-            if size > MAX_AD_BYTES:
-                raise too_large(name, first)
+            if size > MAX_LONG_AD_BYTES:
+                raise too_large(name, first, MAX_LONG_AD_BYTES)
     if ad:
         missing = _missing_from_end(ad, previous)
         if has_banners or missing >= _MISSING_WHEN_CUT_OFF:
@@ -65,6 +66,9 @@ def _parse_line(line: bytes) -> tuple[str, Value]:
     """An attribute and its value, or the sort of line it is and None."""
     if len(line) >= MAX_LINE_BYTES:
         raise InputError(f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
+    # Nearly every line that is no repeat is one of these, and they take half the time this way.
+    if plain := _PLAIN_NUMBER.fullmatch(line):
+        return plain[1].decode(), int(plain[2]) if plain[2] else float(plain[3])
     try:
         text = line.decode("utf-8-sig").strip()
     except UnicodeDecodeError:

@@ -49,11 +49,13 @@ def read_ads(name: str, file: BinaryIO, notes: list[str] | None = None) -> Itera
         raise _no_ads(name, title)
     if title:
         notes.append(f"{name}:{title[0][0]}: skipped the text above the first ad")
-    lines = chain([(number, line.removeprefix(codecs.BOM_UTF8).lstrip())], lines)
-    if form == "long":
-        ads = read_long(name, lines, notes)
+    opening = line.removeprefix(codecs.BOM_UTF8).lstrip()
+    if form == "xml":
+        ads = read_xml(name, number, opening, file)
+    elif form == "json":
+        ads = read_json(name, chain([(number, opening)], lines))
     else:
-        ads = read_json(name, lines) if form == "json" else read_xml(name, lines)
+        ads = read_long(name, chain([(number, opening)], lines), notes)
     for located in ads:
         if _is_numbered(located.ad):
             yield from (LocatedAd(ad, located.line) for ad in _split_numbered(name, located))

@@ -9,8 +9,9 @@ from condor_formats.ad import Ad
 from condor_formats.errors import InputError
 
 MAX_LINE_BYTES = 2**20
-# The numbered ad of condor_userprio has about 600 bytes for each user that a pool ever had.
-MAX_AD_BYTES = 32 * 2**20
+MAX_AD_BYTES = 2 * 2**20
+# The numbered ad of condor_userprio -l has about 600 bytes for each user that a pool ever had.
+MAX_LONG_AD_BYTES = 16 * 2**20
 MAX_NESTING = 32
 
 ATTRIBUTE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,254}")
@@ -32,8 +33,8 @@ def numbered_lines(file: BinaryIO) -> Lines:
             number += 1
 
 
-def too_large(name: str, line: int) -> InputError:
-    return InputError(f"{name}:{line}: one ad is over the limit of {MAX_AD_BYTES // 2**20} MiB")
+def too_large(name: str, line: int, limit: int) -> InputError:
+    return InputError(f"{name}:{line}: one ad is over the limit of {limit // 2**20} MiB")
 
 
 def too_deep(name: str, line: int) -> InputError:

@@ -10,7 +10,8 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 _REAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _WORDS: dict[str, Value] = {"true": True, "false": False, "undefined": None}
 
-_QUOTED = re.compile(r""""(?:\\"|[^"])*+"|'[^']*'""")
+# An unclosed string matches too, or each quote in it would start another scan to its end.
+_QUOTED = re.compile(r""""(?:\\"|[^"])*+(?:"|(?P<unclosed>$))|'[^']*'""")
 _WORD_OPERATOR = re.compile(r"\b(is|isnt)\b", re.IGNORECASE)
 _BROKEN = re.compile(
     r"""["'\x00-\x08]"""  # an unclosed quote, or not text at all
@@ -48,7 +49,8 @@ def parse_value(text: str) -> Value:
 
 def _is_whole_expression(text: str) -> bool:
     """A check of shape, not a parse: expressions are kept as text and never evaluated."""
-    bare = _WORD_OPERATOR.sub("==", _QUOTED.sub("x", text))
+    bare = _QUOTED.sub(lambda quoted: '"' if quoted.lastgroup else "x", text)
+    bare = _WORD_OPERATOR.sub("==", bare)
     balanced = all(bare.count(left) == bare.count(right) for left, right in ("()", "[]", "{}"))
     return bool(bare) and balanced and not _BROKEN.search(bare)
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from typing import BinaryIO
 from xml.parsers import expat
 
 from condor_formats.ad import Ad, Expression, Value
@@ -9,7 +12,6 @@ from condor_formats.ad_text import (
     ATTRIBUTE_NAME,
     MAX_AD_BYTES,
     MAX_NESTING,
-    Lines,
     LocatedAd,
     too_deep,
     too_large,
@@ -17,6 +19,7 @@ from condor_formats.ad_text import (
 from condor_formats.ad_values import list_expression, nested_ad_expression, parse_number
 from condor_formats.errors import InputError
 
+_CHUNK_BYTES = 2**16
 _BOOLEANS = {"t": True, "true": True, "f": False, "false": False}
 _NOT_FINITE = ("inf", "-inf", "nan")
 
@@ -26,29 +29,28 @@ class _Element:
     tag: str
     attributes: dict[str, str]
     line: int
-    text: str = ""
+    text: list[str] = field(default_factory=list)
     items: list[Value] = field(default_factory=list)
     ad: Ad = field(default_factory=dict)
 
 
-def read_xml(name: str, lines: Lines) -> Iterator[LocatedAd]:
-    reader = _Reader(name)
+def read_xml(name: str, first_line: int, opening: bytes, file: BinaryIO) -> Iterator[LocatedAd]:
+    """`opening` is the XML that was already taken from `file`, starting at `first_line`."""
+    reader = _Reader(name, first_line)
     size = 0
-    for number, line in lines:
-        reader.feed(number, line)
-        size = 0 if reader.ads else size + len(line)
+    for data in chain([opening], iter(partial(file.read, _CHUNK_BYTES), b""), [b""]):
+        reader.feed(data)
+        size = 0 if reader.ads else size + len(data)
         if size > MAX_AD_BYTES:
-            raise too_large(name, number)
+            raise too_large(name, reader.line, MAX_AD_BYTES)
         yield from reader.ads
         reader.ads.clear()
-    reader.feed(reader.line, b"")
-    yield from reader.ads
 
 
 class _Reader:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, first_line: int) -> None:
         self.name = name
-        self.line = 1
+        self._lines_before = first_line - 1
         self.ads: list[LocatedAd] = []
         self._open: list[_Element] = []
         self._parser = expat.ParserCreate("utf-8")
@@ -59,9 +61,12 @@ class _Reader:
         self._parser.EntityDeclHandler = self._entity
         self._parser.SkippedEntityHandler = self._entity
 
-    def feed(self, line: int, data: bytes) -> None:
+    @property
+    def line(self) -> int:
+        return self._lines_before + self._parser.CurrentLineNumber
+
+    def feed(self, data: bytes) -> None:
         """No data means the end of the file."""
-        self.line = line
         try:
             self._parser.Parse(data, not data)
         except expat.ExpatError as error:
@@ -88,7 +93,7 @@ class _Reader:
     def _text(self, text: str) -> None:
         element = self._open[-1]
         if element.tag not in ("classads", "c"):
-            element.text += text
+            element.text.append(text)
 
     def _end(self, _: str) -> None:
         element = self._open.pop()
@@ -103,14 +108,15 @@ class _Reader:
             self._open[-1].items.append(self._value(element))
 
     def _value(self, element: _Element) -> Value:
-        text = element.text.strip()
+        written = "".join(element.text)
+        text = written.strip()
         match element.tag:
             case "i" | "r" if (number := parse_number(text)) is not None:
                 return number
             case "r" if text.lower() in _NOT_FINITE:
                 return Expression(f'real("{text}")')
             case "s":
-                return element.text
+                return written
             case "b" if (flag := element.attributes.get("v", "").lower()) in _BOOLEANS:
                 return _BOOLEANS[flag]
             case "e" if text:

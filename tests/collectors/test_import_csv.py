@@ -3,6 +3,7 @@ import csv
 import io
 import re
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -72,11 +73,12 @@ def test_a_recorded_restart_is_marked_once(importer, name):
     assert [(each.what, each.time) for each in importer.store.events("p")] == [("restart", started)]
 
 
-def test_recorded_cycles_come_every_twenty_seconds(importer):
+def test_recorded_cycles_have_the_periods_between_their_ends(importer):
     importer.add(RECORDINGS / "cycle-delay" / "negotiator.csv")
-    first, *rest = importer.column("Period", "cycle")
-    assert first == ""
-    assert set(rest) == {"20"}
+    ends = map(int, importer.column("End", "cycle"))
+    between = [str(later - earlier) for earlier, later in pairwise(ends)]
+    assert importer.column("Period", "cycle") == ["", *between]
+    assert set(between) == {"20", "21"}
 
 
 def test_an_export_comes_back_with_its_rates_and_its_restart(importer, tmp_path):
@@ -196,7 +198,7 @@ def test_a_file_that_went_through_a_spreadsheet_gives_the_same_samples(importer,
         (dates("")(EXPORT), r"f1:2: time"),
         (EXPORT.replace("0.25", "high"), r"f1:3: DaemonCoreDutyCycle is 'high'"),
         (POLLS.replace("0.25", "high"), r"f1:4: DaemonCoreDutyCycle is 'high'"),
-        (EXPORT.replace("0.25", "1e999"), r"f1:3: .*too large"),
+        (EXPORT.replace("0.25", "1e999"), r"f1:3: .*'1e999'"),
         (EXPORT.replace("schedd", "job"), r"f1:2: kind is 'job'; expected one of schedd"),
         (EXPORT.replace("kind", "sort"), r"f1: no column 'kind'"),
         (EXPORT.replace(",ap,", ",,"), r"f1:2: '' is not a name"),

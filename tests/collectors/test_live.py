@@ -206,6 +206,14 @@ def test_an_ad_with_no_name_is_reported_and_the_rest_are_kept():
     assert "no Name" in batch.polls[0].message
 
 
+def test_a_collector_is_asked_for_its_ad_as_it_was_at_the_time_that_it_bears():
+    site = Site(cm1=[])
+    site.poll()
+    assert [query.statistics for _, query, _ in site.asked if query.ad_type == "Collector"] == [
+        "stored"
+    ]
+
+
 def test_direct_asks_each_schedd_for_both_collections():
     site = Site(via="direct", cm1=[schedd(time=T - 200)], ap=[schedd()])
     assert [each.time for each in site.poll().samples] == [T]

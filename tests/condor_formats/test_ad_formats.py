@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from condor_formats import ad_json, ad_long, ad_xml
 from condor_formats.ad import Expression
 from condor_formats.ad_reader import read_ads
 from condor_formats.ad_text import MAX_LINE_BYTES
@@ -234,19 +233,24 @@ def test_input_past_a_limit_is_refused(text):
 
 
 @pytest.mark.parametrize(
-    ("form", "module"), [("long", ad_long), ("json", ad_json), ("xml", ad_xml)]
+    ("limit", "opening", "filling"),
+    [
+        ("ad_long.MAX_LONG_AD_BYTES", "A = 1\n", "B = 2\n"),
+        ("ad_json.MAX_AD_BYTES", '[{"A": [', "{},\n"),
+        ("ad_xml.MAX_AD_BYTES", "<classads><!--", "\n"),
+    ],
 )
-def test_an_endless_ad_is_refused(form, module, monkeypatch):
-    monkeypatch.setattr(module, "MAX_AD_BYTES", 100)
+def test_an_endless_ad_is_refused(limit, opening, filling, monkeypatch):
+    monkeypatch.setattr(f"condor_formats.{limit}", 100)
     with pytest.raises(InputError, match="one ad is over the limit"):
-        read(FORMS[form])
+        read(opening + filling * 200)
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_first_ad_comes_before_the_file_is_read_to_its_end(form):
-    file = io.BytesIO(FORMS[form].encode())
+    file = io.BytesIO(FORMS[form].encode() + b"\n" * 100_000)
     next(read_ads("f", file))
-    assert b'b"' in file.read().replace(b"b<", b'b"')
+    assert file.read()
 
 
 def test_a_value_cannot_forge_another_attribute():

@@ -1,0 +1,106 @@
+"""`caraway import` of a large file of ads, from the command's start to its end."""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+from xml.sax.saxutils import escape
+
+import psutil
+
+from benchmarks._pool_ads import START, schedd_ad, slot_ad
+from benchmarks.result import Result
+from condor_formats.ad import Ad, Expression, Value
+from condor_formats.ad_writer import write_long
+from timeseries.store import Store
+
+APP = Path(__file__).parent.parent / "app.py"
+MEGABYTES = 100
+SCHEDDS = 10
+
+
+class Form(NamedTuple):
+    option: str
+    write: Callable[[Ad], str]
+    opening: str = ""
+    between: str = ""
+    closing: str = ""
+
+
+def run(scale: int = 1) -> list[Result]:
+    long = Form("-l", lambda ad: "".join(write_long([ad])))
+    as_json = Form("-json", _json, "[\n", "\n,\n", "\n]\n")
+    as_xml = Form("-xml", _xml, "<classads>\n", "", "</classads>\n")
+    cases = [("schedd", long), ("slots", long), ("schedd", as_json), ("schedd", as_xml)]
+    return [result for kind, form in cases for result in _measure(kind, form, MEGABYTES * scale)]
+
+
+def _measure(kind: str, form: Form, megabytes: int) -> list[Result]:
+    with tempfile.TemporaryDirectory() as folder:
+        path, data = Path(folder, "ads"), f"{folder}/data"
+        written = _write(path, kind, form, megabytes * 10**6)
+        seconds, peak = _watch([sys.executable, APP, "import", path, "--pool", "p", "--data", data])
+        assert _ads_stored(data, kind) == written
+    work = f"Import {megabytes:,} MB of {kind} ads ({form.option})"
+    return [Result(work, seconds, "s", 30), Result(f"{work}, memory", peak / 2**20, "MiB", 500)]
+
+
+def _write(path: Path, kind: str, form: Form, size: int) -> int:
+    chance = random.Random(0)
+    with path.open("w") as file:
+        size -= file.write(form.opening)
+        for number in count():
+            if kind == "slots":
+                ad = slot_ad(number, START, chance)
+            else:
+                ad = schedd_ad(number % SCHEDDS, START + number, chance)
+            size -= file.write(form.write(ad))
+            if size <= 0:
+                break
+            size -= file.write(form.between)
+        file.write(form.closing)
+    return number + 1
+
+
+def _watch(command: list[str | Path]) -> tuple[float, int]:
+    """Seconds and peak bytes. getrusage would count this process's memory in the child's."""
+    began, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, child.memory_info().rss)
+            time.sleep(0.01)
+    return time.perf_counter() - began, peak
+
+
+def _ads_stored(data: str, kind: str) -> int:
+    with Store.open(data, create=False) as store:
+        frames = [store.read("p", kind, name, ["Slots"]) for name in store.names("p", kind)]
+    return sum(int(frame["Slots"].sum()) if kind == "slots" else len(frame) for frame in frames)
+
+
+def _json(ad: Ad) -> str:
+    return json.dumps(ad, indent=2, default=lambda expression: f"/Expr({expression.text})/")
+
+
+def _xml(ad: Ad) -> str:
+    lines = (f'    <a n="{name}">{_xml_value(value)}</a>\n' for name, value in ad.items())
+    return f"<c>\n{''.join(lines)}</c>\n"
+
+
+def _xml_value(value: Value) -> str:
+    if value is None:
+        return "<un/>"
+    if isinstance(value, bool):
+        return f'<b v="{"t" if value else "f"}"/>'
+    if isinstance(value, Expression):
+        return f"<e>{escape(value.text)}</e>"
+    tag = {int: "i", float: "r", str: "s"}[type(value)]
+    return f"<{tag}>{escape(str(value))}</{tag}>"

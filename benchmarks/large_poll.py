@@ -1,0 +1,37 @@
+"""Normalising and storing one poll of a large pool, in which every ad is new."""
+
+import random
+import tempfile
+import time
+
+from benchmarks._pool_ads import START, schedd_ad, slot_identity, submitter_ad
+from benchmarks.result import Result
+from collectors.normaliser import Normaliser
+from timeseries.records import Batch, PoolInfo
+from timeseries.store import Store
+
+POOL = PoolInfo("large", "live", "large")
+POLLS = 5
+
+
+def run(scale: int = 1) -> list[Result]:
+    sizes = {schedd_ad: 100 * scale, submitter_ad: 2000 * scale, slot_identity: 45_000 * scale}
+    schedds, submitters, slots = sizes.values()
+    chance = random.Random(0)
+    normaliser = Normaliser(POOL)
+    seconds = []
+    with tempfile.TemporaryDirectory() as folder, Store.open(folder) as store:
+        for now in range(START, START + 15 * POLLS, 15):
+            ads = [make(n, now, chance) for make, count in sizes.items() for n in range(count)]
+            began = time.perf_counter()
+            batch = Batch(POOL)
+            normaliser.add(batch, ads, now, ("schedd", "submitter", "slots"))
+            stored = store.append([batch])
+            seconds.append(time.perf_counter() - began)
+            assert stored.new == schedds + submitters + 2
+        states = [store.read(POOL.name, "slots", s, ["Cpus"]) for s in ("Claimed", "Unclaimed")]
+        assert sum(states)["Cpus"].tolist() == [slots] * POLLS
+    work = f"{schedds:,} schedds, {submitters:,} submitters and {slots:,} slots"
+    return [
+        Result(f"Normalise and store a poll of {work}, slowest of {POLLS}", max(seconds), "s", 2)
+    ]
