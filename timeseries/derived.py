@@ -26,7 +26,7 @@ def attributes_for(kind: str, metrics: Iterable[str], redrawn: bool = False) -> 
     for name in metrics:
         metric = describe(kind, name)
         attributes |= {name, *attributes_for(kind, metric.inputs, redrawn)}
-        if metric.formula in ("rate", "true") or redrawn:
+        if metric.formula in ("rate", "trailing", "true") or redrawn:
             attributes.update(CLOCKS)
         if metric.formula == "true":
             attributes.update(WINDOW_ATTRIBUTES)
@@ -52,13 +52,9 @@ class Reader:
     ) -> Samples:
         """A row per sample in the range. No value depends on where the range begins."""
         wanted = attributes_for(self.kind, metrics, self.ring is not None)
-        formulas = {describe(self.kind, attribute).formula for attribute in wanted}
-        first = start
-        if start is not None and self.ring:
-            first = start - self.ring.window - self.ring.quantum
-        elif start is not None and "true" in formulas:
-            first = self._window_start(name, start)
-        lead_in = first != start or "rate" in formulas
+        described = [describe(self.kind, attribute) for attribute in wanted]
+        first = None if start is None else self._look_back(name, described, start)
+        lead_in = first != start or any(metric.formula == "rate" for metric in described)
         columns = _Columns(self, name, self._stored(name, wanted, first, end, lead_in))
         return Samples(columns.samples.times, {m: columns[m] for m in metrics}).since(start)
 
@@ -70,8 +66,16 @@ class Reader:
             self.history, self.pool, self.kind, name, attributes, start, end, lead_in=lead_in
         )
 
+    def _look_back(self, name: str, metrics: Sequence[Metric], start: int) -> int:
+        """The earliest time that matters to the values from `start` on."""
+        first = start - max((metric.span for metric in metrics), default=0)
+        if self.ring:
+            return min(first, start - self.ring.window - self.ring.quantum)
+        if any(metric.formula == "true" for metric in metrics):
+            return min(first, self._window_start(name, start))
+        return first
+
     def _window_start(self, name: str, time: int) -> int:
-        """How far back the windows of the samples from `time` on can reach."""
         samples = self._stored(name, WINDOW_ATTRIBUTES, time, time, lead_in=True)
         windows = np.fmax(published_window(samples, False), published_window(samples, True))
         return int(max(0, np.fmin.reduce(samples.times - windows, initial=time - 1)))
@@ -102,6 +106,8 @@ class _Columns:
         match metric.formula:
             case "rate":
                 return self._uptime.rate(self[first])
+            case "trailing":
+                return self._uptime.trailing_rate(self[first], metric.span)
             case "quotient":
                 return divide(self[first], self[metric.inputs[1]])
             case "share":

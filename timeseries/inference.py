@@ -40,6 +40,8 @@ MAX_CANDIDATES = 50_000
 _COMPARISONS_AT_ONCE = 100_000
 # How late, in seconds, DaemonCore's timer may fire.
 _TIMER_SLACK = 2
+# Seconds past this are nonsense, and past 2**63 they would not fit an integer.
+_LATEST = 2**40
 _NONE: Times = np.empty(0, np.int64)
 
 
@@ -109,7 +111,7 @@ def _window(samples: Samples, daemon_core: bool) -> int | None:
     """As stated, or the length at which RecentStatsLifetime stopped growing."""
     rows = samples.rows(slice(-2, None))
     windows = published_window(rows, daemon_core)
-    if not len(rows) or not 1 <= windows[-1] < 2**31:
+    if not len(rows) or not 1 <= windows[-1] < _LATEST:
         return None
     ages = Uptime(rows).age
     stated = rows["DCRecentWindowMax" if daemon_core else "RecentWindowMax"][-1] > 0
@@ -152,7 +154,7 @@ def _reconfigured(samples: Samples) -> bool:
 
 def _from_ticks(ticks: Values, now: Values, late: bool) -> Times:
     """Ticks lie whole quanta apart, and the latest is never a whole quantum old."""
-    known = (ticks > 0) & (ticks < 2**53)
+    known = (ticks > 0) & (ticks < _LATEST)
     steps = np.diff(ticks[known]).astype(np.int64)
     common = int(np.gcd.reduce(steps))
     if not 0 < common <= MAX_QUANTUM:
@@ -168,7 +170,7 @@ def _from_ticks(ticks: Values, now: Values, late: bool) -> Times:
 def _timer_period(samples: Samples) -> Times:
     """The period of DaemonCore's timer, which is a quantum and shows at every statistics level."""
     fired = samples["MonitorSelfTime"]
-    known = (fired > 0) & (fired < 2**53)
+    known = (fired > 0) & (fired < _LATEST)
     steps = np.diff(fired[known]).astype(np.int64)
     steps = steps[steps > 0][-50:]
     if len(steps) < 3:
@@ -187,13 +189,13 @@ def _phase(samples: Samples, window: int, now: Values) -> int | None:
     edges = age - (now - samples["RecentStatsTickTime"])
     if not _reconfigured(samples):
         edges = first_known(edges, np.where(covered < window, age - covered, np.nan))
-    edges = edges[np.isfinite(edges)]
+    edges = edges[np.abs(edges) < _LATEST]
     return int(edges[-1]) if len(edges) else None
 
 
 def _clues(samples: Samples, window: int) -> _Clues | None:
     age = samples["StatsLifetime"]
-    if not (np.isfinite(age).all() and (np.diff(age) >= 0).all()):
+    if not ((np.abs(age) < _LATEST).all() and (np.diff(age) >= 0).all()):
         return None
     after, by = np.full(len(age), -np.inf), np.full(len(age), np.inf)
     previous = age.copy()

@@ -9,13 +9,14 @@ import pandas as pd
 
 from condor_formats.errors import InputError
 from condor_formats.times import format_time
-from timeseries.catalogue import METRICS, canonical, describe, is_declared
+from timeseries.catalogue import METRICS, Metric, canonical, describe, is_declared
+from timeseries.caveats import caveats
 from timeseries.csv_writer import csv_header, csv_rows
 from timeseries.derived import Reader, attributes_for, is_redrawable
 from timeseries.history import History
 from timeseries.inference import RING_ATTRIBUTES
 from timeseries.records import AD_LIFETIME, KINDS
-from timeseries.samples import Samples, join, usual_step
+from timeseries.samples import Samples, join
 from timeseries.slices import slices, total_slices
 from timeseries.windows import Ring
 
@@ -90,11 +91,7 @@ def ring_of(window: int | None, quantum: int | None) -> Ring | None:
 def metric_names(history: History, pool: str, kind: str) -> list[str]:
     """The stored attributes and every metric that can be derived from them."""
     stored = set(history.attributes(pool, kind))
-    derived = {
-        metric.name
-        for metric in METRICS
-        if metric.formula and kind in metric.kinds and metric.inputs[0] in stored
-    }
+    derived = {metric.name for metric in _derivable(kind, stored)}
     return sorted(stored | derived | {f"True{name}" for name in _redrawable(kind, stored)})
 
 
@@ -162,34 +159,11 @@ def rewindow_notes(history: History, query: Query) -> list[str]:
     notes = []
     for reader in readers(history, query):
         if reader.ring is not None:
-            notes += _ring_notes(reader.ring) + _coarseness_notes(reader, query, reader.ring)
+            metrics = spelled_as_stored(query.metrics, reader.stored)
+            names = names_in(reader, query)
+            times = {name: reader.read(name, (), query.start, query.end).times for name in names}
+            notes += caveats(reader, reader.ring, metrics, times)
     return list(dict.fromkeys(notes))
-
-
-def _ring_notes(ring: Ring) -> list[str]:
-    if ring.window % ring.quantum == 0:
-        return []
-    own, daemon_core = (ring.slots(core) * ring.quantum for core in (False, True))
-    return [
-        f"A window of {ring.window} s is no whole number of {ring.quantum} s quanta: as in "
-        f"HTCondor, job counters cover up to {own} s and DaemonCore's up to {daemon_core} s."
-    ]
-
-
-def _coarseness_notes(reader: Reader, query: Query, ring: Ring) -> list[str]:
-    steps = {
-        name: usual_step(reader.read(name, (), query.start, query.end).times)
-        for name in names_in(reader, query)
-    }
-    name = max(steps, key=steps.__getitem__, default=None)
-    # Teeth need two samples each, except at 1 s, which is as fine as HTCondor's clock.
-    if name is None or steps[name] <= max(1, ring.quantum / 2):
-        return []
-    return [
-        f"The samples of {name} are {steps[name]:g} s apart, too coarse for a quantum of "
-        f"{ring.quantum} s: values are estimated from the mean rate between samples, and teeth "
-        f"cannot show. A quantum of {2 * steps[name]:g} s or more can be drawn in full."
-    ]
 
 
 def _csv(pools: Sequence[Reader], query: Query, metrics: Sequence[str]) -> Iterator[bytes]:
@@ -249,9 +223,13 @@ def _export_columns(query: Query, stored: set[str]) -> list[str]:
 
 
 def _default_metrics(query: Query, stored: set[str]) -> list[str]:
-    rates = {m.name for m in METRICS if m.formula == "rate" and m.inputs[0] in stored}
+    rates = {m.name for m in _derivable(query.kind, stored) if m.formula == "rate"}
     metrics = sorted(stored | rates)
     return [m for m in metrics if describe(query.kind, m).additive or not query.total]
+
+
+def _derivable(kind: str, stored: set[str]) -> list[Metric]:
+    return [m for m in METRICS if m.formula and kind in m.kinds and m.inputs[0] in stored]
 
 
 def _redrawable(kind: str, stored: set[str]) -> list[str]:

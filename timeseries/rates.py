@@ -56,6 +56,17 @@ class Uptime:
     def rate(self, counter: Values) -> Values:
         return divide(self.increase(counter), self.elapsed)
 
+    def trailing_rate(self, counter: Values, span: int) -> Values:
+        """The rate since the last sample at least `span` seconds old, or since a restart."""
+        growth = self.increase(counter)
+        known = (growth >= 0) & (self.elapsed >= 0)
+        grown = np.append(0.0, np.cumsum(np.where(known, growth, 0)))
+        passed = np.append(0.0, np.cumsum(np.where(known, self.elapsed, 0)))
+        born = np.maximum.accumulate(np.where(self.restarted, np.arange(len(counter)), 0))
+        first = np.maximum(np.searchsorted(self.times, self.times - span, "right"), born)
+        rate = divide(grown[1:] - grown[first], passed[1:] - passed[first])
+        return np.where(known, rate, np.nan)
+
 
 def _steps(values: Values) -> Values:
     steps = np.empty(len(values))

@@ -1,7 +1,6 @@
 """A query as lines for a chart: few enough points to draw, with every tooth, spike and gap."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -138,12 +137,13 @@ def _thin(
 def _extremes(times: Times, values: Values, width: int) -> Positions:
     # Buckets lie on multiples of their width, so that a live chart does not shimmer as it moves.
     edges = np.arange(times[0] - times[0] % width, times[-1] + width + 1, width)
-    bounds = np.unique(np.searchsorted(times, edges)).tolist()
+    bounds = np.unique(np.searchsorted(times, edges))
+    firsts, sizes = bounds[:-1], np.diff(bounds)
     extremes = []
-    for first, last in pairwise(bounds):
-        bucket = values[first:last]
-        extremes += [first + bucket.argmin(), first + bucket.argmax()]
-    return np.array(extremes, np.intp)
+    for extreme in (np.minimum, np.maximum):
+        hits = np.flatnonzero(values == extreme.reduceat(values, firsts).repeat(sizes))
+        extremes.append(hits[np.searchsorted(hits, firsts)])
+    return np.concatenate(extremes)
 
 
 def _with_gaps(times: Times, values: Values, gaps: Positions) -> tuple[Times, Values]:

@@ -3,6 +3,7 @@
 import csv
 import io
 from difflib import get_close_matches
+from itertools import dropwhile, pairwise
 
 from condor_formats.errors import InputError
 from condor_formats.source import Source
@@ -77,8 +78,9 @@ def _with_levels(table: Table, line: int, default: Threshold, row: dict[str, str
         for severity in SEVERITIES
     )
     threshold = default._replace(info=info, warning=warning, critical=critical)
-    given = [level for severity, level in threshold.levels.items() if severity in row]
-    if given != sorted(given):
+    # A lower default that is left standing does no harm, but a higher one would override.
+    binding = list(dropwhile(lambda severity: severity not in row, threshold.levels))
+    if any(threshold.levels[low] > threshold.levels[high] for low, high in pairwise(binding)):
         levels = ", ".join(f"{name} {level:g}" for name, level in threshold.levels.items())
         raise table.error(line, f"{levels}: each level must be at least the one before")
     return threshold

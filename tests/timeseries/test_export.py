@@ -72,7 +72,12 @@ def test_the_result_does_not_depend_on_how_it_is_sliced(monkeypatch, ring):
             DaemonStartTime=T0 + started,
             RecentStatsLifetime=np.minimum(times - started, 120),
         )
-    metrics = ("JobSubmissionRate", "TrueRecentJobsSubmitted", "RecentJobsSubmitted")
+    metrics = (
+        "JobSubmissionRate",
+        "JobSubmissionRate_10m",
+        "TrueRecentJobsSubmitted",
+        "RecentJobsSubmitted",
+    )
     whole = exported(history, *metrics, **ring)
     monkeypatch.setattr(slices, "MAX_VALUES_PER_SLICE", 200)
     assert exported(history, *metrics, **ring) == whole
@@ -135,6 +140,7 @@ def test_a_bad_query_is_refused_before_anything_is_sent(history, query, message)
 def test_derivable_metrics_are_offered_beside_the_stored_ones(history):
     assert metric_names(history, "p", "schedd") == [
         "JobSubmissionRate",
+        *(f"JobSubmissionRate_{span}" for span in ("10m", "1h", "1m")),
         "JobsSubmitted",
         "SiteThing",
         "TrueRecentJobsSubmitted",

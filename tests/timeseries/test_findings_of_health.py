@@ -151,6 +151,9 @@ class TestStaleAd:
         ]
         assert severities(Written().replies("schedd", {5000: ads})) == ["critical"]
 
+    def test_files_of_different_kinds_and_times_raise_no_alarm(self):
+        assert severities(Written().add("s", [0]).add("n", [1000], "negotiator")) == ["info"]
+
     def test_is_quiet_when_it_is_the_poll_that_fails(self):
         assert found(Written().add("s", [0]).poll(10).poll(800, ok=False), now=800) == []
 

@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from collectors.runs import AD_KINDS
-from collectors.scenario import scenario_names
+from collectors.plan import PoolOptions
+from collectors.runs import AD_KINDS, RunRequest, run
+from collectors.scenario import builtin_scenario, read_scenario, scenario_names
 from tests.timeseries.findings import configured, found, ids
 from tests.timeseries.histories import T0, Written, column, only_name, simulated
 from timeseries.findings import CHECKS
@@ -214,7 +215,9 @@ class TestIntervalBelowDelay:
     ):
         settings = {"NEGOTIATOR_INTERVAL": interval, "NEGOTIATOR_UPDATE_AFTER_CYCLE": True}
         history, pool = simulated(settings, f"{workload} runtime=2", 600, 5, kinds=("cycle",))
-        assert bool(found(history, self.ID, pool)) == (interval == 5 and "bursts" in workload)
+        from_samples = [each for each in found(history, self.ID, pool) if each.since]
+        assert bool(from_samples) == (interval == 5 and "bursts" in workload)
+        assert bool(found(history, self.ID, pool)) == (interval == 5)
 
     def test_from_a_config_whose_remedy_cures_it(self):
         [finding] = configured("\nNEGOTIATOR_INTERVAL = 2", self.ID)
@@ -291,3 +294,29 @@ class TestRoundedSum:
     def test_fires_on_a_pool_that_is_stored_with_its_config(self):
         history, pool = simulated({"SCHEDD_ROUND_ATTR_CommittedTime": 2}, "once", 10)
         assert ids(history, pool=pool) == ["rounded-sum"]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "finding"),
+    [
+        ("sawtooth", "sawtooth"),
+        ("cycle-statistics", "false-zero-period"),
+        ("cycle-statistics", "idle-count-lag"),
+        ("cycle-delay", "interval-below-delay"),
+        ("priority-factor", "factor-lost"),
+        ("rounding", "rounded-sum"),
+    ],
+)
+def test_a_scenarios_fault_is_recognised_and_its_remedy_is_not(scenario, finding):
+    source = builtin_scenario(scenario)
+    request = RunRequest(PoolOptions(source), 600, 5, kinds=AD_KINDS)
+    result = run(request)
+    roles = {variant.name: variant.role for variant in read_scenario(source).variants}
+    fired = {
+        (
+            roles[each.info.name.split(":", 2)[2]],
+            bool(found(result.history, finding, each.info.name)),
+        )
+        for each in result.variants
+    }
+    assert {case for case in fired if case[0]} == {("fault", True), ("remedy", False)}

@@ -89,6 +89,13 @@ def test_the_first_rate_of_a_range_uses_the_sample_before_it():
     assert column(history, RATE, start=T0 + 4000) == [0.5]
 
 
+def test_a_trailing_rate_spans_a_minute_but_no_restart():
+    times = [0, 30, 60, 90, 400, 430, 460]
+    history = schedd(times, [0, 60, 60, 90, 400, 20, 30], [-50] * 5 + [420] * 2)
+    assert column(history, f"{RATE}_1m") == [None, 2, 1, 0.5, 1, 2, 0.75]
+    assert column(history, f"{RATE}_1m", start=T0 + 90, end=T0 + 90) == [0.5]
+
+
 @pytest.mark.parametrize("file", ["schedd-direct.csv", "schedd-collector.csv"])
 def test_a_real_restart_leaves_a_gap_and_a_mark_but_no_spike(recordings, load, file):
     store = load(recordings / "schedd-restart" / file)

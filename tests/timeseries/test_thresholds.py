@@ -100,3 +100,10 @@ def test_any_text_gives_thresholds_or_an_input_error(rows):
     with contextlib.suppress(InputError):
         thresholds = read_thresholds(Source("t", CLEAN + "\n".join(rows)))
         assert read(write_thresholds(thresholds)) == thresholds
+
+
+def test_a_level_above_a_default_that_would_override_it_is_refused():
+    with pytest.raises(InputError, match=r"warning 0\.97, critical 0\.95"):
+        read("signal,kind,warning\nduty-cycle,schedd,0.97")
+    lowered = read("signal,kind,warning\nslow-cycle,negotiator,30")
+    assert lowered.of("slow-cycle", "negotiator").severity(70) == "warning"

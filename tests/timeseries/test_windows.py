@@ -93,3 +93,11 @@ def test_daemon_core_has_a_window_of_its_own():
 def test_samples_too_coarse_for_the_quantum_are_said_to_be(step, quantum, coarse):
     notes = rewindow_notes(steady(range(0, 900, step)), Query(("p",), window=60, quantum=quantum))
     assert [f"{step} s apart, too coarse" in note for note in notes] == [True] * coarse
+
+
+def test_what_cannot_be_redrawn_is_named():
+    query = Query(("p",), metrics=(RECENT, "RecentJobsStarted"), window=60, quantum=20)
+    assert rewindow_notes(steady([500]), query) == [
+        "RecentJobsStarted cannot be redrawn: p has no samples of JobsStarted.",
+        "One sample cannot be redrawn: that takes at least a window of history.",
+    ]

@@ -8,7 +8,7 @@ ValueKind = Literal["counter", "gauge", "recent", "rate", "time"]
 
 # How a derived metric follows from its inputs; `timeseries.derived` does the arithmetic.
 Formula = Literal[
-    "", "rate", "quotient", "share", "true", "published", "last", "matched", "unmatched"
+    "", "rate", "trailing", "quotient", "share", "true", "published", "last", "matched", "unmatched"
 ]
 
 
@@ -20,6 +20,8 @@ class Metric(NamedTuple):
     help: str
     formula: Formula = ""
     inputs: tuple[str, ...] = ()
+    # For a trailing rate, the seconds over which it is taken.
+    span: int = 0
 
     @property
     def additive(self) -> bool:

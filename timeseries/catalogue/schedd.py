@@ -103,13 +103,26 @@ SIZE_EDGES = (
 RUNTIME_EDGES = "30 s, 1 min, 3 min, 10 min, 30 min, 1 h, 3 h, 6 h, 12 h, 1 d, 2 d, 4 d, 8 d, 16 d"
 
 
+_SPANS = {"1m": ("minute", 60), "10m": ("ten minutes", 600), "1h": ("hour", 3600)}
+
+
 def _rates(name: str, counter: str, what: str) -> list[Metric]:
     true = f"Jobs {what} per second, from the lifetime counter: the quantum cannot affect it"
     naive = f"Recent{counter} / RecentStatsLifetime, which reads low and has teeth"
     naive_inputs = (f"Recent{counter}", "RecentStatsLifetime")
+    rate = Metric(name, SCHEDD, "rate", "jobs/s", true, "rate", (counter,))
     return [
-        Metric(name, SCHEDD, "rate", "jobs/s", true, "rate", (counter,)),
+        rate,
         Metric(f"Naive{name}", SCHEDD, "rate", "jobs/s", naive, "quotient", naive_inputs),
+        *(
+            rate._replace(
+                name=f"{name}_{suffix}",
+                help=f"Jobs {what} per second over the last {words}, from the lifetime counter",
+                formula="trailing",
+                span=span,
+            )
+            for suffix, (words, span) in _SPANS.items()
+        ),
     ]
 
 

@@ -30,7 +30,7 @@ def check_pool(history: History, pool: str, thresholds: Thresholds, now: float) 
         for kind, metrics in check.reads.items():
             reads[kind].update(metrics)
     inspection = Inspection(history, pool, thresholds, int(now), reads)
-    return _worst_first(finding(c, seen) for c in CHECKS for seen in c.in_pool(inspection))
+    return _worst_first(finding(c, seen) for c in CHECKS for seen in c.observe(inspection))
 
 
 def check_config(config: Config, thresholds: Thresholds) -> list[Finding]:

@@ -39,6 +39,14 @@ class Check:
     thresholds: tuple[Threshold, ...] = ()
     in_pool: Callable[[Inspection], Iterable[Observation]] = lambda pool: ()
     in_config: Callable[[Config, Thresholds], Iterable[Observation]] = lambda config, limits: ()
+    # Whether samples can hide it, so that a pool stored with its config is judged by that too.
+    can_hide: bool = False
+
+    def observe(self, pool: Inspection) -> list[Observation]:
+        seen = list(self.in_pool(pool))
+        if not seen and self.can_hide and pool.config is not None:
+            return list(self.in_config(pool.config, pool.thresholds))
+        return seen
 
 
 @dataclass(frozen=True, slots=True)

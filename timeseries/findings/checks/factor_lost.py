@@ -17,11 +17,7 @@ MAX_RECORDS_READ = 50
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    lost = [seen for name in _suspects(pool) if (seen := _loss(pool, name))]
-    if not lost and pool.config is not None:
-        # The record can be deleted before any ad has shown it.
-        yield from _in_config(pool.config, pool.thresholds)
-    yield from lost
+    return (seen for name in _suspects(pool) if (seen := _loss(pool, name)))
 
 
 def _suspects(pool: Inspection) -> list[str]:
@@ -110,4 +106,6 @@ CHECK = Check(
     scenario="priority-factor",
     in_pool=_in_pool,
     in_config=_in_config,
+    # The record can be deleted before any ad has shown it.
+    can_hide=True,
 )

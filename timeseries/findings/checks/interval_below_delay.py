@@ -22,7 +22,7 @@ _INTERVAL = "NEGOTIATOR_INTERVAL"
 _DELAY = "NEGOTIATOR_CYCLE_DELAY"
 _MIN_INTERVAL = "NEGOTIATOR_MIN_INTERVAL"
 _FEWEST_CYCLES = 2
-# A submission reaches the negotiator by way of the schedd's next update, this much later.
+# A submission reaches the negotiator by way of the schedd's next update, up to this much later.
 _RESCHEDULE_LAG = 10
 
 
@@ -59,7 +59,7 @@ def _unprompted(pool: Inspection, cycles: Samples) -> Mask:
         pool.hour("schedd").values(),
         "JobsSubmitted",
         cycles.times[:-1] - _RESCHEDULE_LAG,
-        cycles.times[1:] + _RESCHEDULE_LAG,
+        cycles.times[1:] + 1,
     )
     unprompted: Mask = first_known(submitted, cycles["NumIdleJobs"][1:]) == 0
     return unprompted
@@ -101,4 +101,6 @@ CHECK = Check(
     reads={"cycle": ("Period", "End", "NumIdleJobs"), "schedd": ("JobsSubmitted", *CLOCKS)},
     in_pool=_in_pool,
     in_config=_in_config,
+    # Steady submissions ask for a cycle every 20 s whatever the interval.
+    can_hide=True,
 )

@@ -15,7 +15,8 @@ _KINDS = ("schedd", "negotiator", "collector")
 _START_UP_SECONDS = 60
 _MOST_LISTED = 10
 _REMEDY = (
-    "# If nobody restarted it, the MasterLog gives its exit status. To be told next time:\n"
+    "# If nobody restarted it, the MasterLog gives its exit status.\n"
+    "# To be mailed about a crash, see that CONDOR_ADMIN is your address, and that:\n"
     "PUBLISH_OBITUARIES = true"
 )
 

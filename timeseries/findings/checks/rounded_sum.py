@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from condor_formats.config import Config
 from timeseries.findings.check import Check, Evidence, Observation
-from timeseries.findings.inspection import Inspection
 from timeseries.findings.limits import Thresholds
 
 _PREFIX = "SCHEDD_ROUND_ATTR_"
@@ -31,12 +30,6 @@ def _in_config(config: Config, thresholds: Thresholds) -> Iterator[Observation]:
             yield Observation("warning", knob, summary, evidence, f"{knob} = 0")
 
 
-def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    """Only job ads show the damage, and Caraway never reads a job queue."""
-    if pool.config is not None:
-        yield from _in_config(pool.config, pool.thresholds)
-
-
 CHECK = Check(
     id="rounded-sum",
     help="SCHEDD_ROUND_ATTR rounds a sum, which corrupts job history and goodput",
@@ -48,6 +41,7 @@ CHECK = Check(
     kind="schedd",
     metrics=("Autoclusters",),
     scenario="rounding",
-    in_pool=_in_pool,
     in_config=_in_config,
+    # Only job ads show the damage, and Caraway never reads a job queue.
+    can_hide=True,
 )

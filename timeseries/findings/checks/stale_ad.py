@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from timeseries.findings.check import Check, Evidence, Observation
 from timeseries.findings.inspection import DAY, Inspection
 from timeseries.findings.limits import Threshold
+from timeseries.records import Poll
 from timeseries.samples import usual_step
 
 _INTERVAL_KNOBS = {
@@ -17,11 +18,16 @@ _HABIT_MARGIN = 1.2
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    now = _last_look(pool)
+    poll = pool.history.last_poll(pool.pool)
+    now = _last_look(pool, poll)
     for kind, knob in _INTERVAL_KNOBS.items():
         threshold = pool.thresholds.of("stale-ad", kind)
         departures = pool.departures(kind)
-        for name, (heard, habit) in _last_heard(pool, kind).items():
+        daemons = _last_heard(pool, kind)
+        # Files of different kinds may have been saved at different times, so without polls
+        # only a newer ad of the same kind proves that one is late.
+        proven = now if poll else max((heard for heard, _ in daemons.values()), default=now)
+        for name, (heard, habit) in daemons.items():
             # A daemon that shuts down withdraws its ad at once; one that dies leaves it to expire.
             silence = departures.get(name, now) - heard
             if threshold.severity(silence) and silence > _HABIT_MARGIN * habit:
@@ -29,13 +35,12 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
                 evidence: Evidence = {"age": age, "limit": threshold.lowest}
                 summary = f"The {kind} has sent no ad for {age} s"
                 remedy = f"# See that it is running and can reach the collector, and that:\n{knob}"
-                severity = threshold.severity(age) or "info"
+                severity = threshold.severity(proven - heard) or "info"
                 yield Observation(severity, name, summary, evidence, remedy, heard, kind)
 
 
-def _last_look(pool: Inspection) -> int:
+def _last_look(pool: Inspection, poll: Poll | None) -> int:
     """The time of the last good reply: a pool that cannot be asked says nothing of its daemons."""
-    poll = pool.history.last_poll(pool.pool)
     if poll is not None and poll.ok:
         return min(pool.now, poll.time)
     span = pool.history.span(pool.pool)
