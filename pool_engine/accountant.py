@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from condor_formats.ad import Ad
 from condor_formats.config import Config
 from pool_engine.groups import Group, GroupTree
 from pool_engine.slots import Holder
@@ -62,7 +61,8 @@ class Accountant:
         """The effective priority. The first lookup stores the factor that it finds."""
         if record.factor is None:
             record.factor = _storable(self._configured_factor(record))
-        return max(record.real_priority, BEST_PRIORITY) * record.factor
+        real = record.real_priority
+        return (real if real > BEST_PRIORITY else BEST_PRIORITY) * record.factor
 
     def update(self, now: int) -> None:
         elapsed = now - self.last_update
@@ -101,47 +101,6 @@ class Accountant:
             charged.weighted_uncharged -= weight * seconds_since_update
         for group in record.group.lineage():
             self.groups[group].subtree_weight += weight
-
-    def ad(self, record: Record) -> Ad:
-        group = record.group
-        ad: Ad = {
-            "Name": record.name,
-            "Priority": self.priority(record),
-            "PriorityFactor": record.factor,
-            "ResourcesUsed": record.slots,
-            "WeightedResourcesUsed": record.weight,
-            "IsAccountingGroup": record.is_group,
-            "AccountingGroup": ((group.parent or group) if record.is_group else group).name,
-        }
-        if record.is_group or record.usage:
-            ad["AccumulatedUsage"] = record.usage
-            ad["WeightedAccumulatedUsage"] = record.weighted_usage
-            ad["BeginUsageTime"] = record.first_used
-            ad["LastUsageTime"] = record.last_used
-        if record.is_group:
-            ad["ConfigQuota"] = group.configured_quota
-            ad["EffectiveQuota"] = group.quota
-            ad["SubtreeQuota"] = group.subtree_quota
-            ad["Requested"] = group.requested
-            ad["GroupSortKey"] = group.sort_key
-            ad["SurplusPolicy"] = group.surplus_policy()
-        else:
-            ad["Ceiling"], ad["Floor"] = -1, 0
-            ad["SubmitterShare"], ad["SubmitterLimit"] = record.share, record.limit
-        return ad
-
-    def numbered_ad(self) -> Ad:
-        """The single ad that `condor_userprio -l -allusers` prints."""
-        records = [*self.groups.values(), *self.submitters.values()]
-        numbered: Ad = {"LastUpdate": self.last_update, "NumSubmittors": len(records)}
-        for number, record in enumerate(records, start=1):
-            ad: Ad = {"AccumulatedUsage": 0.0, "WeightedAccumulatedUsage": 0.0}
-            ad |= {"BeginUsageTime": 0, "LastUsageTime": 0} | self.ad(record)
-            if record.is_group:
-                ad["PriorityFactor"] = record.group.factor
-                ad["HierWeightedResourcesUsed"] = record.subtree_weight
-            numbered |= {f"{name}{number}": value for name, value in ad.items()}
-        return numbered
 
     def _configured_factor(self, record: Record) -> float:
         if record.name.startswith("nice-user"):

@@ -36,7 +36,8 @@ class GroupRounds:
         tree, stats = self._tree, matchmaker.stats
         stats.candidate_slots = stats.total_slots
         pool_size = self._pool_size() if stats.total_slots else 0.0
-        assign_quotas(tree.root, pool_size, self._oversubscribe)
+        if pool_size != tree.root.subtree_quota or tree.root.autoregroup:
+            assign_quotas(tree.root, pool_size, self._oversubscribe)
         members = self._enlist(bidders)
         demand = {group: group.requested for group in tree.groups}
         for _ in range(self._rounds):

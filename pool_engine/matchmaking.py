@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import heappop
+from typing import NamedTuple
 
 from condor_formats.config import Config
 from pool_engine.accountant import Accountant, Record
@@ -12,6 +13,7 @@ from pool_engine.cycle_stats import CycleStats
 from pool_engine.groups import Group
 from pool_engine.jobs import Line
 from pool_engine.pool_collector import Demand
+from pool_engine.schedd import Schedd
 from pool_engine.site import Site
 from pool_engine.slots import Slot, SlotClass
 
@@ -26,6 +28,9 @@ class Policy:
         self.cycle_seconds, self.schedd_seconds, self.submitter_seconds, self.turn_seconds = (
             config.integer(f"NEGOTIATOR_MAX_TIME_PER_{what}", "NEGOTIATOR")
             for what in ("CYCLE", "SCHEDD", "SUBMITTER", "PIESPIN")
+        )
+        self.shortest_limit = min(
+            self.cycle_seconds, self.schedd_seconds, self.submitter_seconds, self.turn_seconds
         )
         self.slot_cost, self.turn_cost, self.scan_cost, self.request_cost = (
             config.real(f"SIM_CYCLE_COST_{what}")
@@ -52,6 +57,13 @@ class _Turn:
     refused: bool = False
 
 
+class Stalemate(NamedTuple):
+    """A cycle of an empty pool in which no idle job fitted any slot, and what it was asked."""
+
+    asked: object
+    stats: CycleStats
+
+
 class Matchmaker:
     """Works a cycle out at its start. `now` runs ahead by the cost model, and matches reach their
     schedds when it says."""
@@ -69,7 +81,7 @@ class Matchmaker:
         stats.total_slots = slots.count if reported else 0
         trimmed = stats.total_slots - (0 if policy.preemption else slots.claimed)
         stats.trimmed_slots = stats.candidate_slots = trimmed
-        self.pool_weight = slots.total_weight() if reported else 0.0
+        self._pool_weight = slots.total_weight() if reported else 0.0
         self._lightest = min(slots.weights)
         self._ranked = sorted(slots.offers, key=_rank, reverse=True) if reported else []
         self._candidates: dict[Autocluster, list[SlotClass]] = {}
@@ -86,13 +98,45 @@ class Matchmaker:
         self.stats.end = self._site.clock.start + int(self.now)
         return self.stats
 
+    def divide_or_repeat(self, bidders: list[Bidder], last: Stalemate | None) -> Stalemate | None:
+        """Jobs that can never run would otherwise be tried anew in each of a long run's cycles.
+
+        While nothing is claimed priorities decide nothing, so the same demand has the same result.
+        """
+        if self._slots.claimed or not bidders:
+            self.divide(bidders)
+            return None
+        demands = [bidder.demand for bidder in bidders]
+        queues = [(d.submitter, d.idle, len(d.submitter.queue.lines), d.schedd.up) for d in demands]
+        asked = self._site.ledger.submitted, queues
+        if last and last.asked == asked:
+            self._repeat(bidders, last.stats)
+            return last
+        self.divide(bidders)
+        was_cut = self.now - self._began >= self._policy.shortest_limit
+        is_stalemate = not (self.stats.matches or self.stats.share_limited or was_cut)
+        return Stalemate(asked, self.stats) if is_stalemate and self._policy.preemption else None
+
+    def _repeat(self, bidders: list[Bidder], stats: CycleStats) -> None:
+        for record, share in _shares(bidders).items():
+            record.share, record.limit = share, share * self._pool_weight
+        _prefetch(bidders)
+        self.now += stats.phase_seconds[3]
+        own = self.stats
+        self.stats = replace(
+            stats,
+            start=own.start,
+            phase_seconds=own.phase_seconds,
+            phase_durations=own.phase_durations,
+        )
+
     def divide(
         self, bidders: list[Bidder], quota: float = math.inf, group: Group | None = None
     ) -> None:
         """Spin the pie until it stops shrinking. Bidders that want no more leave the list."""
         stats, preemption = self.stats, self._policy.preemption
         charged = self._accountant.groups[group] if group else None
-        pie = min(self.pool_weight, quota)
+        pie = min(self._pool_weight, quota)
         stats.pies += 1
         first = True
         while True:
@@ -240,10 +284,14 @@ class Matchmaker:
 
 
 def _prefetch(bidders: list[Bidder]) -> None:
+    requests: defaultdict[Schedd, int] = defaultdict(int)
     for bidder in bidders:
         demand = bidder.demand
-        if demand.idle and demand.schedd.up:
-            demand.schedd.send_requests(demand.submitter)
+        if demand.idle:
+            requests[demand.schedd] += len(demand.submitter.queue.lines)
+    for schedd, count in requests.items():
+        if schedd.up:
+            schedd.send_requests(count)
 
 
 def _rank(kind: SlotClass) -> int:

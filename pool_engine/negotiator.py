@@ -9,7 +9,7 @@ from pool_engine.clock import CYCLE, LAST, NEGOTIATOR_PUSH, Timer
 from pool_engine.cycle_stats import CycleStats, publish_cycles
 from pool_engine.group_rounds import GroupRounds
 from pool_engine.groups import GroupTree
-from pool_engine.matchmaking import Bidder, Matchmaker, Policy
+from pool_engine.matchmaking import Bidder, Matchmaker, Policy, Stalemate
 from pool_engine.pool_collector import HOST, daemon_ad
 from pool_engine.site import Site
 
@@ -69,6 +69,7 @@ class Negotiator:
         self._rescheduled = self._reconfig_waits = False
         self._push_waits = True
         self._live_ad: Ad | None = None
+        self._stalemate: Stalemate | None = None
         self._pusher = Timer(clock, self._push, NEGOTIATOR_PUSH)
         self._starter = Timer(clock, self._start_cycle, CYCLE)
         self._starter.set(0)
@@ -113,7 +114,7 @@ class Negotiator:
         if self._rounds:
             self._rounds.negotiate(matchmaker, bidders)
         else:
-            matchmaker.divide(bidders)
+            self._stalemate = matchmaker.divide_or_repeat(bidders, self._stalemate)
         self._clock.at(matchmaker.now, self._end_cycle, (matchmaker.finish(), active), LAST)
 
     def _end_cycle(self, result: tuple[CycleStats, list[Record]]) -> None:
@@ -161,13 +162,11 @@ class Negotiator:
         return ad
 
     def _push_accounting(self, active: list[Record]) -> None:
-        accountant, ads = self.accountant, self._site.collector.accounting
-        common: Ad = {
+        accountant = self.accountant
+        stamp: Ad = {
             "MyType": "Accounting",
             "NegotiatorName": NAME,
             "LastUpdate": accountant.last_update,
-            "LastHeardFrom": self._clock.epoch(),
         }
-        for record in (*accountant.groups.values(), *active):
-            if record.is_group or record.ever_matched:
-                ads[record.name] = common | accountant.ad(record)
+        records = [*accountant.groups.values(), *[r for r in active if r.ever_matched]]
+        self._site.collector.accounting.update(accountant, records, stamp, self._clock.epoch())

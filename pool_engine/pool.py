@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from condor_formats.ad import Ad
+from pool_engine.accounting_ads import numbered_ad
 from pool_engine.job_ads import job_ads
 from pool_engine.jobs import Job
 from pool_engine.ledger import Outcome
@@ -65,7 +66,7 @@ class Pool:
             case "submitter":
                 return list(collector.submitters.values())
             case "accounting":
-                return list(collector.accounting.values())
+                return collector.accounting.ads()
             case "slots":
                 return list(self._site.slots.ads())
             case "collector":
@@ -73,7 +74,7 @@ class Pool:
         raise ValueError(f"a pool has no ads of kind {kind}")
 
     def userprio(self) -> Ad:
-        return self._negotiator.accountant.numbered_ad()
+        return numbered_ad(self._negotiator.accountant)
 
     def jobs(self) -> Iterator[Ad]:
         """Every job so far, by schedd and job id. Those that have left need `keep_jobs`."""

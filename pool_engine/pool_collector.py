@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from condor_formats.ad import Ad
 from condor_formats.config import Config
+from pool_engine.accounting_ads import AccountingAds
 from pool_engine.clock import LAST, TICK, Clock, Timer
 from pool_engine.jobs import Submitter
 from pool_engine.slots import DOMAIN, Slots
@@ -43,7 +44,7 @@ class PoolCollector:
         self._update_interval = config.integer("COLLECTOR_UPDATE_INTERVAL", "COLLECTOR")
         self.schedds: dict[str, Ad] = {}
         self.negotiators: dict[str, Ad] = {}
-        self.accounting: dict[str, Ad] = {}
+        self.accounting = AccountingAds()
         self.submitters: dict[Submitter, Ad] = {}
         self.demands: dict[Submitter, Demand] = {}  # of those whose ads show jobs
         self.own_ad = daemon_ad("Collector", HOST, HOST, clock.start)
@@ -64,9 +65,10 @@ class PoolCollector:
             heard = ad["LastHeardFrom"]
             return isinstance(heard, int) and heard >= oldest
 
-        for ads in (self.schedds, self.negotiators, self.accounting):
+        for ads in (self.schedds, self.negotiators):
             for name in [name for name, ad in ads.items() if not is_fresh(ad)]:
                 del ads[name]
+        self.accounting.sweep(oldest)
         self.submitters = {who: ad for who, ad in self.submitters.items() if is_fresh(ad)}
         self.demands = {who: d for who, d in self.demands.items() if who in self.submitters}
         self._sweeper.set_in(self._lifetime)

@@ -59,6 +59,7 @@ class Allocation:
         self._demand = demand
         self.given: Wants = {}
         self.served: set[Group] = set()  # those that got a spare whole slot
+        self._anyone_short = False
         self._fill(root)
         if whole_slots:
             self._gather_fractions(root)
@@ -66,10 +67,13 @@ class Allocation:
     def _fill(self, group: Group) -> float:
         """Meet demand from quota, bottom up. Returns what the subtree has to spare."""
         self.given[group] = min(self._demand[group], group.quota)
+        self._anyone_short |= self._demand[group] > group.quota
         surplus = group.quota - self.given[group]
         for child in group.children:
             surplus += self._fill(child)
-        return self._hand_out(group, surplus, _by_quota) if group.children else surplus
+        if group.children and self._anyone_short:
+            return self._hand_out(group, surplus, _by_quota)
+        return surplus
 
     def _gather_fractions(self, group: Group) -> float:
         whole = math.floor(self.given[group])

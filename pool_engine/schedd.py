@@ -70,8 +70,7 @@ class Schedd:
         now = self._clock.now
         self._clock.at(max(int(now) + self.downtime, now), Schedd._come_back, self)
 
-    def send_requests(self, submitter: Submitter) -> None:
-        requests = len(submitter.queue.lines) if self.shadows.room() > 0 else 0
+    def send_requests(self, requests: int) -> None:
         self._wants_cycle = False
         if self.queue.dirty:
             self.queue.rebuild(self._clock.epoch())
