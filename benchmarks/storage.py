@@ -60,12 +60,12 @@ def run(scale: int = 1) -> list[Result]:
     if not (shutil.which("prometheus") and shutil.which("promtool")):
         raise SystemExit("this benchmark needs Prometheus: apt-get install prometheus")
     with tempfile.TemporaryDirectory() as folder:
-        return [*_charts(Path(folder), 30 * scale), _bytes_per_value(Path(folder), scale)]
+        return [*_charts(Path(folder), scale), _bytes_per_value(Path(folder), scale)]
 
 
-def _charts(folder: Path, days: int) -> list[Result]:
-    # One day more than is charted, so that the first rate has a sample before it.
-    seconds = (days + 1) * DAY
+def _charts(folder: Path, scale: int) -> list[Result]:
+    # More is stored than is charted, so that the first rate has a sample before it.
+    days, seconds = 30 * scale, 31 * scale * DAY
     prometheus.back_fill(folder / "tsdb", schedd_samples(seconds), COUNTERS + LEVELS)
     ranges = [(f"{days}-day", days * DAY, 3), ("1-day", DAY, 1), ("1-hour", HOUR, 1)]
     with Store.open(str(folder / "charts")) as store, prometheus.serving(folder / "tsdb") as url:

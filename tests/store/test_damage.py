@@ -2,16 +2,17 @@ import pytest
 
 from tests.store.records import LIVE, T0, batch, behind_the_store, expected, read
 from timeseries.records import Batch, LatestAd, SlotAds
-from timeseries.store import schema
+from timeseries.store import Store, StoreError, schema
 
 BLOCKS, HEAD = range(T0, T0 + 4200), range(T0 + 4200, T0 + 4203)
 
 
-@pytest.fixture(autouse=True)
-def filled(store):
+@pytest.fixture
+def store(store):
     store.append([batch(BLOCKS)])
     ads = [LatestAd("schedd", name, T0, {"Name": name}) for name in ("other", "submit")]
     store.append([batch(HEAD), Batch(LIVE, ads=ads, slots=SlotAds(T0, [{}]))])
+    return store
 
 
 def _flip_a_bit(location, column, *where):
@@ -66,3 +67,15 @@ def test_damaged_ads_are_named_and_left_out(store, location):
     ad_problem, slots_problem = store.problems()
     assert "the latest ad of schedd submit" in ad_problem
     assert "the slot ads" in slots_problem
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [(b"CREATE TABLE", b"CREATE \xd4ABLE"), (b'["Count"', b"['Count'")]
+)
+def test_damage_to_the_files_own_structure_is_one_line(tmp_path, good, bad):
+    with Store.open(str(tmp_path)) as store:
+        store.append([batch([T0])])
+    file = tmp_path / "history.sqlite"
+    file.write_bytes(file.read_bytes().replace(good, bad))
+    with pytest.raises(StoreError, match="is damaged; restore"), Store.open(str(tmp_path)) as store:
+        read(store)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from condor_formats.errors import InputError
+from timeseries.store.database import StoreError
 
 MAX_ATTRIBUTES = 20_000
 
@@ -31,4 +32,7 @@ class Attributes:
 
 @lru_cache(maxsize=64)
 def parse_attributes(text: str) -> Attributes:
-    return Attributes(text)
+    try:
+        return Attributes(text)
+    except ValueError:
+        raise StoreError("a list of attributes in the store is damaged; restore a backup") from None

@@ -99,6 +99,10 @@ class SqliteDatabase(Database):
         except sqlite3.Error:
             connection.close()
             raise
+        except UnicodeDecodeError:
+            # SQLite's complaint about a damaged table definition quotes the damaged bytes.
+            connection.close()
+            raise sqlite3.DatabaseError(_EXPLANATIONS[sqlite3.SQLITE_CORRUPT]) from None
         return connection
 
 
