@@ -28,6 +28,7 @@ QUALIFIERS = {"submitter": "ScheddName", "accounting": "NegotiatorName"}
 # The accountant's ads from condor_userprio carry only LastUpdate.
 CLOCKS = ("LastHeardFrom", "MyCurrentTime", "LastUpdate")
 
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _HISTOGRAM_ENDINGS = ("sizes", "runtimes", "badput")
 _HISTOGRAM = re.compile(r"-?[0-9]{1,18}(, *-?[0-9]{1,18}){1,63}")
 # HTCondor's own private attributes, and what sites call theirs.
@@ -41,7 +42,7 @@ _SECRET = re.compile(
 def kind_of(ad: Ad) -> str | None:
     """None for the ads that are not charted, such as a master's or a job's."""
     my_type = ad.get("MyType")
-    return _KINDS.get(my_type.lower()) if isinstance(my_type, str) else None
+    return _KINDS.get(my_type.strip().lower()) if isinstance(my_type, str) else None
 
 
 def name_of(ad: Ad, kind: str) -> str:
@@ -55,7 +56,7 @@ def name_of(ad: Ad, kind: str) -> str:
 
 def checked_name(name: str) -> str:
     name = name.strip()
-    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+    if not 0 < len(name) <= MAX_NAME_LENGTH or _UNPRINTABLE.search(name):
         raise InputError(
             f"{name[:40]!r} is not a name; use 1 to {MAX_NAME_LENGTH} printable characters"
         )

@@ -21,6 +21,8 @@ DEFAULT_POOL = "imported"
 MAX_POOLS_PER_IMPORT = 100
 MAX_SKIPS_NAMED = 20
 
+# Any of these marks a CSV of samples, even one that has lost a column.
+_SAMPLE_HEADERS = (("time", "pool"), ("time", "kind"), ("name", "pool"))
 # For an ad that does not state its type: the first kind with one of these attributes.
 _TELLTALES = {
     "negotiator": ("LastNegotiationCycleTime0", "LastNegotiationCyclePeriod0"),
@@ -106,14 +108,14 @@ class _Import:
 
     def _fill_pools(self, name: str, file: io.BufferedReader) -> Iterator[PoolImport]:
         """Yields the pool that took each ad or row."""
-        header = _table_header(file.peek())
-        if header is None:
+        top = _table_top(file.peek())
+        if top is None:
             ads = (
                 AdRow(line, self._spelling.respell(ad), None)
                 for ad, line in read_ads(name, file, self._notes)
             )
             return self._add_ads(name, ads, self._pool or DEFAULT_POOL)
-        if has_header(header, ["pool"]) or has_header(header, ["kind"]):
+        if any(has_header(top, columns) for columns in _SAMPLE_HEADERS):
             return self._add_samples(name, file)
         if self._pool is None:
             raise InputError(f"{name}: a CSV of polled ads names no pool; give one with --pool")
@@ -122,16 +124,15 @@ class _Import:
 
     def _add_ads(self, name: str, rows: Iterable[AdRow], pool_name: str) -> Iterator[PoolImport]:
         wanted = "negotiator" if self._kind == "cycle" else self._kind
-        typed = False
-        untyped_kind = wanted
+        typed, untyped_line, untyped_kind = False, None, wanted
         for line, ad, time in rows:
             if "MyType" in ad:
                 typed = True
-            elif typed:
-                raise InputError(f"{name}:{line}: this ad has no MyType; it may be cut off")
             else:
-                untyped_kind = untyped_kind or _guess_kind(ad)
+                untyped_line, untyped_kind = line, untyped_kind or _guess_kind(ad)
                 ad["MyType"] = MY_TYPES[untyped_kind or "schedd"]
+            if typed and untyped_line:
+                raise InputError(f"{name}:{untyped_line}: this ad has no MyType; it may be cut off")
             kind = kind_of(ad)
             if kind is None or wanted not in (None, kind):
                 self._skip(str(ad["MyType"]))
@@ -185,16 +186,14 @@ class _Import:
         ] += 1
 
 
-def _table_header(head: bytes) -> str | None:
-    """The header of the CSV file that starts so, or None for a file of ads."""
-    for line in head.splitlines()[:MAX_TITLE_LINES]:
-        form = ad_form(line)
-        if form in ("json", "xml"):
-            return None
-        text = line.decode("utf-8-sig", errors="replace")
-        if form is None and (has_header(text, ["name"]) or has_header(text, ["time", "pool"])):
-            return text
-    return None
+def _table_top(head: bytes) -> str | None:
+    """The first lines of the CSV file that starts so, or None for a file of ads."""
+    lines = head.splitlines()[:MAX_TITLE_LINES]
+    if any(ad_form(line) in ("json", "xml") for line in lines):
+        return None
+    # A title such as sep=; looks like an attribute, and an attribute's list like a header.
+    top = b"\n".join(line for line in lines if not ad_form(line)).decode("utf-8-sig", "replace")
+    return top if has_header(top, ["name"]) or has_header(top, ["time"]) else None
 
 
 def _guess_kind(ad: Ad) -> str | None:

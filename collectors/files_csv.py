@@ -12,7 +12,7 @@ from condor_formats.ad import Ad, Value
 from condor_formats.ad_text import ATTRIBUTE_NAME, MAX_LINE_BYTES
 from condor_formats.errors import InputError
 from condor_formats.tables import Table
-from timeseries.catalogue import HISTOGRAMS, is_declared
+from timeseries.catalogue import HISTOGRAMS, canonical, is_declared
 from timeseries.csv_writer import unescape_cell
 from timeseries.records import KINDS, Sample
 
@@ -27,6 +27,7 @@ _WORDS: dict[str, Value] = {
 _HISTOGRAM_NAMES = {prefix + each.name for each in HISTOGRAMS for prefix in ("", "Recent")}
 # A spreadsheet counts days from 1900; these are the years 1982 to 2091.
 _DAY_NUMBER = re.compile(r"[3-6][0-9]{4}([.,][0-9]+)?")
+_EPOCH_SECONDS = re.compile(r"-?[0-9]{1,10}")
 _ROUNDED = re.compile(r"[0-9][.,][0-9]{1,7}[eE]\+?[0-9]+")
 _WHOLE_MINUTE = re.compile(r"(?<![0-9:+-])[0-9]{1,2}:[0-9]{2}(?![0-9:])")
 
@@ -102,6 +103,12 @@ def _name(table: Table, line: int, text: str) -> str:
         raise table.error(line, str(error)) from None
 
 
+def _joined(column: str) -> str:
+    """A known attribute may have been retitled "Jobs Submitted" or jobs_submitted."""
+    joined = re.sub(r"[ _-]", "", column)
+    return joined if _is_numeric(canonical(joined)) else column
+
+
 def _is_numeric(attribute: str) -> bool:
     declared = any(is_declared(kind, attribute) for kind in KINDS)
     return attribute in CLOCKS or (declared and attribute not in _HISTOGRAM_NAMES)
@@ -116,7 +123,7 @@ class _Columns:
         self._table = table
         self._notes = notes
         self._attributes: dict[int, str] = {}
-        for index, column in enumerate(table.columns):
+        for index, column in enumerate(map(_joined, table.columns)):
             if index not in others and ATTRIBUTE_NAME.fullmatch(column):
                 self._attributes[index] = spelling.of(column)
             elif index not in others and column:
@@ -152,7 +159,7 @@ class _Columns:
     def _read(self, line: int, cell: str, attribute: str) -> Value:
         if cell.lower() in _WORDS:
             return _WORDS[cell.lower()]
-        if attribute in CLOCKS and not cell.lstrip("-").isdecimal():
+        if attribute in CLOCKS and not _EPOCH_SECONDS.fullmatch(cell):
             return _moment(self._table, line, cell, attribute)
         if attribute in self._numeric:
             value: Value = self._table.number(cell, line, attribute)

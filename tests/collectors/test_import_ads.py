@@ -105,6 +105,11 @@ def test_an_ad_that_lost_its_name_or_type_is_reported(importer, lost):
         importer.add(schedd() + re.sub(f"(?m)^{lost}.*\n", "", schedd()))
 
 
+def test_a_file_that_lost_its_beginning_is_reported(importer):
+    with pytest.raises(InputError, match=r"^f1:1: .* has no MyType"):
+        importer.add(schedd().partition("\n")[2] + schedd())
+
+
 def test_ads_saved_without_their_type_take_the_kind_given_or_shown(importer):
     text = f'Name = "alice"\nLastHeardFrom = {T}\nIdleJobs = 3\n'
     importer.add(text)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from collectors.ad_fields import CLOCKS
 from condor_formats.errors import InputError
 from tests.collectors.importing import Importer, importer_fixture  # noqa: F401
+from timeseries.memory import MemoryHistory
 from timeseries.records import KINDS, Batch, PoolInfo, Sample
 from timeseries.store import Store
 
@@ -23,6 +24,7 @@ POLLED = {
     "submitters.csv": "submitter",
     "accounting.csv": "accounting",
 }
+NUMBER = re.compile(r"-?[0-9.]+(e[-+][0-9]+)?")
 METRICS = ("DaemonCoreDutyCycle", "JobsSubmitted")
 EXPORT = """\
 time,pool,kind,name,DaemonCoreDutyCycle,JobsSubmitted
@@ -53,14 +55,20 @@ def test_a_recording_gives_one_sample_per_ad_with_its_numbers(importer, path, ki
         time = next(int(row[clock]) for clock in CLOCKS if row.get(clock))
         ads[row["Name"], time] = row
     importer.add(path)
-    attribute = list(row)[-1]
     stored = {
-        (name, int(time.timestamp())): value
+        (name, int(time.timestamp())): values
         for name in importer.store.names("p", kind)
-        for time, value in importer.store.read("p", kind, name, [attribute])[attribute].items()
+        for time, values in stored_rows(importer.store, kind, name).items()
     }
-    expected = {key: float(row[attribute] or "nan") for key, row in ads.items()}
-    assert stored == pytest.approx(expected, rel=0, abs=0, nan_ok=True)
+    assert stored.keys() == ads.keys()
+    for key, row in ads.items():
+        numbers = {name: float(cell) for name, cell in row.items() if NUMBER.fullmatch(cell)}
+        del numbers["time"]
+        assert numbers.items() <= stored[key].items()
+
+
+def stored_rows(store, kind, name):
+    return store.read("p", kind, name, store.attributes("p", kind)).to_dict("index")
 
 
 @pytest.mark.parametrize("name", ["schedd-direct.csv", "schedd-collector.csv"])
@@ -128,15 +136,12 @@ def test_export_then_import_is_identity(pool, kind, daemons):
         for name, by_time in daemons.items()
         for time, values in by_time.items()
     ]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Store.open(f"{folder}/first") as first,
-        Store.open(f"{folder}/second") as second,
-    ):
-        first.append([Batch(PoolInfo(pool, "imported", pool), samples)])
-        exported = Importer(first).export(kind, pool)
-        Importer(second).add(exported, pool=None)
-        assert Importer(second).export(kind, pool) == exported
+    history = MemoryHistory()
+    history.append([Batch(PoolInfo(pool, "imported", pool), samples)])
+    exported = Importer(history).export(kind, pool)
+    with tempfile.TemporaryDirectory() as folder, Store.open(folder) as store:
+        Importer(store).add(exported, pool=None)
+        assert Importer(store).export(kind, pool) == exported
         assert exported.count("\n") == len(samples) + 1
 
 
@@ -159,13 +164,14 @@ SAVED = {
     "cr": lambda text: text.replace("\n", "\r"),
     "lower case": header(str.lower),
     "upper case": lambda text: header(str.upper)(text).replace("schedd", "Schedd"),
+    "header in words": header(lambda line: line.replace("JobsSubmitted", "Jobs submitted")),
     "stray spaces": lambda text: text.replace(",", " , "),
     "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
     "separator hint": lambda text: "sep=;\n" + text.replace(",", ";"),
     "tabs": lambda text: text.replace(",", "\t"),
     "all quoted": each_row(lambda line: '"' + line.replace(",", '","') + '"'),
     "empty rows": lambda text: "\n" + text.replace("\n", "\n,,,,\n\n"),
-    "title": lambda text: "Schedds on Monday,,,\n\n" + text,
+    "title": lambda text: "Schedds on Monday,,,\nTime,noon,,\n\n" + text,
     "reordered": each_row(lambda line: ",".join(reversed(line.split(",")))),
     "extra columns": lambda text: each_row(lambda line: line + ",see log,")(text).replace(
         "see log", "Notes", 1
@@ -177,6 +183,7 @@ SAVED = {
     "zoned dates": dates(r"2026-12-25T18:16:\1+01:00"),
     "american dates": dates(r"12/25/2026 5:16:\1 PM"),
     "german dates": dates(r"25.12.2026 17:16:\1"),
+    "epoch milliseconds": dates(lambda match: f"{1798218960 + int(match[1])}000"),
     "epoch seconds": dates(lambda match: str(1798218960 + int(match[1]))),
 }
 
@@ -206,6 +213,7 @@ def test_a_file_that_went_through_a_spreadsheet_gives_the_same_samples(importer,
         (EXPORT[: EXPORT.index("Z,p,schedd,'") + 5], r"f1:3: kind is 's'"),
         (EXPORT.partition("\n")[0], r"f1: nothing to store"),
         (EXPORT.replace("ap", "é").encode("latin-1"), r"f1: not UTF-8"),
+        ("time,idle\n1798218981,200\n", r"f1: no header row; the header must name Name"),
         ("Name,JobsSubmitted\nap,1\n", r"f1:2: .*--time"),
     ],
 )

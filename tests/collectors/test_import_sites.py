@@ -5,6 +5,7 @@ from statistics import mean
 import pytest
 
 from collectors.live_addresses import split_collectors
+from condor_formats.errors import InputError
 from tests.collectors.importing import importer_fixture  # noqa: F401
 
 ALLOCATED, MAIN = "NEGOTIATOR_ALLOCATED@cm-1.ospool.osg-htc.org", "cm-1.ospool.osg-htc.org"
@@ -51,6 +52,8 @@ def test_two_negotiators_on_one_machine_stay_apart(importer, ads):
         row["name"]: row["LastNegotiationCycleDuration0"] for row in importer.rows("negotiator")
     }
     assert durations == {ALLOCATED: "34", MAIN: "84"}
+    with pytest.raises(InputError, match="would count things twice"):
+        importer.export("negotiator", total=True)
     assert f"<none>/{ALLOCATED}" in importer.store.names("p", "accounting")
 
 

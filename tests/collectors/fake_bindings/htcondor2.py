@@ -3,6 +3,7 @@
 import os
 import socket
 from enum import Enum
+from pathlib import Path
 
 import classad2
 
@@ -20,6 +21,9 @@ class Collector:
     def query(self, ad_type, constraint=None, projection=None, statistics=None):
         if not isinstance(projection, list):
             raise TypeError("projection must be a list")
+        if log := os.environ.get("FAKE_QUERY_LOG"):
+            with Path(log).open("a") as file:
+                print(ad_type.name, file=file)
         host, _, port = self._pool.partition(":")
         if host == "refusing":
             raise HTCondorException("Failed communication with collector.")
