@@ -1,9 +1,9 @@
 // The URL is the only state. Everything here changes it, and the server draws the page from it.
 (() => {
   const root = document.documentElement;
-  const LOST_AFTER_MS = 15000;
-  let lastAnswer = Date.now();
-  let refreshes = 0;
+  const LOST_AFTER_MS = 20000;
+  let ticks = 0;
+  let timer;
 
   function viewer() {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -17,7 +17,25 @@
   }
 
   function refresh() {
-    dash_clientside.set_props("tick", { n_intervals: --refreshes });
+    awaitAnswer();
+    dash_clientside.set_props("tick", { data: ++ticks });
+  }
+
+  function refreshAfter(milliseconds) {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      // A hidden tab needs no charts, and a redraw would break off a drag.
+      if (document.hidden || document.querySelector(".dragcover")) refreshAfter(500);
+      else refresh();
+    }, milliseconds);
+  }
+
+  function awaitAnswer() {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      root.dataset.lost = "";
+      refresh();
+    }, LOST_AFTER_MS);
   }
 
   function go(address) {
@@ -25,6 +43,7 @@
     if (url.href === location.href) return refresh();
     if (url.pathname !== location.pathname) window.scrollTo(0, 0);
     root.dataset.loading = "";
+    awaitAnswer();
     history.pushState(null, "", url);
     window.dispatchEvent(new PopStateEvent("popstate"));
   }
@@ -44,8 +63,8 @@
 
   const callbacks = {
     describeViewer: viewer,
-    refreshed() {
-      lastAnswer = Date.now();
+    refreshed(wait) {
+      refreshAfter(wait);
       delete root.dataset.loading;
       delete root.dataset.lost;
       requestAnimationFrame(() => {
@@ -80,12 +99,6 @@
       document.querySelector("details.menu[open]")?.removeAttribute("open");
     }
   });
-
-  setInterval(() => {
-    // Browsers slow the timers of a hidden tab, which says nothing about the server.
-    if (document.hidden) lastAnswer = Date.now();
-    if (Date.now() - lastAnswer > LOST_AFTER_MS) root.dataset.lost = "";
-  }, 1000);
 
   const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = localStorage.getItem("theme") ?? (prefersDark ? "dark" : "light");

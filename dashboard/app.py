@@ -28,7 +28,7 @@ from dashboard.view import Viewer, read_params
 
 PARTS = PAGE_PARTS + STATUS_PARTS
 REFRESH_MS, PROGRESS_MS = 2000, 300
-TICK = "tick.n_intervals"
+TICK = "tick.data"
 
 INDEX = """<!DOCTYPE html>
 <html lang="en">
@@ -68,7 +68,10 @@ def _frame(prefix: str) -> Component:
     return html.Div(
         [
             dcc.Location(id="url", refresh=False),
-            dcc.Interval(id="tick", interval=REFRESH_MS),
+            # The script ticks once `wait` has passed after each answer. A fixed interval would
+            # replace a slow refresh with the next, and the page would never arrive.
+            dcc.Store(id="tick"),
+            dcc.Store(id="wait"),
             dcc.Store(id="viewer"),
             dcc.Store(id="digests", data={}),
             html.A("Skip to the content", href="#content", className="skip"),
@@ -88,30 +91,28 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
     @app.callback(
         *(Output(part, "children") for part in PARTS),
         Output("digests", "data"),
-        Output("tick", "interval"),
+        Output("wait", "data"),
         Input("url", "pathname"),
         Input("url", "search"),
         Input("viewer", "data"),
-        Input("tick", "n_intervals"),
+        Input("tick", "data"),
         State("digests", "data"),
-        # A tick during a slow refresh would replace it, and the page would never arrive.
-        running=[(Output("tick", "disabled"), True, False)],
     )
     def refresh(
         pathname: str, search: str, settings: dict[str, Any], _: int, shown: dict[str, str]
     ) -> list[Any]:
         where = (pathname or "", search or "", _viewer(settings))
         parts = screens.status(*where)
-        interval = REFRESH_MS
+        wait = REFRESH_MS
         if not ("paused" in read_params(where[1]) and list(ctx.triggered_prop_ids) == [TICK]):
             screen = screens.page(*where)
             parts |= screen.parts
-            interval = REFRESH_MS if screen.keep_seconds else PROGRESS_MS
+            wait = REFRESH_MS if screen.keep_seconds else PROGRESS_MS
         changed = {name: part for name, part in parts.items() if part.digest != shown.get(name)}
         return [
             *(orjson.Fragment(changed[n].json) if n in changed else no_update for n in PARTS),
             shown | {name: part.digest for name, part in changed.items()},
-            interval,
+            wait,
         ]
 
 
@@ -154,7 +155,7 @@ def _add_browser_side(app: Dash) -> None:
 
     choice = {"param": MATCH, "resets": MATCH}
     script("describeViewer", Output("viewer", "data"), Input("viewer", "id"))
-    script("refreshed", Input("digests", "data"))
+    script("refreshed", Input("wait", "data"), prevent_initial_call=True)
     script("chose", Input(choice, "value"), State(choice, "id"), prevent_initial_call=True)
     script("submitted", Input({"form": MATCH, "part": "address"}, "data"))
 

@@ -168,7 +168,7 @@ class Screens:
         except CarawayError as error:
             parts["body"] = _mistake(view, error)
         parts["heading"] = chrome.heading(view, page, PAGES.values())
-        parts["time"] = _unless_mistaken(chrome.time_tools, view) if page.has_range(view) else []
+        parts["time"] = _unless_mistaken(lambda v: chrome.time_tools(v, page.has_range(v)), view)
         parts["inputs"] = _unless_mistaken(page.inputs, view)
         parts["controls"] = _unless_mistaken(page.controls, view)
         return Screen({name: _drawn(part) for name, part in parts.items()}, keep)

@@ -84,7 +84,8 @@ class View:
     @cached_property
     def pools(self) -> list[PoolInfo]:
         """Real pools first: they are what an administrator came for."""
-        return sorted(self.history.pools(), key=lambda pool: pool.origin == "simulated")
+        order = ("live", "imported", "simulated")
+        return sorted(self.history.pools(), key=lambda pool: order.index(pool.origin))
 
     @cached_property
     def named_pools(self) -> list[PoolInfo]:
@@ -144,6 +145,11 @@ class View:
     @cached_property
     def zone(self) -> Zone:
         return Zone.at(self.tzinfo, self.range[1])
+
+    def moment(self, time: float) -> str:
+        """A time outside any chart, by the offset that held then."""
+        zone = Zone.at(self.tzinfo, int(time))
+        return f"{zone.text(time)} {zone.label.partition(' ')[0]}"
 
     def query(
         self, kind: str, metrics: Sequence[str], names: Sequence[str] = (), *, total: bool = False

@@ -52,7 +52,7 @@ def _figures(view: View, pool: PoolInfo) -> list[tuple[str, str]]:
 
 def _pool_card(view: View, pool: PoolInfo) -> Part:
     span = view.history.span(pool.name)
-    when = f"As of {view.zone.text(span[1])} {view.zone.label}" if span else "No samples yet"
+    when = f"As of {view.moment(span[1])}" if span else "No samples yet"
     title = blocks.link(pool.label, view.visit("schedulers", pool.name))
     content = [
         blocks.tiles(_figures(view, pool)),

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from dash import html
+
 from condor_formats.errors import InputError
 from condor_formats.times import parse_duration
 from dashboard.pages.page import Page
@@ -83,17 +85,19 @@ def draw_body(view: View) -> list[Part]:
     if not rows or name is None:
         return [blocks.notice(f"{pool.label} has no schedd counters to redraw.")]
     window, quanta = _settings(view)
-    sides, notes = [Side("As published", pool)], []
+    sides, notes = [Side("as published", pool)], []
     for quantum in quanta:
         lines = f"STATISTICS_WINDOW_SECONDS = {window}\nSTATISTICS_WINDOW_QUANTUM = {quantum}"
-        sides.append(Side(f"quantum {quantum} s", pool, lines, "redrawn", window, quantum))
+        sides.append(Side(f"redrawn at quantum {quantum} s", pool, lines, "", window, quantum))
         query = Query(
             (pool.name,), "schedd", (name,), rows[0].metrics, *view.range, window, quantum
         )
         notes += rewindow_notes(view.history, query)
     return [
         blocks.intro(EXPLANATION),
-        blocks.notice(" ".join(dict.fromkeys(notes)), "warning") if notes else None,
+        blocks.notice([html.P(note) for note in dict.fromkeys(notes)], "warning")
+        if notes
+        else None,
         *teeth.comparison(view, sides, rows),
     ]
 

@@ -51,6 +51,7 @@ def _charts(view: View) -> list[Chart]:
         [view.query("slots", ["StrandedCpus"], ["Unclaimed"])],
         f"Free cores with under {DEFAULT_MEMORY_FLOOR} MiB beside them. History keeps this floor",
         "steps",
+        {"StrandedCpus": "stranded"},
     )
     return [*by_state, stranded]
 

@@ -1,7 +1,7 @@
 """A chart is a title and the queries behind it. Its CSV links run those same queries."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from dash.development.base_component import Component
 
 from condor_formats.times import format_time
 from dashboard.parts import blocks
-from dashboard.parts.figures import Axes, Figure, Style, Trace, time_figure
+from dashboard.parts.figures import Axes, Figure, Style, Trace, snapshot_figure, time_figure
 from dashboard.parts.names import short_names
 from dashboard.parts.palette import DARK, LIGHT, Palette
 from dashboard.run_links import run_params
@@ -109,7 +109,8 @@ def shared_scale(traces: Sequence[Trace]) -> tuple[float, float] | None:
         return None
     low = min(0.0, *(float(np.nanmin(trace.values)) for trace in traces))
     high = max(0.0, *(float(np.nanmax(trace.values)) for trace in traces))
-    return low, high + 0.08 * (high - low or 1)
+    margin = 0.04 * (high - low or 1)
+    return low - margin, high + 2 * margin
 
 
 def _events(view: View, chart: Chart) -> list[Event]:
@@ -192,13 +193,30 @@ def traces_card(
     if not traces:
         return graph_card(view, key, chart, None, _why_empty(view, query))
     units = {describe(q.kind, metric).unit: None for q in chart.queries for metric in q.metrics}
-    axes = Axes(*view.range, view.zone, ", ".join(filter(None, units)), scale)
+    unit = ", ".join(filter(None, units))
+    if scale is None and (time := _only_time(view, chart)) is not None:
+        chart = replace(chart, help=f"{chart.help}. One snapshot, of {view.zone.text(time)}")
+        return graph_card(view, key, chart, snapshot_figure(traces, unit, palette_of(view)))
+    axes = Axes(*view.range, view.zone, unit, scale)
     figure = time_figure(traces, chart.style, axes, _events(view, chart), palette_of(view))
     return graph_card(view, key, chart, figure)
 
 
+def _only_time(view: View, chart: Chart) -> int | None:
+    """The time of the one sample that each daemon of the chart has, if none has more."""
+    spans = [
+        view.history.span(pool, query.kind, name)
+        for query in chart.queries
+        for pool in query.pools
+        for name in query.names or [None]
+    ]
+    known = [span for span in spans if span]
+    return max(last for _, last in known) if all(first == last for first, last in known) else None
+
+
 def _why_empty(view: View, query: Query) -> str:
-    span = view.history.span(query.pools[0], query.kind)
+    name = query.names[0] if len(query.names) == 1 else None
+    span = view.history.span(query.pools[0], query.kind, name)
     if span is None:
         return f"This pool has no {query.kind} samples."
     if span[1] < view.range[0] or span[0] > view.range[1]:

@@ -10,6 +10,7 @@ from dashboard.pages.page import Page
 from dashboard.parts import blocks, controls, readable
 from dashboard.parts.blocks import Part
 from dashboard.view import WHOLE_RANGE, Changes, View
+from dashboard.zone import Zone
 
 RANGES = ("5m", "10m", "1h", "6h", "1d", "7d", "30d")
 # What follows the viewer from page to page, so long as both pages show stored samples.
@@ -50,23 +51,18 @@ def heading(view: View, present: Page, pages: Iterable[Page]) -> list[Part]:
     return [html.H1(present.title), controls.segments("Tabs", tabs) if tabs else None]
 
 
-def time_tools(view: View) -> list[Part]:
+def time_tools(view: View, has_range: bool) -> list[Part]:
     zoomed = "to" in view.params
     if view.shows_run:
         reset = blocks.link("Whole run", view.href({"from": None, "to": None}), "tool")
-        return [html.Span("Simulated time", className="zone"), reset if zoomed else None]
-    starts = {name: f"now-{name}" for name in RANGES} | {"All": WHOLE_RANGE}
-    ranges = [
-        (name, view.href({"from": start, "to": None}), not zoomed and start == view.range_from)
-        for name, start in starts.items()
-    ]
+        clock = html.Span("Simulated time, UTC", className="zone")
+        return [clock if has_range else None, reset if zoomed else None]
     paused, utc = "paused" in view.params, "utc" in view.params
     pause = "Resume live updates" if paused else "Pause live updates"
     return [
-        controls.segments("Time range", ranges),
-        _range_form(view),
+        *((_ranges(view), _range_form(view)) if has_range else ()),
         blocks.link(
-            view.zone.label,
+            (view.zone if has_range else Zone.at(view.tzinfo, int(view.now))).label,
             view.href({"utc": None if utc else "1"}),
             "tool zone",
             title="Show your own time zone" if utc else "Show times in UTC",
@@ -79,6 +75,16 @@ def time_tools(view: View) -> list[Part]:
             title=pause,
         ),
     ]
+
+
+def _ranges(view: View) -> Component:
+    starts = {name: f"now-{name}" for name in RANGES} | {"All": WHOLE_RANGE}
+    present = None if "to" in view.params else view.range_from
+    links = [
+        (name, view.href({"from": start, "to": None}), start == present)
+        for name, start in starts.items()
+    ]
+    return controls.segments("Time range", links)
 
 
 def _range_form(view: View) -> Component:

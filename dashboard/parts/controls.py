@@ -8,6 +8,7 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from dashboard.parts.blocks import Part, attributes, link, origin_badge
+from dashboard.run_links import run_params
 from dashboard.view import Changes, View
 
 # A form's handler checks the fields, does its work and says how the URL changes.
@@ -53,7 +54,12 @@ def choice(
 
 def pool_choice(view: View) -> list[Part]:
     labels = {pool.name: pool.label for pool in view.pools}
-    return [choice("Pool", "pool", labels, view.pool.name, resets="name"), origin_badge(view.pool)]
+    back = view.link("compare/what-if", run_params(view.params))
+    return [
+        choice("Pool", "pool", labels, view.pool.name, resets="name"),
+        origin_badge(view.pool),
+        link("This run's inputs and outcome", back) if view.shows_run else None,
+    ]
 
 
 def name_choice(view: View, kind: str, label: str) -> Part:

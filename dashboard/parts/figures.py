@@ -19,6 +19,10 @@ Stroke = Literal["solid", "dash", "dot", "dashdot", "longdash"]
 FEW_POINTS = 40
 MAX_MARKS = 40
 MAX_LABEL = 42
+CATEGORY_AXIS = {"type": "category", "fixedrange": True, "automargin": True, "showgrid": False}
+PERCENT_AXIS = {"title": {"text": "per cent"}, "tickformat": ".1~%", "hoverformat": ".2~%"}
+# As --sans in assets/theme.css, which a saved picture cannot read.
+FONT = "BlinkMacSystemFont, Segoe UI, Roboto, Noto Sans, Liberation Sans, sans-serif"
 
 
 class Trace(NamedTuple):
@@ -54,11 +58,12 @@ def _lone_points(values: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 def _line(trace: Trace, style: Style) -> Figure:
     lone = _lone_points(trace.values)
-    few = len(trace.values) < FEW_POINTS
+    few = len(trace.values) < FEW_POINTS and trace.dash != "dash"
     size = np.where(lone, 8, 4 if few else 0).tolist() if lone.any() else 4
     shape = "hv" if style == "steps" else "linear"
     return {
         "type": "scatter",
+        "cliponaxis": False,
         "mode": "lines+markers" if few or lone.any() else "lines",
         "line": {"color": trace.colour, "width": 1.6, "dash": trace.dash, "shape": shape},
         "marker": {"size": size, "color": trace.colour, "line": {"width": 0}, "opacity": 1},
@@ -99,21 +104,23 @@ def _mark(event: Event, zone: Zone, palette: Palette) -> Figure:
     font = {"size": 11, "color": colour}
     return _vertical("line", zone, event.time, event.time) | {
         "line": {"color": colour, "width": 1, "dash": "dot"},
-        "label": {"text": event.what, "textposition": "end", "yanchor": "bottom", "font": font},
+        "label": {"text": f"{event.what} ", "textposition": "end", "font": font}
+        | {"textangle": 0, "xanchor": "right", "yanchor": "top"},
     }
 
 
-def _layout(palette: Palette, unit: str, legend: bool) -> Figure:
+def _layout(palette: Palette, unit: str) -> Figure:
     axis = {"gridcolor": palette.grid, "linecolor": palette.grid, "zerolinecolor": palette.grid}
-    axis_title = {"text": unit, "standoff": 6, "font": {"size": 11}}
+    axis_title = {"text": "seconds" if unit == "s" else unit, "standoff": 6, "font": {"size": 11}}
     return {
         "paper_bgcolor": palette.paper,
         "plot_bgcolor": palette.paper,
-        "font": {"color": palette.text, "size": 11, "family": "system-ui, sans-serif"},
-        "margin": {"l": 54, "r": 14, "t": 30 if legend else 10, "b": 36},
+        "font": {"color": palette.text, "size": 11, "family": FONT},
+        "margin": {"l": 54, "r": 14, "t": 26, "b": 36},
         "xaxis": axis,
-        "yaxis": axis | {"title": axis_title, "rangemode": "tozero", "fixedrange": True},
-        "showlegend": legend,
+        "yaxis": axis
+        | {"title": axis_title, "autorangeoptions": {"include": 0}, "fixedrange": True},
+        "showlegend": True,
         # A constant revision keeps series hidden through refreshes, zooms and range changes.
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "uirevision": "kept"}
         | {"traceorder": "normal", "maxheight": 60},
@@ -126,8 +133,6 @@ def time_figure(
     traces: Sequence[Trace], style: Style, axes: Axes, events: Sequence[Event], palette: Palette
 ) -> Figure:
     shapes = [_mark(event, axes.zone, palette) for event in events[-MAX_MARKS:]]
-    if style == "stacked" and len(traces[0].times) < 2:
-        style = "bars"
     if style == "stacked":
         looks = [_band(trace) for trace in traces]
         shapes = _gap_shapes(traces, axes, palette) + shapes
@@ -142,7 +147,7 @@ def time_figure(
         | {"x": axes.zone.stamps(trace.times), "y": trace.values.tolist()}
         for look, trace in zip(looks, traces, strict=True)
     ]
-    layout = _layout(palette, axes.unit, legend=True)
+    layout = _layout(palette, axes.unit)
     layout["xaxis"] = layout["xaxis"] | {
         "type": "date",
         "range": axes.zone.stamps([axes.start, axes.end]),
@@ -151,7 +156,7 @@ def time_figure(
         "tickangle": 0,
         "uirevision": f"{axes.start}-{axes.end}",
     }
-    layout["yaxis"] |= {"hoverformat": ",.4~r"}
+    layout["yaxis"] |= PERCENT_AXIS if axes.unit == "ratio" else {"hoverformat": ",.6~r"}
     if axes.scale:
         layout["yaxis"] |= {"range": axes.scale}
     # The script needs the offset to turn a zoom back into epoch seconds.
@@ -171,6 +176,25 @@ def _bar_width(traces: Sequence[Trace], axes: Axes) -> float:
     return 700 * min(spacing, widest)
 
 
+def snapshot_figure(traces: Sequence[Trace], unit: str, palette: Palette) -> Figure:
+    """One moment has no time axis: each series is a bar."""
+    bars = {
+        "type": "bar",
+        "x": [plain(trace.label) for trace in traces],
+        "y": [float(np.nanmax(trace.values)) for trace in traces],
+        "marker": {"color": [trace.colour for trace in traces]},
+        "texttemplate": "%{y:,.6~r}",
+        "hovertemplate": "%{y:,}<extra></extra>",
+        "width": min(0.7, 0.25 * len(traces)),
+    }
+    layout = _layout(palette, unit)
+    layout["xaxis"] = layout["xaxis"] | CATEGORY_AXIS
+    layout["yaxis"] |= PERCENT_AXIS if unit == "ratio" else {}
+    if unit == "ratio":
+        bars["texttemplate"] = "%{y:.2~%}"
+    return {"data": [bars], "layout": layout | {"showlegend": False}}
+
+
 def bucket_figure(
     labels: Sequence[str], bars: Sequence[tuple[str, Sequence[float], str]], palette: Palette
 ) -> Figure:
@@ -179,6 +203,9 @@ def bucket_figure(
         {"type": "bar", "name": plain(name), "x": labels, "y": counts, "marker": {"color": colour}}
         for name, counts, colour in bars
     ]
-    layout = _layout(palette, "jobs", legend=True)
-    layout["xaxis"] = layout["xaxis"] | {"type": "category", "fixedrange": True, "automargin": True}
+    layout = _layout(palette, "jobs")
+    # Whole ranges do not fit under the bars, so the axis has each bucket's upper edge.
+    edges = [f"&lt; {label.split(' – ')[-1].removeprefix('under ')}" for label in labels[:-1]]
+    ticks = {"tickvals": labels, "ticktext": [*edges, "more"]}
+    layout["xaxis"] = layout["xaxis"] | CATEGORY_AXIS | ticks
     return {"data": data, "layout": layout | {"uirevision": "kept"}}

@@ -1,17 +1,21 @@
 """A pool's findings: each with its cause, evidence and remedy, and where to look."""
 
+import re
 from collections.abc import Sequence
 
 from dash import html
 from dash.development.base_component import Component
 from timeseries.findings import Finding
 
+from condor_formats.errors import InputError
+from condor_formats.times import parse_time
 from dashboard.parts import blocks, readable
 from dashboard.parts.blocks import Part
 from dashboard.view import View
 from timeseries.records import PoolInfo
 
 MAX_SHOWN = 30
+UTC_TIME = re.compile(r"2[01]\d\d-[01]\d-[0-3]\dT\d\d:\d\d:\d\dZ")
 
 PAGE_OF_KIND = {
     "schedd": "schedulers",
@@ -47,17 +51,28 @@ def _evidence(value: object) -> str:
     return readable.number(value) if isinstance(value, float) or value is None else str(value)
 
 
-def _finding(view: View, pool: PoolInfo, finding: Finding) -> Component:
+def _local(view: View, text: str) -> str:
+    """Findings spell their times in UTC, for the command line."""
+    try:
+        return UTC_TIME.sub(lambda time: view.moment(parse_time(time[0], view.now)), text)
+    except InputError:
+        return text  # A name that only looks like a time.
+
+
+def _finding(view: View, pool: PoolInfo, finding: Finding, named: bool) -> Component:
     evidence = "; ".join(
         f"{key.replace('_', ' ')} {_evidence(value)}" for key, value in finding.evidence.items()
     )
     details = [
         html.P(finding.cause),
-        html.P(f"{finding.id}, {finding.name}. Evidence: {evidence}", className="help"),
+        html.P(
+            f"{finding.id}, {finding.name}. Evidence: {_local(view, evidence)}", className="help"
+        ),
         blocks.config_lines(finding.remedy) if finding.remedy else None,
         html.P(_links(view, pool, finding), className="links"),
     ]
-    summary = [blocks.badge(finding.severity), finding.summary]
+    name = html.Span(f" {finding.name}", className="help") if named else None
+    summary = [blocks.badge(finding.severity), _local(view, finding.summary), name]
     folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding")
     # Without an id, a finding that comes or goes would open its neighbour.
     return html.Div(folded, id=f"finding {pool.name} {finding.id} {finding.name}")
@@ -66,7 +81,8 @@ def _finding(view: View, pool: PoolInfo, finding: Finding) -> Component:
 def findings_list(view: View, pool: PoolInfo, findings: Sequence[Finding]) -> Component:
     if not findings:
         return html.P("No findings in the last hour of samples.", className="finding help")
-    shown = [_finding(view, pool, finding) for finding in findings[:MAX_SHOWN]]
+    several = {f.kind for f in findings if view.history.names(pool.name, f.kind)[1:]} - {"slots"}
+    shown = [_finding(view, pool, f, f.kind in several) for f in findings[:MAX_SHOWN]]
     if rest := len(findings[MAX_SHOWN:]):
         more = f"And {rest} more, which caraway check lists in full."
         shown.append(html.P(more, className="finding help"))

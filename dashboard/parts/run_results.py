@@ -11,6 +11,7 @@ from dashboard.parts.blocks import Part
 from dashboard.parts.side_by_side import TEETH_METRICS, Row, Side
 from dashboard.parts.tables import Column, table
 from dashboard.view import View
+from pool_engine.pool import Outcome
 
 MAX_NOTES = 50
 
@@ -60,6 +61,27 @@ def _rows(view: View, scenario: Scenario | None) -> list[Row]:
     chosen = side_by_side.chosen_rows(view, side_by_side.metric_options(view, view.pools), default)
     own = scenario.charts if scenario and not default else ()
     return [*(Row(*chart) for chart in own), *chosen]
+
+
+def _headlines(outcome: Outcome) -> list[str]:
+    shares = [readable.percent(outcome.shares[name]) for name in sorted(outcome.shares)]
+    return [
+        f"{readable.number(outcome.autoclusters)} autoclusters",
+        f"goodput {readable.percent(outcome.goodput)}",
+        f"shares {' and '.join(shares)}" if len(shares) == 2 else "",
+        f"median wait {readable.duration(outcome.wait_median)}",
+        f"utilisation {readable.percent(outcome.utilisation)}",
+    ]
+
+
+def _verdicts(variants: Sequence[VariantResult]) -> list[str]:
+    """For each variant, the first two figures in which the variants differ."""
+    figures = zip(*(_headlines(variant.outcome) for variant in variants), strict=True)
+    differing = [texts for texts in figures if len(set(texts)) > 1 and all(texts)][:2]
+    return [
+        ", ".join(texts[place] for texts in differing).capitalize()
+        for place in range(len(variants))
+    ]
 
 
 def _outcomes(variants: Sequence[VariantResult]) -> Part:
@@ -130,8 +152,8 @@ def results(view: View, scenario: Scenario | None) -> list[Part]:
     own = scenario.variants if scenario and "vary" not in view.params else ()
     roles = {variant.label: variant.role for variant in own}
     sides = [
-        Side(v.info.label, v.info, v.info.config_lines, roles.get(v.info.label, ""))
-        for v in variants
+        Side(v.info.label, v.info, v.info.config_lines, roles.get(v.info.label, ""), verdict=text)
+        for v, text in zip(variants, _verdicts(variants), strict=True)
     ]
     return [
         *_notes(variants),

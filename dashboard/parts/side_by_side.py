@@ -34,6 +34,7 @@ class Side(NamedTuple):
     badge: str = ""
     window: int | None = None
     quantum: int | None = None
+    verdict: str = ""
 
 
 class Row(NamedTuple):
@@ -114,9 +115,9 @@ def _chart(view: View, side: Side, row: Row, colour: str, with_truth: bool) -> C
     query = Query(
         (side.pool.name,), row.kind, shown, metrics, *view.range, side.window, side.quantum
     )
-    labels = dict.fromkeys(truth, "true count over the window")
+    labels = dict.fromkeys(truth, "true count")
     if row.is_windowed:
-        labels[row.metrics[0]] = "as redrawn" if side.quantum else "as published"
+        labels[row.metrics[0]] = "redrawn" if side.quantum else "published"
     lone = len(shown) <= 1 and len(row.metrics) == 1
     return Chart(
         row.title,
@@ -138,32 +139,24 @@ def _by_name(view: View, row_charts: Sequence[Chart]) -> list[Chart]:
     return [replace(chart, colours=colours) for chart in row_charts]
 
 
-def _head(side: Side, verdict: str, colour: str) -> Component:
+def _head(side: Side, colour: str) -> Component:
+    verdict = [html.P(side.verdict, className="verdict")] if side.verdict else []
     badges = [blocks.badge(side.badge) if side.badge else None, blocks.origin_badge(side.pool)]
-    head = html.Div(
-        [html.H2(side.label), html.Div(badges, className="tools")], className="card-head"
-    )
-    return html.Div(
-        [head, html.P(verdict, className="verdict") if verdict else None],
-        className="card column-head",
-        style={"--colour": colour},
-    )
+    *above, last = [html.H2(side.label), *verdict]
+    line = html.Div([last, html.Div(badges, className="tools")], className="card-head")
+    return html.Div([*above, line], className="card column-head", style={"--colour": colour})
 
 
 def _column_count(sides: int) -> int:
     return 2 if sides == 4 else min(sides, 3)
 
 
-def columns(
-    view: View, sides: Sequence[Side], rows: Sequence[Row], verdicts: Sequence[str]
-) -> list[Part]:
+def columns(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[Part]:
     """A column per side, with one scale of values along each row."""
     if "overlay" in view.params:
         return [_overlaid(view, sides, row) for row in rows]
     colours = [charts.palette_of(view).nth(index) for index in range(len(sides))]
-    cells: list[list[Part]] = [
-        [_head(*head)] for head in zip(sides, verdicts, colours, strict=True)
-    ]
+    cells: list[list[Part]] = [[_head(*head)] for head in zip(sides, colours, strict=True)]
     for row in rows:
         row_charts = [_chart(view, s, row, c, True) for s, c in zip(sides, colours, strict=True)]
         drawn = [(chart, charts.read_traces(view, chart)) for chart in _by_name(view, row_charts)]

@@ -28,7 +28,13 @@ class Column(NamedTuple):
     group: str = ""
 
 
-def _definition(column: Column) -> dict[str, Any]:
+def _text_width(column: Column, rows: Sequence[Row]) -> int:
+    """In pixels, roughly: enough for most names, and the tooltip has the rest."""
+    longest = max((len(row.get(column.key) or "") for row in rows), default=0)
+    return min(max(8 * longest + 24, 130), 380)
+
+
+def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:
     definition: dict[str, Any] = {
         "field": column.key,
         "headerName": column.title,
@@ -37,21 +43,21 @@ def _definition(column: Column) -> dict[str, Any]:
     }
     if column.form in ("name", "text"):
         definition |= {"filter": "agTextColumnFilter", "tooltipField": column.key}
-        definition |= {"flex": 2.5, "minWidth": 190 if column.form == "name" else 150}
+        definition |= {"flex": 2, "minWidth": _text_width(column, rows)}
         return definition | ({"cellRenderer": "NameCell"} if column.form == "name" else {})
     return definition | {
         "filter": "agNumberColumnFilter",
         "type": "numericColumn",
         "valueFormatter": {"function": f"{column.form}Text(params.value)"},
         "flex": 1,
-        "minWidth": 104,
+        "minWidth": 92,
     }
 
 
-def _definitions(columns: Sequence[Column]) -> list[dict[str, Any]]:
+def _definitions(columns: Sequence[Column], rows: Sequence[Row]) -> list[dict[str, Any]]:
     definitions = []
     for group, members in groupby(columns, lambda column: column.group):
-        own = [_definition(column) for column in members]
+        own = [_definition(column, rows) for column in members]
         definitions += [{"headerName": group, "children": own}] if group else own
     return definitions
 
@@ -62,7 +68,7 @@ def table(
     scrolls = len(rows) > ROWS_IN_SIGHT
     grid = AgGrid(
         id=f"table-{key}",
-        columnDefs=_definitions(columns),
+        columnDefs=_definitions(columns, rows),
         rowData=list(rows),
         # With ids, a refresh updates rows in place and the viewer's focus stays where it was.
         getRowId=f"params.data.id || params.data.{columns[0].key}",

@@ -32,8 +32,10 @@ def comparison(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[P
     """Only a `Recent*` sum can have teeth, so other rows get no figures."""
     windowed = [row for row in rows if row.is_windowed and row.kind == "schedd"]
     measured = [[_measured(view, side, row) for side in sides] for row in windowed]
-    heads = [teeth.summary.capitalize() for teeth in measured[0]] if measured else [""] * len(sides)
-    parts = side_by_side.columns(view, sides, rows, heads)
+    if measured:
+        verdicts = (teeth.summary.capitalize() for teeth in measured[0])
+        sides = [side._replace(verdict=text) for side, text in zip(sides, verdicts, strict=True)]
+    parts = side_by_side.columns(view, sides, rows)
     figures = [
         {"id": f"{place}-{row.title}", "side": side.label, "metric": row.metrics[0]}
         | {column.key: getattr(teeth, column.key) for column in COLUMNS[2:]}

@@ -5,8 +5,7 @@ import io
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-from tests.serving import PATIENCE
-
+PATIENCE = 30
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 
 DRAWN = """() => document.querySelector("h1")

@@ -8,12 +8,14 @@ from urllib.parse import urlsplit
 import plotly.graph_objects as go
 
 from dashboard.app import PARTS, create_app
+from dashboard.routes import add_routes
+from tests.serving import wait_until
 
 
 def refresh_request(address, zone="UTC", digests=None, tick=False):
     """The body of the one POST that draws or refreshes a page."""
     url = urlsplit(address)
-    outputs = [(part, "children") for part in PARTS] + [("digests", "data"), ("tick", "interval")]
+    outputs = [(part, "children") for part in PARTS] + [("digests", "data"), ("wait", "data")]
     return {
         "output": ".." + "...".join(map(".".join, outputs)) + "..",
         "outputs": [{"id": id, "property": name} for id, name in outputs],
@@ -21,10 +23,10 @@ def refresh_request(address, zone="UTC", digests=None, tick=False):
             {"id": "url", "property": "pathname", "value": url.path},
             {"id": "url", "property": "search", "value": f"?{url.query}"},
             {"id": "viewer", "property": "data", "value": {"zone": zone, "dark": False}},
-            {"id": "tick", "property": "n_intervals", "value": 1},
+            {"id": "tick", "property": "data", "value": 1},
         ],
         "state": [{"id": "digests", "property": "data", "value": digests or {}}],
-        "changedPropIds": ["tick.n_intervals" if tick else "url.search"],
+        "changedPropIds": ["tick.data" if tick else "url.search"],
     }
 
 
@@ -65,7 +67,8 @@ class Piece:
         return self.cards(title)[0]
 
     def href(self, text):
-        return next(a["href"] for a in self.props("A") if text_of(a["children"]) == text)
+        """The last link with this text, since the menu comes first."""
+        return [a["href"] for a in self.props("A") if text_of(a["children"]) == text][-1]
 
     @property
     def figure(self):
@@ -91,6 +94,7 @@ class Site:
     def __init__(self, console):
         self.console = console
         self.app = create_app(console)
+        add_routes(self.app.server, console)
         self.client = self.app.server.test_client()
 
     def _post(self, body):
@@ -134,5 +138,11 @@ class Site:
 
     def csv(self, address):
         reply = self.client.get(address)
-        assert reply.mimetype == "text/csv", reply.text
+        assert reply.mimetype == "text/csv", reply.text[:200]
         return list(csv.DictReader(io.StringIO(reply.text)))
+
+    def finished(self, address):
+        """A page of a run, once the run has ended."""
+        return wait_until(
+            lambda: not (page := self.open(address)).props("Progress") and page, "the run"
+        )

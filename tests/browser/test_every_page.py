@@ -1,0 +1,74 @@
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from collectors.scenario import scenario_names
+from dashboard.pages.menu import PAGES
+from tests.serving import Server
+
+pytestmark = pytest.mark.browser
+
+ADDRESSES = [*PAGES, "scenarios?scenario=priority-factor"]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with Server() as running:
+        yield running
+
+
+@pytest.mark.parametrize(("dark", "width"), [(False, 1280), (True, 390)])
+def test_pages_are_accessible_and_fit_the_window(server, visit, dark, width):
+    tab = visit(server.url, dark=dark, width=width)
+    found = []
+    for address in ADDRESSES:
+        tab.go(server.url + address)
+        tab.page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        violations = Axe().run(tab.page).response["violations"]
+        found += [
+            (address, violation["id"], violation["nodes"][0]["html"][:200])
+            for violation in violations
+            if violation["impact"] in ("serious", "critical")
+        ]
+        assert tab.page.evaluate("document.documentElement.scrollWidth") <= width, address
+    assert found == []
+
+
+def test_the_keyboard_alone_reaches_a_page_a_pool_and_a_range(server, visit):
+    tab = visit(server.url)
+    keyboard = tab.page.keyboard
+
+    def press_on(text):
+        for _ in range(40):
+            keyboard.press("Tab")
+            if tab.page.evaluate("document.activeElement.innerText").strip() == text:
+                keyboard.press("Enter")
+                return
+        pytest.fail(f"Tab never reaches {text}")
+
+    press_on("Slots")
+    tab.drawn()
+    press_on("1h")
+    tab.drawn()
+    press_on("quantum 20 s")
+    expect(tab.page.get_by_role("listbox")).to_be_visible()
+    keyboard.type("quantum 10")
+    expect(tab.page.get_by_role("option")).to_have_count(1)
+    keyboard.press("Enter")
+    tab.wait_for("() => location.search.includes('pool')")
+    assert tab.params == {"from": ["now-1h"], "pool": ["sim:sawtooth:quantum-10"]}
+
+
+@pytest.mark.parametrize("name", scenario_names())
+def test_open_a_scenario_change_a_knob_and_export(server, visit, name):
+    tab = visit(f"{server.url}scenarios?scenario={name}")
+    expect(tab.page.locator(".badge.fault").first).to_be_visible()
+    expect(tab.page.locator(".badge.remedy").first).to_be_visible()
+    before = tab.csv("Outcome")
+    tab.fill({"Change a knob": "NUM_CPUS", "to": "1"})
+    tab.submit("Run")
+    after = tab.csv("Outcome")
+    assert [row["Variant"] for row in after] == [row["Variant"] for row in before]
+    assert after != before
+    title = tab.page.locator(".card:has(.chart) h2").first.inner_text()
+    assert tab.csv(title)[0]["pool"].startswith(f"sim:{name}:")
