@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.store.records import T0, read
+from tests.store.records import T0, batch, behind_the_store, expected, one, read
 from timeseries.records import Batch, PoolInfo, Sample
-from timeseries.store import Store, Stored
+from timeseries.store import Store, Stored, schema
 
 VALUES = st.dictionaries(st.sampled_from("ABC"), st.sampled_from([0, 1, -2.5, math.nan]))
 TIMES = st.integers(T0, T0 + 40)
@@ -53,3 +53,18 @@ def test_reads_agree_with_a_dictionary(history, appends, data):
         lead_in = [row for row in rows if row[0] < start][-1:]
         inside = [row for row in rows if start <= row[0] <= end]
         assert read(history, start, end, pool=pool, lead_in=True) == lead_in + inside
+
+
+@pytest.mark.parametrize("replaced", [T0, T0 + 4, T0 + 5, T0 + 9])
+def test_a_sample_at_the_edge_of_a_full_block_is_replaced_in_place(
+    store, location, replaced, monkeypatch
+):
+    monkeypatch.setattr("timeseries.store.store.SEAL_AT_ROWS", 1)
+    store.append([batch(range(T0, T0 + 10))])
+    assert store.append([one(replaced, Count=-1)]) == Stored(replaced=1)
+    store.seal()
+    wanted = dict(expected(range(T0, T0 + 10)))
+    wanted[replaced]["Count"] = -1
+    assert read(store) == list(wanted.items())
+    with behind_the_store(location) as connection:
+        assert [block.samples for block in connection.execute(schema.blocks.select())] == [5, 5]

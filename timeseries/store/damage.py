@@ -7,6 +7,8 @@ from condor_formats.times import format_time
 MAX_PROBLEMS = 100
 
 _log = logging.getLogger(__name__)
+# Commands that set up no log print the problems themselves.
+_log.addHandler(logging.NullHandler())
 
 
 class DamageLog:
