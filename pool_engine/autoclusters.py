@@ -35,13 +35,24 @@ _IDLE_MACHINE: Ad = {
 class Autocluster:
     """Jobs that agree on every significant attribute. The first of them stands for all."""
 
-    __slots__ = ("_ad", "_requirements", "_start", "_verdicts", "cpus", "jobs", "key", "memory")
+    __slots__ = (
+        "_ad",
+        "_requirements",
+        "_start",
+        "_verdicts",
+        "cpus",
+        "hopeless",
+        "jobs",
+        "key",
+        "memory",
+    )
 
     def __init__(self, request: "Request", start: str | None) -> None:
         self.key = request.key
         self.cpus = request.cpus
         self.memory = request.memory
         self.jobs = 0
+        self.hopeless = False  # no slot of the pool could ever take these jobs
         self._ad = request.matching_ad
         self._start = start
         self._requirements = request.requirements
@@ -77,6 +88,7 @@ class Request(NamedTuple):
     raw_size: int
     committed: int  # CommittedTime and NumCkpts as submitted
     checkpoints: int
+    rounded: tuple[tuple[str, float, float], ...]  # name, value in the job ad, true value
     written: Ad
     matching_ad: Ad
 
@@ -113,7 +125,6 @@ class Requests:
         rounded = {name: self._rounding.rounded(name, value) for name, value in raw.items()}
         written = {spelling[name]: value for name, value in raw.items()}
         image = _number(raw["imagesize"])
-        read_image = self._rounding.reader("ImageSize")
         requirements = raw.get("requirements")
         return Request(
             key=self._key(rounded),
@@ -122,12 +133,24 @@ class Requests:
             priority=_number(raw.get("jobprio")),
             schedd=_number(raw.get("schedd")) or None,
             requirements=_as_expression(requirements),
-            size=size_bucket(read_image(image) if read_image else image),
+            size=size_bucket(self._rounding.stored("ImageSize", image)),
             raw_size=size_bucket(image),
             committed=_number(raw.get("committedtime")),
             checkpoints=_number(raw.get("numckpts")),
+            rounded=self._under_rules(
+                written, image_given=any(k.lower() == "imagesize" for k, *_ in attributes)
+            ),
             written=written,
             matching_ad=rounded,
+        )
+
+    def _under_rules(self, ad: Ad, image_given: bool) -> tuple[tuple[str, float, float], ...]:
+        return tuple(
+            (name, self._rounding.stored(name, value), value)
+            for name, value in ad.items()
+            if isinstance(value, int | float)
+            and self._rounding.has_rule(name)
+            and (image_given or name != "ImageSize")
         )
 
     def _key(self, ad: Ad) -> str:

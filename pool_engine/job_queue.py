@@ -39,6 +39,8 @@ class JobQueue:
         self.jobs += count
         self.submitted += count
         self._site.ledger.submitted += count
+        for name, stored, true in request.rounded:
+            self._site.ledger.add_rounded(name, count * stored, count * true)
         self.listed[submitter] = None
         self.make_idle(job)
 
@@ -92,6 +94,7 @@ class JobQueue:
         site = self._site
         autocluster = self._autoclusters[request.key] = Autocluster(request, site.requests.start)
         if not any(map(autocluster.fits, site.slots.empty_classes)):
+            autocluster.hopeless = True
             site.notes.add_once(
                 (request.cpus, request.memory), submission.origin, self._why_never(request)
             )

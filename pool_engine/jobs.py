@@ -68,10 +68,11 @@ Line = tuple[int, deque[Job]]
 class IdleQueue:
     """Unmatched idle jobs in the order that they run: by priority, then cluster and proc id."""
 
-    __slots__ = ("_by_key", "lines")
+    __slots__ = ("_by_key", "lines", "viable")
 
     def __init__(self) -> None:
         self.lines: list[Line] = []  # a heap
+        self.viable = 0  # how many of the lines could ever run
         self._by_key: dict[tuple[Autocluster, int], deque[Job]] = {}
 
     def add(self, job: Job) -> None:
@@ -80,6 +81,7 @@ class IdleQueue:
         if jobs is None:
             jobs = self._by_key[key] = deque([job])
             heappush(self.lines, (job.order, jobs))
+            self.viable += not job.autocluster.hopeless
         elif job.order > jobs[-1].order:
             jobs.append(job)
         else:
@@ -96,13 +98,14 @@ class IdleQueue:
             heapreplace(self.lines, (jobs[0].order, jobs))
         else:
             heappop(self.lines)
+            self.viable -= 1
             del self._by_key[job.autocluster, job.request.priority]
         return job
 
     def take_fitting(self, kind: SlotClass) -> Job | None:
         passed: list[Line] = []
         job = None
-        while self.lines and job is None:
+        while self.viable and self.lines and job is None:
             if self.lines[0][1][0].autocluster.fits(kind):
                 job = self.take_first()
             else:
@@ -120,6 +123,7 @@ class IdleQueue:
         jobs = [job for _, line in self.lines for job in line]
         self.lines.clear()
         self._by_key.clear()
+        self.viable = 0
         return jobs
 
     def _reorder(self) -> None:

@@ -17,6 +17,8 @@ class Outcome:
     Waits are seconds from submission to first start, of the jobs that have started. Utilisation
     and shares count the cores that running jobs asked for. Goodput is CommittedTime over
     RemoteWallClockTime as job ads hold them. `autoclusters` is the peak, `cycle_period` the mean.
+    `overstated` has each attribute under a rounding rule: by what fraction its sum over the job
+    ads exceeds the true sum.
     """
 
     jobs_submitted: int
@@ -29,6 +31,7 @@ class Outcome:
     goodput: float | None
     autoclusters: int | None
     cycle_period: float | None
+    overstated: dict[str, float]
 
 
 class Ledger:
@@ -39,12 +42,21 @@ class Ledger:
         self.committed: float = 0
         self.wall_clock: float = 0
         self.waits: defaultdict[int, int] = defaultdict(int)
+        self._stored: defaultdict[str, float] = defaultdict(float)
+        self._true: defaultdict[str, float] = defaultdict(float)
         self.history: list[Job] | None = [] if keep_jobs else None
 
     def add_wait(self, seconds: int) -> None:
         if seconds > EXACT_WAIT_SECONDS:
             seconds = round(seconds, 4 - len(str(seconds)))
         self.waits[seconds] += 1
+
+    def add_rounded(self, name: str, stored: float, true: float) -> None:
+        self._stored[name] += stored
+        self._true[name] += true
+
+    def overstated(self) -> dict[str, float]:
+        return {name: self._stored[name] / true - 1 for name, true in self._true.items() if true}
 
     def wait_quantile(self, fraction: float) -> float | None:
         """By nearest rank."""

@@ -194,7 +194,13 @@ class Matchmaker:
             stats.failed.add(name)
             return False
         began = self.now
-        wants_more = self._negotiate(bidder, _Turn(limit, slot_limit, began + seconds), first)
+        self.now += self._policy.turn_cost
+        queue = demand.submitter.queue
+        if queue.viable or limit <= 0:
+            wants_more = self._negotiate(bidder, _Turn(limit, slot_limit, began + seconds), first)
+        else:
+            self._reject(len(queue.lines), began + seconds)
+            wants_more = self.now >= began + seconds
         bidder.seconds += self.now - began
         self._schedd_seconds[schedd.name] += self.now - began
         return wants_more
@@ -214,7 +220,6 @@ class Matchmaker:
         policy = self._policy
         queue, shadows = bidder.demand.submitter.queue, bidder.demand.schedd.shadows
         room = shadows.room()
-        self.now += policy.turn_cost
         matched: list[Slot] = []
         rejected: list[Line] = []
         scanned: set[Autocluster] = set()
@@ -269,8 +274,9 @@ class Matchmaker:
     def _reject(self, autoclusters: int, deadline: float) -> None:
         """Turn these all down at once, charging the time that trying each would take."""
         each = self._scan_seconds() + self._policy.request_cost
-        if autoclusters * each > deadline - self.now:
-            autoclusters = math.ceil((deadline - self.now) / each)
+        seconds = deadline - self.now
+        if autoclusters * each > seconds:
+            autoclusters = math.ceil(seconds / each) if seconds > 0 else 0
         self.stats.rejections += autoclusters
         self.now += autoclusters * each
 

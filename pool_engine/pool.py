@@ -98,6 +98,7 @@ class Pool:
             goodput=ledger.committed / ledger.wall_clock if ledger.wall_clock else None,
             autoclusters=sum(schedd.queue.autoclusters_peak for schedd in self._schedds),
             cycle_period=self._negotiator.mean_period(),
+            overstated=ledger.overstated(),
         )
 
     def _await_submission(self) -> None:

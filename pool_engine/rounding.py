@@ -39,9 +39,13 @@ class Rounding:
         else:
             ad[name], ad[f"{name}_RAW"] = self.rounded(name, value), value
 
-    def reader(self, name: str) -> Rule | None:
-        """What turns the last value written into what a reader of `name` gets, if they differ."""
-        return None if self._separately else self._rules.get(name.lower())
+    def has_rule(self, name: str) -> bool:
+        return name.lower() in self._rules
+
+    def stored(self, name: str, value: float) -> float:
+        """What a job ad shows as `name` once `value` is written."""
+        rule = self._rule_for(name, value)
+        return rule(value) if rule and not self._separately else value
 
     def _rule_for(self, name: str, value: Value) -> Rule | None:
         if isinstance(value, bool) or not isinstance(value, int | float):

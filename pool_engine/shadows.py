@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from pool_engine import job_stats as stat
 from pool_engine.daemon_stats import DaemonStats
@@ -41,8 +42,9 @@ class Shadows:
         self._run_cost = config.real("SIM_SCHEDD_COST_RUN")
         self._claim_worklife = _worklife(config.integer("CLAIM_WORKLIFE", "STARTD"))
         self._shadow_worklife = _worklife(config.integer("SHADOW_WORKLIFE", "SHADOW")) or -1
-        self._read_committed = site.rounding.reader("CommittedTime")
-        self._read_wall_clock = site.rounding.reader("RemoteWallClockTime")
+        self._rounding = site.rounding
+        self._rounds_committed = site.rounding.has_rule("CommittedTime")
+        self._rounds_wall_clock = site.rounding.has_rule("RemoteWallClockTime")
         self._fill_leftovers = site.slots.weighted
         if config.is_set("CLAIM_PARTITIONABLE_LEFTOVERS", "SCHEDD"):
             self._fill_leftovers = config.boolean("CLAIM_PARTITIONABLE_LEFTOVERS", "SCHEDD")
@@ -196,12 +198,19 @@ class Shadows:
         self.stats.totals[stat.REQUEUED] += 1
         if self._checkpoint:
             job.remaining -= claim.work
-            job.checkpoints += 1
+            self._count_checkpoint(job)
             self._commit(job, now - job.current_start)
         job.status = IDLE
         job.entered_status = now
         self._queue.make_idle(job)
         self._release(claim)
+
+    def _count_checkpoint(self, job: Job) -> None:
+        job.checkpoints += 1
+        if self._rounding.has_rule("NumCkpts"):
+            stored = partial(self._rounding.stored, "NumCkpts")
+            growth = stored(job.checkpoints) - stored(job.checkpoints - 1)
+            self._ledger.add_rounded("NumCkpts", growth, 1)
 
     def _tick(self) -> int:
         now = self._clock.epoch()
@@ -222,23 +231,32 @@ class Shadows:
         self.sizes[request.raw_size] -= 1
         if (alike := self.start_dates.pop(job.first_start)) > 1:
             self.start_dates[job.first_start] = alike - 1
-        if read := self._read_wall_clock:
-            before = read(job.wall_clock)
-            job.wall_clock = before + seconds
-            self._ledger.wall_clock += read(job.wall_clock) - before
+        if self._rounds_wall_clock:
+            job.wall_clock, grown = self._add_rounded(
+                "RemoteWallClockTime", job.wall_clock, seconds
+            )
+            self._ledger.wall_clock += grown
         else:
             job.wall_clock += seconds
             self._ledger.wall_clock += seconds
 
-    def _commit(self, job: Job, seconds: int) -> None:
-        """A sum is read back rounded before it is added to, so its error compounds."""
-        if read := self._read_committed:
-            before = read(job.committed)
-            job.committed = before + seconds
-            self._ledger.committed += read(job.committed) - before
+    def _commit(self, job: Job, seconds: float) -> None:
+        if self._rounds_committed:
+            job.committed, grown = self._add_rounded("CommittedTime", job.committed, seconds)
+            self._ledger.committed += grown
         else:
             job.committed += seconds
             self._ledger.committed += seconds
+
+    def _add_rounded(self, name: str, written: float, amount: float) -> tuple[float, float]:
+        """A sum is read back rounded before it is added to, so its error compounds.
+
+        Returns the value now written, and how much the job ad's value grew.
+        """
+        before = self._rounding.stored(name, written)
+        growth = self._rounding.stored(name, before + amount) - before
+        self._ledger.add_rounded(name, growth, amount)
+        return before + amount, growth
 
     def _release(self, claim: Claim) -> None:
         del self.claims[claim]

@@ -61,6 +61,24 @@ def test_rounding_separately_keeps_the_sum_true():
     assert pool.outcome().goodput == 1
 
 
+@pytest.mark.parametrize(
+    ("remedy", "overstated"),
+    [("", (400 / 260 - 1, 9999, 0.25, 1)), (SEPARATELY, (0, 0, 0, 0))],
+)
+def test_the_outcome_says_how_far_each_rounded_attribute_is_off(remedy, overstated):
+    config = f"{TWO_RUNS}SCHEDD_ROUND_ATTR_X = 1{remedy}"
+    pool, _ = only_job(config, rows("1,a,1,260,60,5,7", columns="ImageSize,X,Y"), 400)
+    names = ("CommittedTime", "NumCkpts", "ImageSize", "X")
+    assert pool.outcome().overstated == pytest.approx(dict(zip(names, overstated, strict=True)))
+
+
+def test_rounded_wall_clock_time_understates_goodput():
+    config = "SCHEDD_ROUND_ATTR_RemoteWallClockTime = 2\nSIM_EVICT_AFTER = 130"
+    pool, job = only_job(config, rows("1,a,1,260"), 400)
+    assert (job["RemoteWallClockTime"], job["RemoteWallClockTime_RAW"]) == (400, 330)
+    assert pool.outcome().goodput == pytest.approx(260 / 400)
+
+
 def test_checkpoints_are_read_back_unrounded():
     _, job = only_job("SIM_EVICT_AFTER = 10", rows("1,a,1,40"), 400)
     assert (job["NumCkpts"], job["NumCkpts_RAW"]) == (10_000, 3)
