@@ -124,8 +124,9 @@ def _check_name(name: str) -> None:
 
 
 def _check_times(changes: Changes) -> None:
-    records = (*changes.events, *changes.ads.values(), *filter(None, [changes.slots]))
-    for time in (*changes.times[:1], *changes.times[-1:], *(record.time for record in records)):
+    ads = [*changes.ads.values(), *filter(None, [changes.slots])]
+    others = [event.time for event in changes.events] + [ad.time for ad in ads]
+    for time in (*changes.times[:1], *changes.times[-1:], *others):
         if not EARLIEST_TIME <= time <= LATEST_TIME:
             raise InputError(
                 f"pool {changes.info.name}: the time {time} cannot be stored; "
