@@ -110,7 +110,7 @@ class LivePool:
                 ads = self._with_direct_schedds(ads, now, deadline)
             try:
                 self._normaliser.add(batch, ads, int(now), _QUERIES)
-                self._add_slots(batch, now)
+                self._add_slots(batch, now + time.monotonic() - began)
             except InputError as error:
                 ok = False
                 problems.append(f"collector {self._current}: {error}")
