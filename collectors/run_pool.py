@@ -8,13 +8,15 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from collectors.plan import PlannedPool
-from collectors.run_worker import RunCancelled, run_in_worker, start_fork_server
+from collectors.run_worker import run_in_worker, start_fork_server
 from collectors.runs import MAX_HELD_VALUES, Run, RunRequest, check_limits, join_variants
 from condor_formats.errors import CarawayError, InputError
 
 MAX_WORKERS = 3
 MAX_UNFINISHED_RUNS = 8
 MAX_REMEMBERED_RUNS = 24
+# More than the largest run, which would otherwise be forgotten as soon as it was done.
+MAX_REMEMBERED_BYTES = 2 * MAX_HELD_VALUES
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +42,12 @@ class _Task:
     def finished(self) -> bool:
         return self.status.state not in ("queued", "running")
 
+    def weight(self) -> int:
+        """About how many bytes it holds: a packed value takes one, as does a character."""
+        options = self.request.options
+        texts = filter(None, (options.scenario, options.workload, *options.configs))
+        return sum(len(t.text) for t in texts) + (self.status.run.values if self.status.run else 0)
+
     def cancel(self) -> None:
         self._update(RunStatus("cancelled", message="the run was cancelled"))
 
@@ -53,8 +61,6 @@ class _Task:
             self._collect(
                 index, run_in_worker(self.request, planned, share, progress, self.finished)
             )
-        except RunCancelled:
-            self._parts.clear()
         except CarawayError as error:
             self._update(RunStatus("failed", message=str(error)))
         except Exception as error:
@@ -64,7 +70,8 @@ class _Task:
 
     def _collect(self, index: int, part: Run) -> None:
         with self._lock:
-            self._parts[index] = part
+            if not self.finished():
+                self._parts[index] = part
             if len(self._parts) < len(self.fractions):
                 return
             parts = [self._parts.pop(number) for number in sorted(self._parts)]
@@ -78,6 +85,8 @@ class _Task:
         with self._lock:
             if not self.finished():
                 self.status = status
+            if self.finished():
+                self._parts.clear()
 
 
 class RunPool:
@@ -147,8 +156,8 @@ class RunPool:
 
     def _forget_oldest(self) -> None:
         finished = [task for task in self._tasks.values() if task.finished()]
-        values = 0
+        weight = 0
         for age, task in enumerate(reversed(finished)):
-            values += task.status.run.values if task.status.run else 0
-            if age >= MAX_REMEMBERED_RUNS or values > MAX_HELD_VALUES:
+            weight += task.weight()
+            if age >= MAX_REMEMBERED_RUNS or weight > MAX_REMEMBERED_BYTES:
                 del self._tasks[task.request]

@@ -22,10 +22,6 @@ _CANCEL_CHECK_SECONDS = 0.1
 _PROCESSES = multiprocessing.get_context("forkserver")
 
 
-class RunCancelled(CarawayError):
-    pass
-
-
 def start_fork_server() -> None:
     """Have pandas and the engine loaded once, so that each worker starts in milliseconds."""
     _PROCESSES.set_forkserver_preload(["pandas", __name__])
@@ -77,7 +73,7 @@ def _follow(
         if isinstance(message, CarawayError):
             raise message
         progress(message)
-    raise RunCancelled("the run was cancelled")
+    raise CarawayError("the run was cancelled")
 
 
 def _work(writer: Connection, request: RunRequest, planned: PlannedPool, max_values: int) -> None:

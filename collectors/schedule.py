@@ -31,13 +31,15 @@ class Every(BaseTrigger):  # type: ignore[misc]
         self.seconds = seconds
 
     def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
-        return datetime.fromtimestamp((now.timestamp() // self.seconds + 1) * self.seconds, UTC)
+        # The first run is at once. A second hard on its heels would count as an overrun.
+        earliest = now.timestamp() + self.seconds / 2
+        return datetime.fromtimestamp((earliest // self.seconds + 1) * self.seconds, UTC)
 
 
 def pull_jobs_forward(scheduler: BackgroundScheduler, now: datetime) -> None:
     """After the clock is set back, jobs would sleep until it had made up the step."""
     for job in scheduler.get_jobs():
-        if job.next_run_time > now + timedelta(seconds=job.trigger.seconds + 1):
+        if job.next_run_time > now + timedelta(seconds=2 * job.trigger.seconds):
             job.modify(next_run_time=now)
     # Its wait is measured on a clock that stands still during a suspend.
     scheduler.wakeup()

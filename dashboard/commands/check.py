@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from condor_formats.errors import CarawayError, InputError
 from condor_formats.source import read_source
@@ -42,6 +43,11 @@ def check(
     The exit status is 0, 1 or 2 for a worst finding of info, warning or critical, and 3 if
     nothing could be checked.
     """
+    # CARAWAY_POOL may be set for `serve`, and what is typed wins over the environment.
+    if configs and _from_environment("pool"):
+        pool = None
+    elif pool is not None and _from_environment("configs"):
+        configs = ()
     if (pool is None) == (not configs) or (more_configs and not configs):
         raise click.UsageError("Give either --pool NAME or --config FILE...")
     if pool is None:
@@ -54,6 +60,10 @@ def check(
     else:
         click.echo("\n\n".join(map(_describe, findings)) or "ok: no findings")
     return max((_EXIT_STATUS[finding.severity] for finding in findings), default=0)
+
+
+def _from_environment(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.ENVIRONMENT
 
 
 def _check_configs(paths: list[str], thresholds: str | None) -> "list[Finding]":

@@ -31,11 +31,18 @@ def check_metrics(run: Run, request: RunRequest) -> None:
 def figures(run: Run, request: RunRequest) -> str:
     heading = f"Simulated for {run.end - run.start} s with seed {request.options.seed}."
     tables = [
-        format_table(list(_teeth(run, request)), left=(0, 1, 8)),
-        format_table(list(_outcomes(run.variants))),
-        format_table(list(_shares(run.variants))),
+        _table(_teeth(run, request), left=(0, 1, 8)),
+        _table(_outcomes(run.variants)),
+        _table(_shares(run.variants)),
+        _table(_overstated(run.variants)),
     ]
-    return "\n\n".join([heading, *tables])
+    return "\n\n".join([heading, *filter(None, tables)])
+
+
+def _table(rows: Iterator[list[str]], left: tuple[int, ...] = (0,)) -> str:
+    """Nothing, if there is only a header."""
+    listed = list(rows)
+    return format_table(listed, left) if len(listed) > 1 else ""
 
 
 def _teeth(run: Run, request: RunRequest) -> Iterator[list[str]]:
@@ -85,6 +92,15 @@ def _shares(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
     if rest := submitters[MAX_SHARES_SHOWN:]:
         totals = (sum(share.get(name, 0) for name in rest) for share in shares)
         yield [f"{len(rest)} others", *map(_percent, totals)]
+
+
+def _overstated(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
+    errors = [variant.outcome.overstated for variant in variants]
+    yield ["overstated by rounding", *map(_short_name, variants)]
+    for name in sorted(set().union(*errors)):
+        cells = [_percent(error.get(name, 0)) for error in errors]
+        if len(set(cells)) > 1:
+            yield [name, *cells]
 
 
 def _short_name(variant: VariantResult) -> str:

@@ -36,7 +36,7 @@ def progress_bar(label: str, *, hidden: bool = False) -> Iterator[Callable[[floa
         yield lambda fraction: bar.update(round(fraction * _PROGRESS_STEPS) - bar.pos)
 
 
-def format_table(rows: Sequence[Sequence[str]], left: Collection[int] = (0,)) -> str:
+def format_table(rows: Sequence[Sequence[str]], left: Collection[int]) -> str:
     """Figures are set right, and the columns numbered in `left` are text."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(

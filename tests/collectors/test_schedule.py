@@ -41,6 +41,11 @@ def test_a_leap_of_years_is_one_run():
     assert Every(15).get_next_fire_time(long_ago, now) == now + timedelta(seconds=8)
 
 
+def test_the_run_after_the_first_leaves_it_time_to_finish():
+    first = datetime(2026, 1, 1, 0, 0, 14, tzinfo=UTC)
+    assert Every(15).get_next_fire_time(first, first) == first + timedelta(seconds=16)
+
+
 def test_jobs_do_not_sleep_through_a_step_back():
     ran = threading.Event()
     now = datetime.now(UTC)

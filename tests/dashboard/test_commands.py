@@ -125,6 +125,13 @@ def test_compare_finds_the_kind_of_its_metrics(caraway):
     assert table_row(out, "NEGOTIATOR_CYCLE_DELAY=40", "Period")[2] == "40"
 
 
+def test_compare_shows_what_rounding_overstates(caraway, tmp_path):
+    (tmp_path / "jobs.csv").write_text("time,submitter,runtime,DiskUsage\n0,alice,5,80\n")
+    vary = "SCHEDD_ROUND_ATTR_DiskUsage=1,2"
+    out = caraway("compare", "--workload", "jobs.csv", "--vary", vary).out
+    assert table_row(out, "DiskUsage") == ["DiskUsage", "0%", "25%"]
+
+
 def test_compare_prints_every_variants_samples(caraway):
     rows = caraway("compare", "--vary", "NUM_CPUS=1,2", "--duration", "9", "--csv").rows
     pools = [row["pool"] for row in rows]
@@ -193,7 +200,8 @@ def test_check_exits_as_a_monitoring_plugin_does(caraway, tmp_path, duty_cycle, 
     assert caraway("check", "--pool", "cm").status == status
 
 
-def test_check_reads_config_files_in_order(caraway, tmp_path):
+def test_check_reads_config_files_in_order(caraway, tmp_path, monkeypatch):
+    monkeypatch.setenv("CARAWAY_POOL", "cm.example.org")
     (tmp_path / "a").write_text("NEGOTIATOR_INTERVAL = 5\n")
     (tmp_path / "b").write_text("NEGOTIATOR_CYCLE_DELAY = 5\n")
     assert "interval-below-delay" in caraway("check", "--config", "a").out

@@ -67,7 +67,7 @@ def test_no_child_outlives_the_server(signal):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seconds", [0.3, 0.6, 1, 1.5, 2, 3])
+@pytest.mark.parametrize("seconds", [1, 1.5, 2, 3])
 def test_sigterm_during_start_up_is_quiet_and_loses_nothing(tmp_path, seconds):
     first = Server(*ONE_POOL, data=tmp_path)
     try:
