@@ -118,4 +118,4 @@ def _seconds(value: float | None) -> str:
 
 
 def _percent(value: float | None) -> str:
-    return _UNKNOWN if value is None else f"{value:.0%}"
+    return _UNKNOWN if value is None else f"{value:,.0%}"
