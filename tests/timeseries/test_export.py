@@ -1,5 +1,6 @@
 import csv
 import io
+import time
 import tracemalloc
 from datetime import datetime
 
@@ -43,8 +44,17 @@ def test_a_declared_metric_that_the_pool_lacks_is_an_empty_column(history):
     assert {row["DCSelectWaittime"] for row in exported(history, "DCSelectWaittime")} == {""}
 
 
-def test_the_hour_that_clocks_repeat_in_autumn_gives_two_ordered_rows(monkeypatch):
+@pytest.fixture
+def in_berlin(monkeypatch):
     monkeypatch.setenv("TZ", "Europe/Berlin")
+    time.tzset()
+    yield
+    monkeypatch.undo()
+    time.tzset()
+
+
+@pytest.mark.usefixtures("in_berlin")
+def test_the_hour_that_clocks_repeat_in_autumn_gives_two_ordered_rows():
     stamps = ["2024-10-27T00:30:00Z", "2024-10-27T01:30:00Z"]
     times = [datetime.fromisoformat(stamp).timestamp() - T0 for stamp in stamps]
     rows = exported(Written().add("s", times, X=[1, 2]), "X")

@@ -25,7 +25,7 @@ def cycles(times, history=None, duration=0, **columns):
     return (history or Written()).add("n", times, "cycle", End=T0 + times + duration, **columns)
 
 
-def test_there_are_fourteen_findings_and_their_scenarios_exist():
+def test_findings_have_ids_of_their_own_and_link_to_every_scenario():
     assert len({check.id for check in CHECKS}) == len(CHECKS) >= 14
     assert {check.scenario for check in CHECKS} - {None} == set(scenario_names())
 

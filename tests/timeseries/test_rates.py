@@ -132,3 +132,8 @@ def test_means_and_goodput_are_gaps_until_there_is_something_to_divide_by():
     assert column(history, "MeanTimeToStart") == [None, 2.5]
     assert column(history, "RecentMeanRunningTime") == [None, 45]
     assert column(history, "RecentGoodput") == [None, 0.75]
+
+
+def test_without_a_lifetime_the_start_time_times_the_first_rate_after_a_restart():
+    history = Written().add("s", [0, 300], JobsSubmitted=[9, 50], DaemonStartTime=[T0, T0 + 200])
+    assert column(history, RATE) == [None, 0.5]

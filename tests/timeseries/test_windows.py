@@ -101,3 +101,31 @@ def test_what_cannot_be_redrawn_is_named():
         "RecentJobsStarted cannot be redrawn: p has no samples of JobsStarted.",
         "One sample cannot be redrawn: that takes at least a window of history.",
     ]
+
+
+def test_a_quantum_longer_than_the_window_leaves_one_slot():
+    values = column(steady(range(100)), RECENT, start=T0 + 30, window=10, quantum=30)
+    assert (min(values), max(values)) == (1, 30)
+
+
+def test_the_true_count_does_not_reach_back_across_a_cleared_counter():
+    cleared = Written().add("s", [0, 10, 20, 30], JobsSubmitted=[90, 99, 2, 7], RecentWindowMax=10)
+    assert column(cleared, TRUE) == [None, 9, None, 5]
+
+
+def test_a_restart_cuts_the_true_count_even_if_the_counter_ends_up_higher():
+    history = Written().add(
+        "s",
+        [0, 300],
+        JobsSubmitted=[5, 40],
+        DaemonStartTime=[T0 - 900, T0 + 280],
+        RecentWindowMax=60,
+    )
+    assert column(history, TRUE) == [None, 40]
+
+
+def test_at_level_1_daemon_cores_window_is_where_its_lifetime_stopped():
+    history = steady(
+        [80, 200], RecentStatsLifetime=100, DCRecentStatsLifetime=120, DCStatsLifetime=180
+    )
+    assert column(history, "TrueRecentDCSelectWaittime")[-1] == 120
