@@ -29,6 +29,7 @@ SLOT_ATTRIBUTES = (
     "MyCurrentTime",
 )
 
+_STATES = ("Owner", "Unclaimed", "Matched", "Claimed", "Preempting", "Backfill", "Drained")
 _TOTALS = ("Slots", "Cpus", "Memory", "GPUs", "StrandedCpus")
 
 
@@ -104,8 +105,8 @@ def _primary(ads: Iterable[Ad]) -> Iterator[Ad]:
 
 
 def _state(ad: Ad) -> str:
-    state = ad.get("State")
-    return state.capitalize() if isinstance(state, str) else "Unknown"
+    state = str(ad.get("State")).capitalize()
+    return state if state in _STATES else "Unknown"
 
 
 def _machine_name(ad: Ad) -> str:

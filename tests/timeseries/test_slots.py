@@ -41,6 +41,11 @@ def test_memory_that_is_no_number_strands_nothing():
     assert (free["Cpus"], free["Memory"], free["StrandedCpus"]) == (8, 0, 0)
 
 
+def test_a_state_that_htcondor_does_not_have_is_unknown():
+    totals = state_totals(slot("a", state, 1, 1) for state in ("", "x" * 5000, None, 3, "OWNER"))
+    assert (totals["Unknown"]["Cpus"], totals["Owner"]["Cpus"]) == (4, 1)
+
+
 def test_machines_gather_their_slots():
     keys = ("machine", "cpus", "claimed_cpus", "free_cpus", "stranded_cpus", "free_memory")
     assert [[row[key] for key in keys] for row in machines(reversed(ADS))] == [
