@@ -38,4 +38,4 @@ $(BIN)/uv:
 
 .venv/.dev: pyproject.toml requirements.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev,postgresql]'
-	touch $@
+	touch .venv/.run $@

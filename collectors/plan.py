@@ -110,7 +110,7 @@ def _varied(text: str) -> tuple[Variant, ...]:
         close = suggest_knob(bare)
         advice = f"did you mean {close}?" if close else "give one such as NEGOTIATOR_INTERVAL"
         raise InputError(f"--vary {name}: the simulated pool does not model this knob; {advice}")
-    name = name if knob.family else name.upper()
+    name = name.removesuffix(bare).upper() + knob.name + bare[len(knob.name) :]
     # Semicolons separate values that hold commas themselves.
     pieces = listed.split(";" if ";" in listed else ",")
     values = list(dict.fromkeys(filter(None, map(str.strip, pieces))))

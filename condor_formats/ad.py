@@ -13,3 +13,9 @@ class Expression:
 # None is ClassAd's undefined.
 Value = int | float | bool | str | Expression | None
 Ad = dict[str, Value]
+
+
+def figure(ad: Ad, attribute: str) -> float | None:
+    """An attribute's number, or None if it is missing or anything else."""
+    value = ad.get(attribute)
+    return float(value) if isinstance(value, int | float) else None

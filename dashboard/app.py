@@ -18,6 +18,7 @@ from dash import (
     no_update,
 )
 from dash.development.base_component import Component
+from flask_compress import Compress
 
 from condor_formats.errors import CarawayError
 from dashboard.console import Console
@@ -30,9 +31,14 @@ PARTS = PAGE_PARTS + STATUS_PARTS
 REFRESH_MS, PROGRESS_MS = 2000, 300
 TICK = "tick.data"
 
+# Dash would ask for Plotly only when the first chart arrives, and it takes a second to load.
 INDEX = """<!DOCTYPE html>
 <html lang="en">
-<head>{%metas%}<title>{%title%}</title><link rel="icon" href="{icon}">{%css%}</head>
+<head>
+{%metas%}<title>{%title%}</title>{%css%}
+<link rel="icon" href="{prefix}assets/icons/logo.svg">
+<script async src="{prefix}_dash-component-suites/plotly/package_data/plotly.min.js"></script>
+</head>
 <body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
 </html>"""
 
@@ -166,15 +172,16 @@ def create_app(console: Console) -> Dash:
         __name__,
         title="Caraway",
         update_title=None,
-        index_string=INDEX.replace("{icon}", f"{prefix}assets/icons/logo.svg"),
+        index_string=INDEX.replace("{prefix}", prefix),
         assets_folder=str(_assets_folder()),
         url_base_pathname=prefix,
-        compress=True,
         suppress_callback_exceptions=True,
         add_log_handler=False,
         shared_storage=None,
         enable_mcp=False,
     )
+    # Dash's own `compress` insists on gzip, which takes ten times as long over its scripts.
+    Compress(app.server)
     app.layout = _frame(prefix)
     screens = Screens(console)
     _add_refresh(app, screens)

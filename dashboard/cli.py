@@ -64,6 +64,8 @@ def _complain(message: str, status: int) -> int:
 def main() -> NoReturn:
     # Loading libraries makes many objects and no garbage. Looking less often starts quicker.
     gc.set_threshold(50_000)
+    # A request waits for the GIL many times, and by default 5 ms each while a pool is simulated.
+    sys.setswitchinterval(0.001)
     # By default SIGTERM skips all cleaning up, which would leave workers and temporary files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Workers are started with `python -c`, which would import from the working folder first.

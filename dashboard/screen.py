@@ -72,6 +72,8 @@ FORMS = {"range": chrome.set_range, "cancel": _cancel, "restart": _restart}
 
 def _mistake(view: View, error: CarawayError) -> list[Part]:
     if isinstance(error, NoPoolsError):
+        if view.console.health().sampling:
+            return [html.P("Waiting for the first samples…", className="progress")]
         return [blocks.notice([f"{error} ", blocks.link("Open Overview", view.link("overview"))])]
     reset = blocks.link("Reset this page", view.link(view.path))
     return [blocks.notice([f"{error} ", reset], "critical")]
@@ -157,6 +159,7 @@ class Screens:
             return Screen({name: _drawn(part) for name, part in parts.items()}, LONGEST_KEEP)
 
         keep = page.refresh_seconds
+        filling = view.console.health().catching_up
         try:
             page.prepare(view)
             parts["body"] = page.body(view)
@@ -171,4 +174,4 @@ class Screens:
         parts["time"] = _unless_mistaken(lambda v: chrome.time_tools(v, page.has_range(v)), view)
         parts["inputs"] = _unless_mistaken(page.inputs, view)
         parts["controls"] = _unless_mistaken(page.controls, view)
-        return Screen({name: _drawn(part) for name, part in parts.items()}, keep)
+        return Screen({name: _drawn(part) for name, part in parts.items()}, 0 if filling else keep)

@@ -59,6 +59,15 @@ class AccountingAds:
         return [self._built[record] for record in self._readings]
 
 
+def unmatched_ads(accountant: Accountant, stamp: Ad) -> list[Ad]:
+    """Submitters who were never matched. The pool collector is not told of them."""
+    return [
+        stamp | _ad(record, _read(accountant, record))
+        for record in accountant.submitters.values()
+        if record.factor is not None and not record.ever_matched
+    ]
+
+
 def numbered_ad(accountant: Accountant) -> Ad:
     """The single ad that `condor_userprio -l -allusers` prints."""
     records = [*accountant.groups.values(), *accountant.submitters.values()]

@@ -5,6 +5,7 @@ from collections import deque
 
 from condor_formats.ad import Ad
 from pool_engine.accountant import Accountant, Record
+from pool_engine.accounting_ads import unmatched_ads
 from pool_engine.clock import CYCLE, LAST, NEGOTIATOR_PUSH, Timer
 from pool_engine.cycle_stats import CycleStats, publish_cycles
 from pool_engine.group_rounds import GroupRounds
@@ -69,6 +70,7 @@ class Negotiator:
         self._rescheduled = self._reconfig_waits = False
         self._push_waits = True
         self._live_ad: Ad | None = None
+        self._unmatched: list[Ad] | None = []
         self._stalemate: Stalemate | None = None
         self._pusher = Timer(clock, self._push, NEGOTIATOR_PUSH)
         self._starter = Timer(clock, self._start_cycle, CYCLE)
@@ -93,6 +95,12 @@ class Negotiator:
         if self._live_ad is None and self._last_end is not None:
             self._live_ad = self._ad(self._last_end)
         return self._live_ad
+
+    def unmatched(self) -> list[Ad]:
+        """The records that only `condor_userprio -allusers` shows, as of the latest cycle."""
+        if self._unmatched is None:
+            self._unmatched = unmatched_ads(self.accountant, self._accounting_stamp())
+        return self._unmatched
 
     def mean_period(self) -> float | None:
         if self._last_end is None or self._finished < 2:
@@ -124,7 +132,7 @@ class Negotiator:
         self._cycles.appendleft(stats)
         self._finished += 1
         self._in_cycle = False
-        self._live_ad = None
+        self._live_ad = self._unmatched = None
         self._count_duty(now)
         self._earliest, unprompted = self._pace.after(self._began, now)
         self._starter.set(max(unprompted, now))
@@ -161,12 +169,11 @@ class Negotiator:
         publish_cycles(ad, self._cycles, self._exact_period)
         return ad
 
+    def _accounting_stamp(self) -> Ad:
+        updated = self.accountant.last_update
+        return {"MyType": "Accounting", "NegotiatorName": NAME, "LastUpdate": updated}
+
     def _push_accounting(self, active: list[Record]) -> None:
-        accountant = self.accountant
-        stamp: Ad = {
-            "MyType": "Accounting",
-            "NegotiatorName": NAME,
-            "LastUpdate": accountant.last_update,
-        }
+        accountant, stamp = self.accountant, self._accounting_stamp()
         records = [*accountant.groups.values(), *[r for r in active if r.ever_matched]]
         self._site.collector.accounting.update(accountant, records, stamp, self._clock.epoch())

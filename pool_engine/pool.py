@@ -65,6 +65,8 @@ class Pool:
                 return list(collector.negotiators.values())
             case "submitter":
                 return list(collector.submitters.values())
+            case "accounting" if via == "direct":
+                return collector.accounting.ads() + self._negotiator.unmatched()
             case "accounting":
                 return collector.accounting.ads()
             case "slots":
@@ -74,6 +76,7 @@ class Pool:
         raise ValueError(f"a pool has no ads of kind {kind}")
 
     def userprio(self) -> Ad:
+        """Every record, in the numbered form of `condor_userprio -l`."""
         return numbered_ad(self._negotiator.accountant)
 
     def jobs(self) -> Iterator[Ad]:

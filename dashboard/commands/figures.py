@@ -7,6 +7,7 @@ from condor_formats.errors import InputError
 from dashboard.commands.output import format_table
 from timeseries.catalogue import canonical, describe, is_declared
 from timeseries.query import Query, export_csv
+from timeseries.quotas import quota_tree
 from timeseries.records import KINDS
 from timeseries.sawtooth import measure
 
@@ -28,12 +29,14 @@ def check_metrics(run: Run, request: RunRequest) -> None:
     export_csv(run.history, Query(pools, request.kinds[0], metrics=request.metrics))
 
 
-def figures(run: Run, request: RunRequest) -> str:
+def figures(run: Run, request: RunRequest, every_metric: bool) -> str:
+    """Without `every_metric`, those that have nothing to measure are left out."""
     heading = f"Simulated for {run.end - run.start} s with seed {request.options.seed}."
     tables = [
-        _table(_teeth(run, request), left=(0, 1, 8)),
+        _table(_teeth(run, request, every_metric), left=(0, 1, 8)),
         _table(_outcomes(run.variants)),
         _table(_shares(run.variants)),
+        _table(_quotas(run)),
         _table(_overstated(run.variants)),
     ]
     return "\n\n".join([heading, *filter(None, tables)])
@@ -45,14 +48,16 @@ def _table(rows: Iterator[list[str]], left: tuple[int, ...] = (0,)) -> str:
     return format_table(listed, left) if len(listed) > 1 else ""
 
 
-def _teeth(run: Run, request: RunRequest) -> Iterator[list[str]]:
-    [kind] = request.kinds
+def _teeth(run: Run, request: RunRequest, every_metric: bool) -> Iterator[list[str]]:
+    kind = request.kinds[0]
     yield ["variant", "metric", "low", "high", "mean", "drop", "period", "mean error", ""]
     for metric in map(canonical, request.metrics):
         for variant in run.variants:
             names = run.history.names(variant.info.name, kind)
             for name in names:
                 teeth = measure(run.history, variant.info.name, name, metric, kind=kind)
+                if not (every_metric or teeth.high):
+                    continue
                 yield [
                     _short_name(variant),
                     metric if len(names) == 1 else f"{metric} of {name}",
@@ -83,6 +88,8 @@ def _outcomes(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
 
 def _shares(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
     shares = [variant.outcome.shares for variant in variants]
+    if all(len(share) < 2 for share in shares):
+        return
     submitters = sorted(
         set().union(*shares), key=lambda name: (-max(s.get(name, 0) for s in shares), name)
     )
@@ -92,6 +99,20 @@ def _shares(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
     if rest := submitters[MAX_SHARES_SHOWN:]:
         totals = (sum(share.get(name, 0) for name in rest) for share in shares)
         yield [f"{len(rest)} others", *map(_percent, totals)]
+
+
+def _quotas(run: Run) -> Iterator[list[str]]:
+    yield ["quota: configured / effective / used", *map(_short_name, run.variants)]
+    trees = [
+        quota_tree(latest.ad for latest in run.history.latest_ads(variant.info.name, "accounting"))
+        for variant in run.variants
+    ]
+    cells = [
+        {g.group: " / ".join(map(_number, (g.configured, g.effective, g.used))) for g in tree}
+        for tree in trees
+    ]
+    for group in dict.fromkeys(group for column in cells for group in column):
+        yield [group, *(column.get(group, _UNKNOWN) for column in cells)]
 
 
 def _overstated(variants: Sequence[VariantResult]) -> Iterator[list[str]]:

@@ -70,8 +70,8 @@ def compare(
 ) -> None:
     """Run one workload under several values of a knob.
 
-    It prints the teeth of each metric, waiting times, utilisation and shares. Without --vary, the
-    scenario's own variants are compared.
+    It prints the teeth of each metric, waiting times, utilisation, shares and quotas. Without
+    --vary, the scenario's own variants are compared.
     """
     from collectors.plan import scenario_of
     from collectors.runs import run
@@ -84,14 +84,15 @@ def compare(
     if as_csv:
         _print_samples(request)
         return
-    request = replace(request, metrics=request.metrics or COMPARED_METRICS)
+    kinds = tuple(dict.fromkeys((*request.kinds, "accounting")))
+    request = replace(request, kinds=kinds, metrics=request.metrics or COMPARED_METRICS)
     result = run(request)
     check_metrics(result, request)
     say_notes(
         (note for variant in result.variants for note in variant.notes),
         (knob for variant in result.variants for knob in variant.ignored),
     )
-    click.echo(figures(result, request))
+    click.echo(figures(result, request, every_metric=bool(metrics)))
 
 
 def _request(

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from condor_formats.ad import Ad
+from condor_formats.ad import Ad, figure
 from dashboard.pages.page import Page
 from dashboard.parts import blocks, charts, controls, names, quotas
 from dashboard.parts.blocks import Part
 from dashboard.parts.charts import Chart, Panel
-from dashboard.parts.names import figure
 from dashboard.parts.tables import Column, Row, table
 from dashboard.view import View
+from timeseries.quotas import is_group
 
 MAX_DRAWN = 8
 HELD = "WeightedResourcesUsed"
@@ -103,7 +103,7 @@ def draw_body(view: View) -> list[Part]:
                 " To see them here, import the output of condor_userprio -l on Overview."
             )
         ]
-    groups = [name for name, ad in ads.items() if names.is_group(ad)]
+    groups = [name for name, ad in ads.items() if is_group(ad)]
     users = [name for name in accounts if name not in groups]
     tree = quotas.quota_rows(ads.values())
     drawn = [_chart(view, panel, users, ads) for panel in BY_SUBMITTER if users]

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from dash import html
-from timeseries.thresholds import read_thresholds, write_thresholds
 
+from condor_formats.ad import figure
 from condor_formats.errors import InputError
 from condor_formats.source import Source
 from dashboard.console import THRESHOLDS_KEY
@@ -15,6 +15,7 @@ from dashboard.parts.findings import findings_list
 from dashboard.parts.tables import Column, Row, table
 from dashboard.view import Changes, View
 from timeseries.records import PoolInfo
+from timeseries.thresholds import read_thresholds, write_thresholds
 
 POLL_COLUMNS = (
     Column("pool", "Pool", "name"),
@@ -29,7 +30,7 @@ POLL_COLUMNS = (
 
 def _figures(view: View, pool: PoolInfo) -> list[tuple[str, str]]:
     schedds = names.current_ads(view.history, pool.name, "schedd").values()
-    duties = [names.figure(ad, "RecentDaemonCoreDutyCycle") for ad in schedds]
+    duties = [figure(ad, "RecentDaemonCoreDutyCycle") for ad in schedds]
     cores = {}
     if span := view.history.span(pool.name, "slots"):
         for state in view.history.names(pool.name, "slots", span[1], span[1]):

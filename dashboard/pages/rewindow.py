@@ -44,7 +44,8 @@ def _settings(view: View) -> tuple[int, list[int]]:
     window, quantum = STOCK_WINDOW, STOCK_QUANTUM
     given = "window" in view.params and "quanta" in view.params
     if not given and (name := side_by_side.schedd_of(view, view.pool)):
-        own = measure(view.history, view.pool.name, name, DEFAULT_METRICS[0], *view.range)
+        span = teeth.measured_range(view)
+        own = measure(view.history, view.pool.name, name, DEFAULT_METRICS[0], *span)
         window, quantum = own.window or window, own.quantum or quantum
     quanta = ",".join({str(max(1, quantum // share)): None for share in (2, 20)})
     window = _seconds("window", view.params.get("window", str(window)))

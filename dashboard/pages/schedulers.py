@@ -1,12 +1,14 @@
 """Schedulers: a list of a pool's schedds, and each one's performance."""
 
+import math
 from dataclasses import replace
 
 from dash.development.base_component import Component
 
+from condor_formats.ad import figure
 from condor_formats.errors import InputError
 from dashboard.pages.page import Page
-from dashboard.parts import blocks, charts, controls, names
+from dashboard.parts import blocks, charts, controls
 from dashboard.parts.blocks import Part
 from dashboard.parts.charts import Chart, Panel
 from dashboard.parts.figures import bucket_figure
@@ -30,10 +32,16 @@ def _means(prefix: str) -> dict[str, str]:
     return {f"{prefix}MeanTimeToStart": "time to start", f"{prefix}MeanRunningTime": "running time"}
 
 
-RATES = Panel(
-    "Job rates",
-    {"JobSubmissionRate": "submitted", "JobStartRate": "started", "JobCompletionRate": "completed"},
-    "True rates, from the lifetime counters. They do not depend on the quantum",
+RATES = {
+    "JobSubmissionRate": "submitted",
+    "JobStartRate": "started",
+    "JobCompletionRate": "completed",
+}
+# Between two samples a rate is mostly noise. The longest range for each mean, and its name.
+RATE_MEANS = (
+    (3 * 3600, "1m", "minute"),
+    (2 * 86_400, "10m", "10 minutes"),
+    (math.inf, "1h", "hour"),
 )
 QUEUE = Panel(
     "Jobs in the queue",
@@ -42,7 +50,6 @@ QUEUE = Panel(
     "steps",
 )
 PANELS = (
-    RATES,
     QUEUE,
     Panel(
         "True and naive submission rate",
@@ -84,6 +91,13 @@ COLUMNS = (
 )
 
 
+def _rates(view: View) -> Panel:
+    start, end = view.range
+    suffix, words = next(mean for longest, *mean in RATE_MEANS if end - start <= longest)
+    help = f"Over the last {words}, from the lifetime counters: the quantum plays no part"
+    return Panel("Job rates", {f"{rate}_{suffix}": label for rate, label in RATES.items()}, help)
+
+
 def _histogram(view: View, name: str, title: str, suffix: str) -> Component:
     palette = charts.palette_of(view)
     colours = dict(zip(OUTCOMES, (palette.green, palette.sky, palette.red), strict=True))
@@ -107,7 +121,7 @@ def _histogram(view: View, name: str, title: str, suffix: str) -> Component:
     return charts.graph_card(view, title, chart, figure, "This schedd's ads hold no histogram.")
 
 
-def _chosen_charts(view: View, name: str) -> list[Chart]:
+def _chosen_panels(view: View) -> list[Panel]:
     chosen = [canonical(metric) for metric in view.params.getlist("metric")]
     known = metric_names(view.history, view.pool.name, "schedd") if chosen else []
     for metric in chosen:
@@ -115,12 +129,11 @@ def _chosen_charts(view: View, name: str) -> list[Chart]:
             raise InputError(f"no attribute named {metric!r} here; choose one from the list")
     if len(chosen) > MAX_ROWS:
         raise InputError(f"{len(chosen)} attributes are chosen; the limit is {MAX_ROWS}")
-    panels = (Panel(metric, {metric: metric}, describe("schedd", metric).help) for metric in chosen)
-    return [panel.chart(view, "schedd", [name]) for panel in panels]
+    return [Panel(metric, {metric: metric}, describe("schedd", metric).help) for metric in chosen]
 
 
 def _row(view: View, latest: LatestAd) -> Row:
-    figures = {column.key: names.figure(latest.ad, column.key) for column in COLUMNS[1:]}
+    figures = {column.key: figure(latest.ad, column.key) for column in COLUMNS[1:]}
     age = None if view.shows_run else max(0, int(view.now) - latest.time)
     return {**figures, "name": latest.name, "href": view.href({"name": latest.name}), "age": age}
 
@@ -158,9 +171,10 @@ def draw_body(view: View) -> list[Part]:
     rows = [_row(view, ad) for ad in latest if name in (None, ad.name)]
     listing = table("schedds", "Schedds", COLUMNS, rows)
     if name is None:
-        totals = [panel.chart(view, "schedd", total=True) for panel in (RATES, QUEUE)]
+        totals = [panel.chart(view, "schedd", total=True) for panel in (_rates(view), QUEUE)]
         return [listing, blocks.grid(charts.chart_cards(view, totals), "halves")]
-    drawn = _chosen_charts(view, name) + [panel.chart(view, "schedd", [name]) for panel in PANELS]
+    panels = (*_chosen_panels(view), _rates(view), *PANELS)
+    drawn = [panel.chart(view, "schedd", [name]) for panel in panels]
     histograms = [_histogram(view, name, *histogram) for histogram in HISTOGRAMS.items()]
     return [listing, blocks.grid(charts.chart_cards(view, drawn) + histograms)]
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from dash import html
 from dash.development.base_component import Component
-from timeseries.findings import Finding
 
 from condor_formats.errors import InputError
 from condor_formats.times import parse_time
 from dashboard.parts import blocks, readable
 from dashboard.parts.blocks import Part
 from dashboard.view import View
+from timeseries.findings import Finding
 from timeseries.records import PoolInfo
 
 MAX_SHOWN = 30
@@ -59,7 +59,8 @@ def _local(view: View, text: str) -> str:
         return text  # A name that only looks like a time.
 
 
-def _finding(view: View, pool: PoolInfo, finding: Finding, named: bool) -> Component:
+def _finding(view: View, pool: PoolInfo, alike: Sequence[Finding]) -> Component:
+    finding, *others = alike
     evidence = "; ".join(
         f"{key.replace('_', ' ')} {_evidence(value)}" for key, value in finding.evidence.items()
     )
@@ -71,7 +72,9 @@ def _finding(view: View, pool: PoolInfo, finding: Finding, named: bool) -> Compo
         blocks.config_lines(finding.remedy) if finding.remedy else None,
         html.P(_links(view, pool, finding), className="links"),
     ]
-    name = html.Span(f" {finding.name}", className="help") if named else None
+    several = finding.kind != "slots" and view.history.names(pool.name, finding.kind)[1:]
+    whose = f" {finding.name} and {len(others)} more" if others else f" {finding.name}"
+    name = html.Span(whose, className="help") if several else None
     summary = [blocks.badge(finding.severity), _local(view, finding.summary), name]
     folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding")
     # Without an id, a finding that comes or goes would open its neighbour.
@@ -79,11 +82,14 @@ def _finding(view: View, pool: PoolInfo, finding: Finding, named: bool) -> Compo
 
 
 def findings_list(view: View, pool: PoolInfo, findings: Sequence[Finding]) -> Component:
+    """A hundred schedds with the same teeth are one line."""
     if not findings:
         return html.P("No findings in the last hour of samples.", className="finding help")
-    several = {f.kind for f in findings if view.history.names(pool.name, f.kind)[1:]} - {"slots"}
-    shown = [_finding(view, pool, f, f.kind in several) for f in findings[:MAX_SHOWN]]
-    if rest := len(findings[MAX_SHOWN:]):
-        more = f"And {rest} more, which caraway check lists in full."
+    alike: dict[tuple[str, str, str], list[Finding]] = {}
+    for finding in findings:
+        alike.setdefault((finding.id, finding.severity, finding.summary), []).append(finding)
+    shown = [_finding(view, pool, group) for group in list(alike.values())[:MAX_SHOWN]]
+    if len(alike) > MAX_SHOWN:
+        more = f"And {len(alike) - MAX_SHOWN} more, which caraway check lists in full."
         shown.append(html.P(more, className="finding help"))
     return html.Div(shown)

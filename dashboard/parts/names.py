@@ -2,15 +2,8 @@
 
 from collections.abc import Iterable
 
-from condor_formats.ad import Ad
+from condor_formats.ad import Ad, figure
 from timeseries.history import History
-
-ROOT_GROUP = "<none>"
-
-
-def figure(ad: Ad, attribute: str) -> float | None:
-    value = ad.get(attribute)
-    return float(value) if isinstance(value, int | float) else None
 
 
 def summed(ads: Iterable[Ad], attribute: str) -> float | None:
@@ -20,10 +13,6 @@ def summed(ads: Iterable[Ad], attribute: str) -> float | None:
 
 def current_ads(history: History, pool: str, kind: str) -> dict[str, Ad]:
     return {latest.name: latest.ad for latest in history.latest_ads(pool, kind)}
-
-
-def is_group(ad: Ad) -> bool:
-    return bool(ad.get("IsAccountingGroup"))
 
 
 def leading(names: Iterable[str], ads: dict[str, Ad], attribute: str, limit: int) -> list[str]:

@@ -1,6 +1,6 @@
 """What a finished run shows: its variants side by side, their outcomes, and the twin's notes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from dash import html
 
@@ -93,20 +93,37 @@ def _outcomes(variants: Sequence[VariantResult]) -> Part:
     return table("outcomes", "Outcome", OUTCOME_COLUMNS, rows, "Over the whole run. Simulated")
 
 
-def _shares(variants: Sequence[VariantResult]) -> Part:
-    submitters = sorted({name for variant in variants for name in variant.outcome.shares})
-    if len(submitters) < 2:
-        return None
+def _by_variant(
+    key: str,
+    title: str,
+    subject: str,
+    variants: Sequence[VariantResult],
+    fractions: Sequence[Mapping[str, float]],
+    help: str,
+) -> Part:
+    """A table with a column of percentages for each variant."""
     columns = [Column(f"v{place}", v.info.label, "percent") for place, v in enumerate(variants)]
     rows = [
-        {"submitter": name}
-        | {f"v{place}": v.outcome.shares.get(name) for place, v in enumerate(variants)}
-        for name in submitters
+        {"name": name} | {f"v{place}": each.get(name) for place, each in enumerate(fractions)}
+        for name in sorted({name for each in fractions for name in each})
     ]
+    return table(key, title, [Column("name", subject, "name"), *columns], rows, help)
+
+
+def _shares(variants: Sequence[VariantResult]) -> Part:
+    shares = [variant.outcome.shares for variant in variants]
+    if all(len(each) < 2 for each in shares):
+        return None
     help = "Each submitter's part of the core-seconds that were used"
-    return table(
-        "shares", "Shares", [Column("submitter", "Submitter", "name"), *columns], rows, help
-    )
+    return _by_variant("shares", "Shares", "Submitter", variants, shares, help)
+
+
+def _rounding(variants: Sequence[VariantResult]) -> Part:
+    errors = [variant.outcome.overstated for variant in variants]
+    if all(each == errors[0] for each in errors):
+        return None
+    help = "How far the sum over all job ads lies above the truth. A dash means not rounded"
+    return _by_variant("rounding", "Values overstated", "Attribute", variants, errors, help)
 
 
 def _quotas(view: View, variants: Sequence[VariantResult]) -> Part:
@@ -159,6 +176,7 @@ def results(view: View, scenario: Scenario | None) -> list[Part]:
         *_notes(variants),
         *teeth.comparison(view, sides, _rows(view, scenario)),
         _outcomes(variants),
+        _rounding(variants),
         _shares(variants),
         _quotas(view, variants),
         _visits(view, variants),

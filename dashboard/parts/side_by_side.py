@@ -15,6 +15,7 @@ from dashboard.parts.figures import Stroke, Trace
 from dashboard.view import View
 from timeseries.catalogue import canonical, describe
 from timeseries.query import Query, metric_names
+from timeseries.quotas import is_group
 from timeseries.records import KINDS, PoolInfo
 
 MAX_SIDES = 6
@@ -104,7 +105,7 @@ def _names(view: View, pool: PoolInfo, row: Row) -> list[str]:
     ads = names.current_ads(view.history, pool.name, row.kind) if found[1:] else {}
     if row.kind == "accounting":
         groups = row.metrics[0] in GROUP_METRICS
-        found = [name for name in found if names.is_group(ads.get(name, {})) == groups] or found
+        found = [name for name in found if is_group(ads.get(name, {})) == groups] or found
     return names.leading(found, ads, row.metrics[0], MAX_NAMES)
 
 

@@ -20,12 +20,20 @@ COLUMNS = (
 )
 
 
+def measured_range(view: View) -> tuple[int, int]:
+    """A day holds teeth enough, and measuring reads some twenty attributes in full."""
+    start, end = view.range
+    return max(start, end - 86_400), end
+
+
 def _measured(view: View, side: Side, row: Row) -> Teeth:
     name = side_by_side.schedd_of(view, side.pool)
     if name is None:
         return Teeth("no schedd")
     pool, metric = side.pool.name, row.metrics[0]
-    return measure(view.history, pool, name, metric, *view.range, side.window, side.quantum)
+    return measure(
+        view.history, pool, name, metric, *measured_range(view), side.window, side.quantum
+    )
 
 
 def comparison(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[Part]:
@@ -44,7 +52,7 @@ def comparison(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[P
         if teeth.samples
     ]
     help = (
-        "Measured from the samples in this range, not taken from config."
-        " The first window after each start is left out."
+        "Measured from the samples, not taken from config: up to the last day of this range,"
+        " without the first window after each start"
     )
     return [*parts, table("teeth", "Sawtooth figures", COLUMNS, figures, help) if figures else None]

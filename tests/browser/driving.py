@@ -90,7 +90,7 @@ class Visit:
 
     def refreshes(self, count):
         for _ in range(count):
-            with self.page.expect_response("**/_dash-update-component"):
+            with self.page.expect_response(lambda reply: "_dash-update-component" in reply.url):
                 pass
 
     @property

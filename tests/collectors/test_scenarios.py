@@ -127,7 +127,7 @@ def pools(name, seconds, **options):
 
 def test_only_the_factor_that_equals_the_default_vanishes_and_only_in_the_old_version():
     def users(pool):
-        names = (value for key, value in pool.userprio().items() if key.startswith("Name"))
+        names = (ad["Name"] for ad in pool.poll("accounting", "direct"))
         return {name.partition("@")[0] for name in names if name.startswith("a.")}
 
     idle = Source("idle", "once start=1h")

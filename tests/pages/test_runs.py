@@ -6,11 +6,8 @@ import pytest
 from collectors.scenario import scenario_names
 from dashboard.run_links import MAX_TEXT_BYTES
 
-FIELDS = dict.fromkeys(
-    "knob values window machines cores duration seed config workload scenario set"
-    " setfactor event step".split(),
-    "",
-)
+FIELDS = dict.fromkeys(("knob", "values", "window", "machines", "cores", "duration", "seed"), "")
+FIELDS |= dict.fromkeys(("config", "workload", "scenario", "set", "setfactor", "event", "step"), "")
 GROUPS = """
 GROUP_NAMES = physics, chemistry
 GROUP_QUOTA_DYNAMIC_physics = 0.25

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from condor_formats.ad import figure
 from condor_formats.config import Config
 from timeseries.findings.check import Check, Evidence, Observation
 from timeseries.findings.cycles import NEGOTIATOR
@@ -49,8 +50,7 @@ def _group_factor(name: str, groups: Mapping[str, float]) -> float | None:
 
 
 def _number(record: LatestAd, attribute: str) -> float:
-    value = record.ad.get(attribute)
-    return value if isinstance(value, int | float) else 0
+    return figure(record.ad, attribute) or 0
 
 
 def _loss(pool: Inspection, name: str) -> Observation | None:

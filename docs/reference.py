@@ -1,0 +1,115 @@
+"""Writes reference.md from the declarations in the code. Run it with `make docs`."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import click
+
+from condor_formats.knobs import KNOBS, Knob
+from dashboard.cli import cli
+from dashboard.routes import ROUTES
+from timeseries.catalogue import HISTOGRAMS, METRICS
+from timeseries.csv_writer import csv_header
+from timeseries.findings import CHECKS
+from timeseries.records import KINDS
+from timeseries.thresholds import DEFAULT_THRESHOLDS, write_thresholds
+
+PAGE = Path(__file__).with_suffix(".md")
+
+INTRODUCTION = """# Reference
+
+Generated from the declarations in the code by `make docs`. The commands, options, routes, formats,
+metric names and finding ids on this page are public, as are the [input files](files.md) and the
+[store](storage.md): what works with one release keeps working with every later one. The Python
+modules, the pages' own routes and the wording of messages and tables are internal.
+
+[Commands](#commands) · [Routes](#routes) · [Formats](#formats) · [Findings](#findings) ·
+[Metrics](#metrics) · [Knobs](#knobs)"""
+
+FORMATS = f"""## Formats
+
+**Sample CSV.** The columns are `{csv_header([]).decode().strip()}` and then one per metric,
+with a row per sample. Times read `2026-12-25T17:16:21Z`, numbers are exact, and a gap is an empty
+cell. Text that a spreadsheet would run as a formula gets a leading `'`, which `import` takes off
+again. The kinds are {", ".join(f"`{kind}`" for kind in KINDS)}.
+
+**`check --json`** prints a list of objects with `id`, `severity`, `name`, `summary`, `evidence` and
+`remedy`. The exit status is 0, 1 or 2 for `info`, `warning` or `critical`, whichever is worst, and
+3 if the check could not be made.
+
+**Thresholds** are CSV. A file lists only the rows that it changes. These are the defaults:
+
+```csv
+{write_thresholds(DEFAULT_THRESHOLDS).strip()}
+```"""
+
+METRIC_PATTERNS = """Any numeric attribute of an ad is stored and can be charted, whether or not it
+is listed here. Some names follow a pattern:
+
+| Name | Is |
+|---|---|
+| `RecentX` | the daemon's own count of `X` over its window |
+| `TrueRecentX` | the same over a window that slides smoothly, from the lifetime counter |
+| `PublishedRecentX` | the daemon's own value, beside one redrawn by `--window` and `--quantum` |
+| `LastNegotiationCycleX0` | of kind `negotiator`: the cycle metric `X`, by its index in the ad |
+| `JobsCompletedRuntimes_0` | a bucket of a histogram, counted from 0 |"""
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def line(cells: Iterable[object]) -> str:
+        return "| " + " | ".join(str(cell).replace("|", "\\|") for cell in cells) + " |"
+
+    return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
+
+
+def _command(command: click.Command) -> str:
+    context = click.Context(command, info_name=f"caraway {command.name}")
+    usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
+    records = (option.get_help_record(context) for option in command.params)
+    options = _table(["Option", "Meaning"], ((f"`{r[0]}`", r[1]) for r in records if r))
+    return f"### `{usage}`\n\n{' '.join((command.help or '').split())}\n\n{options}"
+
+
+def _metrics() -> Iterable[str]:
+    for kinds, metrics in groupby(METRICS, lambda metric: metric.kinds):
+        rows = (
+            (f"`{m.name}`", f"{m.value}, derived" if m.formula else m.value, m.unit, m.help)
+            for m in metrics
+        )
+        yield f"### Of kind {', '.join(kinds)}"
+        yield _table(["Metric", "Value", "Unit", "Meaning"], rows)
+    yield "### Histograms"
+    yield _table(["Histogram", "Meaning"], ((f"`{h.name}`", h.help) for h in HISTOGRAMS))
+
+
+def _knob(knob: Knob) -> list[str]:
+    accepts = knob.type if knob.low is None else f"{knob.type} from {knob.low:.10g}"
+    accepts += "" if knob.high is None else f" to {knob.high:.10g}"
+    name = f"`{knob.name}…`" if knob.family else f"`{knob.name}`"
+    return [name, f"`{knob.default}`" if knob.default else "", accepts, knob.help]
+
+
+def reference() -> str:
+    sections = [
+        INTRODUCTION,
+        "## Commands",
+        " ".join((cli.help or "").split("\n\n", 1)[1].split()),
+        *map(_command, cli.commands.values()),
+        "## Routes",
+        _table(["Route", "Gives"], ((f"`/{r.path.replace('path:', '')}`", r.help) for r in ROUTES)),
+        FORMATS,
+        "## Findings",
+        _table(["Id", "Says"], ((f"`{check.id}`", check.help) for check in CHECKS)),
+        "## Metrics",
+        METRIC_PATTERNS,
+        *_metrics(),
+        "## Knobs",
+        "The knobs that the simulated pool models. Those named `SIM_*` are not HTCondor's.",
+        _table(["Knob", "Default", "Accepts", "Meaning"], map(_knob, KNOBS)),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")
