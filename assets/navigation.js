@@ -95,6 +95,9 @@
   document.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && event.target.matches(".form .field input")) {
       event.target.closest(".form").querySelector(".submit").click();
+    } else if (event.key === "Tab") {
+      // With their stand-ins hidden (see controls.css), drop-downs take the focus themselves.
+      for (const button of document.querySelectorAll(".dash-dropdown")) button.tabIndex = 0;
     } else if (event.key === "Escape") {
       document.querySelector("details.menu[open]")?.removeAttribute("open");
     }

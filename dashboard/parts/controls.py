@@ -7,7 +7,7 @@ import orjson
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from dashboard.parts.blocks import Part, attributes, link, origin_badge
+from dashboard.parts.blocks import Part, action, attributes, link, origin_badge
 from dashboard.run_links import run_params
 from dashboard.view import Changes, View
 
@@ -15,10 +15,9 @@ from dashboard.view import Changes, View
 FormHandler = Callable[[View, Mapping[str, str]], Changes]
 
 
-def _labelled(label: str, id: dict[str, str], control: Component, class_name: str) -> Component:
+def _label(text: str, id: dict[str, str]) -> Component:
     # Dash writes a dict id into the page as JSON with sorted keys.
-    target = orjson.dumps(id, option=orjson.OPT_SORT_KEYS).decode()
-    return html.Div([html.Label(label, htmlFor=target), control], className=class_name)
+    return html.Label(text, htmlFor=orjson.dumps(id, option=orjson.OPT_SORT_KEYS).decode())
 
 
 def choice(
@@ -46,10 +45,13 @@ def choice(
         placeholder=placeholder,
         maxHeight=340,
     )
-    control = _labelled(label, id, dropdown, "control wide" if several else "control")
-    # The script tells a viewer's change from the server's by comparing with this.
-    setattr(control, "data-shown", orjson.dumps(value).decode())
-    return control
+    return html.Div(
+        [_label(label, id), dropdown],
+        className="control wide" if several else "control",
+        role="group",
+        # The script tells a viewer's change from the server's by comparing with `data-shown`.
+        **attributes(aria_label=label, data_shown=orjson.dumps(value).decode()),
+    )
 
 
 def pool_choice(view: View) -> list[Part]:
@@ -76,7 +78,7 @@ def segments(label: str, items: Sequence[tuple[str, str, bool]]) -> Component:
 def field(form: str, name: str, label: str, value: str, hint: str = "", **more: Any) -> Component:
     id = {"form": form, "field": name}
     box = dcc.Input(id=id, value=value, type="text", placeholder=hint, spellCheck=False, **more)
-    return _labelled(label, id, box, f"field field-{name}")
+    return html.Div([_label(label, id), box], className=f"field field-{name}")
 
 
 def text_field(
@@ -85,10 +87,8 @@ def text_field(
     """Lines that can be typed, pasted or loaded from a file."""
     id = {"form": form, "field": name}
     area = dcc.Textarea(id=id, value=value, placeholder=hint, rows=rows, spellCheck=False)
-    control = _labelled(label, id, area, "field text-field")
-    load = attributes(data_action="load-file", aria_label=f"Load a file into {label}")
-    control.children.insert(1, html.Button("Load a file…", className="tool", **load))
-    return control
+    load = action("Load a file…", "load-file", aria_label=f"Load a file into {label}")
+    return html.Div([_label(label, id), load, area], className="field text-field")
 
 
 def form(name: str, fields: Sequence[Part], submit: str, class_name: str = "") -> Component:

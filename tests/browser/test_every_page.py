@@ -51,9 +51,8 @@ def test_the_keyboard_alone_reaches_a_page_a_pool_and_a_range(server, visit):
     press_on("1h")
     tab.drawn()
     press_on("quantum 20 s")
-    expect(tab.page.get_by_role("listbox")).to_be_visible()
-    keyboard.type("quantum 10")
-    expect(tab.page.get_by_role("option")).to_have_count(1)
+    expect(tab.page.locator(".dash-dropdown-content input:focus")).to_have_count(1)
+    keyboard.press("ArrowDown")
     keyboard.press("Enter")
     tab.wait_for("() => location.search.includes('pool')")
     assert tab.params == {"from": ["now-1h"], "pool": ["sim:sawtooth:quantum-10"]}
