@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from condor_formats.ad import Ad, Value
 from condor_formats.errors import InputError
+from timeseries.slots import SLOT_ATTRIBUTES
 
 MAX_NAME_LENGTH = 500
 # The start of the year 2200. A larger time is in milliseconds, or is no time at all.
@@ -106,6 +107,11 @@ def _buckets(attribute: str, text: str) -> dict[str, int]:
 @lru_cache(maxsize=256)
 def _bucket_names(attribute: str) -> list[str]:
     return [f"{attribute}_{index}" for index in range(64)]
+
+
+def slot_fields(ad: Ad) -> Ad:
+    """The part of a slot's ad that is kept. The rest is bulky, and holds its claim ids."""
+    return {name: ad[name] for name in SLOT_ATTRIBUTES if name in ad}
 
 
 def without_secrets(ad: Ad) -> Ad:

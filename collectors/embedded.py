@@ -5,10 +5,9 @@ from collections.abc import Callable
 
 from collectors.normaliser import Normaliser
 from collectors.plan import PlannedPool
-from collectors.runs import AD_KINDS
 from pool_engine.pool import Pool
 from timeseries.history import History
-from timeseries.records import Batch, Poll
+from timeseries.records import AD_KINDS, Batch, Poll
 
 BACKFILL = 3600
 # Further behind than this, as after a night's suspend, the pool restarts instead of catching up.

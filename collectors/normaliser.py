@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Self
 
 from collectors.ad_fields import as_time, kind_of, name_of, numbers_of, time_of, without_secrets
+from collectors.ad_fields import slot_fields as slot_fields
 from collectors.cycle_rows import new_cycles
+from collectors.slot_rows import SlotRows
 from condor_formats.ad import Ad
 from condor_formats.errors import InputError
 from timeseries.history import History
-from timeseries.records import KINDS, Batch, Event, LatestAd, PoolInfo, Sample, SlotAds
-from timeseries.slots import SLOT_ATTRIBUTES, state_totals
+from timeseries.records import DAEMON_KINDS, KINDS, Batch, Event, LatestAd, PoolInfo, Sample
 
 MAX_NAMES_PER_KIND = 100_000
 
-# Submitter and accounting ads repeat their daemon's start time; its restart is marked once.
-_DAEMON_KINDS = ("schedd", "negotiator", "collector")
+# Submitter and accounting ads repeat these, but only the daemon itself gets the mark.
 _LIFE = ("DaemonStartTime", "DaemonLastReconfigTime")
 # A daemon reads its config as it starts, and that is no reconfig.
 _START_UP_SECONDS = 2
@@ -40,9 +40,7 @@ class Normaliser:
         self._seen: dict[str, dict[str, _Seen]] = {kind: {} for kind in KINDS}
         self._batch_ads: list[LatestAd] = []
         self._places: dict[tuple[str, str], int] = {}
-        self._slot_ads: list[Ad] = []
-        self._kept_slot_ads: list[Ad] = []
-        self._slot_totals: dict[str, dict[str, float]] = {}
+        self._slots = SlotRows()
 
     @classmethod
     def resume(cls, pool: PoolInfo, history: History) -> Self:
@@ -51,7 +49,7 @@ class Normaliser:
         for kind, seen in normaliser._seen.items():
             for latest in history.latest_ads(pool.name, kind):
                 seen[latest.name] = _Seen(latest.ad, latest.time)
-            if kind in _DAEMON_KINDS:
+            if kind in DAEMON_KINDS:
                 for name in set(history.names(pool.name, kind)) - set(seen):
                     seen[name] = _departed(history, pool.name, kind, name)
         return normaliser
@@ -83,7 +81,7 @@ class Normaliser:
                     self._note_arrival(batch, kind, name, time)
                 self._add_ad(batch, kind, name, ad, time)
         if slot_ads or "slots" in complete:
-            self._add_slots(batch, slot_ads, time)
+            self._slots.add(batch, slot_ads, time)
         if time is not None:
             for kind, names in listed.items():
                 self._note_departures(batch, kind, names, time)
@@ -94,7 +92,7 @@ class Normaliser:
         batch.samples.append(sample)
         life: Ad = {attribute: values.get(attribute) for attribute in _LIFE}
         seen = self._seen[kind].get(name)
-        if seen is not None and kind in _DAEMON_KINDS:
+        if seen is not None and kind in DAEMON_KINDS:
             batch.events.extend(_life_events(kind, name, seen.ad, life))
         if seen is None or life["DaemonStartTime"] is not None:
             self._remember(kind, name, life, time)
@@ -111,7 +109,7 @@ class Normaliser:
         if kind == "negotiator":
             cycles = new_cycles(ad, time, seen.ad if seen else None, seen.time if seen else 0)
             batch.samples.extend(Sample("cycle", name, *cycle) for cycle in cycles.items())
-        if seen is not None and kind in _DAEMON_KINDS:
+        if seen is not None and kind in DAEMON_KINDS:
             batch.events.extend(_life_events(kind, name, seen.ad, ad))
         self._keep_latest(batch, LatestAd(kind, name, time, without_secrets(ad)))
         self._remember(kind, name, ad, time)
@@ -144,38 +142,10 @@ class Normaliser:
             if seen[name].present:
                 batch.events.append(Event(kind, name, time, "gone"))
             # A daemon is remembered so that its return shows as a restart.
-            if kind in _DAEMON_KINDS:
+            if kind in DAEMON_KINDS:
                 seen[name] = _absent(seen[name])
             else:
                 del seen[name]
-
-    def _add_slots(self, batch: Batch, ads: list[Ad], time: int | None) -> None:
-        if time is None:
-            time = max(time_of(ad, None) for ad in ads)
-        if ads != self._slot_ads:
-            self._slot_ads = ads
-            self._kept_slot_ads = [slot_fields(ad) for ad in ads]
-            self._count_slots(batch, time)
-        batch.samples.extend(
-            Sample("slots", state, time, totals) for state, totals in self._slot_totals.items()
-        )
-        if batch.slots is None or time >= batch.slots.time:
-            batch.slots = SlotAds(time, self._kept_slot_ads)
-
-    def _count_slots(self, batch: Batch, time: int) -> None:
-        """A state that no slot is in counts 0, but a reply with no slots at all is a gap."""
-        before = self._slot_totals
-        if self._kept_slot_ads:
-            emptied = {state: dict.fromkeys(totals, 0.0) for state, totals in before.items()}
-            self._slot_totals = emptied | state_totals(self._kept_slot_ads)
-        else:
-            self._slot_totals = {}
-            batch.events.extend(Event("slots", state, time, "gone") for state in before)
-
-
-def slot_fields(ad: Ad) -> Ad:
-    """The part of a slot's ad that is kept. The rest is bulky, and holds its claim ids."""
-    return {name: ad[name] for name in SLOT_ATTRIBUTES if name in ad}
 
 
 def _with_histograms(attributes: frozenset[str]) -> list[str]:

@@ -10,17 +10,7 @@ from condor_formats.errors import InputError
 from pool_engine.pool import Outcome, Pool
 from timeseries.memory import MemoryHistory
 from timeseries.query import stored_inputs
-from timeseries.records import KINDS, Batch, PoolInfo
-
-AdKind = Literal["schedd", "negotiator", "submitter", "accounting", "slots", "collector"]
-AD_KINDS: tuple[AdKind, ...] = (
-    "schedd",
-    "negotiator",
-    "submitter",
-    "accounting",
-    "slots",
-    "collector",
-)
+from timeseries.records import AD_KINDS, KINDS, Batch, PoolInfo
 
 RUN_START = 1_767_225_600  # 2026-01-01T00:00:00Z
 
@@ -132,7 +122,7 @@ def _kept_attributes(request: RunRequest) -> frozenset[str] | None:
     return frozenset({"JobsStarted"}).union(*inputs)
 
 
-def _strides(request: RunRequest) -> dict[AdKind, int]:
+def _strides(request: RunRequest) -> dict[str, int]:
     """The kinds of ad to ask for, and every how many polls."""
     wanted = set(request.kinds)
     if "cycle" in wanted:

@@ -1,7 +1,7 @@
 """The newest values of the pools being sampled, under Prometheus's naming rules."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4 as CONTENT_TYPE
@@ -9,7 +9,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from collectors.health import Health
-from condor_formats.ad import Value
+from condor_formats.ad import Ad, figure
 from dashboard.console import Console
 from timeseries.catalogue import METRICS, Metric, describe
 from timeseries.history import History
@@ -113,16 +113,13 @@ def _kind_families(
         family = make(metric_name(kind, metric), metric.help, labels=("pool", "origin", "name"))
         scale = _UNITS.get(metric.unit, ("", 1))[1]
         for labels, values in rows:
-            value = values.get(metric.name)
-            if isinstance(value, int | float):
+            if (value := figure(values, metric.name)) is not None:
                 family.add_metric(labels, value * scale)
         if family.samples:
             yield family
 
 
-def _newest_values(
-    history: History, pool: str, kind: str, now: int
-) -> Iterator[tuple[str, Mapping[str, Value]]]:
+def _newest_values(history: History, pool: str, kind: str, now: int) -> Iterator[tuple[str, Ad]]:
     since = now - AD_LIFETIME
     if kind not in ("cycle", "slots"):
         yield from ((ad.name, ad.ad) for ad in history.latest_ads(pool, kind) if ad.time >= since)

@@ -93,8 +93,6 @@ def serve(
 
 def _address(listener: socket.socket, url_prefix: str) -> str:
     host, port = listener.getsockname()[:2]
-    return (
-        f"http://[{host}]:{port}{url_prefix}"
-        if ":" in host
-        else f"http://{host}:{port}{url_prefix}"
-    )
+    if ":" in host:
+        host = f"[{host}]"
+    return f"http://{host}:{port}{url_prefix}"

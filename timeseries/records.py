@@ -6,6 +6,9 @@ from typing import Literal, NamedTuple
 from condor_formats.ad import Ad
 
 KINDS = ("schedd", "negotiator", "cycle", "submitter", "accounting", "slots", "collector")
+# Cycles are read out of the negotiator's ad, and have none of their own.
+AD_KINDS = tuple(kind for kind in KINDS if kind != "cycle")
+DAEMON_KINDS = ("schedd", "negotiator", "collector")
 
 # HTCondor's CLASSAD_LIFETIME: after this long without an ad, a daemon's value is unknown.
 AD_LIFETIME = 900

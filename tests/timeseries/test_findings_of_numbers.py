@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from collectors.plan import PoolOptions
-from collectors.runs import AD_KINDS, RunRequest, run
+from collectors.runs import RunRequest, run
 from collectors.scenario import builtin_scenario, read_scenario, scenario_names
 from tests.timeseries.findings import configured, found, ids
 from tests.timeseries.histories import T0, Written, column, only_name, simulated
 from timeseries.findings import CHECKS
+from timeseries.records import AD_KINDS
 
 RATE = "JobCompletionRate"
 

@@ -1,12 +1,11 @@
 """Attributes that every daemon publishes: DaemonCore's statistics and their bookkeeping."""
 
 from timeseries.catalogue.metric import declare
-
-DAEMONS = ("schedd", "negotiator", "collector")
+from timeseries.records import DAEMON_KINDS
 
 METRICS = [
     *declare(
-        DAEMONS,
+        DAEMON_KINDS,
         "counter",
         ("DCSelectWaittime", "s", "Time that the daemon spent waiting for work"),
         ("DCSignalRuntime", "s", "Time spent handling signals"),
@@ -25,7 +24,7 @@ METRICS = [
         ("UpdateSequenceNumber", "updates", "Updates that the daemon sent"),
     ),
     *declare(
-        DAEMONS,
+        DAEMON_KINDS,
         "gauge",
         ("DaemonCoreDutyCycle", "ratio", "Share of time that the daemon was busy, since its start"),
         ("RecentDaemonCoreDutyCycle", "ratio", "Share of the recent window that it was busy"),
@@ -53,7 +52,7 @@ METRICS = [
         ("DCRecentWindowMax", "s", "DaemonCore's window, rounded up to whole quanta"),
     ),
     *declare(
-        DAEMONS,
+        DAEMON_KINDS,
         "time",
         ("DaemonStartTime", "s", "When the daemon started"),
         ("DaemonLastReconfigTime", "s", "When the daemon last read its configuration"),

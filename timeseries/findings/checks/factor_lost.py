@@ -10,7 +10,6 @@ from timeseries.findings.check import Check, Evidence, Observation
 from timeseries.findings.cycles import NEGOTIATOR
 from timeseries.findings.inspection import DAY, Inspection
 from timeseries.findings.limits import Thresholds
-from timeseries.records import LatestAd
 
 _VERSION = "SIM_ACCOUNTANT_VERSION"
 _GROUP_FACTOR = "GROUP_PRIO_FACTOR_"
@@ -25,7 +24,7 @@ def _suspects(pool: Inspection) -> list[str]:
     """Submitters with their group's factor. A deleted record starts afresh, so least used first."""
     records = pool.history.latest_ads(pool.pool, "accounting")
     groups = {
-        record.name.lower(): _number(record, "PriorityFactor")
+        record.name.lower(): figure(record.ad, "PriorityFactor")
         for record in records
         if "@" not in record.name.partition("/")[0]
     }
@@ -33,13 +32,14 @@ def _suspects(pool: Inspection) -> list[str]:
         record
         for record in records
         if record.name.lower() not in groups
-        and 0 < _number(record, "PriorityFactor") == _group_factor(record.name, groups)
+        and (factor := figure(record.ad, "PriorityFactor"))
+        and factor == _group_factor(record.name, groups)
     ]
-    suspects.sort(key=lambda record: _number(record, "AccumulatedUsage"))
+    suspects.sort(key=lambda record: figure(record.ad, "AccumulatedUsage") or 0)
     return [record.name for record in suspects[:MAX_RECORDS_READ]]
 
 
-def _group_factor(name: str, groups: Mapping[str, float]) -> float | None:
+def _group_factor(name: str, groups: Mapping[str, float | None]) -> float | None:
     """The factor of the deepest group that exists: a dot in a user's name makes no group."""
     submitter, slash, negotiator = name.lower().partition("/")
     group = submitter.partition("@")[0]
@@ -47,10 +47,6 @@ def _group_factor(name: str, groups: Mapping[str, float]) -> float | None:
         if group + slash + negotiator in groups:
             return groups[group + slash + negotiator]
     return None
-
-
-def _number(record: LatestAd, attribute: str) -> float:
-    return figure(record.ad, attribute) or 0
 
 
 def _loss(pool: Inspection, name: str) -> Observation | None:
