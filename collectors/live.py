@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from collectors.ad_fields import kind_of, name_of
 from collectors.live_addresses import split_collectors
+from collectors.live_clock import CollectorClock
 from collectors.live_query import Query, QueryError, QueryProcess, require_bindings
 from collectors.normaliser import Normaliser
 from condor_formats.ad import Ad
@@ -74,6 +75,9 @@ class _Standing:
 class LivePool:
     """One collector of a high-availability list answers each poll, so nothing is doubled."""
 
+    # A poll that was missed cannot be made up.
+    behind = False
+
     def __init__(
         self,
         text: str,
@@ -85,6 +89,7 @@ class LivePool:
         self._direct = via == "direct"
         self._collectors = {address: _Standing() for address in split_collectors(text)}
         self._current = next(iter(self._collectors))
+        self._clock = CollectorClock()
         self._schedds: dict[str, _Standing] = {}
         self._normaliser = (
             Normaliser(self.info) if history is None else Normaliser.resume(self.info, history)
@@ -106,18 +111,20 @@ class LivePool:
         ok = ads is not None
         if ads is not None:
             ads = _named(ads, problems)
+            self._clock.observe(self._current, ads, now, now + time.monotonic() - began)
             if self._direct:
                 ads = self._with_direct_schedds(ads, now, deadline)
             try:
-                self._normaliser.add(batch, ads, int(now), _QUERIES)
+                self._normaliser.add(batch, ads, self._clock.time(now), _QUERIES)
                 self._add_slots(batch, now + time.monotonic() - began)
             except InputError as error:
                 ok = False
                 problems.append(f"collector {self._current}: {error}")
             self._check_standbys(now)
         standings = (*self._collectors.values(), self._slots, *self._schedds.values())
-        problems = [each.problem for each in standings if each.problem] + problems
-        batch.polls.append(Poll(int(now), ok, time.monotonic() - began, self._tell(problems, ok)))
+        lasting = (self._clock.problem, *(each.problem for each in standings))
+        message = self._tell([*filter(None, lasting), *problems], ok)
+        batch.polls.append(Poll(self._clock.time(now), ok, time.monotonic() - began, message))
         return batch
 
     def close(self) -> None:
@@ -194,7 +201,7 @@ class LivePool:
             return
         pause = min(len(ads) // _SLOTS_PER_SECOND, MAX_BACK_OFF_SECONDS)
         self._slots = _Standing(next_try=asked_at + pause)
-        self._normaliser.add(batch, ads, int(asked_at), ["slots"])
+        self._normaliser.add(batch, ads, self._clock.time(asked_at), ["slots"])
 
     def _check_standbys(self, now: float) -> None:
         """Find out, one at a time, whether the collectors that are not in use would answer."""

@@ -9,10 +9,12 @@ from collectors.live import MAX_PROBE_SECONDS, LivePool
 from collectors.live_addresses import split_collectors
 from collectors.live_query import QueryError
 from condor_formats.errors import InputError
+from timeseries.findings import check_pool
 from timeseries.memory import MemoryHistory
 from timeseries.query import Query
 from timeseries.slots import SLOT_ATTRIBUTES
 from timeseries.thinning import lines
+from timeseries.thresholds import DEFAULT_THRESHOLDS
 
 T = 1_800_000_000
 MY_TYPES = {"Schedd": "Scheduler", "Startd": "Machine"}
@@ -238,3 +240,55 @@ def test_a_clock_that_steps_back_does_not_stretch_a_back_off():
     site.now = T - 86400
     site.poll()
     assert site.times_asked("ap") == [0, -86400]
+
+
+def poll_under_a_clock_off_by(seconds, site, polls, others=()):
+    """The schedd "ap" renews its ad 5 s before each poll."""
+    for _ in range(polls):
+        site.daemons["cm1"] = [schedd(time=site.now + seconds - 5), *others]
+        batch = site.poll()
+    return batch
+
+
+def stale(site):
+    findings = check_pool(site.history, "cm1", DEFAULT_THRESHOLDS, site.now)
+    return [finding.name for finding in findings if finding.id == "stale-ad"]
+
+
+def test_clocks_that_agree_leave_polls_at_their_own_time():
+    [poll] = poll_under_a_clock_off_by(0, Site(), 3).polls
+    assert (poll.time, poll.message) == (T + 30, "")
+
+
+def test_a_collectors_slow_clock_is_named_and_only_a_silent_daemon_is_stale():
+    site = Site()
+    silent = [schedd("silent", T - 600)]
+    [poll] = poll_under_a_clock_off_by(-600, site, 2, silent).polls
+    assert "collector cm1 is at least 589 s behind" in poll.message
+    assert stale(site) == []
+    poll_under_a_clock_off_by(-600, site, 25, silent)
+    assert stale(site) == ["silent"]
+
+
+def test_a_name_that_leaves_is_dropped_though_the_collectors_clock_is_fast():
+    site = Site()
+    poll_under_a_clock_off_by(300, site, 2, [submitter("alice", 50, T + 295)])
+    [poll] = poll_under_a_clock_off_by(300, site, 1).polls
+    assert "ahead of" in poll.message
+    assert site.history.latest_ads("cm1", "submitter") == []
+
+
+def test_a_clock_that_is_put_right_is_followed():
+    site = Site()
+    poll_under_a_clock_off_by(300, site, 2)
+    [poll] = poll_under_a_clock_off_by(0, site, 2).polls
+    assert (poll.time, poll.message) == (pytest.approx(T + 45, abs=15), "")
+
+
+def test_an_old_ad_or_another_collectors_copy_says_nothing_of_the_clock():
+    site = Site("cm1,cm2", cm1=[schedd(time=T - 900)], cm2=[schedd(time=T - 600)])
+    site.poll()
+    site.daemons["cm1"].append(schedd("offline", T - 800))
+    site.poll()
+    site.daemons["cm1"] = HUNG
+    assert site.poll().polls[0].time == T + 30
