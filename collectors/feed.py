@@ -11,6 +11,10 @@ MAX_WAITING_VALUES = 2_000_000
 
 
 class SampleSource(Protocol):
+    @property
+    def behind(self) -> bool:
+        """Whether more samples are due than the last batch held."""
+
     def sample(self, now: float) -> Batch: ...
 
     def close(self) -> None: ...
@@ -34,12 +38,9 @@ class Feed:
         self.pool = pool
         self.waiting: deque[Batch] = deque()
         self.closed = False
+        # Whether the store still lacks samples that a simulated pool has to make up.
+        self.behind = pool.simulated
         self._source: SampleSource | None = None
-
-    @property
-    def behind(self) -> bool:
-        """Whether a simulated pool has samples to make up."""
-        return self.pool.simulated and getattr(self._source, "behind", True)
 
     def collect(self, now: float) -> Batch:
         """Take a sample and queue it for the store."""
@@ -58,6 +59,10 @@ class Feed:
                 older.slots = None
         self.waiting.append(batch)
         return batch
+
+    def note_stored(self) -> None:
+        self.waiting.clear()
+        self.behind = self._source is not None and self._source.behind
 
     def drop_overflow(self) -> int:
         """Drop the oldest waiting polls past the limit, and say how many."""

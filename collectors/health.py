@@ -18,7 +18,6 @@ class Health:
 
     sampling: bool = False
     heartbeat: float | None = None
-    heartbeat_age: float | None = None
     started: float | None = None
     process: str = ""
     pools: tuple[str, ...] = ()
@@ -35,11 +34,8 @@ class Health:
 
     def at(self, now: float) -> "Health":
         """This report as it stands at `now`."""
-        if self.heartbeat is None:
-            return self
-        age = now - self.heartbeat
-        alive = self.sampling and abs(age) <= MAX_HEARTBEAT_AGE
-        return replace(self, sampling=alive, heartbeat_age=max(age, 0.0))
+        alive = self.heartbeat is not None and abs(now - self.heartbeat) <= MAX_HEARTBEAT_AGE
+        return replace(self, sampling=self.sampling and alive)
 
 
 def write_health(store: Store, health: Health) -> None:

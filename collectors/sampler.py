@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from collectors.feed import Feed, SampledPool
 from collectors.health import Health, read_health, write_health
+from condor_formats.errors import InputError
+from timeseries.records import Batch
 from timeseries.store import Store, StoreError
 
 log = logging.getLogger(__name__)
@@ -89,7 +91,6 @@ class Sampler:
         return Health(
             sampling=True,
             heartbeat=now,
-            heartbeat_age=0.0,
             started=self._started,
             process=f"{socket.gethostname()}:{os.getpid()}",
             pools=tuple(feeds),
@@ -137,9 +138,23 @@ class Sampler:
         if feed.waiting:
             if feed.closed or not self._lock.held():
                 return False
-            self._store.append(feed.waiting)
-            feed.waiting.clear()
+            self._append(feed.waiting)
+            feed.note_stored()
         return True
+
+    def _append(self, batches: Sequence[Batch]) -> None:
+        """What the store refuses, as past one of its limits, would be refused at every retry."""
+        try:
+            self._store.append(batches)
+        except InputError as error:
+            if len(batches) > 1:
+                for batch in batches:
+                    self._append([batch])
+                return
+            [batch] = batches
+            failed = [poll._replace(ok=False, message=str(error)) for poll in batch.polls]
+            self._store.append([Batch(batch.pool, polls=failed)])
+            self.note_error(f"{batch.pool.name}: {error}")
 
     @contextlib.contextmanager
     def _writing(self, work: str) -> Iterator[None]:

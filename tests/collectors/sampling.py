@@ -54,11 +54,14 @@ def schedd_times(history, pool):
 class Counter:
     """Stands in for a live pool. Its one value is how often it has been polled."""
 
+    behind = False
+
     def __init__(self, name="cm.example.org", before_reply=lambda: None):
         self.info = PoolInfo(name, "live", name)
         self.before_reply = before_reply
         self.polls = self.opened = self.closed = 0
         self.failure = ""
+        self.schedd = "submit"
 
     def sampled(self, interval=15, retention=90 * DAY):
         return SampledPool(self.info, interval, retention, self.open)
@@ -72,7 +75,7 @@ class Counter:
         self.before_reply()
         if self.failure:
             return Batch(self.info, polls=[Poll(int(now), False, 0, self.failure)])
-        sample = Sample("schedd", "submit", int(now), {"JobsSubmitted": self.polls})
+        sample = Sample("schedd", self.schedd, int(now), {"JobsSubmitted": self.polls})
         return Batch(self.info, [sample], polls=[Poll(int(now), True, 0)])
 
     def close(self):

@@ -85,7 +85,7 @@ def test_health_is_readable_from_the_store_until_the_heartbeat_stops(start, stor
     rounds(sampler, clock, 3)
     sampler.attend()
     health = read_health(store, clock() + 1)
-    assert (health.sampling, health.heartbeat_age, health.rounds) == (True, 1, 3)
+    assert (health.sampling, health.heartbeat, health.rounds) == (True, clock(), 3)
     assert not read_health(store, clock() + MAX_HEARTBEAT_AGE + 1).sampling
 
 
@@ -111,6 +111,16 @@ def test_a_source_that_raises_is_opened_afresh(start, store, clock):
     rounds(sampler, clock, 1)
     assert (pool.opened, pool.closed) == (2, 1)
     assert schedd_times(store, "cm.example.org") == [NOON + 30]
+
+
+def test_the_back_fill_is_not_over_until_it_is_stored(start, store, clock, monkeypatch):
+    sampler = start(simulated(store, clock, 600))
+    fill_disk(monkeypatch, store)
+    rounds(sampler, clock, 1)
+    assert sampler.health().catching_up
+    monkeypatch.undo()
+    rounds(sampler, clock, 1)
+    assert not sampler.health().catching_up
 
 
 def test_a_full_disk_is_reported_and_loses_no_sample(start, store, clock, monkeypatch):
@@ -141,6 +151,25 @@ def test_polls_that_wait_for_room_are_bounded_and_the_rest_counted_as_missed(
     assert kept[-1] == clock()
     assert 1 < len(kept) < 30
     assert len(kept) + sampler.health().missed == 31
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_a_poll_that_the_store_refuses_is_a_gap_and_holds_up_no_other(
+    start, store, clock, monkeypatch, queued
+):
+    pool = Counter()
+    sampler = start(pool.sampled())
+    if queued:
+        fill_disk(monkeypatch, store)
+    for pool.schedd in ("submit", "no\0name", "submit"):
+        rounds(sampler, clock, 1)
+    monkeypatch.undo()
+    rounds(sampler, clock, 1)
+    assert schedd_times(store, "cm.example.org") == [NOON + 15, NOON + 45, NOON + 60]
+    [failure] = store.failures("cm.example.org")
+    assert failure.time == NOON + 30
+    assert "cannot be stored" in failure.message
+    assert sampler.health().last_error == f"cm.example.org: {failure.message}"
 
 
 def test_retention_erases_old_samples_but_not_under_a_wrong_clock(start, store, clock):
