@@ -6,17 +6,19 @@ import pytest
 
 from collectors.embedded import EmbeddedPool
 from tests.collectors.sampling import DAY, HOUR, NOON, Clock, planned_pool, schedd_frame
+from timeseries.findings import check_pool
 from timeseries.memory import MemoryHistory
 from timeseries.records import KINDS
+from timeseries.thresholds import DEFAULT_THRESHOLDS
 
 EVERY = 20
 
 
 class Bench:
-    def __init__(self):
+    def __init__(self, **options):
         self.clock = Clock()
         self.history = MemoryHistory()
-        self.planned = planned_pool()
+        self.planned = planned_pool(**options)
         self.name = self.planned.info.name
         self.start()
 
@@ -87,6 +89,17 @@ def test_a_later_start_is_a_restart_no_more_than_an_hour_back(bench, away, resum
     bench.start()
     assert bench.sample() == every(resumes, NOON + away)
     assert bench.restarts() == [resumes]
+
+
+@pytest.mark.parametrize(("events", "restarted"), [((), []), (("30:restart",), [("schedd", 3)])])
+def test_starting_caraway_again_is_no_finding_but_a_scripted_restart_is(events, restarted):
+    bench = Bench(events=events)
+    bench.sample()
+    for _ in range(3):
+        bench.start()
+        bench.sample_for(120)
+    findings = check_pool(bench.history, bench.name, DEFAULT_THRESHOLDS, bench.clock())
+    assert [(f.kind, f.evidence["restarts"]) for f in findings if f.id == "restart"] == restarted
 
 
 def test_a_short_suspend_is_made_up(bench):

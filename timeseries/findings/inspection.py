@@ -13,7 +13,7 @@ from condor_formats.times import format_time
 from timeseries.derived import Reader
 from timeseries.findings.limits import Severity, Threshold, Thresholds
 from timeseries.history import History
-from timeseries.records import Event
+from timeseries.records import Event, PoolInfo
 from timeseries.samples import Samples, Times
 
 HOUR = 3600
@@ -94,11 +94,16 @@ class Inspection:
         return np.array([poll.time for poll in polls], np.int64)
 
     @cached_property
+    def info(self) -> PoolInfo | None:
+        return next((pool for pool in self.history.pools() if pool.name == self.pool), None)
+
+    @cached_property
     def config(self) -> Config | None:
         """The pool's settings, where it is stored with them."""
-        lines = [pool.config_lines for pool in self.history.pools() if pool.name == self.pool]
+        if self.info is None or not self.info.config_lines:
+            return None
         try:
-            return read_config([Source(self.pool, lines[0])]) if any(lines) else None
+            return read_config([Source(self.pool, self.info.config_lines)])
         except InputError:
             return None
 

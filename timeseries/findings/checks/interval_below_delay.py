@@ -28,7 +28,8 @@ _RESCHEDULE_LAG = 10
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
     """No ad states either knob. The sign is a rest of just the stock delay, with nothing to
-    prompt the next cycle, and never a longer one.
+    prompt the next cycle, and never a longer one. An interval of exactly that or a stream of
+    reschedules looks the same, so the summary claims only what is true of all three.
     """
     for name, cycles in pool.hour("cycle").items():
         follows = consecutive(cycles)
@@ -40,8 +41,8 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
         if telling.sum() >= _FEWEST_CYCLES:
             period = float(np.median(np.diff(cycles.times)[telling]))
             summary = (
-                f"Cycles come every {period:g} s, as soon as the {STOCK_DELAY} s delay allows: "
-                f"a lower {_INTERVAL} or a reschedule cannot bring one sooner"
+                f"Cycles come every {period:g} s, as soon as the stock {STOCK_DELAY} s delay "
+                f"allows: with that delay, a lower {_INTERVAL} or a reschedule brings none sooner"
             )
             evidence: Evidence = {
                 "period": period,

@@ -8,9 +8,9 @@ from condor_formats.times import format_time
 from timeseries.findings.check import Check, Evidence, Observation
 from timeseries.findings.inspection import Inspection
 from timeseries.findings.limits import Threshold
+from timeseries.records import DAEMON_KINDS
 from timeseries.samples import Samples
 
-_KINDS = ("schedd", "negotiator", "collector")
 # A schedd creates its queue within this long of its very first start.
 _START_UP_SECONDS = 60
 _MOST_LISTED = 10
@@ -22,11 +22,12 @@ _REMEDY = (
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    for kind in _KINDS:
+    fresh_starts = _simulation_starts(pool)
+    for kind in DAEMON_KINDS:
         threshold = pool.thresholds.of("restart", kind)
         marked = [e for e in pool.events if e.kind == kind and e.what == "restart"]
         for name, samples in pool.hour(kind).items():
-            times = {event.time for event in marked if event.name == name}
+            times = {event.time for event in marked if event.name == name} - fresh_starts
             times |= {time for time in _with_older_queue(samples) if time >= pool.start}
             if times and (severity := threshold.severity(len(times))):
                 listed = [format_time(time) for time in sorted(times)[-_MOST_LISTED:]]
@@ -34,6 +35,14 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
                 summary = f"The {kind} restarted {often}at {listed[-1]}"
                 evidence: Evidence = {"restarts": len(times), "times": listed}
                 yield Observation(severity, name, summary, evidence, _REMEDY, min(times), kind)
+
+
+def _simulation_starts(pool: Inspection) -> set[float]:
+    """A simulated pool begins afresh, job queues and all, whenever Caraway does."""
+    if pool.info is None or pool.info.origin != "simulated":
+        return set()
+    births = (samples["JobQueueBirthdate"] for samples in pool.hour("schedd").values())
+    return {time for each in births for time in np.unique(each).tolist()}
 
 
 def _with_older_queue(samples: Samples) -> list[int]:
@@ -57,7 +66,8 @@ CHECK = Check(
     metrics=("MonitorSelfAge",),
     reads={"schedd": ("DaemonStartTime", "JobQueueBirthdate")},
     thresholds=tuple(
-        Threshold("restart", kind, 0, 2, None, "restarts", "Restarts in an hour") for kind in _KINDS
+        Threshold("restart", kind, 0, 2, None, "restarts", "Restarts in an hour")
+        for kind in DAEMON_KINDS
     ),
     in_pool=_in_pool,
 )
