@@ -25,7 +25,7 @@ class Quota(NamedTuple):
 
 
 def is_group(ad: Ad) -> bool:
-    return bool(ad.get("IsAccountingGroup"))
+    return bool(figure(ad, "IsAccountingGroup"))
 
 
 def quota_tree(ads: Iterable[Ad]) -> list[Quota]:

@@ -5,10 +5,11 @@ from it has an ad of its own. Adding up those two attributes therefore counts ev
 whereas `TotalCpus` repeats the whole machine in every ad.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from math import nan
 from typing import TypedDict
 
-from condor_formats.ad import Ad
+from condor_formats.ad import Ad, figure
 
 # In MiB. A partitionable slot with less than this left is taken to fit no further job.
 DEFAULT_MEMORY_FLOOR = 1024
@@ -41,32 +42,38 @@ class Machine(TypedDict):
     free_cpus: float
     stranded_cpus: float
     memory: float
-    claimed_memory: float
     free_memory: float
     gpus: float
-    claimed_gpus: float
 
 
 def state_totals(
     ads: Iterable[Ad], memory_floor: float = DEFAULT_MEMORY_FLOOR
 ) -> dict[str, dict[str, float]]:
-    """Totals by slot state. Claimed and Unclaimed are always there, since none is a true zero."""
+    """Totals by slot state. Claimed and Unclaimed are always there, since none is a true zero.
+
+    Cores or memory that no ad states are NaN. GPUs are not, since a slot with none may say nothing.
+    """
+    ads = _primary(ads)
     totals = {state: dict.fromkeys(_TOTALS, 0.0) for state in ("Claimed", "Unclaimed")}
-    for ad in _primary(ads):
+    for ad in ads:
         state = _state(ad)
         if state not in totals:
             totals[state] = dict.fromkeys(_TOTALS, 0.0)
         total = totals[state]
-        cpus = _amount(ad, "Cpus")
+        cpus = figure(ad, "Cpus") or 0
         total["Cpus"] += cpus
-        total["Memory"] += _amount(ad, "Memory")
-        total["GPUs"] += _amount(ad, "GPUs")
+        total["Memory"] += figure(ad, "Memory") or 0
+        total["GPUs"] += figure(ad, "GPUs") or 0
         if not _is_partitionable(ad):
             total["Slots"] += 1
         elif cpus > 0:
             total["Slots"] += 1
             if state == "Unclaimed" and _lacks_memory(ad, memory_floor):
                 total["StrandedCpus"] += cpus
+    for attribute in ("Cpus", "Memory"):
+        if ads and all(figure(ad, attribute) is None for ad in ads):
+            for total in totals.values():
+                total[attribute] = nan
     return totals
 
 
@@ -92,16 +99,14 @@ def _machine(name: str, totals: dict[str, dict[str, float]]) -> Machine:
         free_cpus=free["Cpus"],
         stranded_cpus=free["StrandedCpus"],
         memory=whole["Memory"],
-        claimed_memory=claimed["Memory"],
         free_memory=free["Memory"],
         gpus=whole["GPUs"],
-        claimed_gpus=claimed["GPUs"],
     )
 
 
-def _primary(ads: Iterable[Ad]) -> Iterator[Ad]:
+def _primary(ads: Iterable[Ad]) -> list[Ad]:
     """Backfill slots lend out the cores of other slots, so they would count twice."""
-    return (ad for ad in ads if ad.get("BackfillSlot") is not True)
+    return [ad for ad in ads if ad.get("BackfillSlot") is not True]
 
 
 def _state(ad: Ad) -> str:
@@ -118,10 +123,5 @@ def _is_partitionable(ad: Ad) -> bool:
 
 
 def _lacks_memory(ad: Ad, memory_floor: float) -> bool:
-    memory = ad.get("Memory")
-    return isinstance(memory, int | float) and memory < memory_floor
-
-
-def _amount(ad: Ad, attribute: str) -> float:
-    value = ad.get(attribute)
-    return value if isinstance(value, (int, float)) else 0
+    memory = figure(ad, "Memory")
+    return memory is not None and memory < memory_floor

@@ -1,3 +1,5 @@
+from math import isnan
+
 from condor_formats.ad import Expression
 from condor_formats.ad_reader import read_ads
 from timeseries.slots import machines, state_totals
@@ -35,10 +37,12 @@ def test_backfill_slots_do_not_double_the_cores():
     assert state_totals([*ADS, backfill]) == state_totals(ADS)
 
 
-def test_memory_that_is_no_number_strands_nothing():
+def test_memory_that_is_no_number_is_a_gap_and_strands_nothing():
     ads = [slot("a", "Unclaimed", 4, m, PartitionableSlot=True) for m in (None, Expression("x"))]
     free = state_totals(ads)["Unclaimed"]
-    assert (free["Cpus"], free["Memory"], free["StrandedCpus"]) == (8, 0, 0)
+    assert (free["Cpus"], free["StrandedCpus"]) == (8, 0)
+    assert isnan(free["Memory"])
+    assert state_totals([*ads, slot("b", "Unclaimed", 1, 200)])["Unclaimed"]["Memory"] == 200
 
 
 def test_a_state_that_htcondor_does_not_have_is_unknown():
