@@ -18,17 +18,19 @@ from dash import (
     no_update,
 )
 from dash.development.base_component import Component
+from flask import abort
 from flask_compress import Compress
 
 from condor_formats.errors import CarawayError
+from dashboard.access import refusal
 from dashboard.console import Console
 from dashboard.page_routes import add_page_routes
 from dashboard.parts import blocks
-from dashboard.screen import PAGE_PARTS, STATUS_PARTS, Screens
+from dashboard.screen import MAX_ADDRESS, PAGE_PARTS, STATUS_PARTS, Screens
 from dashboard.view import Viewer, read_params
 
 PARTS = PAGE_PARTS + STATUS_PARTS
-REFRESH_MS, PROGRESS_MS = 2000, 300
+REFRESH_MS, PROGRESS_MS = 2000, 200
 TICK = "tick.data"
 
 # Dash would ask for Plotly only when the first chart arrives, and it takes a second to load.
@@ -88,9 +90,15 @@ def _frame(prefix: str) -> Component:
     )
 
 
-def _viewer(settings: dict[str, Any] | None) -> Viewer:
-    settings = settings or {}
-    return Viewer(str(settings.get("zone", "UTC")), bool(settings.get("dark")))
+def _where(
+    pathname: str | None, search: str | None, settings: dict[str, Any] | None
+) -> tuple[str, str, Viewer]:
+    """What the browser says of itself. It becomes a cache key, so its size is bounded."""
+    pathname, search, settings = str(pathname or ""), str(search or ""), settings or {}
+    zone = str(settings.get("zone", "UTC"))
+    if len(pathname) + len(search) + len(zone) > MAX_ADDRESS:
+        abort(refusal(414, f"the address is longer than the limit of {MAX_ADDRESS:,} characters"))
+    return pathname, search, Viewer(zone, bool(settings.get("dark")))
 
 
 def _add_refresh(app: Dash, screens: Screens) -> None:
@@ -107,7 +115,7 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
     def refresh(
         pathname: str, search: str, settings: dict[str, Any], _: int, shown: dict[str, str]
     ) -> list[Any]:
-        where = (pathname or "", search or "", _viewer(settings))
+        where = _where(pathname, search, settings)
         parts = screens.status(*where)
         wait = REFRESH_MS
         if not ("paused" in read_params(where[1]) and list(ctx.triggered_prop_ids) == [TICK]):
@@ -147,7 +155,7 @@ def _add_forms(app: Dash, screens: Screens) -> None:
         fields = {id["field"]: value or "" for id, value in zip(ids, values, strict=True)}
         form = ctx.outputs_list[0]["id"]["form"]
         try:
-            return "", screens.submit(form, fields, pathname, search or "", _viewer(settings))
+            return "", screens.submit(form, fields, *_where(pathname, search, settings))
         except CarawayError as error:
             return str(error), no_update
 

@@ -63,6 +63,9 @@ def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterato
             steps.put({"report": report.summary()})
         except CarawayError as error:
             steps.put({"error": f"Nothing was imported: {error}"})
+        except Exception:
+            steps.put({"error": "Nothing was imported: Caraway failed, and its log says how."})
+            raise
         finally:
             steps.put(None)
 

@@ -89,7 +89,8 @@ def scenario_of(console: Console, params: Params) -> Scenario | None:
 
 def run_request(console: Console, params: Params) -> RunRequest:
     scenario = scenario_of(console, params)
-    config = source_of(console, params, "config")
+    # With neither a scenario nor a config, a command would run the sawtooth; a page starts blank.
+    config = source_of(console, params, "config") or (None if scenario else Source("config", ""))
     seed = params.get("seed", "0")
     if not (seed.isdecimal() and len(seed) < 19):
         raise InputError(f"the seed is {seed!r}; give a whole number such as 0")

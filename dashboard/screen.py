@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import orjson
@@ -25,6 +25,7 @@ PAGE_PARTS = ("menu", "heading", "time", "inputs", "controls", "body")
 # These are drawn afresh at every refresh, paused or not.
 STATUS_PARTS = ("status", "banners")
 
+MAX_ADDRESS = 64 * 2**10
 MAX_CACHED_BYTES = 32 * 2**20
 # A page is drawn again when its charts have moved by about a pixel, or after a minute.
 PIXELS, LONGEST_KEEP = 1000, 60.0
@@ -90,18 +91,22 @@ def _unless_mistaken(draw: Draw, view: View) -> Sequence[Part]:
 class Screens:
     def __init__(self, console: Console) -> None:
         self._console = console
-        self._cache: TLRUCache[object, Screen] = TLRUCache(
+        screens: TLRUCache[object, Screen] = TLRUCache(
             MAX_CACHED_BYTES,
             ttu=lambda key, screen, now: now + screen.keep_seconds,
             timer=console.clock,
-            getsizeof=lambda screen: sum(len(part.json) for part in screen.parts.values()),
+            getsizeof=lambda screen: MAX_ADDRESS + sum(len(p.json) for p in screen.parts.values()),
         )
-        # With a condition, viewers of one URL wait for one drawing instead of each making it.
-        self.page = cached(self._cache, condition=threading.Condition())(self._draw)
-        checked: TTLCache[object, list[Finding]] = TTLCache(
+        findings: TTLCache[object, list[Finding]] = TTLCache(
             MAX_CHECKED_POOLS, FINDINGS_KEEP, console.clock
         )
-        self._findings = cached(checked, condition=threading.Condition())(self._check)
+        # With a condition, viewers of one URL wait for one drawing instead of each making it.
+        self.page = cached(screens, self._key, condition=threading.Condition())(self._draw)
+        self._findings = cached(findings, self._key, condition=threading.Condition())(self._check)
+
+    def _key(self, *arguments: Hashable) -> Hashable:
+        """With the minute in it, a clock that is set back cannot keep an entry alive."""
+        return *arguments, self._console.clock() // 60
 
     def forget(self) -> None:
         """After a write, so that its effect shows at once."""
@@ -132,9 +137,10 @@ class Screens:
         handler = {**FORMS, **(page.forms if page else {})}.get(form)
         if handler is None:
             raise InputError("this page has no such form; load it again")
-        address = view.href(handler(view, fields))
-        self.forget()
-        return address
+        changes = handler(view, fields)
+        if not changes:
+            self.forget()  # The form changed something other than the address.
+        return view.href(changes)
 
     def _check(self, pool: PoolInfo) -> list[Finding]:
         store, span = self._console.store, self._console.store.span(pool.name)

@@ -84,8 +84,9 @@ class View:
     @cached_property
     def pools(self) -> list[PoolInfo]:
         """Real pools first: they are what an administrator came for."""
-        order = ("live", "imported", "simulated")
-        return sorted(self.history.pools(), key=lambda pool: order.index(pool.origin))
+        order, sampled = ("live", "imported", "simulated"), self.console.health().pools
+        pools = self.history.pools()
+        return sorted(pools, key=lambda pool: (order.index(pool.origin), pool.name not in sampled))
 
     @cached_property
     def named_pools(self) -> list[PoolInfo]:

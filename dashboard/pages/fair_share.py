@@ -84,10 +84,16 @@ def _chart(view: View, panel: Panel, among: Sequence[str], ads: dict[str, Ad]) -
 
 
 def draw_controls(view: View) -> list[Part]:
-    negotiators = _negotiators(view)
-    chosen = view.params.get("name", negotiators[0] if negotiators else None)
-    choice = controls.choice("Negotiator", "name", negotiators, chosen) if negotiators[1:] else None
-    return [*controls.pool_choice(view), choice]
+    found = controls.pool_choice(view)
+    if (negotiators := _negotiators(view))[1:]:
+        chosen = view.params.get("name", negotiators[0])
+        found.append(controls.choice("Negotiator", "name", negotiators, chosen, resets="submitter"))
+    if (accounts := _accounts(view))[MAX_DRAWN:]:
+        options, picked = names.short_names(accounts), view.params.getlist("submitter")
+        found.append(
+            controls.choice("Submitters", "submitter", options, picked, "Those that hold most")
+        )
+    return found
 
 
 def draw_body(view: View) -> list[Part]:
@@ -106,10 +112,13 @@ def draw_body(view: View) -> list[Part]:
     groups = [name for name, ad in ads.items() if is_group(ad)]
     users = [name for name in accounts if name not in groups]
     tree = quotas.quota_rows(ads.values())
-    drawn = [_chart(view, panel, users, ads) for panel in BY_SUBMITTER if users]
+    picked = [name for name in accounts if name in view.params.getlist("submitter")] or users
+    drawn = [_chart(view, panel, picked, ads) for panel in BY_SUBMITTER if picked]
     if tree:
         drawn.insert(1, _chart(view, BY_GROUP, groups, ads))
     rows = [_account_row(ads[name]) for name in users if name in ads]
+    rows.sort(key=lambda row: -(row["held"] or 0))
+    queues.sort(key=lambda row: -(row["running"] or 0))
     return [
         blocks.grid(charts.chart_cards(view, drawn), "halves") if drawn else None,
         table("quotas", "Quota tree", quotas.COLUMNS, tree, "As of the newest cycle")

@@ -35,8 +35,8 @@ def _figures(view: View, pool: PoolInfo) -> list[tuple[str, str]]:
     if span := view.history.span(pool.name, "slots"):
         for state in view.history.names(pool.name, "slots", span[1], span[1]):
             newest = view.history.read(pool.name, "slots", state, ["Cpus"], span[1], span[1])
-            cores[state] = newest["Cpus"].sum()
-    claimed = f"{cores.get('Claimed', 0):,.0f} of {sum(cores.values()):,.0f}"
+            cores[state] = newest["Cpus"].sum(min_count=1)
+    claimed = " of ".join(map(readable.number, (cores.get("Claimed"), sum(cores.values()))))
     return [
         *(
             (f"{state} jobs", readable.number(names.summed(schedds, f"Total{state}Jobs")))

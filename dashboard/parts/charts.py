@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,7 +110,8 @@ def shared_scale(traces: Sequence[Trace]) -> tuple[float, float] | None:
         return None
     low = min(0.0, *(float(np.nanmin(trace.values)) for trace in traces))
     high = max(0.0, *(float(np.nanmax(trace.values)) for trace in traces))
-    margin = 0.04 * (high - low or 1)
+    high = high if high > low else 1
+    margin = 0.04 * (high - low)
     return low - margin, high + 2 * margin
 
 
@@ -172,7 +174,7 @@ def graph_card(
     picture = blocks.action(
         "PNG",
         "picture",
-        data_caption=f"{chart.title}: {subject}{simulated}",
+        data_caption=escape(f"{chart.title}: {subject}{simulated}", quote=False),
         aria_label=f"PNG of {chart.title}",
     )
     graph = dcc.Graph(
@@ -197,6 +199,8 @@ def traces_card(
     if scale is None and (time := _only_time(view, chart)) is not None:
         chart = replace(chart, help=f"{chart.help}. One snapshot, of {view.zone.text(time)}")
         return graph_card(view, key, chart, snapshot_figure(traces, unit, palette_of(view)))
+    if not any(np.nan_to_num(trace.values).any() for trace in traces):
+        scale = scale or shared_scale(traces)  # Plotly would run a flat 0 from -1 to 1.
     axes = Axes(*view.range, view.zone, unit, scale)
     figure = time_figure(traces, chart.style, axes, _events(view, chart), palette_of(view))
     return graph_card(view, key, chart, figure)

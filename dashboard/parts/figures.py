@@ -104,7 +104,7 @@ def _mark(event: Event, zone: Zone, palette: Palette) -> Figure:
     font = {"size": 11, "color": colour}
     return _vertical("line", zone, event.time, event.time) | {
         "line": {"color": colour, "width": 1, "dash": "dot"},
-        "label": {"text": f"{event.what} ", "textposition": "end", "font": font}
+        "label": {"text": f"{event.what} ", "textposition": "middle", "font": font}
         | {"textangle": 0, "xanchor": "right", "yanchor": "top"},
     }
 
@@ -151,7 +151,7 @@ def time_figure(
     layout["xaxis"] = layout["xaxis"] | {
         "type": "date",
         "range": axes.zone.stamps([axes.start, axes.end]),
-        "hoverformat": f"%Y-%m-%d %H:%M:%S {axes.zone.label}",
+        "hoverformat": f"%e %b %H:%M:%S {axes.zone.label.partition(' ')[0]}",
         "showspikes": False,
         "tickangle": 0,
         "uirevision": f"{axes.start}-{axes.end}",

@@ -10,8 +10,9 @@ from condor_formats.errors import InputError
 from condor_formats.times import parse_time
 from dashboard.parts import blocks, readable
 from dashboard.parts.blocks import Part
-from dashboard.view import View
+from dashboard.view import Changes, View
 from timeseries.findings import Finding
+from timeseries.query import metric_names
 from timeseries.records import PoolInfo
 
 MAX_SHOWN = 30
@@ -28,21 +29,23 @@ PAGE_OF_KIND = {
 
 
 def _links(view: View, pool: PoolInfo, finding: Finding) -> list[Part]:
-    links = []
+    # A finding that was judged from a pool's config names a knob, not a daemon.
+    is_daemon = finding.name in view.history.names(pool.name, finding.kind)
+    daemon = {"name": finding.name} if is_daemon else {}
+    links: list[Part] = []
     if page := PAGE_OF_KIND.get(finding.kind):
-        named = page in ("schedulers", "negotiator") and finding.name != "total"
-        changes = {"name": finding.name} if named else {}
-        metrics = {"metric": finding.metrics} if page == "schedulers" else {}
-        links.append(
-            blocks.link("See the chart", view.visit(page, pool.name, {**changes, **metrics}))
-        )
+        changes: Changes = daemon if page in ("schedulers", "negotiator") else {}
+        if page == "schedulers":
+            known = metric_names(view.history, pool.name, "schedd")
+            changes = {**daemon, "metric": [name for name in finding.metrics if name in known]}
+        links.append(blocks.link("See the chart", view.visit(page, pool.name, changes)))
     if finding.id == "sawtooth":
-        address = view.visit("compare/re-window", pool.name, {"name": finding.name})
+        address = view.visit("compare/re-window", pool.name, daemon)
         links.append(blocks.link("Compare quanta on this data", address))
     if finding.scenario:
         address = view.link("scenarios", {"scenario": finding.scenario})
         links.append(blocks.link("See it reproduced, with the remedy", address))
-    return list(links)
+    return links
 
 
 def _evidence(value: object) -> str:

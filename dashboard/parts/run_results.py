@@ -64,11 +64,12 @@ def _rows(view: View, scenario: Scenario | None) -> list[Row]:
 
 
 def _headlines(outcome: Outcome) -> list[str]:
-    shares = [readable.percent(outcome.shares[name]) for name in sorted(outcome.shares)]
+    # To the nearest twentieth, so that chance alone makes no headline.
+    shares = [readable.percent(round(20 * part) / 20) for _, part in sorted(outcome.shares.items())]
     return [
         f"{readable.number(outcome.autoclusters)} autoclusters",
         f"goodput {readable.percent(outcome.goodput)}",
-        f"shares {' and '.join(shares)}" if len(shares) == 2 else "",
+        f"shares of about {' and '.join(shares)}" if len(shares) == 2 else "",
         f"median wait {readable.duration(outcome.wait_median)}",
         f"utilisation {readable.percent(outcome.utilisation)}",
     ]
@@ -151,7 +152,9 @@ def _notes(variants: Sequence[VariantResult]) -> list[Part]:
     knobs = f"{readable.count(len(ignored), 'knob')} that the twin does not model and ignored"
     listed = blocks.bullets(notes)
     return [
-        blocks.folded(f"{readable.count(len(notes), 'note')} on this run", [listed])
+        blocks.folded(
+            f"{readable.count(len(notes), 'note')} on this run", [listed], open=len(notes) < 5
+        )
         if notes
         else None,
         blocks.folded(knobs, [html.P(", ".join(ignored))]) if ignored else None,

@@ -148,29 +148,34 @@ def _head(side: Side, colour: str) -> Component:
     return html.Div([*above, line], className="card column-head", style={"--colour": colour})
 
 
-def _column_count(sides: int) -> int:
-    return 2 if sides == 4 else min(sides, 3)
+def _stacks(cells: Sequence[Sequence[Part]]) -> Component:
+    """Columns whose rows line up. Five or six go in two bands of three."""
+    style = {"--columns": len(cells) if len(cells) <= 4 else 3, "--rows": len(cells[0])}
+    stacks = [html.Div(list(cell), className="column") for cell in cells]
+    return html.Div(stacks, className="columns", style=style)
+
+
+def _row_cards(view: View, sides: Sequence[Side], row: Row) -> list[Component]:
+    """A chart for each side, all on one scale of values."""
+    palette = charts.palette_of(view)
+    own = [_chart(view, side, row, palette.nth(place), True) for place, side in enumerate(sides)]
+    drawn = [(chart, charts.read_traces(view, chart)) for chart in _by_name(view, own)]
+    scale = charts.shared_scale([trace for _, traces in drawn for trace in traces])
+    return [
+        charts.traces_card(view, f"{place}-{row.title}", chart, traces, scale)
+        for place, (chart, traces) in enumerate(drawn)
+    ]
 
 
 def columns(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[Part]:
-    """A column per side, with one scale of values along each row."""
+    palette = charts.palette_of(view)
+    heads = [_head(side, palette.nth(place)) for place, side in enumerate(sides)]
+    lines = [blocks.config_lines(s.config_lines) if s.config_lines else html.Div() for s in sides]
     if "overlay" in view.params:
-        return [_overlaid(view, sides, row) for row in rows]
-    colours = [charts.palette_of(view).nth(index) for index in range(len(sides))]
-    cells: list[list[Part]] = [[_head(*head)] for head in zip(sides, colours, strict=True)]
-    for row in rows:
-        row_charts = [_chart(view, s, row, c, True) for s, c in zip(sides, colours, strict=True)]
-        drawn = [(chart, charts.read_traces(view, chart)) for chart in _by_name(view, row_charts)]
-        scale = charts.shared_scale([trace for _, traces in drawn for trace in traces])
-        for index, (chart, traces) in enumerate(drawn):
-            cells[index].append(
-                charts.traces_card(view, f"{index}-{row.title}", chart, traces, scale)
-            )
-    for cell, side in zip(cells, sides, strict=True):
-        cell.append(blocks.config_lines(side.config_lines) if side.config_lines else html.Div())
-    style = {"--columns": _column_count(len(sides)), "--rows": len(rows) + 2}
-    stacks = [html.Div(cell, className="column") for cell in cells]
-    return [html.Div(stacks, className="columns", style=style)]
+        overlaid = [_overlaid(view, sides, row) for row in rows]
+        return [_stacks([[head] for head in heads]), *overlaid, _stacks([[each] for each in lines])]
+    cards = [_row_cards(view, sides, row) for row in rows]
+    return [_stacks(list(zip(heads, *cards, lines, strict=True)))]
 
 
 def _overlaid(view: View, sides: Sequence[Side], row: Row) -> Component:

@@ -31,7 +31,7 @@ class Column(NamedTuple):
 def _text_width(column: Column, rows: Sequence[Row]) -> int:
     """In pixels, roughly: enough for most names, and the tooltip has the rest."""
     longest = max((len(row.get(column.key) or "") for row in rows), default=0)
-    return min(max(8 * longest + 24, 130), 380)
+    return min(max(8 * longest + 24, 130), 480)
 
 
 def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:

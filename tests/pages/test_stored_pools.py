@@ -4,7 +4,9 @@ import pytest
 
 from collectors.health import Health
 from dashboard.pages.menu import PAGES
+from dashboard.screen import MAX_ADDRESS
 from tests.pages.conftest import NOW
+from tests.pages.reading import refresh_request
 from timeseries.records import Batch, LatestAd, Poll, PoolInfo, Sample
 
 STORE_PAGES = [f"/{path}" for path, page in PAGES.items() if not page.shows_run]
@@ -37,7 +39,9 @@ def test_compare_measures_the_teeth_of_real_daemons_on_one_scale(site, quanta):
 
 
 def test_an_overlay_has_a_line_per_pool_and_one_csv_for_both(site, quanta):
-    card = site.open("/compare?overlay=1").card("RecentJobsSubmitted")
+    page = site.open("/compare?overlay=1")
+    assert page.text.count("imported") == 2
+    card = page.card("RecentJobsSubmitted")
     assert list(card.lines) == ["quantum-20", "quantum-1", "true count"]
     assert {row["pool"] for row in site.csv(card.href("CSV"))} == {"quantum-20", "quantum-1"}
 
@@ -253,3 +257,23 @@ def test_a_public_viewer_changes_nothing(make_site, store, recordings):
     assert upload(site, "schedd.ad", ad)[0] == 403
     assert "public" in site.submit("/overview", "thresholds", text=THRESHOLDS % 0.4)
     assert (store.pools(), store.get("thresholds")) == ([], None)
+
+
+def test_a_clock_that_is_set_back_does_not_freeze_a_page(site, store):
+    store.append([schedds({NOW - 7200: {"TotalIdleJobs": 2}})])
+    assert site.open("/schedulers").card("Schedds").rows[0]["age"] == 7200
+    site.console.clock.now -= 3600
+    assert site.open("/schedulers").card("Schedds").rows[0]["age"] == 3600
+
+
+def test_an_endless_address_is_refused(site):
+    request = refresh_request("/compare?pool=" + "x" * MAX_ADDRESS)
+    assert site.client.post("/_dash-update-component", json=request).status_code == 414
+
+
+def test_a_finding_judged_from_a_config_links_to_a_page_that_draws(site, store):
+    pool = PoolInfo("sim:own:default", "simulated", "own", "SCHEDD_ROUND_ATTR_CommittedTime = 2")
+    store.append([schedds({NOW - 60: {"TotalIdleJobs": 2}, NOW: {"TotalIdleJobs": 3}}, pool=pool)])
+    overview = site.open("/overview")
+    assert "rounded-sum," in overview.text
+    assert site.open(overview.href("See the chart")).card("Jobs in the queue").lines
