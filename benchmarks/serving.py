@@ -1,4 +1,4 @@
-"""The real command serving the default scenario: start-up, a what-if, its footprint, and a crowd.
+"""The installed command serving the default scenario: start-up, what-ifs, footprint and a crowd.
 
 Viewers replay the request that a page makes to refresh itself, at the pace that it asks for.
 """
@@ -8,6 +8,8 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
@@ -15,6 +17,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.result import Result
 from tests.browser.driving import CHROMIUM_FLAGS
+from tests.installing import install
 from tests.pages.reading import refresh_request
 from tests.serving import Server, fetch, need_program, wait_until
 
@@ -64,11 +67,13 @@ class Viewer:
 
 
 def run(scale: int = 1) -> list[Result]:
-    with sync_playwright() as playwright:
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        # pip compiles what it installs, and uv only when asked.
+        command = [install(Path(folder), "wheel", "--compile-bytecode")]
         path = need_program("chromium")
         page = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS).new_page()
         began = time.monotonic()
-        with Server(ready=False) as server:
+        with Server(ready=False, command=command) as server:
             teeth = _seconds_to_teeth(page, server.url) - began
             page.close()
             wait_until(lambda: not server.health()["catching_up"], "the back-fill")

@@ -23,8 +23,8 @@ def commit_a_copy(folder):
         call(need_program("git"), *arguments, cwd=folder)
 
 
-def install(folder, source):
-    """From a built "wheel" or a "git" URL. Gives the path of the command."""
+def install(folder, source, *options):
+    """From a built "wheel" or a "git" URL, with options for uv. Gives the command's path."""
     repository, python = folder / "repository", folder / "venv" / "bin" / "python"
     commit_a_copy(repository)
     requirement = f"caraway @ git+{repository.as_uri()}"
@@ -32,5 +32,5 @@ def install(folder, source):
         call(*UV, "build", "--wheel", "--python", sys.executable, "--out-dir", folder, repository)
         [requirement] = folder.glob("*.whl")
     call(*UV, "venv", "--python", sys.executable, folder / "venv")
-    call(*UV, "pip", "install", "--python", python, requirement)
+    call(*UV, "pip", "install", "--python", python, *options, requirement)
     return python.with_name("caraway")
