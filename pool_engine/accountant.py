@@ -45,6 +45,7 @@ class Accountant:
         self._version = config.text("SIM_ACCOUNTANT_VERSION") or _VERSIONS[-1]
         if self._version not in _VERSIONS:
             raise config.refusal("SIM_ACCOUNTANT_VERSION", "", ", ".join(_VERSIONS))
+        self.deletes_records = self._version != _VERSIONS[-1]
         self.last_update = now
         self.groups = {group: Record(group.name, group, is_group=True) for group in tree.groups}
         self.submitters: dict[str, Record] = {}
@@ -61,8 +62,7 @@ class Accountant:
         """The effective priority. The first lookup stores the factor that it finds."""
         if record.factor is None:
             record.factor = _storable(self._configured_factor(record))
-        real = record.real_priority
-        return (real if real > BEST_PRIORITY else BEST_PRIORITY) * record.factor
+        return record.real_priority * record.factor
 
     def update(self, now: int) -> None:
         elapsed = now - self.last_update
@@ -76,8 +76,8 @@ class Accountant:
                 if record.slots or record.subtree_weight:
                     _charge_period(record, now, elapsed, decay)
                 elif record.real_priority > BEST_PRIORITY:
-                    record.real_priority *= decay
-        if self._version != _VERSIONS[-1] and decay < 1:
+                    record.real_priority = _stored(record.real_priority * decay)
+        if self.deletes_records and decay < 1:
             self._delete_unused()
 
     def reconcile(self, holders: Iterable[Holder]) -> None:
@@ -129,12 +129,17 @@ def _storable(factor: float) -> float:
     return min(max(factor, 1.0), _MAX_FACTOR)
 
 
+def _stored(real_priority: float) -> float:
+    """HTCondor's accountant writes six decimals, and the last of them can decide a slot."""
+    return round(real_priority, 6) if real_priority > BEST_PRIORITY else BEST_PRIORITY
+
+
 def _charge_period(record: Record, now: int, elapsed: int, decay: float) -> None:
     slot_seconds = record.slots * elapsed + record.uncharged
     weight_seconds = record.weight * elapsed + record.weighted_uncharged
     record.uncharged = record.weighted_uncharged = 0.0
     held = record.subtree_weight or weight_seconds / elapsed
-    record.real_priority = max(record.real_priority, BEST_PRIORITY) * decay + held * (1 - decay)
+    record.real_priority = _stored(record.real_priority * decay + held * (1 - decay))
     record.usage += slot_seconds
     record.weighted_usage += weight_seconds
     if slot_seconds > 0:

@@ -15,11 +15,12 @@ TICK, JOB, SCHEDD_PUSH, NEGOTIATOR_PUSH, CYCLE, LAST = (rank << 56 for rank in r
 class Clock:
     """`now` is seconds since the pool started, at the epoch second `start`."""
 
-    __slots__ = ("_events", "_numbers", "now", "start")
+    __slots__ = ("_events", "_numbers", "now", "start", "until")
 
     def __init__(self, start: int) -> None:
         self.start = start
         self.now = 0.0
+        self.until = 0.0  # nobody outside the pool looks at it before then
         self._events: list[tuple[float, int, Callable[[Any], None], Any]] = []
         self._numbers = count()
 
@@ -32,7 +33,7 @@ class Clock:
 
     def run(self, until: float) -> None:
         """Do everything that is due up to and including `until`."""
-        events = self._events
+        events, self.until = self._events, until
         while events and events[0][0] <= until:
             self.now, _, action, subject = heappop(events)
             action(subject)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 from condor_formats.ad import Ad
 
@@ -16,9 +17,6 @@ _ATTRIBUTES = """Time End Duration Period MatchRate MatchRateSustained
 
 @dataclass(slots=True)
 class CycleStats:
-    start: int
-    end: int = 0
-    previous_end: int | None = None
     # Whole seconds by the clock, and modelled processor seconds.
     phase_durations: list[int] = field(default_factory=lambda: [0] * 4)
     phase_seconds: list[float] = field(default_factory=lambda: [0.0] * 4)
@@ -38,13 +36,22 @@ class CycleStats:
     schedds_out_of_time: set[str] = field(default_factory=set)
 
 
-def publish_cycles(ad: Ad, newest_first: Sequence[CycleStats], exact_period: bool) -> None:
+class Cycle(NamedTuple):
+    start: int
+    end: int
+    previous_end: int | None
+    stats: CycleStats
+
+
+def publish_cycles(ad: Ad, newest_first: Sequence[Cycle], exact_period: bool) -> None:
     """HTCondor takes a period from the next older cycle in the ring, so the oldest shows 0."""
     for index, cycle in enumerate(newest_first):
         period = 0
         if cycle.previous_end is not None and (exact_period or index < len(newest_first) - 1):
             period = cycle.end - cycle.previous_end
-        ad.update(zip(_names(index), _values(cycle, period), strict=True))
+        ad.update(
+            zip(_names(index), _values(cycle.start, cycle.end, period, cycle.stats), strict=True)
+        )
 
 
 @cache
@@ -52,10 +59,10 @@ def _names(index: int) -> list[str]:
     return [f"LastNegotiationCycle{name}{index}" for name in _ATTRIBUTES.split()]
 
 
-def _values(cycle: CycleStats, period: int) -> tuple[float | str, ...]:
-    duration = cycle.end - cycle.start
+def _values(start: int, end: int, period: int, cycle: CycleStats) -> tuple[float | str, ...]:
+    duration = end - start
     return (
-        *(cycle.start, cycle.end, duration, period),
+        *(start, end, duration, period),
         cycle.matches / duration if duration else 0.0,
         cycle.matches / period if period else 0.0,
         *(*cycle.phase_durations, 0),

@@ -18,7 +18,7 @@ _ROOT_KEY, _NO_QUOTA_KEY, _UNDEFINED_KEY = 3.4e38, 3.3e38, 3.402823466e38
 class GroupRounds:
     def __init__(self, site: Site, tree: GroupTree, accountant: Accountant) -> None:
         config = site.config
-        self._slots = site.slots
+        self._clock, self._slots = site.clock, site.slots
         self._tree = tree
         self._records = accountant.groups
         self._oversubscribe = _flag(config, "ALLOW_QUOTA_OVERSUBSCRIPTION")
@@ -53,7 +53,7 @@ class GroupRounds:
                 break
         for group in tree.groups:
             if group in allocation.served or demand[group] <= 0:
-                group.last_served = stats.start
+                group.last_served = self._clock.epoch()
 
     def _pool_size(self) -> float:
         slots = self._slots

@@ -2,9 +2,8 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from heapq import heappop
-from typing import NamedTuple
 
 from condor_formats.config import Config
 from pool_engine.accountant import Accountant, Record
@@ -57,13 +56,6 @@ class _Turn:
     refused: bool = False
 
 
-class Stalemate(NamedTuple):
-    """A cycle of an empty pool in which no idle job fitted any slot, and what it was asked."""
-
-    asked: object
-    stats: CycleStats
-
-
 class Matchmaker:
     """Works a cycle out at its start. `now` runs ahead by the cost model, and matches reach their
     schedds when it says."""
@@ -74,18 +66,19 @@ class Matchmaker:
         self._policy = policy
         self._accountant = accountant
         self._began = self.now = site.clock.now
-        self.stats = stats = CycleStats(site.clock.epoch())
+        self.stats = stats = CycleStats()
         slots.catch_up()
         # The first cycle runs before any startd has reported.
         reported = self._began > 0
         stats.total_slots = slots.count if reported else 0
         trimmed = stats.total_slots - (0 if policy.preemption else slots.claimed)
         stats.trimmed_slots = stats.candidate_slots = trimmed
-        self._pool_weight = slots.total_weight() if reported else 0.0
+        self.pool_weight = slots.total_weight() if reported else 0.0
         self._lightest = min(slots.weights)
         self._ranked = sorted(slots.offers, key=_rank, reverse=True) if reported else []
         self._candidates: dict[Autocluster, list[SlotClass]] = {}
         self._schedd_seconds: defaultdict[str, float] = defaultdict(float)
+        self.prefetches: list[dict[Schedd, int]] = []  # for each spin, the requests by schedd
         self._pie_left = 0.0
         self._phase_began = self.now
         self.now += stats.total_slots * policy.slot_cost * _FETCH_PART
@@ -95,40 +88,10 @@ class Matchmaker:
 
     def finish(self) -> CycleStats:
         self._end_phase(3)
-        self.stats.end = self._site.clock.start + int(self.now)
         return self.stats
 
-    def divide_or_repeat(self, bidders: list[Bidder], last: Stalemate | None) -> Stalemate | None:
-        """Jobs that can never run would otherwise be tried anew in each of a long run's cycles.
-
-        While nothing is claimed priorities decide nothing, so the same demand has the same result.
-        """
-        if self._slots.claimed or not bidders:
-            self.divide(bidders)
-            return None
-        demands = [bidder.demand for bidder in bidders]
-        queues = [(d.submitter, d.idle, len(d.submitter.queue.lines), d.schedd.up) for d in demands]
-        asked = self._site.ledger.submitted, queues
-        if last and last.asked == asked:
-            self._repeat(bidders, last.stats)
-            return last
-        self.divide(bidders)
-        was_cut = self.now - self._began >= self._policy.shortest_limit
-        is_stalemate = not (self.stats.matches or self.stats.share_limited or was_cut)
-        return Stalemate(asked, self.stats) if is_stalemate and self._policy.preemption else None
-
-    def _repeat(self, bidders: list[Bidder], stats: CycleStats) -> None:
-        for record, share in _shares(bidders).items():
-            record.share, record.limit = share, share * self._pool_weight
-        _prefetch(bidders)
-        self.now += stats.phase_seconds[3]
-        own = self.stats
-        self.stats = replace(
-            stats,
-            start=own.start,
-            phase_seconds=own.phase_seconds,
-            phase_durations=own.phase_durations,
-        )
+    def may_have_run_out_of_time(self) -> bool:
+        return self.now - self._began >= self._policy.shortest_limit
 
     def divide(
         self, bidders: list[Bidder], quota: float = math.inf, group: Group | None = None
@@ -136,7 +99,7 @@ class Matchmaker:
         """Spin the pie until it stops shrinking. Bidders that want no more leave the list."""
         stats, preemption = self.stats, self._policy.preemption
         charged = self._accountant.groups[group] if group else None
-        pie = min(self._pool_weight, quota)
+        pie = min(self.pool_weight, quota)
         stats.pies += 1
         first = True
         while True:
@@ -147,7 +110,7 @@ class Matchmaker:
                 return
             if not preemption:
                 bidders[:] = [bidder for bidder in bidders if bidder.demand.idle]
-            shares = _shares(bidders)
+            shares = shares_of(bidders)
             cap = math.inf if preemption else unused
             limits = {r: min(max(0.0, share * pie - r.weight), cap) for r, share in shares.items()}
             self._pie_left = pie_before = sum([limits[bidder.record] for bidder in bidders])
@@ -155,7 +118,8 @@ class Matchmaker:
                 return
             if first and len(bidders) > 1:
                 bidders.sort(key=lambda bidder: _order(bidder, limits[bidder.record]))
-            _prefetch(bidders)
+            self.prefetches.append(_count_requests(bidders))
+            prefetch(self.prefetches[-1])
             staying: list[Bidder] = []
             for index, bidder in enumerate(bidders):
                 if charged and charged.weight >= quota and not beyond_limit:
@@ -218,7 +182,8 @@ class Matchmaker:
 
     def _negotiate(self, bidder: Bidder, turn: _Turn, first: bool) -> bool:
         policy = self._policy
-        queue, shadows = bidder.demand.submitter.queue, bidder.demand.schedd.shadows
+        schedd = bidder.demand.schedd
+        queue, shadows = bidder.demand.submitter.queue, schedd.shadows
         room = shadows.room()
         matched: list[Slot] = []
         rejected: list[Line] = []
@@ -246,7 +211,8 @@ class Matchmaker:
         if matched:
             late = int(self.now) - int(self._began)
             self._accountant.charge(bidder.record, len(matched), turn.taken, late)
-            self._site.clock.at(self.now, shadows.claim, matched)
+            deliver = shadows.claim if queue.lines else schedd.take_last_matches
+            self._site.clock.at(self.now, deliver, matched)
         return turn.taken >= turn.limit or turn.refused or self.now >= turn.deadline
 
     def _best_slot(self, autocluster: Autocluster, turn: _Turn) -> Slot | None:
@@ -289,12 +255,16 @@ class Matchmaker:
         self._phase_began = self.now
 
 
-def _prefetch(bidders: list[Bidder]) -> None:
+def _count_requests(bidders: list[Bidder]) -> dict[Schedd, int]:
     requests: defaultdict[Schedd, int] = defaultdict(int)
     for bidder in bidders:
         demand = bidder.demand
         if demand.idle:
             requests[demand.schedd] += len(demand.submitter.queue.lines)
+    return requests
+
+
+def prefetch(requests: dict[Schedd, int]) -> None:
     for schedd, count in requests.items():
         if schedd.up:
             schedd.send_requests(count)
@@ -305,7 +275,7 @@ def _rank(kind: SlotClass) -> int:
     return 100_000 * kind.cpus + kind.memory
 
 
-def _shares(bidders: list[Bidder]) -> dict[Record, float]:
+def shares_of(bidders: list[Bidder]) -> dict[Record, float]:
     # In HTCondor's order of operations: a last bit decides whether a limit of 20 admits 20 slots.
     priorities = {bidder.record: bidder.priority for bidder in bidders}
     worst = max(priorities.values(), default=0.0)

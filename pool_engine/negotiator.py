@@ -7,12 +7,13 @@ from condor_formats.ad import Ad
 from pool_engine.accountant import Accountant, Record
 from pool_engine.accounting_ads import unmatched_ads
 from pool_engine.clock import CYCLE, LAST, NEGOTIATOR_PUSH, Timer
-from pool_engine.cycle_stats import CycleStats, publish_cycles
+from pool_engine.cycle_stats import Cycle, CycleStats, publish_cycles
 from pool_engine.group_rounds import GroupRounds
 from pool_engine.groups import GroupTree
-from pool_engine.matchmaking import Bidder, Matchmaker, Policy, Stalemate
+from pool_engine.matchmaking import Bidder, Matchmaker, Policy, prefetch, shares_of
 from pool_engine.pool_collector import HOST, daemon_ad
 from pool_engine.site import Site
+from pool_engine.stalemate import Stalemate, find_stalemate
 
 NAME = f"negotiator@{HOST}"
 
@@ -60,7 +61,7 @@ class Negotiator:
         self._advertise = config.boolean("NEGOTIATOR_ADVERTISE_ACCOUNTING", "NEGOTIATOR")
         self._exact_period = config.boolean("SIM_EXACT_CYCLE_PERIOD")
         length = config.integer("NEGOTIATION_CYCLE_STATS_LENGTH", "NEGOTIATOR")
-        self._cycles: deque[CycleStats] = deque(maxlen=length)
+        self._cycles: deque[Cycle] = deque(maxlen=length)
         self._duty: deque[tuple[float, float]] = deque([(0.0, 0.0)])  # time, seconds busy by then
         self._identity = daemon_ad("Negotiator", NAME, HOST, clock.start)
         self._pushes = self._finished = self._earliest = 0
@@ -72,6 +73,9 @@ class Negotiator:
         self._live_ad: Ad | None = None
         self._unmatched: list[Ad] | None = []
         self._stalemate: Stalemate | None = None
+        self._active: list[Record] = []
+        self._accounting_due: int | None = None
+        self._may_repeat = self._policy.preemption and not self.accountant.deletes_records
         self._pusher = Timer(clock, self._push, NEGOTIATOR_PUSH)
         self._starter = Timer(clock, self._start_cycle, CYCLE)
         self._starter.set(0)
@@ -85,6 +89,7 @@ class Negotiator:
     def reconfig(self) -> None:
         self._reconfig_waits = self._in_cycle
         if not self._in_cycle:
+            self._settle_accounting()
             now = self._clock.epoch()
             self._identity = self._identity | {"DaemonLastReconfigTime": now}
             self.accountant.update(now)
@@ -108,9 +113,16 @@ class Negotiator:
         return (self._last_end - self._clock.start) / (self._finished - 1)
 
     def _start_cycle(self) -> None:
-        site, accountant = self._site, self.accountant
         self._in_cycle, self._rescheduled = True, False
         self._began = self._clock.now
+        if self._stalemate and self._stalemate.holds():
+            self._repeat(self._stalemate)
+        else:
+            self._negotiate()
+
+    def _negotiate(self) -> None:
+        site, accountant = self._site, self.accountant
+        self._settle_accounting()
         matchmaker = Matchmaker(site, self._policy, accountant)
         accountant.update(self._clock.epoch())
         accountant.reconcile(site.holders.values())
@@ -118,30 +130,52 @@ class Negotiator:
         for demand in site.collector.demands.values():
             record = accountant.record(demand.submitter.name)
             bidders.append(Bidder(demand, record, accountant.priority(record)))
-        active = [bidder.record for bidder in bidders]
+        self._active = [bidder.record for bidder in bidders]
         if self._rounds:
             self._rounds.negotiate(matchmaker, bidders)
         else:
-            self._stalemate = matchmaker.divide_or_repeat(bidders, self._stalemate)
-        self._clock.at(matchmaker.now, self._end_cycle, (matchmaker.finish(), active), LAST)
+            matchmaker.divide(bidders.copy())
+            if self._may_repeat:
+                self._stalemate = find_stalemate(site, matchmaker, bidders)
+        self._clock.at(matchmaker.now, self._end_cycle, matchmaker.finish(), LAST)
 
-    def _end_cycle(self, result: tuple[CycleStats, list[Record]]) -> None:
-        stats, active = result
-        now = self._clock.now
-        stats.previous_end, self._last_end = self._last_end, stats.end
-        self._cycles.appendleft(stats)
+    def _repeat(self, stalemate: Stalemate) -> None:
+        """Shares and accounting ads are worked out only if someone can see them."""
+        end = self._began + stalemate.seconds
+        is_seen = end >= self._site.collector.next_look()
+        if is_seen:
+            self._settle_accounting()
+        self.accountant.update(self._clock.epoch())
+        if is_seen:
+            self._share_out(stalemate)
+        for requests in stalemate.prefetches:
+            prefetch(requests)
+        self._clock.at(end, self._end_cycle, stalemate.stats, LAST)
+
+    def _share_out(self, stalemate: Stalemate) -> None:
+        for bidder in stalemate.bidders:
+            bidder.priority = self.accountant.priority(bidder.record)
+        for record, share in shares_of(stalemate.bidders).items():
+            record.share, record.limit = share, share * stalemate.pie
+
+    def _end_cycle(self, stats: CycleStats) -> None:
+        now, end = self._clock.now, self._clock.epoch()
+        start = self._clock.start + int(self._began)
+        self._cycles.appendleft(Cycle(start, end, self._last_end, stats))
+        self._last_end = end
         self._finished += 1
         self._in_cycle = False
         self._live_ad = self._unmatched = None
         self._count_duty(now)
         self._earliest, unprompted = self._pace.after(self._began, now)
         self._starter.set(max(unprompted, now))
+        self._accounting_due = end
+        if not self._stalemate or self._starter.due >= self._site.collector.next_look():
+            self._settle_accounting()
         if self._reconfig_waits:
             self.reconfig()
         elif self._push_after_cycle or self._push_waits:
             self._push()
-        if self._advertise:
-            self._push_accounting(active)
 
     def _count_duty(self, now: float) -> None:
         duty = self._duty
@@ -173,7 +207,14 @@ class Negotiator:
         updated = self.accountant.last_update
         return {"MyType": "Accounting", "NegotiatorName": NAME, "LastUpdate": updated}
 
-    def _push_accounting(self, active: list[Record]) -> None:
-        accountant, stamp = self.accountant, self._accounting_stamp()
-        records = [*accountant.groups.values(), *[r for r in active if r.ever_matched]]
-        self._site.collector.accounting.update(accountant, records, stamp, self._clock.epoch())
+    def _settle_accounting(self) -> None:
+        """Send the latest cycle's accounting ads, if that is still to be done."""
+        sent, self._accounting_due = self._accounting_due, None
+        if sent is None:
+            return
+        if self._stalemate:
+            self._share_out(self._stalemate)
+        if self._advertise:
+            accountant, stamp = self.accountant, self._accounting_stamp()
+            records = [*accountant.groups.values(), *[r for r in self._active if r.ever_matched]]
+            self._site.collector.accounting.update(accountant, records, stamp, sent)

@@ -35,7 +35,6 @@ class Pool:
         self._schedds = [Schedd(site, n, self._negotiator.reschedule) for n in numbers]
         self._homes: dict[str, Schedd] = {}
         self.notes = site.notes.lines
-        self.slot_count = site.slots.count
         self._note_preemption()
         for name, factor in spec.setfactors:
             self._negotiator.accountant.set_factor(site.qualified(name), factor)

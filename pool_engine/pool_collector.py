@@ -47,12 +47,25 @@ class PoolCollector:
         self.accounting = AccountingAds()
         self.submitters: dict[Submitter, Ad] = {}
         self.demands: dict[Submitter, Demand] = {}  # of those whose ads show jobs
+        self.demand_changes = 0
         self.own_ad = daemon_ad("Collector", HOST, HOST, clock.start)
         self._updates = 0
         self._sweeper = Timer(clock, self._sweep, TICK)
         self._sweeper.set_in(self._lifetime)
         self._updater = Timer(clock, self._update_own_ad, LAST)
         self._updater.set(0)
+
+    def set_demand(self, demand: Demand) -> None:
+        before = self.demands.get(demand.submitter)
+        if demand.idle or demand.running:
+            self.demands[demand.submitter] = demand
+            self.demand_changes += before is None or before.idle != demand.idle
+        elif before:
+            self._drop_demand(demand.submitter)
+
+    def next_look(self) -> float:
+        """The earliest time at which a sweep or a query can see the ads."""
+        return min(self._clock.until, self._sweeper.due)
 
     def reconfig(self) -> None:
         self.own_ad = self.own_ad | {"DaemonLastReconfigTime": self._clock.epoch()}
@@ -70,8 +83,13 @@ class PoolCollector:
                 del ads[name]
         self.accounting.sweep(oldest)
         self.submitters = {who: ad for who, ad in self.submitters.items() if is_fresh(ad)}
-        self.demands = {who: d for who, d in self.demands.items() if who in self.submitters}
+        for submitter in self.demands.keys() - self.submitters.keys():
+            self._drop_demand(submitter)
         self._sweeper.set_in(self._lifetime)
+
+    def _drop_demand(self, submitter: Submitter) -> None:
+        del self.demands[submitter]
+        self.demand_changes += 1
 
     def _update_own_ad(self) -> None:
         slots, now = self._slots, self._clock.epoch()

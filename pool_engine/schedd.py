@@ -12,7 +12,7 @@ from pool_engine.jobs import Submitter
 from pool_engine.pool_collector import Demand, daemon_ad
 from pool_engine.shadows import Shadows
 from pool_engine.site import Site
-from pool_engine.slots import DOMAIN
+from pool_engine.slots import DOMAIN, Slot
 from pool_engine.workload import Submission
 
 _STOCK_MAX_JOBS_RUNNING = 10_000
@@ -76,6 +76,17 @@ class Schedd:
             self.queue.rebuild(self._clock.epoch())
         self._stats.totals[REQUESTS_SENT] += requests
         self._daemon.handle_message(requests * self._job_cost)
+
+    def take_last_matches(self, slots: list[Slot]) -> None:
+        """A submitter has no job left to match, so the schedd asks for a push to say so.
+
+        If the push may go at once, it still counts these jobs as idle: none has started yet.
+        """
+        if self.up and self._clock.now >= self._earliest_push:
+            self._push()
+        elif self.up:
+            self._push_soon()
+        self.shadows.claim(slots)
 
     def query(self) -> Ad:
         """The last pushed ad with fresh statistics laid over it. Queue totals stay as pushed."""
@@ -189,9 +200,7 @@ class Schedd:
             "WeightedIdleJobs": submitter.idle_cpus,
             "WeightedRunningJobs": running_weight,
         }
-        if submitter.idle or submitter.running:
-            weight = submitter.idle_cpus + running_weight
-            demand = Demand(submitter, self, submitter.idle, submitter.running, weight, now)
-            collector.demands[submitter] = demand
-        else:
-            collector.demands.pop(submitter, None)
+        weight = submitter.idle_cpus + running_weight
+        collector.set_demand(
+            Demand(submitter, self, submitter.idle, submitter.running, weight, now)
+        )

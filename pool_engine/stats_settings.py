@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 from condor_formats.config import Config
 from pool_engine.notes import Notes
-from pool_engine.ring import Window
+from pool_engine.ring import Window, bookkeeping_levels
+
+_UNLISTABLE = {name.lower() for prefix in ("", "DC") for name in bookkeeping_levels(prefix)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,8 +27,7 @@ class Detail:
     def _shows(self, name: str, level: int) -> bool:
         if "Recent" in name and not self.recent:
             return False
-        names = {name.lower(), name.lower().removeprefix("recent")}
-        return level <= self.level or not self.listed.isdisjoint(names)
+        return level <= self.level or name.lower() in self.listed
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,11 +89,12 @@ def _daemon_window(config: Config) -> Window:
 
 def _detail(config: Config, names: set[str], level: int) -> Detail:
     listed = frozenset(map(str.lower, config.items("STATISTICS_TO_PUBLISH_LIST", "SCHEDD")))
+    listed -= _UNLISTABLE
     default = Detail(level, listed=listed)
     items = re.findall(r"[^\s,]+", (config.text("STATISTICS_TO_PUBLISH", "SCHEDD") or "").upper())
     if not items:
         return default
-    detail = off = Detail(0, listed=listed)
+    detail = off = Detail(0, recent=False, listed=listed)
     for item in items:
         name, _, options = item.partition(":")
         if name in names or name in ("ALL", "DEFAULT"):

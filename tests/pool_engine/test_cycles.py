@@ -1,7 +1,6 @@
 import pytest
 
 from condor_formats.errors import InputError
-from pool_engine.matchmaking import Matchmaker
 from tests.pool_engine.pools import START, STATIC, ad_at, cycle, cycles, make_pool, rows
 
 STEADY = rows(*(f"{second * 3 + 0.5},alice,1,2" for second in range(200)))
@@ -118,24 +117,6 @@ def test_time_limits_cut_a_cycle_short():
 def test_idle_jobs_count_once_for_a_name_on_two_schedds():
     pool = make_pool("SIM_SCHEDDS = 2", rows("1,a,30,99,1", "1,a,50,99,2", columns="Schedd"))
     assert cycle(ad_at(pool, 21, "negotiator"))["NumIdleJobs"] == 30
-
-
-def test_a_repeated_stalemate_publishes_what_negotiating_again_would(monkeypatch):
-    jobs = rows(
-        "1,a,2,9,64", "1,b,1,9,32", "1,b,4,50,1", "700,a,1,9,16", "900,c,1,9,1", columns="cpus"
-    )
-
-    def published():
-        pool = make_pool("PRIORITY_HALFLIFE = 300", jobs, [(1190, "restart"), (1500, "remove")])
-        ads = []
-        for second in range(0, 2000, 30):
-            pool.advance(second)
-            ads += [*pool.poll("negotiator", "direct"), *pool.poll("accounting")]
-        return ads
-
-    with_shortcut = [pytest.approx(ad) for ad in published()]
-    monkeypatch.setattr(Matchmaker, "divide_or_repeat", lambda self, bids, _: self.divide(bids))
-    assert published() == with_shortcut
 
 
 def test_a_schedd_that_is_down_fails_its_submitters():

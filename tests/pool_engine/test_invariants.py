@@ -2,6 +2,7 @@
 
 import gc
 from collections import Counter
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -120,6 +121,26 @@ def test_slicing_a_run_and_asking_the_pool_collector_change_nothing(
         return ads, pool.poll("schedd", "direct"), list(pool.jobs()), pool.outcome()
 
     assert result(stops) == result([])
+
+
+@settings(max_examples=40)
+@given(st.sampled_from(("", STATIC)), timing, submissions, events, st.sampled_from((60, 700)))
+def test_repeating_a_stalemate_publishes_what_negotiating_again_would(
+    slots, timing_lines, submitted, commands, step
+):
+    def published():
+        config = f"{slots}CLASSAD_LIFETIME = 330\n{timing_lines}NEGOTIATOR_MIN_INTERVAL = 15"
+        pool = make_pool(config, workload(submitted), commands)
+        ads = []
+        for second in range(0, 1500, step):
+            pool.advance(second)
+            ads += [*pool.poll("accounting"), pool.userprio(), *pool.poll("schedd")]
+            ads += pool.poll("negotiator", "direct")
+        return ads
+
+    with patch("pool_engine.negotiator.find_stalemate", return_value=None):
+        negotiated = [pytest.approx(ad, abs=1e-9) for ad in published()]
+    assert published() == negotiated
 
 
 @settings(max_examples=60)

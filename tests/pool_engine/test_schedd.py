@@ -17,6 +17,16 @@ def test_submissions_bring_a_push_forward_but_starts_and_exits_do_not():
     assert push_times(pool, 700) == [0, 5, 50, 55, 355, 655]
 
 
+@pytest.mark.parametrize(
+    ("submission", "pushes", "idle"),
+    [("1,a,4,99", [0, 5, 20], 4), ("18,a,4,99", [0, 18, 23], 0), ("1,a,5,99", [0, 5], 5)],
+)
+def test_matching_a_submitters_last_job_brings_a_push_forward(submission, pushes, idle):
+    pool = make_pool(STATIC, rows(submission))
+    assert push_times(pool, 100) == pushes
+    assert by_name(pool, "submitter", "IdleJobs") == {"a": idle}
+
+
 def test_a_long_queue_spaces_the_pushes_out():
     # Recounting 100,000 jobs takes a second, and may take a twentieth of the schedd's time.
     jobs = rows("1,a,100000,9999", *(f"{second},a,1,9999" for second in range(2, 300)))
@@ -35,13 +45,13 @@ def test_a_direct_query_has_fresh_counters_and_stale_totals():
 
 
 def test_a_push_shows_shadow_exits_one_push_late():
-    pool = make_pool(STATIC + "SCHEDD_INTERVAL = 100", rows("1,a,2,10"))
-    assert [ad_at(pool, t, via="collector")["ShadowsRunning"] for t in (110, 210)] == [2, 0]
+    pool = make_pool(STATIC + "SCHEDD_INTERVAL = 100", rows("1,a,5,10"))
+    assert [ad_at(pool, t, via="collector")["ShadowsRunning"] for t in (110, 210)] == [4, 0]
 
 
 def test_a_submitter_without_jobs_gets_a_zeroed_ad_every_300_seconds_for_a_week():
     pool = make_pool(STATIC + "SCHEDD_INTERVAL = 100", rows("1,a,1,10"))
-    assert push_times(pool, 800, "submitter") == [5, 105, 405, 705]
+    assert push_times(pool, 800, "submitter") == [5, 20, 120, 420, 720]
     assert by_name(pool, "submitter", "IdleJobs") == {"a": 0}
     pool.advance(7 * 86400 + 2000)
     assert pool.poll("submitter") == []

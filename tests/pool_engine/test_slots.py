@@ -38,7 +38,6 @@ def shapes(pool):
 def test_machines_are_divided_into_slots(config, expected):
     pool = make_pool(config)
     assert shapes(pool) == expected
-    assert pool.slot_count == len(expected)
 
 
 @pytest.mark.parametrize(

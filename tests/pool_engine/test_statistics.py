@@ -93,9 +93,9 @@ def test_submissions_land_in_the_slot_of_the_query_that_copies_them():
         ("SCHEDD:1Z", "JobsKilled JobsExitException", "JobsShouldRequeue RecentJobsShouldHold"),
         ("ALL:2 SCHEDD:NONE", "DCPumpCycleSum", "JobsStarted"),
         (
-            "DEFAULT\nSTATISTICS_TO_PUBLISH_LIST = shadowsrecycled",
-            "ShadowsRecycled RecentShadowsRecycled",
-            "RecentWindowMax",
+            "DEFAULT\nSTATISTICS_TO_PUBLISH_LIST = shadowsrecycled RecentDCSignals RecentWindowMax",
+            "ShadowsRecycled RecentDCSignals",
+            "RecentShadowsRecycled DCSignals RecentWindowMax",
         ),
     ],
 )
