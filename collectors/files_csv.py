@@ -11,6 +11,7 @@ from collectors.files_spelling import Spelling
 from condor_formats.ad import Ad, Value
 from condor_formats.ad_text import ATTRIBUTE_NAME, MAX_LINE_BYTES
 from condor_formats.errors import InputError
+from condor_formats.source import NOT_TEXT
 from condor_formats.tables import Table
 from timeseries.catalogue import HISTOGRAMS, canonical, is_declared
 from timeseries.csv_writer import unescape_cell
@@ -93,7 +94,7 @@ def _text_lines(name: str, file: BinaryIO) -> Iterator[str]:
                     )
                 yield line
         except UnicodeDecodeError:
-            raise InputError(f"{name}: not UTF-8 text; save the file as CSV in UTF-8") from None
+            raise InputError(f"{name}: {NOT_TEXT}") from None
 
 
 def _name(table: Table, line: int, text: str) -> str:

@@ -15,6 +15,7 @@ from condor_formats.ad_text import (
 )
 from condor_formats.ad_values import parse_value
 from condor_formats.errors import InputError
+from condor_formats.source import NOT_TEXT
 
 _ASSIGNMENT = re.compile(rf"({ATTRIBUTE_NAME.pattern})\s*=\s*(.*)", re.DOTALL)
 _PLAIN_NUMBER = re.compile(rb"([A-Za-z]\w{0,99}) = (?:([0-9]{1,18})|([0-9]{1,18}\.[0-9]+))\r?\n")
@@ -57,7 +58,7 @@ def read_long(name: str, lines: Lines, notes: list[str]) -> Iterator[LocatedAd]:
                 f"{name}:{first}: the ad that starts here is cut off at line {number}; "
                 "delete it, or end it with an empty line if it is whole"
             )
-        if missing or not line.endswith(b"\n"):
+        if not (line.endswith(b"\n") and _looks_whole(ad, previous)):
             notes.append(f"{name}:{number}: the last ad ends abruptly, and may be cut off")
         yield LocatedAd(ad, first)
 
@@ -72,7 +73,7 @@ def _parse_line(line: bytes) -> tuple[str, Value]:
     try:
         text = line.decode("utf-8-sig").strip()
     except UnicodeDecodeError:
-        raise InputError("not UTF-8 text; save the file as UTF-8") from None
+        raise InputError(NOT_TEXT) from None
     if match := _ASSIGNMENT.fullmatch(text):
         try:
             return match[1], parse_value(match[2])
@@ -92,6 +93,11 @@ def _parse_line(line: bytes) -> tuple[str, Value]:
 
 # Most lines of a large file are repeats.
 _parse_short_line = lru_cache(maxsize=2**15)(_parse_line)
+
+
+def _looks_whole(last: Ad, previous: Ad) -> bool:
+    """HTCondor's tools put an empty line after every ad but the numbered one of condor_userprio."""
+    return "NumSubmittors" in last or next(reversed(last)) == next(reversed(previous), None)
 
 
 def _missing_from_end(last: Ad, previous: Ad) -> int:

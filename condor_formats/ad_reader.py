@@ -39,21 +39,23 @@ def read_ads(name: str, file: BinaryIO, notes: list[str] | None = None) -> Itera
     """
     notes = [] if notes is None else notes
     lines = numbered_lines(file)
-    title = []
+    title = None
     for number, line in islice(lines, MAX_TITLE_LINES):
         if form := ad_form(line):
             break
-        if line.removeprefix(codecs.BOM_UTF8).strip():
-            title.append((number, line))
+        if title is None and line.removeprefix(codecs.BOM_UTF8).strip():
+            title = number, line
     else:
         raise _no_ads(name, title)
     if title:
-        notes.append(f"{name}:{title[0][0]}: skipped the text above the first ad")
+        notes.append(f"{name}:{title[0]}: skipped the text above the first ad")
     opening = line.removeprefix(codecs.BOM_UTF8).lstrip()
     if form == "xml":
         ads = read_xml(name, number, opening, file)
     elif form == "json":
         ads = read_json(name, chain([(number, opening)], lines))
+    elif b"\r" in opening.rstrip():
+        raise InputError(f"{name}:{number}: lines end in CR alone; save the file with LF or CRLF")
     else:
         ads = read_long(name, chain([(number, opening)], lines), notes)
     for located in ads:
@@ -63,11 +65,11 @@ def read_ads(name: str, file: BinaryIO, notes: list[str] | None = None) -> Itera
             yield located
 
 
-def _no_ads(name: str, title: list[tuple[int, bytes]]) -> InputError:
+def _no_ads(name: str, title: tuple[int, bytes] | None) -> InputError:
     expected = "expected the output of an HTCondor tool run with -l, -json or -xml"
     if not title:
         return InputError(f"{name}: the file is empty; {expected}")
-    number, line = title[0]
+    number, line = title
     text = decode(name, line).text.strip()
     return InputError(f"{name}:{number}: {text[:60]!r} is not the start of an ad; {expected}")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from condor_formats.errors import InputError
 
 MAX_SOURCE_BYTES = 256 * 2**20
+NOT_TEXT = "not UTF-8 text; unpack it if it is compressed, or save it as UTF-8 (a workbook as CSV)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,7 @@ def decode(name: str, data: bytes, path: Path | None = None) -> Source:
         return Source(name, data.decode("utf-8-sig"), path)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}:{line}: not UTF-8 text; save the file as UTF-8") from None
+        raise InputError(f"{name}:{line}: {NOT_TEXT}") from None
 
 
 def read_source(path: Path) -> Source:

@@ -184,7 +184,8 @@ def _missing(lines: list[str], required: Sequence[str]) -> str:
         for found in _candidates(lines)
     )
     absent = min(absences, key=len, default=list(required))
-    problem = "no header row" if len(absent) == len(required) else f"no column {absent[0]!r}"
+    none_found = len(absent) == len(required) > 1
+    problem = "no header row" if none_found else f"no column {absent[0]!r}"
     return f"{problem}; the header must name {', '.join(required)}"
 
 

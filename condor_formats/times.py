@@ -27,6 +27,10 @@ _CLOCK = re.compile(r"(?:([0-9]+)[+-])?([0-9]+):([0-5][0-9]):([0-5][0-9](?:\.[0-
 _RELATIVE = re.compile(r"now\s*(?:([-+])(.+))?|(-)(.+)|(.+)\sago")
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}(:[0-9]{2}(:[0-9]{2})?\s*([ap]m)?|\s*[ap]m)\b.*")
 _NUMERIC_DATE = re.compile(r"(?<![0-9:./-])([0-9]{1,2})([/.-])([0-9]{1,2})\2([0-9]{2,4})")
+# A clock reading that is not a zone's offset.
+_READING = re.compile(r"(?<![0-9:])(?<![-+])[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?")
+_MONTHS = re.compile(r"[0-9]\s*M(?![A-Za-z])")
+_YEAR = re.compile(r"(19|20)[0-9]{2}")
 _MAX_LENGTH = 80
 
 
@@ -59,11 +63,17 @@ def parse_time(text: str, now: float, zone: tzinfo = UTC) -> int:
     if words in ("today", "yesterday"):
         return int((midnight - timedelta(days=words == "yesterday")).timestamp())
     if found := _RELATIVE.fullmatch(words):
+        if _MONTHS.search(text):
+            raise InputError(f"{text!r:.80} is ambiguous: write minutes as 1m and a month as 30d")
         offset = parse_duration(found[2] or found[4] or found[5] or "0")
         return max(0, int(now + offset if found[1] == "+" else now - offset))
     if _TIME_OF_DAY.fullmatch(words) and not re.search(r"[0-9]{4}\b(?<![-+][0-9]{4})", words):
         moment = _calendar(text.strip(), midnight)
         return int((moment - timedelta(days=moment.timestamp() > now)).timestamp())
+    if _YEAR.fullmatch(words):
+        raise InputError(f"{text!r} lacks its month and day; write it as {words}-01-01")
+    if _PART.fullmatch(words) and _seconds(words) is not None:
+        raise InputError(f"{text!r} is a duration; for that long ago, write now-{words}")
     return int(parse_moment(text, zone=zone))
 
 
@@ -136,6 +146,9 @@ def _settled_order(text: str, day_first: bool | None) -> bool:
 def _calendar(text: str, default: datetime, day_first: bool = False) -> datetime:
     if len(text) > _MAX_LENGTH:
         raise _not_a_time(text)
+    # dateutil would let the second replace the first.
+    if len(_READING.findall(text)) > 1:
+        raise InputError(f"{text!r} has two times of day; give a zone its sign, as in +01:00")
     # dateutil reads UTC+2 as POSIX does, two hours behind; people mean two hours ahead.
     plain = re.sub(r"(?i)\s*(?:UTC|GMT)\s*(?=[-+][0-9])", " ", text).upper()
     try:

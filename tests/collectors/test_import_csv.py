@@ -213,7 +213,7 @@ def test_a_file_that_went_through_a_spreadsheet_gives_the_same_samples(importer,
         (EXPORT[: EXPORT.index("Z,p,schedd,'") + 5], r"f1:3: kind is 's'"),
         (EXPORT.partition("\n")[0], r"f1: nothing to store"),
         (EXPORT.replace("ap", "é").encode("latin-1"), r"f1: not UTF-8"),
-        ("time,idle\n1798218981,200\n", r"f1: no header row; the header must name Name"),
+        ("time,idle\n1798218981,200\n", r"f1: no column 'Name'"),
         ("Name,JobsSubmitted\nap,1\n", r"f1:2: .*--time"),
     ],
 )

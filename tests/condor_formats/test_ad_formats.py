@@ -1,4 +1,5 @@
 import codecs
+import gzip
 import io
 import json
 from xml.sax.saxutils import escape
@@ -309,3 +310,22 @@ def test_damaged_files_give_ads_or_our_own_error(text, edits):
         message = str(error)
     assert message.startswith("f:")
     assert "\n" not in message
+
+
+def test_a_lone_ad_that_is_cut_between_lines_is_noted(recordings):
+    whole = (recordings / "quantum-20" / "schedd.ad").read_text()
+    numbered = (recordings / "prio-factor" / "userprio-after.txt").read_text()
+    notes = []
+    for text in (whole, numbered, "".join(whole.splitlines(keepends=True)[:400])):
+        read(text, notes)
+    assert notes == ["f:400: the last ad ends abruptly, and may be cut off"]
+
+
+def test_lines_that_end_in_cr_alone_are_named_as_the_cause():
+    with pytest.raises(InputError, match="f:1: lines end in CR alone"):
+        read(LONG.replace("\n", "\r"))
+
+
+def test_a_compressed_file_is_told_to_be_unpacked():
+    with pytest.raises(InputError, match="unpack it"):
+        read(gzip.compress(LONG.encode(), mtime=0))

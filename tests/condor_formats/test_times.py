@@ -95,6 +95,11 @@ def test_a_zone_applies_only_where_the_text_has_none():
         ("teatime", "not a time"),
         ("1960-01-01", "from 1970 on"),
         ("now-soon", "not a duration"),
+        ("2026-12-25T18:16:21 01:00", "two times of day"),
+        ("18:16 01:00", "two times of day"),
+        ("now-1M", "a month as 30d"),
+        ("2026", "2026-01-01"),
+        ("2h", "now-2h"),
     ],
 )
 def test_doubtful_times_are_refused(text, message):
