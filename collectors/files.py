@@ -53,15 +53,17 @@ def import_files(
     kind: str | None,
     time: int | None = None,
     progress: Callable[[float], None] | None = None,
+    *,
+    rename: bool = True,
 ) -> ImportReport:
     """Raises InputError, and stores nothing, if any of the files is at fault.
 
     `kind` is the kind of ads that state none; ads and rows of other kinds are skipped. `time`
-    is for ads that carry none.
+    is for ads that carry none. Without `rename`, `pool` is only for files that name no pool.
     """
     if kind is not None and kind not in KINDS:
         raise InputError(f"--kind: {kind[:40]!r} is not one of {', '.join(KINDS)}")
-    run = _Import(store, None if pool is None else checked_name(pool), kind, time)
+    run = _Import(store, None if pool is None else checked_name(pool), kind, time, rename)
     stored = store.append(
         batch for name, file in metered(files, progress) for batch in run.read(name, file)
     )
@@ -71,10 +73,13 @@ def import_files(
 
 
 class _Import:
-    def __init__(self, store: Store, pool: str | None, kind: str | None, time: int | None) -> None:
+    def __init__(
+        self, store: Store, pool: str | None, kind: str | None, time: int | None, rename: bool
+    ) -> None:
         self.pools: dict[str, PoolImport] = {}
         self._store = store
         self._pool, self._kind, self._time = pool, kind, time
+        self._new_name = pool if rename else None
         self._stored_pools = {info.name: info for info in store.pools()}
         self._spelling = Spelling(
             name
@@ -152,11 +157,11 @@ class _Import:
                 continue
             first = first or written
             try:
-                if self._pool is not None and written != first:
+                if self._new_name is not None and written != first:
                     raise InputError(
                         f"--pool would merge {first} and {written}; leave it out to keep both"
                     )
-                pool_name = self._pool or written
+                pool_name = self._new_name or written
                 pool = self._open(pool_name, "sim:" in (written[:4], pool_name[:4]))
                 pool.add_sample(sample)
             except InputError as error:

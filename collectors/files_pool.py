@@ -1,7 +1,7 @@
 """One pool's share of an import: its ads and samples, gathered into batches."""
 
-from collectors.ad_fields import MY_TYPES, QUALIFIERS, name_of, time_of
-from collectors.normaliser import Normaliser, slot_fields
+from collectors.ad_fields import MY_TYPES, QUALIFIERS, name_of, slot_fields, time_of
+from collectors.normaliser import Normaliser
 from condor_formats.ad import Ad, Value
 from condor_formats.errors import InputError
 from timeseries.history import History
@@ -9,6 +9,8 @@ from timeseries.records import Batch, LatestAd, PoolInfo, Sample
 
 MAX_SLOTS = 500_000
 MAX_BATCH_VALUES = 500_000
+# A batch is stored as a table, with a cell for every attribute in every row.
+MAX_BATCH_CELLS = 4_000_000
 
 
 class PoolImport:
@@ -24,13 +26,15 @@ class PoolImport:
         }
         self._batch = Batch(info)
         self._values = 0
+        self._attributes: set[str] = set()
         self._slots: dict[tuple[str, Value], Ad] = {}
         self._slots_time = 0
         self._newest_samples: dict[tuple[str, str], Sample] = {}
 
     @property
     def is_full(self) -> bool:
-        return self._values >= MAX_BATCH_VALUES
+        cells = len(self._batch.samples) * len(self._attributes)
+        return self._values >= MAX_BATCH_VALUES or cells >= MAX_BATCH_CELLS
 
     def add_ad(self, kind: str, ad: Ad, time: int | None) -> None:
         if kind == "slots":
@@ -38,10 +42,12 @@ class PoolImport:
         else:
             self._normaliser.add(self._batch, [ad], time)
             self._values += len(ad) + 20
+            self._attributes.update(ad)
 
     def add_sample(self, sample: Sample) -> None:
         self._normaliser.add_sample(self._batch, sample)
         self._values += len(sample.values) + 20
+        self._attributes.update(sample.values)
         newest = self._newest_samples.setdefault((sample.kind, sample.name), sample)
         if sample.time >= newest.time:
             self._newest_samples[sample.kind, sample.name] = sample
@@ -55,6 +61,7 @@ class PoolImport:
 
     def take_batch(self) -> Batch:
         batch, self._batch, self._values = self._batch, Batch(self.info), 0
+        self._attributes.clear()
         for latest in batch.ads:
             key = latest.kind, latest.name
             self._stored_ad_times[key] = max(latest.time, self._stored_ad_time(key))

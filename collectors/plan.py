@@ -1,5 +1,6 @@
 """Turn pool options, from the command line or a page, into the simulated pools they ask for."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import NamedTuple, cast, get_args
@@ -11,9 +12,10 @@ from condor_formats.config.functions import number
 from condor_formats.errors import InputError
 from condor_formats.knobs import find_knob
 from condor_formats.source import Source
-from condor_formats.times import parse_duration
+from condor_formats.times import format_duration, parse_duration
 from pool_engine.spec import EventName, PoolEvent, PoolSpec
 from pool_engine.workload import Workload, read_workload
+from pool_engine.workload.model import Replay
 from timeseries.records import PoolInfo
 
 DEFAULT_SCENARIO = "sawtooth"
@@ -81,6 +83,25 @@ def plan_pools(options: PoolOptions) -> list[PlannedPool]:
         notes = [*config.notes, *_shadowed(config, changes), *workload.notes]
         planned.append(PlannedPool(info, spec, notes, config.ignored))
     return planned
+
+
+def late_notes(spec: PoolSpec, duration: float) -> list[str]:
+    """What was asked for but lies past the end of a run."""
+    end = f"the run ends at {format_duration(duration)}"
+    notes = [
+        f"{end}, before the {event.what} at {format_duration(event.time)}"
+        for event in spec.events
+        if event.time > duration
+    ]
+    workload = spec.workload
+    if isinstance(workload, Replay) and (last := workload.listed[-1].time) > duration:
+        reached, jobs = workload.jobs_within(duration), workload.jobs_within(last)
+        unit = 86_400 if last > 86_400 else 60
+        notes.append(
+            f"{end}, after {reached:,} of the workload's {jobs:,} jobs;"
+            f" all are submitted in a duration of {format_duration(math.ceil(last / unit) * unit)}"
+        )
+    return notes
 
 
 def _config(scenario: Scenario, options: PoolOptions, variant: Variant, sets: list[str]) -> Config:

@@ -1,16 +1,27 @@
 """A run's samples as CSV, computed in this process."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, groupby, islice
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from collectors.plan import PlannedPool
 from collectors.runs import RUN_START, RunRequest, poll_batches
 from pool_engine.pool import Pool
 from timeseries.memory import MemoryHistory
 from timeseries.query import Query, export_csv
+from timeseries.records import Batch
 
+if TYPE_CHECKING:
+    from timeseries.store import Store
+
+# The samples of a longer run wait on disk.
+MAX_POLLS_IN_MEMORY = 100_000
 _POLLS_PER_WRITE = 5000
+
+_Polled = Iterator[tuple[int, Batch]]
 
 
 def sample_csv(
@@ -21,35 +32,65 @@ def sample_csv(
 ) -> Iterator[bytes]:
     """Samples of the request's one kind. What the engine has to say is added to `notes`.
 
-    Rows are written while the run goes on where that is safe. Otherwise they wait, packed, for
-    its end: the columns are not known before, and a cycle's row can change with the next cycle.
+    The first chunk comes as soon as the request is known to be good, and may be empty. Rows are
+    written while the run goes on where that is safe. Otherwise they wait for its end: the columns
+    are not known before, and a cycle's row can change with the next cycle.
     """
     [kind] = request.kinds
-    as_it_goes = kind == "schedd" and bool(request.metrics)
-    everything = Query(tuple(pool.info.name for pool in planned), kind, metrics=request.metrics)
-    history = MemoryHistory()
+    query = Query(tuple(pool.info.name for pool in planned), kind, metrics=request.metrics)
+    polled = _poll_variants(request, planned, notes, progress)
+    first = next(polled)
+    polled = chain([first], polled)
+    # An unknown metric is refused now, not at the end of a long run.
+    trial = MemoryHistory()
+    trial.append([first[1]])
+    header = next(export_csv(trial, replace(query, pools=query.pools[:1])))
+    if kind == "schedd" and request.metrics:
+        yield header
+        for name, batches in groupby(polled, key=lambda each: each[1].pool.name):
+            yield from _as_it_goes(batches, replace(query, pools=(name,)), request.step)
+    else:
+        yield b""
+        with _waiting_room(len(request.offsets) * len(planned)) as history:
+            history.append(batch for _, batch in polled)
+            yield from export_csv(history, query)
+
+
+def _poll_variants(
+    request: RunRequest,
+    planned: Sequence[PlannedPool],
+    notes: list[str],
+    progress: Callable[[float], None],
+) -> _Polled:
     for number, variant in enumerate(planned):
         pool = Pool(variant.spec, RUN_START)
-        query = replace(everything, pools=(variant.info.name,))
-        written = RUN_START - 1
-        for count, (offset, batch) in enumerate(poll_batches(request, variant.info, pool)):
-            history.append([batch])
+        for offset, batch in poll_batches(request, variant.info, pool):
             progress((number + offset / request.duration) / len(planned))
-            if number == count == 0:
-                # An unknown metric is refused now, not at the end of a long run.
-                header = next(export_csv(history, query))
-                yield header if as_it_goes else b""
-            reached = RUN_START + offset
-            if as_it_goes and reached - written > _POLLS_PER_WRITE * request.step:
-                yield from _rows(history, replace(query, start=written + 1, end=reached - 1))
-                written = reached - 1
+            yield RUN_START + offset, batch
         notes += pool.notes
-        if as_it_goes:
-            yield from _rows(history, replace(query, start=written + 1))
-            history = MemoryHistory()
-    if not as_it_goes:
-        yield from export_csv(history, everything)
+
+
+def _as_it_goes(polled: _Polled, query: Query, step: float) -> Iterator[bytes]:
+    history = MemoryHistory()
+    written = RUN_START - 1
+    for reached, batch in polled:
+        history.append([batch])
+        if reached - written > _POLLS_PER_WRITE * step:
+            yield from _rows(history, replace(query, start=written + 1, end=reached - 1))
+            written = reached - 1
+    yield from _rows(history, replace(query, start=written + 1))
 
 
 def _rows(history: MemoryHistory, query: Query) -> Iterator[bytes]:
     return islice(export_csv(history, query), 1, None)
+
+
+@contextmanager
+def _waiting_room(polls: int) -> "Iterator[MemoryHistory | Store]":
+    if polls <= MAX_POLLS_IN_MEMORY:
+        yield MemoryHistory()
+        return
+    from timeseries.store import Store
+
+    with TemporaryDirectory(prefix="caraway-") as folder, Store.open(folder) as store:
+        yield store

@@ -40,8 +40,10 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return cli.main(list(arguments), "caraway", standalone_mode=False) or 0
     except click.UsageError as error:
+        message = error.format_message()
+        message += "" if message.rstrip(")").endswith((".", "?")) else "."
         path = error.ctx.command_path if error.ctx else "caraway"
-        status = _complain(f"{error.format_message()} See `{path} --help`.", 2)
+        status = _complain(f"{message} See `{path} --help`.", 2)
     except (CarawayError, OSError) as error:
         status = _complain(str(error), 1)
     except MemoryError:

@@ -1,12 +1,14 @@
 """An export as people type it, on the command line or in an address."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from condor_formats.errors import InputError
-from condor_formats.times import parse_duration, parse_time
+from condor_formats.times import format_time, parse_duration, parse_time
+from timeseries.history import History
 from timeseries.query import Query
+from timeseries.records import KINDS
 
 T = TypeVar("T")
 
@@ -41,6 +43,19 @@ class ExportOptions(NamedTuple):
 
 def split_metrics(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(text.replace(",", " ").split()))
+
+
+def why_empty(history: History, query: Query) -> Iterator[str]:
+    """A line for each pool of which the query will give no row."""
+    for pool in query.pools:
+        span = history.span(pool, query.kind)
+        if span is None:
+            kinds = ", ".join(kind for kind in KINDS if history.span(pool, kind))
+            advice = f"; give --kind, one of {kinds}" if kinds else ""
+            yield f"{pool} has no {query.kind} samples{advice}"
+        elif not history.names(pool, query.kind, query.start, query.end):
+            first, last = map(format_time, span)
+            yield f"{pool} has no samples in this range; they run from {first} to {last}"
 
 
 def _parsed(option: str, text: str | None, parse: Callable[[str], T]) -> T | None:

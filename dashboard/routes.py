@@ -1,5 +1,6 @@
 """The HTTP routes that scripts and other monitors use."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,11 +15,17 @@ from dashboard.access import refusal
 from dashboard.console import Console
 from dashboard.export_options import ExportOptions
 from timeseries.query import Query, export_csv
-from timeseries.records import KINDS
+from timeseries.records import AD_KINDS
 from timeseries.store import StoreError
 
 _EXPORT_PARAMETERS = ("pool", "kind", "name", "metrics", "from", "to", "window", "quantum", "total")
-_AD_KINDS = tuple(kind for kind in KINDS if kind != "cycle")
+_REPEATABLE = ("pool", "name", "metrics")
+_FLAGS = {
+    **dict.fromkeys(("1", "true", "yes", "on"), True),
+    **dict.fromkeys(("", "0", "false", "no", "off"), False),
+}
+# In an address a + that is not escaped arrives as a space: now+1h, or 18:16:21+01:00.
+_LOST_PLUS = re.compile(r"(^now|:[0-9]{2}(?:\.[0-9]+)?) (?=[0-9]+[a-z]\b|[01][0-9](:?[0-9]{2})?$)")
 _MAX_FILENAME = 120
 
 
@@ -26,16 +33,21 @@ def export_query(params: MultiDict[str, str], now: float) -> Query:
     for name in params:
         if name not in _EXPORT_PARAMETERS:
             raise InputError(f"unknown parameter {name!r}; use {', '.join(_EXPORT_PARAMETERS)}")
+        if name not in _REPEATABLE and len(set(params.getlist(name))) > 1:
+            raise InputError(f"{name} is given twice; only {', '.join(_REPEATABLE)} may be")
+    total = params.get("total", "")
+    if total.lower() not in _FLAGS:
+        raise InputError(f"total is {total!r:.40}; give 1 or 0")
     options = ExportOptions(
         pools=tuple(filter(None, params.getlist("pool"))),
         kind=params.get("kind") or "schedd",
         names=tuple(filter(None, params.getlist("name"))),
         metrics=",".join(params.getlist("metrics")),
-        start=params.get("from"),
-        end=params.get("to"),
+        start=_LOST_PLUS.sub(r"\1+", params.get("from", "")),
+        end=_LOST_PLUS.sub(r"\1+", params.get("to", "")),
         window=params.get("window"),
         quantum=params.get("quantum"),
-        total=params.get("total", "").lower() not in ("", "0", "false", "no"),
+        total=_FLAGS[total.lower()],
     )
     return options.query(now)
 
@@ -57,14 +69,20 @@ def _ads(console: Console, pool: str, kind: str) -> Response:
     pools = [info.name for info in store.pools()]
     if pool not in pools:
         return refusal(404, f"unknown pool {pool!r}; stored pools: {', '.join(pools) or 'none'}")
-    if kind not in _AD_KINDS:
-        return refusal(404, f"no ads of kind {kind!r}; choose from {', '.join(_AD_KINDS)}")
+    kind = kind.lower()
+    if kind not in AD_KINDS:
+        return refusal(404, f"no ads of kind {kind!r}; choose from {', '.join(AD_KINDS)}")
     if kind == "slots":
         slots = store.slot_ads(pool)
         ads = slots.ads if slots else []
     else:
         ads = [latest.ad for latest in store.latest_ads(pool, kind)]
     return Response(write_long(ads), mimetype="text/plain")
+
+
+def _ads_unnamed(console: Console, pool: str = "") -> Response:
+    """A script that leaves a part out must not be given a page with status 200."""
+    return refusal(404, f"ask for {console.url_prefix}ads/{pool or 'POOL'}/KIND, such as schedd")
 
 
 def _metrics(console: Console) -> Response:
@@ -142,6 +160,11 @@ def add_routes(server: Flask, console: Console) -> None:
     for route in ROUTES:
         view = partial(route.view, console)
         server.add_url_rule(console.url_prefix + route.path, route.endpoint, view)
+    # The pages would otherwise take these addresses.
+    server.add_url_rule(console.url_prefix + "ads/<path:pool>/<kind>/", "ads")
+    unnamed = partial(_ads_unnamed, console)
+    for path in ("ads", "ads/", "ads/<pool>", "ads/<pool>/"):
+        server.add_url_rule(console.url_prefix + path, "ads_unnamed", unnamed)
     if console.url_prefix != "/":
         # A container's health check does not know the prefix.
         server.add_url_rule("/healthz", "healthz")

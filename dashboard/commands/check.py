@@ -6,11 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-from click.core import ParameterSource
 
 from condor_formats.errors import CarawayError, InputError
 from condor_formats.source import read_source
-from dashboard.commands.options import data_option, load_thresholds, option, thresholds_option
+from dashboard.commands.options import (
+    data_option,
+    from_environment,
+    load_thresholds,
+    option,
+    thresholds_option,
+)
 from dashboard.commands.output import say, say_notes
 from timeseries.records import AD_LIFETIME
 
@@ -19,8 +24,6 @@ if TYPE_CHECKING:
     from timeseries.history import History
 
 COULD_NOT_CHECK = 3
-_EXIT_STATUS = {"info": 0, "warning": 1, "critical": 2}
-_JSON_FIELDS = ("id", "severity", "name", "summary", "evidence", "remedy")
 
 
 @click.command(options_metavar="(--pool NAME | --config FILE...) [OPTIONS]")
@@ -43,10 +46,12 @@ def check(
     The exit status is 0, 1 or 2 for a worst finding of info, warning or critical, and 3 if
     nothing could be checked.
     """
+    from timeseries.findings import exit_status
+
     # CARAWAY_POOL may be set for `serve`, and what is typed wins over the environment.
-    if configs and _from_environment("pool"):
+    if configs and from_environment("pool"):
         pool = None
-    elif pool is not None and _from_environment("configs"):
+    elif pool is not None and from_environment("configs"):
         configs = ()
     if (pool is None) == (not configs) or (more_configs and not configs):
         raise click.UsageError("Give either --pool NAME or --config FILE...")
@@ -55,15 +60,10 @@ def check(
     else:
         findings = _check_stored(pool, data, thresholds)
     if as_json:
-        listed = [{name: getattr(found, name) for name in _JSON_FIELDS} for found in findings]
-        click.echo(json.dumps(listed, indent=2))
+        click.echo(json.dumps([finding.as_json() for finding in findings], indent=2))
     else:
         click.echo("\n\n".join(map(_describe, findings)) or "ok: no findings")
-    return max((_EXIT_STATUS[finding.severity] for finding in findings), default=0)
-
-
-def _from_environment(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is ParameterSource.ENVIRONMENT
+    return exit_status(findings)
 
 
 def _check_configs(paths: list[str], thresholds: str | None) -> "list[Finding]":

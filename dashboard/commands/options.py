@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 import platformdirs
+from click.core import ParameterSource
 
 from condor_formats.errors import InputError
 from condor_formats.source import read_source
@@ -45,6 +46,10 @@ def option(flag: str, *names: str, **settings: Any) -> Decorator:
     settings.setdefault("show_default", not settings.get("is_flag"))
     variable = "CARAWAY_" + flag.removeprefix("--").replace("-", "_").upper()
     return click.option(flag, *names, envvar=variable, **settings)
+
+
+def from_environment(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.ENVIRONMENT
 
 
 def choice(*values: str) -> click.Choice[str]:

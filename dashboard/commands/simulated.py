@@ -1,7 +1,9 @@
 """`caraway simulate` and `compare`: runs that touch no store."""
 
 import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -20,7 +22,7 @@ from dashboard.commands.output import progress_bar, say_notes, write_chunks
 from timeseries.records import KINDS
 
 if TYPE_CHECKING:
-    from collectors.plan import PoolOptions
+    from collectors.plan import PlannedPool, PoolOptions
     from collectors.runs import RunRequest
 
 Via = Literal["direct", "collector"]
@@ -70,14 +72,16 @@ def compare(
 ) -> None:
     """Run one workload under several values of a knob.
 
-    It prints the teeth of each metric, waiting times, utilisation, shares and quotas. Without
+    It prints waiting times, utilisation, shares and quotas, and the levels and teeth of each of
+    --metrics. Those default to two Recent values when a statistics knob is varied. Without
     --vary, the scenario's own variants are compared.
     """
-    from collectors.plan import scenario_of
-    from collectors.runs import run
+    from collectors.plan import late_notes, scenario_of
+    from collectors.runs import check_limits, run
     from dashboard.commands.figures import check_metrics, figures, kind_having
 
-    if options.vary is None and not scenario_of(options).variants:
+    variants = scenario_of(options).variants
+    if options.vary is None and not variants:
         raise InputError("nothing to compare; add such as --vary STATISTICS_WINDOW_QUANTUM=20,1")
     request = _request(options, duration, step, None, metrics)
     request = replace(request, kinds=(kind_having(request.metrics),))
@@ -86,12 +90,17 @@ def compare(
         return
     kinds = tuple(dict.fromkeys((*request.kinds, "accounting")))
     request = replace(request, kinds=kinds, metrics=request.metrics or COMPARED_METRICS)
+    late = late_notes(check_limits(request)[0].spec, request.duration)
     result = run(request)
     check_metrics(result, request)
+    say_notes(late)
     say_notes(
         (note for variant in result.variants for note in variant.notes),
         (knob for variant in result.variants for knob in variant.ignored),
     )
+    varied = options.vary or " ".join(variant.config for variant in variants)
+    if not metrics and "STATISTICS_" not in varied.upper():
+        request = replace(request, metrics=())
     click.echo(figures(result, request, every_metric=bool(metrics)))
 
 
@@ -121,11 +130,11 @@ def _print_samples(request: "RunRequest") -> None:
     from collectors.runs import MAX_STREAMED_POLLS, check_limits
 
     planned = check_limits(request, MAX_STREAMED_POLLS)
-    notes = [note for pool in planned for note in pool.notes]
+    notes: list[str] = []
     # A bar would be drawn in among the rows.
     with progress_bar("simulating", hidden=sys.stdout.isatty()) as progress:
-        write_chunks(sample_csv(request, planned, notes, progress))
-    say_notes(notes, (knob for pool in planned for knob in pool.ignored))
+        _write_run(sample_csv(request, planned, notes, progress), planned, request.duration)
+    say_notes(notes)
 
 
 def _print_jobs(request: "RunRequest") -> None:
@@ -134,6 +143,17 @@ def _print_jobs(request: "RunRequest") -> None:
 
     # Nothing is polled, so the step cannot be what takes the run past a limit.
     planned = check_limits(replace(request, step=request.duration // 1))
+    notes: list[str] = []
+    _write_run(job_csv(request, planned, notes), planned, request.duration)
+    say_notes(notes)
+
+
+def _write_run(chunks: Iterator[bytes], planned: "Sequence[PlannedPool]", duration: float) -> None:
+    """Notes on the inputs come before a long run is waited for, but after any refusal."""
+    from collectors.plan import late_notes
+
+    first = next(chunks)
     notes = [note for pool in planned for note in pool.notes]
-    write_chunks(job_csv(request, planned, notes))
-    say_notes(notes, (knob for pool in planned for knob in pool.ignored))
+    ignored = (knob for pool in planned for knob in pool.ignored)
+    say_notes([*notes, *late_notes(planned[0].spec, duration)], ignored)
+    write_chunks(chain([first], chunks))

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import click
 
 from condor_formats.errors import InputError
-from dashboard.commands.options import choice, data_option, metrics_option, option
+from dashboard.commands.options import choice, data_option, from_environment, metrics_option, option
 from dashboard.commands.output import progress_bar, say, say_notes, write_chunks
 from timeseries.records import KINDS
 
@@ -37,7 +37,9 @@ def import_(
         files = [(path, stack.enter_context(_open(path))) for path in paths]
         store = stack.enter_context(Store.open(data))
         progress = stack.enter_context(progress_bar("importing"))
-        report = import_files(store, files, pool, kind, moment, progress)
+        # CARAWAY_POOL may be set for `serve`, and must not merge an export into that pool.
+        rename = not from_environment("pool")
+        report = import_files(store, files, pool, kind, moment, progress, rename=rename)
     click.echo(report.summary())
 
 
@@ -75,7 +77,7 @@ def export(
     data: str,
 ) -> None:
     """Print stored samples as CSV."""
-    from dashboard.export_options import ExportOptions
+    from dashboard.export_options import ExportOptions, why_empty
     from timeseries.query import export_csv, rewindow_notes
     from timeseries.store import Store
 
@@ -83,7 +85,7 @@ def export(
     query = options.query(time.time())
     with Store.open(data, create=False) as store:
         chunks = export_csv(store, query)
-        say_notes(rewindow_notes(store, query))
+        say_notes([*why_empty(store, query), *rewindow_notes(store, query)])
         write_chunks(chunks)
         for problem in store.problems():
             say(f"warning: {problem}")

@@ -163,3 +163,15 @@ def test_a_pipe_can_be_imported(importer):
     os.close(writing)
     with io.FileIO(reading) as pipe:
         assert import_files(importer.store, [("-", pipe)], "p", None).stored == 1
+
+
+def test_ads_with_ever_new_attributes_are_handed_over_in_small_batches(importer, monkeypatch):
+    monkeypatch.setattr(files_pool, "MAX_BATCH_CELLS", 100)
+    pool = files_pool.PoolImport(PoolInfo("p", "imported", "p"), importer.store)
+    full = []
+    for n in range(7):
+        ad = {"MyType": "Scheduler", "Name": "ap", f"A{n}": 1, f"B{n}": 1}
+        pool.add_ad("schedd", ad, T + n)
+        full.append(pool.is_full)
+    # Six rows of 14 attributes are 84 cells, and seven of 16 are 112.
+    assert full == [False] * 6 + [True]

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import socket
+import tempfile
 import time
 from typing import NamedTuple
 
@@ -80,6 +81,27 @@ def test_rows_written_as_the_run_goes_are_those_written_at_its_end(caraway, monk
     assert streamed == [{name: row[name] for name in columns} for row in caraway(*options).rows]
 
 
+@pytest.mark.parametrize("kind", ["schedd", "cycle", "submitter"])
+def test_a_long_run_waits_on_disk_and_leaves_nothing(caraway, monkeypatch, tmp_path, kind):
+    options = ["simulate", "--duration", "10m", "--event", "2m:restart", "--kind", kind]
+    held = caraway(*options).out
+    monkeypatch.setattr(run_csv, "MAX_POLLS_IN_MEMORY", 0)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert caraway(*options).out == held
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "command", ["simulate", "simulate --kind job", "compare --vary NUM_CPUS=1"]
+)
+def test_what_lies_past_the_end_of_a_run_is_noted(caraway, jobs, command):
+    options = [*command.split(), *jobs, "--event", "8:restart", "--duration"]
+    notes = caraway(*options, "5").err
+    assert "ends at 5s, before the restart at 8s" in notes
+    assert "after 2 of the workload's 3 jobs; all are submitted in a duration of 1m" in notes
+    assert "ends at" not in caraway(*options, "10").err
+
+
 @pytest.mark.parametrize("kind", ["negotiator", "cycle", "submitter", "accounting", "slots"])
 def test_simulate_prints_each_kind(caraway, jobs, kind):
     rows = caraway("simulate", *jobs, "--step", "30", "--kind", kind).rows
@@ -110,14 +132,25 @@ def test_options_come_from_the_environment(caraway, monkeypatch):
     assert [row["RecentWindowMax"] for row in rows] == ["40"] * 9
 
 
-def test_compare_prints_teeth_waits_and_shares(caraway):
+def test_compare_prints_teeth_and_waits(caraway):
     out = caraway("compare", "--vary", "STATISTICS_WINDOW_QUANTUM=30,1").out
     _, _, low, high, _, drop, period, _ = table_row(out, "STATISTICS_WINDOW_QUANTUM=30")
     assert (low, high, drop, period) == ("31", "60", "48%", "30 s")
     smooth = table_row(out, "STATISTICS_WINDOW_QUANTUM=1")
     assert (smooth[2], smooth[3], smooth[-1]) == ("60", "60", "no visible teeth")
     assert all(word in out for word in ("median wait", "95% wait", "utilisation"))
-    assert table_row(out, "alice") == ["alice", "100%", "100%"]
+
+
+def test_compare_prints_shares(caraway):
+    out = caraway("compare", "--scenario", "priority-factor").out
+    assert table_row(out, "a1.user2") == ["a1.user2", "50%", "80%"]
+
+
+def test_compare_shows_teeth_only_where_they_are_the_point(caraway):
+    assert "RecentJobsSubmitted" in caraway("compare", "--duration", "3m").out
+    out = caraway("compare", "--duration", "3m", "--vary", "NEGOTIATOR_INTERVAL=5,60").out
+    assert "median wait" in out
+    assert "RecentJobsSubmitted" not in out
 
 
 def test_compare_finds_the_kind_of_its_metrics(caraway):
@@ -144,6 +177,25 @@ def test_what_simulate_prints_is_imported_and_exported_unchanged(caraway, tmp_pa
     assert caraway("import", "run.csv").status == 0
     pools = [f"--pool=sim:sawtooth:quantum-{quantum}" for quantum in (20, 10, 1)]
     assert caraway("export", *pools).out == printed
+
+
+def test_a_pool_in_the_environment_does_not_rename_an_export(caraway, monkeypatch, tmp_path):
+    monkeypatch.setenv("CARAWAY_POOL", "cm")
+    (tmp_path / "export").write_text("time,pool,kind,name,JobsSubmitted\n2026-03-04,a,schedd,s,1\n")
+    (tmp_path / "polled").write_text("time,Name,JobsSubmitted\n2026-03-04,s,1\n")
+    assert caraway("import", "export", "polled").out == "Stored 2 samples in a, cm.\n"
+    assert caraway("import", "export", "--pool", "b").out == "Stored 1 sample in b.\n"
+
+
+@pytest.mark.usefixtures("history")
+def test_an_empty_export_says_what_the_pool_has(caraway):
+    everything = caraway("export", "--pool", "site")
+    assert everything.err == ""
+    first, last = (everything.rows[index]["time"] for index in (0, -1))
+    early = caraway("export", "--pool", "site", "--to", "2020-01-01")
+    assert (early.status, early.rows) == (0, [])
+    assert f"from {first} to {last}" in early.err
+    assert "one of schedd" in caraway("export", "--pool", "site", "--kind", "cycle").err
 
 
 def test_an_ad_with_no_time_takes_the_one_given(caraway, tmp_path):

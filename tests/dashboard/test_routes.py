@@ -50,6 +50,13 @@ def test_export_takes_times_as_people_type_them(client, start):
     assert [line.split(",")[-1] for line in reply.text.splitlines()[1:]] == ["60", "105"]
 
 
+@pytest.mark.parametrize("zone", ["+02:00", "+0200", "+02", "%2B02:00"])
+def test_a_plus_sign_need_not_be_escaped(client, zone):
+    query = f"name=submit&metrics=JobsSubmitted&from=2026-06-01T14:00:30{zone}&to=now+1h"
+    reply = client.get(f"/export.csv?pool={POOL}&{query}")
+    assert [line.split(",")[-1] for line in reply.text.splitlines()[1:]] == ["60", "105"]
+
+
 def test_export_adds_daemons_up(client):
     last = export(client, metrics="JobsSubmitted", total=1).text.splitlines()[-1]
     assert last.endswith(",total,112")
@@ -65,6 +72,8 @@ def test_export_adds_daemons_up(client):
         ({"name": "nobody"}, "'nobody'"),
         ({"from": "soon"}, "from: "),
         ({"from": "now", "to": "now-1h"}, "earlier time first"),
+        ({"from": ["now-1h", "now-2h"]}, "from is given twice"),
+        ({"total": "maybe"}, "'maybe'"),
         ({"window": "60"}, "both a window and a quantum"),
         ({"window": "60", "quantum": "0"}, "quantum: '0'"),
         ({"metric": "JobsSubmitted"}, "unknown parameter 'metric'"),
@@ -89,6 +98,17 @@ def test_a_pools_name_cannot_break_out_of_the_file_name():
         "Content-Disposition"
     ]
     assert not set(header.partition("filename=")[2]) & set('/\\"\r\n;<')
+
+
+@pytest.mark.parametrize("path", ["/ads", "/ads/", f"/ads/{POOL}", f"/ads/{POOL}/"])
+def test_ads_with_no_kind_are_not_found_rather_than_a_page(client, path):
+    reply = client.get(path)
+    assert (reply.status_code, reply.mimetype) == (404, "text/plain")
+    assert "/KIND" in reply.text
+
+
+def test_ads_take_a_final_slash_and_any_letter_case(client):
+    assert client.get(f"/ads/{POOL}/Schedd/").text == client.get(f"/ads/{POOL}/schedd").text
 
 
 def test_ads_are_in_the_long_form(client):
