@@ -68,8 +68,10 @@ class GroupRounds:
         for bidder in bidders:
             group, demand = bidder.record.group, bidder.demand
             members[group].append(bidder)
-            jobs = demand.idle + demand.running
-            group.requested += demand.weight if self._weighted_demand else jobs
+            if self._weighted_demand:
+                group.requested += demand.idle_weight + demand.running_weight
+            else:
+                group.requested += demand.idle + demand.running
         for group in self._tree.groups[1:]:
             if group.autoregroup:
                 members[self._tree.root] += members[group]

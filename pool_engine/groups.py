@@ -76,14 +76,11 @@ class GroupTree:
         name, group = submitter.rpartition("@")[0], self.group_of(submitter)
         return name[len(group.name) + 1 :] if group.parent else name
 
-    def _named(self, name: str) -> Group | None:
-        return self._by_name.get(name.lower())
-
     def _add(self, config: Config, notes: Notes, name: str) -> None:
-        if self._named(name):
+        if name.lower() in self._by_name:
             return
         parent_name = name.rpartition(".")[0]
-        parent = self._named(parent_name or ROOT)
+        parent = self._by_name.get(parent_name.lower() or ROOT)
         if parent is None:
             text = f"group {name} is dropped, as HTCondor drops it: {parent_name} is not a group"
             notes.about_knob("GROUP_NAMES", "NEGOTIATOR", text)

@@ -63,7 +63,7 @@ class Pool:
             case "negotiator":
                 return list(collector.negotiators.values())
             case "submitter":
-                return list(collector.submitters.values())
+                return [demand.ad() for demand in collector.submitters.values()]
             case "accounting" if via == "direct":
                 return collector.accounting.ads() + self._negotiator.unmatched()
             case "accounting":

@@ -1,6 +1,7 @@
 """The pool collector: it keeps each daemon's latest ad, however stale, until a sweep drops it."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from condor_formats.ad import Ad
 from condor_formats.config import Config
@@ -15,15 +16,37 @@ if TYPE_CHECKING:
 HOST = f"cm.{DOMAIN}"
 
 
-class Demand(NamedTuple):
-    """What the negotiator reads in a submitter ad, and whom to contact about it."""
+@dataclass(slots=True)
+class Demand:
+    """A submitter ad, and whom to contact about it. Few are asked for, so the ad is built late."""
 
     submitter: Submitter
     schedd: "Schedd"
+    schedd_identity: Ad
+    heard: int
+    sequence: int
     idle: int
     running: int
-    weight: float
-    heard: int
+    idle_weight: int
+    running_weight: float
+    _ad: Ad | None = None
+
+    def ad(self) -> Ad:
+        if self._ad is None:
+            self._ad = self.schedd_identity | {
+                "MyType": "Submitter",
+                "Name": self.submitter.name,
+                "ScheddName": self.schedd.name,
+                "MyCurrentTime": self.heard,
+                "LastHeardFrom": self.heard,
+                "UpdateSequenceNumber": self.sequence,
+                "IdleJobs": self.idle,
+                "RunningJobs": self.running,
+                "HeldJobs": 0,
+                "WeightedIdleJobs": self.idle_weight,
+                "WeightedRunningJobs": self.running_weight,
+            }
+        return self._ad
 
 
 def daemon_ad(my_type: str, name: str, machine: str, started: int) -> Ad:
@@ -45,7 +68,7 @@ class PoolCollector:
         self.schedds: dict[str, Ad] = {}
         self.negotiators: dict[str, Ad] = {}
         self.accounting = AccountingAds()
-        self.submitters: dict[Submitter, Ad] = {}
+        self.submitters: dict[Submitter, Demand] = {}
         self.demands: dict[Submitter, Demand] = {}  # of those whose ads show jobs
         self.demand_changes = 0
         self.own_ad = daemon_ad("Collector", HOST, HOST, clock.start)
@@ -55,7 +78,8 @@ class PoolCollector:
         self._updater = Timer(clock, self._update_own_ad, LAST)
         self._updater.set(0)
 
-    def set_demand(self, demand: Demand) -> None:
+    def update_submitter(self, demand: Demand) -> None:
+        self.submitters[demand.submitter] = demand
         before = self.demands.get(demand.submitter)
         if demand.idle or demand.running:
             self.demands[demand.submitter] = demand
@@ -82,7 +106,7 @@ class PoolCollector:
             for name in [name for name, ad in ads.items() if not is_fresh(ad)]:
                 del ads[name]
         self.accounting.sweep(oldest)
-        self.submitters = {who: ad for who, ad in self.submitters.items() if is_fresh(ad)}
+        self.submitters = {who: d for who, d in self.submitters.items() if d.heard >= oldest}
         for submitter in self.demands.keys() - self.submitters.keys():
             self._drop_demand(submitter)
         self._sweeper.set_in(self._lifetime)

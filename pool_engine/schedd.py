@@ -183,24 +183,17 @@ class Schedd:
         return active
 
     def _push_submitter(self, submitter: Submitter, now: int) -> None:
-        collector = self._site.collector
-        running_weight = submitter.running_weight if submitter.running else 0.0
         submitter.advertised = now
         submitter.updates += 1
-        collector.submitters[submitter] = self._identity | {
-            "MyType": "Submitter",
-            "Name": submitter.name,
-            "ScheddName": self.name,
-            "MyCurrentTime": now,
-            "LastHeardFrom": now,
-            "UpdateSequenceNumber": submitter.updates,
-            "IdleJobs": submitter.idle,
-            "RunningJobs": submitter.running,
-            "HeldJobs": 0,
-            "WeightedIdleJobs": submitter.idle_cpus,
-            "WeightedRunningJobs": running_weight,
-        }
-        weight = submitter.idle_cpus + running_weight
-        collector.set_demand(
-            Demand(submitter, self, submitter.idle, submitter.running, weight, now)
+        demand = Demand(
+            submitter,
+            self,
+            self._identity,
+            now,
+            submitter.updates,
+            submitter.idle,
+            submitter.running,
+            submitter.idle_cpus,
+            submitter.running_weight if submitter.running else 0.0,
         )
+        self._site.collector.update_submitter(demand)

@@ -3,7 +3,7 @@
 import csv
 import re
 from itertools import pairwise
-from statistics import mean, median
+from statistics import linear_regression, mean, median
 
 import pytest
 
@@ -21,10 +21,12 @@ def table(path):
         return [{name: value(text) for name, text in row.items()} for row in csv.DictReader(file)]
 
 
-def replay(folder, **inputs):
-    workload = folder / "workload.csv"
+def replay(folder, more_config="", events=()):
+    workload, factors = folder / "workload.csv", folder / "setfactor.csv"
     text = workload.read_text() if workload.exists() else ""
-    return make_pool((folder / "pool.conf").read_text(), text, **inputs)
+    set_factors = table(factors) if factors.exists() else []
+    setfactors = tuple((row["submitter"], row["factor"]) for row in set_factors)
+    return make_pool((folder / "pool.conf").read_text() + more_config, text, events, setfactors)
 
 
 def poll_every_second(pool, seconds, *queries):
@@ -70,7 +72,9 @@ def test_the_sawtooth_has_the_real_levels_and_period(recordings, name):
             assert figure(once_full(twin, "RecentJobsSubmitted")) == pytest.approx(expected, abs=2)
         real_falls, falls = (fall_times(ads, "RecentJobsSubmitted", 5) for ads in (real, twin))
         assert len(falls) == len(real_falls) == (10 if name == "quantum-20" else 0)
-        assert all(later - earlier == 20 for earlier, later in pairwise(falls))
+        if falls:
+            real_period = (real_falls[-1] - real_falls[0]) / 9
+            assert {later - earlier for earlier, later in pairwise(falls)} == {round(real_period)}
 
 
 @pytest.mark.parametrize("name", ["quantum-20", "quantum-1"])
@@ -81,6 +85,19 @@ def test_select_wait_time_has_teeth_only_with_a_coarse_quantum(recordings, name)
         expected = figure(once_full(real, "RecentDCSelectWaittime"))
         assert figure(once_full(twin, "RecentDCSelectWaittime")) == pytest.approx(expected, abs=2)
     assert len(fall_times(twin, "RecentDCSelectWaittime", 2)) == (10 if name == "quantum-20" else 0)
+
+
+def test_uneven_windows_and_bursts_through_the_pool_collector(recordings):
+    folder = recordings / "window-uneven"
+    # The real start-up ad goes out before DaemonCore's first tick, and has 0 for its time.
+    _, *real = table(folder / "schedd-collector.csv")
+    (ads,) = poll_every_second(replay(folder), 200, ("schedd",))
+    _, *twin = {ad["UpdateSequenceNumber"]: ad for ad in ads}.values()
+    shift = real[0]["DaemonStartTime"] - START
+    for name in real[0].keys() - {"time", "Name"}:
+        expected = [value - shift if value > START else value for value in column(real, name)]
+        tolerance = 2 if name == "RecentDCSelectWaittime" else 0
+        assert column(twin, name) == pytest.approx(expected, abs=tolerance, rel=0), name
 
 
 def test_job_counters_end_where_the_real_ones_did(recordings):
@@ -125,7 +142,8 @@ def test_daemon_history_levels(recordings):
         if age >= 80:
             pairs.append((ad_at(pool, age, via="collector")["RecentJobsSubmitted"], real))
     twin, real = zip(*pairs, strict=True)
-    assert (min(twin), mean(twin)) == pytest.approx((min(real), mean(real)), abs=2)
+    for figure in (min, max, mean):
+        assert figure(twin) == pytest.approx(figure(real), abs=2)
     assert "RecentWindowMax" not in text + str(pool.poll("schedd"))
 
 
@@ -168,9 +186,18 @@ def test_cycles(recordings, name):
     assert column(twin, "Period") == pytest.approx(column(real, "Period"), abs=1)
     for count in ("Matches", "Rejections", "TotalSlots", "CandidateSlots"):
         assert column(twin, count) == column(real, count), count
-    # On reused claims the real jobs drift by seconds, so each slot may be a job or two apart.
-    slack = 4 if name == "claim-reuse" else 0
+    # That machine took longer than most to start a job, so its two slots fall a job behind.
+    slack = 2 if name == "claim-reuse" else 0
     assert column(twin, "NumIdleJobs") == pytest.approx(column(real, "NumIdleJobs"), abs=slack)
+
+
+def test_reused_claims_drain_the_queue_exactly_given_the_machines_job_overhead(recordings):
+    folder = recordings / "claim-reuse"
+    draining = [row for row in table(folder / "queue.csv") if row["idle"] < 200]
+    jobs_a_second = -linear_regression(column(draining, "time"), column(draining, "idle")).slope
+    overhead = f"SIM_JOB_OVERHEAD = {2 / jobs_a_second - 5}"  # two slots, jobs of 5 s
+    real, twin = recorded_and_replayed_cycles(folder, more_config=overhead)
+    assert column(twin, "NumIdleJobs") == column(real, "NumIdleJobs")
 
 
 def test_reschedules_cannot_beat_the_cycle_delay(recordings):
@@ -230,7 +257,7 @@ def updates_by_name(ads):
     [
         ("group-quotas", 85, {}),
         ("prio-decay", 300, {"events": [(152, "remove")]}),
-        ("prio-factor", 205, {"setfactors": (("a1.user2", 1),)}),
+        ("prio-factor", 205, {}),
         ("group-surplus", 145, {}),
         ("group-partitionable", 125, {}),
     ],
@@ -246,7 +273,7 @@ def test_accounting(recordings, name, seconds, inputs):
             assert [ad.get(exact) for ad in replayed] == column(updates, exact), (who, exact)
         assert replayed[-1].get("EffectiveQuota") == pytest.approx(updates[-1]["EffectiveQuota"])
         assert replayed[-1]["Priority"] == pytest.approx(updates[-1]["Priority"], rel=0.01), who
-        usage = updates[-1]["AccumulatedUsage"]
+        usage = updates[-1]["AccumulatedUsage"]  # a cycle one second late adds 1 in 60
         assert replayed[-1]["AccumulatedUsage"] == pytest.approx(usage, rel=0.02), who
 
 
@@ -254,12 +281,18 @@ def test_priority_follows_the_half_life(recordings):
     real = updates_by_name(table(recordings / "prio-decay" / "accounting.csv"))["alice"]
     (ads,) = poll_every_second(replay(recordings / "prio-decay"), 50, ("accounting",))
     twin = column(updates_by_name(ads)["alice"], "Priority")
-    assert twin == pytest.approx(column(real, "Priority")[:5], rel=1e-5)
+    assert twin == pytest.approx(column(real, "Priority")[:5], rel=1e-12)
 
 
-@pytest.mark.parametrize("name", ["surplus", "oversubscribed", "unweighted", "partitionable"])
-def test_groups_negotiate_pie_for_pie(recordings, name):
-    folder = recordings / f"group-{name}"
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("group-surplus", "group-oversubscribed", "group-unweighted", "group-partitionable"),
+        *("prio-three", "claim-worklife"),
+    ],
+)
+def test_negotiation_pie_for_pie(recordings, name):
+    folder = recordings / name
     real, twin = recorded_and_replayed_cycles(folder)
     counts = """NumIdleJobs Matches Rejections NumJobsConsidered TotalSlots TrimmedSlots
         CandidateSlots Pies PieSpins ActiveSubmitterCount"""
@@ -269,10 +302,18 @@ def test_groups_negotiate_pie_for_pie(recordings, name):
         (row["SubmittersShareLimit"] or "").replace("localhost", "example.org") for row in real
     ]
     assert column(twin, "SubmittersShareLimit") == limited
-    (ads,) = poll_every_second(replay(folder), 20 * len(real) - 10, ("accounting",))
-    replayed = updates_by_name(ads)
-    for who, updates in updates_by_name(table(folder / "accounting.csv")).items():
-        assert column(replayed[who], "ResourcesUsed") == column(updates, "ResourcesUsed"), who
+    pool = replay(folder)
+    for row in table(folder / "accounting.csv"):
+        age = row["LastUpdate"] - real[0]["Time"]
+        due = 20 * round(age / 20)
+        pool.advance(due + 1)
+        name = row["Name"].replace("localhost", "example.org")
+        ad = next(ad for ad in pool.poll("accounting") if ad["Name"] == name)
+        # Whether a submitter whose jobs have just ended gets one more ad hangs on a second.
+        if row["ResourcesUsed"] or ad["LastUpdate"] == START + due:
+            assert ad["ResourcesUsed"] == row["ResourcesUsed"], row
+        if age == due == ad["LastUpdate"] - START:  # no real cycle has run late yet
+            assert ad["Priority"] == pytest.approx(row["Priority"], rel=1e-9), row
 
 
 def test_the_numbered_userprio_ad(recordings):
@@ -287,7 +328,8 @@ def test_the_numbered_userprio_ad(recordings):
         if name.startswith(("Name", "AccountingGroup", "SurplusPolicy")):
             assert f'"{twin[name]}"' == real[name]
         elif "Time" not in name and not name.startswith("Is"):
-            assert twin[name] == pytest.approx(float(real[name]), rel=0.02), name
+            tolerance = 0.02 if "AccumulatedUsage" in name else 0.01
+            assert twin[name] == pytest.approx(float(real[name]), rel=tolerance), name
 
 
 def test_rounded_values(recordings):
