@@ -38,7 +38,14 @@ def test_the_daemons_own_clock_times_the_rate():
 
 
 def test_without_that_clock_the_sample_times_do():
-    assert column(Written().add("s", [0, 10], JobsSubmitted=[0, 20]), RATE) == [None, 2]
+    history = Written().add("s", [0, 10, 40, 45], JobsSubmitted=[0, 20, 50, 70])
+    assert column(history, RATE) == [None, 2, 1, 4]
+
+
+def test_a_lifetime_that_stands_still_is_no_restart_and_loses_no_job():
+    history = Written().add("s", [0, 30, 31], JobsSubmitted=[0, 30, 36], StatsLifetime=[9, 39, 39])
+    assert column(history, RATE) == [None, 1, None]
+    assert column(history, f"{RATE}_1m") == [None, 1, 1.2]
 
 
 def test_daemons_are_differenced_before_they_are_added():
@@ -69,6 +76,11 @@ def test_an_ad_from_the_second_of_a_restart_has_no_rate():
 def test_a_missing_counter_is_a_gap_and_not_a_spike():
     history = schedd([0, 10, 20, 30], [100, None, 120, 130], [-50] * 4)
     assert column(history, RATE) == [None, None, None, 1]
+
+
+def test_a_trailing_rate_does_not_count_a_gap_as_idle_time():
+    history = schedd([0, 10, 20, 30, 40], [100, 110, None, 130, 140], [-50] * 5)
+    assert column(history, f"{RATE}_1m") == [None, 1, None, None, 1]
 
 
 def test_five_polls_of_one_ad_are_one_sample():

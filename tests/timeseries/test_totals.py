@@ -77,3 +77,9 @@ def test_the_total_is_the_same_however_it_is_sliced(monkeypatch):
 def test_a_sum_that_means_nothing_is_refused(kind, metric, message):
     with pytest.raises(InputError, match=message):
         lines(Written(), Query(("p",), kind, metrics=(metric,), total=True))
+
+
+def test_an_ad_that_arrives_in_the_second_of_a_departure_counts():
+    history = Written().add("a", [0, 20], TotalIdleJobs=[5, 6]).event("a", 20, "gone")
+    rows = exported(history.add("b", [30], TotalIdleJobs=1), "TotalIdleJobs", total=True)
+    assert [row["TotalIdleJobs"] for row in rows] == ["5", "6", "7"]

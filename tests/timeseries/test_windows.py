@@ -77,8 +77,12 @@ def test_the_true_count_is_a_gap_until_a_window_of_history_has_been_seen():
 
 
 def test_the_true_count_is_not_guessed_across_a_long_silence():
-    history = steady([0, 60, 9000, 9060], started=-9000, RecentStatsLifetime=60)
-    assert column(history, TRUE) == [None, 60, None, 60]
+    history = steady([0, 60, 9000, 9060, 9090], started=-9000, RecentStatsLifetime=60)
+    assert column(history, TRUE) == [None, 60, None, 60, 60]
+
+
+def test_the_true_count_of_a_daemon_just_one_window_old_is_its_counter():
+    assert column(steady([60], RecentWindowMax=60), TRUE) == [60]
 
 
 def test_daemon_core_has_a_window_of_its_own():
@@ -129,3 +133,8 @@ def test_at_level_1_daemon_cores_window_is_where_its_lifetime_stopped():
         [80, 200], RecentStatsLifetime=100, DCRecentStatsLifetime=120, DCStatsLifetime=180
     )
     assert column(history, "TrueRecentDCSelectWaittime")[-1] == 120
+
+
+def test_daemon_cores_lifetime_in_whole_quanta_is_no_window_while_it_fills():
+    history = steady([50], RecentStatsLifetime=50, DCRecentStatsLifetime=40, DCStatsLifetime=40)
+    assert column(history, "TrueRecentDCSelectWaittime") == [50]
