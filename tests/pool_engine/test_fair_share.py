@@ -1,7 +1,7 @@
 import pytest
 
 from condor_formats.errors import InputError
-from tests.pool_engine.pools import STATIC, ad_at, by_name, cycle, held, make_pool, rows
+from tests.pool_engine.pools import START, STATIC, ad_at, by_name, cycle, held, make_pool, rows
 
 LONG = 1_000_000
 
@@ -42,6 +42,15 @@ def test_ten_slots_for_an_hour():
     pool = after(3621, 10, "", {"a": 10})
     assert by_name(pool, "accounting", "Priority")["a"] == pytest.approx(770.45, abs=0.01)
     assert by_name(pool, "accounting", "AccumulatedUsage")["a"] == 36_000
+
+
+def test_a_slot_is_charged_from_its_match_not_from_the_start_of_the_cycle():
+    # The cycle at 20 s matches a slot at 25 s, and the next begins at 80 s.
+    config = "SLOT_WEIGHT = 2\nSIM_CYCLE_COST_SLOT = 1.25\nPRIORITY_HALFLIFE = 60"
+    _, ad = after(90, 4, config, {"a": 1}).poll("accounting")
+    assert (ad["AccumulatedUsage"], ad["WeightedAccumulatedUsage"]) == (55, 110)
+    assert ad["Priority"] == pytest.approx(1000 * (0.5 / 2 + 110 / 60 / 2))
+    assert ad["BeginUsageTime"] == ad["LastUsageTime"] == START + 80
 
 
 def test_factor_precedence():

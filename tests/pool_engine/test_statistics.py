@@ -40,6 +40,7 @@ def test_the_job_ring_rounds_down_and_the_daemon_ring_up():
     assert max(ad["RecentDCPumpCycleSum"] for ad in ads) == pytest.approx(119)
     assert (ads[-1]["RecentWindowMax"], ads[-1]["DCRecentWindowMax"]) == (100, 120)
     assert pool.notes[0].startswith("pool.conf:4: the quantum of 30 s does not divide")
+    assert "at most 90 s" in pool.notes[0]
 
 
 def test_a_quantum_larger_than_the_window_gives_one_slot_and_empty_histograms():
