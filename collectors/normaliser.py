@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from collectors.ad_fields import as_time, kind_of, name_of, numbers_of, time_of, without_secrets
-from collectors.ad_fields import slot_fields as slot_fields
 from collectors.cycle_rows import new_cycles
 from collectors.slot_rows import SlotRows
 from condor_formats.ad import Ad

@@ -1,20 +1,25 @@
 """A query as lines for a chart: few enough points to draw, with every tooth, spike and gap."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from condor_formats.errors import InputError
+from timeseries.buckets import bucket_width, find_breaks, thin, thin_stretches, with_gaps
 from timeseries.derived import Reader
 from timeseries.history import History
 from timeseries.query import TOTAL, Query, names_in, read_total, readers, spelled_as_stored
 from timeseries.records import AD_LIFETIME
-from timeseries.samples import Positions, Samples, Times, Values, usual_step
+from timeseries.samples import Samples, Times, Values
 from timeseries.totals import Interruptions, add, hold, merge_times, moments, read_interruptions
 
 MAX_LINES = 600
 MAX_CHART_DAYS = 800
+# A longer range is thinned a stretch at a time. Arrays past a few dozen MiB come fresh from the
+# system, which would take as long as all the arithmetic.
+MAX_STRETCH_SECONDS = 32 * 86_400
 
 
 class Line(NamedTuple):
@@ -45,10 +50,11 @@ def lines(history: History, query: Query, buckets: int = 800, shared: bool = Fal
         for reader in readers(history, query)
     ]
     _check_size(pools, query)
-    daemons = (daemon for pool in pools for daemon in _read(*pool, query, shared))
     if shared:
-        return _stacked(list(daemons), query, buckets)
-    return [line for daemon in daemons for line in _separate(daemon, buckets)]
+        return _stacked(
+            [daemon for pool in pools for daemon in _held(*pool, query)], query, buckets
+        )
+    return [line for pool in pools for line in _separate(*pool, query, buckets)]
 
 
 def _check_size(pools: Sequence[tuple[Reader, list[str]]], query: Query) -> None:
@@ -66,24 +72,54 @@ def _check_size(pools: Sequence[tuple[Reader, list[str]]], query: Query) -> None
             )
 
 
-def _read(reader: Reader, names: list[str], query: Query, shared: bool) -> Iterator[_Daemon]:
+def _read(reader: Reader, name: str, query: Query, start: int | None, end: int | None) -> Samples:
     metrics = spelled_as_stored(query.metrics, reader.stored)
-    start = query.start - AD_LIFETIME if shared and query.start else query.start
+    if query.total:
+        return read_total(reader, query, metrics)
+    return reader.read(name, metrics, start, end)
+
+
+def _held(reader: Reader, names: list[str], query: Query) -> list[_Daemon]:
+    """Each daemon from as far back as a value can be held into the range."""
+    start = query.start - AD_LIFETIME if query.start else query.start
     interruptions = read_interruptions(reader.history, reader.pool, query.kind, start, query.end)
+    return [
+        _Daemon(reader.pool, name, _read(reader, name, query, start, query.end), interruptions)
+        for name in names
+    ]
+
+
+def _separate(reader: Reader, names: list[str], query: Query, buckets: int) -> Iterator[Line]:
+    start, end = query.start, query.end
+    interruptions = read_interruptions(reader.history, reader.pool, query.kind, start, end)
     for name in names:
-        if query.total:
-            samples = read_total(reader, query, metrics)
+        if span := _long_span(reader, name, query):
+            stretches = _stretches(reader, name, query, *span)
+            share = buckets * MAX_STRETCH_SECONDS // (span[1] - span[0]) + 1
+            points = thin_stretches(
+                stretches, interruptions.of(name), share, bucket_width(*span, buckets)
+            )
         else:
-            samples = reader.read(name, metrics, start, query.end)
-        yield _Daemon(reader.pool, name, samples, interruptions)
+            samples = _read(reader, name, query, start, end)
+            points = thin_stretches([samples], interruptions.of(name), buckets)
+        for metric, (times, values, broken) in points.items():
+            gaps = np.flatnonzero(broken[1:]) + 1
+            yield Line(reader.pool, name, metric, *with_gaps(times, values, gaps))
 
 
-def _separate(daemon: _Daemon, buckets: int) -> Iterator[Line]:
-    times = daemon.samples.times
-    breaks = _breaks(times, daemon.interruptions.of(daemon.name))
-    for metric, values in daemon.samples.columns.items():
-        kept, gaps = _thin(times, values, breaks, buckets)
-        yield Line(daemon.pool, daemon.name, metric, *_with_gaps(times[kept], values[kept], gaps))
+def _long_span(reader: Reader, name: str, query: Query) -> tuple[int, int] | None:
+    """The daemon's part of the range, if that is more than one stretch."""
+    start, end = query.start or 0, sys.maxsize if query.end is None else query.end
+    if query.total or end - start <= MAX_STRETCH_SECONDS:
+        return None
+    first, last = reader.history.span(reader.pool, query.kind, name) or (0, 0)
+    first, last = max(first, start), min(last, end)
+    return (first, last) if last - first > MAX_STRETCH_SECONDS else None
+
+
+def _stretches(reader: Reader, name: str, query: Query, first: int, last: int) -> Iterator[Samples]:
+    for start in range(first, last + 1, MAX_STRETCH_SECONDS):
+        yield _read(reader, name, query, start, min(last, start + MAX_STRETCH_SECONDS - 1))
 
 
 def _stacked(daemons: Sequence[_Daemon], query: Query, buckets: int) -> list[Line]:
@@ -91,63 +127,12 @@ def _stacked(daemons: Sequence[_Daemon], query: Query, buckets: int) -> list[Lin
     grid = Samples(grid, {}).since(query.start).times
     held = (hold(d.name, d.samples, grid, d.interruptions) for d in daemons)
     total = add((values for samples in held for values in samples.columns.values()), len(grid))
-    kept, gaps = _thin(grid, total, _breaks(grid, grid[:0]), buckets)
+    kept, gaps = thin(grid, total, find_breaks(grid, grid[:0]), buckets)
     stacked = []
     for daemon in daemons:
         points = hold(daemon.name, daemon.samples, grid[kept], daemon.interruptions)
         stacked += [
-            Line(daemon.pool, daemon.name, metric, *_with_gaps(points.times, points[metric], gaps))
+            Line(daemon.pool, daemon.name, metric, *with_gaps(points.times, points[metric], gaps))
             for metric in daemon.samples.columns
         ]
     return stacked
-
-
-def _breaks(times: Times, interruptions: Times) -> Positions:
-    """The samples that must not be joined to the one before."""
-    steps = np.diff(times)
-    silences = np.flatnonzero(steps > AD_LIFETIME)
-    if len(steps) > 2 and len(silences):
-        # A history file or a long simulation may never have had samples closer together.
-        silences = silences[steps[silences] > 2 * usual_step(times)]
-    return np.append(silences + 1, np.searchsorted(times, interruptions))
-
-
-def _thin(
-    times: Times, values: Values, breaks: Positions, buckets: int
-) -> tuple[Positions, Positions]:
-    """Which samples to keep, and before which of those kept the line breaks."""
-    known = np.isfinite(values)
-    if not known.all():
-        rows = np.flatnonzero(known)
-        holes = np.flatnonzero(np.diff(rows) > 1) + 1
-        breaks = np.append(holes, np.searchsorted(rows, breaks))
-        kept, gaps = _thin(times[rows], values[rows], breaks, buckets)
-        return rows[kept], gaps
-    breaks = np.unique(breaks[(breaks > 0) & (breaks < len(times))])
-    if len(times) <= 2 * buckets:
-        return np.arange(len(times)), breaks
-    width = (times[-1] - times[0]) // buckets + 1
-    if len(breaks) > buckets:
-        breaks = breaks[times[breaks] - times[breaks - 1] > width]
-    ends = [0, len(times) - 1]
-    kept = np.unique(np.concatenate([_extremes(times, values, width), breaks - 1, breaks, ends]))
-    return kept, np.searchsorted(kept, breaks)
-
-
-def _extremes(times: Times, values: Values, width: int) -> Positions:
-    # Buckets lie on multiples of their width, so that a live chart does not shimmer as it moves.
-    edges = np.arange(times[0] - times[0] % width, times[-1] + width + 1, width)
-    bounds = np.unique(np.searchsorted(times, edges))
-    firsts, sizes = bounds[:-1], np.diff(bounds)
-    extremes = []
-    for extreme in (np.minimum, np.maximum):
-        hits = np.flatnonzero(values == extreme.reduceat(values, firsts).repeat(sizes))
-        extremes.append(hits[np.searchsorted(hits, firsts)])
-    return np.concatenate(extremes)
-
-
-def _with_gaps(times: Times, values: Values, gaps: Positions) -> tuple[Times, Values]:
-    if not len(gaps):
-        return times, values
-    middles = (times[gaps - 1] + times[gaps]) // 2
-    return np.insert(times, gaps, middles), np.insert(values, gaps, np.nan)
