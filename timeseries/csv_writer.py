@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 import pandas as pd
 
-from timeseries.sample_table import Floats
+from timeseries.samples import Values
 
 # Small enough for the working arrays to stay in the processor's cache.
 _CELLS_AT_A_TIME = 2**15
@@ -61,7 +61,7 @@ def _text_cell(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def _as_json(values: Floats) -> bytes:
+def _as_json(values: Values) -> bytes:
     """Rows as nested JSON lists, but with `5` for 5.0 and nothing for a gap.
 
     Most cells are counts, and integers print several times faster than floats. So all cells are

@@ -10,7 +10,8 @@ import pandas as pd
 from timeseries.packing import pack_columns, unpack_column
 from timeseries.pool_records import PoolRecords
 from timeseries.records import Batch, Event, LatestAd, Poll, PoolInfo, SlotAds
-from timeseries.sample_table import SampleTable, Times, overlay
+from timeseries.sample_table import SampleTable, overlay
+from timeseries.samples import Times
 
 _BLOCK_SAMPLES = 2048
 

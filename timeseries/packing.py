@@ -11,7 +11,8 @@ import numpy as np
 import zstandard
 
 from condor_formats.ad import Ad, Expression
-from timeseries.sample_table import Floats, SampleTable, Times
+from timeseries.sample_table import SampleTable
+from timeseries.samples import Times, Values
 
 # Neither is 0, so that a stretch of zeros on a bad disk cannot pass for a record.
 _PLAIN, _ZSTANDARD = 1, 2
@@ -61,7 +62,7 @@ def unpack_times(blob: bytes) -> Times:
     return _unpack_steps(blob)[1]
 
 
-def pack_column(values: Floats) -> bytes:
+def pack_column(values: Values) -> bytes:
     """Exact to the bit: a column that is not all whole numbers is kept as its bit patterns."""
     bits = values.view(np.int64)
     with np.errstate(invalid="ignore"):
@@ -77,7 +78,7 @@ def pack_columns(table: SampleTable) -> dict[str, bytes]:
     return {table.attributes[index]: pack_column(table.values[index]) for index in known}
 
 
-def unpack_column(blob: bytes, into: Floats) -> None:
+def unpack_column(blob: bytes, into: Values) -> None:
     number_type, numbers = _unpack_steps(blob)
     if len(numbers) != len(into):
         raise DamageError

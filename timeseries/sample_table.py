@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Times = NDArray[np.int64]
-Floats = NDArray[np.float64]
+from timeseries.samples import Times, Values, time_index
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +17,7 @@ class SampleTable:
 
     times: Times
     attributes: tuple[str, ...]
-    values: Floats
+    values: Values
 
     def __len__(self) -> int:
         return len(self.times)
@@ -35,10 +34,12 @@ class SampleTable:
         return SampleTable(self.times[samples], self.attributes, self.values[:, samples])
 
     def between(self, start: int | None, end: int | None, lead_in: bool = False) -> "SampleTable":
-        return self.take(positions_between(self.times, start, end, lead_in))
+        low = 0 if start is None else int(np.searchsorted(self.times, start))
+        high = len(self) if end is None else int(np.searchsorted(self.times, end, side="right"))
+        return self.take(slice(max(low - lead_in, 0), high))
 
     def frame(self) -> pd.DataFrame:
-        index = pd.DatetimeIndex(self.times.view("datetime64[s]"), tz="UTC", name="time")
+        index = time_index(self.times)
         return pd.DataFrame(self.values.T, index=index, columns=list(self.attributes), copy=False)
 
 
@@ -49,19 +50,27 @@ class TableBuilder:
         self._times: list[int] = []
         # A daemon nearly always publishes the same attributes, so there are few of these groups.
         self._groups: dict[tuple[str, ...], tuple[list[int], bytearray]] = {}
+        self._attributes: dict[str, None] = {}
 
     def __len__(self) -> int:
         return len(self._times)
 
+    @property
+    def cells(self) -> int:
+        """How many values the table will have room for, gaps included."""
+        return len(self._times) * len(self._attributes)
+
     def add(self, time: int, values: dict[str, float]) -> None:
         packed = struct.Struct(f"{len(values)}d").pack(*values.values())
         positions, data = self._groups.setdefault(tuple(values), ([], bytearray()))
+        if not positions:
+            self._attributes.update(dict.fromkeys(values))
         positions.append(len(self._times))
         data += packed
         self._times.append(time)
 
     def table(self) -> SampleTable:
-        attributes = _union(list(self._groups))
+        attributes = tuple(self._attributes)
         values = np.full((len(attributes), len(self._times)), np.nan)
         for names, (positions, data) in self._groups.items():
             group = np.frombuffer(data).reshape(len(positions), len(names)).T
@@ -92,12 +101,6 @@ def overlay(tables: Sequence[SampleTable], attributes: Sequence[str] | None = No
     return _in_time_order(times, names, values)
 
 
-def positions_between(times: Times, start: int | None, end: int | None, lead_in: bool) -> slice:
-    low = 0 if start is None else int(np.searchsorted(times, start))
-    high = len(times) if end is None else int(np.searchsorted(times, end, side="right"))
-    return slice(max(low - lead_in, 0), high)
-
-
 def _union(groups: list[tuple[str, ...]]) -> tuple[str, ...]:
     if len(groups) == 1:
         return groups[0]
@@ -109,7 +112,7 @@ def _places(names: tuple[str, ...], among: tuple[str, ...]) -> NDArray[np.intp]:
     return np.array([place[name] for name in names], np.intp)
 
 
-def _in_time_order(times: Times, attributes: tuple[str, ...], values: Floats) -> SampleTable:
+def _in_time_order(times: Times, attributes: tuple[str, ...], values: Values) -> SampleTable:
     if len(times) < 2 or (times[1:] > times[:-1]).all():
         return SampleTable(times, attributes, values)
     distinct, places = np.unique(times, return_inverse=True)

@@ -38,8 +38,11 @@ class Samples:
         return self.rows(slice(np.searchsorted(self.times, start), None))
 
     def frame(self) -> pd.DataFrame:
-        index = pd.DatetimeIndex(self.times.view("datetime64[s]"), name="time", tz="UTC")
-        return pd.DataFrame(self.columns, index=index, copy=False)
+        return pd.DataFrame(self.columns, index=time_index(self.times), copy=False)
+
+
+def time_index(times: Times) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(times.view("datetime64[s]"), name="time", tz="UTC")
 
 
 def read_samples(

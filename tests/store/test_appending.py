@@ -9,6 +9,7 @@ from tests.store.records import IMPORTED, LIVE, T0, batch, behind_the_store, exp
 from timeseries.records import Batch, Event
 from timeseries.store import Store, Stored, schema
 from timeseries.store.attributes import MAX_ATTRIBUTES
+from timeseries.store.staging import staged
 
 
 def _shape(location):
@@ -93,6 +94,14 @@ def test_a_long_import_needs_little_memory(tmp_path, monkeypatch):
         tracemalloc.stop()
         assert store.span(LIVE.name) == (T0, T0 + count - 1)
     assert peak < count * len(values) * 8 / 2
+
+
+def test_samples_that_share_no_attribute_are_staged_in_little_memory(monkeypatch):
+    monkeypatch.setattr("timeseries.store.staging.MAX_STAGED_BYTES", 2**19)
+    with staged((one(T0 + n, **{f"A{n}": 1}) for n in range(2000)), None) as parts:
+        tables = [changes.tables["schedd"]["submit"] for changes in parts]
+    assert sum(map(len, tables)) == 2000
+    assert max(table.values.nbytes for table in tables) < 2**20
 
 
 @pytest.mark.parametrize(

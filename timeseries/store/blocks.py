@@ -7,7 +7,8 @@ import numpy as np
 from sqlalchemy import bindparam, func, select
 
 from timeseries.packing import DamageError, pack_columns, pack_times, unpack_column, unpack_times
-from timeseries.sample_table import SampleTable, Times, overlay
+from timeseries.sample_table import SampleTable, overlay
+from timeseries.samples import Times
 from timeseries.store.schema import EARLIEST_TIME, LATEST_TIME, blocks, chunks
 from timeseries.store.series import Series
 

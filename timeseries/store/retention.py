@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, exists, select
 
 from timeseries.records import AD_LIFETIME
-from timeseries.sample_table import Times
+from timeseries.samples import Times
 from timeseries.store.database import upsert
 from timeseries.store.schema import events, kinds, latest_ads, polls, series, slot_ads, spells
 

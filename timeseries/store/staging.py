@@ -17,7 +17,8 @@ from condor_formats.errors import InputError
 from timeseries.packing import pack_ads
 from timeseries.pool_records import PoolRecords
 from timeseries.records import Batch, Event, Poll, PoolInfo
-from timeseries.sample_table import SampleTable, Times
+from timeseries.sample_table import SampleTable
+from timeseries.samples import Times
 from timeseries.store.database import StoreError
 from timeseries.store.schema import EARLIEST_TIME, LATEST_TIME, storable
 
@@ -78,10 +79,12 @@ class _Part:
         records = self._pools[batch.pool.name]
         series_before = len(records.samples)
         new_ads = [ad.ad for ad in batch.ads if (ad.kind, ad.name) not in records.ads]
+        touched = [records.samples[key] for key in {sample[:2] for sample in batch.samples}]
+        cells_before = sum(builder.cells for builder in touched)
         records.add(batch)
         count = len(batch.samples) + len(batch.events) + len(batch.polls) + sum(map(len, new_ads))
         self.size += (
-            _VALUE_BYTES * sum(len(sample.values) for sample in batch.samples)
+            _VALUE_BYTES * (sum(builder.cells for builder in touched) - cells_before)
             + _RECORD_BYTES * count
             + _SERIES_BYTES * (len(records.samples) - series_before)
         )
