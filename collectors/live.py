@@ -8,12 +8,12 @@ from collectors.ad_fields import kind_of, name_of
 from collectors.live_addresses import split_collectors
 from collectors.live_clock import CollectorClock
 from collectors.live_query import Query, QueryError, QueryProcess, require_bindings
+from collectors.live_questions import POLL_QUERIES, direct_query, slot_query, standby_query
 from collectors.normaliser import Normaliser
 from condor_formats.ad import Ad
 from condor_formats.errors import InputError
 from timeseries.history import History
 from timeseries.records import Batch, Poll, PoolInfo
-from timeseries.slots import SLOT_ATTRIBUTES
 
 __all__ = ["LivePool", "require_bindings"]
 
@@ -28,30 +28,6 @@ _FIRST_BACK_OFF_SECONDS = 30
 _SLOT_WAIT_SECONDS = 1.0
 # Slot ads are most of a collector's work, so a larger pool is asked for them less often.
 _SLOTS_PER_SECOND = 500
-
-_IDENTITY = ("MyType", "Name", "LastHeardFrom", "MyCurrentTime")
-_UPDATE = ("DaemonStartTime", "UpdateSequenceNumber")
-_SUBMITTER = (
-    "ScheddName IdleJobs RunningJobs HeldJobs FlockedJobs WeightedIdleJobs WeightedRunningJobs"
-)
-_ACCOUNTING = (
-    "NegotiatorName LastUpdate Priority PriorityFactor ResourcesUsed WeightedResourcesUsed "
-    "AccumulatedUsage WeightedAccumulatedUsage BeginUsageTime LastUsageTime IsAccountingGroup "
-    "AccountingGroup Ceiling Floor SubmitterShare SubmitterLimit ConfigQuota EffectiveQuota "
-    "SubtreeQuota Requested GroupSortKey SurplusPolicy"
-)
-# By kind, in the order asked. Daemons are few and any of their numbers can be charted, so
-# their ads come whole. The first query is small, and shows quickly if a collector is hung.
-_QUERIES = {
-    # Unless told "stored", a collector lays fresh statistics over its ad and keeps the old time.
-    "collector": Query("", "Collector", statistics="stored"),
-    "schedd": Query("", "Schedd"),
-    "negotiator": Query("", "Negotiator"),
-    "submitter": Query("", "Submitter", (*_IDENTITY, *_UPDATE, *_SUBMITTER.split())),
-    "accounting": Query("", "Accounting", (*_IDENTITY, *_UPDATE, *_ACCOUNTING.split())),
-}
-# A collection that is not named would keep its stale values in a direct reply.
-_DIRECT_STATISTICS = "SCHEDD:2 DC:2"
 
 
 @dataclass(slots=True)
@@ -115,7 +91,7 @@ class LivePool:
             if self._direct:
                 ads = self._with_direct_schedds(ads, now, deadline)
             try:
-                self._normaliser.add(batch, ads, self._clock.time(now), _QUERIES)
+                self._normaliser.add(batch, ads, self._clock.time(now), POLL_QUERIES)
                 self._add_slots(batch, now + time.monotonic() - began)
             except InputError as error:
                 ok = False
@@ -152,7 +128,7 @@ class LivePool:
 
     def _ask_collector(self, address: str, deadline: float, is_last: bool) -> list[Ad]:
         ads: list[Ad] = []
-        for kind, query in _QUERIES.items():
+        for kind, query in POLL_QUERIES.items():
             seconds = deadline - time.monotonic()
             if not is_last:
                 # Leave time for the next collector.
@@ -179,7 +155,7 @@ class LivePool:
 
     def _ask_schedd(self, name: str, address: str, now: float) -> Ad | None:
         try:
-            reply = self._ask(Query(address, "Schedd", (), _DIRECT_STATISTICS), MAX_PROBE_SECONDS)
+            reply = self._ask(direct_query(address), MAX_PROBE_SECONDS)
         except QueryError as error:
             self._schedds[name].fail(f"schedd {name} {error}", now)
             return None
@@ -189,8 +165,7 @@ class LivePool:
     def _add_slots(self, batch: Batch, now: float) -> None:
         try:
             if self._slots_asked_at is None and self._slots.is_due(now):
-                query = Query(self._current, "Startd", SLOT_ATTRIBUTES)
-                self._slot_queries.start(query, MAX_SLOT_QUERY_SECONDS)
+                self._slot_queries.start(slot_query(self._current), MAX_SLOT_QUERY_SECONDS)
                 self._slots_asked_at = now
             if self._slots_asked_at is None or not self._slot_queries.is_done(_SLOT_WAIT_SECONDS):
                 return
@@ -214,9 +189,7 @@ class LivePool:
                 self._standby_queries.stop()
                 self._collectors[address] = _Standing(next_try=now + MAX_BACK_OFF_SECONDS)
             elif address := self._standby_due(now):
-                self._standby_queries.start(
-                    Query(address, "Collector", ("Name",)), MAX_POLL_SECONDS
-                )
+                self._standby_queries.start(standby_query(address), MAX_POLL_SECONDS)
                 self._standby_asked = address
         except QueryError as error:
             self._standby_queries.stop()

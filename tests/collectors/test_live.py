@@ -9,6 +9,7 @@ from collectors.live import MAX_PROBE_SECONDS, LivePool
 from collectors.live_addresses import split_collectors
 from collectors.live_query import QueryError
 from condor_formats.errors import InputError
+from timeseries.catalogue import METRICS
 from timeseries.findings import check_pool
 from timeseries.memory import MemoryHistory
 from timeseries.query import Query
@@ -190,6 +191,16 @@ def test_a_pool_of_the_largest_size_costs_a_few_narrow_queries_and_no_job_scan()
     assert projections["cm1", "Startd"] == SLOT_ATTRIBUTES
     whole = {ad_type for (_, ad_type), projection in projections.items() if not projection}
     assert whole == {"Collector", "Schedd", "Negotiator"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "qualifier"), [("submitter", "ScheddName"), ("accounting", "NegotiatorName")]
+)
+def test_a_narrow_query_brings_every_declared_metric_and_no_other(kind, qualifier):
+    declared = {metric.name: 1 for metric in METRICS if kind in metric.kinds}
+    ad = {"MyType": kind.title(), "Name": "a", qualifier: "d", "MyCurrentTime": T, "Other": 1}
+    [sample] = Site(cm1=[ad | declared]).poll().samples
+    assert (sample.name, sample.values) == ("a/d", declared | {"MyCurrentTime": T})
 
 
 def test_a_slow_slot_query_holds_no_poll_up():

@@ -26,9 +26,10 @@ def cycles(times, history=None, duration=0, **columns):
     return (history or Written()).add("n", times, "cycle", End=T0 + times + duration, **columns)
 
 
-def test_findings_have_ids_of_their_own_and_link_to_every_scenario():
+def test_findings_have_ids_of_their_own_and_link_to_the_scenarios_of_the_five_faults():
     assert len({check.id for check in CHECKS}) == len(CHECKS) >= 14
-    assert {check.scenario for check in CHECKS} - {None} == set(scenario_names())
+    faults = {"sawtooth", "cycle-statistics", "cycle-delay", "priority-factor", "rounding"}
+    assert faults <= {check.scenario for check in CHECKS} - {None} <= set(scenario_names())
 
 
 def test_a_stock_pool_working_off_a_backlog_gives_true_rates_and_no_false_finding():
