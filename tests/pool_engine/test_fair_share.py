@@ -38,6 +38,32 @@ def test_what_one_submitter_leaves_goes_to_the_other():
     assert held(after(21, 10, "", {"a": 2, "b": 50})) == {"a": 2, "b": 8}
 
 
+def test_at_equal_priority_the_more_starved_goes_first():
+    jobs = rows(*(f"{row},{LONG}" for row in ("1,a,1", "1,c,4", "50,a,5", "50,b,5")))
+    config = f"{STATIC}NUM_CPUS = 6\nPRIORITY_HALFLIFE = 1e12"
+    pool = make_pool(config, jobs, setfactors=(("c", 1e6),))
+    pool.advance(51)
+    assert held(pool) == {"a": 1, "b": 1, "c": 4}
+
+
+def test_at_equal_priority_and_starvation_the_older_ad_goes_first():
+    jobs = rows(f"1,a,1,{LONG}", f"2,b,1,{LONG}", f"15,a,1,{LONG}")
+    pool = make_pool("NUM_CPUS = 1\nSIM_SCHEDDS = 2", jobs)
+    pool.advance(21)
+    assert held(pool) == {"b": 1}
+
+
+def test_a_submitter_whose_group_filled_up_gets_its_turn_when_the_limit_rises():
+    config = """
+        GROUP_NAMES = g
+        GROUP_QUOTA_g = 2
+        GROUP_ACCEPT_SURPLUS = true
+        GROUP_QUOTA_ROUND_ROBIN_RATE = 1
+        NEGOTIATOR_CONSIDER_PREEMPTION = false
+    """
+    assert held(after(21, 2, config, {"g.x": 9, "g.y": 9})) == {"g.x": 1, "g.y": 1}
+
+
 def test_ten_slots_for_an_hour():
     pool = after(3621, 10, "", {"a": 10})
     assert by_name(pool, "accounting", "Priority")["a"] == pytest.approx(770.45, abs=0.01)
