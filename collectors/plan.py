@@ -98,7 +98,7 @@ def late_notes(spec: PoolSpec, duration: float) -> list[str]:
         reached, jobs = workload.jobs_within(duration), workload.jobs_within(last)
         unit = 86_400 if last > 86_400 else 60
         notes.append(
-            f"{end}, after {reached:,} of the workload's {jobs:,} jobs;"
+            f"{end}, before job {reached + 1:,} of the workload's {jobs:,};"
             f" all are submitted in a duration of {format_duration(math.ceil(last / unit) * unit)}"
         )
     return notes

@@ -39,11 +39,11 @@ def sample_csv(
     [kind] = request.kinds
     query = Query(tuple(pool.info.name for pool in planned), kind, metrics=request.metrics)
     polled = _poll_variants(request, planned, notes, progress)
-    first = next(polled)
-    polled = chain([first], polled)
+    opening = list(_until_sampled(polled, kind))
+    polled = chain(opening, polled)
     # An unknown metric is refused now, not at the end of a long run.
     trial = MemoryHistory()
-    trial.append([first[1]])
+    trial.append(batch for _, batch in opening)
     header = next(export_csv(trial, replace(query, pools=query.pools[:1])))
     if kind == "schedd" and request.metrics:
         yield header
@@ -68,6 +68,14 @@ def _poll_variants(
             progress((number + offset / request.duration) / len(planned))
             yield RUN_START + offset, batch
         notes += pool.notes
+
+
+def _until_sampled(polled: _Polled, kind: str) -> _Polled:
+    """A submitter has no ad before its first job, so its attributes are not known before."""
+    for reached, batch in polled:
+        yield reached, batch
+        if any(sample.kind == kind for sample in batch.samples):
+            return
 
 
 def _as_it_goes(polled: _Polled, query: Query, step: float) -> Iterator[bytes]:

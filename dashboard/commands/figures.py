@@ -32,6 +32,8 @@ def check_metrics(run: Run, request: RunRequest) -> None:
 def figures(run: Run, request: RunRequest, every_metric: bool) -> str:
     """Without `every_metric`, those that have nothing to measure are left out."""
     heading = f"Simulated for {run.end - run.start} s with seed {request.options.seed}."
+    if any(each.outcome.jobs_started < each.outcome.jobs_submitted for each in run.variants):
+        heading += " Waits leave out the jobs that had not started by then."
     tables = [
         _table(_teeth(run, request, every_metric), left=(0, 1, 8)),
         _table(_outcomes(run.variants)),

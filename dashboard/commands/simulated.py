@@ -116,10 +116,11 @@ def _request(
     from dashboard.export_options import split_metrics
 
     scenario = scenario_of(options)
+    duration = scenario.duration if duration is None else duration
     return RunRequest(
         options,
-        duration=scenario.duration if duration is None else duration,
-        step=scenario.step if step is None else step,
+        duration=duration,
+        step=min(scenario.step, duration // 1) if step is None else step,
         via=via or scenario.via,
         metrics=split_metrics(metrics),
     )

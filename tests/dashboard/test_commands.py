@@ -98,7 +98,7 @@ def test_what_lies_past_the_end_of_a_run_is_noted(caraway, jobs, command):
     options = [*command.split(), *jobs, "--event", "8:restart", "--duration"]
     notes = caraway(*options, "5").err
     assert "ends at 5s, before the restart at 8s" in notes
-    assert "after 2 of the workload's 3 jobs; all are submitted in a duration of 1m" in notes
+    assert "before job 3 of the workload's 3; all are submitted in a duration of 1m" in notes
     assert "ends at" not in caraway(*options, "10").err
 
 
@@ -106,6 +106,18 @@ def test_what_lies_past_the_end_of_a_run_is_noted(caraway, jobs, command):
 def test_simulate_prints_each_kind(caraway, jobs, kind):
     rows = caraway("simulate", *jobs, "--step", "30", "--kind", kind).rows
     assert {row["kind"] for row in rows} == {kind}
+
+
+def test_an_attribute_of_a_late_submitter_can_be_asked_for(caraway, tmp_path):
+    (tmp_path / "jobs.csv").write_text("time,submitter,runtime\n900,alice,5\n")
+    options = ["--workload", "jobs.csv", "--duration", "1000", "--kind", "submitter"]
+    rows = caraway("simulate", *options, "--metrics", "JobQueueBirthdate").rows
+    assert {row["JobQueueBirthdate"] for row in rows} == {"1767225600"}
+
+
+def test_a_run_may_be_shorter_than_its_scenarios_step(caraway):
+    rows = caraway("simulate", "--scenario", "priority-factor", "--duration", "3").rows
+    assert {row["time"][17:] for row in rows} == {"00Z", "03Z"}
 
 
 def test_simulate_lists_jobs(caraway, jobs):
@@ -144,6 +156,8 @@ def test_compare_prints_teeth_and_waits(caraway):
 def test_compare_prints_shares(caraway):
     out = caraway("compare", "--scenario", "priority-factor").out
     assert table_row(out, "a1.user2") == ["a1.user2", "50%", "80%"]
+    # Half of the 200 jobs never get one of the 100 slots.
+    assert "Waits leave out the jobs that had not started" in out
 
 
 def test_compare_shows_teeth_only_where_they_are_the_point(caraway):
