@@ -10,6 +10,7 @@ from collectors.slot_rows import SlotRows
 from condor_formats.ad import Ad
 from condor_formats.errors import InputError
 from timeseries.history import History
+from timeseries.pool_records import tells_the_present
 from timeseries.records import DAEMON_KINDS, KINDS, Batch, Event, LatestAd, PoolInfo, Sample
 
 MAX_NAMES_PER_KIND = 100_000
@@ -51,6 +52,9 @@ class Normaliser:
             if kind in DAEMON_KINDS:
                 for name in set(history.names(pool.name, kind)) - set(seen):
                     seen[name] = _departed(history, pool.name, kind, name)
+        # A file may be of any time, and importing it again must add nothing.
+        if tells_the_present(pool):
+            normaliser._slots = SlotRows(history.names(pool.name, "slots"))
         return normaliser
 
     def forget_ads(self) -> None:

@@ -1,16 +1,19 @@
 """One row per slot state, out of the ads of all a pool's slots."""
 
+from collections.abc import Iterable
+
 from collectors.ad_fields import slot_fields, time_of
 from condor_formats.ad import Ad
 from timeseries.records import Batch, Event, Sample, SlotAds
-from timeseries.slots import state_totals
+from timeseries.slots import TOTALS, state_totals
 
 
 class SlotRows:
     """Remembers the last reply, so that slots that have not changed are not counted again."""
 
-    def __init__(self) -> None:
-        self._reply: list[Ad] = []
+    def __init__(self, earlier_states: Iterable[str] = ()) -> None:
+        self._states = list(earlier_states)
+        self._reply: list[Ad] | None = None
         self._kept: list[Ad] = []
         self._totals: dict[str, dict[str, float]] = {}
 
@@ -29,10 +32,10 @@ class SlotRows:
 
     def _count(self, batch: Batch, time: int) -> None:
         """A state that no slot is in counts 0, but a reply with no slots at all is a gap."""
-        before = self._totals
         if self._kept:
-            emptied = {state: dict.fromkeys(totals, 0.0) for state, totals in before.items()}
+            emptied = {state: dict.fromkeys(TOTALS, 0.0) for state in self._states}
             self._totals = emptied | state_totals(self._kept)
         else:
             self._totals = {}
-            batch.events.extend(Event("slots", state, time, "gone") for state in before)
+            batch.events.extend(Event("slots", state, time, "gone") for state in self._states)
+        self._states = list(self._totals)

@@ -31,7 +31,7 @@ SLOT_ATTRIBUTES = (
 )
 
 _STATES = ("Owner", "Unclaimed", "Matched", "Claimed", "Preempting", "Backfill", "Drained")
-_TOTALS = ("Slots", "Cpus", "Memory", "GPUs", "StrandedCpus")
+TOTALS = ("Slots", "Cpus", "Memory", "GPUs", "StrandedCpus")
 
 
 class Machine(TypedDict):
@@ -54,11 +54,11 @@ def state_totals(
     Cores or memory that no ad states are NaN. GPUs are not, since a slot with none may say nothing.
     """
     ads = _primary(ads)
-    totals = {state: dict.fromkeys(_TOTALS, 0.0) for state in ("Claimed", "Unclaimed")}
+    totals = {state: dict.fromkeys(TOTALS, 0.0) for state in ("Claimed", "Unclaimed")}
     for ad in ads:
         state = _state(ad)
         if state not in totals:
-            totals[state] = dict.fromkeys(_TOTALS, 0.0)
+            totals[state] = dict.fromkeys(TOTALS, 0.0)
         total = totals[state]
         cpus = figure(ad, "Cpus") or 0
         total["Cpus"] += cpus
@@ -90,7 +90,7 @@ def machines(ads: Iterable[Ad], memory_floor: float = DEFAULT_MEMORY_FLOOR) -> l
 
 def _machine(name: str, totals: dict[str, dict[str, float]]) -> Machine:
     claimed, free = totals["Claimed"], totals["Unclaimed"]
-    whole = {key: sum(total[key] for total in totals.values()) for key in _TOTALS}
+    whole = {key: sum(total[key] for total in totals.values()) for key in TOTALS}
     return Machine(
         machine=name,
         slots=whole["Slots"],

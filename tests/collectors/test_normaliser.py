@@ -186,6 +186,24 @@ def test_a_state_that_empties_counts_zero():
     assert cores(batch, "Drained") == [(0, 8), (15, 0)]
 
 
+def test_a_state_that_emptied_while_nobody_was_sampling_counts_zero():
+    history = MemoryHistory()
+    history.append([normalise([slot("a", "Drained", 8)])])
+    batch = normalise([slot("a", "Claimed", 8)], into=Normaliser.resume(POOL, history))
+    assert cores(batch, "Drained") == [(0, 0)]
+
+
+def test_two_negotiators_on_one_machine_have_cycles_of_their_own():
+    def negotiator(name, duration):
+        cycle = {"Time0": T - 100, "End0": T - 100 + duration, "Duration0": duration}
+        ad = {"MyType": "Negotiator", "Name": name, "Machine": "cm"}
+        return ad | {f"LastNegotiationCycle{key}": value for key, value in cycle.items()}
+
+    samples = normalise([negotiator("cm", 84), negotiator("gpus@cm", 34)]).samples
+    durations = {each.name: each.values["Duration"] for each in samples if each.kind == "cycle"}
+    assert durations == {"cm": 84, "gpus@cm": 34}
+
+
 def test_a_reply_with_no_slots_is_a_gap_not_zero():
     batch = normalise([slot("a", "Claimed", 8)], [], complete=["slots"])
     assert cores(batch, "Claimed") == [(0, 8)]
