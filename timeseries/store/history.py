@@ -1,9 +1,11 @@
 """The reading half of the store: the History that charts, CSV and findings use."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
+from cachetools import LRUCache
 from sqlalchemy import BigInteger, Executable, bindparam, exists, false, func, select, true
 
 from condor_formats.ad import Ad
@@ -16,6 +18,8 @@ from timeseries.store.damage import DamageLog
 from timeseries.store.database import Database
 from timeseries.store.samples import FIND_SERIES, SERIES_IN_POOLS, open_series, read_samples
 from timeseries.store.schema import EARLIEST_TIME, LATEST_TIME, events, kinds, polls, pools, series
+
+MAX_POOLS_WITH_CACHED_SLOTS = 8
 
 # Statements are built once: building one costs more than running it.
 _START, _END = bindparam("start", type_=BigInteger), bindparam("end", type_=BigInteger)
@@ -87,7 +91,10 @@ class StoredHistory:
         self._database = database
         self._damage = DamageLog()
         # Every viewer asks for the same slots, and unpacking a large pool's takes a while.
-        self._slots_by_pool: dict[str, tuple[bytes, list[Ad]]] = {}
+        self._slots_by_pool: LRUCache[str, tuple[bytes, list[Ad]]] = LRUCache(
+            MAX_POOLS_WITH_CACHED_SLOTS
+        )
+        self._slots_lock = threading.Lock()
 
     def problems(self) -> list[str]:
         """The damaged records that this process has met, a line for each."""
@@ -158,15 +165,17 @@ class StoredHistory:
         if not rows:
             return None
         [(time, data)] = rows
-        cached_data, ads = self._slots_by_pool.get(pool, (None, []))
-        if data != cached_data:
-            try:
-                ads = unpack_ads(data)
-            except DamageError:
-                self._damage.note(f"the slot ads of pool {pool}", time, time)
-                return None
-            self._slots_by_pool[pool] = data, ads
-        return SlotAds(time, ads)
+        try:
+            return SlotAds(time, self._unpack_slots(pool, data))
+        except DamageError:
+            self._damage.note(f"the slot ads of pool {pool}", time, time)
+            return None
+
+    def _unpack_slots(self, pool: str, data: bytes) -> list[Ad]:
+        with self._slots_lock:
+            if pool not in self._slots_by_pool or self._slots_by_pool[pool][0] != data:
+                self._slots_by_pool[pool] = data, unpack_ads(data)
+            return self._slots_by_pool[pool][1]
 
     def _rows(self, statement: Executable, **parameters: object) -> Sequence[Any]:
         # One statement is a snapshot by itself.
