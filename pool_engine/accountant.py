@@ -131,7 +131,7 @@ def _storable(factor: float) -> float:
 
 def _stored(real_priority: float) -> float:
     """HTCondor's accountant writes six decimals, and the last of them can decide a slot."""
-    return round(real_priority, 6) if real_priority > BEST_PRIORITY else BEST_PRIORITY
+    return round(real_priority * 1e6) / 1e6 if real_priority > BEST_PRIORITY else BEST_PRIORITY
 
 
 def _charge_period(record: Record, now: int, elapsed: int, decay: float) -> None:

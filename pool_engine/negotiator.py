@@ -180,8 +180,8 @@ class Negotiator:
     def _count_duty(self, now: float) -> None:
         duty = self._duty
         duty.append((now, duty[-1][1] + now - self._began))
-        oldest = now - self._site.stats_settings.daemon_window.published_seconds
-        while len(duty) > 2 and duty[1][0] <= oldest:
+        oldest = int(now) - self._site.stats_settings.daemon_window.published_seconds
+        while len(duty) > 2 and int(duty[1][0]) <= oldest:
             duty.popleft()
 
     def _push(self) -> None:
