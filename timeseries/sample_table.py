@@ -50,7 +50,7 @@ class TableBuilder:
         self._times: list[int] = []
         # A daemon nearly always publishes the same attributes, so there are few of these groups.
         self._groups: dict[tuple[str, ...], tuple[list[int], bytearray]] = {}
-        self._attributes: dict[str, None] = {}
+        self._places: dict[str, int] = {}
 
     def __len__(self) -> int:
         return len(self._times)
@@ -58,26 +58,28 @@ class TableBuilder:
     @property
     def cells(self) -> int:
         """How many values the table will have room for, gaps included."""
-        return len(self._times) * len(self._attributes)
+        return len(self._times) * len(self._places)
 
     def add(self, time: int, values: dict[str, float]) -> None:
         packed = struct.Struct(f"{len(values)}d").pack(*values.values())
         positions, data = self._groups.setdefault(tuple(values), ([], bytearray()))
         if not positions:
-            self._attributes.update(dict.fromkeys(values))
+            for name in values:
+                self._places.setdefault(name, len(self._places))
         positions.append(len(self._times))
         data += packed
         self._times.append(time)
 
     def table(self) -> SampleTable:
-        attributes = tuple(self._attributes)
+        attributes = tuple(self._places)
         values = np.full((len(attributes), len(self._times)), np.nan)
         for names, (positions, data) in self._groups.items():
             group = np.frombuffer(data).reshape(len(positions), len(names)).T
             if len(self._groups) == 1:
                 values[:] = group
             else:
-                values[np.ix_(_places(names, attributes), np.array(positions))] = group
+                places = np.array([self._places[name] for name in names], np.intp)
+                values[np.ix_(places, np.array(positions))] = group
         return _in_time_order(np.array(self._times, np.int64), attributes, values)
 
 

@@ -22,12 +22,16 @@ class Attributes:
         added = [name for name in dict.fromkeys(names) if name not in self.numbers]
         if not added:
             return self
-        if len(self.names) + len(added) > MAX_ATTRIBUTES:
-            raise InputError(
-                f"{owner}: {len(self.names) + len(added):,} different attributes; "
-                f"the store keeps up to {MAX_ATTRIBUTES:,} for each kind in a pool"
-            )
+        check_attribute_count(len(self.names) + len(added), owner)
         return parse_attributes(json.dumps([*self.names, *added], separators=(",", ":")))
+
+
+def check_attribute_count(count: int, owner: str) -> None:
+    if count > MAX_ATTRIBUTES:
+        raise InputError(
+            f"{owner}: {count:,} different attributes; "
+            f"the store keeps up to {MAX_ATTRIBUTES:,} for each kind in a pool"
+        )
 
 
 @lru_cache(maxsize=64)

@@ -19,6 +19,7 @@ from timeseries.pool_records import PoolRecords
 from timeseries.records import Batch, Event, Poll, PoolInfo
 from timeseries.sample_table import SampleTable
 from timeseries.samples import Times
+from timeseries.store.attributes import check_attribute_count
 from timeseries.store.database import StoreError
 from timeseries.store.schema import EARLIEST_TIME, LATEST_TIME, storable
 
@@ -72,6 +73,7 @@ class _Part:
     def __init__(self) -> None:
         self._pools: dict[str, PoolRecords] = {}
         self.size = 0
+        self._attributes: dict[tuple[str, str], set[str]] = {}
 
     def add(self, batch: Batch) -> None:
         if batch.pool.name not in self._pools:
@@ -91,7 +93,18 @@ class _Part:
 
     def take_changes(self) -> list[Changes]:
         self.size = 0
-        return [_changes(self._pools.pop(name)) for name in list(self._pools)]
+        taken = [_changes(self._pools.pop(name)) for name in list(self._pools)]
+        for changes in taken:
+            self._count_attributes(changes)
+        return taken
+
+    def _count_attributes(self, changes: Changes) -> None:
+        """Too many are refused now, not after the rest is parsed and much of it written."""
+        pool = changes.info.name
+        for kind, tables in changes.tables.items():
+            known = self._attributes.setdefault((pool, kind), set())
+            known.update(*{table.attributes for table in tables.values()})
+            check_attribute_count(len(known), f"kind {kind} in pool {pool}")
 
 
 def _changes(records: PoolRecords) -> Changes:
