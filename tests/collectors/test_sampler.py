@@ -80,6 +80,21 @@ def test_of_two_samplers_on_one_folder_only_one_opens_its_pools(start, clock, tm
         assert (first.closed, second.polls) == (1, 1)
 
 
+def test_a_sampler_that_loses_its_lock_in_a_poll_stores_nothing_and_stands_by(
+    start, store, clock, monkeypatch
+):
+    ours, theirs = store.sampler_lock(), store.sampler_lock()
+    monkeypatch.setattr(store, "sampler_lock", lambda: ours)
+    pool = Counter()
+    sampler = start(pool.sampled())
+    rounds(sampler, clock, 1)
+    pool.before_reply = lambda: (ours.release(), theirs.acquire())
+    rounds(sampler, clock, 2)
+    theirs.release()
+    assert (sampler.active, pool.polls, pool.closed) == (False, 2, 1)
+    assert schedd_times(store, "cm.example.org") == [NOON + 15]
+
+
 def test_health_is_readable_from_the_store_until_the_heartbeat_stops(start, store, clock):
     sampler = start(Counter().sampled())
     rounds(sampler, clock, 3)
@@ -114,13 +129,17 @@ def test_a_source_that_raises_is_opened_afresh(start, store, clock):
 
 
 def test_the_back_fill_is_not_over_until_it_is_stored(start, store, clock, monkeypatch):
-    sampler = start(simulated(store, clock, 600))
+    pool = simulated(store, clock, 600)
+    sampler = start(pool)
     fill_disk(monkeypatch, store)
     rounds(sampler, clock, 1)
     assert sampler.health().catching_up
     monkeypatch.undo()
+    monkeypatch.setattr("collectors.embedded.MAX_BATCH_POLLS", 2)
+    clock.run(HOUR)
     rounds(sampler, clock, 1)
     assert not sampler.health().catching_up
+    assert schedd_times(store, pool.info.name)[-1] == NOON + 15 + HOUR
 
 
 def test_a_full_disk_is_reported_and_loses_no_sample(start, store, clock, monkeypatch):

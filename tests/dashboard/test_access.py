@@ -107,6 +107,8 @@ def test_a_public_viewer_can_look_but_not_import(site):
     elsewhere = {"Host": "monitor.example.org"}
     assert "submit" in client.get(f"/export.csv?pool={POOL}", headers=elsewhere).text
     assert upload(client, elsewhere).status_code == 403
+    # The guard refuses a write before any route could forget to.
+    assert client.post("/metrics", headers=elsewhere).status_code == 403
     assert not was_uploaded(site)
 
 
