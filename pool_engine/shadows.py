@@ -64,6 +64,7 @@ class Shadows:
 
     def claim(self, slots: list[Slot]) -> None:
         """Start the jobs matched to these slots, then fill what is left of partitionable ones."""
+        self._slots.catch_up()  # or what is left would depend on whether a query came first
         started = [(slot, self.matched.pop(slot)) for slot in slots if slot in self.matched]
         for slot, job in started:
             self._claim(slot, job)

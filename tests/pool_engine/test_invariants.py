@@ -5,7 +5,7 @@ from collections import Counter
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from condor_formats.config import read_config
@@ -110,6 +110,24 @@ def test_no_core_is_given_twice_and_no_job_is_lost(config, submitted, commands):
 
 @settings(max_examples=30)
 @given(configs, submissions, events, st.lists(st.floats(0, SECONDS), max_size=20))
+@example(  # a slow cycle's matches arrive after a query has seen cores come free on their slot
+    MACHINES
+    + """SIM_CHECKPOINT = False
+    SIM_CYCLE_COST_REQUEST = 0.7
+    NEGOTIATOR_CONSIDER_PREEMPTION = False
+    SIM_SCHEDDS = 2
+    NEGOTIATOR_INTERVAL = 0
+    SIM_EVICT_MEAN = 20
+    PRIORITY_HALFLIFE = 30
+    MAX_JOBS_RUNNING = 5""",
+    [
+        *((0, "eve", 2, 25, 5, 100), (0, "eve", 1, 0, 5, 500), (0, "a.x.abe", 2, 25, 5, 100)),
+        *((1, "a.ann", 1, 0, 5, 100), (0, "a.x.amy", 11, 0, 1, 100)),
+        *((67, "a.ann", 11, 3, 1, 100), (89, "a.ann", 5, 25, 1, 100)),
+    ],
+    [],
+    [163.0],
+)
 def test_slicing_a_run_and_asking_the_pool_collector_change_nothing(
     config, submitted, commands, stops
 ):
