@@ -18,7 +18,7 @@ from dash import (
     no_update,
 )
 from dash.development.base_component import Component
-from flask import abort
+from flask import Response, abort, request
 from flask_compress import Compress
 
 from condor_formats.errors import CarawayError
@@ -174,6 +174,17 @@ def _add_browser_side(app: Dash) -> None:
     script("submitted", Input({"form": MATCH, "part": "address"}, "data"))
 
 
+def _add_not_found(app: Dash, screens: Screens) -> None:
+    """Dash answers any path with the frame, and a script should not take that for success."""
+
+    @app.server.after_request  # type: ignore[untyped-decorator]
+    def mark(response: Response) -> Response:
+        is_frame = (response.status_code, response.mimetype) == (200, "text/html")
+        if is_frame and screens.view(request.path, "", Viewer())[0] is None:
+            response.status_code = 404
+        return response
+
+
 def create_app(console: Console) -> Dash:
     prefix = console.url_prefix
     app = Dash(
@@ -195,5 +206,6 @@ def create_app(console: Console) -> Dash:
     _add_refresh(app, screens)
     _add_forms(app, screens)
     _add_browser_side(app)
+    _add_not_found(app, screens)
     add_page_routes(app.server, console, after_import=screens.forget)
     return app

@@ -121,7 +121,8 @@ class Server:
     def __enter__(self):
         try:
             wait_until(self._is_up, "the server to start")
-        except BaseException:
+        except BaseException as error:
+            error.add_note(self.log)
             self.__exit__()
             raise
         return self

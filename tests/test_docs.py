@@ -28,7 +28,7 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("page", filter(runnable_blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(runnable_blocks, PAGES)], ids=lambda page: page.name)
 def test_the_commands_of_a_page_run_in_order(page, tmp_path, recordings):
     shutil.copy(recordings / "daemon-history" / "schedd_daemon_history", tmp_path)
     shim = 'caraway() {{ "{}" "{}" "$@"; }}\n'.format(*CARAWAY)

@@ -80,6 +80,7 @@ def table(
             "animateRows": False,
             "enableCellTextSelection": True,
             "ensureDomOrder": True,
+            "suppressColumnVirtualisation": True,
             "tooltipShowDelay": 400,
         },
         style={"height": ROW_HEIGHT * (ROWS_IN_SIGHT + 1.5) if scrolls else None},

@@ -12,7 +12,13 @@ DRAWN = """() => document.querySelector("h1")
     && !("loading" in document.documentElement.dataset)
     && !document.querySelector(".progress")
     && [...document.querySelectorAll(".chart")].every(c => c.querySelector(".nsewdrag"))
-    && [...document.querySelectorAll("[id^=table-]")].every(t => t.querySelector(".ag-row"))"""
+    && [...document.querySelectorAll("[id^=table-]")].every(t => t.querySelector(".ag-cell"))"""
+FOLLOW = """href => {
+    const link = Object.assign(document.createElement("a"), { href });
+    link.dataset.nav = "";
+    document.body.appendChild(link).click();
+    link.remove();
+}"""
 FIGURE = """index => {
     const plot = document.querySelectorAll(".js-plotly-plot")[index];
     const traces = plot.data.map(({ name, x, y, visible }) => ({ name, x, y, visible }));
@@ -46,6 +52,11 @@ class Visit:
 
     def go(self, url):
         self.page.goto(url)
+        self.drawn()
+
+    def turn_to(self, url):
+        """As by a link inside the console, which is quicker than loading it again."""
+        self.page.evaluate(FOLLOW, url)
         self.drawn()
 
     def wait_for(self, script, argument=None):

@@ -8,7 +8,8 @@ from tests.serving import Server
 
 pytestmark = pytest.mark.browser
 
-ADDRESSES = [*PAGES, "scenarios?scenario=priority-factor"]
+# Paused, so that nothing is redrawn while it is being checked.
+ADDRESSES = [*(f"{path}?paused=1" for path in PAGES), "scenarios?scenario=priority-factor"]
 
 
 @pytest.fixture(scope="module")
@@ -22,9 +23,11 @@ def test_pages_are_accessible_and_fit_the_window(server, visit, dark, width):
     tab = visit(server.url, dark=dark, width=width)
     found = []
     for address in ADDRESSES:
-        tab.go(server.url + address)
+        tab.turn_to(server.url + address)
         tab.page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        violations = Axe().run(tab.page).response["violations"]
+        violations = (
+            Axe().run(tab.page, options={"resultTypes": ["violations"]}).response["violations"]
+        )
         found += [
             (address, violation["id"], violation["nodes"][0]["html"][:200])
             for violation in violations

@@ -8,7 +8,7 @@ import pytest
 from tests.installing import install
 from tests.serving import ONE_POOL, ONE_POOL_NAME, Server, fetch
 
-WHAT_IF = f"whatif.csv?vary={ONE_POOL[1]}&duration=60&pool={ONE_POOL_NAME}&metrics=JobsSubmitted"
+WHAT_IF = f"whatif.csv?scenario=sawtooth&vary={ONE_POOL[1]}&duration=60&pool={ONE_POOL_NAME}"
 
 
 @pytest.fixture(params=["wheel", "git"])

@@ -277,3 +277,8 @@ def test_a_finding_judged_from_a_config_links_to_a_page_that_draws(site, store):
     overview = site.open("/overview")
     assert "rounded-sum," in overview.text
     assert site.open(overview.href("See the chart")).card("Jobs in the queue").lines
+
+
+def test_only_pages_answer_with_success(site):
+    assert {site.client.get(f"/{path}").status_code for path in ("", *PAGES)} == {200}
+    assert site.client.get("/export/typo.csv").status_code == 404
