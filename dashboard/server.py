@@ -5,9 +5,11 @@ import logging
 import os
 import socket
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from typing import Any
 
 from flask import Flask
+from waitress import wasyncore
 from waitress.server import create_server
 
 from collectors.feed import SampledPool
@@ -74,12 +76,13 @@ def serve(
         )
         # Requests queue whenever there are more viewers than threads, and that is no fault.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        channels: dict[int, Any] = {}
         server = create_server(
             limit_transfers(build_server(console, access), MAX_TRANSFERS),
+            channels,
             sockets=[listener],
             threads=THREADS,
             connection_limit=MAX_CONNECTIONS,
-            asyncore_use_poll=True,
             # Waitress reads a whole body before the guard sees it. The margin leaves it to
             # the guard to refuse one that is just too large, in its own words.
             max_request_body_size=2**20
@@ -88,7 +91,11 @@ def serve(
             ident="Caraway",
         )
         log.info("serving on %s", _address(listener, url_prefix))
-        server.run()
+        with suppress(KeyboardInterrupt):
+            wasyncore.loop(timeout=1, use_poll=True, map=channels)
+        # Waitress's own `run` would first wait 5 s for requests that are waiting for a what-if.
+        runs.close()
+        server.task_dispatcher.shutdown()
 
 
 def _address(listener: socket.socket, url_prefix: str) -> str:
