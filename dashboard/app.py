@@ -27,7 +27,7 @@ from dashboard.console import Console
 from dashboard.page_routes import add_page_routes
 from dashboard.parts import blocks
 from dashboard.screen import MAX_ADDRESS, PAGE_PARTS, STATUS_PARTS, Screens
-from dashboard.view import Viewer, read_params
+from dashboard.view import Viewer
 
 PARTS = PAGE_PARTS + STATUS_PARTS
 REFRESH_MS, PROGRESS_MS = 2000, 200
@@ -118,7 +118,7 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
         where = _where(pathname, search, settings)
         parts = screens.status(*where)
         wait = REFRESH_MS
-        if not ("paused" in read_params(where[1]) and list(ctx.triggered_prop_ids) == [TICK]):
+        if not (screens.view(*where)[1].paused and list(ctx.triggered_prop_ids) == [TICK]):
             screen = screens.page(*where)
             parts |= screen.parts
             wait = REFRESH_MS if screen.keep_seconds else PROGRESS_MS

@@ -138,6 +138,11 @@ class View:
         return start, end
 
     @property
+    def paused(self) -> bool:
+        """A run has no live updates to pause, and its progress must go on showing."""
+        return "paused" in self.params and not self.shows_run
+
+    @property
     def tzinfo(self) -> tzinfo:
         # A run's clock is not anybody's: it reads best as time since midnight.
         utc = self.shows_run or "utc" in self.params

@@ -12,8 +12,8 @@ FOLDER = Path(__file__).parent / "pictures"
 
 # File name: address, whether dark, and height.
 PICTURES = {
-    "compare": ("", False, 860),
-    "scenario": ("scenarios?scenario=priority-factor", True, 720),
+    "compare": ("", False, 830),
+    "scenario": ("scenarios?scenario=priority-factor", True, 620),
 }
 
 

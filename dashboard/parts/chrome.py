@@ -57,7 +57,7 @@ def time_tools(view: View, has_range: bool) -> list[Part]:
         reset = blocks.link("Whole run", view.href({"from": None, "to": None}), "tool")
         clock = html.Span("Simulated time, UTC", className="zone")
         return [clock if has_range else None, reset if zoomed else None]
-    paused, utc = "paused" in view.params, "utc" in view.params
+    paused, utc = view.paused, "utc" in view.params
     pause = "Resume live updates" if paused else "Pause live updates"
     return [
         *((_ranges(view), _range_form(view)) if has_range else ()),
@@ -126,7 +126,7 @@ def status(view: View) -> list[Part]:
     if newest is not None:
         age = f"newest sample {readable.duration(max(0, int(view.now) - newest))} old"
     state = "Sampling" if health.sampling else "Not sampling"
-    if "paused" in view.params:
+    if view.paused:
         state += ", page paused"
     return [
         html.Span(className="dot good" if health.sampling else "dot bad"),

@@ -80,7 +80,9 @@ def table(
             "animateRows": False,
             "enableCellTextSelection": True,
             "ensureDomOrder": True,
+            # Or cells out of sight are not drawn, and a keyboard or screen reader misses them.
             "suppressColumnVirtualisation": True,
+            "suppressContentVisibilityAuto": True,
             "tooltipShowDelay": 400,
         },
         style={"height": ROW_HEIGHT * (ROWS_IN_SIGHT + 1.5) if scrolls else None},
