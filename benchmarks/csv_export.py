@@ -12,7 +12,8 @@ import pandas as pd
 
 from benchmarks._schedd_samples import DAY, NAME, POOL, START, STEP, as_batch, schedd_samples
 from benchmarks.result import Result
-from timeseries.query import Query, export_csv
+from timeseries.export import export_csv
+from timeseries.query import Query
 from timeseries.store import Store
 
 DAYS = 6

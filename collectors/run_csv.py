@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from collectors.plan import PlannedPool
 from collectors.runs import RUN_START, RunRequest, poll_batches
 from pool_engine.pool import Pool
+from timeseries.export import export_csv
 from timeseries.memory import MemoryHistory
-from timeseries.query import Query, export_csv
+from timeseries.query import Query
 from timeseries.records import Batch
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from collectors.normaliser import Normaliser
-from collectors.plan import PlannedPool, PoolOptions, plan_pools
+from collectors.plan import PlannedPool, PoolOptions, late_notes, plan_pools
 from condor_formats.errors import InputError
 from pool_engine.pool import Outcome, Pool
 from timeseries.memory import MemoryHistory
@@ -153,7 +153,7 @@ def run_variant(
         history.append([batch])
         if progress:
             progress(offset / request.duration)
-    notes = [*planned.notes, *pool.notes]
+    notes = [*planned.notes, *late_notes(planned.spec, request.duration), *pool.notes]
     result = VariantResult(planned.info, pool.outcome(), notes, planned.ignored)
     return Run(history, [result], RUN_START, request.end, values)
 

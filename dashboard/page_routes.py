@@ -17,7 +17,7 @@ from dashboard.access import refusal
 from dashboard.console import Console
 from dashboard.routes import csv_response, export_query
 from dashboard.run_links import RUN_PARAMS, run_request, source_of
-from timeseries.query import export_csv
+from timeseries.export import export_csv
 
 Step = dict[str, Any]
 

@@ -14,7 +14,8 @@ from condor_formats.errors import CarawayError, InputError
 from dashboard.access import refusal
 from dashboard.console import Console
 from dashboard.export_options import ExportOptions
-from timeseries.query import Query, export_csv
+from timeseries.export import export_csv
+from timeseries.query import Query
 from timeseries.records import AD_KINDS
 from timeseries.store import StoreError
 

@@ -6,7 +6,8 @@ from collectors.runs import Run, RunRequest, VariantResult
 from condor_formats.errors import InputError
 from dashboard.commands.output import format_table
 from timeseries.catalogue import canonical, describe, is_declared
-from timeseries.query import Query, export_csv
+from timeseries.export import export_csv
+from timeseries.query import Query
 from timeseries.quotas import quota_tree
 from timeseries.records import KINDS
 from timeseries.sawtooth import measure

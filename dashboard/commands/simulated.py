@@ -76,8 +76,8 @@ def compare(
     --metrics. Those default to two Recent values when a statistics knob is varied. Without
     --vary, the scenario's own variants are compared.
     """
-    from collectors.plan import late_notes, scenario_of
-    from collectors.runs import check_limits, run
+    from collectors.plan import scenario_of
+    from collectors.runs import run
     from dashboard.commands.figures import check_metrics, figures, kind_having
 
     variants = scenario_of(options).variants
@@ -90,10 +90,8 @@ def compare(
         return
     kinds = tuple(dict.fromkeys((*request.kinds, "accounting")))
     request = replace(request, kinds=kinds, metrics=request.metrics or COMPARED_METRICS)
-    late = late_notes(check_limits(request)[0].spec, request.duration)
     result = run(request)
     check_metrics(result, request)
-    say_notes(late)
     say_notes(
         (note for variant in result.variants for note in variant.notes),
         (knob for variant in result.variants for knob in variant.ignored),

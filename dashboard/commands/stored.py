@@ -78,7 +78,8 @@ def export(
 ) -> None:
     """Print stored samples as CSV."""
     from dashboard.export_options import ExportOptions, why_empty
-    from timeseries.query import export_csv, rewindow_notes
+    from timeseries.export import export_csv
+    from timeseries.query import rewindow_notes
     from timeseries.store import Store
 
     options = ExportOptions(pools, kind, names, metrics, start, end, window, quantum)

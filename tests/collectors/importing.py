@@ -6,7 +6,8 @@ import io
 import pytest
 
 from collectors.files import import_files
-from timeseries.query import Query, export_csv
+from timeseries.export import export_csv
+from timeseries.query import Query
 from timeseries.records import KINDS
 from timeseries.store import Store
 

@@ -13,7 +13,8 @@ from collectors.runs import RUN_START, RunRequest, check_limits, run
 from condor_formats.errors import CarawayError, InputError
 from tests.collectors.sampling import DAY, schedd_frame, schedd_times
 from tests.serving import wait_until
-from timeseries.query import Query, export_csv
+from timeseries.export import export_csv
+from timeseries.query import Query
 from timeseries.records import KINDS
 
 ONE_POOL = PoolOptions(vary="STATISTICS_WINDOW_QUANTUM=20")

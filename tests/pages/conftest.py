@@ -3,17 +3,11 @@ import pytest
 from collectors.files import import_files
 from collectors.run_pool import RunPool
 from dashboard.console import Console
+from tests.collectors.sampling import Clock
 from tests.pages.reading import Site
 from timeseries.store import Store
 
 NOW = 1_798_300_000
-
-
-class FakeClock:
-    now = NOW
-
-    def __call__(self):
-        return self.now
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +25,7 @@ def store(tmp_path):
 
 @pytest.fixture
 def make_site(store, runs):
-    return lambda **settings: Site(Console(store, runs, FakeClock(), **settings))
+    return lambda **settings: Site(Console(store, runs, Clock(NOW), **settings))
 
 
 @pytest.fixture

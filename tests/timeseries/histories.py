@@ -12,8 +12,9 @@ from collectors.normaliser import Normaliser
 from collectors.plan import PoolOptions
 from collectors.runs import RunRequest, run
 from condor_formats.source import Source
+from timeseries.export import export_csv
 from timeseries.memory import MemoryHistory
-from timeseries.query import Query, export_csv, series
+from timeseries.query import Query, series
 from timeseries.records import Batch, Event, Poll, PoolInfo, Sample
 from timeseries.store import Store
 

@@ -10,7 +10,8 @@ import pytest
 from condor_formats.errors import InputError
 from tests.timeseries.histories import T0, Written, exported
 from timeseries import slices
-from timeseries.query import Query, export_csv, metric_names, stored_inputs
+from timeseries.export import export_csv
+from timeseries.query import Query, metric_names, stored_inputs
 
 
 @pytest.fixture
