@@ -20,10 +20,13 @@ class Result(NamedTuple):
     def row(self, judged: bool) -> str:
         peer = ratio = limit = verdict = ""
         if self.peer_value is not None:
-            peer = f"{self.peer} {self.peer_value:.3g} {self.unit}"
+            peer = f"{self.peer} {self._amount(self.peer_value)}"
             ratio = f"{self.value / self.peer_value:.2f}"
         if judged and self.limit is not None:
-            limit = f"{self.limit:.3g} {self.unit}"
+            limit = self._amount(self.limit)
             verdict = "yes" if self.value <= self.limit else "NO"
-        cells = [self.work, f"{self.value:.3g} {self.unit}", peer, ratio, limit, verdict]
+        cells = [self.work, self._amount(self.value), peer, ratio, limit, verdict]
         return "| " + " | ".join(cells) + " |"
+
+    def _amount(self, value: float) -> str:
+        return f"{value:{',.0f' if value >= 100 else '.3g'}} {self.unit}"

@@ -13,14 +13,15 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.result import Result
 from tests.browser.driving import CHROMIUM_FLAGS
 from tests.installing import install
 from tests.pages.reading import refresh_request
-from tests.serving import Server, fetch, need_program, wait_until
+from tests.serving import Server, fetch, need_program
 
+STARTS = 5
 VIEWERS = 20
 WATCH_SECONDS = 30
 PAGES = ("/", "/overview", "/schedulers", "/negotiator", "/fair-share", "/slots")
@@ -71,24 +72,27 @@ def run(scale: int = 1) -> list[Result]:
         # pip compiles what it installs, and uv only when asked.
         command = [install(Path(folder), "wheel", "--compile-bytecode")]
         path = need_program("chromium")
-        page = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS).new_page()
-        began = time.monotonic()
-        with Server(ready=False, command=command) as server:
-            teeth = _seconds_to_teeth(page, server.url) - began
-            page.close()
-            wait_until(lambda: not server.health()["catching_up"], "the back-fill")
+        with playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS) as browser:
+            starts = [_seconds_to_teeth(browser, command) for _ in range(STARTS)]
+        with Server(command=command) as server:
+            work = "From the command's start to teeth in a browser"
             return [
-                Result("From the command's start to teeth in a browser", teeth, "s", 5),
+                Result(f"{work}, median of {STARTS}", float(np.median(starts)), "s", 5),
+                Result(f"{work}, slowest of {STARTS}", max(starts), "s"),
                 *_footprint(server),
                 *_what_ifs(server, scale),
                 *_crowd(server, VIEWERS * scale),
             ]
 
 
-def _seconds_to_teeth(page: Page, url: str) -> float:
-    page.goto(url, wait_until="commit")
-    page.wait_for_function(TEETH_DRAWN, polling=50)
-    return time.monotonic()
+def _seconds_to_teeth(browser: Browser, command: list[Path]) -> float:
+    """With an empty data folder, and nothing in the browser's cache."""
+    with browser.new_page() as page:
+        began = time.monotonic()
+        with Server(ready=False, command=command) as server:
+            page.goto(server.url, wait_until="commit")
+            page.wait_for_function(TEETH_DRAWN, polling=50)
+            return time.monotonic() - began
 
 
 def _family(server: Server) -> list[psutil.Process]:

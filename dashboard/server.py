@@ -61,24 +61,26 @@ def serve(
     thresholds: Thresholds,
     url_prefix: str,
 ) -> None:
-    sampler = Sampler(store, pools)
-    with closing(RunPool()) as runs, sampling(sampler):
+    sampler, runs = Sampler(store, pools), RunPool()
+    console = Console(
+        store,
+        runs,
+        thresholds=thresholds,
+        url_prefix=url_prefix,
+        read_only=access.public,
+        has_live_pools=not all(pool.simulated for pool in pools),
+        health=sampler.health,
+    )
+    # Built first: beside a back-fill it takes half a second longer, and a browser is waiting.
+    application = limit_transfers(build_server(console, access), MAX_TRANSFERS)
+    with closing(runs), sampling(sampler):
         if not sampler.active:
             log.info("another process is sampling into %s; standing by", store.description)
-        console = Console(
-            store,
-            runs,
-            thresholds=thresholds,
-            url_prefix=url_prefix,
-            read_only=access.public,
-            has_live_pools=not all(pool.simulated for pool in pools),
-            health=sampler.health,
-        )
         # Requests queue whenever there are more viewers than threads, and that is no fault.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         channels: dict[int, Any] = {}
         server = create_server(
-            limit_transfers(build_server(console, access), MAX_TRANSFERS),
+            application,
             channels,
             sockets=[listener],
             threads=THREADS,
