@@ -137,6 +137,8 @@ class Screens:
         handler = {**FORMS, **(page.forms if page else {})}.get(form)
         if handler is None:
             raise InputError("this page has no such form; load it again")
+        if page:
+            page.prepare(view)
         changes = handler(view, fields)
         if not changes:
             self.forget()  # The form changed something other than the address.

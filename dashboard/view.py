@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from werkzeug.datastructures import MultiDict
 
+from collectors.ad_fields import MAX_TIME
 from collectors.runs import Run
 from condor_formats.errors import InputError
 from condor_formats.times import format_time, parse_time
@@ -55,9 +56,9 @@ class View:
     # Whether the samples come from the run that the URL describes rather than from the store.
     shows_run: bool = False
 
-    def href(self, changes: Changes | None = None, path: str | None = None) -> str:
+    def href(self, changes: Changes) -> str:
         """This view's address with some parameters changed. None removes one."""
-        return self._address(self.path if path is None else path, self.params, changes or {})
+        return self._address(self.path, self.params, changes)
 
     def link(self, path: str, params: Changes | None = None) -> str:
         """The address of another view, with none of this one's parameters."""
@@ -130,6 +131,8 @@ class View:
             start, end = parse_time(self.range_from, self.now), int(self.now)
         if "to" in self.params:
             end = parse_time(self.params["to"], self.now)
+        if end > MAX_TIME:
+            raise InputError(f"the range ends at {format_time(end)}; give a time before 2200")
         if start >= end:
             raise InputError(
                 f"the range from {format_time(start)} to {format_time(end)} is empty or reversed;"

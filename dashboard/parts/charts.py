@@ -160,12 +160,9 @@ def csv_links(view: View, title: str, queries: Sequence[Query]) -> list[Componen
 
 
 def graph_card(
-    view: View,
-    key: str,
-    chart: Chart,
-    figure: Figure | None,
-    empty: str = "No samples in this range. Try a longer one.",
+    view: View, key: str, chart: Chart, figure: Figure | None, empty: str = ""
 ) -> Component:
+    """With no figure, the card says `empty`."""
     if figure is None:
         return blocks.card(chart.title, [html.P(empty, className="empty")], help=chart.help)
     pools = [pool for pool in view.pools if any(pool.name in q.pools for q in chart.queries)]

@@ -21,6 +21,12 @@ def submit(site, **fields):
     return site.submit("/compare/what-if", "what-if", **FIELDS | fields)
 
 
+def test_the_opening_scenario_keeps_its_name_in_the_link(site):
+    areas = site.open("/compare/what-if").props("Textarea")
+    [text] = [area["value"] for area in areas if area["id"]["field"] == "scenario"]
+    assert "scenario=sawtooth&" in submit(site, scenario=text, seed="3")
+
+
 def long_workload():
     times = sorted(random.Random(1).sample(range(10**6), 2000))
     return "time,submitter,runtime\n" + "".join(f"{time / 10**4},alice,1\n" for time in times)

@@ -1,4 +1,5 @@
 import io
+from random import Random
 
 import pytest
 
@@ -159,6 +160,7 @@ def test_with_no_data_a_page_says_what_to_do(site, path):
         ("/schedulers?metric=Bogus", "'Bogus'"),
         ("/compare?metric=Bogus", "'Bogus'"),
         ("/compare?from=now-1h&to=now-2h", "reversed"),
+        ("/compare?to=9999-12-31", "9999-12-31"),
         ("/compare?from=03/04/2026", "03/04/2026"),
         ("/compare/re-window?window=60&quanta=0", "'0'"),
         ("/compare/re-window?window=sixty", "'sixty'"),
@@ -282,3 +284,17 @@ def test_a_finding_judged_from_a_config_links_to_a_page_that_draws(site, store):
 def test_only_pages_answer_with_success(site):
     assert {site.client.get(f"/{path}").status_code for path in ("", *PAGES)} == {200}
     assert site.client.get("/export/typo.csv").status_code == 404
+
+
+def test_no_address_breaks_a_page(site, load, recordings):
+    load("p", recordings / "quantum-20" / "schedd-direct.csv")
+    for kind in ("negotiator.ad", "slot.ad", "submitters.ad", "userprio.txt"):
+        load("p", recordings / "quantum-20" / kind)
+    names = ("pool", "name", "metric", "from", "to", "window", "quanta", "floor", "submitter")
+    values = ("p", "all", "now", "now-900d", "9999-12-31", "1970-01-01", "0", "-1", "1e400", "nan")
+    values += ("%00", "%ff", "<b>", "²", "cycle:Period", "JobsSubmitted", "TrueRecentJobsStarted")
+    chance = Random(0)
+    for _ in range(150):
+        query = "&".join(f"{name}={chance.choice(values)}" for name in chance.sample(names, 2))
+        zone = chance.choice(("Pacific/Kiritimati", "America/Adak", "../x", "America", ""))
+        assert site.open(f"{chance.choice(STORE_PAGES)}?{query}", zone=zone).props("H1")
