@@ -54,8 +54,11 @@ def test_the_keyboard_alone_reaches_a_page_a_pool_and_a_range(server, visit):
     press_on("1h")
     tab.drawn()
     press_on("quantum 20 s")
-    expect(tab.page.locator(".dash-dropdown-content input:focus")).to_have_count(1)
+    # A key pressed before the list has moved the focus would choose another option.
+    focused = tab.page.locator(".dash-dropdown-content input:focus")
+    expect(focused).to_have_value("sim:sawtooth:quantum-20")
     keyboard.press("ArrowDown")
+    expect(focused).to_have_value("sim:sawtooth:quantum-10")
     keyboard.press("Enter")
     tab.wait_for("() => location.search.includes('pool')")
     assert tab.params == {"from": ["now-1h"], "pool": ["sim:sawtooth:quantum-10"]}

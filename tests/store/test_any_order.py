@@ -44,7 +44,7 @@ def test_reads_agree_with_a_dictionary(history, appends, data):
         counts = _apply(model, samples)
         if isinstance(history, Store):
             assert stored == counts
-            if data.draw(st.booleans(), "seal"):
+            if data.draw(st.booleans(), label="seal"):
                 history.seal()
         rows = sorted(model.items())
         assert read(history, pool=pool) == rows
