@@ -16,6 +16,9 @@ from dashboard.commands.serve import serve
 from dashboard.commands.simulated import compare, simulate
 from dashboard.commands.stored import backup, export, import_, restore
 
+# Loading libraries and reading ads make many objects and no garbage, so look for it less often.
+GC_THRESHOLD = 50_000
+
 _HELP = ("-h", "--help")
 
 
@@ -64,8 +67,7 @@ def _complain(message: str, status: int) -> int:
 
 
 def main() -> NoReturn:
-    # Loading libraries makes many objects and no garbage. Looking less often starts quicker.
-    gc.set_threshold(50_000)
+    gc.set_threshold(GC_THRESHOLD)
     # A request waits for the GIL many times, and by default 5 ms each while a pool is simulated.
     sys.setswitchinterval(0.001)
     # By default SIGTERM skips all cleaning up, which would leave workers and temporary files.

@@ -59,7 +59,7 @@ def _run_out_of_file_size(folder):
         resource.setrlimit(resource.RLIMIT_FSIZE, (2**19, usual[1]))
         start = _append_until_refused(store, "the disk refused a read or write")
         with pytest.raises(StoreError, match="nothing was stored"):
-            store.append([batch(range(T0, T0 + 30_000), IMPORTED)])
+            store.append([batch(range(T0, T0 + 30_000), IMPORTED), batch([T0 - 1], IMPORTED)])
         resource.setrlimit(resource.RLIMIT_FSIZE, (2**14, usual[1]))
         files = set(folder.iterdir())
         with pytest.raises(StoreError, match=f"^{folder}/backup: "):

@@ -56,7 +56,7 @@ def staged(batches: Iterable[Batch], folder: Path | None) -> Iterator[Iterator[C
         spool: IO[bytes] | None = None
         part = _Part()
         for batch in batches:
-            part.add(batch)
+            # Only when more is coming, so that one large poll is not written twice.
             if part.size > MAX_STAGED_BYTES:
                 with _spool_errors(folder):
                     if spool is None:
@@ -64,6 +64,7 @@ def staged(batches: Iterable[Batch], folder: Path | None) -> Iterator[Iterator[C
                         stack.callback(_discard, spool)
                     pickle.dump(part.take_changes(), spool, pickle.HIGHEST_PROTOCOL)
                     spool.flush()
+            part.add(batch)
         yield _replay(spool, part.take_changes())
 
 
