@@ -15,6 +15,7 @@ from dashboard.access import refusal
 from dashboard.console import Console
 from dashboard.export_options import ExportOptions
 from timeseries.export import export_csv
+from timeseries.lookup import find_pool
 from timeseries.query import Query
 from timeseries.records import AD_KINDS
 from timeseries.store import StoreError
@@ -67,9 +68,10 @@ def _export(console: Console) -> Response:
 
 def _ads(console: Console, pool: str, kind: str) -> Response:
     store = console.store
-    pools = [info.name for info in store.pools()]
-    if pool not in pools:
-        return refusal(404, f"unknown pool {pool!r}; stored pools: {', '.join(pools) or 'none'}")
+    try:
+        find_pool(store, pool)
+    except InputError as error:
+        return refusal(404, str(error))
     kind = kind.lower()
     if kind not in AD_KINDS:
         return refusal(404, f"no ads of kind {kind!r}; choose from {', '.join(AD_KINDS)}")

@@ -1,7 +1,6 @@
 """A query's samples as CSV, at full resolution and in constant memory."""
 
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from timeseries.catalogue import METRICS, describe, is_declared
 from timeseries.csv_writer import csv_header, csv_rows
 from timeseries.derived import Reader
 from timeseries.history import History
+from timeseries.lookup import choices, find_pool, unknown
 from timeseries.query import (
     TOTAL,
     Query,
@@ -23,8 +23,6 @@ from timeseries.query import (
 )
 from timeseries.samples import Samples, join
 from timeseries.slices import slices
-
-_MOST_LISTED = 8
 
 
 def export_csv(history: History, query: Query) -> Iterator[bytes]:
@@ -68,7 +66,7 @@ def _export_columns(query: Query, stored: set[str]) -> list[str]:
     for name in metrics:
         if name not in stored and not is_declared(query.kind, name):
             known = stored | {m.name for m in METRICS if query.kind in m.kinds}
-            raise _unknown(f"{query.kind} metric", name, sorted(known))
+            raise unknown(f"{query.kind} metric", name, sorted(known))
     if query.window is None:
         return metrics
     published = stored.intersection(redrawable(query.kind, stored))
@@ -82,12 +80,10 @@ def _default_metrics(query: Query, stored: set[str]) -> list[str]:
 
 
 def _check_pools(history: History, query: Query) -> None:
-    known = [pool.name for pool in history.pools()]
     if not query.pools:
-        raise InputError(f"no pool given; {_choices(known)}")
+        raise InputError(f"no pool given; {choices([pool.name for pool in history.pools()])}")
     for pool in query.pools:
-        if pool not in known:
-            raise _unknown("pool", pool, known)
+        find_pool(history, pool)
 
 
 def _check_names(history: History, query: Query) -> None:
@@ -95,18 +91,4 @@ def _check_names(history: History, query: Query) -> None:
         known = {name for pool in query.pools for name in history.names(pool, query.kind)}
         for name in query.names:
             if name not in known:
-                raise _unknown(query.kind, name, sorted(known))
-
-
-def _unknown(what: str, value: str, known: Sequence[str]) -> InputError:
-    value = value[:200]
-    close = get_close_matches(value, known, n=3) if len(known) > _MOST_LISTED else []
-    advice = f"did you mean {' or '.join(close)}?" if close else _choices(known)
-    return InputError(f"unknown {what} {value!r}; {advice}")
-
-
-def _choices(known: Sequence[str]) -> str:
-    if not known:
-        return "none is stored yet"
-    rest = len(known) - _MOST_LISTED
-    return f"use one of {', '.join(known[:_MOST_LISTED])}" + (f" and {rest} more" * (rest > 0))
+                raise unknown(query.kind, name, sorted(known))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from condor_formats.errors import CarawayError, InputError
+from condor_formats.errors import CarawayError
 from condor_formats.source import read_source
 from dashboard.commands.options import (
     data_option,
@@ -94,15 +94,14 @@ def _check_stored(pool: str, data: str, thresholds: str | None) -> "list[Finding
 def _present(history: "History", pool: str) -> int:
     """The time at which a pool is judged: now if it is live, else its newest sample's."""
     from condor_formats.times import format_time
+    from timeseries.lookup import find_pool
 
-    origins = {info.name: info.origin for info in history.pools()}
-    if pool not in origins:
-        raise InputError(f"unknown pool {pool!r}; stored pools: {', '.join(origins) or 'none'}")
+    origin = find_pool(history, pool).origin
     span = history.span(pool)
     if span is None:
         poll = history.last_poll(pool)
         raise CarawayError(f"{pool} has no samples yet" + (f": {poll.message}" if poll else ""))
-    if origins[pool] != "live":
+    if origin != "live":
         return span[1]
     now = int(time.time())
     if now - span[1] > AD_LIFETIME:
