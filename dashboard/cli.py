@@ -14,19 +14,22 @@ from condor_formats.errors import CarawayError
 from dashboard.commands.check import COULD_NOT_CHECK, check
 from dashboard.commands.serve import serve
 from dashboard.commands.simulated import compare, simulate
-from dashboard.commands.stored import backup, export, import_, restore
+from dashboard.commands.stored import backup, delete, export, import_, restore
 
 # Loading libraries and reading ads make many objects and no garbage, so look for it less often.
 GC_THRESHOLD = 50_000
 
 _HELP = ("-h", "--help")
+# Any other flag that comes first is meant for `serve`.
+_OWN_FLAGS = (*_HELP, "--version")
 
 
 @click.group(
     "caraway",
-    commands=[serve, simulate, compare, import_, export, check, backup, restore],
+    commands=[serve, simulate, compare, import_, export, check, delete, backup, restore],
     context_settings={"help_option_names": _HELP, "max_content_width": 100},
 )
+@click.version_option(package_name="caraway")
 def cli() -> None:
     """A web console for HTCondor pools, with a simulated pool to try settings on.
 
@@ -38,7 +41,7 @@ def cli() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. A user's mistake is reported in one line."""
-    if not arguments or (arguments[0].startswith("-") and arguments[0] not in _HELP):
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in _OWN_FLAGS):
         arguments = ["serve", *arguments]
     try:
         return cli.main(list(arguments), "caraway", standalone_mode=False) or 0

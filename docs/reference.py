@@ -66,7 +66,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def _command(command: click.Command) -> str:
     context = click.Context(command, info_name=f"caraway {command.name}")
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
-    records = (option.get_help_record(context) for option in command.params)
+    records = (p.get_help_record(context) for p in command.params if isinstance(p, click.Option))
     options = _table(["Option", "Meaning"], ((f"`{r[0]}`", r[1]) for r in records if r))
     return f"### `{usage}`\n\n{' '.join((command.help or '').split())}\n\n{options}"
 

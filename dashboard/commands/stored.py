@@ -1,4 +1,4 @@
-"""`caraway import`, `export`, `backup` and `restore`: samples into and out of the store."""
+"""`caraway import`, `export`, `delete`, `backup` and `restore`: what the store holds."""
 
 import time
 from contextlib import ExitStack
@@ -90,6 +90,31 @@ def export(
         write_chunks(chunks)
         for problem in store.problems():
             say(f"warning: {problem}")
+
+
+@click.command()
+@click.argument("pool")
+@option("--yes", is_flag=True, help="Erase it. Without this, only say what would be lost.")
+@data_option
+def delete(pool: str, yes: bool, data: str) -> None:
+    """Erase all history of a POOL that is not being sampled, such as a mistaken import."""
+    from collectors.health import read_health
+    from condor_formats.times import format_time
+    from timeseries.lookup import find_pool
+    from timeseries.store import Store
+
+    with Store.open(data, create=False) as store:
+        origin = find_pool(store, pool).origin
+        health = read_health(store, time.time())
+        if health.sampling and pool in health.pools:
+            raise InputError(f"{pool} is being sampled by {health.process}; stop that first")
+        span = store.span(pool)
+        held = f"samples from {' to '.join(map(format_time, span))}" if span else "no samples"
+        what = f"the {origin} pool {pool}, with {held}"
+        if not yes:
+            raise InputError(f"this would erase {what}; add --yes to do so")
+        store.delete_pool(pool)
+        say(f"erased {what}")
 
 
 @click.command()

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import pytest
 
 from collectors import run_csv
+from collectors.health import Health, write_health
 from dashboard.cli import cli, run
 from timeseries.records import AD_LIFETIME, Batch, PoolInfo, Sample
 from timeseries.store import Store
@@ -236,6 +237,19 @@ def test_export_redraws_under_another_quantum(caraway):
 
 
 @pytest.mark.usefixtures("history")
+def test_a_pool_is_deleted_only_with_consent_and_not_while_sampled(caraway, tmp_path):
+    before = caraway("export", "--pool", "site")
+    assert "would erase the imported pool site" in caraway("delete", "site").err
+    with Store.open(str(tmp_path / "data")) as store:
+        write_health(store, Health(sampling=True, heartbeat=time.time(), pools=("site",)))
+        assert "being sampled" in caraway("delete", "site", "--yes").err
+        write_health(store, Health())
+    assert caraway("export", "--pool", "site") == before
+    assert caraway("delete", "site", "--yes").status == 0
+    assert "unknown pool 'site'" in caraway("delete", "site", "--yes").err
+
+
+@pytest.mark.usefixtures("history")
 def test_a_backup_is_restored_elsewhere_and_never_over_history(caraway):
     assert caraway("backup", "copy").status == 0
     assert caraway("restore", "copy", "--data", "again").status == 0
@@ -338,3 +352,7 @@ def test_every_option_has_help(caraway, name):
     assert caraway(name, "--help").out.startswith(f"Usage: caraway {name}")
     options = [param for param in cli.commands[name].params if param.param_type_name == "option"]
     assert [option.name for option in options if not option.help] == []
+
+
+def test_the_version_is_printed_and_no_server_started(caraway):
+    assert re.fullmatch(r"caraway, version \d+\.\d+\.\d+\n", caraway("--version").out)

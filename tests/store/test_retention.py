@@ -1,8 +1,18 @@
 import pytest
 
-from tests.store.records import DAY, HOUR, IMPORTED, LIVE, T0, batch, expected, read
+from tests.store.records import (
+    DAY,
+    HOUR,
+    IMPORTED,
+    LIVE,
+    T0,
+    batch,
+    behind_the_store,
+    expected,
+    read,
+)
 from timeseries.records import Batch, Event, LatestAd, Poll, SlotAds
-from timeseries.store import Store
+from timeseries.store import Store, schema
 
 YEAR = 365 * DAY
 TEN_DAYS = range(T0, T0 + 10 * DAY + 1, 150)
@@ -37,6 +47,30 @@ def test_all_that_belongs_to_a_departed_daemon_goes(store):
     assert store.latest_ads(LIVE.name, "collector") == store.failures(LIVE.name) == []
     assert store.slot_ads(LIVE.name) is None
     assert store.events(LIVE.name) == [recent]
+
+
+def test_a_deleted_pool_leaves_no_row_and_spares_the_others(store, location):
+    def row_counts():
+        with behind_the_store(location) as connection:
+            tables = set(schema.metadata.tables.values()) - {schema.version, schema.documents}
+            return {t.name: len(connection.execute(t.select()).all()) for t in tables}
+
+    def fill(pool):
+        rest = batch([NOW + 1], pool)
+        rest.events = [Event("schedd", "a", T0, "restart")]
+        rest.ads = [LatestAd("schedd", "a", T0, {})]
+        rest.polls, rest.slots = [Poll(T0, False, 1.0)], SlotAds(T0, [])
+        store.append([batch(TEN_DAYS, pool)])
+        store.append([rest])
+
+    fill(LIVE)
+    before = row_counts()
+    assert 0 not in before.values()
+    fill(IMPORTED)
+    store.delete_pool(IMPORTED.name)
+    assert row_counts() == before
+    assert store.pools() == [LIVE]
+    assert read(store) == expected([*TEN_DAYS, NOW + 1])
 
 
 def test_history_expires_while_polls_fail(store):

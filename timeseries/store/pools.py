@@ -1,4 +1,4 @@
-"""Writing what a pool has beside its samples: its description, polls, events and latest ads."""
+"""Writing a pool's description, polls, events and latest ads, and erasing a pool."""
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -6,7 +6,16 @@ from condor_formats.errors import InputError
 from timeseries.pool_records import replaces_info, tells_the_present
 from timeseries.records import PoolInfo
 from timeseries.store.database import next_id, upsert
-from timeseries.store.schema import events, latest_ads, polls, pools, slot_ads
+from timeseries.store.schema import (
+    events,
+    kinds,
+    latest_ads,
+    metadata,
+    polls,
+    pools,
+    series,
+    slot_ads,
+)
 from timeseries.store.staging import Changes
 
 MAX_POOLS = 10_000
@@ -38,6 +47,18 @@ def write_pool(connection: Connection, changes: Changes) -> int:
     if changes.slots is not None:
         upsert(connection, slot_ads, [key | changes.slots._asdict()], keep_newer)
     return pool_id
+
+
+def erase_pool(connection: Connection, name: str) -> None:
+    """Ids are used again, so no row may outlive its pool."""
+    pool_ids = select(pools.c.id).where(pools.c.name == name)
+    kind_ids = select(kinds.c.id).where(kinds.c.pool_id.in_(pool_ids))
+    series_ids = select(series.c.id).where(series.c.kind_id.in_(kind_ids))
+    for owner, ids in (("series_id", series_ids), ("kind_id", kind_ids), ("pool_id", pool_ids)):
+        for table in metadata.tables.values():
+            if owner in table.c:
+                connection.execute(table.delete().where(table.c[owner].in_(ids)))
+    connection.execute(pools.delete().where(pools.c.name == name))
 
 
 def _write_description(connection: Connection, changes: Changes) -> int:

@@ -14,7 +14,7 @@ from timeseries.store import retention, samples
 from timeseries.store.backup import restore_backup, write_backup
 from timeseries.store.database import Database, SamplerLock, upsert
 from timeseries.store.history import StoredHistory
-from timeseries.store.pools import write_pool
+from timeseries.store.pools import erase_pool, write_pool
 from timeseries.store.postgres import PostgresDatabase
 from timeseries.store.schema import documents, pools, series
 from timeseries.store.series import Series
@@ -109,6 +109,11 @@ class Store(StoredHistory):
             pass
         with self._database.writing() as connection:
             retention.erase_records(connection, pool_id, overdue)
+
+    def delete_pool(self, pool: str) -> None:
+        """Erase all of a pool or, if that fails, none of it."""
+        with self._database.writing() as connection:
+            erase_pool(connection, pool)
 
     def backup(self, path: str | Path) -> None:
         """Write one consistent snapshot to a new file, without holding up writers."""
