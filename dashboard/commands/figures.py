@@ -10,7 +10,7 @@ from timeseries.export import export_csv
 from timeseries.query import Query
 from timeseries.quotas import quota_tree
 from timeseries.records import KINDS
-from timeseries.sawtooth import measure
+from timeseries.sawtooth import Teeth, measure
 
 MAX_SHARES_SHOWN = 30
 _UNKNOWN = "-"
@@ -55,21 +55,27 @@ def _teeth(run: Run, request: RunRequest, every_metric: bool) -> Iterator[list[s
     kind = request.kinds[0]
     yield ["variant", "metric", "low", "high", "mean", "drop", "period", "mean error", ""]
     for metric in map(canonical, request.metrics):
+        measured = []
         for variant in run.variants:
             names = run.history.names(variant.info.name, kind)
             for name in names:
                 teeth = measure(run.history, variant.info.name, name, metric, kind=kind)
-                if not (every_metric or teeth.high):
-                    continue
-                yield [
-                    _short_name(variant),
-                    metric if len(names) == 1 else f"{metric} of {name}",
-                    *map(_number, (teeth.low, teeth.high, teeth.mean)),
-                    _percent(teeth.drop),
-                    _seconds(teeth.period),
-                    _number(teeth.mean_error),
-                    teeth.summary if teeth.drop is None else "",
-                ]
+                label = metric if len(names) == 1 else f"{metric} of {name}"
+                measured.append((_short_name(variant), label, teeth))
+        if every_metric or any(teeth.high for *_, teeth in measured):
+            yield from (_teeth_row(*each) for each in measured)
+
+
+def _teeth_row(variant: str, metric: str, teeth: Teeth) -> list[str]:
+    return [
+        variant,
+        metric,
+        *map(_number, (teeth.low, teeth.high, teeth.mean)),
+        _percent(teeth.drop),
+        _seconds(teeth.period),
+        _number(teeth.mean_error),
+        teeth.summary if teeth.drop is None else "",
+    ]
 
 
 def _outcomes(variants: Sequence[VariantResult]) -> Iterator[list[str]]:

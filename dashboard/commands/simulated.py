@@ -27,7 +27,11 @@ if TYPE_CHECKING:
 
 Via = Literal["direct", "collector"]
 
-COMPARED_METRICS = ("RecentJobsSubmitted", "RecentDCSelectWaittime")
+# Knobs with these words in their names change only what is published, so outcomes show nothing.
+_METRICS_BY_KNOB = {
+    "STATISTICS_": ("RecentJobsSubmitted", "RecentDCSelectWaittime"),
+    "EXACT_CYCLE_PERIOD": ("OldestCyclePeriod",),
+}
 
 
 @click.command()
@@ -41,6 +45,7 @@ COMPARED_METRICS = ("RecentJobsSubmitted", "RecentDCSelectWaittime")
 )
 @option("--kind", type=choice(*KINDS, "job"), default="schedd", help="What a row is.")
 @metrics_option
+@option("--userprio", is_flag=True, help="Print each variant's last `condor_userprio -l` instead.")
 def simulate(
     options: "PoolOptions",
     duration: float | None,
@@ -48,14 +53,15 @@ def simulate(
     via: Via | None,
     kind: str,
     metrics: str,
+    userprio: bool,
 ) -> None:
     """Run a simulated pool and print its samples as CSV.
 
     The run starts at 2026-01-01T00:00:00Z, and the same options always give the same result.
     """
     request = _request(options, duration, step, via, metrics)
-    if kind == "job":
-        _print_jobs(request)
+    if userprio or kind == "job":
+        _print_end_state(request, userprio)
     else:
         _print_samples(replace(request, kinds=(kind,)))
 
@@ -73,8 +79,8 @@ def compare(
     """Run one workload under several values of a knob.
 
     It prints waiting times, utilisation, shares and quotas, and the levels and teeth of each of
-    --metrics. Those default to two Recent values when a statistics knob is varied. Without
-    --vary, the scenario's own variants are compared.
+    --metrics. A knob that changes only what is published, such as a quantum, brings its own
+    metrics. Without --vary, the scenario's own variants are compared.
     """
     from collectors.plan import scenario_of
     from collectors.runs import run
@@ -84,22 +90,22 @@ def compare(
     if options.vary is None and not variants:
         raise InputError("nothing to compare; add such as --vary STATISTICS_WINDOW_QUANTUM=20,1")
     request = _request(options, duration, step, None, metrics)
-    request = replace(request, kinds=(kind_having(request.metrics),))
     if as_csv:
-        _print_samples(request)
+        _print_samples(replace(request, kinds=(kind_having(request.metrics),)))
         return
-    kinds = tuple(dict.fromkeys((*request.kinds, "accounting")))
-    request = replace(request, kinds=kinds, metrics=request.metrics or COMPARED_METRICS)
+    varied = (options.vary or " ".join(variant.config for variant in variants)).upper()
+    usual = next((names for word, names in _METRICS_BY_KNOB.items() if word in varied), ())
+    shown = request.metrics or usual
+    kinds = tuple(dict.fromkeys((kind_having(shown), "accounting")))
+    # With no metric named, a run would keep them all.
+    request = replace(request, kinds=kinds, metrics=shown or ("JobsSubmitted",))
     result = run(request)
     check_metrics(result, request)
     say_notes(
         (note for variant in result.variants for note in variant.notes),
         (knob for variant in result.variants for knob in variant.ignored),
     )
-    varied = options.vary or " ".join(variant.config for variant in variants)
-    if not metrics and "STATISTICS_" not in varied.upper():
-        request = replace(request, metrics=())
-    click.echo(figures(result, request, every_metric=bool(metrics)))
+    click.echo(figures(result, replace(request, metrics=shown), every_metric=bool(metrics)))
 
 
 def _request(
@@ -136,14 +142,16 @@ def _print_samples(request: "RunRequest") -> None:
     say_notes(notes)
 
 
-def _print_jobs(request: "RunRequest") -> None:
+def _print_end_state(request: "RunRequest", userprio: bool) -> None:
     from collectors.job_csv import job_csv
+    from collectors.run_userprio import userprio_text
     from collectors.runs import check_limits
 
     # Nothing is polled, so the step cannot be what takes the run past a limit.
     planned = check_limits(replace(request, step=request.duration // 1))
     notes: list[str] = []
-    _write_run(job_csv(request, planned, notes), planned, request.duration)
+    text = userprio_text if userprio else job_csv
+    _write_run(text(request, planned, notes), planned, request.duration)
     say_notes(notes)
 
 

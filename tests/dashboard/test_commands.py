@@ -168,6 +168,21 @@ def test_compare_shows_teeth_only_where_they_are_the_point(caraway):
     assert "RecentJobsSubmitted" not in out
 
 
+def test_compare_shows_the_false_zero_beside_its_remedy(caraway):
+    out = caraway("compare", "--scenario", "cycle-statistics").out
+    highs = [table_row(out, variant, "OldestCyclePeriod")[3] for variant in ("stock", "exact")]
+    assert highs == ["0", "60"]
+
+
+def test_the_numbered_userprio_of_a_run_is_imported(caraway, jobs, tmp_path):
+    text = caraway("simulate", *jobs, "--setfactor", "bob=7", "--userprio").out
+    assert "NumSubmittors = 3\n" in text  # alice, bob and the group <none>
+    (tmp_path / "userprio").write_text(text)
+    assert caraway("import", "userprio").status == 0
+    rows = caraway("export", "--pool", "imported", "--kind", "accounting").rows
+    assert {row["name"]: row["PriorityFactor"] for row in rows}["bob@example.org"] == "7"
+
+
 def test_compare_finds_the_kind_of_its_metrics(caraway):
     out = caraway("compare", "--vary", "NEGOTIATOR_CYCLE_DELAY=20,40", "--metrics", "period").out
     assert table_row(out, "NEGOTIATOR_CYCLE_DELAY=40", "Period")[2] == "40"

@@ -277,6 +277,20 @@ def test_accounting(recordings, name, seconds, inputs):
         assert replayed[-1]["AccumulatedUsage"] == pytest.approx(usage, rel=0.02), who
 
 
+def test_priorities_agree_at_every_update_that_was_on_time(recordings):
+    real = updates_by_name(table(recordings / "prio-decay" / "accounting.csv"))["<none>"]
+    pool = replay(recordings / "prio-decay", events=[(152, "remove")])
+    (ads,) = poll_every_second(pool, 300, ("accounting",))
+    twin = updates_by_name(ads)["<none>"][-len(real) :]
+    shift = real[-1]["LastUpdate"] - twin[-1]["LastUpdate"]
+    pairs = zip(real, twin, strict=True)
+    on_time = [(row, ad) for row, ad in pairs if row["LastUpdate"] - shift == ad["LastUpdate"]]
+    # Two real cycles ran a second late, and so were dated a second on.
+    assert len(on_time) == len(real) - 2
+    for row, ad in on_time:
+        assert ad["Priority"] == pytest.approx(row["Priority"], rel=0.01)
+
+
 def test_priority_follows_the_half_life(recordings):
     real = updates_by_name(table(recordings / "prio-decay" / "accounting.csv"))["alice"]
     (ads,) = poll_every_second(replay(recordings / "prio-decay"), 50, ("accounting",))
