@@ -52,6 +52,10 @@ def publish_cycles(ad: Ad, newest_first: Sequence[Cycle], exact_period: bool) ->
         ad.update(
             zip(_names(index), _values(cycle.start, cycle.end, period, cycle.stats), strict=True)
         )
+        if exact_period and cycle.previous_end is None:
+            # The negotiator's first cycle has no period, and the remedy does not call that 0.
+            for name in ("Period", "MatchRateSustained"):
+                del ad[f"LastNegotiationCycle{name}{index}"]
 
 
 @cache

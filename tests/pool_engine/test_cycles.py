@@ -66,6 +66,14 @@ def test_the_oldest_period_is_true_only_with_the_remedy(length, exact):
     assert not cycle(ad, length)
 
 
+@pytest.mark.parametrize("length", [1, 3, 10])
+def test_the_remedy_shows_no_zero_while_the_ring_fills(length):
+    pool = make_pool(f"NEGOTIATION_CYCLE_STATS_LENGTH = {length}\nSIM_EXACT_CYCLE_PERIOD = true")
+    ads = [ad_at(pool, second, "negotiator") for second in range(1, 700, 60)]
+    periods = {cycle(ad, index).get("Period") for ad in ads for index in range(length)}
+    assert periods == {None, 60}
+
+
 def test_an_adaptive_interval_shortens_waits_in_a_small_pool():
     def median_wait(config):
         pool = make_pool(STATIC + "NUM_CPUS = 20\nNEGOTIATOR_INTERVAL = 5\n" + config, STEADY)
