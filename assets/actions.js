@@ -60,7 +60,7 @@
     },
     copy(button) {
       // The clipboard API needs HTTPS, which a console on a private network often lacks.
-      getSelection().selectAllChildren(button.previousElementSibling);
+      getSelection().selectAllChildren(button.nextElementSibling);
       document.execCommand("copy");
     },
     picture(button) {

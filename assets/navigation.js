@@ -7,7 +7,8 @@
 
   function viewer() {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    return { zone, dark: root.dataset.theme === "dark" };
+    // The width at which frame.css enlarges the text.
+    return { zone, dark: root.dataset.theme === "dark", wall: innerWidth >= 2200 };
   }
 
   function setTheme(theme) {

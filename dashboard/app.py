@@ -98,7 +98,7 @@ def _where(
     zone = str(settings.get("zone", "UTC"))
     if len(pathname) + len(search) + len(zone) > MAX_ADDRESS:
         abort(refusal(414, f"the address is longer than the limit of {MAX_ADDRESS:,} characters"))
-    return pathname, search, Viewer(zone, bool(settings.get("dark")))
+    return pathname, search, Viewer(zone, bool(settings.get("dark")), bool(settings.get("wall")))
 
 
 def _add_refresh(app: Dash, screens: Screens) -> None:

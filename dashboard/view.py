@@ -31,6 +31,7 @@ SNAPSHOT_MARGIN = 300
 class Viewer(NamedTuple):
     zone: str = "UTC"
     dark: bool = False
+    wall: bool = False
 
 
 def read_params(search: str) -> MultiDict[str, str]:

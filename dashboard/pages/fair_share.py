@@ -120,7 +120,9 @@ def draw_body(view: View) -> list[Part]:
     rows.sort(key=lambda row: -(row["held"] or 0))
     queues.sort(key=lambda row: -(row["running"] or 0))
     return [
-        blocks.grid(charts.chart_cards(view, drawn), "halves") if drawn else None,
+        blocks.grid(charts.chart_cards(view, drawn), "halves" if tree else "even")
+        if drawn
+        else None,
         table("quotas", "Quota tree", quotas.COLUMNS, tree, "As of the newest cycle")
         if tree
         else None,

@@ -1,5 +1,6 @@
 """Negotiator: its cycles, and how its statistics differ from what happened."""
 
+import numpy as np
 import pandas as pd
 
 from dashboard.pages.page import Page
@@ -20,7 +21,7 @@ TIMELINE = Panel(
         "Phase3Duration": "sort submitters",
         "Phase4Duration": "negotiate",
     },
-    "One bar at the start of each cycle. HTCondor counts whole seconds, so a quick cycle is 0",
+    "One bar at the start of each cycle. HTCondor counts whole seconds, so a quick one is a tick",
     "bars",
 )
 PANELS = (
@@ -95,8 +96,15 @@ def _tiles(cycles: pd.DataFrame) -> Part:
     )
 
 
-def _missed(cycles: pd.DataFrame) -> Part:
-    breaks = int(cycles["Period"].iloc[1:].isna().sum())
+def _missed(view: View, name: str, cycles: pd.DataFrame) -> Part:
+    restarts = [
+        event.time
+        for event in view.history.events(view.pool.name, *view.range)
+        if (event.kind, event.name, event.what) == ("negotiator", name, "restart")
+    ]
+    # The first cycle after a restart has no period either.
+    lives = np.searchsorted(restarts, cycles.index.astype("int64"), "right")
+    breaks = int((cycles["Period"].isna().to_numpy()[1:] & (np.diff(lives) == 0)).sum())
     if not breaks:
         return None
     return blocks.notice(
@@ -140,7 +148,7 @@ def draw_body(view: View) -> list[Part]:
     cut = f"The newest {len(rows)} of {len(cycles)}" if len(rows) < len(cycles) else ""
     return [
         _tiles(cycles),
-        _missed(cycles),
+        _missed(view, name, cycles),
         blocks.grid(charts.chart_cards(view, _charts(view, name))),
         _stopped(view, name),
         table("cycles", "Cycles", CYCLE_COLUMNS, rows, cut),

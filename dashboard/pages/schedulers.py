@@ -59,7 +59,7 @@ PANELS = (
     Panel(
         "Duty cycle",
         {"RecentDaemonCoreDutyCycle": "recent", "DaemonCoreDutyCycle": "since the start"},
-        "The share of its time that the schedd is busy. Near 1 it cannot keep up",
+        "The share of its time that the schedd is busy. Near 100% it cannot keep up",
     ),
     Panel("Recent jobs", _flow("Recent"), "As published: counts over the statistics window"),
     Panel("Jobs since the start", _flow(""), "Lifetime counters. A restart sets them to zero"),

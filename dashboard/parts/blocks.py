@@ -74,7 +74,7 @@ def grid(cards: Sequence[Part], class_name: str = "") -> Component:
 
 def config_lines(text: str) -> Component:
     copy = action(icon("copy"), "copy", aria_label="Copy these lines", title="Copy these lines")
-    return html.Div([html.Pre(text.strip()), copy], className="config-lines")
+    return html.Div([copy, html.Pre(text.strip())], className="config-lines")
 
 
 def folded(

@@ -23,6 +23,7 @@ from timeseries.thinning import Line, lines
 
 # About one per pixel of a wide chart. Each gives its minimum and maximum.
 BUCKETS = 700
+WALL_FONT_SIZE = 14
 
 GRAPH_CONFIG: Any = {
     # Plotly's own toolbar has a button that uploads the chart to its cloud.
@@ -61,7 +62,8 @@ class Panel(NamedTuple):
 
 
 def palette_of(view: View) -> Palette:
-    return DARK if view.viewer.dark else LIGHT
+    palette = DARK if view.viewer.dark else LIGHT
+    return palette._replace(font_size=WALL_FONT_SIZE) if view.viewer.wall else palette
 
 
 def read_traces(view: View, chart: Chart) -> list[Trace]:

@@ -20,7 +20,8 @@ FEW_POINTS = 40
 MAX_MARKS = 40
 MAX_LABEL = 42
 CATEGORY_AXIS = {"type": "category", "fixedrange": True, "automargin": True, "showgrid": False}
-PERCENT_AXIS = {"title": {"text": "per cent"}, "tickformat": ".1~%", "hoverformat": ".2~%"}
+PERCENT_AXIS = {"tickformat": ".1~%", "hoverformat": ".2~%"}
+UNIT_TITLES = {"s": "seconds", "ratio": "per cent"}
 # As --sans in assets/theme.css, which a saved picture cannot read.
 FONT = "BlinkMacSystemFont, Segoe UI, Roboto, Noto Sans, Liberation Sans, sans-serif"
 
@@ -85,7 +86,7 @@ def _gap_shapes(traces: Sequence[Trace], axes: Axes, palette: Palette) -> list[F
     times = traces[0].times
     missing = np.all([np.isnan(trace.values) for trace in traces], axis=0)
     edges = np.flatnonzero(np.diff(np.pad(missing, 1).astype(int))).reshape(-1, 2)
-    label = {"text": "no data", "textangle": -90, "font": {"size": 11, "color": palette.text}}
+    label = {"text": "no data", "textangle": -90}
     return [
         _vertical("rect", axes.zone, times[first], times[min(after, len(times) - 1)])
         | {"fillcolor": palette.grid, "line": {"width": 0}, "label": label}
@@ -101,7 +102,7 @@ def _vertical(shape: str, zone: Zone, left: int, right: int) -> Figure:
 
 def _mark(event: Event, zone: Zone, palette: Palette) -> Figure:
     colour = palette.red if event.what == "restart" else palette.grey
-    font = {"size": 11, "color": colour}
+    font = {"color": colour}
     return _vertical("line", zone, event.time, event.time) | {
         "line": {"color": colour, "width": 1, "dash": "dot"},
         "label": {"text": f"{event.what} ", "textposition": "middle", "font": font}
@@ -111,19 +112,20 @@ def _mark(event: Event, zone: Zone, palette: Palette) -> Figure:
 
 def _layout(palette: Palette, unit: str) -> Figure:
     axis = {"gridcolor": palette.grid, "linecolor": palette.grid, "zerolinecolor": palette.grid}
-    axis_title = {"text": "seconds" if unit == "s" else unit, "standoff": 6, "font": {"size": 11}}
+    size = palette.font_size
+    axis_title = {"text": UNIT_TITLES.get(unit, unit), "standoff": 6, "font": {"size": size}}
     return {
         "paper_bgcolor": palette.paper,
         "plot_bgcolor": palette.paper,
-        "font": {"color": palette.text, "size": 11, "family": FONT},
-        "margin": {"l": 54, "r": 14, "t": 26, "b": 36},
+        "font": {"color": palette.text, "size": size, "family": FONT},
+        "margin": {"l": 5 * size, "r": size + 3, "t": 2 * size + 4, "b": 3 * size + 3},
         "xaxis": axis,
         "yaxis": axis
         | {"title": axis_title, "autorangeoptions": {"include": 0}, "fixedrange": True},
         "showlegend": True,
         # A constant revision keeps series hidden through refreshes, zooms and range changes.
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "uirevision": "kept"}
-        | {"traceorder": "normal", "maxheight": 60},
+        | {"traceorder": "normal", "maxheight": 6 * size},
         "hovermode": "x unified",
         "hoverlabel": {"bgcolor": palette.paper, "bordercolor": palette.grid, "namelength": -1},
     }
@@ -147,6 +149,8 @@ def time_figure(
         | {"x": axes.zone.stamps(trace.times), "y": trace.values.tolist()}
         for look, trace in zip(looks, traces, strict=True)
     ]
+    if style == "bars":
+        data += _empty_bars(traces, axes.zone, palette)
     layout = _layout(palette, axes.unit)
     layout["xaxis"] = layout["xaxis"] | {
         "type": "date",
@@ -166,6 +170,19 @@ def time_figure(
         "layout": layout
         | {"shapes": shapes, "barmode": "stack", "uirevision": "kept", "meta": meta},
     }
+
+
+def _empty_bars(traces: Sequence[Trace], zone: Zone, palette: Palette) -> list[Figure]:
+    """A tick for each bar of no height, which would otherwise look like no sample."""
+    times = np.concatenate([trace.times for trace in traces])
+    values = np.concatenate([trace.values for trace in traces])
+    empty = np.setdiff1d(times[values == 0], times[values > 0])
+    if not len(empty):
+        return []
+    ticks = {"type": "scatter", "mode": "markers", "cliponaxis": False, "hoverinfo": "skip"}
+    marker = {"symbol": "line-ns-open", "size": 14, "color": palette.grey, "line": {"width": 2}}
+    points = {"x": zone.stamps(empty), "y": [0] * len(empty)}
+    return [ticks | points | {"name": "zero", "marker": marker, "showlegend": False}]
 
 
 def _bar_width(traces: Sequence[Trace], axes: Axes) -> float:

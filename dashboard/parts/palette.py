@@ -16,6 +16,7 @@ class Palette(NamedTuple):
     text: str
     grid: str
     paper: str
+    font_size: int = 11
 
     def nth(self, index: int) -> str:
         """For series that have no meaning of their own: pools, submitters, machines."""

@@ -64,6 +64,14 @@ def test_the_keyboard_alone_reaches_a_page_a_pool_and_a_range(server, visit):
     assert tab.params == {"from": ["now-1h"], "pool": ["sim:sawtooth:quantum-10"]}
 
 
+def test_config_lines_are_copied(server, visit):
+    tab = visit(server.url + "?paused=1")
+    tab.context.grant_permissions(["clipboard-read"])
+    tab.page.get_by_role("button", name="Copy these lines").last.click()
+    copied = tab.page.evaluate("navigator.clipboard.readText()")
+    assert copied.splitlines()[-1] == "STATISTICS_WINDOW_QUANTUM = 1"
+
+
 @pytest.mark.parametrize("name", scenario_names())
 def test_open_a_scenario_change_a_knob_and_export(server, visit, name):
     tab = visit(f"{server.url}scenarios?scenario={name}")

@@ -8,7 +8,7 @@ from dashboard.pages.menu import PAGES
 from dashboard.screen import MAX_ADDRESS
 from tests.pages.conftest import NOW
 from tests.pages.reading import refresh_request
-from timeseries.records import Batch, LatestAd, Poll, PoolInfo, Sample
+from timeseries.records import Batch, Event, LatestAd, Poll, PoolInfo, Sample
 
 STORE_PAGES = [f"/{path}" for path, page in PAGES.items() if not page.shows_run]
 LIVE = PoolInfo("cm", "live", "cm")
@@ -114,6 +114,26 @@ def test_the_negotiator_page_shows_the_false_zero_beside_the_true_period(site, l
     assert lines["true period"] == pytest.approx([20] * len(lines["true period"]), abs=1)
     assert set(lines["published for the oldest cycle"]) == {0}
     assert len(page.card("Cycles").rows) == int(page.tiles["Cycles seen"])
+
+
+def store_cycles(store, cycles, events=()):
+    """One cycle a minute."""
+    samples = [Sample("cycle", "cm", 1_798_000_000 + 60 * n, c) for n, c in enumerate(cycles)]
+    store.append([Batch(PoolInfo("p", "imported", "p"), samples, events=list(events))])
+
+
+def test_cycles_of_no_duration_still_show_on_the_timeline(site, store):
+    phases = [(0, 0), (0, 2), (0, 0)]
+    store_cycles(store, [{"Phase1Duration": one, "Phase4Duration": four} for one, four in phases])
+    lines = site.open("/negotiator").card("Cycles and their phases").lines
+    assert (lines["negotiate"], lines["zero"]) == ([0, 2, 0], [0, 0])
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_cycle_with_no_period_is_a_warning_unless_it_follows_a_restart(site, store, restarted):
+    restart = Event("negotiator", "cm", 1_798_000_060, "restart")
+    store_cycles(store, [{"Period": 60}, {"Matches": 1}, {"Period": 60}], [restart] * restarted)
+    assert ("may have been missed" in site.open("/negotiator").text) != restarted
 
 
 def test_the_quota_tree_adds_children_up(site, load, recordings):

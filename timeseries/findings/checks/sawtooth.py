@@ -82,7 +82,7 @@ def _deciding_knob(config: Config, names: tuple[str, ...]) -> str:
 
 def _summary(ring: Ring, slots: int, about: str) -> str:
     return (
-        f"Recent* values drop by {1 / slots:.0%} every {about}{ring.quantum} s "
+        f"Recent* values drop by about {1 / slots:.0%} every {about}{ring.quantum} s "
         f"under steady load: the window is {ring.window} s and the quantum {about}{ring.quantum} s"
     )
 
