@@ -40,6 +40,8 @@ class Feed:
         self.closed = False
         # Whether the store still lacks samples that a simulated pool has to make up.
         self.behind = pool.simulated
+        # Whether the last poll was good, and had a message: a lasting fault is logged once.
+        self.outcome = True, False
         self._source: SampleSource | None = None
 
     def collect(self, now: float) -> Batch:

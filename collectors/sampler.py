@@ -130,6 +130,9 @@ class Sampler:
         for poll in batch.polls:
             if not poll.ok:
                 self.note_error(f"{feed.pool.info.name}: {poll.message}")
+            if (outcome := (poll.ok, bool(poll.message))) != feed.outcome:
+                log.warning("%s: %s", feed.pool.info.name, poll.message or "all is well again")
+                feed.outcome = outcome
         if len(feed.waiting) > 1:
             self.note_missed(feed.drop_overflow())
 

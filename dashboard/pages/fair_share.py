@@ -103,12 +103,7 @@ def draw_body(view: View) -> list[Part]:
     ads = {name: latest[name] for name in accounts if name in latest}
     queues = [_queue_row(*item) for item in names.current_ads(history, pool, "submitter").items()]
     if not accounts and not queues:
-        return [
-            blocks.notice(
-                f"{view.pool.label} has no accounting or submitter ads."
-                " To see them here, import the output of condor_userprio -l on Overview."
-            )
-        ]
+        return [blocks.no_ads(view.pool, "accounting or submitter", "condor_userprio -l")]
     groups = [name for name, ad in ads.items() if is_group(ad)]
     users = [name for name in accounts if name not in groups]
     tree = quotas.quota_rows(ads.values())

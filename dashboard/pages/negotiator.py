@@ -132,12 +132,7 @@ def draw_controls(view: View) -> list[Part]:
 def draw_body(view: View) -> list[Part]:
     name = view.chosen_name("negotiator") or view.chosen_name("cycle")
     if name is None:
-        return [
-            blocks.notice(
-                f"{view.pool.label} has no negotiator ads. To see them here,"
-                " import the output of condor_status -negotiator -l on Overview."
-            )
-        ]
+        return [blocks.no_ads(view.pool, "negotiator", "condor_status -negotiator -l")]
     metrics = [column.key for column in CYCLE_COLUMNS[1:]]
     cycles = series(view.history, view.pool.name, "cycle", name, metrics, *view.range)
     newest = cycles.iloc[::-1].head(MAX_LISTED_CYCLES)

@@ -160,12 +160,7 @@ def draw_controls(view: View) -> list[Part]:
 
 def draw_body(view: View) -> list[Part]:
     if not view.history.names(view.pool.name, "schedd"):
-        return [
-            blocks.notice(
-                f"{view.pool.label} has no schedd ads. To see them here,"
-                " import the output of condor_status -schedd -l on Overview."
-            )
-        ]
+        return [blocks.no_ads(view.pool, "schedd", "condor_status -schedd -l")]
     name = _shown_schedd(view)
     latest = view.history.latest_ads(view.pool.name, "schedd")
     rows = [_row(view, ad) for ad in latest if name in (None, ad.name)]

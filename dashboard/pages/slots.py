@@ -83,12 +83,7 @@ def draw_controls(view: View) -> list[Part]:
 
 def draw_body(view: View) -> list[Part]:
     if not view.history.names(view.pool.name, "slots"):
-        return [
-            blocks.notice(
-                f"{view.pool.label} has no slot ads."
-                " To see them here, import the output of condor_status -l on Overview."
-            )
-        ]
+        return [blocks.no_ads(view.pool, "slot", "condor_status -l")]
     slots = view.history.slot_ads(view.pool.name)
     tiles, listing = _present(view, slots) if slots else (None, None)
     return [tiles, blocks.grid(charts.chart_cards(view, _charts(view)), "even"), listing]

@@ -72,6 +72,13 @@ def grid(cards: Sequence[Part], class_name: str = "") -> Component:
     return html.Div(list(cards), className=f"grid {class_name}")
 
 
+def no_ads(pool: PoolInfo, kind: str, command: str) -> Component:
+    advice = "They appear here once a poll brings some."
+    if pool.origin == "imported":
+        advice = f"To see them here, import the output of {command} on Overview."
+    return notice(f"{pool.label} has no {kind} ads. {advice}")
+
+
 def config_lines(text: str) -> Component:
     copy = action(icon("copy"), "copy", aria_label="Copy these lines", title="Copy these lines")
     return html.Div([copy, html.Pre(text.strip())], className="config-lines")

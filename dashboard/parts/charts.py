@@ -11,7 +11,7 @@ from dash.development.base_component import Component
 
 from condor_formats.times import format_time
 from dashboard.parts import blocks
-from dashboard.parts.figures import Axes, Figure, Style, Trace, snapshot_figure, time_figure
+from dashboard.parts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure
 from dashboard.parts.names import short_names
 from dashboard.parts.palette import DARK, LIGHT, Palette
 from dashboard.run_links import run_params
@@ -107,7 +107,7 @@ def _trace(
     return Trace(label, line.times, line.values, colour, "dot" if colour in taken else "solid")
 
 
-def shared_scale(traces: Sequence[Trace]) -> tuple[float, float] | None:
+def shared_scale(traces: Sequence[Trace]) -> Scale | None:
     if not traces:
         return None
     low = min(0.0, *(float(np.nanmin(trace.values)) for trace in traces))
@@ -188,43 +188,45 @@ def traces_card(
     key: str,
     chart: Chart,
     traces: Sequence[Trace],
-    scale: tuple[float, float] | None = None,
+    scale: Scale | None = None,
 ) -> Component:
-    query = chart.queries[0]
     if not traces:
-        return graph_card(view, key, chart, None, _why_empty(view, query))
+        return graph_card(view, key, chart, None, _why_empty(view, chart))
     units = {describe(q.kind, metric).unit: None for q in chart.queries for metric in q.metrics}
     unit = ", ".join(filter(None, units))
-    if scale is None and (time := _only_time(view, chart)) is not None:
-        chart = replace(chart, help=f"{chart.help}. One snapshot, of {view.zone.text(time)}")
-        return graph_card(view, key, chart, snapshot_figure(traces, unit, palette_of(view)))
+    snapshot = _only_time(view, chart) if scale is None else None
     if not any(np.nan_to_num(trace.values).any() for trace in traces):
         scale = scale or shared_scale(traces)  # Plotly would run a flat 0 from -1 to 1.
+    if snapshot:
+        chart = replace(chart, help=f"{chart.help}. One snapshot, of {view.zone.text(snapshot)}")
+        return graph_card(view, key, chart, snapshot_figure(traces, unit, scale, palette_of(view)))
     axes = Axes(*view.range, view.zone, unit, scale)
     figure = time_figure(traces, chart.style, axes, _events(view, chart), palette_of(view))
     return graph_card(view, key, chart, figure)
 
 
 def _only_time(view: View, chart: Chart) -> int | None:
-    """The time of the one sample that each daemon of the chart has, if none has more."""
-    spans = [
-        view.history.span(pool, query.kind, name)
-        for query in chart.queries
-        for pool in query.pools
-        for name in query.names or [None]
-    ]
-    known = [span for span in spans if span]
-    return max(last for _, last in known) if all(first == last for first, last in known) else None
+    """The time of the newest sample, if no daemon of the chart has more than one."""
+    times = []
+    for query in chart.queries:
+        for pool in query.pools:
+            for name in query.names or view.history.names(pool, query.kind):
+                if span := view.history.span(pool, query.kind, name):
+                    if span[0] < span[1]:
+                        return None
+                    times.append(span[1])
+    return max(times, default=None)
 
 
-def _why_empty(view: View, query: Query) -> str:
+def _why_empty(view: View, chart: Chart) -> str:
+    query = chart.queries[0]
     name = query.names[0] if len(query.names) == 1 else None
     span = view.history.span(query.pools[0], query.kind, name)
     if span is None:
         return f"This pool has no {query.kind} samples."
     if span[1] < view.range[0] or span[0] > view.range[1]:
         return f"No samples in this range. The newest is from {view.zone.text(span[1])}."
-    if span[0] == span[1] and describe(query.kind, query.metrics[0]).formula:
+    if describe(query.kind, query.metrics[0]).formula and _only_time(view, chart):
         return "This is worked out from two ads or more, and there is only one."
     return f"No value of {query.metrics[0]} in this range."
 

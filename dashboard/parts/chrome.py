@@ -126,10 +126,13 @@ def status(view: View) -> list[Part]:
     if newest is not None:
         age = f"newest sample {readable.duration(max(0, int(view.now) - newest))} old"
     state = "Sampling" if health.sampling else "Not sampling"
+    polls = filter(None, map(store.last_poll, health.pools if health.sampling else ()))
+    if failing := sum(not poll.ok for poll in polls):
+        state = f"{readable.count(failing, 'pool')} failing"
     if view.paused:
         state += ", page paused"
     return [
-        html.Span(className="dot good" if health.sampling else "dot bad"),
+        html.Span(className="dot good" if health.sampling and not failing else "dot bad"),
         html.Span([html.Strong(state), html.Span(age)]),
     ]
 

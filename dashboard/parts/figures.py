@@ -12,6 +12,7 @@ from dashboard.zone import Zone
 from timeseries.records import Event
 
 Figure = dict[str, Any]
+Scale = tuple[float, float]
 Style = Literal["lines", "steps", "stacked", "bars"]
 Stroke = Literal["solid", "dash", "dot", "dashdot", "longdash"]
 
@@ -40,7 +41,7 @@ class Axes(NamedTuple):
     zone: Zone
     unit: str
     # The range of values, where charts side by side must share one.
-    scale: tuple[float, float] | None = None
+    scale: Scale | None = None
 
 
 def plain(text: str) -> str:
@@ -193,7 +194,9 @@ def _bar_width(traces: Sequence[Trace], axes: Axes) -> float:
     return 700 * min(spacing, widest)
 
 
-def snapshot_figure(traces: Sequence[Trace], unit: str, palette: Palette) -> Figure:
+def snapshot_figure(
+    traces: Sequence[Trace], unit: str, scale: Scale | None, palette: Palette
+) -> Figure:
     """One moment has no time axis: each series is a bar."""
     bars = {
         "type": "bar",
@@ -206,8 +209,10 @@ def snapshot_figure(traces: Sequence[Trace], unit: str, palette: Palette) -> Fig
     }
     layout = _layout(palette, unit)
     layout["xaxis"] = layout["xaxis"] | CATEGORY_AXIS
-    layout["yaxis"] |= PERCENT_AXIS if unit == "ratio" else {}
+    if scale:
+        layout["yaxis"] |= {"range": scale}
     if unit == "ratio":
+        layout["yaxis"] |= PERCENT_AXIS
         bars["texttemplate"] = "%{y:.2~%}"
     return {"data": [bars], "layout": layout | {"showlegend": False}}
 

@@ -118,6 +118,15 @@ def test_a_failed_poll_is_stored_counted_and_named(start, store, clock):
     assert [poll.time for poll in store.failures("cm.example.org")] == [NOON + 15, NOON + 30]
 
 
+def test_a_fault_is_logged_when_it_begins_and_ends(start, clock, caplog):
+    pool = Counter()
+    sampler = start(pool.sampled())
+    for pool.failure in ("", "collector refused", ""):
+        rounds(sampler, clock, 3)
+    warnings = [record.message for record in caplog.records if record.levelname == "WARNING"]
+    assert warnings == ["cm.example.org: collector refused", "cm.example.org: all is well again"]
+
+
 def test_a_source_that_raises_is_opened_afresh(start, store, clock):
     pool = Counter(before_reply=lambda: 1 / (pool.polls - 1))
     sampler = start(pool.sampled())

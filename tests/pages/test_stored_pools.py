@@ -197,8 +197,19 @@ def test_a_failing_pool_is_named_on_every_page_and_the_others_carry_on(make_site
     store.append([Batch(LIVE, polls=[Poll(NOW, False, 5, "cm did not answer in 5 s")])])
     site = make_site(health=lambda: Health(sampling=True, pools=("cm",), intervals=(15,)))
     for path in STORE_PAGES:
-        assert "cm did not answer in 5 s" in site.open(path).text
+        text = site.open(path).text
+        assert "cm did not answer in 5 s" in text
+        assert "1 pool failing" in text
     assert site.open("/schedulers?pool=quantum-20").card("Recent jobs").lines
+
+
+def test_a_snapshot_of_schedds_heard_at_different_times_is_one_total(site, store):
+    samples = [Sample("schedd", f"s{n}", NOW - 40 * n, {"TotalHeldJobs": 4 + n}) for n in (0, 1)]
+    store.append([Batch(PoolInfo("saved", "imported", "saved"), samples)])
+    page = site.open("/schedulers")
+    [bars] = page.card("Jobs in the queue").figure["data"]
+    assert (bars["x"], bars["y"]) == (["held"], [9])
+    assert "there is only one" in page.card("Job rates").text
 
 
 def test_markup_in_a_name_stays_text(site, store):
