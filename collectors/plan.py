@@ -81,6 +81,8 @@ def plan_pools(options: PoolOptions) -> list[PlannedPool]:
         info = PoolInfo(f"sim:{scenario.name}:{variant.name}", "simulated", label, "\n".join(lines))
         spec = PoolSpec(config, workload, factors, timeline, options.seed)
         notes = [*config.notes, *_shadowed(config, changes), *workload.notes]
+        if overridden:
+            notes.append(f"{info.name} keeps its name, but is now {label}")
         planned.append(PlannedPool(info, spec, notes, config.ignored))
     return planned
 

@@ -97,7 +97,10 @@ def export(
 @option("--yes", is_flag=True, help="Erase it. Without this, only say what would be lost.")
 @data_option
 def delete(pool: str, yes: bool, data: str) -> None:
-    """Erase all history of a POOL that is not being sampled, such as a mistaken import."""
+    """Erase a POOL and all its history.
+
+    It must not be one that is being sampled.
+    """
     from collectors.health import read_health
     from condor_formats.times import format_time
     from timeseries.lookup import find_pool

@@ -70,6 +70,12 @@ def test_a_variant_beats_config_files_and_set_beats_it_in_its_label_too():
     assert pools[0].info.label == "quantum-20 with STATISTICS_WINDOW_QUANTUM = 5"
 
 
+def test_a_variant_whose_name_no_longer_fits_gets_a_note():
+    assert plan(sets=("NUM_CPUS=8",))[0].notes == []
+    [note] = plan(sets=("STATISTICS_WINDOW_QUANTUM=5",))[0].notes
+    assert note.endswith("is now quantum-20 with STATISTICS_WINDOW_QUANTUM = 5")
+
+
 def test_a_config_alone_gets_htcondors_defaults_and_a_stated_workload():
     (pool,) = plan(configs=(Source("c", "LOG = /x"),))
     assert quanta([pool]) == {"sim:custom:default": 240}
