@@ -91,7 +91,10 @@ class SqliteDatabase(Database):
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self._file, MAX_WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            self._file,
+            timeout=MAX_WRITE_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
         )
         try:
             connection.execute("PRAGMA synchronous = FULL")
