@@ -29,6 +29,8 @@ MAX_ADDRESS = 64 * 2**10
 MAX_CACHED_BYTES = 32 * 2**20
 # A page is drawn again when its charts have moved by about a pixel, or after a minute.
 PIXELS, LONGEST_KEEP = 1000, 60.0
+# Drawing slows as a crowd grows. Keeping a slow page longer leaves time to answer everyone.
+KEEP_PER_SECOND_DRAWN = 10
 MAX_CHECKED_POOLS, FINDINGS_KEEP = 256, 30.0
 
 
@@ -172,7 +174,7 @@ class Screens:
             page.prepare(view)
             parts["body"] = page.body(view)
             if page.has_range(view):
-                keep = min(max(keep, (view.range[1] - view.range[0]) / PIXELS), LONGEST_KEEP)
+                keep = max(keep, (view.range[1] - view.range[0]) / PIXELS)
         except UnfinishedRunError as unfinished:
             parts["body"] = _progress(unfinished.status)
             keep = 0 if unfinished.status.state in ("queued", "running") else keep
@@ -182,4 +184,7 @@ class Screens:
         parts["time"] = _unless_mistaken(lambda v: chrome.time_tools(v, page.has_range(v)), view)
         parts["inputs"] = _unless_mistaken(page.inputs, view)
         parts["controls"] = _unless_mistaken(page.controls, view)
-        return Screen({name: _drawn(part) for name, part in parts.items()}, 0 if filling else keep)
+        drawn = {name: _drawn(part) for name, part in parts.items()}
+        cost = view.console.clock() - view.now
+        keep = keep and min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP)
+        return Screen(drawn, 0 if filling else keep)

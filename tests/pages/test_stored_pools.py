@@ -5,6 +5,7 @@ import pytest
 
 from collectors.health import Health
 from dashboard.pages.menu import PAGES
+from dashboard.pages.page import Page
 from dashboard.screen import MAX_ADDRESS
 from tests.pages.conftest import NOW
 from tests.pages.reading import refresh_request
@@ -246,6 +247,23 @@ def test_a_refresh_sends_only_what_changed_and_a_paused_page_keeps_its_charts(si
     )
     assert live == {"body", "status"}
     assert paused == {"status"}
+
+
+@pytest.mark.parametrize(("seconds", "drawings"), [(0, 2), (1, 1)])
+def test_a_page_that_is_slow_to_draw_is_kept_longer(site, monkeypatch, seconds, drawings):
+    drawn = []
+
+    def body(view):
+        drawn.append(view.now)
+        site.console.clock.run(seconds)
+        return []
+
+    page = Page("slow", "Slow", body, has_range=lambda view: False)
+    monkeypatch.setitem(PAGES, "slow", page)
+    site.refresh("/slow")
+    site.console.clock.run(5)
+    site.refresh("/slow")
+    assert len(drawn) == drawings
 
 
 def test_links_keep_the_prefix(make_site, quanta):
