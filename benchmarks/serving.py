@@ -141,15 +141,19 @@ def _crowd(server: Server, count: int) -> list[Result]:
         return viewer.watch(WATCH_SECONDS, delay=2 * number / count)
 
     with ThreadPoolExecutor(count) as threads:
-        took = np.concatenate(list(threads.map(watch, range(count))))
+        took = list(threads.map(watch, range(count)))
     health = server.health()
     missed = health["missed"]
     for pool in health["pools"]:
         assert pool["sample_age"] < 5, pool
         times = [row[0] for row in server.samples(pool["pool"], "JobsSubmitted")]
         missed += sum(later - earlier - 1 for earlier, later in pairwise(times))
-    slow = 1000 * float(np.percentile(took, 95))
+    slow, later = (
+        1000 * float(np.percentile(np.concatenate([each[first:] for each in took]), 95))
+        for first in (0, 1)
+    )
     return [
         Result(f"{count} viewers: 95th percentile of a refresh", slow, "ms", 300),
+        Result(f"{count} viewers: the same without each one's first", later, "ms"),
         Result(f"{count} viewers: samples missed", missed, "samples", 0),
     ]

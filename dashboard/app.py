@@ -26,11 +26,10 @@ from dashboard.access import refusal
 from dashboard.console import Console
 from dashboard.page_routes import add_page_routes
 from dashboard.parts import blocks
-from dashboard.screen import MAX_ADDRESS, PAGE_PARTS, STATUS_PARTS, Screens
+from dashboard.screen import MAX_ADDRESS, PAGE_PARTS, REFRESH_MS, STATUS_PARTS, Screens
 from dashboard.view import Viewer
 
 PARTS = PAGE_PARTS + STATUS_PARTS
-REFRESH_MS, PROGRESS_MS = 2000, 200
 TICK = "tick.data"
 
 # Dash would ask for Plotly only when the first chart arrives, and it takes a second to load.
@@ -121,7 +120,7 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
         if not (screens.view(*where)[1].paused and list(ctx.triggered_prop_ids) == [TICK]):
             screen = screens.page(*where)
             parts |= screen.parts
-            wait = REFRESH_MS if screen.keep_seconds else PROGRESS_MS
+            wait = screen.wait_ms
         changed = {name: part for name, part in parts.items() if part.digest != shown.get(name)}
         return [
             *(orjson.Fragment(changed[n].json) if n in changed else no_update for n in PARTS),

@@ -31,6 +31,8 @@ MAX_CACHED_BYTES = 32 * 2**20
 PIXELS, LONGEST_KEEP = 1000, 60.0
 # Drawing slows as a crowd grows. Keeping a slow page longer leaves time to answer everyone.
 KEEP_PER_SECOND_DRAWN = 10
+# Asked any sooner during a back-fill, a browser would start over before its first charts showed.
+REFRESH_MS, FILLING_MS, PROGRESS_MS = 2000, 1000, 200
 MAX_CHECKED_POOLS, FINDINGS_KEEP = 256, 30.0
 
 
@@ -42,6 +44,8 @@ class Drawn(NamedTuple):
 class Screen(NamedTuple):
     parts: dict[str, Drawn]
     keep_seconds: float
+    # How long the browser waits before it asks again.
+    wait_ms: int = REFRESH_MS
 
 
 def _drawn(parts: Sequence[Part]) -> Drawn:
@@ -169,7 +173,7 @@ class Screens:
             return Screen({name: _drawn(part) for name, part in parts.items()}, LONGEST_KEEP)
 
         keep = page.refresh_seconds
-        filling = view.console.health().catching_up
+        filling, running = view.console.health().catching_up, False
         try:
             page.prepare(view)
             parts["body"] = page.body(view)
@@ -177,7 +181,7 @@ class Screens:
                 keep = max(keep, (view.range[1] - view.range[0]) / PIXELS)
         except UnfinishedRunError as unfinished:
             parts["body"] = _progress(unfinished.status)
-            keep = 0 if unfinished.status.state in ("queued", "running") else keep
+            running = unfinished.status.state in ("queued", "running")
         except CarawayError as error:
             parts["body"] = _mistake(view, error)
         parts["heading"] = chrome.heading(view, page, PAGES.values())
@@ -186,5 +190,6 @@ class Screens:
         parts["controls"] = _unless_mistaken(page.controls, view)
         drawn = {name: _drawn(part) for name, part in parts.items()}
         cost = view.console.clock() - view.now
-        keep = keep and min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP)
-        return Screen(drawn, 0 if filling else keep)
+        if running or filling:
+            return Screen(drawn, 0, PROGRESS_MS if running else FILLING_MS)
+        return Screen(drawn, min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP))
