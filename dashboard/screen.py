@@ -32,7 +32,7 @@ PIXELS, LONGEST_KEEP = 1000, 60.0
 # Drawing slows as a crowd grows. Keeping a slow page longer leaves time to answer everyone.
 KEEP_PER_SECOND_DRAWN = 10
 # Asked any sooner during a back-fill, a browser would start over before its first charts showed.
-REFRESH_MS, FILLING_MS, PROGRESS_MS = 2000, 1000, 200
+REFRESH_MS, FILLING_MS, PROGRESS_MS = 2000, 500, 200
 MAX_CHECKED_POOLS, FINDINGS_KEEP = 256, 30.0
 
 
