@@ -119,7 +119,7 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
         wait = REFRESH_MS
         if not (screens.view(*where)[1].paused and list(ctx.triggered_prop_ids) == [TICK]):
             screen = screens.page(*where)
-            parts |= screen.parts
+            parts = parts | screen.parts
             wait = screen.wait_ms
         changed = {name: part for name, part in parts.items() if part.digest != shown.get(name)}
         return [

@@ -22,7 +22,7 @@ from timeseries.findings import Finding, check_pool
 from timeseries.records import PoolInfo
 
 PAGE_PARTS = ("menu", "heading", "time", "inputs", "controls", "body")
-# These are drawn afresh at every refresh, paused or not.
+# These are kept fresh even while a page is paused.
 STATUS_PARTS = ("status", "banners")
 
 MAX_ADDRESS = 64 * 2**10
@@ -34,6 +34,7 @@ KEEP_PER_SECOND_DRAWN = 10
 # Asked any sooner during a back-fill, a browser would start over before its first charts showed.
 REFRESH_MS, FILLING_MS, PROGRESS_MS = 2000, 500, 200
 MAX_CHECKED_POOLS, FINDINGS_KEEP = 256, 30.0
+MAX_CACHED_STATUSES, STATUS_KEEP = 64, 1.0
 
 
 class Drawn(NamedTuple):
@@ -106,8 +107,12 @@ class Screens:
         findings: TTLCache[object, list[Finding]] = TTLCache(
             MAX_CHECKED_POOLS, FINDINGS_KEEP, console.clock
         )
+        statuses: TTLCache[object, dict[str, Drawn]] = TTLCache(
+            MAX_CACHED_STATUSES, STATUS_KEEP, console.clock
+        )
         # With a condition, viewers of one URL wait for one drawing instead of each making it.
         self.page = cached(screens, self._key, condition=threading.Condition())(self._draw)
+        self.status = cached(statuses, self._key, condition=threading.Condition())(self._status)
         self._findings = cached(findings, self._key, condition=threading.Condition())(self._check)
 
     def _key(self, *arguments: Hashable) -> Hashable:
@@ -118,6 +123,7 @@ class Screens:
         """After a write, so that its effect shows at once."""
         self._findings.cache_clear()
         self.page.cache_clear()
+        self.status.cache_clear()
 
     def view(self, pathname: str, search: str, viewer: Viewer) -> tuple[Page | None, View]:
         console = self._console
@@ -128,7 +134,7 @@ class Screens:
         path = page.path if page else ""
         return page, View(console, path, params, viewer, console.clock(), self._findings, shows_run)
 
-    def status(self, pathname: str, search: str, viewer: Viewer) -> dict[str, Drawn]:
+    def _status(self, pathname: str, search: str, viewer: Viewer) -> dict[str, Drawn]:
         _, view = self.view(pathname, search, viewer)
         return {
             "status": _drawn(_unless_mistaken(chrome.status, view)),
