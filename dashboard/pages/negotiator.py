@@ -9,6 +9,7 @@ from dashboard.parts.blocks import Part
 from dashboard.parts.charts import Chart, Panel
 from dashboard.parts.tables import Column, Row, table
 from dashboard.view import View
+from timeseries.findings.cycles import restart_times
 from timeseries.query import series
 
 MAX_LISTED_CYCLES = 500
@@ -97,11 +98,7 @@ def _tiles(cycles: pd.DataFrame) -> Part:
 
 
 def _missed(view: View, name: str, cycles: pd.DataFrame) -> Part:
-    restarts = [
-        event.time
-        for event in view.history.events(view.pool.name, *view.range)
-        if (event.kind, event.name, event.what) == ("negotiator", name, "restart")
-    ]
+    restarts = restart_times(view.history.events(view.pool.name, *view.range), name)
     # The first cycle after a restart has no period either.
     lives = np.searchsorted(restarts, cycles.index.astype("int64"), "right")
     breaks = int((cycles["Period"].isna().to_numpy()[1:] & (np.diff(lives) == 0)).sum())

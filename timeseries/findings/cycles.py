@@ -6,6 +6,7 @@ import numpy as np
 
 from condor_formats.config import Config
 from timeseries.rates import Uptime
+from timeseries.records import Event
 from timeseries.samples import Mask, Samples, Times, Values
 
 NEGOTIATOR = "NEGOTIATOR"
@@ -19,6 +20,14 @@ def consecutive(cycles: Samples) -> Mask:
     # A row's period is known only if the cycle before it was in some ad, which may not be stored.
     follows: Mask = np.isfinite(cycles["Period"][1:]) & ~(ends > cycles["Period"][1:] + 1)
     return follows
+
+
+def restart_times(events: Iterable[Event], negotiator: str) -> list[int]:
+    return [
+        event.time
+        for event in events
+        if (event.kind, event.name, event.what) == ("negotiator", negotiator, "restart")
+    ]
 
 
 def growth_between(schedds: Iterable[Samples], counter: str, starts: Times, ends: Times) -> Values:

@@ -7,7 +7,7 @@ import numpy as np
 
 from condor_formats.config import Config
 from timeseries.findings.check import Check, Evidence, Observation
-from timeseries.findings.cycles import NEGOTIATOR, consecutive, shortest_period
+from timeseries.findings.cycles import NEGOTIATOR, consecutive, restart_times, shortest_period
 from timeseries.findings.inspection import Inspection
 from timeseries.findings.limits import Thresholds
 from timeseries.records import AD_LIFETIME
@@ -39,12 +39,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
 
 def _watched(pool: Inspection, name: str, cycles: Samples) -> Mask:
     """Between which cycles both the negotiator and the sampling were running."""
-    restarts = [
-        event.time
-        for event in pool.events
-        if (event.kind, event.name, event.what) == ("negotiator", name, "restart")
-    ]
-    trouble = np.sort(np.append(pool.failures, restarts))
+    trouble = np.sort(np.append(pool.failures, restart_times(pool.events, name)))
     calm: Mask = np.diff(np.searchsorted(trouble, cycles.times, "right")) == 0
     return calm & (np.diff(cycles.times) <= AD_LIFETIME)
 
