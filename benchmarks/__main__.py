@@ -7,7 +7,7 @@ import pkgutil
 import click
 
 import benchmarks
-from dashboard.cli import GC_THRESHOLD
+from dashboard.cli.main import GC_THRESHOLD
 
 
 @click.command()

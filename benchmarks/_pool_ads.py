@@ -4,8 +4,8 @@ import random
 from functools import cache
 from pathlib import Path
 
-from condor_formats.ad import Ad
-from condor_formats.ad_reader import read_ads
+from caraway.condor.ads.ad import Ad
+from caraway.condor.ads.reader import read_ads
 
 RECORDING = Path(__file__).parent.parent / "tests" / "recordings" / "quantum-20"
 START = 1_800_000_000

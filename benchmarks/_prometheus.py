@@ -12,7 +12,7 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 import orjson
 
-from timeseries.sample_table import SampleTable
+from caraway.store.series.table import SampleTable
 
 # The longest block that Prometheus compacts to when it keeps 90 days.
 BLOCK_SECONDS = 162 * 3600

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from timeseries.records import Batch, Poll, PoolInfo, Sample
-from timeseries.sample_table import SampleTable
+from caraway.model.records import Batch, Poll, PoolInfo, Sample
+from caraway.store.series.table import SampleTable
 
 POOL = PoolInfo("bench", "live", "Benchmark")
 NAME = "submit.example.org"

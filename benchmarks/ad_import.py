@@ -17,9 +17,9 @@ import psutil
 
 from benchmarks._pool_ads import START, schedd_ad, slot_ad
 from benchmarks.result import Result
-from condor_formats.ad import Ad, Expression, Value
-from condor_formats.ad_writer import write_long
-from timeseries.store import Store
+from caraway.condor.ads.ad import Ad, Expression, Value
+from caraway.condor.ads.writer import write_long
+from caraway.store import Store
 
 APP = Path(__file__).parent.parent / "app.py"
 MEGABYTES = 100

@@ -12,9 +12,9 @@ import pandas as pd
 
 from benchmarks._schedd_samples import DAY, NAME, POOL, START, STEP, as_batch, schedd_samples
 from benchmarks.result import Result
-from timeseries.export import export_csv
-from timeseries.query import Query
-from timeseries.store import Store
+from caraway.analysis.series.export import export_csv
+from caraway.analysis.series.query import Query
+from caraway.store import Store
 
 DAYS = 6
 REPEATS = 3

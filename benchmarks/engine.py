@@ -12,11 +12,11 @@ from random import Random
 import simpy
 
 from benchmarks.result import Result
-from condor_formats.config import read_config
-from condor_formats.source import Source, read_source
-from pool_engine.pool import Pool
-from pool_engine.spec import PoolSpec
-from pool_engine.workload import Replay, Submission, Workload, parse_pattern, read_workload
+from caraway.condor.config import read_config
+from caraway.text.source import Source, read_source
+from caraway.twin.pool import Pool
+from caraway.twin.spec import PoolSpec
+from caraway.twin.workload import Replay, Submission, Workload, parse_pattern, read_workload
 
 START = 1_767_225_600
 DAY = 86_400

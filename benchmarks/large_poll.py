@@ -6,9 +6,9 @@ import time
 
 from benchmarks._pool_ads import START, schedd_ad, slot_identity, submitter_ad
 from benchmarks.result import Result
-from collectors.normaliser import Normaliser
-from timeseries.records import Batch, PoolInfo
-from timeseries.store import Store
+from caraway.ingest.normaliser import Normaliser
+from caraway.model.records import Batch, PoolInfo
+from caraway.store import Store
 
 POOL = PoolInfo("large", "live", "large")
 POLLS = 5

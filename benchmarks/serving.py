@@ -17,8 +17,8 @@ from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.result import Result
 from tests.browser.driving import CHROMIUM_FLAGS
+from tests.dashboard.pages.reading import refresh_request
 from tests.installing import install
-from tests.pages.reading import refresh_request
 from tests.serving import Server, fetch, need_program
 
 STARTS = 5

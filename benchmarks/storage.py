@@ -28,10 +28,10 @@ from benchmarks._schedd_samples import (
     schedd_samples,
 )
 from benchmarks.result import Result
-from timeseries.query import Query
-from timeseries.store import Store
-from timeseries.store.store import SEAL_AT_ROWS
-from timeseries.thinning import Line, lines
+from caraway.analysis.series.query import Query
+from caraway.analysis.series.thinning import Line, lines
+from caraway.store import Store
+from caraway.store.store import SEAL_AT_ROWS
 
 BUCKETS = 720
 REPEATS = 9

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable
 
-from collectors.normaliser import Normaliser
-from collectors.plan import PlannedPool
-from pool_engine.pool import Pool
-from timeseries.history import History
-from timeseries.records import AD_KINDS, Batch, Poll
+from caraway.experiments.plan import PlannedPool
+from caraway.ingest.normaliser import Normaliser
+from caraway.model.history import History
+from caraway.model.records import AD_KINDS, Batch, Poll
+from caraway.twin.pool import Pool
 
 BACKFILL = 3600
 # Further behind than this, as after a night's suspend, the pool restarts instead of catching up.

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from condor_formats.errors import InputError
-from condor_formats.times import format_time, parse_duration, parse_time
-from timeseries.history import History
-from timeseries.query import Query
-from timeseries.records import KINDS
+from caraway.analysis.series.query import Query
+from caraway.errors import InputError
+from caraway.model.history import History
+from caraway.model.records import KINDS
+from caraway.text.times import format_time, parse_duration, parse_time
 
 T = TypeVar("T")
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from condor_formats.knobs import KNOBS, Knob
-from dashboard.cli import cli
-from dashboard.routes import ROUTES
-from timeseries.catalogue import HISTOGRAMS, METRICS
-from timeseries.csv_writer import csv_header
-from timeseries.findings import CHECKS
-from timeseries.records import KINDS
-from timeseries.thresholds import DEFAULT_THRESHOLDS, write_thresholds
+from caraway.analysis.series.csv_writer import csv_header
+from caraway.condor.knobs import KNOBS, Knob
+from caraway.findings import CHECKS
+from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, write_thresholds
+from caraway.model.metrics import HISTOGRAMS, METRICS
+from caraway.model.records import KINDS
+from dashboard.cli.main import cli
+from dashboard.http.routes import ROUTES
 
 PAGE = Path(__file__).with_suffix(".md")
 

@@ -1,11 +1,12 @@
 """Compare, Live pools: stored pools side by side."""
 
-from condor_formats.errors import InputError
+from caraway.errors import InputError
+from dashboard.charts import side_by_side, teeth
+from dashboard.charts.side_by_side import MAX_SIDES, TEETH_METRICS, Side
 from dashboard.pages.page import Page
-from dashboard.parts import blocks, controls, side_by_side, teeth
-from dashboard.parts.blocks import Part
-from dashboard.parts.side_by_side import MAX_SIDES, TEETH_METRICS, Side
-from dashboard.view import View
+from dashboard.shell.view import View
+from dashboard.widgets import blocks, controls
+from dashboard.widgets.blocks import Part
 
 EXPLANATION = (
     "A Recent value counts the last few minutes, but forgets its oldest events a whole block at a"

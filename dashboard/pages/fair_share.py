@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from condor_formats.ad import Ad, figure
+from caraway.analysis.pool.quotas import is_group
+from caraway.condor.ads.ad import Ad, figure
+from dashboard.charts import charts, names
+from dashboard.charts.charts import Chart, Panel
 from dashboard.pages.page import Page
-from dashboard.parts import blocks, charts, controls, names, quotas
-from dashboard.parts.blocks import Part
-from dashboard.parts.charts import Chart, Panel
-from dashboard.parts.tables import Column, Row, table
-from dashboard.view import View
-from timeseries.quotas import is_group
+from dashboard.shell.view import View
+from dashboard.widgets import blocks, controls, quotas
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.tables import Column, Row, table
 
 MAX_DRAWN = 8
 HELD = "WeightedResourcesUsed"

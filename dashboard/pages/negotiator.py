@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from caraway.analysis.series.query import series
+from caraway.findings.cycles import restart_times
+from dashboard.charts import charts, names
+from dashboard.charts.charts import Chart, Panel
 from dashboard.pages.page import Page
-from dashboard.parts import blocks, charts, controls, names, readable
-from dashboard.parts.blocks import Part
-from dashboard.parts.charts import Chart, Panel
-from dashboard.parts.tables import Column, Row, table
-from dashboard.view import View
-from timeseries.findings.cycles import restart_times
-from timeseries.query import series
+from dashboard.shell.view import View
+from dashboard.widgets import blocks, controls, readable
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.tables import Column, Row, table
 
 MAX_LISTED_CYCLES = 500
 

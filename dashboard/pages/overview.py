@@ -4,18 +4,19 @@ from collections.abc import Mapping
 
 from dash import html
 
-from condor_formats.ad import figure
-from condor_formats.errors import InputError
-from condor_formats.source import Source
-from dashboard.console import THRESHOLDS_KEY
+from caraway.condor.ads.ad import figure
+from caraway.errors import InputError
+from caraway.findings.thresholds_file import read_thresholds, write_thresholds
+from caraway.model.records import PoolInfo
+from caraway.text.source import Source
+from dashboard.charts import names
 from dashboard.pages.page import Page
-from dashboard.parts import blocks, controls, names, readable
-from dashboard.parts.blocks import Part
-from dashboard.parts.findings import findings_list
-from dashboard.parts.tables import Column, Row, table
-from dashboard.view import Changes, View
-from timeseries.records import PoolInfo
-from timeseries.thresholds import read_thresholds, write_thresholds
+from dashboard.shell.console import THRESHOLDS_KEY
+from dashboard.shell.view import Changes, View
+from dashboard.widgets import blocks, controls, readable
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.findings import findings_list
+from dashboard.widgets.tables import Column, Row, table
 
 POLL_COLUMNS = (
     Column("pool", "Pool", "name"),

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from dashboard.parts.blocks import Part
-from dashboard.parts.controls import FormHandler
-from dashboard.view import View
+from dashboard.shell.view import View
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.controls import FormHandler
 
 Draw = Callable[[View], Sequence[Part]]
 

@@ -5,16 +5,17 @@ from collections.abc import Mapping
 
 from dash import html
 
-from condor_formats.errors import InputError
-from condor_formats.times import parse_duration
+from caraway.analysis.recent.sawtooth import measure
+from caraway.analysis.series.query import Query, rewindow_notes
+from caraway.errors import InputError
+from caraway.model.metrics import describe
+from caraway.text.times import parse_duration
+from dashboard.charts import side_by_side, teeth
+from dashboard.charts.side_by_side import MAX_SIDES, Side
 from dashboard.pages.page import Page
-from dashboard.parts import blocks, controls, side_by_side, teeth
-from dashboard.parts.blocks import Part
-from dashboard.parts.side_by_side import MAX_SIDES, Side
-from dashboard.view import Changes, View
-from timeseries.catalogue import describe
-from timeseries.query import Query, rewindow_notes
-from timeseries.sawtooth import measure
+from dashboard.shell.view import Changes, View
+from dashboard.widgets import blocks, controls
+from dashboard.widgets.blocks import Part
 
 DEFAULT_METRICS = ("RecentJobsSubmitted", "RecentJobsCompleted")
 STOCK_WINDOW, STOCK_QUANTUM = 1200, 240

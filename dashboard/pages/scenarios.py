@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from dash import html
 
-from collectors.scenario import builtin_scenario, read_scenario, scenario_names
+from caraway.experiments.scenario import builtin_scenario, read_scenario, scenario_names
 from dashboard.pages.page import Page
 from dashboard.pages.what_if import OWN_POOL, PRESETS, checked, knob_list
-from dashboard.parts import blocks, controls, run_results
-from dashboard.parts.blocks import Part
-from dashboard.run_links import run_params, scenario_of
-from dashboard.view import Changes, View
+from dashboard.shell.run_links import run_params, scenario_of
+from dashboard.shell.view import Changes, View
+from dashboard.widgets import blocks, controls, run_results
+from dashboard.widgets.blocks import Part
 
 EXPLANATION = (
     "Numbers that HTCondor publishes correctly and that mislead all the same. Each scenario"

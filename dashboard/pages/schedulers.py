@@ -5,19 +5,20 @@ from dataclasses import replace
 
 from dash.development.base_component import Component
 
-from condor_formats.ad import figure
-from condor_formats.errors import InputError
+from caraway.analysis.series.query import metric_names
+from caraway.condor.ads.ad import figure
+from caraway.errors import InputError
+from caraway.model.metrics import canonical, describe, histogram_labels
+from caraway.model.records import LatestAd
+from dashboard.charts import charts
+from dashboard.charts.charts import Chart, Panel
+from dashboard.charts.figures import bucket_figure
+from dashboard.charts.side_by_side import MAX_ROWS
 from dashboard.pages.page import Page
-from dashboard.parts import blocks, charts, controls
-from dashboard.parts.blocks import Part
-from dashboard.parts.charts import Chart, Panel
-from dashboard.parts.figures import bucket_figure
-from dashboard.parts.side_by_side import MAX_ROWS
-from dashboard.parts.tables import Column, Row, table
-from dashboard.view import View
-from timeseries.catalogue import canonical, describe, histogram_labels
-from timeseries.query import metric_names
-from timeseries.records import LatestAd
+from dashboard.shell.view import View
+from dashboard.widgets import blocks, controls
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.tables import Column, Row, table
 
 
 def _flow(prefix: str) -> dict[str, str]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 
+from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR, machines, state_totals
+from caraway.model.records import SlotAds
+from dashboard.charts import charts
+from dashboard.charts.charts import Chart
 from dashboard.pages.page import Page
-from dashboard.parts import blocks, charts, controls, readable
-from dashboard.parts.blocks import Part
-from dashboard.parts.charts import Chart
-from dashboard.parts.tables import Column, table
-from dashboard.view import Changes, View, whole_number
-from timeseries.records import SlotAds
-from timeseries.slots import DEFAULT_MEMORY_FLOOR, machines, state_totals
+from dashboard.shell.view import Changes, View, whole_number
+from dashboard.widgets import blocks, controls, readable
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.tables import Column, table
 
 MAX_FLOOR = 2**24
 

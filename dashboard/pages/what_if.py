@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 from dash import html
 
-from collectors.runs import check_limits
-from condor_formats.errors import CarawayError
-from condor_formats.knobs import KNOBS
+from caraway.condor.knobs import KNOBS
+from caraway.errors import CarawayError
+from caraway.experiments.runs import check_limits
 from dashboard.pages.page import Page
-from dashboard.parts import blocks, controls, run_results
-from dashboard.parts.blocks import Part
-from dashboard.run_links import RUN_PARAMS, pack, run_request, scenario_of, source_of
-from dashboard.view import Changes, View, encode_params, read_params
+from dashboard.shell.run_links import RUN_PARAMS, pack, run_request, scenario_of, source_of
+from dashboard.shell.view import Changes, View, encode_params, read_params
+from dashboard.widgets import blocks, controls, run_results
+from dashboard.widgets.blocks import Part
 
 FORM = "what-if"
 OWN_POOL = "My own pool"

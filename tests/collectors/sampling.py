@@ -2,10 +2,10 @@
 
 from functools import partial
 
+from caraway.experiments.plan import PoolOptions, plan_pools
+from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from collectors.embedded import EmbeddedPool
-from collectors.feed import SampledPool
-from collectors.plan import PoolOptions, plan_pools
-from timeseries.records import Batch, Poll, PoolInfo, Sample
+from collectors.sampler.feed import SampledPool
 
 NOON = 1_780_315_200  # 2026-06-01T12:00:00Z
 HOUR, DAY = 3600, 86_400

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import pytest
 
+from caraway.findings import check_pool
+from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
+from caraway.model.records import KINDS
+from caraway.store.memory import MemoryHistory
 from collectors.embedded import EmbeddedPool
 from tests.collectors.sampling import DAY, HOUR, NOON, Clock, planned_pool, schedd_frame
-from timeseries.findings import check_pool
-from timeseries.memory import MemoryHistory
-from timeseries.records import KINDS
-from timeseries.thresholds import DEFAULT_THRESHOLDS
 
 EVERY = 20
 

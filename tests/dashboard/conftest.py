@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
-from collectors.run_pool import RunPool
+from caraway.experiments.workers import RunPool
+from caraway.store import Store
 from tests.dashboard.consoles import Site
-from timeseries.store import Store
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 """A whole server without a socket, over a store that a test fills with ads."""
 
-from collectors.health import Health
-from collectors.normaliser import Normaliser
-from dashboard.access import Access
-from dashboard.console import Console
-from dashboard.server import build_server
+from caraway.ingest.normaliser import Normaliser
+from caraway.model.records import Batch, Poll, PoolInfo
+from collectors.sampler.health import Health
+from dashboard.http.access import Access
+from dashboard.http.server import build_server
+from dashboard.shell.console import Console
 from tests.collectors.sampling import Clock
-from timeseries.records import Batch, Poll, PoolInfo
 
 POOL = "cm.example.org:9618"
 

@@ -18,7 +18,7 @@ def cap():
 
 def run_in(folder, arguments):
     """The exit status, and what went to standard error."""
-    from dashboard.cli import run
+    from dashboard.cli.main import run
 
     with contextlib.chdir(folder), contextlib.redirect_stderr(io.StringIO()) as errors:
         return run(arguments), errors.getvalue()

@@ -3,10 +3,11 @@
 A new one carries on where the last was stopped.
 """
 
-from tests.store.records import IMPORTED, LIVE, T0, batch
-from timeseries.records import PoolInfo
-from timeseries.store import Store, blocks, staging
-from timeseries.store import store as store_module
+from caraway.model.records import PoolInfo
+from caraway.store import Store, staging
+from caraway.store import store as store_module
+from caraway.store.series import blocks
+from tests.caraway.store.records import IMPORTED, LIVE, T0, batch
 
 NAMES = ("a", "b", "c")
 IMPORT_SAMPLES = 400

@@ -7,10 +7,10 @@ from contextlib import closing
 import psutil
 import pytest
 
-from collectors.sampler import Sampler
-from condor_formats.source import Source
+from caraway.store import Store
+from caraway.text.source import Source
+from collectors.sampler.sampler import Sampler
 from tests.collectors.sampling import DAY, HOUR, Clock, schedd_times, simulated
-from timeseries.store import Store
 
 WORKLOAD = Source("workload", "poisson rate=2/m runtime=1m..5m submitter=alice,bob")
 

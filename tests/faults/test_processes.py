@@ -10,6 +10,7 @@ from itertools import pairwise
 import psutil
 import pytest
 
+from caraway.store import Store
 from tests.postgres import PASSWORD, postgres  # noqa: F401
 from tests.serving import (
     CARAWAY,
@@ -20,7 +21,6 @@ from tests.serving import (
     clean_environment,
     wait_until,
 )
-from timeseries.store import Store
 
 LONG_WHAT_IF = (
     "whatif.csv?vary=STATISTICS_WINDOW_QUANTUM=20&duration=100d&step=20"
@@ -155,7 +155,8 @@ def test_a_long_simulation_streams_and_ends_quietly_when_its_reader_leaves():
 
 def test_help_loads_no_heavy_library():
     code = (
-        "import sys, dashboard.cli as c; c.run(['serve', '-h']); sys.exit('numpy' in sys.modules)"
+        "import sys, dashboard.cli.main as c; c.run(['serve', '-h']);"
+        " sys.exit('numpy' in sys.modules)"
     )
     assert (
         subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True).returncode == 0

@@ -8,8 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 from sqlalchemy import Engine, event
 
-from tests.store.records import IMPORTED, LIVE, T0, batch, expected, read
-from timeseries.store import Store, StoreError, staging
+from caraway.store import Store, StoreError, staging
+from tests.caraway.store.records import IMPORTED, LIVE, T0, batch, expected, read
 
 
 def _append_until_refused(store, message):

@@ -10,11 +10,11 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pytest
 
+from caraway.store import Store
+from tests.caraway.store.conftest import location, one_database, postgres  # noqa: F401
+from tests.caraway.store.records import IMPORTED, LIVE, T0
 from tests.faults import store_writer
 from tests.faults.store_writer import EXPIRING, IMPORT_SAMPLES, KEEP, NAMES
-from tests.store.conftest import location, one_database, postgres  # noqa: F401
-from tests.store.records import IMPORTED, LIVE, T0
-from timeseries.store import Store
 
 STEPS = ("append", "seal", "retention", "import")
 

@@ -1,0 +1,1 @@
+"""The library behind Caraway. Its modules are internal: see docs/architecture.md."""

@@ -1,0 +1,1 @@
+"""Recent* statistics: their teeth, the window behind them, and redrawing them."""

@@ -1,0 +1,1 @@
+"""Queries of time series: rates, totals, thinning and export."""

@@ -1,0 +1,96 @@
+"""Keeps the lowest and highest sample of each bucket of time, and both ends of every break."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from caraway.model.records import AD_LIFETIME
+from caraway.model.samples import Mask, Positions, Samples, Times, Values, usual_step
+
+
+class Points(NamedTuple):
+    times: Times
+    values: Values
+    # True where a point must not be joined to the one before.
+    broken: Mask
+
+
+def thin_stretches(
+    stretches: Iterable[Samples], interruptions: Times, buckets: int, width: int | None = None
+) -> dict[str, Points]:
+    """By metric, what is kept of one daemon's consecutive stretches."""
+    parts: dict[str, list[Points]] = defaultdict(list)
+    previous: Times = np.empty(0, np.int64)
+    ends_known: dict[str, bool] = {}
+    for samples in stretches:
+        breaks = find_breaks(np.append(previous, samples.times), interruptions) - len(previous)
+        for metric, values in samples.columns.items():
+            kept, gaps = thin(samples.times, values, breaks, buckets, width)
+            broken = np.zeros(len(kept), bool)
+            broken[gaps] = True
+            if len(samples):
+                broken[:1] = 0 in breaks or not np.isfinite(values[0]) or not ends_known.get(metric)
+                ends_known[metric] = np.isfinite(values[-1])
+            parts[metric].append(Points(samples.times[kept], values[kept], broken))
+        previous = samples.times[-1:].copy() if len(samples) else previous
+    return {
+        metric: Points(*map(np.concatenate, zip(*each, strict=True)))
+        for metric, each in parts.items()
+    }
+
+
+def find_breaks(times: Times, interruptions: Times) -> Positions:
+    """The samples that must not be joined to the one before."""
+    steps = np.diff(times)
+    silences = np.flatnonzero(steps > AD_LIFETIME)
+    if len(steps) > 2 and len(silences):
+        # A history file or a long simulation may never have had samples closer together.
+        silences = silences[steps[silences] > 2 * usual_step(times)]
+    return np.append(silences + 1, np.searchsorted(times, interruptions))
+
+
+def thin(
+    times: Times, values: Values, breaks: Positions, buckets: int, width: int | None = None
+) -> tuple[Positions, Positions]:
+    """Which samples to keep, and before which of those kept the line breaks."""
+    known = np.isfinite(values)
+    if not known.all():
+        rows = np.flatnonzero(known)
+        holes = np.flatnonzero(np.diff(rows) > 1) + 1
+        breaks = np.append(holes, np.searchsorted(rows, breaks))
+        kept, gaps = thin(times[rows], values[rows], breaks, buckets, width)
+        return rows[kept], gaps
+    breaks = np.unique(breaks[(breaks > 0) & (breaks < len(times))])
+    if len(times) <= 2 * buckets:
+        return np.arange(len(times)), breaks
+    width = width or bucket_width(times[0], times[-1], buckets)
+    if len(breaks) > buckets:
+        breaks = breaks[times[breaks] - times[breaks - 1] > width]
+    ends = [0, len(times) - 1]
+    kept = np.unique(np.concatenate([_extremes(times, values, width), breaks - 1, breaks, ends]))
+    return kept, np.searchsorted(kept, breaks)
+
+
+def bucket_width(first: int, last: int, buckets: int) -> int:
+    return (last - first) // buckets + 1
+
+
+def _extremes(times: Times, values: Values, width: int) -> Positions:
+    # Buckets lie on multiples of their width, so that a live chart does not shimmer as it moves.
+    edges = np.arange(times[0] - times[0] % width, times[-1] + width + 1, width)
+    bounds = np.unique(np.searchsorted(times, edges))
+    firsts, sizes = bounds[:-1], np.diff(bounds)
+    extremes = []
+    for extreme in (np.minimum, np.maximum):
+        hits = np.flatnonzero(values == extreme.reduceat(values, firsts).repeat(sizes))
+        extremes.append(hits[np.searchsorted(hits, firsts)])
+    return np.concatenate(extremes)
+
+
+def with_gaps(times: Times, values: Values, gaps: Positions) -> tuple[Times, Values]:
+    if not len(gaps):
+        return times, values
+    middles = (times[gaps - 1] + times[gaps]) // 2
+    return np.insert(times, gaps, middles), np.insert(values, gaps, np.nan)

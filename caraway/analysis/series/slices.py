@@ -1,0 +1,61 @@
+"""Reads a long range of many daemons one stretch of time after another, in bounded memory."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from caraway.analysis.series.derived import Reader
+from caraway.analysis.series.totals import add_up, read_interruptions
+from caraway.model.records import AD_LIFETIME
+from caraway.model.samples import Samples
+
+MAX_VALUES_PER_SLICE = 4_000_000
+
+
+class Slice(NamedTuple):
+    start: int
+    end: int
+    daemons: dict[str, Samples]
+
+
+def slices(
+    reader: Reader, names: Sequence[str], metrics: Sequence[str], start: int, end: int, reach: int
+) -> Iterator[Slice]:
+    """Slices that cover the range. The samples of each begin `reach` seconds before it does."""
+    most_rows = max(1, MAX_VALUES_PER_SLICE // (len(metrics) + 1))
+    # A daemon has at most one sample a second, so no single read can pass the limit.
+    length = most_rows
+    while start <= end:
+        last = min(end, start + length - 1)
+        daemons, rows = {}, 0
+        for name in names:
+            daemons[name] = reader.read(name, metrics, start - reach, last)
+            rows += len(daemons[name].since(start))
+            if rows > most_rows and last > start:
+                length = max(1, (last - start + 1) // 4)
+                break
+        else:
+            yield Slice(start, last, daemons)
+            start = last + 1 if rows or reach else _next_sample(reader, names, last + 1, end)
+            if rows < most_rows // 4:
+                length = min(2 * length, most_rows)
+
+
+def total_slices(
+    reader: Reader, names: Sequence[str], metrics: Sequence[str], start: int, end: int
+) -> Iterator[Samples]:
+    for part in slices(reader, names, metrics, start, end, reach=AD_LIFETIME):
+        interruptions = read_interruptions(
+            reader.history, reader.pool, reader.kind, part.start - AD_LIFETIME, part.end
+        )
+        yield add_up(part.daemons, metrics, interruptions).since(part.start)
+
+
+def _next_sample(reader: Reader, names: Sequence[str], start: int, end: int) -> int:
+    """Skips a silence, which between two imported files can be years long."""
+    length = 86_400
+    while start <= end:
+        found = [reader.read(name, (), start, start + length).times[:1] for name in names]
+        if firsts := [int(times[0]) for times in found if len(times)]:
+            return min(firsts)
+        start, length = start + length + 1, 2 * length
+    return start

@@ -1,0 +1,158 @@
+"""A query as lines for a chart: few enough points to draw, with every tooth, spike and gap."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from caraway.analysis.series.buckets import (
+    bucket_width,
+    find_breaks,
+    thin,
+    thin_stretches,
+    with_gaps,
+)
+from caraway.analysis.series.derived import Reader
+from caraway.analysis.series.query import (
+    TOTAL,
+    Query,
+    names_in,
+    read_total,
+    readers,
+    spelled_as_stored,
+)
+from caraway.analysis.series.totals import (
+    Interruptions,
+    add,
+    hold,
+    merge_times,
+    moments,
+    read_interruptions,
+)
+from caraway.errors import InputError
+from caraway.model.history import History
+from caraway.model.records import AD_LIFETIME
+from caraway.model.samples import Samples, Times, Values
+
+MAX_LINES = 600
+MAX_CHART_DAYS = 800
+# A longer range is thinned a stretch at a time. Arrays past a few dozen MiB come fresh from the
+# system, which would take as long as all the arithmetic.
+MAX_STRETCH_SECONDS = 32 * 86_400
+
+
+class Line(NamedTuple):
+    """Points that are real samples, with a NaN wherever the line must break."""
+
+    pool: str
+    name: str
+    metric: str
+    times: Times
+    values: Values
+
+
+class _Daemon(NamedTuple):
+    pool: str
+    name: str
+    samples: Samples
+    interruptions: Interruptions
+
+
+def lines(history: History, query: Query, buckets: int = 800, shared: bool = False) -> list[Line]:
+    """A line per pool, daemon and metric, keeping the lowest and highest point of each bucket.
+
+    With `shared`, all lines have the same times, so that they can be stacked: each holds its
+    value as in a total, and the points kept are the extremes of their sum.
+    """
+    pools = [
+        (reader, [TOTAL] if query.total else names_in(reader, query))
+        for reader in readers(history, query)
+    ]
+    _check_size(pools, query)
+    if shared:
+        return _stacked(
+            [daemon for pool in pools for daemon in _held(*pool, query)], query, buckets
+        )
+    return [line for pool in pools for line in _separate(*pool, query, buckets)]
+
+
+def _check_size(pools: Sequence[tuple[Reader, list[str]]], query: Query) -> None:
+    count = sum(len(names) for _, names in pools) * len(query.metrics)
+    if count > MAX_LINES:
+        raise InputError(f"{count} lines in one chart; choose up to {MAX_LINES}, or export CSV")
+    longest = MAX_CHART_DAYS * 86_400
+    start = -np.inf if query.start is None else query.start
+    end = np.inf if query.end is None else query.end
+    for reader, _ in pools if end - start > longest else ():
+        span = reader.history.span(reader.pool, query.kind)
+        if span and min(end, span[1]) - max(start, span[0]) > longest:
+            raise InputError(
+                f"a chart covers up to {MAX_CHART_DAYS} days; choose a shorter range, or export CSV"
+            )
+
+
+def _read(reader: Reader, name: str, query: Query, start: int | None, end: int | None) -> Samples:
+    metrics = spelled_as_stored(query.metrics, reader.stored)
+    if query.total:
+        return read_total(reader, query, metrics)
+    return reader.read(name, metrics, start, end)
+
+
+def _held(reader: Reader, names: list[str], query: Query) -> list[_Daemon]:
+    """Each daemon from as far back as a value can be held into the range."""
+    start = query.start - AD_LIFETIME if query.start else query.start
+    interruptions = read_interruptions(reader.history, reader.pool, query.kind, start, query.end)
+    return [
+        _Daemon(reader.pool, name, _read(reader, name, query, start, query.end), interruptions)
+        for name in names
+    ]
+
+
+def _separate(reader: Reader, names: list[str], query: Query, buckets: int) -> Iterator[Line]:
+    start, end = query.start, query.end
+    interruptions = read_interruptions(reader.history, reader.pool, query.kind, start, end)
+    for name in names:
+        if span := _long_span(reader, name, query):
+            stretches = _stretches(reader, name, query, *span)
+            share = buckets * MAX_STRETCH_SECONDS // (span[1] - span[0]) + 1
+            points = thin_stretches(
+                stretches, interruptions.of(name), share, bucket_width(*span, buckets)
+            )
+        else:
+            samples = _read(reader, name, query, start, end)
+            points = thin_stretches([samples], interruptions.of(name), buckets)
+        for metric, (times, values, broken) in points.items():
+            gaps = np.flatnonzero(broken[1:]) + 1
+            yield Line(reader.pool, name, metric, *with_gaps(times, values, gaps))
+
+
+def _long_span(reader: Reader, name: str, query: Query) -> tuple[int, int] | None:
+    """The daemon's part of the range, if that is more than one stretch."""
+    start, end = query.start or 0, sys.maxsize if query.end is None else query.end
+    if query.total or end - start <= MAX_STRETCH_SECONDS:
+        return None
+    first, last = reader.history.span(reader.pool, query.kind, name) or (0, 0)
+    first, last = max(first, start), min(last, end)
+    return (first, last) if last - first > MAX_STRETCH_SECONDS else None
+
+
+def _stretches(reader: Reader, name: str, query: Query, first: int, last: int) -> Iterator[Samples]:
+    for start in range(first, last + 1, MAX_STRETCH_SECONDS):
+        yield _read(reader, name, query, start, min(last, start + MAX_STRETCH_SECONDS - 1))
+
+
+def _stacked(daemons: Sequence[_Daemon], query: Query, buckets: int) -> list[Line]:
+    grid = merge_times(moments({d.name: d.samples}, d.interruptions) for d in daemons)
+    grid = Samples(grid, {}).since(query.start).times
+    held = (hold(d.name, d.samples, grid, d.interruptions) for d in daemons)
+    total = add((values for samples in held for values in samples.columns.values()), len(grid))
+    kept, gaps = thin(grid, total, find_breaks(grid, grid[:0]), buckets)
+    stacked = []
+    for daemon in daemons:
+        points = hold(daemon.name, daemon.samples, grid[kept], daemon.interruptions)
+        stacked += [
+            Line(daemon.pool, daemon.name, metric, *with_gaps(points.times, points[metric], gaps))
+            for metric in daemon.samples.columns
+        ]
+    return stacked

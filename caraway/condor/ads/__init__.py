@@ -1,0 +1,1 @@
+"""Ads in the forms that HTCondor's tools print."""

@@ -1,0 +1,127 @@
+"""Check the modelled knobs of a config, and sort the rest into ignored and misspelt."""
+
+import re
+from difflib import get_close_matches
+
+from caraway.condor.classad import parse
+from caraway.condor.config.lines import located
+from caraway.condor.config.macros import Definition, split_subsystem
+from caraway.condor.config.references import LimitError
+from caraway.condor.config.settings import Config
+from caraway.condor.knobs import KNOBS, Knob, find_knob
+from caraway.errors import InputError
+
+MAX_NOTES = 100
+# Comparing names is slow, and no hand-written config has this many.
+MAX_NAMES_COMPARED = 1000
+
+_SIMILARITY = 0.8
+_WHOLE_NAMES = {knob.name.upper(): knob.name for knob in KNOBS if not knob.family}
+_PREFIXES = [knob.name for knob in KNOBS if knob.family]
+# Real knobs that look like misspellings of modelled ones.
+_LOOKALIKES = {
+    "FORCE_NEGOTIATOR_SLOT_WEIGHT",
+    "MAX_NUM_CPUS",
+    "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION",
+    "REMOVE_SIGNIFICANT_ATTRIBUTES_REGEX",
+    "SOFT_UID_DOMAIN",
+    "STARTD",
+    "STARTER",
+    "VM_MEMORY",
+}
+
+
+def review(config: Config) -> None:
+    """Raises InputError for a bad value, and fills in `config.ignored` and `config.notes`."""
+    # The user's own lines come first, since a template only passes their mistakes on.
+    definitions = sorted(config.macros, key=lambda definition: definition.by_template)
+    others = []
+    for definition in definitions:
+        subsystem, name = split_subsystem(definition.name)
+        if knob := find_knob(name):
+            _check(config, knob, name, subsystem)
+        elif not definition.by_template:
+            others.append(definition)
+    # A macro that a modelled knob or an `if` was built from has had its effect.
+    used = config.macros.looked_up
+    others = [definition for definition in others if definition.name.upper() not in used]
+    mentioned = _mentioned(definitions)
+    for place, definition in enumerate(others):
+        _check_for_loops(config, definition.name)
+        config.ignored.append(definition.name)
+        if place < MAX_NAMES_COMPARED and definition.name.upper() not in mentioned:
+            config.notes.extend(_explain(definition))
+    config.ignored.extend(
+        f"use {use.category} : {use.name}" for use in config.templates if not use.modelled
+    )
+    if len(config.notes) > MAX_NOTES:
+        config.notes[MAX_NOTES:] = [f"and {len(config.notes) - MAX_NOTES} more notes on the config"]
+
+
+def suggest_knob(name: str) -> str | None:
+    """The modelled knob that `name` is probably a misspelling of."""
+    if len(name) > 100 or name.upper() in _LOOKALIKES:
+        return None
+    if close := get_close_matches(name.upper(), _WHOLE_NAMES, n=1, cutoff=_SIMILARITY):
+        return _WHOLE_NAMES[close[0]]
+    for prefix in sorted(_PREFIXES, key=len, reverse=True):
+        *words, rest = name.split("_", prefix.count("_"))
+        if get_close_matches("_".join(words).upper() + "_", [prefix], cutoff=_SIMILARITY):
+            return prefix + rest
+    return None
+
+
+def _check(config: Config, knob: Knob, name: str, subsystem: str) -> None:
+    if not config.is_set(name, subsystem) or knob.type in ("text", "list"):
+        return
+    with located(config.where(name, subsystem)):
+        config.macros.charge_evaluation(config.macros.value(name, subsystem) or "")
+    if knob.type == "integer":
+        config.integer(name, subsystem)
+    elif knob.type == "real":
+        config.real(name, subsystem)
+    elif knob.type == "boolean":
+        config.boolean(name, subsystem)
+    else:
+        _check_expression(config, knob, name, subsystem)
+
+
+def _check_expression(config: Config, knob: Knob, name: str, subsystem: str) -> None:
+    try:
+        parse(config.text(name, subsystem) or "")
+    except InputError as error:
+        undefined = config.macros.undefined_in(name, subsystem)
+        definition = config.macros.find(name, subsystem)
+        if not undefined or not definition:
+            raise config.refusal(name, subsystem, f"a ClassAd expression ({error})") from None
+        # Policies lean on macros from other files and from HTCondor's own defaults.
+        config.notes.append(
+            f"{definition.where}: {name} needs $({undefined[0]}), which is not defined here, "
+            "so its default is used"
+        )
+        config.macros.assign(definition._replace(text=knob.default or ""))
+
+
+def _check_for_loops(config: Config, name: str) -> None:
+    try:
+        config.text(name)
+    except LimitError:
+        raise
+    except InputError:
+        # A daemon would object only if it read this knob, and the twin never does.
+        return
+
+
+def _mentioned(definitions: list[Definition]) -> set[str]:
+    texts = (definition.text.upper() for definition in definitions)
+    return {name for text in texts for name in re.findall(r"\$\(([\w.]+)", text)}
+
+
+def _explain(definition: Definition) -> list[str]:
+    _, name = split_subsystem(definition.name)
+    prefix, dot, rest = name.partition(".")
+    start = f"{definition.where}: {definition.name} is ignored"
+    if dot and find_knob(rest):
+        return [f"{start}: it is for the daemon named {prefix}, and the twin has no such daemon"]
+    suggestion = suggest_knob(name)
+    return [f"{start}; did you mean {suggestion}?"] if suggestion else []

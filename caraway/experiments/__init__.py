@@ -1,0 +1,1 @@
+"""Runs of the twin: scenarios, what-ifs and their outcomes."""

@@ -1,0 +1,49 @@
+"""Says which of a pool's numbers mislead or call for action, from samples or from config.
+
+Each module of `checks` is one finding and defines `CHECK`; nothing else needs to list it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from importlib import import_module
+from pkgutil import iter_modules
+
+from caraway.condor.config import Config
+from caraway.findings import checks
+from caraway.findings.check import Check, Finding, finding
+from caraway.findings.inspection import Inspection
+from caraway.findings.thresholds import SEVERITIES, Thresholds
+from caraway.model.history import History
+
+__all__ = ["CHECKS", "SEVERITIES", "Check", "Finding", "check_config", "check_pool", "exit_status"]
+
+CHECKS: tuple[Check, ...] = tuple(
+    import_module(f"{checks.__name__}.{module.name}").CHECK
+    for module in iter_modules(checks.__path__)
+)
+
+
+def check_pool(history: History, pool: str, thresholds: Thresholds, now: float) -> list[Finding]:
+    """Judges the hour before `now`, or longer where a check needs it. The worst come first."""
+    reads: dict[str, set[str]] = defaultdict(set)
+    for check in CHECKS:
+        for kind, metrics in check.reads.items():
+            reads[kind].update(metrics)
+    inspection = Inspection(history, pool, thresholds, int(now), reads)
+    return _worst_first(finding(c, seen) for c in CHECKS for seen in c.observe(inspection))
+
+
+def check_config(config: Config, thresholds: Thresholds) -> list[Finding]:
+    """Judges only what the config sets: it may be one file of many."""
+    return _worst_first(
+        finding(c, seen) for c in CHECKS for seen in c.in_config(config, thresholds)
+    )
+
+
+def exit_status(findings: Iterable[Finding]) -> int:
+    """0, 1 or 2 by the worst severity, as monitoring plugins expect."""
+    return max((SEVERITIES.index(each.severity) for each in findings), default=0)
+
+
+def _worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: (-SEVERITIES.index(each.severity), each.id, each.name))

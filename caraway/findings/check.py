@@ -1,0 +1,93 @@
+"""What a check declares, and what it reports."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from caraway.condor.config import Config
+from caraway.findings.inspection import Inspection
+from caraway.findings.thresholds import Severity, Threshold, Thresholds
+from caraway.text.times import format_time
+
+Evidence = dict[str, float | str | Sequence[float | str] | None]
+
+
+class Observation(NamedTuple):
+    """One case that a check found. `remedy` is config lines, with advice as comments."""
+
+    severity: Severity
+    name: str
+    summary: str
+    evidence: Evidence
+    remedy: str
+    since: int | None = None
+    # The kind of the daemon named, where that is not the check's own.
+    kind: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """`kind` and `metrics` are the chart that shows it; `reads` is what `Inspection.hour` holds."""
+
+    id: str
+    help: str
+    cause: str
+    kind: str
+    metrics: tuple[str, ...]
+    scenario: str | None = None
+    reads: Mapping[str, Iterable[str]] = field(default_factory=dict)
+    thresholds: tuple[Threshold, ...] = ()
+    in_pool: Callable[[Inspection], Iterable[Observation]] = lambda pool: ()
+    in_config: Callable[[Config, Thresholds], Iterable[Observation]] = lambda config, limits: ()
+    # Whether samples can hide it, so that a pool stored with its config is judged by that too.
+    can_hide: bool = False
+
+    def observe(self, pool: Inspection) -> list[Observation]:
+        seen = list(self.in_pool(pool))
+        if not seen and self.can_hide and pool.config is not None:
+            return list(self.in_config(pool.config, pool.thresholds))
+        return seen
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`name` is a daemon or submitter, or for a config the knob. `since` is when it began."""
+
+    id: str
+    severity: Severity
+    name: str
+    summary: str
+    evidence: Evidence
+    remedy: str
+    cause: str
+    kind: str
+    metrics: tuple[str, ...]
+    scenario: str | None = None
+    since: int | None = None
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "severity": self.severity,
+            "name": self.name,
+            "summary": self.summary,
+            "evidence": self.evidence,
+            "remedy": self.remedy,
+        }
+
+
+def finding(check: Check, seen: Observation) -> Finding:
+    began: Evidence = {} if seen.since is None else {"since": format_time(seen.since)}
+    return Finding(
+        check.id,
+        seen.severity,
+        seen.name,
+        seen.summary,
+        seen.evidence | began,
+        seen.remedy,
+        check.cause,
+        seen.kind or check.kind,
+        check.metrics,
+        check.scenario,
+        seen.since,
+    )

@@ -1,0 +1,1 @@
+"""Turns ads into the records that are stored."""

@@ -1,0 +1,200 @@
+"""The one path from ads to stored records, for simulated pools, live pools and files alike."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from caraway.condor.ads.ad import Ad
+from caraway.errors import InputError
+from caraway.ingest.ad_fields import as_time, kind_of, name_of, numbers_of, time_of, without_secrets
+from caraway.ingest.cycle_rows import new_cycles
+from caraway.ingest.slot_rows import SlotRows
+from caraway.model.history import History
+from caraway.model.records import DAEMON_KINDS, KINDS, Batch, Event, LatestAd, PoolInfo, Sample
+from caraway.store.changes import tells_the_present
+
+MAX_NAMES_PER_KIND = 100_000
+
+# Submitter and accounting ads repeat these, but only the daemon itself gets the mark.
+_LIFE = ("DaemonStartTime", "DaemonLastReconfigTime")
+# A daemon reads its config as it starts, and that is no reconfig.
+_START_UP_SECONDS = 2
+_CLOCK_SKEW_SECONDS = 5
+
+
+@dataclass(slots=True)
+class _Seen:
+    """The last ad of one name."""
+
+    ad: Ad
+    time: int
+    present: bool = True
+
+
+class Normaliser:
+    """Turns one pool's ads into samples and events. `attributes` narrows what samples keep."""
+
+    def __init__(self, pool: PoolInfo, attributes: frozenset[str] | None = None) -> None:
+        self.pool = pool
+        self._wanted = _with_histograms(attributes) if attributes else None
+        self._seen: dict[str, dict[str, _Seen]] = {kind: {} for kind in KINDS}
+        self._batch_ads: list[LatestAd] = []
+        self._places: dict[tuple[str, str], int] = {}
+        self._slots = SlotRows()
+
+    @classmethod
+    def resume(cls, pool: PoolInfo, history: History) -> Self:
+        """Carry on from what is stored, so that a restart or departure meanwhile is noticed."""
+        normaliser = cls(pool)
+        for kind, seen in normaliser._seen.items():
+            for latest in history.latest_ads(pool.name, kind):
+                seen[latest.name] = _Seen(latest.ad, latest.time)
+            if kind in DAEMON_KINDS:
+                for name in set(history.names(pool.name, kind)) - set(seen):
+                    seen[name] = _departed(history, pool.name, kind, name)
+        # A file may be of any time, and importing it again must add nothing.
+        if tells_the_present(pool):
+            normaliser._slots = SlotRows(history.names(pool.name, "slots"))
+        return normaliser
+
+    def forget_ads(self) -> None:
+        """Take every ad as new from now on, but go on noticing restarts."""
+        for seen in self._seen.values():
+            seen.update({name: _absent(each) for name, each in seen.items()})
+
+    def add(
+        self, batch: Batch, ads: Iterable[Ad], time: int | None, complete: Collection[str] = ()
+    ) -> None:
+        """Append to `batch` what is new in `ads`, which were obtained at `time`.
+
+        For the kinds in `complete` they are a whole good reply, so a name that is absent has
+        gone. Slot ads are always taken as the whole pool. Raises InputError for an ad with no
+        name or no time.
+        """
+        listed: dict[str, set[str]] = {kind: set() for kind in complete if kind != "slots"}
+        slot_ads = []
+        for ad in ads:
+            kind = kind_of(ad)
+            if kind == "slots":
+                slot_ads.append(ad)
+            elif kind is not None:
+                name = name_of(ad, kind)
+                if kind in listed and time is not None:
+                    listed[kind].add(name)
+                    self._note_arrival(batch, kind, name, time)
+                self._add_ad(batch, kind, name, ad, time)
+        if slot_ads or "slots" in complete:
+            self._slots.add(batch, slot_ads, time)
+        if time is not None:
+            for kind, names in listed.items():
+                self._note_departures(batch, kind, names, time)
+
+    def add_sample(self, batch: Batch, sample: Sample) -> None:
+        """Append a sample that was normalised before, with the restart that it may show."""
+        kind, name, time, values = sample
+        batch.samples.append(sample)
+        life: Ad = {attribute: values.get(attribute) for attribute in _LIFE}
+        seen = self._seen[kind].get(name)
+        if seen is not None and kind in DAEMON_KINDS:
+            batch.events.extend(_life_events(kind, name, seen.ad, life))
+        if seen is None or life["DaemonStartTime"] is not None:
+            self._remember(kind, name, life, time)
+
+    def _add_ad(self, batch: Batch, kind: str, name: str, ad: Ad, given: int | None) -> None:
+        seen = self._seen[kind].get(name)
+        if seen is not None and seen.present and seen.ad is ad:
+            return
+        time = time_of(ad, given)
+        if seen is not None and seen.present and _is_repeat(ad, time, seen):
+            return
+        kept = ad if self._wanted is None else {key: ad[key] for key in self._wanted if key in ad}
+        batch.samples.append(Sample(kind, name, time, numbers_of(kept)))
+        if kind == "negotiator":
+            cycles = new_cycles(ad, time, seen.ad if seen else None, seen.time if seen else 0)
+            batch.samples.extend(Sample("cycle", name, *cycle) for cycle in cycles.items())
+        if seen is not None and kind in DAEMON_KINDS:
+            batch.events.extend(_life_events(kind, name, seen.ad, ad))
+        self._keep_latest(batch, LatestAd(kind, name, time, without_secrets(ad)))
+        self._remember(kind, name, ad, time)
+
+    def _remember(self, kind: str, name: str, ad: Ad, time: int) -> None:
+        seen = self._seen[kind]
+        if name not in seen and len(seen) >= MAX_NAMES_PER_KIND:
+            raise InputError(f"more than the limit of {MAX_NAMES_PER_KIND:,} {kind} names")
+        seen[name] = _Seen(ad, time)
+
+    def _keep_latest(self, batch: Batch, latest: LatestAd) -> None:
+        """A batch may span many polls, and holds only the newest ad of each name."""
+        if batch.ads is not self._batch_ads or len(batch.ads) < len(self._places):
+            self._batch_ads = batch.ads
+            self._places = {(each.kind, each.name): at for at, each in enumerate(batch.ads)}
+        place = self._places.setdefault((latest.kind, latest.name), len(batch.ads))
+        if place == len(batch.ads):
+            batch.ads.append(latest)
+        elif latest.time >= batch.ads[place].time:
+            batch.ads[place] = latest
+
+    def _note_arrival(self, batch: Batch, kind: str, name: str, time: int) -> None:
+        seen = self._seen[kind].get(name)
+        if seen is None or not seen.present:
+            batch.events.append(Event(kind, name, time, "appeared"))
+
+    def _note_departures(self, batch: Batch, kind: str, listed: set[str], time: int) -> None:
+        seen = self._seen[kind]
+        for name in sorted(seen.keys() - listed):
+            if seen[name].present:
+                batch.events.append(Event(kind, name, time, "gone"))
+            # A daemon is remembered so that its return shows as a restart.
+            if kind in DAEMON_KINDS:
+                seen[name] = _absent(seen[name])
+            else:
+                del seen[name]
+
+
+def _with_histograms(attributes: frozenset[str]) -> list[str]:
+    """The bucket JobsCompletedSizes_3 comes from the attribute JobsCompletedSizes."""
+    return sorted(attributes | {name.rpartition("_")[0] for name in attributes})
+
+
+def _absent(seen: _Seen) -> _Seen:
+    return _Seen({attribute: seen.ad.get(attribute) for attribute in _LIFE}, seen.time, False)
+
+
+def _departed(history: History, pool: str, kind: str, name: str) -> _Seen:
+    _, last = history.span(pool, kind, name) or (0, 0)
+    life: Ad = {}
+    for row in history.read(pool, kind, name, _LIFE, last, last).to_numpy().tolist():
+        life = {attribute: as_time(value) for attribute, value in zip(_LIFE, row, strict=True)}
+    return _Seen(life, last, present=False)
+
+
+def _is_repeat(ad: Ad, time: int, seen: _Seen) -> bool:
+    if time == seen.time:
+        return without_secrets(ad) == without_secrets(seen.ad)
+    # Each collector of a high-availability pair stamps its copy of an ad with its own clock.
+    identity = ("UpdateSequenceNumber", "MyCurrentTime", "DaemonStartTime")
+    return (
+        ad.get("UpdateSequenceNumber") is not None
+        and all(ad.get(attribute) == seen.ad.get(attribute) for attribute in identity)
+        and ad.get("LastNegotiationCycleEnd0") == seen.ad.get("LastNegotiationCycleEnd0")
+        and abs(time - seen.time) <= _CLOCK_SKEW_SECONDS
+    )
+
+
+def _life_events(kind: str, name: str, one: Ad, other: Ad) -> list[Event]:
+    """What happened between two ads of a daemon, whichever of them is the older."""
+    events = []
+    started = _later_if_changed(one, other, "DaemonStartTime")
+    if started is not None:
+        events.append(Event(kind, name, started, "restart"))
+    reconfigured = _later_if_changed(one, other, "DaemonLastReconfigTime")
+    if reconfigured is not None and reconfigured > (started or 0) + _START_UP_SECONDS:
+        events.append(Event(kind, name, reconfigured, "reconfig"))
+    return events
+
+
+def _later_if_changed(one: Ad, other: Ad, attribute: str) -> int | None:
+    if one.get(attribute) == other.get(attribute):
+        return None
+    first, second = as_time(one.get(attribute)), as_time(other.get(attribute))
+    return max(first, second) if first and second else None

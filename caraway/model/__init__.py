@@ -1,0 +1,1 @@
+"""What is stored and charted: kinds, metrics and samples, each declared once."""

@@ -1,0 +1,73 @@
+"""What a poll or an import adds to a pool's history. Times are whole epoch seconds."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from caraway.condor.ads.ad import Ad
+
+KINDS = ("schedd", "negotiator", "cycle", "submitter", "accounting", "slots", "collector")
+# Cycles are read out of the negotiator's ad, and have none of their own.
+AD_KINDS = tuple(kind for kind in KINDS if kind != "cycle")
+DAEMON_KINDS = ("schedd", "negotiator", "collector")
+
+# HTCondor's CLASSAD_LIFETIME: after this long without an ad, a daemon's value is unknown.
+AD_LIFETIME = 900
+
+
+class PoolInfo(NamedTuple):
+    name: str
+    origin: Literal["live", "imported", "simulated"]
+    label: str
+    # For a simulated pool, the config lines that an administrator would copy.
+    config_lines: str = ""
+
+
+class Sample(NamedTuple):
+    """One daemon's numbers at one second. An attribute that is absent is a gap."""
+
+    kind: str
+    name: str
+    time: int
+    values: dict[str, float]
+
+
+class Event(NamedTuple):
+    kind: str
+    name: str
+    time: int
+    what: Literal["restart", "reconfig", "appeared", "gone"]
+
+
+class Poll(NamedTuple):
+    """How one poll went. A good poll may still carry a message, such as a failover."""
+
+    time: int
+    ok: bool
+    seconds: float
+    message: str = ""
+
+
+class LatestAd(NamedTuple):
+    kind: str
+    name: str
+    time: int
+    ad: Ad
+
+
+class SlotAds(NamedTuple):
+    """Every slot of a pool at one time. Slots come and go, so a newer set replaces an older."""
+
+    time: int
+    ads: list[Ad]
+
+
+@dataclass(slots=True)
+class Batch:
+    """Records of one pool that are stored together or not at all."""
+
+    pool: PoolInfo
+    samples: list[Sample] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    polls: list[Poll] = field(default_factory=list)
+    ads: list[LatestAd] = field(default_factory=list)
+    slots: SlotAds | None = None

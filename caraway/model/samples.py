@@ -1,0 +1,89 @@
+"""One daemon's samples as bare NumPy arrays, on which arithmetic costs least."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from caraway.model.history import History
+
+Times = NDArray[np.int64]
+Values = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
+
+
+@dataclass(frozen=True, slots=True)
+class Samples:
+    """Columns on sorted epoch seconds. A column that is absent reads as all gaps."""
+
+    times: Times
+    columns: dict[str, Values]
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, name: str) -> Values:
+        column = self.columns.get(name)
+        return np.full(len(self.times), np.nan) if column is None else column
+
+    def rows(self, which: slice | Mask | Positions) -> "Samples":
+        return Samples(self.times[which], {k: v[which] for k, v in self.columns.items()})
+
+    def since(self, start: int | None) -> "Samples":
+        if start is None:
+            return self
+        return self.rows(slice(np.searchsorted(self.times, start), None))
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.columns, index=time_index(self.times), copy=False)
+
+
+def time_index(times: Times) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(times.view("datetime64[s]"), name="time", tz="UTC")
+
+
+def read_samples(
+    history: History,
+    pool: str,
+    kind: str,
+    name: str,
+    attributes: Sequence[str],
+    start: int | None,
+    end: int | None,
+    *,
+    lead_in: bool = False,
+) -> Samples:
+    frame = history.read(pool, kind, name, attributes, start, end, lead_in=lead_in)
+    times = frame.index.to_numpy("datetime64[s]").view(np.int64)
+    return Samples(times, dict(zip(attributes, frame.to_numpy(np.float64).T, strict=True)))
+
+
+def join(parts: Sequence[Samples], columns: Iterable[str]) -> Samples:
+    """The rows of all the parts, one part after another."""
+    return Samples(
+        np.concatenate([np.empty(0, np.int64), *(part.times for part in parts)]),
+        {name: np.concatenate([np.empty(0), *(part[name] for part in parts)]) for name in columns},
+    )
+
+
+def first_known(preferred: Values, *fallbacks: Values) -> Values:
+    """Row by row, the first value that is no gap."""
+    for fallback in fallbacks:
+        preferred = np.where(np.isnan(preferred), fallback, preferred)
+    return preferred
+
+
+def divide(top: Values, bottom: Values) -> Values:
+    """A quotient, with a gap wherever the divisor is not above zero."""
+    with np.errstate(all="ignore"):
+        quotient = top / bottom
+    quotient[bottom <= 0] = np.nan
+    return quotient
+
+
+def usual_step(times: Times) -> float:
+    """The median time between samples, or 0 with fewer than two."""
+    return float(np.median(np.diff(times))) if len(times) > 1 else 0.0

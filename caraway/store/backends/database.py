@@ -1,0 +1,133 @@
+"""What the store needs of a database: snapshots, one writer at a time, and plain errors."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol
+
+from sqlalchemy import Connection, Engine, Executable, Table, func, inspect, select
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from caraway.errors import CarawayError
+from caraway.store import schema
+
+# An import holds the write lock only while it copies what it has already parsed.
+MAX_WRITE_WAIT_SECONDS = 120
+MAX_CONNECTIONS = 24
+
+
+class StoreError(CarawayError):
+    """The store cannot be opened, read or written. The message holds no password."""
+
+
+class SamplerLock(Protocol):
+    """Held by at most one sampler of a store, and freed when its process dies."""
+
+    def acquire(self) -> bool:
+        """Take the lock if it is free, without waiting. True if it is now held."""
+
+    def held(self) -> bool: ...
+
+    def release(self) -> None: ...
+
+
+class Database(ABC):
+    """Drivers run in autocommit mode, and each transaction starts with its own statements."""
+
+    engine: Engine
+    description: str
+    # Where a large append waits for its turn. None is the system's temporary folder.
+    spool_folder: Path | None = None
+    begin_reading: tuple[str, ...]
+    begin_writing: tuple[str, ...]
+
+    @abstractmethod
+    def prepare(self, create: bool) -> None:
+        """Refuse a store of another format before changing anything, or create an empty one."""
+
+    @abstractmethod
+    def explain(self, error: BaseException) -> str:
+        """A driver's error as one line for a user."""
+
+    @abstractmethod
+    def sampler_lock(self) -> SamplerLock: ...
+
+    @abstractmethod
+    def size_bytes(self) -> int: ...
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        """One snapshot, so that a sample being sealed is seen exactly once."""
+        return self.connected(*self.begin_reading)
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        return self.connected(*self.begin_writing)
+
+    @contextmanager
+    def connected(self, *first_statements: str) -> Iterator[Connection]:
+        try:
+            with self.engine.begin() as connection:
+                for statement in first_statements:
+                    connection.exec_driver_sql(statement)
+                yield connection
+        except SQLAlchemyError as error:
+            cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+            # The original error is dropped because a traceback of it may show a password.
+            raise StoreError(f"{self.description}: {self.explain(cause)}") from None
+
+    def holds_store(self) -> bool:
+        """Whether the tables are there. Raises StoreError if their format is not ours."""
+        with self.reading() as connection:
+            if not inspect(connection).has_table(schema.version.name):
+                return False
+            found = connection.scalar(select(schema.version.c.version))
+        if found != schema.FORMAT:
+            raise StoreError(
+                f"{self.description}: the store has format {found}, and this Caraway reads "
+                f"format {schema.FORMAT}; upgrade Caraway, or give another --data"
+            )
+        return True
+
+    def create_tables(self) -> None:
+        with self.writing() as connection:
+            # Another process may have got here first.
+            if not inspect(connection).has_table(schema.version.name):
+                schema.metadata.create_all(connection)
+                connection.execute(schema.version.insert(), {"version": schema.FORMAT})
+
+    def missing(self) -> StoreError:
+        return StoreError(
+            f"{self.description}: no history is stored here; "
+            "give the --data that `caraway serve` or `caraway import` used"
+        )
+
+
+def next_id(connection: Connection, table: Table) -> int:
+    """Writers take turns, so no sequence is needed, and rows can be copied between databases."""
+    return int(connection.scalar(select(func.max(table.c.id))) or 0) + 1
+
+
+def upsert(
+    connection: Connection, table: Table, rows: list[dict[str, Any]], keep_newer: bool = False
+) -> None:
+    """Insert rows or replace those with the same key; with `keep_newer`, not by an older `time`."""
+    if rows:
+        connection.execute(_upsert_statement(connection.dialect.name, table, keep_newer), rows)
+
+
+@cache
+def _upsert_statement(dialect: str, table: Table, keep_newer: bool) -> Executable:
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    changes = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
+    statement: Executable = insert.on_conflict_do_nothing()
+    if changes:
+        condition = insert.excluded.time >= table.c.time if keep_newer else None
+        statement = insert.on_conflict_do_update(
+            index_elements=list(table.primary_key), set_=changes, where=condition
+        )
+    return statement

@@ -1,0 +1,129 @@
+"""The store as an SQLite file in a data folder."""
+
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import QueuePool, create_engine
+
+from caraway.store.backends.database import (
+    MAX_CONNECTIONS,
+    MAX_WRITE_WAIT_SECONDS,
+    Database,
+    StoreError,
+)
+
+FILE_NAME = "history.sqlite"
+MAX_IDLE_LOG_BYTES = 8 * 2**20
+
+_RESTORE = "restore a backup, or give another --data"
+_WRITABLE = "give a --data folder that this user may write to"
+_EXPLANATIONS = {
+    sqlite3.SQLITE_FULL: "the disk is full; free some space",
+    sqlite3.SQLITE_IOERR: "the disk refused a read or write; check whether it is full or failing",
+    sqlite3.SQLITE_BUSY: f"another process has been writing for {MAX_WRITE_WAIT_SECONDS} s",
+    sqlite3.SQLITE_CORRUPT: f"the database file is damaged; {_RESTORE}",
+    sqlite3.SQLITE_NOTADB: f"the database file is damaged or is not Caraway's; {_RESTORE}",
+    sqlite3.SQLITE_CANTOPEN: f"the database file cannot be opened; {_WRITABLE}",
+    sqlite3.SQLITE_READONLY: f"the database file is read-only; {_WRITABLE}",
+}
+
+
+class SqliteDatabase(Database):
+    begin_reading = ("BEGIN",)
+    begin_writing = ("BEGIN IMMEDIATE",)
+
+    def __init__(self, file: Path, description: str) -> None:
+        self._file = file.absolute()
+        self._folder = self.spool_folder = self._file.parent
+        self.description = description
+        self.engine = create_engine(
+            "sqlite://",
+            creator=self._connect,
+            poolclass=QueuePool,
+            pool_size=MAX_CONNECTIONS,
+            max_overflow=0,
+            # The connection used last has the pages that are wanted next.
+            pool_use_lifo=True,
+        )
+
+    def prepare(self, create: bool) -> None:
+        try:
+            exists = self._file.exists() and self.holds_store()
+            if not exists and not create:
+                raise self.missing()
+            if create:
+                self._folder.mkdir(parents=True, exist_ok=True)
+                # SQLite does not wait for other connections when it changes its journal mode.
+                with FileLock(self._folder / "setup.lock", timeout=MAX_WRITE_WAIT_SECONDS):
+                    self._set_up()
+        except OSError as error:
+            reason = "not a folder" if isinstance(error, FileExistsError) else error.strerror
+            raise StoreError(f"{self.description}: {reason or error}; {_WRITABLE}") from None
+
+    def explain(self, error: BaseException) -> str:
+        primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        return _EXPLANATIONS.get(primary_code) or str(error).partition("\n")[0]
+
+    def sampler_lock(self) -> "_FileSamplerLock":
+        return _FileSamplerLock(self._folder / "sampler.lock")
+
+    def size_bytes(self) -> int:
+        size = 0
+        for suffix in ("", "-wal"):
+            with suppress(FileNotFoundError):
+                size += Path(f"{self._file}{suffix}").stat().st_size
+        return size
+
+    def create_file(self) -> None:
+        # Automatic vacuuming gives the disk back what retention frees. It can only be set first.
+        with self.connected("PRAGMA auto_vacuum = FULL"):
+            pass
+        self.create_tables()
+
+    def _set_up(self) -> None:
+        if not self.holds_store():
+            self.create_file()
+        # Also for a file that is there already: a backup is written without a log beside it.
+        with self.connected("PRAGMA journal_mode = WAL"):
+            pass
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self._file,
+            timeout=MAX_WRITE_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        try:
+            connection.execute("PRAGMA synchronous = FULL")
+            connection.execute(f"PRAGMA journal_size_limit = {MAX_IDLE_LOG_BYTES}")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        except UnicodeDecodeError:
+            # SQLite's complaint about a damaged table definition quotes the damaged bytes.
+            connection.close()
+            raise sqlite3.DatabaseError(_EXPLANATIONS[sqlite3.SQLITE_CORRUPT]) from None
+        return connection
+
+
+class _FileSamplerLock:
+    def __init__(self, path: Path) -> None:
+        self._lock = FileLock(path, thread_local=False)
+
+    def acquire(self) -> bool:
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        except OSError as error:
+            raise StoreError(f"{self._lock.lock_file}: {error.strerror}; {_WRITABLE}") from None
+        return True
+
+    def held(self) -> bool:
+        return self._lock.is_locked
+
+    def release(self) -> None:
+        self._lock.release(force=True)

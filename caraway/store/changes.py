@@ -1,0 +1,52 @@
+"""Batches of one pool added up, by the rules that the store and MemoryHistory share."""
+
+from collections import defaultdict
+
+from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.store.series.table import TableBuilder
+
+
+def tells_the_present(pool: PoolInfo) -> bool:
+    """Whether records replace the latest ones even when their time is earlier.
+
+    A sampler reports what is true now, so one poll under a clock that ran ahead must not hide
+    those after it. An import may bring any part of the past.
+    """
+    return pool.origin != "imported"
+
+
+def replaces_info(new: PoolInfo, old: PoolInfo) -> bool:
+    """An import into a sampled pool leaves it a sampled pool."""
+    return tells_the_present(new) or not tells_the_present(old)
+
+
+class PoolRecords:
+    def __init__(self, info: PoolInfo) -> None:
+        self.info = info
+        self.samples: defaultdict[tuple[str, str], TableBuilder] = defaultdict(TableBuilder)
+        self.events: set[Event] = set()
+        self.polls: dict[int, Poll] = {}
+        self.last_poll: Poll | None = None
+        self.ads: dict[tuple[str, str], LatestAd] = {}
+        self.slots: SlotAds | None = None
+
+    def add(self, batch: Batch) -> None:
+        present = tells_the_present(batch.pool)
+        if replaces_info(batch.pool, self.info):
+            self.info = batch.pool
+        for kind, name, time, values in batch.samples:
+            self.samples[kind, name].add(time, values)
+        self.events.update(batch.events)
+        for poll in batch.polls:
+            self.polls[poll.time] = poll
+            if present or _is_no_older(poll, self.last_poll):
+                self.last_poll = poll
+        for ad in batch.ads:
+            if present or _is_no_older(ad, self.ads.get((ad.kind, ad.name))):
+                self.ads[ad.kind, ad.name] = ad
+        if batch.slots is not None and (present or _is_no_older(batch.slots, self.slots)):
+            self.slots = batch.slots
+
+
+def _is_no_older(new: Poll | LatestAd | SlotAds, old: Poll | LatestAd | SlotAds | None) -> bool:
+    return old is None or new.time >= old.time

@@ -1,0 +1,26 @@
+"""The damaged records that this process has met."""
+
+import logging
+
+from caraway.text.times import format_time
+
+MAX_PROBLEMS = 100
+
+_log = logging.getLogger(__name__)
+# Commands that set up no log print the problems themselves.
+_log.addHandler(logging.NullHandler())
+
+
+class DamageLog:
+    def __init__(self) -> None:
+        self._problems: dict[str, None] = {}
+
+    def note(self, what: str, first: int, last: int) -> None:
+        when = f"from {format_time(first)} to" if first != last else "at"
+        problem = f"Damaged in the store and shown as a gap: {what} {when} {format_time(last)}"
+        if problem not in self._problems and len(self._problems) < MAX_PROBLEMS:
+            self._problems[problem] = None
+            _log.warning("%s", problem)
+
+    def problems(self) -> list[str]:
+        return list(self._problems)

@@ -1,0 +1,162 @@
+"""A history held in memory, for what-if runs. Samples are packed as they are in the store."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.model.samples import Times
+from caraway.store.changes import PoolRecords
+from caraway.store.packing import pack_columns, unpack_column
+from caraway.store.series.table import SampleTable, overlay
+
+_BLOCK_SAMPLES = 2048
+
+
+class _Block(NamedTuple):
+    times: Times
+    chunks: dict[str, bytes]
+
+    def table(self, attributes: Sequence[str]) -> SampleTable:
+        names = tuple(name for name in attributes if name in self.chunks)
+        values = np.empty((len(names), len(self.times)))
+        for name, column in zip(names, values, strict=True):
+            unpack_column(self.chunks[name], column)
+        return SampleTable(self.times, names, values)
+
+
+class _Pool(PoolRecords):
+    def __init__(self, info: PoolInfo) -> None:
+        super().__init__(info)
+        # By kind and name, in the order added: blocks may overlap, and the later one wins.
+        self.blocks: defaultdict[str, dict[str, list[_Block]]] = defaultdict(dict)
+
+    def seal(self, at_least: int = 1) -> None:
+        for kind, name in [key for key, rows in self.samples.items() if len(rows) >= at_least]:
+            table = self.samples[kind, name].table()
+            self.blocks[kind].setdefault(name, []).append(_Block(table.times, pack_columns(table)))
+            del self.samples[kind, name]
+
+    def __getstate__(self) -> object:
+        self.seal()
+        return self.__dict__
+
+
+class MemoryHistory:
+    """A History. Fill it from one thread; once it is pickled or merged, any number may read it."""
+
+    def __init__(self) -> None:
+        self._pools: dict[str, _Pool] = {}
+
+    def append(self, batches: Iterable[Batch]) -> None:
+        for batch in batches:
+            if batch.pool.name not in self._pools:
+                self._pools[batch.pool.name] = _Pool(batch.pool)
+            pool = self._pools[batch.pool.name]
+            pool.add(batch)
+            pool.seal(_BLOCK_SAMPLES)
+
+    def merge(self, other: "MemoryHistory") -> None:
+        """Add all that `other` holds, as if it had been appended here."""
+        for name, theirs in other._pools.items():
+            polls = [*theirs.polls.values(), *filter(None, [theirs.last_poll])]
+            ads = list(theirs.ads.values())
+            self.append([Batch(theirs.info, [], list(theirs.events), polls, ads, theirs.slots)])
+            ours = self._pools[name]
+            ours.seal()
+            theirs.seal()
+            for kind, series in theirs.blocks.items():
+                for daemon, blocks in series.items():
+                    ours.blocks[kind].setdefault(daemon, []).extend(blocks)
+
+    def pools(self) -> list[PoolInfo]:
+        return [pool.info for pool in self._pools.values()]
+
+    def names(
+        self, pool: str, kind: str, start: int | None = None, end: int | None = None
+    ) -> list[str]:
+        series = self._series(pool, kind)
+        return sorted(name for name in series if _overlaps(*_span(series[name]), start, end))
+
+    def attributes(self, pool: str, kind: str) -> list[str]:
+        series = self._series(pool, kind).values()
+        return sorted(set().union(*(block.chunks for blocks in series for block in blocks)))
+
+    def span(
+        self, pool: str, kind: str | None = None, name: str | None = None
+    ) -> tuple[int, int] | None:
+        blocks = [
+            block
+            for each_kind, series in self._sealed(pool).blocks.items()
+            if kind in (None, each_kind)
+            for each_name in (series if name is None else [name])
+            for block in series.get(each_name, [])
+        ]
+        return _span(blocks) if blocks else None
+
+    def read(
+        self,
+        pool: str,
+        kind: str,
+        name: str,
+        attributes: Sequence[str],
+        start: int | None = None,
+        end: int | None = None,
+        *,
+        lead_in: bool = False,
+    ) -> pd.DataFrame:
+        blocks = self._series(pool, kind).get(name, [])
+        if lead_in and start is not None:
+            start = _time_before(blocks, start)
+        wanted = list(dict.fromkeys(attributes))
+        tables = [b.table(wanted) for b in blocks if _overlaps(*_span([b]), start, end)]
+        return overlay(tables, wanted).between(start, end).frame()
+
+    def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:
+        events = (e for e in self._sealed(pool).events if _overlaps(e.time, e.time, start, end))
+        return sorted(events, key=lambda event: (event.time, event))
+
+    def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
+        polls = self._sealed(pool).polls.values()
+        return sorted(p for p in polls if not p.ok and _overlaps(p.time, p.time, start, end))
+
+    def last_poll(self, pool: str) -> Poll | None:
+        return self._sealed(pool).last_poll
+
+    def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
+        gone_at: dict[str, int] = {}
+        for event in self.events(pool):
+            if event.kind == kind and event.what == "gone":
+                gone_at[event.name] = event.time
+            elif event.kind == kind and event.what == "appeared":
+                gone_at.pop(event.name, None)
+        ads = (ad for _, ad in sorted(self._sealed(pool).ads.items()) if ad.kind == kind)
+        return [ad for ad in ads if ad.name not in gone_at or gone_at[ad.name] < ad.time]
+
+    def slot_ads(self, pool: str) -> SlotAds | None:
+        return self._sealed(pool).slots
+
+    def _sealed(self, name: str) -> _Pool:
+        pool = self._pools.get(name) or _Pool(PoolInfo(name, "simulated", name))
+        pool.seal()
+        return pool
+
+    def _series(self, pool: str, kind: str) -> dict[str, list[_Block]]:
+        return self._sealed(pool).blocks.get(kind, {})
+
+
+def _span(blocks: list[_Block]) -> tuple[int, int]:
+    return int(min(b.times[0] for b in blocks)), int(max(b.times[-1] for b in blocks))
+
+
+def _overlaps(first: int, last: int, start: int | None, end: int | None) -> bool:
+    return (start is None or last >= start) and (end is None or first <= end)
+
+
+def _time_before(blocks: list[_Block], time: int) -> int:
+    """The time of the last sample before `time`, or `time` itself if there is none."""
+    earlier = (block.times for block in blocks if block.times[0] < time)
+    return max((int(times[np.searchsorted(times, time) - 1]) for times in earlier), default=time)

@@ -1,0 +1,192 @@
+"""The reading half of the store: the History that charts, CSV and findings use."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from cachetools import LRUCache
+from sqlalchemy import BigInteger, Executable, bindparam, exists, false, func, select, true
+
+from caraway.condor.ads.ad import Ad
+from caraway.model.records import Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.store import schema
+from caraway.store.backends.database import Database
+from caraway.store.damage import DamageLog
+from caraway.store.packing import DamageError, unpack_ads
+from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, events, kinds, polls, pools, series
+from caraway.store.series.attributes import parse_attributes
+from caraway.store.series.merged import FIND_SERIES, SERIES_IN_POOLS, open_series, read_samples
+from caraway.store.series.table import overlay
+
+MAX_POOLS_WITH_CACHED_SLOTS = 8
+
+# Statements are built once: building one costs more than running it.
+_START, _END = bindparam("start", type_=BigInteger), bindparam("end", type_=BigInteger)
+_IS_POOL = pools.c.name == bindparam("pool")
+_IS_KIND = kinds.c.name == bindparam("kind")
+_IS_NAME = series.c.name == bindparam("name")
+_POOL_ID = select(pools.c.id).where(_IS_POOL).correlate(None).scalar_subquery()
+
+_POOLS = select(*pools.c[PoolInfo._fields]).order_by(pools.c.id)
+_NAMES = (
+    select(series.c.name)
+    .select_from(SERIES_IN_POOLS)
+    .where(_IS_POOL, _IS_KIND, series.c.last_time >= _START, series.c.first_time <= _END)
+)
+_ATTRIBUTES = select(kinds.c.attributes).where(kinds.c.pool_id == _POOL_ID, _IS_KIND)
+_SPAN = (
+    select(func.min(series.c.first_time), func.max(series.c.last_time))
+    .select_from(SERIES_IN_POOLS)
+    .where(_IS_POOL)
+)
+# By whether a kind, and a name, is given.
+_SPANS = {
+    (False, False): _SPAN,
+    (True, False): _SPAN.where(_IS_KIND),
+    (False, True): _SPAN.where(_IS_NAME),
+    (True, True): _SPAN.where(_IS_KIND, _IS_NAME),
+}
+_SERIES = FIND_SERIES.where(_IS_POOL, _IS_KIND, _IS_NAME)
+_EVENTS = select(*events.c[Event._fields]).where(
+    events.c.pool_id == _POOL_ID, events.c.time.between(_START, _END)
+)
+_POLLS = select(*polls.c[Poll._fields]).where(polls.c.pool_id == _POOL_ID)
+_FAILURES = _POLLS.where(~polls.c.ok, polls.c.time.between(_START, _END)).order_by(polls.c.time)
+_LAST_POLL = _POLLS.where(
+    polls.c.ok.in_([false(), true()]),
+    polls.c.time == select(pools.c.last_poll_time).where(_IS_POOL).scalar_subquery(),
+)
+_SLOT_ADS = select(schema.slot_ads.c.time, schema.slot_ads.c.data).where(
+    schema.slot_ads.c.pool_id == _POOL_ID
+)
+
+
+def _latest_ads_statement() -> Executable:
+    ads, gone, back = schema.latest_ads, events.alias("gone"), events.alias("back")
+    key = ("pool_id", "kind", "name")
+    came_back = exists().where(
+        *(back.c[part] == gone.c[part] for part in key),
+        back.c.what == "appeared",
+        back.c.time > gone.c.time,
+    )
+    has_gone = exists().where(
+        *(gone.c[part] == ads.c[part] for part in key),
+        gone.c.what == "gone",
+        gone.c.time >= ads.c.time,
+        ~came_back,
+    )
+    return select(ads.c.name, ads.c.time, ads.c.data).where(
+        ads.c.pool_id == _POOL_ID, ads.c.kind == bindparam("kind"), ~has_gone
+    )
+
+
+_LATEST_ADS = _latest_ads_statement()
+
+
+class StoredHistory:
+    """See History for what each method returns."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._damage = DamageLog()
+        # Every viewer asks for the same slots, and unpacking a large pool's takes a while.
+        self._slots_by_pool: LRUCache[str, tuple[bytes, list[Ad]]] = LRUCache(
+            MAX_POOLS_WITH_CACHED_SLOTS
+        )
+        self._slots_lock = threading.Lock()
+
+    def problems(self) -> list[str]:
+        """The damaged records that this process has met, a line for each."""
+        return self._damage.problems()
+
+    def pools(self) -> list[PoolInfo]:
+        return [PoolInfo(*row) for row in self._rows(_POOLS)]
+
+    def names(
+        self, pool: str, kind: str, start: int | None = None, end: int | None = None
+    ) -> list[str]:
+        rows = self._rows(_NAMES, pool=pool, kind=kind, **_range(start, end))
+        return sorted(name for (name,) in rows)
+
+    def attributes(self, pool: str, kind: str) -> list[str]:
+        rows = self._rows(_ATTRIBUTES, pool=pool, kind=kind)
+        return sorted(parse_attributes(rows[0].attributes).names) if rows else []
+
+    def span(
+        self, pool: str, kind: str | None = None, name: str | None = None
+    ) -> tuple[int, int] | None:
+        statement = _SPANS[kind is not None, name is not None]
+        [(first, last)] = self._rows(statement, pool=pool, kind=kind, name=name)
+        return None if first is None else (first, last)
+
+    def read(
+        self,
+        pool: str,
+        kind: str,
+        name: str,
+        attributes: Sequence[str],
+        start: int | None = None,
+        end: int | None = None,
+        *,
+        lead_in: bool = False,
+    ) -> pd.DataFrame:
+        wanted = list(dict.fromkeys(attributes))
+        with self._database.reading() as connection:
+            row = connection.execute(_SERIES, {"pool": pool, "kind": kind, "name": name}).first()
+            if row is None:
+                return overlay([], wanted).frame()
+            found = open_series(connection, row, self._damage)
+            table = read_samples(found, wanted, **_range(start, end), lead_in=lead_in)
+        return table.frame()
+
+    def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:
+        found = (Event(*row) for row in self._rows(_EVENTS, pool=pool, **_range(start, end)))
+        return sorted(found, key=lambda event: (event.time, event))
+
+    def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
+        return [Poll(*row) for row in self._rows(_FAILURES, pool=pool, **_range(start, end))]
+
+    def last_poll(self, pool: str) -> Poll | None:
+        rows = self._rows(_LAST_POLL, pool=pool)
+        return Poll(*rows[0]) if rows else None
+
+    def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
+        found = []
+        for name, time, data in sorted(self._rows(_LATEST_ADS, pool=pool, kind=kind)):
+            try:
+                found.append(LatestAd(kind, name, time, unpack_ads(data)[0]))
+            except DamageError:
+                self._damage.note(f"the latest ad of {kind} {name} in pool {pool}", time, time)
+        return found
+
+    def slot_ads(self, pool: str) -> SlotAds | None:
+        rows = self._rows(_SLOT_ADS, pool=pool)
+        if not rows:
+            return None
+        [(time, data)] = rows
+        try:
+            return SlotAds(time, self._unpack_slots(pool, data))
+        except DamageError:
+            self._damage.note(f"the slot ads of pool {pool}", time, time)
+            return None
+
+    def _unpack_slots(self, pool: str, data: bytes) -> list[Ad]:
+        with self._slots_lock:
+            if pool not in self._slots_by_pool or self._slots_by_pool[pool][0] != data:
+                self._slots_by_pool[pool] = data, unpack_ads(data)
+            return self._slots_by_pool[pool][1]
+
+    def _rows(self, statement: Executable, **parameters: object) -> Sequence[Any]:
+        # One statement is a snapshot by itself.
+        with self._database.connected() as connection:
+            return connection.execute(statement, parameters).all()
+
+
+def _range(start: int | None, end: int | None) -> dict[str, int]:
+    """Close the open ends, and keep both within what a database's integers hold."""
+    low, high = EARLIEST_TIME - 1, LATEST_TIME + 1
+    return {
+        "start": low if start is None else int(min(max(start, low), high)),
+        "end": high if end is None else int(min(max(end, low), high)),
+    }

@@ -1,0 +1,83 @@
+"""Erasing old history without trusting the clock.
+
+A clock that is a year ahead looks just like a year in which nothing was sampled. So age is
+counted in time that was watched: a pause, however long, adds at most a hundredth of the retention.
+"""
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, exists, select
+
+from caraway.model.records import AD_LIFETIME
+from caraway.model.samples import Times
+from caraway.store.backends.database import upsert
+from caraway.store.schema import events, kinds, latest_ads, polls, series, slot_ads, spells
+
+_OF_POOL = spells.c.pool_id == bindparam("pool")
+_SPELLS = (
+    select(spells.c.first_time, spells.c.last_time)
+    .where(_OF_POOL, spells.c.last_time >= bindparam("start"))
+    .where(spells.c.first_time <= bindparam("end"))
+    .order_by(spells.c.first_time.desc())
+)
+_DELETE_SPELL = spells.delete().where(_OF_POOL, spells.c.first_time == bindparam("first"))
+
+
+def leeway(keep_seconds: float) -> int:
+    """The most that a pause counts for, and how long a sample may outstay the retention."""
+    return int(keep_seconds // 100)
+
+
+def record_watched(connection: Connection, pool_id: int, times: Times) -> None:
+    """Add sorted times to the pool's spells, joining those that no long pause parts."""
+    if not len(times):
+        return
+    nearby = {"start": int(times[0]) - AD_LIFETIME, "end": int(times[-1]) + AD_LIFETIME}
+    old: dict[int, int] = dict(connection.execute(_SPELLS, {"pool": pool_id, **nearby}).all())
+    pauses = np.flatnonzero(np.diff(times) > AD_LIFETIME)
+    firsts, lasts = times[[0, *(pauses + 1)]].tolist(), times[[*pauses, -1]].tolist()
+    new = _join([*old.items(), *zip(firsts, lasts, strict=True)])
+    for first in old.keys() - new.keys():
+        connection.execute(_DELETE_SPELL, {"pool": pool_id, "first": first})
+    rows = [
+        {"pool_id": pool_id, "first_time": first, "last_time": last}
+        for first, last in new.items()
+        if old.get(first) != last
+    ]
+    upsert(connection, spells, rows)
+
+
+def find_cutoff(connection: Connection, pool_id: int, keep_seconds: float, now: int) -> int | None:
+    """The time before which history has expired, or None if there is not yet that much."""
+    left, reached = int(keep_seconds), now
+    for first, last in connection.execute(_SPELLS, {"pool": pool_id, "start": 0, "end": now}).all():
+        end = min(last, now)
+        pause = reached - end
+        left -= min(pause, leeway(keep_seconds))
+        if left <= end - first:
+            return int(end - left)
+        left -= end - first
+        reached = first
+    return None
+
+
+def erase_records(connection: Connection, pool_id: int, cutoff: int) -> None:
+    """Erase all that is older than `cutoff`, but for samples."""
+    for table in (events, latest_ads, slot_ads):
+        connection.execute(table.delete().where(table.c.pool_id == pool_id, table.c.time < cutoff))
+    old_polls = (polls.c.pool_id == pool_id, polls.c.ok.in_([False, True]), polls.c.time < cutoff)
+    connection.execute(polls.delete().where(*old_polls))
+    unused = ~exists().where(series.c.kind_id == kinds.c.id)
+    connection.execute(kinds.delete().where(kinds.c.pool_id == pool_id, unused))
+    connection.execute(
+        spells.delete().where(_OF_POOL, spells.c.last_time < cutoff), {"pool": pool_id}
+    )
+
+
+def _join(stretches: list[tuple[int, int]]) -> dict[int, int]:
+    joined: list[tuple[int, int]] = []
+    for first, last in sorted(stretches):
+        if joined and first - joined[-1][1] <= AD_LIFETIME:
+            joined[-1] = joined[-1][0], max(joined[-1][1], last)
+        else:
+            joined.append((first, last))
+    return dict(joined)

@@ -1,0 +1,1 @@
+"""How one series' samples are laid out: a head of rows, and sealed blocks."""

@@ -1,0 +1,76 @@
+"""A series as a whole: its blocks, with the head laid over them."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, Row, bindparam, select
+
+from caraway.store import schema
+from caraway.store.damage import DamageLog
+from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, kinds, pools
+from caraway.store.series.attributes import parse_attributes
+from caraway.store.series.blocks import (
+    block_before,
+    merge_into_blocks,
+    read_blocks,
+    span_of_blocks,
+    trim_blocks,
+)
+from caraway.store.series.head import delete_head, read_head, summarise_head
+from caraway.store.series.identity import Series, series_label
+from caraway.store.series.table import SampleTable, overlay
+
+SERIES_IN_POOLS = schema.series.join(kinds, kinds.c.id == schema.series.c.kind_id).join(
+    pools, pools.c.id == kinds.c.pool_id
+)
+# Narrow this to the series wanted, and give its rows to `open_series`.
+FIND_SERIES = select(
+    schema.series.c.id, pools.c.name, kinds.c.name, schema.series.c.name, kinds.c.attributes
+).select_from(SERIES_IN_POOLS)
+
+UPDATE_SERIES = schema.series.update().where(schema.series.c.id == bindparam("series"))
+_DELETE_SERIES = schema.series.delete().where(schema.series.c.id == bindparam("series"))
+
+
+def open_series(
+    connection: Connection, row: Row[int, str, str, str, str], damage: DamageLog
+) -> Series:
+    series_id, pool, kind, name, attributes = row
+    label = series_label(pool, kind, name)
+    return Series(connection, series_id, label, parse_attributes(attributes), damage)
+
+
+def read_samples(
+    series: Series, names: Sequence[str] | None, start: int, end: int, lead_in: bool = False
+) -> SampleTable:
+    reach = _lead_in_reach(series, start) if lead_in else start
+    tables = [*read_blocks(series, names, reach, end), read_head(series, names, reach, end)]
+    return overlay(tables, names).between(start, end, lead_in)
+
+
+def seal(series: Series, *later: SampleTable) -> None:
+    """Move the head into blocks, along with any samples that need not pass through it."""
+    table = overlay([read_head(series, None, EARLIEST_TIME, LATEST_TIME), *later])
+    if len(table):
+        merge_into_blocks(series, table)
+    delete_head(series, EARLIEST_TIME, LATEST_TIME)
+    series.connection.execute(UPDATE_SERIES, {"series": series.id, "head_rows": 0})
+
+
+def trim(series: Series, cutoff: int) -> None:
+    """Erase the samples before `cutoff`, and the series if that leaves none."""
+    trim_blocks(series, cutoff)
+    delete_head(series, EARLIEST_TIME, cutoff - 1)
+    *head_span, head_rows = summarise_head(series, cutoff, LATEST_TIME)
+    ends = [time for time in (*head_span, *span_of_blocks(series)) if time is not None]
+    if ends:
+        changes = {"first_time": min(ends), "last_time": max(ends), "head_rows": head_rows}
+        series.connection.execute(UPDATE_SERIES, {"series": series.id, **changes})
+    else:
+        series.connection.execute(_DELETE_SERIES, {"series": series.id})
+
+
+def _lead_in_reach(series: Series, start: int) -> int:
+    """A time from which a read is sure to include the last sample before `start`."""
+    _, in_head, _ = summarise_head(series, EARLIEST_TIME, start - 1)
+    earlier = [in_head, *(block_before(series, start) or ())]
+    return max((time for time in earlier if time is not None and time < start), default=start)

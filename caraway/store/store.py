@@ -1,0 +1,160 @@
+"""Opening a store, and all that changes it."""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy import Executable, bindparam, func, select
+
+from caraway.errors import InputError
+from caraway.model.records import Batch
+from caraway.store import retention
+from caraway.store.backends.database import Database, SamplerLock, upsert
+from caraway.store.backends.postgres import PostgresDatabase
+from caraway.store.backends.sqlite import FILE_NAME, SqliteDatabase
+from caraway.store.backup import restore_backup, write_backup
+from caraway.store.pools import erase_pool, write_pool
+from caraway.store.reading import StoredHistory
+from caraway.store.schema import documents, pools, series
+from caraway.store.series import merged
+from caraway.store.series.identity import Series
+from caraway.store.series.writing import SampleWriter, Stored
+from caraway.store.staging import staged
+
+# A short head keeps live charts quick. Each seal tops up the last block, so blocks stay long.
+SEAL_AT_ROWS = 128
+MAX_UPKEEP_SECONDS = 0.2
+# A writer that waits for SQLite tries again every 0.1 s, so a shorter rest could starve it.
+REST_SECONDS = 0.11
+MAX_DOCUMENT_BYTES = 256 * 2**20
+
+# A mistyped URL must not become a folder with a password in its name.
+_LOOKS_LIKE_URL = re.compile(r"^\s*postgres(ql)?(\+\w+)?:|://|\bpassword\s*=", re.IGNORECASE)
+
+_DUE_FOR_SEALING = merged.FIND_SERIES.where(series.c.head_rows >= bindparam("rows")).limit(1)
+_EXPIRED = merged.FIND_SERIES.where(
+    pools.c.id == bindparam("pool"), series.c.first_time < bindparam("time")
+).limit(1)
+_DOCUMENT = select(documents.c.data).where(documents.c.name == bindparam("name"))
+_LAST_SERIAL = select(func.max(documents.c.serial))
+
+
+class Store(StoredHistory):
+    """A History on disk. Any number of threads and processes may use one at once."""
+
+    @classmethod
+    def open(cls, location: str, *, create: bool = True) -> Self:
+        """Open the store in a folder or at a postgresql:// URL."""
+        database: Database
+        if _LOOKS_LIKE_URL.search(location):
+            database = PostgresDatabase(location.strip())
+        else:
+            folder = Path(location).expanduser() if location.startswith("~/") else Path(location)
+            database = SqliteDatabase(folder / FILE_NAME, str(folder))
+        try:
+            database.prepare(create)
+        except BaseException:
+            database.close()
+            raise
+        return cls(database)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def description(self) -> str:
+        """Where the store is, with no password."""
+        return self._database.description
+
+    def size_bytes(self) -> int:
+        return self._database.size_bytes()
+
+    def sampler_lock(self) -> SamplerLock:
+        return self._database.sampler_lock()
+
+    def append(self, batches: Iterable[Batch]) -> Stored:
+        """Store all of the batches or none. Others can write while `batches` is being consumed."""
+        database = self._database
+        with staged(batches, database.spool_folder) as parts, database.writing() as connection:
+            writer = SampleWriter(connection, self._damage)
+            for changes in parts:
+                pool_id = write_pool(connection, changes)
+                for kind, tables in changes.tables.items():
+                    writer.write(pool_id, changes.info.name, kind, tables)
+                retention.record_watched(connection, pool_id, changes.times)
+        return writer.stored()
+
+    def seal(self) -> bool:
+        """Compress long heads for a fraction of a second. True if there may be more to do."""
+        return self._upkeep(_DUE_FOR_SEALING, {"rows": SEAL_AT_ROWS}, merged.seal)
+
+    def enforce_retention(self, pool: str, keep_seconds: float, now: float) -> None:
+        """Erase what is older than the newest `keep_seconds` for which the pool was watched."""
+        with self._database.reading() as connection:
+            pool_id = connection.scalar(select(pools.c.id).where(pools.c.name == pool))
+            cutoff = pool_id and retention.find_cutoff(connection, pool_id, keep_seconds, int(now))
+        if not cutoff:
+            return
+        # Trimming rewrites a block, so it waits until there is more than a little to erase.
+        overdue = cutoff - retention.leeway(keep_seconds)
+        expired = {"pool": pool_id, "time": overdue}
+        while self._upkeep(_EXPIRED, expired, lambda found: merged.trim(found, cutoff)):
+            pass
+        with self._database.writing() as connection:
+            retention.erase_records(connection, pool_id, overdue)
+
+    def delete_pool(self, pool: str) -> None:
+        """Erase all of a pool or, if that fails, none of it."""
+        with self._database.writing() as connection:
+            erase_pool(connection, pool)
+
+    def backup(self, path: str | Path) -> None:
+        """Write one consistent snapshot to a new file, without holding up writers."""
+        write_backup(self._database, Path(path))
+
+    def restore(self, path: str | Path) -> None:
+        """Fill this store, which must hold no pool yet, from a backup."""
+        restore_backup(self._database, Path(path))
+
+    def put(self, key: str, data: bytes, keep_newest: tuple[str, int] | None = None) -> None:
+        """Keep a document. With (prefix, n), drop all but the n last put under that prefix."""
+        if len(data) > MAX_DOCUMENT_BYTES:
+            raise InputError(f"{key}: larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB")
+        with self._database.writing() as connection:
+            serial = (connection.scalar(_LAST_SERIAL) or 0) + 1
+            upsert(connection, documents, [{"name": key, "serial": serial, "data": data}])
+            if keep_newest is not None:
+                prefix, count = keep_newest
+                family = func.substr(documents.c.name, 1, len(prefix)) == prefix
+                newest = select(documents.c.name).where(family).order_by(documents.c.serial.desc())
+                older = documents.c.name.not_in(newest.limit(count).correlate(None))
+                connection.execute(documents.delete().where(family, older))
+
+    def get(self, key: str) -> bytes | None:
+        rows = self._rows(_DOCUMENT, name=key)
+        return rows[0].data if rows else None
+
+    def _upkeep(
+        self, find: Executable, parameters: dict[str, int], work: Callable[[Series], None]
+    ) -> bool:
+        """Work on the series that `find` gives, in one short transaction. True if time ran out."""
+        if not self._rows(find, **parameters):
+            return False
+        with self._database.writing() as connection:
+            deadline = time.monotonic() + MAX_UPKEEP_SECONDS
+            while row := connection.execute(find, parameters).first():
+                work(merged.open_series(connection, row, self._damage))
+                if time.monotonic() > deadline:
+                    break
+        if row is None:
+            return False
+        time.sleep(REST_SECONDS)
+        return True

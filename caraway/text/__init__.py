@@ -1,0 +1,1 @@
+"""Times, tables and other text as people type and save it."""

@@ -1,0 +1,174 @@
+"""Durations and moments as people type them. A moment with no zone is in UTC by default."""
+
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from dateutil import parser
+
+from caraway.errors import InputError
+
+MAX_DURATION = 100 * 365 * 86400
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LAST_SECOND = 253_402_300_799
+_UNITS = {
+    "ms": 0.001,
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
+    **dict.fromkeys(("d", "day", "days"), 86400),
+    **dict.fromkeys(("w", "week", "weeks"), 7 * 86400),
+    **dict.fromkeys(("y", "year", "years"), 365 * 86400),
+}
+_NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
+_PART = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
+# 1:02:03, or 2+01:02:03 as condor_q and condor_history print it.
+_CLOCK = re.compile(r"(?:([0-9]+)[+-])?([0-9]+):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)")
+_RELATIVE = re.compile(r"now\s*(?:([-+])(.+))?|(-)(.+)|(.+)\sago")
+_TIME_OF_DAY = re.compile(r"[0-9]{1,2}(:[0-9]{2}(:[0-9]{2})?\s*([ap]m)?|\s*[ap]m)\b.*")
+_NUMERIC_DATE = re.compile(r"(?<![0-9:./-])([0-9]{1,2})([/.-])([0-9]{1,2})\2([0-9]{2,4})")
+# A clock reading that is not a zone's offset.
+_READING = re.compile(r"(?<![0-9:])(?<![-+])[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?")
+_MONTHS = re.compile(r"[0-9]\s*M(?![A-Za-z])")
+_YEAR = re.compile(r"(19|20)[0-9]{2}")
+_MAX_LENGTH = 80
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in `90`, `90s`, `10m`, `1h30m`, `7d` or `1:30:00`."""
+    seconds = _seconds(text.strip().lower()) if len(text) <= _MAX_LENGTH else None
+    if seconds is None or seconds > MAX_DURATION:
+        raise InputError(
+            f"{text[:_MAX_LENGTH]!r} is not a duration; "
+            "give one of up to 100 years, such as 90, 90s, 10m, 2h or 7d"
+        )
+    return seconds
+
+
+def format_duration(seconds: float) -> str:
+    """The shortest form that `parse_duration` reads back."""
+    for unit in "dhm":
+        if seconds and seconds % _UNITS[unit] == 0:
+            return f"{seconds // _UNITS[unit]:.0f}{unit}"
+    return f"{seconds:.12g}s"
+
+
+def parse_time(text: str, now: float, zone: tzinfo = UTC) -> int:
+    """Epoch seconds for a date, a time, epoch seconds, `now` or `now-2h`.
+
+    A time of day alone is the latest one that has passed.
+    """
+    words = text.strip().lower()[:_MAX_LENGTH]
+    midnight = datetime.fromtimestamp(now, zone).replace(hour=0, minute=0, second=0, microsecond=0)
+    if words in ("today", "yesterday"):
+        return int((midnight - timedelta(days=words == "yesterday")).timestamp())
+    if found := _RELATIVE.fullmatch(words):
+        if _MONTHS.search(text):
+            raise InputError(f"{text!r:.80} is ambiguous: write minutes as 1m and a month as 30d")
+        offset = parse_duration(found[2] or found[4] or found[5] or "0")
+        return max(0, int(now + offset if found[1] == "+" else now - offset))
+    if _TIME_OF_DAY.fullmatch(words) and not re.search(r"[0-9]{4}\b(?<![-+][0-9]{4})", words):
+        moment = _calendar(text.strip(), midnight)
+        return int((moment - timedelta(days=moment.timestamp() > now)).timestamp())
+    if _YEAR.fullmatch(words):
+        raise InputError(f"{text!r} lacks its month and day; write it as {words}-01-01")
+    if _PART.fullmatch(words) and _seconds(words) is not None:
+        raise InputError(f"{text!r} is a duration; for that long ago, write now-{words}")
+    return int(parse_moment(text, zone=zone))
+
+
+def parse_moment(text: str, day_first: bool | None = None, zone: tzinfo = UTC) -> float:
+    """Epoch seconds for a full date, with or without a time, or for epoch (milli)seconds.
+
+    `day_first` settles a date such as 03/04/2026, which is otherwise refused.
+    """
+    text = text.strip()
+    if re.fullmatch(_NUMBER, text) and not re.fullmatch(r"(19|20)[0-9]{6}", text):
+        seconds = float(text) / (1000 if len(text.partition(".")[0]) == 13 else 1)
+    else:
+        seconds = (_dated(text, day_first, zone) - _EPOCH).total_seconds()
+    if not 0 <= seconds <= _LAST_SECOND:
+        raise _not_a_time(text)
+    return seconds
+
+
+def date_order(text: str) -> bool | None:
+    """True if the date in `text` can only be day first, False if only month first, else None."""
+    found = _NUMERIC_DATE.search(text)
+    if found and (found[2] == "." or int(found[1]) > 12):
+        return True
+    return False if found and int(found[3]) > 12 else None
+
+
+def format_time(seconds: float) -> str:
+    return f"{_EPOCH + timedelta(seconds=int(seconds)):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _seconds(text: str) -> float | None:
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    if clock := _CLOCK.fullmatch(text):
+        days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    parts = _PART.findall(text)
+    if not parts or _PART.sub("", text) or any(unit not in _UNITS for _, unit in parts):
+        return None
+    return float(sum(float(amount) * _UNITS[unit] for amount, unit in parts))
+
+
+def _dated(text: str, day_first: bool | None, zone: tzinfo) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except ValueError:
+        day_first = _settled_order(text, day_first)
+        # Whatever the text leaves out comes from the default, so two defaults show it up.
+        moment = _calendar(text, datetime(2000, 1, 1, tzinfo=zone), day_first)
+        if moment != _calendar(text, datetime(2004, 3, 3, tzinfo=zone), day_first):
+            raise InputError(
+                f"{text!r} lacks its year, month or day; write it as 2026-04-03"
+            ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def _settled_order(text: str, day_first: bool | None) -> bool:
+    found = _NUMERIC_DATE.search(text)
+    if not found:
+        return False
+    order = date_order(text)
+    if order is None and day_first is None and int(found[1]) != int(found[3]):
+        raise InputError(
+            f"{text[:_MAX_LENGTH]!r} is ambiguous: the day or the month may come first; "
+            "write the year first, as in 2026-04-03"
+        )
+    return bool(day_first if order is None else order)
+
+
+def _calendar(text: str, default: datetime, day_first: bool = False) -> datetime:
+    if len(text) > _MAX_LENGTH:
+        raise _not_a_time(text)
+    # dateutil would let the second replace the first.
+    if len(_READING.findall(text)) > 1:
+        raise InputError(f"{text!r} has two times of day; give a zone its sign, as in +01:00")
+    # dateutil reads UTC+2 as POSIX does, two hours behind; people mean two hours ahead.
+    plain = re.sub(r"(?i)\s*(?:UTC|GMT)\s*(?=[-+][0-9])", " ", text).upper()
+    try:
+        moment = parser.parse(plain, default=default, dayfirst=day_first, tzinfos=_zone)
+        moment.utcoffset()
+    except (ValueError, ArithmeticError):
+        raise _not_a_time(text) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=default.tzinfo)
+
+
+def _zone(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:
+        raise InputError(
+            f"the zone name {name} is ambiguous; give an offset such as +01:00, or UTC"
+        )
+    return offset
+
+
+def _not_a_time(text: str) -> InputError:
+    return InputError(
+        f"{text[:_MAX_LENGTH]!r} is not a time; give one from 1970 on, such as 2026-12-25, "
+        "2026-12-25T17:16:21Z or epoch seconds"
+    )

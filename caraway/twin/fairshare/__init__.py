@@ -1,0 +1,1 @@
+"""The accountant, groups and quotas."""

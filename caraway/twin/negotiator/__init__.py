@@ -1,0 +1,1 @@
+"""The simulated negotiator: its cycles and matchmaking."""

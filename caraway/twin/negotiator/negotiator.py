@@ -1,0 +1,220 @@
+"""The negotiator: when its cycles run, and when it tells the pool collector about them."""
+
+import math
+from collections import deque
+
+from caraway.condor.ads.ad import Ad
+from caraway.twin.clock import CYCLE, LAST, NEGOTIATOR_PUSH, Timer
+from caraway.twin.fairshare.accountant import Accountant, Record
+from caraway.twin.fairshare.accounting_ads import unmatched_ads
+from caraway.twin.fairshare.groups import GroupTree
+from caraway.twin.negotiator.group_rounds import GroupRounds
+from caraway.twin.negotiator.matchmaking import Bidder, Matchmaker, Policy, prefetch, shares_of
+from caraway.twin.negotiator.stalemate import Stalemate, find_stalemate
+from caraway.twin.pool_collector import HOST, daemon_ad
+from caraway.twin.site import Site
+from caraway.twin.stats.cycle_stats import Cycle, CycleStats, publish_cycles
+
+NAME = f"negotiator@{HOST}"
+
+
+class _Pace:
+    """When the next cycle may start at the earliest, and when it starts unprompted."""
+
+    def __init__(self, site: Site) -> None:
+        config = site.config
+        self._interval = config.integer("NEGOTIATOR_INTERVAL", "NEGOTIATOR")
+        self._delay = config.integer("NEGOTIATOR_CYCLE_DELAY", "NEGOTIATOR")
+        self._min_interval = max(config.integer("NEGOTIATOR_MIN_INTERVAL", "NEGOTIATOR"), 1)
+        self._adaptive = config.boolean("SIM_ADAPTIVE_INTERVAL")
+        self._shortest = config.integer("SIM_ADAPTIVE_INTERVAL_MIN")
+        self._longest = config.integer("SIM_ADAPTIVE_INTERVAL_MAX")
+        self._timeslice = config.real("SIM_ADAPTIVE_INTERVAL_TIMESLICE")
+        self._smoothed = 0.0
+        if self._adaptive and self._longest < self._shortest:
+            accepted = f"at least SIM_ADAPTIVE_INTERVAL_MIN, which is {self._shortest}"
+            raise config.refusal("SIM_ADAPTIVE_INTERVAL_MAX", "", accepted)
+
+    def after(self, start: float, end: float) -> tuple[int, int]:
+        if self._adaptive:
+            self._smoothed = 0.4 * (end - start) + 0.6 * self._smoothed
+            period = min(max(self._smoothed / self._timeslice, self._shortest), self._longest)
+            due = max(int(start) + round(period), math.ceil(end) + 1)
+            return due, due
+        earliest = max(int(end) + self._delay, int(start) + self._min_interval)
+        return earliest, max(earliest, int(start) + self._interval)
+
+
+class Negotiator:
+    def __init__(self, site: Site) -> None:
+        config, clock = site.config, site.clock
+        self._site = site
+        self._clock = clock
+        self.tree = tree = GroupTree(config, site.notes)
+        self.accountant = Accountant(config, tree, clock.start)
+        self._policy = Policy(config)
+        self._pace = _Pace(site)
+        has_groups = len(tree.groups) > 1
+        self._rounds = GroupRounds(site, tree, self.accountant) if has_groups else None
+        self._push_interval = config.integer("NEGOTIATOR_UPDATE_INTERVAL", "NEGOTIATOR")
+        self._push_after_cycle = config.boolean("NEGOTIATOR_UPDATE_AFTER_CYCLE", "NEGOTIATOR")
+        self._advertise = config.boolean("NEGOTIATOR_ADVERTISE_ACCOUNTING", "NEGOTIATOR")
+        self._exact_period = config.boolean("SIM_EXACT_CYCLE_PERIOD")
+        length = config.integer("NEGOTIATION_CYCLE_STATS_LENGTH", "NEGOTIATOR")
+        self._cycles: deque[Cycle] = deque(maxlen=length)
+        self._duty: deque[tuple[float, float]] = deque([(0.0, 0.0)])  # time, seconds busy by then
+        self._identity = daemon_ad("Negotiator", NAME, HOST, clock.start)
+        self._pushes = self._finished = self._earliest = 0
+        self._last_end: int | None = None
+        self._began = 0.0
+        self._in_cycle = True  # so that the first push waits for the first cycle
+        self._rescheduled = self._reconfig_waits = False
+        self._push_waits = True
+        self._live_ad: Ad | None = None
+        self._unmatched: list[Ad] | None = []
+        self._stalemate: Stalemate | None = None
+        self._active: list[Record] = []
+        self._accounting_due: int | None = None
+        self._may_repeat = self._policy.preemption and not self.accountant.deletes_records
+        self._pusher = Timer(clock, self._push, NEGOTIATOR_PUSH)
+        self._starter = Timer(clock, self._start_cycle, CYCLE)
+        self._starter.set(0)
+
+    def reschedule(self) -> None:
+        """A request during a cycle is lost, and blocks others until the next cycle starts."""
+        if not self._rescheduled and not self._in_cycle:
+            self._starter.set(max(self._clock.now, self._earliest))
+        self._rescheduled = True
+
+    def reconfig(self) -> None:
+        self._reconfig_waits = self._in_cycle
+        if not self._in_cycle:
+            self._settle_accounting()
+            now = self._clock.epoch()
+            self._identity = self._identity | {"DaemonLastReconfigTime": now}
+            self.accountant.update(now)
+            self._push()
+
+    def query(self) -> Ad | None:
+        """The ad as of the latest cycle, whether or not the pool collector has it yet."""
+        if self._live_ad is None and self._last_end is not None:
+            self._live_ad = self._ad(self._last_end)
+        return self._live_ad
+
+    def unmatched(self) -> list[Ad]:
+        """The records that only `condor_userprio -allusers` shows, as of the latest cycle."""
+        if self._unmatched is None:
+            self._unmatched = unmatched_ads(self.accountant, self._accounting_stamp())
+        return self._unmatched
+
+    def mean_period(self) -> float | None:
+        if self._last_end is None or self._finished < 2:
+            return None
+        return (self._last_end - self._clock.start) / (self._finished - 1)
+
+    def _start_cycle(self) -> None:
+        self._in_cycle, self._rescheduled = True, False
+        self._began = self._clock.now
+        if self._stalemate and self._stalemate.holds():
+            self._repeat(self._stalemate)
+        else:
+            self._negotiate()
+
+    def _negotiate(self) -> None:
+        site, accountant = self._site, self.accountant
+        self._settle_accounting()
+        matchmaker = Matchmaker(site, self._policy, accountant)
+        accountant.update(self._clock.epoch())
+        accountant.reconcile(site.holders.values())
+        bidders = []
+        for demand in site.collector.demands.values():
+            record = accountant.record(demand.submitter.name)
+            bidders.append(Bidder(demand, record, accountant.priority(record)))
+        self._active = [bidder.record for bidder in bidders]
+        if self._rounds:
+            self._rounds.negotiate(matchmaker, bidders)
+        else:
+            matchmaker.divide(bidders.copy())
+            if self._may_repeat:
+                self._stalemate = find_stalemate(site, matchmaker, bidders)
+        self._clock.at(matchmaker.now, self._end_cycle, matchmaker.finish(), LAST)
+
+    def _repeat(self, stalemate: Stalemate) -> None:
+        """Shares and accounting ads are worked out only if someone can see them."""
+        end = self._began + stalemate.seconds
+        is_seen = end >= self._site.collector.next_look()
+        if is_seen:
+            self._settle_accounting()
+        self.accountant.update(self._clock.epoch())
+        if is_seen:
+            self._share_out(stalemate)
+        for requests in stalemate.prefetches:
+            prefetch(requests)
+        self._clock.at(end, self._end_cycle, stalemate.stats, LAST)
+
+    def _share_out(self, stalemate: Stalemate) -> None:
+        for bidder in stalemate.bidders:
+            bidder.priority = self.accountant.priority(bidder.record)
+        for record, share in shares_of(stalemate.bidders).items():
+            record.share, record.limit = share, share * stalemate.pie
+
+    def _end_cycle(self, stats: CycleStats) -> None:
+        now, end = self._clock.now, self._clock.epoch()
+        start = self._clock.start + int(self._began)
+        self._cycles.appendleft(Cycle(start, end, self._last_end, stats))
+        self._last_end = end
+        self._finished += 1
+        self._in_cycle = False
+        self._live_ad = self._unmatched = None
+        self._count_duty(now)
+        self._earliest, unprompted = self._pace.after(self._began, now)
+        self._starter.set(max(unprompted, now))
+        self._accounting_due = end
+        if not self._stalemate or self._starter.due >= self._site.collector.next_look():
+            self._settle_accounting()
+        if self._reconfig_waits:
+            self.reconfig()
+        elif self._push_after_cycle or self._push_waits:
+            self._push()
+
+    def _count_duty(self, now: float) -> None:
+        duty = self._duty
+        duty.append((now, duty[-1][1] + now - self._began))
+        oldest = int(now) - self._site.stats_settings.daemon_window.published_seconds
+        while len(duty) > 2 and int(duty[1][0]) <= oldest:
+            duty.popleft()
+
+    def _push(self) -> None:
+        self._push_waits = self._in_cycle
+        if not self._in_cycle:
+            self._pushes += 1
+            self._site.collector.negotiators[NAME] = self._ad(self._clock.epoch())
+            self._pusher.set_in(self._push_interval)
+
+    def _ad(self, time: int) -> Ad:
+        (since, busy_before), (until, busy) = self._duty[0], self._duty[-1]
+        ad = self._identity | {
+            "MyCurrentTime": time,
+            "LastHeardFrom": time,
+            "UpdateSequenceNumber": self._pushes,
+            "DaemonCoreDutyCycle": busy / until if until else 0.0,
+            "RecentDaemonCoreDutyCycle": (busy - busy_before) / (until - since) if until else 0.0,
+        }
+        publish_cycles(ad, self._cycles, self._exact_period)
+        return ad
+
+    def _accounting_stamp(self) -> Ad:
+        updated = self.accountant.last_update
+        return {"MyType": "Accounting", "NegotiatorName": NAME, "LastUpdate": updated}
+
+    def _settle_accounting(self) -> None:
+        """Send the latest cycle's accounting ads, if that is still to be done."""
+        sent, self._accounting_due = self._accounting_due, None
+        if sent is None:
+            return
+        if self._stalemate:
+            self._share_out(self._stalemate)
+        if self._advertise:
+            accountant, stamp = self.accountant, self._accounting_stamp()
+            records = [*accountant.groups.values(), *[r for r in self._active if r.ever_matched]]
+            self._site.collector.accounting.update(accountant, records, stamp, sent)

@@ -1,0 +1,1 @@
+"""The simulated schedd: its queue, autoclusters and claims."""

@@ -1,0 +1,199 @@
+"""A schedd: it takes submissions, and pushes its ads to the pool collector."""
+
+from collections.abc import Callable
+
+from caraway.condor.ads.ad import Ad
+from caraway.twin.clock import SCHEDD_PUSH, Timer
+from caraway.twin.pool_collector import Demand, daemon_ad
+from caraway.twin.schedd.autoclusters import Request
+from caraway.twin.schedd.job_queue import JobQueue
+from caraway.twin.schedd.jobs import Submitter
+from caraway.twin.schedd.shadows import Shadows
+from caraway.twin.site import Site
+from caraway.twin.startd.slots import DOMAIN, Slot
+from caraway.twin.stats.daemon_stats import DaemonStats
+from caraway.twin.stats.job_stats import REQUESTS_SENT, JobStats
+from caraway.twin.workload import Submission
+
+_STOCK_MAX_JOBS_RUNNING = 10_000
+_ZEROED_AD_INTERVAL = 300
+_ZEROED_AD_LIFETIME = 7 * 86400
+
+
+class Schedd:
+    _identity: Ad
+    _pushed: Ad
+
+    def __init__(self, site: Site, number: int, send_reschedule: Callable[[], None]) -> None:
+        config = site.config
+        self._site = site
+        self._clock = site.clock
+        self._send_reschedule = send_reschedule
+        self._machine = f"submit{number}.{DOMAIN}"
+        self.name = f"schedd@{self._machine}"
+        self._interval = config.integer("SCHEDD_INTERVAL", "SCHEDD")
+        self._min_interval = max(config.integer("SCHEDD_MIN_INTERVAL", "SCHEDD"), 1)
+        self._timeslice = config.real("SCHEDD_INTERVAL_TIMESLICE", "SCHEDD")
+        self._submit_cost = config.real("SIM_SCHEDD_COST_SUBMIT")
+        self._query_cost = config.real("SIM_SCHEDD_COST_QUERY")
+        self._job_cost = config.real("SIM_SCHEDD_COST_JOB")
+        self.downtime = config.integer("SIM_RESTART_SECONDS")
+        self.queue = JobQueue(site)
+        self.shadows = Shadows(site, self.queue)
+        self._pusher = Timer(site.clock, self._push, SCHEDD_PUSH)
+        self._start_up()
+
+    def submit(self, submission: Submission, request: Request) -> None:
+        self.queue.add(submission, request, self._clock.epoch())
+        self._daemon.handle_message(self._submit_cost + submission.count * self._job_cost)
+        self.reschedule()
+
+    def reschedule(self) -> None:
+        self._wants_cycle = True
+        self._push_soon()
+
+    def reconfig(self) -> None:
+        self._identity = self._identity | {"DaemonLastReconfigTime": self._clock.epoch()}
+        self._push_soon()
+
+    def remove_all(self) -> None:
+        self.shadows.remove_all()
+        for submitter in self.queue.listed:
+            for job in submitter.queue.take_all():
+                self.queue.remove_idle(job, self._clock.epoch())
+
+    def restart(self) -> None:
+        self.up = False
+        self._pusher.cancel()
+        self._daemon.timer.cancel()
+        self.shadows.disconnect()
+        now = self._clock.now
+        self._clock.at(max(int(now) + self.downtime, now), Schedd._come_back, self)
+
+    def send_requests(self, requests: int) -> None:
+        self._wants_cycle = False
+        if self.queue.dirty:
+            self.queue.rebuild(self._clock.epoch())
+        self._stats.totals[REQUESTS_SENT] += requests
+        self._daemon.handle_message(requests * self._job_cost)
+
+    def take_last_matches(self, slots: list[Slot]) -> None:
+        """A submitter has no job left to match, so the schedd asks for a push to say so.
+
+        If the push may go at once, it still counts these jobs as idle: none has started yet.
+        """
+        if self.up and self._clock.now >= self._earliest_push:
+            self._push()
+        elif self.up:
+            self._push_soon()
+        self.shadows.claim(slots)
+
+    def query(self) -> Ad:
+        """The last pushed ad with fresh statistics laid over it. Queue totals stay as pushed."""
+        now = self._clock.epoch()
+        self._stats.catch_up(now, self.queue.submitted, self.queue.autoclusters)
+        self._stats.count_shadows(len(self.shadows.claims))
+        ad = self._pushed.copy()
+        self._publish(ad, now)
+        self._daemon.handle_message(self._query_cost)
+        return ad
+
+    def _start_up(self) -> None:
+        now, settings = self._clock.epoch(), self._site.stats_settings
+        self.up = True
+        self._stats = self.shadows.stats = JobStats(settings.job_window, settings.job_detail, now)
+        self._daemon = self.shadows.daemon = DaemonStats(
+            self._clock, settings.daemon_window, settings.daemon_detail
+        )
+        self._identity = daemon_ad("Scheduler", self.name, self._machine, now)
+        self._identity["JobQueueBirthdate"] = self._clock.start
+        self._constant = self._stats.constant | self._daemon.constant | self._limits()
+        self._pushes = 0
+        self._push_seconds: float | None = None
+        self._wants_cycle = False
+        self._push()
+
+    def _come_back(self) -> None:
+        self.queue.reload()
+        for submitter in self.queue.listed:
+            submitter.updates = 0
+        self._start_up()
+        self.shadows.reconnect()
+
+    def _limits(self) -> Ad:
+        config = self._site.config
+        most = max(_STOCK_MAX_JOBS_RUNNING, self._site.slots.cores)
+        if config.is_set("MAX_JOBS_RUNNING", "SCHEDD"):
+            most = config.integer("MAX_JOBS_RUNNING", "SCHEDD")
+        never = ("TotalHeldJobs", "TotalRemovedJobs", "TotalFlockedJobs")
+        return {"MaxJobsRunning": most, **dict.fromkeys(never, 0)}
+
+    def _push_soon(self) -> None:
+        if self._pusher.due > self._earliest_push:
+            self._pusher.set(max(self._clock.now, self._earliest_push))
+
+    def _push(self) -> None:
+        now, queue, shadows = self._clock.epoch(), self.queue, self.shadows
+        self._pushes += 1
+        queue.rebuild_if_old(now)
+        self._stats.catch_up(now, queue.submitted, queue.autoclusters)
+        ad = self._identity | self._constant
+        ad["UpdateSequenceNumber"] = self._pushes
+        ad["TotalJobAds"] = queue.jobs
+        ad["TotalIdleJobs"] = queue.jobs - len(shadows.claims)
+        ad["TotalRunningJobs"] = len(shadows.claims)
+        ad["NumUsers"] = ad["NumOwners"] = self._push_submitters(now)
+        self._stats.publish_running(ad, shadows.sizes, shadows.start_dates)
+        self._publish(ad, now)
+        self._pushed = self._site.collector.schedds[self.name] = ad
+        self._stats.count_shadows(len(shadows.claims))
+        self._plan_next_push(self._query_cost + queue.jobs * self._job_cost)
+        if self._wants_cycle:
+            self._send_reschedule()
+
+    def _publish(self, ad: Ad, now: int) -> None:
+        ad["MyCurrentTime"] = ad["LastHeardFrom"] = now
+        self._stats.publish(ad)
+        self._daemon.publish(ad)
+
+    def _plan_next_push(self, seconds: float) -> None:
+        self._daemon.handle_timer(seconds)
+        if self._push_seconds is not None:
+            seconds = 0.4 * seconds + 0.6 * self._push_seconds
+        self._push_seconds = seconds
+        pause = min(self._interval, seconds / self._timeslice) if self._timeslice else 0
+        rounding_up = self._clock.now + 0.5
+        self._earliest_push = int(rounding_up + max(self._min_interval, pause))
+        self._pusher.set(int(rounding_up + max(self._min_interval, self._interval)))
+
+    def _push_submitters(self, now: int) -> int:
+        """Returns how many have jobs. The others get a zeroed ad now and then, for a week."""
+        active = 0
+        for submitter in list(self.queue.listed):
+            if submitter.idle or submitter.running:
+                active += 1
+                submitter.last_active = now
+            elif submitter.advertised > submitter.last_active:
+                if now - submitter.advertised < _ZEROED_AD_INTERVAL:
+                    continue
+                if now - submitter.last_active > _ZEROED_AD_LIFETIME:
+                    del self.queue.listed[submitter]
+                    continue
+            self._push_submitter(submitter, now)
+        return active
+
+    def _push_submitter(self, submitter: Submitter, now: int) -> None:
+        submitter.advertised = now
+        submitter.updates += 1
+        demand = Demand(
+            submitter,
+            self,
+            self._identity,
+            now,
+            submitter.updates,
+            submitter.idle,
+            submitter.running,
+            submitter.idle_cpus,
+            submitter.running_weight if submitter.running else 0.0,
+        )
+        self._site.collector.update_submitter(demand)

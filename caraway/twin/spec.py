@@ -1,0 +1,29 @@
+"""Everything that fixes a simulated pool's behaviour, apart from when it is polled."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from caraway.condor.config import Config
+from caraway.twin.workload import Workload
+
+EventName = Literal["restart", "reschedule", "remove", "reconfig"]
+
+
+class PoolEvent(NamedTuple):
+    """An administrator's command, `time` seconds after the pool starts.
+
+    `restart` restarts the first schedd, `reschedule` and `reconfig` go to every daemon that
+    takes them, and `remove` removes every job in the pool.
+    """
+
+    time: float
+    what: EventName
+
+
+@dataclass(frozen=True, slots=True)
+class PoolSpec:
+    config: Config
+    workload: Workload
+    setfactors: tuple[tuple[str, float], ...] = ()
+    events: tuple[PoolEvent, ...] = ()
+    seed: int = 0

@@ -1,0 +1,71 @@
+"""What the engine needs to know of a workload."""
+
+import heapq
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import NamedTuple, Protocol
+
+from caraway.condor.ads.ad import Value
+
+_TIME = attrgetter("time")
+_NO_ATTRIBUTES: Mapping[str, Value] = {}
+
+
+class Submission(NamedTuple):
+    """`count` like jobs, `time` seconds after the pool starts. Memory is in MiB."""
+
+    time: float
+    submitter: str
+    runtime: float
+    count: int = 1  # type: ignore[assignment]  # It hides tuple.count, which nothing calls.
+    cpus: int = 1
+    memory: int | None = None
+    attributes: Mapping[str, Value] = _NO_ATTRIBUTES
+    origin: str = ""
+    # The job is removed once it has run for `runtime`, instead of completing.
+    removed: bool = False
+
+
+class Workload(Protocol):
+    @property
+    def notes(self) -> list[str]:
+        """What was dropped or assumed in reading it."""
+
+    def submissions(self, seed: int) -> Iterator[Submission]:
+        """In time order, and perhaps without end. The same seed gives the same jobs."""
+
+    def jobs_within(self, seconds: float) -> int:
+        """About how many jobs the first `seconds` bring."""
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """Submissions that a file listed, in time order."""
+
+    listed: Sequence[Submission]
+    notes: list[str] = field(default_factory=list)
+
+    def submissions(self, seed: int) -> Iterator[Submission]:
+        return iter(self.listed)
+
+    def jobs_within(self, seconds: float) -> int:
+        end = bisect_right(self.listed, seconds, key=_TIME)
+        return sum(submission.count for submission in self.listed[:end])
+
+
+@dataclass(frozen=True, slots=True)
+class Mixture:
+    """Several workloads at once."""
+
+    parts: Sequence[Workload]
+    notes: list[str] = field(default_factory=list)
+
+    def submissions(self, seed: int) -> Iterator[Submission]:
+        # Each part has its own seed, so that adding one leaves the others as they were.
+        streams = (part.submissions(seed << 16 | place) for place, part in enumerate(self.parts))
+        return heapq.merge(*streams, key=_TIME)
+
+    def jobs_within(self, seconds: float) -> int:
+        return sum(part.jobs_within(seconds) for part in self.parts)

@@ -1,0 +1,124 @@
+"""A workload CSV: time, submitter, runtime, and perhaps count, cpus, memory and attributes."""
+
+import io
+import re
+
+from caraway.condor.ads.ad import Value
+from caraway.errors import InputError
+from caraway.text.source import Source
+from caraway.text.tables import Table
+from caraway.text.times import parse_duration
+from caraway.twin.workload import fields
+from caraway.twin.workload.listing import Listing
+from caraway.twin.workload.model import Replay, Submission
+
+REQUIRED_COLUMNS = ("time", "submitter", "runtime")
+# The job attribute and the submit command mean the same as our column, so they fill it too.
+_SPELLINGS = {
+    "time": ("time",),
+    "submitter": ("submitter",),
+    "runtime": ("runtime",),
+    "count": ("count",),
+    "cpus": ("cpus", "RequestCpus", "request_cpus"),
+    "memory": ("memory", "RequestMemory", "request_memory"),
+}
+# Three numbers with the same mark between them, or a month's name.
+_DATE = re.compile(
+    r"[0-9]([-/.])[0-9]+\1[0-9]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE
+)
+
+
+def read_table(source: Source) -> Replay:
+    table = Table(source.name, io.StringIO(source.text, newline=""), REQUIRED_COLUMNS)
+    listing = Listing(source.name)
+    rows = _Rows(table, listing.notes)
+    for line, cells in table:
+        submission = rows.submission(line, cells)
+        if submission.count:
+            listing.add(submission)
+    return listing.replay()
+
+
+class _Rows:
+    def __init__(self, table: Table, notes: list[str]) -> None:
+        self._table = table
+        self._dated: bool | None = None
+        self._places: dict[str, int] = {}
+        for field, spellings in _SPELLINGS.items():
+            for place in map(table.index, spellings):
+                if place is not None:
+                    self._places.setdefault(field, place)
+        self._attributes = self._attribute_columns(notes)
+
+    def submission(self, line: int, cells: list[str]) -> Submission:
+        row = {field: cells[place] for field, place in self._places.items()}
+        origin = f"{self._table.name}:{line}"
+        read = self._table.number_or_text
+        count, cpus, memory = (
+            read(row.get(field, ""), line, field) for field in ("count", "cpus", "memory")
+        )
+        time, runtime = self._time(row["time"], line), read(row["runtime"], line, "runtime")
+        extras = {name: read(cells[place], line, name) for place, name in self._attributes}
+        try:
+            return Submission(
+                time=time,
+                submitter=fields.submitter(row["submitter"]),
+                runtime=_seconds("runtime", runtime),
+                count=1 if count is None else fields.whole("count", count, 0, fields.MAX_COUNT),
+                cpus=1 if cpus is None else fields.whole("cpus", cpus, 1, fields.MAX_CPUS),
+                memory=None if memory is None else fields.memory(memory),
+                attributes=_attributes(extras),
+                origin=origin,
+            )
+        except InputError as error:
+            raise self._table.error(line, str(error)) from None
+
+    def _time(self, cell: str, line: int) -> float:
+        dated = _DATE.search(cell[:80]) is not None
+        if self._dated is None:
+            self._dated = dated
+        if dated != self._dated:
+            raise self._table.error(
+                line, f"time is {cell[:60]!r}; give dates in every row, or seconds in every row"
+            )
+        if dated:
+            return self._table.moment(cell, line, "time")
+        value = self._table.number_or_text(cell, line, "time")
+        try:
+            return _seconds("time", value)
+        except InputError as error:
+            raise self._table.error(line, str(error)) from None
+
+    def _attribute_columns(self, notes: list[str]) -> list[tuple[int, str]]:
+        columns = []
+        for place, column in enumerate(self._table.columns):
+            name = re.sub(r"(?i)^\+|^MY\.|\s", "", column)
+            if place in self._places.values() or not column:
+                continue
+            if fields.ATTRIBUTE_NAME.fullmatch(name):
+                columns.append((place, name))
+            else:
+                notes.append(
+                    f"{self._table.name}: column {column[:60]!r} is left out, "
+                    "since a job attribute's name holds only letters, digits and _"
+                )
+        if len(columns) + len(notes) > fields.MAX_ATTRIBUTES:
+            raise InputError(
+                f"{self._table.name}: over the limit of {fields.MAX_ATTRIBUTES} attribute columns"
+            )
+        return columns
+
+
+def _seconds(name: str, value: float | str | None) -> float:
+    if value is None:
+        raise InputError(f"{name} is empty; give seconds, or a duration such as 10m")
+    if not isinstance(value, str):
+        return fields.seconds(name, value)
+    try:
+        return parse_duration(value)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _attributes(cells: dict[str, float | str | None]) -> dict[str, Value]:
+    return {name: fields.attribute(name, cell) for name, cell in cells.items() if cell is not None}

@@ -1,0 +1,1 @@
+"""Saved ads and CSV files."""

@@ -1,0 +1,216 @@
+"""Imports saved ads and CSV files: all of them, or nothing."""
+
+import io
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import BinaryIO, NamedTuple
+
+from caraway.condor.ads.ad import Ad
+from caraway.condor.ads.reader import ad_form, read_ads
+from caraway.errors import InputError
+from caraway.ingest.ad_fields import MY_TYPES, checked_name, kind_of
+from caraway.model.records import KINDS, Batch, PoolInfo
+from caraway.store import Store
+from caraway.text.tables import MAX_TITLE_LINES, has_header
+from collectors.files.csv_forms import AdRow, read_polled_ads, read_samples
+from collectors.files.pool_import import PoolImport
+from collectors.files.progress import metered
+from collectors.files.spelling import Spelling
+
+DEFAULT_POOL = "imported"
+MAX_POOLS_PER_IMPORT = 100
+MAX_SKIPS_NAMED = 20
+
+# Any of these marks a CSV of samples, even one that has lost a column.
+_SAMPLE_HEADERS = (("time", "pool"), ("time", "kind"), ("name", "pool"))
+# For an ad that does not state its type: the first kind with one of these attributes.
+_TELLTALES = {
+    "negotiator": ("LastNegotiationCycleTime0", "LastNegotiationCyclePeriod0"),
+    "accounting": ("Priority", "PriorityFactor", "AccumulatedUsage"),
+    "collector": ("HostsTotal", "MachineAds", "ActiveQueryWorkers"),
+    "submitter": ("IdleJobs", "RunningJobs", "HeldJobs"),
+    "slots": ("State", "SlotType", "Cpus"),
+}
+
+
+class ImportReport(NamedTuple):
+    pools: list[str]
+    # Samples that were new or changed, and samples that the store already had.
+    stored: int
+    unchanged: int
+    skipped: list[str]
+
+    def summary(self) -> str:
+        text = f"Stored {_count(self.stored, 'sample')} in {', '.join(self.pools)}"
+        text += f"; {self.unchanged:,} already there." if self.unchanged else "."
+        return "\n".join([text, *self.skipped])
+
+
+def import_files(
+    store: Store,
+    files: Sequence[tuple[str, BinaryIO]],
+    pool: str | None,
+    kind: str | None,
+    time: int | None = None,
+    progress: Callable[[float], None] | None = None,
+    *,
+    rename: bool = True,
+) -> ImportReport:
+    """Raises InputError, and stores nothing, if any of the files is at fault.
+
+    `kind` is the kind of ads that state none; ads and rows of other kinds are skipped. `time`
+    is for ads that carry none. Without `rename`, `pool` is only for files that name no pool.
+    """
+    if kind is not None and kind not in KINDS:
+        raise InputError(f"--kind: {kind[:40]!r} is not one of {', '.join(KINDS)}")
+    run = _Import(store, None if pool is None else checked_name(pool), kind, time, rename)
+    stored = store.append(
+        batch for name, file in metered(files, progress) for batch in run.read(name, file)
+    )
+    return ImportReport(
+        list(run.pools), stored.new + stored.replaced, stored.unchanged, run.skips()
+    )
+
+
+class _Import:
+    def __init__(
+        self, store: Store, pool: str | None, kind: str | None, time: int | None, rename: bool
+    ) -> None:
+        self.pools: dict[str, PoolImport] = {}
+        self._store = store
+        self._pool, self._kind, self._time = pool, kind, time
+        self._new_name = pool if rename else None
+        self._stored_pools = {info.name: info for info in store.pools()}
+        self._spelling = Spelling(
+            name
+            for each in self._stored_pools
+            for of in KINDS
+            for name in store.attributes(each, of)
+        )
+        self._notes: list[str] = []
+        self._other_types: Counter[str] = Counter()
+        self._used = 0
+
+    def read(self, name: str, file: io.BufferedReader) -> Iterator[Batch]:
+        self._used = 0
+        self._other_types.clear()
+        for pool in self._fill_pools(name, file):
+            self._used += 1
+            if pool.is_full:
+                yield pool.take_batch()
+        others = ", ".join(f"{n:,} {what}" for what, n in self._other_types.most_common(10))
+        if not self._used:
+            raise _nothing_to_store(name, others)
+        if others:
+            self._notes.append(f"{name}: skipped other kinds: {others}")
+        for pool in self.pools.values():
+            pool.end_file()
+            yield pool.take_batch()
+
+    def skips(self) -> list[str]:
+        more = len(self._notes) - MAX_SKIPS_NAMED
+        return self._notes[:MAX_SKIPS_NAMED] + ([f"and {more:,} more"] if more > 0 else [])
+
+    def _fill_pools(self, name: str, file: io.BufferedReader) -> Iterator[PoolImport]:
+        """Yields the pool that took each ad or row."""
+        top = _table_top(file.peek())
+        if top is None:
+            ads = (
+                AdRow(line, self._spelling.respell(ad), None)
+                for ad, line in read_ads(name, file, self._notes)
+            )
+            return self._add_ads(name, ads, self._pool or DEFAULT_POOL)
+        if any(has_header(top, columns) for columns in _SAMPLE_HEADERS):
+            return self._add_samples(name, file)
+        if self._pool is None:
+            raise InputError(f"{name}: a CSV of polled ads names no pool; give one with --pool")
+        rows = read_polled_ads(name, file, self._spelling, self._notes)
+        return self._add_ads(name, rows, self._pool)
+
+    def _add_ads(self, name: str, rows: Iterable[AdRow], pool_name: str) -> Iterator[PoolImport]:
+        wanted = "negotiator" if self._kind == "cycle" else self._kind
+        typed, untyped_line, untyped_kind = False, None, wanted
+        for line, ad, time in rows:
+            if "MyType" in ad:
+                typed = True
+            else:
+                untyped_line, untyped_kind = line, untyped_kind or _guess_kind(ad)
+                ad["MyType"] = MY_TYPES[untyped_kind or "schedd"]
+            if typed and untyped_line:
+                raise InputError(f"{name}:{untyped_line}: this ad has no MyType; it may be cut off")
+            kind = kind_of(ad)
+            if kind is None or wanted not in (None, kind):
+                self._skip(str(ad["MyType"]))
+                continue
+            try:
+                pool = self._open(pool_name, simulated=pool_name.startswith("sim:"))
+                pool.add_ad(kind, ad, time or self._time)
+            except InputError as error:
+                raise InputError(f"{name}:{line}: {error}") from None
+            yield pool
+
+    def _add_samples(self, name: str, file: BinaryIO) -> Iterator[PoolImport]:
+        first = None
+        for line, written, sample in read_samples(name, file, self._spelling, self._notes):
+            if self._kind not in (None, sample.kind):
+                self._skip(sample.kind)
+                continue
+            first = first or written
+            try:
+                if self._new_name is not None and written != first:
+                    raise InputError(
+                        f"--pool would merge {first} and {written}; leave it out to keep both"
+                    )
+                pool_name = self._new_name or written
+                pool = self._open(pool_name, "sim:" in (written[:4], pool_name[:4]))
+                pool.add_sample(sample)
+            except InputError as error:
+                raise InputError(f"{name}:{line}: {error}") from None
+            yield pool
+
+    def _open(self, name: str, simulated: bool) -> PoolImport:
+        if name not in self.pools:
+            if len(self.pools) >= MAX_POOLS_PER_IMPORT:
+                raise InputError(f"more than the limit of {MAX_POOLS_PER_IMPORT} pools")
+            self.pools[name] = PoolImport(self._describe(name, simulated), self._store)
+        if simulated and self.pools[name].info.origin != "simulated":
+            raise InputError(f"these samples are simulated and {name} is not; use another --pool")
+        return self.pools[name]
+
+    def _describe(self, name: str, simulated: bool) -> PoolInfo:
+        """The store keeps a live pool live, and does not take what is imported for its present."""
+        stored = self._stored_pools.get(name)
+        if stored is None:
+            return PoolInfo(name, "simulated" if simulated else "imported", name)
+        return stored._replace(origin="imported") if stored.origin == "live" else stored
+
+    def _skip(self, what: str) -> None:
+        known = what in self._other_types or len(self._other_types) < MAX_SKIPS_NAMED
+        self._other_types[
+            what if known and what.isidentifier() and len(what) < 40 else "other"
+        ] += 1
+
+
+def _table_top(head: bytes) -> str | None:
+    """The first lines of the CSV file that starts so, or None for a file of ads."""
+    lines = head.splitlines()[:MAX_TITLE_LINES]
+    if any(ad_form(line) in ("json", "xml") for line in lines):
+        return None
+    # A title such as sep=; looks like an attribute, and an attribute's list like a header.
+    top = b"\n".join(line for line in lines if not ad_form(line)).decode("utf-8-sig", "replace")
+    return top if has_header(top, ["name"]) or has_header(top, ["time"]) else None
+
+
+def _guess_kind(ad: Ad) -> str | None:
+    return next((kind for kind, names in _TELLTALES.items() if ad.keys() & names), None)
+
+
+def _nothing_to_store(name: str, others: str) -> InputError:
+    found = f"it has only {others}" if others else "it has no ads or rows"
+    if others.lower().endswith(" job"):
+        return InputError(f"{name}: {found} ads; replay job history with --workload")
+    return InputError(f"{name}: nothing to store: {found}; expected one of {', '.join(KINDS)}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""A real pool, read through HTCondor's bindings."""

@@ -1,0 +1,42 @@
+"""All that Caraway ever asks of a real pool."""
+
+from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
+from caraway.ingest.ad_fields import QUALIFIERS
+from caraway.model.metrics import METRICS
+from collectors.live.query import Query
+
+_IDENTITY = ("MyType", "Name", "LastHeardFrom", "MyCurrentTime")
+_UPDATE = ("DaemonStartTime", "UpdateSequenceNumber")
+
+
+def _projection(kind: str, *texts: str) -> tuple[str, ...]:
+    """The kind's declared metrics, the `texts` that pages show, and what tells ads apart."""
+    metrics = (metric.name for metric in METRICS if kind in metric.kinds and not metric.formula)
+    return (*_IDENTITY, QUALIFIERS[kind], *_UPDATE, *metrics, *texts)
+
+
+# By kind, in the order asked. Daemons are few and any of their numbers can be charted, so
+# their ads come whole. The first query is small, and shows quickly if a collector is hung.
+POLL_QUERIES = {
+    # Unless told "stored", a collector lays fresh statistics over its ad and keeps the old time.
+    "collector": Query("", "Collector", statistics="stored"),
+    "schedd": Query("", "Schedd"),
+    "negotiator": Query("", "Negotiator"),
+    "submitter": Query("", "Submitter", _projection("submitter")),
+    "accounting": Query(
+        "", "Accounting", _projection("accounting", "AccountingGroup", "SurplusPolicy")
+    ),
+}
+
+
+def slot_query(collector: str) -> Query:
+    return Query(collector, "Startd", SLOT_ATTRIBUTES)
+
+
+def standby_query(collector: str) -> Query:
+    return Query(collector, "Collector", ("Name",))
+
+
+def direct_query(schedd: str) -> Query:
+    # A collection that is not named would keep its stale values in the reply.
+    return Query(schedd, "Schedd", statistics="SCHEDD:2 DC:2")

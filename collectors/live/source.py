@@ -1,0 +1,221 @@
+"""A real pool, sampled through its collectors. It only reads, and never asks for jobs."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from caraway.condor.ads.ad import Ad
+from caraway.errors import InputError
+from caraway.ingest.ad_fields import kind_of, name_of
+from caraway.ingest.normaliser import Normaliser
+from caraway.model.history import History
+from caraway.model.records import Batch, Poll, PoolInfo
+from collectors.live.addresses import split_collectors
+from collectors.live.clock import CollectorClock
+from collectors.live.query import Query, QueryError, QueryProcess, require_bindings
+from collectors.live.questions import POLL_QUERIES, direct_query, slot_query, standby_query
+
+__all__ = ["LivePool", "require_bindings"]
+
+MAX_POLL_SECONDS = 12.0
+MAX_SLOT_QUERY_SECONDS = 120.0
+# For a small query: a collector's own ad, or a schedd's.
+MAX_PROBE_SECONDS = 3.0
+MAX_BACK_OFF_SECONDS = 300
+MAX_PROBLEMS_NAMED = 5
+
+_FIRST_BACK_OFF_SECONDS = 30
+_SLOT_WAIT_SECONDS = 1.0
+# Slot ads are most of a collector's work, so a larger pool is asked for them less often.
+_SLOTS_PER_SECOND = 500
+
+
+@dataclass(slots=True)
+class _Standing:
+    """How a daemon has been answering."""
+
+    problem: str = ""
+    back_off: float = 0
+    next_try: float = 0
+
+    def fail(self, problem: str, now: float) -> None:
+        self.problem = problem
+        self.back_off = min(2 * self.back_off or _FIRST_BACK_OFF_SECONDS, MAX_BACK_OFF_SECONDS)
+        self.next_try = now + self.back_off
+
+    def is_due(self, now: float) -> bool:
+        """A wait longer than any that was set means that the clock went back."""
+        return not now < self.next_try <= now + MAX_BACK_OFF_SECONDS
+
+
+class LivePool:
+    """One collector of a high-availability list answers each poll, so nothing is doubled."""
+
+    # A poll that was missed cannot be made up.
+    behind = False
+
+    def __init__(
+        self,
+        text: str,
+        via: str = "collector",
+        history: History | None = None,
+        new_process: Callable[[], QueryProcess] = QueryProcess,
+    ) -> None:
+        self.info = PoolInfo(text, "live", text)
+        self._direct = via == "direct"
+        self._collectors = {address: _Standing() for address in split_collectors(text)}
+        self._current = next(iter(self._collectors))
+        self._clock = CollectorClock()
+        self._schedds: dict[str, _Standing] = {}
+        self._normaliser = (
+            Normaliser(self.info) if history is None else Normaliser.resume(self.info, history)
+        )
+        self._daemon_queries = new_process()
+        # These two may run across polls, so that neither holds a poll up.
+        self._slot_queries = new_process()
+        self._standby_queries = new_process()
+        self._slots = _Standing()
+        self._slots_asked_at: float | None = None
+        self._standby_asked: str | None = None
+
+    def sample(self, now: float) -> Batch:
+        began = time.monotonic()
+        deadline = began + MAX_POLL_SECONDS
+        batch = Batch(self.info)
+        problems: list[str] = []
+        ads = self._ask_collectors(now, deadline)
+        ok = ads is not None
+        if ads is not None:
+            ads = _named(ads, problems)
+            self._clock.observe(self._current, ads, now, now + time.monotonic() - began)
+            if self._direct:
+                ads = self._with_direct_schedds(ads, now, deadline)
+            try:
+                self._normaliser.add(batch, ads, self._clock.time(now), POLL_QUERIES)
+                self._add_slots(batch, now + time.monotonic() - began)
+            except InputError as error:
+                ok = False
+                problems.append(f"collector {self._current}: {error}")
+            self._check_standbys(now)
+        standings = (*self._collectors.values(), self._slots, *self._schedds.values())
+        lasting = (self._clock.problem, *(each.problem for each in standings))
+        message = self._tell([*filter(None, lasting), *problems], ok)
+        batch.polls.append(Poll(self._clock.time(now), ok, time.monotonic() - began, message))
+        return batch
+
+    def close(self) -> None:
+        for process in (self._daemon_queries, self._slot_queries, self._standby_queries):
+            process.close()
+
+    def _ask_collectors(self, now: float, deadline: float) -> list[Ad] | None:
+        """Stay with the collector that works: one that has just come back knows few ads."""
+        order = sorted(
+            self._collectors,
+            key=lambda address: (self._collectors[address].back_off, address != self._current),
+        )
+        for address in order:
+            if time.monotonic() >= deadline:
+                break
+            try:
+                ads = self._ask_collector(address, deadline, is_last=address == order[-1])
+            except QueryError as error:
+                self._collectors[address].fail(f"collector {address} {error}", now)
+            else:
+                self._collectors[address] = _Standing()
+                self._current = address
+                return ads
+        return None
+
+    def _ask_collector(self, address: str, deadline: float, is_last: bool) -> list[Ad]:
+        ads: list[Ad] = []
+        for kind, query in POLL_QUERIES.items():
+            seconds = deadline - time.monotonic()
+            if not is_last:
+                # Leave time for the next collector.
+                seconds = min(seconds / 2, MAX_PROBE_SECONDS if kind == "collector" else seconds)
+            ads += self._ask(query._replace(address=address), seconds)
+        return ads
+
+    def _ask(self, query: Query, seconds: float) -> list[Ad]:
+        if seconds <= 0:
+            raise QueryError(f"did not finish answering within {MAX_POLL_SECONDS:g} s")
+        self._daemon_queries.start(query, seconds)
+        return self._daemon_queries.reply()
+
+    def _with_direct_schedds(self, ads: list[Ad], now: float, deadline: float) -> list[Ad]:
+        """The collector's copy stands in for a schedd that cannot be asked."""
+        schedds = {name_of(ad, "schedd"): ad for ad in ads if kind_of(ad) == "schedd"}
+        self._schedds = {name: self._schedds.get(name) or _Standing() for name in schedds}
+        for name, copy in schedds.items():
+            address = copy.get("MyAddress")
+            seconds = deadline - time.monotonic()
+            if address and self._schedds[name].is_due(now) and seconds >= MAX_PROBE_SECONDS:
+                schedds[name] = self._ask_schedd(name, str(address), now) or copy
+        return [ad for ad in ads if kind_of(ad) != "schedd"] + list(schedds.values())
+
+    def _ask_schedd(self, name: str, address: str, now: float) -> Ad | None:
+        try:
+            reply = self._ask(direct_query(address), MAX_PROBE_SECONDS)
+        except QueryError as error:
+            self._schedds[name].fail(f"schedd {name} {error}", now)
+            return None
+        self._schedds[name] = _Standing()
+        return next((ad for ad in reply if ad.get("Name") == name), None)
+
+    def _add_slots(self, batch: Batch, now: float) -> None:
+        try:
+            if self._slots_asked_at is None and self._slots.is_due(now):
+                self._slot_queries.start(slot_query(self._current), MAX_SLOT_QUERY_SECONDS)
+                self._slots_asked_at = now
+            if self._slots_asked_at is None or not self._slot_queries.is_done(_SLOT_WAIT_SECONDS):
+                return
+            asked_at, self._slots_asked_at = self._slots_asked_at, None
+            ads = self._slot_queries.reply()
+        except QueryError as error:
+            self._slots.fail(f"no slot ads: the collector {error}", now)
+            return
+        pause = min(len(ads) // _SLOTS_PER_SECOND, MAX_BACK_OFF_SECONDS)
+        self._slots = _Standing(next_try=asked_at + pause)
+        self._normaliser.add(batch, ads, self._clock.time(asked_at), ["slots"])
+
+    def _check_standbys(self, now: float) -> None:
+        """Find out, one at a time, whether the collectors that are not in use would answer."""
+        if self._standby_asked is not None and not self._standby_queries.is_done():
+            return
+        address, self._standby_asked = self._standby_asked, None
+        try:
+            if address is not None:
+                self._standby_queries.reply()
+                self._standby_queries.stop()
+                self._collectors[address] = _Standing(next_try=now + MAX_BACK_OFF_SECONDS)
+            elif address := self._standby_due(now):
+                self._standby_queries.start(standby_query(address), MAX_POLL_SECONDS)
+                self._standby_asked = address
+        except QueryError as error:
+            self._standby_queries.stop()
+            self._collectors[str(address)].fail(f"collector {address} {error}", now)
+
+    def _standby_due(self, now: float) -> str | None:
+        due = (address for address, each in self._collectors.items() if each.is_due(now))
+        return next((address for address in due if address != self._current), None)
+
+    def _tell(self, problems: list[str], ok: bool) -> str:
+        told = problems[:MAX_PROBLEMS_NAMED]
+        if len(problems) > len(told):
+            told.append(f"and {len(problems) - len(told)} more")
+        if ok and any(each.problem for each in self._collectors.values()):
+            told.append(f"sampling from {self._current}")
+        return "; ".join(told)
+
+
+def _named(ads: list[Ad], problems: list[str]) -> list[Ad]:
+    """One ad that cannot be used must not cost the whole poll."""
+    named = []
+    for ad in ads:
+        try:
+            name_of(ad, kind_of(ad) or "daemon")
+        except InputError as error:
+            problems.append(f"skipped an ad: {error}")
+        else:
+            named.append(ad)
+    return named

@@ -1,0 +1,1 @@
+"""Polls each pool on a schedule and stores the result."""

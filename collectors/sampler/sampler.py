@@ -1,0 +1,178 @@
+"""The one writer of a store's samples. `schedule.py` decides when its methods are called."""
+
+import contextlib
+import logging
+import os
+import socket
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from caraway.errors import InputError
+from caraway.model.records import Batch
+from caraway.store import Store, StoreError
+from collectors.sampler.feed import Feed, SampledPool
+from collectors.sampler.health import Health, read_health, write_health
+
+log = logging.getLogger(__name__)
+
+
+class Sampler:
+    """Samples while it holds the store's lock, and otherwise stands by to take over."""
+
+    def __init__(
+        self, store: Store, pools: Sequence[SampledPool], clock: Callable[[], float] = time.time
+    ) -> None:
+        self.pools = tuple(pools)
+        self._store = store
+        self._clock = clock
+        self._lock = store.sampler_lock()
+        # None while standing by.
+        self._feeds: dict[str, Feed] | None = None
+        self._started: float | None = None
+        self._counts: Counter[str] = Counter()
+        self._counting = threading.Lock()
+        self._last_error = ""
+        # What stops each kind of write just now.
+        self._problems: dict[str, str] = {}
+
+    @property
+    def active(self) -> bool:
+        return self._feeds is not None
+
+    def attend(self) -> None:
+        """Take the lock if it is free, notice if it was lost, and leave a heartbeat."""
+        if self.active and not self._lock.held():
+            log.warning("lost the sampler's lock on %s; standing by", self._store.description)
+            self.stop_sampling()
+        if not self.active and self._lock.acquire():
+            self._take_over()
+        if self.active:
+            with self._writing("heartbeat"):
+                write_health(self._store, self.health())
+
+    def poll(self, name: str) -> None:
+        """Sample one pool and store the result, for as long as it has samples to make up."""
+        feed = (self._feeds or {}).get(name)
+        if feed is None:
+            return
+        with self._writing(name):
+            # A simulated pool can make up its samples later, so it need not queue them.
+            if feed.pool.simulated and not self._flush(feed):
+                return
+            while not feed.closed:
+                self._collect(feed)
+                if not self._flush(feed) or not feed.behind:
+                    return
+
+    def seal(self) -> None:
+        with self._writing("sealing"):
+            while self.active and self._store.seal():
+                pass
+
+    def enforce_retention(self) -> None:
+        for pool in self.pools if self.active else ():
+            with self._writing("retention"):
+                self._store.enforce_retention(pool.info.name, pool.retention, self._clock())
+
+    def note_missed(self, polls: int = 1) -> None:
+        self._count("missed", polls)
+
+    def note_error(self, message: str) -> None:
+        self._count("errors")
+        self._last_error = message
+
+    def health(self) -> Health:
+        """First hand where this process samples, since a full disk takes no heartbeat."""
+        now, feeds = self._clock(), self._feeds
+        if feeds is None:
+            return read_health(self._store, now)
+        return Health(
+            sampling=True,
+            heartbeat=now,
+            started=self._started,
+            process=f"{socket.gethostname()}:{os.getpid()}",
+            pools=tuple(feeds),
+            intervals=tuple(pool.interval for pool in self.pools),
+            catching_up=any(feed.behind for feed in feeds.values()),
+            rounds=self._counts["rounds"],
+            missed=self._counts["missed"],
+            errors=self._counts["errors"],
+            last_error=self._last_error,
+            problem=next(iter(self._problems.copy().values()), ""),
+        )
+
+    def stop_sampling(self) -> None:
+        """Ends polls that are in flight."""
+        feeds, self._feeds = self._feeds, None
+        for feed in (feeds or {}).values():
+            feed.close()
+
+    def close(self) -> None:
+        self.stop_sampling()
+        if self._lock.held():
+            with contextlib.suppress(StoreError):
+                write_health(self._store, Health(heartbeat=self._clock()))
+        self._lock.release()
+
+    def _take_over(self) -> None:
+        self._started = self._clock()
+        self._counts.clear()
+        self._problems.clear()
+        self._last_error = ""
+        self._feeds = {pool.info.name: Feed(pool) for pool in self.pools}
+        log.info("sampling %s into %s", ", ".join(self._feeds), self._store.description)
+
+    def _collect(self, feed: Feed) -> None:
+        batch = feed.collect(self._clock())
+        self._count("rounds")
+        for poll in batch.polls:
+            if not poll.ok:
+                self.note_error(f"{feed.pool.info.name}: {poll.message}")
+            if (outcome := (poll.ok, bool(poll.message))) != feed.outcome:
+                log.warning("%s: %s", feed.pool.info.name, poll.message or "all is well again")
+                feed.outcome = outcome
+        if len(feed.waiting) > 1:
+            self.note_missed(feed.drop_overflow())
+
+    def _flush(self, feed: Feed) -> bool:
+        """False if the lock is gone: another process may be writing these very seconds."""
+        if feed.waiting:
+            if feed.closed or not self._lock.held():
+                return False
+            self._append(feed.waiting)
+            feed.note_stored()
+        return True
+
+    def _append(self, batches: Sequence[Batch]) -> None:
+        """What the store refuses, as past one of its limits, would be refused at every retry."""
+        try:
+            self._store.append(batches)
+        except InputError as error:
+            if len(batches) > 1:
+                for batch in batches:
+                    self._append([batch])
+                return
+            [batch] = batches
+            failed = [poll._replace(ok=False, message=str(error)) for poll in batch.polls]
+            self._store.append([Batch(batch.pool, polls=failed)])
+            self.note_error(f"{batch.pool.name}: {error}")
+
+    @contextlib.contextmanager
+    def _writing(self, work: str) -> Iterator[None]:
+        """Report a failure of the store once, and again when it is over."""
+        try:
+            yield
+        except StoreError as error:
+            if not self._problems:
+                log.error("%s", error)
+            self._problems[work] = str(error)
+            self.note_error(str(error))
+        else:
+            if self._problems.pop(work, None) and not self._problems:
+                log.info("the store can be written again")
+
+    def _count(self, what: str, number: int = 1) -> None:
+        with self._counting:
+            self._counts[what] += number

@@ -1,0 +1,1 @@
+"""Charts: their queries, figures and colours."""

@@ -1,0 +1,238 @@
+"""A chart is a title and the queries behind it. Its CSV links run those same queries."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from html import escape
+from typing import Any, NamedTuple
+
+import numpy as np
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from caraway.analysis.series.query import Query
+from caraway.analysis.series.thinning import Line, lines
+from caraway.model.metrics import describe
+from caraway.model.records import Event
+from caraway.text.times import format_time
+from dashboard.charts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure
+from dashboard.charts.names import short_names
+from dashboard.charts.palette import DARK, LIGHT, Palette
+from dashboard.shell.run_links import run_params
+from dashboard.shell.view import View
+from dashboard.widgets import blocks
+
+# About one per pixel of a wide chart. Each gives its minimum and maximum.
+BUCKETS = 700
+WALL_FONT_SIZE = 14
+
+GRAPH_CONFIG: Any = {
+    # Plotly's own toolbar has a button that uploads the chart to its cloud.
+    "displayModeBar": False,
+    "showSendToCloud": False,
+    "displaylogo": False,
+    "showTips": False,
+    "doubleClick": False,
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    queries: Sequence[Query]
+    help: str = ""
+    style: Style = "lines"
+    # Legend text and colour by pool, name or metric, where the usual ones will not do.
+    labels: Mapping[str, str] = field(default_factory=dict)
+    colours: Mapping[str, str] = field(default_factory=dict)
+    # What a saved picture says besides the title. The pool's label, if empty.
+    subject: str = ""
+
+
+class Panel(NamedTuple):
+    """A chart as a page lists it: `metrics` maps each metric to its legend text."""
+
+    title: str
+    metrics: Mapping[str, str]
+    help: str = ""
+    style: Style = "lines"
+
+    def chart(self, view: View, kind: str, names: Sequence[str] = (), total: bool = False) -> Chart:
+        query = view.query(kind, list(self.metrics), names, total=total)
+        return Chart(self.title, [query], self.help, self.style, self.metrics)
+
+
+def palette_of(view: View) -> Palette:
+    palette = DARK if view.viewer.dark else LIGHT
+    return palette._replace(font_size=WALL_FONT_SIZE) if view.viewer.wall else palette
+
+
+def read_traces(view: View, chart: Chart) -> list[Trace]:
+    shared = chart.style in ("stacked", "bars")
+    found = [
+        (line, query)
+        for query in chart.queries
+        for line in lines(view.history, query, BUCKETS, shared)
+        if not np.isnan(line.values).all()
+    ]
+    names = short_names(dict.fromkeys(line.name for line, _ in found))
+    traces: list[Trace] = []
+    for line, query in found:
+        # A legend says only what tells the lines of a query apart.
+        subjects = [line.pool] if len({line.pool for line, _ in found}) > 1 else []
+        if len(query.names) > 1 or line.name in chart.colours:
+            subjects.append(line.name)
+        if len(query.metrics) > 1 or not subjects or line.metric in chart.labels:
+            subjects.append(line.metric)
+        label = ", ".join(chart.labels.get(s) or names.get(s, s) for s in subjects)
+        traces.append(_trace(line, label, subjects, chart, traces, palette_of(view)))
+    return traces
+
+
+def _trace(
+    line: Line,
+    label: str,
+    subjects: Sequence[str],
+    chart: Chart,
+    earlier: Sequence[Trace],
+    palette: Palette,
+) -> Trace:
+    if describe("", line.metric).formula == "true":
+        return Trace(label, line.times, line.values, palette.text, "dash")
+    colour = next((chart.colours[s] for s in (*subjects, line.pool) if s in chart.colours), None)
+    colour = colour or (palette.of(line.metric) if subjects == [line.metric] else None)
+    taken = [trace.colour for trace in earlier]
+    if colour is None:
+        return Trace(label, line.times, line.values, palette.unused(taken))
+    # Two lines of one meaning, such as a true and a naive rate, differ by their stroke.
+    return Trace(label, line.times, line.values, colour, "dot" if colour in taken else "solid")
+
+
+def shared_scale(traces: Sequence[Trace]) -> Scale | None:
+    if not traces:
+        return None
+    low = min(0.0, *(float(np.nanmin(trace.values)) for trace in traces))
+    high = max(0.0, *(float(np.nanmax(trace.values)) for trace in traces))
+    high = high if high > low else 1
+    margin = 0.04 * (high - low)
+    return low - margin, high + 2 * margin
+
+
+def _events(view: View, chart: Chart) -> list[Event]:
+    """Restarts and reconfigs of the daemons behind the chart."""
+    daemons = {"cycle": "negotiator", "accounting": "negotiator", "submitter": "schedd"}
+    return sorted(
+        {
+            event
+            for query in chart.queries
+            for pool in query.pools
+            for event in view.history.events(pool, query.start, query.end)
+            if event.what in ("restart", "reconfig")
+            and event.kind == daemons.get(query.kind, query.kind)
+            and (event.name in query.names or not query.names or event.kind != query.kind)
+        },
+        key=lambda event: event.time,
+    )
+
+
+def csv_address(view: View, query: Query) -> str:
+    params = {
+        "pool": query.pools,
+        "kind": query.kind,
+        "name": query.names,
+        "metrics": ",".join(query.metrics),
+        "from": None if query.start is None else format_time(query.start),
+        "to": None if query.end is None else format_time(query.end),
+        "window": str(query.window or ""),
+        "quantum": str(query.quantum or ""),
+        "total": "1" if query.total else None,
+    }
+    if view.shows_run:
+        return view.link("whatif.csv", {**params, **run_params(view.params)})
+    return view.link("export.csv", params)
+
+
+def csv_links(view: View, title: str, queries: Sequence[Query]) -> list[Component]:
+    """One file holds one kind of sample, so a chart of several queries has a link for each."""
+    links = []
+    for query in queries:
+        which = f"quantum {query.quantum}" if query.quantum else query.kind
+        text = f"CSV {which}" if len(queries) > 1 else "CSV"
+        links.append(blocks.download(text, csv_address(view, query), f"{text} of {title}"))
+    return links
+
+
+def graph_card(
+    view: View, key: str, chart: Chart, figure: Figure | None, empty: str = ""
+) -> Component:
+    """With no figure, the card says `empty`."""
+    if figure is None:
+        return blocks.card(chart.title, [html.P(empty, className="empty")], help=chart.help)
+    pools = [pool for pool in view.pools if any(pool.name in q.pools for q in chart.queries)]
+    subject = chart.subject or ", ".join(pool.label for pool in pools)
+    simulated = " (simulated)" if any(pool.origin == "simulated" for pool in pools) else ""
+    picture = blocks.action(
+        "PNG",
+        "picture",
+        data_caption=escape(f"{chart.title}: {subject}{simulated}", quote=False),
+        aria_label=f"PNG of {chart.title}",
+    )
+    graph = dcc.Graph(
+        id=f"chart-{key}", figure=figure, config=GRAPH_CONFIG, responsive=True, className="graph"
+    )
+    tools = [*csv_links(view, chart.title, chart.queries), picture]
+    return blocks.card(chart.title, [html.Div(graph, className="chart")], tools, chart.help)
+
+
+def traces_card(
+    view: View,
+    key: str,
+    chart: Chart,
+    traces: Sequence[Trace],
+    scale: Scale | None = None,
+) -> Component:
+    if not traces:
+        return graph_card(view, key, chart, None, _why_empty(view, chart))
+    units = {describe(q.kind, metric).unit: None for q in chart.queries for metric in q.metrics}
+    unit = ", ".join(filter(None, units))
+    snapshot = _only_time(view, chart) if scale is None else None
+    if not any(np.nan_to_num(trace.values).any() for trace in traces):
+        scale = scale or shared_scale(traces)  # Plotly would run a flat 0 from -1 to 1.
+    if snapshot:
+        chart = replace(chart, help=f"{chart.help}. One snapshot, of {view.zone.text(snapshot)}")
+        return graph_card(view, key, chart, snapshot_figure(traces, unit, scale, palette_of(view)))
+    axes = Axes(*view.range, view.zone, unit, scale)
+    figure = time_figure(traces, chart.style, axes, _events(view, chart), palette_of(view))
+    return graph_card(view, key, chart, figure)
+
+
+def _only_time(view: View, chart: Chart) -> int | None:
+    """The time of the newest sample, if no daemon of the chart has more than one."""
+    times = []
+    for query in chart.queries:
+        for pool in query.pools:
+            for name in query.names or view.history.names(pool, query.kind):
+                if span := view.history.span(pool, query.kind, name):
+                    if span[0] < span[1]:
+                        return None
+                    times.append(span[1])
+    return max(times, default=None)
+
+
+def _why_empty(view: View, chart: Chart) -> str:
+    query = chart.queries[0]
+    name = query.names[0] if len(query.names) == 1 else None
+    span = view.history.span(query.pools[0], query.kind, name)
+    if span is None:
+        return f"This pool has no {query.kind} samples."
+    if span[1] < view.range[0] or span[0] > view.range[1]:
+        return f"No samples in this range. The newest is from {view.zone.text(span[1])}."
+    if describe(query.kind, query.metrics[0]).formula and _only_time(view, chart):
+        return "This is worked out from two ads or more, and there is only one."
+    return f"No value of {query.metrics[0]} in this range."
+
+
+def chart_cards(view: View, charts: Sequence[Chart]) -> list[Component]:
+    return [
+        traces_card(view, f"{view.path}-{chart.title}", chart, read_traces(view, chart))
+        for chart in charts
+    ]

@@ -1,0 +1,206 @@
+"""Pools, variants or quanta in columns on shared axes, or overlaid."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dash import html
+from dash.development.base_component import Component
+
+from caraway.analysis.pool.quotas import is_group
+from caraway.analysis.series.query import Query, metric_names
+from caraway.errors import InputError
+from caraway.model.metrics import canonical, describe
+from caraway.model.records import KINDS, PoolInfo
+from dashboard.charts import charts, names
+from dashboard.charts.charts import Chart
+from dashboard.charts.figures import Stroke, Trace
+from dashboard.shell.view import View
+from dashboard.widgets import blocks, controls
+from dashboard.widgets.blocks import Part
+
+MAX_SIDES = 6
+MAX_ROWS = 8
+MAX_NAMES = 8
+STROKES: tuple[Stroke, ...] = ("solid", "dot", "dashdot", "longdash")
+TEETH_METRICS = ("RecentJobsSubmitted", "RecentDCSelectWaittime")
+GROUP_METRICS = ("ConfigQuota", "EffectiveQuota", "SubtreeQuota", "Requested")
+
+
+class Side(NamedTuple):
+    """One column. With a window and quantum, the pool's `Recent*` values are redrawn."""
+
+    label: str
+    pool: PoolInfo
+    config_lines: str = ""
+    badge: str = ""
+    window: int | None = None
+    quantum: int | None = None
+    verdict: str = ""
+
+
+class Row(NamedTuple):
+    title: str
+    kind: str
+    metrics: tuple[str, ...]
+    help: str = ""
+
+    @classmethod
+    def named(cls, text: str) -> "Row":
+        """From `Metric` for a schedd's, or `kind:Metric`."""
+        kind, _, metric = text.rpartition(":")
+        return cls(canonical(metric), kind or "schedd", (canonical(metric),))
+
+    @property
+    def is_windowed(self) -> bool:
+        return len(self.metrics) == 1 and describe(self.kind, self.metrics[0]).value == "recent"
+
+
+def metric_options(
+    view: View, pools: Sequence[PoolInfo], kinds: Sequence[str] = KINDS
+) -> list[str]:
+    return [
+        metric if kind == "schedd" else f"{kind}:{metric}"
+        for kind in kinds
+        for metric in sorted({m for p in pools for m in metric_names(view.history, p.name, kind)})
+    ]
+
+
+def chosen_rows(view: View, options: Sequence[str], default: Sequence[str]) -> list[Row]:
+    known = {option.lower() for option in options}
+    chosen = view.params.getlist("metric")
+    if len(chosen) > MAX_ROWS:
+        raise InputError(f"{len(chosen)} metrics are chosen; the limit is {MAX_ROWS}")
+    for metric in chosen:
+        if metric.lower() not in known:
+            raise InputError(f"no metric named {metric!r} here; choose from the Metrics list")
+    return [Row.named(metric) for metric in chosen or [m for m in default if m.lower() in known]]
+
+
+def metric_controls(view: View, options: Sequence[str], default: Sequence[str]) -> list[Part]:
+    chosen = view.params.getlist("metric") or [metric for metric in default if metric in options]
+    overlaid = "overlay" in view.params
+    layouts = [
+        ("Columns", view.href({"overlay": None}), not overlaid),
+        ("Overlay", view.href({"overlay": "1"}), overlaid),
+    ]
+    return [
+        controls.choice("Metrics", "metric", options, chosen, "Add a metric"),
+        controls.segments("Layout", layouts),
+    ]
+
+
+def schedd_of(view: View, pool: PoolInfo) -> str | None:
+    """The schedd named in the URL if this pool has it, else its busiest."""
+    schedds = view.history.names(pool.name, "schedd")
+    if view.params.get("name") in schedds:
+        return view.params["name"]
+    ads = names.current_ads(view.history, pool.name, "schedd") if schedds[1:] else {}
+    return next(iter(names.leading(schedds, ads, "RecentJobsSubmitted", 1)), None)
+
+
+def _names(view: View, pool: PoolInfo, row: Row) -> list[str]:
+    if row.kind == "schedd" and (row.is_windowed or not view.shows_run):
+        return [name] if (name := schedd_of(view, pool)) else []
+    found = view.history.names(pool.name, row.kind, *view.range)
+    ads = names.current_ads(view.history, pool.name, row.kind) if found[1:] else {}
+    if row.kind == "accounting":
+        groups = row.metrics[0] in GROUP_METRICS
+        found = [name for name in found if is_group(ads.get(name, {})) == groups] or found
+    return names.leading(found, ads, row.metrics[0], MAX_NAMES)
+
+
+def _chart(view: View, side: Side, row: Row, colour: str, with_truth: bool) -> Chart:
+    shown = tuple(_names(view, side.pool, row))
+    truth = (f"True{row.metrics[0]}",) if row.is_windowed and with_truth else ()
+    metrics = (*row.metrics, *truth)
+    query = Query(
+        (side.pool.name,), row.kind, shown, metrics, *view.range, side.window, side.quantum
+    )
+    labels = dict.fromkeys(truth, "true count")
+    if row.is_windowed:
+        labels[row.metrics[0]] = "redrawn" if side.quantum else "published"
+    lone = len(shown) <= 1 and len(row.metrics) == 1
+    return Chart(
+        row.title,
+        [query],
+        row.help or describe(row.kind, row.metrics[0]).help,
+        "lines" if row.kind in ("schedd", "cycle") else "steps",
+        labels,
+        {side.pool.name: colour} if lone else {},
+        side.label,
+    )
+
+
+def _by_name(view: View, row_charts: Sequence[Chart]) -> list[Chart]:
+    """A submitter has one colour in every column."""
+    shown = sorted({name for chart in row_charts for name in chart.queries[0].names})
+    if all(len(chart.queries[0].names) <= 1 for chart in row_charts):
+        return list(row_charts)
+    colours = charts.palette_of(view).by_order(shown)
+    return [replace(chart, colours=colours) for chart in row_charts]
+
+
+def _head(side: Side, colour: str) -> Component:
+    verdict = [html.P(side.verdict, className="verdict")] if side.verdict else []
+    badges = [blocks.badge(side.badge) if side.badge else None, blocks.origin_badge(side.pool)]
+    *above, last = [html.H2(side.label), *verdict]
+    line = html.Div([last, html.Div(badges, className="tools")], className="card-head")
+    return html.Div([*above, line], className="card column-head", style={"--colour": colour})
+
+
+def _stacks(cells: Sequence[Sequence[Part]]) -> Component:
+    """Columns whose rows line up. Five or six go in two bands of three."""
+    style = {"--columns": len(cells) if len(cells) <= 4 else 3, "--rows": len(cells[0])}
+    stacks = [html.Div(list(cell), className="column") for cell in cells]
+    return html.Div(stacks, className="columns", style=style)
+
+
+def _row_cards(view: View, sides: Sequence[Side], row: Row) -> list[Component]:
+    """A chart for each side, all on one scale of values."""
+    palette = charts.palette_of(view)
+    own = [_chart(view, side, row, palette.nth(place), True) for place, side in enumerate(sides)]
+    drawn = [(chart, charts.read_traces(view, chart)) for chart in _by_name(view, own)]
+    scale = charts.shared_scale([trace for _, traces in drawn for trace in traces])
+    return [
+        charts.traces_card(view, f"{place}-{row.title}", chart, traces, scale)
+        for place, (chart, traces) in enumerate(drawn)
+    ]
+
+
+def columns(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[Part]:
+    palette = charts.palette_of(view)
+    heads = [_head(side, palette.nth(place)) for place, side in enumerate(sides)]
+    lines = [blocks.config_lines(s.config_lines) if s.config_lines else html.Div() for s in sides]
+    if "overlay" in view.params:
+        overlaid = [_overlaid(view, sides, row) for row in rows]
+        return [_stacks([[head] for head in heads]), *overlaid, _stacks([[each] for each in lines])]
+    cards = [_row_cards(view, sides, row) for row in rows]
+    return [_stacks(list(zip(heads, *cards, lines, strict=True)))]
+
+
+def _overlaid(view: View, sides: Sequence[Side], row: Row) -> Component:
+    palette = charts.palette_of(view)
+    traces: list[Trace] = []
+    queries: list[Query] = []
+    for index, side in enumerate(sides):
+        chart = _chart(view, side, row, palette.nth(index), with_truth=index == len(sides) - 1)
+        found = charts.read_traces(view, chart)
+        own = [trace for trace in found if trace.dash != "dash"]
+        for place, trace in enumerate(own):
+            label = f"{side.label}, {trace.label}" if own[1:] else side.label
+            dash = STROKES[place % len(STROKES)]
+            traces.append(trace._replace(label=label, colour=palette.nth(index), dash=dash))
+        traces += [trace for trace in found if trace.dash == "dash"]
+        queries += chart.queries
+    whole = replace(chart, queries=_merged(queries), subject="")
+    return charts.traces_card(view, f"overlay-{row.title}", whole, traces)
+
+
+def _merged(queries: Sequence[Query]) -> list[Query]:
+    """One query for all the pools, unless they are redrawn in different ways."""
+    if any(query.quantum for query in queries):
+        return list(queries)
+    pools = tuple(pool for query in queries for pool in query.pools)
+    shown = tuple({name: None for query in queries for name in query.names})
+    return [replace(queries[-1], pools=pools, names=shown)]

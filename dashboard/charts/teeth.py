@@ -1,0 +1,58 @@
+"""Sides compared by their sawtooth: a verdict over each column, and the figures below."""
+
+from collections.abc import Sequence
+
+from caraway.analysis.recent.sawtooth import Teeth, measure
+from dashboard.charts import side_by_side
+from dashboard.charts.side_by_side import Row, Side
+from dashboard.shell.view import View
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.tables import Column, table
+
+COLUMNS = (
+    Column("side", "Pool", "name"),
+    Column("metric", "Metric", "text"),
+    Column("low", "Low"),
+    Column("high", "High"),
+    Column("drop", "Drop", "percent", "The median fall at an edge, over the peak before it"),
+    Column("period", "Period", "duration", "The time from one fall to the next"),
+    Column("mean_error", "Mean error", help="The mean distance from the true count"),
+)
+
+
+def measured_range(view: View) -> tuple[int, int]:
+    """A day holds teeth enough, and measuring reads some twenty attributes in full."""
+    start, end = view.range
+    return max(start, end - 86_400), end
+
+
+def _measured(view: View, side: Side, row: Row) -> Teeth:
+    name = side_by_side.schedd_of(view, side.pool)
+    if name is None:
+        return Teeth("no schedd")
+    pool, metric = side.pool.name, row.metrics[0]
+    return measure(
+        view.history, pool, name, metric, *measured_range(view), side.window, side.quantum
+    )
+
+
+def comparison(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[Part]:
+    """Only a `Recent*` sum can have teeth, so other rows get no figures."""
+    windowed = [row for row in rows if row.is_windowed and row.kind == "schedd"]
+    measured = [[_measured(view, side, row) for side in sides] for row in windowed]
+    if measured:
+        verdicts = (teeth.summary.capitalize() for teeth in measured[0])
+        sides = [side._replace(verdict=text) for side, text in zip(sides, verdicts, strict=True)]
+    parts = side_by_side.columns(view, sides, rows)
+    figures = [
+        {"id": f"{place}-{row.title}", "side": side.label, "metric": row.metrics[0]}
+        | {column.key: getattr(teeth, column.key) for column in COLUMNS[2:]}
+        for row, of_row in zip(windowed, measured, strict=True)
+        for place, (side, teeth) in enumerate(zip(sides, of_row, strict=True))
+        if teeth.samples
+    ]
+    help = (
+        "Measured from the samples, not taken from config: up to the last day of this range,"
+        " without the first window after each start"
+    )
+    return [*parts, table("teeth", "Sawtooth figures", COLUMNS, figures, help) if figures else None]

@@ -1,0 +1,80 @@
+"""The `caraway` command. Each subcommand loads pandas and Dash only once it is run."""
+
+import gc
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from caraway.errors import CarawayError
+from dashboard.cli.check import COULD_NOT_CHECK, check
+from dashboard.cli.serve import serve
+from dashboard.cli.simulated import compare, simulate
+from dashboard.cli.stored import backup, delete, export, import_, restore
+
+# Loading libraries and reading ads make many objects and no garbage, so look for it less often.
+GC_THRESHOLD = 50_000
+
+_HELP = ("-h", "--help")
+# Any other flag that comes first is meant for `serve`.
+_OWN_FLAGS = (*_HELP, "--version")
+
+
+@click.group(
+    "caraway",
+    commands=[serve, simulate, compare, import_, export, check, delete, backup, restore],
+    context_settings={"help_option_names": _HELP, "max_content_width": 100},
+)
+@click.version_option(package_name="caraway")
+def cli() -> None:
+    """A web console for HTCondor pools, with a simulated pool to try settings on.
+
+    `caraway` alone is `caraway serve`. Durations are 90, 90s, 10m, 2h or 7d. Any option can be
+    set in the environment: --data is CARAWAY_DATA, and ";" separates the values of an option
+    that may be repeated.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command and return its exit status. A user's mistake is reported in one line."""
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in _OWN_FLAGS):
+        arguments = ["serve", *arguments]
+    try:
+        return cli.main(list(arguments), "caraway", standalone_mode=False) or 0
+    except click.UsageError as error:
+        message = error.format_message()
+        message += "" if message.rstrip(")").endswith((".", "?")) else "."
+        path = error.ctx.command_path if error.ctx else "caraway"
+        status = _complain(f"{message} See `{path} --help`.", 2)
+    except (CarawayError, OSError) as error:
+        status = _complain(str(error), 1)
+    except MemoryError:
+        status = _complain("out of memory; try a shorter run, a narrower range or smaller file", 1)
+    except click.Abort:
+        # A signal is how a server is meant to end.
+        status = 0 if arguments[0] == "serve" else 128 + signal.SIGINT
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    # To a monitoring system, 1 and 2 would be findings.
+    return COULD_NOT_CHECK if arguments[0] == "check" else status
+
+
+def _complain(message: str, status: int) -> int:
+    click.echo(f"caraway: {' '.join(message.split())}", err=True)
+    return status
+
+
+def main() -> NoReturn:
+    gc.set_threshold(GC_THRESHOLD)
+    # A request waits for the GIL many times, and by default 5 ms each while a pool is simulated.
+    sys.setswitchinterval(0.001)
+    # By default SIGTERM skips all cleaning up, which would leave workers and temporary files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Workers are started with `python -c`, which would import from the working folder first.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    sys.exit(run(sys.argv[1:]))

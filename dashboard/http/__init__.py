@@ -1,0 +1,1 @@
+"""The server, its access rules and its routes."""

@@ -1,0 +1,92 @@
+"""Downloads and the upload that belong to the pages. Internal: scripts use the other routes."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO, cast
+
+import orjson
+from flask import Flask, Response, request, stream_with_context
+from werkzeug.utils import secure_filename
+
+from caraway.analysis.series.export import export_csv
+from caraway.errors import CarawayError, InputError
+from caraway.experiments.scenario import read_scenario
+from caraway.text.times import parse_time
+from collectors.files.importer import import_files
+from dashboard.http.access import refusal
+from dashboard.http.routes import csv_response, export_query
+from dashboard.shell.console import Console
+from dashboard.shell.run_links import RUN_PARAMS, run_request, source_of
+
+Step = dict[str, Any]
+
+
+def _what_if_csv(console: Console) -> Response:
+    run = console.runs.wait(run_request(console, request.args))
+    params = request.args.copy()
+    for name in RUN_PARAMS:
+        params.poplist(name)
+    query = export_query(params, console.clock())
+    return csv_response(export_csv(run.history, query), f"{query.pools[0]}-{query.kind}.csv")
+
+
+def _scenario_file(console: Console) -> Response:
+    source = source_of(console, request.args, "scenario")
+    if source is None:
+        raise InputError("say which scenario, as in scenario.toml?scenario=sawtooth")
+    name = secure_filename(read_scenario(source).name) or "scenario"
+    response = Response(source.text, mimetype="application/toml")
+    response.headers.set("Content-Disposition", "attachment", filename=f"{name}.toml")
+    return response
+
+
+def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterator[bytes]:
+    """A JSON line for each step of progress, and a last one with the report or the error."""
+    files = [
+        (f.filename or "upload", cast(BinaryIO, f.stream)) for f in request.files.getlist("file")
+    ]
+    pool, time = (request.form.get(name, "").strip() for name in ("pool", "time"))
+    steps: queue.SimpleQueue[Step | None] = queue.SimpleQueue()
+
+    def work() -> None:
+        try:
+            report = import_files(
+                console.store,
+                files,
+                pool or None,
+                None,
+                parse_time(time, console.clock()) if time else None,
+                lambda fraction: steps.put({"fraction": fraction}),
+            )
+            after_import()
+            steps.put({"report": report.summary()})
+        except CarawayError as error:
+            steps.put({"error": f"Nothing was imported: {error}"})
+        except Exception:
+            steps.put({"error": "Nothing was imported: Caraway failed, and its log says how."})
+            raise
+        finally:
+            steps.put(None)
+
+    worker = threading.Thread(target=work, name="import", daemon=True)
+    worker.start()
+    try:
+        for step in iter(steps.get, None):
+            yield orjson.dumps(step, option=orjson.OPT_APPEND_NEWLINE)
+    finally:
+        # The files close with the request, even if the viewer has left.
+        worker.join()
+
+
+def add_page_routes(server: Flask, console: Console, after_import: Callable[[], None]) -> None:
+    def upload() -> Response:
+        if console.read_only:
+            return refusal(403, "this console is public, so nothing can be imported into it")
+        steps = stream_with_context(_import_steps(console, after_import))
+        return Response(steps, mimetype="application/x-ndjson")
+
+    prefix = console.url_prefix
+    server.add_url_rule(f"{prefix}whatif.csv", "what_if_csv", lambda: _what_if_csv(console))
+    server.add_url_rule(f"{prefix}scenario.toml", "scenario_file", lambda: _scenario_file(console))
+    server.add_url_rule(f"{prefix}upload", "upload", upload, methods=["POST"])

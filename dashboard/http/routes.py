@@ -1,0 +1,179 @@
+"""The HTTP routes that scripts and other monitors use."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+from flask import Flask, Response, g, jsonify, redirect, request
+from werkzeug.datastructures import MultiDict
+from werkzeug.utils import secure_filename
+
+from caraway.analysis.series.export import export_csv
+from caraway.analysis.series.lookup import find_pool
+from caraway.analysis.series.query import Query
+from caraway.condor.ads.writer import write_long
+from caraway.errors import CarawayError, InputError
+from caraway.model.records import AD_KINDS
+from caraway.store import StoreError
+from dashboard.export_options import ExportOptions
+from dashboard.http.access import refusal
+from dashboard.shell.console import Console
+
+_EXPORT_PARAMETERS = ("pool", "kind", "name", "metrics", "from", "to", "window", "quantum", "total")
+_REPEATABLE = ("pool", "name", "metrics")
+_FLAGS = {
+    **dict.fromkeys(("1", "true", "yes", "on"), True),
+    **dict.fromkeys(("", "0", "false", "no", "off"), False),
+}
+# In an address a + that is not escaped arrives as a space: now+1h, or 18:16:21+01:00.
+_LOST_PLUS = re.compile(r"(^now|:[0-9]{2}(?:\.[0-9]+)?) (?=[0-9]+[a-z]\b|[01][0-9](:?[0-9]{2})?$)")
+_MAX_FILENAME = 120
+
+
+def export_query(params: MultiDict[str, str], now: float) -> Query:
+    for name in params:
+        if name not in _EXPORT_PARAMETERS:
+            raise InputError(f"unknown parameter {name!r}; use {', '.join(_EXPORT_PARAMETERS)}")
+        if name not in _REPEATABLE and len(set(params.getlist(name))) > 1:
+            raise InputError(f"{name} is given twice; only {', '.join(_REPEATABLE)} may be")
+    total = params.get("total", "")
+    if total.lower() not in _FLAGS:
+        raise InputError(f"total is {total!r:.40}; give 1 or 0")
+    options = ExportOptions(
+        pools=tuple(filter(None, params.getlist("pool"))),
+        kind=params.get("kind") or "schedd",
+        names=tuple(filter(None, params.getlist("name"))),
+        metrics=",".join(params.getlist("metrics")),
+        start=_LOST_PLUS.sub(r"\1+", params.get("from", "")),
+        end=_LOST_PLUS.sub(r"\1+", params.get("to", "")),
+        window=params.get("window"),
+        quantum=params.get("quantum"),
+        total=_FLAGS[total.lower()],
+    )
+    return options.query(now)
+
+
+def csv_response(chunks: Iterable[bytes], filename: str) -> Response:
+    response = Response(chunks, mimetype="text/csv")
+    stem = secure_filename(filename.removesuffix(".csv").replace(":", "-"))[:_MAX_FILENAME]
+    response.headers.set("Content-Disposition", "attachment", filename=f"{stem or 'export'}.csv")
+    return response
+
+
+def _export(console: Console) -> Response:
+    query = export_query(request.args, console.clock())
+    return csv_response(export_csv(console.store, query), f"{query.pools[0]}-{query.kind}.csv")
+
+
+def _ads(console: Console, pool: str, kind: str) -> Response:
+    store = console.store
+    try:
+        find_pool(store, pool)
+    except InputError as error:
+        return refusal(404, str(error))
+    kind = kind.lower()
+    if kind not in AD_KINDS:
+        return refusal(404, f"no ads of kind {kind!r}; choose from {', '.join(AD_KINDS)}")
+    if kind == "slots":
+        slots = store.slot_ads(pool)
+        ads = slots.ads if slots else []
+    else:
+        ads = [latest.ad for latest in store.latest_ads(pool, kind)]
+    return Response(write_long(ads), mimetype="text/plain")
+
+
+def _ads_unnamed(console: Console, pool: str = "") -> Response:
+    """A script that leaves a part out must not be given a page with status 200."""
+    return refusal(404, f"ask for {console.url_prefix}ads/{pool or 'POOL'}/KIND, such as schedd")
+
+
+def _metrics(console: Console) -> Response:
+    # Loaded on the first scrape, since most consoles are never scraped.
+    from dashboard.http.prometheus import CONTENT_TYPE, exposition
+
+    return Response(exposition(console), content_type=CONTENT_TYPE)
+
+
+def _healthz(console: Console) -> Response:
+    health = console.health()
+    report: dict[str, Any] = {
+        "sampling": health.sampling,
+        "sampler": health.process,
+        "catching_up": health.catching_up,
+        "rounds": health.rounds,
+        "missed": health.missed,
+        "errors": health.errors,
+        "problem": health.problem,
+    }
+    try:
+        report["pools"] = [_pool_health(console, pool) for pool in health.pools]
+    except StoreError as error:
+        report["problem"] = str(error)
+    well = health.sampling and not report["problem"]
+    response = jsonify(status="ok" if well else "failing", **(report if g.trusted else {}))
+    response.status_code = 200 if well else 503
+    response.cache_control.no_store = True
+    return response
+
+
+def _pool_health(console: Console, pool: str) -> dict[str, Any]:
+    span, poll = console.store.span(pool), console.store.last_poll(pool)
+    return {
+        "pool": pool,
+        "sample_age": round(console.clock() - span[1], 1) if span else None,
+        "ok": poll.ok if poll else None,
+        "message": poll.message if poll else "",
+    }
+
+
+class Route(NamedTuple):
+    endpoint: str
+    path: str
+    view: Callable[..., Response]
+    help: str
+
+
+ROUTES = (
+    Route(
+        "export",
+        "export.csv",
+        _export,
+        "Samples as CSV, streamed. Takes the options of `caraway export` as query parameters;"
+        " `pool` and `name` may be repeated, and `total=1` adds the daemons up.",
+    ),
+    Route(
+        "ads",
+        "ads/<path:pool>/<kind>",
+        _ads,
+        "The newest ads of one kind, in the long form of `condor_status -l`.",
+    ),
+    Route("metrics", "metrics", _metrics, "The newest values, for Prometheus to scrape."),
+    Route(
+        "healthz",
+        "healthz",
+        _healthz,
+        "The health of sampling and the age of each pool's newest sample, as JSON."
+        " The status is 503 if nothing is sampling or the store cannot be written.",
+    ),
+)
+
+
+def add_routes(server: Flask, console: Console) -> None:
+    for route in ROUTES:
+        view = partial(route.view, console)
+        server.add_url_rule(console.url_prefix + route.path, route.endpoint, view)
+    # The pages would otherwise take these addresses.
+    server.add_url_rule(console.url_prefix + "ads/<path:pool>/<kind>/", "ads")
+    unnamed = partial(_ads_unnamed, console)
+    for path in ("ads", "ads/", "ads/<pool>", "ads/<pool>/"):
+        server.add_url_rule(console.url_prefix + path, "ads_unnamed", unnamed)
+    if console.url_prefix != "/":
+        # A container's health check does not know the prefix.
+        server.add_url_rule("/healthz", "healthz")
+        server.add_url_rule("/", "home", partial(redirect, console.url_prefix))
+    server.register_error_handler(CarawayError, _explain)
+
+
+def _explain(error: CarawayError) -> Response:
+    return refusal(503 if isinstance(error, StoreError) else 400, str(error))

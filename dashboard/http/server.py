@@ -1,0 +1,107 @@
+"""Puts the sampler, the pages and the routes together, and serves them until told to stop."""
+
+import errno
+import logging
+import os
+import socket
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from typing import Any
+
+from flask import Flask
+from waitress import wasyncore
+from waitress.server import create_server
+
+from caraway.errors import InputError
+from caraway.experiments.workers import RunPool
+from caraway.findings.thresholds_file import Thresholds
+from caraway.store import Store
+from collectors.sampler.feed import SampledPool
+from collectors.sampler.sampler import Sampler
+from collectors.sampler.schedule import sampling
+from dashboard.http.access import MAX_REQUEST_BYTES, MAX_UPLOAD_BYTES, Access, guard
+from dashboard.http.routes import add_routes
+from dashboard.http.transfers import limit_transfers
+from dashboard.shell.app import create_app
+from dashboard.shell.console import Console
+
+THREADS = 16
+MAX_TRANSFERS = 10
+# A browser keeps up to six connections open.
+MAX_CONNECTIONS = 500
+
+log = logging.getLogger(__name__)
+
+
+def build_server(console: Console, access: Access) -> Flask:
+    app = create_app(console)
+    server: Flask = app.server
+    add_routes(server, console)
+    guard(server, access, console.url_prefix, app.csp_hashes())
+    return server
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        code = getattr(error, "errno", None)
+        if code in (errno.EADDRINUSE, errno.EACCES):
+            cause = os.strerror(code).lower()
+            raise InputError(f"--port {port}: {cause} on {host}; choose another port") from None
+        raise InputError(f"--host {host!r}: not an address of this machine; give one") from None
+
+
+def serve(
+    listener: socket.socket,
+    store: Store,
+    pools: Sequence[SampledPool],
+    access: Access,
+    thresholds: Thresholds,
+    url_prefix: str,
+) -> None:
+    sampler, runs = Sampler(store, pools), RunPool()
+    console = Console(
+        store,
+        runs,
+        thresholds=thresholds,
+        url_prefix=url_prefix,
+        read_only=access.public,
+        has_live_pools=not all(pool.simulated for pool in pools),
+        health=sampler.health,
+    )
+    # Built first: beside a back-fill it takes half a second longer, and a browser is waiting.
+    application = limit_transfers(build_server(console, access), MAX_TRANSFERS)
+    with closing(runs), sampling(sampler):
+        if not sampler.active:
+            log.info("another process is sampling into %s; standing by", store.description)
+        # Requests queue whenever there are more viewers than threads, and that is no fault.
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        channels: dict[int, Any] = {}
+        server = create_server(
+            application,
+            channels,
+            sockets=[listener],
+            threads=THREADS,
+            connection_limit=MAX_CONNECTIONS,
+            # Waitress reads a whole body before the guard sees it. The margin leaves it to
+            # the guard to refuse one that is just too large, in its own words.
+            max_request_body_size=2**20
+            + (MAX_REQUEST_BYTES if access.public else MAX_UPLOAD_BYTES),
+            clear_untrusted_proxy_headers=False,
+            ident="Caraway",
+        )
+        log.info("serving on %s", _address(listener, url_prefix))
+        with suppress(KeyboardInterrupt):
+            wasyncore.loop(timeout=1, use_poll=True, map=channels)
+        # Waitress's own `run` would first wait 5 s for requests that are waiting for a what-if.
+        runs.close()
+        server.task_dispatcher.shutdown()
+
+
+def _address(listener: socket.socket, url_prefix: str) -> str:
+    host, port = listener.getsockname()[:2]
+    if ":" in host:
+        host = f"[{host}]"
+    return f"http://{host}:{port}{url_prefix}"

@@ -1,1 +1,0 @@
-"""What pages are built from: charts, tables, controls and notices."""

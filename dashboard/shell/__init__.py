@@ -1,0 +1,1 @@
+"""The frame around every page: the Dash app, the URL's state and rendering."""

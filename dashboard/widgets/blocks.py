@@ -1,0 +1,95 @@
+"""Small pieces of a page: notices, tiles, badges, links and config lines."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from dash import html
+from dash.development.base_component import Component
+
+from caraway.model.records import PoolInfo
+
+Severity = Literal["info", "warning", "critical"]
+Part = Component | None
+
+
+def attributes(**named: str) -> dict[str, Any]:
+    """`aria_label="x"` as the hyphenated attribute that Dash takes."""
+    return {name.replace("_", "-"): value for name, value in named.items()}
+
+
+def icon(name: str) -> Component:
+    return html.Span(className=f"icon icon-{name}", **attributes(aria_hidden="true"))
+
+
+def link(children: Any, href: str, class_name: str = "", **named: str) -> Component:
+    """A link inside the console, followed without loading the page again."""
+    return html.A(children, href=href, className=class_name, **attributes(data_nav="", **named))
+
+
+def download(text: str, href: str, label: str, class_name: str = "tool") -> Component:
+    return html.A(
+        text, href=href, download="", className=class_name, **attributes(aria_label=label)
+    )
+
+
+def action(children: Any, name: str, class_name: str = "tool", **named: str) -> Component:
+    """A button that assets/actions.js handles in the browser."""
+    return html.Button(children, className=class_name, **attributes(data_action=name, **named))
+
+
+def notice(children: Any, severity: Severity = "info") -> Component:
+    role = "status" if severity == "info" else "alert"
+    return html.Div(children, className=f"notice {severity}", role=role)
+
+
+def intro(text: str) -> Component:
+    return html.P(text, className="intro")
+
+
+def badge(text: str, class_name: str = "") -> Component:
+    return html.Span(text, className=f"badge {class_name or text}")
+
+
+def origin_badge(pool: PoolInfo) -> Component:
+    return badge(pool.origin)
+
+
+def tiles(figures: Iterable[tuple[str, str]]) -> Component:
+    return html.Dl(
+        [html.Div([html.Dt(label), html.Dd(value)]) for label, value in figures], className="tiles"
+    )
+
+
+def card(
+    title: Any, children: Sequence[Part], tools: Sequence[Part] = (), help: str = ""
+) -> Component:
+    head = html.Div([html.H2(title), html.Div(tools, className="tools")], className="card-head")
+    note = html.P(help, className="help") if help else None
+    return html.Div([head, note, *children], className="card")
+
+
+def grid(cards: Sequence[Part], class_name: str = "") -> Component:
+    return html.Div(list(cards), className=f"grid {class_name}")
+
+
+def no_ads(pool: PoolInfo, kind: str, command: str) -> Component:
+    advice = "They appear here once a poll brings some."
+    if pool.origin == "imported":
+        advice = f"To see them here, import the output of {command} on Overview."
+    return notice(f"{pool.label} has no {kind} ads. {advice}")
+
+
+def config_lines(text: str) -> Component:
+    copy = action(icon("copy"), "copy", aria_label="Copy these lines", title="Copy these lines")
+    return html.Div([copy, html.Pre(text.strip())], className="config-lines")
+
+
+def folded(
+    summary: Any, children: Sequence[Part], class_name: str = "card", *, open: bool = False
+) -> Component:
+    content = [html.Summary(summary), *children]
+    return html.Details(content, className=f"folded {class_name}", open=open)
+
+
+def bullets(lines: Iterable[str]) -> Component:
+    return html.Ul([html.Li(line) for line in lines])

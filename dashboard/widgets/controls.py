@@ -1,0 +1,98 @@
+"""Controls. Each one only changes the URL, from which the page is drawn again."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import orjson
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from dashboard.shell.run_links import run_params
+from dashboard.shell.view import Changes, View
+from dashboard.widgets.blocks import Part, action, attributes, link, origin_badge
+
+# A form's handler checks the fields, does its work and says how the URL changes.
+FormHandler = Callable[[View, Mapping[str, str]], Changes]
+
+
+def _label(text: str, id: dict[str, str]) -> Component:
+    # Dash writes a dict id into the page as JSON with sorted keys.
+    return html.Label(text, htmlFor=orjson.dumps(id, option=orjson.OPT_SORT_KEYS).decode())
+
+
+def choice(
+    label: str,
+    param: str,
+    options: Mapping[str, str] | Sequence[str],
+    value: str | Sequence[str] | None,
+    placeholder: str = "Choose",
+    *,
+    resets: str = "",
+) -> Component:
+    """A drop-down for one URL parameter: of several values when `value` is a list.
+
+    `resets` names the parameters that no longer make sense after a change.
+    """
+    labels = options if isinstance(options, Mapping) else {option: option for option in options}
+    several = not (value is None or isinstance(value, str))
+    id = {"param": param, "resets": resets}
+    dropdown = dcc.Dropdown(
+        id=id,
+        options=[{"label": text, "value": option} for option, text in labels.items()],
+        value=value,
+        multi=several,
+        clearable=False,
+        placeholder=placeholder,
+        maxHeight=340,
+    )
+    return html.Div(
+        [_label(label, id), dropdown],
+        className="control wide" if several else "control",
+        role="group",
+        # The script tells a viewer's change from the server's by comparing with `data-shown`.
+        **attributes(aria_label=label, data_shown=orjson.dumps(value).decode()),
+    )
+
+
+def pool_choice(view: View) -> list[Part]:
+    labels = {pool.name: pool.label for pool in view.pools}
+    back = view.link("compare/what-if", run_params(view.params))
+    return [
+        choice("Pool", "pool", labels, view.pool.name, resets="name submitter"),
+        origin_badge(view.pool),
+        link("This run's inputs and outcome", back) if view.shows_run else None,
+    ]
+
+
+def name_choice(view: View, kind: str, label: str) -> Part:
+    names = view.history.names(view.pool.name, kind)
+    return choice(label, "name", names, view.params.get("name", names[0])) if names[1:] else None
+
+
+def segments(label: str, items: Sequence[tuple[str, str, bool]]) -> Component:
+    """Links (text, address, whether it is the present one) of which one applies."""
+    links = [link(text, href, aria_current=str(now).lower()) for text, href, now in items]
+    return html.Div(links, className="segments", role="group", **attributes(aria_label=label))
+
+
+def field(form: str, name: str, label: str, value: str, hint: str = "", **more: Any) -> Component:
+    id = {"form": form, "field": name}
+    box = dcc.Input(id=id, value=value, type="text", placeholder=hint, spellCheck=False, **more)
+    return html.Div([_label(label, id), box], className=f"field field-{name}")
+
+
+def text_field(
+    form: str, name: str, label: str, value: str, hint: str = "", *, rows: int = 4
+) -> Component:
+    """Lines that can be typed, pasted or loaded from a file."""
+    id = {"form": form, "field": name}
+    area = dcc.Textarea(id=id, value=value, placeholder=hint, rows=rows, spellCheck=False)
+    load = action("Load a file…", "load-file", aria_label=f"Load a file into {label}")
+    return html.Div([_label(label, id), load, area], className="field text-field")
+
+
+def form(name: str, fields: Sequence[Part], submit: str, class_name: str = "") -> Component:
+    button = html.Button(submit, id={"form": name, "part": "submit"}, className="button submit")
+    message = html.Div(id={"form": name, "part": "message"}, className="message", role="alert")
+    address = dcc.Store(id={"form": name, "part": "address"})
+    return html.Div([*fields, button, message, address], className=f"form {class_name}")

@@ -1,0 +1,98 @@
+"""A pool's findings: each with its cause, evidence and remedy, and where to look."""
+
+import re
+from collections.abc import Sequence
+
+from dash import html
+from dash.development.base_component import Component
+
+from caraway.analysis.series.query import metric_names
+from caraway.errors import InputError
+from caraway.findings import Finding
+from caraway.model.records import PoolInfo
+from caraway.text.times import parse_time
+from dashboard.shell.view import Changes, View
+from dashboard.widgets import blocks, readable
+from dashboard.widgets.blocks import Part
+
+MAX_SHOWN = 30
+UTC_TIME = re.compile(r"2[01]\d\d-[01]\d-[0-3]\dT\d\d:\d\d:\d\dZ")
+
+PAGE_OF_KIND = {
+    "schedd": "schedulers",
+    "negotiator": "negotiator",
+    "cycle": "negotiator",
+    "accounting": "fair-share",
+    "submitter": "fair-share",
+    "slots": "slots",
+}
+
+
+def _links(view: View, pool: PoolInfo, finding: Finding) -> list[Part]:
+    # A finding that was judged from a pool's config names a knob, not a daemon.
+    is_daemon = finding.name in view.history.names(pool.name, finding.kind)
+    daemon = {"name": finding.name} if is_daemon else {}
+    links: list[Part] = []
+    if page := PAGE_OF_KIND.get(finding.kind):
+        changes: Changes = daemon if page in ("schedulers", "negotiator") else {}
+        if page == "schedulers":
+            known = metric_names(view.history, pool.name, "schedd")
+            changes = {**daemon, "metric": [name for name in finding.metrics if name in known]}
+        links.append(blocks.link("See the chart", view.visit(page, pool.name, changes)))
+    if finding.id == "sawtooth":
+        address = view.visit("compare/re-window", pool.name, daemon)
+        links.append(blocks.link("Compare quanta on this data", address))
+    if finding.scenario:
+        address = view.link("scenarios", {"scenario": finding.scenario})
+        links.append(blocks.link("See it reproduced, with the remedy", address))
+    return links
+
+
+def _evidence(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_evidence, value))
+    return readable.number(value) if isinstance(value, float) or value is None else str(value)
+
+
+def _local(view: View, text: str) -> str:
+    """Findings spell their times in UTC, for the command line."""
+    try:
+        return UTC_TIME.sub(lambda time: view.moment(parse_time(time[0], view.now)), text)
+    except InputError:
+        return text  # A name that only looks like a time.
+
+
+def _finding(view: View, pool: PoolInfo, alike: Sequence[Finding]) -> Component:
+    finding, *others = alike
+    evidence = "; ".join(
+        f"{key.replace('_', ' ')} {_evidence(value)}" for key, value in finding.evidence.items()
+    )
+    details = [
+        html.P(finding.cause),
+        html.P(
+            f"{finding.id}, {finding.name}. Evidence: {_local(view, evidence)}", className="help"
+        ),
+        blocks.config_lines(finding.remedy) if finding.remedy else None,
+        html.P(_links(view, pool, finding), className="links"),
+    ]
+    several = finding.kind != "slots" and view.history.names(pool.name, finding.kind)[1:]
+    whose = f" {finding.name} and {len(others)} more" if others else f" {finding.name}"
+    name = html.Span(whose, className="help") if several else None
+    summary = [blocks.badge(finding.severity), _local(view, finding.summary), name]
+    folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding")
+    # Without an id, a finding that comes or goes would open its neighbour.
+    return html.Div(folded, id=f"finding {pool.name} {finding.id} {finding.name}")
+
+
+def findings_list(view: View, pool: PoolInfo, findings: Sequence[Finding]) -> Component:
+    """A hundred schedds with the same teeth are one line."""
+    if not findings:
+        return html.P("No findings in the last hour of samples.", className="finding help")
+    alike: dict[tuple[str, str, str], list[Finding]] = {}
+    for finding in findings:
+        alike.setdefault((finding.id, finding.severity, finding.summary), []).append(finding)
+    shown = [_finding(view, pool, group) for group in list(alike.values())[:MAX_SHOWN]]
+    if len(alike) > MAX_SHOWN:
+        more = f"And {len(alike) - MAX_SHOWN} more, which caraway check lists in full."
+        shown.append(html.P(more, className="finding help"))
+    return html.Div(shown)

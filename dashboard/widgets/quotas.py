@@ -1,0 +1,26 @@
+"""The quota tree as a table."""
+
+from collections.abc import Iterable
+
+from caraway.analysis.pool.quotas import quota_tree
+from caraway.condor.ads.ad import Ad
+from dashboard.widgets.tables import Column, Row
+
+COLUMNS = (
+    Column("group", "Group", "name"),
+    Column(
+        "configured", "Configured", help="Cores, or for a dynamic quota a share of the parent's"
+    ),
+    Column(
+        "subtree", "With subgroups", help="SubtreeQuota: what the group receives from its parent"
+    ),
+    Column("effective", "Effective", help="EffectiveQuota: the group's own quota in cores"),
+    Column("requested", "Requested", help="Cores that its idle and running jobs ask for"),
+    Column("used", "Used", help="Cores that its own submitters hold"),
+    Column("used_below", "Used with subgroups"),
+    Column("surplus", "Surplus policy", "text"),
+)
+
+
+def quota_rows(ads: Iterable[Ad]) -> list[Row]:
+    return [quota._asdict() for quota in quota_tree(ads)]

@@ -1,0 +1,92 @@
+"""Tables that sort, filter and export."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
+
+from dash import html
+from dash.development.base_component import Component
+from dash_ag_grid import AgGrid
+
+from dashboard.widgets.blocks import action, card
+
+Row = Mapping[str, Any]
+
+ROW_HEIGHT = 34
+# Longer tables scroll, so that the browser draws only the rows in sight.
+ROWS_IN_SIGHT = 12
+
+
+class Column(NamedTuple):
+    """`key` picks the cell from a row. A name links to the row's `href`, indented by `depth`."""
+
+    key: str
+    title: str
+    form: Literal["name", "text", "number", "percent", "duration"] = "number"
+    help: str = ""
+    # A heading over this column and its neighbours of the same group.
+    group: str = ""
+
+
+def _text_width(column: Column, rows: Sequence[Row]) -> int:
+    """In pixels, roughly: enough for most names, and the tooltip has the rest."""
+    longest = max((len(row.get(column.key) or "") for row in rows), default=0)
+    return min(max(8 * longest + 24, 130), 480)
+
+
+def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:
+    definition: dict[str, Any] = {
+        "field": column.key,
+        "headerName": column.title,
+        "headerTooltip": column.help or None,
+        "cellDataType": False,
+    }
+    if column.form in ("name", "text"):
+        definition |= {"filter": "agTextColumnFilter", "tooltipField": column.key}
+        definition |= {"flex": 2, "minWidth": _text_width(column, rows)}
+        return definition | ({"cellRenderer": "NameCell"} if column.form == "name" else {})
+    return definition | {
+        "filter": "agNumberColumnFilter",
+        "type": "numericColumn",
+        "valueFormatter": {"function": f"{column.form}Text(params.value)"},
+        "flex": 1,
+        "minWidth": 92,
+    }
+
+
+def _definitions(columns: Sequence[Column], rows: Sequence[Row]) -> list[dict[str, Any]]:
+    definitions = []
+    for group, members in groupby(columns, lambda column: column.group):
+        own = [_definition(column, rows) for column in members]
+        definitions += [{"headerName": group, "children": own}] if group else own
+    return definitions
+
+
+def table(
+    key: str, title: str, columns: Sequence[Column], rows: Sequence[Row], help: str = ""
+) -> Component:
+    scrolls = len(rows) > ROWS_IN_SIGHT
+    grid = AgGrid(
+        id=f"table-{key}",
+        columnDefs=_definitions(columns, rows),
+        rowData=list(rows),
+        # With ids, a refresh updates rows in place and the viewer's focus stays where it was.
+        getRowId=f"params.data.id || params.data.{columns[0].key}",
+        defaultColDef={"wrapHeaderText": True, "autoHeaderHeight": True},
+        dashGridOptions={
+            "domLayout": "normal" if scrolls else "autoHeight",
+            "rowHeight": ROW_HEIGHT,
+            "headerHeight": ROW_HEIGHT,
+            "animateRows": False,
+            "enableCellTextSelection": True,
+            "ensureDomOrder": True,
+            # Or cells out of sight are not drawn, and a keyboard or screen reader misses them.
+            "suppressColumnVirtualisation": True,
+            "suppressContentVisibilityAuto": True,
+            "tooltipShowDelay": 400,
+        },
+        style={"height": ROW_HEIGHT * (ROWS_IN_SIGHT + 1.5) if scrolls else None},
+    )
+    export = action("CSV", "export-table", data_table=key, aria_label=f"Download {title} as CSV")
+    content = grid if rows else html.P("Nothing to list in this range.", className="empty")
+    return card(title, [content], [export] if rows else [], help)

@@ -1,0 +1,1 @@
+from tests.caraway.histories import load_fixture  # noqa: F401

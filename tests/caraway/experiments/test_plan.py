@@ -1,0 +1,183 @@
+"""From pool options and scenario files to simulated pools."""
+
+import contextlib
+import pickle
+from itertools import islice
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from caraway.errors import InputError
+from caraway.experiments.plan import PoolOptions, plan_pools
+from caraway.experiments.scenario import builtin_scenario, find_scenario, read_scenario
+from caraway.text.source import Source, decode
+
+SCENARIO = '''name = "mine"
+duration = "1h"
+config = """
+NUM_CPUS = 8
+NEGOTIATOR_INTERVAL = 10
+"""
+workload = "once submitter=bob"
+events = ["2m:restart"]
+
+[[variant]]
+name = "quick"
+role = "remedy"
+config = "NEGOTIATOR_INTERVAL = 1"
+'''
+
+
+def plan(**options):
+    return plan_pools(PoolOptions(**options))
+
+
+def mine(text=SCENARIO):
+    return decode("mine.toml", text.encode())
+
+
+def quanta(pools):
+    return {pool.info.name: pool.spec.config.integer("STATISTICS_WINDOW_QUANTUM") for pool in pools}
+
+
+def test_no_options_give_the_sawtooth():
+    pools = pickle.loads(pickle.dumps(plan()))
+    assert quanta(pools) == {f"sim:sawtooth:quantum-{n}": n for n in (20, 10, 1)}
+    assert pools[2].info.config_lines.splitlines() == [
+        "STATISTICS_TO_PUBLISH = SCHEDD:2 DC:2",
+        "STATISTICS_WINDOW_SECONDS = 60",
+        "STATISTICS_WINDOW_QUANTUM = 1",
+    ]
+
+
+def test_vary_replaces_the_variants_and_beats_set():
+    pools = plan(vary="statistics_window_quantum = 30, 5,30", sets=("STATISTICS_WINDOW_QUANTUM=2",))
+    assert quanta(pools) == {f"sim:sawtooth:STATISTICS_WINDOW_QUANTUM={n}": n for n in (30, 5)}
+
+
+def test_values_with_commas_are_varied_between_semicolons():
+    pools = plan(vary="GROUP_NAMES=a,b;c")
+    assert [pool.spec.config.items("GROUP_NAMES") for pool in pools] == [["a", "b"], ["c"]]
+
+
+def test_a_variant_beats_config_files_and_set_beats_it_in_its_label_too():
+    stock = (Source("stock", "STATISTICS_WINDOW_QUANTUM = 240"),)
+    pools = plan(scenario=builtin_scenario("sawtooth"), configs=stock)
+    assert list(quanta(pools).values()) == [20, 10, 1]
+    pools = plan(sets=("STATISTICS_WINDOW_QUANTUM=5",))
+    assert set(quanta(pools).values()) == {5}
+    assert pools[0].info.label == "quantum-20 with STATISTICS_WINDOW_QUANTUM = 5"
+
+
+def test_a_variant_whose_name_no_longer_fits_gets_a_note():
+    assert plan(sets=("NUM_CPUS=8",))[0].notes == []
+    [note] = plan(sets=("STATISTICS_WINDOW_QUANTUM=5",))[0].notes
+    assert note.endswith("is now quantum-20 with STATISTICS_WINDOW_QUANTUM = 5")
+
+
+def test_a_config_alone_gets_htcondors_defaults_and_a_stated_workload():
+    (pool,) = plan(configs=(Source("c", "LOG = /x"),))
+    assert quanta([pool]) == {"sim:custom:default": 240}
+    assert pool.ignored == ["LOG"]
+    assert pool.notes == ["No workload was given, so alice submits a job of 2 s every second"]
+
+
+def test_the_default_workload_could_fill_the_pool_from_any_group():
+    (pool,) = plan(configs=(Source("c", "GROUP_NAMES = a, a.b"),), sets=("SIM_MACHINES=10",))
+    first = islice(pool.spec.workload.submissions(0), 2)
+    assert [job[:4] for job in first] == [(0, "a.user", 3600, 40), (0, "a.b.user", 3600, 40)]
+
+
+def test_a_change_that_a_prefixed_setting_hides_gets_a_note():
+    configs = (Source("c", "SCHEDD.SCHEDD_INTERVAL = 9"),)
+    note = plan(configs=configs, vary="SCHEDD_INTERVAL=5")[0].notes[0]
+    assert note.startswith("c:1: SCHEDD.SCHEDD_INTERVAL wins")
+
+
+def test_factors_and_events_add_to_the_scenarios_and_a_workload_replaces_it():
+    (pool,) = plan(
+        scenario=mine(),
+        events=("0:01:00:Remove",),
+        setfactors=("a.u1 = 2.5",),
+        workload=Source("w", "once submitter=eve"),
+    )
+    assert pool.spec.events == ((60, "remove"), (120, "restart"))
+    assert pool.spec.setfactors == (("a.u1", 2.5),)
+    assert [job.submitter for job in pool.spec.workload.submissions(0)] == ["eve"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sets": ("NUM_CPUS",)}, "--set 'NUM_CPUS': .*KNOB=VALUE"),
+        ({"sets": ("A=1\ninclude : x",)}, "one line"),
+        ({"sets": ("NUM_CPUS=few",)}, "--set: NUM_CPUS = few"),
+        ({"vary": "STATISTICS_WINDOW_QUANTUM=5,0"}, "--vary: STATISTICS_WINDOW_QUANTUM = 0"),
+        ({"vary": "NEGOTIATOR_INTERVALL=1,2"}, "did you mean NEGOTIATOR_INTERVAL"),
+        ({"vary": "NUM_CPUS=1,2,3,4,5,6,7"}, "7 values; give from 1 to 6"),
+        ({"vary": "NUM_CPUS="}, "0 values"),
+        ({"setfactors": ("alice=0",)}, "SUBMITTER=FACTOR"),
+        ({"events": ("5:explode",)}, r"restart\|reschedule"),
+        ({"events": ("soon:restart",)}, "'soon' is not a duration"),
+    ],
+)
+def test_a_bad_option_is_named(options, message):
+    with pytest.raises(InputError, match=message):
+        plan(**options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + SCENARIO,
+        SCENARIO.replace("\n", "\r\n"),
+        SCENARIO.replace("duration", "Duration").replace("variant", "VARIANT"),
+        SCENARIO.replace("remedy", " Remedy "),
+        SCENARIO.replace("\n", " \n\n\t"),
+        "# My scenario\n" + SCENARIO.replace('"1h"', "3600"),
+    ],
+    ids=["bom", "crlf", "key-case", "value-case", "spaces", "title"],
+)
+def test_the_way_a_scenario_was_saved_changes_nothing(text):
+    scenario = read_scenario(mine(text))
+    assert (scenario.duration, scenario.variants[0].role) == (3600, "remedy")
+    (pool,) = plan(scenario=mine(text))
+    assert pool.info.name == "sim:mine:quick"
+    assert pool.info.config_lines == "NUM_CPUS = 8\nNEGOTIATOR_INTERVAL = 1"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("NUM_CPUS = 8", "NUM_CPUS = x", "mine.toml:4: NUM_CPUS = x"),
+        ('INTERVAL = 1"', 'INTERVAL = x"', "mine.toml:13: NEGOTIATOR_INTERVAL = x"),
+        ("once", "twice", "mine.toml:7: 'twice' is not a pattern"),
+        ('"1h"', "1h", "mine.toml:2: .*TOML"),
+        ('"1h"', '"long"', "duration is 'long'"),
+        ("workload", "worklaod", "did you mean workload"),
+        ("remedy", "cure", "variant 1: role is 'cure'"),
+        ('"mine"', '"a:b"', "name is 'a:b'"),
+        ("[[variant]]", '[[variant]]\nname = "quick"\n[[variant]]', "two variants"),
+        ("[[variant]]", '[[chart]]\nkind = "schedd"\n[[variant]]', "chart 1: metrics is missing"),
+    ],
+)
+def test_a_bad_scenario_is_refused_with_the_place(old, new, message):
+    with pytest.raises(InputError, match=message):
+        plan(scenario=mine(SCENARIO.replace(old, new)))
+
+
+def test_only_the_command_line_may_name_a_scenario_by_path(tmp_path):
+    path = tmp_path / "own.toml"
+    path.write_text(SCENARIO)
+    assert read_scenario(find_scenario(str(path))).name == "mine"
+    for name in (str(path), str(path.with_suffix("")), "../scenarios/sawtooth"):
+        with pytest.raises(InputError, match="choose from sawtooth, cycle-statistics"):
+            builtin_scenario(name)
+
+
+@settings(max_examples=200)
+@given(st.integers(0, len(SCENARIO)), st.integers(0, 9), st.text('"[]={}\n1.\\é', max_size=4))
+def test_a_damaged_scenario_is_planned_or_refused_in_our_words(at, cut, junk):
+    with contextlib.suppress(InputError):
+        assert plan(scenario=mine(SCENARIO[:at] + junk + SCENARIO[at + cut :]))

@@ -1,0 +1,149 @@
+"""Runs, their limits, and the worker processes that compute them."""
+
+import multiprocessing
+import re
+from contextlib import closing
+
+import pytest
+
+from caraway.analysis.series.export import export_csv
+from caraway.analysis.series.query import Query
+from caraway.errors import CarawayError, InputError
+from caraway.experiments import runs, worker_process, workers
+from caraway.experiments.plan import PoolOptions
+from caraway.experiments.runs import RUN_START, RunRequest, check_limits, run
+from caraway.experiments.workers import RunPool
+from caraway.model.records import KINDS
+from tests.collectors.sampling import DAY, schedd_frame, schedd_times
+from tests.serving import wait_until
+
+ONE_POOL = PoolOptions(vary="STATISTICS_WINDOW_QUANTUM=20")
+SHORT = RunRequest(PoolOptions(), duration=120)
+
+
+def long_run(seed=0):
+    options = PoolOptions(vary=ONE_POOL.vary, seed=seed)
+    return RunRequest(options, duration=100 * DAY, step=20, metrics=("JobsSubmitted",))
+
+
+def as_csv(result, *metrics):
+    pools = tuple(variant.info.name for variant in result.variants)
+    return b"".join(export_csv(result.history, Query(pools, metrics=metrics)))
+
+
+@pytest.fixture
+def pool():
+    with closing(RunPool()) as pool:
+        yield pool
+    assert multiprocessing.active_children() == []
+
+
+def under_way(pool, request):
+    wait_until(lambda: pool.status(request).fraction > 0, "the run to make progress")
+
+
+def test_a_run_is_polled_on_its_step_from_the_fixed_start():
+    result = run(RunRequest(ONE_POOL, duration=100, step=30))
+    [variant] = result.variants
+    assert schedd_times(result.history, variant.info.name) == [
+        RUN_START + s for s in (0, 30, 60, 90)
+    ]
+    assert variant.outcome.jobs_submitted == pytest.approx(100, abs=1)
+
+
+def test_every_kind_can_be_kept():
+    result = run(RunRequest(ONE_POOL, duration=600, step=10, kinds=KINDS))
+    [info] = result.history.pools()
+    assert [kind for kind in KINDS if result.history.names(info.name, kind)] == list(KINDS)
+
+
+def test_naming_the_metrics_keeps_less_and_changes_nothing():
+    metrics = ("recentjobsstarted", "JobSubmissionRate", "TrueRecentJobsSubmitted")
+    whole, narrow = run(SHORT), run(RunRequest(SHORT.options, duration=120, metrics=metrics))
+    assert as_csv(narrow, *metrics) == as_csv(whole, *metrics)
+    assert narrow.values < whole.values / 4
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        (RunRequest(ONE_POOL, duration=0), "a duration of 0 s"),
+        (RunRequest(ONE_POOL, duration=float("nan")), "a duration of nan s"),
+        (RunRequest(ONE_POOL, duration=401 * DAY, step=DAY), "400 days"),
+        (RunRequest(ONE_POOL, step=0), "a step of 0 s"),
+        (RunRequest(ONE_POOL, step=1.5), "whole seconds"),
+        (RunRequest(PoolOptions(), duration=3 * DAY), "777,603 polls"),
+        (RunRequest(ONE_POOL, kinds=("startd",)), "unknown kind 'startd'"),
+        (RunRequest(ONE_POOL, duration=300 * DAY, step=DAY), "limit is 20,000,000"),
+    ],
+)
+def test_a_run_past_a_limit_is_refused_before_it_starts(request_, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        check_limits(request_)
+
+
+def test_a_run_that_would_hold_too_much_is_stopped(monkeypatch):
+    monkeypatch.setattr(runs, "MAX_HELD_VALUES", 1000)
+    with pytest.raises(InputError, match="limit of 1,000 values"):
+        run(SHORT)
+
+
+def test_workers_give_the_same_result_once_and_the_server_computes_nothing(pool, monkeypatch):
+    expected = run(SHORT)
+    monkeypatch.setattr(runs, "Pool", None)
+    result = pool.wait(SHORT)
+    assert as_csv(result) == as_csv(expected)
+    assert result.variants == expected.variants
+    assert pool.status(RunRequest(PoolOptions(), duration=120)) == ("done", 1.0, "", result)
+
+
+def test_a_mistake_found_by_the_engine_fails_the_run_in_its_words(pool):
+    request = RunRequest(PoolOptions(sets=("SCHEDD_ROUND_ATTR_ImageSize=what",)))
+    with pytest.raises(CarawayError, match="SCHEDD_ROUND_ATTR_ImageSize = what"):
+        pool.wait(request)
+    assert pool.status(request).state == "failed"
+
+
+def test_cancelling_ends_the_worker_and_lasts_until_the_run_is_forgotten(pool):
+    under_way(pool, long_run())
+    pool.cancel(long_run())
+    wait_until(lambda: not multiprocessing.active_children(), "the worker to end")
+    assert pool.status(long_run()).state == "cancelled"
+    pool.forget(long_run())
+    assert pool.status(long_run()).state in ("queued", "running")
+
+
+def test_a_worker_that_dies_fails_its_own_run_only(pool):
+    under_way(pool, long_run())
+    [worker] = multiprocessing.active_children()
+    worker.kill()
+    with pytest.raises(CarawayError, match="worker process died"):
+        pool.wait(long_run())
+    result = pool.wait(SHORT)
+    assert len(schedd_frame(result.history, "sim:sawtooth:quantum-1", "JobsSubmitted")) == 121
+
+
+def test_a_run_is_stopped_at_the_time_limit(pool, monkeypatch):
+    monkeypatch.setattr(worker_process, "MAX_RUN_SECONDS", 0)
+    with pytest.raises(CarawayError, match="limit of 0 s"):
+        pool.wait(long_run())
+
+
+def test_only_so_many_runs_are_under_way(pool, monkeypatch):
+    monkeypatch.setattr(workers, "MAX_UNFINISHED_RUNS", 2)
+    pool.status(long_run(1))
+    pool.status(long_run(2))
+    with pytest.raises(InputError, match="2 runs are under way"):
+        pool.status(long_run(3))
+    pool.cancel(long_run(1))
+    assert pool.status(long_run(3)).state in ("queued", "running")
+
+
+def test_the_run_least_lately_asked_for_is_forgotten_first(pool, monkeypatch):
+    monkeypatch.setattr(workers, "MAX_REMEMBERED_RUNS", 2)
+    first, second, third = (RunRequest(ONE_POOL, duration=seconds) for seconds in (10, 11, 12))
+    kept, dropped = pool.wait(first), pool.wait(second)
+    pool.status(first)
+    pool.wait(third)
+    assert pool.wait(first) is kept
+    assert pool.wait(second) is not dropped

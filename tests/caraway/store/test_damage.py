@@ -1,0 +1,81 @@
+import pytest
+
+from caraway.model.records import Batch, LatestAd, SlotAds
+from caraway.store import Store, StoreError, schema
+from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
+
+BLOCKS, HEAD = range(T0, T0 + 4200), range(T0 + 4200, T0 + 4203)
+
+
+@pytest.fixture
+def store(store):
+    store.append([batch(BLOCKS)])
+    ads = [LatestAd("schedd", name, T0, {"Name": name}) for name in ("other", "submit")]
+    store.append([batch(HEAD), Batch(LIVE, ads=ads, slots=SlotAds(T0, [{}]))])
+    return store
+
+
+def _flip_a_bit(location, column, *where):
+    with behind_the_store(location) as connection:
+        [row] = connection.execute(column.table.select().where(*where)).all()
+        blob = bytearray(getattr(row, column.name))
+        blob[len(blob) // 2] ^= 4
+        connection.execute(column.table.update().where(*where).values({column: bytes(blob)}))
+
+
+def test_a_damaged_chunk_is_named_once_and_the_rest_reads(store, location, caplog):
+    chunks = schema.chunks.c
+    _flip_a_bit(location, chunks.data, chunks.first_time == T0, chunks.attribute == 1)
+    assert store.problems() == []
+    without_real = [(time, {"Count": time - T0}) for time in BLOCKS[:4096]]
+    for _ in range(2):
+        assert read(store) == without_real + expected([*BLOCKS[4096:], *HEAD])
+    problem = (
+        "Damaged in the store and shown as a gap: Real of schedd submit in pool cm.example.org "
+        "from 2026-01-01T00:00:00Z to 2026-01-01T01:08:15Z"
+    )
+    assert store.problems() == caplog.messages == [problem]
+
+
+@pytest.mark.parametrize("column", [schema.blocks.c.times, schema.chunks.c.data])
+def test_importing_the_samples_again_mends_the_damage(store, location, column):
+    where = [column.table.c.first_time == T0]
+    where += [schema.chunks.c.attribute == 0] if column.table is schema.chunks else []
+    _flip_a_bit(location, column, *where)
+    assert read(store, T0 + 4096) == expected([*BLOCKS[4096:], *HEAD])
+    assert read(store, end=T0) != expected([T0])
+    assert store.append([batch(BLOCKS)]).unchanged == 4200 - 4096
+    assert read(store) == expected([*BLOCKS, *HEAD])
+    assert len(store.problems()) == 1
+
+
+def test_damage_stops_neither_sealing_nor_retention(store, location, monkeypatch):
+    monkeypatch.setattr("caraway.store.store.SEAL_AT_ROWS", 1)
+    _flip_a_bit(location, schema.head.c.data, schema.head.c.time == HEAD[1])
+    _flip_a_bit(location, schema.blocks.c.times, schema.blocks.c.first_time == T0)
+    store.seal()
+    store.enforce_retention(LIVE.name, 1000, HEAD[-1])
+    assert read(store) == [*expected([*BLOCKS[4096:], HEAD[0]]), (HEAD[1], {}), *expected(HEAD[2:])]
+    assert store.problems()[0].endswith("submit in pool cm.example.org at 2026-01-01T01:10:01Z")
+
+
+def test_damaged_ads_are_named_and_left_out(store, location):
+    _flip_a_bit(location, schema.latest_ads.c.data, schema.latest_ads.c.name == "submit")
+    _flip_a_bit(location, schema.slot_ads.c.data)
+    assert [ad.name for ad in store.latest_ads(LIVE.name, "schedd")] == ["other"]
+    assert store.slot_ads(LIVE.name) is None
+    ad_problem, slots_problem = store.problems()
+    assert "the latest ad of schedd submit" in ad_problem
+    assert "the slot ads" in slots_problem
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [(b"CREATE TABLE", b"CREATE \xd4ABLE"), (b'["Count"', b"['Count'")]
+)
+def test_damage_to_the_files_own_structure_is_one_line(tmp_path, good, bad):
+    with Store.open(str(tmp_path)) as store:
+        store.append([batch([T0])])
+    file = tmp_path / "history.sqlite"
+    file.write_bytes(file.read_bytes().replace(good, bad))
+    with pytest.raises(StoreError, match="is damaged; restore"), Store.open(str(tmp_path)) as store:
+        read(store)

@@ -1,0 +1,42 @@
+import pytest
+
+from caraway.experiments.workers import RunPool
+from caraway.store import Store
+from collectors.files.importer import import_files
+from dashboard.shell.console import Console
+from tests.collectors.sampling import Clock
+from tests.dashboard.pages.reading import Site
+
+NOW = 1_798_300_000
+
+
+@pytest.fixture(scope="module")
+def runs():
+    pool = RunPool()
+    yield pool
+    pool.close()
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store.open(str(tmp_path / "data")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def make_site(store, runs):
+    return lambda **settings: Site(Console(store, runs, Clock(NOW), **settings))
+
+
+@pytest.fixture
+def site(make_site):
+    return make_site()
+
+
+@pytest.fixture
+def load(store):
+    def import_file(pool, path):
+        with path.open("rb") as file:
+            import_files(store, [(path.name, file)], pool, None)
+
+    return import_file

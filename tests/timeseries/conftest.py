@@ -1,1 +1,0 @@
-from tests.timeseries.histories import load_fixture  # noqa: F401

@@ -1,1 +1,0 @@
-"""Stored samples and what is worked out from them. Internal: see docs/architecture.md."""
