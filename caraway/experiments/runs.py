@@ -168,7 +168,7 @@ def join_variants(runs: list[Run]) -> Run:
 
 
 def run(request: RunRequest) -> Run:
-    """Run every variant in this process. The server uses `RunPool` instead."""
+    """Run every variant in this process. The server uses `RunQueue` instead."""
     planned = check_limits(request)
     share = MAX_HELD_VALUES // len(planned)
     return join_variants([run_variant(request, pool, share) for pool in planned])

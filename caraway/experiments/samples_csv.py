@@ -52,7 +52,7 @@ def sample_csv(
             yield from _as_it_goes(batches, replace(query, pools=(name,)), request.step)
     else:
         yield b""
-        with _waiting_room(len(request.offsets) * len(planned)) as history:
+        with _temporary_history(len(request.offsets) * len(planned)) as history:
             history.append(batch for _, batch in polled)
             yield from export_csv(history, query)
 
@@ -95,7 +95,7 @@ def _rows(history: MemoryHistory, query: Query) -> Iterator[bytes]:
 
 
 @contextmanager
-def _waiting_room(polls: int) -> "Iterator[MemoryHistory | Store]":
+def _temporary_history(polls: int) -> "Iterator[MemoryHistory | Store]":
     if polls <= MAX_POLLS_IN_MEMORY:
         yield MemoryHistory()
         return

@@ -30,7 +30,7 @@ class Variant(NamedTuple):
     config: str = ""
 
 
-class Chart(NamedTuple):
+class ScenarioChart(NamedTuple):
     title: str
     kind: str
     metrics: tuple[str, ...]
@@ -55,7 +55,7 @@ class Scenario:
     setfactors: tuple[str, ...]
     events: tuple[str, ...]
     variants: tuple[Variant, ...]
-    charts: tuple[Chart, ...]
+    charts: tuple[ScenarioChart, ...]
 
     def excerpt(self, text: str) -> Source:
         """One of its texts as a source, padded so that errors name the line of the file."""
@@ -153,12 +153,12 @@ def _variant(section: "_Section") -> Variant:
     return variant
 
 
-def _chart(section: "_Section") -> Chart:
+def _chart(section: "_Section") -> ScenarioChart:
     metrics = section.texts("metrics")
     if not metrics:
         raise section.refusal("metrics", "a list of one or more metrics")
     title = section.prose("title") or ", ".join(metrics)
-    chart = Chart(title, section.choice("kind", KINDS), metrics, section.prose("help"))
+    chart = ScenarioChart(title, section.choice("kind", KINDS), metrics, section.prose("help"))
     section.refuse_the_rest()
     return chart
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.analysis.series.derived import Reader
+from caraway.analysis.series.derived import SeriesReader
 from caraway.condor.config import Config, read_config
 from caraway.errors import InputError
 from caraway.findings.thresholds import Severity, Threshold, Thresholds
@@ -52,12 +52,12 @@ class Inspection:
         self.history, self.pool, self.thresholds = history, pool, thresholds
         self.now, self.start = now, now - HOUR
         self._reads = reads
-        self._readers: dict[str, Reader] = {}
+        self._readers: dict[str, SeriesReader] = {}
         self._hours: dict[str, dict[str, Samples]] = {}
 
     def read(self, kind: str, name: str, metrics: Sequence[str], start: int) -> Samples:
         if kind not in self._readers:
-            self._readers[kind] = Reader(self.history, self.pool, kind)
+            self._readers[kind] = SeriesReader(self.history, self.pool, kind)
         return self._readers[kind].read(name, metrics, start, self.now)
 
     def hour(self, kind: str) -> dict[str, Samples]:

@@ -14,13 +14,13 @@ _NUMBERED = re.compile(r"LastNegotiationCycle(\w*?[A-Za-z])([0-9]{1,3})", re.IGN
 _NEGOTIATOR_MIN_INTERVAL = 5
 _NEGOTIATOR_UPDATE_INTERVAL = 300
 
-Cycle = dict[str, float]
+CycleRow = dict[str, float]
 
 
 class _Ring(NamedTuple):
     """The finished cycles of one ad, oldest first, by start time."""
 
-    cycles: dict[int, Cycle]
+    cycles: dict[int, CycleRow]
     time: int
     started: float | None
     sequence: float | None
@@ -30,7 +30,7 @@ class _Ring(NamedTuple):
         return self.cycles[max(self.cycles)].get("End", 0)
 
 
-def new_cycles(ad: Ad, time: int, previous: Ad | None, previous_time: int) -> dict[int, Cycle]:
+def new_cycles(ad: Ad, time: int, previous: Ad | None, previous_time: int) -> dict[int, CycleRow]:
     """The cycles that the negotiator's previous ad did not have, by start time.
 
     A period that cannot be known is left out.
@@ -58,7 +58,7 @@ def new_cycles(ad: Ad, time: int, previous: Ad | None, previous_time: int) -> di
 
 def _read_ring(ad: Ad, time: int) -> _Ring:
     numbers = numbers_of(ad)
-    by_index: dict[str, Cycle] = defaultdict(dict)
+    by_index: dict[str, CycleRow] = defaultdict(dict)
     for attribute, value in numbers.items():
         if parts := _split(attribute):
             by_index[parts[1]][parts[0]] = value
@@ -98,7 +98,7 @@ def _follows_directly(ring: _Ring, earlier: _Ring) -> bool:
     )
 
 
-def _recover_period(cycle: Cycle, previous_end: float) -> None:
+def _recover_period(cycle: CycleRow, previous_end: float) -> None:
     if "Period" in cycle or not 0 < previous_end < cycle.get("End", 0):
         return
     cycle["Period"] = cycle["End"] - previous_end

@@ -11,7 +11,7 @@ from caraway.ingest.cycle_rows import new_cycles
 from caraway.ingest.slot_rows import SlotRows
 from caraway.model.history import History
 from caraway.model.records import DAEMON_KINDS, KINDS, Batch, Event, LatestAd, PoolInfo, Sample
-from caraway.store.changes import tells_the_present
+from caraway.store.changes import is_sampled
 
 MAX_NAMES_PER_KIND = 100_000
 
@@ -53,7 +53,7 @@ class Normaliser:
                 for name in set(history.names(pool.name, kind)) - set(seen):
                     seen[name] = _departed(history, pool.name, kind, name)
         # A file may be of any time, and importing it again must add nothing.
-        if tells_the_present(pool):
+        if is_sampled(pool):
             normaliser._slots = SlotRows(history.names(pool.name, "slots"))
         return normaliser
 

@@ -6,7 +6,7 @@ from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, SlotAd
 from caraway.store.series.table import TableBuilder
 
 
-def tells_the_present(pool: PoolInfo) -> bool:
+def is_sampled(pool: PoolInfo) -> bool:
     """Whether records replace the latest ones even when their time is earlier.
 
     A sampler reports what is true now, so one poll under a clock that ran ahead must not hide
@@ -17,7 +17,7 @@ def tells_the_present(pool: PoolInfo) -> bool:
 
 def replaces_info(new: PoolInfo, old: PoolInfo) -> bool:
     """An import into a sampled pool leaves it a sampled pool."""
-    return tells_the_present(new) or not tells_the_present(old)
+    return is_sampled(new) or not is_sampled(old)
 
 
 class PoolRecords:
@@ -31,7 +31,7 @@ class PoolRecords:
         self.slots: SlotAds | None = None
 
     def add(self, batch: Batch) -> None:
-        present = tells_the_present(batch.pool)
+        present = is_sampled(batch.pool)
         if replaces_info(batch.pool, self.info):
             self.info = batch.pool
         for kind, name, time, values in batch.samples:

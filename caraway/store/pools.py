@@ -5,7 +5,7 @@ from sqlalchemy import Connection, bindparam, select
 from caraway.errors import InputError
 from caraway.model.records import PoolInfo
 from caraway.store.backends.database import next_id, upsert
-from caraway.store.changes import replaces_info, tells_the_present
+from caraway.store.changes import is_sampled, replaces_info
 from caraway.store.schema import (
     events,
     kinds,
@@ -16,7 +16,7 @@ from caraway.store.schema import (
     series,
     slot_ads,
 )
-from caraway.store.staging import Changes
+from caraway.store.staging import StagedChanges
 
 MAX_POOLS = 10_000
 
@@ -28,10 +28,10 @@ _DELETE_POLL = polls.delete().where(
 )
 
 
-def write_pool(connection: Connection, changes: Changes) -> int:
+def write_pool(connection: Connection, changes: StagedChanges) -> int:
     """Write all but the samples, and return the pool's id."""
     pool_id = _write_description(connection, changes)
-    keep_newer = not tells_the_present(changes.info)
+    keep_newer = not is_sampled(changes.info)
     key = {"pool_id": pool_id}
     upsert(connection, events, [key | event._asdict() for event in changes.events])
     if changes.polls:
@@ -61,7 +61,7 @@ def erase_pool(connection: Connection, name: str) -> None:
     connection.execute(pools.delete().where(pools.c.name == name))
 
 
-def _write_description(connection: Connection, changes: Changes) -> int:
+def _write_description(connection: Connection, changes: StagedChanges) -> int:
     info = changes.info
     found = connection.execute(_POOL, {"pool": info.name}).first()
     if found is None:
@@ -73,7 +73,7 @@ def _write_description(connection: Connection, changes: Changes) -> int:
         if replaces_info(info, PoolInfo(found.name, found.origin, found.label)):
             row |= info._asdict()
     poll = changes.last_poll
-    if poll is not None and (tells_the_present(info) or poll.time >= (row["last_poll_time"] or 0)):
+    if poll is not None and (is_sampled(info) or poll.time >= (row["last_poll_time"] or 0)):
         row["last_poll_time"] = poll.time
     if found is None or row != found._asdict():
         upsert(connection, pools, [row])

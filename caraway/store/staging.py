@@ -36,7 +36,7 @@ class PackedAds(NamedTuple):
     data: bytes
 
 
-class Changes(NamedTuple):
+class StagedChanges(NamedTuple):
     """What is to be added to one pool."""
 
     info: PoolInfo
@@ -50,7 +50,7 @@ class Changes(NamedTuple):
 
 
 @contextmanager
-def staged(batches: Iterable[Batch], folder: Path | None) -> Iterator[Iterator[Changes]]:
+def staged(batches: Iterable[Batch], folder: Path | None) -> Iterator[Iterator[StagedChanges]]:
     """Consume every batch, then give the changes in order."""
     with ExitStack() as stack:
         spool: IO[bytes] | None = None
@@ -92,14 +92,14 @@ class _Part:
             + _SERIES_BYTES * (len(records.samples) - series_before)
         )
 
-    def take_changes(self) -> list[Changes]:
+    def take_changes(self) -> list[StagedChanges]:
         self.size = 0
         taken = [_changes(self._pools.pop(name)) for name in list(self._pools)]
         for changes in taken:
             self._count_attributes(changes)
         return taken
 
-    def _count_attributes(self, changes: Changes) -> None:
+    def _count_attributes(self, changes: StagedChanges) -> None:
         """Too many are refused now, not after the rest is parsed and much of it written."""
         pool = changes.info.name
         for kind, tables in changes.tables.items():
@@ -108,7 +108,7 @@ class _Part:
             check_attribute_count(len(known), f"kind {kind} in pool {pool}")
 
 
-def _changes(records: PoolRecords) -> Changes:
+def _changes(records: PoolRecords) -> StagedChanges:
     names = {*records.samples, *records.ads, *((e.kind, e.name) for e in records.events)}
     for name in {records.info.name}.union(*names):
         _check_name(name)
@@ -118,7 +118,7 @@ def _changes(records: PoolRecords) -> Changes:
         table = tables.setdefault(kind, {})[name] = builder.table()
         times.append(table.times)
     slots = records.slots
-    changes = Changes(
+    changes = StagedChanges(
         records.info,
         tables,
         records.events,
@@ -140,7 +140,7 @@ def _check_name(name: str) -> None:
         )
 
 
-def _check_times(changes: Changes) -> None:
+def _check_times(changes: StagedChanges) -> None:
     ads = [*changes.ads.values(), *filter(None, [changes.slots])]
     others = [event.time for event in changes.events] + [ad.time for ad in ads]
     for time in (*changes.times[:1], *changes.times[-1:], *others):
@@ -166,7 +166,7 @@ def _discard(spool: IO[bytes]) -> None:
         spool.close()
 
 
-def _replay(spool: IO[bytes] | None, rest: list[Changes]) -> Iterator[Changes]:
+def _replay(spool: IO[bytes] | None, rest: list[StagedChanges]) -> Iterator[StagedChanges]:
     if spool is not None:
         end = spool.tell()
         spool.seek(0)

@@ -24,7 +24,7 @@ _START_SECONDS = 5.0
 _HANDOVER_SECONDS = 0.5
 
 
-class Query(NamedTuple):
+class AdQuery(NamedTuple):
     address: str
     ad_type: str
     # Empty asks for whole ads.
@@ -54,7 +54,7 @@ class QueryProcess:
         self._seconds = 0.0
         self._deadline = 0.0
 
-    def start(self, query: Query, seconds: float) -> None:
+    def start(self, query: AdQuery, seconds: float) -> None:
         with self._lock:
             if self._closed:
                 raise QueryError("was not asked, because sampling has stopped")
@@ -134,7 +134,7 @@ def _answer(parent: Connection) -> None:
             parent.send(reply)
 
 
-def _run(query: Query, htcondor: Any, classad: Any) -> list[Ad] | str:
+def _run(query: AdQuery, htcondor: Any, classad: Any) -> list[Ad] | str:
     try:
         ads = htcondor.Collector(query.address).query(
             getattr(htcondor.AdType, query.ad_type),

@@ -3,7 +3,7 @@
 from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
 from caraway.ingest.ad_fields import QUALIFIERS
 from caraway.model.metrics import METRICS
-from collectors.live.query import Query
+from collectors.live.query import AdQuery
 
 _IDENTITY = ("MyType", "Name", "LastHeardFrom", "MyCurrentTime")
 _UPDATE = ("DaemonStartTime", "UpdateSequenceNumber")
@@ -19,24 +19,24 @@ def _projection(kind: str, *texts: str) -> tuple[str, ...]:
 # their ads come whole. The first query is small, and shows quickly if a collector is hung.
 POLL_QUERIES = {
     # Unless told "stored", a collector lays fresh statistics over its ad and keeps the old time.
-    "collector": Query("", "Collector", statistics="stored"),
-    "schedd": Query("", "Schedd"),
-    "negotiator": Query("", "Negotiator"),
-    "submitter": Query("", "Submitter", _projection("submitter")),
-    "accounting": Query(
+    "collector": AdQuery("", "Collector", statistics="stored"),
+    "schedd": AdQuery("", "Schedd"),
+    "negotiator": AdQuery("", "Negotiator"),
+    "submitter": AdQuery("", "Submitter", _projection("submitter")),
+    "accounting": AdQuery(
         "", "Accounting", _projection("accounting", "AccountingGroup", "SurplusPolicy")
     ),
 }
 
 
-def slot_query(collector: str) -> Query:
-    return Query(collector, "Startd", SLOT_ATTRIBUTES)
+def slot_query(collector: str) -> AdQuery:
+    return AdQuery(collector, "Startd", SLOT_ATTRIBUTES)
 
 
-def standby_query(collector: str) -> Query:
-    return Query(collector, "Collector", ("Name",))
+def standby_query(collector: str) -> AdQuery:
+    return AdQuery(collector, "Collector", ("Name",))
 
 
-def direct_query(schedd: str) -> Query:
+def direct_query(schedd: str) -> AdQuery:
     # A collection that is not named would keep its stale values in the reply.
-    return Query(schedd, "Schedd", statistics="SCHEDD:2 DC:2")
+    return AdQuery(schedd, "Schedd", statistics="SCHEDD:2 DC:2")

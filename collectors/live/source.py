@@ -12,7 +12,7 @@ from caraway.model.history import History
 from caraway.model.records import Batch, Poll, PoolInfo
 from collectors.live.addresses import split_collectors
 from collectors.live.clock import CollectorClock
-from collectors.live.query import Query, QueryError, QueryProcess, require_bindings
+from collectors.live.query import AdQuery, QueryError, QueryProcess, require_bindings
 from collectors.live.questions import POLL_QUERIES, direct_query, slot_query, standby_query
 
 __all__ = ["LivePool", "require_bindings"]
@@ -136,7 +136,7 @@ class LivePool:
             ads += self._ask(query._replace(address=address), seconds)
         return ads
 
-    def _ask(self, query: Query, seconds: float) -> list[Ad]:
+    def _ask(self, query: AdQuery, seconds: float) -> list[Ad]:
         if seconds <= 0:
             raise QueryError(f"did not finish answering within {MAX_POLL_SECONDS:g} s")
         self._daemon_queries.start(query, seconds)

@@ -41,7 +41,7 @@ class Sampler:
     def active(self) -> bool:
         return self._feeds is not None
 
-    def attend(self) -> None:
+    def heartbeat(self) -> None:
         """Take the lock if it is free, notice if it was lost, and leave a heartbeat."""
         if self.active and not self._lock.held():
             log.warning("lost the sampler's lock on %s; standing by", self._store.description)

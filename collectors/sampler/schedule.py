@@ -56,7 +56,7 @@ def sampling(sampler: Sampler) -> Iterator[None]:
     # A signal may arrive at any point of starting, and only what has started is stopped.
     with ExitStack() as stack:
         stack.callback(sampler.close)
-        sampler.attend()
+        sampler.heartbeat()
         scheduler.start(paused=True)
         stack.callback(_shut_down, scheduler, sampler)
         scheduler.resume()
@@ -69,7 +69,7 @@ def sampling(sampler: Sampler) -> Iterator[None]:
 def _shut_down(scheduler: BackgroundScheduler, sampler: Sampler) -> None:
     scheduler.pause()
     # With no heartbeat left to run, the sampler cannot take over again while it is stopping.
-    scheduler.remove_executor("attend")
+    scheduler.remove_executor("heartbeat")
     sampler.stop_sampling()
     scheduler.shutdown()
 
@@ -87,7 +87,7 @@ def _build_scheduler(sampler: Sampler) -> BackgroundScheduler:
         timezone="UTC",
         job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
         executors={
-            "attend": ThreadPoolExecutor(1),
+            "heartbeat": ThreadPoolExecutor(1),
             "default": ThreadPoolExecutor(1),
             # Simulated pools only compute, so more threads would just crowd out the pages.
             "simulated": ThreadPoolExecutor(1),
@@ -103,7 +103,7 @@ def _build_scheduler(sampler: Sampler) -> BackgroundScheduler:
             job, Every(seconds), pool, id=name, executor=executor, next_run_time=first
         )
 
-    add(sampler.attend, HEARTBEAT_SECONDS, "attend")
+    add(sampler.heartbeat, HEARTBEAT_SECONDS, "heartbeat")
     add(sampler.seal, SEAL_SECONDS, "default")
     add(sampler.enforce_retention, RETENTION_SECONDS, "default")
     for pool in sampler.pools:

@@ -39,14 +39,14 @@ class Side(NamedTuple):
     verdict: str = ""
 
 
-class Row(NamedTuple):
+class ChartRow(NamedTuple):
     title: str
     kind: str
     metrics: tuple[str, ...]
     help: str = ""
 
     @classmethod
-    def named(cls, text: str) -> "Row":
+    def named(cls, text: str) -> "ChartRow":
         """From `Metric` for a schedd's, or `kind:Metric`."""
         kind, _, metric = text.rpartition(":")
         return cls(canonical(metric), kind or "schedd", (canonical(metric),))
@@ -66,7 +66,7 @@ def metric_options(
     ]
 
 
-def chosen_rows(view: View, options: Sequence[str], default: Sequence[str]) -> list[Row]:
+def chosen_rows(view: View, options: Sequence[str], default: Sequence[str]) -> list[ChartRow]:
     known = {option.lower() for option in options}
     chosen = view.params.getlist("metric")
     if len(chosen) > MAX_ROWS:
@@ -74,7 +74,9 @@ def chosen_rows(view: View, options: Sequence[str], default: Sequence[str]) -> l
     for metric in chosen:
         if metric.lower() not in known:
             raise InputError(f"no metric named {metric!r} here; choose from the Metrics list")
-    return [Row.named(metric) for metric in chosen or [m for m in default if m.lower() in known]]
+    return [
+        ChartRow.named(metric) for metric in chosen or [m for m in default if m.lower() in known]
+    ]
 
 
 def metric_controls(view: View, options: Sequence[str], default: Sequence[str]) -> list[Part]:
@@ -99,7 +101,7 @@ def schedd_of(view: View, pool: PoolInfo) -> str | None:
     return next(iter(names.leading(schedds, ads, "RecentJobsSubmitted", 1)), None)
 
 
-def _names(view: View, pool: PoolInfo, row: Row) -> list[str]:
+def _names(view: View, pool: PoolInfo, row: ChartRow) -> list[str]:
     if row.kind == "schedd" and (row.is_windowed or not view.shows_run):
         return [name] if (name := schedd_of(view, pool)) else []
     found = view.history.names(pool.name, row.kind, *view.range)
@@ -110,7 +112,7 @@ def _names(view: View, pool: PoolInfo, row: Row) -> list[str]:
     return names.leading(found, ads, row.metrics[0], MAX_NAMES)
 
 
-def _chart(view: View, side: Side, row: Row, colour: str, with_truth: bool) -> Chart:
+def _chart(view: View, side: Side, row: ChartRow, colour: str, with_truth: bool) -> Chart:
     shown = tuple(_names(view, side.pool, row))
     truth = (f"True{row.metrics[0]}",) if row.is_windowed and with_truth else ()
     metrics = (*row.metrics, *truth)
@@ -156,7 +158,7 @@ def _stacks(cells: Sequence[Sequence[Part]]) -> Component:
     return html.Div(stacks, className="columns", style=style)
 
 
-def _row_cards(view: View, sides: Sequence[Side], row: Row) -> list[Component]:
+def _row_cards(view: View, sides: Sequence[Side], row: ChartRow) -> list[Component]:
     """A chart for each side, all on one scale of values."""
     palette = charts.palette_of(view)
     own = [_chart(view, side, row, palette.nth(place), True) for place, side in enumerate(sides)]
@@ -168,7 +170,7 @@ def _row_cards(view: View, sides: Sequence[Side], row: Row) -> list[Component]:
     ]
 
 
-def columns(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[Part]:
+def columns(view: View, sides: Sequence[Side], rows: Sequence[ChartRow]) -> list[Part]:
     palette = charts.palette_of(view)
     heads = [_head(side, palette.nth(place)) for place, side in enumerate(sides)]
     lines = [blocks.config_lines(s.config_lines) if s.config_lines else html.Div() for s in sides]
@@ -179,7 +181,7 @@ def columns(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[Part
     return [_stacks(list(zip(heads, *cards, lines, strict=True)))]
 
 
-def _overlaid(view: View, sides: Sequence[Side], row: Row) -> Component:
+def _overlaid(view: View, sides: Sequence[Side], row: ChartRow) -> Component:
     palette = charts.palette_of(view)
     traces: list[Trace] = []
     queries: list[Query] = []

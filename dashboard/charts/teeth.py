@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from caraway.analysis.recent.sawtooth import Teeth, measure
 from dashboard.charts import side_by_side
-from dashboard.charts.side_by_side import Row, Side
+from dashboard.charts.side_by_side import ChartRow, Side
 from dashboard.shell.view import View
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
@@ -26,7 +26,7 @@ def measured_range(view: View) -> tuple[int, int]:
     return max(start, end - 86_400), end
 
 
-def _measured(view: View, side: Side, row: Row) -> Teeth:
+def _measured(view: View, side: Side, row: ChartRow) -> Teeth:
     name = side_by_side.schedd_of(view, side.pool)
     if name is None:
         return Teeth("no schedd")
@@ -36,7 +36,7 @@ def _measured(view: View, side: Side, row: Row) -> Teeth:
     )
 
 
-def comparison(view: View, sides: Sequence[Side], rows: Sequence[Row]) -> list[Part]:
+def comparison(view: View, sides: Sequence[Side], rows: Sequence[ChartRow]) -> list[Part]:
     """Only a `Recent*` sum can have teeth, so other rows get no figures."""
     windowed = [row for row in rows if row.is_windowed and row.kind == "schedd"]
     measured = [[_measured(view, side, row) for side in sides] for row in windowed]

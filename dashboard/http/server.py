@@ -13,7 +13,7 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from caraway.errors import InputError
-from caraway.experiments.workers import RunPool
+from caraway.experiments.run_queue import RunQueue
 from caraway.findings.thresholds_file import Thresholds
 from caraway.store import Store
 from collectors.sampler.feed import SampledPool
@@ -61,7 +61,7 @@ def serve(
     thresholds: Thresholds,
     url_prefix: str,
 ) -> None:
-    sampler, runs = Sampler(store, pools), RunPool()
+    sampler, runs = Sampler(store, pools), RunQueue()
     console = Console(
         store,
         runs,

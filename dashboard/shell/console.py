@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from caraway.experiments.workers import RunPool
+from caraway.experiments.run_queue import RunQueue
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, Thresholds, read_thresholds
 from caraway.store import Store
 from caraway.text.source import decode
@@ -16,7 +16,7 @@ THRESHOLDS_KEY = "thresholds"
 @dataclass(frozen=True)
 class Console:
     store: Store
-    runs: RunPool
+    runs: RunQueue
     clock: Callable[[], float] = time.time
     thresholds: Thresholds = DEFAULT_THRESHOLDS
     # "/" or "/some/path/".

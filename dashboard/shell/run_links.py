@@ -10,9 +10,9 @@ from werkzeug.datastructures import MultiDict
 
 from caraway.errors import InputError
 from caraway.experiments.plan import PoolOptions
+from caraway.experiments.run_queue import RunStatus
 from caraway.experiments.runs import Run, RunRequest
 from caraway.experiments.scenario import Scenario, builtin_scenario, read_scenario
-from caraway.experiments.workers import RunStatus
 from caraway.model.records import KINDS
 from caraway.text.source import Source, decode
 from caraway.text.times import parse_duration

@@ -10,7 +10,7 @@ from cachetools import TLRUCache, TTLCache, cached
 from dash import html
 
 from caraway.errors import CarawayError, InputError
-from caraway.experiments.workers import RunStatus
+from caraway.experiments.run_queue import RunStatus
 from caraway.findings import Finding, check_pool
 from caraway.model.records import PoolInfo
 from dashboard.pages.menu import PAGES
@@ -88,7 +88,7 @@ def _mistake(view: View, error: CarawayError) -> list[Part]:
     return [blocks.notice([f"{error} ", reset], "critical")]
 
 
-def _unless_mistaken(draw: Draw, view: View) -> Sequence[Part]:
+def _draw_or_nothing(draw: Draw, view: View) -> Sequence[Part]:
     """The body reports the mistake, once."""
     try:
         return draw(view)
@@ -138,7 +138,7 @@ class Screens:
     def _status(self, pathname: str, search: str, viewer: Viewer) -> dict[str, Drawn]:
         _, view = self.view(pathname, search, viewer)
         return {
-            "status": _drawn(_unless_mistaken(chrome.status, view)),
+            "status": _drawn(_draw_or_nothing(chrome.status, view)),
             "banners": _drawn(self._banners(view)),
         }
 
@@ -192,9 +192,9 @@ class Screens:
         except CarawayError as error:
             parts["body"] = _mistake(view, error)
         parts["heading"] = chrome.heading(view, page, PAGES.values())
-        parts["time"] = _unless_mistaken(lambda v: chrome.time_tools(v, page.has_range(v)), view)
-        parts["inputs"] = _unless_mistaken(page.inputs, view)
-        parts["controls"] = _unless_mistaken(page.controls, view)
+        parts["time"] = _draw_or_nothing(lambda v: chrome.time_tools(v, page.has_range(v)), view)
+        parts["inputs"] = _draw_or_nothing(page.inputs, view)
+        parts["controls"] = _draw_or_nothing(page.controls, view)
         drawn = {name: _drawn(part) for name, part in parts.items()}
         cost = view.console.clock() - view.now
         if running or filling:

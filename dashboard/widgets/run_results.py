@@ -8,7 +8,7 @@ from caraway.experiments.runs import VariantResult
 from caraway.experiments.scenario import Scenario
 from caraway.twin.pool import Outcome
 from dashboard.charts import names, side_by_side, teeth
-from dashboard.charts.side_by_side import TEETH_METRICS, Row, Side
+from dashboard.charts.side_by_side import TEETH_METRICS, ChartRow, Side
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, quotas, readable
 from dashboard.widgets.blocks import Part
@@ -57,11 +57,11 @@ def result_controls(view: View, scenario: Scenario | None) -> list[Part]:
     return side_by_side.metric_controls(view, options, _default_metrics(view, scenario))
 
 
-def _rows(view: View, scenario: Scenario | None) -> list[Row]:
+def _rows(view: View, scenario: Scenario | None) -> list[ChartRow]:
     default = _default_metrics(view, scenario)
     chosen = side_by_side.chosen_rows(view, side_by_side.metric_options(view, view.pools), default)
     own = scenario.charts if scenario and not default else ()
-    return [*(Row(*chart) for chart in own), *chosen]
+    return [*(ChartRow(*chart) for chart in own), *chosen]
 
 
 def _headlines(outcome: Outcome) -> list[str]:

@@ -2,12 +2,12 @@ from contextlib import closing
 
 import pytest
 
-from caraway.experiments.workers import RunPool
+from caraway.experiments.run_queue import RunQueue
 from caraway.store import Store
 from tests.dashboard.consoles import Site
 
 
 @pytest.fixture
 def site(tmp_path):
-    with Store.open(str(tmp_path / "data")) as store, closing(RunPool()) as runs:
+    with Store.open(str(tmp_path / "data")) as store, closing(RunQueue()) as runs:
         yield Site(store, runs)

@@ -30,7 +30,7 @@ def footprint(store):
 def sample_for(seconds, sampler, clock, every):
     for _ in range(seconds // every):
         clock.run(every)
-        sampler.attend()
+        sampler.heartbeat()
         sampler.poll(sampler.pools[0].info.name)
         sampler.seal()
         sampler.enforce_retention()

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from caraway.analysis.recent.windows import Ring
-from caraway.analysis.series.derived import Reader, is_redrawable
+from caraway.analysis.recent.windows import RecentWindow
+from caraway.analysis.series.derived import SeriesReader, is_redrawable
 from caraway.model.metrics import describe
 from caraway.model.samples import Times, usual_step
 
 
 def caveats(
-    reader: Reader, ring: Ring, metrics: Sequence[str], times: Mapping[str, Times]
+    reader: SeriesReader, ring: RecentWindow, metrics: Sequence[str], times: Mapping[str, Times]
 ) -> list[str]:
     """`times` holds the sample times of each daemon that is redrawn."""
     return [*_uneven(ring), *_without_counter(reader, metrics), *_too_coarse(ring, times)]
 
 
-def _uneven(ring: Ring) -> Iterator[str]:
+def _uneven(ring: RecentWindow) -> Iterator[str]:
     if ring.window % ring.quantum:
         own, daemon_core = (ring.slots(core) * ring.quantum for core in (False, True))
         yield (
@@ -24,7 +24,7 @@ def _uneven(ring: Ring) -> Iterator[str]:
         )
 
 
-def _without_counter(reader: Reader, metrics: Sequence[str]) -> Iterator[str]:
+def _without_counter(reader: SeriesReader, metrics: Sequence[str]) -> Iterator[str]:
     for name in metrics:
         metric, counter = describe(reader.kind, name), name.removeprefix("Recent")
         if is_redrawable(metric) and counter not in reader.stored:
@@ -33,7 +33,7 @@ def _without_counter(reader: Reader, metrics: Sequence[str]) -> Iterator[str]:
             yield f"{name} is a ratio, which has no teeth, so it is left as published."
 
 
-def _too_coarse(ring: Ring, times: Mapping[str, Times]) -> Iterator[str]:
+def _too_coarse(ring: RecentWindow, times: Mapping[str, Times]) -> Iterator[str]:
     if any(map(len, times.values())) and all(len(each) < 2 for each in times.values()):
         yield "One sample cannot be redrawn: that takes at least a window of history."
     steps = {name: usual_step(each) for name, each in times.items()}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.analysis.recent.windows import WINDOW_ATTRIBUTES, Ring, published_window
+from caraway.analysis.recent.windows import WINDOW_ATTRIBUTES, RecentWindow, published_window
 from caraway.analysis.series.rates import CLOCKS, Uptime
 from caraway.model.samples import Mask, Samples, Times, Values, first_known
 
@@ -56,11 +56,11 @@ class Inference(NamedTuple):
         return self.quanta[0] if len(self.quanta) == 1 else None
 
     @property
-    def roughly(self) -> Ring | None:
+    def roughly(self) -> RecentWindow | None:
         """The ring, if the quanta that fit are within a tenth of each other."""
         if self.window is None or not self.quanta or self.quanta[-1] > 1.1 * self.quanta[0]:
             return None
-        return Ring(self.window, self.quanta[len(self.quanta) // 2])
+        return RecentWindow(self.window, self.quanta[len(self.quanta) // 2])
 
 
 class _Clues(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from caraway.analysis.recent.inference import RING_ATTRIBUTES, Inference, infer_ring
 from caraway.analysis.recent.windows import is_daemon_core, published_window
-from caraway.analysis.series.derived import Reader, is_redrawable
+from caraway.analysis.series.derived import SeriesReader, is_redrawable
 from caraway.analysis.series.query import ring_of, spelled_as_stored
 from caraway.analysis.series.rates import Uptime
 from caraway.model.history import History
@@ -50,7 +50,7 @@ def measure(
     described = describe(kind, metric)
     if described.formula == "published":
         return measure(history, pool, name, described.inputs[0], start, end, kind=kind)
-    reader = Reader(history, pool, kind, ring_of(window, quantum))
+    reader = SeriesReader(history, pool, kind, ring_of(window, quantum))
     [metric] = spelled_as_stored([metric], reader.stored)
     samples = reader.read(name, sorted(columns_to_measure(kind, metric)), start, end)
     given = Inference(reader.ring.window, (reader.ring.quantum,)) if reader.ring else None

@@ -18,7 +18,7 @@ WINDOW_ATTRIBUTES = (
 )
 
 
-class Ring(NamedTuple):
+class RecentWindow(NamedTuple):
     window: int
     quantum: int
 
@@ -42,7 +42,7 @@ def published_window(samples: Samples, daemon_core: bool) -> Values:
     return first_known(samples["DCRecentWindowMax"], full, own)
 
 
-def redraw(counter: Values, uptime: Uptime, ring: Ring, daemon_core: bool) -> Values:
+def redraw(counter: Values, uptime: Uptime, ring: RecentWindow, daemon_core: bool) -> Values:
     """The counter's Recent twin as a daemon with this ring would have published it."""
     phase = first_known(uptime.age, uptime.times.astype(np.float64)) % ring.quantum
     covered = (ring.slots(daemon_core) - 1) * ring.quantum + phase

@@ -8,7 +8,7 @@ import numpy as np
 from caraway.analysis.pool.starts import starts_by_cause
 from caraway.analysis.recent.windows import (
     WINDOW_ATTRIBUTES,
-    Ring,
+    RecentWindow,
     count_within,
     is_daemon_core,
     published_window,
@@ -40,10 +40,12 @@ def is_redrawable(metric: Metric) -> bool:
     return metric.value == "recent" and not metric.formula
 
 
-class Reader:
+class SeriesReader:
     """One kind of daemon in one pool. With a `ring`, Recent sums are redrawn under it."""
 
-    def __init__(self, history: History, pool: str, kind: str, ring: Ring | None = None) -> None:
+    def __init__(
+        self, history: History, pool: str, kind: str, ring: RecentWindow | None = None
+    ) -> None:
         self.history, self.pool, self.kind, self.ring = history, pool, kind, ring
         self.stored = frozenset(history.attributes(pool, kind))
 
@@ -84,7 +86,7 @@ class Reader:
 class _Columns:
     """The metrics of one read, worked out on demand."""
 
-    def __init__(self, reader: Reader, name: str, samples: Samples) -> None:
+    def __init__(self, reader: SeriesReader, name: str, samples: Samples) -> None:
         self.reader, self.name, self.samples = reader, name, samples
         self.ring = reader.ring
 
@@ -124,7 +126,7 @@ class _Columns:
             case "published" | "":
                 return self.samples[first]
 
-    def _redrawn(self, metric: Metric, ring: Ring) -> Values:
+    def _redrawn(self, metric: Metric, ring: RecentWindow) -> Values:
         counter = metric.name.removeprefix("Recent")
         values = redraw(self.samples[counter], self._uptime, ring, is_daemon_core(counter))
         return values if metric.unit == "s" else values.round()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from caraway.analysis.series.csv_writer import csv_header, csv_rows
-from caraway.analysis.series.derived import Reader
+from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.lookup import choices, find_pool, unknown
 from caraway.analysis.series.query import (
     TOTAL,
@@ -34,7 +34,7 @@ def export_csv(history: History, query: Query) -> Iterator[bytes]:
     return _csv(pools, query, _export_columns(query, stored))
 
 
-def _csv(pools: Sequence[Reader], query: Query, metrics: Sequence[str]) -> Iterator[bytes]:
+def _csv(pools: Sequence[SeriesReader], query: Query, metrics: Sequence[str]) -> Iterator[bytes]:
     yield csv_header(metrics)
     for reader in pools:
         if query.total:
@@ -46,7 +46,7 @@ def _csv(pools: Sequence[Reader], query: Query, metrics: Sequence[str]) -> Itera
 
 
 def _interleaved_rows(
-    reader: Reader, daemons: dict[str, Samples], metrics: Sequence[str]
+    reader: SeriesReader, daemons: dict[str, Samples], metrics: Sequence[str]
 ) -> Iterator[bytes]:
     daemons = {name: samples for name, samples in daemons.items() if len(samples)}
     if len(daemons) == 1:

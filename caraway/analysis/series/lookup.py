@@ -28,4 +28,5 @@ def choices(known: Sequence[str]) -> str:
     if not known:
         return "none is stored yet"
     rest = len(known) - _MOST_LISTED
-    return f"use one of {', '.join(known[:_MOST_LISTED])}" + (f" and {rest} more" * (rest > 0))
+    more = f" and {rest} more" if rest > 0 else ""
+    return f"use one of {', '.join(known[:_MOST_LISTED])}{more}"

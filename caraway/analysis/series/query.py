@@ -7,8 +7,8 @@ import pandas as pd
 
 from caraway.analysis.recent.caveats import caveats
 from caraway.analysis.recent.inference import RING_ATTRIBUTES
-from caraway.analysis.recent.windows import Ring
-from caraway.analysis.series.derived import Reader, attributes_for, is_redrawable
+from caraway.analysis.recent.windows import RecentWindow
+from caraway.analysis.series.derived import SeriesReader, attributes_for, is_redrawable
 from caraway.analysis.series.slices import total_slices
 from caraway.errors import InputError
 from caraway.model.history import History
@@ -72,7 +72,7 @@ class Query:
                 raise InputError(f"{name} has no total; only counts and rates add up")
 
 
-def ring_of(window: int | None, quantum: int | None) -> Ring | None:
+def ring_of(window: int | None, quantum: int | None) -> RecentWindow | None:
     if window is None and quantum is None:
         return None
     if window is None or quantum is None:
@@ -80,7 +80,7 @@ def ring_of(window: int | None, quantum: int | None) -> Ring | None:
     for what, value in (("window", window), ("quantum", quantum)):
         if not 1 <= value <= MAX_WINDOW or value != int(value):
             raise InputError(f"{what} {value}: give whole seconds from 1 to {MAX_WINDOW}")
-    return Ring(int(window), int(quantum))
+    return RecentWindow(int(window), int(quantum))
 
 
 def metric_names(history: History, pool: str, kind: str) -> list[str]:
@@ -117,17 +117,17 @@ def series(
     quantum: int | None = None,
 ) -> pd.DataFrame:
     """One daemon at full resolution: a row per sample and a column per metric."""
-    reader = Reader(history, pool, kind, ring_of(window, quantum))
+    reader = SeriesReader(history, pool, kind, ring_of(window, quantum))
     return reader.read(name, spelled_as_stored(metrics, reader.stored), start, end).frame()
 
 
-def readers(history: History, query: Query) -> list[Reader]:
+def readers(history: History, query: Query) -> list[SeriesReader]:
     query.check()
     ring = ring_of(query.window, query.quantum)
-    return [Reader(history, pool, query.kind, ring) for pool in dict.fromkeys(query.pools)]
+    return [SeriesReader(history, pool, query.kind, ring) for pool in dict.fromkeys(query.pools)]
 
 
-def names_in(reader: Reader, query: Query) -> list[str]:
+def names_in(reader: SeriesReader, query: Query) -> list[str]:
     """The daemons of one pool that the query asks for."""
     if query.names:
         return list(dict.fromkeys(query.names))
@@ -136,7 +136,7 @@ def names_in(reader: Reader, query: Query) -> list[str]:
     return reader.history.names(reader.pool, query.kind, start, query.end)
 
 
-def read_total(reader: Reader, query: Query, metrics: Sequence[str]) -> Samples:
+def read_total(reader: SeriesReader, query: Query, metrics: Sequence[str]) -> Samples:
     return join(list(sliced_total(reader, query, metrics)), metrics)
 
 
@@ -152,12 +152,12 @@ def rewindow_notes(history: History, query: Query) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def sliced_total(reader: Reader, query: Query, metrics: Sequence[str]) -> Iterator[Samples]:
+def sliced_total(reader: SeriesReader, query: Query, metrics: Sequence[str]) -> Iterator[Samples]:
     span = span_in(reader, query)
     return total_slices(reader, names_in(reader, query), metrics, *span) if span else iter(())
 
 
-def span_in(reader: Reader, query: Query) -> tuple[int, int] | None:
+def span_in(reader: SeriesReader, query: Query) -> tuple[int, int] | None:
     """The part of the query's range in which anything can have happened."""
     span = reader.history.span(reader.pool, query.kind)
     if span is None:

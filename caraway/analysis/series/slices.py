@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from caraway.analysis.series.derived import Reader
+from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.totals import add_up, read_interruptions
 from caraway.model.records import AD_LIFETIME
 from caraway.model.samples import Samples
@@ -18,7 +18,12 @@ class Slice(NamedTuple):
 
 
 def slices(
-    reader: Reader, names: Sequence[str], metrics: Sequence[str], start: int, end: int, reach: int
+    reader: SeriesReader,
+    names: Sequence[str],
+    metrics: Sequence[str],
+    start: int,
+    end: int,
+    reach: int,
 ) -> Iterator[Slice]:
     """Slices that cover the range. The samples of each begin `reach` seconds before it does."""
     most_rows = max(1, MAX_VALUES_PER_SLICE // (len(metrics) + 1))
@@ -41,7 +46,7 @@ def slices(
 
 
 def total_slices(
-    reader: Reader, names: Sequence[str], metrics: Sequence[str], start: int, end: int
+    reader: SeriesReader, names: Sequence[str], metrics: Sequence[str], start: int, end: int
 ) -> Iterator[Samples]:
     for part in slices(reader, names, metrics, start, end, reach=AD_LIFETIME):
         interruptions = read_interruptions(
@@ -50,7 +55,7 @@ def total_slices(
         yield add_up(part.daemons, metrics, interruptions).since(part.start)
 
 
-def _next_sample(reader: Reader, names: Sequence[str], start: int, end: int) -> int:
+def _next_sample(reader: SeriesReader, names: Sequence[str], start: int, end: int) -> int:
     """Skips a silence, which between two imported files can be years long."""
     length = 86_400
     while start <= end:

@@ -13,7 +13,7 @@ from caraway.analysis.series.buckets import (
     thin_stretches,
     with_gaps,
 )
-from caraway.analysis.series.derived import Reader
+from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.query import (
     TOTAL,
     Query,
@@ -77,7 +77,7 @@ def lines(history: History, query: Query, buckets: int = 800, shared: bool = Fal
     return [line for pool in pools for line in _separate(*pool, query, buckets)]
 
 
-def _check_size(pools: Sequence[tuple[Reader, list[str]]], query: Query) -> None:
+def _check_size(pools: Sequence[tuple[SeriesReader, list[str]]], query: Query) -> None:
     count = sum(len(names) for _, names in pools) * len(query.metrics)
     if count > MAX_LINES:
         raise InputError(f"{count} lines in one chart; choose up to {MAX_LINES}, or export CSV")
@@ -92,14 +92,16 @@ def _check_size(pools: Sequence[tuple[Reader, list[str]]], query: Query) -> None
             )
 
 
-def _read(reader: Reader, name: str, query: Query, start: int | None, end: int | None) -> Samples:
+def _read(
+    reader: SeriesReader, name: str, query: Query, start: int | None, end: int | None
+) -> Samples:
     metrics = spelled_as_stored(query.metrics, reader.stored)
     if query.total:
         return read_total(reader, query, metrics)
     return reader.read(name, metrics, start, end)
 
 
-def _held(reader: Reader, names: list[str], query: Query) -> list[_Daemon]:
+def _held(reader: SeriesReader, names: list[str], query: Query) -> list[_Daemon]:
     """Each daemon from as far back as a value can be held into the range."""
     start = query.start - AD_LIFETIME if query.start else query.start
     interruptions = read_interruptions(reader.history, reader.pool, query.kind, start, query.end)
@@ -109,7 +111,7 @@ def _held(reader: Reader, names: list[str], query: Query) -> list[_Daemon]:
     ]
 
 
-def _separate(reader: Reader, names: list[str], query: Query, buckets: int) -> Iterator[Line]:
+def _separate(reader: SeriesReader, names: list[str], query: Query, buckets: int) -> Iterator[Line]:
     start, end = query.start, query.end
     interruptions = read_interruptions(reader.history, reader.pool, query.kind, start, end)
     for name in names:
@@ -127,7 +129,7 @@ def _separate(reader: Reader, names: list[str], query: Query, buckets: int) -> I
             yield Line(reader.pool, name, metric, *with_gaps(times, values, gaps))
 
 
-def _long_span(reader: Reader, name: str, query: Query) -> tuple[int, int] | None:
+def _long_span(reader: SeriesReader, name: str, query: Query) -> tuple[int, int] | None:
     """The daemon's part of the range, if that is more than one stretch."""
     start, end = query.start or 0, sys.maxsize if query.end is None else query.end
     if query.total or end - start <= MAX_STRETCH_SECONDS:
@@ -137,7 +139,9 @@ def _long_span(reader: Reader, name: str, query: Query) -> tuple[int, int] | Non
     return (first, last) if last - first > MAX_STRETCH_SECONDS else None
 
 
-def _stretches(reader: Reader, name: str, query: Query, first: int, last: int) -> Iterator[Samples]:
+def _stretches(
+    reader: SeriesReader, name: str, query: Query, first: int, last: int
+) -> Iterator[Samples]:
     for start in range(first, last + 1, MAX_STRETCH_SECONDS):
         yield _read(reader, name, query, start, min(last, start + MAX_STRETCH_SECONDS - 1))
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from caraway.condor.config.macros import SUBSYSTEMS, split_subsystem
-from caraway.condor.config.reader import Reader
+from caraway.condor.config.reader import ConfigReader
 from caraway.condor.config.review import review, suggest_knob
 from caraway.condor.config.settings import Config
 from caraway.text.source import Source
@@ -16,7 +16,7 @@ def read_config(sources: Sequence[Source]) -> Config:
 
     Raises InputError, with file and line, for what would stop a daemon.
     """
-    reader = Reader()
+    reader = ConfigReader()
     reader.read_all(sources)
     config = Config(reader.macros, reader.templates, reader.notes)
     review(config)

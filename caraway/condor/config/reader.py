@@ -28,7 +28,7 @@ _LEFTOVER = re.compile(r"[.#].*|.*(~|\.rpm(save|new)|\.dpkg-(old|dist)|\.cfsaved
 _NO_COMMANDS = "Caraway never runs a command; save its output in a file and give that instead"
 
 
-class Reader:
+class ConfigReader:
     """Only a source with a path may read other files or the environment."""
 
     def __init__(self) -> None:

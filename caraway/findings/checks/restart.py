@@ -31,7 +31,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
             times |= {time for time in _with_older_queue(samples) if time >= pool.start}
             if times and (severity := threshold.severity(len(times))):
                 listed = [format_time(time) for time in sorted(times)[-_MOST_LISTED:]]
-                often = f"{len(times)} times within an hour, last " * (len(times) > 1)
+                often = f"{len(times)} times within an hour, last " if len(times) > 1 else ""
                 summary = f"The {kind} restarted {often}at {listed[-1]}"
                 evidence: Evidence = {"restarts": len(times), "times": listed}
                 yield Observation(severity, name, summary, evidence, _REMEDY, min(times), kind)

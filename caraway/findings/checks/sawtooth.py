@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from caraway.analysis.recent.inference import RING_ATTRIBUTES, Inference, infer_ring, last_stretch
-from caraway.analysis.recent.windows import Ring
+from caraway.analysis.recent.windows import RecentWindow
 from caraway.condor.config import Config
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import DAY, Inspection
@@ -50,7 +50,7 @@ def _is_coarse(samples: Samples) -> bool:
     return len(samples) == 1 or usual_step(samples.times) > _COARSE_STEP
 
 
-def _evidence(ring: Inference, likely: Ring) -> Evidence:
+def _evidence(ring: Inference, likely: RecentWindow) -> Evidence:
     evidence: Evidence = {"quantum": ring.quantum, "window": ring.window}
     if ring.quantum is None:
         evidence["quantum_between"] = [ring.quanta[0], ring.quanta[-1]]
@@ -61,7 +61,7 @@ def _in_config(config: Config, thresholds: Thresholds) -> Iterator[Observation]:
     knobs = [_deciding_knob(config, names) for names in (_SCHEDD_QUANTA, _DAEMON_CORE_QUANTA)]
     for knob in dict.fromkeys(knobs):
         stated = [name for name in (knob, _WINDOW) if config.is_set(name, "SCHEDD")]
-        ring = Ring(config.integer(_WINDOW, "SCHEDD"), config.integer(knob, "SCHEDD"))
+        ring = RecentWindow(config.integer(_WINDOW, "SCHEDD"), config.integer(knob, "SCHEDD"))
         slots = ring.slots(daemon_core=knob != knobs[0])
         severity = thresholds.of("sawtooth", "schedd").severity(1 / slots)
         if stated and severity and ring.quantum > 1:
@@ -80,14 +80,14 @@ def _deciding_knob(config: Config, names: tuple[str, ...]) -> str:
     return next((name for name in names if config.is_set(name, "SCHEDD")), _QUANTUM)
 
 
-def _summary(ring: Ring, slots: int, about: str) -> str:
+def _summary(ring: RecentWindow, slots: int, about: str) -> str:
     return (
         f"Recent* values drop by about {1 / slots:.0%} every {about}{ring.quantum} s "
         f"under steady load: the window is {ring.window} s and the quantum {about}{ring.quantum} s"
     )
 
 
-def _remedy(ring: Ring, knob: str) -> str:
+def _remedy(ring: RecentWindow, knob: str) -> str:
     fine = np.arange(1, max(1, min(ring.window // _SMOOTH_SLOTS, DAY)) + 1)
     quantum = fine[ring.window % fine == 0][-1]
     return (

@@ -10,7 +10,7 @@ from caraway.twin.fairshare.accountant import Accountant, Record
 from caraway.twin.fairshare.groups import Group
 from caraway.twin.pool_collector import Demand
 from caraway.twin.schedd.autoclusters import Autocluster
-from caraway.twin.schedd.jobs import Line
+from caraway.twin.schedd.jobs import IdleJobs
 from caraway.twin.schedd.schedd import Schedd
 from caraway.twin.site import Site
 from caraway.twin.startd.slots import Slot, SlotClass
@@ -186,7 +186,7 @@ class Matchmaker:
         queue, shadows = bidder.demand.submitter.queue, schedd.shadows
         room = shadows.room()
         matched: list[Slot] = []
-        rejected: list[Line] = []
+        rejected: list[IdleJobs] = []
         scanned: set[Autocluster] = set()
         while queue.lines and len(matched) < room and self.now < turn.deadline:
             if turn.taken >= turn.limit or not self._slots.offers:

@@ -62,7 +62,7 @@ class Job:
 
 
 # The jobs of one autocluster and priority, oldest first, under the order of the oldest.
-Line = tuple[int, deque[Job]]
+IdleJobs = tuple[int, deque[Job]]
 
 
 class IdleQueue:
@@ -71,7 +71,7 @@ class IdleQueue:
     __slots__ = ("_by_key", "lines", "viable")
 
     def __init__(self) -> None:
-        self.lines: list[Line] = []  # a heap
+        self.lines: list[IdleJobs] = []  # a heap
         self.viable = 0  # how many of the lines could ever run
         self._by_key: dict[tuple[Autocluster, int], deque[Job]] = {}
 
@@ -103,7 +103,7 @@ class IdleQueue:
         return job
 
     def take_fitting(self, kind: SlotClass) -> Job | None:
-        passed: list[Line] = []
+        passed: list[IdleJobs] = []
         job = None
         while self.viable and self.lines and job is None:
             if self.lines[0][1][0].autocluster.fits(kind):
@@ -114,7 +114,7 @@ class IdleQueue:
             self.restore(passed)
         return job
 
-    def restore(self, lines: list[Line]) -> None:
+    def restore(self, lines: list[IdleJobs]) -> None:
         """Put back lines that were popped to reach those behind them."""
         for line in lines:
             heappush(self.lines, line)

@@ -4,7 +4,7 @@ from itertools import compress
 
 from caraway.condor.ads.ad import Ad
 from caraway.twin.clock import TICK, Clock, Timer
-from caraway.twin.stats.ring import Ring, Window, bookkeeping_levels
+from caraway.twin.stats.ring import RingBuffer, Window, bookkeeping_levels
 from caraway.twin.stats.settings import Detail
 
 _SUMS = {
@@ -35,7 +35,7 @@ class DaemonStats:
 
     def __init__(self, clock: Clock, window: Window, detail: Detail) -> None:
         self._clock = clock
-        self._ring = Ring(len(_SUMS), window, clock.epoch())
+        self._ring = RingBuffer(len(_SUMS), window, clock.epoch())
         self._mask = detail.mask(_CHANGING)
         self._off = not any(self._mask)
         self.constant: Ad = dict(

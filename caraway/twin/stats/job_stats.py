@@ -7,7 +7,7 @@ from itertools import accumulate, compress
 from operator import sub
 
 from caraway.condor.ads.ad import Ad
-from caraway.twin.stats.ring import Ring, Window, bookkeeping_levels
+from caraway.twin.stats.ring import RingBuffer, Window, bookkeeping_levels
 from caraway.twin.stats.settings import Detail
 
 _HOUR, _DAY = 3600, 86400
@@ -92,7 +92,7 @@ class JobStats:
     """Has no timer: it ticks only when the schedd starts or ends a job, or publishes."""
 
     def __init__(self, window: Window, detail: Detail, now: int) -> None:
-        self.ring = Ring(_END, window, now)
+        self.ring = RingBuffer(_END, window, now)
         self.totals = self.ring.totals
         self.shadows = self.shadows_peak = 0
         self._omit_zeros = detail.omit_zeros

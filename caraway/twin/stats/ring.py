@@ -11,7 +11,7 @@ class Window(NamedTuple):
     published_seconds: int
 
 
-class Ring:
+class RingBuffer:
     """Lifetime totals of several statistics, and their sums over the newest slots.
 
     An event is added to `totals` alone. Each slot remembers the totals at its opening, so the sum

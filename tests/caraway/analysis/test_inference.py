@@ -3,7 +3,7 @@ import random
 import pytest
 
 from caraway.analysis.recent.inference import RING_ATTRIBUTES, infer_ring
-from caraway.analysis.series.derived import Reader
+from caraway.analysis.series.derived import SeriesReader
 from tests.caraway.histories import T0, only_name, simulated
 
 LEVEL_2 = ("RecentWindowMax", "RecentStatsTickTime", "StatsLastUpdateTime")
@@ -12,7 +12,7 @@ TIMER = ("MonitorSelfTime",)
 
 def inferred(history, pool="p", without=(), start=None, daemon_core=False):
     attributes = sorted(RING_ATTRIBUTES - set(without))
-    samples = Reader(history, pool, "schedd").read(
+    samples = SeriesReader(history, pool, "schedd").read(
         only_name(history, pool), attributes, start, None
     )
     return infer_ring(samples, daemon_core)

@@ -9,10 +9,10 @@ import pytest
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.errors import CarawayError, InputError
-from caraway.experiments import runs, worker_process, workers
+from caraway.experiments import run_queue, runs, worker_process
 from caraway.experiments.plan import PoolOptions
+from caraway.experiments.run_queue import RunQueue
 from caraway.experiments.runs import RUN_START, RunRequest, check_limits, run
-from caraway.experiments.workers import RunPool
 from caraway.model.records import KINDS
 from tests.collectors.sampling import DAY, schedd_frame, schedd_times
 from tests.serving import wait_until
@@ -33,7 +33,7 @@ def as_csv(result, *metrics):
 
 @pytest.fixture
 def pool():
-    with closing(RunPool()) as pool:
+    with closing(RunQueue()) as pool:
         yield pool
     assert multiprocessing.active_children() == []
 
@@ -130,7 +130,7 @@ def test_a_run_is_stopped_at_the_time_limit(pool, monkeypatch):
 
 
 def test_only_so_many_runs_are_under_way(pool, monkeypatch):
-    monkeypatch.setattr(workers, "MAX_UNFINISHED_RUNS", 2)
+    monkeypatch.setattr(run_queue, "MAX_UNFINISHED_RUNS", 2)
     pool.status(long_run(1))
     pool.status(long_run(2))
     with pytest.raises(InputError, match="2 runs are under way"):
@@ -140,7 +140,7 @@ def test_only_so_many_runs_are_under_way(pool, monkeypatch):
 
 
 def test_the_run_least_lately_asked_for_is_forgotten_first(pool, monkeypatch):
-    monkeypatch.setattr(workers, "MAX_REMEMBERED_RUNS", 2)
+    monkeypatch.setattr(run_queue, "MAX_REMEMBERED_RUNS", 2)
     first, second, third = (RunRequest(ONE_POOL, duration=seconds) for seconds in (10, 11, 12))
     kept, dropped = pool.wait(first), pool.wait(second)
     pool.status(first)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from caraway.twin.stats.ring import Ring, Window
+from caraway.twin.stats.ring import RingBuffer, Window
 from tests.caraway.twin.pools import START, STATIC, ad_at, make_pool, rows
 
 VERBOSE = STATIC + "STATISTICS_TO_PUBLISH = SCHEDD:2 DC:2\n"
@@ -20,7 +20,7 @@ def window(seconds, quantum):
 )
 def test_the_ring_agrees_with_counting_every_event(quantum, slots, steps):
     now = last_tick = 1007
-    ring = Ring(1, Window(quantum, slots, slots * quantum), now)
+    ring = RingBuffer(1, Window(quantum, slots, slots * quantum), now)
     events = []
     for pause, amount, ticks in steps:
         now += pause

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
-from caraway.analysis.series.query import Query
+from caraway.analysis.series.query import AdQuery
 from caraway.analysis.series.thinning import lines
 from caraway.errors import InputError
 from caraway.findings import check_pool
@@ -124,7 +124,7 @@ def test_a_submitter_that_leaves_is_dropped_but_a_failed_poll_is_a_gap():
     site.daemons["cm1"] = [submitter("bob", 8, T + 45)]
     recovered = site.poll()
 
-    (total,) = lines(site.history, Query(("cm1",), "submitter", (), ("RunningJobs",), total=True))
+    (total,) = lines(site.history, AdQuery(("cm1",), "submitter", (), ("RunningJobs",), total=True))
     assert [None if math.isnan(value) else value for value in total.values] == [57, 7, None, 8]
     assert (failed.samples, failed.events) == ([], [])
     assert (failed.polls[0].ok, failed.polls[0].message) == (False, f"collector cm1 {HUNG}")

@@ -13,7 +13,7 @@ import pytest
 from caraway.condor.ads.ad import Expression
 from caraway.errors import CarawayError
 from collectors.live import source
-from collectors.live.query import Query, QueryError, QueryProcess, require_bindings
+from collectors.live.query import AdQuery, QueryError, QueryProcess, require_bindings
 from collectors.live.source import LivePool
 
 BINDINGS = Path(__file__).parent / "fake_bindings"
@@ -40,7 +40,7 @@ def address_of(server):
 
 
 def ask(process, address, seconds=PATIENCE):
-    process.start(Query(address, "Schedd"), seconds)
+    process.start(AdQuery(address, "Schedd"), seconds)
     return process.reply()
 
 
@@ -103,8 +103,8 @@ def test_closing_ends_a_query_in_flight_on_another_thread(process, hung):
 def test_a_hung_child_does_not_outlive_a_parent_that_was_killed(hung):
     program = (
         f"import sys; sys.path[:0] = {[str(BINDINGS), *sys.path]!r}\n"
-        "from collectors.live.query import Query, QueryProcess\n"
-        f"process = QueryProcess(); process.start(Query({address_of(hung)!r}, 'Schedd'), 1)\n"
+        "from collectors.live.query import AdQuery, QueryProcess\n"
+        f"process = QueryProcess(); process.start(AdQuery({address_of(hung)!r}, 'Schedd'), 1)\n"
         "process.reply()"
     )
     with subprocess.Popen([sys.executable, "-c", program]) as parent, hung.accept()[0] as child:

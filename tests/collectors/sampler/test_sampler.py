@@ -38,7 +38,7 @@ def start(store, clock):
 
     def start(*pools):
         samplers.append(Sampler(store, pools, clock))
-        samplers[-1].attend()
+        samplers[-1].heartbeat()
         return samplers[-1]
 
     yield start
@@ -49,7 +49,7 @@ def start(store, clock):
 def rounds(sampler, clock, count, seconds=15):
     for _ in range(count):
         clock.run(seconds)
-        sampler.attend()
+        sampler.heartbeat()
         for pool in sampler.pools:
             sampler.poll(pool.info.name)
 
@@ -98,7 +98,7 @@ def test_a_sampler_that_loses_its_lock_in_a_poll_stores_nothing_and_stands_by(
 def test_health_is_readable_from_the_store_until_the_heartbeat_stops(start, store, clock):
     sampler = start(Counter().sampled())
     rounds(sampler, clock, 3)
-    sampler.attend()
+    sampler.heartbeat()
     health = read_health(store, clock() + 1)
     assert (health.sampling, health.heartbeat, health.rounds) == (True, clock(), 3)
     assert not read_health(store, clock() + MAX_HEARTBEAT_AGE + 1).sampling

@@ -1,6 +1,6 @@
 import pytest
 
-from caraway.experiments.workers import RunPool
+from caraway.experiments.run_queue import RunQueue
 from caraway.store import Store
 from collectors.files.importer import import_files
 from dashboard.shell.console import Console
@@ -12,7 +12,7 @@ NOW = 1_798_300_000
 
 @pytest.fixture(scope="module")
 def runs():
-    pool = RunPool()
+    pool = RunQueue()
     yield pool
     pool.close()
 

@@ -89,7 +89,7 @@ class _Task:
                 self._parts.clear()
 
 
-class RunPool:
+class RunQueue:
     """Safe to call from any thread. No process or thread is started before it is needed."""
 
     def __init__(self) -> None:
