@@ -2,7 +2,16 @@
 
 
 class CarawayError(Exception):
-    """Something a user can act on. The message is one line that names the cause."""
+    """Something a user can act on. The message is one line that names the cause.
+
+    It reaches pages and notebooks too, so it names no command-line flag. `option` is the option
+    that was wrong or would help, without its dashes: the command line adds its flag, and a form
+    can show the message beside that field.
+    """
+
+    def __init__(self, message: str, *, option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option
 
 
 class InputError(CarawayError):

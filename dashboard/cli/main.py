@@ -50,7 +50,9 @@ def run(arguments: Sequence[str]) -> int:
         message += "" if message.rstrip(")").endswith((".", "?")) else "."
         path = error.ctx.command_path if error.ctx else "caraway"
         status = _complain(f"{message} See `{path} --help`.", 2)
-    except (CarawayError, OSError) as error:
+    except CarawayError as error:
+        status = _complain(f"{error} (see --{error.option})" if error.option else str(error), 1)
+    except OSError as error:
         status = _complain(str(error), 1)
     except MemoryError:
         status = _complain("out of memory; try a shorter run, a narrower range or smaller file", 1)

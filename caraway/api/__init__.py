@@ -1,0 +1,1 @@
+"""What `import caraway` offers. Each name is listed in caraway/__init__.py."""

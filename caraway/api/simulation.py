@@ -1,0 +1,1 @@
+"""`caraway.simulate` and `caraway.compare`: runs of the twin."""
