@@ -1,6 +1,6 @@
 """Options that several commands share, and how their text is read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from caraway.errors import InputError
 from caraway.text.source import read_source
+from dashboard.cli.output import say
 
 if TYPE_CHECKING:
     from caraway.experiments.plan import PoolOptions
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
+
+# The metavar of every option whose value is a list of names.
+COMMA_LIST = "A,B"
 
 
 class Text(click.types.StringParamType):
@@ -39,10 +43,34 @@ class Duration(click.ParamType[float]):
             self.fail(f"{error}.", param, ctx)
 
 
+class SingleOption(click.Option):
+    """An option with one value. Repeated, lists are joined; else the last wins, with a warning."""
+
+    def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
+        parser.add_option(obj=self, opts=self.opts, dest=self.name, action="append")
+
+    def handle_parse_result(
+        self, ctx: click.Context, opts: Mapping[str, Any], args: list[str]
+    ) -> tuple[Any, list[str]]:
+        if self.name in opts:
+            opts = {**opts, self.name: self._one_of(opts[self.name])}
+        return super().handle_parse_result(ctx, opts, args)
+
+    def _one_of(self, values: list[str]) -> str:
+        if self.metavar == COMMA_LIST:
+            return ",".join(values)
+        if len(set(values)) > 1:
+            # The values are not quoted, since an address may hold a password.
+            say(f"warning: {self.opts[0]} takes one value, so only the last one given is used")
+        return values[-1]
+
+
 def option(flag: str, *names: str, **settings: Any) -> Decorator:
     """A click option that is also read from the environment, under one name in every command."""
     if not settings.get("is_flag"):
         settings.setdefault("type", Text())
+        if not settings.get("multiple"):
+            settings["cls"] = SingleOption
     settings.setdefault("show_default", not settings.get("is_flag"))
     variable = "CARAWAY_" + flag.removeprefix("--").replace("-", "_").upper()
     return click.option(flag, *names, envvar=variable, **settings)
@@ -67,7 +95,11 @@ thresholds_option = option(
     "--thresholds", metavar="FILE", help="Warning and critical levels for the findings."
 )
 metrics_option = option(
-    "--metrics", metavar="A,B", default="", show_default=False, help="The columns. Default: all."
+    "--metrics",
+    metavar=COMMA_LIST,
+    default="",
+    show_default=False,
+    help="The columns. Default: all.",
 )
 duration_option = option(
     "--duration",

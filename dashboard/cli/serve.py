@@ -15,11 +15,10 @@ from dashboard.cli.options import (
     data_option,
     load_thresholds,
     option,
-    pool_options,
     thresholds_option,
-    vary_option,
 )
 from dashboard.cli.output import say_notes
+from dashboard.cli.pool_options import pool_options, vary_option
 
 if TYPE_CHECKING:
     from caraway.experiments.plan import PoolOptions

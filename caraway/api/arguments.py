@@ -1,0 +1,56 @@
+"""Options as people give them: typed on the command line, in an address, or as Python values."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
+
+from caraway.errors import InputError
+from caraway.text.times import parse_duration, parse_time
+
+Names = str | Iterable[str]
+Duration = str | float | timedelta
+Moment = str | float | date
+
+
+def listed(names: Names | None) -> tuple[str, ...]:
+    """One name or several, as a tuple."""
+    if names is None:
+        return ()
+    return tuple(map(str, names)) if _is_several(names) else (str(names),)
+
+
+def split_metrics(metrics: Names | None) -> tuple[str, ...]:
+    """The names in `"A,B"` or `["A", "B"]`, each once."""
+    return tuple(dict.fromkeys(",".join(listed(metrics)).replace(",", " ").split()))
+
+
+def seconds(option: str, value: Duration) -> float:
+    """The seconds in 90, "10m" or a timedelta."""
+    with _blaming(option):
+        return parse_duration(str(value.total_seconds() if isinstance(value, timedelta) else value))
+
+
+def whole_seconds(option: str, value: Duration) -> int:
+    count = seconds(option, value)
+    if count < 1 or count % 1:
+        with _blaming(option):
+            raise InputError(f"{str(value)!r} is out of range; give whole seconds, 1 or more")
+    return int(count)
+
+
+def moment(option: str, value: Moment, now: float) -> int:
+    """Epoch seconds for a number, a text such as "now-2h", a date or a datetime."""
+    with _blaming(option):
+        return parse_time(value.isoformat() if isinstance(value, date) else str(value), now)
+
+
+def _is_several(names: object) -> bool:
+    return isinstance(names, Iterable) and not isinstance(names, str)
+
+
+@contextmanager
+def _blaming(option: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error), option=option) from None
