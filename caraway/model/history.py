@@ -14,6 +14,14 @@ class History(Protocol):
     def pools(self) -> list[PoolInfo]:
         """Every pool, in the order in which they were first stored."""
 
+    def pool(self, name: str) -> PoolInfo | None: ...
+
+    def pool_spans(self) -> dict[str, tuple[int, int]]:
+        """The times of the first and last sample of every pool that has any."""
+
+    def name_spans(self, pool: str, kind: str) -> dict[str, tuple[int, int]]:
+        """The times of the first and last sample of every name, sorted by name."""
+
     def names(
         self, pool: str, kind: str, start: int | None = None, end: int | None = None
     ) -> list[str]:

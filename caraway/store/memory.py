@@ -75,6 +75,15 @@ class MemoryHistory:
     def pools(self) -> list[PoolInfo]:
         return [pool.info for pool in self._pools.values()]
 
+    def pool(self, name: str) -> PoolInfo | None:
+        return self._pools[name].info if name in self._pools else None
+
+    def pool_spans(self) -> dict[str, tuple[int, int]]:
+        return {name: span for name in self._pools if (span := self.span(name))}
+
+    def name_spans(self, pool: str, kind: str) -> dict[str, tuple[int, int]]:
+        return {name: _span(blocks) for name, blocks in sorted(self._series(pool, kind).items())}
+
     def names(
         self, pool: str, kind: str, start: int | None = None, end: int | None = None
     ) -> list[str]:

@@ -29,17 +29,21 @@ _IS_NAME = series.c.name == bindparam("name")
 _POOL_ID = select(pools.c.id).where(_IS_POOL).correlate(None).scalar_subquery()
 
 _POOLS = select(*pools.c[PoolInfo._fields]).order_by(pools.c.id)
+_POOL = _POOLS.where(_IS_POOL)
+_NAME_SPANS = (
+    select(series.c.name, series.c.first_time, series.c.last_time)
+    .select_from(SERIES_IN_POOLS)
+    .where(_IS_POOL, _IS_KIND)
+)
 _NAMES = (
     select(series.c.name)
     .select_from(SERIES_IN_POOLS)
     .where(_IS_POOL, _IS_KIND, series.c.last_time >= _START, series.c.first_time <= _END)
 )
 _ATTRIBUTES = select(kinds.c.attributes).where(kinds.c.pool_id == _POOL_ID, _IS_KIND)
-_SPAN = (
-    select(func.min(series.c.first_time), func.max(series.c.last_time))
-    .select_from(SERIES_IN_POOLS)
-    .where(_IS_POOL)
-)
+_ENDS = func.min(series.c.first_time), func.max(series.c.last_time)
+_POOL_SPANS = select(pools.c.name, *_ENDS).select_from(SERIES_IN_POOLS).group_by(pools.c.name)
+_SPAN = select(*_ENDS).select_from(SERIES_IN_POOLS).where(_IS_POOL)
 # By whether a kind, and a name, is given.
 _SPANS = {
     (False, False): _SPAN,
@@ -102,6 +106,17 @@ class StoredHistory:
 
     def pools(self) -> list[PoolInfo]:
         return [PoolInfo(*row) for row in self._rows(_POOLS)]
+
+    def pool(self, name: str) -> PoolInfo | None:
+        rows = self._rows(_POOL, pool=name)
+        return PoolInfo(*rows[0]) if rows else None
+
+    def pool_spans(self) -> dict[str, tuple[int, int]]:
+        return {pool: (first, last) for pool, first, last in self._rows(_POOL_SPANS)}
+
+    def name_spans(self, pool: str, kind: str) -> dict[str, tuple[int, int]]:
+        rows = self._rows(_NAME_SPANS, pool=pool, kind=kind)
+        return {name: (first, last) for name, first, last in sorted(rows)}
 
     def names(
         self, pool: str, kind: str, start: int | None = None, end: int | None = None

@@ -1,0 +1,46 @@
+import sqlite3
+
+import pytest
+from sqlalchemy import Engine, event
+
+from caraway.model.records import Batch, Poll, PoolInfo
+from caraway.store import Store
+from tests.caraway.store.records import IMPORTED, LIVE, T0, batch
+
+
+def test_pools_and_names_are_described_in_one_read(history):
+    empty = PoolInfo("empty", "live", "")
+    history.append([batch([T0, T0 + 9], name="b"), batch([T0 + 20], name="a")])
+    history.append([batch([T0 - 5], IMPORTED), Batch(empty)])
+    assert [history.pool(name) for name in (LIVE.name, "empty", "other")] == [LIVE, empty, None]
+    assert history.pool_spans() == {LIVE.name: (T0, T0 + 20), IMPORTED.name: (T0 - 5, T0 - 5)}
+    spans = history.name_spans(LIVE.name, "schedd")
+    assert list(spans.items()) == [("a", (T0 + 20, T0 + 20)), ("b", (T0, T0 + 9))]
+
+
+def _steps_to_read_one_pool(folder, pool_count):
+    """Counted in instructions of SQLite's virtual machine, which no load on the machine moves."""
+    steps = []
+
+    def count_steps(connection):
+        driver: sqlite3.Connection = connection.connection.driver_connection
+        driver.set_progress_handler(lambda: steps.append(1), 1)
+
+    with Store.open(str(folder)) as store:
+        pools = [PoolInfo(f"p{n}", "live", "") for n in range(pool_count)]
+        store.append(Batch(p, batch([T0]).samples, polls=[Poll(T0, True, 1)]) for p in pools)
+        event.listen(Engine, "begin", count_steps)
+        try:
+            for read in store.pool, store.span, store.last_poll, store.events, store.slot_ads:
+                read("p1")
+            for read in store.names, store.name_spans, store.span, store.latest_ads:
+                read("p1", "schedd")
+        finally:
+            event.remove(Engine, "begin", count_steps)
+    return len(steps)
+
+
+def test_reading_one_pool_does_not_pass_over_the_others(tmp_path):
+    few, many = (_steps_to_read_one_pool(tmp_path / str(n), n) for n in (3, 100))
+    assert many == pytest.approx(few, abs=20)
+    assert few > 100
