@@ -15,7 +15,16 @@ from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import SEVERITIES, Thresholds
 from caraway.model.history import History
 
-__all__ = ["CHECKS", "SEVERITIES", "Check", "Finding", "check_config", "check_pool", "exit_status"]
+__all__ = [
+    "CHECKS",
+    "SEVERITIES",
+    "Check",
+    "Finding",
+    "check_config",
+    "check_pool",
+    "exit_status",
+    "worst_first",
+]
 
 CHECKS: tuple[Check, ...] = tuple(
     import_module(f"{checks.__name__}.{module.name}").CHECK
@@ -23,21 +32,21 @@ CHECKS: tuple[Check, ...] = tuple(
 )
 
 
-def check_pool(history: History, pool: str, thresholds: Thresholds, now: float) -> list[Finding]:
+def check_pool(
+    history: History, pool: str, thresholds: Thresholds, now: float, config: Config | None = None
+) -> list[Finding]:
     """Judges the hour before `now`, or longer where a check needs it. The worst come first."""
     reads: dict[str, set[str]] = defaultdict(set)
     for check in CHECKS:
         for kind, metrics in check.reads.items():
             reads[kind].update(metrics)
-    inspection = Inspection(history, pool, thresholds, int(now), reads)
-    return _worst_first(finding(c, seen) for c in CHECKS for seen in c.observe(inspection))
+    inspection = Inspection(history, pool, thresholds, int(now), reads, config)
+    return worst_first(finding(c, seen) for c in CHECKS for seen in c.observe(inspection))
 
 
 def check_config(config: Config, thresholds: Thresholds) -> list[Finding]:
     """Judges only what the config sets: it may be one file of many."""
-    return _worst_first(
-        finding(c, seen) for c in CHECKS for seen in c.in_config(config, thresholds)
-    )
+    return worst_first(finding(c, seen) for c in CHECKS for seen in c.in_config(config, thresholds))
 
 
 def exit_status(findings: Iterable[Finding]) -> int:
@@ -45,5 +54,5 @@ def exit_status(findings: Iterable[Finding]) -> int:
     return max((SEVERITIES.index(each.severity) for each in findings), default=0)
 
 
-def _worst_first(findings: Iterable[Finding]) -> list[Finding]:
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda each: (-SEVERITIES.index(each.severity), each.id, each.name))

@@ -44,7 +44,8 @@ class Check:
 
     def observe(self, pool: Inspection) -> list[Observation]:
         seen = list(self.in_pool(pool))
-        if not seen and self.can_hide and pool.config is not None:
+        judges_config = self.can_hide or pool.given_config is not None
+        if not seen and judges_config and pool.config is not None:
             return list(self.in_config(pool.config, pool.thresholds))
         return seen
 

@@ -48,7 +48,9 @@ class Inspection:
         thresholds: Thresholds,
         now: int,
         reads: Mapping[str, set[str]],
+        given_config: Config | None = None,
     ) -> None:
+        self.given_config = given_config
         self.history, self.pool, self.thresholds = history, pool, thresholds
         self.now, self.start = now, now - HOUR
         self._reads = reads
@@ -99,7 +101,9 @@ class Inspection:
 
     @cached_property
     def config(self) -> Config | None:
-        """The pool's settings, where it is stored with them."""
+        """The pool's settings, where they were given or it is stored with them."""
+        if self.given_config is not None:
+            return self.given_config
         if self.info is None or not self.info.config_lines:
             return None
         try:

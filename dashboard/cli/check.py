@@ -1,14 +1,15 @@
 """`caraway check`: findings, with the exit status of a monitoring plugin."""
 
 import json
+import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from caraway.errors import CarawayError
-from caraway.model.records import AD_LIFETIME
 from caraway.text.source import read_source
 from dashboard.cli.options import (
     data_option,
@@ -20,22 +21,38 @@ from dashboard.cli.options import (
 from dashboard.cli.output import say, say_notes
 
 if TYPE_CHECKING:
+    from caraway.condor.config import Config
     from caraway.findings import Finding
-    from caraway.model.history import History
+    from caraway.findings.thresholds import Thresholds
 
 COULD_NOT_CHECK = 3
+_CRITICAL = 2
 
 
-@click.command(options_metavar="(--pool NAME | --config FILE...) [OPTIONS]")
+@click.command(options_metavar="(--pool NAME... | --all | --config FILE...) [OPTIONS]")
 @click.argument("more_configs", metavar="", nargs=-1)
-@option("--pool", metavar="NAME", help="Judge the last hour that this stored pool has data for.")
+@option(
+    "--pool",
+    "pools",
+    metavar="NAME",
+    multiple=True,
+    help="Judge the last hour that this stored pool has data for.",
+)
+@option("--all", "every_pool", is_flag=True, help="Judge every stored pool.")
 @data_option
-@option("--config", "configs", metavar="FILE...", multiple=True, help="Judge config files alone.")
+@option(
+    "--config",
+    "configs",
+    metavar="FILE...",
+    multiple=True,
+    help="Judge config files. With a pool they are its own, and no remedy repeats what they set.",
+)
 @thresholds_option
 @option("--json", "as_json", is_flag=True, help="Print the findings as a JSON list.")
 def check(
     more_configs: tuple[str, ...],
-    pool: str | None,
+    pools: tuple[str, ...],
+    every_pool: bool,
     data: str,
     configs: tuple[str, ...],
     thresholds: str | None,
@@ -43,77 +60,95 @@ def check(
 ) -> int:
     """Report what misleads or is wrong in a pool.
 
-    The exit status is 0, 1 or 2 for a worst finding of info, warning or critical, and 3 if
-    nothing could be checked.
+    The exit status is 0, 1 or 2 for a worst finding of info, warning or critical. It is 3 if
+    something could not be checked and nothing is critical.
     """
-    from caraway.findings import exit_status
+    from caraway.findings import check_config
+    from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
 
-    # CARAWAY_POOL may be set for `serve`, and what is typed wins over the environment.
-    if configs and from_environment("pool"):
-        pool = None
-    elif pool is not None and from_environment("configs"):
+    # CARAWAY_POOL and CARAWAY_CONFIG may be set for `serve`, and what is typed wins over them.
+    if from_environment("pools") and (every_pool or (configs and not from_environment("configs"))):
+        pools = ()
+    if from_environment("configs") and (pools or every_pool):
         configs = ()
-    if (pool is None) == (not configs) or (more_configs and not configs):
-        raise click.UsageError("Give either --pool NAME or --config FILE...")
-    if pool is None:
-        findings = _check_configs([*configs, *more_configs], thresholds)
+    if not (pools or every_pool or configs) or (more_configs and not configs):
+        raise click.UsageError("Give --pool NAME or --config FILE..., or --all")
+    config = _read_configs([*configs, *more_configs]) if configs else None
+    levels = None if thresholds is None else load_thresholds(thresholds)
+    if config is not None and not (pools or every_pool):
+        findings = check_config(config, levels or DEFAULT_THRESHOLDS)
     else:
-        findings = _check_stored(pool, data, thresholds)
+        findings = _judge_pools(data, pools, every_pool, levels, config)
+    say_notes(config.notes if config else ())
     if as_json:
         click.echo(json.dumps([finding.as_json() for finding in findings], indent=2))
     else:
         click.echo("\n\n".join(map(_describe, findings)) or "ok: no findings")
-    return exit_status(findings)
+    return _exit_status(findings)
 
 
-def _check_configs(paths: list[str], thresholds: str | None) -> "list[Finding]":
+def report_unknown(message: str) -> None:
+    """Tells a monitoring system, which reads only standard output, why nothing was checked."""
+    if not sys.stdout.isatty():
+        click.echo(_without_bars(f"unknown: {' '.join(message.split())}"))
+
+
+def _read_configs(paths: list[str]) -> "Config":
     from caraway.condor.config import read_config
-    from caraway.findings import check_config
 
-    config = read_config([read_source(Path(path)) for path in paths])
-    findings = check_config(config, load_thresholds(thresholds))
-    say_notes(config.notes)
-    return findings
+    return read_config([read_source(Path(path)) for path in paths])
 
 
-def _check_stored(pool: str, data: str, thresholds: str | None) -> "list[Finding]":
-    from caraway.findings import check_pool
+def _judge_pools(
+    data: str,
+    pools: tuple[str, ...],
+    every_pool: bool,
+    thresholds: "Thresholds | None",
+    config: "Config | None",
+) -> "list[Finding]":
+    """Where there may be several pools, each finding's evidence names its own."""
+    from caraway.findings import worst_first
+    from caraway.findings.judge import judge_pool
     from caraway.store import Store
-    from dashboard.shell.console import edited_thresholds
 
-    levels = load_thresholds(thresholds)
+    findings = []
     with Store.open(data, create=False) as store:
-        if thresholds is None:
-            levels = edited_thresholds(store) or levels
-        findings = check_pool(store, pool, levels, _present(store, pool))
+        stored = [pool.name for pool in store.pools()] if every_pool else []
+        names = list(dict.fromkeys([*pools, *stored]))
+        if not names:
+            raise CarawayError("no pool is stored yet")
+        for name in names:
+            label = {"pool": name} if every_pool or len(names) > 1 else {}
+            for finding in judge_pool(store, name, time.time(), thresholds, config):
+                findings.append(replace(finding, evidence={**label, **finding.evidence}))
         for problem in store.problems():
             say(f"warning: {problem}")
-    return findings
+    return worst_first(findings)
 
 
-def _present(history: "History", pool: str) -> int:
-    """The time at which a pool is judged: now if it is live, else its newest sample's."""
-    from caraway.analysis.series.lookup import find_pool
-    from caraway.text.times import format_time
+def _exit_status(findings: "list[Finding]") -> int:
+    from caraway.findings import exit_status
 
-    origin = find_pool(history, pool).origin
-    span = history.span(pool)
-    if span is None:
-        poll = history.last_poll(pool)
-        raise CarawayError(f"{pool} has no samples yet" + (f": {poll.message}" if poll else ""))
-    if origin != "live":
-        return span[1]
-    now = int(time.time())
-    if now - span[1] > AD_LIFETIME:
-        raise CarawayError(
-            f"the newest sample of {pool} is from {format_time(span[1])}, more than"
-            f" {AD_LIFETIME} s ago; see whether `caraway serve` is running and can reach it"
-        )
-    return now
+    status = exit_status(findings)
+    return COULD_NOT_CHECK if status < _CRITICAL and any(map(_is_unknown, findings)) else status
+
+
+def _is_unknown(finding: "Finding") -> bool:
+    from caraway.findings.judge import NOT_SAMPLED
+
+    return finding.id == NOT_SAMPLED
 
 
 def _describe(finding: "Finding") -> str:
+    state = "unknown" if _is_unknown(finding) else finding.severity
     subject = f" ({finding.name})" if finding.name else ""
-    lines = [f"{finding.severity}: {finding.id}{subject}: {finding.summary}", f"  {finding.cause}"]
+    if finding.evidence.get("pool", finding.name) != finding.name:
+        subject += f" in {finding.evidence['pool']}"
+    lines = [f"{state}: {finding.id}{subject}: {finding.summary}", f"  {finding.cause}"]
     lines += [f"    {line}" for line in finding.remedy.splitlines()]
-    return "\n".join(lines)
+    return _without_bars("\n".join(lines))
+
+
+def _without_bars(text: str) -> str:
+    """Nagios takes all that follows a bar for performance data. Only names can hold one."""
+    return text.replace("|", "\N{BROKEN BAR}")

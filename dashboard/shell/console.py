@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from caraway.experiments.run_queue import RunQueue
-from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, Thresholds, read_thresholds
+from caraway.findings.judge import THRESHOLDS_KEY, thresholds_in_force
+from caraway.findings.thresholds import Thresholds
 from caraway.store import Store
-from caraway.text.source import decode
 from collectors.sampler.health import Health
 
-THRESHOLDS_KEY = "thresholds"
+__all__ = ["THRESHOLDS_KEY", "Console"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,8 @@ class Console:
     store: Store
     runs: RunQueue
     clock: Callable[[], float] = time.time
-    thresholds: Thresholds = DEFAULT_THRESHOLDS
+    # Those of --thresholds, which win over any saved from the page.
+    thresholds: Thresholds | None = None
     # "/" or "/some/path/".
     url_prefix: str = "/"
     # With --public, a viewer may not import or change anything that is stored.
@@ -27,10 +28,4 @@ class Console:
     health: Callable[[], Health] = Health
 
     def current_thresholds(self) -> Thresholds:
-        """Thresholds edited on the page win over those of --thresholds."""
-        return edited_thresholds(self.store) or self.thresholds
-
-
-def edited_thresholds(store: Store) -> Thresholds | None:
-    edited = store.get(THRESHOLDS_KEY)
-    return read_thresholds(decode("thresholds", edited)) if edited else None
+        return thresholds_in_force(self.store, self.thresholds)

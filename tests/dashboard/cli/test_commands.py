@@ -330,7 +330,6 @@ def test_check_reads_config_files_in_order(caraway, tmp_path, monkeypatch):
         ("backup copy", "no history is stored here", 1),
         ("restore file", "file", 1),
         ("check", "--pool NAME or --config", 3),
-        ("check --pool a --config file", "--pool NAME or --config", 3),
         ("check --colour", "--colour", 3),
         ("check --pool site", "no history is stored here", 3),
         ("check --config missing.conf", "missing.conf", 3),
