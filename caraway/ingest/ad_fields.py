@@ -7,25 +7,14 @@ from functools import lru_cache
 from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
 from caraway.condor.ads.ad import Ad, Value
 from caraway.errors import InputError
+from caraway.model.kinds import KINDS
 
 MAX_NAME_LENGTH = 500
 # The start of the year 2200. A larger time is in milliseconds, or is no time at all.
 MAX_TIME = 7_258_118_400
 
-MY_TYPES = {
-    "schedd": "Scheduler",
-    "negotiator": "Negotiator",
-    "submitter": "Submitter",
-    "accounting": "Accounting",
-    "slots": "Machine",
-    "collector": "Collector",
-}
-_KINDS = {my_type.lower(): kind for kind, my_type in MY_TYPES.items()} | {
-    "slot": "slots",
-    "submittor": "submitter",
-}
-# One user has an ad from each schedd and from each negotiator.
-QUALIFIERS = {"submitter": "ScheddName", "accounting": "NegotiatorName"}
+_KIND_OF_TYPE = {each.lower(): kind.name for kind in KINDS.values() for each in kind.my_types}
+QUALIFIERS = tuple(kind.qualifier for kind in KINDS.values() if kind.qualifier)
 # The accountant's ads from condor_userprio carry only LastUpdate.
 CLOCKS = ("LastHeardFrom", "MyCurrentTime", "LastUpdate")
 
@@ -43,14 +32,14 @@ _SECRET = re.compile(
 def kind_of(ad: Ad) -> str | None:
     """None for the ads that are not charted, such as a master's or a job's."""
     my_type = ad.get("MyType")
-    return _KINDS.get(my_type.strip().lower()) if isinstance(my_type, str) else None
+    return _KIND_OF_TYPE.get(my_type.strip().lower()) if isinstance(my_type, str) else None
 
 
 def name_of(ad: Ad, kind: str) -> str:
     name = ad.get("Name")
     if not isinstance(name, str) or not name:
         raise InputError(f"this {kind} ad has no Name; it may be cut off, or saved without it")
-    if kind in QUALIFIERS and (qualifier := ad.get(QUALIFIERS[kind])):
+    if kind in KINDS and (qualifier := ad.get(KINDS[kind].qualifier)):
         name = f"{name}/{qualifier}"
     return checked_name(name)
 
@@ -77,7 +66,7 @@ def time_of(ad: Ad, given: int | None) -> int:
             return time
     if given is None:
         raise InputError(
-            "this ad has no LastHeardFrom or MyCurrentTime; say when it was saved with --time"
+            "this ad has no LastHeardFrom or MyCurrentTime; say when it was saved", option="time"
         )
     return given
 

@@ -10,7 +10,8 @@ from caraway.ingest.ad_fields import as_time, kind_of, name_of, numbers_of, time
 from caraway.ingest.cycle_rows import new_cycles
 from caraway.ingest.slot_rows import SlotRows
 from caraway.model.history import History
-from caraway.model.records import DAEMON_KINDS, KINDS, Batch, Event, LatestAd, PoolInfo, Sample
+from caraway.model.kinds import DAEMON_KINDS, KINDS
+from caraway.model.records import Batch, Event, LatestAd, PoolInfo, Sample
 from caraway.store.changes import is_sampled
 
 MAX_NAMES_PER_KIND = 100_000

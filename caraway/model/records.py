@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from caraway.condor.ads.ad import Ad
+from caraway.model import kinds
 
-KINDS = ("schedd", "negotiator", "cycle", "submitter", "accounting", "slots", "collector")
-# Cycles are read out of the negotiator's ad, and have none of their own.
-AD_KINDS = tuple(kind for kind in KINDS if kind != "cycle")
-DAEMON_KINDS = ("schedd", "negotiator", "collector")
+KINDS = tuple(kinds.KINDS)
+AD_KINDS = kinds.AD_KINDS
+DAEMON_KINDS = kinds.DAEMON_KINDS
 
 # HTCondor's CLASSAD_LIFETIME: after this long without an ad, a daemon's value is unknown.
 AD_LIFETIME = 900
@@ -35,7 +35,8 @@ class Event(NamedTuple):
     kind: str
     name: str
     time: int
-    what: Literal["restart", "reconfig", "appeared", "gone"]
+    # "listed" says that the name was in an imported snapshot of that time.
+    what: Literal["restart", "reconfig", "appeared", "gone", "listed"]
 
 
 class Poll(NamedTuple):

@@ -11,8 +11,9 @@ from caraway.condor.ads.ad import Ad, Value
 from caraway.condor.ads.lines import ATTRIBUTE_NAME, MAX_LINE_BYTES
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import CLOCKS, MAX_TIME, QUALIFIERS, as_time, checked_name
+from caraway.model.kinds import KINDS
 from caraway.model.metrics import HISTOGRAMS, canonical, is_declared
-from caraway.model.records import KINDS, Sample
+from caraway.model.records import Sample
 from caraway.text.source import NOT_TEXT
 from caraway.text.tables import Table
 from collectors.files.spelling import Spelling
@@ -70,7 +71,7 @@ def read_polled_ads(
     polled = table.index("time")
     names = {
         attribute: index
-        for attribute in ("Name", *QUALIFIERS.values())
+        for attribute in ("Name", *QUALIFIERS)
         if (index := table.index(attribute)) is not None
     }
     columns = _Columns(table, [polled, *names.values()], spelling, notes)

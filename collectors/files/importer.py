@@ -8,8 +8,9 @@ from typing import BinaryIO, NamedTuple
 from caraway.condor.ads.ad import Ad
 from caraway.condor.ads.reader import ad_form, read_ads
 from caraway.errors import InputError
-from caraway.ingest.ad_fields import MY_TYPES, checked_name, kind_of
-from caraway.model.records import KINDS, Batch, PoolInfo
+from caraway.ingest.ad_fields import checked_name, kind_of
+from caraway.model.kinds import KINDS, find_kind
+from caraway.model.records import Batch, PoolInfo
 from caraway.store import Store
 from caraway.text.tables import MAX_TITLE_LINES, has_header
 from collectors.files.csv_forms import AdRow, read_polled_ads, read_samples
@@ -23,14 +24,6 @@ MAX_SKIPS_NAMED = 20
 
 # Any of these marks a CSV of samples, even one that has lost a column.
 _SAMPLE_HEADERS = (("time", "pool"), ("time", "kind"), ("name", "pool"))
-# For an ad that does not state its type: the first kind with one of these attributes.
-_TELLTALES = {
-    "negotiator": ("LastNegotiationCycleTime0", "LastNegotiationCyclePeriod0"),
-    "accounting": ("Priority", "PriorityFactor", "AccumulatedUsage"),
-    "collector": ("HostsTotal", "MachineAds", "ActiveQueryWorkers"),
-    "submitter": ("IdleJobs", "RunningJobs", "HeldJobs"),
-    "slots": ("State", "SlotType", "Cpus"),
-}
 
 
 class ImportReport(NamedTuple):
@@ -61,8 +54,8 @@ def import_files(
     `kind` is the kind of ads that state none; ads and rows of other kinds are skipped. `time`
     is for ads that carry none. Without `rename`, `pool` is only for files that name no pool.
     """
-    if kind is not None and kind not in KINDS:
-        raise InputError(f"--kind: {kind[:40]!r} is not one of {', '.join(KINDS)}")
+    if kind is not None:
+        find_kind(kind)
     run = _Import(store, None if pool is None else checked_name(pool), kind, time, rename)
     stored = store.append(
         batch for name, file in metered(files, progress) for batch in run.read(name, file)
@@ -123,19 +116,21 @@ class _Import:
         if any(has_header(top, columns) for columns in _SAMPLE_HEADERS):
             return self._add_samples(name, file)
         if self._pool is None:
-            raise InputError(f"{name}: a CSV of polled ads names no pool; give one with --pool")
+            raise InputError(f"{name}: a CSV of polled ads names no pool; give one", option="pool")
         rows = read_polled_ads(name, file, self._spelling, self._notes)
         return self._add_ads(name, rows, self._pool)
 
     def _add_ads(self, name: str, rows: Iterable[AdRow], pool_name: str) -> Iterator[PoolImport]:
-        wanted = "negotiator" if self._kind == "cycle" else self._kind
+        wanted = self._kind
+        if wanted and not KINDS[wanted].my_types:
+            wanted = KINDS[wanted].publisher
         typed, untyped_line, untyped_kind = False, None, wanted
         for line, ad, time in rows:
             if "MyType" in ad:
                 typed = True
             else:
                 untyped_line, untyped_kind = line, untyped_kind or _guess_kind(ad)
-                ad["MyType"] = MY_TYPES[untyped_kind or "schedd"]
+                ad["MyType"] = KINDS[untyped_kind or "schedd"].my_types[0]
             if typed and untyped_line:
                 raise InputError(f"{name}:{untyped_line}: this ad has no MyType; it may be cut off")
             kind = kind_of(ad)
@@ -146,7 +141,7 @@ class _Import:
                 pool = self._open(pool_name, simulated=pool_name.startswith("sim:"))
                 pool.add_ad(kind, ad, time or self._time)
             except InputError as error:
-                raise InputError(f"{name}:{line}: {error}") from None
+                raise InputError(f"{name}:{line}: {error}", option=error.option) from None
             yield pool
 
     def _add_samples(self, name: str, file: BinaryIO) -> Iterator[PoolImport]:
@@ -159,13 +154,14 @@ class _Import:
             try:
                 if self._new_name is not None and written != first:
                     raise InputError(
-                        f"--pool would merge {first} and {written}; leave it out to keep both"
+                        f"one pool name would merge {first} and {written}; give none to keep both",
+                        option="pool",
                     )
                 pool_name = self._new_name or written
                 pool = self._open(pool_name, "sim:" in (written[:4], pool_name[:4]))
                 pool.add_sample(sample)
             except InputError as error:
-                raise InputError(f"{name}:{line}: {error}") from None
+                raise InputError(f"{name}:{line}: {error}", option=error.option) from None
             yield pool
 
     def _open(self, name: str, simulated: bool) -> PoolImport:
@@ -174,7 +170,9 @@ class _Import:
                 raise InputError(f"more than the limit of {MAX_POOLS_PER_IMPORT} pools")
             self.pools[name] = PoolImport(self._describe(name, simulated), self._store)
         if simulated and self.pools[name].info.origin != "simulated":
-            raise InputError(f"these samples are simulated and {name} is not; use another --pool")
+            raise InputError(
+                f"these samples are simulated and {name} is not; name another pool", option="pool"
+            )
         return self.pools[name]
 
     def _describe(self, name: str, simulated: bool) -> PoolInfo:
@@ -202,13 +200,18 @@ def _table_top(head: bytes) -> str | None:
 
 
 def _guess_kind(ad: Ad) -> str | None:
-    return next((kind for kind, names in _TELLTALES.items() if ad.keys() & names), None)
+    """The kind with the most telltales. Daemons come first: a collector also counts idle jobs."""
+    candidates = [kind for kind in KINDS.values() if ad.keys() & kind.telltales]
+    candidates.sort(key=lambda kind: (not kind.is_daemon, -len(ad.keys() & kind.telltales)))
+    return candidates[0].name if candidates else None
 
 
 def _nothing_to_store(name: str, others: str) -> InputError:
     found = f"it has only {others}" if others else "it has no ads or rows"
     if others.lower().endswith(" job"):
-        return InputError(f"{name}: {found} ads; replay job history with --workload")
+        return InputError(
+            f"{name}: {found} ads; job history is replayed as a workload", option="workload"
+        )
     return InputError(f"{name}: nothing to store: {found}; expected one of {', '.join(KINDS)}")
 
 

@@ -2,9 +2,10 @@
 
 from caraway.condor.ads.ad import Ad, Value
 from caraway.errors import InputError
-from caraway.ingest.ad_fields import MY_TYPES, QUALIFIERS, name_of, slot_fields, time_of
+from caraway.ingest.ad_fields import name_of, slot_fields, time_of
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.history import History
+from caraway.model.kinds import AD_KINDS, KINDS
 from caraway.model.records import Batch, LatestAd, PoolInfo, Sample
 
 MAX_SLOTS = 500_000
@@ -21,7 +22,7 @@ class PoolImport:
         self._normaliser.forget_ads()
         self._stored_ad_times = {
             (kind, latest.name): latest.time
-            for kind in MY_TYPES
+            for kind in AD_KINDS
             for latest in history.latest_ads(info.name, kind)
         }
         self._batch = Batch(info)
@@ -55,7 +56,7 @@ class PoolImport:
     def end_file(self) -> None:
         self._end_snapshot()
         for key, sample in self._newest_samples.items():
-            if sample.kind not in ("slots", "cycle") and sample.time > self._stored_ad_time(key):
+            if not KINDS[sample.kind].computed and sample.time > self._stored_ad_time(key):
                 self._batch.ads.append(LatestAd(*key, sample.time, _as_ad(sample)))
         self._newest_samples.clear()
 
@@ -89,9 +90,10 @@ class PoolImport:
 
 def _as_ad(sample: Sample) -> Ad:
     """Pages list daemons by their latest ads, and a CSV of samples brings none."""
-    ad: Ad = {"MyType": MY_TYPES[sample.kind], "Name": sample.name, "LastHeardFrom": sample.time}
-    if sample.kind in QUALIFIERS and "/" in sample.name:
-        ad["Name"], _, ad[QUALIFIERS[sample.kind]] = sample.name.rpartition("/")
+    kind = KINDS[sample.kind]
+    ad: Ad = {"MyType": kind.my_types[0], "Name": sample.name, "LastHeardFrom": sample.time}
+    if kind.qualifier and "/" in sample.name:
+        ad["Name"], _, ad[kind.qualifier] = sample.name.rpartition("/")
     for attribute, value in sample.values.items():
         ad[attribute] = int(value) if value % 1 == 0 and abs(value) < 2**53 else value
     return ad

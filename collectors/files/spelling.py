@@ -6,6 +6,7 @@ from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import CLOCKS, QUALIFIERS
+from caraway.model.kinds import KINDS
 from caraway.model.metrics import canonical
 
 MAX_ATTRIBUTE_NAMES = 100_000
@@ -13,12 +14,11 @@ MAX_ATTRIBUTE_NAMES = 100_000
 _READ_BY_NAME = (
     *SLOT_ATTRIBUTES,
     *CLOCKS,
-    *QUALIFIERS.values(),
-    "AccountingGroup",
+    *QUALIFIERS,
+    *(text for kind in KINDS.values() if kind.query for text in kind.query.texts),
     "DaemonLastReconfigTime",
     "DaemonStartTime",
     "MyAddress",
-    "SurplusPolicy",
     "UpdateSequenceNumber",
 )
 

@@ -18,9 +18,12 @@ def split_collectors(text: str) -> list[str]:
         match = _PLAIN_OR_SINFUL.fullmatch(address)
         if not match or not 0 < int(match[1] or match[2] or 1) < 2**16:
             raise InputError(
-                f"--pool: {address[:80]!r} is not a collector; "
-                "give HOST or HOST:PORT, with commas between those of one pool"
+                f"{address[:80]!r} is not a collector; "
+                "give HOST or HOST:PORT, with commas between those of one pool",
+                option="pool",
             )
     if len(addresses) > MAX_COLLECTORS:
-        raise InputError(f"--pool: {len(addresses)} collectors; the limit is {MAX_COLLECTORS}")
+        raise InputError(
+            f"{len(addresses)} collectors; the limit is {MAX_COLLECTORS}", option="pool"
+        )
     return addresses

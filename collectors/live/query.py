@@ -39,8 +39,9 @@ class QueryError(CarawayError):
 def require_bindings() -> None:
     if find_spec("htcondor2") is None:
         raise CarawayError(
-            "--pool needs HTCondor's Python bindings; install them in Caraway's environment "
-            "with: pip install 'htcondor>=24' (Linux only)"
+            "a live pool needs HTCondor's Python bindings; install them in Caraway's environment "
+            "with: pip install 'htcondor>=24' (Linux only)",
+            option="pool",
         )
 
 

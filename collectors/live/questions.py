@@ -1,7 +1,8 @@
 """All that Caraway ever asks of a real pool."""
 
 from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
-from caraway.ingest.ad_fields import QUALIFIERS
+from caraway.model.kinds import KINDS, Kind
+from caraway.model.kinds.kind import CollectorQuery
 from caraway.model.metrics import METRICS
 from collectors.live.query import AdQuery
 
@@ -9,23 +10,19 @@ _IDENTITY = ("MyType", "Name", "LastHeardFrom", "MyCurrentTime")
 _UPDATE = ("DaemonStartTime", "UpdateSequenceNumber")
 
 
-def _projection(kind: str, *texts: str) -> tuple[str, ...]:
-    """The kind's declared metrics, the `texts` that pages show, and what tells ads apart."""
-    metrics = (metric.name for metric in METRICS if kind in metric.kinds and not metric.formula)
-    return (*_IDENTITY, QUALIFIERS[kind], *_UPDATE, *metrics, *texts)
+def _poll_query(kind: Kind, query: CollectorQuery) -> AdQuery:
+    if kind.is_daemon:
+        return AdQuery("", query.ad_type, (), query.statistics)
+    metrics = (each.name for each in METRICS if kind.name in each.kinds and not each.formula)
+    wanted = (*_IDENTITY, kind.qualifier, *_UPDATE, *metrics, *query.texts)
+    return AdQuery("", query.ad_type, tuple(filter(None, wanted)), query.statistics)
 
 
-# By kind, in the order asked. Daemons are few and any of their numbers can be charted, so
-# their ads come whole. The first query is small, and shows quickly if a collector is hung.
+# By kind, in the order asked. The collector's own ad is small, and shows quickly if it is hung.
 POLL_QUERIES = {
-    # Unless told "stored", a collector lays fresh statistics over its ad and keeps the old time.
-    "collector": AdQuery("", "Collector", statistics="stored"),
-    "schedd": AdQuery("", "Schedd"),
-    "negotiator": AdQuery("", "Negotiator"),
-    "submitter": AdQuery("", "Submitter", _projection("submitter")),
-    "accounting": AdQuery(
-        "", "Accounting", _projection("accounting", "AccountingGroup", "SurplusPolicy")
-    ),
+    kind.name: _poll_query(kind, kind.query)
+    for kind in sorted(KINDS.values(), key=lambda kind: kind.name != "collector")
+    if kind.query
 }
 
 

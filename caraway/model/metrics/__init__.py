@@ -8,8 +8,9 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
+from caraway.model.kinds import KINDS
 from caraway.model.metrics import cycle, daemon, pool, schedd
-from caraway.model.metrics.metric import Metric
+from caraway.model.metrics.metric import Metric, declare
 
 __all__ = [
     "HISTOGRAMS",
@@ -21,7 +22,13 @@ __all__ = [
     "is_declared",
 ]
 
-METRICS = (*schedd.METRICS, *daemon.METRICS, *cycle.METRICS, *pool.METRICS)
+_OF_ONE_KIND = [
+    metric
+    for name, kind in KINDS.items()
+    for metric in declare((name,), "gauge", *kind.gauges)
+    + declare((name,), "counter", *kind.counters)
+]
+METRICS = (*schedd.METRICS, *daemon.METRICS, *cycle.METRICS, *pool.METRICS, *_OF_ONE_KIND)
 HISTOGRAMS = tuple(schedd.HISTOGRAMS)
 
 MAX_REMEMBERED_NAMES = 16_384

@@ -92,7 +92,7 @@ def test_a_failure_in_the_last_file_stores_nothing(importer, monkeypatch):
 
 def test_an_ad_with_no_time_says_how_to_give_one(importer):
     timeless = schedd().replace("LastHeardFrom", "Other")
-    with pytest.raises(InputError, match=r"^f1:7: .*--time"):
+    with pytest.raises(InputError, match=r"^f1:7: .*when it was saved"):
         importer.add(schedd() + timeless)
     assert importer.store.pools() == []
     importer.add(timeless, time=1_800_000_060)
@@ -127,7 +127,7 @@ def test_the_report_says_what_was_stored_and_skipped(importer):
 
 
 def test_job_history_is_pointed_to_the_workload_option(importer, recordings):
-    with pytest.raises(InputError, match=r"25 Job ads.*--workload"):
+    with pytest.raises(InputError, match=r"25 Job ads.*workload"):
         importer.add(recordings / "quantum-20" / "history.ads")
 
 

@@ -209,12 +209,12 @@ def test_a_file_that_went_through_a_spreadsheet_gives_the_same_samples(importer,
         (EXPORT.replace("schedd", "job"), r"f1:2: kind is 'job'; expected one of schedd"),
         (EXPORT.replace("kind", "sort"), r"f1: no column 'kind'"),
         (EXPORT.replace(",ap,", ",,"), r"f1:2: '' is not a name"),
-        (EXPORT.replace("Z,p,", "Z,q,", 1), r"f1:3: --pool would merge q and p"),
+        (EXPORT.replace("Z,p,", "Z,q,", 1), r"f1:3: one pool name would merge q and p"),
         (EXPORT[: EXPORT.index("Z,p,schedd,'") + 5], r"f1:3: kind is 's'"),
         (EXPORT.partition("\n")[0], r"f1: nothing to store"),
         (EXPORT.replace("ap", "é").encode("latin-1"), r"f1: not UTF-8"),
         ("time,idle\n1798218981,200\n", r"f1: no column 'Name'"),
-        ("Name,JobsSubmitted\nap,1\n", r"f1:2: .*--time"),
+        ("Name,JobsSubmitted\nap,1\n", r"f1:2: .*when it was saved"),
     ],
 )
 def test_what_cannot_be_read_for_sure_is_refused_with_its_cause(importer, text, message):
@@ -230,7 +230,7 @@ def test_a_column_of_remarks_is_reported_as_skipped(importer):
 
 
 def test_polled_ads_need_a_pool(importer):
-    with pytest.raises(InputError, match=r"f1: .*--pool"):
+    with pytest.raises(InputError, match=r"f1: .*names no pool"):
         importer.add(POLLS, pool=None)
 
 
