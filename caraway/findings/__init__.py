@@ -1,12 +1,12 @@
 """Says which of a pool's numbers mislead or call for action, from samples or from config.
 
-Each module of `checks` is one finding and defines `CHECK`; nothing else needs to list it.
+Each module under `checks` is one finding and defines `CHECK`; nothing else needs to list it.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 from caraway.condor.config import Config
 from caraway.findings import checks
@@ -27,8 +27,9 @@ __all__ = [
 ]
 
 CHECKS: tuple[Check, ...] = tuple(
-    import_module(f"{checks.__name__}.{module.name}").CHECK
-    for module in iter_modules(checks.__path__)
+    import_module(module.name).CHECK
+    for module in walk_packages(checks.__path__, f"{checks.__name__}.")
+    if not module.ispkg
 )
 
 

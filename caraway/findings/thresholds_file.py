@@ -19,8 +19,8 @@ MAX_LEVEL = 10**9
 DEFAULT_THRESHOLDS = Thresholds(tuple(row for check in CHECKS for row in check.thresholds))
 
 
-def read_thresholds(source: Source) -> Thresholds:
-    """The defaults, with the file's rows laid over them.
+def read_thresholds(source: Source, base: Thresholds = DEFAULT_THRESHOLDS) -> Thresholds:
+    """The `base`, with the file's rows laid over it.
 
     An empty cell turns that severity off, and a column that is absent keeps its default.
     """
@@ -32,12 +32,13 @@ def read_thresholds(source: Source) -> Thresholds:
         default = _default_row(
             table, line, *(cells[table.index(c) or 0] for c in ("signal", "kind"))
         )
+        default = base.of(default.signal, default.kind)
         threshold = _with_levels(table, line, default, row)
         if edited.setdefault(default, threshold) != threshold:
             raise table.error(
                 line, f"a second row for {default.signal} of {default.kind}; keep one"
             )
-    return Thresholds(tuple(edited.get(row, row) for row in DEFAULT_THRESHOLDS.rows))
+    return Thresholds(tuple(edited.get(row, row) for row in base.rows))
 
 
 def write_thresholds(thresholds: Thresholds) -> str:

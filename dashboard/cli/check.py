@@ -74,7 +74,7 @@ def check(
     if not (pools or every_pool or configs) or (more_configs and not configs):
         raise click.UsageError("Give --pool NAME or --config FILE..., or --all")
     config = _read_configs([*configs, *more_configs]) if configs else None
-    levels = None if thresholds is None else load_thresholds(thresholds)
+    levels = load_thresholds(thresholds) if thresholds else None
     if config is not None and not (pools or every_pool):
         findings = check_config(config, levels or DEFAULT_THRESHOLDS)
     else:

@@ -1,15 +1,20 @@
 """Compare, Re-window: a pool's own lifetime counters, redrawn under other quanta."""
 
-import re
 from collections.abc import Mapping
 
 from dash import html
 
+from caraway.analysis.recent.rewindow import (
+    config_lines,
+    parse_quanta,
+    parse_window,
+    suggested_settings,
+)
 from caraway.analysis.recent.sawtooth import measure
+from caraway.analysis.series.derived import is_redrawable
 from caraway.analysis.series.query import Query, rewindow_notes
-from caraway.errors import InputError
 from caraway.model.metrics import describe
-from caraway.text.times import parse_duration
+from caraway.model.recent_window import RecentWindow
 from dashboard.charts import side_by_side, teeth
 from dashboard.charts.side_by_side import MAX_SIDES, Side
 from dashboard.pages.page import Page
@@ -18,7 +23,6 @@ from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 
 DEFAULT_METRICS = ("RecentJobsSubmitted", "RecentJobsCompleted")
-STOCK_WINDOW, STOCK_QUANTUM = 1200, 240
 
 EXPLANATION = (
     "What this schedd would have published under other settings, worked out from the lifetime"
@@ -26,41 +30,27 @@ EXPLANATION = (
 )
 
 
-def _seconds(name: str, text: str) -> int:
-    seconds = parse_duration(text)
-    if seconds < 1 or seconds % 1:
-        raise InputError(f"the {name} is {text!r}; give whole seconds, 1 or more")
-    return int(seconds)
-
-
-def _quanta(text: str) -> list[int]:
-    quanta = [_seconds("quantum", word) for word in re.split(r"[,;\s]+", text) if word]
-    if not 0 < len(quanta) < MAX_SIDES:
-        raise InputError(f"{len(quanta)} quanta are given; give 1 to {MAX_SIDES - 1}")
-    return quanta
-
-
 def _settings(view: View) -> tuple[int, list[int]]:
-    """From the URL, else the pool's own window with half and a twentieth of its quantum."""
-    window, quantum = STOCK_WINDOW, STOCK_QUANTUM
-    given = "window" in view.params and "quanta" in view.params
-    if not given and (name := side_by_side.schedd_of(view, view.pool)):
+    """From the URL, else as suggested for the pool's own settings."""
+    params, measured = view.params, None
+    name = side_by_side.schedd_of(view, view.pool)
+    if name and not ("window" in params and "quanta" in params):
         span = teeth.measured_range(view)
-        own = measure(view.history, view.pool.name, name, DEFAULT_METRICS[0], *span)
-        window, quantum = own.window or window, own.quantum or quantum
-    quanta = ",".join({str(max(1, quantum // share)): None for share in (2, 20)})
-    window = _seconds("window", view.params.get("window", str(window)))
-    return window, _quanta(view.params.get("quanta", quanta))
+        measured = measure(view.history, view.pool.name, name, DEFAULT_METRICS[0], *span)
+    window, quanta = suggested_settings(measured)
+    return (
+        parse_window(params["window"]) if "window" in params else window,
+        parse_quanta(params["quanta"], MAX_SIDES - 1) if "quanta" in params else quanta,
+    )
 
 
 def _options(view: View) -> list[str]:
     options = side_by_side.metric_options(view, [view.pool], ["schedd"])
-    recent = (describe("schedd", option) for option in options)
-    return [metric.name for metric in recent if metric.value == "recent" and not metric.formula]
+    return [name for name in options if is_redrawable(describe("schedd", name))]
 
 
 def redraw(view: View, fields: Mapping[str, str]) -> Changes:
-    window, quanta = _seconds("window", fields["window"]), _quanta(fields["quanta"])
+    window, quanta = parse_window(fields["window"]), parse_quanta(fields["quanta"], MAX_SIDES - 1)
     return {"window": str(window), "quanta": ",".join(map(str, quanta))}
 
 
@@ -89,7 +79,7 @@ def draw_body(view: View) -> list[Part]:
     window, quanta = _settings(view)
     sides, notes = [Side("as published", pool)], []
     for quantum in quanta:
-        lines = f"STATISTICS_WINDOW_SECONDS = {window}\nSTATISTICS_WINDOW_QUANTUM = {quantum}"
+        lines = config_lines(RecentWindow(window, quantum))
         sides.append(Side(f"redrawn at quantum {quantum} s", pool, lines, "", window, quantum))
         query = Query(
             (pool.name,), "schedd", (name,), rows[0].metrics, *view.range, window, quantum

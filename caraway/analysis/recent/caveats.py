@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from caraway.analysis.recent.windows import RecentWindow
 from caraway.analysis.series.derived import SeriesReader, is_redrawable
 from caraway.model.metrics import describe
+from caraway.model.recent_window import RecentWindow
 from caraway.model.samples import Times, usual_step
 
 
@@ -17,7 +17,7 @@ def caveats(
 
 def _uneven(ring: RecentWindow) -> Iterator[str]:
     if ring.window % ring.quantum:
-        own, daemon_core = (ring.slots(core) * ring.quantum for core in (False, True))
+        own, daemon_core = (ring.covered_seconds(core) for core in (False, True))
         yield (
             f"A window of {ring.window} s is no whole number of {ring.quantum} s quanta: as in "
             f"HTCondor, job counters cover up to {own} s and DaemonCore's up to {daemon_core} s."

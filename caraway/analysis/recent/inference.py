@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.analysis.recent.windows import WINDOW_ATTRIBUTES, RecentWindow, published_window
+from caraway.analysis.recent.windows import WINDOW_ATTRIBUTES, published_window
 from caraway.analysis.series.rates import CLOCKS, Uptime
+from caraway.model.recent_window import RecentWindow
 from caraway.model.samples import Mask, Samples, Times, Values, first_known
 
 # The schedd ticks its ring before it adds to these, so each event lands in the right slot.
@@ -56,7 +57,7 @@ class Inference(NamedTuple):
         return self.quanta[0] if len(self.quanta) == 1 else None
 
     @property
-    def roughly(self) -> RecentWindow | None:
+    def estimate(self) -> RecentWindow | None:
         """The ring, if the quanta that fit are within a tenth of each other."""
         if self.window is None or not self.quanta or self.quanta[-1] > 1.1 * self.quanta[0]:
             return None
@@ -226,10 +227,11 @@ def _up_to_spacing(clues: _Clues) -> Times:
 
 def _fitting(quanta: Times, window: int, phase: int | None, clues: _Clues) -> Times:
     """The quanta for which some phase of the ring's edges agrees with every clue."""
-    longest = np.maximum(1, window // quanta) * quanta
+    covered = np.zeros(quanta.max(initial=0) + 1, np.int64)
+    covered[quanta] = [RecentWindow(window, each).covered_seconds() for each in quanta.tolist()]
     quanta = quanta[
-        (longest > (clues.age - clues.by).max(initial=0))
-        & (longest - quanta < (clues.age - clues.after).min(initial=np.inf))
+        (covered[quanta] > (clues.age - clues.by).max(initial=0))
+        & (covered[quanta] - quanta < (clues.age - clues.after).min(initial=np.inf))
     ]
     if phase is not None:
         phases = np.full(len(quanta), phase)
@@ -241,14 +243,14 @@ def _fitting(quanta: Times, window: int, phase: int | None, clues: _Clues) -> Ti
     done = 0
     while done < len(clues.age) and len(quanta):
         rows = slice(done, done + max(1, _COMPARISONS_AT_ONCE // len(quanta)))
-        fits = _agrees(quanta[:, None], phases[:, None], window, clues.rows(rows))
+        fits = _agrees(quanta[:, None], phases[:, None], covered[quanta, None], clues.rows(rows))
         quanta, phases, done = quanta[fits], phases[fits], rows.stop
     return np.unique(quanta)
 
 
-def _agrees(quantum: Times, phase: Times, window: int, clues: _Clues) -> Mask:
+def _agrees(quantum: Times, phase: Times, covered: Times, clues: _Clues) -> Mask:
     newest = clues.age - (clues.age - phase) % quantum
-    oldest = newest - (np.maximum(1, window // quantum) - 1) * quantum
+    oldest = newest + quantum - covered
     edge_between = (newest > clues.previous) | (clues.previous == clues.age)
     fits: Mask = ((oldest > clues.after) & (oldest <= clues.by) & edge_between).all(axis=1)
     return fits

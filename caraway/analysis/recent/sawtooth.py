@@ -15,6 +15,8 @@ from caraway.model.samples import Mask, Samples, Values, usual_step
 
 # A fall of less than this share of the peak is lost in the thickness of a line.
 VISIBLE_DROP = 0.025
+# Samples further apart than this share of a quantum show less than the whole fall.
+_FINE_STEP = 0.1
 
 
 class Teeth(NamedTuple):
@@ -130,20 +132,25 @@ def _with_teeth(
     unknown = found._replace(summary="too few samples to tell")
     if ring.quanta and max(ring.quanta) <= max(1, VISIBLE_DROP * (ring.window or 0)):
         return smooth
-    if ring.roughly is None:
+    if ring.estimate is None:
         level = found.samples > 2 and np.ptp(values[settled]) <= 2 * VISIBLE_DROP * (
             found.high or 0
         )
         return smooth if level else unknown
-    period = float(ring.roughly.quantum)
-    if period < 2 * usual_step(samples.times):
+    period = float(ring.estimate.quantum)
+    step = usual_step(samples.times)
+    if period < 2 * step:
         return found._replace(summary=f"samples too far apart to show {period:g} s teeth")
     drop = _median_drop(samples, values, counter, settled, period)
     if drop is None:
         return unknown
     if drop < VISIBLE_DROP:
         return smooth
-    return found._replace(summary=f"drops {drop:.0%} every {period:g} s", drop=drop, period=period)
+    summary = f"drops {drop:.0%} every {period:g} s"
+    whole = ring.estimate.drop(is_daemon_core(counter))
+    if step > _FINE_STEP * period and whole - drop > VISIBLE_DROP:
+        summary += f" in samples {step:g} s apart, which miss the tips of teeth of {whole:.0%}"
+    return found._replace(summary=summary, drop=drop, period=period)
 
 
 def _median_drop(

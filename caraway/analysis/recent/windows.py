@@ -1,13 +1,22 @@
 """Sums over a window, worked out from a lifetime counter."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from caraway.analysis.series.rates import Uptime
+from caraway.model.recent_window import RecentWindow
 from caraway.model.records import AD_LIFETIME
 from caraway.model.samples import Samples, Values, first_known
+
+__all__ = [
+    "WINDOW_ATTRIBUTES",
+    "RecentWindow",
+    "count_within",
+    "is_daemon_core",
+    "published_window",
+    "redraw",
+]
 
 WINDOW_ATTRIBUTES = (
     "RecentWindowMax",
@@ -16,16 +25,6 @@ WINDOW_ATTRIBUTES = (
     "DCRecentStatsLifetime",
     "DCStatsLifetime",
 )
-
-
-class RecentWindow(NamedTuple):
-    window: int
-    quantum: int
-
-    def slots(self, daemon_core: bool = False) -> int:
-        """The schedd's own ring rounds down and DaemonCore's rounds up."""
-        whole, rest = divmod(self.window, self.quantum)
-        return max(1, whole + (daemon_core and rest > 0))
 
 
 def is_daemon_core(counter: str) -> bool:
@@ -45,7 +44,7 @@ def published_window(samples: Samples, daemon_core: bool) -> Values:
 def redraw(counter: Values, uptime: Uptime, ring: RecentWindow, daemon_core: bool) -> Values:
     """The counter's Recent twin as a daemon with this ring would have published it."""
     phase = first_known(uptime.age, uptime.times.astype(np.float64)) % ring.quantum
-    covered = (ring.slots(daemon_core) - 1) * ring.quantum + phase
+    covered = ring.covered_seconds(daemon_core) - ring.quantum + phase
     # A sample taken in an edge's own second already counts towards the slot that opens there.
     return count_within(counter, uptime, covered + 1)
 

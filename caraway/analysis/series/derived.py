@@ -8,7 +8,6 @@ import numpy as np
 from caraway.analysis.pool.starts import starts_by_cause
 from caraway.analysis.recent.windows import (
     WINDOW_ATTRIBUTES,
-    RecentWindow,
     count_within,
     is_daemon_core,
     published_window,
@@ -17,6 +16,7 @@ from caraway.analysis.recent.windows import (
 from caraway.analysis.series.rates import CLOCKS, Uptime
 from caraway.model.history import History
 from caraway.model.metrics import Metric, describe
+from caraway.model.recent_window import RecentWindow
 from caraway.model.samples import Samples, Values, divide, first_known, read_samples
 
 
@@ -26,7 +26,7 @@ def attributes_for(kind: str, metrics: Iterable[str], redrawn: bool = False) -> 
     for name in metrics:
         metric = describe(kind, name)
         attributes |= {name, *attributes_for(kind, metric.inputs, redrawn)}
-        if metric.formula in ("rate", "trailing", "true") or redrawn:
+        if metric.formula in ("rate", "trailing", "duty", "true") or redrawn:
             attributes.update(CLOCKS)
         if metric.formula == "true":
             attributes.update(WINDOW_ATTRIBUTES)
@@ -56,7 +56,7 @@ class SeriesReader:
         wanted = attributes_for(self.kind, metrics, self.ring is not None)
         described = [describe(self.kind, attribute) for attribute in wanted]
         first = None if start is None else self._look_back(name, described, start)
-        lead_in = first != start or any(metric.formula == "rate" for metric in described)
+        lead_in = first != start or any(metric.formula in ("rate", "duty") for metric in described)
         columns = _Columns(self, name, self._stored(name, wanted, first, end, lead_in))
         return Samples(columns.samples.times, {m: columns[m] for m in metrics}).since(start)
 
@@ -110,6 +110,8 @@ class _Columns:
                 return self._uptime.rate(self[first])
             case "trailing":
                 return self._uptime.trailing_rate(self[first], metric.span)
+            case "duty":
+                return self._uptime.duty_cycle(self[first])
             case "quotient":
                 return divide(self[first], self[metric.inputs[1]])
             case "share":

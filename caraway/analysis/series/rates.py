@@ -57,15 +57,25 @@ class Uptime:
         return divide(self.increase(counter), self.elapsed)
 
     def trailing_rate(self, counter: Values, span: int) -> Values:
-        """The rate since the last sample at least `span` seconds old, or since a restart."""
+        """The rate since the last sample at least `span` seconds old, across any restart."""
         growth = self.increase(counter)
         known = (growth >= 0) & (self.elapsed >= 0)
+        # From the sample before a restart until that restart, nothing is seen to happen.
+        unseen = np.where(known & self.restarted, _steps(self.times * 1.0) - self.elapsed, 0)
+        unseen = unseen.clip(min=0)
         grown = np.append(0.0, np.cumsum(np.where(known, growth, 0)))
-        passed = np.append(0.0, np.cumsum(np.where(known, self.elapsed, 0)))
-        born = np.maximum.accumulate(np.where(self.restarted, np.arange(len(counter)), 0))
-        first = np.maximum(np.searchsorted(self.times, self.times - span, "right"), born)
-        rate = divide(grown[1:] - grown[first], passed[1:] - passed[first])
+        passed = np.append(0.0, np.cumsum(np.where(known, self.elapsed + unseen, 0)))
+        first = np.searchsorted(self.times, self.times - span, "right")
+        unseen_before_span = (self.times - span - self.times[first - 1]).clip(0, unseen[first])
+        rate = divide(grown[1:] - grown[first], passed[1:] - passed[first] - unseen_before_span)
         return np.where(known, rate, np.nan)
+
+    def duty_cycle(self, lifetime_share: Values) -> Values:
+        """The share of time busy since the previous sample, from the share since the start."""
+        busy = lifetime_share * self.age
+        growth = np.where(self.restarted, busy, _steps(busy))
+        # The daemon adds a wait to its sums before the pass it belongs to, so they can fall a bit.
+        return divide(growth, self.elapsed).clip(0, 1)
 
 
 def _steps(values: Values) -> Values:

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from caraway.analysis.recent.inference import RING_ATTRIBUTES, Inference, infer_ring, last_stretch
-from caraway.analysis.recent.windows import RecentWindow
 from caraway.condor.config import Config
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import DAY, Inspection
 from caraway.findings.thresholds import Threshold, Thresholds
+from caraway.model.recent_window import (
+    QUANTUM_KNOB,
+    WINDOW_KNOB,
+    RecentWindow,
+    configured_window,
+    quantum_knob,
+)
 from caraway.model.samples import Samples, usual_step
-
-_WINDOW = "STATISTICS_WINDOW_SECONDS"
-_QUANTUM = "STATISTICS_WINDOW_QUANTUM"
-_SCHEDD_QUANTA = (f"{_QUANTUM}_SCHEDULER", f"{_QUANTUM}_SCHEDD", _QUANTUM)
-_DAEMON_CORE_QUANTA = (f"{_QUANTUM}_DAEMONCORE", f"{_QUANTUM}_DC", _QUANTUM)
 
 # With this many slots a tooth is under 2% of the value.
 _SMOOTH_SLOTS = 60
@@ -33,11 +34,11 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
         if ring.quantum is None and len(samples) == len(hour) and _is_coarse(hour):
             samples = last_stretch(pool.read("schedd", name, list(RING_ATTRIBUTES), pool.now - DAY))
             ring = infer_ring(samples)
-        likely = ring.roughly
+        likely = ring.estimate
         # A quantum of 1 s is as fine as it gets, however short the window.
-        if likely and likely.quantum > 1 and (severity := threshold.severity(1 / likely.slots())):
+        if likely and likely.quantum > 1 and (severity := threshold.severity(likely.drop())):
             summary = _summary(likely, likely.slots(), "" if ring.quantum else "about ")
-            remedy = _remedy(likely, _QUANTUM)
+            remedy = _remedy(likely, QUANTUM_KNOB)
             yield Observation(severity, name, summary, _evidence(ring, likely), remedy)
 
 
@@ -54,15 +55,15 @@ def _evidence(ring: Inference, likely: RecentWindow) -> Evidence:
     evidence: Evidence = {"quantum": ring.quantum, "window": ring.window}
     if ring.quantum is None:
         evidence["quantum_between"] = [ring.quanta[0], ring.quanta[-1]]
-    return evidence | {"slots": likely.slots(), "drop": round(1 / likely.slots(), 3)}
+    return evidence | {"slots": likely.slots(), "drop": round(likely.drop(), 3)}
 
 
 def _in_config(config: Config, thresholds: Thresholds) -> Iterator[Observation]:
-    knobs = [_deciding_knob(config, names) for names in (_SCHEDD_QUANTA, _DAEMON_CORE_QUANTA)]
-    for knob in dict.fromkeys(knobs):
-        stated = [name for name in (knob, _WINDOW) if config.is_set(name, "SCHEDD")]
-        ring = RecentWindow(config.integer(_WINDOW, "SCHEDD"), config.integer(knob, "SCHEDD"))
-        slots = ring.slots(daemon_core=knob != knobs[0])
+    own = quantum_knob(config)
+    for knob in dict.fromkeys([own, quantum_knob(config, daemon_core=True)]):
+        stated = [name for name in (knob, WINDOW_KNOB) if config.is_set(name, "SCHEDD")]
+        ring = configured_window(config, daemon_core=knob != own)
+        slots = ring.slots(daemon_core=knob != own)
         severity = thresholds.of("sawtooth", "schedd").severity(1 / slots)
         if stated and severity and ring.quantum > 1:
             evidence: Evidence = {
@@ -74,10 +75,6 @@ def _in_config(config: Config, thresholds: Thresholds) -> Iterator[Observation]:
             }
             summary = _summary(ring, slots, "")
             yield Observation(severity, stated[0], summary, evidence, _remedy(ring, knob))
-
-
-def _deciding_knob(config: Config, names: tuple[str, ...]) -> str:
-    return next((name for name in names if config.is_set(name, "SCHEDD")), _QUANTUM)
 
 
 def _summary(ring: RecentWindow, slots: int, about: str) -> str:

@@ -1,9 +1,18 @@
 """Attributes that every daemon publishes: DaemonCore's statistics and their bookkeeping."""
 
-from caraway.model.metrics.metric import declare
+from caraway.model.metrics.metric import Metric, declare
 from caraway.model.records import DAEMON_KINDS
 
 METRICS = [
+    Metric(
+        "DutyCycle",
+        DAEMON_KINDS,
+        "gauge",
+        "ratio",
+        "Share of time busy since the previous ad, from the lifetime figure: no window delays it",
+        "duty",
+        ("DaemonCoreDutyCycle",),
+    ),
     *declare(
         DAEMON_KINDS,
         "counter",

@@ -8,7 +8,17 @@ ValueKind = Literal["counter", "gauge", "recent", "rate", "time"]
 
 # How a derived metric follows from its inputs; `analysis.series.derived` does the arithmetic.
 Formula = Literal[
-    "", "rate", "trailing", "quotient", "share", "true", "published", "last", "matched", "unmatched"
+    "",
+    "rate",
+    "trailing",
+    "duty",
+    "quotient",
+    "share",
+    "true",
+    "published",
+    "last",
+    "matched",
+    "unmatched",
 ]
 
 

@@ -101,10 +101,11 @@ def test_the_first_rate_of_a_range_uses_the_sample_before_it():
     assert column(history, RATE, start=T0 + 4000) == [0.5]
 
 
-def test_a_trailing_rate_spans_a_minute_but_no_restart():
+def test_a_trailing_rate_spans_a_whole_minute_across_a_restart():
     times = [0, 30, 60, 90, 400, 430, 460]
     history = schedd(times, [0, 60, 60, 90, 400, 20, 30], [-50] * 5 + [420] * 2)
-    assert column(history, f"{RATE}_1m") == [None, 2, 1, 0.5, 1, 2, 0.75]
+    # The last two reach back to the samples at 90 and 400.
+    assert column(history, f"{RATE}_1m") == [None, 2, 1, 0.5, 1, 330 / 340, 0.5]
     assert column(history, f"{RATE}_1m", start=T0 + 90, end=T0 + 90) == [0.5]
 
 
@@ -149,3 +150,45 @@ def test_means_and_goodput_are_gaps_until_there_is_something_to_divide_by():
 def test_without_a_lifetime_the_start_time_times_the_first_rate_after_a_restart():
     history = Written().add("s", [0, 300], JobsSubmitted=[9, 50], DaemonStartTime=[T0, T0 + 200])
     assert column(history, RATE) == [None, 0.5]
+
+
+def test_a_long_downtime_dilutes_a_trailing_rate_only_within_its_span():
+    history = schedd([0, 9000, 9030, 9060], [500, 30, 60, 90], [-500] + [8970] * 3)
+    assert column(history, f"{RATE}_1m") == [None, 0.5, 1, 1]
+
+
+@pytest.mark.parametrize(("span", "seconds"), [("1m", 60), ("10m", 600), ("1h", 3600)])
+def test_no_trailing_rate_spikes_at_a_simulated_restart(span, seconds):
+    metric = f"{RATE}_{span}"
+    history, pool = simulated(
+        {}, "steady rate=1 runtime=2", 900, 15, events=("600:restart",), metrics=(metric,)
+    )
+    rates = column(history, metric, only_name(history, pool), pool=pool)
+    # The jobs of the ten seconds' downtime are submitted late, and so may fall into a later span.
+    assert max(rate for rate in rates if rate is not None) <= 1 + 10 / seconds
+
+
+@pytest.mark.parametrize("file", ["schedd-direct.csv", "schedd-collector.csv"])
+def test_completions_over_ten_minutes_stay_below_submissions_at_a_real_restart(
+    recordings, load, file
+):
+    store = load(recordings / "schedd-restart" / file)
+    assert series(store, "p", "schedd", only_name(store), ["JobCompletionRate_10m"]).max().max() < 1
+
+
+def test_the_duty_cycle_between_two_ads_follows_from_the_lifetime_figure():
+    # Busy for 100, 110 and 210 s in all, then for 5 s of a new life's first 20.
+    history = Written().add(
+        "s",
+        [0, 100, 200, 300],
+        DaemonCoreDutyCycle=[100 / 1000, 110 / 1100, 210 / 1200, 5 / 20],
+        DaemonStartTime=[T0 - 1000] * 3 + [T0 + 280],
+    )
+    assert column(history, "DutyCycle")[1:] == pytest.approx([0.1, 1, 0.25])
+    assert column(history, "DutyCycle", start=T0 + 200)[0] == pytest.approx(1)
+    assert "DutyCycle" not in exported(history)[0]
+
+
+def test_a_duty_cycle_is_never_negative():
+    history = Written().add("s", [0, 10], DaemonCoreDutyCycle=[0.3, -0.02], StatsLifetime=[9, 19])
+    assert column(history, "DutyCycle") == [None, 0]

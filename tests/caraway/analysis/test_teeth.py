@@ -108,3 +108,12 @@ def test_one_snapshot_tells_nothing_of_teeth():
         "s", [0], RecentJobsSubmitted=5, StatsLifetime=9000, RecentStatsLifetime=60
     )
     assert measure(history, "p", "s", RECENT).summary == "too few samples to tell"
+
+
+def test_coarse_samples_say_why_they_show_less_than_the_finding(recordings, load):
+    store = load(recordings / "daemon-history" / "schedd_daemon_history")
+    found = measure(store, "p", only_name(store), RECENT)
+    # Of the 20 jobs that leave a window of 60 at each edge, 10 are made up by the next sample.
+    assert found.summary == (
+        "drops 20% every 20 s in samples 10 s apart, which miss the tips of teeth of 33%"
+    )
