@@ -1,0 +1,1 @@
+"""Work that does not run, and cores that go unused."""

@@ -1,0 +1,1 @@
+"""Daemons that are gone, late, overloaded or at a limit."""
