@@ -14,6 +14,8 @@ Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.intp]
 
+NO_TIMES: Times = np.empty(0, np.int64)
+
 
 @dataclass(frozen=True, slots=True)
 class Samples:
@@ -36,6 +38,11 @@ class Samples:
         if start is None:
             return self
         return self.rows(slice(np.searchsorted(self.times, start), None))
+
+    def until(self, end: int | None) -> "Samples":
+        if end is None:
+            return self
+        return self.rows(slice(np.searchsorted(self.times, end, "right")))
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.columns, index=time_index(self.times), copy=False)
@@ -67,6 +74,13 @@ def join(parts: Sequence[Samples], columns: Iterable[str]) -> Samples:
         np.concatenate([np.empty(0, np.int64), *(part.times for part in parts)]),
         {name: np.concatenate([np.empty(0), *(part[name] for part in parts)]) for name in columns},
     )
+
+
+def merge_times(parts: Iterable[Times]) -> Times:
+    """The distinct times of all the parts, in order."""
+    # A stable sort merges runs that are already in order, which beats np.unique many times over.
+    times = np.sort(np.concatenate([NO_TIMES, *parts]), kind="stable")
+    return times[np.diff(times, prepend=times[:1] - 1) > 0]
 
 
 def first_known(preferred: Values, *fallbacks: Values) -> Values:

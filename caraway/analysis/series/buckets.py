@@ -1,13 +1,13 @@
 """Keeps the lowest and highest sample of each bucket of time, and both ends of every break."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from caraway.model.records import AD_LIFETIME
-from caraway.model.samples import Mask, Positions, Samples, Times, Values, usual_step
+from caraway.analysis.series.rhythm import LONGEST_HOLD
+from caraway.model.samples import NO_TIMES, Mask, Positions, Samples, Times, Values
 
 
 class Points(NamedTuple):
@@ -18,14 +18,18 @@ class Points(NamedTuple):
 
 
 def thin_stretches(
-    stretches: Iterable[Samples], interruptions: Times, buckets: int, width: int | None = None
+    stretches: Iterable[Samples],
+    find_breaks: Callable[[Times], Positions],
+    buckets: int,
+    width: int | None = None,
 ) -> dict[str, Points]:
     """By metric, what is kept of one daemon's consecutive stretches."""
     parts: dict[str, list[Points]] = defaultdict(list)
-    previous: Times = np.empty(0, np.int64)
+    previous = NO_TIMES
     ends_known: dict[str, bool] = {}
     for samples in stretches:
-        breaks = find_breaks(np.append(previous, samples.times), interruptions) - len(previous)
+        times = np.append(previous, samples.times)
+        breaks = find_breaks(times) - len(previous)
         for metric, values in samples.columns.items():
             kept, gaps = thin(samples.times, values, breaks, buckets, width)
             broken = np.zeros(len(kept), bool)
@@ -34,21 +38,12 @@ def thin_stretches(
                 broken[:1] = 0 in breaks or not np.isfinite(values[0]) or not ends_known.get(metric)
                 ends_known[metric] = np.isfinite(values[-1])
             parts[metric].append(Points(samples.times[kept], values[kept], broken))
-        previous = samples.times[-1:].copy() if len(samples) else previous
+        if len(samples):
+            previous = times[np.searchsorted(times, times[-1] - LONGEST_HOLD) :].copy()
     return {
         metric: Points(*map(np.concatenate, zip(*each, strict=True)))
         for metric, each in parts.items()
     }
-
-
-def find_breaks(times: Times, interruptions: Times) -> Positions:
-    """The samples that must not be joined to the one before."""
-    steps = np.diff(times)
-    silences = np.flatnonzero(steps > AD_LIFETIME)
-    if len(steps) > 2 and len(silences):
-        # A history file or a long simulation may never have had samples closer together.
-        silences = silences[steps[silences] > 2 * usual_step(times)]
-    return np.append(silences + 1, np.searchsorted(times, interruptions))
 
 
 def thin(

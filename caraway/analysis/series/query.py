@@ -9,11 +9,12 @@ from caraway.analysis.recent.caveats import caveats
 from caraway.analysis.recent.inference import RING_ATTRIBUTES
 from caraway.analysis.recent.windows import RecentWindow
 from caraway.analysis.series.derived import SeriesReader, attributes_for, is_redrawable
+from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.analysis.series.slices import total_slices
 from caraway.errors import InputError
 from caraway.model.history import History
 from caraway.model.metrics import METRICS, Metric, canonical, describe
-from caraway.model.records import AD_LIFETIME, KINDS
+from caraway.model.records import KINDS
 from caraway.model.samples import Samples, join
 from caraway.text.times import format_time
 
@@ -132,7 +133,7 @@ def names_in(reader: SeriesReader, query: Query) -> list[str]:
     if query.names:
         return list(dict.fromkeys(query.names))
     # A daemon whose last sample is just before the range still counts towards a total.
-    start = query.start - AD_LIFETIME if query.total and query.start else query.start
+    start = query.start - LONGEST_HOLD if query.total and query.start else query.start
     return reader.history.names(reader.pool, query.kind, start, query.end)
 
 
@@ -162,7 +163,7 @@ def span_in(reader: SeriesReader, query: Query) -> tuple[int, int] | None:
     span = reader.history.span(reader.pool, query.kind)
     if span is None:
         return None
-    first, last = span[0], span[1] + (AD_LIFETIME if query.total else 0)
+    first, last = span[0], span[1] + (LONGEST_HOLD if query.total else 0)
     return (
         first if query.start is None else max(first, query.start),
         last if query.end is None else min(last, query.end),

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from caraway.analysis.series.current import LOOK_BACK, Presence
 from caraway.analysis.series.derived import SeriesReader
-from caraway.analysis.series.totals import add_up, read_interruptions
-from caraway.model.records import AD_LIFETIME
+from caraway.analysis.series.rounds import ROUND_SECONDS
+from caraway.analysis.series.totals import add_up
 from caraway.model.samples import Samples
 
 MAX_VALUES_PER_SLICE = 4_000_000
@@ -25,7 +26,11 @@ def slices(
     end: int,
     reach: int,
 ) -> Iterator[Slice]:
-    """Slices that cover the range. The samples of each begin `reach` seconds before it does."""
+    """Slices that cover the range. The samples of each begin `reach` seconds before it does.
+
+    With a reach they also take in the whole of a round that straddles its end.
+    """
+    beyond = ROUND_SECONDS if reach else 0
     most_rows = max(1, MAX_VALUES_PER_SLICE // (len(metrics) + 1))
     # A daemon has at most one sample a second, so no single read can pass the limit.
     length = most_rows
@@ -33,8 +38,8 @@ def slices(
         last = min(end, start + length - 1)
         daemons, rows = {}, 0
         for name in names:
-            daemons[name] = reader.read(name, metrics, start - reach, last)
-            rows += len(daemons[name].since(start))
+            daemons[name] = reader.read(name, metrics, start - reach, last + beyond)
+            rows += len(daemons[name].since(start).until(last))
             if rows > most_rows and last > start:
                 length = max(1, (last - start + 1) // 4)
                 break
@@ -48,11 +53,9 @@ def slices(
 def total_slices(
     reader: SeriesReader, names: Sequence[str], metrics: Sequence[str], start: int, end: int
 ) -> Iterator[Samples]:
-    for part in slices(reader, names, metrics, start, end, reach=AD_LIFETIME):
-        interruptions = read_interruptions(
-            reader.history, reader.pool, reader.kind, part.start - AD_LIFETIME, part.end
-        )
-        yield add_up(part.daemons, metrics, interruptions).since(part.start)
+    for part in slices(reader, names, metrics, start, end, reach=LOOK_BACK):
+        presence = Presence(reader.history, reader.pool, reader.kind, part.start, part.end)
+        yield add_up(part.daemons, metrics, presence).since(part.start).until(part.end)
 
 
 def _next_sample(reader: SeriesReader, names: Sequence[str], start: int, end: int) -> int:

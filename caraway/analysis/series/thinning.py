@@ -2,17 +2,19 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from caraway.analysis.series.buckets import (
     bucket_width,
-    find_breaks,
     thin,
     thin_stretches,
     with_gaps,
 )
+from caraway.analysis.series.current import Presence
 from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.query import (
     TOTAL,
@@ -22,18 +24,13 @@ from caraway.analysis.series.query import (
     readers,
     spelled_as_stored,
 )
-from caraway.analysis.series.totals import (
-    Interruptions,
-    add,
-    hold,
-    merge_times,
-    moments,
-    read_interruptions,
-)
+from caraway.analysis.series.rhythm import silences
+from caraway.analysis.series.totals import add
 from caraway.errors import InputError
 from caraway.model.history import History
-from caraway.model.records import AD_LIFETIME
-from caraway.model.samples import Samples, Times, Values
+from caraway.model.samples import Samples, Times, Values, merge_times
+
+OTHERS = "others"
 
 MAX_LINES = 600
 MAX_CHART_DAYS = 800
@@ -56,7 +53,10 @@ class _Daemon(NamedTuple):
     pool: str
     name: str
     samples: Samples
-    interruptions: Interruptions
+    presence: Presence
+
+    def hold(self, grid: Times) -> Samples:
+        return self.presence.hold(self.name, self.samples, grid)
 
 
 def lines(history: History, query: Query, buckets: int = 800, shared: bool = False) -> list[Line]:
@@ -75,6 +75,20 @@ def lines(history: History, query: Query, buckets: int = 800, shared: bool = Fal
             [daemon for pool in pools for daemon in _held(*pool, query)], query, buckets
         )
     return [line for pool in pools for line in _separate(*pool, query, buckets)]
+
+
+def stack_with_others(
+    history: History, query: Query, others: Sequence[str], buckets: int = 800
+) -> list[Line]:
+    """Shared lines of one pool's names and, last, one named OTHERS for the sum of `others`."""
+    [reader] = readers(history, query)
+    _check_size([(reader, list(query.names))], query)
+    daemons = _held(reader, list(query.names), query)
+    presence = daemons[0].presence
+    summed = replace(query, names=tuple(others), start=presence.first, total=True)
+    samples = read_total(reader, summed, query.metrics)
+    samples = samples.rows(~np.isin(samples.times, presence.failures))
+    return _stacked([*daemons, _Daemon(reader.pool, OTHERS, samples, presence)], query, buckets)
 
 
 def _check_size(pools: Sequence[tuple[SeriesReader, list[str]]], query: Query) -> None:
@@ -103,27 +117,25 @@ def _read(
 
 def _held(reader: SeriesReader, names: list[str], query: Query) -> list[_Daemon]:
     """Each daemon from as far back as a value can be held into the range."""
-    start = query.start - AD_LIFETIME if query.start else query.start
-    interruptions = read_interruptions(reader.history, reader.pool, query.kind, start, query.end)
+    presence = Presence(reader.history, reader.pool, query.kind, query.start, query.end)
+    first, last = presence.first, presence.last
     return [
-        _Daemon(reader.pool, name, _read(reader, name, query, start, query.end), interruptions)
+        _Daemon(reader.pool, name, _read(reader, name, query, first, last), presence)
         for name in names
     ]
 
 
 def _separate(reader: SeriesReader, names: list[str], query: Query, buckets: int) -> Iterator[Line]:
     start, end = query.start, query.end
-    interruptions = read_interruptions(reader.history, reader.pool, query.kind, start, end)
+    presence = Presence(reader.history, reader.pool, query.kind, start, end)
     for name in names:
+        find_breaks = partial(presence.breaks, name)
         if span := _long_span(reader, name, query):
             stretches = _stretches(reader, name, query, *span)
             share = buckets * MAX_STRETCH_SECONDS // (span[1] - span[0]) + 1
-            points = thin_stretches(
-                stretches, interruptions.of(name), share, bucket_width(*span, buckets)
-            )
+            points = thin_stretches(stretches, find_breaks, share, bucket_width(*span, buckets))
         else:
-            samples = _read(reader, name, query, start, end)
-            points = thin_stretches([samples], interruptions.of(name), buckets)
+            points = thin_stretches([_read(reader, name, query, start, end)], find_breaks, buckets)
         for metric, (times, values, broken) in points.items():
             gaps = np.flatnonzero(broken[1:]) + 1
             yield Line(reader.pool, name, metric, *with_gaps(times, values, gaps))
@@ -147,14 +159,14 @@ def _stretches(
 
 
 def _stacked(daemons: Sequence[_Daemon], query: Query, buckets: int) -> list[Line]:
-    grid = merge_times(moments({d.name: d.samples}, d.interruptions) for d in daemons)
-    grid = Samples(grid, {}).since(query.start).times
-    held = (hold(d.name, d.samples, grid, d.interruptions) for d in daemons)
+    grid = merge_times(each.presence.moments({each.name: each.samples}) for each in daemons)
+    grid = Samples(grid, {}).since(query.start).until(query.end).times
+    held = (daemon.hold(grid) for daemon in daemons)
     total = add((values for samples in held for values in samples.columns.values()), len(grid))
-    kept, gaps = thin(grid, total, find_breaks(grid, grid[:0]), buckets)
+    kept, gaps = thin(grid, total, silences(query.kind, grid), buckets)
     stacked = []
     for daemon in daemons:
-        points = hold(daemon.name, daemon.samples, grid[kept], daemon.interruptions)
+        points = daemon.hold(grid[kept])
         stacked += [
             Line(daemon.pool, daemon.name, metric, *with_gaps(points.times, points[metric], gaps))
             for metric in daemon.samples.columns

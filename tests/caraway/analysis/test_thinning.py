@@ -58,7 +58,7 @@ def test_what_befalls_another_daemon_breaks_nothing():
 
 
 def test_a_line_breaks_at_a_missing_value_and_a_long_silence():
-    history = Written().add("s", [0, 10, 20, 920, 1821, 1830], X=[1, None, 3, 4, 5, 6])
+    history = Written().add("s", [0, 10, 20, 320, 1221, 1230], X=[1, None, 3, 4, 5, 6])
     history.add("s", range(-50, 0, 10), Y=0)
     assert drawn(lines(history, X)[0]) == [1, None, 3, 4, None, 5, 6]
 

@@ -1,0 +1,53 @@
+"""How long a sample holds before the next one is overdue."""
+
+import numpy as np
+
+from caraway.model.records import AD_LIFETIME
+from caraway.model.samples import Positions, Times, usual_step
+
+# HTCondor's lifetime of an ad, and one poll in which to fetch the next.
+POLL_SECONDS = 15
+LONGEST_HOLD = AD_LIFETIME + POLL_SECONDS
+
+# A busy schedd reports every 5 s and then, with nothing wrong, not for 300 s. So however quick
+# a series has been, it is allowed its daemon's stock interval and a margin. Cycles reach us
+# late, in the negotiator's ad.
+_STOCK_HOLDS = {"negotiator": 480, "collector": LONGEST_HOLD, "cycle": LONGEST_HOLD}
+_STOCK_HOLD = 360
+_STEPS_ALLOWED = 2
+
+
+def shortest_hold(kind: str) -> int:
+    """No sample of this kind is overdue sooner."""
+    return _STOCK_HOLDS.get(kind, _STOCK_HOLD)
+
+
+def holds(kind: str, times: Times, rows: Positions) -> Times:
+    """The seconds for which the samples at `rows` hold, by the steps that led up to each."""
+    firsts = np.searchsorted(times, times[rows] - LONGEST_HOLD)
+    steps = np.diff(times, append=times[-1:])
+    longest = np.maximum.reduceat(steps, np.column_stack([firsts, rows]).ravel())[::2]
+    seconds = np.where(firsts < rows, _STEPS_ALLOWED * longest, AD_LIFETIME)
+    return np.clip(seconds, shortest_hold(kind), LONGEST_HOLD)
+
+
+def overdue_times(kind: str, times: Times) -> Times:
+    """For each sample, when the next one came or, if that is sooner, became overdue."""
+    ends = np.append(times[1:], times[-1:] + LONGEST_HOLD + 1)
+    late = np.flatnonzero(ends - times > shortest_hold(kind))
+    if len(late):
+        ends[late] = np.minimum(ends[late], times[late] + holds(kind, times, late) + 1)
+    return ends
+
+
+def silences(kind: str, times: Times) -> Positions:
+    """The samples that came overdue, which a line must not join to the one before."""
+    steps = np.diff(times)
+    late = np.flatnonzero(steps > shortest_hold(kind))
+    if not len(late):
+        return late
+    late = late[steps[late] > holds(kind, times, late) + 1]
+    if len(steps) > 2 and (steps[late] > AD_LIFETIME).any():
+        # A history file or a long simulation may never have had samples closer together.
+        late = late[(steps[late] <= AD_LIFETIME) | (steps[late] > 2 * usual_step(times))]
+    return late + 1

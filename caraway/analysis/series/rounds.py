@@ -1,0 +1,138 @@
+"""Ads that are published together, so that a name missing from a later round has left.
+
+A negotiator sends its accounting ads after each cycle, a schedd sends its submitter ads in one
+pass, and slot totals are counted from one snapshot. Rounds are found in the samples themselves,
+so the order of imports cannot matter.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from caraway.analysis.series.rhythm import LONGEST_HOLD
+from caraway.model.history import History
+from caraway.model.samples import NO_TIMES, Mask, Samples, Times, merge_times, read_samples
+
+# The pool collector stamps each ad as it arrives, so a round may straddle a few seconds.
+ROUND_SECONDS = 3
+NEVER = 2**60
+ROOT_GROUP = "<none>"
+
+_JOB_COUNTS = ("RunningJobs", "IdleJobs", "HeldJobs")
+
+
+def sender_of(name: str) -> str:
+    """The schedd in a submitter's name, or the negotiator in an accounting record's."""
+    return name.partition("/")[2]
+
+
+class Rounds:
+    """The rounds of one kind of ad in one pool, between two times."""
+
+    def __init__(
+        self, history: History, pool: str, kind: str, start: int | None, end: int | None
+    ) -> None:
+        self._history, self._pool, self._kind = history, pool, kind
+        self._start, self._end = start, end
+        self._times: dict[str, Times] = {}
+        self._roots: dict[str, Samples] = {}
+
+    def spans(self, name: str, times: Times) -> tuple[Times, Times]:
+        """For each sample, the time of its round and of the round that replaces it.
+
+        A sample left over from a round that was not seen whole is replaced at once.
+        """
+        rounds = self._rounds(sender_of(name))
+        if not len(rounds) or not len(times):
+            return times, np.full(len(times), NEVER)
+        before, after = _neighbours(rounds, times)
+        slack = 0 if self._kind == "slots" else ROUND_SECONDS
+        own = np.select([after - times <= slack, times - before <= slack], [after, before], NEVER)
+        if self._kind == "accounting" and (own == NEVER).any():
+            own = np.where(own == NEVER, self._by_last_update(name, times), own)
+        begins = np.maximum.accumulate(np.where(own == NEVER, times, own))
+        _, ends = _neighbours(rounds, begins + 1)
+        if self._kind == "accounting":
+            ends = np.where((own == NEVER) & _between(rounds, times), begins, ends)
+        return begins, ends
+
+    def _rounds(self, sender: str) -> Times:
+        if sender not in self._times:
+            self._times[sender] = self._find_rounds(sender)
+        return self._times[sender]
+
+    def _find_rounds(self, sender: str) -> Times:
+        if self._kind == "slots":
+            # Every snapshot has this state, even when no slot is in it.
+            return self._read("Claimed").times
+        if self._kind == "accounting":
+            cycles = self._root(sender).times
+            if not self._is_imported:
+                return cycles
+            # A file may have been saved without the groups.
+            times = merge_times(self._read(name).times for name in self._sent_by(sender))
+            return merge_times([cycles, _last_of_each_round(times[~_near(cycles, times)])])
+        if self._kind == "submitter" and sender and self._is_imported:
+            # A pool that is polled says when a submitter goes. The ad of one with no jobs is
+            # sent seldom and outlives later passes, so it does not mark one.
+            sent = (self._read(name, _JOB_COUNTS) for name in self._sent_by(sender))
+            return _last_of_each_round(merge_times(each.times[_has_jobs(each)] for each in sent))
+        return NO_TIMES
+
+    def _by_last_update(self, name: str, times: Times) -> Times:
+        """A busy collector takes longer over a round, but a cycle's ads share their LastUpdate."""
+        root = self._root(sender_of(name))
+        cycles = dict(zip(root["LastUpdate"].tolist(), root.times.tolist(), strict=True))
+        own = self._read(name, ["LastUpdate"])
+        updates = dict(zip(own.times.tolist(), own["LastUpdate"].tolist(), strict=True))
+        return np.array([cycles.get(updates.get(time), NEVER) for time in times.tolist()])
+
+    def _root(self, sender: str) -> Samples:
+        """The root group is in every round of accounting ads."""
+        if sender not in self._roots:
+            name = f"{ROOT_GROUP}/{sender}" if sender else ROOT_GROUP
+            self._roots[sender] = self._read(name, ["LastUpdate"])
+        return self._roots[sender]
+
+    def _sent_by(self, sender: str) -> list[str]:
+        return [name for name in self._names if sender_of(name) == sender]
+
+    def _read(self, name: str, attributes: Sequence[str] = ()) -> Samples:
+        where = self._history, self._pool, self._kind
+        return read_samples(*where, name, attributes, self._start, self._end)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return self._history.names(self._pool, self._kind, self._start, self._end)
+
+    @cached_property
+    def _is_imported(self) -> bool:
+        info = self._history.pool(self._pool)
+        return info is not None and info.origin == "imported"
+
+
+def _has_jobs(samples: Samples) -> Mask:
+    return np.any([samples[count] > 0 for count in _JOB_COUNTS], axis=0)
+
+
+def _last_of_each_round(times: Times) -> Times:
+    return times[np.diff(times, append=NEVER) > ROUND_SECONDS]
+
+
+def _neighbours(rounds: Times, times: Times) -> tuple[Times, Times]:
+    """The last round before each time, and the first at or after it."""
+    padded = np.concatenate([[-NEVER], rounds, [NEVER]])
+    place = np.searchsorted(rounds, times)
+    return padded[place], padded[place + 1]
+
+
+def _between(rounds: Times, times: Times) -> Mask:
+    """Whether each time lies between two rounds with no long silence between them."""
+    before, after = _neighbours(rounds, times)
+    return after - before <= LONGEST_HOLD
+
+
+def _near(rounds: Times, times: Times) -> Mask:
+    before, after = _neighbours(rounds, times)
+    return _between(rounds, times) | (np.minimum(times - before, after - times) <= ROUND_SECONDS)
