@@ -13,8 +13,8 @@ from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.analysis.series.slices import total_slices
 from caraway.errors import InputError
 from caraway.model.history import History
+from caraway.model.kinds import KINDS, find_kind
 from caraway.model.metrics import METRICS, Metric, canonical, describe
-from caraway.model.records import KINDS
 from caraway.model.samples import Samples, join
 from caraway.text.times import format_time
 
@@ -23,10 +23,6 @@ MAX_METRICS = 4096
 MAX_WINDOW = 31 * 86_400
 
 TOTAL = "total"
-
-# Negotiators and collectors each describe the same jobs and slots, and a group's record
-# repeats those of its members.
-_ADDITIVE_KINDS = ("schedd", "submitter", "slots")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +41,7 @@ class Query:
 
     def check(self) -> None:
         """Raises InputError for what is wrong whatever the history holds."""
-        if self.kind not in KINDS:
-            raise InputError(f"unknown kind {self.kind!r}; use one of {', '.join(KINDS)}")
+        find_kind(self.kind)
         if self.start is not None and self.end is not None and self.start > self.end:
             raise InputError(
                 f"the range starts at {format_time(self.start)}, after its end at "
@@ -63,10 +58,11 @@ class Query:
             self._check_total()
 
     def _check_total(self) -> None:
-        if self.kind not in _ADDITIVE_KINDS:
+        if not KINDS[self.kind].additive:
+            additive = (name for name, kind in KINDS.items() if kind.additive)
             raise InputError(
                 f"a total of kind {self.kind!r} would count things twice; "
-                f"totals are for {', '.join(_ADDITIVE_KINDS)}"
+                f"totals are for {', '.join(additive)}"
             )
         for name in self.metrics:
             if not describe(self.kind, name).additive:
