@@ -1,8 +1,11 @@
 """Options as people give them: typed on the command line, in an address, or as Python values."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
+
+import platformdirs
 
 from caraway.errors import InputError
 from caraway.text.times import parse_duration, parse_time
@@ -10,13 +13,22 @@ from caraway.text.times import parse_duration, parse_time
 Names = str | Iterable[str]
 Duration = str | float | timedelta
 Moment = str | float | date
+File = str | os.PathLike[str]
+
+AGGREGATES = ("mean", "min", "max", "last", "increase")
 
 
-def listed(names: Names | None) -> tuple[str, ...]:
-    """One name or several, as a tuple."""
+def default_data() -> str:
+    return platformdirs.user_data_dir("caraway")
+
+
+def listed(names: File | Iterable[File] | None) -> tuple[str, ...]:
+    """One name or path, or several, as a tuple of text."""
     if names is None:
         return ()
-    return tuple(map(str, names)) if _is_several(names) else (str(names),)
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        return tuple(map(str, names))
+    return (str(names),)
 
 
 def split_metrics(metrics: Names | None) -> tuple[str, ...]:
@@ -42,10 +54,6 @@ def moment(option: str, value: Moment, now: float) -> int:
     """Epoch seconds for a number, a text such as "now-2h", a date or a datetime."""
     with _blaming(option):
         return parse_time(value.isoformat() if isinstance(value, date) else str(value), now)
-
-
-def _is_several(names: object) -> bool:
-    return isinstance(names, Iterable) and not isinstance(names, str)
 
 
 @contextmanager

@@ -11,7 +11,9 @@ from typing import NoReturn
 import click
 
 from caraway.errors import CarawayError
-from dashboard.cli.check import COULD_NOT_CHECK, check
+from dashboard.cli.check import COULD_NOT_CHECK, check, report_unknown
+from dashboard.cli.listing import list_
+from dashboard.cli.output import say
 from dashboard.cli.serve import serve
 from dashboard.cli.simulated import compare, simulate
 from dashboard.cli.stored import backup, delete, export, import_, restore
@@ -26,7 +28,7 @@ _OWN_FLAGS = (*_HELP, "--version")
 
 @click.group(
     "caraway",
-    commands=[serve, simulate, compare, import_, export, check, delete, backup, restore],
+    commands=[serve, simulate, compare, import_, list_, export, check, delete, backup, restore],
     context_settings={"help_option_names": _HELP, "max_content_width": 100},
 )
 @click.version_option(package_name="caraway")
@@ -45,30 +47,33 @@ def run(arguments: Sequence[str]) -> int:
         arguments = ["serve", *arguments]
     try:
         return cli.main(list(arguments), "caraway", standalone_mode=False) or 0
-    except click.UsageError as error:
-        message = error.format_message()
-        message += "" if message.rstrip(")").endswith((".", "?")) else "."
-        path = error.ctx.command_path if error.ctx else "caraway"
-        status = _complain(f"{message} See `{path} --help`.", 2)
-    except CarawayError as error:
-        status = _complain(f"{error} (see --{error.option})" if error.option else str(error), 1)
-    except OSError as error:
-        status = _complain(str(error), 1)
-    except MemoryError:
-        status = _complain("out of memory; try a shorter run, a narrower range or smaller file", 1)
     except click.Abort:
         # A signal is how a server is meant to end.
-        status = 0 if arguments[0] == "serve" else 128 + signal.SIGINT
-    except Exception:
+        message, status = "interrupted", 0 if arguments[0] == "serve" else 128 + signal.SIGINT
+    except (click.UsageError, CarawayError, OSError, MemoryError) as error:
+        message = " ".join(_explain(error).split())
+        status = 2 if isinstance(error, click.UsageError) else 1
+        say(f"caraway: {message}")
+    except Exception as error:
         traceback.print_exc()
-        status = 1
-    # To a monitoring system, 1 and 2 would be findings.
-    return COULD_NOT_CHECK if arguments[0] == "check" else status
-
-
-def _complain(message: str, status: int) -> int:
-    click.echo(f"caraway: {' '.join(message.split())}", err=True)
+        message, status = f"Caraway failed with {type(error).__name__}", 1
+    if arguments[0] == "check":
+        # To a monitoring system, 1 and 2 would be findings.
+        report_unknown(message)
+        return COULD_NOT_CHECK
     return status
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, click.UsageError):
+        message = error.format_message()
+        message += "" if message.rstrip(")").endswith((".", "?")) else "."
+        return f"{message} See `{error.ctx.command_path if error.ctx else 'caraway'} --help`."
+    if isinstance(error, MemoryError):
+        return "out of memory; try a shorter run, a narrower range or smaller file"
+    if isinstance(error, CarawayError) and error.option:
+        return f"{error} (see --{error.option})"
+    return str(error)
 
 
 def main() -> NoReturn:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import platformdirs
 from click.core import ParameterSource
 
+from caraway.api.arguments import default_data
 from caraway.errors import InputError
 from caraway.text.source import read_source
 from dashboard.cli.output import say
@@ -87,12 +87,15 @@ def choice(*values: str) -> click.Choice[str]:
 data_option = option(
     "--data",
     metavar="DIR|URL",
-    default=lambda: platformdirs.user_data_dir("caraway"),
+    default=default_data,
     show_default="the user's data folder",
     help="Where history is kept: a folder, or a postgresql:// address.",
 )
 thresholds_option = option(
-    "--thresholds", metavar="FILE", help="Warning and critical levels for the findings."
+    "--thresholds",
+    metavar="FILE",
+    multiple=True,
+    help="Warning and critical levels for the findings. A later file's rows win.",
 )
 metrics_option = option(
     "--metrics",
@@ -180,7 +183,7 @@ def _take_pool_options(values: dict[str, Any]) -> "PoolOptions":
     )
 
 
-def load_thresholds(path: str | None) -> "Thresholds":
-    from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, read_thresholds
+def load_thresholds(paths: tuple[str, ...]) -> "Thresholds | None":
+    from caraway.api import thresholds
 
-    return DEFAULT_THRESHOLDS if path is None else read_thresholds(read_source(Path(path)))
+    return thresholds.load_thresholds(paths)

@@ -73,7 +73,7 @@ def serve(
     data: str,
     interval: float | None,
     retention: float,
-    thresholds: str | None,
+    thresholds: tuple[str, ...],
     host: str,
     port: int,
     password_file: str | None,

@@ -3,12 +3,13 @@
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
+from caraway.api.arguments import AGGREGATES, moment
 from caraway.errors import InputError
-from caraway.model.records import KINDS
+from caraway.model.kinds import KINDS
 from dashboard.cli.options import choice, data_option, from_environment, metrics_option, option
 from dashboard.cli.output import progress_bar, say, say_notes, write_chunks
 
@@ -29,17 +30,16 @@ def import_(
     file fails, nothing is stored.
     """
     from caraway.store import Store
-    from caraway.text.times import parse_time
     from collectors.files.importer import import_files
 
-    moment = None if taken is None else parse_time(taken, time.time())
+    when = None if taken is None else moment("time", taken, time.time())
     with ExitStack() as stack:
         files = [(path, stack.enter_context(_open(path))) for path in paths]
         store = stack.enter_context(Store.open(data))
         progress = stack.enter_context(progress_bar("importing"))
         # CARAWAY_POOL may be set for `serve`, and must not merge an export into that pool.
         rename = not from_environment("pool")
-        report = import_files(store, files, pool, kind, moment, progress, rename=rename)
+        report = import_files(store, files, pool, kind, when, progress, rename=rename)
     click.echo(report.summary())
 
 
@@ -53,7 +53,12 @@ def _open(path: str) -> BinaryIO:
 @click.command()
 @option("--pool", "pools", metavar="NAME", multiple=True, required=True, help="A stored pool.")
 @option("--kind", type=choice(*KINDS), default="schedd", help="The kind of sample.")
-@option("--name", "names", metavar="DAEMON", multiple=True, help="Only this daemon or submitter.")
+@option(
+    "--name",
+    metavar="DAEMON",
+    multiple=True,
+    help="Only this daemon or submitter. * stands for any text and ? for one character.",
+)
 @metrics_option
 @option(
     "--from",
@@ -62,31 +67,29 @@ def _open(path: str) -> BinaryIO:
     help="A date, a time (UTC unless it names a zone), epoch seconds, or such as now-2h.",
 )
 @option("--to", "end", metavar="T", help="The last time to include, spelled as for --from.")
+@option(
+    "--step", metavar="D", help="One row for each step of this length, such as 1h or 1d (in UTC)."
+)
+@option(
+    "--agg",
+    type=choice(*AGGREGATES),
+    help="What a step's row holds. An increase is a counter's, across restarts. Default: mean.",
+)
 @option("--window", metavar="S", help="Redraw the Recent values under this statistics window.")
 @option("--quantum", metavar="S", help="Redraw the Recent values under this quantum.")
 @data_option
 def export(
-    pools: tuple[str, ...],
-    kind: str,
-    names: tuple[str, ...],
-    metrics: str,
-    start: str | None,
-    end: str | None,
-    window: str | None,
-    quantum: str | None,
-    data: str,
+    pools: tuple[str, ...], step: str | None, agg: str | None, data: str, **selection: Any
 ) -> None:
     """Print stored samples as CSV."""
-    from caraway.analysis.series.export import export_csv
-    from caraway.analysis.series.query import rewindow_notes
+    from caraway.analysis.series.export import export_csv, export_notes
+    from caraway.api.selection import parse_query, parse_step
     from caraway.store import Store
-    from dashboard.export_options import ExportOptions, why_empty
 
-    options = ExportOptions(pools, kind, names, metrics, start, end, window, quantum)
-    query = options.query(time.time())
+    query, steps = parse_query(pools, time.time(), **selection), parse_step(step, agg)
     with Store.open(data, create=False) as store:
-        chunks = export_csv(store, query)
-        say_notes([*why_empty(store, query), *rewindow_notes(store, query)])
+        chunks = export_csv(store, query, steps)
+        say_notes(export_notes(store, query))
         write_chunks(chunks)
         for problem in store.problems():
             say(f"warning: {problem}")

@@ -12,15 +12,27 @@ from werkzeug.utils import secure_filename
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.lookup import find_pool
 from caraway.analysis.series.query import Query
+from caraway.api.selection import parse_query, parse_step
 from caraway.condor.ads.writer import write_long
 from caraway.errors import CarawayError, InputError
-from caraway.model.records import AD_KINDS
+from caraway.model.kinds import AD_KINDS
 from caraway.store import StoreError
-from dashboard.export_options import ExportOptions
 from dashboard.http.access import refusal
 from dashboard.shell.console import Console
 
-_EXPORT_PARAMETERS = ("pool", "kind", "name", "metrics", "from", "to", "window", "quantum", "total")
+_EXPORT_PARAMETERS = (
+    "pool",
+    "kind",
+    "name",
+    "metrics",
+    "from",
+    "to",
+    "step",
+    "agg",
+    "window",
+    "quantum",
+    "total",
+)
 _REPEATABLE = ("pool", "name", "metrics")
 _FLAGS = {
     **dict.fromkeys(("1", "true", "yes", "on"), True),
@@ -40,18 +52,20 @@ def export_query(params: MultiDict[str, str], now: float) -> Query:
     total = params.get("total", "")
     if total.lower() not in _FLAGS:
         raise InputError(f"total is {total!r:.40}; give 1 or 0")
-    options = ExportOptions(
-        pools=tuple(filter(None, params.getlist("pool"))),
+    if not any(params.getlist("pool")):
+        raise InputError("no pool was named; give one, as in pool=sim:sawtooth:quantum-20")
+    return parse_query(
+        filter(None, params.getlist("pool")),
+        now,
         kind=params.get("kind") or "schedd",
-        names=tuple(filter(None, params.getlist("name"))),
-        metrics=",".join(params.getlist("metrics")),
+        name=filter(None, params.getlist("name")),
+        metrics=params.getlist("metrics"),
         start=_LOST_PLUS.sub(r"\1+", params.get("from", "")),
         end=_LOST_PLUS.sub(r"\1+", params.get("to", "")),
         window=params.get("window"),
         quantum=params.get("quantum"),
         total=_FLAGS[total.lower()],
     )
-    return options.query(now)
 
 
 def csv_response(chunks: Iterable[bytes], filename: str) -> Response:
@@ -63,7 +77,9 @@ def csv_response(chunks: Iterable[bytes], filename: str) -> Response:
 
 def _export(console: Console) -> Response:
     query = export_query(request.args, console.clock())
-    return csv_response(export_csv(console.store, query), f"{query.pools[0]}-{query.kind}.csv")
+    step = parse_step(request.args.get("step"), request.args.get("agg"))
+    chunks = export_csv(console.store, query, step)
+    return csv_response(chunks, f"{query.pools[0]}-{query.kind}.csv")
 
 
 def _ads(console: Console, pool: str, kind: str) -> Response:
@@ -176,4 +192,5 @@ def add_routes(server: Flask, console: Console) -> None:
 
 
 def _explain(error: CarawayError) -> Response:
-    return refusal(503 if isinstance(error, StoreError) else 400, str(error))
+    reason = f"{error.option}: {error}" if error.option in _EXPORT_PARAMETERS else str(error)
+    return refusal(503 if isinstance(error, StoreError) else 400, reason)

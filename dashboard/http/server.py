@@ -58,7 +58,7 @@ def serve(
     store: Store,
     pools: Sequence[SampledPool],
     access: Access,
-    thresholds: Thresholds,
+    thresholds: Thresholds | None,
     url_prefix: str,
 ) -> None:
     sampler, runs = Sampler(store, pools), RunQueue()
@@ -89,6 +89,8 @@ def serve(
             # the guard to refuse one that is just too large, in its own words.
             max_request_body_size=2**20
             + (MAX_REQUEST_BYTES if access.public else MAX_UPLOAD_BYTES),
+            # So that a request that waits for a what-if learns when its client has left.
+            channel_request_lookahead=1,
             clear_untrusted_proxy_headers=False,
             ident="Caraway",
         )

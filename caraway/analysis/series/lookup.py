@@ -1,7 +1,8 @@
 """Finding what a user has named, or saying what they may have meant."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 
 from caraway.errors import InputError
 from caraway.model.history import History
@@ -11,10 +12,26 @@ _MOST_LISTED = 8
 
 
 def find_pool(history: History, name: str) -> PoolInfo:
-    pools = {pool.name: pool for pool in history.pools()}
-    if name not in pools:
-        raise unknown("pool", name, list(pools))
-    return pools[name]
+    found = history.pool(name)
+    if found is None:
+        raise unknown("pool", name, [pool.name for pool in history.pools()])
+    return found
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Whether a name fits a pattern in which * is any text and ? is any one character."""
+    return fnmatchcase(name, pattern.replace("[", "[[]"))
+
+
+def match_names(kind: str, patterns: Iterable[str], known: Collection[str]) -> tuple[str, ...]:
+    """The names that the patterns select, each once. A known name stands for itself alone."""
+    names: list[str] = []
+    for pattern in patterns:
+        found = [pattern] if pattern in known else sorted(n for n in known if matches(n, pattern))
+        if not found:
+            raise unknown(kind, pattern, sorted(known))
+        names += found
+    return tuple(dict.fromkeys(names))
 
 
 def unknown(what: str, value: str, known: Sequence[str]) -> InputError:

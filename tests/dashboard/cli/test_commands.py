@@ -348,7 +348,8 @@ def test_check_reads_config_files_in_order(caraway, tmp_path, monkeypatch):
 def test_a_mistake_is_one_line_that_names_it(caraway, tmp_path, command, named, status):
     (tmp_path / "file").write_text("\n")
     result = caraway(*command.split())
-    assert (result.status, result.out) == (status, "")
+    assert result.status == status
+    assert re.fullmatch(r"unknown: .*\n" if status == 3 else "", result.out)
     assert re.fullmatch(r"caraway: .*\n", result.err)
     assert named in result.err
 

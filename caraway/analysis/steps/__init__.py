@@ -1,0 +1,1 @@
+"""Samples summed up over equal steps of time."""

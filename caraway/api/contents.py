@@ -1,0 +1,54 @@
+"""What a history holds: its pools, and each pool's names and metrics."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from caraway.analysis.series.query import metric_names
+from caraway.model.history import History
+from caraway.model.kinds import KINDS
+from caraway.model.metrics import describe, is_declared
+
+
+def list_pools(history: History) -> pd.DataFrame:
+    spans = history.pool_spans()
+    rows = [
+        (
+            pool.name,
+            pool.origin,
+            *spans.get(pool.name, (None, None)),
+            ",".join(kind for kind in KINDS if history.span(pool.name, kind)),
+        )
+        for pool in history.pools()
+    ]
+    return _with_times(pd.DataFrame(rows, columns=["pool", "origin", "first", "last", "kinds"]))
+
+
+def list_names(history: History, pool: str, kinds: Sequence[str]) -> pd.DataFrame:
+    rows = [
+        (kind, name, *span)
+        for kind in kinds
+        for name, span in history.name_spans(pool, kind).items()
+    ]
+    return _with_times(pd.DataFrame(rows, columns=["kind", "name", "first", "last"]))
+
+
+def list_metrics(history: History, pool: str, kinds: Sequence[str]) -> pd.DataFrame:
+    """Stored and derived metrics. Of one that is not declared, only the name is known."""
+    rows = [
+        (kind, name, *_meaning(kind, name))
+        for kind in kinds
+        for name in metric_names(history, pool, kind)
+    ]
+    return pd.DataFrame(rows, columns=["kind", "metric", "value", "unit", "meaning"])
+
+
+def _meaning(kind: str, name: str) -> tuple[str, str, str]:
+    metric = describe(kind, name)
+    return (metric.value, metric.unit, metric.help) if is_declared(kind, name) else ("", "", "")
+
+
+def _with_times(table: pd.DataFrame) -> pd.DataFrame:
+    for column in ("first", "last"):
+        table[column] = pd.to_datetime(table[column].astype("Int64"), unit="s", utc=True)
+    return table

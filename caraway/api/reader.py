@@ -1,0 +1,92 @@
+"""`caraway.open`: stored history as pandas frames."""
+
+import os
+import time
+import warnings
+from collections.abc import Iterable
+from typing import Self
+
+import pandas as pd
+
+from caraway.analysis.series.export import export_frame, export_notes
+from caraway.api.arguments import Duration, File, Moment, Names, default_data, listed
+from caraway.api.contents import list_pools
+from caraway.api.selection import parse_query, parse_step
+from caraway.api.thresholds import load_thresholds
+from caraway.findings.judge import judge_pool
+from caraway.store import Store
+
+_FINDING_COLUMNS = ["id", "severity", "name", "summary", "evidence", "remedy"]
+
+
+class StoreReader:
+    """An open folder or database. It only reads, so a server may be sampling into it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def pools(self) -> pd.DataFrame:
+        """What `caraway list` prints: each pool's origin, first and last sample, and kinds."""
+        return list_pools(self._store)
+
+    def samples(
+        self,
+        pool: Names,
+        kind: str = "schedd",
+        metrics: Names | None = None,
+        *,
+        name: Names | None = None,
+        start: Moment | None = None,
+        end: Moment | None = None,
+        step: Duration | None = None,
+        agg: str | None = None,
+        window: Duration | None = None,
+        quantum: Duration | None = None,
+    ) -> pd.DataFrame:
+        """What `caraway export` prints: `time`, `pool`, `kind`, `name` and a column per metric."""
+        query = parse_query(
+            pool,
+            time.time(),
+            kind=kind,
+            name=name,
+            metrics=metrics,
+            start=start,
+            end=end,
+            window=window,
+            quantum=quantum,
+        )
+        frame = export_frame(self._store, query, parse_step(step, agg))
+        return self._finished(frame, export_notes(self._store, query))
+
+    def findings(
+        self, pool: str, *, thresholds: File | Iterable[File] | None = None
+    ) -> pd.DataFrame:
+        """What `caraway check --json` prints: a row for each finding, the worst first."""
+        found = judge_pool(self._store, pool, time.time(), load_thresholds(listed(thresholds)))
+        rows = [finding.as_json() for finding in found]
+        return self._finished(pd.DataFrame(rows, columns=_FINDING_COLUMNS))
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<caraway.StoreReader of {self._store.description}>"
+
+    def _finished(self, frame: pd.DataFrame, notes: Iterable[str] = ()) -> pd.DataFrame:
+        """Passes on what a command would say on standard error."""
+        for problem in self._store.problems():
+            warnings.warn(problem, stacklevel=3)
+        frame.attrs["notes"] = list(notes)
+        return frame
+
+
+def open(data: File | None = None) -> StoreReader:
+    """Open a data folder or a postgresql:// address; by default, the one that the commands use."""
+    location = os.environ.get("CARAWAY_DATA") or default_data() if data is None else str(data)
+    return StoreReader(Store.open(location, create=False))
