@@ -1,8 +1,14 @@
 // Buttons that need only the browser. Each names its action in `data-action`.
 (() => {
-  function fileName(card) {
-    const title = card.querySelector("h2").textContent;
-    return `caraway-${title.toLowerCase().replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "")}`;
+  const PICTURE = { format: "png", width: 1100, height: 520, scale: 2 };
+  const CAPTION_LINE = /\S.{0,149}(?=\s|$)|\S{150}/g;
+
+  function titleOf(button) {
+    return button.closest(".card").querySelector("h2").textContent;
+  }
+
+  function fileName(...words) {
+    return ["caraway", ...words].join(" ").toLowerCase().match(/[\p{L}\p{N}]+/gu).join("-");
   }
 
   function chooseFiles(multiple) {
@@ -16,42 +22,18 @@
     return typeof value === "string" && /^[=+\-@\t\r]/.test(value) ? `'${value}` : value;
   }
 
-  async function* jsonLines(response) {
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    let rest = "";
-    for (let chunk; !(chunk = await reader.read()).done; ) {
-      const lines = (rest + chunk.value).split("\n");
-      rest = lines.pop();
-      yield* lines.map((line) => JSON.parse(line));
-    }
+  // Plotly reads markup in titles.
+  function escaped(text) {
+    return Object.assign(document.createElement("p"), { textContent: text }).innerHTML;
   }
 
-  async function upload(zone, files) {
-    const [bar, report] = [zone.querySelector("progress"), zone.querySelector(".report")];
-    const form = new FormData();
-    for (const file of files) form.append("file", file);
-    for (const input of zone.querySelectorAll(".field input")) {
-      form.append(JSON.parse(input.id).field, input.value);
-    }
-    const say = (text, failed) => {
-      report.textContent = text;
-      report.classList.toggle("failed", Boolean(failed));
-    };
-    say("Sending…");
-    bar.removeAttribute("value");
-    bar.hidden = false;
-    try {
-      const response = await fetch(zone.dataset.address, { method: "POST", body: form });
-      if (!response.ok) throw new Error(await response.text());
-      for await (const step of jsonLines(response)) {
-        if ("fraction" in step) bar.value = step.fraction;
-        say(step.error ?? step.report ?? "Importing…", step.error);
-      }
-    } catch (error) {
-      say(`Nothing was imported: ${error.message}`, true);
-    }
-    bar.hidden = true;
-    caraway.refresh();
+  // What the page says around a chart, which a picture has to say itself.
+  function captionLines(button) {
+    const { subject, origin } = button.dataset;
+    const verdict = button.closest(".column")?.querySelector(".verdict")?.textContent;
+    const help = button.closest(".card").querySelector(".help")?.textContent;
+    const about = [`${origin[0].toUpperCase()}${origin.slice(1)} data: ${subject}`, verdict];
+    return [about.filter(Boolean).join(". "), help ?? ""].flatMap((text) => text.match(CAPTION_LINE) ?? []);
   }
 
   const actions = {
@@ -61,36 +43,42 @@
     copy(button) {
       // The clipboard API needs HTTPS, which a console on a private network often lacks.
       getSelection().selectAllChildren(button.nextElementSibling);
-      document.execCommand("copy");
+      caraway.confirm(document.execCommand("copy") ? "Copied" : "Selected: copy it with the keyboard");
     },
     picture(button) {
-      const card = button.closest(".card");
-      const { data, layout } = card.querySelector(".js-plotly-plot");
-      const title = { text: button.dataset.caption, x: 0.02, font: { size: 15 } };
+      const { data, layout } = button.closest(".card").querySelector(".js-plotly-plot");
+      const lines = captionLines(button).map(escaped);
+      const title = {
+        ...{ text: escaped(titleOf(button)), font: { size: 16 }, x: 0.02, y: 0.96, yanchor: "top" },
+        subtitle: { text: lines.join("<br>"), font: { size: 12 } },
+      };
       const xaxis = { ...layout.xaxis, title: { text: layout.meta?.zone } };
-      const titled = { ...layout, title, xaxis, margin: { ...layout.margin, t: 90, b: 60 } };
-      const options = { format: "png", width: 1100, height: 480, scale: 2, filename: fileName(card) };
-      Plotly.downloadImage({ data, layout: titled }, options);
+      const margin = { ...layout.margin, t: 90 + 16 * lines.length, b: 70 };
+      const filename = fileName(titleOf(button), button.dataset.subject);
+      Plotly.downloadImage({ data, layout: { ...layout, title, xaxis, margin } }, { ...PICTURE, filename });
     },
     "export-table"(button) {
+      const params = new URLSearchParams(location.search);
+      const subject = ["scenario", "pool", "name"].flatMap((name) => params.getAll(name));
       dash_ag_grid.getApi(`table-${button.dataset.table}`).exportDataAsCsv({
-        fileName: `${fileName(button.closest(".card"))}.csv`,
+        fileName: `${fileName(titleOf(button), ...subject).slice(0, 120)}.csv`,
         processCellCallback: asText,
       });
     },
     async "load-file"(button) {
-      const id = JSON.parse(button.parentElement.querySelector("textarea").id);
+      const area = button.parentElement.querySelector("textarea");
+      const id = JSON.parse(area.id);
       const [file] = await chooseFiles(false);
       try {
         const value = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
         dash_clientside.set_props(id, { value });
+        caraway.markEdited(area);
       } catch {
-        const children = `${file.name} is not UTF-8 text; save the file as UTF-8`;
-        dash_clientside.set_props({ form: id.form, part: "message" }, { children });
+        carawayForms.showError(area.closest(".form"), id.field, `${file.name} is not UTF-8 text; save the file as UTF-8`);
       }
     },
     async upload(button) {
-      upload(button.closest(".drop-zone"), await chooseFiles(true));
+      carawayImport.upload(button.closest(".drop-zone"), await chooseFiles(true));
     },
   };
 
@@ -98,13 +86,4 @@
     const button = event.target.closest("[data-action]");
     if (button) actions[button.dataset.action](button);
   });
-
-  for (const type of ["dragover", "drop"]) {
-    document.addEventListener(type, (event) => {
-      const zone = event.target.closest?.(".drop-zone");
-      if (!zone) return;
-      event.preventDefault();
-      if (type === "drop") upload(zone, [...event.dataTransfer.files]);
-    });
-  }
 })();

@@ -2,7 +2,11 @@
 (() => {
   const root = document.documentElement;
   const LOST_AFTER_MS = 20000;
+  const CONFIRMATION_MS = 4000;
   let ticks = 0;
+  // The parts of the screen that hold typing which has not been submitted.
+  const edited = new Set();
+  let shownAddress = location.pathname + location.search;
   let timer;
 
   function viewer() {
@@ -19,14 +23,16 @@
 
   function refresh() {
     awaitAnswer();
-    dash_clientside.set_props("tick", { data: ++ticks });
+    dash_clientside.set_props("tick", { data: { count: ++ticks, edited: [...edited] } });
   }
 
   function refreshAfter(milliseconds) {
     clearTimeout(timer);
     timer = setTimeout(() => {
-      // A hidden tab needs no charts, and a redraw would break off a drag.
-      if (document.hidden || document.querySelector(".dragcover")) refreshAfter(500);
+      // A hidden tab needs no charts, but a run that nobody asks about is stopped.
+      const unwatched = document.hidden && !document.querySelector(".progress progress");
+      // A redraw would break off a drag.
+      if (unwatched || document.querySelector(".dragcover")) refreshAfter(500);
       else refresh();
     }, milliseconds);
   }
@@ -41,21 +47,44 @@
 
   function go(address) {
     const url = new URL(address, location.href);
+    root.dataset.loading = "";
     if (url.href === location.href) return refresh();
     if (url.pathname !== location.pathname) window.scrollTo(0, 0);
-    root.dataset.loading = "";
-    awaitAnswer();
     history.pushState(null, "", url);
     window.dispatchEvent(new PopStateEvent("popstate"));
   }
 
-  function change(changes) {
+  function addressWith(changes) {
     const url = new URL(location.href);
     for (const [name, values] of Object.entries(changes)) {
       url.searchParams.delete(name);
       for (const value of [values ?? []].flat()) url.searchParams.append(name, value);
     }
-    go(url.href.replaceAll("%3A", ":").replaceAll("%2C", ","));
+    return url.href.replaceAll("%3A", ":").replaceAll("%2C", ",");
+  }
+
+  function change(changes) {
+    go(addressWith(changes));
+  }
+
+  function partOf(element) {
+    return element.closest("#time, main > [id]").id;
+  }
+
+  function markEdited(field) {
+    edited.add(partOf(field));
+  }
+
+  // Has the server send a control's part again, even if the address stays as it is.
+  function resend(control, digests) {
+    edited.delete(partOf(control));
+    dash_clientside.set_props("digests", { data: { ...digests, [partOf(control)]: null } });
+  }
+
+  function confirm(text) {
+    const note = Object.assign(document.createElement("p"), { textContent: text });
+    document.getElementById("confirmation").replaceChildren(note);
+    setTimeout(() => note.remove(), CONFIRMATION_MS);
   }
 
   function element(id) {
@@ -64,8 +93,12 @@
 
   const callbacks = {
     describeViewer: viewer,
-    refreshed(wait) {
-      refreshAfter(wait);
+    refreshed({ milliseconds, address, defaultPool }) {
+      if (defaultPool && address === location.pathname + location.search) {
+        history.replaceState(null, "", addressWith({ pool: defaultPool }));
+        return void window.dispatchEvent(new PopStateEvent("popstate"));
+      }
+      refreshAfter(milliseconds);
       delete root.dataset.loading;
       delete root.dataset.lost;
       requestAnimationFrame(() => {
@@ -73,18 +106,24 @@
         if (heading) document.title = `${heading.textContent} · Caraway`;
       });
     },
-    chose(value, id) {
-      const shown = element(id)?.closest(".control").dataset.shown;
-      if (shown === undefined || shown === JSON.stringify(value)) return;
+    chose(value, id, digests) {
+      const control = element(id)?.closest(".control");
+      if (!control || control.dataset.shown === JSON.stringify(value)) return;
       const resets = id.resets.split(" ").filter(Boolean).map((name) => [name, null]);
-      change({ ...Object.fromEntries(resets), [id.param]: value });
-    },
-    submitted(address) {
-      if (!address) return;
-      document.querySelector("details.menu[open]")?.removeAttribute("open");
-      go(address);
+      // With its last choice gone, a list may go back to the default that it showed before.
+      if (!value?.length) resend(control, digests);
+      change({ ...Object.fromEntries(resets), [id.param]: value || null });
     },
   };
+
+  // Back and Forward come here as well as `go`.
+  window.addEventListener("popstate", () => {
+    if (location.pathname + location.search === shownAddress) return;
+    shownAddress = location.pathname + location.search;
+    root.dataset.loading = "";
+    edited.clear();
+    awaitAnswer();
+  });
 
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[data-nav]");
@@ -94,18 +133,15 @@
   });
 
   document.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && event.target.matches(".form .field input")) {
-      event.target.closest(".form").querySelector(".submit").click();
-    } else if (event.key === "Tab") {
+    if (event.key === "Tab") {
       // With their stand-ins hidden (see controls.css), drop-downs take the focus themselves.
       for (const button of document.querySelectorAll(".dash-dropdown")) button.tabIndex = 0;
-    } else if (event.key === "Escape") {
-      document.querySelector("details.menu[open]")?.removeAttribute("open");
     }
   });
 
   const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = localStorage.getItem("theme") ?? (prefersDark ? "dark" : "light");
-  window.dash_clientside = { ...window.dash_clientside, caraway: callbacks };
-  window.caraway = { change, refresh, setTheme };
+  window.dash_clientside ??= {};
+  Object.assign((dash_clientside.caraway ??= {}), callbacks);
+  window.caraway = { change, confirm, go, markEdited, refresh, resend, setTheme };
 })();

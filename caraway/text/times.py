@@ -1,6 +1,8 @@
 """Durations and moments as people type them. A moment with no zone is in UTC by default."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from dateutil import parser
@@ -31,6 +33,9 @@ _NUMERIC_DATE = re.compile(r"(?<![0-9:./-])([0-9]{1,2})([/.-])([0-9]{1,2})\2([0-
 _READING = re.compile(r"(?<![0-9:])(?<![-+])[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?")
 _MONTHS = re.compile(r"[0-9]\s*M(?![A-Za-z])")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
+_YEAR_IN_TEXT = re.compile(r"[0-9]{4}\b(?<![-+][0-9]{4})")
+_NAMED_DAY = re.compile(r"(today|yesterday)(?:,?\s+(?:at\s+)?(.+))?")
+_HALF_DAY = 12 * 3600
 _MAX_LENGTH = 80
 
 
@@ -54,27 +59,52 @@ def format_duration(seconds: float) -> str:
 
 
 def parse_time(text: str, now: float, zone: tzinfo = UTC) -> int:
-    """Epoch seconds for a date, a time, epoch seconds, `now` or `now-2h`.
+    """Epoch seconds for a date, a time, epoch seconds, `yesterday 22:00`, `now` or `now-2h`.
 
     A time of day alone is the latest one that has passed.
     """
     words = text.strip().lower()[:_MAX_LENGTH]
-    midnight = datetime.fromtimestamp(now, zone).replace(hour=0, minute=0, second=0, microsecond=0)
-    if words in ("today", "yesterday"):
-        return int((midnight - timedelta(days=words == "yesterday")).timestamp())
+    if found := _NAMED_DAY.fullmatch(words):
+        clock = found[2] or "00:00"
+        if not _is_time_of_day(clock):
+            raise InputError(f"{text!r:.80} is not a time; write it as {found[1]} 22:00")
+        return _time_of_day(clock, now, zone, days=-1 if found[1] == "yesterday" else 0)
     if found := _RELATIVE.fullmatch(words):
         if _MONTHS.search(text):
             raise InputError(f"{text!r:.80} is ambiguous: write minutes as 1m and a month as 30d")
         offset = parse_duration(found[2] or found[4] or found[5] or "0")
         return max(0, int(now + offset if found[1] == "+" else now - offset))
-    if _TIME_OF_DAY.fullmatch(words) and not re.search(r"[0-9]{4}\b(?<![-+][0-9]{4})", words):
-        moment = _calendar(text.strip(), midnight)
-        return int((moment - timedelta(days=moment.timestamp() > now)).timestamp())
+    if _is_time_of_day(words):
+        today = _time_of_day(text, now, zone)
+        return today if today <= now else _time_of_day(text, now, zone, days=-1)
     if _YEAR.fullmatch(words):
         raise InputError(f"{text!r} lacks its month and day; write it as {words}-01-01")
     if _PART.fullmatch(words) and _seconds(words) is not None:
         raise InputError(f"{text!r} is a duration; for that long ago, write now-{words}")
     return int(parse_moment(text, zone=zone))
+
+
+def parse_range(
+    start: str | None, end: str | None, now: float, zone: tzinfo = UTC
+) -> tuple[int | None, int | None]:
+    """Both ends of a range as `parse_time` reads them, with None for one that is not given.
+
+    A time of day alone takes its day from the other end. An error's option is "from" or "to".
+    """
+    if start and end and _is_time_of_day(end):
+        with _about("from"):
+            first = parse_time(start, now, zone)
+        with _about("to"):
+            same_day, next_day = (_time_of_day(end, first, zone, days) for days in (0, 1))
+        # 22:00 to 02:00 is a night, but 12:00 to 11:00 of a day to come is a slip.
+        overnight = same_day < first and next_day <= max(now, first + _HALF_DAY)
+        return first, next_day if overnight else same_day
+    with _about("to"):
+        last = parse_time(end, now, zone) if end else None
+    if start and last is not None and _is_time_of_day(start):
+        now = last
+    with _about("from"):
+        return parse_time(start, now, zone) if start else None, last
 
 
 def parse_moment(text: str, day_first: bool | None = None, zone: tzinfo = UTC) -> float:
@@ -102,6 +132,29 @@ def date_order(text: str) -> bool | None:
 
 def format_time(seconds: float) -> str:
     return f"{_EPOCH + timedelta(seconds=int(seconds)):%Y-%m-%dT%H:%M:%SZ}"
+
+
+@contextmanager
+def _about(option: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error), option=option) from None
+
+
+def _is_time_of_day(text: str) -> bool:
+    words = text.strip().lower()[:_MAX_LENGTH]
+    return bool(_TIME_OF_DAY.fullmatch(words)) and not _YEAR_IN_TEXT.search(words)
+
+
+def _time_of_day(text: str, near: float, zone: tzinfo, days: int = 0) -> int:
+    """Epoch seconds for a clock reading on the day of `near`, or `days` later."""
+    try:
+        day = datetime.fromtimestamp(near, zone).date() + timedelta(days)
+    except (ValueError, OverflowError):
+        raise _not_a_time(text) from None
+    midnight = datetime.combine(day, datetime.min.time(), zone)
+    return max(0, int(_calendar(text.strip(), midnight).timestamp()))
 
 
 def _seconds(text: str) -> float | None:
@@ -151,20 +204,24 @@ def _calendar(text: str, default: datetime, day_first: bool = False) -> datetime
         raise InputError(f"{text!r} has two times of day; give a zone its sign, as in +01:00")
     # dateutil reads UTC+2 as POSIX does, two hours behind; people mean two hours ahead.
     plain = re.sub(r"(?i)\s*(?:UTC|GMT)\s*(?=[-+][0-9])", " ", text).upper()
+    names: list[str] = []
+
+    def zone_of(name: str | None, offset: int | None) -> tzinfo | int | None:
+        if name and offset is None:
+            names.append(name)
+        return default.tzinfo if offset is None else offset
+
     try:
-        moment = parser.parse(plain, default=default, dayfirst=day_first, tzinfos=_zone)
+        moment = parser.parse(plain, default=default, dayfirst=day_first, tzinfos=zone_of)
         moment.utcoffset()
     except (ValueError, ArithmeticError):
         raise _not_a_time(text) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=default.tzinfo)
-
-
-def _zone(name: str | None, offset: int | None) -> int | None:
-    if name and offset is None:
+    # The reader's own CDT or CST tells the two passes of a repeated hour apart.
+    if names and names[0] != (moment.tzname() or "").upper():
         raise InputError(
-            f"the zone name {name} is ambiguous; give an offset such as +01:00, or UTC"
+            f"the zone name {names[0]} is ambiguous; give an offset such as +01:00, or UTC"
         )
-    return offset
+    return moment if moment.tzinfo else moment.replace(tzinfo=default.tzinfo)
 
 
 def _not_a_time(text: str) -> InputError:

@@ -1,8 +1,8 @@
 """A chart is a title and the queries behind it. Its CSV links run those same queries."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from dash.development.base_component import Component
 
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import Line, lines
+from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe
 from caraway.model.records import Event
 from caraway.text.times import format_time
@@ -119,7 +120,6 @@ def shared_scale(traces: Sequence[Trace]) -> Scale | None:
 
 def _events(view: View, chart: Chart) -> list[Event]:
     """Restarts and reconfigs of the daemons behind the chart."""
-    daemons = {"cycle": "negotiator", "accounting": "negotiator", "submitter": "schedd"}
     return sorted(
         {
             event
@@ -127,7 +127,7 @@ def _events(view: View, chart: Chart) -> list[Event]:
             for pool in query.pools
             for event in view.history.events(pool, query.start, query.end)
             if event.what in ("restart", "reconfig")
-            and event.kind == daemons.get(query.kind, query.kind)
+            and event.kind == KINDS[query.kind].publisher
             and (event.name in query.names or not query.names or event.kind != query.kind)
         },
         key=lambda event: event.time,
@@ -168,12 +168,11 @@ def graph_card(
     if figure is None:
         return blocks.card(chart.title, [html.P(empty, className="empty")], help=chart.help)
     pools = [pool for pool in view.pools if any(pool.name in q.pools for q in chart.queries)]
-    subject = chart.subject or ", ".join(pool.label for pool in pools)
-    simulated = " (simulated)" if any(pool.origin == "simulated" for pool in pools) else ""
     picture = blocks.action(
         "PNG",
         "picture",
-        data_caption=escape(f"{chart.title}: {subject}{simulated}", quote=False),
+        data_subject=chart.subject or ", ".join(pool.label for pool in pools),
+        data_origin=", ".join(sorted({pool.origin for pool in pools})),
         aria_label=f"PNG of {chart.title}",
     )
     graph = dcc.Graph(
@@ -226,13 +225,22 @@ def _why_empty(view: View, chart: Chart) -> str:
         return f"This pool has no {query.kind} samples."
     if span[1] < view.range[0] or span[0] > view.range[1]:
         return f"No samples in this range. The newest is from {view.zone.text(span[1])}."
-    if describe(query.kind, query.metrics[0]).formula and _only_time(view, chart):
+    if not describe(query.kind, query.metrics[0]).formula and query.kind in (
+        "schedd",
+        "accounting",
+    ):
+        return f"The ads in this range have no {query.metrics[0]}."
+    # The names of other metrics are Caraway's own, and would tell an administrator nothing.
+    if _only_time(view, chart):
         return "This is worked out from two ads or more, and there is only one."
-    return f"No value of {query.metrics[0]} in this range."
+    return "The ads in this range lack what this is worked out from."
 
 
 def chart_cards(view: View, charts: Sequence[Chart]) -> list[Component]:
-    return [
-        traces_card(view, f"{view.path}-{chart.title}", chart, read_traces(view, chart))
-        for chart in charts
-    ]
+    cards = []
+    titles: Counter[str] = Counter()
+    for chart in charts:
+        titles[chart.title] += 1
+        key = f"{view.path}-{chart.title}-{titles[chart.title]}"
+        cards.append(traces_card(view, key, chart, read_traces(view, chart)))
+    return cards

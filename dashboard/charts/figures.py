@@ -44,8 +44,8 @@ class Axes(NamedTuple):
     scale: Scale | None = None
 
 
-def plain(text: str) -> str:
-    """Plotly reads markup in labels, and names come from users."""
+def label_text(text: str) -> str:
+    """A name cut to fit and escaped: Plotly reads markup in labels, and names come from users."""
     if len(text) > MAX_LABEL:
         text = f"{text[: MAX_LABEL // 2]}…{text[-MAX_LABEL // 2 :]}"
     return html.escape(text, quote=False)
@@ -146,10 +146,13 @@ def time_figure(
         looks = [_line(trace, style) for trace in traces]
     data = [
         look
-        | {"name": plain(trace.label), "uid": trace.label.encode().hex()}
+        | {"name": label_text(trace.label), "uid": trace.label.encode().hex()}
         | {"x": axes.zone.stamps(trace.times), "y": trace.values.tolist()}
         for look, trace in zip(looks, traces, strict=True)
     ]
+    if axes.zone.clocks_change:
+        for drawn, trace in zip(data, traces, strict=True):
+            drawn["customdata"] = [axes.zone.text(time) for time in trace.times]
     if style == "bars":
         data += _empty_bars(traces, axes.zone, palette)
     layout = _layout(palette, axes.unit)
@@ -161,6 +164,8 @@ def time_figure(
         "tickangle": 0,
         "uirevision": f"{axes.start}-{axes.end}",
     }
+    if axes.zone.clocks_change:
+        layout["xaxis"] |= _clock_readings(axes)
     layout["yaxis"] |= PERCENT_AXIS if axes.unit == "ratio" else {"hoverformat": ",.6~r"}
     if axes.scale:
         layout["yaxis"] |= {"range": axes.scale}
@@ -170,6 +175,16 @@ def time_figure(
         "data": data,
         "layout": layout
         | {"shapes": shapes, "barmode": "stack", "uirevision": "kept", "meta": meta},
+    }
+
+
+def _clock_readings(axes: Axes) -> Figure:
+    """Ticks and hover titles for an axis on which the clocks change. Plotly knows no zones."""
+    ticks = axes.zone.ticks(axes.start, axes.end)
+    return {
+        "tickvals": axes.zone.stamps(list(ticks)),
+        "ticktext": ["<br>".join(lines) for lines in ticks.values()],
+        "unifiedhovertitle": {"text": "%{customdata}"},
     }
 
 
@@ -200,7 +215,7 @@ def snapshot_figure(
     """One moment has no time axis: each series is a bar."""
     bars = {
         "type": "bar",
-        "x": [plain(trace.label) for trace in traces],
+        "x": [label_text(trace.label) for trace in traces],
         "y": [float(np.nanmax(trace.values)) for trace in traces],
         "marker": {"color": [trace.colour for trace in traces]},
         "texttemplate": "%{y:,.6~r}",
@@ -222,7 +237,13 @@ def bucket_figure(
 ) -> Figure:
     """A histogram: each of `bars` is a name, a count per label and a colour."""
     data = [
-        {"type": "bar", "name": plain(name), "x": labels, "y": counts, "marker": {"color": colour}}
+        {
+            "type": "bar",
+            "name": label_text(name),
+            "x": labels,
+            "y": counts,
+            "marker": {"color": colour},
+        }
         for name, counts, colour in bars
     ]
     layout = _layout(palette, "jobs")

@@ -1,10 +1,9 @@
 """Compare, Live pools: stored pools side by side."""
 
-from caraway.errors import InputError
 from dashboard.charts import side_by_side, teeth
 from dashboard.charts.side_by_side import MAX_SIDES, TEETH_METRICS, Side
 from dashboard.pages.page import Page
-from dashboard.shell.view import View
+from dashboard.shell.view import NoPoolsError, View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 
@@ -16,25 +15,25 @@ EXPLANATION = (
 
 
 def choose_pools(view: View) -> None:
-    """Those being sampled, unless the URL says otherwise."""
+    """Sets the pools on view: those that the URL names, else those being sampled."""
+    by_name = {pool.name: pool for pool in view.pools}
+    named = [by_name[name] for name in view.chosen("pool", by_name, MAX_SIDES)]
+    sampled = [pool for pool in view.pools if pool.name in view.console.health().pools]
+    view.named_pools = (named or sampled or view.pools)[:MAX_SIDES]
     if not view.named_pools:
-        sampled = view.console.health().pools
-        pools = [pool for pool in view.pools if pool.name in sampled] or view.pools or [view.pool]
-        view.named_pools = pools[:MAX_SIDES]
-    if len(view.named_pools) > MAX_SIDES:
-        raise InputError(f"{len(view.named_pools)} pools are chosen; the limit is {MAX_SIDES}")
+        raise NoPoolsError
 
 
 def draw_controls(view: View) -> list[Part]:
     pools = view.named_pools
     labels = {pool.name: pool.label for pool in view.pools}
+    chosen = view.params.getlist("pool") or [pool.name for pool in pools]
     schedds = [view.history.names(pool.name, "schedd") for pool in pools]
     many = sorted({name for names in schedds if names[1:] for name in names})
+    options = {"": "Busiest"} | {name: name for name in many}
     return [
-        controls.choice("Pools", "pool", labels, [pool.name for pool in pools]),
-        controls.choice("Schedd", "name", many, view.params.get("name"), "Busiest")
-        if many
-        else None,
+        controls.choice("Pools", "pool", labels, chosen, limit=MAX_SIDES),
+        controls.choice("Schedd", "name", options, view.params.get("name", "")) if many else None,
         *side_by_side.metric_controls(
             view, side_by_side.metric_options(view, pools), TEETH_METRICS
         ),
@@ -51,4 +50,12 @@ def draw_body(view: View) -> list[Part]:
     return [blocks.intro(EXPLANATION) if explained else None, *teeth.comparison(view, sides, rows)]
 
 
-PAGE = Page("compare", "Compare", draw_body, draw_controls, tab="Live pools", prepare=choose_pools)
+PAGE = Page(
+    "compare",
+    "Compare",
+    draw_body,
+    draw_controls,
+    tab="Live pools",
+    of_one_pool=False,
+    prepare=choose_pools,
+)

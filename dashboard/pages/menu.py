@@ -1,28 +1,21 @@
 """Every page, in the order of the menu."""
 
-from dashboard.pages import (
-    compare,
-    fair_share,
-    negotiator,
-    overview,
-    rewindow,
-    scenarios,
-    schedulers,
-    slots,
-    what_if,
+from importlib import import_module
+
+from dashboard.pages.page import Page
+
+# Each is a file of this folder that defines PAGE.
+MODULES = (
+    "overview",
+    "schedulers",
+    "compare",
+    "what_if",
+    "rewindow",
+    "negotiator",
+    "fair_share",
+    "slots",
+    "scenarios",
 )
 
-PAGES = {
-    page.path: page
-    for page in (
-        overview.PAGE,
-        schedulers.PAGE,
-        compare.PAGE,
-        what_if.PAGE,
-        rewindow.PAGE,
-        negotiator.PAGE,
-        fair_share.PAGE,
-        slots.PAGE,
-        scenarios.PAGE,
-    )
-}
+_pages: list[Page] = [import_module(f"dashboard.pages.{name}").PAGE for name in MODULES]
+PAGES = {page.path: page for page in _pages}

@@ -16,6 +16,7 @@ from dashboard.shell.view import Changes, View
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import findings_list
+from dashboard.widgets.import_box import import_box
 from dashboard.widgets.tables import Column, Row, table
 
 POLL_COLUMNS = (
@@ -100,34 +101,12 @@ def _sampling(view: View) -> list[Part]:
     ]
 
 
-def _import_box(view: View) -> Part:
-    text = (
-        "Drop files here: the output of condor_status -l, -json or -xml or of condor_userprio -l,"
-        " a schedd_daemon_history, or a CSV of samples. Importing a file twice changes nothing."
-    )
-    fields = [
-        controls.field("import", "pool", "Name for the pool", "", "imported"),
-        controls.field("import", "time", "Time, for ads that have none", "", "2026-03-04 22:00Z"),
-        blocks.action("Choose files…", "upload", "button submit"),
-    ]
-    zone = html.Div(
-        [
-            html.P(text),
-            html.Div(fields, className="form"),
-            html.Progress(hidden=True, **blocks.attributes(aria_label="Import")),
-            html.P(className="report", role="status"),
-        ],
-        className="drop-zone stack",
-        **blocks.attributes(data_address=view.link("upload")),
-    )
-    return blocks.folded("Import saved ads", [zone])
-
-
 def _thresholds_box(view: View) -> Part:
     text = write_thresholds(view.console.current_thresholds())
     label = "Empty the box and save to go back to those that Caraway was started with"
     fields = [controls.text_field("thresholds", "text", label, text, rows=12)]
-    return blocks.folded("Thresholds for findings", [controls.form("thresholds", fields, "Save")])
+    form = controls.form("thresholds", fields, "Save", done="Thresholds saved")
+    return blocks.folded("Thresholds for findings", [form])
 
 
 def save_thresholds(view: View, fields: Mapping[str, str]) -> Changes:
@@ -142,12 +121,12 @@ def save_thresholds(view: View, fields: Mapping[str, str]) -> Changes:
 def draw_inputs(view: View) -> list[Part]:
     if view.console.read_only:
         return []
-    return [blocks.grid([_import_box(view), _thresholds_box(view)], "halves top")]
+    return [blocks.grid([import_box(view), _thresholds_box(view)], "halves top")]
 
 
 def draw_body(view: View) -> list[Part]:
     cards = [_pool_card(view, pool) for pool in view.pools]
-    empty = blocks.notice("There are no pools yet. Import saved ads, or start Caraway with --pool.")
+    empty = blocks.notice("There are no pools yet. Import saved ads, or start Caraway on a pool.")
     return [blocks.grid(cards, "pools top") if cards else empty, *_sampling(view)]
 
 
@@ -157,5 +136,6 @@ PAGE = Page(
     draw_body,
     inputs=draw_inputs,
     forms={"thresholds": save_thresholds},
+    of_one_pool=False,
     has_range=lambda view: False,
 )

@@ -16,7 +16,10 @@ def _nothing(view: View) -> Sequence[Part]:
 
 @dataclass(frozen=True)
 class Page:
-    """The three parts are sent apart, each only when it changes, so typing is never disturbed."""
+    """A page's address, title and three parts, each of which is sent only when it changes.
+
+    `inputs` is drawn even while a run is under way; `controls` and `body` wait for its end.
+    """
 
     path: str
     title: str
@@ -28,6 +31,8 @@ class Page:
     tab: str = ""
     # Whether the samples come from a run. A page of one pool shows a run when `run` is in its URL.
     shows_run: bool = False
+    # Whether it shows `view.pool`. Its address then always names the pool.
+    of_one_pool: bool = True
     # A page that is costly to draw can ask to be drawn less often.
     refresh_seconds: float = 1.0
     has_range: Callable[[View], bool] = lambda view: True

@@ -7,8 +7,7 @@ from dash.development.base_component import Component
 
 from caraway.analysis.series.query import metric_names
 from caraway.condor.ads.ad import figure
-from caraway.errors import InputError
-from caraway.model.metrics import canonical, describe, histogram_labels
+from caraway.model.metrics import describe, histogram_labels
 from caraway.model.records import LatestAd
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
@@ -123,13 +122,8 @@ def _histogram(view: View, name: str, title: str, suffix: str) -> Component:
 
 
 def _chosen_panels(view: View) -> list[Panel]:
-    chosen = [canonical(metric) for metric in view.params.getlist("metric")]
-    known = metric_names(view.history, view.pool.name, "schedd") if chosen else []
-    for metric in chosen:
-        if metric not in known:
-            raise InputError(f"no attribute named {metric!r} here; choose one from the list")
-    if len(chosen) > MAX_ROWS:
-        raise InputError(f"{len(chosen)} attributes are chosen; the limit is {MAX_ROWS}")
+    known = metric_names(view.history, view.pool.name, "schedd") if "metric" in view.params else []
+    chosen = view.chosen("metric", known, MAX_ROWS)
     return [Panel(metric, {metric: metric}, describe("schedd", metric).help) for metric in chosen]
 
 
@@ -155,7 +149,11 @@ def draw_controls(view: View) -> list[Part]:
     if name:
         metrics = sorted(metric_names(view.history, view.pool.name, "schedd"))
         chosen = view.params.getlist("metric")
-        found.append(controls.choice("Also chart", "metric", metrics, chosen, "Any attribute"))
+        found.append(
+            controls.choice(
+                "Also chart", "metric", metrics, chosen, "Any attribute", limit=MAX_ROWS
+            )
+        )
     return found
 
 

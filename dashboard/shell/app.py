@@ -4,19 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from dash import (
-    ALL,
-    MATCH,
-    ClientsideFunction,
-    Dash,
-    Input,
-    Output,
-    State,
-    ctx,
-    dcc,
-    html,
-    no_update,
-)
+from dash import MATCH, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
 from dash.development.base_component import Component
 from flask import Response, abort, request
 from flask_compress import Compress
@@ -81,9 +69,14 @@ def _frame(prefix: str) -> Component:
             dcc.Store(id="wait"),
             dcc.Store(id="viewer"),
             dcc.Store(id="digests", data={}),
+            # One pair for all forms, here where no page is drawn. A store inside a form would
+            # give its last answer again each time that the form came back.
+            dcc.Store(id="submission"),
+            dcc.Store(id="outcome"),
             html.A("Skip to the content", href="#content", className="skip"),
             html.Header(sidebar, className="sidebar"),
             html.Main(main, id="content", tabIndex=-1),
+            html.Div(id="confirmation", role="status"),
         ],
         className="frame",
     )
@@ -112,65 +105,68 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
         State("digests", "data"),
     )
     def refresh(
-        pathname: str, search: str, settings: dict[str, Any], _: int, shown: dict[str, str]
+        pathname: str,
+        search: str,
+        settings: dict[str, Any],
+        tick: dict[str, Any] | None,
+        shown: dict[str, str],
     ) -> list[Any]:
         where = _where(pathname, search, settings)
+        is_tick = list(ctx.triggered_prop_ids) == [TICK]
         parts = screens.status(*where)
-        wait = REFRESH_MS
-        if not (screens.view(*where)[1].paused and list(ctx.triggered_prop_ids) == [TICK]):
+        wait, default_pool = REFRESH_MS, None
+        if not (is_tick and screens.view(*where)[1].paused):
             screen = screens.page(*where)
             parts = parts | screen.parts
-            wait = screen.wait_ms
-        changed = {name: part for name, part in parts.items() if part.digest != shown.get(name)}
+            wait, default_pool = screen.wait_ms, screen.default_pool
+        # Sending a part again would wipe what is being typed in it.
+        edited = tick["edited"] if is_tick and tick else ()
+        changed = {
+            name: part
+            for name, part in parts.items()
+            if part.digest != shown.get(name) and name not in edited
+        }
         return [
             *(orjson.Fragment(changed[n].json) if n in changed else no_update for n in PARTS),
             shown | {name: part.digest for name, part in changed.items()},
-            wait,
+            {"milliseconds": wait, "address": where[0] + where[1], "defaultPool": default_pool},
         ]
 
 
 def _add_forms(app: Dash, screens: Screens) -> None:
     @app.callback(
-        Output({"form": MATCH, "part": "message"}, "children"),
-        Output({"form": MATCH, "part": "address"}, "data"),
-        Input({"form": MATCH, "part": "submit"}, "n_clicks"),
-        State({"form": MATCH, "field": ALL}, "id"),
-        State({"form": MATCH, "field": ALL}, "value"),
+        Output("outcome", "data"),
+        Input("submission", "data"),
         State("url", "pathname"),
         State("url", "search"),
         State("viewer", "data"),
         prevent_initial_call=True,
     )
     def submit(
-        clicks: int | None,
-        ids: list[dict[str, str]],
-        values: list[str | None],
-        pathname: str,
-        search: str,
-        settings: dict[str, Any],
-    ) -> tuple[Any, Any]:
-        if not clicks:
-            return no_update, no_update
-        fields = {id["field"]: value or "" for id, value in zip(ids, values, strict=True)}
-        form = ctx.outputs_list[0]["id"]["form"]
+        submission: dict[str, Any], pathname: str, search: str, settings: dict[str, Any]
+    ) -> dict[str, str | None]:
+        where = _where(pathname, search, settings)
         try:
-            return "", screens.submit(form, fields, *_where(pathname, search, settings))
+            return {"address": screens.submit(submission["form"], submission["fields"], *where)}
         except CarawayError as error:
-            return str(error), no_update
+            return {"error": str(error), "field": error.option}
 
 
 def _add_browser_side(app: Dash) -> None:
-    """The functions named here are in assets/navigation.js."""
+    """The functions named here are in assets/navigation.js and assets/forms.js."""
 
-    def script(name: str, *wiring: Input | Output | State, **options: bool) -> None:
+    def script(name: str, *wiring: Input | Output | State, on_load: bool = False) -> None:
         function = ClientsideFunction("caraway", name)
-        app.clientside_callback(function, *wiring, **options)  # type: ignore[no-untyped-call]
+        app.clientside_callback(  # type: ignore[no-untyped-call]
+            function, *wiring, prevent_initial_call=not on_load
+        )
 
     choice = {"param": MATCH, "resets": MATCH}
-    script("describeViewer", Output("viewer", "data"), Input("viewer", "id"))
-    script("refreshed", Input("wait", "data"), prevent_initial_call=True)
-    script("chose", Input(choice, "value"), State(choice, "id"), prevent_initial_call=True)
-    script("submitted", Input({"form": MATCH, "part": "address"}, "data"))
+    digests = State("digests", "data")
+    script("describeViewer", Output("viewer", "data"), Input("viewer", "id"), on_load=True)
+    script("refreshed", Input("wait", "data"))
+    script("chose", Input(choice, "value"), State(choice, "id"), digests)
+    script("answered", Input("outcome", "data"), digests)
 
 
 def _add_not_found(app: Dash, screens: Screens) -> None:

@@ -3,6 +3,8 @@
 import hashlib
 import threading
 from collections.abc import Hashable, Mapping, Sequence
+from datetime import UTC
+from functools import partial
 from typing import NamedTuple
 
 import orjson
@@ -10,16 +12,15 @@ from cachetools import TLRUCache, TTLCache, cached
 from dash import html
 
 from caraway.errors import CarawayError, InputError
-from caraway.experiments.run_queue import RunStatus
-from caraway.findings import Finding, check_pool
+from caraway.findings import Finding
+from caraway.findings.judge import judge_pool
 from caraway.model.records import PoolInfo
 from dashboard.pages.menu import PAGES
 from dashboard.pages.page import Draw, Page
-from dashboard.shell import chrome
+from dashboard.shell import chrome, range_tools, run_progress
 from dashboard.shell.console import Console
-from dashboard.shell.run_links import UnfinishedRunError, run_request
-from dashboard.shell.view import Changes, NoPoolsError, View, Viewer, read_params
-from dashboard.widgets import blocks, controls
+from dashboard.shell.view import NoPoolsError, View, Viewer, read_params
+from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
 
 PAGE_PARTS = ("menu", "heading", "time", "inputs", "controls", "body")
@@ -27,6 +28,7 @@ PAGE_PARTS = ("menu", "heading", "time", "inputs", "controls", "body")
 STATUS_PARTS = ("status", "banners")
 
 MAX_ADDRESS = 64 * 2**10
+MAX_WARNINGS = 5
 MAX_CACHED_BYTES = 32 * 2**20
 # A page is drawn again when its charts have moved by about a pixel, or after a minute.
 PIXELS, LONGEST_KEEP = 1000, 60.0
@@ -36,6 +38,8 @@ KEEP_PER_SECOND_DRAWN = 10
 REFRESH_MS, FILLING_MS, PROGRESS_MS = 2000, 500, 200
 MAX_CHECKED_POOLS, FINDINGS_KEEP = 256, 30.0
 MAX_CACHED_STATUSES, STATUS_KEEP = 64, 1.0
+
+FORMS = {"range": range_tools.set_range, **run_progress.FORMS}
 
 
 class Drawn(NamedTuple):
@@ -48,38 +52,16 @@ class Screen(NamedTuple):
     keep_seconds: float
     # How long the browser waits before it asks again.
     wait_ms: int = REFRESH_MS
+    # The pool on view, if the address does not name it. The browser adds it there.
+    default_pool: str | None = None
 
 
-def _drawn(parts: Sequence[Part]) -> Drawn:
+def _serialised(parts: Sequence[Part]) -> Drawn:
     json = orjson.dumps(parts, default=lambda component: component.to_plotly_json())
     return Drawn(json, hashlib.blake2b(json, digest_size=8).hexdigest())
 
 
-def _progress(status: RunStatus) -> list[Part]:
-    if status.state in ("failed", "cancelled"):
-        text = status.message or "This run was cancelled."
-        note = blocks.notice(text, "critical" if status.state == "failed" else "info")
-        return [note, controls.form("restart", [], "Run again")]
-    text = "Waiting for a free worker…" if status.state == "queued" else "Simulating…"
-    bar = html.Progress(value=str(status.fraction), max="1", **blocks.attributes(aria_label=text))
-    cancel = controls.form("cancel", [], "Cancel")
-    return [html.Div([html.P(f"{text} {status.fraction:.0%}"), bar, cancel], className="progress")]
-
-
-def _cancel(view: View, fields: Mapping[str, str]) -> Changes:
-    view.console.runs.cancel(run_request(view.console, view.params))
-    return {}
-
-
-def _restart(view: View, fields: Mapping[str, str]) -> Changes:
-    view.console.runs.forget(run_request(view.console, view.params))
-    return {}
-
-
-FORMS = {"range": chrome.set_range, "cancel": _cancel, "restart": _restart}
-
-
-def _mistake(view: View, error: CarawayError) -> list[Part]:
+def _error_notice(view: View, error: CarawayError) -> list[Part]:
     if isinstance(error, NoPoolsError):
         if view.console.health().sampling:
             return [html.P("Waiting for the first samples…", className="progress")]
@@ -92,8 +74,37 @@ def _draw_or_nothing(draw: Draw, view: View) -> Sequence[Part]:
     """The body reports the mistake, once."""
     try:
         return draw(view)
-    except (CarawayError, UnfinishedRunError):
+    except CarawayError:
         return []
+
+
+def _name_default_pool(page: Page, view: View) -> str | None:
+    """Otherwise a link would show another pool once an import had changed the default."""
+    if page.shows_run or not page.of_one_pool or "pool" in view.params or not view.pools:
+        return None
+    view.params["pool"] = view.pool.name
+    return view.pool.name
+
+
+def _drop_unusable_range(page: Page, view: View) -> None:
+    """A range that the page cannot show is not passed on by its links either."""
+    if page.has_range(view):
+        try:
+            view.read_range(*view.range_params, UTC)
+            return
+        except InputError as error:
+            if error.option is None:
+                raise
+            view.warn(f"The default range is shown, because {error}.")
+    view.params.poplist("from")
+    view.params.poplist("to")
+
+
+def _content(page: Page, view: View) -> Sequence[Part]:
+    _drop_unusable_range(page, view)
+    body = page.body(view)
+    lines = [html.P(text) for text in view.warnings[:MAX_WARNINGS]]
+    return [blocks.notice(lines, "warning") if lines else None, *body]
 
 
 class Screens:
@@ -138,8 +149,8 @@ class Screens:
     def _status(self, pathname: str, search: str, viewer: Viewer) -> dict[str, Drawn]:
         _, view = self.view(pathname, search, viewer)
         return {
-            "status": _drawn(_draw_or_nothing(chrome.status, view)),
-            "banners": _drawn(self._banners(view)),
+            "status": _serialised(_draw_or_nothing(chrome.status, view)),
+            "banners": _serialised(self._banners(view)),
         }
 
     def submit(
@@ -158,10 +169,8 @@ class Screens:
         return view.href(changes)
 
     def _check(self, pool: PoolInfo) -> list[Finding]:
-        store, span = self._console.store, self._console.store.span(pool.name)
-        # Only a live pool's ads can be late: the others are judged as of their last sample.
-        now = span[1] if span and pool.origin != "live" else self._console.clock()
-        return check_pool(store, pool.name, self._console.current_thresholds(), now)
+        console = self._console
+        return judge_pool(console.store, pool.name, console.clock(), console.thresholds)
 
     @staticmethod
     def _banners(view: View) -> Sequence[Part]:
@@ -177,26 +186,33 @@ class Screens:
         if page is None:
             parts["heading"] = [html.H1("No such page")]
             parts["body"] = [blocks.notice(f"There is no page at {pathname}. Use the menu.")]
-            return Screen({name: _drawn(part) for name, part in parts.items()}, LONGEST_KEEP)
+            return Screen({name: _serialised(part) for name, part in parts.items()}, LONGEST_KEEP)
 
-        keep = page.refresh_seconds
-        filling, running = view.console.health().catching_up, False
+        keep, default_pool, run = page.refresh_seconds, None, None
         try:
             page.prepare(view)
-            parts["body"] = page.body(view)
-            if page.has_range(view):
-                keep = max(keep, (view.range[1] - view.range[0]) / PIXELS)
-        except UnfinishedRunError as unfinished:
-            parts["body"] = _progress(unfinished.status)
-            running = unfinished.status.state in ("queued", "running")
+            run = run_progress.request_run(view)
+            if run and run.run is None:
+                parts["body"], keep = run_progress.progress(view, run), 0
+            else:
+                view.finished_run = run.run if run else None
+                default_pool = _name_default_pool(page, view)
+                parts["body"] = _content(page, view)
+                if page.has_range(view):
+                    keep = max(keep, (view.range[1] - view.range[0]) / PIXELS)
         except CarawayError as error:
-            parts["body"] = _mistake(view, error)
+            parts["body"] = _error_notice(view, error)
         parts["heading"] = chrome.heading(view, page, PAGES.values())
-        parts["time"] = _draw_or_nothing(lambda v: chrome.time_tools(v, page.has_range(v)), view)
+        time_tools = partial(range_tools.time_tools, has_range=page.has_range(view))
+        parts["time"] = _draw_or_nothing(time_tools, view)
         parts["inputs"] = _draw_or_nothing(page.inputs, view)
-        parts["controls"] = _draw_or_nothing(page.controls, view)
-        drawn = {name: _drawn(part) for name, part in parts.items()}
+        if run is None or run.run:
+            parts["controls"] = _draw_or_nothing(page.controls, view)
+        drawn = {name: _serialised(part) for name, part in parts.items()}
+        if run and run.state in ("queued", "running"):
+            return Screen(drawn, 0, PROGRESS_MS)
+        if view.console.health().catching_up:
+            return Screen(drawn, 0, FILLING_MS, default_pool)
         cost = view.console.clock() - view.now
-        if running or filling:
-            return Screen(drawn, 0, PROGRESS_MS if running else FILLING_MS)
-        return Screen(drawn, min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP))
+        keep = min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP)
+        return Screen(drawn, keep, REFRESH_MS, default_pool)

@@ -1,7 +1,7 @@
 """What a viewer is asking for. All of it but the browser's own settings comes from the URL."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import cached_property
 from typing import NamedTuple
@@ -16,16 +16,18 @@ from caraway.findings import Finding
 from caraway.ingest.ad_fields import MAX_TIME
 from caraway.model.history import History
 from caraway.model.records import AD_LIFETIME, PoolInfo
-from caraway.text.times import format_time, parse_time
+from caraway.text.times import parse_range
 from dashboard.shell.console import Console
-from dashboard.shell.run_links import finished_run, run_params
-from dashboard.shell.zone import Zone, named_zone
+from dashboard.shell.run_links import run_params
+from dashboard.shell.zone import Zone, moment_text, named_zone
 
 Changes = Mapping[str, str | Sequence[str] | None]
 
 WHOLE_RANGE = "all"
 # Room on either side of a lone snapshot, which would otherwise have an axis of no width.
 SNAPSHOT_MARGIN = 300
+# The default range of a pool that is being sampled: its name in an address, and its length.
+DEFAULT_RANGES = {"simulated": ("now-5m", 300), "live": ("now-1h", 3600)}
 
 
 class Viewer(NamedTuple):
@@ -56,6 +58,32 @@ class View:
     findings: Callable[[PoolInfo], list[Finding]]
     # Whether the samples come from the run that the URL describes rather than from the store.
     shows_run: bool = False
+    # The shell sets this before it draws a page's controls and body.
+    finished_run: Run | None = None
+    # What the address asks for and the page cannot show. They stand above the body.
+    warnings: list[str] = field(default_factory=list)
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    def chosen(self, param: str, options: Iterable[str], limit: int | None = None) -> list[str]:
+        """The first `limit` values of a repeated parameter that are among `options`.
+
+        The others are left out with a warning, since an address outlives the data that it names.
+        """
+        offered = list(options)
+        spellings = {option.lower(): option for option in offered} | {o: o for o in offered}
+        found: list[str] = []
+        for value in self.params.getlist(param):
+            option = spellings.get(value) or spellings.get(value.lower())
+            if option is None:
+                self.warn(f"There is no {param} named {value!r:.80} here, so it is left out.")
+            elif option not in found:
+                found.append(option)
+        if limit is not None and len(found) > limit:
+            self.warn(f"{len(found)} {param}s are chosen; the limit is {limit}.")
+        return found[:limit]
 
     def href(self, changes: Changes) -> str:
         """This view's address with some parameters changed. None removes one."""
@@ -75,9 +103,11 @@ class View:
         run = {"run": "1", **run_params(self.params)} if self.shows_run else {}
         return self.link(path, {"pool": pool, **kept, **run, **(changes or {})})
 
-    @cached_property
+    @property
     def run(self) -> Run:
-        return finished_run(self.console, self.params)
+        if self.finished_run is None:
+            raise InputError("this address names no finished run")
+        return self.finished_run
 
     @property
     def history(self) -> History:
@@ -111,35 +141,56 @@ class View:
         spans = [span for pool in pools if (span := self.history.span(pool.name))]
         return (min(s[0] for s in spans), max(s[1] for s in spans)) if spans else None
 
-    @cached_property
-    def range_from(self) -> str:
-        """The `from` parameter, or a range in which this pool has something to show."""
-        if "from" in self.params:
-            return self.params["from"]
-        stopped = self.span is not None and self.now - self.span[1] > AD_LIFETIME
-        if self.shows_run or stopped or "to" in self.params:
+    @property
+    def default_start(self) -> str:
+        """The `from` of a range in which the pools on view have something to show."""
+        if self.shows_run or self.span is None or self.pool.origin not in DEFAULT_RANGES:
             return WHOLE_RANGE
-        origin = self.pool.origin if self.pools else "live"
-        return {"simulated": "now-5m", "live": "now-1h", "imported": WHOLE_RANGE}[origin]
+        start, seconds = DEFAULT_RANGES[self.pool.origin]
+        is_new = self.now - self.span[0] < seconds
+        return start if self._is_sampled and not is_new else WHOLE_RANGE
+
+    @property
+    def _is_sampled(self) -> bool:
+        if self.shows_run or self.span is None or self.pool.origin == "imported":
+            return False
+        return self.now - self.span[1] <= AD_LIFETIME
+
+    @property
+    def range_params(self) -> tuple[str, str]:
+        return self.params.get("from", ""), self.params.get("to", "")
 
     @cached_property
     def range(self) -> tuple[int, int]:
-        if self.range_from == WHOLE_RANGE:
-            start, end = self.span or (int(self.now), int(self.now))
-            if start == end:
-                start, end = start - SNAPSHOT_MARGIN, end + SNAPSHOT_MARGIN
-        else:
-            start, end = parse_time(self.range_from, self.now), int(self.now)
-        if "to" in self.params:
-            end = parse_time(self.params["to"], self.now)
-        if end > MAX_TIME:
-            raise InputError(f"the range ends at {format_time(end)}; give a time before 2200")
-        if start >= end:
+        return self.read_range(*self.range_params, UTC)
+
+    def read_range(self, start: str, end: str, zone: tzinfo) -> tuple[int, int]:
+        """The times of a range as typed in `zone`. An error's option is "from" or "to"."""
+        now = int(self.now)
+        start = start or (WHOLE_RANGE if end else self.default_start)
+        is_whole = start.lower() == WHOLE_RANGE
+        first, last = parse_range(None if is_whole else start, end, now, zone)
+        oldest, newest = self._whole_range() if is_whole else (now, now)
+        first, last = oldest if first is None else first, newest if last is None else last
+        for option, text, time in (("from", start, first), ("to", end, last)):
+            if time > MAX_TIME:
+                raise InputError(
+                    f"{text!r} is too far ahead; give a time before 2200", option=option
+                )
+        if first >= last:
             raise InputError(
-                f"the range from {format_time(start)} to {format_time(end)} is empty or reversed;"
-                " 'from' must come before 'to'"
+                f"the range from {self.moment(first)} to {self.moment(last)} is empty or"
+                " reversed; From must come before To",
+                option="to" if end else "from",
             )
-        return start, end
+        return first, last
+
+    def _whole_range(self) -> tuple[int, int]:
+        now = int(self.now)
+        start, end = self.span or (now, now)
+        # Up to the present, so that samples which have just stopped coming show as a gap.
+        end = max(end, now) if self._is_sampled else end
+        return (start, end) if start < end else (start - SNAPSHOT_MARGIN, end + SNAPSHOT_MARGIN)
 
     @property
     def paused(self) -> bool:
@@ -154,12 +205,11 @@ class View:
 
     @cached_property
     def zone(self) -> Zone:
-        return Zone.at(self.tzinfo, self.range[1])
+        return Zone.over(self.tzinfo, *self.range)
 
     def moment(self, time: float) -> str:
         """A time outside any chart, by the offset that held then."""
-        zone = Zone.at(self.tzinfo, int(time))
-        return f"{zone.text(time)} {zone.label.partition(' ')[0]}"
+        return moment_text(time, self.tzinfo)
 
     def query(
         self, kind: str, metrics: Sequence[str], names: Sequence[str] = (), *, total: bool = False
@@ -183,7 +233,7 @@ class NoPoolsError(InputError):
     def __init__(self) -> None:
         super().__init__(
             "There are no samples yet. Import saved ads on Overview,"
-            " or start Caraway with --pool HOST to sample a pool."
+            " or start Caraway with the address of a pool to sample."
         )
 
 

@@ -28,20 +28,30 @@ def choice(
     placeholder: str = "Choose",
     *,
     resets: str = "",
+    limit: int | None = None,
 ) -> Component:
     """A drop-down for one URL parameter: of several values when `value` is a list.
 
     `resets` names the parameters that no longer make sense after a change.
+    Once `limit` values are chosen, no other can be.
     """
     labels = options if isinstance(options, Mapping) else {option: option for option in options}
     several = not (value is None or isinstance(value, str))
+    chosen = [value] if isinstance(value, str) else list(dict.fromkeys(value or ()))
+    value = chosen if several else value
+    # Dash would drop a value that is no option, and so change the address behind the viewer.
+    missing = {each: f"{each} (not here)" for each in chosen if each not in labels}
+    is_full = limit is not None and len(chosen) >= limit
     id = {"param": param, "resets": resets}
     dropdown = dcc.Dropdown(
         id=id,
-        options=[{"label": text, "value": option} for option, text in labels.items()],
+        options=[
+            {"label": text, "value": option, "disabled": is_full and option not in chosen}
+            for option, text in {**missing, **labels}.items()
+        ],
         value=value,
         multi=several,
-        clearable=False,
+        clearable=several,
         placeholder=placeholder,
         maxHeight=340,
     )
@@ -91,8 +101,13 @@ def text_field(
     return html.Div([_label(label, id), load, area], className="field text-field")
 
 
-def form(name: str, fields: Sequence[Part], submit: str, class_name: str = "") -> Component:
-    button = html.Button(submit, id={"form": name, "part": "submit"}, className="button submit")
-    message = html.Div(id={"form": name, "part": "message"}, className="message", role="alert")
-    address = dcc.Store(id={"form": name, "part": "address"})
-    return html.Div([*fields, button, message, address], className=f"form {class_name}")
+def form(
+    name: str, fields: Sequence[Part], submit: str, class_name: str = "", *, done: str = ""
+) -> Component:
+    """Fields and a button. `done` confirms a form whose effect the page does not show.
+
+    A handler's error appears beside the field that its `option` names, else under the form.
+    """
+    button = html.Button(submit, className="button submit")
+    data = attributes(data_form=name, data_done=done)
+    return html.Div([*fields, button], className=f"form {class_name}", **data)

@@ -8,7 +8,7 @@ from dash import html
 from dash.development.base_component import Component
 from dash_ag_grid import AgGrid
 
-from dashboard.widgets.blocks import action, card
+from dashboard.widgets.blocks import action, card, download
 
 Row = Mapping[str, Any]
 
@@ -18,7 +18,10 @@ ROWS_IN_SIGHT = 12
 
 
 class Column(NamedTuple):
-    """`key` picks the cell from a row. A name links to the row's `href`, indented by `depth`."""
+    """`key` picks the cell from a row. A name links to the row's `href`, indented by `depth`.
+
+    A true `<key>_at_least` in a row marks its figure as a lower bound.
+    """
 
     key: str
     title: str
@@ -45,12 +48,14 @@ def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:
         definition |= {"filter": "agTextColumnFilter", "tooltipField": column.key}
         definition |= {"flex": 2, "minWidth": _text_width(column, rows)}
         return definition | ({"cellRenderer": "NameCell"} if column.form == "name" else {})
+    bound = f"{column.key}_at_least"
+    shown = f"(params.data.{bound} ? 'at least ' : '') + {column.form}Text(params.value)"
     return definition | {
         "filter": "agNumberColumnFilter",
         "type": "numericColumn",
-        "valueFormatter": {"function": f"{column.form}Text(params.value)"},
+        "valueFormatter": {"function": shown},
         "flex": 1,
-        "minWidth": 92,
+        "minWidth": 130 if any(row.get(bound) for row in rows) else 92,
     }
 
 
@@ -63,8 +68,15 @@ def _definitions(columns: Sequence[Column], rows: Sequence[Row]) -> list[dict[st
 
 
 def table(
-    key: str, title: str, columns: Sequence[Column], rows: Sequence[Row], help: str = ""
+    key: str,
+    title: str,
+    columns: Sequence[Column],
+    rows: Sequence[Row],
+    help: str = "",
+    *,
+    csv_address: str = "",
 ) -> Component:
+    """A card with a table. Its CSV holds the rows as shown, unless it has a `csv_address`."""
     scrolls = len(rows) > ROWS_IN_SIGHT
     grid = AgGrid(
         id=f"table-{key}",
@@ -87,6 +99,9 @@ def table(
         },
         style={"height": ROW_HEIGHT * (ROWS_IN_SIGHT + 1.5) if scrolls else None},
     )
-    export = action("CSV", "export-table", data_table=key, aria_label=f"Download {title} as CSV")
+    label = f"Download {title} as CSV"
+    export = action("CSV", "export-table", data_table=key, aria_label=label)
+    if csv_address:
+        export = download("CSV", csv_address, label)
     content = grid if rows else html.P("Nothing to list in this range.", className="empty")
     return card(title, [content], [export] if rows else [], help)

@@ -60,7 +60,7 @@ def test_the_keyboard_alone_reaches_a_page_a_pool_and_a_range(server, visit):
     keyboard.press("ArrowDown")
     expect(focused).to_have_value("sim:sawtooth:quantum-10")
     keyboard.press("Enter")
-    tab.wait_for("() => location.search.includes('pool')")
+    tab.wait_for("() => location.search.includes('quantum-10')")
     assert tab.params == {"from": ["now-1h"], "pool": ["sim:sawtooth:quantum-10"]}
 
 

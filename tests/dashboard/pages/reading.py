@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from urllib.parse import urlsplit
 
 import plotly.graph_objects as go
@@ -12,7 +11,7 @@ from dashboard.shell.app import PARTS, create_app
 from tests.serving import wait_until
 
 
-def refresh_request(address, zone="UTC", digests=None, tick=False):
+def refresh_request(address, zone="UTC", digests=None, tick=False, edited=()):
     """The body of the one POST that draws or refreshes a page."""
     url = urlsplit(address)
     outputs = [(part, "children") for part in PARTS] + [("digests", "data"), ("wait", "data")]
@@ -23,7 +22,7 @@ def refresh_request(address, zone="UTC", digests=None, tick=False):
             {"id": "url", "property": "pathname", "value": url.path},
             {"id": "url", "property": "search", "value": f"?{url.query}"},
             {"id": "viewer", "property": "data", "value": {"zone": zone, "dark": False}},
-            {"id": "tick", "property": "data", "value": 1},
+            {"id": "tick", "property": "data", "value": {"edited": list(edited)}},
         ],
         "state": [{"id": "digests", "property": "data", "value": digests or {}}],
         "changedPropIds": ["tick.data" if tick else "url.search"],
@@ -109,32 +108,27 @@ class Site:
         response = self.refresh(address, **options)
         return Piece([response[part]["children"] for part in PARTS])
 
+    def outcome(self, address, form, zone="UTC", **fields):
+        """The next `address`, or the `error` and its `field`."""
+        url = urlsplit(address)
+        submission = {"form": form, "fields": fields}
+        body = {
+            "output": "outcome.data",
+            "outputs": {"id": "outcome", "property": "data"},
+            "inputs": [{"id": "submission", "property": "data", "value": submission}],
+            "state": [
+                {"id": "url", "property": "pathname", "value": url.path},
+                {"id": "url", "property": "search", "value": f"?{url.query}"},
+                {"id": "viewer", "property": "data", "value": {"zone": zone}},
+            ],
+            "changedPropIds": ["submission.data"],
+        }
+        return self._post(body)["outcome"]["data"]
+
     def submit(self, address, form, zone="UTC", **fields):
         """The next address, or the message beside the form."""
-        url = urlsplit(address)
-        [output] = [name for name in self.app.callback_map if '"message"' in name]
-        ids = {part: {"form": form, "part": part} for part in ("message", "address", "submit")}
-        named = [({"form": form, "field": name}, value) for name, value in fields.items()]
-        response = self._post(
-            {
-                "output": output,
-                "outputs": [
-                    {"id": ids["message"], "property": "children"},
-                    {"id": ids["address"], "property": "data"},
-                ],
-                "inputs": [{"id": ids["submit"], "property": "n_clicks", "value": 1}],
-                "state": [
-                    [{"id": id, "property": "id", "value": id} for id, _ in named],
-                    [{"id": id, "property": "value", "value": value} for id, value in named],
-                    {"id": "url", "property": "pathname", "value": url.path},
-                    {"id": "url", "property": "search", "value": f"?{url.query}"},
-                    {"id": "viewer", "property": "data", "value": {"zone": zone}},
-                ],
-                "changedPropIds": [],
-            }
-        )
-        parts = {json.loads(id)["part"]: props for id, props in response.items()}
-        return parts["message"]["children"] or parts["address"]["data"]
+        outcome = self.outcome(address, form, zone, **fields)
+        return outcome.get("error") or outcome["address"]
 
     def csv(self, address):
         reply = self.client.get(address)
