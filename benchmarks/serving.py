@@ -53,7 +53,7 @@ class Viewer:
         assert "No such page" not in text, self._address
         response = json.loads(text)["response"]
         self._digests = response["digests"]["data"]
-        self.pause = response["wait"]["data"] / 1000
+        self.pause = response["wait"]["data"]["milliseconds"] / 1000
         return text
 
     def watch(self, seconds: float, delay: float = 0) -> list[float]:
