@@ -58,8 +58,8 @@ class History(Protocol):
     def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
         """Failed polls in time order."""
 
-    def last_poll(self, pool: str) -> Poll | None:
-        """The newest poll, good or failed."""
+    def last_poll(self, pool: str, end: int | None = None) -> Poll | None:
+        """The newest poll, good or failed; with `end`, the newest up to that time."""
 
     def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
         """The newest whole ad of each name that has not gone since, sorted by name."""

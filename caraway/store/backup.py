@@ -1,19 +1,24 @@
 """Backups. A backup is one SQLite file that holds a whole store, whichever database that was in."""
 
 import os
-import tempfile
-from collections.abc import Generator
-from contextlib import closing
+import shutil
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from sqlalchemy import Table, select
 
-from caraway.store import schema
+from caraway.store import migrations, schema, verification
 from caraway.store.backends.database import Database, StoreError
 from caraway.store.backends.sqlite import SqliteDatabase
 
+UNFINISHED = ".unfinished-caraway-backup"
+
 _ROWS_AT_A_TIME = 500
+# One row of these may run to many megabytes.
+_LARGE_ROWS = (schema.documents, schema.slot_ads)
 
 
 def write_backup(database: Database, path: Path) -> None:
@@ -21,11 +26,13 @@ def write_backup(database: Database, path: Path) -> None:
     try:
         if path.exists():
             raise StoreError(f"{path}: already exists; give the name of a new file")
-        with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-            partial = Path(folder, "partial")
+        _remove_abandoned(path.parent)
+        with _work_folder(path) as folder:
+            partial = folder / "partial"
             with closing(SqliteDatabase(partial, str(path))) as backup:
-                backup.create_file()
-                _copy(database, backup)
+                backup.create_file(verification.APPLICATION_ID)
+                _copy(database, backup, upgrade=False)
+            verification.write_checksum(partial)
             partial.replace(path)
     except OSError as error:
         raise StoreError(
@@ -34,32 +41,65 @@ def write_backup(database: Database, path: Path) -> None:
 
 
 def restore_backup(database: Database, path: Path) -> None:
+    """The backup is verified first, and is never changed."""
+    unreadable = StoreError(f"{path}: not a readable backup; give a file from `caraway backup`")
+    if not os.access(path, os.R_OK) or not path.is_file():
+        raise unreadable
+    has_checksum = verification.verify_file(path)
     with closing(SqliteDatabase(path, str(path))) as backup:
-        if not os.access(path, os.R_OK) or not path.is_file() or not backup.holds_store():
-            raise StoreError(f"{path}: not a readable backup; give a file from `caraway backup`")
-        _copy(backup, database)
+        if not backup.holds_store():
+            raise unreadable
+        if not has_checksum:
+            verification.verify_contents(backup)
+        _copy(backup, database, upgrade=True)
 
 
-def _copy(source: Database, target: Database) -> None:
+@contextmanager
+def _work_folder(path: Path) -> Iterator[Path]:
+    """A folder beside the backup, which is locked for as long as this process works in it."""
+    folder = path.with_name(path.name + UNFINISHED)
+    try:
+        folder.mkdir(mode=0o700)
+    except FileExistsError:
+        raise StoreError(f"{path}: another backup is being written under this name") from None
+    try:
+        with FileLock(folder / "lock"):
+            yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _remove_abandoned(parent: Path) -> None:
+    """Remove what killed backups have left, whatever they were to be called."""
+    for folder in parent.glob(f"*{UNFINISHED}"):
+        if folder.is_dir() and not folder.is_symlink():
+            with suppress(Timeout, OSError), FileLock(folder / "lock", timeout=0):
+                shutil.rmtree(folder)
+
+
+def _copy(source: Database, target: Database, upgrade: bool) -> None:
     with target.writing() as connection, closing(_snapshot(source)) as snapshot:
         if connection.execute(select(schema.pools).limit(1)).first() is not None:
             raise StoreError(
                 f"{target.description}: already holds history; "
                 "restore into a new folder or an empty database"
             )
-        for table in schema.metadata.sorted_tables:
-            connection.execute(table.delete())
         for table, rows in snapshot:
+            # It is the first table of every format.
+            if table is schema.version:
+                found = target.read_format(connection)
+                migrations.reset_to_format(connection, found, rows[0]["version"])
             connection.execute(table.insert(), rows)
+        if upgrade:
+            migrations.upgrade(connection, target.read_format(connection))
 
 
 def _snapshot(source: Database) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:
     """A generator, so that only the source's own errors are put down to the source."""
     with source.reading() as connection:
-        for table in schema.metadata.sorted_tables:
+        for table in schema.TABLES[source.read_format(connection)]:
             names = table.columns.keys()
-            # One of these rows may run to many megabytes.
-            count = 1 if table in (schema.documents, schema.slot_ads) else _ROWS_AT_A_TIME
+            count = 1 if table in _LARGE_ROWS else _ROWS_AT_A_TIME
             with connection.execute(select(table).execution_options(yield_per=count)) as result:
                 for rows in result.partitions():
                     yield table, [dict(zip(names, row, strict=True)) for row in rows]

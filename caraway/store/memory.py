@@ -132,8 +132,11 @@ class MemoryHistory:
         polls = self._sealed(pool).polls.values()
         return sorted(p for p in polls if not p.ok and _overlaps(p.time, p.time, start, end))
 
-    def last_poll(self, pool: str) -> Poll | None:
-        return self._sealed(pool).last_poll
+    def last_poll(self, pool: str, end: int | None = None) -> Poll | None:
+        found = self._sealed(pool)
+        if end is None:
+            return found.last_poll
+        return max((poll for poll in found.polls.values() if poll.time <= end), default=None)
 
     def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
         gone_at: dict[str, int] = {}

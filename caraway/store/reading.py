@@ -6,13 +6,25 @@ from typing import Any
 
 import pandas as pd
 from cachetools import LRUCache
-from sqlalchemy import BigInteger, Executable, bindparam, exists, false, func, select, true
+from sqlalchemy import (
+    BigInteger,
+    Executable,
+    bindparam,
+    desc,
+    exists,
+    false,
+    func,
+    select,
+    true,
+    union_all,
+)
 
 from caraway.condor.ads.ad import Ad
 from caraway.model.records import Event, LatestAd, Poll, PoolInfo, SlotAds
 from caraway.store import schema
 from caraway.store.backends.database import Database
 from caraway.store.damage import DamageLog
+from caraway.store.erasing import BEING_ERASED
 from caraway.store.packing import DamageError, unpack_ads
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, events, kinds, polls, pools, series
 from caraway.store.series.attributes import parse_attributes
@@ -24,11 +36,12 @@ MAX_POOLS_WITH_CACHED_SLOTS = 8
 # Statements are built once: building one costs more than running it.
 _START, _END = bindparam("start", type_=BigInteger), bindparam("end", type_=BigInteger)
 _IS_POOL = pools.c.name == bindparam("pool")
+_IS_KEPT = pools.c.origin != BEING_ERASED
 _IS_KIND = kinds.c.name == bindparam("kind")
 _IS_NAME = series.c.name == bindparam("name")
 _POOL_ID = select(pools.c.id).where(_IS_POOL).correlate(None).scalar_subquery()
 
-_POOLS = select(*pools.c[PoolInfo._fields]).order_by(pools.c.id)
+_POOLS = select(*pools.c[PoolInfo._fields]).where(_IS_KEPT).order_by(pools.c.id)
 _POOL = _POOLS.where(_IS_POOL)
 _NAME_SPANS = (
     select(series.c.name, series.c.first_time, series.c.last_time)
@@ -42,7 +55,9 @@ _NAMES = (
 )
 _ATTRIBUTES = select(kinds.c.attributes).where(kinds.c.pool_id == _POOL_ID, _IS_KIND)
 _ENDS = func.min(series.c.first_time), func.max(series.c.last_time)
-_POOL_SPANS = select(pools.c.name, *_ENDS).select_from(SERIES_IN_POOLS).group_by(pools.c.name)
+_POOL_SPANS = (
+    select(pools.c.name, *_ENDS).select_from(SERIES_IN_POOLS).where(_IS_KEPT).group_by(pools.c.name)
+)
 _SPAN = select(*_ENDS).select_from(SERIES_IN_POOLS).where(_IS_POOL)
 # By whether a kind, and a name, is given.
 _SPANS = {
@@ -61,6 +76,18 @@ _LAST_POLL = _POLLS.where(
     polls.c.ok.in_([false(), true()]),
     polls.c.time == select(pools.c.last_poll_time).where(_IS_POOL).scalar_subquery(),
 )
+# The newest of each outcome is one step along the table's key.
+_LAST_POLL_UNTIL = union_all(
+    *(
+        select(
+            _POLLS.where(polls.c.ok == outcome, polls.c.time <= _END)
+            .order_by(polls.c.time.desc())
+            .limit(1)
+            .subquery()
+        )
+        for outcome in (false(), true())
+    )
+).order_by(desc("time"))
 _SLOT_ADS = select(schema.slot_ads.c.time, schema.slot_ads.c.data).where(
     schema.slot_ads.c.pool_id == _POOL_ID
 )
@@ -126,7 +153,7 @@ class StoredHistory:
 
     def attributes(self, pool: str, kind: str) -> list[str]:
         rows = self._rows(_ATTRIBUTES, pool=pool, kind=kind)
-        return sorted(parse_attributes(rows[0].attributes).names) if rows else []
+        return sorted(parse_attributes(rows[0].attributes).numbers) if rows else []
 
     def span(
         self, pool: str, kind: str | None = None, name: str | None = None
@@ -162,8 +189,9 @@ class StoredHistory:
     def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
         return [Poll(*row) for row in self._rows(_FAILURES, pool=pool, **_range(start, end))]
 
-    def last_poll(self, pool: str) -> Poll | None:
-        rows = self._rows(_LAST_POLL, pool=pool)
+    def last_poll(self, pool: str, end: int | None = None) -> Poll | None:
+        statement = _LAST_POLL if end is None else _LAST_POLL_UNTIL
+        rows = self._rows(statement, pool=pool, **_range(None, end))
         return Poll(*rows[0]) if rows else None
 
     def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:

@@ -5,12 +5,24 @@ counted in time that was watched: a pause, however long, adds at most a hundredt
 """
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, exists, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
+from caraway.errors import InputError
 from caraway.model.records import AD_LIFETIME
 from caraway.model.samples import Times
 from caraway.store.backends.database import upsert
-from caraway.store.schema import events, kinds, latest_ads, polls, series, slot_ads, spells
+from caraway.store.schema import (
+    documents,
+    events,
+    kinds,
+    latest_ads,
+    polls,
+    pools,
+    series,
+    slot_ads,
+    spells,
+)
+from caraway.text.times import format_duration, format_time
 
 _OF_POOL = spells.c.pool_id == bindparam("pool")
 _SPELLS = (
@@ -19,6 +31,7 @@ _SPELLS = (
     .where(spells.c.first_time <= bindparam("end"))
     .order_by(spells.c.first_time.desc())
 )
+_NEWEST = select(func.max(spells.c.last_time)).where(_OF_POOL)
 _DELETE_SPELL = spells.delete().where(_OF_POOL, spells.c.first_time == bindparam("first"))
 
 
@@ -58,6 +71,36 @@ def find_cutoff(connection: Connection, pool_id: int, keep_seconds: float, now: 
         left -= end - first
         reached = first
     return None
+
+
+def retention_key(pool: str) -> str:
+    """The document that holds the seconds for which a sampled pool was last told to keep."""
+    return f"retention/{pool}"
+
+
+def check_import(connection: Connection, pool: str, first: int, last: int) -> list[str]:
+    """A note if imported samples are older than their pool keeps. InputError if none would stay."""
+    kept = connection.scalar(
+        select(documents.c.data).where(documents.c.name == retention_key(pool))
+    )
+    found = connection.execute(select(pools).where(pools.c.name == pool)).one()
+    if kept is None or found.origin == "imported":
+        return []
+    keep_seconds = int(kept)
+    newest = connection.execute(_NEWEST, {"pool": found.id}).scalar_one()
+    cutoff = find_cutoff(connection, found.id, keep_seconds, newest)
+    keeps = f"the pool {pool} is sampled and keeps {format_duration(keep_seconds)}"
+    if cutoff is not None and last < cutoff:
+        raise InputError(
+            f"{keeps}, so these samples would be erased at once; store them under another name",
+            option="pool",
+        )
+    if first >= newest - keep_seconds:
+        return []
+    return [
+        f"{keeps}, so samples from before {format_time(newest - keep_seconds)} will be erased; "
+        "to keep them, store them under another name"
+    ]
 
 
 def erase_records(connection: Connection, pool_id: int, cutoff: int) -> None:

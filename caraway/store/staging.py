@@ -14,18 +14,22 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from caraway.errors import InputError
-from caraway.model.records import Batch, Event, Poll, PoolInfo
+from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Times
 from caraway.store.backends.database import StoreError
-from caraway.store.changes import PoolRecords
+from caraway.store.changes import PoolRecords, is_sampled
+from caraway.store.excess import Excess
 from caraway.store.packing import pack_ads
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, storable
-from caraway.store.series.attributes import check_attribute_count
+from caraway.store.series.attributes import MAX_ATTRIBUTES, attributes_past_limit
 from caraway.store.series.table import SampleTable
 
 MAX_STAGED_BYTES = 32 * 2**20
 # PostgreSQL cannot index much longer keys.
 MAX_NAME_BYTES = 2000
+
+_NAME_RULE = f"a name is text of up to {MAX_NAME_BYTES:,} bytes with no NUL character"
+_TIME_RULE = "a time is in seconds and lies in the years 1970 to 9999"
 
 # Rough sizes in memory, which decide when to spill to the file.
 _VALUE_BYTES, _RECORD_BYTES, _SERIES_BYTES = 8, 120, 1500
@@ -47,6 +51,7 @@ class StagedChanges(NamedTuple):
     ads: dict[tuple[str, str], PackedAds]  # by kind and name
     slots: PackedAds | None
     times: Times  # of every sample and poll, sorted
+    excess: Excess
 
 
 @contextmanager
@@ -96,59 +101,79 @@ class _Part:
         self.size = 0
         taken = [_changes(self._pools.pop(name)) for name in list(self._pools)]
         for changes in taken:
-            self._count_attributes(changes)
+            if not is_sampled(changes.info):
+                self._count_attributes(changes)
         return taken
 
     def _count_attributes(self, changes: StagedChanges) -> None:
         """Too many are refused now, not after the rest is parsed and much of it written."""
-        pool = changes.info.name
         for kind, tables in changes.tables.items():
-            known = self._attributes.setdefault((pool, kind), set())
-            known.update(*{table.attributes for table in tables.values()})
-            check_attribute_count(len(known), f"kind {kind} in pool {pool}")
+            known = self._attributes.setdefault((changes.info.name, kind), set())
+            added = sorted(set().union(*{table.attributes for table in tables.values()}) - known)
+            surplus = attributes_past_limit(kind, known, added)
+            changes.excess.leave_out_past_limit(kind, "attribute", surplus, MAX_ATTRIBUTES)
+            known.update(added)
 
 
 def _changes(records: PoolRecords) -> StagedChanges:
-    names = {*records.samples, *records.ads, *((e.kind, e.name) for e in records.events)}
-    for name in {records.info.name}.union(*names):
-        _check_name(name)
+    if not _is_storable_name(records.info.name):
+        raise InputError(f"the name {records.info.name[:60]!r} cannot be stored; {_NAME_RULE}")
+    check = _Check()
     tables: dict[str, dict[str, SampleTable]] = {}
-    times = [np.array(list(records.polls), np.int64)]
+    polls = [poll for poll in records.polls.values() if check.time(poll.time)]
+    times = [np.array([poll.time for poll in polls], np.int64)]
     for (kind, name), builder in records.samples.items():
-        table = tables.setdefault(kind, {})[name] = builder.table()
-        times.append(table.times)
+        table = builder.table()
+        if not (check.time(table.first) and check.time(table.last)):
+            table = table.between(EARLIEST_TIME, LATEST_TIME)
+        if check.names(kind, name) and len(table):
+            tables.setdefault(kind, {})[name] = table
+            times.append(table.times)
     slots = records.slots
     changes = StagedChanges(
         records.info,
         tables,
-        records.events,
-        list(records.polls.values()),
-        records.last_poll,
-        {key: PackedAds(ad.time, pack_ads([ad.ad])) for key, ad in records.ads.items()},
-        None if slots is None else PackedAds(slots.time, pack_ads(slots.ads)),
+        {event for event in records.events if check.record(event)},
+        polls,
+        records.last_poll if polls else None,
+        {
+            key: PackedAds(ad.time, pack_ads([ad.ad]))
+            for key, ad in records.ads.items()
+            if check.record(ad)
+        },
+        PackedAds(slots.time, pack_ads(slots.ads)) if slots and check.time(slots.time) else None,
         np.unique(np.concatenate(times)),
+        Excess(records.info),
     )
-    _check_times(changes)
+    changes.excess.leave_out("name", sorted(check.bad_names), _NAME_RULE)
+    changes.excess.leave_out("time", sorted(check.bad_times), _TIME_RULE)
     return changes
 
 
-def _check_name(name: str) -> None:
-    if storable(name) != name or len(name.encode()) > MAX_NAME_BYTES:
-        raise InputError(
-            f"the name {name[:60]!r} cannot be stored; "
-            f"a name is text of up to {MAX_NAME_BYTES:,} bytes with no NUL character"
-        )
+class _Check:
+    """Says whether names and times can be stored, and gathers those that cannot."""
+
+    def __init__(self) -> None:
+        self.bad_names: set[str] = set()
+        self.bad_times: set[int] = set()
+
+    def names(self, *names: str) -> bool:
+        bad = [name for name in names if not _is_storable_name(name)]
+        self.bad_names.update(bad)
+        return not bad
+
+    def time(self, time: int) -> bool:
+        if EARLIEST_TIME <= time <= LATEST_TIME:
+            return True
+        self.bad_times.add(time)
+        return False
+
+    def record(self, record: Event | LatestAd) -> bool:
+        return self.names(record.kind, record.name) and self.time(record.time)
 
 
-def _check_times(changes: StagedChanges) -> None:
-    ads = [*changes.ads.values(), *filter(None, [changes.slots])]
-    others = [event.time for event in changes.events] + [ad.time for ad in ads]
-    for time in (*changes.times[:1], *changes.times[-1:], *others):
-        if not EARLIEST_TIME <= time <= LATEST_TIME:
-            raise InputError(
-                f"pool {changes.info.name}: the time {time} cannot be stored; "
-                "a time is in seconds and lies in the years 1970 to 9999"
-            )
+def _is_storable_name(name: str) -> bool:
+    return storable(name) == name and len(name.encode()) <= MAX_NAME_BYTES
 
 
 @contextmanager
@@ -172,4 +197,6 @@ def _replay(spool: IO[bytes] | None, rest: list[StagedChanges]) -> Iterator[Stag
         spool.seek(0)
         while spool.tell() < end:
             yield from pickle.load(spool)
+        # The commit needs the room.
+        spool.close()
     yield from rest

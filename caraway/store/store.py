@@ -2,25 +2,25 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Executable, bindparam, func, select
+from sqlalchemy import Connection, Executable, bindparam, exists, func, select
 
 from caraway.errors import InputError
 from caraway.model.records import Batch
-from caraway.store import retention
+from caraway.store import erasing, migrations, retention
+from caraway.store.appending import Stored, write_changes
 from caraway.store.backends.database import Database, SamplerLock, upsert
 from caraway.store.backends.postgres import PostgresDatabase
 from caraway.store.backends.sqlite import FILE_NAME, SqliteDatabase
 from caraway.store.backup import restore_backup, write_backup
-from caraway.store.pools import erase_pool, write_pool
 from caraway.store.reading import StoredHistory
-from caraway.store.schema import documents, pools, series
+from caraway.store.schema import documents, kinds, pools, series
 from caraway.store.series import merged
 from caraway.store.series.identity import Series
-from caraway.store.series.writing import SampleWriter, Stored
 from caraway.store.staging import staged
 
 # A short head keeps live charts quick. Each seal tops up the last block, so blocks stay long.
@@ -28,6 +28,8 @@ SEAL_AT_ROWS = 128
 MAX_UPKEEP_SECONDS = 0.2
 # A writer that waits for SQLite tries again every 0.1 s, so a shorter rest could starve it.
 REST_SECONDS = 0.11
+# How much of a deleted pool goes in one transaction, at first and at most.
+FIRST_ERASED_BYTES, MAX_ERASED_BYTES = 2**16, 2**22
 MAX_DOCUMENT_BYTES = 256 * 2**20
 
 # A mistyped URL must not become a folder with a password in its name.
@@ -37,12 +39,21 @@ _DUE_FOR_SEALING = merged.FIND_SERIES.where(series.c.head_rows >= bindparam("row
 _EXPIRED = merged.FIND_SERIES.where(
     pools.c.id == bindparam("pool"), series.c.first_time < bindparam("time")
 ).limit(1)
+_KINDS = select(kinds.c.id).where(kinds.c.pool_id == bindparam("pool"))
+_EXPIRED_KINDS = _KINDS.where(
+    exists().where(series.c.kind_id == kinds.c.id, series.c.first_time < bindparam("time"))
+)
 _DOCUMENT = select(documents.c.data).where(documents.c.name == bindparam("name"))
 _LAST_SERIAL = select(func.max(documents.c.serial))
 
 
 class Store(StoredHistory):
     """A History on disk. Any number of threads and processes may use one at once."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        # Pools that are known to list no attribute that has expired.
+        self._tidy_pools: set[str] = set()
 
     @classmethod
     def open(cls, location: str, *, create: bool = True) -> Self:
@@ -80,17 +91,17 @@ class Store(StoredHistory):
     def sampler_lock(self) -> SamplerLock:
         return self._database.sampler_lock()
 
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """The one writer's transaction, on tables of the present format."""
+        with self._database.writing() as connection:
+            migrations.upgrade(connection, self._database.read_format(connection))
+            yield connection
+
     def append(self, batches: Iterable[Batch]) -> Stored:
         """Store all of the batches or none. Others can write while `batches` is being consumed."""
-        database = self._database
-        with staged(batches, database.spool_folder) as parts, database.writing() as connection:
-            writer = SampleWriter(connection, self._damage)
-            for changes in parts:
-                pool_id = write_pool(connection, changes)
-                for kind, tables in changes.tables.items():
-                    writer.write(pool_id, changes.info.name, kind, tables)
-                retention.record_watched(connection, pool_id, changes.times)
-        return writer.stored()
+        with staged(batches, self._database.spool_folder) as parts, self.writing() as connection:
+            return write_changes(connection, parts, self._damage)
 
     def seal(self) -> bool:
         """Compress long heads for a fraction of a second. True if there may be more to do."""
@@ -98,6 +109,9 @@ class Store(StoredHistory):
 
     def enforce_retention(self, pool: str, keep_seconds: float, now: float) -> None:
         """Erase what is older than the newest `keep_seconds` for which the pool was watched."""
+        setting = str(int(keep_seconds)).encode()
+        if self.get(retention.retention_key(pool)) != setting:
+            self.put(retention.retention_key(pool), setting)
         with self._database.reading() as connection:
             pool_id = connection.scalar(select(pools.c.id).where(pools.c.name == pool))
             cutoff = pool_id and retention.find_cutoff(connection, pool_id, keep_seconds, int(now))
@@ -106,15 +120,39 @@ class Store(StoredHistory):
         # Trimming rewrites a block, so it waits until there is more than a little to erase.
         overdue = cutoff - retention.leeway(keep_seconds)
         expired = {"pool": pool_id, "time": overdue}
+        # An earlier process may have trimmed a pool and stopped short of freeing its attributes.
+        trimmed = self._rows(_EXPIRED_KINDS if pool in self._tidy_pools else _KINDS, **expired)
+        self._tidy_pools.discard(pool)
         while self._upkeep(_EXPIRED, expired, lambda found: merged.trim(found, cutoff)):
             pass
-        with self._database.writing() as connection:
+        with self.writing() as connection:
             retention.erase_records(connection, pool_id, overdue)
+            for (kind_id,) in trimmed:
+                merged.free_unused_attributes(connection, kind_id, self._damage)
+        self._tidy_pools.add(pool)
 
     def delete_pool(self, pool: str) -> None:
-        """Erase all of a pool or, if that fails, none of it."""
-        with self._database.writing() as connection:
-            erase_pool(connection, pool)
+        """Erase a pool. It is gone for readers at once, even if this is cut short."""
+        self._database.empty_log()
+        with self.writing() as connection:
+            erasing.hide_pool(connection, pool)
+            setting = documents.c.name == retention.retention_key(pool)
+            connection.execute(documents.delete().where(setting))
+        self.finish_erasing()
+
+    def finish_erasing(self) -> None:
+        """Give back the room of deleted pools, in steps that grow as they free more."""
+        step, rested = FIRST_ERASED_BYTES, time.monotonic()
+        more = bool(self._rows(erasing.HIDDEN_POOLS))
+        while more:
+            with self.writing() as connection:
+                most_bytes = step if self._database.erasing_takes_room else None
+                more = erasing.erase_hidden_rows(connection, most_bytes)
+            self._database.empty_log()
+            step = min(step + FIRST_ERASED_BYTES, MAX_ERASED_BYTES)
+            if more and time.monotonic() > rested + MAX_UPKEEP_SECONDS:
+                time.sleep(REST_SECONDS)
+                rested = time.monotonic()
 
     def backup(self, path: str | Path) -> None:
         """Write one consistent snapshot to a new file, without holding up writers."""
@@ -122,13 +160,14 @@ class Store(StoredHistory):
 
     def restore(self, path: str | Path) -> None:
         """Fill this store, which must hold no pool yet, from a backup."""
+        self.finish_erasing()
         restore_backup(self._database, Path(path))
 
     def put(self, key: str, data: bytes, keep_newest: tuple[str, int] | None = None) -> None:
         """Keep a document. With (prefix, n), drop all but the n last put under that prefix."""
         if len(data) > MAX_DOCUMENT_BYTES:
             raise InputError(f"{key}: larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB")
-        with self._database.writing() as connection:
+        with self.writing() as connection:
             serial = (connection.scalar(_LAST_SERIAL) or 0) + 1
             upsert(connection, documents, [{"name": key, "serial": serial, "data": data}])
             if keep_newest is not None:
@@ -148,7 +187,7 @@ class Store(StoredHistory):
         """Work on the series that `find` gives, in one short transaction. True if time ran out."""
         if not self._rows(find, **parameters):
             return False
-        with self._database.writing() as connection:
+        with self.writing() as connection:
             deadline = time.monotonic() + MAX_UPKEEP_SECONDS
             while row := connection.execute(find, parameters).first():
                 work(merged.open_series(connection, row, self._damage))

@@ -42,6 +42,8 @@ class Feed:
         self.behind = pool.simulated
         # Whether the last poll was good, and had a message: a lasting fault is logged once.
         self.outcome = True, False
+        # Whether the store left out some of the last poll, as past one of its limits.
+        self.losing_samples = False
         self._source: SampleSource | None = None
 
     def collect(self, now: float) -> Batch:

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from caraway.errors import InputError
-from caraway.model.records import Batch
 from caraway.store import Store, StoreError
 from collectors.sampler.feed import Feed, SampledPool
 from collectors.sampler.health import Health, read_health, write_health
@@ -75,6 +74,9 @@ class Sampler:
         for pool in self.pools if self.active else ():
             with self._writing("retention"):
                 self._store.enforce_retention(pool.info.name, pool.retention, self._clock())
+        if self.active:
+            with self._writing("erasing"):
+                self._store.finish_erasing()
 
     def note_missed(self, polls: int = 1) -> None:
         self._count("missed", polls)
@@ -141,23 +143,22 @@ class Sampler:
         if feed.waiting:
             if feed.closed or not self._lock.held():
                 return False
-            self._append(feed.waiting)
+            self._append(feed)
             feed.note_stored()
         return True
 
-    def _append(self, batches: Sequence[Batch]) -> None:
-        """What the store refuses, as past one of its limits, would be refused at every retry."""
+    def _append(self, feed: Feed) -> None:
+        """Nothing is written of a poll that the store refuses, so it does not age the history."""
+        name = feed.pool.info.name
         try:
-            self._store.append(batches)
+            lost = "; ".join(self._store.append(feed.waiting).notes)
         except InputError as error:
-            if len(batches) > 1:
-                for batch in batches:
-                    self._append([batch])
-                return
-            [batch] = batches
-            failed = [poll._replace(ok=False, message=str(error)) for poll in batch.polls]
-            self._store.append([Batch(batch.pool, polls=failed)])
-            self.note_error(f"{batch.pool.name}: {error}")
+            lost = str(error)
+        if lost:
+            self.note_error(f"{name}: {lost}")
+        if bool(lost) != feed.losing_samples:
+            log.warning("%s: %s", name, lost or "polls are stored whole again")
+            feed.losing_samples = bool(lost)
 
     @contextlib.contextmanager
     def _writing(self, work: str) -> Iterator[None]:

@@ -18,6 +18,8 @@ from caraway.store import schema
 MAX_WRITE_WAIT_SECONDS = 120
 MAX_CONNECTIONS = 24
 
+_FORMAT = select(schema.version.c.version)
+
 
 class StoreError(CarawayError):
     """The store cannot be opened, read or written. The message holds no password."""
@@ -41,12 +43,14 @@ class Database(ABC):
     description: str
     # Where a large append waits for its turn. None is the system's temporary folder.
     spool_folder: Path | None = None
+    # Whether erasing takes room on the disk for a while, in proportion to what is erased.
+    erasing_takes_room = False
     begin_reading: tuple[str, ...]
     begin_writing: tuple[str, ...]
 
     @abstractmethod
     def prepare(self, create: bool) -> None:
-        """Refuse a store of another format before changing anything, or create an empty one."""
+        """Refuse a store of an unknown format before changing anything, or create an empty one."""
 
     @abstractmethod
     def explain(self, error: BaseException) -> str:
@@ -57,6 +61,9 @@ class Database(ABC):
 
     @abstractmethod
     def size_bytes(self) -> int: ...
+
+    def empty_log(self) -> None:  # noqa: B027
+        """Give the disk back the room that finished writes still take, if they take any."""
 
     def close(self) -> None:
         self.engine.dispose()
@@ -81,29 +88,36 @@ class Database(ABC):
             raise StoreError(f"{self.description}: {self.explain(cause)}") from None
 
     def holds_store(self) -> bool:
-        """Whether the tables are there. Raises StoreError if their format is not ours."""
+        """Whether the tables are there. Raises StoreError if their format is unknown."""
         with self.reading() as connection:
             if not inspect(connection).has_table(schema.version.name):
                 return False
-            found = connection.scalar(select(schema.version.c.version))
-        if found != schema.FORMAT:
+            self.read_format(connection)
+        return True
+
+    def read_format(self, connection: Connection) -> int:
+        """The format that the store has now. Raises StoreError if it is unknown."""
+        found: int = connection.scalar(_FORMAT)
+        if found not in schema.TABLES:
             raise StoreError(
                 f"{self.description}: the store has format {found}, and this Caraway reads "
-                f"format {schema.FORMAT}; upgrade Caraway, or give another --data"
+                f"formats up to {schema.FORMAT}; upgrade Caraway, or give another store",
+                option="data",
             )
-        return True
+        return found
 
     def create_tables(self) -> None:
         with self.writing() as connection:
             # Another process may have got here first.
             if not inspect(connection).has_table(schema.version.name):
-                schema.metadata.create_all(connection)
+                schema.metadata.create_all(connection, schema.TABLES[schema.FORMAT])
                 connection.execute(schema.version.insert(), {"version": schema.FORMAT})
 
     def missing(self) -> StoreError:
         return StoreError(
             f"{self.description}: no history is stored here; "
-            "give the --data that `caraway serve` or `caraway import` used"
+            "give the folder or URL that `caraway serve` or `caraway import` used",
+            option="data",
         )
 
 

@@ -81,8 +81,9 @@ class PostgresDatabase(Database):
         return _AdvisorySamplerLock(self.engine)
 
     def size_bytes(self) -> int:
-        sizes = [func.pg_total_relation_size(name) for name in schema.metadata.tables]
         with self.reading() as connection:
+            tables = schema.TABLES[self.read_format(connection)]
+            sizes = [func.pg_total_relation_size(table.name) for table in tables]
             return int(sum(connection.execute(select(*sizes)).one()))
 
 
@@ -143,6 +144,7 @@ def _parse_url(location: str) -> URL:
 
 def _bad_url() -> StoreError:
     return StoreError(
-        "--data: the URL (not shown, as it may hold a password) is not of the form "
-        "postgresql://USER:PASSWORD@HOST:PORT/DATABASE; write an @ in a password as %40"
+        "the store's URL (not shown, as it may hold a password) is not of the form "
+        "postgresql://USER:PASSWORD@HOST:PORT/DATABASE; write an @ in a password as %40",
+        option="data",
     )

@@ -1,11 +1,13 @@
 """The store as an SQLite file in a data folder."""
 
+import shutil
 import sqlite3
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import QueuePool, create_engine
+from sqlalchemy import Connection, QueuePool, create_engine
 
 from caraway.store.backends.database import (
     MAX_CONNECTIONS,
@@ -16,9 +18,11 @@ from caraway.store.backends.database import (
 
 FILE_NAME = "history.sqlite"
 MAX_IDLE_LOG_BYTES = 8 * 2**20
+# Writers wait while the log is emptied, so it gives readers only this long to finish.
+_LOG_WAIT_MILLISECONDS = 100
 
-_RESTORE = "restore a backup, or give another --data"
-_WRITABLE = "give a --data folder that this user may write to"
+_RESTORE = "restore a backup, or give another data folder"
+_WRITABLE = "give a data folder that this user may write to"
 _EXPLANATIONS = {
     sqlite3.SQLITE_FULL: "the disk is full; free some space",
     sqlite3.SQLITE_IOERR: "the disk refused a read or write; check whether it is full or failing",
@@ -31,6 +35,8 @@ _EXPLANATIONS = {
 
 
 class SqliteDatabase(Database):
+    # Every page that changes goes through the write-ahead log first.
+    erasing_takes_room = True
     begin_reading = ("BEGIN",)
     begin_writing = ("BEGIN IMMEDIATE",)
 
@@ -60,7 +66,28 @@ class SqliteDatabase(Database):
                     self._set_up()
         except OSError as error:
             reason = "not a folder" if isinstance(error, FileExistsError) else error.strerror
-            raise StoreError(f"{self.description}: {reason or error}; {_WRITABLE}") from None
+            message = f"{self.description}: {reason or error}; {_WRITABLE}"
+            raise StoreError(message, option="data") from None
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        try:
+            with super().writing() as connection:
+                yield connection
+                self._check_room_to_empty_log(connection)
+        finally:
+            # A write that failed or was killed leaves as long a log as one that succeeded.
+            if self._size_of("-wal") > MAX_IDLE_LOG_BYTES:
+                self.empty_log()
+
+    def empty_log(self) -> None:
+        """Give the disk back the room of the write-ahead log, unless a reader still needs it."""
+        with suppress(StoreError), self.connected() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOG_WAIT_MILLISECONDS}")
+            try:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {MAX_WRITE_WAIT_SECONDS * 1000}")
 
     def explain(self, error: BaseException) -> str:
         primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -70,24 +97,41 @@ class SqliteDatabase(Database):
         return _FileSamplerLock(self._folder / "sampler.lock")
 
     def size_bytes(self) -> int:
-        size = 0
-        for suffix in ("", "-wal"):
-            with suppress(FileNotFoundError):
-                size += Path(f"{self._file}{suffix}").stat().st_size
-        return size
+        return self._size_of("") + self._size_of("-wal")
 
-    def create_file(self) -> None:
+    def create_file(self, application_id: int = 0) -> None:
         # Automatic vacuuming gives the disk back what retention frees. It can only be set first.
-        with self.connected("PRAGMA auto_vacuum = FULL"):
-            pass
+        with self.connected("PRAGMA auto_vacuum = FULL") as connection:
+            connection.exec_driver_sql(f"PRAGMA application_id = {application_id}")
         self.create_tables()
 
     def _set_up(self) -> None:
         if not self.holds_store():
             self.create_file()
         # Also for a file that is there already: a backup is written without a log beside it.
-        with self.connected("PRAGMA journal_mode = WAL"):
-            pass
+        with self.connected("PRAGMA journal_mode = WAL") as connection:
+            # A backup that is put to use as a store will soon not match its checksum.
+            if connection.exec_driver_sql("PRAGMA application_id").scalar():
+                connection.exec_driver_sql("PRAGMA user_version = 0")
+                connection.exec_driver_sql("PRAGMA application_id = 0")
+
+    def _size_of(self, suffix: str) -> int:
+        try:
+            return Path(f"{self._file}{suffix}").stat().st_size
+        except FileNotFoundError:
+            return 0
+
+    def _check_room_to_empty_log(self, connection: Connection) -> None:
+        """Refuse to commit a log that the file has no room to take in: it could never go."""
+        if self._size_of("-wal") <= MAX_IDLE_LOG_BYTES:
+            return
+        size = connection.exec_driver_sql(
+            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        ).scalar_one()
+        growth = size - self._size_of("")
+        # The commit itself adds the pages that are still in memory to the log.
+        if growth > 0 and shutil.disk_usage(self._folder).free < growth + MAX_IDLE_LOG_BYTES:
+            raise StoreError(f"{self.description}: {_EXPLANATIONS[sqlite3.SQLITE_FULL]}")
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -98,6 +142,8 @@ class SqliteDatabase(Database):
         )
         try:
             connection.execute("PRAGMA synchronous = FULL")
+            # Some builds write zeros over each freed page, all of which pass through the log.
+            connection.execute("PRAGMA secure_delete = FAST")
             connection.execute(f"PRAGMA journal_size_limit = {MAX_IDLE_LOG_BYTES}")
         except sqlite3.Error:
             connection.close()

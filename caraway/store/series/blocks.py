@@ -34,6 +34,7 @@ _TIMES = _BOUNDS.add_columns(blocks.c.times)
 _SPAN = select(func.min(blocks.c.first_time), func.max(blocks.c.last_time)).where(_IN_RANGE)
 _ALL_CHUNKS = select(chunks.c.first_time, chunks.c.attribute, chunks.c.data).where(_CHUNK_IN_RANGE)
 _SOME_CHUNKS = _ALL_CHUNKS.where(chunks.c.attribute.in_(bindparam("numbers", expanding=True)))
+_ATTRIBUTES = select(chunks.c.attribute).distinct().where(chunks.c.series_id == bindparam("series"))
 _DELETE_CHUNKS = chunks.delete().where(_CHUNK_IN_RANGE)
 _DELETE_BLOCKS = blocks.delete().where(_IN_RANGE)
 
@@ -57,6 +58,11 @@ def read_block_times(series: Series, start: int, end: int) -> list[Times]:
         except DamageError:
             series.damage.note(series.label, first, last)
     return found
+
+
+def attributes_in_blocks(series: Series) -> set[int]:
+    """The numbers of the attributes that have a chunk."""
+    return set(series.connection.scalars(_ATTRIBUTES, {"series": series.id}))
 
 
 def block_before(series: Series, time: int) -> tuple[int, int] | None:

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from sqlalchemy import bindparam, func, select
 
 from caraway.store.packing import DamageError, pack, unpack
-from caraway.store.schema import head
+from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, head
 from caraway.store.series.identity import Series
 from caraway.store.series.table import SampleTable, overlay
 
@@ -41,11 +42,21 @@ def read_head(series: Series, names: Sequence[str] | None, start: int, end: int)
         except DamageError:
             series.damage.note(series.label, time, time)
             data = b""
-        split = len(data) // (_NUMBER.itemsize + _VALUE.itemsize) * _NUMBER.itemsize
+        split = _values_offset(data)
         groups[data[:split]].append((time, data[split:]))
     return overlay(
         [_table(series, names, numbers, rows) for numbers, rows in groups.items()], names
     )
+
+
+def attributes_in_head(series: Series) -> set[int]:
+    """The numbers of the attributes that the head refers to."""
+    layouts = set()
+    for _, blob in series.connection.execute(_ROWS, series.within(EARLIEST_TIME, LATEST_TIME)):
+        with suppress(DamageError):
+            data = unpack(blob)
+            layouts.add(data[: _values_offset(data)])
+    return set(np.frombuffer(b"".join(layouts), _NUMBER).tolist())
 
 
 def summarise_head(series: Series, start: int, end: int) -> tuple[int | None, int | None, int]:
@@ -56,6 +67,10 @@ def summarise_head(series: Series, start: int, end: int) -> tuple[int | None, in
 
 def delete_head(series: Series, start: int, end: int) -> None:
     series.connection.execute(_DELETE, series.within(start, end))
+
+
+def _values_offset(data: bytes) -> int:
+    return len(data) // (_NUMBER.itemsize + _VALUE.itemsize) * _NUMBER.itemsize
 
 
 def _table(

@@ -9,13 +9,14 @@ from caraway.store.damage import DamageLog
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, kinds, pools
 from caraway.store.series.attributes import parse_attributes
 from caraway.store.series.blocks import (
+    attributes_in_blocks,
     block_before,
     merge_into_blocks,
     read_blocks,
     span_of_blocks,
     trim_blocks,
 )
-from caraway.store.series.head import delete_head, read_head, summarise_head
+from caraway.store.series.head import attributes_in_head, delete_head, read_head, summarise_head
 from caraway.store.series.identity import Series, series_label
 from caraway.store.series.table import SampleTable, overlay
 
@@ -67,6 +68,21 @@ def trim(series: Series, cutoff: int) -> None:
         series.connection.execute(UPDATE_SERIES, {"series": series.id, **changes})
     else:
         series.connection.execute(_DELETE_SERIES, {"series": series.id})
+
+
+def free_unused_attributes(connection: Connection, kind_id: int, damage: DamageLog) -> None:
+    """Free the place of each of a kind's attributes that no sample has any more."""
+    text = connection.scalar(select(kinds.c.attributes).where(kinds.c.id == kind_id))
+    attributes = parse_attributes(text or "[]")
+    unused = set(attributes.numbers.values())
+    of_kind = select(schema.series.c.id).where(schema.series.c.kind_id == kind_id)
+    for series_id in connection.scalars(of_kind).all():
+        series = Series(connection, series_id, "", attributes, damage)
+        unused -= attributes_in_blocks(series) | attributes_in_head(series)
+        if not unused:
+            return
+    remaining = attributes.without(unused).text
+    connection.execute(kinds.update().where(kinds.c.id == kind_id), {"attributes": remaining})
 
 
 def _lead_in_reach(series: Series, start: int) -> int:

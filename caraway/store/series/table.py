@@ -1,7 +1,7 @@
 """One daemon's samples as arrays, and the rule for joining them: a later value wins."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +32,10 @@ class SampleTable:
 
     def take(self, samples: slice | NDArray[np.bool_]) -> "SampleTable":
         return SampleTable(self.times[samples], self.attributes, self.values[:, samples])
+
+    def without(self, attributes: Container[str]) -> "SampleTable":
+        kept = [place for place, name in enumerate(self.attributes) if name not in attributes]
+        return SampleTable(self.times, tuple(self.attributes[p] for p in kept), self.values[kept])
 
     def between(self, start: int | None, end: int | None, lead_in: bool = False) -> "SampleTable":
         low = 0 if start is None else int(np.searchsorted(self.times, start))

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
-from caraway.errors import InputError
 from caraway.store import schema
 from caraway.store.backends.database import next_id, upsert
 from caraway.store.damage import DamageLog
+from caraway.store.excess import Excess
 from caraway.store.schema import kinds
-from caraway.store.series.attributes import Attributes, parse_attributes
+from caraway.store.series.attributes import MAX_ATTRIBUTES, attributes_past_limit, parse_attributes
 from caraway.store.series.blocks import read_block_times, read_blocks
 from caraway.store.series.head import head_rows, read_head
 from caraway.store.series.identity import Series, series_label
@@ -31,74 +31,63 @@ _KIND = select(kinds.c.id, kinds.c.attributes).where(
 _SERIES = select(schema.series).where(schema.series.c.kind_id == bindparam("kind"))
 
 
-class Stored(NamedTuple):
-    """How many samples were new, changed a stored one, or were stored already."""
-
-    new: int = 0
-    replaced: int = 0
-    unchanged: int = 0
-
-
 class SampleWriter:
-    """Writes within one transaction, and counts what it wrote."""
+    """Writes within one transaction, and counts the samples by what became of them."""
 
     def __init__(self, connection: Connection, damage: DamageLog) -> None:
         self._connection = connection
         self._damage = damage
-        self._counts: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
 
-    def stored(self) -> Stored:
-        return Stored(**self._counts)
+    def write(
+        self, pool_id: int, pool: str, kind: str, tables: dict[str, SampleTable], excess: Excess
+    ) -> None:
+        found = self._connection.execute(_KIND, {"pool": pool_id, "kind": kind}).first()
+        kind_id, text = found or (next_id(self._connection, kinds), "[]")
+        rows, surplus_names = self._series_rows(kind_id, tables)
+        excess.leave_out_past_limit(kind, "name", surplus_names, MAX_NAMES)
 
-    def write(self, pool_id: int, pool: str, kind: str, tables: dict[str, SampleTable]) -> None:
-        owner = f"kind {kind} in pool {pool}"
-        kind_id, attributes = self._register_kind(pool_id, kind, tables, owner)
-        rows = self._series_rows(kind_id, tables, owner)
+        known = parse_attributes(text)
+        offered = chain.from_iterable(dict.fromkeys(tables[name].attributes for name in rows))
+        added = [name for name in dict.fromkeys(offered) if name not in known.numbers]
+        surplus = attributes_past_limit(kind, known.numbers, added)
+        excess.leave_out_past_limit(kind, "attribute", surplus, MAX_ATTRIBUTES)
+        left_out = set(surplus)
+        attributes = known.including(name for name in added if name not in left_out)
+        if found is None or attributes is not known:
+            row = {"id": kind_id, "pool_id": pool_id, "name": kind, "attributes": attributes.text}
+            upsert(self._connection, kinds, [row])
+
         for_head = []
-        for name, table in tables.items():
-            row = rows[name]
+        for name, row in rows.items():
             label = series_label(pool, kind, name)
             series = Series(self._connection, row["id"], label, attributes, self._damage)
+            table = tables[name].without(left_out) if left_out else tables[name]
             for_head += self._write_series(series, row, table)
         upsert(self._connection, schema.head, for_head)
         upsert(self._connection, schema.series, list(rows.values()))
 
-    def _register_kind(
-        self, pool_id: int, kind: str, tables: dict[str, SampleTable], owner: str
-    ) -> tuple[int, Attributes]:
-        found = self._connection.execute(_KIND, {"pool": pool_id, "kind": kind}).first()
-        kind_id, text = found or (next_id(self._connection, kinds), "[]")
-        names = chain.from_iterable(dict.fromkeys(table.attributes for table in tables.values()))
-        attributes = parse_attributes(text).including(names, owner)
-        if found is None or attributes.text != text:
-            row = {"id": kind_id, "pool_id": pool_id, "name": kind, "attributes": attributes.text}
-            upsert(self._connection, kinds, [row])
-        return kind_id, attributes
-
     def _series_rows(
-        self, kind_id: int, tables: dict[str, SampleTable], owner: str
-    ) -> dict[str, dict[str, Any]]:
-        """The row of each series to be written, with an empty span for a new one."""
+        self, kind_id: int, tables: dict[str, SampleTable]
+    ) -> tuple[dict[str, dict[str, Any]], list[str]]:
+        """The row of each series to be written, and the new names for which there is no room."""
         known = self._connection.execute(_SERIES, {"kind": kind_id}).all()
         rows = {row.name: row._asdict() for row in known if row.name in tables}
         added = [name for name in tables if name not in rows]
-        if len(known) + len(added) > MAX_NAMES:
-            raise InputError(
-                f"{owner}: {len(known) + len(added):,} different names; "
-                f"the store keeps up to {MAX_NAMES:,} for each kind in a pool"
-            )
+        room = max(MAX_NAMES - len(known), 0)
         if added:
             empty = {"first_time": schema.LATEST_TIME, "last_time": -1, "head_rows": 0}
-            for series_id, name in enumerate(added, next_id(self._connection, schema.series)):
+            first_id = next_id(self._connection, schema.series)
+            for series_id, name in enumerate(added[:room], first_id):
                 rows[name] = {"id": series_id, "kind_id": kind_id, "name": name, **empty}
-        return rows
+        return rows, added[room:]
 
     def _write_series(
         self, series: Series, row: dict[str, Any], table: SampleTable
     ) -> list[dict[str, Any]]:
         """Bring `row` up to date, and return what is left to be put in the head."""
         if table.first > row["last_time"] or table.last < row["first_time"]:
-            self._counts["new"] += len(table)
+            self.counts["new"] += len(table)
         else:
             table = self._what_changes(series, table)
             if not len(table):
@@ -121,7 +110,7 @@ class SampleWriter:
         before, after = overlay([old], merged.attributes).values, merged.values[:, existed]
         differs = ((before != after) & ~np.isnan(after)).any(axis=0)
         replaced = int(differs.sum())
-        self._counts.update(
+        self.counts.update(
             new=len(table) - len(old), replaced=replaced, unchanged=len(old) - replaced
         )
         changes = ~existed

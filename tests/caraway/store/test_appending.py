@@ -1,5 +1,6 @@
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import func, select
@@ -61,7 +62,8 @@ def test_repeating_an_append_changes_nothing(store):
     samples = batch(range(T0, T0 + 5000), IMPORTED)
     assert store.append([samples]) == Stored(new=5000)
     assert store.append([samples]) == Stored(unchanged=5000)
-    assert store.append([one(T0, IMPORTED, Count=0), one(T0 + 1, IMPORTED, Count=7)]) == (0, 1, 1)
+    again = [one(T0, IMPORTED, Count=0), one(T0 + 1, IMPORTED, Count=7)]
+    assert store.append(again) == Stored(replaced=1, unchanged=1)
 
 
 def test_an_import_that_fails_late_stores_nothing(store, monkeypatch):
@@ -124,10 +126,10 @@ def test_samples_that_share_no_attribute_are_staged_in_little_memory(monkeypatch
         (Batch(LIVE, [s for n in "abc" for s in batch([T0], name=n).samples]), "up to 2 for"),
     ],
 )
-def test_what_cannot_be_stored_is_refused_whole(store, monkeypatch, bad, message):
+def test_an_import_that_cannot_be_stored_is_refused_whole(store, monkeypatch, bad, message):
     monkeypatch.setattr("caraway.store.series.writing.MAX_NAMES", 2)
     with pytest.raises(InputError, match=message):
-        store.append([batch([T0], IMPORTED), bad])
+        store.append([batch([T0]), replace(bad, pool=IMPORTED)])
     assert store.pools() == []
     store.append([batch([T0])])
     assert read(store) == expected([T0])

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from caraway.model.records import KINDS
-from caraway.store import Store, StoreError, backup, schema
+from caraway.store import Store, StoreError, backup
 from caraway.store.memory import MemoryHistory
 from tests.caraway.store import format_1
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
@@ -12,7 +12,7 @@ from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expec
 FORMAT_1 = Path(__file__).with_name("format-1.sqlite")
 
 
-def _everything(history):
+def everything(history):
     found = []
     for pool in history.pools():
         name = pool.name
@@ -34,7 +34,7 @@ def _fill(history):
 
 
 def _check_holds_format_1_and_goes_on(store):
-    assert _everything(store) == _everything(_fill(MemoryHistory()))
+    assert everything(store) == everything(_fill(MemoryHistory()))
     assert {key: store.get(key) for key in format_1.DOCUMENTS} == format_1.DOCUMENTS
     assert store.problems() == []
     later = range(T0 + 20_505, T0 + 20_600)
@@ -55,14 +55,19 @@ def test_a_backup_in_format_1_is_restored(store, tmp_path):
     _check_holds_format_1_and_goes_on(store)
 
 
-def test_the_tables_do_not_change_without_a_new_format(tmp_path):
+@pytest.mark.parametrize(
+    "fixture", sorted(FORMAT_1.parent.glob("format-*.sqlite")), ids=lambda p: p.name
+)
+def test_every_format_is_upgraded_to_the_tables_of_a_new_store(tmp_path, fixture):
     def definitions(folder):
         with behind_the_store(str(folder)) as connection:
             rows = connection.exec_driver_sql("SELECT name, sql FROM sqlite_master").all()
         return {name: (sql or "").split() for name, sql in rows}
 
     Store.open(str(tmp_path / "new")).close()
-    shutil.copyfile(FORMAT_1.with_stem(f"format-{schema.FORMAT}"), tmp_path / "history.sqlite")
+    shutil.copyfile(fixture, tmp_path / "history.sqlite")
+    with Store.open(str(tmp_path)) as store:
+        store.put("any", b"write")
     assert definitions(tmp_path / "new") == definitions(tmp_path)
 
 

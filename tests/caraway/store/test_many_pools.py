@@ -18,6 +18,13 @@ def test_pools_and_names_are_described_in_one_read(history):
     assert list(spans.items()) == [("a", (T0 + 20, T0 + 20)), ("b", (T0, T0 + 9))]
 
 
+def test_the_last_poll_up_to_a_time_is_found(history):
+    polls = [Poll(T0, True, 1), Poll(T0 + 15, False, 5, "down"), Poll(T0 + 30, True, 1)]
+    history.append([Batch(LIVE, polls=polls)])
+    found = [history.last_poll(LIVE.name, T0 + seconds) for seconds in (-1, 0, 15, 29, 10**30)]
+    assert found == [None, polls[0], polls[1], polls[1], polls[2]]
+
+
 def _steps_to_read_one_pool(folder, pool_count):
     """Counted in instructions of SQLite's virtual machine, which no load on the machine moves."""
     steps = []

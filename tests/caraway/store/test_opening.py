@@ -53,15 +53,15 @@ def test_a_newer_format_is_refused_untouched(location, tmp_path):
         connection.execute(schema.version.update().values(version=schema.FORMAT + 1))
         schema.spells.drop(connection)
     before = contents()
-    assert "has format 2, and this Caraway reads format 1" in str(_refusal(location))
+    assert f"has format {schema.FORMAT + 1}, and this Caraway reads" in str(_refusal(location))
     assert contents() == before
 
 
 def test_a_file_in_place_of_the_folder_or_of_the_database_is_named_and_kept(tmp_path):
     file = tmp_path / "history.sqlite"
     file.write_text("notes, not a database\n" * 100)
-    assert str(_refusal(file)).startswith(f"{file}: not a folder; give a --data folder")
-    assert "give a --data folder" in str(_refusal(file / "below"))
+    assert str(_refusal(file)).startswith(f"{file}: not a folder; give a data folder")
+    assert "give a data folder" in str(_refusal(file / "below"))
     assert "is damaged or is not Caraway's" in str(_refusal(tmp_path))
     assert file.read_text() == "notes, not a database\n" * 100
 

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from caraway.errors import InputError
 from caraway.store import Store, StoreError
 from collectors.sampler import feed
 from collectors.sampler.health import MAX_HEARTBEAT_AGE, read_health
@@ -182,22 +183,37 @@ def test_polls_that_wait_for_room_are_bounded_and_the_rest_counted_as_missed(
 
 
 @pytest.mark.parametrize("queued", [False, True])
-def test_a_poll_that_the_store_refuses_is_a_gap_and_holds_up_no_other(
-    start, store, clock, monkeypatch, queued
+def test_what_the_store_leaves_out_is_named_and_holds_up_nothing(
+    start, store, clock, monkeypatch, caplog, queued
 ):
     pool = Counter()
     sampler = start(pool.sampled())
     if queued:
         fill_disk(monkeypatch, store)
-    for pool.schedd in ("submit", "no\0name", "submit"):
+    for pool.schedd in ("submit", "no\0name", "no\0name", "submit"):
         rounds(sampler, clock, 1)
     monkeypatch.undo()
-    rounds(sampler, clock, 1)
-    assert schedd_times(store, "cm.example.org") == [NOON + 15, NOON + 45, NOON + 60]
-    [failure] = store.failures("cm.example.org")
-    assert failure.time == NOON + 30
-    assert "cannot be stored" in failure.message
-    assert sampler.health().last_error == f"cm.example.org: {failure.message}"
+    rounds(sampler, clock, 2)
+    assert schedd_times(store, "cm.example.org") == [NOON + s for s in (15, 60, 75, 90)]
+    assert store.failures("cm.example.org") == []
+    assert sampler.health().last_error.startswith("cm.example.org: left out the name 'no")
+    assert sum("left out" in record.message for record in caplog.records) == 1
+
+
+def test_refused_polls_erase_nothing(start, store, clock, monkeypatch):
+    def refuse_samples(batches):
+        if any(batch.samples for batch in batches):
+            raise InputError("past a limit")
+        return append(batches)
+
+    sampler = start(Counter().sampled(retention=HOUR))
+    rounds(sampler, clock, 6, seconds=300)
+    append = store.append
+    monkeypatch.setattr(store, "append", refuse_samples)
+    rounds(sampler, clock, 24, seconds=300)
+    sampler.enforce_retention()
+    assert len(schedd_times(store, "cm.example.org")) == 6
+    assert sampler.health().last_error == "cm.example.org: past a limit"
 
 
 def test_retention_erases_old_samples_but_not_under_a_wrong_clock(start, store, clock):

@@ -1,40 +1,8 @@
-"""The tables. They are a public format: any change needs a new FORMAT and a way up from the old."""
+"""The tables of format 1: pools, their samples, and what else is known of their daemons."""
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Dialect,
-    Double,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    TypeDecorator,
-)
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, Text
 
-FORMAT = 1
-
-# The CSV form has a year of four digits.
-EARLIEST_TIME, LATEST_TIME = 0, 253_402_300_799
-
-
-def storable(text: str) -> str:
-    """PostgreSQL holds no NUL, and neither database a lone surrogate."""
-    return text.replace("\0", "?").encode(errors="replace").decode()
-
-
-class _Text(TypeDecorator[str]):
-    impl = Text
-    cache_ok = True
-
-    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and storable(value)
-
-
-metadata = MetaData()
+from caraway.store.schema.base import AnyText, metadata
 
 # Every format keeps this table as it is, so that an old program can refuse a newer store.
 version = Table("caraway_format", metadata, Column("version", Integer, nullable=False))
@@ -43,20 +11,20 @@ pools = Table(
     "caraway_pools",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("name", _Text, nullable=False, unique=True),
-    Column("origin", _Text, nullable=False),
-    Column("label", _Text, nullable=False),
-    Column("config_lines", _Text, nullable=False),
+    Column("name", AnyText, nullable=False, unique=True),
+    Column("origin", AnyText, nullable=False),
+    Column("label", AnyText, nullable=False),
+    Column("config_lines", AnyText, nullable=False),
     Column("last_poll_time", BigInteger),
 )
 
-# `attributes` is a JSON list that only grows. An attribute's number is its place there.
+# `attributes` is a JSON list. An attribute's number is its place there, and "" is a free place.
 kinds = Table(
     "caraway_kinds",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("pool_id", Integer, nullable=False),
-    Column("name", _Text, nullable=False),
+    Column("name", AnyText, nullable=False),
     Column("attributes", Text, nullable=False),
     Index("caraway_kinds_by_name", "pool_id", "name", unique=True),
 )
@@ -66,7 +34,7 @@ series = Table(
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("kind_id", Integer, nullable=False),
-    Column("name", _Text, nullable=False),
+    Column("name", AnyText, nullable=False),
     Column("first_time", BigInteger, nullable=False),
     Column("last_time", BigInteger, nullable=False),
     Column("head_rows", Integer, nullable=False),
@@ -106,9 +74,9 @@ events = Table(
     "caraway_events",
     metadata,
     Column("pool_id", Integer, primary_key=True),
-    Column("kind", _Text, primary_key=True),
-    Column("name", _Text, primary_key=True),
-    Column("what", _Text, primary_key=True),
+    Column("kind", AnyText, primary_key=True),
+    Column("name", AnyText, primary_key=True),
+    Column("what", AnyText, primary_key=True),
     Column("time", BigInteger, primary_key=True),
     Index("caraway_events_by_time", "pool_id", "time"),
     sqlite_with_rowid=False,
@@ -122,7 +90,7 @@ polls = Table(
     Column("ok", Boolean, primary_key=True),
     Column("time", BigInteger, primary_key=True),
     Column("seconds", Double, nullable=False),
-    Column("message", _Text, nullable=False),
+    Column("message", AnyText, nullable=False),
     sqlite_with_rowid=False,
 )
 
@@ -130,8 +98,8 @@ latest_ads = Table(
     "caraway_latest_ads",
     metadata,
     Column("pool_id", Integer, primary_key=True),
-    Column("kind", _Text, primary_key=True),
-    Column("name", _Text, primary_key=True),
+    Column("kind", AnyText, primary_key=True),
+    Column("name", AnyText, primary_key=True),
     Column("time", BigInteger, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
@@ -157,7 +125,23 @@ spells = Table(
 documents = Table(
     "caraway_documents",
     metadata,
-    Column("name", _Text, primary_key=True),
+    Column("name", AnyText, primary_key=True),
     Column("serial", BigInteger, nullable=False),
     Column("data", LargeBinary, nullable=False),
+)
+
+TABLES = (
+    version,
+    pools,
+    kinds,
+    series,
+    head,
+    blocks,
+    chunks,
+    events,
+    polls,
+    latest_ads,
+    slot_ads,
+    spells,
+    documents,
 )

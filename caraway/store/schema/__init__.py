@@ -1,0 +1,51 @@
+"""The tables. They are a public format: any change needs a new FORMAT and a step up to it.
+
+A table with a `pool_id`, `kind_id` or `series_id` column is erased along with its pool.
+"""
+
+from caraway.store.schema import history
+from caraway.store.schema.base import EARLIEST_TIME, LATEST_TIME, metadata, storable
+from caraway.store.schema.history import (
+    blocks,
+    chunks,
+    documents,
+    events,
+    head,
+    kinds,
+    latest_ads,
+    polls,
+    pools,
+    series,
+    slot_ads,
+    spells,
+    version,
+)
+
+__all__ = [
+    "EARLIEST_TIME",
+    "FORMAT",
+    "LATEST_TIME",
+    "TABLES",
+    "blocks",
+    "chunks",
+    "documents",
+    "events",
+    "head",
+    "kinds",
+    "latest_ads",
+    "metadata",
+    "polls",
+    "pools",
+    "series",
+    "slot_ads",
+    "spells",
+    "storable",
+    "version",
+]
+
+# The tables of each format.
+TABLES = {
+    1: history.TABLES,
+    2: (*history.TABLES,),
+}
+FORMAT = max(TABLES)
