@@ -6,8 +6,9 @@ from typing import Self
 
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
-from caraway.ingest.ad_fields import as_time, kind_of, name_of, numbers_of, time_of, without_secrets
+from caraway.ingest.ad_fields import kind_of, name_of, numbers_of, time_of, without_secrets
 from caraway.ingest.cycle_rows import new_cycles
+from caraway.ingest.restarts import LIFE_ATTRIBUTES, Life, life_events, life_of, stored_lives
 from caraway.ingest.slot_rows import SlotRows
 from caraway.model.history import History
 from caraway.model.kinds import DAEMON_KINDS, KINDS
@@ -16,10 +17,6 @@ from caraway.store.changes import is_sampled
 
 MAX_NAMES_PER_KIND = 100_000
 
-# Submitter and accounting ads repeat these, but only the daemon itself gets the mark.
-_LIFE = ("DaemonStartTime", "DaemonLastReconfigTime")
-# A daemon reads its config as it starts, and that is no reconfig.
-_START_UP_SECONDS = 2
 _CLOCK_SKEW_SECONDS = 5
 
 
@@ -90,17 +87,6 @@ class Normaliser:
             for kind, names in listed.items():
                 self._note_departures(batch, kind, names, time)
 
-    def add_sample(self, batch: Batch, sample: Sample) -> None:
-        """Append a sample that was normalised before, with the restart that it may show."""
-        kind, name, time, values = sample
-        batch.samples.append(sample)
-        life: Ad = {attribute: values.get(attribute) for attribute in _LIFE}
-        seen = self._seen[kind].get(name)
-        if seen is not None and kind in DAEMON_KINDS:
-            batch.events.extend(_life_events(kind, name, seen.ad, life))
-        if seen is None or life["DaemonStartTime"] is not None:
-            self._remember(kind, name, life, time)
-
     def _add_ad(self, batch: Batch, kind: str, name: str, ad: Ad, given: int | None) -> None:
         seen = self._seen[kind].get(name)
         if seen is not None and seen.present and seen.ad is ad:
@@ -113,15 +99,24 @@ class Normaliser:
         if kind == "negotiator":
             cycles = new_cycles(ad, time, seen.ad if seen else None, seen.time if seen else 0)
             batch.samples.extend(Sample("cycle", name, *cycle) for cycle in cycles.items())
+        # Submitter and accounting ads repeat a daemon's start time, but only it gets the mark.
         if seen is not None and kind in DAEMON_KINDS:
-            batch.events.extend(_life_events(kind, name, seen.ad, ad))
+            batch.events.extend(life_events(kind, name, (life_of(seen.ad), life_of(ad))))
         self._keep_latest(batch, LatestAd(kind, name, time, without_secrets(ad)))
         self._remember(kind, name, ad, time)
 
     def _remember(self, kind: str, name: str, ad: Ad, time: int) -> None:
         seen = self._seen[kind]
         if name not in seen and len(seen) >= MAX_NAMES_PER_KIND:
-            raise InputError(f"more than the limit of {MAX_NAMES_PER_KIND:,} {kind} names")
+            # Daemons that have gone are remembered, but must not keep new ones out.
+            departed = next((other for other, each in seen.items() if not each.present), None)
+            if departed is not None:
+                del seen[departed]
+            elif is_sampled(self.pool):
+                # The store drops the excess and says so. The rest of the poll is still good.
+                return
+            else:
+                raise InputError(f"more than the limit of {MAX_NAMES_PER_KIND:,} {kind} names")
         seen[name] = _Seen(ad, time)
 
     def _keep_latest(self, batch: Batch, latest: LatestAd) -> None:
@@ -158,15 +153,15 @@ def _with_histograms(attributes: frozenset[str]) -> list[str]:
 
 
 def _absent(seen: _Seen) -> _Seen:
-    return _Seen({attribute: seen.ad.get(attribute) for attribute in _LIFE}, seen.time, False)
+    return _Seen(
+        {attribute: seen.ad.get(attribute) for attribute in LIFE_ATTRIBUTES}, seen.time, False
+    )
 
 
 def _departed(history: History, pool: str, kind: str, name: str) -> _Seen:
     _, last = history.span(pool, kind, name) or (0, 0)
-    life: Ad = {}
-    for row in history.read(pool, kind, name, _LIFE, last, last).to_numpy().tolist():
-        life = {attribute: as_time(value) for attribute, value in zip(_LIFE, row, strict=True)}
-    return _Seen(life, last, present=False)
+    life = (stored_lives(history, pool, kind, name, last) or [Life(0, 0)])[0]
+    return _Seen(dict(zip(LIFE_ATTRIBUTES, life, strict=True)), last, present=False)
 
 
 def _is_repeat(ad: Ad, time: int, seen: _Seen) -> bool:
@@ -180,22 +175,3 @@ def _is_repeat(ad: Ad, time: int, seen: _Seen) -> bool:
         and ad.get("LastNegotiationCycleEnd0") == seen.ad.get("LastNegotiationCycleEnd0")
         and abs(time - seen.time) <= _CLOCK_SKEW_SECONDS
     )
-
-
-def _life_events(kind: str, name: str, one: Ad, other: Ad) -> list[Event]:
-    """What happened between two ads of a daemon, whichever of them is the older."""
-    events = []
-    started = _later_if_changed(one, other, "DaemonStartTime")
-    if started is not None:
-        events.append(Event(kind, name, started, "restart"))
-    reconfigured = _later_if_changed(one, other, "DaemonLastReconfigTime")
-    if reconfigured is not None and reconfigured > (started or 0) + _START_UP_SECONDS:
-        events.append(Event(kind, name, reconfigured, "reconfig"))
-    return events
-
-
-def _later_if_changed(one: Ad, other: Ad, attribute: str) -> int | None:
-    if one.get(attribute) == other.get(attribute):
-        return None
-    first, second = as_time(one.get(attribute)), as_time(other.get(attribute))
-    return max(first, second) if first and second else None

@@ -57,12 +57,9 @@ def import_files(
     if kind is not None:
         find_kind(kind)
     run = _Import(store, None if pool is None else checked_name(pool), kind, time, rename)
-    stored = store.append(
-        batch for name, file in metered(files, progress) for batch in run.read(name, file)
-    )
-    return ImportReport(
-        list(run.pools), stored.new + stored.replaced, stored.unchanged, run.skips()
-    )
+    stored = store.append(run.batches(metered(files, progress)))
+    notes = [*stored.notes, *run.skips()]
+    return ImportReport(list(run.pools), stored.new + stored.replaced, stored.unchanged, notes)
 
 
 class _Import:
@@ -74,6 +71,7 @@ class _Import:
         self._pool, self._kind, self._time = pool, kind, time
         self._new_name = pool if rename else None
         self._stored_pools = {info.name: info for info in store.pools()}
+        self._sampled = {name for name in self._stored_pools if store.last_poll(name)}
         self._spelling = Spelling(
             name
             for each in self._stored_pools
@@ -84,10 +82,17 @@ class _Import:
         self._other_types: Counter[str] = Counter()
         self._used = 0
 
-    def read(self, name: str, file: io.BufferedReader) -> Iterator[Batch]:
+    def batches(self, files: Iterable[tuple[str, io.BufferedReader]]) -> Iterator[Batch]:
+        for name, file in files:
+            yield from self._read(name, file)
+        for pool in self.pools.values():
+            yield pool.take_last_batch()
+
+    def _read(self, name: str, file: io.BufferedReader) -> Iterator[Batch]:
+        top = _table_top(file.peek())
         self._used = 0
         self._other_types.clear()
-        for pool in self._fill_pools(name, file):
+        for pool in self._fill_pools(name, file, top):
             self._used += 1
             if pool.is_full:
                 yield pool.take_batch()
@@ -97,16 +102,15 @@ class _Import:
         if others:
             self._notes.append(f"{name}: skipped other kinds: {others}")
         for pool in self.pools.values():
-            pool.end_file()
+            pool.end_file(may_be_snapshot=top is None)
             yield pool.take_batch()
 
     def skips(self) -> list[str]:
         more = len(self._notes) - MAX_SKIPS_NAMED
         return self._notes[:MAX_SKIPS_NAMED] + ([f"and {more:,} more"] if more > 0 else [])
 
-    def _fill_pools(self, name: str, file: io.BufferedReader) -> Iterator[PoolImport]:
+    def _fill_pools(self, name: str, file: BinaryIO, top: str | None) -> Iterator[PoolImport]:
         """Yields the pool that took each ad or row."""
-        top = _table_top(file.peek())
         if top is None:
             ads = (
                 AdRow(line, self._spelling.respell(ad), None)
@@ -138,7 +142,7 @@ class _Import:
                 self._skip(str(ad["MyType"]))
                 continue
             try:
-                pool = self._open(pool_name, simulated=pool_name.startswith("sim:"))
+                pool = self._open(pool_name, labelled_simulated=False)
                 pool.add_ad(kind, ad, time or self._time)
             except InputError as error:
                 raise InputError(f"{name}:{line}: {error}", option=error.option) from None
@@ -158,29 +162,38 @@ class _Import:
                         option="pool",
                     )
                 pool_name = self._new_name or written
-                pool = self._open(pool_name, "sim:" in (written[:4], pool_name[:4]))
+                pool = self._open(pool_name, written.startswith("sim:"))
                 pool.add_sample(sample)
             except InputError as error:
                 raise InputError(f"{name}:{line}: {error}", option=error.option) from None
             yield pool
 
-    def _open(self, name: str, simulated: bool) -> PoolImport:
+    def _open(self, name: str, labelled_simulated: bool) -> PoolImport:
+        """The pool that takes an ad or row, unless that would mix simulated data with real."""
         if name not in self.pools:
             if len(self.pools) >= MAX_POOLS_PER_IMPORT:
                 raise InputError(f"more than the limit of {MAX_POOLS_PER_IMPORT} pools")
-            self.pools[name] = PoolImport(self._describe(name, simulated), self._store)
-        if simulated and self.pools[name].info.origin != "simulated":
+            self.pools[name] = PoolImport(self._describe(name, labelled_simulated), self._store)
+        origin = self._stored_pools.get(name, self.pools[name].info).origin
+        if labelled_simulated and origin != "simulated":
             raise InputError(
                 f"these samples are simulated and {name} is not; name another pool", option="pool"
             )
+        if not labelled_simulated and origin == "simulated" and name in self._sampled:
+            raise InputError(
+                f"{name} is a simulated pool and this data is not; name another pool", option="pool"
+            )
         return self.pools[name]
 
-    def _describe(self, name: str, simulated: bool) -> PoolInfo:
-        """The store keeps a live pool live, and does not take what is imported for its present."""
+    def _describe(self, name: str, labelled_simulated: bool) -> PoolInfo:
+        """The store keeps a sampled pool so, and does not take what is imported for its present."""
         stored = self._stored_pools.get(name)
         if stored is None:
+            simulated = labelled_simulated or name.startswith("sim:")
             return PoolInfo(name, "simulated" if simulated else "imported", name)
-        return stored._replace(origin="imported") if stored.origin == "live" else stored
+        if stored.origin == "live" or name in self._sampled:
+            return stored._replace(origin="imported")
+        return stored
 
     def _skip(self, what: str) -> None:
         known = what in self._other_types or len(self._other_types) < MAX_SKIPS_NAMED

@@ -1,14 +1,16 @@
 """One pool's share of an import: its ads and samples, gathered into batches."""
 
-from caraway.condor.ads.ad import Ad, Value
-from caraway.errors import InputError
-from caraway.ingest.ad_fields import name_of, slot_fields, time_of
-from caraway.ingest.normaliser import Normaliser
-from caraway.model.history import History
-from caraway.model.kinds import AD_KINDS, KINDS
-from caraway.model.records import Batch, LatestAd, PoolInfo, Sample
+from collections import defaultdict
 
-MAX_SLOTS = 500_000
+from caraway.condor.ads.ad import Ad
+from caraway.ingest.ad_fields import name_of, time_of
+from caraway.ingest.normaliser import Normaliser
+from caraway.ingest.restarts import Life, life_events, life_of, stored_lives
+from caraway.model.history import History
+from caraway.model.kinds import AD_KINDS, DAEMON_KINDS, KINDS
+from caraway.model.records import Batch, Event, LatestAd, PoolInfo, Sample, SlotAds
+from collectors.files.slot_snapshots import SlotSnapshots
+
 MAX_BATCH_VALUES = 500_000
 # A batch is stored as a table, with a cell for every attribute in every row.
 MAX_BATCH_CELLS = 4_000_000
@@ -17,6 +19,7 @@ MAX_BATCH_CELLS = 4_000_000
 class PoolImport:
     def __init__(self, info: PoolInfo, history: History) -> None:
         self.info = info
+        self._history = history
         self._normaliser = Normaliser.resume(info, history)
         # The store counts what it has already, so it must be offered all of it.
         self._normaliser.forget_ads()
@@ -28,8 +31,10 @@ class PoolImport:
         self._batch = Batch(info)
         self._values = 0
         self._attributes: set[str] = set()
-        self._slots: dict[tuple[str, Value], Ad] = {}
-        self._slots_time = 0
+        self._slots = SlotSnapshots(self._add_slots)
+        self._lives: defaultdict[tuple[str, str], set[Life]] = defaultdict(set)
+        # The time of each name's ad in this file, or None once the file is seen to be no snapshot.
+        self._listed: dict[tuple[str, str], int] | None = {}
         self._newest_samples: dict[tuple[str, str], Sample] = {}
 
     @property
@@ -39,30 +44,52 @@ class PoolImport:
 
     def add_ad(self, kind: str, ad: Ad, time: int | None) -> None:
         if kind == "slots":
-            self._add_slot(ad, time)
+            self._slots.add(ad, time)
         else:
             self._normaliser.add(self._batch, [ad], time)
             self._values += len(ad) + 20
             self._attributes.update(ad)
+            self._list(kind, ad, time)
 
     def add_sample(self, sample: Sample) -> None:
-        self._normaliser.add_sample(self._batch, sample)
+        self._batch.samples.append(sample)
         self._values += len(sample.values) + 20
         self._attributes.update(sample.values)
         newest = self._newest_samples.setdefault((sample.kind, sample.name), sample)
         if sample.time >= newest.time:
             self._newest_samples[sample.kind, sample.name] = sample
 
-    def end_file(self) -> None:
-        self._end_snapshot()
+    def end_file(self, may_be_snapshot: bool) -> None:
+        self._slots.end_file()
+        if may_be_snapshot and self._listed:
+            time = max(self._listed.values())
+            self._batch.events.extend(
+                Event(kind, name, time, "listed")
+                for kind, name in self._listed
+                # The accountant's ads state their round, so its absentees need no list.
+                if kind != "accounting"
+            )
+        self._listed = {}
         for key, sample in self._newest_samples.items():
             if not KINDS[sample.kind].computed and sample.time > self._stored_ad_time(key):
                 self._batch.ads.append(LatestAd(*key, sample.time, _as_ad(sample)))
         self._newest_samples.clear()
 
+    def take_last_batch(self) -> Batch:
+        """Restarts are found among all of a daemon's samples, so imports may come in any order."""
+        self._slots.flush()
+        batch = self.take_batch()
+        for (kind, name), lives in self._lives.items():
+            stored = stored_lives(self._history, self.info.name, kind, name)
+            batch.events.extend(life_events(kind, name, [*lives, *stored]))
+        return batch
+
     def take_batch(self) -> Batch:
         batch, self._batch, self._values = self._batch, Batch(self.info), 0
         self._attributes.clear()
+        for kind, name, _, values in batch.samples:
+            if kind in DAEMON_KINDS:
+                self._lives[kind, name].add(life_of(values))
         for latest in batch.ads:
             key = latest.kind, latest.name
             self._stored_ad_times[key] = max(latest.time, self._stored_ad_time(key))
@@ -71,21 +98,18 @@ class PoolImport:
     def _stored_ad_time(self, key: tuple[str, str]) -> int:
         return self._stored_ad_times.get(key, -1)
 
-    def _add_slot(self, ad: Ad, time: int | None) -> None:
-        """A file may hold many snapshots. The next begins where a slot comes round again."""
-        key = name_of(ad, "slots"), ad.get("MyAddress")
-        if key in self._slots:
-            self._end_snapshot()
-        if len(self._slots) >= MAX_SLOTS:
-            raise InputError(f"more than the limit of {MAX_SLOTS:,} slots")
-        self._slots_time = max(self._slots_time, time_of(ad, time))
-        self._slots[key] = slot_fields(ad)
+    def _list(self, kind: str, ad: Ad, time: int | None) -> None:
+        if self._listed is None:
+            return
+        key = kind, name_of(ad, kind)
+        if key in self._listed:
+            self._listed = None
+        else:
+            self._listed[key] = time_of(ad, time)
 
-    def _end_snapshot(self) -> None:
-        if self._slots:
-            self._normaliser.add(self._batch, self._slots.values(), self._slots_time)
-            self._values += 100
-        self._slots, self._slots_time = {}, 0
+    def _add_slots(self, snapshot: SlotAds) -> None:
+        self._normaliser.add(self._batch, snapshot.ads, snapshot.time)
+        self._values += 100
 
 
 def _as_ad(sample: Sample) -> Ad:

@@ -36,4 +36,4 @@ def standby_query(collector: str) -> AdQuery:
 
 def direct_query(schedd: str) -> AdQuery:
     # A collection that is not named would keep its stale values in the reply.
-    return AdQuery(schedd, "Schedd", statistics="SCHEDD:2 DC:2")
+    return AdQuery(schedd, "Schedd", statistics="SCHEDD:2 DC:2 TRANSFER:2")

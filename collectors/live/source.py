@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
-from caraway.ingest.ad_fields import kind_of, name_of
+from caraway.ingest.ad_fields import as_time, kind_of, name_of
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.history import History
 from caraway.model.records import Batch, Poll, PoolInfo
@@ -14,8 +14,9 @@ from collectors.live.addresses import split_collectors
 from collectors.live.clock import CollectorClock
 from collectors.live.query import AdQuery, QueryError, QueryProcess, require_bindings
 from collectors.live.questions import POLL_QUERIES, direct_query, slot_query, standby_query
+from collectors.source_type import SourceType
 
-__all__ = ["LivePool", "require_bindings"]
+__all__ = ["HTCONDOR", "LivePool", "require_bindings"]
 
 MAX_POLL_SECONDS = 12.0
 MAX_SLOT_QUERY_SECONDS = 120.0
@@ -86,7 +87,7 @@ class LivePool:
         ads = self._ask_collectors(now, deadline)
         ok = ads is not None
         if ads is not None:
-            ads = _named(ads, problems)
+            ads = _newest_of_each_name(ads, problems)
             self._clock.observe(self._current, ads, now, now + time.monotonic() - began)
             if self._direct:
                 ads = self._with_direct_schedds(ads, now, deadline)
@@ -208,14 +209,30 @@ class LivePool:
         return "; ".join(told)
 
 
-def _named(ads: list[Ad], problems: list[str]) -> list[Ad]:
-    """One ad that cannot be used must not cost the whole poll."""
-    named = []
+def _newest_of_each_name(ads: list[Ad], problems: list[str]) -> list[Ad]:
+    """A daemon that has changed its address has two ads, until the older one expires."""
+    newest: dict[tuple[str, str], Ad] = {}
     for ad in ads:
+        kind = kind_of(ad) or "daemon"
         try:
-            name_of(ad, kind_of(ad) or "daemon")
+            key = kind, name_of(ad, kind)
         except InputError as error:
+            # One ad that cannot be used must not cost the whole poll.
             problems.append(f"skipped an ad: {error}")
-        else:
-            named.append(ad)
-    return named
+            continue
+        if key not in newest or _recency(ad) >= _recency(newest[key]):
+            newest[key] = ad
+    return list(newest.values())
+
+
+def _recency(ad: Ad) -> tuple[int, int]:
+    return as_time(ad.get("LastHeardFrom")) or 0, as_time(ad.get("DaemonStartTime")) or 0
+
+
+def _describe(text: str) -> PoolInfo:
+    require_bindings()
+    split_collectors(text)
+    return PoolInfo(text, "live", text)
+
+
+HTCONDOR = SourceType("", _describe, LivePool)

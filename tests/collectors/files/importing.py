@@ -7,7 +7,7 @@ import pytest
 
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
-from caraway.model.records import KINDS
+from caraway.model.kinds import KINDS
 from caraway.store import Store
 from collectors.files.importer import import_files
 

@@ -11,7 +11,7 @@ from caraway.text import source, tables
 from caraway.text.source import Source, read_source
 from caraway.twin.workload import fields, read_workload
 from collectors.files import importer as files
-from collectors.files import pool_import, spelling
+from collectors.files import slot_snapshots, spelling
 from tests.collectors.files.importing import importer_fixture  # noqa: F401
 
 SAMPLES = "time,pool,kind,name,A,B\n" + "".join(f"2026-03-04,{p},schedd,s,1,2\n" for p in "abc")
@@ -24,7 +24,7 @@ SLOTS = "".join(f'MyType = "Machine"\nName = "{n}"\nLastHeardFrom = 1800000000\n
         (files, "MAX_POOLS_PER_IMPORT", SAMPLES),
         (spelling, "MAX_ATTRIBUTE_NAMES", SAMPLES),
         (tables, "MAX_COLUMNS", SAMPLES),
-        (pool_import, "MAX_SLOTS", SLOTS),
+        (slot_snapshots, "MAX_SLOTS", SLOTS),
     ],
     ids=["pools", "attributes", "columns", "slots"],
 )
