@@ -108,15 +108,10 @@ class Normaliser:
     def _remember(self, kind: str, name: str, ad: Ad, time: int) -> None:
         seen = self._seen[kind]
         if name not in seen and len(seen) >= MAX_NAMES_PER_KIND:
-            # Daemons that have gone are remembered, but must not keep new ones out.
-            departed = next((other for other, each in seen.items() if not each.present), None)
-            if departed is not None:
-                del seen[departed]
-            elif is_sampled(self.pool):
+            if is_sampled(self.pool):
                 # The store drops the excess and says so. The rest of the poll is still good.
                 return
-            else:
-                raise InputError(f"more than the limit of {MAX_NAMES_PER_KIND:,} {kind} names")
+            raise InputError(f"more than the limit of {MAX_NAMES_PER_KIND:,} {kind} names")
         seen[name] = _Seen(ad, time)
 
     def _keep_latest(self, batch: Batch, latest: LatestAd) -> None:
@@ -140,8 +135,8 @@ class Normaliser:
         for name in sorted(seen.keys() - listed):
             if seen[name].present:
                 batch.events.append(Event(kind, name, time, "gone"))
-            # A daemon is remembered so that its return shows as a restart.
-            if kind in DAEMON_KINDS:
+            # A daemon is remembered so that its return shows as a restart, while there is room.
+            if kind in DAEMON_KINDS and len(seen) < MAX_NAMES_PER_KIND:
                 seen[name] = _absent(seen[name])
             else:
                 del seen[name]

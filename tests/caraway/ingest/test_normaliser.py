@@ -217,7 +217,19 @@ def test_an_ad_needs_a_usable_name(name):
         normalise([schedd(T, Name=name)])
 
 
-def test_the_number_of_names_is_limited(monkeypatch):
+def test_too_many_names_refuse_an_import(monkeypatch):
     monkeypatch.setattr(normaliser, "MAX_NAMES_PER_KIND", 2)
+    pool = PoolInfo("p", "imported", "p")
     with pytest.raises(InputError, match="limit of 2 schedd names"):
-        normalise([schedd(T, Name=name) for name in "abc"])
+        Normaliser(pool).add(Batch(pool), [schedd(T, Name=name) for name in "abc"], T)
+
+
+def test_daemons_that_have_gone_make_room_for_new_ones(monkeypatch):
+    monkeypatch.setattr(normaliser, "MAX_NAMES_PER_KIND", 2)
+    pool = PoolInfo("p", "live", "p")
+    sampler, batch = Normaliser(pool), Batch(pool)
+    for step, names in enumerate(["ab", "c", "c", "c"]):
+        ads = [schedd(T + step, Name=name, DaemonStartTime=T + step // 3) for name in names]
+        sampler.add(batch, ads, T + step, ["schedd"])
+    assert [sample.name for sample in batch.samples] == list("abccc")
+    assert [event.name for event in batch.events if event.what == "restart"] == ["c"]

@@ -139,7 +139,8 @@ def test_ads_with_no_pool_given_go_to_one_named_imported(importer):
 def test_a_restart_between_two_imports_is_marked(importer):
     importer.add(schedd(T + 600, started=T + 300))
     importer.add(schedd())
-    assert importer.store.events("p") == [Event("schedd", "ap", T + 300, "restart")]
+    marks = [event for event in importer.store.events("p") if event.what != "listed"]
+    assert marks == [Event("schedd", "ap", T + 300, "restart")]
 
 
 def test_old_ads_imported_into_a_live_pool_leave_its_present_alone(importer):

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
-from caraway.analysis.series.query import AdQuery
+from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import lines
 from caraway.errors import InputError
 from caraway.findings import check_pool
@@ -124,7 +124,7 @@ def test_a_submitter_that_leaves_is_dropped_but_a_failed_poll_is_a_gap():
     site.daemons["cm1"] = [submitter("bob", 8, T + 45)]
     recovered = site.poll()
 
-    (total,) = lines(site.history, AdQuery(("cm1",), "submitter", (), ("RunningJobs",), total=True))
+    (total,) = lines(site.history, Query(("cm1",), "submitter", (), ("RunningJobs",), total=True))
     assert [None if math.isnan(value) else value for value in total.values] == [57, 7, None, 8]
     assert (failed.samples, failed.events) == ([], [])
     assert (failed.polls[0].ok, failed.polls[0].message) == (False, f"collector cm1 {HUNG}")
@@ -227,12 +227,23 @@ def test_a_collector_is_asked_for_its_ad_as_it_was_at_the_time_that_it_bears():
     ]
 
 
-def test_direct_asks_each_schedd_for_both_collections():
+def test_direct_asks_each_schedd_for_every_collection():
     site = Site(via="direct", cm1=[schedd(time=T - 200)], ap=[schedd()])
     assert [each.time for each in site.poll().samples] == [T]
     assert [query.statistics for _, query, _ in site.asked if query.address == "ap"] == [
-        "SCHEDD:2 DC:2"
+        "SCHEDD:2 DC:2 TRANSFER:2"
     ]
+
+
+@pytest.mark.parametrize("via", ["collector", "direct"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_ads_of_one_name_the_newer_counts(via, order):
+    old = schedd(time=T - 200, MyAddress="old", TotalIdleJobs=9)
+    new = schedd(time=T, MyAddress="new", TotalIdleJobs=1)
+    site = Site(via=via, cm1=[old, new][::order], old=HUNG, new=[new])
+    assert [each.values["TotalIdleJobs"] for each in site.poll().samples] == [1]
+    assert site.poll().samples == []
+    assert site.times_asked("old") == []
 
 
 def test_a_hung_schedd_is_named_and_backed_off_and_its_collectors_copy_stands_in():
