@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, g, request
+import flask
+from flask import Flask, Request, Response, g
+from werkzeug.datastructures import Authorization
 
 MAX_UPLOAD_BYTES = 256 * 2**20
 MAX_REQUEST_BYTES = 24 * 2**20
@@ -46,27 +48,40 @@ def refusal(status: int, reason: str) -> Response:
     return Response(f"{reason}\n", status, mimetype="text/plain")
 
 
-def _admit(access: Access, url_prefix: str) -> Response | None:
+def knows_password(access: Access, header: str | None) -> bool:
+    """Whether an Authorization header gives the password, if there is one to give."""
+    if access.password is None:
+        return True
+    try:
+        credentials = Authorization.from_header(header)
+    except ValueError:
+        return False
+    given = (credentials.password if credentials else None) or ""
+    return hmac.compare_digest(given.encode(), access.password.encode())
+
+
+def refuse(access: Access, url_prefix: str, request: Request) -> Response | None:
+    """The reply to a request that may not be made. Its headers are enough to tell."""
     # A page elsewhere can point its own name at 127.0.0.1, but it cannot know the password.
-    if not (access.password or access.public or is_loopback(_host_name())):
+    if not (access.password or access.public or is_loopback(_host_name(request))):
         return refusal(
             403,
             f"the host name {request.headers.get('Host', '')!r} is not this machine's;"
             " use localhost, or serve with --password-file or --public",
         )
-    g.trusted = access.password is None or _knows(access.password)
-    if not g.trusted and request.endpoint != "healthz":
+    reading = request.method in _READING
+    open_to_all = not request.content_length and request.path in (
+        "/healthz",
+        f"{url_prefix}healthz",
+    )
+    if not (open_to_all or knows_password(access, request.headers.get("Authorization"))):
         challenge = refusal(401, "a password is needed; any user name will do")
         challenge.headers["WWW-Authenticate"] = 'Basic realm="Caraway", charset="UTF-8"'
         return challenge
-    return None if request.method in _READING else _admit_write(access, url_prefix)
-
-
-def _admit_write(access: Access, url_prefix: str) -> Response | None:
-    if _is_cross_site():
+    if not reading and _is_cross_site(request):
         return refusal(403, "a request from another site may not write here")
     # Pages are drawn by POSTs too. Those of them that change anything check `read_only`.
-    if access.public and request.path != f"{url_prefix}_dash-update-component":
+    if not reading and access.public and request.path != f"{url_prefix}_dash-update-component":
         return refusal(403, "this console is public, so it is read-only")
     limit = MAX_UPLOAD_BYTES if request.path == f"{url_prefix}upload" else MAX_REQUEST_BYTES
     if (request.content_length or 0) > limit:
@@ -74,20 +89,19 @@ def _admit_write(access: Access, url_prefix: str) -> Response | None:
     return None
 
 
-def _host_name() -> str:
+def _admit(access: Access, url_prefix: str) -> Response | None:
+    g.trusted = knows_password(access, flask.request.headers.get("Authorization"))
+    return refuse(access, url_prefix, flask.request)
+
+
+def _host_name(request: Request) -> str:
     try:
         return urlsplit(f"//{request.host}").hostname or ""
     except ValueError:
         return ""
 
 
-def _knows(password: str) -> bool:
-    credentials = request.authorization
-    given = (credentials.password if credentials else None) or ""
-    return hmac.compare_digest(given.encode(), password.encode())
-
-
-def _is_cross_site() -> bool:
+def _is_cross_site(request: Request) -> bool:
     """Browsers name the requesting site. A request that names none is from a script."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site not in ("same-origin", "none")

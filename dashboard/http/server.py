@@ -6,11 +6,8 @@ import os
 import socket
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from typing import Any
 
 from flask import Flask
-from waitress import wasyncore
-from waitress.server import create_server
 
 from caraway.errors import InputError
 from caraway.experiments.run_queue import RunQueue
@@ -19,16 +16,11 @@ from caraway.store import Store
 from collectors.sampler.feed import SampledPool
 from collectors.sampler.sampler import Sampler
 from collectors.sampler.schedule import sampling
-from dashboard.http.access import MAX_REQUEST_BYTES, MAX_UPLOAD_BYTES, Access, guard
+from dashboard.http.access import Access, guard
+from dashboard.http.connections import Connections
 from dashboard.http.routes import add_routes
-from dashboard.http.transfers import limit_transfers
 from dashboard.shell.app import create_app
 from dashboard.shell.console import Console
-
-THREADS = 16
-MAX_TRANSFERS = 10
-# A browser keeps up to six connections open.
-MAX_CONNECTIONS = 500
 
 log = logging.getLogger(__name__)
 
@@ -72,34 +64,18 @@ def serve(
         health=sampler.health,
     )
     # Built first: beside a back-fill it takes half a second longer, and a browser is waiting.
-    application = limit_transfers(build_server(console, access), MAX_TRANSFERS)
+    application = build_server(console, access)
     with closing(runs), sampling(sampler):
         if not sampler.active:
             log.info("another process is sampling into %s; standing by", store.description)
-        # Requests queue whenever there are more viewers than threads, and that is no fault.
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        channels: dict[int, Any] = {}
-        server = create_server(
-            application,
-            channels,
-            sockets=[listener],
-            threads=THREADS,
-            connection_limit=MAX_CONNECTIONS,
-            # Waitress reads a whole body before the guard sees it. The margin leaves it to
-            # the guard to refuse one that is just too large, in its own words.
-            max_request_body_size=2**20
-            + (MAX_REQUEST_BYTES if access.public else MAX_UPLOAD_BYTES),
-            # So that a request that waits for a what-if learns when its client has left.
-            channel_request_lookahead=1,
-            clear_untrusted_proxy_headers=False,
-            ident="Caraway",
-        )
+        connections = Connections(listener, application, access, url_prefix)
         log.info("serving on %s", _address(listener, url_prefix))
         with suppress(KeyboardInterrupt):
-            wasyncore.loop(timeout=1, use_poll=True, map=channels)
-        # Waitress's own `run` would first wait 5 s for requests that are waiting for a what-if.
+            while True:
+                connections.poll()
+        # First, or closing would wait 5 s for requests that are waiting for a what-if.
         runs.close()
-        server.task_dispatcher.shutdown()
+        connections.close()
 
 
 def _address(listener: socket.socket, url_prefix: str) -> str:

@@ -9,7 +9,7 @@ import pytest
 from werkzeug.test import Client
 
 from dashboard.http import access
-from dashboard.http.transfers import limit_transfers
+from dashboard.http.transfers import TransferLimit
 from tests.dashboard.consoles import POOL, schedd
 
 PASSWORD = "kümmel: 7"
@@ -95,7 +95,8 @@ def test_only_the_right_password_opens_it(site):
     client = site.client(password=PASSWORD)
     for wrong in ("", "kümmel", f"{PASSWORD} "):
         assert client.get("/metrics", auth=("admin", wrong)).status_code == 401
-    assert client.get("/metrics", headers={"Authorization": "Basic !!"}).status_code == 401
+    for garbled in ("Basic !!", "Basic \xe9", "Basic", "\xe9 \xe9", "Digest password=\xe9"):
+        assert client.get("/metrics", headers={"Authorization": garbled}).status_code == 401
     elsewhere = {"auth": ("anyone", PASSWORD), "headers": {"Host": "monitor.example.org"}}
     assert client.get("/metrics", **elsewhere).status_code == 200
     assert client.get("/healthz", **elsewhere).json["pools"][0]["pool"] == POOL
@@ -142,7 +143,7 @@ def test_a_body_past_its_limit_is_refused_unread(site, monkeypatch):
 
 def test_downloads_past_their_limit_are_refused_while_pages_carry_on(site):
     site.poll(schedd(JobsSubmitted=1))
-    client = Client(limit_transfers(site.client().application, 1))
+    client = Client(TransferLimit(site.client().application, 1))
     address = f"/export.csv?pool={POOL}"
     with client.get(address) as unfinished:
         assert unfinished.status_code == 200

@@ -1,6 +1,7 @@
 """The real command, behind a real nginx and scraped by a real Prometheus, all on loopback."""
 
 import base64
+import io
 import json
 import re
 import socket
@@ -8,6 +9,8 @@ from urllib.parse import quote, urljoin
 
 import psutil
 import pytest
+from werkzeug.datastructures import FileStorage
+from werkzeug.test import encode_multipart
 
 from dashboard.http.access import MAX_UPLOAD_BYTES
 from tests.dashboard.pages.reading import refresh_request
@@ -104,13 +107,23 @@ def test_links_and_downloads_keep_the_prefix(proxied):
     assert ONE_POOL_NAME in reply.text
 
 
+def test_an_upload_through_the_proxy_needs_the_password(proxied):
+    ad = b'MyType = "Scheduler"\nName = "s"\nMyCurrentTime = 1780000000\nJobsSubmitted = 1\n\n'
+    form = {"pool": "uploaded", "file": FileStorage(io.BytesIO(ad * 20_000), "schedd.ads")}
+    boundary, body = encode_multipart(form)
+    kind = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
+    assert fetch(proxied + "upload", kind, body).status == 401
+    assert "Stored" in fetch(proxied + "upload", kind | SIGNED_IN, body).text
+
+
 def test_it_listens_on_loopback_only(server):
     connections = psutil.Process(server.process.pid).net_connections()
     assert [c.laddr.ip for c in connections if c.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
 
 
 def test_an_outsize_body_is_refused_before_it_is_sent(server):
-    head = f"POST /caraway/upload HTTP/1.1\r\nContent-Length: {2 * MAX_UPLOAD_BYTES}\r\n\r\n"
+    head = f"POST /caraway/upload HTTP/1.1\r\nContent-Length: {2 * MAX_UPLOAD_BYTES}\r\n"
+    head += f"Authorization: {SIGNED_IN['Authorization']}\r\n\r\n"
     with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
         connection.sendall(head.encode())
         assert b" 413 " in connection.recv(100)
