@@ -58,7 +58,7 @@ def import_files(
         find_kind(kind)
     run = _Import(store, None if pool is None else checked_name(pool), kind, time, rename)
     stored = store.append(run.batches(metered(files, progress)))
-    notes = run.skips()
+    notes = [*stored.notes, *run.skips()]
     return ImportReport(list(run.pools), stored.new + stored.replaced, stored.unchanged, notes)
 
 

@@ -1,20 +1,24 @@
-"""Replay the jobs in the output of `condor_history -l`, or in a history file."""
+"""Replay the jobs of a history, an epoch file or a job event log."""
 
 import io
 from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.ads.reader import read_ads
-from caraway.condor.classad import evaluate
+from caraway.condor.ads.ad import Value
 from caraway.errors import InputError
+from caraway.model.jobs.attributes import JobAttributes
+from caraway.model.jobs.merging import merge_jobs
+from caraway.model.jobs.reader import read_jobs
+from caraway.model.jobs.record import JobId, JobRecord
 from caraway.text.source import Source
 from caraway.twin.workload import fields
 from caraway.twin.workload.listing import Listing
 from caraway.twin.workload.model import Replay, Submission
 
-_REMOVED, _COMPLETED = 3, 4
-# The scheduler, grid and local universes take no slot of the pool.
-_SLOTLESS_UNIVERSES = (7, 9, 12)
+# A replay uses only the distances between times, so any year will do for a log that names none.
+_END_OF_2025 = 1_767_139_199
+_HEAD_BYTES = 2**16
 _CARRIED = (
     "ImageSize",
     "ExecutableSize",
@@ -25,96 +29,120 @@ _CARRIED = (
     "RequestGPUs",
     "JobPrio",
 )
+_SLOTLESS = "of a universe that takes no slot"
+_DROPPED_ROLES = {
+    "scheduler": _SLOTLESS,
+    "local": _SLOTLESS,
+    "grid": _SLOTLESS,
+    "routed": "that the job router copied to run as another",
+    "factory": "that had not finished",
+}
+
+
+class _Listed(NamedTuple):
+    job: JobRecord
+    line: int
+    attributes: dict[str, Value]
 
 
 def read_history(source: Source) -> Replay:
     listing = Listing(source.name)
-    endings: Counter[bool] = Counter()
-    seen = set()
-    for ad, line in read_ads(
-        source.name, io.BytesIO(source.text.encode(errors="replace")), listing.notes
-    ):
-        job = _Job(ad)
-        identity = job.text("GlobalJobId") or line
-        if reason := ("listed twice" if identity in seen else job.reason_to_drop()):
+    counts: Counter[str] = Counter()
+    for job, line, attributes in _jobs(source, listing):
+        if reason := _reason_to_drop(job):
             listing.drop(line, reason)
             continue
-        seen.add(identity)
-        submission = job.submission(f"{source.name}:{line}")
-        endings[submission.removed] += 1
-        listing.add(submission)
-    if endings[True]:
-        listing.notes.append(
-            f"{source.name}: {endings[False]:,} jobs completed and {endings[True]:,} were removed; "
-            "a removed job runs for as long as it did then"
-        )
+        origin = f"{source.name}:{line}"
+        try:
+            submissions = list(_submissions(job, attributes, origin))
+        except InputError as error:
+            raise InputError(f"{origin}: {error}") from None
+        for submission in submissions:
+            listing.add(submission)
+        counts[job.status] += 1
+        counts["parallel"] += job.hosts > 1
+        counts["rerun"] += len(submissions) > 1
+    listing.notes.extend(f"{source.name}: {note}" for note in _assumptions(counts))
     return listing.replay()
 
 
-class _Job:
-    def __init__(self, ad: Ad) -> None:
-        self._ad = {name.lower(): value for name, value in ad.items()}
+def _jobs(source: Source, listing: Listing) -> list[_Listed]:
+    """Each job once. An epoch file has a record for each of its runs."""
+    data = io.BytesIO(source.text.encode(errors="replace"))
+    file = io.BufferedReader(data, _HEAD_BYTES)
+    jobs: dict[JobId | int, _Listed] = {}
+    for job, line, ad in read_jobs(source.name, file, listing.notes, _END_OF_2025):
+        key = job.id if job.id.schedd or job.source == "epoch" else line
+        if key not in jobs:
+            jobs[key] = _Listed(job, line, _carried(job, JobAttributes(ad)))
+            continue
+        known = jobs[key]
+        if job.source == known.job.source != "epoch":
+            listing.drop(line, "listed twice")
+        jobs[key] = known._replace(job=merge_jobs(known.job, job))
+    return list(jobs.values())
 
-    def text(self, name: str) -> str:
-        value = self._value(name)
-        return value if isinstance(value, str) else ""
 
-    def reason_to_drop(self) -> str | None:
-        if self._positive("QDate") is None or not self._submitter():
-            return "with no QDate or no Owner"
-        if self._value("JobUniverse") in _SLOTLESS_UNIVERSES:
-            return "of a universe that takes no slot"
-        if self._value("JobStatus") not in (_REMOVED, _COMPLETED, None):
-            return "that had not finished"
-        return "that never ran" if self._runtime() is None else None
+def _carried(job: JobRecord, ad: JobAttributes) -> dict[str, Value]:
+    numbers = {name: ad.number(name.lower()) for name in _CARRIED}
+    if job.requested.gpus:
+        numbers["RequestGPUs"] = job.requested.gpus
+    numbers["HistoryClusterId"] = job.id.cluster or None
+    numbers["HistoryProcId"] = job.id.proc if job.id.proc >= 0 else None
+    return {name: number for name, number in numbers.items() if number is not None}
 
-    def submission(self, origin: str) -> Submission:
-        memory, cpus = self._positive("RequestMemory"), self._positive("RequestCpus") or 1
-        attributes = {name: self._number(name) for name in _CARRIED}
-        attributes |= {f"History{name}": self._number(name) for name in ("ClusterId", "ProcId")}
-        try:
-            return Submission(
-                time=fields.seconds("QDate", self._positive("QDate") or 0),
-                submitter=fields.submitter(self._submitter()),
-                runtime=fields.seconds("the run time", self._runtime() or 0),
-                cpus=fields.whole("RequestCpus", cpus, 1, fields.MAX_CPUS),
-                memory=None if memory is None else fields.memory(memory),
-                attributes={name: value for name, value in attributes.items() if value is not None},
-                origin=origin,
-                removed=self._value("JobStatus") == _REMOVED,
-            )
-        except InputError as error:
-            raise InputError(f"{origin}: {error}") from None
 
-    def _value(self, name: str) -> Value:
-        """The schedd's rounding leaves the true value under `_RAW`."""
-        value = self._ad.get(f"{name.lower()}_raw", self._ad.get(name.lower()))
-        if not isinstance(value, Expression):
-            return value
-        try:
-            return evaluate(value.text, self._ad)
-        except InputError:
-            return None
+def _reason_to_drop(job: JobRecord) -> str | None:
+    logged = job.source == "event-log"
+    if job.id.submitted is None and logged:
+        return "submitted before the job event log begins"
+    if job.id.submitted is None or not (job.submitter or logged):
+        return "with no QDate or no Owner"
+    if job.role != "slot":
+        return _DROPPED_ROLES[job.role]
+    if not job.finished and job.status != "unknown":
+        return "that had not finished" + (" where the job event log ends" if logged else "")
+    ran = job.runs and (job.status == "completed" or any(run.seconds for run in job.runs))
+    return None if ran else "that never ran"
 
-    def _number(self, name: str) -> float | None:
-        value = self._value(name)
-        return value if isinstance(value, int | float) and abs(value) < 2**63 else None
 
-    def _positive(self, name: str) -> float | None:
-        """A date of 0 means that it never happened, not that it happened in 1970."""
-        value = self._number(name)
-        return value if value is not None and value > 0 else None
+def _submissions(job: JobRecord, attributes: dict[str, Value], origin: str) -> Iterator[Submission]:
+    """One for each run that is known singly, queued again as the one before it ended."""
+    submitter = fields.submitter(job.submitter.rpartition("@")[0] or job.submitter or "unknown")
+    runs = [run for run in job.runs if not run.summed]
+    # Of the runs that an ad only sums up, the work that a checkpoint kept is still to be done.
+    kept = sum(run.committed for run in job.runs if run.summed)
+    memory = job.requested.memory or job.runs[-1].resources.memory
+    queued = job.id.submitted or 0
+    for run in runs:
+        is_last = run is runs[-1]
+        yield Submission(
+            time=fields.seconds("QDate", queued),
+            submitter=submitter,
+            runtime=fields.seconds("the run time", run.seconds + (kept if is_last else 0)),
+            count=fields.whole("MaxHosts", job.hosts, 1, fields.MAX_COUNT),
+            cpus=fields.whole("RequestCpus", job.requested.cpus, 1, fields.MAX_CPUS),
+            memory=None if memory is None else fields.memory(memory),
+            attributes=attributes,
+            origin=origin,
+            removed=job.status == "removed" or not is_last,
+        )
+        queued = run.end
 
-    def _submitter(self) -> str:
-        user = self.text("Owner") or self.text("User").partition("@")[0]
-        if self._value("NiceUser") is True and user:
-            return f"nice-user.{user}"
-        return self.text("AccountingGroup") or user
 
-    def _runtime(self) -> float | None:
-        """The last run's length. Dates come first, since rounding corrupts the sums."""
-        start = self._positive("JobCurrentStartDate") or self._positive("JobStartDate")
-        end = self._positive("CompletionDate")
-        if start and end and end >= start:
-            return end - start
-        return self._positive("LastRemoteWallClockTime") or self._positive("RemoteWallClockTime")
+def _assumptions(counts: Counter[str]) -> Iterator[str]:
+    if counts["removed"]:
+        yield (
+            f"{counts['completed']:,} jobs completed and {counts['removed']:,} were removed; "
+            "a removed job runs for as long as it did then"
+        )
+    if counts["rerun"]:
+        yield (
+            f"jobs that ran more than once: {counts['rerun']:,}; each run is replayed as a job, "
+            "and all but the last end by removal"
+        )
+    if counts["parallel"]:
+        yield (
+            f"parallel jobs: {counts['parallel']:,}; each is replayed as a job for each of its "
+            "hosts, and those need not start together"
+        )

@@ -36,7 +36,8 @@ class Listing:
     def replay(self) -> Replay:
         notes = [self._account(reason, lines) for reason, lines in self._dropped.items()]
         if not self._submissions:
-            raise InputError(f"{self._name}: no job to replay" + "".join(f"; {n}" for n in notes))
+            reasons = "".join(f"; {note}" for note in notes or self.notes)
+            raise InputError(f"{self._name}: no job to replay{reasons}")
         listed = sorted(self._submissions, key=attrgetter("time"))
         first = listed[0].time
         if first >= _FIRST_DATE:

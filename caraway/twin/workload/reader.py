@@ -4,6 +4,7 @@ import re
 
 from caraway.condor.ads.reader import ad_form
 from caraway.errors import InputError
+from caraway.model.jobs.event_log import is_event_log
 from caraway.text.source import Source
 from caraway.text.tables import has_header
 from caraway.twin.workload.history import read_history
@@ -18,10 +19,12 @@ _PATTERN = re.compile(rf"\s*({'|'.join(PATTERN_KINDS)})\b|\s*\w+\s+\w+=", re.IGN
 
 
 def read_workload(source: Source) -> Workload:
-    """A CSV, `condor_history -l` output, a Standard Workload Format trace, or patterns."""
+    """A CSV, job ads, a job event log, a Standard Workload Format trace, or patterns."""
     head = source.text[:_HEAD_CHARACTERS]
     if has_header(head, REQUIRED_COLUMNS):
         return read_table(source)
+    if is_event_log(head.encode(errors="replace")):
+        return read_history(source)
     lines = [line for line in head.splitlines() if line.strip()]
     if any(map(is_swf_row, lines)):
         return read_swf(source)
@@ -35,6 +38,6 @@ def read_workload(source: Source) -> Workload:
     found = f"starts with {lines[0][:40]!r}" if lines else "is empty"
     raise InputError(
         f"{source.name}: not a workload, it {found}; give a CSV with the columns "
-        f"{', '.join(REQUIRED_COLUMNS)}, the output of condor_history -l, a Standard Workload "
-        "Format trace, or a pattern such as: steady rate=1 runtime=30s"
+        f"{', '.join(REQUIRED_COLUMNS)}, the output of condor_history -l, a job event log, "
+        "a Standard Workload Format trace, or a pattern such as: steady rate=1 runtime=30s"
     )

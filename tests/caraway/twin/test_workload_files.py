@@ -122,7 +122,7 @@ def test_other_spellings_give_the_same_jobs(clean, text):
         ("time,submitter,runtime", "no job to replay"),
         (TRACE + "5 9 -1 7", "jobs:6: 4 fields"),
         (TRACE.replace("2 5 -1 -1", "2 5 -1 x"), "jobs:3: field 4 is 'x'"),
-        ('MyType = "Scheduler"\n', "dropped 1 job with no QDate"),
+        ('MyType = "Scheduler"\n', "skipped 1 ad of other things than jobs"),
         ("Dear all", "not a workload"),
         ("", "it is empty"),
     ],

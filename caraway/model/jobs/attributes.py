@@ -1,0 +1,75 @@
+"""A job ad's attributes, in any letter case and as they were before the schedd rounded them."""
+
+from functools import lru_cache
+
+from caraway.condor.ads.ad import Ad, Expression, Value
+from caraway.condor.classad import evaluate
+from caraway.errors import InputError
+
+# The start of the year 2200.
+_LATEST_DATE = 7_258_118_400
+_RAW = "_raw"
+
+
+class JobAttributes:
+    """Names are asked for in lower case."""
+
+    __slots__ = ("_rounded", "_values")
+
+    def __init__(self, ad: Ad) -> None:
+        names, raw_names = _lower_names(tuple(ad))
+        self._rounded = dict(zip(names, ad.values(), strict=True))
+        self._values = self._rounded | {name: self._rounded[name + _RAW] for name in raw_names}
+
+    def __contains__(self, name: str) -> bool:
+        return self._values.get(name) is not None
+
+    def is_expression(self, name: str) -> bool:
+        return type(self._values.get(name)) is Expression
+
+    def value(self, name: str) -> Value:
+        """None for what is missing, undefined or cannot be evaluated."""
+        value = self._values.get(name)
+        if type(value) is not Expression:
+            return value
+        try:
+            return evaluate(value.text, self._rounded)
+        except InputError:
+            return None
+
+    def text(self, name: str) -> str:
+        value = self._values.get(name)
+        if type(value) is Expression:
+            value = self.value(name)
+        return value if type(value) is str else ""
+
+    def number(self, name: str) -> float | None:
+        value = self._values.get(name)
+        if type(value) is Expression:
+            value = self.value(name)
+        if (type(value) is int or type(value) is float) and abs(value) < 2**63:
+            return value
+        return None
+
+    def whole(self, name: str) -> int | None:
+        value = self.number(name)
+        return None if value is None else int(value)
+
+    def positive(self, name: str) -> float | None:
+        value = self.number(name)
+        return value if value is not None and value > 0 else None
+
+    def seconds(self, name: str) -> int | None:
+        value = self.number(name)
+        return round(value) if value is not None and 0 <= value < _LATEST_DATE else None
+
+    def date(self, name: str) -> int | None:
+        """A date of 0 means that it never happened, not that it happened in 1970."""
+        return self.seconds(name) or None
+
+
+@lru_cache(maxsize=1024)
+def _lower_names(names: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """An ad's names in lower case, and those with a `_RAW` twin. Most ads of a file share them."""
+    lower = [name.lower() for name in names]
+    return lower, [name.removesuffix(_RAW) for name in lower if name.endswith(_RAW)]

@@ -1,0 +1,203 @@
+"""Job event logs. An event's text is read into the attributes that its JSON or XML form has."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, tzinfo
+from enum import IntEnum
+from typing import BinaryIO, NamedTuple
+
+from caraway.condor.ads.ad import Ad
+from caraway.condor.ads.lines import numbered_lines
+from caraway.condor.ads.values import parse_number, parse_value
+from caraway.errors import InputError
+
+MAX_EVENT_LINES = 10_000
+
+_DAY = 86_400
+_HEADER = re.compile(
+    r"(?P<code>[0-9]{3}) \((?P<cluster>-?[0-9]{1,10})\.(?P<proc>-?[0-9]{1,10})\.-?[0-9]+\) +"
+    r"(?P<time>[0-9/-]{5,10}[ T][0-9:]{8}\S*) *(?P<title>.*)"
+)
+_YEARLESS = re.compile(r"([0-9]{2})/([0-9]{2}) ([0-9:]{8})\S*")
+_USAGE = re.compile(r"(?:Usr|Sys) ([0-9]{1,9}) ([0-9]{2}):([0-9]{2}):([0-9]{2})")
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*) = (.+)")
+_WORD = re.compile(r"\S+")
+_FACTS = re.compile(
+    r"SlotName: (?P<SlotName>\S+)"
+    r"|\(1\) Normal termination \(return value (?P<ReturnValue>-?[0-9]+)"
+    r"|\(0\) Abnormal termination \(signal (?P<TerminatedBySignal>[0-9]+)"
+    r"|(?P<RunRemoteUsage>Usr [0-9 :]+, Sys [0-9 :]+)- +Run Remote Usage"
+    r"|(?P<MemoryUsage>[0-9]+) +- +MemoryUsage of job"
+    r"|Code (?P<HoldReasonCode>[0-9]+) Subcode (?P<HoldReasonSubCode>-?[0-9]+)"
+)
+_COLUMNS = {"Usage": "{}Usage", "Request": "Request{}", "Allocated": "{}"}
+
+
+class EventCode(IntEnum):
+    SUBMIT = 0
+    EXECUTE = 1
+    EXECUTABLE_ERROR = 2
+    EVICTED = 4
+    TERMINATED = 5
+    SHADOW_EXCEPTION = 7
+    ABORTED = 9
+    HELD = 12
+    RELEASED = 13
+    POST_SCRIPT = 16
+    RECONNECT_FAILED = 24
+
+
+class LogEvent(NamedTuple):
+    code: int
+    cluster: int
+    proc: int
+    time: int
+    attributes: Ad
+    line: int
+
+
+class LogClock:
+    """Reads one log's times, which are as a rule the schedd's local ones and may have no year."""
+
+    def __init__(self, name: str, saved: int, zone: tzinfo, notes: list[str]) -> None:
+        self._name, self._saved, self._zone, self._notes = name, saved, zone, notes
+        self._last_text, self._last = "", 0
+        self._noted = False
+
+    def read(self, text: str, line: int) -> int:
+        if text != self._last_text:
+            try:
+                self._last_text, self._last = text, self._moment(text)
+            except (ValueError, OverflowError):
+                raise InputError(f"{self._name}:{line}: {text[:40]!r} is not a time") from None
+        return self._last
+
+    def _moment(self, text: str) -> int:
+        if yearless := _YEARLESS.fullmatch(text):
+            moment = self._with_year(*yearless.groups())
+            self._note(f"no year or zone, and are read as {self._zone} from {moment.year} on")
+        else:
+            moment = datetime.fromisoformat(text)
+            if moment.tzinfo is None:
+                self._note(f"no zone, and are read as {self._zone}")
+                moment = moment.replace(tzinfo=self._zone)
+        time = int(moment.timestamp())
+        # When the clocks go back an hour comes twice, and a log runs forwards.
+        return int(moment.replace(fold=1).timestamp()) if time < self._last - 600 else time
+
+    def _with_year(self, month: str, day: str, clock: str) -> datetime:
+        """The first event is the latest that can be, and none goes back by over three months."""
+        latest = self._last + 274 * _DAY if self._last else self._saved + _DAY
+        newest_year = datetime.fromtimestamp(latest, self._zone).year
+        # The 29th of February may be years back.
+        for year in range(newest_year, newest_year - 9, -1):
+            with suppress(ValueError):
+                moment = datetime.fromisoformat(f"{year}-{month}-{day} {clock}")
+                moment = moment.replace(tzinfo=self._zone)
+                if moment.timestamp() <= latest:
+                    return moment
+        raise ValueError(month, day, clock)
+
+    def _note(self, assumption: str) -> None:
+        if not self._noted:
+            self._noted = True
+            self._notes.append(f"{self._name}: the times of this job event log have {assumption}")
+
+
+def is_event_log(head: bytes) -> bool:
+    """Whether a file that starts so is an event log in text, though its start may be cut off."""
+    lines = head.removeprefix(codecs.BOM_UTF8).splitlines()[:100]
+    return any(_HEADER.match(line.decode(errors="replace").strip()) for line in lines)
+
+
+def read_events(name: str, file: BinaryIO, clock: LogClock, notes: list[str]) -> Iterator[LogEvent]:
+    """Raises InputError at a time that is none, or at an event that does not end."""
+    header: re.Match[str] | None = None
+    body: list[str] = []
+    first = stray = 0
+    for number, raw in numbered_lines(file):
+        # A hold reason may quote a file name in any encoding.
+        text = raw.decode(errors="replace").rstrip().removeprefix("\ufeff")
+        # An event may follow the dots on their line, where two logs were joined.
+        ends = text.lstrip().startswith("...")
+        opening = _HEADER.match(text.lstrip(". "))
+        if header and (ends or opening):
+            yield _event(header, body, first, clock)
+            header = None
+        if opening:
+            header, body, first = opening, [], number
+        elif header:
+            body.append(text)
+            if len(body) > MAX_EVENT_LINES:
+                raise InputError(
+                    f"{name}:{first}: one event is over the limit of {MAX_EVENT_LINES:,} lines"
+                )
+        elif text and not ends:
+            stray = stray or number
+    if header:
+        notes.append(f"{name}:{first}: the last event ends abruptly, and may be cut off")
+        yield _event(header, body, first, clock)
+    if stray:
+        notes.append(f"{name}:{stray}: skipped text that belongs to no event")
+
+
+def event_from_ad(name: str, ad: Ad, line: int, clock: LogClock) -> LogEvent:
+    """An event of a log that is written as JSON or XML."""
+    code, cluster, proc = ad.get("EventTypeNumber"), ad.get("Cluster", -1), ad.get("Proc", -1)
+    if not (isinstance(code, int) and isinstance(cluster, int) and isinstance(proc, int)):
+        raise InputError(f"{name}:{line}: this is not an event of a job, as those before it are")
+    return LogEvent(code, cluster, proc, clock.read(str(ad.get("EventTime")), line), ad, line)
+
+
+def cpu_seconds(usage: str) -> int | None:
+    """User and system time together, from text such as `Usr 0 00:03:11, Sys 0 00:00:37`."""
+    parts = [map(int, part) for part in _USAGE.findall(usage)]
+    if not parts:
+        return None
+    return sum(
+        days * _DAY + hours * 3600 + minutes * 60 + rest for days, hours, minutes, rest in parts
+    )
+
+
+def _event(header: re.Match[str], body: list[str], line: int, clock: LogClock) -> LogEvent:
+    code = int(header["code"])
+    attributes: Ad = {}
+    if code in (EventCode.SUBMIT, EventCode.EXECUTE):
+        host = "SubmitHost" if code == EventCode.SUBMIT else "ExecuteHost"
+        attributes[host] = header["title"].partition("host:")[2].strip()
+    columns: dict[str, int] = {}
+    for row in body:
+        text = row.strip()
+        if text.startswith("Partitionable Resources"):
+            columns = {word[0]: word.end() for word in _WORD.finditer(row.partition(":")[2])}
+        elif columns and ":" in text:
+            attributes.update(_resource_row(row, columns))
+        elif facts := _FACTS.match(text):
+            for name, fact in facts.groupdict().items():
+                if fact is not None:
+                    number = parse_number(fact)
+                    attributes[name] = fact if number is None else number
+        elif text.startswith("(1) Job was checkpointed"):
+            attributes["Checkpointed"] = True
+        elif assignment := _ASSIGNMENT.fullmatch(text):
+            with suppress(ValueError):
+                attributes[assignment[1]] = parse_value(assignment[2])
+    time = clock.read(header["time"], line)
+    return LogEvent(code, int(header["cluster"]), int(header["proc"]), time, attributes, line)
+
+
+def _resource_row(row: str, columns: dict[str, int]) -> Ad:
+    """A row of the table of resources. Beside empty cells, a number's place tells its column."""
+    label, _, cells = row.partition(":")
+    resource = label.partition("(")[0].strip()
+    numbers = {word.end(): parse_number(word[0]) for word in _WORD.finditer(cells)}
+    numbers = {end: number for end, number in numbers.items() if number is not None}
+    titles = [title for title in _COLUMNS if title in columns]
+    if len(numbers) < len(titles):
+        titles = [min(titles, key=lambda title: abs(columns[title] - end)) for end in numbers]
+    return {
+        _COLUMNS[title].format(resource): number
+        for title, number in zip(titles, numbers.values(), strict=False)
+    }

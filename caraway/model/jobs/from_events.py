@@ -1,0 +1,160 @@
+"""The records of jobs, from the events of a job event log."""
+
+from collections.abc import Iterable, Iterator
+
+from caraway.errors import InputError
+from caraway.model.jobs.attributes import JobAttributes
+from caraway.model.jobs.event_log import EventCode, LogEvent, cpu_seconds
+from caraway.model.jobs.record import JobId, JobRecord, JobRole, JobRun, Resources
+from caraway.model.jobs.submitters import ownership
+
+MAX_UNFINISHED_JOBS = 1_000_000
+
+_BACK_TO_IDLE = (
+    EventCode.EXECUTABLE_ERROR,
+    EventCode.EVICTED,
+    EventCode.SHADOW_EXCEPTION,
+    EventCode.RELEASED,
+    EventCode.RECONNECT_FAILED,
+)
+# A job's last event may be followed by one with attributes of its ad, so it is held back a while.
+_JOBS_HELD_BACK = 100
+
+
+def jobs_from_events(name: str, events: Iterable[LogEvent]) -> Iterator[tuple[JobRecord, int]]:
+    """Each job with the line of its first event: soon after it ends, or else when the log does."""
+    unfinished: dict[tuple[int, int], _LoggedJob] = {}
+    finished: dict[tuple[int, int], _LoggedJob] = {}
+    now = 0
+    names_slots = False
+    for event in events:
+        now = max(now, event.time)
+        names_slots = names_slots or "SlotName" in event.attributes
+        key = event.cluster, event.proc
+        if event.proc < 0 or event.cluster < 0:
+            continue
+        if event.code == EventCode.SUBMIT:
+            # The job's number has come round again, or belongs to another schedd.
+            for jobs in (finished, unfinished):
+                if key in jobs:
+                    yield jobs.pop(key).result(now)
+        if key in finished:
+            finished[key].note_owner(JobAttributes(event.attributes))
+            continue
+        if key not in unfinished:
+            if event.code == EventCode.POST_SCRIPT:
+                continue
+            if len(unfinished) >= MAX_UNFINISHED_JOBS:
+                raise InputError(
+                    f"{name}:{event.line}: over the limit of {MAX_UNFINISHED_JOBS:,} jobs at a time"
+                )
+            unfinished[key] = _LoggedJob(event)
+        if unfinished[key].follow(event, names_slots).finished:
+            finished[key] = unfinished.pop(key)
+            if len(finished) > _JOBS_HELD_BACK:
+                yield finished.pop(next(iter(finished))).result(now)
+    for job in (*finished.values(), *unfinished.values()):
+        yield job.result(now)
+
+
+class _LoggedJob:
+    __slots__ = ("_job", "_line", "_run", "_schedd_address")
+
+    def __init__(self, first: LogEvent) -> None:
+        submitted = first.time if first.code == EventCode.SUBMIT else None
+        job_id = JobId("", first.cluster, first.proc, submitted)
+        self._job = JobRecord(job_id, "event-log", "idle", 0, "", "", "", Resources(1, None, 0))
+        self._line = first.line
+        self._run: JobRun | None = None
+        self._schedd_address = first.attributes.get("SubmitHost")
+
+    def follow(self, event: LogEvent, names_slots: bool) -> JobRecord:
+        """The job after the event. `names_slots` says that this log names the slot of a run."""
+        ad = JobAttributes(event.attributes)
+        self.note_owner(ad)
+        if (used := ad.positive("memoryusage")) and used > (self._job.memory_used or 0):
+            self._job = self._job._replace(memory_used=used)
+        if event.code == EventCode.EXECUTE:
+            self._start_run(event.time, ad, names_slots)
+        elif event.code == EventCode.TERMINATED:
+            self._end_run(event.time, ad, completed=True)
+            self._job = self._job._replace(
+                status="completed",
+                ended=event.time,
+                exit_code=ad.whole("returnvalue"),
+                exit_signal=ad.whole("terminatedbysignal"),
+            )
+        elif event.code == EventCode.ABORTED:
+            self._end_run(event.time, ad)
+            self._job = self._job._replace(status="removed", ended=event.time)
+        elif event.code == EventCode.HELD:
+            self._end_run(event.time, ad)
+            self._job = self._job._replace(
+                status="held",
+                hold_code=ad.whole("holdreasoncode"),
+                hold_subcode=ad.whole("holdreasonsubcode"),
+            )
+        elif event.code in _BACK_TO_IDLE:
+            self._end_run(event.time, ad)
+            if self._job.status != "held" or event.code == EventCode.RELEASED:
+                self._job = self._job._replace(status="idle")
+        return self._job
+
+    def note_owner(self, ad: JobAttributes) -> None:
+        if "owner" in ad or "user" in ad or "accountinggroup" in ad:
+            submitter, owner, group = ownership(ad)
+            self._job = self._job._replace(submitter=submitter, owner=owner, group=group)
+
+    def result(self, now: int) -> tuple[JobRecord, int]:
+        job = self._job._replace(as_of=self._job.ended or now)
+        if job.status != "held":
+            job = job._replace(hold_code=None, hold_subcode=None)
+        if self._run:
+            job = job._replace(runs=(*job.runs, self._run._replace(end=max(now, self._run.start))))
+        # A run that was lost states no resources, but a later one tells what the job asks for.
+        runs = (
+            run if run.resources.memory else run._replace(resources=job.requested)
+            for run in job.runs
+        )
+        return job._replace(runs=tuple(runs)), self._line
+
+    def _start_run(self, time: int, ad: JobAttributes, names_slots: bool) -> None:
+        # A schedd that crashed logged no end to the run before.
+        self._end_run(time, JobAttributes({}))
+        slot, address = ad.text("slotname"), ad.text("executehost")
+        machine = slot.rpartition("@")[2] or _host(address)
+        self._run = JobRun(time, time, _resources(ad, "", self._job.requested), machine, over=False)
+        role: JobRole = "slot"
+        if not slot and address == self._schedd_address:
+            role = "scheduler"
+        elif not slot and names_slots and address.startswith("<"):
+            role = "local"
+        self._job = self._job._replace(status="running", role=role)
+
+    def _end_run(self, time: int, ad: JobAttributes, completed: bool = False) -> None:
+        job = self._job._replace(requested=_resources(ad, "request", self._job.requested))
+        if self._run:
+            seconds = max(0, time - self._run.start)
+            run = self._run._replace(
+                end=self._run.start + seconds,
+                resources=_resources(ad, "", self._run.resources),
+                committed=seconds if completed or ad.value("checkpointed") is True else 0,
+                cpu_seconds=cpu_seconds(ad.text("runremoteusage")),
+                over=True,
+            )
+            job = job._replace(runs=(*job.runs, run))
+        self._job, self._run = job, None
+
+
+def _resources(ad: JobAttributes, prefix: str, known: Resources) -> Resources:
+    return Resources(
+        ad.positive(f"{prefix}cpus") or known.cpus,
+        ad.positive(f"{prefix}memory") or known.memory,
+        ad.positive(f"{prefix}gpus") or known.gpus,
+    )
+
+
+def _host(address: str) -> str:
+    """The name in an address such as <192.0.2.7:9618?alias=node7>, else its IP address."""
+    place, _, options = address.strip("<>").partition("?")
+    return options.partition("alias=")[2].partition("&")[0] or place.rpartition(":")[0] or place
