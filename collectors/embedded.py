@@ -6,7 +6,8 @@ from collections.abc import Callable
 from caraway.experiments.plan import PlannedPool
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.history import History
-from caraway.model.records import AD_KINDS, Batch, Poll
+from caraway.model.kinds import AD_KINDS
+from caraway.model.records import Batch, Poll
 from caraway.twin.pool import Pool
 
 BACKFILL = 3600

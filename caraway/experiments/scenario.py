@@ -1,61 +1,87 @@
 """Scenario files: a pool, its workload, and the variants to set side by side."""
 
 import re
-import tomllib
-from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from msgspec import Meta, Struct, field, structs
 
 from caraway.errors import InputError
-from caraway.model.records import KINDS
+from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
+from caraway.model.kinds import KINDS
 from caraway.text.source import Source, read_source
-from caraway.text.times import parse_duration
+from caraway.text.toml import Seconds, locate, read_toml
 
 MAX_VARIANTS = 6
 MAX_CHARTS = 12
-MAX_SCENARIO_CHARACTERS = 20_000_000
 
 _FOLDER = Path(__file__).parent / "scenarios"
-_NAME = re.compile(r"[\w.=-]{1,100}", re.ASCII)
+_NAME = re.compile(r"^[A-Za-z0-9_.=-]{1,100}$")
 
-Role = Literal["fault", "remedy", ""]
 Via = Literal["direct", "collector"]
+_Name = Annotated[
+    str, Meta(pattern=_NAME.pattern, description="up to 100 letters, digits, dots and dashes")
+]
+_Metrics = Annotated[
+    tuple[str, ...], Meta(min_length=1, description="a list of one or more metrics")
+]
+if TYPE_CHECKING:
+    _Kind = str
+    _FigureKey = str
+else:
+    _Kind, _FigureKey = Literal[tuple(KINDS)], Literal[tuple(OUTCOME_FIGURES)]
+_Figures = Annotated[
+    tuple[_FigureKey, ...], Meta(description=f"some of {', '.join(OUTCOME_FIGURES)}")
+]
 
 
-class Variant(NamedTuple):
-    name: str
-    label: str
-    role: Role = ""
+class Variant(Struct, forbid_unknown_fields=True):
+    name: _Name
+    label: str = ""
+    role: Literal["fault", "remedy", ""] = ""
     config: str = ""
+    # Its values would flatten the others' charts.
+    own_scale: bool = False
+
+    def __post_init__(self) -> None:
+        self.label = _one_line(self.label) or self.name
 
 
-class ScenarioChart(NamedTuple):
-    title: str
-    kind: str
-    metrics: tuple[str, ...]
+class ScenarioChart(Struct, forbid_unknown_fields=True):
+    metrics: _Metrics
+    kind: _Kind = "schedd"
+    title: str = ""
     help: str = ""
 
+    def __post_init__(self) -> None:
+        self.title = _one_line(self.title) or ", ".join(self.metrics)
 
-@dataclass(frozen=True, slots=True)
-class Scenario:
-    """`pool` and `config` are both config lines: the stage, and the lines that matter."""
 
+class _ScenarioFile(Struct, forbid_unknown_fields=True):
+    name: _Name = ""
+    title: str = ""
+    summary: str = ""
+    order: float = 0
+    duration: Seconds = Seconds(600)
+    step: Seconds = Seconds(1)
+    via: Via = "direct"
+    # Both are config lines: the stage, and the lines that matter.
+    pool: str = ""
+    config: str = ""
+    workload: str = ""
+    setfactors: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
+    figures: _Figures = ()
+    variants: Annotated[tuple[Variant, ...], Meta(max_length=MAX_VARIANTS)] = field(
+        name="variant", default=()
+    )
+    charts: Annotated[tuple[ScenarioChart, ...], Meta(max_length=MAX_CHARTS)] = field(
+        name="chart", default=()
+    )
+
+
+class Scenario(_ScenarioFile, kw_only=True):
     source: Source
-    name: str
-    title: str
-    summary: str
-    order: float
-    duration: float
-    step: float
-    via: Via
-    pool: str
-    config: str
-    workload: str
-    setfactors: tuple[str, ...]
-    events: tuple[str, ...]
-    variants: tuple[Variant, ...]
-    charts: tuple[ScenarioChart, ...]
 
     def excerpt(self, text: str) -> Source:
         """One of its texts as a source, padded so that errors name the line of the file."""
@@ -91,30 +117,20 @@ def find_scenario(name_or_path: str) -> Source:
 
 
 def read_scenario(source: Source) -> Scenario:
-    top = _Section(source.name, _load(source))
-    name = top.name(default=re.sub(r"[^A-Za-z0-9_.-]", "-", Path(source.name).stem)[:100])
-    scenario = Scenario(
-        source=source,
-        name=name,
-        title=top.prose("title") or name,
-        summary=top.prose("summary"),
-        order=top.duration("order", 0),
-        duration=top.duration("duration", 600),
-        step=top.duration("step", 1),
-        via=cast(Via, top.choice("via", ("direct", "collector"))),
-        pool=top.text("pool"),
-        config=top.text("config"),
-        workload=top.text("workload"),
-        setfactors=top.texts("setfactors"),
-        events=top.texts("events"),
-        variants=tuple(map(_variant, top.sections("variant", MAX_VARIANTS))),
-        charts=tuple(map(_chart, top.sections("chart", MAX_CHARTS))),
-    )
-    top.refuse_the_rest()
-    names = [variant.name for variant in scenario.variants]
-    if len(set(names)) < len(names):
-        raise InputError(f"{source.name}: two variants are named {max(names, key=names.count)!r}")
+    file = read_toml(source, _ScenarioFile, "a scenario")
+    scenario = Scenario(**structs.asdict(file), source=source)
+    scenario.name = file.name or re.sub(r"[^A-Za-z0-9_.-]", "-", Path(source.name).stem)[:100]
+    scenario.title = _one_line(file.title) or scenario.name
+    names = [variant.name for variant in file.variants]
+    for place, name in enumerate(names):
+        if name in names[:place]:
+            where = locate(source, "variant", place, "name")
+            raise InputError(f"{where}: two variants are named {name!r}")
     return scenario
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _builtin_path(name: str) -> Path | None:
@@ -125,109 +141,3 @@ def _builtin_path(name: str) -> Path | None:
 
 def _builtin(path: Path) -> Source:
     return Source(path.name, path.read_text(encoding="utf-8"))
-
-
-def _load(source: Source) -> dict[str, Any]:
-    if len(source.text) > MAX_SCENARIO_CHARACTERS:
-        raise InputError(f"{source.name}: over the limit of {MAX_SCENARIO_CHARACTERS:,} characters")
-    try:
-        document = tomllib.loads(source.text)
-    except ValueError as error:
-        problem, _, line = str(error).partition(" (at line ")
-        where = f"{source.name}:{line.partition(',')[0]}" if line else source.name
-        raise InputError(
-            f'{where}: {problem}; a scenario is TOML, with key = "text" and # before a comment'
-        ) from None
-    except RecursionError:
-        raise InputError(f"{source.name}: nested too deeply to be a scenario") from None
-    if not document:
-        raise InputError(f"{source.name}: the scenario is empty; start from a built-in one")
-    return document
-
-
-def _variant(section: "_Section") -> Variant:
-    name = section.name(default="")
-    role = cast(Role, section.choice("role", ("", "fault", "remedy")))
-    variant = Variant(name, section.prose("label") or name, role, section.text("config"))
-    section.refuse_the_rest()
-    return variant
-
-
-def _chart(section: "_Section") -> ScenarioChart:
-    metrics = section.texts("metrics")
-    if not metrics:
-        raise section.refusal("metrics", "a list of one or more metrics")
-    title = section.prose("title") or ", ".join(metrics)
-    chart = ScenarioChart(title, section.choice("kind", KINDS), metrics, section.prose("help"))
-    section.refuse_the_rest()
-    return chart
-
-
-class _Section:
-    """A TOML table whose keys may be in any letter case."""
-
-    def __init__(self, where: str, values: dict[str, Any]) -> None:
-        self._where = where
-        self._values = {key.strip().lower(): value for key, value in values.items()}
-        self._known: list[str] = []
-
-    def refusal(self, key: str, accepted: str) -> InputError:
-        found = f"{self._values[key]!r:.60}" if key in self._values else "missing"
-        return InputError(f"{self._where}: {key} is {found}; give {accepted}")
-
-    def text(self, key: str, default: str = "") -> str:
-        value = self._get(key, default)
-        if not isinstance(value, str):
-            raise self.refusal(key, "text in quotes")
-        return value.strip()
-
-    def prose(self, key: str) -> str:
-        return " ".join(self.text(key).split())
-
-    def name(self, default: str) -> str:
-        name = self.text("name", default)
-        if not _NAME.fullmatch(name):
-            raise self.refusal("name", "up to 100 letters, digits, dots and dashes")
-        return name
-
-    def choice(self, key: str, choices: tuple[str, ...]) -> str:
-        value = self.text(key, choices[0]).lower()
-        if value not in choices:
-            raise self.refusal(key, f"one of {', '.join(filter(None, choices))}")
-        return value
-
-    def duration(self, key: str, default: float) -> float:
-        try:
-            return parse_duration(str(self._get(key, default)))
-        except InputError:
-            raise self.refusal(key, 'seconds, or a duration such as "10m"') from None
-
-    def texts(self, key: str) -> tuple[str, ...]:
-        value = self._get(key, [])
-        items = value.split(",") if isinstance(value, str) else value
-        if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
-            raise self.refusal(key, 'a list of texts, such as ["a", "b"]')
-        return tuple(filter(None, map(str.strip, items)))
-
-    def sections(self, key: str, most: int) -> list["_Section"]:
-        tables = self._get(key, [])
-        if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-            raise self.refusal(key, f"sections headed [[{key}]]")
-        if len(tables) > most:
-            raise InputError(f"{self._where}: {len(tables)} {key}s, and the limit is {most}")
-        return [
-            _Section(f"{self._where}: {key} {number}", table)
-            for number, table in enumerate(tables, start=1)
-        ]
-
-    def refuse_the_rest(self) -> None:
-        """A misspelt key would otherwise change the run in silence."""
-        for key in self._values:
-            if key not in self._known:
-                close = get_close_matches(key[:60], self._known, n=1)
-                advice = f"did you mean {close[0]}?" if close else f"use {', '.join(self._known)}"
-                raise InputError(f"{self._where}: unknown key {key[:60]!r}; {advice}")
-
-    def _get(self, key: str, default: object) -> object:
-        self._known.append(key)
-        return self._values.get(key, default)

@@ -1,25 +1,28 @@
-"""One variant of a what-if, in a process of its own."""
+"""Work on a what-if, in a process of its own: the server never reads a config or a workload."""
 
 import contextlib
 import multiprocessing
 import os
 import resource
-import signal
-import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, wait
+from ctypes import c_double
 from multiprocessing import forkserver
-from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+import pebble
 
 from caraway.errors import CarawayError
-from caraway.experiments.plan import PlannedPool
-from caraway.experiments.runs import Run, RunRequest, run_variant
+from caraway.experiments.run_plan import RunRequest, plan_run
+from caraway.experiments.runs import Run, run_variant
 
 MAX_RUN_SECONDS = 600
 MAX_WORKER_BYTES = 4 * 2**30
-_CANCEL_CHECK_SECONDS = 0.1
+_WANTED_CHECK_SECONDS = 0.1
 
 # Forking the server itself would copy its threads' locks and its database connections.
 _PROCESSES = multiprocessing.get_context("forkserver")
+_Result = TypeVar("_Result")
 
 
 def start_fork_server() -> None:
@@ -28,68 +31,67 @@ def start_fork_server() -> None:
     forkserver.ensure_running()
 
 
+def shared_fraction() -> c_double:
+    """A number that a worker writes and the server reads."""
+    return _PROCESSES.RawValue(c_double)
+
+
+def check_in_worker(request: RunRequest) -> None:
+    """Raises what planning the run would."""
+    _result(_start(_check, request), lambda: True)
+
+
 def run_in_worker(
-    request: RunRequest,
-    planned: PlannedPool,
-    max_values: int,
-    progress: Callable[[float], None],
-    cancelled: Callable[[], bool],
+    request: RunRequest, index: int, fraction: c_double, wanted: Callable[[], bool]
 ) -> Run:
-    """Block until the worker is done. However this ends, the worker is gone."""
+    """One variant. Raises CancelledError, and ends the worker, once it is no longer `wanted`."""
+    return _result(_start(_run, request, index, fraction), wanted)
+
+
+def _start(work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
     start_fork_server()
-    reader, writer = _PROCESSES.Pipe(duplex=False)
-    worker = _PROCESSES.Process(
-        target=_work, args=(writer, request, planned, max_values), daemon=True
-    )
-    with reader:
-        try:
-            with writer:
-                worker.start()
-            return _follow(reader, progress, cancelled)
-        except (EOFError, OSError):
-            raise CarawayError("the run's worker process died; run it again") from None
-        finally:
-            if worker.pid is not None:
-                worker.kill()
-                worker.join()
-            worker.close()
+    # Pebble's type hints call the keyword `mp_context`, which it ignores.
+    settings: dict[str, Any] = {"timeout": MAX_RUN_SECONDS, "context": _PROCESSES}
+    future: Future[_Result] = pebble.concurrent.process(**settings)(_limited)(work, *arguments)
+    return future
 
 
-def _follow(
-    reader: Connection, progress: Callable[[float], None], cancelled: Callable[[], bool]
-) -> Run:
-    deadline = time.monotonic() + MAX_RUN_SECONDS
-    while not cancelled():
-        if time.monotonic() > deadline:
-            raise CarawayError(
-                f"the run was stopped at the limit of {MAX_RUN_SECONDS} s;"
-                " shorten it, or use `caraway simulate`"
-            )
-        if not reader.poll(_CANCEL_CHECK_SECONDS):
-            continue
-        message = reader.recv()
-        if isinstance(message, Run):
-            return message
-        if isinstance(message, CarawayError):
-            raise message
-        progress(message)
-    raise CarawayError("the run was cancelled")
+def _result(future: Future[_Result], wanted: Callable[[], bool]) -> _Result:
+    while wait([future], _WANTED_CHECK_SECONDS).not_done:
+        if not wanted() and future.cancel():
+            raise CancelledError
+    try:
+        return future.result()
+    except TimeoutError:
+        raise CarawayError(
+            f"the run was stopped at the limit of {MAX_RUN_SECONDS} s;"
+            " shorten it, or use `caraway compare`"
+        ) from None
+    except MemoryError:
+        limit = f"{MAX_WORKER_BYTES // 2**30} GiB"
+        raise CarawayError(f"the run passed the limit of {limit}; make it smaller") from None
+    except pebble.ProcessExpired:
+        raise CarawayError("the run's worker process died; run it again") from None
 
 
-def _work(writer: Connection, request: RunRequest, planned: PlannedPool, max_values: int) -> None:
-    # Ctrl-C reaches the whole process group, and it is for the parent to end the run.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _limited(work: Callable[..., _Result], *arguments: object) -> _Result:
     # Sampling and pages come first.
     os.nice(5)
     # This fails only where a tighter limit is already in force.
     with contextlib.suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_WORKER_BYTES, MAX_WORKER_BYTES))
-    # A broken pipe means that the parent was killed, and nobody is left to tell.
-    with contextlib.suppress(BrokenPipeError):
-        try:
-            writer.send(run_variant(request, planned, max_values, writer.send))
-        except CarawayError as error:
-            writer.send(error)
-        except MemoryError:
-            limit = f"{MAX_WORKER_BYTES // 2**30} GiB"
-            writer.send(CarawayError(f"the run passed the limit of {limit}; make it smaller"))
+    return work(*arguments)
+
+
+def _check(request: RunRequest) -> None:
+    plan_run(request)
+
+
+def _run(request: RunRequest, index: int, fraction: c_double) -> Run:
+    def progress(done: float) -> None:
+        fraction.value = done
+        server = multiprocessing.parent_process()
+        if server and not server.is_alive():
+            os._exit(1)  # It was killed, and nobody is left to tell.
+
+    return run_variant(plan_run(request), index, progress)

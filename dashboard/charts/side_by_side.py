@@ -1,17 +1,21 @@
 """Pools, variants or quanta in columns on shared axes, or overlaid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 from dash import html
 from dash.development.base_component import Component
 
 from caraway.analysis.pool.quotas import is_group
+from caraway.analysis.series.current import current_ads, latest_time
 from caraway.analysis.series.query import Query, metric_names
-from caraway.errors import InputError
+from caraway.condor.ads.ad import Ad
+from caraway.experiments.reports.knob_metrics import TEETH_METRICS as TEETH_METRICS
+from caraway.model.kinds import KINDS
 from caraway.model.metrics import canonical, describe
-from caraway.model.records import KINDS, PoolInfo
+from caraway.model.records import PoolInfo
 from dashboard.charts import charts, names
 from dashboard.charts.charts import Chart
 from dashboard.charts.figures import Stroke, Trace
@@ -22,8 +26,10 @@ from dashboard.widgets.blocks import Part
 MAX_SIDES = 6
 MAX_ROWS = 8
 MAX_NAMES = 8
-STROKES: tuple[Stroke, ...] = ("solid", "dot", "dashdot", "longdash")
-TEETH_METRICS = ("RecentJobsSubmitted", "RecentDCSelectWaittime")
+# As a share of a chart's height.
+LINE_THICKNESS = 0.01
+# "dash" is kept for true counts.
+STROKES: tuple[Stroke, ...] = ("solid", "longdash", "dot", "dashdot")
 GROUP_METRICS = ("ConfigQuota", "EffectiveQuota", "SubtreeQuota", "Requested")
 
 
@@ -37,6 +43,8 @@ class Side(NamedTuple):
     window: int | None = None
     quantum: int | None = None
     verdict: str = ""
+    # Its values would flatten the other sides' charts.
+    own_scale: bool = False
 
 
 class ChartRow(NamedTuple):
@@ -57,7 +65,7 @@ class ChartRow(NamedTuple):
 
 
 def metric_options(
-    view: View, pools: Sequence[PoolInfo], kinds: Sequence[str] = KINDS
+    view: View, pools: Sequence[PoolInfo], kinds: Iterable[str] = KINDS
 ) -> list[str]:
     return [
         metric if kind == "schedd" else f"{kind}:{metric}"
@@ -68,12 +76,7 @@ def metric_options(
 
 def chosen_rows(view: View, options: Sequence[str], default: Sequence[str]) -> list[ChartRow]:
     known = {option.lower() for option in options}
-    chosen = view.params.getlist("metric")
-    if len(chosen) > MAX_ROWS:
-        raise InputError(f"{len(chosen)} metrics are chosen; the limit is {MAX_ROWS}")
-    for metric in chosen:
-        if metric.lower() not in known:
-            raise InputError(f"no metric named {metric!r} here; choose from the Metrics list")
+    chosen = view.chosen("metric", options, MAX_ROWS)
     return [
         ChartRow.named(metric) for metric in chosen or [m for m in default if m.lower() in known]
     ]
@@ -87,9 +90,15 @@ def metric_controls(view: View, options: Sequence[str], default: Sequence[str]) 
         ("Overlay", view.href({"overlay": "1"}), overlaid),
     ]
     return [
-        controls.choice("Metrics", "metric", options, chosen, "Add a metric"),
+        controls.choice("Metrics", "metric", options, chosen, "Add a metric", limit=MAX_ROWS),
         controls.segments("Layout", layouts),
     ]
+
+
+def _ads_at_end(view: View, pool: PoolInfo, kind: str, attribute: str) -> dict[str, Ad]:
+    at = latest_time(view.history, pool.name, view.range[1], kind)
+    ads = current_ads(view.history, pool.name, kind, at, [attribute, "IsAccountingGroup"])
+    return {each.name: each.ad for each in ads}
 
 
 def schedd_of(view: View, pool: PoolInfo) -> str | None:
@@ -97,7 +106,7 @@ def schedd_of(view: View, pool: PoolInfo) -> str | None:
     schedds = view.history.names(pool.name, "schedd")
     if view.params.get("name") in schedds:
         return view.params["name"]
-    ads = names.current_ads(view.history, pool.name, "schedd") if schedds[1:] else {}
+    ads = _ads_at_end(view, pool, "schedd", "RecentJobsSubmitted") if schedds[1:] else {}
     return next(iter(names.leading(schedds, ads, "RecentJobsSubmitted", 1)), None)
 
 
@@ -105,16 +114,16 @@ def _names(view: View, pool: PoolInfo, row: ChartRow) -> list[str]:
     if row.kind == "schedd" and (row.is_windowed or not view.shows_run):
         return [name] if (name := schedd_of(view, pool)) else []
     found = view.history.names(pool.name, row.kind, *view.range)
-    ads = names.current_ads(view.history, pool.name, row.kind) if found[1:] else {}
+    ads = _ads_at_end(view, pool, row.kind, row.metrics[0]) if found[1:] else {}
     if row.kind == "accounting":
         groups = row.metrics[0] in GROUP_METRICS
         found = [name for name in found if is_group(ads.get(name, {})) == groups] or found
     return names.leading(found, ads, row.metrics[0], MAX_NAMES)
 
 
-def _chart(view: View, side: Side, row: ChartRow, colour: str, with_truth: bool) -> Chart:
+def _chart(view: View, side: Side, row: ChartRow, colour: str) -> Chart:
     shown = tuple(_names(view, side.pool, row))
-    truth = (f"True{row.metrics[0]}",) if row.is_windowed and with_truth else ()
+    truth = (f"True{row.metrics[0]}",) if row.is_windowed else ()
     metrics = (*row.metrics, *truth)
     query = Query(
         (side.pool.name,), row.kind, shown, metrics, *view.range, side.window, side.quantum
@@ -158,16 +167,44 @@ def _stacks(cells: Sequence[Sequence[Part]]) -> Component:
     return html.Div(stacks, className="columns", style=style)
 
 
+def _overlap(one: Trace, other: Trace) -> float:
+    """The share of `other` that is drawn on top of `one`."""
+    # Thinning keeps different moments of each.
+    below = np.interp(other.times, one.times, one.values, left=np.nan, right=np.nan)
+    gaps = np.abs(other.values - below)
+    gaps = gaps[np.isfinite(gaps)]
+    thickness = LINE_THICKNESS * np.nanmax(np.abs(one.values))
+    return float(np.mean(gaps <= thickness)) if len(gaps) else 0
+
+
+def _told_apart(traces: Sequence[Trace]) -> list[Trace]:
+    """A line that lies on another is broken, so that the one below shows through."""
+    drawn: list[Trace] = []
+    for trace in traces:
+        hidden = {below.dash for below in drawn if _overlap(below, trace) > 0.5}
+        free = (stroke for stroke in STROKES if stroke not in hidden)
+        if trace.dash in hidden and trace.dash != "dash":
+            trace = trace._replace(dash=next(free, "dot"))
+        drawn.append(trace)
+    return drawn
+
+
 def _row_cards(view: View, sides: Sequence[Side], row: ChartRow) -> list[Component]:
-    """A chart for each side, all on one scale of values."""
+    """A chart for each side, on one scale of values unless a side has its own."""
     palette = charts.palette_of(view)
-    own = [_chart(view, side, row, palette.nth(place), True) for place, side in enumerate(sides)]
-    drawn = [(chart, charts.read_traces(view, chart)) for chart in _by_name(view, own)]
-    scale = charts.shared_scale([trace for _, traces in drawn for trace in traces])
-    return [
-        charts.traces_card(view, f"{place}-{row.title}", chart, traces, scale)
-        for place, (chart, traces) in enumerate(drawn)
-    ]
+    own = _by_name(view, [_chart(view, s, row, palette.nth(n)) for n, s in enumerate(sides)])
+    lines = [_told_apart(charts.read_traces(view, chart)) for chart in own]
+    sharing = [each for side, each in zip(sides, lines, strict=True) if not side.own_scale]
+    shared = charts.shared_scale([trace for traces in sharing for trace in traces])
+    cards = []
+    for place, (chart, traces) in enumerate(zip(own, lines, strict=True)):
+        scale = shared
+        if sides[place].own_scale:
+            scale = charts.shared_scale(traces)
+            chart = replace(chart, help="On a scale of its own")
+        key = f"{place}-{row.kind}-{row.title}"
+        cards.append(charts.traces_card(view, key, chart, traces, scale))
+    return cards
 
 
 def columns(view: View, sides: Sequence[Side], rows: Sequence[ChartRow]) -> list[Part]:
@@ -184,19 +221,29 @@ def columns(view: View, sides: Sequence[Side], rows: Sequence[ChartRow]) -> list
 def _overlaid(view: View, sides: Sequence[Side], row: ChartRow) -> Component:
     palette = charts.palette_of(view)
     traces: list[Trace] = []
+    truths: list[Trace] = []
     queries: list[Query] = []
     for index, side in enumerate(sides):
-        chart = _chart(view, side, row, palette.nth(index), with_truth=index == len(sides) - 1)
+        colour = palette.nth(index)
+        chart = _chart(view, side, row, colour)
         found = charts.read_traces(view, chart)
         own = [trace for trace in found if trace.dash != "dash"]
         for place, trace in enumerate(own):
             label = f"{side.label}, {trace.label}" if own[1:] else side.label
             dash = STROKES[place % len(STROKES)]
-            traces.append(trace._replace(label=label, colour=palette.nth(index), dash=dash))
-        traces += [trace for trace in found if trace.dash == "dash"]
+            traces.append(trace._replace(label=label, colour=colour, dash=dash))
+        truths += [
+            trace._replace(label=f"{side.label}, {trace.label}", colour=colour)
+            for trace in found
+            if trace.dash == "dash"
+        ]
         queries += chart.queries
+    # Sides with different windows or loads each have a true count of their own.
+    if truths and all(_overlap(truths[0], truth) > 0.98 for truth in truths):
+        truths = [truths[0]._replace(label="true count", colour=palette.text)]
     whole = replace(chart, queries=_merged(queries), subject="")
-    return charts.traces_card(view, f"overlay-{row.title}", whole, traces)
+    key = f"overlay-{row.kind}-{row.title}"
+    return charts.traces_card(view, key, whole, _told_apart(traces) + truths)
 
 
 def _merged(queries: Sequence[Query]) -> list[Query]:

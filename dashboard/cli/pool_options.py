@@ -1,14 +1,18 @@
 """The options that describe a simulated pool and its run."""
 
 from functools import wraps
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from caraway.text.source import read_source
-from dashboard.cli.options import Command, Duration, option
+from dashboard.cli.options import Command, Duration, Text, option
 
 if TYPE_CHECKING:
     from caraway.experiments.plan import PoolOptions
+
+
+class Lines(Text):
+    # A varied knob's own values may be separated by semicolons.
+    envvar_list_splitter = "\n"
+
 
 duration_option = option(
     "--duration",
@@ -20,10 +24,15 @@ step_option = option(
     "--step",
     type=Duration(),
     metavar="S",
-    help="Time between polls. Default: the scenario's, else 1s.",
+    help="Time between polls. Default: the scenario's, else 1s, or longer to fit a long run.",
 )
 vary_option = option(
-    "--vary", metavar="KNOB=A,B,...", help="One simulated pool for each value of this knob."
+    "--vary",
+    "varies",
+    type=Lines(),
+    metavar="KNOB=A,B,...",
+    multiple=True,
+    help="One simulated pool for each value of this knob. Repeat it for a grid.",
 )
 
 _POOL_OPTIONS = (
@@ -37,8 +46,11 @@ _POOL_OPTIONS = (
     option("--set", "sets", metavar="KNOB=VALUE", multiple=True, help="Applied after the files."),
     option(
         "--workload",
+        "workloads",
         metavar="FILE",
-        help="Jobs to submit: a CSV, the output of `condor_history -l`, or an SWF trace.",
+        multiple=True,
+        help="Jobs to submit: a CSV, the output of `condor_history -l`, or an SWF trace."
+        " Several are merged.",
     ),
     option(
         "--setfactor",
@@ -74,16 +86,9 @@ def pool_options(command: Command) -> Command:
 
 def _take_pool_options(values: dict[str, Any]) -> "PoolOptions":
     from caraway.experiments.plan import PoolOptions
-    from caraway.experiments.scenario import find_scenario
 
-    scenario, workload = values.pop("scenario"), values.pop("workload")
-    return PoolOptions(
-        scenario=None if scenario is None else find_scenario(scenario),
-        configs=tuple(read_source(Path(path)) for path in values.pop("configs")),
-        sets=values.pop("sets"),
-        workload=None if workload is None else read_source(Path(workload)),
-        setfactors=values.pop("setfactors"),
-        events=values.pop("events"),
-        seed=values.pop("seed"),
-        vary=values.pop("vary", None),
+    return PoolOptions.from_files(
+        *(values.pop(name) for name in ("scenario", "configs", "workloads")),
+        **{name: values.pop(name) for name in ("sets", "setfactors", "events", "seed")},
+        varies=values.pop("varies", ()),
     )

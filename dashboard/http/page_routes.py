@@ -17,13 +17,28 @@ from collectors.files.importer import import_files
 from dashboard.http.access import refusal
 from dashboard.http.routes import csv_response, export_query
 from dashboard.shell.console import Console
-from dashboard.shell.run_links import RUN_PARAMS, run_request, source_of
+from dashboard.shell.run_links import RUN_PARAMS, run_request, scenario_source
+from dashboard.shell.zone import named_zone
 
 Step = dict[str, Any]
 
+# Each holds one of the server's few places for downloads.
+MAX_WAITING_DOWNLOADS = 3
 
-def _what_if_csv(console: Console) -> Response:
-    run = console.runs.wait(run_request(console, request.args))
+
+def _what_if_csv(console: Console, waiting_places: threading.Semaphore) -> Response:
+    wanted = run_request(console, request.args)
+    run = console.runs.status(wanted).run
+    if run is None:
+        if not waiting_places.acquire(blocking=False):
+            console.runs.release(wanted)
+            reason = f"{MAX_WAITING_DOWNLOADS} downloads are waiting for runs, which is the limit"
+            return refusal(503, f"{reason}; try again shortly")
+        try:
+            has_left = request.environ.get("waitress.client_disconnected", lambda: False)
+            run = console.runs.wait(wanted, has_left)
+        finally:
+            waiting_places.release()
     params = request.args.copy()
     for name in RUN_PARAMS:
         params.poplist(name)
@@ -32,7 +47,7 @@ def _what_if_csv(console: Console) -> Response:
 
 
 def _scenario_file(console: Console) -> Response:
-    source = source_of(console, request.args, "scenario")
+    source = scenario_source(console, request.args)
     if source is None:
         raise InputError("say which scenario, as in scenario.toml?scenario=sawtooth")
     name = secure_filename(read_scenario(source).name) or "scenario"
@@ -47,6 +62,7 @@ def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterato
         (f.filename or "upload", cast(BinaryIO, f.stream)) for f in request.files.getlist("file")
     ]
     pool, time = (request.form.get(name, "").strip() for name in ("pool", "time"))
+    zone = named_zone(request.args.get("zone", "UTC"))
     steps: queue.SimpleQueue[Step | None] = queue.SimpleQueue()
 
     def work() -> None:
@@ -56,7 +72,7 @@ def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterato
                 files,
                 pool or None,
                 None,
-                parse_time(time, console.clock()) if time else None,
+                parse_time(time, console.clock(), zone) if time else None,
                 lambda fraction: steps.put({"fraction": fraction}),
             )
             after_import()
@@ -87,6 +103,7 @@ def add_page_routes(server: Flask, console: Console, after_import: Callable[[], 
         return Response(steps, mimetype="application/x-ndjson")
 
     prefix = console.url_prefix
-    server.add_url_rule(f"{prefix}whatif.csv", "what_if_csv", lambda: _what_if_csv(console))
+    places = threading.Semaphore(MAX_WAITING_DOWNLOADS)
+    server.add_url_rule(f"{prefix}whatif.csv", "what_if_csv", lambda: _what_if_csv(console, places))
     server.add_url_rule(f"{prefix}scenario.toml", "scenario_file", lambda: _scenario_file(console))
     server.add_url_rule(f"{prefix}upload", "upload", upload, methods=["POST"])

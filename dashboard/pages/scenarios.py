@@ -74,9 +74,9 @@ def draw_inputs(view: View) -> list[Part]:
     ]
     form = controls.form("knob", fields, "Run", "inline")
     changes = html.Div([form, *changed, knob_list()], className="links")
-    return [
-        blocks.card(scenario.title, [html.P(scenario.summary, className="summary"), changes], tools)
-    ]
+    summary = html.P(scenario.summary, className="summary")
+    caveat = "The text describes the scenario before your changes." if sets else ""
+    return [blocks.card(scenario.title, [summary, changes], tools, caveat)]
 
 
 def draw_controls(view: View) -> list[Part]:

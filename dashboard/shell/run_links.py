@@ -2,18 +2,15 @@
 
 import base64
 import hashlib
-import math
 import zlib
-from collections.abc import Mapping
 
 from werkzeug.datastructures import MultiDict
 
 from caraway.errors import InputError
 from caraway.experiments.plan import PoolOptions
-from caraway.experiments.run_queue import RunStatus
-from caraway.experiments.runs import Run, RunRequest
+from caraway.experiments.run_plan import RunRequest, read_seed, read_via
 from caraway.experiments.scenario import Scenario, builtin_scenario, read_scenario
-from caraway.model.records import KINDS
+from caraway.model.kinds import KINDS
 from caraway.text.source import Source, decode
 from caraway.text.times import parse_duration
 from dashboard.shell.console import Console
@@ -22,21 +19,17 @@ Params = MultiDict[str, str]
 
 RUN_PARAMS = (
     *("scenario", "config", "workload", "set", "setfactor", "event"),
-    *("seed", "vary", "duration", "step", "via"),
+    *("seed", "vary", "duration", "step", "via", "demo"),
 )
 MAX_TEXT_BYTES = 16 * 2**20
 # Proxies refuse addresses of over 8 KiB or so. Longer texts are stored, and linked by digest.
 MAX_INLINE = 2000
+# Anyone can write a link, and a few characters of one can stand for a thousand times as many.
+MAX_INLINE_TEXT_BYTES = 64 * 2**10
 MAX_STORED_TEXTS = 100
-# A run with no step of its own is polled about this often at the most.
-MAX_DEFAULT_POLLS = 3600
+MAX_LINKED_TEXTS = 4
 
 INLINE, STORED, STORE_PREFIX = "z.", "s.", "what-if/"
-
-
-class UnfinishedRunError(Exception):
-    def __init__(self, status: RunStatus) -> None:
-        self.status = status
 
 
 def pack(console: Console, name: str, text: str) -> str | None:
@@ -50,7 +43,8 @@ def pack(console: Console, name: str, text: str) -> str | None:
             " give it to `caraway compare` instead"
         )
     packed = zlib.compress(data)
-    if len(inline := base64.urlsafe_b64encode(packed).decode()) <= MAX_INLINE:
+    inline = base64.urlsafe_b64encode(packed).decode()
+    if len(inline) <= MAX_INLINE and len(data) <= MAX_INLINE_TEXT_BYTES:
         return INLINE + inline
     if console.read_only:
         raise InputError(
@@ -62,66 +56,73 @@ def pack(console: Console, name: str, text: str) -> str | None:
     return STORED + digest
 
 
-def source_of(console: Console, params: Params, name: str) -> Source | None:
-    token = params.get(name, "")
-    if not token:
-        return None
+def _unpack(console: Console, name: str, token: str) -> Source:
     if name == "scenario" and not token.startswith((INLINE, STORED)):
         return builtin_scenario(token)
+    stored = token.startswith(STORED) and token[2:].isalnum()
+    limit = MAX_TEXT_BYTES if stored else MAX_INLINE_TEXT_BYTES
+    inflater = zlib.decompressobj()
     try:
-        if token.startswith(STORED) and token[2:].isalnum():
+        if stored:
             packed = console.store.get(STORE_PREFIX + token[2:]) or b""
         else:
             packed = base64.urlsafe_b64decode(token.removeprefix(INLINE))
-        inflater = zlib.decompressobj()
-        data = inflater.decompress(packed, MAX_TEXT_BYTES)
-        if inflater.eof:
-            return decode(name, data)
+        data = inflater.decompress(packed, limit + 1)
     except (ValueError, zlib.error):
-        pass
-    raise InputError(f"the {name} of this link is cut off or no longer stored; paste it again")
+        data = b""
+    if len(data) > limit:
+        raise InputError(
+            f"the {name} in this link is longer than a link's limit of {limit // 2**10:,} KiB;"
+            " paste it into the form"
+        )
+    if not inflater.eof:
+        raise InputError(f"the {name} of this link is cut off or no longer stored; paste it again")
+    return decode(name, data)
+
+
+def sources_of(console: Console, params: Params, name: str) -> tuple[Source, ...]:
+    """The texts of a parameter that may be repeated, called "config", "config 2" and so on."""
+    tokens = params.getlist(name)
+    if len(tokens) > MAX_LINKED_TEXTS:
+        raise InputError(f"this link has {len(tokens)} {name}s; the limit is {MAX_LINKED_TEXTS}")
+    return tuple(
+        _unpack(console, f"{name} {place + 1}" if place else name, token)
+        for place, token in enumerate(tokens)
+        if token
+    )
+
+
+def scenario_source(console: Console, params: Params) -> Source | None:
+    token = params.get("scenario")
+    return _unpack(console, "scenario", token) if token else None
 
 
 def scenario_of(console: Console, params: Params) -> Scenario | None:
-    source = source_of(console, params, "scenario")
+    source = scenario_source(console, params)
     return read_scenario(source) if source else None
 
 
 def run_request(console: Console, params: Params) -> RunRequest:
-    scenario = scenario_of(console, params)
-    # With neither a scenario nor a config, a command would run the sawtooth; a page starts blank.
-    config = source_of(console, params, "config") or (None if scenario else Source("config", ""))
-    seed = params.get("seed", "0")
-    if not (seed.isdecimal() and len(seed) < 19):
-        raise InputError(f"the seed is {seed!r}; give a whole number such as 0")
+    scenario = scenario_source(console, params)
+    configs = sources_of(console, params, "config")
+    if not scenario and not configs:
+        # A command would run the sawtooth, but a page starts blank.
+        configs = (Source("config", ""),)
     options = PoolOptions(
-        scenario=source_of(console, params, "scenario"),
-        configs=(config,) if config else (),
+        scenario=scenario,
+        configs=configs,
         sets=tuple(params.getlist("set")),
-        workload=source_of(console, params, "workload"),
+        workloads=sources_of(console, params, "workload"),
         setfactors=tuple(params.getlist("setfactor")),
         events=tuple(params.getlist("event")),
-        seed=int(seed),
-        vary=params.get("vary"),
+        seed=read_seed(params.get("seed", "0")),
+        varies=tuple(params.getlist("vary")),
     )
-    duration = _seconds(params, "duration", scenario.duration if scenario else 600)
-    fitting = max(scenario.step if scenario else 1, math.ceil(duration / MAX_DEFAULT_POLLS))
-    via = params.get("via", scenario.via if scenario else "direct")
-    if via not in ("direct", "collector"):
-        raise InputError(f"via is {via!r}; give direct or collector")
-    step = _seconds(params, "step", fitting)
-    return RunRequest(options, duration, step, "direct" if via == "direct" else "collector", KINDS)
-
-
-def _seconds(params: Mapping[str, str], name: str, default: float) -> float:
-    return parse_duration(params[name]) if name in params else default
-
-
-def finished_run(console: Console, params: Params) -> Run:
-    status = console.runs.status(run_request(console, params))
-    if status.run is None:
-        raise UnfinishedRunError(status)
-    return status.run
+    duration, step = (
+        parse_duration(params[name]) if name in params else None for name in ("duration", "step")
+    )
+    via = read_via(params.get("via"))
+    return RunRequest(options, duration, step, via, tuple(KINDS), purpose="page")
 
 
 def run_params(params: Params) -> dict[str, list[str]]:

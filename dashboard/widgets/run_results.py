@@ -1,55 +1,42 @@
-"""What a finished run shows: its variants side by side, their outcomes, and the twin's notes."""
+"""What a finished run shows: what ran, its variants side by side, and their outcomes."""
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from dash import html
 
-from caraway.experiments.runs import VariantResult
-from caraway.experiments.scenario import Scenario
+from caraway.experiments.plan import OVERRIDES, VARIED
+from caraway.experiments.reports import outcomes
+from caraway.experiments.reports.knob_metrics import knob_metrics
+from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
+from caraway.experiments.runs import Run, VariantResult
+from caraway.experiments.scenario import Scenario, Variant
+from caraway.text.times import format_duration
 from caraway.twin.pool import Outcome
-from dashboard.charts import names, side_by_side, teeth
-from dashboard.charts.side_by_side import TEETH_METRICS, ChartRow, Side
+from dashboard.charts import charts, side_by_side, teeth
+from dashboard.charts.figures import Trace, snapshot_figure
+from dashboard.charts.side_by_side import ChartRow, Side
+from dashboard.shell.run_links import run_request
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, quotas, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
 MAX_NOTES = 50
-
-# The metrics that a knob is most likely to move, by a word in its name.
-METRICS_BY_KNOB = {
-    "STATISTICS": TEETH_METRICS,
-    "GROUP": ("accounting:WeightedResourcesUsed", "accounting:EffectiveQuota"),
-    "PRIO": ("accounting:WeightedResourcesUsed", "accounting:Priority"),
-    "ROUND": ("Autoclusters", "cycle:Rejections"),
-    "NEGOTIAT": ("cycle:Period", "TotalIdleJobs"),
-    "ADAPTIVE": ("cycle:Period", "TotalIdleJobs"),
-    "": ("TotalRunningJobs", "TotalIdleJobs"),
-}
-OUTCOME_COLUMNS = (
-    Column("variant", "Variant", "name"),
-    Column("jobs_submitted", "Submitted"),
-    Column("jobs_completed", "Completed"),
-    Column("wait_median", "Median wait", "duration", "From submission to first start"),
-    Column("wait_p95", "95th percentile wait", "duration"),
-    Column("utilisation", "Utilisation", "percent", "Core-seconds running jobs, of all there were"),
-    Column("cycle_period", "Cycle period", "duration"),
-    Column("autoclusters", "Autoclusters"),
-    Column("goodput", "Goodput", "percent", "CommittedTime over wall-clock time, as job ads say"),
-)
 OTHER_PAGES = {
     "schedulers": "Schedulers",
     "negotiator": "Negotiator",
     "fair-share": "Fair share",
     "slots": "Slots",
 }
+_UNITS = {"number": "", "percent": "ratio", "duration": "s"}
+_WINDOW_NAMES = {"60": "minute", "3600": "hour"}
 
 
 def _default_metrics(view: View, scenario: Scenario | None) -> Sequence[str]:
     if scenario and scenario.charts and "vary" not in view.params:
         return ()
-    knob = view.params.get("vary", "").partition("=")[0].upper()
-    return next(metrics for word, metrics in METRICS_BY_KNOB.items() if word in knob)
+    return knob_metrics(run_request(view.console, view.params).options).metrics
 
 
 def result_controls(view: View, scenario: Scenario | None) -> list[Part]:
@@ -57,11 +44,29 @@ def result_controls(view: View, scenario: Scenario | None) -> list[Part]:
     return side_by_side.metric_controls(view, options, _default_metrics(view, scenario))
 
 
+def _window(variants: Sequence[VariantResult]) -> str:
+    """What "the last {window}" in a chart's title stands for."""
+    windows = {
+        next((s.value for s in v.settings if s.knob.upper() == "STATISTICS_WINDOW_SECONDS"), "")
+        for v in variants
+    }
+    window, *others = windows
+    if others or not window.isdecimal():
+        return "window"
+    return _WINDOW_NAMES.get(window, f"{window} s")
+
+
 def _rows(view: View, scenario: Scenario | None) -> list[ChartRow]:
     default = _default_metrics(view, scenario)
     chosen = side_by_side.chosen_rows(view, side_by_side.metric_options(view, view.pools), default)
-    own = scenario.charts if scenario and not default else ()
-    return [*(ChartRow(*chart) for chart in own), *chosen]
+    window = _window(view.run.variants)
+    # A scenario's own help quotes its figures, which a change can make false.
+    changed = any(name in view.params for name in ("set", "config", "workload", "setfactor"))
+    own = [
+        ChartRow(c.title.replace("{window}", window), c.kind, c.metrics, "" if changed else c.help)
+        for c in (scenario.charts if scenario and not default else ())
+    ]
+    return [*own, *chosen]
 
 
 def _headlines(outcome: Outcome) -> list[str]:
@@ -86,80 +91,66 @@ def _verdicts(variants: Sequence[VariantResult]) -> list[str]:
     ]
 
 
-def _outcomes(variants: Sequence[VariantResult]) -> Part:
-    rows = [
-        {"variant": variant.info.label}
-        | {column.key: getattr(variant.outcome, column.key) for column in OUTCOME_COLUMNS[1:]}
-        for variant in variants
+def _figure_chart(view: View, key: str) -> Part:
+    """One figure of the outcome, with a bar for each variant in the colour of its column."""
+    figure, palette, run = OUTCOME_FIGURES[key], charts.palette_of(view), view.run
+    bars = [
+        Trace(variant.info.label, np.array([run.end]), np.array([value]), palette.nth(place))
+        for place, variant in enumerate(run.variants)
+        if (value := getattr(variant.outcome, key)) is not None
     ]
-    return table("outcomes", "Outcome", OUTCOME_COLUMNS, rows, "Over the whole run. Simulated")
+    chart = charts.Chart(figure.title, [], figure.help, subject="simulated")
+    unit, scale = _UNITS[figure.form], charts.shared_scale(bars)
+    drawn = snapshot_figure(bars, unit, scale, palette) if bars else None
+    return charts.graph_card(view, f"outcome-{key}", chart, drawn, "No variant has this figure.")
 
 
-def _by_variant(
-    key: str,
-    title: str,
-    subject: str,
-    variants: Sequence[VariantResult],
-    fractions: Sequence[Mapping[str, float]],
-    help: str,
-) -> Part:
-    """A table with a column of percentages for each variant."""
-    columns = [Column(f"v{place}", v.info.label, "percent") for place, v in enumerate(variants)]
-    rows = [
-        {"name": name} | {f"v{place}": each.get(name) for place, each in enumerate(fractions)}
-        for name in sorted({name for each in fractions for name in each})
-    ]
-    return table(key, title, [Column("name", subject, "name"), *columns], rows, help)
+def _what_ran(view: View, scenario: Scenario | None) -> Part:
+    params, run = view.params, view.run
+    pool = f"the scenario “{scenario.title}”" if scenario else "HTCondor's defaults"
+    if "config" in params:
+        pool = f"your config on top of {pool}"
+    text = f"This ran {pool}{', with your workload,' if 'workload' in params else ''}"
+    text += f" for {format_duration(run.end - run.start)}, polled every {run.step} s."
+    if "demo" in params:
+        text += " A config or workload of your own replaces the scenario."
+    return html.P(text, className="help")
 
 
-def _shares(variants: Sequence[VariantResult]) -> Part:
-    shares = [variant.outcome.shares for variant in variants]
-    if all(len(each) < 2 for each in shares):
-        return None
-    help = "Each submitter's part of the core-seconds that were used"
-    return _by_variant("shares", "Shares", "Submitter", variants, shares, help)
-
-
-def _rounding(variants: Sequence[VariantResult]) -> Part:
-    errors = [variant.outcome.overstated for variant in variants]
-    if all(each == errors[0] for each in errors):
-        return None
-    help = "How far the sum over all job ads lies above the truth. A dash means not rounded"
-    return _by_variant("rounding", "Values overstated", "Attribute", variants, errors, help)
-
-
-def _quotas(view: View, variants: Sequence[VariantResult]) -> Part:
-    """One row per group, with each variant's figures beside the others'."""
-    columns = [quotas.COLUMNS[0]]
-    rows: dict[str, dict[str, object]] = {}
-    for place, variant in enumerate(variants):
-        ads = names.current_ads(view.history, variant.info.name, "accounting")
-        shown = [c for c in quotas.COLUMNS if c.key in ("configured", "effective", "used")]
-        columns += [c._replace(key=f"{c.key}{place}", group=variant.info.label) for c in shown]
-        for row in quotas.quota_rows(ads.values()):
-            figures = {f"{column.key}{place}": row[column.key] for column in shown}
-            rows.setdefault(row["group"], {"group": row["group"], "depth": row["depth"]}).update(
-                figures
-            )
-    help = "At the end of the run, in cores. A dynamic quota is configured as a share"
-    return table("quotas", "Quota tree", columns, list(rows.values()), help) if rows else None
+def _bullets(notes: Sequence[str]) -> Part:
+    more = [f"and {len(notes) - MAX_NOTES} more"] if notes[MAX_NOTES:] else []
+    return blocks.bullets([*notes[:MAX_NOTES], *more])
 
 
 def _notes(variants: Sequence[VariantResult]) -> list[Part]:
-    notes = list({note: None for variant in variants for note in variant.notes})
+    """Warnings, such as of a misspelt knob, are never folded away."""
+    warnings = list(dict.fromkeys(note for variant in variants for note in variant.warnings))
+    every_note = dict.fromkeys(note for variant in variants for note in variant.notes)
+    notes = [note for note in every_note if note not in warnings]
     ignored = sorted({knob for variant in variants for knob in variant.ignored})
-    if notes[MAX_NOTES:]:
-        notes[MAX_NOTES:] = [f"and {len(notes) - MAX_NOTES} more"]
-    knobs = f"{readable.count(len(ignored), 'knob')} that the twin does not model and ignored"
-    listed = blocks.bullets(notes)
-    return [
-        blocks.folded(
-            f"{readable.count(len(notes), 'note')} on this run", [listed], open=len(notes) < 5
-        )
-        if notes
-        else None,
-        blocks.folded(knobs, [html.P(", ".join(ignored))]) if ignored else None,
-    ]
+    parts: list[Part] = []
+    if warnings:
+        parts.append(blocks.notice(_bullets(warnings), "warning"))
+    if notes:
+        summary = f"{readable.count(len(notes), 'note')} on this run"
+        parts.append(blocks.folded(summary, [_bullets(notes)], open=len(notes) < 5))
+    if ignored:
+        summary = f"{readable.count(len(ignored), 'knob')} that the twin does not model and ignored"
+        parts.append(blocks.folded(summary, [html.P(", ".join(ignored))]))
+    return parts
+
+
+def _sides(variants: Sequence[VariantResult], described: Sequence[Variant]) -> list[Side]:
+    # A variant that a change has overridden has another label, and so loses its role.
+    by_label = {variant.label: variant for variant in described}
+    sides = []
+    for variant, verdict in zip(variants, _verdicts(variants), strict=True):
+        info = variant.info
+        side = Side(info.label, info, info.config_lines, verdict=verdict)
+        if own := by_label.get(info.label):
+            side = side._replace(badge=own.role, own_scale=own.own_scale)
+        sides.append(side)
+    return sides
 
 
 def _visits(view: View, variants: Sequence[VariantResult]) -> Part:
@@ -170,18 +161,124 @@ def _visits(view: View, variants: Sequence[VariantResult]) -> Part:
 
 def results(view: View, scenario: Scenario | None) -> list[Part]:
     variants = view.run.variants
-    own = scenario.variants if scenario and "vary" not in view.params else ()
-    roles = {variant.label: variant.role for variant in own}
-    sides = [
-        Side(v.info.label, v.info, v.info.config_lines, roles.get(v.info.label, ""), verdict=text)
-        for v, text in zip(variants, _verdicts(variants), strict=True)
-    ]
+    own = scenario if "vary" not in view.params else None
+    figures = [_figure_chart(view, key) for key in (own.figures if own else ())]
     return [
+        _what_ran(view, scenario),
         *_notes(variants),
-        *teeth.comparison(view, sides, _rows(view, scenario)),
-        _outcomes(variants),
-        _rounding(variants),
-        _shares(variants),
-        _quotas(view, variants),
+        blocks.grid(figures) if figures else None,
+        *teeth.comparison(
+            view, _sides(variants, own.variants if own else ()), _rows(view, scenario)
+        ),
+        *run_tables(view.run),
         _visits(view, variants),
     ]
+
+
+_ORIGINS = {OVERRIDES: "your override", VARIED: "varied", "default": "the default"}
+_QUOTA_FIGURES = ("configured", "effective", "used")
+
+
+def run_tables(run: Run) -> list[Part]:
+    variants = run.variants
+    return [
+        _outcomes(variants),
+        _percents(
+            Column("overstated", "Attribute", "name"),
+            "Values overstated",
+            "How far rounding lifts the sum over all job ads above the truth",
+            variants,
+            outcomes.overstated(variants),
+        ),
+        _percents(
+            Column("share", "Submitter", "name"),
+            "Shares",
+            "Each submitter's part of the core-seconds that were used",
+            variants,
+            outcomes.shares(variants),
+        ),
+        _quotas(run),
+        _settings(variants),
+    ]
+
+
+def _outcomes(variants: Sequence[VariantResult]) -> Part:
+    columns = [Column(key, *figure) for key, figure in OUTCOME_FIGURES.items()]
+    rows = [
+        {"variant": variant.info.label, **row}
+        for variant, row in zip(variants, outcomes.outcome_rows(variants), strict=True)
+    ]
+    help = "Over the whole run. Simulated"
+    return table(
+        "outcomes", "Outcome", [Column("variant", "Variant", "name"), *columns], rows, help
+    )
+
+
+def _cells(values: Sequence[object]) -> dict[str, object]:
+    return {f"v{place}": value for place, value in enumerate(values)}
+
+
+def _percents(
+    subject: Column,
+    title: str,
+    help: str,
+    variants: Sequence[VariantResult],
+    fractions: Mapping[str, Sequence[float]],
+) -> Part:
+    columns = [Column(f"v{place}", v.info.label, "percent") for place, v in enumerate(variants)]
+    rows = [{subject.key: name} | _cells(row) for name, row in fractions.items()]
+    return table(subject.key, title, [subject, *columns], rows, help) if rows else None
+
+
+def _quotas(run: Run) -> Part:
+    columns = [
+        column._replace(key=f"{column.key}{place}", group=variant.info.label)
+        for place, variant in enumerate(run.variants)
+        for column in quotas.COLUMNS
+        if column.key in _QUOTA_FIGURES
+    ]
+    rows = []
+    for group, of_variants in outcomes.quotas(run).items():
+        row: dict[str, object] = {"group": group}
+        for place, quota in enumerate(of_variants):
+            if quota:
+                row["depth"] = quota.depth
+                row |= {f"{key}{place}": getattr(quota, key) for key in _QUOTA_FIGURES}
+        rows.append(row)
+    help = "At the end of the run, in cores. A dynamic quota is configured as a share"
+    return (
+        table("quotas", "Quota tree", [quotas.COLUMNS[0], *columns], rows, help) if rows else None
+    )
+
+
+def _origin(where: str) -> str:
+    name, _, line = where.partition(":")
+    if name in _ORIGINS:
+        return _ORIGINS[name]
+    return f"your {name}, line {line}" if name.startswith("config") else "the scenario"
+
+
+def _values(values: Sequence[str | None]) -> str:
+    texts = ["default" if value is None else value for value in values]
+    return texts[0] if len(set(texts)) == 1 else " | ".join(texts)
+
+
+def _settings(variants: Sequence[VariantResult]) -> Part:
+    columns = [
+        Column("knob", "Knob", "name"),
+        Column("value", "Value", "text", "Where the variants differ, each one's in turn"),
+        Column("origin", "From", "text"),
+        Column("replaces", "Instead of", "text", "A line of your config that did not take effect"),
+    ]
+    rows = [
+        {
+            "knob": row.knob,
+            "value": _values(row.values),
+            "origin": ", ".join(dict.fromkeys(map(_origin, row.origins))),
+            "replaces": row.replaces,
+        }
+        for row in outcomes.setting_rows(variants)
+    ]
+    shown = columns if any(row["replaces"] for row in rows) else columns[:-1]
+    help = "Every other knob has HTCondor's default"
+    return table("settings", "Settings that ran", shown, rows, help)

@@ -10,7 +10,8 @@ import pytest
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query, series
 from caraway.experiments.plan import PoolOptions
-from caraway.experiments.runs import RunRequest, run
+from caraway.experiments.run_plan import RunRequest
+from caraway.experiments.runs import run
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Event, Poll, PoolInfo, Sample
 from caraway.store import Store
@@ -69,7 +70,9 @@ def exported(history, *metrics, pools=("p",), **options):
 def simulated(settings, workload, duration, step=1, via="direct", seed=0, events=(), **request):
     """The history, and the pool's name."""
     sets = tuple(f"{knob}={value}" for knob, value in settings.items())
-    options = PoolOptions(sets=sets, workload=Source("jobs", workload), seed=seed, events=events)
+    options = PoolOptions(
+        sets=sets, workloads=(Source("jobs", workload),), seed=seed, events=events
+    )
     result = run(RunRequest(options, duration, step, via, **request))
     return result.history, result.variants[0].info.name
 

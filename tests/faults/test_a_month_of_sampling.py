@@ -44,7 +44,7 @@ def sample_for(seconds, sampler, clock, every):
 def test_memory_threads_files_and_disk_stay_bounded(tmp_path, keep, interval, every):
     clock = Clock()
     with Store.open(str(tmp_path)) as store:
-        pool = simulated(store, clock, interval, keep, workload=WORKLOAD, sets=("NUM_CPUS=16",))
+        pool = simulated(store, clock, interval, keep, workloads=(WORKLOAD,), sets=("NUM_CPUS=16",))
         with closing(Sampler(store, [pool], clock)) as sampler:
             sample_for(keep * 3 // 2, sampler, clock, every)
             early = footprint(store)

@@ -52,12 +52,41 @@ def test_no_options_give_the_sawtooth():
 
 
 def test_vary_replaces_the_variants_and_beats_set():
-    pools = plan(vary="statistics_window_quantum = 30, 5,30", sets=("STATISTICS_WINDOW_QUANTUM=2",))
+    pools = plan(
+        varies=("statistics_window_quantum = 30, 5,30",), sets=("STATISTICS_WINDOW_QUANTUM=2",)
+    )
     assert quanta(pools) == {f"sim:sawtooth:STATISTICS_WINDOW_QUANTUM={n}": n for n in (30, 5)}
 
 
+def test_two_varied_knobs_make_a_grid():
+    pools = plan(varies=("NUM_CPUS=1,2", "statistics_window_quantum=30,5"))
+    found = [(pool.spec.config.integer("NUM_CPUS"), *quanta([pool]).values()) for pool in pools]
+    assert found == [(1, 30), (1, 5), (2, 30), (2, 5)]
+    assert pools[1].info.name == "sim:sawtooth:NUM_CPUS=1,STATISTICS_WINDOW_QUANTUM=5"
+    assert pools[1].info.label == "NUM_CPUS = 1, quantum 5 s"
+
+
+def test_a_knob_varied_twice_takes_all_its_values():
+    pools = plan(varies=("NUM_CPUS=1,2", "num_cpus=2,3"))
+    assert [pool.spec.config.integer("NUM_CPUS") for pool in pools] == [1, 2, 3]
+
+
+def test_several_workloads_are_merged_in_time_order():
+    listed = Source("a", "time,submitter,runtime\n0,alice,5\n20,alice,5\n")
+    (pool,) = plan(workloads=(listed, Source("b", "once start=10 submitter=bob")))
+    jobs = [job[:2] for job in pool.spec.workload.submissions(0)]
+    assert jobs == [(0, "alice"), (10, "bob"), (20, "alice")]
+
+
+def test_the_lines_to_copy_are_those_that_ran():
+    own = (Source("config", "Q = 15\nSTATISTICS_WINDOW_QUANTUM = $(Q)"),)
+    (pool,) = plan(scenario=builtin_scenario("sawtooth"), configs=own, varies=("NUM_CPUS=2",))
+    quantum_lines = [line for line in pool.info.config_lines.splitlines() if "QUANTUM" in line]
+    assert quantum_lines == ["STATISTICS_WINDOW_QUANTUM = 15"]
+
+
 def test_values_with_commas_are_varied_between_semicolons():
-    pools = plan(vary="GROUP_NAMES=a,b;c")
+    pools = plan(varies=("GROUP_NAMES=a,b;c",))
     assert [pool.spec.config.items("GROUP_NAMES") for pool in pools] == [["a", "b"], ["c"]]
 
 
@@ -91,7 +120,7 @@ def test_the_default_workload_could_fill_the_pool_from_any_group():
 
 def test_a_change_that_a_prefixed_setting_hides_gets_a_note():
     configs = (Source("c", "SCHEDD.SCHEDD_INTERVAL = 9"),)
-    note = plan(configs=configs, vary="SCHEDD_INTERVAL=5")[0].notes[0]
+    note = plan(configs=configs, varies=("SCHEDD_INTERVAL=5",))[0].notes[0]
     assert note.startswith("c:1: SCHEDD.SCHEDD_INTERVAL wins")
 
 
@@ -100,7 +129,7 @@ def test_factors_and_events_add_to_the_scenarios_and_a_workload_replaces_it():
         scenario=mine(),
         events=("0:01:00:Remove",),
         setfactors=("a.u1 = 2.5",),
-        workload=Source("w", "once submitter=eve"),
+        workloads=(Source("w", "once submitter=eve"),),
     )
     assert pool.spec.events == ((60, "remove"), (120, "restart"))
     assert pool.spec.setfactors == (("a.u1", 2.5),)
@@ -110,21 +139,24 @@ def test_factors_and_events_add_to_the_scenarios_and_a_workload_replaces_it():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"sets": ("NUM_CPUS",)}, "--set 'NUM_CPUS': .*KNOB=VALUE"),
+        ({"sets": ("NUM_CPUS",)}, "'NUM_CPUS': .*KNOB=VALUE"),
         ({"sets": ("A=1\ninclude : x",)}, "one line"),
-        ({"sets": ("NUM_CPUS=few",)}, "--set: NUM_CPUS = few"),
-        ({"vary": "STATISTICS_WINDOW_QUANTUM=5,0"}, "--vary: STATISTICS_WINDOW_QUANTUM = 0"),
-        ({"vary": "NEGOTIATOR_INTERVALL=1,2"}, "did you mean NEGOTIATOR_INTERVAL"),
-        ({"vary": "NUM_CPUS=1,2,3,4,5,6,7"}, "7 values; give from 1 to 6"),
-        ({"vary": "NUM_CPUS="}, "0 values"),
+        ({"sets": ("NUM_CPUS=few",)}, "overrides:1: NUM_CPUS = few"),
+        ({"varies": ("STATISTICS_WINDOW_QUANTUM=5,0",)}, "varied:1: STATISTICS_WINDOW_QUANTUM = 0"),
+        ({"varies": ("NEGOTIATOR_INTERVALL=1,2",)}, "did you mean NEGOTIATOR_INTERVAL"),
+        ({"varies": ("NUM_CPUS=1,2,3,4,5,6,7",)}, "7 values; give from 1 to 6"),
+        ({"varies": ("NUM_CPUS=",)}, "0 values"),
+        ({"varies": ("NUM_CPUS=1,2,3,4,5", "SIM_MACHINES=1,2,3,4,5")}, "25 variants.*limit is 24"),
+        ({"workloads": (Source("w", "once"),) * 21}, "21 workloads.*limit is 20"),
         ({"setfactors": ("alice=0",)}, "SUBMITTER=FACTOR"),
         ({"events": ("5:explode",)}, r"restart\|reschedule"),
         ({"events": ("soon:restart",)}, "'soon' is not a duration"),
     ],
 )
 def test_a_bad_option_is_named(options, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as refusal:
         plan(**options)
+    assert "--" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(
@@ -154,12 +186,16 @@ def test_the_way_a_scenario_was_saved_changes_nothing(text):
         ('INTERVAL = 1"', 'INTERVAL = x"', "mine.toml:13: NEGOTIATOR_INTERVAL = x"),
         ("once", "twice", "mine.toml:7: 'twice' is not a pattern"),
         ('"1h"', "1h", "mine.toml:2: .*TOML"),
-        ('"1h"', '"long"', "duration is 'long'"),
-        ("workload", "worklaod", "did you mean workload"),
-        ("remedy", "cure", "variant 1: role is 'cure'"),
+        ('"1h"', '"long"', "mine.toml:2: duration is 'long'"),
+        ("workload", "worklaod", "mine.toml:7: .*did you mean workload"),
+        ("remedy", "cure", "mine.toml:12: variant 1: role is 'cure'; give one of fault, remedy"),
         ('"mine"', '"a:b"', "name is 'a:b'"),
-        ("[[variant]]", '[[variant]]\nname = "quick"\n[[variant]]', "two variants"),
-        ("[[variant]]", '[[chart]]\nkind = "schedd"\n[[variant]]', "chart 1: metrics is missing"),
+        ("[[variant]]", '[[variant]]\nname = "quick"\n[[variant]]', "mine.toml:13: two variants"),
+        (
+            "[[variant]]",
+            '[[chart]]\nkind = "schedd"\n[[variant]]',
+            "mine.toml:10: chart 1: metrics is missing",
+        ),
     ],
 )
 def test_a_bad_scenario_is_refused_with_the_place(old, new, message):

@@ -7,7 +7,8 @@ import pytest
 
 from caraway.analysis.series.query import series
 from caraway.experiments.plan import PoolOptions, plan_pools
-from caraway.experiments.runs import RUN_START, RunRequest, run
+from caraway.experiments.run_plan import RunRequest
+from caraway.experiments.runs import RUN_START, run
 from caraway.experiments.scenario import builtin_scenario, read_scenario, scenario_names
 from caraway.text.source import Source, read_source
 from caraway.twin.pool import Pool
@@ -89,7 +90,7 @@ def test_the_idle_count_stands_still_while_claims_are_reused():
 
 def test_an_interval_of_five_gives_twenty_whatever_prompts_it():
     reschedules = tuple(f"{second}:reschedule" for second in range(0, 600, 4))
-    result = play("cycle-delay", events=reschedules, vary="NEGOTIATOR_CYCLE_DELAY=20")
+    result = play("cycle-delay", events=reschedules, varies=("NEGOTIATOR_CYCLE_DELAY=20",))
     assert set(values(result, "NEGOTIATOR_CYCLE_DELAY=20", "cycle", "Period")) == {20}
     assert set(values(play("cycle-delay"), "interval-5", "cycle", "Period")) == {20}
 
@@ -131,7 +132,7 @@ def test_only_the_factor_that_equals_the_default_vanishes_and_only_in_the_old_ve
         return {name.partition("@")[0] for name in names if name.startswith("a.")}
 
     idle = Source("idle", "once start=1h")
-    old, new = pools("priority-factor", 90, setfactors=("a.u1=1", "a.u2=2"), workload=idle)
+    old, new = pools("priority-factor", 90, setfactors=("a.u1=1", "a.u2=2"), workloads=(idle,))
     assert (users(old), users(new)) == ({"a.u2"}, {"a.u1", "a.u2"})
 
 
@@ -163,11 +164,11 @@ def test_every_site_config_runs(site_files):
 
 def test_a_site_history_runs_as_it_ended(site_files):
     history = read_source(site_files / "history/gratia-7.4-30-jobs.ads")
-    result = outcome(86400, workload=history, sets=("NUM_CPUS=10",))
+    result = outcome(86400, workloads=(history,), sets=("NUM_CPUS=10",))
     assert (result.jobs_started, result.jobs_completed) == (30, 20)
 
 
 def test_every_site_trace_runs(site_files):
     for path in site_files.glob("swf/*"):
-        result = outcome(3 * 86400, workload=read_source(path), sets=("NUM_CPUS=1024",))
+        result = outcome(3 * 86400, workloads=(read_source(path),), sets=("NUM_CPUS=1024",))
         assert result.jobs_completed > 0, path.name

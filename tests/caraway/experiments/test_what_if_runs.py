@@ -9,20 +9,21 @@ import pytest
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.errors import CarawayError, InputError
-from caraway.experiments import run_queue, runs, worker_process
+from caraway.experiments import run_plan, run_queue, runs, worker_process
 from caraway.experiments.plan import PoolOptions
+from caraway.experiments.run_plan import RunRequest, plan_run
 from caraway.experiments.run_queue import RunQueue
-from caraway.experiments.runs import RUN_START, RunRequest, check_limits, run
-from caraway.model.records import KINDS
-from tests.collectors.sampling import DAY, schedd_frame, schedd_times
+from caraway.experiments.runs import RUN_START, run
+from caraway.model.kinds import KINDS
+from tests.collectors.sampling import DAY, Clock, schedd_frame, schedd_times
 from tests.serving import wait_until
 
-ONE_POOL = PoolOptions(vary="STATISTICS_WINDOW_QUANTUM=20")
+ONE_POOL = PoolOptions(varies=("STATISTICS_WINDOW_QUANTUM=20",))
 SHORT = RunRequest(PoolOptions(), duration=120)
 
 
 def long_run(seed=0):
-    options = PoolOptions(vary=ONE_POOL.vary, seed=seed)
+    options = PoolOptions(varies=ONE_POOL.varies, seed=seed)
     return RunRequest(options, duration=100 * DAY, step=20, metrics=("JobsSubmitted",))
 
 
@@ -32,10 +33,19 @@ def as_csv(result, *metrics):
 
 
 @pytest.fixture
-def pool():
-    with closing(RunQueue()) as pool:
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def pool(clock):
+    with closing(RunQueue(clock)) as pool:
         yield pool
-    assert multiprocessing.active_children() == []
+    no_workers()
+
+
+def no_workers():
+    wait_until(lambda: not multiprocessing.active_children(), "the workers to end")
 
 
 def under_way(pool, request):
@@ -52,7 +62,7 @@ def test_a_run_is_polled_on_its_step_from_the_fixed_start():
 
 
 def test_every_kind_can_be_kept():
-    result = run(RunRequest(ONE_POOL, duration=600, step=10, kinds=KINDS))
+    result = run(RunRequest(ONE_POOL, duration=600, step=10, kinds=tuple(KINDS)))
     [info] = result.history.pools()
     assert [kind for kind in KINDS if result.history.names(info.name, kind)] == list(KINDS)
 
@@ -72,14 +82,14 @@ def test_naming_the_metrics_keeps_less_and_changes_nothing():
         (RunRequest(ONE_POOL, duration=401 * DAY, step=DAY), "400 days"),
         (RunRequest(ONE_POOL, step=0), "a step of 0 s"),
         (RunRequest(ONE_POOL, step=1.5), "whole seconds"),
-        (RunRequest(PoolOptions(), duration=3 * DAY), "777,603 polls"),
+        (RunRequest(PoolOptions(), duration=3 * DAY, step=1), "777,603 polls"),
         (RunRequest(ONE_POOL, kinds=("startd",)), "unknown kind 'startd'"),
         (RunRequest(ONE_POOL, duration=300 * DAY, step=DAY), "limit is 20,000,000"),
     ],
 )
 def test_a_run_past_a_limit_is_refused_before_it_starts(request_, message):
     with pytest.raises(InputError, match=re.escape(message)):
-        check_limits(request_)
+        plan_run(request_)
 
 
 def test_a_run_that_would_hold_too_much_is_stopped(monkeypatch):
@@ -91,6 +101,8 @@ def test_a_run_that_would_hold_too_much_is_stopped(monkeypatch):
 def test_workers_give_the_same_result_once_and_the_server_computes_nothing(pool, monkeypatch):
     expected = run(SHORT)
     monkeypatch.setattr(runs, "Pool", None)
+    monkeypatch.setattr(run_plan, "plan_pools", None)
+    pool.check(SHORT)
     result = pool.wait(SHORT)
     assert as_csv(result) == as_csv(expected)
     assert result.variants == expected.variants
@@ -104,13 +116,29 @@ def test_a_mistake_found_by_the_engine_fails_the_run_in_its_words(pool):
     assert pool.status(request).state == "failed"
 
 
-def test_cancelling_ends_the_worker_and_lasts_until_the_run_is_forgotten(pool):
+def test_a_run_that_is_given_up_stops_and_can_be_asked_for_again(pool, clock):
     under_way(pool, long_run())
-    pool.cancel(long_run())
-    wait_until(lambda: not multiprocessing.active_children(), "the worker to end")
-    assert pool.status(long_run()).state == "cancelled"
-    pool.forget(long_run())
-    assert pool.status(long_run()).state in ("queued", "running")
+    pool.release(long_run())
+    clock.run(run_queue.RELEASED_SECONDS + 1)
+    no_workers()
+    under_way(pool, long_run())
+
+
+def test_a_run_that_nobody_asks_about_stops(pool, clock):
+    under_way(pool, long_run())
+    clock.run(run_queue.ABANDONED_SECONDS + 1)
+    no_workers()
+
+
+def test_one_viewer_cannot_stop_or_restart_anothers_run(pool, clock):
+    under_way(pool, long_run())
+    [worker] = multiprocessing.active_children()
+    for _ in range(3):
+        pool.release(long_run())
+        pool.retry(long_run())
+        clock.run(run_queue.RELEASED_SECONDS - 1)
+        assert pool.status(long_run()).state == "running"
+    assert multiprocessing.active_children() == [worker]
 
 
 def test_a_worker_that_dies_fails_its_own_run_only(pool):
@@ -119,6 +147,8 @@ def test_a_worker_that_dies_fails_its_own_run_only(pool):
     worker.kill()
     with pytest.raises(CarawayError, match="worker process died"):
         pool.wait(long_run())
+    pool.retry(long_run())
+    assert pool.status(long_run()).state in ("queued", "running")
     result = pool.wait(SHORT)
     assert len(schedd_frame(result.history, "sim:sawtooth:quantum-1", "JobsSubmitted")) == 121
 
@@ -129,13 +159,14 @@ def test_a_run_is_stopped_at_the_time_limit(pool, monkeypatch):
         pool.wait(long_run())
 
 
-def test_only_so_many_runs_are_under_way(pool, monkeypatch):
+def test_only_so_many_runs_are_under_way(pool, clock, monkeypatch):
     monkeypatch.setattr(run_queue, "MAX_UNFINISHED_RUNS", 2)
     pool.status(long_run(1))
     pool.status(long_run(2))
     with pytest.raises(InputError, match="2 runs are under way"):
         pool.status(long_run(3))
-    pool.cancel(long_run(1))
+    pool.release(long_run(1))
+    clock.run(run_queue.RELEASED_SECONDS + 1)
     assert pool.status(long_run(3)).state in ("queued", "running")
 
 

@@ -1,10 +1,20 @@
+import base64
 import random
+import threading
 import tomllib
+import zlib
 
 import pytest
 
+from caraway.experiments.plan import PoolOptions
+from caraway.experiments.reports.outcomes import outcome_rows
+from caraway.experiments.run_plan import RunRequest
+from caraway.experiments.runs import run
 from caraway.experiments.scenario import scenario_names
+from caraway.text.source import Source
+from dashboard.http.page_routes import MAX_WAITING_DOWNLOADS
 from dashboard.shell.run_links import MAX_TEXT_BYTES
+from tests.dashboard.pages.reading import Piece
 
 FIELDS = dict.fromkeys(("knob", "values", "window", "machines", "cores", "duration", "seed"), "")
 FIELDS |= dict.fromkeys(("config", "workload", "scenario", "set", "setfactor", "event", "step"), "")
@@ -15,16 +25,114 @@ GROUP_QUOTA_DYNAMIC_chemistry = 0.5
 MAX_HISTORY_LOG = 1000
 use FEATURE : StaticSlots
 """
+WHAT_IF = "/compare/what-if"
+QUANTUM, WINDOW = "STATISTICS_WINDOW_QUANTUM", "STATISTICS_WINDOW_SECONDS"
+LONG_RUN = "scenario=sawtooth&vary=NUM_CPUS=4&duration=100d"
 
 
 def submit(site, **fields):
-    return site.submit("/compare/what-if", "what-if", **FIELDS | fields)
+    return site.submit(WHAT_IF, "what-if", **FIELDS | fields)
 
 
-def test_the_opening_scenario_keeps_its_name_in_the_link(site):
-    areas = site.open("/compare/what-if").props("Textarea")
-    [text] = [area["value"] for area in areas if area["id"]["field"] == "scenario"]
-    assert "scenario=sawtooth&" in submit(site, scenario=text, seed="3")
+def fill_in(site, address, **typed):
+    """Presses Run with the form as the page shows it, but for what is typed."""
+    page = site.open(address)
+    boxes = page.props("Input") + page.props("Textarea")
+    shown = {box["id"]["field"]: box["value"] for box in boxes if box["id"]["form"] == "what-if"}
+    return site.submit(address, "what-if", **shown | typed)
+
+
+def settings(page):
+    return {row["knob"]: row for row in page.card("Settings that ran").rows}
+
+
+def test_the_demonstration_stays_until_something_is_pasted(site):
+    assert "scenario=sawtooth&" in fill_in(site, WHAT_IF, seed="3")
+    assert "scenario" not in fill_in(site, WHAT_IF, workload="once")
+
+
+def test_a_chosen_scenario_keeps_its_name_and_carries_a_pasted_config(site):
+    address = fill_in(site, f"{WHAT_IF}?scenario=priority-factor", config="NUM_CPUS = 10")
+    assert "scenario=priority-factor&" in address
+    page = site.finished(address)
+    assert "your config on top of the scenario “A priority factor that vanishes”" in page.text
+    assert settings(page)["GROUP_NAMES"]["origin"] == "the scenario"
+
+
+def test_what_is_pasted_runs_as_it_does_on_the_command_line(site):
+    config = "NUM_CPUS = 32"
+    workload = "poisson rate=3/m runtime=2m submitter=alice,bob; once cpus=4"
+    vary = {"knob": "NEGOTIATOR_CYCLE_DELAY", "values": "20,60"}
+    page = site.finished(fill_in(site, WHAT_IF, config=config, workload=workload, **vary))
+    options = PoolOptions(
+        configs=(Source("c", config),),
+        workloads=(Source("w", workload),),
+        varies=("NEGOTIATOR_CYCLE_DELAY=20,60",),
+    )
+    expected = outcome_rows(run(RunRequest(options)).variants)
+    assert [{key: row[key] for key in expected[0]} for row in page.card("Outcome").rows] == expected
+    assert {knob: (row["value"], row["origin"]) for knob, row in settings(page).items()} == {
+        "NEGOTIATOR_CYCLE_DELAY": ("20 | 60", "varied"),
+        "SIM_MACHINES": ("1", "the default"),
+        "NUM_CPUS": ("32", "your config, line 1"),
+    }
+
+
+def test_a_pasted_line_beats_a_prefilled_field_and_a_typed_field_says_what_it_beats(site):
+    own_pool = site.open(WHAT_IF).href("My own pool")
+    pasted = fill_in(site, own_pool, config="NUM_CPUS = 32", duration="1m")
+    assert settings(site.finished(pasted))["NUM_CPUS"]["value"] == "32"
+    typed = fill_in(site, fill_in(site, pasted, cores="2"), seed="1")
+    cores = settings(site.finished(typed))["NUM_CPUS"]
+    assert (cores["value"], cores["replaces"]) == ("2", "config:1: NUM_CPUS = 32")
+
+
+def test_a_second_knob_makes_a_grid_and_can_be_taken_out_again(site):
+    grid = fill_in(site, WHAT_IF, duration="1m", **{"knob-2": "NUM_CPUS", "values-2": "1,2"})
+    assert len(site.finished(grid).card("Outcome").rows) == 6
+    assert "NUM_CPUS" not in fill_in(site, grid, **{"knob-2": "", "values-2": ""})
+
+
+def test_a_typo_is_not_folded_away(site):
+    config = "".join(f"d{n}.NUM_CPUS = 1\n" for n in range(6))
+    page = site.finished(submit(site, config=config + "NUM_CPU = 8", duration="5"))
+    folded = " ".join(Piece(each["children"]).text for each in page.props("Details"))
+    assert "did you mean NUM_CPUS?" in page.text
+    assert "did you mean" not in folded
+
+
+def test_an_overlay_has_a_true_count_for_each_window(site):
+    def true_counts(vary):
+        page = site.finished(f"{WHAT_IF}?scenario=sawtooth&vary={vary}&duration=5m&overlay=1")
+        lines = page.card("RecentJobsSubmitted").lines
+        return sorted(values[-1] for name, values in lines.items() if "true count" in name)
+
+    assert true_counts(f"{WINDOW}=60,120") == [60, 120]
+    assert true_counts(f"{QUANTUM}=20,1") == [60]
+
+
+def test_a_title_follows_a_changed_window(site):
+    address = "/scenarios?scenario=sawtooth&duration=3m"
+    assert site.finished(address).cards("Jobs submitted in the last minute")
+    changed = site.finished(f"{address}&set={WINDOW}=120")
+    assert changed.cards("Jobs submitted in the last 120 s")
+    assert "before your changes" in changed.text
+
+
+def test_rounding_charts_the_goodput_that_tells_fault_from_remedy(site):
+    [bars] = site.finished("/scenarios?scenario=rounding").card("Goodput").figure["data"]
+    assert bars["y"] == pytest.approx([1, 400 / 260, 1])
+
+
+def test_the_loaded_negotiator_does_not_flatten_the_other_cycle_delays(site):
+    cards = site.finished("/scenarios?scenario=cycle-delay").cards("Period and duration")
+    *shared, loaded = (card.figure["layout"]["yaxis"]["range"][1] for card in cards)
+    assert max(shared) < 25 < 120 < loaded
+
+
+def test_equal_lines_differ_in_their_strokes(site):
+    card = site.finished("/scenarios?scenario=priority-factor").card("Slots held by each user")
+    assert [line["line"]["dash"] for line in card.figure["data"]] == ["solid", "longdash"]
 
 
 def long_workload():
@@ -78,6 +186,7 @@ def test_a_mistake_is_named_beside_the_form(site, fields, named):
     assert not message.startswith("/")
     assert named in message
     assert "\n" not in message
+    assert "--" not in message
 
 
 @pytest.mark.parametrize("token", ["z.eJxz", "s.0123", "plain", "s.../x"])
@@ -94,14 +203,46 @@ def test_a_scenario_name_in_a_link_reads_no_file(site, tmp_path):
     assert site.client.get(f"/scenario.toml?scenario={path}").status_code == 400
 
 
-def test_a_run_can_be_cancelled_and_started_again(site):
-    address = "/compare/what-if?scenario=sawtooth&duration=30d"
+def test_a_short_link_cannot_inflate_to_a_million_rows(make_site):
+    rows = b"time,submitter,runtime\n" + b"0,alice,1\n" * 1_000_000
+    token = "z." + base64.urlsafe_b64encode(zlib.compress(rows)).decode()
+    site = make_site(read_only=True)
+    assert "limit of 64 KiB" in site.open(f"{WHAT_IF}?workload={token}").text
+    assert site.client.get(f"/whatif.csv?workload={token}").status_code == 400
+
+
+def test_cancelling_is_for_one_viewer_and_both_run_buttons_undo_it(site):
+    address = f"{WHAT_IF}?{LONG_RUN}"
     assert site.open(address).props("Progress")
-    site.submit(address, "cancel")
-    assert "cancelled" in site.open(address).text
-    site.submit(address, "restart")
+    cancelled = site.submit(address, "cancel")
+    assert "cancelled" in site.open(cancelled).text
     assert site.open(address).props("Progress")
-    site.submit(address, "cancel")
+    assert site.open(site.submit(cancelled, "restart")).props("Progress")
+    assert site.open(fill_in(site, cancelled)).props("Progress")
+    site.open(cancelled)
+
+
+def test_downloads_wait_for_runs_only_so_many_at_a_time_and_only_while_their_clients_do(site):
+    left, waiting = threading.Event(), threading.Semaphore(0)
+
+    def download():
+        def has_left():
+            waiting.release()
+            return left.wait()
+
+        environ = {"waitress.client_disconnected": has_left}
+        site.app.server.test_client().get(f"/whatif.csv?{LONG_RUN}", environ_base=environ)
+
+    clients = [threading.Thread(target=download, daemon=True) for _ in range(MAX_WAITING_DOWNLOADS)]
+    for client in clients:
+        client.start()
+        assert waiting.acquire(timeout=30)
+    short = "/whatif.csv?duration=5&pool=sim:custom:default"
+    assert site.client.get(short).status_code == 503
+    left.set()
+    for client in clients:
+        client.join()
+    assert len(site.csv(short)) == 6
 
 
 def test_the_gallery_links_each_scenario_and_its_file(site):

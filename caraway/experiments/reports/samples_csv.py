@@ -1,6 +1,6 @@
 """A run's samples as CSV, computed in this process."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, groupby, islice
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
-from caraway.experiments.plan import PlannedPool
-from caraway.experiments.runs import RUN_START, RunRequest, poll_batches
+from caraway.experiments.run_plan import RunPlan
+from caraway.experiments.runs import RUN_START, Progress, poll_batches, share_of
 from caraway.model.records import Batch
 from caraway.store.memory import MemoryHistory
 from caraway.twin.pool import Pool
@@ -25,21 +25,17 @@ _POLLS_PER_WRITE = 5000
 _Polled = Iterator[tuple[int, Batch]]
 
 
-def sample_csv(
-    request: RunRequest,
-    planned: Sequence[PlannedPool],
-    notes: list[str],
-    progress: Callable[[float], None],
-) -> Iterator[bytes]:
+def sample_csv(plan: RunPlan, notes: list[str], progress: Progress) -> Iterator[bytes]:
     """Samples of the request's one kind. What the engine has to say is added to `notes`.
 
     The first chunk comes as soon as the request is known to be good, and may be empty. Rows are
     written while the run goes on where that is safe. Otherwise they wait for its end: the columns
     are not known before, and a cycle's row can change with the next cycle.
     """
+    request = plan.request
     [kind] = request.kinds
-    query = Query(tuple(pool.info.name for pool in planned), kind, metrics=request.metrics)
-    polled = _poll_variants(request, planned, notes, progress)
+    query = Query(tuple(pool.info.name for pool in plan.pools), kind, metrics=request.metrics)
+    polled = _poll_variants(plan, notes, progress)
     opening = list(_until_sampled(polled, kind))
     polled = chain(opening, polled)
     # An unknown metric is refused now, not at the end of a long run.
@@ -49,24 +45,19 @@ def sample_csv(
     if kind == "schedd" and request.metrics:
         yield header
         for name, batches in groupby(polled, key=lambda each: each[1].pool.name):
-            yield from _as_it_goes(batches, replace(query, pools=(name,)), request.step)
+            yield from _as_it_goes(batches, replace(query, pools=(name,)), plan.step)
     else:
         yield b""
-        with _temporary_history(len(request.offsets) * len(planned)) as history:
+        with _temporary_history(len(plan.offsets) * len(plan.pools)) as history:
             history.append(batch for _, batch in polled)
             yield from export_csv(history, query)
 
 
-def _poll_variants(
-    request: RunRequest,
-    planned: Sequence[PlannedPool],
-    notes: list[str],
-    progress: Callable[[float], None],
-) -> _Polled:
-    for number, variant in enumerate(planned):
+def _poll_variants(plan: RunPlan, notes: list[str], progress: Progress) -> _Polled:
+    for number, variant in enumerate(plan.pools):
         pool = Pool(variant.spec, RUN_START)
-        for offset, batch in poll_batches(request, variant.info, pool):
-            progress((number + offset / request.duration) / len(planned))
+        for offset, batch in poll_batches(plan, variant.info, pool):
+            share_of(progress, number, len(plan.pools))(offset / plan.duration)
             yield RUN_START + offset, batch
         notes += pool.notes
 

@@ -8,8 +8,8 @@ from itertools import islice
 from caraway.analysis.series.csv_writer import csv_header, escape_cell
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.errors import InputError
-from caraway.experiments.plan import PlannedPool
-from caraway.experiments.runs import RUN_START, RunRequest
+from caraway.experiments.run_plan import RunPlan
+from caraway.experiments.runs import RUN_START
 from caraway.text.times import format_time
 from caraway.twin.pool import Pool
 
@@ -17,24 +17,22 @@ MAX_LISTED_JOBS = 2_000_000
 _ROWS_PER_WRITE = 1000
 
 
-def job_csv(
-    request: RunRequest, planned: Sequence[PlannedPool], notes: list[str]
-) -> Iterator[bytes]:
+def job_csv(plan: RunPlan, notes: list[str]) -> Iterator[bytes]:
     """What the engine has to say is added to `notes`."""
-    count = sum(variant.spec.workload.jobs_within(request.duration) for variant in planned)
+    count = sum(variant.spec.workload.jobs_within(plan.duration) for variant in plan.pools)
     if count > MAX_LISTED_JOBS:
         raise InputError(
-            f"the workload makes about {count:,} jobs in all, and the limit for --kind job is"
+            f"the workload makes about {count:,} jobs in all, and the limit for listing jobs is"
             f" {MAX_LISTED_JOBS:,}; shorten the duration"
         )
-    pools = {v.info.name: Pool(v.spec, RUN_START, keep_jobs=True) for v in planned}
+    pools = {v.info.name: Pool(v.spec, RUN_START, keep_jobs=True) for v in plan.pools}
     attributes: set[str] = set()
     for pool in pools.values():
-        pool.advance(request.duration)
+        pool.advance(plan.duration)
         notes += pool.notes
         for job in pool.jobs():
             attributes.update(job)
-    columns = _columns(request.metrics, attributes)
+    columns = _columns(plan.request.metrics, attributes)
     yield csv_header(columns)
     rows = (_row(name, job, columns) for name, pool in pools.items() for job in pool.jobs())
     while some := list(islice(rows, _ROWS_PER_WRITE)):

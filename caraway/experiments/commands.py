@@ -1,0 +1,101 @@
+"""What `simulate` and `compare` do, for the command line and the Python API alike."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from caraway.analysis.series.export import export_csv
+from caraway.analysis.series.query import Query
+from caraway.errors import InputError
+from caraway.experiments.plan import PlannedPool, PoolOptions, scenario_of
+from caraway.experiments.reports.jobs_csv import job_csv
+from caraway.experiments.reports.knob_metrics import knob_metrics
+from caraway.experiments.reports.samples_csv import sample_csv
+from caraway.experiments.reports.userprio import userprio_text
+from caraway.experiments.run_plan import RunPlan, RunRequest, plan_run
+from caraway.experiments.runs import Progress, Run, VariantResult, run
+from caraway.model.kinds import KINDS
+from caraway.model.metrics import describe, is_declared
+
+# Is given notes for the user, each of them once.
+Say = Callable[[Sequence[str]], None]
+
+
+def simulate_csv(request: RunRequest, say: Say, progress: Progress) -> Iterator[bytes]:
+    """The samples of the request's one kind, or with the kind `job` its jobs."""
+    notes: list[str] = []
+    if request.kinds == ("job",):
+        plan = plan_run(replace(request, kinds=(), purpose="end"))
+        return _with_notes(job_csv(plan, notes), plan, notes, say)
+    plan = plan_run(replace(request, purpose="samples"))
+    return _with_notes(sample_csv(plan, notes, progress), plan, notes, say)
+
+
+def simulate_userprio(request: RunRequest, say: Say) -> Iterator[bytes]:
+    notes: list[str] = []
+    plan = plan_run(replace(request, kinds=(), purpose="end"))
+    return _with_notes(userprio_text(plan, notes), plan, notes, say)
+
+
+def compare_csv(request: RunRequest, say: Say, progress: Progress) -> Iterator[bytes]:
+    """The samples of the kind that has the request's metrics."""
+    _check_variants(request.options)
+    return simulate_csv(replace(request, kinds=(kind_having(request.metrics),)), say, progress)
+
+
+def compare_run(request: RunRequest, say: Say, progress: Progress) -> Run:
+    """A run that holds the `compared_metrics`, and what the tables of outcomes need."""
+    _check_variants(request.options)
+    metrics = compared_metrics(request)
+    kind = kind_having(metrics)
+    # With no metric named, a run would keep them all.
+    kept = metrics or ("JobsSubmitted",)
+    result = run(replace(request, kinds=(kind, "accounting"), metrics=kept), progress)
+    pools = tuple(variant.info.name for variant in result.variants)
+    export_csv(result.history, Query(pools, kind, metrics=kept))  # Refuses an unknown metric.
+    say(notes_of(result.variants))
+    return result
+
+
+def compared_metrics(request: RunRequest) -> tuple[str, ...]:
+    """Those asked for, else those of a knob that the outcome shows nothing of."""
+    usual = knob_metrics(request.options)
+    if request.metrics or not usual.outcome_unchanged:
+        return request.metrics
+    return tuple(metric.rpartition(":")[2] for metric in usual.metrics)
+
+
+def kind_having(metrics: Sequence[str]) -> str:
+    """The first kind of sample that has all of these metrics."""
+    declared = [name for name in metrics if any(is_declared(kind, name) for kind in KINDS)]
+    for kind in KINDS:
+        if all(kind in describe(kind, name).kinds for name in declared):
+            return kind
+    raise InputError(f"no one kind of sample has all of {', '.join(declared)}; compare them apart")
+
+
+def notes_of(
+    variants: Sequence[PlannedPool | VariantResult], more: Iterable[str] = ()
+) -> list[str]:
+    """Variants share most of their notes, so each is listed once."""
+    notes = [*(note for variant in variants for note in variant.notes), *more]
+    if knobs := dict.fromkeys(knob for variant in variants for knob in variant.ignored):
+        notes.append(f"not modelled, so ignored: {', '.join(knobs)}")
+    return list(dict.fromkeys(notes))
+
+
+def _check_variants(options: PoolOptions) -> None:
+    if not options.varies and not scenario_of(options).variants:
+        raise InputError(
+            "nothing to compare; vary a knob, as in STATISTICS_WINDOW_QUANTUM=20,1", option="vary"
+        )
+
+
+def _with_notes(
+    chunks: Iterator[bytes], plan: RunPlan, engine_notes: list[str], say: Say
+) -> Iterator[bytes]:
+    """Notes on the inputs come before a long run is waited for, but after any refusal."""
+    first = next(chunks)
+    say(notes_of(plan.pools, plan.warnings))
+    yield first
+    yield from chunks
+    say(list(dict.fromkeys(engine_notes)))

@@ -1,0 +1,1 @@
+"""The parts of a plan: variants, settings and workloads."""

@@ -1,0 +1,77 @@
+"""The settings that a variant really runs with, and where each came from."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from caraway.condor.config import SUBSYSTEMS, Config, split_subsystem
+from caraway.condor.knobs import find_knob
+from caraway.experiments.inputs.assignments import assigned_knob
+from caraway.text.source import Source
+
+# Listed even where nothing sets them, since every answer depends on the pool's size.
+_SIZE_KNOBS = ("SIM_MACHINES", "NUM_CPUS")
+
+
+class Setting(NamedTuple):
+    knob: str
+    value: str
+    # A file and line, or "default".
+    origin: str
+    # The line of the user's config that it overrides, if any.
+    replaces: str
+
+
+def effective_settings(config: Config, given: Sequence[Source]) -> list[Setting]:
+    """The modelled knobs that something sets, expanded. `given` is the user's own config."""
+    own_lines = {
+        assigned_knob(line): f"{source.name}:{number}: {line.strip()}"
+        for source in given
+        for number, line in enumerate(source.text.splitlines(), start=1)
+    }
+    written = (definition.name for definition in config.macros)
+    settings = []
+    for key, name in {name.upper(): name for name in (*_SIZE_KNOBS, *written)}.items():
+        daemon, knob = split_subsystem(name)
+        if find_knob(knob):
+            origin = config.where(knob, daemon)
+            is_own = origin.rpartition(":")[0] in (source.name for source in given)
+            replaces = "" if is_own or origin == "default" else own_lines.get(key, "")
+            settings.append(Setting(name, config.text(knob, daemon) or "", origin, replaces))
+    return settings
+
+
+def lines_in_force(config: Config, scenario_lines: list[str], changes: list[str]) -> list[str]:
+    """The scenario's lines and the changes, without any that did not run.
+
+    A scenario's line that a config file replaced gives way to that file's.
+    """
+    lines = [*(_as_run(config, line) for line in scenario_lines), *changes]
+    last = {assigned_knob(line): place for place, line in enumerate(lines) if "$(" not in line}
+    last.pop(None, None)
+    return [
+        line.strip()
+        for place, line in enumerate(lines)
+        if line.strip() and place >= last.get(assigned_knob(line), 0)
+    ]
+
+
+def _as_run(config: Config, line: str) -> str:
+    knob = assigned_knob(line)
+    if knob is None or not find_knob(split_subsystem(knob)[1]):
+        return line
+    name, _, written = line.partition("=")
+    value = config.text(knob) or ""
+    definition = config.macros.find(knob)
+    unchanged = definition is None or definition.text == written.strip()
+    return line if unchanged else f"{name.strip()} = {value}"
+
+
+def shadowed_changes(config: Config, changes: Iterable[str]) -> list[str]:
+    """A prefixed setting wins wherever it stands, which would make a what-if change nothing."""
+    return [
+        f"{config.where(knob, daemon)}: {daemon}.{knob} wins over {knob} in that daemon; "
+        f"change {daemon}.{knob} instead"
+        for knob in dict.fromkeys(filter(None, map(assigned_knob, changes)))
+        for daemon in SUBSYSTEMS
+        if config.macros.find(f"{daemon}.{knob}")
+    ]

@@ -1,0 +1,1 @@
+"""What a run gives back: its samples, jobs, priorities and tables of figures."""

@@ -1,0 +1,33 @@
+"""The figures of a run's outcome, declared once for tables, charts and scenario files."""
+
+from typing import Literal, NamedTuple
+
+Form = Literal["number", "percent", "duration"]
+
+
+class OutcomeFigure(NamedTuple):
+    title: str
+    form: Form = "number"
+    help: str = ""
+
+
+_WAIT = "From submission to first start. A job that has not started counts at its age so far"
+
+# By the name of the field of `Outcome`.
+OUTCOME_FIGURES = {
+    "jobs_submitted": OutcomeFigure("Submitted"),
+    "jobs_started": OutcomeFigure("Started"),
+    "jobs_completed": OutcomeFigure("Completed"),
+    "wait_median": OutcomeFigure("Median wait", "duration", _WAIT),
+    "wait_p95": OutcomeFigure("95% wait", "duration", _WAIT),
+    "utilisation": OutcomeFigure(
+        "Utilisation", "percent", "Core-seconds running jobs, of all there were"
+    ),
+    "goodput": OutcomeFigure(
+        "Goodput",
+        "percent",
+        "CommittedTime over wall-clock time, as job ads say",
+    ),
+    "autoclusters": OutcomeFigure("Autoclusters", help="The most there were at one time"),
+    "cycle_period": OutcomeFigure("Cycle period", "duration", "The mean over the run"),
+}
