@@ -1,11 +1,11 @@
 """What happened to the jobs over a whole run, whatever the daemons published of it."""
 
+import math
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
-
-from caraway.twin.schedd.jobs import Job
 
 EXACT_WAIT_SECONDS = 10_000
 
@@ -14,18 +14,22 @@ EXACT_WAIT_SECONDS = 10_000
 class Outcome:
     """A run's figures, None where there is nothing to take them from.
 
-    Waits are seconds from submission to first start, of the jobs that have started. Utilisation
-    and shares count the cores that running jobs asked for. Goodput is CommittedTime over
-    RemoteWallClockTime as job ads hold them. `autoclusters` is the peak, `cycle_period` the mean.
-    `overstated` has each attribute under a rounding rule: by what fraction its sum over the job
-    ads exceeds the true sum.
+    Waits are seconds from submission to first start. A job that never started counts at its age
+    now, or when it was removed, and `_at_least` says that the jobs still waiting could yet raise
+    the figure. Utilisation and shares count the cores that running jobs asked for. Goodput is
+    CommittedTime over RemoteWallClockTime as job ads hold them. `autoclusters` is the peak,
+    `cycle_period` the mean. `overstated` has each attribute under a rounding rule: by what
+    fraction its sum over the job ads exceeds the true sum.
     """
 
     jobs_submitted: int
     jobs_started: int
     jobs_completed: int
+    jobs_waiting: int
     wait_median: float | None
+    wait_median_at_least: bool
     wait_p95: float | None
+    wait_p95_at_least: bool
     utilisation: float | None
     shares: dict[str, float]
     goodput: float | None
@@ -35,21 +39,21 @@ class Outcome:
 
 
 class Ledger:
-    """Outlives schedd restarts, and stays small unless it is asked to keep every job."""
+    """Outlives schedd restarts, and stays small however long the run."""
 
-    def __init__(self, keep_jobs: bool) -> None:
-        self.submitted = self.completed = 0
+    def __init__(self) -> None:
+        self.submitted = self.started = self.completed = 0
         self.committed: float = 0
         self.wall_clock: float = 0
-        self.waits: defaultdict[int, int] = defaultdict(int)
+        self._waits: defaultdict[float, int] = defaultdict(int)
         self._stored: defaultdict[str, float] = defaultdict(float)
         self._true: defaultdict[str, float] = defaultdict(float)
-        self.history: list[Job] | None = [] if keep_jobs else None
 
-    def add_wait(self, seconds: int) -> None:
+    def add_wait(self, seconds: int, jobs: int = 1) -> None:
+        """A wait that is over, because the jobs started or were removed."""
         if seconds > EXACT_WAIT_SECONDS:
             seconds = round(seconds, 4 - len(str(seconds)))
-        self.waits[seconds] += 1
+        self._waits[seconds] += jobs
 
     def add_rounded(self, name: str, stored: float, true: float) -> None:
         self._stored[name] += stored
@@ -58,10 +62,20 @@ class Ledger:
     def overstated(self) -> dict[str, float]:
         return {name: self._stored[name] / true - 1 for name, true in self._true.items() if true}
 
-    def wait_quantile(self, fraction: float) -> float | None:
-        """By nearest rank."""
-        if not self.waits:
-            return None
-        seconds = sorted(self.waits)
-        ranks = list(accumulate(self.waits[wait] for wait in seconds))
-        return float(seconds[bisect_left(ranks, fraction * ranks[-1])])
+    def wait_quantile(
+        self, fraction: float, ages: Mapping[float, int]
+    ) -> tuple[float | None, bool]:
+        """The quantile, and whether it is only a lower bound. `ages` counts those still waiting."""
+        waits = Counter(self._waits)
+        so_far = _quantile(waits + Counter(ages), fraction)
+        at_worst = _quantile(waits + Counter({math.inf: sum(ages.values())}), fraction)
+        return so_far, so_far != at_worst
+
+
+def _quantile(counts: Mapping[float, int], fraction: float) -> float | None:
+    """By nearest rank."""
+    if not counts:
+        return None
+    values = sorted(counts)
+    ranks = list(accumulate(counts[value] for value in values))
+    return float(values[bisect_left(ranks, fraction * ranks[-1])])

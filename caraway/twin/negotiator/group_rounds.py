@@ -4,11 +4,12 @@ import math
 
 from caraway.condor.classad import evaluate
 from caraway.condor.config import Config
+from caraway.twin.environment import Environment
 from caraway.twin.fairshare.accountant import Accountant
 from caraway.twin.fairshare.groups import Group, GroupTree
 from caraway.twin.fairshare.quotas import Allocation, assign_quotas, note_quota_faults
 from caraway.twin.negotiator.matchmaking import Bidder, Matchmaker
-from caraway.twin.site import Site
+from caraway.twin.startd.slots import Slots
 
 MAX_ROUNDS = 100
 MAX_ROUND_ROBIN_STEPS = 1000
@@ -16,9 +17,11 @@ _ROOT_KEY, _NO_QUOTA_KEY, _UNDEFINED_KEY = 3.4e38, 3.3e38, 3.402823466e38
 
 
 class GroupRounds:
-    def __init__(self, site: Site, tree: GroupTree, accountant: Accountant) -> None:
-        config = site.config
-        self._clock, self._slots = site.clock, site.slots
+    def __init__(
+        self, env: Environment, slots: Slots, tree: GroupTree, accountant: Accountant
+    ) -> None:
+        config = env.config
+        self._clock, self._slots = env.clock, slots
         self._tree = tree
         self._records = accountant.groups
         self._oversubscribe = _flag(config, "ALLOW_QUOTA_OVERSUBSCRIPTION")
@@ -30,7 +33,7 @@ class GroupRounds:
         self._step = config.real("GROUP_QUOTA_ROUND_ROBIN_RATE", "NEGOTIATOR")
         self._sort_expression = config.text("GROUP_SORT_EXPR", "NEGOTIATOR")
         assign_quotas(tree.root, self._pool_size(), self._oversubscribe)
-        note_quota_faults(tree.groups, self._oversubscribe, site.notes)
+        note_quota_faults(tree.groups, self._oversubscribe, env.notes)
 
     def negotiate(self, matchmaker: Matchmaker, bidders: list[Bidder]) -> None:
         tree, stats = self._tree, matchmaker.stats
@@ -38,7 +41,7 @@ class GroupRounds:
         pool_size = self._pool_size() if stats.total_slots else 0.0
         if pool_size != tree.root.subtree_quota or tree.root.autoregroup:
             assign_quotas(tree.root, pool_size, self._oversubscribe)
-        members = self._enlist(bidders)
+        members = self._members(bidders)
         demand = {group: group.requested for group in tree.groups}
         for _ in range(self._rounds):
             allocation = Allocation(tree.root, demand, whole_slots=not self._slots.weighted)
@@ -61,17 +64,17 @@ class GroupRounds:
             return slots.total_weight()
         return float(slots.count - slots.partitionable + slots.uncarved_cores)
 
-    def _enlist(self, bidders: list[Bidder]) -> dict[Group, list[Bidder]]:
+    def _members(self, bidders: list[Bidder]) -> dict[Group, list[Bidder]]:
         members: dict[Group, list[Bidder]] = {group: [] for group in self._tree.groups}
         for group in members:
             group.requested = 0.0
         for bidder in bidders:
-            group, demand = bidder.record.group, bidder.demand
+            group, ad = bidder.record.group, bidder.ad
             members[group].append(bidder)
             if self._weighted_demand:
-                group.requested += demand.idle_weight + demand.running_weight
+                group.requested += ad.idle_weight + ad.running_weight
             else:
-                group.requested += demand.idle + demand.running
+                group.requested += ad.idle + ad.running
         for group in self._tree.groups[1:]:
             if group.autoregroup:
                 members[self._tree.root] += members[group]

@@ -3,17 +3,14 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from heapq import heappop
 
 from caraway.condor.config import Config
+from caraway.twin.clock import Clock
+from caraway.twin.collector import SubmitterAd
 from caraway.twin.fairshare.accountant import Accountant, Record
 from caraway.twin.fairshare.groups import Group
-from caraway.twin.pool_collector import Demand
-from caraway.twin.schedd.autoclusters import Autocluster
-from caraway.twin.schedd.jobs import IdleJobs
-from caraway.twin.schedd.schedd import Schedd
-from caraway.twin.site import Site
-from caraway.twin.startd.slots import Slot, SlotClass
+from caraway.twin.protocol import ResourceRequest, ScheddContact
+from caraway.twin.startd.slots import Slot, SlotClass, Slots
 from caraway.twin.stats.cycle_stats import CycleStats
 
 _FETCH_PART = 0.75  # of the cost of a slot ad; accounting for it takes the rest
@@ -41,7 +38,7 @@ class Policy:
 class Bidder:
     """A submitter ad in this cycle."""
 
-    demand: Demand
+    ad: SubmitterAd
     record: Record
     priority: float
     seconds: float = 0.0
@@ -60,25 +57,24 @@ class Matchmaker:
     """Works a cycle out at its start. `now` runs ahead by the cost model, and matches reach their
     schedds when it says."""
 
-    def __init__(self, site: Site, policy: Policy, accountant: Accountant) -> None:
-        self._site = site
-        self._slots = slots = site.slots
+    def __init__(self, clock: Clock, slots: Slots, policy: Policy, accountant: Accountant) -> None:
+        self._slots = slots
         self._policy = policy
         self._accountant = accountant
-        self._began = self.now = site.clock.now
+        self.began = self.now = clock.now
         self.stats = stats = CycleStats()
         slots.catch_up()
         # The first cycle runs before any startd has reported.
-        reported = self._began > 0
+        reported = self.began > 0
         stats.total_slots = slots.count if reported else 0
         trimmed = stats.total_slots - (0 if policy.preemption else slots.claimed)
         stats.trimmed_slots = stats.candidate_slots = trimmed
         self.pool_weight = slots.total_weight() if reported else 0.0
         self._lightest = min(slots.weights)
         self._ranked = sorted(slots.offers, key=_rank, reverse=True) if reported else []
-        self._candidates: dict[Autocluster, list[SlotClass]] = {}
+        self._candidates: dict[ResourceRequest, list[SlotClass]] = {}
         self._schedd_seconds: defaultdict[str, float] = defaultdict(float)
-        self.prefetches: list[dict[Schedd, int]] = []  # for each spin, the requests by schedd
+        self.prefetches: list[dict[ScheddContact, int]] = []  # requests by schedd, for each spin
         self._pie_left = 0.0
         self._phase_began = self.now
         self.now += stats.total_slots * policy.slot_cost * _FETCH_PART
@@ -91,7 +87,7 @@ class Matchmaker:
         return self.stats
 
     def may_have_run_out_of_time(self) -> bool:
-        return self.now - self._began >= self._policy.shortest_limit
+        return self.now - self.began >= self._policy.shortest_limit
 
     def divide(
         self, bidders: list[Bidder], quota: float = math.inf, group: Group | None = None
@@ -109,7 +105,7 @@ class Matchmaker:
             if not unused and not beyond_limit:
                 return
             if not preemption:
-                bidders[:] = [bidder for bidder in bidders if bidder.demand.idle]
+                bidders[:] = [bidder for bidder in bidders if bidder.ad.idle]
             shares = shares_of(bidders)
             cap = math.inf if preemption else unused
             limits = {r: min(max(0.0, share * pie - r.weight), cap) for r, share in shares.items()}
@@ -140,9 +136,9 @@ class Matchmaker:
 
     def _visit(self, bidder: Bidder, limit: float, slot_limit: float, first: bool) -> bool:
         """Give a submitter its turn, if it is due one. Returns whether it wants another."""
-        stats, demand = self.stats, bidder.demand
-        schedd, name = demand.schedd, bidder.record.name
-        if not demand.idle:
+        stats, ad = self.stats, bidder.ad
+        schedd, name = ad.requests.schedd, bidder.record.name
+        if not ad.idle:
             return False
         seconds = self._time_left(bidder)
         if seconds <= 0:
@@ -152,75 +148,67 @@ class Matchmaker:
             return True
         if name not in stats.submitters:
             stats.submitters.add(name)
-            stats.idle_jobs += demand.idle
+            stats.idle_jobs += ad.idle
         stats.schedds.add(schedd.name)
         if not schedd.up:
             stats.failed.add(name)
             return False
         began = self.now
         self.now += self._policy.turn_cost
-        queue = demand.submitter.queue
-        if queue.viable or limit <= 0:
+        if ad.requests.any_can_run() or limit <= 0:
             wants_more = self._negotiate(bidder, _Turn(limit, slot_limit, began + seconds), first)
         else:
-            self._reject(len(queue.lines), began + seconds)
+            self._reject(ad.requests.count(), began + seconds)
             wants_more = self.now >= began + seconds
         bidder.seconds += self.now - began
         self._schedd_seconds[schedd.name] += self.now - began
         return wants_more
 
     def _time_left(self, bidder: Bidder) -> float:
-        policy, schedd = self._policy, bidder.demand.schedd.name
+        policy, schedd = self._policy, bidder.ad.requests.schedd.name
         for_submitter = policy.submitter_seconds - bidder.seconds
         for_schedd = policy.schedd_seconds - self._schedd_seconds[schedd]
         if for_submitter <= 0:
             self.stats.submitters_out_of_time.add(bidder.record.name)
         elif for_schedd <= 0:
             self.stats.schedds_out_of_time.add(schedd)
-        for_cycle = policy.cycle_seconds - (self.now - self._began)
+        for_cycle = policy.cycle_seconds - (self.now - self.began)
         return min(for_submitter, for_schedd, for_cycle, policy.turn_seconds)
 
     def _negotiate(self, bidder: Bidder, turn: _Turn, first: bool) -> bool:
-        policy = self._policy
-        schedd = bidder.demand.schedd
-        queue, shadows = bidder.demand.submitter.queue, schedd.shadows
-        room = shadows.room()
-        matched: list[Slot] = []
-        rejected: list[IdleJobs] = []
-        scanned: set[Autocluster] = set()
-        while queue.lines and len(matched) < room and self.now < turn.deadline:
+        policy, requests = self._policy, bidder.ad.requests
+        matches = 0
+        scanned: set[ResourceRequest] = set()
+        while (request := requests.first()) and self.now < turn.deadline:
             if turn.taken >= turn.limit or not self._slots.offers:
                 if turn.taken < turn.limit or (first and policy.preemption):
-                    self._reject(len(queue.lines), turn.deadline)
+                    self._reject(requests.count(), turn.deadline)
                 break
-            autocluster = queue.lines[0][1][0].autocluster
-            if autocluster not in scanned:
-                scanned.add(autocluster)
+            if request not in scanned:
+                scanned.add(request)
                 self.now += self._scan_seconds()
             self.now += policy.request_cost
-            slot = self._best_slot(autocluster, turn)
+            slot = self._best_slot(request, turn)
             if slot:
-                shadows.matched[slot] = queue.take_first()
-                matched.append(slot)
+                requests.match(slot)
+                matches += 1
                 continue
             self.stats.rejections += 1
-            rejected.append(heappop(queue.lines))
+            requests.reject()
             if turn.refused and not policy.preemption and not self._slots.weighted:
                 break  # every slot weighs the same, so every other request would be refused too
-        queue.restore(rejected)
-        if matched:
-            late = int(self.now) - int(self._began)
-            self._accountant.charge(bidder.record, len(matched), turn.taken, late)
-            deliver = shadows.claim if queue.lines else schedd.take_last_matches
-            self._site.clock.at(self.now, deliver, matched)
+        requests.end_turn(self.now)
+        if matches:
+            late = int(self.now) - int(self.began)
+            self._accountant.charge(bidder.record, matches, turn.taken, late)
         return turn.taken >= turn.limit or turn.refused or self.now >= turn.deadline
 
-    def _best_slot(self, autocluster: Autocluster, turn: _Turn) -> Slot | None:
+    def _best_slot(self, request: ResourceRequest, turn: _Turn) -> Slot | None:
         offers = self._slots.offers
-        kinds = self._candidates.get(autocluster)
+        kinds = self._candidates.get(request)
         if kinds is None:
-            kinds = [kind for kind in self._ranked if kind in offers and autocluster.fits(kind)]
-            self._candidates[autocluster] = kinds
+            kinds = [kind for kind in self._ranked if kind in offers and request.fits(kind)]
+            self._candidates[request] = kinds
         while kinds and kinds[-1] not in offers:
             kinds.pop()
         refused = False
@@ -237,14 +225,14 @@ class Matchmaker:
         turn.refused |= refused
         return None
 
-    def _reject(self, autoclusters: int, deadline: float) -> None:
+    def _reject(self, requests: int, deadline: float) -> None:
         """Turn these all down at once, charging the time that trying each would take."""
         each = self._scan_seconds() + self._policy.request_cost
         seconds = deadline - self.now
-        if autoclusters * each > seconds:
-            autoclusters = math.ceil(seconds / each) if seconds > 0 else 0
-        self.stats.rejections += autoclusters
-        self.now += autoclusters * each
+        if requests * each > seconds:
+            requests = math.ceil(seconds / each) if seconds > 0 else 0
+        self.stats.rejections += requests
+        self.now += requests * each
 
     def _scan_seconds(self) -> float:
         return (self.stats.trimmed_slots - self.stats.matches) * self._policy.scan_cost
@@ -255,16 +243,16 @@ class Matchmaker:
         self._phase_began = self.now
 
 
-def _count_requests(bidders: list[Bidder]) -> dict[Schedd, int]:
-    requests: defaultdict[Schedd, int] = defaultdict(int)
+def _count_requests(bidders: list[Bidder]) -> dict[ScheddContact, int]:
+    requests: defaultdict[ScheddContact, int] = defaultdict(int)
     for bidder in bidders:
-        demand = bidder.demand
-        if demand.idle:
-            requests[demand.schedd] += len(demand.submitter.queue.lines)
+        ad = bidder.ad
+        if ad.idle:
+            requests[ad.requests.schedd] += ad.requests.count()
     return requests
 
 
-def prefetch(requests: dict[Schedd, int]) -> None:
+def prefetch(requests: dict[ScheddContact, int]) -> None:
     for schedd, count in requests.items():
         if schedd.up:
             schedd.send_requests(count)
@@ -288,4 +276,4 @@ def shares_of(bidders: list[Bidder]) -> dict[Record, float]:
 def _order(bidder: Bidder, limit: float) -> tuple[float, float, int]:
     held = bidder.record.weight
     starvation = held / (held + limit) if held + limit else math.inf
-    return bidder.priority, starvation, bidder.demand.heard % 1009
+    return bidder.priority, starvation, bidder.ad.heard % 1009

@@ -2,27 +2,29 @@
 
 import math
 from collections import deque
+from collections.abc import Hashable
 
 from caraway.condor.ads.ad import Ad
 from caraway.twin.clock import CYCLE, LAST, NEGOTIATOR_PUSH, Timer
+from caraway.twin.collector import HOST, PoolCollector, daemon_ad
+from caraway.twin.environment import Environment
 from caraway.twin.fairshare.accountant import Accountant, Record
-from caraway.twin.fairshare.accounting_ads import unmatched_ads
+from caraway.twin.fairshare.accounting_ads import numbered_ad, unmatched_ads
 from caraway.twin.fairshare.groups import GroupTree
 from caraway.twin.negotiator.group_rounds import GroupRounds
 from caraway.twin.negotiator.matchmaking import Bidder, Matchmaker, Policy, prefetch, shares_of
 from caraway.twin.negotiator.stalemate import Stalemate, find_stalemate
-from caraway.twin.pool_collector import HOST, daemon_ad
-from caraway.twin.site import Site
+from caraway.twin.startd.slots import Slots
 from caraway.twin.stats.cycle_stats import Cycle, CycleStats, publish_cycles
 
 NAME = f"negotiator@{HOST}"
 
 
-class _Pace:
+class _CycleTiming:
     """When the next cycle may start at the earliest, and when it starts unprompted."""
 
-    def __init__(self, site: Site) -> None:
-        config = site.config
+    def __init__(self, env: Environment) -> None:
+        config = env.config
         self._interval = config.integer("NEGOTIATOR_INTERVAL", "NEGOTIATOR")
         self._delay = config.integer("NEGOTIATOR_CYCLE_DELAY", "NEGOTIATOR")
         self._min_interval = max(config.integer("NEGOTIATOR_MIN_INTERVAL", "NEGOTIATOR"), 1)
@@ -46,16 +48,18 @@ class _Pace:
 
 
 class Negotiator:
-    def __init__(self, site: Site) -> None:
-        config, clock = site.config, site.clock
-        self._site = site
+    def __init__(self, env: Environment, slots: Slots, collector: PoolCollector) -> None:
+        config, clock = env.config, env.clock
+        self._slots = slots
+        self._collector = collector
+        self._env = env
         self._clock = clock
-        self.tree = tree = GroupTree(config, site.notes)
-        self.accountant = Accountant(config, tree, clock.start)
+        self._tree = tree = GroupTree(config, env.notes)
+        self._accountant = Accountant(config, tree, clock.start)
         self._policy = Policy(config)
-        self._pace = _Pace(site)
+        self._timing = _CycleTiming(env)
         has_groups = len(tree.groups) > 1
-        self._rounds = GroupRounds(site, tree, self.accountant) if has_groups else None
+        self._rounds = GroupRounds(env, slots, tree, self._accountant) if has_groups else None
         self._push_interval = config.integer("NEGOTIATOR_UPDATE_INTERVAL", "NEGOTIATOR")
         self._push_after_cycle = config.boolean("NEGOTIATOR_UPDATE_AFTER_CYCLE", "NEGOTIATOR")
         self._advertise = config.boolean("NEGOTIATOR_ADVERTISE_ACCOUNTING", "NEGOTIATOR")
@@ -75,7 +79,7 @@ class Negotiator:
         self._stalemate: Stalemate | None = None
         self._active: list[Record] = []
         self._accounting_due: int | None = None
-        self._may_repeat = self._policy.preemption and not self.accountant.deletes_records
+        self._may_repeat = self._policy.preemption and not self._accountant.deletes_records
         self._pusher = Timer(clock, self._push, NEGOTIATOR_PUSH)
         self._starter = Timer(clock, self._start_cycle, CYCLE)
         self._starter.set(0)
@@ -89,10 +93,10 @@ class Negotiator:
     def reconfig(self) -> None:
         self._reconfig_waits = self._in_cycle
         if not self._in_cycle:
-            self._settle_accounting()
+            self._send_accounting()
             now = self._clock.epoch()
             self._identity = self._identity | {"DaemonLastReconfigTime": now}
-            self.accountant.update(now)
+            self._accountant.update(now)
             self._push()
 
     def query(self) -> Ad | None:
@@ -101,10 +105,19 @@ class Negotiator:
             self._live_ad = self._ad(self._last_end)
         return self._live_ad
 
-    def unmatched(self) -> list[Ad]:
+    def set_factor(self, submitter: str, factor: float) -> None:
+        self._accountant.set_factor(submitter, factor)
+
+    def userprio(self) -> Ad:
+        return numbered_ad(self._accountant)
+
+    def user_of(self, submitter: str) -> str:
+        return self._tree.user_of(submitter)
+
+    def unmatched_accounting_ads(self) -> list[Ad]:
         """The records that only `condor_userprio -allusers` shows, as of the latest cycle."""
         if self._unmatched is None:
-            self._unmatched = unmatched_ads(self.accountant, self._accounting_stamp())
+            self._unmatched = unmatched_ads(self._accountant, self._accounting_stamp())
         return self._unmatched
 
     def mean_period(self) -> float | None:
@@ -115,46 +128,51 @@ class Negotiator:
     def _start_cycle(self) -> None:
         self._in_cycle, self._rescheduled = True, False
         self._began = self._clock.now
-        if self._stalemate and self._stalemate.holds():
+        if self._stalemate and self._stalemate.holds(self._began, self._pool_state()):
             self._repeat(self._stalemate)
         else:
             self._negotiate()
 
+    def _pool_state(self) -> Hashable:
+        """While nothing is matched, every change to slots or submitter ads moves one of these."""
+        self._slots.catch_up()
+        return self._env.ledger.submitted, self._collector.demand_changes, self._slots.claimed
+
     def _negotiate(self) -> None:
-        site, accountant = self._site, self.accountant
-        self._settle_accounting()
-        matchmaker = Matchmaker(site, self._policy, accountant)
+        accountant = self._accountant
+        self._send_accounting()
+        matchmaker = Matchmaker(self._clock, self._slots, self._policy, accountant)
         accountant.update(self._clock.epoch())
-        accountant.reconcile(site.holders.values())
+        accountant.reconcile(self._slots.holders.values())
         bidders = []
-        for demand in site.collector.demands.values():
-            record = accountant.record(demand.submitter.name)
-            bidders.append(Bidder(demand, record, accountant.priority(record)))
+        for ad in self._collector.submitters_with_jobs():
+            record = accountant.record(ad.name)
+            bidders.append(Bidder(ad, record, accountant.priority(record)))
         self._active = [bidder.record for bidder in bidders]
         if self._rounds:
             self._rounds.negotiate(matchmaker, bidders)
         else:
             matchmaker.divide(bidders.copy())
             if self._may_repeat:
-                self._stalemate = find_stalemate(site, matchmaker, bidders)
+                self._stalemate = find_stalemate(matchmaker, bidders, self._pool_state())
         self._clock.at(matchmaker.now, self._end_cycle, matchmaker.finish(), LAST)
 
     def _repeat(self, stalemate: Stalemate) -> None:
         """Shares and accounting ads are worked out only if someone can see them."""
         end = self._began + stalemate.seconds
-        is_seen = end >= self._site.collector.next_look()
+        is_seen = end >= self._collector.next_read_time()
         if is_seen:
-            self._settle_accounting()
-        self.accountant.update(self._clock.epoch())
+            self._send_accounting()
+        self._accountant.update(self._clock.epoch())
         if is_seen:
-            self._share_out(stalemate)
+            self._update_shares(stalemate)
         for requests in stalemate.prefetches:
             prefetch(requests)
         self._clock.at(end, self._end_cycle, stalemate.stats, LAST)
 
-    def _share_out(self, stalemate: Stalemate) -> None:
+    def _update_shares(self, stalemate: Stalemate) -> None:
         for bidder in stalemate.bidders:
-            bidder.priority = self.accountant.priority(bidder.record)
+            bidder.priority = self._accountant.priority(bidder.record)
         for record, share in shares_of(stalemate.bidders).items():
             record.share, record.limit = share, share * stalemate.pie
 
@@ -167,11 +185,11 @@ class Negotiator:
         self._in_cycle = False
         self._live_ad = self._unmatched = None
         self._count_duty(now)
-        self._earliest, unprompted = self._pace.after(self._began, now)
+        self._earliest, unprompted = self._timing.after(self._began, now)
         self._starter.set(max(unprompted, now))
         self._accounting_due = end
-        if not self._stalemate or self._starter.due >= self._site.collector.next_look():
-            self._settle_accounting()
+        if not self._stalemate or self._starter.due >= self._collector.next_read_time():
+            self._send_accounting()
         if self._reconfig_waits:
             self.reconfig()
         elif self._push_after_cycle or self._push_waits:
@@ -180,7 +198,7 @@ class Negotiator:
     def _count_duty(self, now: float) -> None:
         duty = self._duty
         duty.append((now, duty[-1][1] + now - self._began))
-        oldest = int(now) - self._site.stats_settings.daemon_window.published_seconds
+        oldest = int(now) - self._env.stats_settings.daemon_window.published_seconds
         while len(duty) > 2 and int(duty[1][0]) <= oldest:
             duty.popleft()
 
@@ -188,7 +206,7 @@ class Negotiator:
         self._push_waits = self._in_cycle
         if not self._in_cycle:
             self._pushes += 1
-            self._site.collector.negotiators[NAME] = self._ad(self._clock.epoch())
+            self._collector.update(self._ad(self._clock.epoch()))
             self._pusher.set_in(self._push_interval)
 
     def _ad(self, time: int) -> Ad:
@@ -204,17 +222,17 @@ class Negotiator:
         return ad
 
     def _accounting_stamp(self) -> Ad:
-        updated = self.accountant.last_update
+        updated = self._accountant.last_update
         return {"MyType": "Accounting", "NegotiatorName": NAME, "LastUpdate": updated}
 
-    def _settle_accounting(self) -> None:
+    def _send_accounting(self) -> None:
         """Send the latest cycle's accounting ads, if that is still to be done."""
         sent, self._accounting_due = self._accounting_due, None
         if sent is None:
             return
         if self._stalemate:
-            self._share_out(self._stalemate)
+            self._update_shares(self._stalemate)
         if self._advertise:
-            accountant, stamp = self.accountant, self._accounting_stamp()
+            accountant, stamp = self._accountant, self._accounting_stamp()
             records = [*accountant.groups.values(), *[r for r in self._active if r.ever_matched]]
-            self._site.collector.accounting.update(accountant, records, stamp, sent)
+            self._collector.accounting.update(accountant, records, stamp, sent)

@@ -15,6 +15,7 @@ from caraway.twin.stats.job_stats import size_bucket
 DEFAULT_MEMORY_MIB = 128
 DEFAULT_IMAGE_KIB = 2500
 _MAX_VERDICTS = 4096
+_CHANGED_BY_CARVING = frozenset({"cpus", "memory", "partitionableslot"})
 _ALWAYS_SIGNIFICANT = frozenset({"requirements", "rank", "concurrencylimits", "flockto"})
 
 # What policy expressions commonly ask of a machine, answered for one that nobody sits at.
@@ -40,8 +41,8 @@ class Autocluster:
         "_requirements",
         "_start",
         "_verdicts",
+        "can_never_run",
         "cpus",
-        "hopeless",
         "jobs",
         "key",
         "memory",
@@ -52,7 +53,7 @@ class Autocluster:
         self.cpus = request.cpus
         self.memory = request.memory
         self.jobs = 0
-        self.hopeless = False  # no slot of the pool could ever take these jobs
+        self.can_never_run = False  # no slot of the pool could ever take these jobs
         self._ad = request.matching_ad
         self._start = start
         self._requirements = request.requirements
@@ -68,6 +69,13 @@ class Autocluster:
                 self._verdicts.clear()
             self._verdicts[kind] = self._agree(_IDLE_MACHINE | kind.resources())
         return self._verdicts[kind]
+
+    def may_fit_part_of(self, kind: SlotClass) -> bool:
+        """Whether a slot that refuses these jobs while empty could take them once it is carved."""
+        if not kind.partitionable or self.cpus > kind.cpus or self.memory > kind.memory:
+            return False
+        texts = [value.text for value in self._ad.values() if isinstance(value, Expression)]
+        return any(_names_in(text) & _CHANGED_BY_CARVING for text in (self._start, *texts))
 
     def _agree(self, slot_ad: Ad) -> bool:
         return _holds(self._start, slot_ad, self._ad) and _holds(
@@ -97,7 +105,7 @@ class Requests:
     """Turns submissions into requests, under the config's rounding and significant attributes."""
 
     def __init__(self, config: Config, rounding: Rounding, notes: Notes) -> None:
-        self._rounding = rounding
+        self.rounding = rounding
         self.start = _start_expression(config, notes)
         self._removed = _lowered(config, "REMOVE_SIGNIFICANT_ATTRIBUTES")
         self._fixed = _lowered(config, "SIGNIFICANT_ATTRIBUTES")
@@ -122,7 +130,7 @@ class Requests:
         spelling |= {"requestcpus": "RequestCpus", "requestmemory": "RequestMemory"}
         raw: Ad = {"imagesize": DEFAULT_IMAGE_KIB} | {k.lower(): v for k, v, _ in attributes}
         raw |= {"requestcpus": cpus, "requestmemory": memory or DEFAULT_MEMORY_MIB}
-        rounded = {name: self._rounding.rounded(name, value) for name, value in raw.items()}
+        rounded = {name: self.rounding.rounded(name, value) for name, value in raw.items()}
         written = {spelling[name]: value for name, value in raw.items()}
         image = _number(raw["imagesize"])
         requirements = raw.get("requirements")
@@ -133,7 +141,7 @@ class Requests:
             priority=_number(raw.get("jobprio")),
             schedd=_number(raw.get("schedd")) or None,
             requirements=_as_expression(requirements),
-            size=size_bucket(self._rounding.stored("ImageSize", image)),
+            size=size_bucket(self.rounding.stored("ImageSize", image)),
             raw_size=size_bucket(image),
             committed=_number(raw.get("committedtime")),
             checkpoints=_number(raw.get("numckpts")),
@@ -146,10 +154,10 @@ class Requests:
 
     def _under_rules(self, ad: Ad, image_given: bool) -> tuple[tuple[str, float, float], ...]:
         return tuple(
-            (name, self._rounding.stored(name, value), value)
+            (name, self.rounding.stored(name, value), value)
             for name, value in ad.items()
             if isinstance(value, int | float)
-            and self._rounding.has_rule(name)
+            and self.rounding.has_rule(name)
             and (image_given or name != "ImageSize")
         )
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable
 
-from caraway.twin.schedd.autoclusters import Autocluster, Request
+from caraway.twin.environment import Environment
+from caraway.twin.schedd.autoclusters import Autocluster, Request, Requests
 from caraway.twin.schedd.jobs import REMOVED, Job, Submitter
-from caraway.twin.site import Site
+from caraway.twin.startd.slots import Slots
 from caraway.twin.workload import Submission
 
 MAX_QUEUED_JOBS = 4_000_000
@@ -14,8 +15,11 @@ _REBUILD_SECONDS = 1200
 class JobQueue:
     """Survives a restart of its schedd."""
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, env: Environment, slots: Slots, requests: Requests, keep_jobs: bool) -> None:
+        self._slots = slots
+        self._start = requests.start
+        self.history: list[Job] | None = [] if keep_jobs else None
+        self._env = env
         self._autoclusters: dict[Hashable, Autocluster] = {}
         self._clusters = self._rebuilt = 0
         self.submitters: dict[str, Submitter] = {}
@@ -28,19 +32,23 @@ class JobQueue:
         count = submission.count
         if self.jobs + count > MAX_QUEUED_JOBS:
             text = f"jobs were refused, because a queue holds at most {MAX_QUEUED_JOBS:,}"
-            self._site.notes.add_once("full queue", submission.origin, text)
+            self._env.notes.add_once("full queue", submission.origin, text)
             return
-        submitter = self.submitters.get(submission.submitter) or self._enrol(submission.submitter)
-        autocluster = self._autoclusters.get(request.key) or self._form(request, submission)
+        submitter = self.submitters.get(submission.submitter) or self._add_submitter(
+            submission.submitter
+        )
+        autocluster = self._autoclusters.get(request.key) or self._add_autocluster(
+            request, submission
+        )
         self._clusters += 1
         job = Job(submitter, request, autocluster, self._clusters, count, submission.runtime, now)
         job.to_be_removed = submission.removed
         autocluster.jobs += count
         self.jobs += count
         self.submitted += count
-        self._site.ledger.submitted += count
+        self._env.ledger.submitted += count
         for name, stored, true in request.rounded:
-            self._site.ledger.add_rounded(name, count * stored, count * true)
+            self._env.ledger.add_rounded(name, count * stored, count * true)
         self.listed[submitter] = None
         self.make_idle(job)
 
@@ -54,6 +62,8 @@ class JobQueue:
     def remove_idle(self, job: Job, now: int) -> None:
         job.submitter.idle -= job.count
         job.submitter.idle_cpus -= job.count * job.request.cpus
+        if not job.runs:
+            self._env.ledger.add_wait(now - job.queued, job.count)
         self.retire(job, REMOVED, now)
 
     def retire(self, job: Job, status: int, now: int) -> None:
@@ -64,9 +74,8 @@ class JobQueue:
         autocluster.jobs -= job.count
         if not autocluster.jobs:
             del self._autoclusters[autocluster.key]
-        history = self._site.ledger.history
-        if history is not None:
-            history.append(job)
+        if self.history is not None:
+            self.history.append(job)
 
     def rebuild(self, now: int) -> None:
         """Autoclusters are counted only when the schedd sorts its queue, to look for a job."""
@@ -84,24 +93,25 @@ class JobQueue:
         self.submitted = self.autoclusters = 0
         self.dirty = True
 
-    def _enrol(self, written: str) -> Submitter:
-        name = self._site.qualified(written)
-        submitter = self.submitters.get(name) or Submitter(self._site.holder(name))
+    def _add_submitter(self, written: str) -> Submitter:
+        name = self._env.with_domain(written)
+        submitter = self.submitters.get(name) or Submitter(self._slots.holder(name))
         self.submitters[name] = self.submitters[written] = submitter
         return submitter
 
-    def _form(self, request: Request, submission: Submission) -> Autocluster:
-        site = self._site
-        autocluster = self._autoclusters[request.key] = Autocluster(request, site.requests.start)
-        if not any(map(autocluster.fits, site.slots.empty_classes)):
-            autocluster.hopeless = True
-            site.notes.add_once(
+    def _add_autocluster(self, request: Request, submission: Submission) -> Autocluster:
+        autocluster = self._autoclusters[request.key] = Autocluster(request, self._start)
+        kinds = self._slots.empty_classes
+        if not any(map(autocluster.fits, kinds)):
+            autocluster.can_never_run = not any(map(autocluster.may_fit_part_of, kinds))
+        if autocluster.can_never_run:
+            self._env.notes.add_once(
                 (request.cpus, request.memory), submission.origin, self._why_never(request)
             )
         return autocluster
 
     def _why_never(self, request: Request) -> str:
-        kinds = self._site.slots.empty_classes
+        kinds = self._slots.empty_classes
         if any(request.cpus <= kind.cpus and request.memory <= kind.memory for kind in kinds):
             return "jobs like this can never run: START or their Requirements refuses every slot"
         largest = max(kinds)

@@ -1,12 +1,16 @@
 """Jobs, and each submitter's queue of idle ones."""
 
+from bisect import insort
 from collections import deque
+from collections.abc import Iterator
 from heapq import heapify, heappop, heappush, heapreplace
+from operator import attrgetter
 
 from caraway.twin.schedd.autoclusters import Autocluster, Request
 from caraway.twin.startd.slots import Holder, SlotClass
 
 IDLE, RUNNING, REMOVED, COMPLETED = 1, 2, 3, 4  # JobStatus
+_RUN_ORDER = attrgetter("order", "proc")
 
 
 class Job:
@@ -68,67 +72,84 @@ IdleJobs = tuple[int, deque[Job]]
 class IdleQueue:
     """Unmatched idle jobs in the order that they run: by priority, then cluster and proc id."""
 
-    __slots__ = ("_by_key", "lines", "viable")
+    __slots__ = ("_by_key", "_lines", "_runnable", "_skipped")
 
     def __init__(self) -> None:
-        self.lines: list[IdleJobs] = []  # a heap
-        self.viable = 0  # how many of the lines could ever run
+        self._lines: list[IdleJobs] = []  # a heap
+        self._skipped: list[IdleJobs] = []
+        self._runnable = 0  # how many of the lines could ever run
         self._by_key: dict[tuple[Autocluster, int], deque[Job]] = {}
+
+    def __iter__(self) -> Iterator[Job]:
+        return (job for _, line in self._lines for job in line)
+
+    def count_requests(self) -> int:
+        return len(self._lines)
+
+    def any_can_run(self) -> bool:
+        return self._runnable > 0
+
+    def first(self) -> Autocluster | None:
+        return self._lines[0][1][0].autocluster if self._lines else None
 
     def add(self, job: Job) -> None:
         key = job.autocluster, job.request.priority
         jobs = self._by_key.get(key)
         if jobs is None:
             jobs = self._by_key[key] = deque([job])
-            heappush(self.lines, (job.order, jobs))
-            self.viable += not job.autocluster.hopeless
+            heappush(self._lines, (job.order, jobs))
+            self._runnable += not job.autocluster.can_never_run
         elif job.order > jobs[-1].order:
             jobs.append(job)
         else:
-            jobs.appendleft(job)
-            self._reorder()
+            insort(jobs, job, key=_RUN_ORDER)
+            if jobs[0] is job:
+                self._reorder()
 
     def take_first(self) -> Job:
-        jobs = self.lines[0][1]
+        jobs = self._lines[0][1]
         job = jobs[0]
         if job.count > 1:
             return job.split_first()
         jobs.popleft()
         if jobs:
-            heapreplace(self.lines, (jobs[0].order, jobs))
+            heapreplace(self._lines, (jobs[0].order, jobs))
         else:
-            heappop(self.lines)
-            self.viable -= 1
+            heappop(self._lines)
+            self._runnable -= not job.autocluster.can_never_run
             del self._by_key[job.autocluster, job.request.priority]
         return job
 
     def take_fitting(self, kind: SlotClass) -> Job | None:
-        passed: list[IdleJobs] = []
         job = None
-        while self.viable and self.lines and job is None:
-            if self.lines[0][1][0].autocluster.fits(kind):
+        while self._runnable and self._lines and job is None:
+            if self._lines[0][1][0].autocluster.fits(kind):
                 job = self.take_first()
             else:
-                passed.append(heappop(self.lines))
-        if passed:
-            self.restore(passed)
+                self.skip_first()
+        if self._skipped:
+            self.restore_skipped()
         return job
 
-    def restore(self, lines: list[IdleJobs]) -> None:
-        """Put back lines that were popped to reach those behind them."""
-        for line in lines:
-            heappush(self.lines, line)
+    def skip_first(self) -> None:
+        """Set the first request aside, to reach those behind it."""
+        self._skipped.append(heappop(self._lines))
+
+    def restore_skipped(self) -> None:
+        for line in self._skipped:
+            heappush(self._lines, line)
+        self._skipped.clear()
 
     def take_all(self) -> list[Job]:
-        jobs = [job for _, line in self.lines for job in line]
-        self.lines.clear()
+        jobs = list(self)
+        self._lines.clear()
         self._by_key.clear()
-        self.viable = 0
+        self._runnable = 0
         return jobs
 
     def _reorder(self) -> None:
-        self.lines[:] = [(jobs[0].order, jobs) for _, jobs in self.lines]
-        heapify(self.lines)
+        self._lines[:] = [(jobs[0].order, jobs) for _, jobs in self._lines]
+        heapify(self._lines)
 
 
 class Submitter:

@@ -1,15 +1,16 @@
 """A schedd: it takes submissions, and pushes its ads to the pool collector."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 
 from caraway.condor.ads.ad import Ad
 from caraway.twin.clock import SCHEDD_PUSH, Timer
-from caraway.twin.pool_collector import Demand, daemon_ad
+from caraway.twin.collector import PoolCollector, SubmitterAd, daemon_ad
+from caraway.twin.environment import Environment
 from caraway.twin.schedd.autoclusters import Request
 from caraway.twin.schedd.job_queue import JobQueue
-from caraway.twin.schedd.jobs import Submitter
+from caraway.twin.schedd.jobs import Job, Submitter
+from caraway.twin.schedd.request_list import SubmitterRequests
 from caraway.twin.schedd.shadows import Shadows
-from caraway.twin.site import Site
 from caraway.twin.startd.slots import DOMAIN, Slot
 from caraway.twin.stats.daemon_stats import DaemonStats
 from caraway.twin.stats.job_stats import REQUESTS_SENT, JobStats
@@ -24,10 +25,18 @@ class Schedd:
     _identity: Ad
     _pushed: Ad
 
-    def __init__(self, site: Site, number: int, send_reschedule: Callable[[], None]) -> None:
-        config = site.config
-        self._site = site
-        self._clock = site.clock
+    def __init__(
+        self,
+        number: int,
+        env: Environment,
+        collector: PoolCollector,
+        queue: JobQueue,
+        shadows: Shadows,
+        send_reschedule: Callable[[], None],
+    ) -> None:
+        config = env.config
+        self._env = env
+        self._clock = env.clock
         self._send_reschedule = send_reschedule
         self._machine = f"submit{number}.{DOMAIN}"
         self.name = f"schedd@{self._machine}"
@@ -38,13 +47,15 @@ class Schedd:
         self._query_cost = config.real("SIM_SCHEDD_COST_QUERY")
         self._job_cost = config.real("SIM_SCHEDD_COST_JOB")
         self.downtime = config.integer("SIM_RESTART_SECONDS")
-        self.queue = JobQueue(site)
-        self.shadows = Shadows(site, self.queue)
-        self._pusher = Timer(site.clock, self._push, SCHEDD_PUSH)
+        self._collector = collector
+        self._queue = queue
+        self._shadows = shadows
+        self._request_lists: dict[Submitter, SubmitterRequests] = {}
+        self._pusher = Timer(env.clock, self._push, SCHEDD_PUSH)
         self._start_up()
 
     def submit(self, submission: Submission, request: Request) -> None:
-        self.queue.add(submission, request, self._clock.epoch())
+        self._queue.add(submission, request, self._clock.epoch())
         self._daemon.handle_message(self._submit_cost + submission.count * self._job_cost)
         self.reschedule()
 
@@ -57,27 +68,30 @@ class Schedd:
         self._push_soon()
 
     def remove_all(self) -> None:
-        self.shadows.remove_all()
-        for submitter in self.queue.listed:
+        self._shadows.remove_all()
+        for submitter in self._queue.listed:
             for job in submitter.queue.take_all():
-                self.queue.remove_idle(job, self._clock.epoch())
+                self._queue.remove_idle(job, self._clock.epoch())
 
     def restart(self) -> None:
         self.up = False
         self._pusher.cancel()
         self._daemon.timer.cancel()
-        self.shadows.disconnect()
+        self._shadows.disconnect()
         now = self._clock.now
         self._clock.at(max(int(now) + self.downtime, now), Schedd._come_back, self)
 
-    def send_requests(self, requests: int) -> None:
+    def send_requests(self, count: int) -> None:
         self._wants_cycle = False
-        if self.queue.dirty:
-            self.queue.rebuild(self._clock.epoch())
-        self._stats.totals[REQUESTS_SENT] += requests
-        self._daemon.handle_message(requests * self._job_cost)
+        if self._queue.dirty:
+            self._queue.rebuild(self._clock.epoch())
+        self._stats.totals[REQUESTS_SENT] += count
+        self._daemon.handle_message(count * self._job_cost)
 
-    def take_last_matches(self, slots: list[Slot]) -> None:
+    def queue_state(self) -> Hashable:
+        return self.up, self._queue.jobs, self._shadows.count()
+
+    def receive_last_matches(self, slots: list[Slot]) -> None:
         """A submitter has no job left to match, so the schedd asks for a push to say so.
 
         If the push may go at once, it still counts these jobs as idle: none has started yet.
@@ -86,23 +100,41 @@ class Schedd:
             self._push()
         elif self.up:
             self._push_soon()
-        self.shadows.claim(slots)
+        self._shadows.claim(slots)
 
     def query(self) -> Ad:
         """The last pushed ad with fresh statistics laid over it. Queue totals stay as pushed."""
         now = self._clock.epoch()
-        self._stats.catch_up(now, self.queue.submitted, self.queue.autoclusters)
-        self._stats.count_shadows(len(self.shadows.claims))
+        self._stats.catch_up(now, self._queue.submitted, self._queue.autoclusters)
+        self._stats.count_shadows(self._shadows.count())
         ad = self._pushed.copy()
         self._publish(ad, now)
         self._daemon.handle_message(self._query_cost)
         return ad
 
+    def queued_jobs(self) -> Iterator[Job]:
+        yield from self._shadows.jobs()
+        for submitter in self._queue.listed:
+            yield from submitter.queue
+
+    def finished_jobs(self) -> list[Job]:
+        """Empty unless the queue keeps its history."""
+        return self._queue.history or []
+
+    def core_seconds(self) -> Iterator[tuple[str, float]]:
+        """By submitter, who may come more than once."""
+        for submitter in dict.fromkeys(self._queue.submitters.values()):
+            yield submitter.name, submitter.core_seconds
+        yield from self._shadows.core_seconds_so_far()
+
+    def peak_autoclusters(self) -> int:
+        return self._queue.autoclusters_peak
+
     def _start_up(self) -> None:
-        now, settings = self._clock.epoch(), self._site.stats_settings
+        now, settings = self._clock.epoch(), self._env.stats_settings
         self.up = True
-        self._stats = self.shadows.stats = JobStats(settings.job_window, settings.job_detail, now)
-        self._daemon = self.shadows.daemon = DaemonStats(
+        self._stats = self._shadows.stats = JobStats(settings.job_window, settings.job_detail, now)
+        self._daemon = self._shadows.daemon = DaemonStats(
             self._clock, settings.daemon_window, settings.daemon_detail
         )
         self._identity = daemon_ad("Scheduler", self.name, self._machine, now)
@@ -114,15 +146,15 @@ class Schedd:
         self._push()
 
     def _come_back(self) -> None:
-        self.queue.reload()
-        for submitter in self.queue.listed:
+        self._queue.reload()
+        for submitter in self._queue.listed:
             submitter.updates = 0
         self._start_up()
-        self.shadows.reconnect()
+        self._shadows.reconnect()
 
     def _limits(self) -> Ad:
-        config = self._site.config
-        most = max(_STOCK_MAX_JOBS_RUNNING, self._site.slots.cores)
+        config = self._env.config
+        most = max(_STOCK_MAX_JOBS_RUNNING, self._shadows.pool_cores)
         if config.is_set("MAX_JOBS_RUNNING", "SCHEDD"):
             most = config.integer("MAX_JOBS_RUNNING", "SCHEDD")
         never = ("TotalHeldJobs", "TotalRemovedJobs", "TotalFlockedJobs")
@@ -133,20 +165,21 @@ class Schedd:
             self._pusher.set(max(self._clock.now, self._earliest_push))
 
     def _push(self) -> None:
-        now, queue, shadows = self._clock.epoch(), self.queue, self.shadows
+        now, queue, shadows = self._clock.epoch(), self._queue, self._shadows
         self._pushes += 1
         queue.rebuild_if_old(now)
         self._stats.catch_up(now, queue.submitted, queue.autoclusters)
         ad = self._identity | self._constant
         ad["UpdateSequenceNumber"] = self._pushes
         ad["TotalJobAds"] = queue.jobs
-        ad["TotalIdleJobs"] = queue.jobs - len(shadows.claims)
-        ad["TotalRunningJobs"] = len(shadows.claims)
+        ad["TotalIdleJobs"] = queue.jobs - shadows.count()
+        ad["TotalRunningJobs"] = shadows.count()
         ad["NumUsers"] = ad["NumOwners"] = self._push_submitters(now)
         self._stats.publish_running(ad, shadows.sizes, shadows.start_dates)
         self._publish(ad, now)
-        self._pushed = self._site.collector.schedds[self.name] = ad
-        self._stats.count_shadows(len(shadows.claims))
+        self._pushed = ad
+        self._collector.update(ad)
+        self._stats.count_shadows(shadows.count())
         self._plan_next_push(self._query_cost + queue.jobs * self._job_cost)
         if self._wants_cycle:
             self._send_reschedule()
@@ -169,7 +202,7 @@ class Schedd:
     def _push_submitters(self, now: int) -> int:
         """Returns how many have jobs. The others get a zeroed ad now and then, for a week."""
         active = 0
-        for submitter in list(self.queue.listed):
+        for submitter in list(self._queue.listed):
             if submitter.idle or submitter.running:
                 active += 1
                 submitter.last_active = now
@@ -177,7 +210,7 @@ class Schedd:
                 if now - submitter.advertised < _ZEROED_AD_INTERVAL:
                     continue
                 if now - submitter.last_active > _ZEROED_AD_LIFETIME:
-                    del self.queue.listed[submitter]
+                    del self._queue.listed[submitter]
                     continue
             self._push_submitter(submitter, now)
         return active
@@ -185,9 +218,13 @@ class Schedd:
     def _push_submitter(self, submitter: Submitter, now: int) -> None:
         submitter.advertised = now
         submitter.updates += 1
-        demand = Demand(
-            submitter,
-            self,
+        requests = self._request_lists.get(submitter)
+        if requests is None:
+            requests = SubmitterRequests(self, submitter.queue, self._shadows, self._clock)
+            self._request_lists[submitter] = requests
+        ad = SubmitterAd(
+            submitter.name,
+            requests,
             self._identity,
             now,
             submitter.updates,
@@ -196,4 +233,4 @@ class Schedd:
             submitter.idle_cpus,
             submitter.running_weight if submitter.running else 0.0,
         )
-        self._site.collector.update_submitter(demand)
+        self._collector.update_submitter(ad)

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from random import Random
 
+from caraway.twin.environment import Environment
 from caraway.twin.schedd.job_queue import JobQueue
 from caraway.twin.schedd.jobs import COMPLETED, IDLE, REMOVED, RUNNING, IdleQueue, Job
-from caraway.twin.site import Site
-from caraway.twin.startd.slots import Slot
+from caraway.twin.schedd.rounding import Rounding
+from caraway.twin.startd.slots import Slot, Slots
 from caraway.twin.stats import job_stats as stat
 from caraway.twin.stats.daemon_stats import DaemonStats
 from caraway.twin.stats.job_stats import JobStats
@@ -30,11 +32,13 @@ class Shadows:
     stats: JobStats
     daemon: DaemonStats
 
-    def __init__(self, site: Site, queue: JobQueue) -> None:
-        config = site.config
-        self._clock, self._slots, self._ledger = site.clock, site.slots, site.ledger
+    def __init__(
+        self, env: Environment, slots: Slots, queue: JobQueue, rounding: Rounding, evictions: Random
+    ) -> None:
+        config = env.config
+        self._clock, self._slots, self._ledger = env.clock, slots, env.ledger
         self._queue = queue
-        self._evictions = site.evictions
+        self._evictions = evictions
         self._evict_after = config.integer("SIM_EVICT_AFTER") or math.inf
         self._evict_mean = config.integer("SIM_EVICT_MEAN")
         self._checkpoint = config.boolean("SIM_CHECKPOINT")
@@ -42,30 +46,41 @@ class Shadows:
         self._run_cost = config.real("SIM_SCHEDD_COST_RUN")
         self._claim_worklife = _worklife(config.integer("CLAIM_WORKLIFE", "STARTD"))
         self._shadow_worklife = _worklife(config.integer("SHADOW_WORKLIFE", "SHADOW")) or -1
-        self._rounding = site.rounding
-        self._rounds_committed = site.rounding.has_rule("CommittedTime")
-        self._rounds_wall_clock = site.rounding.has_rule("RemoteWallClockTime")
-        self._fill_leftovers = site.slots.weighted
+        self._rounding = rounding
+        self._rounds_committed = rounding.has_rule("CommittedTime")
+        self._rounds_wall_clock = rounding.has_rule("RemoteWallClockTime")
+        self._fill_leftovers = slots.weighted
         if config.is_set("CLAIM_PARTITIONABLE_LEFTOVERS", "SCHEDD"):
             self._fill_leftovers = config.boolean("CLAIM_PARTITIONABLE_LEFTOVERS", "SCHEDD")
-        self.limit = site.slots.cores
+        self.pool_cores = self._limit = slots.cores
         if config.is_set("MAX_JOBS_RUNNING", "SCHEDD"):
-            self.limit = min(self.limit, config.integer("MAX_JOBS_RUNNING", "SCHEDD"))
-        self._limited = self.limit < site.slots.cores
+            self._limit = min(self._limit, config.integer("MAX_JOBS_RUNNING", "SCHEDD"))
+        self._limited = self._limit < slots.cores
         self._ended_while_down: list[Claim] | None = None
-        self.claims: dict[Claim, None] = {}
-        self.matched: dict[Slot, Job] = {}
+        self._claims: dict[Claim, None] = {}
+        self._matched: dict[Slot, Job] = {}
         self.sizes = [0] * stat.SIZE_BUCKETS
         self.start_dates: dict[int, int] = {}
 
-    def room(self) -> float:
-        """How many more matches MAX_JOBS_RUNNING allows."""
-        return self.limit - len(self.claims) - len(self.matched) if self._limited else math.inf
+    def count(self) -> int:
+        return len(self._claims)
+
+    def jobs(self) -> Iterator[Job]:
+        """Those that run, and those that are matched and about to."""
+        yield from (claim.job for claim in self._claims)
+        yield from self._matched.values()
+
+    def has_room(self) -> bool:
+        """Whether MAX_JOBS_RUNNING allows another match."""
+        return not self._limited or len(self._claims) + len(self._matched) < self._limit
+
+    def add_match(self, slot: Slot, job: Job) -> None:
+        self._matched[slot] = job
 
     def claim(self, slots: list[Slot]) -> None:
         """Start the jobs matched to these slots, then fill what is left of partitionable ones."""
         self._slots.catch_up()  # or what is left would depend on whether a query came first
-        started = [(slot, self.matched.pop(slot)) for slot in slots if slot in self.matched]
+        started = [(slot, self._matched.pop(slot)) for slot in slots if slot in self._matched]
         for slot, job in started:
             self._claim(slot, job)
         # Each claim's reply brings the leftovers, so the slots fill side by side, a job at a time.
@@ -77,36 +92,36 @@ class Shadows:
 
     def remove_all(self) -> None:
         now = self._tick()
-        for job in self.matched.values():
+        for job in self._matched.values():
             self._queue.remove_idle(job, now)
-        self.matched.clear()
-        for claim in list(self.claims):
+        self._matched.clear()
+        for claim in list(self._claims):
             self._kill(claim, now)
             self._release(claim)
 
     def disconnect(self) -> None:
         """Jobs run on without their schedd, but matches that it had not claimed are lost."""
         self._ended_while_down = []
-        for job in reversed(self.matched.values()):
+        for job in self._matched.values():
             job.submitter.queue.add(job)
-        self.matched.clear()
+        self._matched.clear()
 
     def reconnect(self) -> None:
         ended, self._ended_while_down = self._ended_while_down or [], None
-        self.stats.totals[stat.SHADOWS_STARTED] += len(self.claims)
-        self.stats.count_shadows(len(self.claims))
-        for claim in self.claims:
+        self.stats.totals[stat.SHADOWS_STARTED] += len(self._claims)
+        self.stats.count_shadows(len(self._claims))
+        for claim in self._claims:
             claim.reconnected = True
         for claim in ended:
             self._clock.at(self._clock.now + self._overhead, self._end_run, claim)
 
     def core_seconds_so_far(self) -> Iterator[tuple[str, float]]:
-        for claim in self.claims:
+        for claim in self._claims:
             job = claim.job
             yield job.submitter.name, (self._clock.now - claim.began) * job.request.cpus
 
     def _claim_leftover(self, slot: Slot, queue: IdleQueue) -> bool:
-        job = queue.take_fitting(slot.kind) if slot.kind.cpus and self.room() > 0 else None
+        job = queue.take_fitting(slot.kind) if slot.kind.cpus and self.has_room() else None
         if job:
             self._claim(slot, job)
         return job is not None
@@ -116,7 +131,7 @@ class Shadows:
         wanted = job.autocluster
         claimed = self._slots.claim(slot, job.submitter.holder, wanted.cpus, wanted.memory)
         claim = Claim(claimed, job, now)
-        self.claims[claim] = None
+        self._claims[claim] = None
         self.stats.ring.tick(now)
         self.stats.totals[stat.SHADOWS_STARTED] += 1
         self._start_run(claim, now)
@@ -133,13 +148,14 @@ class Shadows:
             totals = self.stats.totals
             totals[stat.STARTED] += 1
             totals[stat.TIME_TO_START] += now - job.queued
+            self._ledger.started += 1
             self._ledger.add_wait(now - job.queued)
         job.runs += 1
         job.status = RUNNING
         job.current_start = job.entered_status = now
         self.sizes[request.raw_size] += 1
         self.start_dates[job.first_start] = self.start_dates.get(job.first_start, 0) + 1
-        self.stats.count_shadows(len(self.claims))
+        self.stats.count_shadows(len(self._claims))
         self.daemon.handle_message(self._run_cost)
         work = job.remaining if job.remaining < self._evict_after else self._evict_after
         if self._evict_mean:
@@ -260,7 +276,7 @@ class Shadows:
         return before + amount, growth
 
     def _release(self, claim: Claim) -> None:
-        del self.claims[claim]
+        del self._claims[claim]
         self._slots.release(claim.slot)
 
 

@@ -82,8 +82,8 @@ def _numbered_types(config: Config, cpus: int, memory: int) -> tuple[SlotType, .
     numbers = sorted({int(text) for text in suffixes if re.fullmatch("[1-9][0-9]{0,5}", text)})
     counts = {n: config.integer(f"{prefix}{n}", "STARTD") for n in numbers}
     counts = {n: count for n, count in counts.items() if count}
-    cores = _divide(config, counts, "c", cpus, "cores")
-    mebibytes = _divide(config, counts, "mr", memory, "MiB")
+    cores = _divide(config, counts, ("cpus",), cpus, "cores")
+    mebibytes = _divide(config, counts, ("memory", "ram"), memory, "MiB")
     return tuple(
         SlotType(n, count, cores[n], mebibytes[n], _is_partitionable(config, n))
         for n, count in counts.items()
@@ -91,10 +91,10 @@ def _numbered_types(config: Config, cpus: int, memory: int) -> tuple[SlotType, .
 
 
 def _divide(
-    config: Config, counts: dict[int, int], initials: str, total: int, unit: str
+    config: Config, counts: dict[int, int], names: tuple[str, ...], total: int, unit: str
 ) -> dict[int, int]:
     """Each type's amount of one resource. Types that state none share what is left equally."""
-    stated = {n: _stated_amount(config, f"SLOT_TYPE_{n}", initials, total) for n in counts}
+    stated = {n: _stated_amount(config, f"SLOT_TYPE_{n}", names, total) for n in counts}
     left = total - sum(counts[n] * (amount or 0) for n, amount in stated.items())
     sharing = sum(counts[n] for n, amount in stated.items() if amount is None)
     if left < sharing:
@@ -103,11 +103,12 @@ def _divide(
     return {n: amount or left // sharing for n, amount in stated.items()}
 
 
-def _stated_amount(config: Config, knob: str, initials: str, total: int) -> int | None:
-    """HTCondor knows a resource by its first letter; a bare share covers those not named."""
+def _stated_amount(config: Config, knob: str, names: tuple[str, ...], total: int) -> int | None:
+    """A name may be cut short, as in c=2. A bare share covers those not named."""
     text = config.text(knob, "STARTD") or ""
     items = re.split(r"[,\s]+", re.sub(r"\s*=\s*", "=", text.lower()).strip())
-    named = [item.partition("=")[2] for item in items if "=" in item and item[0] in initials]
+    pairs = [item.split("=", 1) for item in items if "=" in item]
+    named = [share for key, share in pairs if any(name.startswith(key) for name in names)]
     bare = [item for item in items if item and "=" not in item]
     share = (named or bare or ["auto"])[-1]
     if share in ("auto", "automatic"):

@@ -82,6 +82,7 @@ class Slots:
         self.weight_of = lru_cache(maxsize=4096)(self._weigh)
         self._released: deque[tuple[float, Slot]] = deque()
         self._slots: list[Slot] = []
+        self.holders: dict[str, Holder] = {}
         self.offers: dict[SlotClass, dict[Slot, None]] = {}
         self.weights: Counter[float] = Counter()
         self.count = self.claimed = self.cores = self.machines = self.partitionable = 0
@@ -91,6 +92,9 @@ class Slots:
         for slot in reversed(self._slots):
             self._offer(slot)
         self.empty_classes = tuple(self.offers)
+
+    def holder(self, name: str) -> Holder:
+        return self.holders.setdefault(name, Holder(name))
 
     def total_weight(self) -> float:
         return sum([weight * slots for weight, slots in self.weights.items()])

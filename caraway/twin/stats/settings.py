@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from caraway.condor.config import Config
+from caraway.model.recent_window import configured_window, quantum_knob
 from caraway.twin.notes import Notes
 from caraway.twin.stats.ring import Window, bookkeeping_levels
 
@@ -47,17 +48,10 @@ def read_stats_settings(config: Config, notes: Notes) -> StatsSettings:
     )
 
 
-def _quantum_knob(config: Config, *suffixes: str) -> str:
-    knobs = (f"STATISTICS_WINDOW_QUANTUM_{suffix}" for suffix in suffixes)
-    return next((k for k in knobs if config.is_set(k, "SCHEDD")), "STATISTICS_WINDOW_QUANTUM")
-
-
 def _job_window(config: Config, notes: Notes) -> Window:
     """This ring's size rounds down, yet it publishes the window as configured."""
-    knob = _quantum_knob(config, "SCHEDULER", "SCHEDD")
-    quantum = config.integer(knob, "SCHEDD")
-    seconds = config.integer("STATISTICS_WINDOW_SECONDS", "SCHEDD")
-    slots = max(seconds // quantum, 1)
+    ring, knob = configured_window(config), quantum_knob(config)
+    quantum, seconds, slots = ring.quantum, ring.window, ring.slots()
     source = knob if config.is_set(knob, "SCHEDD") else "STATISTICS_WINDOW_SECONDS"
     if quantum > seconds:
         notes.about_knob(
@@ -71,20 +65,17 @@ def _job_window(config: Config, notes: Notes) -> Window:
             source,
             "SCHEDD",
             f"the quantum of {quantum} s does not divide the window of {seconds} s, so Recent job "
-            f"counters cover at most {slots * quantum} s while RecentWindowMax says {seconds}",
+            f"counters cover at most {ring.covered_seconds()} s while RecentWindowMax says "
+            f"{seconds}",
         )
     return Window(quantum, slots, seconds)
 
 
 def _daemon_window(config: Config) -> Window:
     """This ring's size rounds up, and it publishes what it really covers."""
-    quantum = config.integer(_quantum_knob(config, "DAEMONCORE", "DC"), "SCHEDD")
-    seconds = config.integer("STATISTICS_WINDOW_SECONDS", "SCHEDD")
-    own = "DCSTATISTICS_WINDOW_SECONDS"
-    if config.is_set(own, "SCHEDD") and config.integer(own, "SCHEDD") >= 0:
-        seconds = config.integer(own, "SCHEDD")
-    slots = -(-seconds // quantum)
-    return Window(quantum, max(slots, 1), slots * quantum)
+    ring = configured_window(config, daemon_core=True)
+    covered = ring.covered_seconds(daemon_core=True) if ring.window else 0
+    return Window(ring.quantum, ring.slots(daemon_core=True), covered)
 
 
 def _detail(config: Config, names: set[str], level: int) -> Detail:

@@ -69,7 +69,7 @@ def test_the_sawtooth_has_the_real_levels_and_period(recordings, name):
         real = table(recordings / name / f"schedd-{via}.csv")
         for figure in (min, max, mean):
             expected = figure(once_full(real, "RecentJobsSubmitted"))
-            assert figure(once_full(twin, "RecentJobsSubmitted")) == pytest.approx(expected, abs=2)
+            assert figure(once_full(twin, "RecentJobsSubmitted")) == pytest.approx(expected, abs=1)
         real_falls, falls = (fall_times(ads, "RecentJobsSubmitted", 5) for ads in (real, twin))
         assert len(falls) == len(real_falls) == (10 if name == "quantum-20" else 0)
         if falls:
@@ -83,7 +83,7 @@ def test_select_wait_time_has_teeth_only_with_a_coarse_quantum(recordings, name)
     (twin,) = poll_every_second(replay(recordings / name), 242, ("schedd", "direct"))
     for figure in (min, max):
         expected = figure(once_full(real, "RecentDCSelectWaittime"))
-        assert figure(once_full(twin, "RecentDCSelectWaittime")) == pytest.approx(expected, abs=2)
+        assert figure(once_full(twin, "RecentDCSelectWaittime")) == pytest.approx(expected, abs=1.1)
     assert len(fall_times(twin, "RecentDCSelectWaittime", 2)) == (10 if name == "quantum-20" else 0)
 
 

@@ -178,3 +178,10 @@ def test_the_outcome_of_a_run():
     assert (outcome.jobs_completed, outcome.wait_median, outcome.wait_p95) == (4, 20, 80)
     assert (outcome.utilisation, outcome.goodput) == pytest.approx((0.5, 1))
     assert outcome.shares == pytest.approx({"a": 0.75, "b": 0.25})
+
+
+def test_evicted_jobs_run_again_in_their_order():
+    # Cycles at 20 and 40 s. By the second, b's jobs take two of the four slots.
+    pool = make_pool(STATIC + "SIM_EVICT_AFTER = 10", rows("1,a,4,999", "35,b,2,999"))
+    pool.advance(45)
+    assert [job["NumJobStarts"] for job in pool.jobs()] == [2, 2, 1, 1, 1, 1]

@@ -134,3 +134,18 @@ def test_a_slot_ad_is_the_same_object_until_it_changes_or_is_refreshed():
     assert [a is b for a, b in zip(before, pool.poll("slots"), strict=True)] == [0, 1, 1, 1]
     pool.advance(301)
     assert {ad["LastHeardFrom"] - before[0]["LastHeardFrom"] for ad in pool.poll("slots")} == {300}
+
+
+def test_a_job_that_fits_only_leftovers_runs_and_starves_no_later_job():
+    jobs = """once runtime=1h submitter=a
+        once runtime=5 submitter=a +Requirements='TARGET.Cpus < 4'
+        once runtime=5 submitter=a start=100"""
+    pool = make_pool("", jobs)
+    assert ad_at(pool, 200)["JobsCompleted"] == 2
+    assert pool.notes == []
+
+
+@pytest.mark.parametrize("resource", ["mics=1", "cuda=1", "rdma=2"])
+def test_a_custom_resource_is_not_taken_for_cores_or_memory(resource):
+    pool = make_pool(f"SLOT_TYPE_1 = cpus=4, memory=8192, {resource}\nNUM_SLOTS_TYPE_1 = 1")
+    assert shapes(pool) == [(4, 8192, "S")]

@@ -1,27 +1,24 @@
 """The pool collector: it keeps each daemon's latest ad, however stale, until a sweep drops it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from caraway.condor.ads.ad import Ad
+from caraway.condor.ads.ad import Ad, Value
 from caraway.condor.config import Config
 from caraway.twin.clock import LAST, TICK, Clock, Timer
 from caraway.twin.fairshare.accounting_ads import AccountingAds
-from caraway.twin.schedd.jobs import Submitter
+from caraway.twin.protocol import RequestList
 from caraway.twin.startd.slots import DOMAIN, Slots
-
-if TYPE_CHECKING:
-    from caraway.twin.schedd.schedd import Schedd
 
 HOST = f"cm.{DOMAIN}"
 
 
 @dataclass(slots=True)
-class Demand:
+class SubmitterAd:
     """A submitter ad, and whom to contact about it. Few are asked for, so the ad is built late."""
 
-    submitter: Submitter
-    schedd: "Schedd"
+    name: str
+    requests: RequestList
     schedd_identity: Ad
     heard: int
     sequence: int
@@ -35,8 +32,8 @@ class Demand:
         if self._ad is None:
             self._ad = self.schedd_identity | {
                 "MyType": "Submitter",
-                "Name": self.submitter.name,
-                "ScheddName": self.schedd.name,
+                "Name": self.name,
+                "ScheddName": self.requests.schedd.name,
                 "MyCurrentTime": self.heard,
                 "LastHeardFrom": self.heard,
                 "UpdateSequenceNumber": self.sequence,
@@ -65,12 +62,11 @@ class PoolCollector:
         self._slots = slots
         self._lifetime = config.integer("CLASSAD_LIFETIME", "COLLECTOR")
         self._update_interval = config.integer("COLLECTOR_UPDATE_INTERVAL", "COLLECTOR")
-        self.schedds: dict[str, Ad] = {}
-        self.negotiators: dict[str, Ad] = {}
+        self._daemon_ads: dict[str, dict[Value, Ad]] = {"Scheduler": {}, "Negotiator": {}}
+        self._submitters: dict[RequestList, SubmitterAd] = {}
+        self._with_jobs: dict[RequestList, SubmitterAd] = {}
         self.accounting = AccountingAds()
-        self.submitters: dict[Submitter, Demand] = {}
-        self.demands: dict[Submitter, Demand] = {}  # of those whose ads show jobs
-        self.demand_changes = 0
+        self.demand_changes = 0  # how often a submitter's count of idle jobs has changed
         self.own_ad = daemon_ad("Collector", HOST, HOST, clock.start)
         self._updates = 0
         self._sweeper = Timer(clock, self._sweep, TICK)
@@ -78,16 +74,29 @@ class PoolCollector:
         self._updater = Timer(clock, self._update_own_ad, LAST)
         self._updater.set(0)
 
-    def update_submitter(self, demand: Demand) -> None:
-        self.submitters[demand.submitter] = demand
-        before = self.demands.get(demand.submitter)
-        if demand.idle or demand.running:
-            self.demands[demand.submitter] = demand
-            self.demand_changes += before is None or before.idle != demand.idle
-        elif before:
-            self._drop_demand(demand.submitter)
+    def update(self, ad: Ad) -> None:
+        """Take a schedd's or the negotiator's ad."""
+        self._daemon_ads[str(ad["MyType"])][ad["Name"]] = ad
 
-    def next_look(self) -> float:
+    def update_submitter(self, ad: SubmitterAd) -> None:
+        self._submitters[ad.requests] = ad
+        before = self._with_jobs.get(ad.requests)
+        if ad.idle or ad.running:
+            self._with_jobs[ad.requests] = ad
+            self.demand_changes += before is None or before.idle != ad.idle
+        elif before:
+            self._drop_demand(ad.requests)
+
+    def daemon_ads(self, my_type: str) -> list[Ad]:
+        return list(self._daemon_ads[my_type].values())
+
+    def submitter_ads(self) -> list[Ad]:
+        return [submitter.ad() for submitter in self._submitters.values()]
+
+    def submitters_with_jobs(self) -> Iterable[SubmitterAd]:
+        return self._with_jobs.values()
+
+    def next_read_time(self) -> float:
         """The earliest time at which a sweep or a query can see the ads."""
         return min(self._clock.until, self._sweeper.due)
 
@@ -102,17 +111,17 @@ class PoolCollector:
             heard = ad["LastHeardFrom"]
             return isinstance(heard, int) and heard >= oldest
 
-        for ads in (self.schedds, self.negotiators):
+        for ads in self._daemon_ads.values():
             for name in [name for name, ad in ads.items() if not is_fresh(ad)]:
                 del ads[name]
         self.accounting.sweep(oldest)
-        self.submitters = {who: d for who, d in self.submitters.items() if d.heard >= oldest}
-        for submitter in self.demands.keys() - self.submitters.keys():
+        self._submitters = {key: ad for key, ad in self._submitters.items() if ad.heard >= oldest}
+        for submitter in self._with_jobs.keys() - self._submitters.keys():
             self._drop_demand(submitter)
         self._sweeper.set_in(self._lifetime)
 
-    def _drop_demand(self, submitter: Submitter) -> None:
-        del self.demands[submitter]
+    def _drop_demand(self, submitter: RequestList) -> None:
+        del self._with_jobs[submitter]
         self.demand_changes += 1
 
     def _update_own_ad(self) -> None:
@@ -128,8 +137,8 @@ class PoolCollector:
             "HostsUnclaimed": slots.count - slots.claimed,
             "HostsOwner": 0,
             "MachineAds": slots.count,
-            "SubmitterAds": len(self.submitters),
-            "IdleJobs": sum(demand.idle for demand in self.demands.values()),
-            "RunningJobs": sum(demand.running for demand in self.demands.values()),
+            "SubmitterAds": len(self._submitters),
+            "IdleJobs": sum(ad.idle for ad in self._with_jobs.values()),
+            "RunningJobs": sum(ad.running for ad in self._with_jobs.values()),
         }
         self._updater.set_in(self._update_interval)

@@ -1,0 +1,52 @@
+"""The schedd's side of a negotiation."""
+
+from typing import Protocol
+
+from caraway.twin.clock import Clock
+from caraway.twin.protocol import ScheddContact
+from caraway.twin.schedd.autoclusters import Autocluster
+from caraway.twin.schedd.jobs import IdleQueue
+from caraway.twin.schedd.shadows import Shadows
+from caraway.twin.startd.slots import Slot
+
+
+class MatchReceiver(ScheddContact, Protocol):
+    def receive_last_matches(self, slots: list[Slot]) -> None: ...
+
+
+class SubmitterRequests:
+    """A submitter's idle jobs, as the `RequestList` that the negotiator works through."""
+
+    __slots__ = ("_clock", "_matched", "_queue", "_shadows", "schedd")
+
+    def __init__(
+        self, schedd: MatchReceiver, queue: IdleQueue, shadows: Shadows, clock: Clock
+    ) -> None:
+        self.schedd = schedd
+        self._queue = queue
+        self._shadows = shadows
+        self._clock = clock
+        self._matched: list[Slot] = []
+
+    def count(self) -> int:
+        return self._queue.count_requests()
+
+    def any_can_run(self) -> bool:
+        return self._queue.any_can_run()
+
+    def first(self) -> Autocluster | None:
+        return self._queue.first() if self._shadows.has_room() else None
+
+    def match(self, slot: Slot) -> None:
+        self._shadows.add_match(slot, self._queue.take_first())
+        self._matched.append(slot)
+
+    def reject(self) -> None:
+        self._queue.skip_first()
+
+    def end_turn(self, time: float) -> None:
+        self._queue.restore_skipped()
+        if self._matched:
+            receive = self._shadows.claim if self.count() else self.schedd.receive_last_matches
+            self._clock.at(time, receive, self._matched)
+            self._matched = []
