@@ -120,6 +120,8 @@ def read_events(name: str, file: BinaryIO, clock: LogClock, notes: list[str]) ->
     for number, raw in numbered_lines(file):
         # A hold reason may quote a file name in any encoding.
         text = raw.decode(errors="replace").rstrip().removeprefix("\ufeff")
+        if number == 1 and "\r" in text:
+            raise InputError(f"{name}:1: lines end in CR alone; save the file with LF or CRLF")
         # An event may follow the dots on their line, where two logs were joined.
         ends = text.lstrip().startswith("...")
         opening = _HEADER.match(text.lstrip(". "))

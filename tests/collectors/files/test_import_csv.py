@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import CLOCKS
-from caraway.model.records import KINDS, Batch, PoolInfo, Sample
+from caraway.model.kinds import KINDS
+from caraway.model.records import Batch, PoolInfo, Sample
 from caraway.store import Store
 from caraway.store.memory import MemoryHistory
 from tests.collectors.files.importing import Importer, importer_fixture  # noqa: F401
