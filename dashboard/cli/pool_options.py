@@ -49,8 +49,8 @@ _POOL_OPTIONS = (
         "workloads",
         metavar="FILE",
         multiple=True,
-        help="Jobs to submit: a CSV, the output of `condor_history -l`, or an SWF trace."
-        " Several are merged.",
+        help="Jobs to submit: a CSV, the output of `condor_history -l`, a job event log or an"
+        " SWF trace. Several are merged.",
     ),
     option(
         "--setfactor",

@@ -4,10 +4,11 @@ import pytest
 
 from caraway.condor.ads.lines import MAX_LINE_BYTES
 from caraway.errors import InputError
-from caraway.experiments import jobs_csv, plan, scenario
+from caraway.experiments import plan, scenario
+from caraway.experiments.commands import simulate_csv
 from caraway.experiments.plan import PoolOptions, plan_pools
-from caraway.experiments.runs import RunRequest
-from caraway.text import source, tables
+from caraway.experiments.run_plan import RunRequest
+from caraway.text import source, tables, toml
 from caraway.text.source import Source, read_source
 from caraway.twin.workload import fields, read_workload
 from collectors.files import importer as files
@@ -62,7 +63,7 @@ def test_a_workload_with_too_many_columns_is_refused():
     ("text", "message"),
     [
         ("a = " + "[" * 5000, "nested too deeply"),
-        ("#" * (scenario.MAX_SCENARIO_CHARACTERS + 1), "limit of 20,000,000 characters"),
+        ("#" * (toml.MAX_TOML_CHARACTERS + 1), "limit of 20,000,000 characters"),
         ("[[variant]]\n" * 7, "7 variants, and the limit is 6"),
         ("[[chart]]\n" * 13, "13 charts, and the limit is 12"),
     ],
@@ -79,6 +80,6 @@ def test_too_many_events_are_refused():
 
 
 def test_too_many_jobs_to_list_are_refused_before_the_run():
-    options = PoolOptions(workload=Source("jobs", "steady rate=1000"))
-    with pytest.raises(InputError, match="limit for --kind job is 2,000,000"):
-        next(jobs_csv.job_csv(RunRequest(options, duration=3600), plan_pools(options), []))
+    options = PoolOptions(workloads=(Source("jobs", "steady rate=1000"),))
+    with pytest.raises(InputError, match="limit for listing jobs is 2,000,000"):
+        next(simulate_csv(RunRequest(options, 3600, kinds=("job",)), print, print))
