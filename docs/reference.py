@@ -1,17 +1,19 @@
 """Writes reference.md from the declarations in the code. Run it with `make docs`."""
 
+import inspect
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
 import click
 
+import caraway
 from caraway.analysis.series.csv_writer import csv_header
 from caraway.condor.knobs import KNOBS, Knob
 from caraway.findings import CHECKS
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, write_thresholds
+from caraway.model.kinds import KINDS
 from caraway.model.metrics import HISTOGRAMS, METRICS
-from caraway.model.records import KINDS
 from dashboard.cli.main import cli
 from dashboard.http.routes import ROUTES
 
@@ -20,12 +22,13 @@ PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# Reference
 
 Generated from the declarations in the code by `make docs`. The commands, options, routes, formats,
-metric names and finding ids on this page are public, as are the [input files](files.md) and the
-[store](storage.md): what works with one release keeps working with every later one. The Python
-modules, the pages' own routes and the wording of messages and tables are internal.
+Python names, metric names and finding ids on this page are public, as are the
+[input files](files.md) and the [store](storage.md): what works with one release keeps working with
+every later one. The modules below `caraway`, the pages' own routes and the wording of messages and
+tables are internal.
 
-[Commands](#commands) · [Routes](#routes) · [Formats](#formats) · [Findings](#findings) ·
-[Metrics](#metrics) · [Knobs](#knobs)"""
+[Commands](#commands) · [Routes](#routes) · [Python](#python) · [Formats](#formats) ·
+[Findings](#findings) · [Metrics](#metrics) · [Knobs](#knobs)"""
 
 FORMATS = f"""## Formats
 
@@ -71,6 +74,19 @@ def _command(command: click.Command) -> str:
     return f"### `{usage}`\n\n{' '.join((command.help or '').split())}\n\n{options}"
 
 
+def _python_names(owner: object, prefix: str, names: Iterable[str]) -> Iterable[tuple[str, str]]:
+    for name in names:
+        value = getattr(owner, name)
+        summary = " ".join((inspect.getdoc(value) or "").split("\n\n")[0].split())
+        if inspect.isclass(value):
+            yield f"`{prefix}.{name}`", summary
+            yield from _python_names(value, name, [n for n in vars(value) if n[0] != "_"])
+        else:
+            parameters = inspect.signature(value).parameters.values()
+            plain = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+            yield f"`{prefix}.{name}{inspect.Signature(plain)}`", summary
+
+
 def _metrics() -> Iterable[str]:
     for kinds, metrics in groupby(METRICS, lambda metric: metric.kinds):
         rows = (
@@ -98,6 +114,10 @@ def reference() -> str:
         *map(_command, cli.commands.values()),
         "## Routes",
         _table(["Route", "Gives"], ((f"`/{r.path.replace('path:', '')}`", r.help) for r in ROUTES)),
+        "## Python",
+        "These names, their arguments and the columns of their frames are public."
+        " [The Python API](api.md) has examples.",
+        _table(["Name", "Is"], _python_names(caraway, "caraway", caraway.__all__)),
         FORMATS,
         "## Findings",
         _table(["Id", "Says"], ((f"`{check.id}`", check.help) for check in CHECKS)),

@@ -1,17 +1,34 @@
 """Installs Caraway as a user would, into an environment with only its declared dependencies."""
 
+import re
+import shlex
 import shutil
 import subprocess
 import sys
 
-from tests.serving import ROOT, need_program
+from tests.serving import ROOT, clean_environment, need_program
 
 UV = (sys.executable, "-m", "uv")
 
 
-def call(*command, cwd=None):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+API_PAGE = ROOT / "docs" / "api.md"
+
+
+def call(*command, cwd=None, env=None):
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def run_api_page(python, command, folder, **variables):
+    """Its commands and then its Python, beside a user's files that are named like modules."""
+    for name in ("timeseries", "collectors", "dashboard", "store"):
+        (folder / f"{name}.py").write_text("raise SystemExit('the wrong one')")
+    environment = clean_environment(CARAWAY_DATA=str(folder / "data"), **variables)
+    script = f'caraway() {{ {shlex.join(map(str, command))} "$@"; }}\n'
+    script += "".join(re.findall(r"```sh\n(.*?)```", API_PAGE.read_text(), re.DOTALL))
+    call("bash", "-ec", script, cwd=folder, env=environment)
+    doctest = ("-W", "error", "-m", "doctest", "-o", "NORMALIZE_WHITESPACE", API_PAGE)
+    call(python, *doctest, cwd=folder, env=environment)
 
 
 def commit_a_copy(folder):

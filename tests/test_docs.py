@@ -3,10 +3,12 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from docs.reference import PAGE, reference
+from tests.installing import run_api_page
 from tests.serving import CARAWAY, ROOT, clean_environment, fetch, free_port, wait_until
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
@@ -41,6 +43,10 @@ def test_the_commands_of_a_page_run_in_order(page, tmp_path, recordings):
     )
     assert done.returncode == 0, done.stderr
     assert "caraway: " not in done.stderr
+
+
+def test_the_examples_of_the_api_page_give_what_it_shows(tmp_path):
+    run_api_page(sys.executable, CARAWAY, tmp_path, PYTHONPATH=str(ROOT))
 
 
 def test_the_readme_commands_serve_and_are_what_ci_runs(tmp_path):

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import platformdirs
 
 from caraway.errors import InputError
-from caraway.text.times import parse_duration, parse_time
+from caraway.text.times import parse_duration, parse_range, parse_time
 
 Names = str | Iterable[str]
 Duration = str | float | timedelta
@@ -53,7 +53,20 @@ def whole_seconds(option: str, value: Duration) -> int:
 def moment(option: str, value: Moment, now: float) -> int:
     """Epoch seconds for a number, a text such as "now-2h", a date or a datetime."""
     with _blaming(option):
-        return parse_time(value.isoformat() if isinstance(value, date) else str(value), now)
+        return parse_time(_as_text(value), now)
+
+
+def time_range(
+    start: Moment | None, end: Moment | None, now: float
+) -> tuple[int | None, int | None]:
+    """Both ends as `moment` reads them, with None for one that is open."""
+    return parse_range(_as_text(start), _as_text(end), now)
+
+
+def _as_text(value: Moment | None) -> str:
+    if isinstance(value, date):
+        return value.isoformat()
+    return "" if value is None else str(value)
 
 
 @contextmanager

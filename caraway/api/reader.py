@@ -67,6 +67,7 @@ class StoreReader:
         return self._finished(pd.DataFrame(rows, columns=_FINDING_COLUMNS))
 
     def close(self) -> None:
+        """Let go of the store, as the end of a `with` block does."""
         self._store.close()
 
     def __enter__(self) -> Self:

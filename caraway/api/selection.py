@@ -8,8 +8,8 @@ from caraway.api.arguments import (
     Moment,
     Names,
     listed,
-    moment,
     split_metrics,
+    time_range,
     whole_seconds,
 )
 from caraway.errors import InputError
@@ -29,13 +29,14 @@ def parse_query(
     total: bool = False,
 ) -> Query:
     """An option that is None or empty text is not given."""
+    first, last = time_range(start, end, now)
     return Query(
         pools=listed(pool),
         kind=str(kind).strip().lower(),
         names=listed(name),
         metrics=split_metrics(metrics),
-        start=None if start is None or start == "" else moment("from", start, now),
-        end=None if end is None or end == "" else moment("to", end, now),
+        start=first,
+        end=last,
         window=_optional_seconds("window", window),
         quantum=_optional_seconds("quantum", quantum),
         total=total,

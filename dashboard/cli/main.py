@@ -37,7 +37,8 @@ def cli() -> None:
 
     `caraway` alone is `caraway serve`. Durations are 90, 90s, 10m, 2h or 7d. Any option can be
     set in the environment: --data is CARAWAY_DATA, and ";" separates the values of an option
-    that may be repeated.
+    that may be repeated. An option given twice is used twice; where it cannot be, the last wins
+    and a warning says so.
     """
 
 

@@ -67,7 +67,7 @@ def refuse(access: Access, url_prefix: str, request: Request) -> Response | None
         return refusal(
             403,
             f"the host name {request.headers.get('Host', '')!r} is not this machine's;"
-            " use localhost, or serve with --password-file or --public",
+            " use localhost, or start Caraway with a password file or as a public console",
         )
     reading = request.method in _READING
     open_to_all = not request.content_length and request.path in (

@@ -1,7 +1,7 @@
 """The HTTP routes that scripts and other monitors use."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,11 +12,13 @@ from werkzeug.utils import secure_filename
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.lookup import find_pool
 from caraway.analysis.series.query import Query
+from caraway.analysis.steps.aggregates import Step
 from caraway.api.selection import parse_query, parse_step
 from caraway.condor.ads.writer import write_long
 from caraway.errors import CarawayError, InputError
 from caraway.model.kinds import AD_KINDS
 from caraway.store import StoreError
+from caraway.text.times import format_duration
 from dashboard.http.access import refusal
 from dashboard.shell.console import Console
 
@@ -40,7 +42,8 @@ _FLAGS = {
 }
 # In an address a + that is not escaped arrives as a space: now+1h, or 18:16:21+01:00.
 _LOST_PLUS = re.compile(r"(^now|:[0-9]{2}(?:\.[0-9]+)?) (?=[0-9]+[a-z]\b|[01][0-9](:?[0-9]{2})?$)")
-_MAX_FILENAME = 120
+_FILENAME_LENGTH = 220
+_FILENAME_PART_LENGTH = 40
 
 
 def export_query(params: MultiDict[str, str], now: float) -> Query:
@@ -70,16 +73,35 @@ def export_query(params: MultiDict[str, str], now: float) -> Query:
 
 def csv_response(chunks: Iterable[bytes], filename: str) -> Response:
     response = Response(chunks, mimetype="text/csv")
-    stem = secure_filename(filename.removesuffix(".csv").replace(":", "-"))[:_MAX_FILENAME]
+    stem = secure_filename(filename.removesuffix(".csv").replace(":", "-"))[:_FILENAME_LENGTH]
     response.headers.set("Content-Disposition", "attachment", filename=f"{stem or 'export'}.csv")
     return response
+
+
+def csv_filename(query: Query, step: Step | None = None) -> str:
+    """A name that tells one chart's download from another's."""
+    # Variants of a scenario differ at the end of their names.
+    pools = [pool[-_FILENAME_PART_LENGTH:] for pool in query.pools]
+    parts = [*_first_of(pools), query.kind, *_first_of(query.names), *_first_of(query.metrics)]
+    if query.total:
+        parts.append("total")
+    if query.window:
+        parts.append(f"window-{query.window}-quantum-{query.quantum}")
+    if step:
+        parts.append(f"{step.agg}-{format_duration(step.seconds)}")
+    return "-".join(parts) + ".csv"
+
+
+def _first_of(names: Sequence[str]) -> list[str]:
+    rest = [f"and-{len(names) - 1}-more"] if len(names) > 1 else []
+    return [name[:_FILENAME_PART_LENGTH] for name in names[:1]] + rest
 
 
 def _export(console: Console) -> Response:
     query = export_query(request.args, console.clock())
     step = parse_step(request.args.get("step"), request.args.get("agg"))
     chunks = export_csv(console.store, query, step)
-    return csv_response(chunks, f"{query.pools[0]}-{query.kind}.csv")
+    return csv_response(chunks, csv_filename(query, step))
 
 
 def _ads(console: Console, pool: str, kind: str) -> Response:

@@ -5,15 +5,15 @@ from urllib.parse import urljoin
 
 import pytest
 
-from tests.installing import install
+from tests.installing import call, install, run_api_page
 from tests.serving import ONE_POOL, ONE_POOL_NAME, Server, fetch
 
 WHAT_IF = f"whatif.csv?scenario=sawtooth&vary={ONE_POOL[1]}&duration=60&pool={ONE_POOL_NAME}"
 
 
-@pytest.fixture(params=["wheel", "git"])
-def installed(request, tmp_path):
-    return install(tmp_path / "installed", request.param)
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def installed(request, tmp_path_factory):
+    return install(tmp_path_factory.mktemp("installed"), request.param)
 
 
 def test_it_serves_styled_pages_samples_and_what_ifs(installed, tmp_path):
@@ -28,3 +28,12 @@ def test_it_serves_styled_pages_samples_and_what_ifs(installed, tmp_path):
         assert len(server.samples(ONE_POOL_NAME, "JobsSubmitted")) > 120
         assert len(server.get(WHAT_IF).text.splitlines()) == 62
         assert server.get("metrics").status == 200
+        read = (
+            f"import caraway; assert len(caraway.open({server.data!r}).samples({ONE_POOL_NAME!r}))"
+        )
+        call(installed.with_name("python"), "-c", read, cwd=tmp_path)
+
+
+def test_the_api_page_runs_and_the_package_says_that_it_is_typed(installed, tmp_path):
+    run_api_page(installed.with_name("python"), [installed], tmp_path)
+    assert list(installed.parent.parent.glob("lib/*/site-packages/caraway/py.typed"))

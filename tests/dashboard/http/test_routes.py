@@ -148,3 +148,19 @@ def test_health_fails_with_no_sampler_or_a_full_disk(site, client):
         reply = client.get("/healthz")
         assert (reply.status_code, reply.json["status"]) == (503, "failing")
         assert reply.json["problem"] == site.health.problem
+
+
+def test_an_export_takes_steps_and_wildcards(site):
+    for count in (10, 25, 4):
+        site.poll(schedd("a1", JobsSubmitted=count), schedd("b1", JobsSubmitted=1))
+    client = site.client()
+    reply = client.get(f"/export.csv?pool={POOL}&name=a?&step=1000d&agg=increase")
+    assert [line.split(",")[3:] for line in reply.text.splitlines()[1:]] == [["a1", "19"]]
+    assert client.get(f"/export.csv?pool={POOL}&step=1h&agg=sum").text.startswith("agg: ")
+
+
+def test_downloads_of_different_charts_have_different_names(site):
+    site.poll(schedd(JobsSubmitted=1, TotalIdleJobs=1))
+    charts = ["TotalIdleJobs", "JobsSubmitted", "JobsSubmitted&total=1", "JobsSubmitted&step=1h"]
+    replies = [site.client().get(f"/export.csv?pool={POOL}&metrics={chart}") for chart in charts]
+    assert len({reply.headers["Content-Disposition"] for reply in replies}) == len(charts)
