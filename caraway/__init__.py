@@ -10,13 +10,16 @@ from caraway.errors import CarawayError
 
 if TYPE_CHECKING:
     from caraway.api.reader import StoreReader, open
+    from caraway.api.simulation import compare, simulate
 
-__all__ = ["CarawayError", "StoreReader", "open"]
+__all__ = ["CarawayError", "StoreReader", "compare", "open", "simulate"]
 
 # Loaded on first use: every command and the twin import this package, and need no pandas to.
 _MODULES = {
     "StoreReader": "caraway.api.reader",
     "open": "caraway.api.reader",
+    "compare": "caraway.api.simulation",
+    "simulate": "caraway.api.simulation",
 }
 
 if not TYPE_CHECKING:

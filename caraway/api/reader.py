@@ -1,8 +1,8 @@
 """`caraway.open`: stored history as pandas frames."""
 
+import logging
 import os
 import time
-import warnings
 from collections.abc import Iterable
 from typing import Self
 
@@ -17,6 +17,8 @@ from caraway.findings.judge import judge_pool
 from caraway.store import Store
 
 _FINDING_COLUMNS = ["id", "severity", "name", "summary", "evidence", "remedy"]
+
+log = logging.getLogger("caraway")
 
 
 class StoreReader:
@@ -56,15 +58,16 @@ class StoreReader:
             quantum=quantum,
         )
         frame = export_frame(self._store, query, parse_step(step, agg))
-        return self._finished(frame, export_notes(self._store, query))
+        self._log(export_notes(self._store, query))
+        return frame
 
     def findings(
         self, pool: str, *, thresholds: File | Iterable[File] | None = None
     ) -> pd.DataFrame:
         """What `caraway check --json` prints: a row for each finding, the worst first."""
         found = judge_pool(self._store, pool, time.time(), load_thresholds(listed(thresholds)))
-        rows = [finding.as_json() for finding in found]
-        return self._finished(pd.DataFrame(rows, columns=_FINDING_COLUMNS))
+        self._log()
+        return pd.DataFrame([finding.as_json() for finding in found], columns=_FINDING_COLUMNS)
 
     def close(self) -> None:
         """Let go of the store, as the end of a `with` block does."""
@@ -79,15 +82,16 @@ class StoreReader:
     def __repr__(self) -> str:
         return f"<caraway.StoreReader of {self._store.description}>"
 
-    def _finished(self, frame: pd.DataFrame, notes: Iterable[str] = ()) -> pd.DataFrame:
+    def _log(self, notes: Iterable[str] = ()) -> None:
         """Passes on what a command would say on standard error."""
+        for note in notes:
+            log.warning("note: %s", note)
         for problem in self._store.problems():
-            warnings.warn(problem, stacklevel=3)
-        frame.attrs["notes"] = list(notes)
-        return frame
+            log.warning("warning: %s", problem)
 
 
 def open(data: File | None = None) -> StoreReader:
     """Open a data folder or a postgresql:// address; by default, the one that the commands use."""
-    location = os.environ.get("CARAWAY_DATA") or default_data() if data is None else str(data)
-    return StoreReader(Store.open(location, create=False))
+    if data is None:
+        data = os.environ.get("CARAWAY_DATA") or default_data()
+    return StoreReader(Store.open(str(data), create=False))

@@ -18,12 +18,9 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
-def say_notes(notes: Iterable[str], ignored: Iterable[str] = ()) -> None:
-    """Variants share most of their notes, so each is said once."""
+def say_notes(notes: Iterable[str]) -> None:
     for note in dict.fromkeys(notes):
         say(f"note: {note}")
-    if knobs := list(dict.fromkeys(ignored)):
-        say(f"note: not modelled, so ignored: {', '.join(knobs)}")
 
 
 @contextmanager
@@ -36,8 +33,14 @@ def progress_bar(label: str, *, hidden: bool = False) -> Iterator[Callable[[floa
         yield lambda fraction: bar.update(round(fraction * _PROGRESS_STEPS) - bar.pos)
 
 
+def _printable(text: str) -> str:
+    """A name from an ad must not start a line or steer the terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
 def format_table(rows: Sequence[Sequence[str]], left: Collection[int]) -> str:
     """Figures are set right, and the columns numbered in `left` are text."""
+    rows = [list(map(_printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
         "  ".join(

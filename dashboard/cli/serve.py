@@ -85,6 +85,7 @@ def serve(
     With no --pool, simulated pools are sampled. With --pool, they are sampled as well only if
     an option describes one.
     """
+    from caraway.experiments.commands import notes_of
     from caraway.experiments.plan import PoolOptions
     from caraway.store import Store
     from collectors.sampler.sampled_pools import live_pools, plan_embedded, simulated_pools
@@ -101,10 +102,7 @@ def serve(
             *live_pools(hosts, via, every, retention, store),
             *simulated_pools(planned, every, retention, store),
         ]
-        say_notes(
-            (note for pool in planned for note in pool.notes),
-            (knob for pool in planned for knob in pool.ignored),
-        )
+        say_notes(notes_of(planned))
         _start_logging()
         server.serve(listener, store, pools, access, levels, prefix)
 

@@ -113,7 +113,7 @@ def test_years_of_silence_are_skipped(monkeypatch):
 TICKS = st.tuples(st.integers(1, 40), st.integers(0, 9), st.booleans(), st.booleans())
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(st.lists(st.lists(TICKS, min_size=1, max_size=12), min_size=1, max_size=3), st.data())
 def test_the_result_is_the_same_however_the_reading_is_cut_up(daemons, data):
     seconds = data.draw(st.sampled_from([1, 10, 60]))

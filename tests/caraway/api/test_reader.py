@@ -49,11 +49,11 @@ def test_samples_are_what_export_prints(data, capfd, options):
     pd.testing.assert_frame_equal(data.samples("p", **options), printed, check_dtype=False)
 
 
-def test_an_empty_frame_has_the_columns_and_types_of_a_full_one(data):
+def test_an_empty_frame_has_the_columns_and_types_of_a_full_one(data, caplog):
     empty = data.samples("p", end="2020-01-01")
     assert empty.empty
     assert empty.dtypes.to_dict() == data.samples("p").dtypes.to_dict()
-    assert "no samples in this range" in empty.attrs["notes"][0]
+    assert "no samples in this range" in caplog.text
 
 
 @pytest.mark.parametrize(

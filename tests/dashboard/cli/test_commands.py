@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import pytest
 
-from caraway.experiments import samples_csv
+from caraway.experiments.reports import samples_csv
 from caraway.model.records import AD_LIFETIME, Batch, PoolInfo, Sample
 from caraway.store import Store
 from collectors.sampler.health import Health, write_health

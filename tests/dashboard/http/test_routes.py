@@ -27,7 +27,9 @@ def test_export_is_a_streamed_csv_download(client):
     reply = export(client, name="submit", metrics="JobsSubmitted,jobsubmissionrate")
     assert reply.mimetype == "text/csv"
     assert "Content-Length" not in reply.headers
-    assert reply.headers["Content-Disposition"].endswith("=cm.example.org-9618-schedd.csv")
+    assert reply.headers["Content-Disposition"].endswith(
+        "=cm.example.org-9618-schedd-submit-JobsSubmitted-and-1-more.csv"
+    )
     assert reply.text.splitlines() == [
         "time,pool,kind,name,JobsSubmitted,JobSubmissionRate",
         f"2026-06-01T12:00:15Z,{POOL},schedd,submit,30,",
