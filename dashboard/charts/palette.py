@@ -30,8 +30,12 @@ class Palette(NamedTuple):
     def by_order(self, subjects: Iterable[str]) -> dict[str, str]:
         return {subject: self.nth(index) for index, subject in enumerate(subjects)}
 
+    def by_state(self, states: Iterable[str]) -> dict[str, str]:
+        """A colour for each slot state that does not depend on which others there are."""
+        return {state: getattr(self, STATE_COLOURS.get(state, "grid")) for state in states}
+
     def of(self, subject: str) -> str | None:
-        """The colour of a metric or slot state, by the first meaning that its name holds."""
+        """The colour of a metric, by the first meaning that its name holds."""
         for word, colour in MEANINGS.items():
             if word in subject:
                 return str(getattr(self, colour))
@@ -47,6 +51,18 @@ DARK = Palette(
     *("#4da6e8", "#f0ad2e", "#2fc496", "#dd8fba", "#f47c35", "#9fd7f7", "#d9d04a", "#929cab"),
     *("#aab4c3", "#29313d", "#181e27"),
 )
+
+STATE_COLOURS = {
+    "Claimed": "green",
+    "Unclaimed": "orange",
+    "Drained": "blue",
+    "Matched": "purple",
+    "Preempting": "red",
+    "Backfill": "olive",
+    "Owner": "grey",
+    "Offline": "text",
+    "Unusable": "sky",
+}
 
 MEANINGS = {
     "Exception": "red",

@@ -11,14 +11,16 @@ COLUMNS = (
     Column(
         "configured", "Configured", help="Cores, or for a dynamic quota a share of the parent's"
     ),
-    Column(
-        "subtree", "With subgroups", help="SubtreeQuota: what the group receives from its parent"
-    ),
-    Column("effective", "Effective", help="EffectiveQuota: the group's own quota in cores"),
+    Column("effective", "Effective", help="EffectiveQuota: its own quota in cores"),
     Column("requested", "Requested", help="Cores that its idle and running jobs ask for"),
     Column("used", "Used", help="Cores that its own submitters hold"),
+    Column(
+        "subtree", "Quota with subgroups", help="SubtreeQuota: what it receives from its parent"
+    ),
+    Column("requested_below", "Requested with subgroups"),
     Column("used_below", "Used with subgroups"),
     Column("surplus", "Surplus policy", "text"),
+    Column("note", "Note", "text"),
 )
 
 

@@ -3,12 +3,16 @@
 A partitionable slot's `Cpus` and `Memory` are what it has left, and each dynamic slot carved
 from it has an ad of its own. Adding up those two attributes therefore counts everything once,
 whereas `TotalCpus` repeats the whole machine in every ad.
+
+Two states are added to HTCondor's, for slots that it calls Unclaimed but that no job can take:
+Offline, for a machine that sleeps, and Unusable, where Start refuses every job.
 """
 
 from collections.abc import Iterable
 from math import nan
 from typing import TypedDict
 
+from caraway.analysis.pool.start_policy import refuses_every_job
 from caraway.condor.ads.ad import Ad, figure
 
 # In MiB. A partitionable slot with less than this left is taken to fit no further job.
@@ -26,6 +30,9 @@ SLOT_ATTRIBUTES = (
     "Cpus",
     "Memory",
     "GPUs",
+    "Offline",
+    "Start",
+    "GLIDEIN_ToRetire",
     "LastHeardFrom",
     "MyCurrentTime",
 )
@@ -36,11 +43,13 @@ TOTALS = ("Slots", "Cpus", "Memory", "GPUs", "StrandedCpus")
 
 class Machine(TypedDict):
     machine: str
+    state: str
     slots: float
     cpus: float
     claimed_cpus: float
     free_cpus: float
     stranded_cpus: float
+    other_cpus: float
     memory: float
     free_memory: float
     gpus: float
@@ -82,22 +91,25 @@ def machines(ads: Iterable[Ad], memory_floor: float = DEFAULT_MEMORY_FLOOR) -> l
     by_machine: dict[str, list[Ad]] = {}
     for ad in _primary(ads):
         by_machine.setdefault(_machine_name(ad), []).append(ad)
-    return [
-        _machine(name, state_totals(slots, memory_floor))
-        for name, slots in sorted(by_machine.items())
-    ]
+    return [_machine(name, slots, memory_floor) for name, slots in sorted(by_machine.items())]
 
 
-def _machine(name: str, totals: dict[str, dict[str, float]]) -> Machine:
+def _machine(name: str, slots: list[Ad], memory_floor: float) -> Machine:
+    totals = state_totals(slots, memory_floor)
+    states = {state for state, total in totals.items() if total["Slots"]}
+    # A full machine that is being drained says so only in its partitionable slot, with no core.
+    states |= {"Drained"} & totals.keys()
     claimed, free = totals["Claimed"], totals["Unclaimed"]
     whole = {key: sum(total[key] for total in totals.values()) for key in TOTALS}
     return Machine(
         machine=name,
+        state=", ".join(sorted(states)),
         slots=whole["Slots"],
         cpus=whole["Cpus"],
         claimed_cpus=claimed["Cpus"],
         free_cpus=free["Cpus"],
         stranded_cpus=free["StrandedCpus"],
+        other_cpus=whole["Cpus"] - claimed["Cpus"] - free["Cpus"],
         memory=whole["Memory"],
         free_memory=free["Memory"],
         gpus=whole["GPUs"],
@@ -111,6 +123,10 @@ def _primary(ads: Iterable[Ad]) -> list[Ad]:
 
 def _state(ad: Ad) -> str:
     state = str(ad.get("State")).capitalize()
+    if ad.get("Offline") is True:
+        return "Offline"
+    if state == "Unclaimed" and figure(ad, "Cpus") and refuses_every_job(ad):
+        return "Unusable"
     return state if state in _STATES else "Unknown"
 
 

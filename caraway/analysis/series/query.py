@@ -7,7 +7,6 @@ import pandas as pd
 
 from caraway.analysis.recent.caveats import caveats
 from caraway.analysis.recent.inference import RING_ATTRIBUTES
-from caraway.analysis.recent.windows import RecentWindow
 from caraway.analysis.series.derived import SeriesReader, attributes_for, is_redrawable
 from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.analysis.series.slices import total_slices
@@ -15,6 +14,7 @@ from caraway.errors import InputError
 from caraway.model.history import History
 from caraway.model.kinds import KINDS, find_kind
 from caraway.model.metrics import METRICS, Metric, canonical, describe
+from caraway.model.recent_window import RecentWindow
 from caraway.model.samples import Samples, join
 from caraway.text.times import format_time
 

@@ -1,0 +1,157 @@
+"""Who holds a pool: the accountant's submitters and groups, and the submitters' jobs."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from caraway.analysis.pool.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
+from caraway.analysis.series.current import Presence, current_ads
+from caraway.analysis.series.rhythm import LONGEST_HOLD
+from caraway.analysis.series.rounds import ROOT_GROUP, sender_of
+from caraway.condor.ads.ad import Ad, figure
+from caraway.model.history import History
+from caraway.model.samples import Samples, read_samples
+
+CORES_HELD = "WeightedResourcesUsed"
+
+_USAGE = "WeightedAccumulatedUsage"
+_IS_GROUP = "IsAccountingGroup"
+_JOB_COUNTS = ("RunningJobs", "IdleJobs", "HeldJobs")
+_OTHER_JOB_COUNTS = (
+    *("FlockedJobs", "LocalJobsIdle", "LocalJobsRunning"),
+    *("SchedulerJobsIdle", "SchedulerJobsRunning"),
+)
+
+
+class Account(NamedTuple):
+    """A submitter as the accountant has it at one time."""
+
+    name: str
+    group: str
+    cores: float | None
+    priority: float | None
+    factor: float | None
+    real_priority: float | None
+    core_hours_in_range: float | None
+    lifetime_core_hours: float | None
+
+
+class SubmitterJobs(NamedTuple):
+    name: str
+    schedd: str
+    running: float | None
+    idle: float | None
+    held: float | None
+
+
+def negotiators(history: History, pool: str) -> list[str]:
+    """Each negotiator keeps its own accounts."""
+    return sorted({sender_of(name) for name in history.names(pool, "accounting")})
+
+
+def submitter_jobs(history: History, pool: str, at: int | None) -> list[SubmitterJobs]:
+    """Most running first. A schedd reports a submitter with no jobs for a week; those are out."""
+    counts = (*_JOB_COUNTS, *_OTHER_JOB_COUNTS)
+    rows = [
+        SubmitterJobs(_own_name(name), sender_of(name), *(figure(ad, n) for n in _JOB_COUNTS))
+        for _, name, _, ad in current_ads(history, pool, "submitter", at, counts)
+        if {figure(ad, count) for count in counts} - {None} != {0}
+    ]
+    return sorted(rows, key=lambda row: -(row.running or 0))
+
+
+class Accounts:
+    """One negotiator's records within a range, under their stored names."""
+
+    def __init__(self, history: History, pool: str, negotiator: str, start: int, end: int) -> None:
+        self._history, self._pool, self._start, self._end = history, pool, start, end
+        self._presence = Presence(history, pool, "accounting", start, end)
+        last_times = {
+            name: last
+            for name, (first, last) in history.name_spans(pool, "accounting").items()
+            if sender_of(name) == negotiator and first <= end and last >= start - LONGEST_HOLD
+        }
+        self.groups = self._find_groups(last_times)
+        self.submitters = sorted(last_times.keys() - self.groups)
+
+    def by_use(self, names: Iterable[str]) -> list[str]:
+        """Those that were current at some time in the range, by what they held, most first."""
+        used = {name: held for name in names if (held := self._core_seconds(name)) is not None}
+        return sorted(used, key=lambda name: (-used[name], name))
+
+    def at(self, time: int | None) -> tuple[list[Account], list[Quota]]:
+        """The current submitters, most cores first, and the quota tree."""
+        attributes = (*QUOTA_ATTRIBUTES, "Priority", "PriorityFactor", _USAGE)
+        found = current_ads(self._history, self._pool, "accounting", time, attributes)
+        ads = {each.name: each.ad for each in found}
+        accounts = [self._account(name, ads[name]) for name in self.submitters if name in ads]
+        tree = quota_tree(ads[name] for name in self.groups if name in ads)
+        return sorted(accounts, key=lambda account: -(account.cores or 0)), tree
+
+    def _find_groups(self, last_times: dict[str, int]) -> list[str]:
+        newest = self._history.latest_ads(self._pool, "accounting")
+        flags = {each.name: figure(each.ad, _IS_GROUP) for each in newest}
+        for name in last_times.keys() - flags.keys():
+            last = self._read(name, [_IS_GROUP], last_times[name], last_times[name])
+            flags[name] = next((flag for flag in last[_IS_GROUP] if not np.isnan(flag)), None)
+        # An export of a few columns may lack the flag. A submitter's name has a domain.
+        has_root = ROOT_GROUP in map(_own_name, last_times)
+        return sorted(
+            name
+            for name in last_times
+            if flags[name] or (flags[name] is None and has_root and "@" not in _own_name(name))
+        )
+
+    def _account(self, name: str, ad: Ad) -> Account:
+        priority, factor = figure(ad, "Priority"), figure(ad, "PriorityFactor")
+        return Account(
+            name=_own_name(name),
+            group=str(ad.get("AccountingGroup") or self._group_of(name)),
+            cores=figure(ad, CORES_HELD),
+            priority=priority,
+            factor=factor,
+            real_priority=priority / factor if priority and factor else None,
+            core_hours_in_range=_hours(self._usage_in_range(name)),
+            lifetime_core_hours=_hours(figure(ad, _USAGE)),
+        )
+
+    def _group_of(self, submitter: str) -> str:
+        """Where no ad says, the group that the name begins with."""
+        prefix = submitter.partition("@")[0].rpartition(".")[0].lower()
+        return next((own for own in map(_own_name, self.groups) if own.lower() == prefix), "")
+
+    def _core_seconds(self, name: str) -> float | None:
+        samples = self._read(name, [CORES_HELD], self._presence.first, self._presence.last)
+        begins, ends = self._presence.spans(name, samples.times)
+        seconds = np.minimum(ends, self._end + 1) - np.maximum(begins, self._start)
+        if not (seconds > 0).any():
+            return None
+        return float(np.nansum(samples[CORES_HELD] * seconds.clip(min=0)))
+
+    def _usage_in_range(self, name: str) -> float | None:
+        """The increase of the lifetime counter, which condor_userprio can reset."""
+        samples = self._read(name, [_USAGE, "BeginUsageTime"], self._start, self._end)
+        samples = samples.rows(np.isfinite(samples[_USAGE]))
+        times, usage = samples.times, samples[_USAGE]
+        if len(samples) and self._start <= (began := samples["BeginUsageTime"][0]) <= times[0]:
+            times, usage = np.append(int(began), times), np.append(0, usage)
+        if len(times) < 2:
+            return None
+        steps = np.diff(usage)
+        total = np.append(0, np.cumsum(np.where(steps < 0, usage[1:], steps)))
+        return float(total[-1] - np.interp(self._start, times, total))
+
+    def _read(
+        self, name: str, attributes: Sequence[str], start: int | None, end: int | None
+    ) -> Samples:
+        where = self._history, self._pool, "accounting"
+        return read_samples(*where, name, attributes, start, end, lead_in=_USAGE in attributes)
+
+
+def _own_name(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def _hours(seconds: float | None) -> float | None:
+    return None if seconds is None else seconds / 3600

@@ -1,0 +1,144 @@
+"""A pool's schedds and slots at one time, as tiles and tables show them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR, TOTALS, Machine, machines
+from caraway.analysis.series.current import current_ads, latest_time
+from caraway.condor.ads.ad import figure
+from caraway.model.history import History
+from caraway.model.metrics import histogram_labels
+from caraway.model.samples import read_samples
+
+_SCHEDD_ATTRIBUTES = {
+    "users": "NumUsers",
+    "running": "TotalRunningJobs",
+    "idle": "TotalIdleJobs",
+    "held": "TotalHeldJobs",
+    "duty_cycle": "RecentDaemonCoreDutyCycle",
+    "autoclusters": "Autoclusters",
+    "uptime": "StatsLifetime",
+}
+
+
+class ScheddSummary(NamedTuple):
+    name: str
+    heard: int
+    users: float | None
+    running: float | None
+    idle: float | None
+    held: float | None
+    duty_cycle: float | None
+    autoclusters: float | None
+    uptime: float | None
+
+
+class SlotSummary(NamedTuple):
+    """Free cores are those that a job could take; they include the stranded ones."""
+
+    time: int
+    cores: float | None
+    claimed: float | None
+    free: float | None
+    stranded: float | None
+    memory: float | None
+    cores_by_state: dict[str, float | None]
+
+
+class PoolSummary(NamedTuple):
+    """`time` is None for a pool with no samples, and `slots` where none is current."""
+
+    time: int | None
+    schedds: int
+    running: float | None
+    idle: float | None
+    held: float | None
+    highest_duty_cycle: float | None
+    slots: SlotSummary | None
+
+
+class Histograms(NamedTuple):
+    """Counts by bucket attribute, under the name of each histogram that the ad has."""
+
+    time: int
+    counts: dict[str, dict[str, float]]
+
+
+def sum_known(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
+
+
+def summarise_pool(history: History, pool: str, end: int | None = None) -> PoolSummary:
+    at = latest_time(history, pool, end)
+    schedds = summarise_schedds(history, pool, at)
+    duty_cycles = [each.duty_cycle for each in schedds if each.duty_cycle is not None]
+    return PoolSummary(
+        time=at,
+        schedds=len(schedds),
+        running=sum_known(each.running for each in schedds),
+        idle=sum_known(each.idle for each in schedds),
+        held=sum_known(each.held for each in schedds),
+        highest_duty_cycle=max(duty_cycles, default=None),
+        slots=summarise_slots(history, pool, at),
+    )
+
+
+def summarise_schedds(history: History, pool: str, at: int | None) -> list[ScheddSummary]:
+    found = []
+    for each in current_ads(history, pool, "schedd", at, list(_SCHEDD_ATTRIBUTES.values())):
+        figures = {key: figure(each.ad, name) for key, name in _SCHEDD_ATTRIBUTES.items()}
+        if (duty_cycle := figures["duty_cycle"]) is not None:
+            # It is a difference of two sums that tick apart, and can come out below zero.
+            figures["duty_cycle"] = min(max(duty_cycle, 0.0), 1.0)
+        found.append(ScheddSummary(each.name, each.time, **figures))
+    return found
+
+
+def summarise_slots(history: History, pool: str, at: int | None) -> SlotSummary | None:
+    states = current_ads(history, pool, "slots", at, TOTALS)
+    if not states:
+        return None
+    cores = {state.name: figure(state.ad, "Cpus") for state in states}
+    return SlotSummary(
+        time=max(state.time for state in states),
+        cores=sum_known(cores.values()),
+        claimed=cores.get("Claimed"),
+        free=cores.get("Unclaimed"),
+        stranded=sum_known(figure(state.ad, "StrandedCpus") for state in states),
+        memory=sum_known(figure(state.ad, "Memory") for state in states),
+        cores_by_state=cores,
+    )
+
+
+def machines_at(
+    history: History, pool: str, time: int, memory_floor: float = DEFAULT_MEMORY_FLOOR
+) -> list[Machine] | None:
+    """The machines of the snapshot of that time. None unless it is the newest, which is kept."""
+    slots = history.slot_ads(pool)
+    if slots is None or slots.time != time:
+        return None
+    return machines(slots.ads, memory_floor)
+
+
+def absent_names(
+    history: History, pool: str, kind: str, start: int, end: int, present: Iterable[str]
+) -> list[str]:
+    """The names that have samples in the range but are not among those `present` at its end."""
+    return sorted(set(history.names(pool, kind, start, end)) - set(present))
+
+
+def last_histograms(
+    history: History, pool: str, schedd: str, names: Iterable[str], suffix: str, end: int
+) -> Histograms | None:
+    """From the schedd's last ad up to `end`. The names end in `suffix`: Runtimes or Sizes."""
+    size = len(histogram_labels(suffix))
+    buckets = {name: [f"{name}_{index}" for index in range(size)] for name in names}
+    attributes = [bucket for each in buckets.values() for bucket in each]
+    last = read_samples(history, pool, "schedd", schedd, attributes, end, end, lead_in=True)
+    counts = {
+        name: {bucket: float(last[bucket][-1]) for bucket in each}
+        for name, each in buckets.items()
+        if len(last) and last[each[0]][-1] >= 0
+    }
+    return Histograms(int(last.times[-1]), counts) if counts else None
