@@ -8,6 +8,14 @@ from caraway.ingest.ad_fields import slot_fields, time_of
 from caraway.model.records import Batch, Event, Sample, SlotAds
 
 
+def _kept_fields(ad: Ad) -> Ad:
+    """Start can be kilobytes long, and matters only while a slot is free."""
+    kept = slot_fields(ad)
+    if kept.get("State") == "Claimed":
+        kept.pop("Start", None)
+    return kept
+
+
 class SlotRows:
     """Remembers the last reply, so that slots that have not changed are not counted again."""
 
@@ -22,7 +30,7 @@ class SlotRows:
             time = max(time_of(ad, None) for ad in ads)
         if ads != self._reply:
             self._reply = ads
-            self._kept = [slot_fields(ad) for ad in ads]
+            self._kept = [_kept_fields(ad) for ad in ads]
             self._count(batch, time)
         batch.samples.extend(
             Sample("slots", state, time, totals) for state, totals in self._totals.items()

@@ -9,8 +9,9 @@ import numpy as np
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from caraway.analysis.series.current import current_ads
 from caraway.analysis.series.query import Query
-from caraway.analysis.series.thinning import Line, lines
+from caraway.analysis.series.thinning import OTHERS, Line, lines, stack_with_others
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe
 from caraway.model.records import Event
@@ -25,6 +26,8 @@ from dashboard.widgets import blocks
 # About one per pixel of a wide chart. Each gives its minimum and maximum.
 BUCKETS = 700
 WALL_FONT_SIZE = 14
+# A link with more names than this could pass what a proxy accepts, so it asks for all.
+MAX_NAMES_IN_LINK = 60
 
 GRAPH_CONFIG: Any = {
     # Plotly's own toolbar has a button that uploads the chart to its cloud.
@@ -47,6 +50,8 @@ class Chart:
     colours: Mapping[str, str] = field(default_factory=dict)
     # What a saved picture says besides the title. The pool's label, if empty.
     subject: str = ""
+    # Names that a stack of one query adds up into a last band.
+    others: Sequence[str] = ()
 
 
 class Panel(NamedTuple):
@@ -67,17 +72,26 @@ def palette_of(view: View) -> Palette:
     return palette._replace(font_size=WALL_FONT_SIZE) if view.viewer.wall else palette
 
 
+def _lines(view: View, chart: Chart, query: Query) -> list[Line]:
+    if chart.others:
+        return stack_with_others(view.history, query, chart.others, BUCKETS)
+    return lines(view.history, query, BUCKETS, shared=chart.style in ("stacked", "bars"))
+
+
 def read_traces(view: View, chart: Chart) -> list[Trace]:
-    shared = chart.style in ("stacked", "bars")
     found = [
         (line, query)
         for query in chart.queries
-        for line in lines(view.history, query, BUCKETS, shared)
+        for line in _lines(view, chart, query)
         if not np.isnan(line.values).all()
     ]
     names = short_names(dict.fromkeys(line.name for line, _ in found))
     traces: list[Trace] = []
     for line, query in found:
+        if chart.others and line.name == OTHERS:
+            label = f"{OTHERS} ({len(chart.others)})"
+            traces.append(Trace(label, line.times, line.values, palette_of(view).text))
+            continue
         # A legend says only what tells the lines of a query apart.
         subjects = [line.pool] if len({line.pool for line, _ in found}) > 1 else []
         if len(query.names) > 1 or line.name in chart.colours:
@@ -161,6 +175,14 @@ def csv_links(view: View, title: str, queries: Sequence[Query]) -> list[Componen
     return links
 
 
+def _exported_queries(chart: Chart) -> Sequence[Query]:
+    if not chart.others:
+        return chart.queries
+    [query] = chart.queries
+    names = (*query.names, *chart.others)
+    return [replace(query, names=names if len(names) <= MAX_NAMES_IN_LINK else ())]
+
+
 def graph_card(
     view: View, key: str, chart: Chart, figure: Figure | None, empty: str = ""
 ) -> Component:
@@ -178,7 +200,7 @@ def graph_card(
     graph = dcc.Graph(
         id=f"chart-{key}", figure=figure, config=GRAPH_CONFIG, responsive=True, className="graph"
     )
-    tools = [*csv_links(view, chart.title, chart.queries), picture]
+    tools = [*csv_links(view, chart.title, _exported_queries(chart)), picture]
     return blocks.card(chart.title, [html.Div(graph, className="chart")], tools, chart.help)
 
 
@@ -205,15 +227,19 @@ def traces_card(
 
 
 def _only_time(view: View, chart: Chart) -> int | None:
-    """The time of the newest sample, if no daemon of the chart has more than one."""
+    """The time of the newest sample, if each daemon has just one and none replaced another's."""
     times = []
     for query in chart.queries:
         for pool in query.pools:
-            for name in query.names or view.history.names(pool, query.kind):
-                if span := view.history.span(pool, query.kind, name):
-                    if span[0] < span[1]:
-                        return None
-                    times.append(span[1])
+            spans = view.history.name_spans(pool, query.kind)
+            names = spans.keys() & {*query.names, *chart.others} if query.names else set(spans)
+            if any(spans[name][0] < spans[name][1] for name in names):
+                return None
+            if names:
+                times.append(max(spans[name][1] for name in names))
+                current = current_ads(view.history, pool, query.kind, times[-1])
+                if len(names) > 1 and names - {each.name for each in current}:
+                    return None
     return max(times, default=None)
 
 

@@ -1,4 +1,4 @@
-"""The newest values of the pools being sampled, under Prometheus's naming rules."""
+"""The current values of the pools being sampled, under Prometheus's naming rules."""
 
 import re
 from collections.abc import Iterator
@@ -8,10 +8,12 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4 as CONTENT_TYPE
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from caraway.condor.ads.ad import Ad, figure
+from caraway.analysis.series.current import current_ads, latest_time
+from caraway.condor.ads.ad import figure
 from caraway.model.history import History
+from caraway.model.kinds import KINDS
 from caraway.model.metrics import METRICS, Metric, describe
-from caraway.model.records import AD_LIFETIME, KINDS, PoolInfo
+from caraway.model.records import AD_LIFETIME, LatestAd, PoolInfo
 from collectors.sampler.health import Health
 from dashboard.shell.console import Console
 
@@ -69,7 +71,7 @@ class _Scrape:
         yield from _sampler_families(health)
         yield from _pool_families(store, pools, answering)
         for kind in KINDS:
-            yield from _kind_families(store, answering, kind, now)
+            yield from _kind_families(store, answering, kind)
 
 
 def _is_up(history: History, pool: str, now: int) -> bool:
@@ -100,13 +102,11 @@ def _pool_families(
     yield from (up, took)
 
 
-def _kind_families(
-    history: History, pools: list[PoolInfo], kind: str, now: int
-) -> Iterator[Family]:
+def _kind_families(history: History, pools: list[PoolInfo], kind: str) -> Iterator[Family]:
     rows = [
-        ((info.name, info.origin, name), values)
+        ((info.name, info.origin, each.name), each.ad)
         for info in pools
-        for name, values in _newest_values(history, info.name, kind, now)
+        for each in _current_values(history, info.name, kind)
     ]
     for metric in exposed_metrics(kind):
         make = CounterMetricFamily if metric.value == "counter" else GaugeMetricFamily
@@ -119,22 +119,6 @@ def _kind_families(
             yield family
 
 
-def _newest_values(history: History, pool: str, kind: str, now: int) -> Iterator[tuple[str, Ad]]:
-    since = now - AD_LIFETIME
-    if kind not in ("cycle", "slots"):
-        yield from ((ad.name, ad.ad) for ad in history.latest_ads(pool, kind) if ad.time >= since)
-        return
-    # These two are worked out from ads, so they have samples but no ads of their own.
+def _current_values(history: History, pool: str, kind: str) -> list[LatestAd]:
     attributes = [metric.name for metric in exposed_metrics(kind)]
-    for name in _present_names(history, pool, kind, since):
-        frame = history.read(pool, kind, name, attributes, since)
-        if len(frame):
-            yield name, {str(key): value for key, value in frame.iloc[-1].dropna().items()}
-
-
-def _present_names(history: History, pool: str, kind: str, since: int) -> list[str]:
-    if kind == "cycle":
-        return [negotiator.name for negotiator in history.latest_ads(pool, "negotiator")]
-    span = history.span(pool, kind)
-    # A state that no slot is in any more has no sample at the newest time.
-    return history.names(pool, kind, max(span[1], since)) if span else []
+    return current_ads(history, pool, kind, latest_time(history, pool), attributes)

@@ -2,38 +2,50 @@
 
 from collections.abc import Sequence
 
-from caraway.analysis.pool.quotas import is_group
-from caraway.condor.ads.ad import Ad, figure
+from caraway.analysis.pool.shares import CORES_HELD, Accounts, negotiators, submitter_jobs
 from dashboard.charts import charts, names
 from dashboard.charts.charts import Chart, Panel
 from dashboard.pages.page import Page
 from dashboard.shell.view import View
-from dashboard.widgets import blocks, controls, quotas
+from dashboard.widgets import as_of, blocks, controls, quotas
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.tables import Column, Row, table
+from dashboard.widgets.tables import Column, table
 
 MAX_DRAWN = 8
-HELD = "WeightedResourcesUsed"
 
 BY_SUBMITTER = (
     Panel(
-        "Cores held by submitter", {HELD: ""}, "Slot weight charged by the accountant", "stacked"
+        "Cores held by submitter",
+        {CORES_HELD: ""},
+        "Slot weight charged by the accountant",
+        "stacked",
     ),
     Panel(
         "Effective priority", {"Priority": ""}, "Usage times the factor; lower is better", "steps"
     ),
     Panel("Priority factor", {"PriorityFactor": ""}, "A fall or rise here shifts shares", "steps"),
 )
-BY_GROUP = Panel("Cores held by group", {HELD: ""}, "Each group's own submitters", "stacked")
+BY_GROUP = Panel("Cores held by group", {CORES_HELD: ""}, "Each group's own submitters", "stacked")
 
 ACCOUNT_COLUMNS = (
     Column("name", "Submitter", "name"),
     Column("group", "Group", "text"),
-    Column("held", "Cores held"),
+    Column("cores", "Cores held"),
     Column("priority", "Effective priority", help="Lower is better"),
     Column("factor", "Factor"),
-    Column("real", "Real priority", help="Recent usage in cores, decayed by PRIORITY_HALFLIFE"),
-    Column("hours", "Core-hours"),
+    Column(
+        "real_priority", "Real priority", help="Recent usage in cores, decayed by PRIORITY_HALFLIFE"
+    ),
+    Column(
+        "core_hours_in_range",
+        "Core-hours in this range",
+        help="The increase of the accountant's counter, which takes two samples",
+    ),
+    Column(
+        "lifetime_core_hours",
+        "Lifetime core-hours",
+        help="Since the accountant first saw the submitter, or its usage was reset",
+    ),
 )
 QUEUE_COLUMNS = (
     Column("name", "Submitter", "name"),
@@ -44,86 +56,76 @@ QUEUE_COLUMNS = (
 )
 
 
-def _negotiators(view: View) -> list[str]:
-    """Each negotiator keeps its own accounts."""
-    found = view.history.names(view.pool.name, "accounting")
-    return sorted({name.partition("/")[2] for name in found})
+def _negotiator(view: View) -> str:
+    known = negotiators(view.history, view.pool.name)
+    return next(iter([*view.chosen("name", known, 1), *known]), "")
 
 
-def _accounts(view: View) -> list[str]:
-    negotiators = _negotiators(view)
-    chosen = view.params.get("name", negotiators[0] if negotiators else "")
-    found = view.history.names(view.pool.name, "accounting")
-    return [name for name in found if name.partition("/")[2] == chosen]
+def _accounts(view: View) -> Accounts:
+    return Accounts(view.history, view.pool.name, _negotiator(view), *view.range)
 
 
-def _account_row(ad: Ad) -> Row:
-    priority, factor = figure(ad, "Priority"), figure(ad, "PriorityFactor")
-    usage = figure(ad, "WeightedAccumulatedUsage")
-    return {
-        "name": str(ad.get("Name")),
-        "group": str(ad.get("AccountingGroup") or ""),
-        "held": figure(ad, HELD),
-        "priority": priority,
-        "factor": factor,
-        "real": priority / factor if priority and factor else None,
-        "hours": None if usage is None else usage / 3600,
-    }
+def _chart(view: View, panel: Panel, ranked: Sequence[str], picked: Sequence[str] = ()) -> Chart:
+    """Draws those picked, else those that held most, in name order so that colours stay put."""
+    shown = sorted(picked or ranked[:MAX_DRAWN])
+    others = [name for name in ranked if name not in shown]
+    help = panel.help
+    if others and not picked:
+        help += f". The {len(shown)} of {len(ranked)} that held most in this range"
+    return Chart(
+        panel.title,
+        [view.query("accounting", list(panel.metrics), shown)],
+        help,
+        panel.style,
+        colours=charts.palette_of(view).by_order(shown),
+        others=others if panel.style == "stacked" else (),
+    )
 
 
-def _queue_row(name: str, ad: Ad) -> Row:
-    jobs = {state.lower(): figure(ad, f"{state}Jobs") for state in ("Running", "Idle", "Held")}
-    return {"id": name, "name": str(ad.get("Name")), "schedd": name.partition("/")[2], **jobs}
-
-
-def _chart(view: View, panel: Panel, among: Sequence[str], ads: dict[str, Ad]) -> Chart:
-    shown = names.leading(among, ads, HELD, MAX_DRAWN)
-    cut = f". The {len(shown)} of {len(among)} that hold most now" if among[MAX_DRAWN:] else ""
-    query = view.query("accounting", list(panel.metrics), shown)
-    colours = charts.palette_of(view).by_order(shown)
-    return Chart(panel.title, [query], panel.help + cut, panel.style, colours=colours)
+def _charts(view: View, accounts: Accounts) -> Part:
+    picked = view.chosen("submitter", accounts.submitters, MAX_DRAWN)
+    submitters, groups = accounts.by_use(accounts.submitters), accounts.by_use(accounts.groups)
+    drawn = [_chart(view, panel, submitters, picked) for panel in BY_SUBMITTER if submitters]
+    has_groups = len(groups) > 1
+    if has_groups:
+        drawn.insert(1, _chart(view, BY_GROUP, groups))
+    if not drawn:
+        return blocks.notice("The accountant reported no submitter in this range.")
+    return blocks.grid(charts.chart_cards(view, drawn), "halves" if has_groups else "even")
 
 
 def draw_controls(view: View) -> list[Part]:
     found = controls.pool_choice(view)
-    if (negotiators := _negotiators(view))[1:]:
-        chosen = view.params.get("name", negotiators[0])
-        found.append(controls.choice("Negotiator", "name", negotiators, chosen, resets="submitter"))
-    if (accounts := _accounts(view))[MAX_DRAWN:]:
-        options, picked = names.short_names(accounts), view.params.getlist("submitter")
+    if len(known := negotiators(view.history, view.pool.name)) > 1 or "name" in view.params:
+        chosen = _negotiator(view)
+        found.append(controls.choice("Negotiator", "name", known, chosen, resets="submitter"))
+    submitters, picked = _accounts(view).submitters, view.params.getlist("submitter")
+    if len(submitters) > MAX_DRAWN or picked:
+        options, default = names.short_names(submitters), "Those that held most"
         found.append(
-            controls.choice("Submitters", "submitter", options, picked, "Those that hold most")
+            controls.choice("Submitters", "submitter", options, picked, default, limit=MAX_DRAWN)
         )
     return found
 
 
 def draw_body(view: View) -> list[Part]:
     history, pool = view.history, view.pool.name
-    accounts = _accounts(view)
-    latest = names.current_ads(history, pool, "accounting")
-    ads = {name: latest[name] for name in accounts if name in latest}
-    queues = [_queue_row(*item) for item in names.current_ads(history, pool, "submitter").items()]
-    if not accounts and not queues:
+    if not (history.span(pool, "accounting") or history.span(pool, "submitter")):
         return [blocks.no_ads(view.pool, "accounting or submitter", "condor_userprio -l")]
-    groups = [name for name, ad in ads.items() if is_group(ad)]
-    users = [name for name in accounts if name not in groups]
-    tree = quotas.quota_rows(ads.values())
-    picked = [name for name in accounts if name in view.params.getlist("submitter")] or users
-    drawn = [_chart(view, panel, picked, ads) for panel in BY_SUBMITTER if picked]
-    if tree:
-        drawn.insert(1, _chart(view, BY_GROUP, groups, ads))
-    rows = [_account_row(ads[name]) for name in users if name in ads]
-    rows.sort(key=lambda row: -(row["held"] or 0))
-    queues.sort(key=lambda row: -(row["running"] or 0))
+    accounts = _accounts(view)
+    time = as_of.time_shown(view, "accounting", "submitter")
+    when = as_of.caption(view, time)
+    current, tree = accounts.at(time)
+    groups = [quota._asdict() for quota in tree]
+    queues = [
+        {"id": f"{row.name}/{row.schedd}", **row._asdict()}
+        for row in submitter_jobs(history, pool, time)
+    ]
     return [
-        blocks.grid(charts.chart_cards(view, drawn), "halves" if tree else "even")
-        if drawn
-        else None,
-        table("quotas", "Quota tree", quotas.COLUMNS, tree, "As of the newest cycle")
-        if tree
-        else None,
-        table("accounts", "Priorities", ACCOUNT_COLUMNS, rows, "As of the newest cycle"),
-        table("queues", "Jobs by submitter", QUEUE_COLUMNS, queues, "As each schedd last reported"),
+        _charts(view, accounts),
+        table("quotas", "Quota tree", quotas.COLUMNS, groups, when) if tree else None,
+        table("accounts", "Priorities", ACCOUNT_COLUMNS, [row._asdict() for row in current], when),
+        table("queues", "Jobs by submitter", QUEUE_COLUMNS, queues, when),
     ]
 
 

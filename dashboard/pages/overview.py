@@ -4,20 +4,21 @@ from collections.abc import Mapping
 
 from dash import html
 
-from caraway.condor.ads.ad import figure
+from caraway.analysis.pool.summary import PoolSummary, summarise_pool
 from caraway.errors import InputError
+from caraway.findings.judge import THRESHOLDS_KEY
 from caraway.findings.thresholds_file import read_thresholds, write_thresholds
 from caraway.model.records import PoolInfo
 from caraway.text.source import Source
-from dashboard.charts import names
 from dashboard.pages.page import Page
-from dashboard.shell.console import THRESHOLDS_KEY
 from dashboard.shell.view import Changes, View
-from dashboard.widgets import blocks, controls, readable
+from dashboard.widgets import as_of, blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import findings_list
 from dashboard.widgets.import_box import import_box
 from dashboard.widgets.tables import Column, Row, table
+
+FILE_DECIDES = "Caraway was started with a thresholds file, which decides. Edit it and restart."
 
 POLL_COLUMNS = (
     Column("pool", "Pool", "name"),
@@ -30,37 +31,27 @@ POLL_COLUMNS = (
 )
 
 
-def _figures(view: View, pool: PoolInfo) -> list[tuple[str, str]]:
-    schedds = names.current_ads(view.history, pool.name, "schedd").values()
-    duties = [figure(ad, "RecentDaemonCoreDutyCycle") for ad in schedds]
-    cores = {}
-    if span := view.history.span(pool.name, "slots"):
-        for state in view.history.names(pool.name, "slots", span[1], span[1]):
-            newest = view.history.read(pool.name, "slots", state, ["Cpus"], span[1], span[1])
-            cores[state] = newest["Cpus"].sum(min_count=1)
-    claimed = " of ".join(map(readable.number, (cores.get("Claimed"), sum(cores.values()))))
+def _figures(summary: PoolSummary) -> list[tuple[str, str]]:
+    claimed = readable.GAP
+    if slots := summary.slots:
+        claimed = f"{readable.number(slots.claimed)} of {readable.number(slots.cores)}"
     return [
-        *(
-            (f"{state} jobs", readable.number(names.summed(schedds, f"Total{state}Jobs")))
-            for state in ("Running", "Idle", "Held")
-        ),
-        ("Schedds", readable.number(len(schedds) or None)),
-        (
-            "Highest duty cycle",
-            readable.percent(max((d for d in duties if d is not None), default=None)),
-        ),
-        ("Cores claimed", claimed if cores else readable.GAP),
+        ("Running jobs", readable.number(summary.running)),
+        ("Idle jobs", readable.number(summary.idle)),
+        ("Held jobs", readable.number(summary.held)),
+        ("Schedds", readable.number(summary.schedds or None)),
+        ("Highest duty cycle", readable.percent(summary.highest_duty_cycle)),
+        ("Cores claimed", claimed),
     ]
 
 
 def _pool_card(view: View, pool: PoolInfo) -> Part:
-    span = view.history.span(pool.name)
-    when = f"As of {view.moment(span[1])}" if span else "No samples yet"
+    summary = summarise_pool(view.history, pool.name)
+    when = "No samples yet"
+    if summary.time is not None:
+        when = as_of.caption(view, summary.time, pool.name)
     title = blocks.link(pool.label, view.visit("schedulers", pool.name))
-    content = [
-        blocks.tiles(_figures(view, pool)),
-        findings_list(view, pool, view.findings(pool)) if span else None,
-    ]
+    content = [blocks.tiles(_figures(summary)), findings_list(view, pool, view.findings(pool))]
     return blocks.card(title, content, [blocks.origin_badge(pool)], when)
 
 
@@ -103,7 +94,10 @@ def _sampling(view: View) -> list[Part]:
 
 def _thresholds_box(view: View) -> Part:
     text = write_thresholds(view.console.current_thresholds())
-    label = "Empty the box and save to go back to those that Caraway was started with"
+    if view.console.thresholds is not None:
+        content = [blocks.intro(FILE_DECIDES), blocks.config_lines(text)]
+        return blocks.folded("Thresholds for findings", content)
+    label = "Empty the box and save to go back to the defaults"
     fields = [controls.text_field("thresholds", "text", label, text, rows=12)]
     form = controls.form("thresholds", fields, "Save", done="Thresholds saved")
     return blocks.folded("Thresholds for findings", [form])
@@ -112,6 +106,8 @@ def _thresholds_box(view: View) -> Part:
 def save_thresholds(view: View, fields: Mapping[str, str]) -> Changes:
     if view.console.read_only:
         raise InputError("this console is public, so thresholds cannot be changed from it")
+    if view.console.thresholds is not None:
+        raise InputError(FILE_DECIDES)
     text = fields["text"]
     checked = write_thresholds(read_thresholds(Source("thresholds", text))) if text.strip() else ""
     view.console.store.put(THRESHOLDS_KEY, checked.encode())

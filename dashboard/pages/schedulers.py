@@ -5,19 +5,25 @@ from dataclasses import replace
 
 from dash.development.base_component import Component
 
+from caraway.analysis.pool.summary import (
+    ScheddSummary,
+    absent_names,
+    last_histograms,
+    summarise_schedds,
+)
 from caraway.analysis.series.query import metric_names
-from caraway.condor.ads.ad import figure
 from caraway.model.metrics import describe, histogram_labels
-from caraway.model.records import LatestAd
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
 from dashboard.charts.figures import bucket_figure
 from dashboard.charts.side_by_side import MAX_ROWS
 from dashboard.pages.page import Page
 from dashboard.shell.view import View
-from dashboard.widgets import blocks, controls
+from dashboard.widgets import as_of, blocks, controls
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table
+
+MAX_ABSENT_NAMED = 5
 
 
 def _flow(prefix: str) -> dict[str, str]:
@@ -58,7 +64,7 @@ PANELS = (
     ),
     Panel(
         "Duty cycle",
-        {"RecentDaemonCoreDutyCycle": "recent", "DaemonCoreDutyCycle": "since the start"},
+        {"DutyCycle": "true", "RecentDaemonCoreDutyCycle": "recent, as published"},
         "The share of its time that the schedd is busy. Near 100% it cannot keep up",
     ),
     Panel("Recent jobs", _flow("Recent"), "As published: counts over the statistics window"),
@@ -80,13 +86,13 @@ OUTCOMES = {"Completed": "completed", "Running": "running now", "Badput": "badpu
 
 COLUMNS = (
     Column("name", "Schedd", "name"),
-    Column("NumUsers", "Users"),
-    Column("TotalRunningJobs", "Running"),
-    Column("TotalIdleJobs", "Idle"),
-    Column("TotalHeldJobs", "Held"),
-    Column("RecentDaemonCoreDutyCycle", "Duty cycle", "percent"),
-    Column("Autoclusters", "Autoclusters"),
-    Column("StatsLifetime", "Up for", "duration"),
+    Column("users", "Users"),
+    Column("running", "Running"),
+    Column("idle", "Idle"),
+    Column("held", "Held"),
+    Column("duty_cycle", "Duty cycle", "percent"),
+    Column("autoclusters", "Autoclusters"),
+    Column("uptime", "Up for", "duration"),
     Column("age", "Age of ad", "duration"),
 )
 
@@ -101,23 +107,17 @@ def _rates(view: View) -> Panel:
 def _histogram(view: View, name: str, title: str, suffix: str) -> Component:
     palette = charts.palette_of(view)
     colours = dict(zip(OUTCOMES, (palette.green, palette.sky, palette.red), strict=True))
-    labels = histogram_labels(suffix)
-    buckets = {o: [f"Jobs{o}{suffix}_{index}" for index in range(len(labels))] for o in OUTCOMES}
-    metrics = [bucket for of_outcome in buckets.values() for bucket in of_outcome]
+    outcomes = {f"Jobs{outcome}{suffix}": outcome for outcome in OUTCOMES}
     end = view.range[1]
-    last = view.history.read(view.pool.name, "schedd", name, metrics, end, end, lead_in=True).tail(
-        1
-    )
-    counts = last.dropna(axis="columns").columns.tolist()
+    time, counts = last_histograms(view.history, view.pool.name, name, outcomes, suffix, end)
     bars = [
-        (OUTCOMES[outcome], last[of_outcome].to_numpy()[0].tolist(), colours[outcome])
-        for outcome, of_outcome in buckets.items()
-        if len(last) and of_outcome[0] in counts
+        (OUTCOMES[outcomes[histogram]], list(buckets.values()), colours[outcomes[histogram]])
+        for histogram, buckets in counts.items()
     ]
-    time = int(last.index[0].timestamp()) if bars else end
-    query = replace(view.query("schedd", counts, [name]), start=time, end=time)
+    metrics = [bucket for buckets in counts.values() for bucket in buckets]
+    query = replace(view.query("schedd", metrics, [name]), start=time, end=time)
     chart = Chart(title, [query], f"Runs since the schedd started, as of {view.zone.text(time)}")
-    figure = bucket_figure(labels, bars, palette) if bars else None
+    figure = bucket_figure(histogram_labels(suffix), bars, palette) if bars else None
     return charts.graph_card(view, title, chart, figure, "This schedd's ads hold no histogram.")
 
 
@@ -127,10 +127,25 @@ def _chosen_panels(view: View) -> list[Panel]:
     return [Panel(metric, {metric: metric}, describe("schedd", metric).help) for metric in chosen]
 
 
-def _row(view: View, latest: LatestAd) -> Row:
-    figures = {column.key: figure(latest.ad, column.key) for column in COLUMNS[1:]}
-    age = None if view.shows_run else max(0, int(view.now) - latest.time)
-    return {**figures, "name": latest.name, "href": view.href({"name": latest.name}), "age": age}
+def _row(view: View, schedd: ScheddSummary) -> Row:
+    # An import's whole range ends with its data, but its ads are as old as they are.
+    until = view.range[1] if "to" in view.params else int(view.now)
+    age = None if view.shows_run else max(0, min(until, int(view.now)) - schedd.heard)
+    return {**schedd._asdict(), "href": view.href({"name": schedd.name}), "age": age}
+
+
+def _listing(view: View, name: str | None) -> Component:
+    history, pool = view.history, view.pool.name
+    time = as_of.time_shown(view, "schedd")
+    schedds = summarise_schedds(history, pool, time)
+    absent = absent_names(history, pool, "schedd", *view.range, (each.name for each in schedds))
+    absent = [each for each in absent if name in (None, each)]
+    help = as_of.caption(view, time)
+    if absent:
+        more = ", …" if len(absent) > MAX_ABSENT_NAMED else ""
+        help += f". Not reporting then: {', '.join(absent[:MAX_ABSENT_NAMED])}{more}"
+    rows = [_row(view, each) for each in schedds if name in (None, each.name)]
+    return table("schedds", "Schedds", COLUMNS, rows, help)
 
 
 def _shown_schedd(view: View) -> str | None:
@@ -161,9 +176,7 @@ def draw_body(view: View) -> list[Part]:
     if not view.history.names(view.pool.name, "schedd"):
         return [blocks.no_ads(view.pool, "schedd", "condor_status -schedd -l")]
     name = _shown_schedd(view)
-    latest = view.history.latest_ads(view.pool.name, "schedd")
-    rows = [_row(view, ad) for ad in latest if name in (None, ad.name)]
-    listing = table("schedds", "Schedds", COLUMNS, rows)
+    listing = _listing(view, name)
     if name is None:
         totals = [panel.chart(view, "schedd", total=True) for panel in (_rates(view), QUEUE)]
         return [listing, blocks.grid(charts.chart_cards(view, totals), "halves")]

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
-from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR, machines, state_totals
-from caraway.model.records import SlotAds
+from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR, Machine
+from caraway.analysis.pool.summary import SlotSummary, machines_at, summarise_slots
+from caraway.errors import InputError
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
 from dashboard.pages.page import Page
 from dashboard.shell.view import Changes, View, whole_number
-from dashboard.widgets import blocks, controls, readable
+from dashboard.widgets import as_of, blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
@@ -16,13 +17,15 @@ MAX_FLOOR = 2**24
 
 MACHINE_COLUMNS = (
     Column("machine", "Machine", "name"),
+    Column("state", "State", "text", "Every state that one of its slots is in"),
     Column("slots", "Slots"),
     Column("cpus", "Cores"),
     Column("claimed_cpus", "Claimed cores"),
-    Column("free_cpus", "Free cores"),
+    Column("free_cpus", "Free cores", help="Unclaimed, awake, and open to some job"),
     Column(
         "stranded_cpus", "Stranded cores", help="Free, but with less memory left than the floor"
     ),
+    Column("other_cpus", "Other cores", help="Neither claimed nor free: see the state"),
     Column("memory", "Memory (MiB)"),
     Column("free_memory", "Free memory (MiB)"),
     Column("gpus", "GPUs"),
@@ -31,7 +34,10 @@ MACHINE_COLUMNS = (
 
 def _floor(given: Mapping[str, str]) -> int:
     text = given.get("floor", str(DEFAULT_MEMORY_FLOOR))
-    return whole_number("the memory floor", text, 0, MAX_FLOOR)
+    try:
+        return whole_number("the memory floor", text, 0, MAX_FLOOR)
+    except InputError as error:
+        raise InputError(str(error), option="floor") from None
 
 
 def set_floor(view: View, fields: Mapping[str, str]) -> Changes:
@@ -40,9 +46,10 @@ def set_floor(view: View, fields: Mapping[str, str]) -> Changes:
 
 def _charts(view: View) -> list[Chart]:
     states = view.history.names(view.pool.name, "slots")
-    palette = charts.palette_of(view)
-    colours = palette.by_order(states) | {s: c for s in states if (c := palette.of(s))}
+    colours = charts.palette_of(view).by_state(states)
     counted = "A partitionable slot counts with what it has left, so nothing is counted twice"
+    if "Unusable" in states:
+        counted += ". Unusable is Unclaimed with a Start expression that no job can meet"
     by_state = [
         Chart(title, [view.query("slots", [metric], states)], counted, "stacked", colours=colours)
         for title, metric in (("Cores by state", "Cpus"), ("Memory by state", "Memory"))
@@ -57,23 +64,19 @@ def _charts(view: View) -> list[Chart]:
     return [*by_state, stranded]
 
 
-def _present(view: View, slots: SlotAds) -> tuple[Part, Part]:
-    floor = _floor(view.params)
-    totals = state_totals(slots.ads, floor)
-    rows = machines(slots.ads, floor)
+def _tiles(slots: SlotSummary, machines: list[Machine] | None) -> Part:
+    """Stranded cores follow the viewer's floor where the machines are known."""
+    stranded = sum(each["stranded_cpus"] for each in machines) if machines else slots.stranded
     figures = {
-        "Machines": len(rows),
-        "Cores": sum(total["Cpus"] for total in totals.values()),
-        "Claimed cores": totals["Claimed"]["Cpus"],
-        "Free cores": totals["Unclaimed"]["Cpus"],
-        "Stranded cores": totals["Unclaimed"]["StrandedCpus"],
-        "Memory (GiB)": sum(total["Memory"] for total in totals.values()) / 1024,
+        "Machines": len(machines) if machines else None,
+        "Cores": slots.cores,
+        "Claimed cores": slots.claimed,
+        "Free cores": slots.free,
+        "Stranded cores": stranded,
+        **{f"{state} cores": cores for state, cores in slots.other_cores.items()},
+        "Memory (GiB)": None if slots.memory is None else slots.memory / 1024,
     }
-    when = f"As of {view.zone.text(slots.time)}"
-    return (
-        blocks.tiles((label, readable.number(value)) for label, value in figures.items()),
-        table("machines", "Machines", MACHINE_COLUMNS, rows, when),
-    )
+    return blocks.tiles((label, readable.number(value)) for label, value in figures.items())
 
 
 def draw_controls(view: View) -> list[Part]:
@@ -85,9 +88,18 @@ def draw_controls(view: View) -> list[Part]:
 def draw_body(view: View) -> list[Part]:
     if not view.history.names(view.pool.name, "slots"):
         return [blocks.no_ads(view.pool, "slot", "condor_status -l")]
-    slots = view.history.slot_ads(view.pool.name)
-    tiles, listing = _present(view, slots) if slots else (None, None)
-    return [tiles, blocks.grid(charts.chart_cards(view, _charts(view)), "even"), listing]
+    time = as_of.time_shown(view, "slots")
+    when = as_of.caption(view, time)
+    drawn = blocks.grid(charts.chart_cards(view, _charts(view)), "even")
+    slots = summarise_slots(view.history, view.pool.name, time)
+    if slots is None:
+        return [blocks.notice(f"No slots are known. {when}."), drawn]
+    machines = machines_at(view.history, view.pool.name, slots.time, _floor(view.params))
+    if machines is None:
+        listing = blocks.notice("Machines are listed only for the newest snapshot of the slots.")
+    else:
+        listing = table("machines", "Machines", MACHINE_COLUMNS, machines, when)
+    return [blocks.intro(when), _tiles(slots, machines), drawn, listing]
 
 
 PAGE = Page(

@@ -14,9 +14,7 @@ COLUMNS = (
     Column("effective", "Effective", help="EffectiveQuota: its own quota in cores"),
     Column("requested", "Requested", help="Cores that its idle and running jobs ask for"),
     Column("used", "Used", help="Cores that its own submitters hold"),
-    Column(
-        "subtree", "Quota with subgroups", help="SubtreeQuota: what it receives from its parent"
-    ),
+    Column("subtree", "Quota with subgroups", help="SubtreeQuota: what its parent gives it"),
     Column("requested_below", "Requested with subgroups"),
     Column("used_below", "Used with subgroups"),
     Column("surplus", "Surplus policy", "text"),

@@ -42,7 +42,8 @@ class SlotSummary(NamedTuple):
     free: float | None
     stranded: float | None
     memory: float | None
-    cores_by_state: dict[str, float | None]
+    # By state, the cores that are neither claimed nor free.
+    other_cores: dict[str, float]
 
 
 class PoolSummary(NamedTuple):
@@ -100,14 +101,15 @@ def summarise_slots(history: History, pool: str, at: int | None) -> SlotSummary 
     if not states:
         return None
     cores = {state.name: figure(state.ad, "Cpus") for state in states}
+    claimed, free = cores.pop("Claimed", None), cores.pop("Unclaimed", None)
     return SlotSummary(
         time=max(state.time for state in states),
-        cores=sum_known(cores.values()),
-        claimed=cores.get("Claimed"),
-        free=cores.get("Unclaimed"),
+        cores=sum_known([claimed, free, *cores.values()]),
+        claimed=claimed,
+        free=free,
         stranded=sum_known(figure(state.ad, "StrandedCpus") for state in states),
         memory=sum_known(figure(state.ad, "Memory") for state in states),
-        cores_by_state=cores,
+        other_cores={state: count for state, count in cores.items() if count},
     )
 
 
@@ -130,7 +132,7 @@ def absent_names(
 
 def last_histograms(
     history: History, pool: str, schedd: str, names: Iterable[str], suffix: str, end: int
-) -> Histograms | None:
+) -> Histograms:
     """From the schedd's last ad up to `end`. The names end in `suffix`: Runtimes or Sizes."""
     size = len(histogram_labels(suffix))
     buckets = {name: [f"{name}_{index}" for index in range(size)] for name in names}
@@ -141,4 +143,4 @@ def last_histograms(
         for name, each in buckets.items()
         if len(last) and last[each[0]][-1] >= 0
     }
-    return Histograms(int(last.times[-1]), counts) if counts else None
+    return Histograms(int(last.times[-1]) if counts else end, counts)

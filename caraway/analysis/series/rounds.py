@@ -54,7 +54,7 @@ class Rounds:
         begins = np.maximum.accumulate(np.where(own == NEVER, times, own))
         _, ends = _neighbours(rounds, begins + 1)
         if self._kind == "accounting":
-            ends = np.where((own == NEVER) & _between(rounds, times), begins, ends)
+            ends = np.where((own == NEVER) & _precedes_round(rounds, times), begins, ends)
         return begins, ends
 
     def _rounds(self, sender: str) -> Times:
@@ -127,12 +127,11 @@ def _neighbours(rounds: Times, times: Times) -> tuple[Times, Times]:
     return padded[place], padded[place + 1]
 
 
-def _between(rounds: Times, times: Times) -> Mask:
-    """Whether each time lies between two rounds with no long silence between them."""
-    before, after = _neighbours(rounds, times)
-    return after - before <= LONGEST_HOLD
+def _precedes_round(rounds: Times, times: Times) -> Mask:
+    """Whether a round follows soon enough for an ad of each time to have been listed with it."""
+    return _neighbours(rounds, times)[1] - times <= LONGEST_HOLD
 
 
 def _near(rounds: Times, times: Times) -> Mask:
-    before, after = _neighbours(rounds, times)
-    return _between(rounds, times) | (np.minimum(times - before, after - times) <= ROUND_SECONDS)
+    follows_round = times - _neighbours(rounds, times)[0] <= ROUND_SECONDS
+    return follows_round | _precedes_round(rounds, times)
