@@ -4,6 +4,7 @@ from random import Random
 import pytest
 
 from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, Sample
+from collectors.files.importer import import_files
 from collectors.sampler.health import Health
 from dashboard.pages.menu import PAGES
 from dashboard.pages.page import Page
@@ -55,7 +56,7 @@ def test_every_chart_of_a_schedd_has_help_units_and_a_csv_of_its_numbers(site, q
         assert card.props("P")[0]["children"]
         assert card.figure["layout"]["yaxis"]["title"]["text"]
         rows = site.csv(card.href("CSV"))
-        columns = [[float(row[name]) for row in rows] for name in list(rows[0])[4:]]
+        columns = [[float(row[name]) for row in rows if row[name]] for name in list(rows[0])[4:]]
         assert list(card.lines.values()) == columns
 
 
@@ -160,9 +161,10 @@ def test_the_memory_floor_decides_what_is_stranded(site, load, site_files):
     assert site.open(site.submit("/slots", "floor", floor="351")).tiles["Stranded cores"] == "0"
 
 
-def test_every_site_file_of_ads_draws_every_page(site, load, site_files):
+def test_every_site_file_of_ads_draws_every_page(site, site_files):
     for path in sorted((site_files / "ads").iterdir()):
-        load(path.name, path)
+        with path.open("rb") as file:
+            import_files(site.console.store, [(path.name, file)], path.name, None, NOW - 60)
         pages = [site.open(f"{page}?pool={path.name}") for page in STORE_PAGES]
         assert not any("Reset this page" in page.text for page in pages), path.name
         assert sum(len(page.props("AgGrid")) for page in pages) > 0
