@@ -54,7 +54,10 @@ class Rounds:
         begins = np.maximum.accumulate(np.where(own == NEVER, times, own))
         _, ends = _neighbours(rounds, begins + 1)
         if self._kind == "accounting":
-            ends = np.where((own == NEVER) & _precedes_round(rounds, times), begins, ends)
+            is_leftover = (own == NEVER) & (
+                np.minimum(times - before, after - times) <= LONGEST_HOLD
+            )
+            ends = np.where(is_leftover, begins, ends)
         return begins, ends
 
     def _rounds(self, sender: str) -> Times:
@@ -72,7 +75,7 @@ class Rounds:
                 return cycles
             # A file may have been saved without the groups.
             times = merge_times(self._read(name).times for name in self._sent_by(sender))
-            return merge_times([cycles, _last_of_each_round(times[~_near(cycles, times)])])
+            return merge_times([cycles, _last_of_each_round(_apart_from(cycles, times))])
         if self._kind == "submitter" and sender and self._is_imported:
             # A pool that is polled says when a submitter goes. The ad of one with no jobs is
             # sent seldom and outlives later passes, so it does not mark one.
@@ -127,11 +130,7 @@ def _neighbours(rounds: Times, times: Times) -> tuple[Times, Times]:
     return padded[place], padded[place + 1]
 
 
-def _precedes_round(rounds: Times, times: Times) -> Mask:
-    """Whether a round follows soon enough for an ad of each time to have been listed with it."""
-    return _neighbours(rounds, times)[1] - times <= LONGEST_HOLD
-
-
-def _near(rounds: Times, times: Times) -> Mask:
-    follows_round = times - _neighbours(rounds, times)[0] <= ROUND_SECONDS
-    return follows_round | _precedes_round(rounds, times)
+def _apart_from(rounds: Times, times: Times) -> Times:
+    """The times that are neither in one of the rounds nor of a leftover listed with one."""
+    before, after = _neighbours(rounds, times)
+    return times[(times - before > ROUND_SECONDS) & (after - times > LONGEST_HOLD)]

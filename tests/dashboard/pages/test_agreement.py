@@ -94,8 +94,10 @@ def check_past(site, time, cores_held):
     running = column(page.card("Schedds"), "running")
     total = sum(running.values()) or None
     query = "pool=p&metrics=TotalRunningJobs&total=1"
-    last_row = site.csv(f"/export.csv?{query}&{past}")[-1]
-    assert last_row["TotalRunningJobs"] == (f"{total:g}" if total else "")
+    rows = site.csv(f"/export.csv?{query}&{between(time, time + 1)}")
+    assert [float(row["TotalRunningJobs"]) for row in rows if row["TotalRunningJobs"]] == (
+        [total] if total else []
+    )
     if total:
         assert page.card("Jobs in the queue").lines["running"][-1] == total
 
