@@ -46,7 +46,7 @@ class Presence:
     def spans(self, name: str, times: Times) -> tuple[Times, Times]:
         """When each sample becomes current, and when it no longer is. Failed polls are apart."""
         begins, ends = self._rounds.spans(name, times)
-        ends = np.minimum(ends, self._next_departures(name, times))
+        ends = np.minimum(ends, self.next_departures(name, times))
         return begins, np.minimum(ends, overdue_times(self.kind, begins))
 
     def hold(self, name: str, samples: Samples, grid: Times) -> Samples:
@@ -81,7 +81,8 @@ class Presence:
         polls = self.history.failures(self.pool, self.first, self.last)
         return np.array([poll.time for poll in polls], np.int64)
 
-    def _next_departures(self, name: str, times: Times) -> Times:
+    def next_departures(self, name: str, times: Times) -> Times:
+        """When the name next left a whole reply or snapshot after each time, or NEVER."""
         gone = np.append(self._departures.get(name, NO_TIMES), NEVER)
         return gone[np.searchsorted(gone, times, "right")]
 

@@ -1,5 +1,7 @@
 from math import isnan
 
+import pytest
+
 from caraway.analysis.pool.slots import machines, state_totals
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
@@ -68,3 +70,35 @@ def test_a_real_pool_has_242_cores_of_which_26_are_stranded(site_files):
     assert totals["Unclaimed"]["StrandedCpus"] == 26
     assert state_totals(ads, memory_floor=256)["Unclaimed"]["StrandedCpus"] == 0
     assert sum(row["cpus"] for row in machines(ads)) == 242
+
+
+@pytest.mark.parametrize(
+    ("start", "more", "usable"),
+    [
+        (True, {}, True),
+        (None, {}, True),
+        (False, {}, False),
+        ("KeyboardIdle > 900 && (false)", {}, False),
+        ('Owner == "alice"', {}, True),
+        ("IsDraining =?= false", {}, True),
+        ("time() < GLIDEIN_ToRetire && Owner =!= undefined", {"GLIDEIN_ToRetire": 999}, False),
+        ("time() < GLIDEIN_ToRetire", {"GLIDEIN_ToRetire": 1001}, True),
+        ("TARGET.RequestGpus > 0", {"GPUs": 0}, False),
+        ("TARGET.RequestGPUs > 0", {"GPUs": 1}, True),
+        ("RequestGPUs =?= undefined", {"GPUs": 0}, True),
+        ("TARGET.RequestGPUs > 0 || RoomForCpuJobs =?= true", {"GPUs": 0}, True),
+        ("((", {}, True),
+    ],
+)
+def test_a_slot_is_unusable_only_if_start_is_surely_false_for_every_job(start, more, usable):
+    start = Expression(start) if isinstance(start, str) else start
+    totals = state_totals(
+        [slot("a", "Unclaimed", 4, 8000, Start=start, LastHeardFrom=1000, **more)]
+    )
+    assert totals["Unclaimed"]["Cpus"] == (4 if usable else 0)
+    assert sum(total["Cpus"] for total in totals.values()) == 4
+
+
+def test_a_full_machine_that_is_being_drained_says_so():
+    ads = [slot("a", "Drained", 0, 0, PartitionableSlot=True), slot("a", "Claimed", 4, 8000)]
+    assert machines(ads)[0]["state"] == "Claimed, Drained"
