@@ -52,8 +52,9 @@ def _clauses(text: str) -> list[_Clause]:
 
 
 def _conjuncts(node: Node) -> Iterator[Node]:
-    if isinstance(node, Chain) and set(node.symbols) == {"&&"}:
-        for operand in node.operands:
-            yield from _conjuncts(operand)
-    else:
-        yield node
+    # A chain is flat and read left to right: `a > 1 && b` is one chain of three operands.
+    while isinstance(node, Chain) and node.symbols[-1] == "&&":
+        yield from _conjuncts(node.operands[-1])
+        rest = Chain(node.symbols[:-1], node.operands[:-1])
+        node = rest if rest.symbols else rest.operands[0]
+    yield node

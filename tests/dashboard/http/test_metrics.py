@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from caraway.model.records import AD_LIFETIME, KINDS
+from caraway.model.kinds import KINDS
+from caraway.model.records import AD_LIFETIME
 from dashboard.http.prometheus import exposed_metrics, metric_name
 from tests.dashboard.consoles import schedd
 from tests.serving import need_program
@@ -60,6 +61,15 @@ def test_stale_values_are_left_out(site, trouble):
     values = scrape(site)
     assert not [name for name, _ in values if name.startswith("htcondor_")]
     assert values["caraway_pool_up", None] == (trouble == "old ad")
+
+
+def test_the_collector_stays_between_its_ads_of_every_900_seconds(site):
+    ad = {"MyType": "Collector", "Name": "cm", "HostsTotal": 4, "LastHeardFrom": site.clock()}
+    site.poll(ad)
+    site.clock.run(870)
+    site.poll(ad)
+    site.clock.run(14)
+    assert scrape(site)["htcondor_collector_total_hosts", "cm"] == 4
 
 
 def test_a_name_stays_a_label(site):
