@@ -1,17 +1,17 @@
 """Negotiator: its cycles, and how its statistics differ from what happened."""
 
-import numpy as np
 import pandas as pd
 
+from caraway.analysis.pool.cycles import CycleSummary, cut_short, restart_times, summarise_cycles
+from caraway.analysis.series.current import current_ads, latest_time
 from caraway.analysis.series.query import series
-from caraway.findings.cycles import restart_times
-from dashboard.charts import charts, names
+from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
 from dashboard.pages.page import Page
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.tables import Column, Row, table
+from dashboard.widgets.tables import Column, table
 
 MAX_LISTED_CYCLES = 500
 
@@ -41,7 +41,6 @@ PANELS = (
     Panel("Cycle duration", {"Duration": "duration"}, "From a cycle's start to its end"),
 )
 CYCLE_COLUMNS = (
-    Column("start", "Start", "name"),
     Column("Period", "Period", "duration", "Empty where the cycle before it was never seen"),
     Column("Duration", "Duration", "duration"),
     Column("Matches", "Matches"),
@@ -50,13 +49,7 @@ CYCLE_COLUMNS = (
     Column("CandidateSlots", "Candidate slots"),
     Column("ActiveSubmitterCount", "Submitters"),
 )
-# The best clue to why a job is idle is in these lists of names.
-STOPPED = {
-    "SubmittersShareLimit": "Stopped by their fair share",
-    "SubmittersOutOfTime": "Submitters out of time",
-    "ScheddsOutOfTime": "Schedds out of time",
-    "SubmittersFailed": "Could not be reached",
-}
+CYCLE_METRICS = [column.key for column in CYCLE_COLUMNS]
 
 
 def _charts(view: View, name: str) -> list[Chart]:
@@ -86,41 +79,55 @@ def _charts(view: View, name: str) -> list[Chart]:
     return [TIMELINE.chart(view, "cycle", [name]), period, idle, *others]
 
 
-def _tiles(cycles: pd.DataFrame) -> Part:
+def _tiles(summary: CycleSummary) -> Part:
     return blocks.tiles(
         [
-            ("Cycles seen", readable.number(len(cycles))),
-            ("Mean period", readable.seconds(cycles["Period"].mean())),
-            ("Mean duration", readable.seconds(cycles["Duration"].mean())),
-            ("Matches", readable.number(cycles["Matches"].sum(min_count=1))),
-            ("Rejections", readable.number(cycles["Rejections"].sum(min_count=1))),
+            ("Cycles seen", readable.number(summary.cycles)),
+            ("Mean period", readable.seconds(summary.mean_period)),
+            ("Mean duration", readable.seconds(summary.mean_duration)),
+            ("Matches", readable.number(summary.matches)),
+            ("Rejections", readable.number(summary.rejections)),
         ]
     )
 
 
-def _missed(view: View, name: str, cycles: pd.DataFrame) -> Part:
-    restarts = restart_times(view.history.events(view.pool.name, *view.range), name)
-    # The first cycle after a restart has no period either.
-    lives = np.searchsorted(restarts, cycles.index.astype("int64"), "right")
-    breaks = int((cycles["Period"].isna().to_numpy()[1:] & (np.diff(lives) == 0)).sum())
-    if not breaks:
-        return None
+def _missed_notice(breaks: int) -> Part:
     return blocks.notice(
         f"Cycles may have been missed in {readable.count(breaks, 'place')}: an ad holds only the"
         " last few. NEGOTIATOR_UPDATE_AFTER_CYCLE = true publishes every one."
     )
 
 
-def _stopped(view: View, name: str) -> Part:
-    ad = names.current_ads(view.history, view.pool.name, "negotiator").get(name, {})
-    rows: list[Row] = [
-        {"id": f"{attribute} {who}", "who": who, "why": reason}
-        for attribute, reason in STOPPED.items()
-        if isinstance(listed := ad.get(f"LastNegotiationCycle{attribute}0"), str)
-        for who in listed.replace(",", " ").split()
+def _cut_short_table(view: View, name: str) -> Part:
+    """Only a negotiator's newest ad is kept whole, so a past range has no such table."""
+    history, pool = view.history, view.pool.name
+    at = latest_time(history, pool, view.range[1], "negotiator")
+    newest = {(each.name, each.time) for each in history.latest_ads(pool, "negotiator")}
+    rows = [
+        {"id": f"{why} {who}", "who": who, "why": why}
+        for current in current_ads(history, pool, "negotiator", at)
+        if current.name == name and (name, current.time) in newest
+        for who, why in cut_short(current.ad)
     ]
     columns = (Column("who", "Submitter or schedd", "name"), Column("why", "Why", "text"))
     return table("stopped", "Cut short in the newest cycle", columns, rows) if rows else None
+
+
+def _cycles_table(view: View, name: str, cycles: pd.DataFrame) -> Part:
+    newest = cycles.iloc[::-1].head(MAX_LISTED_CYCLES)
+    rows = [
+        {"start": view.moment(time.timestamp()), **dict(zip(CYCLE_METRICS, values, strict=True))}
+        for time, values in zip(newest.index, newest.to_numpy().tolist(), strict=True)
+    ]
+    cut = f"The newest {len(rows)} of {len(cycles):,}. The CSV has them all"
+    return table(
+        "cycles",
+        "Cycles",
+        (Column("start", "Start", "name"), *CYCLE_COLUMNS),
+        rows,
+        cut if len(rows) < len(cycles) else "",
+        csv_address=charts.csv_address(view, view.query("cycle", CYCLE_METRICS, [name])),
+    )
 
 
 def draw_controls(view: View) -> list[Part]:
@@ -131,20 +138,15 @@ def draw_body(view: View) -> list[Part]:
     name = view.chosen_name("negotiator") or view.chosen_name("cycle")
     if name is None:
         return [blocks.no_ads(view.pool, "negotiator", "condor_status -negotiator -l")]
-    metrics = [column.key for column in CYCLE_COLUMNS[1:]]
-    cycles = series(view.history, view.pool.name, "cycle", name, metrics, *view.range)
-    newest = cycles.iloc[::-1].head(MAX_LISTED_CYCLES)
-    rows = [
-        {"start": view.zone.text(time.timestamp()), **dict(zip(metrics, values, strict=True))}
-        for time, values in zip(newest.index, newest.to_numpy().tolist(), strict=True)
-    ]
-    cut = f"The newest {len(rows)} of {len(cycles)}" if len(rows) < len(cycles) else ""
+    cycles = series(view.history, view.pool.name, "cycle", name, CYCLE_METRICS, *view.range)
+    restarts = restart_times(view.history.events(view.pool.name, *view.range), name)
+    summary = summarise_cycles(cycles, restarts)
     return [
-        _tiles(cycles),
-        _missed(view, name, cycles),
+        _tiles(summary),
+        _missed_notice(summary.breaks) if summary.breaks else None,
         blocks.grid(charts.chart_cards(view, _charts(view, name))),
-        _stopped(view, name),
-        table("cycles", "Cycles", CYCLE_COLUMNS, rows, cut),
+        _cut_short_table(view, name),
+        _cycles_table(view, name, cycles),
     ]
 
 
