@@ -61,6 +61,19 @@ def _serialised(parts: Sequence[Part]) -> Drawn:
     return Drawn(json, hashlib.blake2b(json, digest_size=8).hexdigest())
 
 
+def _serialised_parts(**parts: Sequence[Part]) -> dict[str, Drawn]:
+    return {name: _serialised(parts.get(name, ())) for name in PAGE_PARTS}
+
+
+def _not_found(view: View, pathname: str) -> Screen:
+    parts = _serialised_parts(
+        menu=chrome.menu(view, None, PAGES.values()),
+        heading=[html.H1("No such page")],
+        body=[blocks.notice(f"There is no page at {pathname}. Use the menu.")],
+    )
+    return Screen(parts, LONGEST_KEEP)
+
+
 def _error_notice(view: View, error: CarawayError) -> list[Part]:
     if isinstance(error, NoPoolsError):
         if view.console.health().sampling:
@@ -100,7 +113,7 @@ def _drop_unusable_range(page: Page, view: View) -> None:
     view.params.poplist("to")
 
 
-def _content(page: Page, view: View) -> Sequence[Part]:
+def _body(page: Page, view: View) -> list[Part]:
     _drop_unusable_range(page, view)
     body = page.body(view)
     lines = [html.P(text) for text in view.warnings[:MAX_WARNINGS]]
@@ -181,38 +194,36 @@ class Screens:
 
     def _draw(self, pathname: str, search: str, viewer: Viewer) -> Screen:
         page, view = self.view(pathname, search, viewer)
-        parts: dict[str, Sequence[Part]] = dict.fromkeys(PAGE_PARTS, ())
-        parts["menu"] = chrome.menu(view, page, PAGES.values())
         if page is None:
-            parts["heading"] = [html.H1("No such page")]
-            parts["body"] = [blocks.notice(f"There is no page at {pathname}. Use the menu.")]
-            return Screen({name: _serialised(part) for name, part in parts.items()}, LONGEST_KEEP)
-
-        keep, default_pool, run = page.refresh_seconds, None, None
+            return _not_found(view, pathname)
+        default_pool, run = None, None
+        keep = page.refresh_seconds
         try:
             page.prepare(view)
             run = run_progress.request_run(view)
             if run and run.run is None:
-                parts["body"], keep = run_progress.progress(view, run), 0
+                body, keep = run_progress.progress(view, run), 0
             else:
                 view.finished_run = run.run if run else None
                 default_pool = _name_default_pool(page, view)
-                parts["body"] = _content(page, view)
+                body = _body(page, view)
                 if page.has_range(view):
                     keep = max(keep, (view.range[1] - view.range[0]) / PIXELS)
         except CarawayError as error:
-            parts["body"] = _error_notice(view, error)
-        parts["heading"] = chrome.heading(view, page, PAGES.values())
+            body = _error_notice(view, error)
         time_tools = partial(range_tools.time_tools, has_range=page.has_range(view))
-        parts["time"] = _draw_or_nothing(time_tools, view)
-        parts["inputs"] = _draw_or_nothing(page.inputs, view)
-        if run is None or run.run:
-            parts["controls"] = _draw_or_nothing(page.controls, view)
-        drawn = {name: _serialised(part) for name, part in parts.items()}
+        parts = _serialised_parts(
+            menu=chrome.menu(view, page, PAGES.values()),
+            heading=chrome.heading(view, page, PAGES.values()),
+            time=_draw_or_nothing(time_tools, view),
+            inputs=_draw_or_nothing(page.inputs, view),
+            controls=_draw_or_nothing(page.controls, view) if run is None or run.run else (),
+            body=body,
+        )
         if run and run.state in ("queued", "running"):
-            return Screen(drawn, 0, PROGRESS_MS)
+            return Screen(parts, 0, PROGRESS_MS)
         if view.console.health().catching_up:
-            return Screen(drawn, 0, FILLING_MS, default_pool)
+            return Screen(parts, 0, FILLING_MS, default_pool)
         cost = view.console.clock() - view.now
         keep = min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP)
-        return Screen(drawn, keep, REFRESH_MS, default_pool)
+        return Screen(parts, keep, REFRESH_MS, default_pool)

@@ -9,7 +9,7 @@ PATIENCE = 30
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 
 DRAWN = """() => document.querySelector("h1")
-    && !("loading" in document.documentElement.dataset)
+    && !document.documentElement.matches("[data-loading], [data-submitting]")
     && !document.querySelector(".progress")
     && [...document.querySelectorAll(".chart")].every(c => c.querySelector(".nsewdrag"))
     && [...document.querySelectorAll("[id^=table-]")].every(t => t.querySelector(".ag-cell"))"""
@@ -29,6 +29,7 @@ FIGURE = """index => {
 class Visit:
     def __init__(self, browser, url, width=1280, height=900, zone="America/Chicago", dark=False):
         self.problems = []
+        self.zone = zone
         self.context = browser.new_context(
             viewport={"width": width, "height": height},
             timezone_id=zone,
@@ -97,6 +98,11 @@ class Visit:
         self.page.get_by_role("option", name=option, exact=True).click()
         self.wait_for("before => location.href !== before", before)
         self.page.keyboard.press("Escape")
+        self.drawn()
+
+    def refresh(self):
+        """Has the page refresh now, as it does every few seconds, and waits for the answer."""
+        self.page.evaluate("document.documentElement.dataset.loading = ''; caraway.refresh()")
         self.drawn()
 
     def refreshes(self, count):

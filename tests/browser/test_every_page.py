@@ -68,6 +68,7 @@ def test_config_lines_are_copied(server, visit):
     tab = visit(server.url + "?paused=1")
     tab.context.grant_permissions(["clipboard-read"])
     tab.page.get_by_role("button", name="Copy these lines").last.click()
+    expect(tab.page.locator("#confirmation")).to_have_text("Copied")
     copied = tab.page.evaluate("navigator.clipboard.readText()")
     assert copied.splitlines()[-1] == "STATISTICS_WINDOW_QUANTUM = 1"
 

@@ -1,15 +1,17 @@
 import contextlib
 from datetime import timedelta, timezone
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caraway.errors import InputError
-from caraway.text.times import format_duration, format_time, parse_duration, parse_time
+from caraway.text.times import format_duration, format_time, parse_duration, parse_range, parse_time
 
 MIDNIGHT = 1_798_156_800  # 2026-12-25T00:00:00Z
 NOW = MIDNIGHT + 17 * 3600 + 16 * 60 + 21
+CHICAGO = ZoneInfo("America/Chicago")
 
 
 @pytest.mark.parametrize(
@@ -113,3 +115,60 @@ def test_any_text_is_a_time_or_our_error(words):
     with contextlib.suppress(InputError):
         moment = parse_time("".join(words), NOW)
         assert parse_time(format_time(moment), NOW) == moment
+
+
+@pytest.mark.parametrize(
+    ("text", "utc"),
+    [
+        ("yesterday 22:00", "2026-12-25T04:00:00Z"),
+        ("Yesterday at 10 pm", "2026-12-25T04:00:00Z"),
+        ("today 08:00", "2026-12-25T14:00:00Z"),
+        ("2026-11-01 00:00", "2026-11-01T05:00:00Z"),
+        ("2026-11-01 03:00", "2026-11-01T09:00:00Z"),
+        ("2026-11-01 01:40", "2026-11-01T06:40:00Z"),
+        ("2026-11-01 01:40 CDT", "2026-11-01T06:40:00Z"),
+        ("2026-11-01 01:40 cst", "2026-11-01T07:40:00Z"),
+    ],
+)
+def test_moments_in_a_zone_whose_clocks_change(text, utc):
+    assert format_time(parse_time(text, NOW, CHICAGO)) == utc
+
+
+@pytest.mark.parametrize("text", ["2026-07-01 10:00 CST", "2026-12-25 10:00 EST", "yesterday tea"])
+def test_a_zone_name_that_is_not_the_readers_then_is_refused(text):
+    with pytest.raises(InputError):
+        parse_time(text, NOW, CHICAGO)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "hours"),
+    [
+        ("2026-12-24 22:00", "23:00", 1),
+        ("2026-12-20 22:00", "02:00", 4),
+        ("2026-12-20 18:00", "8 am", 14),
+        ("22:00", "2026-12-20 23:00", 1),
+        ("22:00", "2026-12-20 02:00", 4),
+        ("10:00", "12:00", 2),
+        ("10:00", "09:00", -1),
+        ("2026-11-01 00:00", "03:00", 4),
+        ("2026-03-08 00:00", "03:00", 2),
+    ],
+)
+def test_a_time_of_day_takes_its_day_from_the_other_end(start, end, hours):
+    first, last = parse_range(start, end, NOW, CHICAGO)
+    assert last - first == hours * 3600
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "option"),
+    [
+        ("tea", "now", "from"),
+        ("tea", "23:00", "from"),
+        ("now", "tea", "to"),
+        ("now", "25:00", "to"),
+    ],
+)
+def test_a_mistake_in_a_range_names_its_end(start, end, option):
+    with pytest.raises(InputError) as raised:
+        parse_range(start, end, NOW)
+    assert raised.value.option == option

@@ -51,8 +51,8 @@ class Piece:
         self.tree = tree
         self.text = text_of(tree)
 
-    def props(self, type):
-        return [node["props"] for node in components(self.tree) if node["type"] == type]
+    def props(self, *types):
+        return [node["props"] for node in components(self.tree) if node["type"] in types]
 
     def cards(self, title):
         return [

@@ -1,0 +1,244 @@
+"""A viewer who uses whatever controls a page has, at random, and checks after each that all is well.
+
+It knows no page. It finds links, lists, forms and charts by the markup that the widgets share, so
+a new page is covered as soon as it is in the menu.
+"""
+
+import json
+import random
+import re
+from collections import Counter
+from typing import NamedTuple
+from urllib.parse import parse_qs, urlsplit
+
+from tests.dashboard.pages.reading import Piece, refresh_request, text_of
+
+SELECTORS = {
+    "link": "a[data-nav]",
+    "list": ".control",
+    "form": ".form:has(.submit)",
+    "chart": ".chart:has(.nsewdrag)",
+}
+WEIGHTS = {"link": 8, "list": 5, "form": 5, "chart": 1, "back": 3, "forward": 1, "reload": 0.5}
+TYPED = ("", "0", "7", "90", "soon", "<b>x</b>")
+RANGES = (
+    *(("now-20m", ""), ("now-3m", "now"), ("now-1h", "now-2m"), ("", ""), ("", "now-1m")),
+    *(("yesterday 22:00", "23:00"), ("2025-11-02 00:00", "03:00"), ("2026-01-01", "")),
+    *(("now-1h", "now-2h"), ("teatime", ""), ("now-1h", "9999-01-01")),
+)
+# Live samples may change a page between two looks at it.
+LOOKS = 4
+
+NAMES = """selectors => Object.entries(selectors).flatMap(([kind, selector]) =>
+    [...document.querySelectorAll(selector)].map((element, index) => ({
+        kind,
+        index,
+        name: element.dataset.form ?? element.ariaLabel ?? (kind === "link" ? element.textContent : ""),
+        usable: kind === "form" || element.checkVisibility(),
+    })).filter(found => found.usable))"""
+SHOWN = """() => {
+    const all = selector => [...document.querySelectorAll(selector)];
+    const texts = (root, selector) => [...root.querySelectorAll(selector)].map(e => e.textContent);
+    return {
+        headings: texts(document, "h1, h2"),
+        current: texts(document, "a[aria-current=page], a[aria-current=true]"),
+        lists: all(".control").map(list => texts(list, ".dash-dropdown-value-item").sort()),
+        fields: all(".field input, .field textarea").map(box => box.value),
+    };
+}"""
+REPEATED_IDS = """() => [...document.querySelectorAll("[id^=chart-], [id^=table-], [id^='{']")]
+    .map(element => element.id).filter((id, place, ids) => ids.indexOf(id) < place)"""
+
+
+class Control(NamedTuple):
+    kind: str
+    index: int = 0
+    name: str = ""
+
+
+def _labels(dropdown):
+    values = dropdown["value"] if dropdown["multi"] else [dropdown["value"]]
+    return sorted(option["label"] for option in dropdown["options"] if option["value"] in values)
+
+
+def _shown_by(page):
+    """As SHOWN, but from the server's answer."""
+    return {
+        "headings": [text_of(each["children"]) for each in page.props("H1") + page.props("H2")],
+        "current": [
+            text_of(link["children"])
+            for link in page.props("A")
+            if link.get("aria-current") in ("page", "true")
+        ],
+        "lists": [_labels(dropdown) for dropdown in page.props("Dropdown")],
+        "fields": [box["value"] for box in page.props("Input", "Textarea")],
+    }
+
+
+class Wanderer:
+    def __init__(self, tab, seed):
+        self.tab = tab
+        self.page = tab.page
+        self.random = random.Random(seed)
+        self.uses = Counter()
+        self.trail = []
+        # A form that was refused keeps what was typed, which no address holds.
+        self._has_typed = False
+
+    def wander(self, steps):
+        for _ in range(steps):
+            control = self._pick()
+            self.trail.append(f"{self.page.url}: {control.kind} {control.name}")
+            try:
+                getattr(self, f"_use_{control.kind}")(control)
+                self._check()
+            except Exception as error:
+                error.add_note("\n".join(["The last steps:", *self.trail[-8:], self.page.url]))
+                raise
+
+    def _pick(self):
+        """A kind of control at random, then one of that kind that has been used least."""
+        found = self.page.evaluate(NAMES, SELECTORS)
+        controls = [Control(each["kind"], each["index"], each["name"]) for each in found]
+        ways = {"back": "navigation.canGoBack", "forward": "navigation.canGoForward", "reload": "1"}
+        controls += [Control(way) for way, possible in ways.items() if self.page.evaluate(possible)]
+        kinds = sorted({control.kind for control in controls})
+        [kind] = self.random.choices(kinds, [WEIGHTS[kind] for kind in kinds])
+        of_kind = [control for control in controls if control.kind == kind]
+        self.random.shuffle(of_kind)
+        keys = {control: self._key(control) for control in of_kind}
+        control = min(of_kind, key=lambda each: self.uses[keys[each]])
+        self.uses[keys[control]] += 1
+        return control
+
+    def _key(self, control):
+        """Links count by the page that they lead to, so that every page gets its turn."""
+        address = self.page.url
+        if control.kind == "link":
+            address = self._element(control).evaluate("link => link.href")
+            return "link", urlsplit(address).path, control.name
+        return control.kind, urlsplit(address).path, control.name
+
+    def _element(self, control):
+        return self.page.locator(SELECTORS[control.kind]).nth(control.index)
+
+    def _use_link(self, control):
+        link = self._element(control)
+        target = urlsplit(link.evaluate("link => link.href"))
+        link.click()
+        self.tab.drawn()
+        arrived = self.tab.params
+        if "pool" not in parse_qs(target.query):
+            arrived.pop("pool", None)
+        assert (urlsplit(self.page.url).path, arrived) == (target.path, parse_qs(target.query)), (
+            "a link led elsewhere"
+        )
+
+    def _use_back(self, control, step=-1):
+        expected = self.page.evaluate(
+            "step => navigation.entries()[navigation.currentEntry.index + step].url", step
+        )
+        self.page.evaluate("step => navigation[step < 0 ? 'back' : 'forward']().finished", step)
+        self.tab.drawn()
+        assert self.page.url == expected, "Back or Forward led elsewhere"
+
+    def _use_forward(self, control):
+        self._use_back(control, 1)
+
+    def _use_reload(self, control):
+        before = self.page.url
+        self.page.reload()
+        self.tab.drawn()
+        self._has_typed = False
+        assert self.page.url == before, "reloading led elsewhere"
+
+    def _use_chart(self, control):
+        self._element(control).scroll_into_view_if_needed()
+        if self._element(control).evaluate("c => !!c.querySelector('.js-plotly-plot').layout.meta"):
+            self.tab.zoom(0.3, 0.7, control.index)
+
+    def _use_form(self, control):
+        form = self._element(control)
+        form.evaluate("form => form.closest('details')?.setAttribute('open', '')")
+        boxes = form.locator(".field input:visible, .field textarea:visible").all()
+        if control.name == "range":
+            for box, text in zip(boxes, self.random.choice(RANGES), strict=True):
+                box.fill(text)
+        else:
+            for box in self.random.sample(boxes, min(len(boxes), self.random.randint(0, 2))):
+                box.fill(self.random.choice([*TYPED, box.get_attribute("placeholder") or ""]))
+        typed, before = self.page.evaluate(SHOWN)["fields"], self.page.url
+        self.tab.refresh()
+        assert self.page.evaluate(SHOWN)["fields"] == typed, "a refresh wiped what was typed"
+        form.locator(".submit").click()
+        self.tab.drawn()
+        if self.page.locator(".message").count():
+            self._has_typed = True
+            assert form.locator(".message").is_visible(), "an error is not beside its form"
+            assert self.page.url == before, "a refused form changed the address"
+            self._check_text()
+            self.page.keyboard.press("Escape")
+
+    def _use_list(self, control):
+        """Ticks or unticks an option, and half of the time undoes that."""
+        element = self._element(control)
+        before = json.loads(element.get_attribute("data-shown"))
+        param = json.loads(element.locator(".dash-dropdown").get_attribute("id"))["param"]
+        chosen = self._toggle(element, param, None)
+        if chosen is not None and self.random.random() < 0.5:
+            self._check()
+            element = self.page.locator(f'.control[aria-label="{control.name}"]')
+            self._toggle(element, param, chosen if isinstance(before, list) else before)
+
+    def _toggle(self, element, param, value):
+        """Clicks the option with `value`, or any. Returns its value, or None if there was none."""
+        before = json.loads(element.get_attribute("data-shown"))
+        element.locator(".dash-dropdown").click()
+        self.page.locator(".dash-dropdown-content [role=option]").first.wait_for()
+        boxes = self.page.locator(".dash-dropdown-content [role=option] input:enabled")
+        values = boxes.evaluate_all("boxes => boxes.map(box => box.value)")
+        several = isinstance(before, list)
+        if value is None:
+            ticked = [each for each in values if several and each in before]
+            others = [each for each in values if each != before]
+            value = self.random.choice(self.random.choice([ticked or others, others]) or [None])
+        if value not in values:
+            self.page.keyboard.press("Escape")
+            return None
+        self.trail.append(f"  option {value!r}")
+        boxes.nth(values.index(value)).locator("xpath=ancestor::*[@role='option']").click()
+        self.tab.drawn()
+        self.page.keyboard.press("Escape")
+        expected = set(before) ^ {value} if several else {value} - {""}
+        assert set(self.tab.params.get(param, ())) == expected, "a choice is not in the address"
+        return value
+
+    def _check(self):
+        address = self.page.url
+        for _ in range(LOOKS):
+            self.tab.refresh()
+            assert self.page.url == address, "the address moved by itself"
+            shown, reopened = self.page.evaluate(SHOWN), _shown_by(self._reopen())
+            if self._has_typed:
+                del shown["fields"], reopened["fields"]
+            if shown == reopened:
+                break
+        assert shown == reopened, "reopening the address shows another page"
+        errors = self.page.locator("#body > .notice.critical").all_inner_texts()
+        assert errors == [], "an error replaced the page"
+        assert self.page.evaluate(REPEATED_IDS) == []
+        assert self.tab.problems == []
+        self._check_text()
+
+    def _check_text(self):
+        flags = re.findall(r".*(?<![\w-])--[a-z].*", self.page.locator("main").text_content())
+        assert flags == [], "the page names a command-line flag"
+
+    def _reopen(self):
+        """What the server gives a browser that has nothing but the address."""
+        origin = "{}://{}".format(*urlsplit(self.page.url))
+        body = refresh_request(self.page.url, zone=self.tab.zone)
+        reply = self.page.request.post(f"{origin}/_dash-update-component", data=body).json()
+        return Piece(
+            [part["children"] for part in reply["response"].values() if "children" in part]
+        )
