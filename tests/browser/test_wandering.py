@@ -42,7 +42,7 @@ def server(tmp_path_factory, recordings):
 
 @pytest.mark.parametrize(
     ("seed", "steps"),
-    [(0, 15), *(pytest.param(seed, 150, marks=pytest.mark.long) for seed in (1, 2, 3))],
+    [(0, 20), *(pytest.param(seed, 150, marks=pytest.mark.long) for seed in (1, 2, 3))],
 )
 def test_no_use_of_the_controls_traps_the_viewer(server, visit, seed, steps):
     Wanderer(visit(server.url), seed).wander(steps)
@@ -54,4 +54,4 @@ def test_the_wanderer_notices_a_page_that_jumps_back_to_a_form(server, visit):
     tab.context.add_init_script(f"addEventListener('load', {JUMP_BACK})")
     tab.go(server.url)
     with pytest.raises(AssertionError, match=r"led elsewhere|moved by itself|not in the address"):
-        Wanderer(tab, 0).wander(15)
+        Wanderer(tab, 0).wander(20)

@@ -1,4 +1,4 @@
-"""A viewer who uses whatever controls a page has, at random, and checks after each that all is well.
+"""A viewer who uses a page's controls at random, and checks after each use that all is well.
 
 It knows no page. It finds links, lists, forms and charts by the markup that the widgets share, so
 a new page is covered as soon as it is in the menu.
@@ -14,12 +14,14 @@ from urllib.parse import parse_qs, urlsplit
 from tests.dashboard.pages.reading import Piece, refresh_request, text_of
 
 SELECTORS = {
-    "link": "a[data-nav]",
+    "page": "#menu a, #heading a",
+    "link": "#time a, main > [id] a[data-nav]",
     "list": ".control",
     "form": ".form:has(.submit)",
     "chart": ".chart:has(.nsewdrag)",
 }
-WEIGHTS = {"link": 8, "list": 5, "form": 5, "chart": 1, "back": 3, "forward": 1, "reload": 0.5}
+WEIGHTS = {"page": 5, "link": 4, "list": 8, "form": 8, "chart": 2}
+HISTORY_WEIGHTS = {"back": 1.5, "forward": 1, "reload": 0.3}
 TYPED = ("", "0", "7", "90", "soon", "<b>x</b>")
 RANGES = (
     *(("now-20m", ""), ("now-3m", "now"), ("now-1h", "now-2m"), ("", ""), ("", "now-1m")),
@@ -29,13 +31,13 @@ RANGES = (
 # Live samples may change a page between two looks at it.
 LOOKS = 4
 
-NAMES = """selectors => Object.entries(selectors).flatMap(([kind, selector]) =>
-    [...document.querySelectorAll(selector)].map((element, index) => ({
-        kind,
-        index,
-        name: element.dataset.form ?? element.ariaLabel ?? (kind === "link" ? element.textContent : ""),
-        usable: kind === "form" || element.checkVisibility(),
-    })).filter(found => found.usable))"""
+CONTROLS = """selectors => Object.entries(selectors).flatMap(([kind, selector]) =>
+    [...document.querySelectorAll(selector)].flatMap((element, index) => {
+        if (kind !== "form" && !element.checkVisibility()) return [];
+        const text = element.matches("a") ? element.textContent : "";
+        const path = element.closest("#menu, .page-head") ? "" : location.pathname;
+        return { kind, index, name: element.dataset.form ?? element.ariaLabel ?? text, path };
+    }))"""
 SHOWN = """() => {
     const all = selector => [...document.querySelectorAll(selector)];
     const texts = (root, selector) => [...root.querySelectorAll(selector)].map(e => e.textContent);
@@ -54,6 +56,8 @@ class Control(NamedTuple):
     kind: str
     index: int = 0
     name: str = ""
+    # The page that it belongs to. The menu and the header belong to none.
+    path: str = ""
 
 
 def _labels(dropdown):
@@ -97,27 +101,23 @@ class Wanderer:
                 raise
 
     def _pick(self):
-        """A kind of control at random, then one of that kind that has been used least."""
-        found = self.page.evaluate(NAMES, SELECTORS)
-        controls = [Control(each["kind"], each["index"], each["name"]) for each in found]
-        ways = {"back": "navigation.canGoBack", "forward": "navigation.canGoForward", "reload": "1"}
-        controls += [Control(way) for way, possible in ways.items() if self.page.evaluate(possible)]
-        kinds = sorted({control.kind for control in controls})
-        [kind] = self.random.choices(kinds, [WEIGHTS[kind] for kind in kinds])
-        of_kind = [control for control in controls if control.kind == kind]
-        self.random.shuffle(of_kind)
-        keys = {control: self._key(control) for control in of_kind}
-        control = min(of_kind, key=lambda each: self.uses[keys[each]])
-        self.uses[keys[control]] += 1
+        """A control at random, with the odds on those that have been used least."""
+        controls = [Control(**each) for each in self.page.evaluate(CONTROLS, SELECTORS)]
+        self.random.shuffle(controls)
+        odds = {}
+        for kind, weight in WEIGHTS.items():
+            of_kind = [control for control in controls if control.kind == kind]
+            if control := min(of_kind, key=self._times_used, default=None):
+                odds[control] = weight / (1 + self._times_used(control)) ** 0.5
+        can_go = self.page.evaluate("[navigation.canGoBack, navigation.canGoForward, true]")
+        for (kind, weight), possible in zip(HISTORY_WEIGHTS.items(), can_go, strict=True):
+            odds[Control(kind)] = weight if possible else 0
+        [control] = self.random.choices(list(odds), list(odds.values()))
+        self.uses[control._replace(index=0)] += 1
         return control
 
-    def _key(self, control):
-        """Links count by the page that they lead to, so that every page gets its turn."""
-        address = self.page.url
-        if control.kind == "link":
-            address = self._element(control).evaluate("link => link.href")
-            return "link", urlsplit(address).path, control.name
-        return control.kind, urlsplit(address).path, control.name
+    def _times_used(self, control):
+        return self.uses[control._replace(index=0)]
 
     def _element(self, control):
         return self.page.locator(SELECTORS[control.kind]).nth(control.index)
@@ -133,6 +133,8 @@ class Wanderer:
         assert (urlsplit(self.page.url).path, arrived) == (target.path, parse_qs(target.query)), (
             "a link led elsewhere"
         )
+
+    _use_page = _use_link
 
     def _use_back(self, control, step=-1):
         expected = self.page.evaluate(
