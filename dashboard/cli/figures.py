@@ -18,8 +18,8 @@ _UNKNOWN = "-"
 
 def figures(run: Run, request: RunRequest) -> str:
     heading = f"Simulated for {run.end - run.start} s with seed {request.options.seed}."
-    if any(each.outcome.jobs_started < each.outcome.jobs_submitted for each in run.variants):
-        heading += " Waits leave out the jobs that had not started by then."
+    if any(variant.outcome.jobs_waiting for variant in run.variants):
+        heading += " A job that is still waiting counts at its age so far."
     tables = [
         _table(_teeth(run, request), left=(0, 1, 8)),
         _table(_outcomes(run.variants)),

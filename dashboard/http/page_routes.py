@@ -15,7 +15,7 @@ from caraway.experiments.scenario import read_scenario
 from caraway.text.times import parse_time
 from collectors.files.importer import import_files
 from dashboard.http.access import refusal
-from dashboard.http.routes import csv_response, export_query
+from dashboard.http.routes import csv_filename, csv_response, export_query
 from dashboard.shell.console import Console
 from dashboard.shell.run_links import RUN_PARAMS, run_request, scenario_source
 from dashboard.shell.zone import named_zone
@@ -43,7 +43,7 @@ def _what_if_csv(console: Console, waiting_places: threading.Semaphore) -> Respo
     for name in RUN_PARAMS:
         params.poplist(name)
     query = export_query(params, console.clock())
-    return csv_response(export_csv(run.history, query), f"{query.pools[0]}-{query.kind}.csv")
+    return csv_response(export_csv(run.history, query), csv_filename(query))
 
 
 def _scenario_file(console: Console) -> Response:

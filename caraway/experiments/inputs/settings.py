@@ -28,7 +28,7 @@ def effective_settings(config: Config, given: Sequence[Source]) -> list[Setting]
         for source in given
         for number, line in enumerate(source.text.splitlines(), start=1)
     }
-    written = (definition.name for definition in config.macros)
+    written = (each.name for each in config.macros if each.text or not each.by_template)
     settings = []
     for key, name in {name.upper(): name for name in (*_SIZE_KNOBS, *written)}.items():
         daemon, knob = split_subsystem(name)

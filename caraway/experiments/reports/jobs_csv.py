@@ -34,7 +34,12 @@ def job_csv(plan: RunPlan, notes: list[str]) -> Iterator[bytes]:
             attributes.update(job)
     columns = _columns(plan.request.metrics, attributes)
     yield csv_header(columns)
-    rows = (_row(name, job, columns) for name, pool in pools.items() for job in pool.jobs())
+    several = {v.info.name: v.spec.config.integer("SIM_SCHEDDS") > 1 for v in plan.pools}
+    rows = (
+        _row(name, job, columns, several[name])
+        for name, pool in pools.items()
+        for job in pool.jobs()
+    )
     while some := list(islice(rows, _ROWS_PER_WRITE)):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(some)
@@ -52,10 +57,13 @@ def _columns(asked: Sequence[str], attributes: set[str]) -> list[str]:
     return [spelling.get(name.lower(), name) for name in asked] or sorted(attributes)
 
 
-def _row(pool: str, job: Ad, columns: Sequence[str]) -> list[object]:
+def _row(pool: str, job: Ad, columns: Sequence[str], several_schedds: bool) -> list[object]:
     submitted = job["QDate"]
     assert isinstance(submitted, int | float)
     name = f"{job['ClusterId']}.{job['ProcId']}"
+    if several_schedds:
+        schedd = str(job["GlobalJobId"]).partition("#")[0]
+        name = f"{name}/{schedd}"
     return [format_time(submitted), pool, "job", name, *(_cell(job.get(c)) for c in columns)]
 
 

@@ -17,6 +17,7 @@ _WAIT = "From submission to first start. A job that has not started counts at it
 OUTCOME_FIGURES = {
     "jobs_submitted": OutcomeFigure("Submitted"),
     "jobs_started": OutcomeFigure("Started"),
+    "jobs_waiting": OutcomeFigure("Still waiting", help="Queued at the end, and never started"),
     "jobs_completed": OutcomeFigure("Completed"),
     "wait_median": OutcomeFigure("Median wait", "duration", _WAIT),
     "wait_p95": OutcomeFigure("95% wait", "duration", _WAIT),

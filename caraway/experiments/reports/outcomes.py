@@ -21,7 +21,7 @@ class SettingRow(NamedTuple):
 
 def outcome_rows(variants: Sequence[VariantResult]) -> list[dict[str, float | None]]:
     """The `OUTCOME_FIGURES` of each variant. A true `<key>_at_least` marks a lower bound."""
-    keys = list(OUTCOME_FIGURES)
+    keys = [*OUTCOME_FIGURES, f"wait_median{AT_LEAST}", f"wait_p95{AT_LEAST}"]
     return [{key: getattr(variant.outcome, key) for key in keys} for variant in variants]
 
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 
-from caraway.api.simulation import compare, simulate
+from caraway import compare, simulate
 from caraway.errors import CarawayError
 from dashboard.cli.main import run
 
@@ -47,10 +47,32 @@ def test_compare_gives_what_the_command_prints_for_a_grid(capfd):
     assert frame["pool"].nunique() == 4
 
 
+def test_the_outcomes_count_jobs_that_never_started(jobs, capfd):
+    table = compare(vary="NUM_CPUS=4,61", workload=jobs, csv=False).set_index("pool")
+    stuck, roomy = table.loc["sim:custom:NUM_CPUS=4"], table.loc["sim:custom:NUM_CPUS=61"]
+    assert (stuck.jobs_started, stuck.jobs_waiting, stuck.wait_median) == (4, 57, 600)
+    assert (stuck.wait_median_at_least, roomy.wait_median_at_least) == (True, False)
+    run(["compare", "--vary", "NUM_CPUS=4", "--workload", str(jobs)])
+    assert "at least 600 s" in capfd.readouterr().out
+
+
 def test_jobs_of_two_workloads_come_with_their_text_as_it_was_written(jobs, capfd):
     frame = simulate(workload=[jobs, str(jobs)], kind="job", metrics="Project")
     assert list(frame["Project"]) == ["=SUM(1)"] * 122
     assert len(printed(capfd, f"simulate --kind job --workload {jobs} --workload {jobs}")) == 122
+
+
+def test_jobs_of_two_schedds_have_names_of_their_own(tmp_path):
+    (tmp_path / "jobs").write_text("once submitter=alice,bob")
+    names = simulate(workload=tmp_path / "jobs", set="SIM_SCHEDDS=2", kind="job")["name"]
+    assert [name[:4] for name in set(names)] == ["1.0/", "1.0/"]
+
+
+def test_numbers_are_those_of_the_csv_to_the_last_digit(capfd):
+    metric = "RecentDCSelectWaittime"
+    run(["simulate", "--duration", "2m", "--metrics", metric])
+    cells = [line.rpartition(",")[2] for line in capfd.readouterr().out.splitlines()[1:]]
+    assert list(simulate(duration="2m", metrics=metric)[metric]) == list(map(float, cells))
 
 
 def test_a_run_with_no_rows_is_an_empty_frame(tmp_path):
@@ -84,7 +106,7 @@ def test_a_script_needs_no_main_guard_and_loads_no_dash(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         "import sys\n"
-        "from caraway.api.simulation import compare\n"
+        "from caraway import compare\n"
         "print(len(compare(vary='NUM_CPUS=1,2', duration=9)), 'dash' in sys.modules)\n"
     )
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)

@@ -93,6 +93,13 @@ def test_a_second_knob_makes_a_grid_and_can_be_taken_out_again(site):
     assert "NUM_CPUS" not in fill_in(site, grid, **{"knob-2": "", "values-2": ""})
 
 
+def test_jobs_that_never_started_count_in_the_waits(site):
+    page = site.finished(submit(site, cores="4", workload="once count=61 runtime=1d"))
+    [row] = page.card("Outcome").rows
+    assert (row["jobs_started"], row["jobs_waiting"]) == (4, 57)
+    assert (row["wait_median"], row["wait_median_at_least"]) == (600, True)
+
+
 def test_a_typo_is_not_folded_away(site):
     config = "".join(f"d{n}.NUM_CPUS = 1\n" for n in range(6))
     page = site.finished(submit(site, config=config + "NUM_CPU = 8", duration="5"))
