@@ -15,6 +15,7 @@ from caraway.analysis.series.thinning import OTHERS, Line, lines, stack_with_oth
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe
 from caraway.model.records import Event
+from caraway.model.samples import Samples
 from caraway.text.times import format_time
 from dashboard.charts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure
 from dashboard.charts.names import short_names
@@ -39,6 +40,13 @@ GRAPH_CONFIG: Any = {
 }
 
 
+class Others(NamedTuple):
+    """The names that a stack of one query does not draw, and their total for its last band."""
+
+    names: Sequence[str]
+    total: Samples
+
+
 @dataclass(frozen=True)
 class Chart:
     title: str
@@ -50,8 +58,7 @@ class Chart:
     colours: Mapping[str, str] = field(default_factory=dict)
     # What a saved picture says besides the title. The pool's label, if empty.
     subject: str = ""
-    # Names that a stack of one query adds up into a last band.
-    others: Sequence[str] = ()
+    others: Others | None = None
 
 
 class Panel(NamedTuple):
@@ -74,7 +81,7 @@ def palette_of(view: View) -> Palette:
 
 def _lines(view: View, chart: Chart, query: Query) -> list[Line]:
     if chart.others:
-        return stack_with_others(view.history, query, chart.others, BUCKETS)
+        return stack_with_others(view.history, query, chart.others.total, BUCKETS)
     return lines(view.history, query, BUCKETS, shared=chart.style in ("stacked", "bars"))
 
 
@@ -89,7 +96,7 @@ def read_traces(view: View, chart: Chart) -> list[Trace]:
     traces: list[Trace] = []
     for line, query in found:
         if chart.others and line.name == OTHERS:
-            label = f"{OTHERS} ({len(chart.others)})"
+            label = f"{OTHERS} ({len(chart.others.names)})"
             traces.append(Trace(label, line.times, line.values, palette_of(view).text))
             continue
         # A legend says only what tells the lines of a query apart.
@@ -179,7 +186,7 @@ def _exported_queries(chart: Chart) -> Sequence[Query]:
     if not chart.others:
         return chart.queries
     [query] = chart.queries
-    names = (*query.names, *chart.others)
+    names = (*query.names, *chart.others.names)
     return [replace(query, names=names if len(names) <= MAX_NAMES_IN_LINK else ())]
 
 
@@ -229,10 +236,11 @@ def traces_card(
 def _only_time(view: View, chart: Chart) -> int | None:
     """The time of the newest sample, if each daemon has just one and none replaced another's."""
     times = []
+    others = chart.others.names if chart.others else ()
     for query in chart.queries:
         for pool in query.pools:
             spans = view.history.name_spans(pool, query.kind)
-            names = spans.keys() & {*query.names, *chart.others} if query.names else set(spans)
+            names = spans.keys() & {*query.names, *others} if query.names else set(spans)
             if any(spans[name][0] < spans[name][1] for name in names):
                 return None
             if names:

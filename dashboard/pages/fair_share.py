@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from caraway.analysis.pool.shares import CORES_HELD, Accounts, negotiators, submitter_jobs
 from dashboard.charts import charts, names
-from dashboard.charts.charts import Chart, Panel
+from dashboard.charts.charts import Chart, Others, Panel
 from dashboard.pages.page import Page
 from dashboard.shell.view import View
 from dashboard.widgets import as_of, blocks, controls, quotas
@@ -65,11 +65,13 @@ def _accounts(view: View) -> Accounts:
     return Accounts(view.history, view.pool.name, _negotiator(view), *view.range)
 
 
-def _chart(view: View, panel: Panel, ranked: Sequence[str], picked: Sequence[str] = ()) -> Chart:
+def _chart(
+    view: View, panel: Panel, accounts: Accounts, ranked: Sequence[str], picked: Sequence[str] = ()
+) -> Chart:
     """Draws those picked, else those that held most, in name order so that colours stay put."""
     shown = sorted(picked or ranked[:MAX_DRAWN])
     others = [name for name in ranked if name not in shown]
-    help = panel.help
+    help, is_stack = panel.help, panel.style == "stacked"
     if others and not picked:
         help += f". The {len(shown)} of {len(ranked)} that held most in this range"
     return Chart(
@@ -78,17 +80,19 @@ def _chart(view: View, panel: Panel, ranked: Sequence[str], picked: Sequence[str
         help,
         panel.style,
         colours=charts.palette_of(view).by_order(shown),
-        others=others if panel.style == "stacked" else (),
+        others=Others(others, accounts.cores_held(others)) if others and is_stack else None,
     )
 
 
 def _charts(view: View, accounts: Accounts) -> Part:
     picked = view.chosen("submitter", accounts.submitters, MAX_DRAWN)
     submitters, groups = accounts.by_use(accounts.submitters), accounts.by_use(accounts.groups)
-    drawn = [_chart(view, panel, submitters, picked) for panel in BY_SUBMITTER if submitters]
+    drawn = [
+        _chart(view, panel, accounts, submitters, picked) for panel in BY_SUBMITTER if submitters
+    ]
     has_groups = len(groups) > 1
     if has_groups:
-        drawn.insert(1, _chart(view, BY_GROUP, groups))
+        drawn.insert(1, _chart(view, BY_GROUP, accounts, groups))
     if not drawn:
         return blocks.notice("The accountant reported no submitter in this range.")
     return blocks.grid(charts.chart_cards(view, drawn), "halves" if has_groups else "even")
@@ -129,4 +133,4 @@ def draw_body(view: View) -> list[Part]:
     ]
 
 
-PAGE = Page("fair-share", "Fair share", draw_body, draw_controls)
+PAGE = Page("fair-share", "Fair share", draw_body, draw_controls, refresh_seconds=5)

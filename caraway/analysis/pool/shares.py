@@ -9,9 +9,14 @@ from caraway.analysis.pool.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
 from caraway.analysis.series.current import Presence, current_ads
 from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.analysis.series.rounds import ROOT_GROUP, sender_of
+from caraway.analysis.series.totals import add
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
-from caraway.model.samples import Samples, read_samples
+from caraway.model.samples import Samples, merge_times, read_samples
+
+# A name's samples serve its rank, its usage and the others' band. Past this many they are
+# read again each time.
+MAX_SAMPLES_KEPT = 2_000_000
 
 CORES_HELD = "WeightedResourcesUsed"
 
@@ -74,11 +79,19 @@ class Accounts:
         }
         self.groups = self._find_groups(last_times)
         self.submitters = sorted(last_times.keys() - self.groups)
+        self._kept: dict[str, Samples] = {}
+        self._room = MAX_SAMPLES_KEPT
 
     def by_use(self, names: Iterable[str]) -> list[str]:
         """Those that were current at some time in the range, by what they held, most first."""
         used = {name: held for name in names if (held := self._core_seconds(name)) is not None}
         return sorted(used, key=lambda name: (-used[name], name))
+
+    def cores_held(self, names: Sequence[str]) -> Samples:
+        """What these held together, at each time that one of them had news."""
+        grid = merge_times(self._presence.moments({name: self._samples(name)}) for name in names)
+        each = (self._presence.hold(name, self._samples(name), grid)[CORES_HELD] for name in names)
+        return Samples(grid, {CORES_HELD: add(each, len(grid))})
 
     def at(self, time: int | None) -> tuple[list[Account], list[Quota]]:
         """The current submitters, most cores first, and the quota tree."""
@@ -93,7 +106,10 @@ class Accounts:
         newest = self._history.latest_ads(self._pool, "accounting")
         flags = {each.name: figure(each.ad, _IS_GROUP) for each in newest}
         for name in last_times.keys() - flags.keys():
-            last = self._read(name, [_IS_GROUP], last_times[name], last_times[name])
+            time = last_times[name]
+            last = read_samples(
+                self._history, self._pool, "accounting", name, [_IS_GROUP], time, time
+            )
             flags[name] = next((flag for flag in last[_IS_GROUP] if not np.isnan(flag)), None)
         # An export of a few columns may lack the flag. A submitter's name has a domain.
         has_root = ROOT_GROUP in map(_own_name, last_times)
@@ -122,7 +138,7 @@ class Accounts:
         return next((own for own in map(_own_name, self.groups) if own.lower() == prefix), "")
 
     def _core_seconds(self, name: str) -> float | None:
-        samples = self._read(name, [CORES_HELD], self._presence.first, self._presence.last)
+        samples = self._samples(name)
         begins, ends = self._presence.spans(name, samples.times)
         seconds = np.minimum(ends, self._end + 1) - np.maximum(begins, self._start)
         if not (seconds > 0).any():
@@ -131,7 +147,7 @@ class Accounts:
 
     def _usage_in_range(self, name: str) -> float | None:
         """The increase of the lifetime counter, which condor_userprio can reset."""
-        samples = self._read(name, [_USAGE, "BeginUsageTime"], self._start, self._end)
+        samples = self._samples(name).until(self._end)
         samples = samples.rows(np.isfinite(samples[_USAGE]))
         times, usage = samples.times, samples[_USAGE]
         if len(samples) and self._start <= (began := samples["BeginUsageTime"][0]) <= times[0]:
@@ -142,11 +158,16 @@ class Accounts:
         total = np.append(0, np.cumsum(np.where(steps < 0, usage[1:], steps)))
         return float(total[-1] - np.interp(self._start, times, total))
 
-    def _read(
-        self, name: str, attributes: Sequence[str], start: int | None, end: int | None
-    ) -> Samples:
-        where = self._history, self._pool, "accounting"
-        return read_samples(*where, name, attributes, start, end, lead_in=_USAGE in attributes)
+    def _samples(self, name: str) -> Samples:
+        if name in self._kept:
+            return self._kept[name]
+        where = self._history, self._pool, "accounting", name
+        attributes = CORES_HELD, _USAGE, "BeginUsageTime"
+        samples = read_samples(*where, attributes, self._presence.first, self._presence.last)
+        if len(samples) <= self._room:
+            self._kept[name] = samples
+            self._room -= len(samples)
+        return samples
 
 
 def _own_name(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -78,16 +77,14 @@ def lines(history: History, query: Query, buckets: int = 800, shared: bool = Fal
 
 
 def stack_with_others(
-    history: History, query: Query, others: Sequence[str], buckets: int = 800
+    history: History, query: Query, others: Samples, buckets: int = 800
 ) -> list[Line]:
-    """Shared lines of one pool's names and, last, one named OTHERS for the sum of `others`."""
+    """Shared lines of one pool's names and, last, one named OTHERS for a total of the rest."""
     [reader] = readers(history, query)
     _check_size([(reader, list(query.names))], query)
     daemons = _held(reader, list(query.names), query)
     presence = daemons[0].presence
-    summed = replace(query, names=tuple(others), start=presence.first, total=True)
-    samples = read_total(reader, summed, query.metrics)
-    samples = samples.rows(~np.isin(samples.times, presence.failures))
+    samples = others.rows(~np.isin(others.times, presence.failures))
     return _stacked([*daemons, _Daemon(reader.pool, OTHERS, samples, presence)], query, buckets)
 
 
