@@ -57,6 +57,8 @@ def _print(tables: "list[pd.DataFrame]", when_empty: str) -> None:
 
 def _as_text(table: "pd.DataFrame") -> str:
     times = table.select_dtypes("datetimetz")
-    table = table.assign(**{name: times[name].dt.strftime("%Y-%m-%dT%H:%M:%SZ") for name in times})
+    table = table.assign(
+        **{str(name): times[name].dt.strftime("%Y-%m-%dT%H:%M:%SZ") for name in times}
+    )
     rows = [list(table.columns), *table.fillna("").to_numpy().tolist()]
     return format_table(rows, left=range(len(table.columns)))

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 from wsgiref.types import WSGIApplication
 
 from flask import Request, Response
@@ -62,7 +62,7 @@ class Connections:
         self._sockets: dict[int, Any] = {}
         # Requests queue whenever there are more viewers than threads, and that is no fault.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        self._server: Any = create_server(
+        server = create_server(
             self._transfers,
             self._sockets,
             sockets=[listener],
@@ -76,6 +76,8 @@ class Connections:
             clear_untrusted_proxy_headers=False,
             ident="Caraway",
         )
+        # Waitress has no settings for these two.
+        self._server = cast(Any, server)
         self._server.channel_class = partial(_Channel, self._refuse_body)
         self._server.add_task = self._arrived.append
 
