@@ -115,7 +115,8 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
         is_tick = list(ctx.triggered_prop_ids) == [TICK]
         parts = screens.status(*where)
         wait, default_pool = REFRESH_MS, None
-        if not (is_tick and screens.view(*where)[1].paused):
+        is_complete = all(shown.get(name) for name in PAGE_PARTS)
+        if not (is_tick and is_complete and screens.view(*where)[1].paused):
             screen = screens.page(*where)
             parts = parts | screen.parts
             wait, default_pool = screen.wait_ms, screen.default_pool

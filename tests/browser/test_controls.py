@@ -58,7 +58,7 @@ def test_drop_a_file_save_thresholds_and_read_a_night_when_the_clocks_changed(se
     tab.page.evaluate(DROP, ["night.csv", NIGHT])
     expect(tab.page.get_by_text("Stored 49 samples in night.")).to_be_visible()
     tab.page.get_by_text("Thresholds for findings").click()
-    tab.page.get_by_role("button", name="Save").click()
+    tab.page.get_by_role("button", name="Save", exact=True).click()
     expect(tab.page.locator("#confirmation")).to_have_text("Thresholds saved")
 
     tab.turn_to(f"{server.url}schedulers?pool=night")
