@@ -70,6 +70,15 @@ def test_usage_survives_a_restart_of_the_negotiator_but_not_a_reset():
     assert usage([1000, 20, 30], 7) == [20, 10]
 
 
+def test_usage_as_a_real_accountant_published_it():
+    """Two cores in use on 25.7.2: usage is reset at 17 s, and the negotiator restarts at 32 s."""
+    times, usage = [0, 14, 18, 20, 30, 42, 59], [26, 54, 4, 8, 28, 52, 86]
+    began = [T0 - 12] * 2 + [T0 + 17] * 5
+    history = Written().add("a", times, "accounting", AccumulatedUsage=usage, BeginUsageTime=began)
+    rows = stepped(history, "AccumulatedUsage", 20, "increase", kind="accounting")
+    assert rows == [(0, "a", 28 + 8), (20, "a", 20), (40, "a", 58)]
+
+
 def test_samples_at_midnight_give_each_day_its_own_increase_and_ranges_add_up():
     day = 86_400
     history = Written().add("s", range(0, 4 * day, day), JobsSubmitted=[5, 6, 16, 116])
