@@ -1,39 +1,43 @@
-"""Turn the text of a ClassAd expression into a tree."""
+"""The text of a ClassAd expression as a tree, and back."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from caraway.condor.classad.values import ERROR, Result
+from caraway.condor.classad.values import ERROR, Result, literal
 from caraway.errors import InputError
 
 MAX_NESTING = 100
 MAX_EXPRESSION_LENGTH = 100_000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Constant:
     value: Result
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Attribute:
     scope: str  # "my", "target" or "" for either
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Chain:
-    """Operands joined left to right. It is flat, so that a long list of `||` is not deep."""
+    """Operands of one precedence, joined left to right. A long list of `||` is so not deep."""
 
     symbols: tuple[str, ...]
     operands: tuple["Node", ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Call:
-    """A function by its lower-case name, or a unary operator, `{}` or `[]` by its symbol."""
+    """A function by its name as written, or anything else by its symbol.
+
+    The symbols are the unary operators, `()`, `?` for a conditional, `{}` for a list, `[]` for a
+    subscript, `.` for a selection, and `[=]` for a nested ad, whose names and values alternate.
+    """
 
     name: str
     operands: tuple["Node", ...]
@@ -41,6 +45,8 @@ class Call:
 
 Node = Constant | Attribute | Chain | Call
 
+UNARY = ("!", "-", "+", "~")
+_FORMS = {"()": "({})", "?": "{} ? {} : {}", "[]": "{}[{}]"}
 _LEVELS = ["||", "&&", "|", "^", "&", "== != =?= =!=", "< <= > >=", "<< >> >>>", "+ -", "* / %"]
 _PRECEDENCE = {symbol: level for level, row in enumerate(_LEVELS) for symbol in row.split()}
 _WORD_OPERATORS = {"is": "=?=", "isnt": "=!="}
@@ -51,7 +57,7 @@ _TOKEN = re.compile(
       | [A-Za-z_]\w*
       | "(?:\\"(?!\s*\Z)|[^"])*+"?
       | '[^']*'
-      | =\?= | =!= | >>> | << | >> | [<>=!]= | && | \|\| | \?: | .
+      | =\?= | =!= | >>> | << | >> | [<>=!]= | && | \|\| | \?\s*: | .
     )""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
@@ -59,7 +65,7 @@ _NAME = re.compile(r"[A-Za-z_]\w*|'[^']+'", re.ASCII)
 _NUMBER = re.compile(r"\.?[0-9]")
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def parse(text: str) -> Node:
     """Raises InputError, which leaves it to the caller to say where the text came from."""
     if len(text) > MAX_EXPRESSION_LENGTH:
@@ -67,29 +73,59 @@ def parse(text: str) -> Node:
     return _Parser(text).whole()
 
 
-def scoped_references(expression: str | Node) -> set[tuple[str, str]]:
-    """The attributes that an expression names, each after its scope: "my", "target" or ""."""
-    node = parse(expression) if isinstance(expression, str) else expression
-    return {(found.scope, found.name) for found in _attributes(node)}
+def tree(expression: str | Node) -> Node:
+    return parse(expression) if isinstance(expression, str) else expression
 
 
-def references(expression: str | Node) -> set[str]:
-    return {name for _, name in scoped_references(expression)}
-
-
-def _attributes(node: Node) -> Iterator[Attribute]:
+def walk(node: Node) -> Iterator[Node]:
     pending = [node]
     while pending:
         node = pending.pop()
-        if isinstance(node, Attribute):
-            yield node
-        elif not isinstance(node, Constant):
+        yield node
+        if isinstance(node, Chain | Call):
             pending.extend(node.operands)
+
+
+def members(record: Call) -> dict[str, Node]:
+    """The attributes of a nested ad. Of two that differ only in case, the later wins."""
+    names = [str(name.value) for name in record.operands[::2] if isinstance(name, Constant)]
+    pairs = zip(names, record.operands[1::2], strict=True)
+    return dict({name.lower(): (name, value) for name, value in pairs}.values())
+
+
+def unparse(node: Node, *, readable: bool = True) -> str:
+    """The expression's text. With `readable` off, it is spelled as HTCondor's string() does."""
+
+    def text(node: Node) -> str:
+        return unparse(node, readable=readable)
+
+    match node:
+        case Constant(value):
+            return repr(value) if readable and isinstance(value, float) else literal(value)
+        case Attribute(scope, name):
+            return f"{scope.upper()}.{name}" if scope else name
+        case Chain(symbols, operands):
+            words = {} if readable else {"=?=": "is", "=!=": "isnt"}
+            rest = zip(symbols, map(text, operands[1:]), strict=True)
+            return text(operands[0]) + "".join(f" {words.get(s, s)} {each}" for s, each in rest)
+        case Call("[=]"):
+            found = members(node)
+            names = sorted(found, key=lambda name: (len(name), name.lower()))
+            return "[ " + "; ".join(f"{name} = {text(found[name])}" for name in names) + " ]"
+        case Call(".", (whole, Constant(name))):
+            return f"{text(whole)}.{name}"
+    parts = list(map(text, node.operands))
+    if node.name in _FORMS:
+        return _FORMS[node.name].format(*parts)
+    if node.name in UNARY:
+        return node.name + parts[0] if readable or node.name == "-" else f" {node.name}{parts[0]}"
+    items = (", " if readable else ",").join(parts)
+    return f"{{ {items} }}" if node.name == "{}" else f"{node.name}({items})"
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        words = [_WORD_OPERATORS.get(word.lower(), word) for word in _TOKEN.findall(text) if word]
+        words = [_spelled(word) for word in _TOKEN.findall(text) if word]
         self._tokens = ["", *reversed(words)]
         self._depth = 0
 
@@ -125,15 +161,18 @@ class _Parser:
         if self._take("?"):
             chosen = self._conditional()
             self._expect(":")
-            node = Call("ifthenelse", (node, chosen, self._conditional()))
+            node = Call("?", (node, chosen, self._conditional()))
         self._depth = depth
         return node
 
     def _chain(self, lowest: int) -> Node:
         depth = self._depth
-        symbols, operands = [], [self._unary()]
+        symbols: list[str] = []
+        operands = [self._unary()]
         self._depth = depth
         while (level := _PRECEDENCE.get(self._tokens[-1], -1)) >= lowest:
+            if symbols and level != _PRECEDENCE[symbols[0]]:
+                symbols, operands = [], [Chain(tuple(symbols), tuple(operands))]
             symbols.append(self._tokens.pop())
             self._descend()
             operands.append(self._chain(level + 1))
@@ -141,7 +180,7 @@ class _Parser:
         return Chain(tuple(symbols), tuple(operands)) if symbols else operands[0]
 
     def _unary(self) -> Node:
-        if self._tokens[-1] in ("!", "-", "+", "~"):
+        if self._tokens[-1] in UNARY:
             self._descend()
             return Call(self._tokens.pop(), (self._unary(),))
         node = self._primary()
@@ -159,20 +198,22 @@ class _Parser:
             return Call("[]", (node, index))
         self._expect(".")
         name = self._name()
-        if isinstance(node, Attribute) and node.name.lower() in ("my", "target"):
+        if isinstance(node, Attribute) and not node.scope and node.name.lower() in ("my", "target"):
             return Attribute(node.name.lower(), name)
-        return Call("[]", (node, Constant(name)))
+        return Call(".", (node, Constant(name)))
 
     def _primary(self) -> Node:
         token = self._tokens[-1]
         if self._take("("):
             node = self._conditional()
             self._expect(")")
-            return node
+            return Call("()", (node,))
         if self._take("{"):
             return Call("{}", self._items("}"))
         if self._take("["):
             return self._record()
+        if self._take("."):
+            return Call(".", (Attribute("", "toplevel"), Constant(self._name())))
         if token.startswith('"'):
             return Constant(_string(self._tokens.pop()))
         if _NUMBER.match(token):
@@ -180,7 +221,7 @@ class _Parser:
         if token.lower() in _KEYWORDS:
             return Constant(_KEYWORDS[self._tokens.pop().lower()])
         name = self._name()
-        return Call(name.lower(), self._items(")")) if self._take("(") else Attribute("", name)
+        return Call(name, self._items(")")) if self._take("(") else Attribute("", name)
 
     def _name(self) -> str:
         if not _NAME.fullmatch(self._tokens[-1]):
@@ -198,12 +239,17 @@ class _Parser:
     def _record(self) -> Node:
         operands: list[Node] = []
         while not self._take("]"):
-            operands.append(Constant(self._name().lower()))
+            operands.append(Constant(self._name()))
             self._expect("=")
             operands.append(self._conditional())
             if self._tokens[-1] != "]":
                 self._expect(";")
         return Call("[=]", tuple(operands))
+
+
+def _spelled(word: str) -> str:
+    """One spelling for each operator."""
+    return "?:" if word[0] == "?" and word[-1] == ":" else _WORD_OPERATORS.get(word.lower(), word)
 
 
 def _string(token: str) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from caraway.condor.ads.values import parse_number
-from caraway.condor.classad.values import COMPARISONS
+from caraway.condor.classad.operators import COMPARISONS
 from caraway.condor.config.macros import NAME, Macros
 from caraway.condor.config.templates import is_known
 from caraway.errors import InputError

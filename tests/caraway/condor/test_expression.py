@@ -7,7 +7,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caraway.condor.ads.ad import Expression
-from caraway.condor.classad import evaluate, parse, references, scoped_references
+from caraway.condor.classad import (
+    ERROR,
+    attributes_used,
+    clauses,
+    evaluate,
+    examine,
+    matches,
+    parse,
+    references,
+    scoped_references,
+    unparse,
+)
 from caraway.errors import InputError
 
 ANSWERS = [
@@ -85,6 +96,54 @@ def test_time_comes_from_the_ads():
     assert evaluate("time() - QDate", {"CurrentTime": 70}, {"QDate": 10}) == 60
 
 
+def test_a_given_time_wins_and_no_time_is_owned_up_to():
+    assert evaluate("time() + CurrentTime + getSeconds(currentTime())", now=61) == 123
+    assert evaluate("int(dayTime() + timeZoneOffset())", now=86_405) == 5
+    assert examine("time() > 5").unsettled == ["the present time"]
+
+
+def test_error_is_not_undefined():
+    assert examine("Memory > 1") == (None, ["Memory"], [])
+    assert examine('"a" > 1') == (ERROR, [], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("noSuchFunction(1)", "noSuchFunction()"),
+        ('regexp("a(?!b)", "ac")', "a(?!b)"),
+        ('userMap("groups", "alice") == "x"', "map files"),
+        ("random(10) < 10", "random()"),
+        ("Garbled", "garbled"),
+    ],
+)
+def test_what_cannot_be_evaluated_is_named(text, named):
+    [unsettled] = examine(text, {"Garbled": Expression("1 +")}).unsettled
+    assert named in unsettled
+    assert examine(f"true || {text}").unsettled == []
+
+
+def test_a_match_needs_both_sides():
+    job = {"Requirements": Expression("TARGET.Memory >= Wanted"), "Wanted": 4, "Owner": "alice"}
+    slot = {"Requirements": Expression("START"), "Start": Expression('Owner == "alice"')}
+    assert matches(job, slot | {"Memory": 4})
+    assert not matches(job, slot | {"Memory": 3})
+    assert not matches(job | {"Owner": "bob"}, slot | {"Memory": 4})
+
+
+def test_clauses_are_found_through_brackets():
+    found = clauses('((A > 1.5) && (B || !C)) && TARGET.D == "x" && f(1, {2})')
+    assert [*map(unparse, found)] == ["A > 1.5", "B || !C", 'TARGET.D == "x"', "f(1, { 2 })"]
+
+
+def test_attributes_are_followed_through_the_ad():
+    slot = {"Start": Expression("Owner == Admin && Fresh"), "Admin": "x", "Cpus": 1}
+    slot["Fresh"] = Expression("time() - TARGET.QDate < 60")
+    used = attributes_used("START", slot)
+    assert (set(used.own), used.clock) == ({"start", "admin", "fresh"}, True)
+    assert set(used.target.values()) == {"Owner", "QDate"}
+
+
 def test_references_keep_their_scope():
     text = 'TARGET.ImageSize < my.Memory && isUndefined(Owner) && "Text" != ""'
     assert references(text) == {"ImageSize", "Memory", "Owner"}
@@ -106,7 +165,8 @@ def test_runaway_expressions_end():
     texts = {f"A{n}": Expression(f"strcat(A{n + 1}, A{n + 1})") for n in range(50)}
     assert evaluate("A0", sums | {"A50": 1}) == 2**50
     assert evaluate("isError(A0)", texts | {"A50": "x"}) is True
-    assert evaluate("isError(A)", {"A": Expression("A + 1")}) is True
+    assert examine("A", {"A": Expression("A + 1")}).value is ERROR
+    assert examine("eval(A)", {"A": "eval(A) + eval(A)"}).unsettled
     assert evaluate(f'regexp("(a+)+$", "{"a" * 60}b")') is False
 
 
