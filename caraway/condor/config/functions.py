@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from caraway.condor.ads.ad import Expression
 from caraway.condor.classad import evaluate
-from caraway.condor.classad.values import as_text
+from caraway.condor.classad.values import as_real, as_text
 from caraway.errors import InputError
 
 LookUp = Callable[[str], str | None]
@@ -37,6 +37,15 @@ def number(text: str) -> int | float | None:
     except InputError:
         return None
     return value + 0 if isinstance(value, int | float) and math.isfinite(value) else None
+
+
+def leading_number(text: str) -> float | None:
+    """The number that C's `atof` finds at the start, or None if there is none."""
+    try:
+        value = as_real(text)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
 
 
 def _arguments(body: str) -> list[str]:

@@ -1,7 +1,10 @@
 """The table of macros, and their expansion at lookup time."""
 
 import re
+import tomllib
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from caraway.condor.config.functions import call
@@ -37,6 +40,11 @@ _BUILT_IN = {
     # One reading of the config serves all the twin's daemons.
     **{f"IS{subsystem}": "true" for subsystem in SUBSYSTEMS},
 }
+
+
+@cache
+def _other_defaults() -> dict[str, str]:
+    return tomllib.loads(Path(__file__).with_name("defaults.toml").read_text())
 
 
 class Definition(NamedTuple):
@@ -83,7 +91,9 @@ class Macros:
         if name.upper() == "SUBSYSTEM":
             return subsystem
         knob = find_knob(name)
-        return knob.default if knob else _BUILT_IN.get(name.upper())
+        if knob and knob.default is not None:
+            return knob.default
+        return _BUILT_IN.get(name.upper()) or _other_defaults().get(name.upper())
 
     def value(self, name: str, subsystem: str = "", trail: tuple[str, ...] = ()) -> str | None:
         """The expanded text. `trail` holds the macros whose expansion led here."""
@@ -125,7 +135,7 @@ class Macros:
             for used in re.findall(r"\$\(([\w.]+)\)", self.raw(user, subsystem) or ""):
                 if len(seen) < MAX_NESTING and used.upper() not in seen:
                     seen.append(used.upper())
-                    if self.raw(used, subsystem) is None:
+                    if used.upper() != "DOLLAR" and self.raw(used, subsystem) is None:
                         undefined.append(used)
         return undefined
 

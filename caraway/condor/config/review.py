@@ -4,10 +4,11 @@ import re
 from difflib import get_close_matches
 
 from caraway.condor.classad import parse
+from caraway.condor.config.functions import number
 from caraway.condor.config.lines import located
 from caraway.condor.config.macros import Definition, split_subsystem
 from caraway.condor.config.references import LimitError
-from caraway.condor.config.settings import Config
+from caraway.condor.config.settings import READ_WITH_ATOF, Config
 from caraway.condor.knobs import KNOBS, Knob, find_knob
 from caraway.errors import InputError
 
@@ -73,6 +74,7 @@ def suggest_knob(name: str) -> str | None:
 
 def _check(config: Config, knob: Knob, name: str, subsystem: str) -> None:
     if not config.is_set(name, subsystem) or knob.type in ("text", "list"):
+        _note_undefined(config, name, subsystem)
         return
     with located(config.where(name, subsystem)):
         config.macros.charge_evaluation(config.macros.value(name, subsystem) or "")
@@ -84,6 +86,23 @@ def _check(config: Config, knob: Knob, name: str, subsystem: str) -> None:
         config.boolean(name, subsystem)
     else:
         _check_expression(config, knob, name, subsystem)
+    _note_undefined(config, name, subsystem)
+    text = config.text(name, subsystem) or ""
+    if name.upper() in READ_WITH_ATOF and number(text) != (value := config.real(name, subsystem)):
+        config.notes.append(
+            f"{config.where(name, subsystem)}: {name} = {text[:60]} counts as {value:g},"
+            " since the negotiator reads only the number that it starts with"
+        )
+
+
+def _note_undefined(config: Config, name: str, subsystem: str) -> None:
+    definition = config.macros.find(name, subsystem)
+    undefined = config.macros.undefined_in(name, subsystem)
+    if definition and undefined and not definition.by_template:
+        config.notes.append(
+            f"{definition.where}: {name} uses $({undefined[0]}), which is not defined here"
+            " and so counts as empty"
+        )
 
 
 def _check_expression(config: Config, knob: Knob, name: str, subsystem: str) -> None:

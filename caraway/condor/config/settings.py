@@ -2,11 +2,14 @@
 
 import re
 
-from caraway.condor.config.functions import number
+from caraway.condor.config.functions import leading_number, number
 from caraway.condor.config.macros import Macros, split_subsystem
 from caraway.condor.config.templates import Use
 from caraway.condor.knobs import find_knob
 from caraway.errors import InputError
+
+# The accountant takes the number that these start with, and evaluates nothing.
+READ_WITH_ATOF = ("DEFAULT_PRIO_FACTOR", "NICE_USER_PRIO_FACTOR", "REMOTE_PRIO_FACTOR")
 
 
 class Config:
@@ -24,6 +27,9 @@ class Config:
 
     def text(self, name: str, subsystem: str = "") -> str | None:
         """The expanded value, else the default. `X =` gives None: text loses its default."""
+        knob = find_knob(name)
+        if knob and knob.default is None and not self.macros.find(name, subsystem):
+            return None
         try:
             return (self.macros.value(name, subsystem) or "").strip() or None
         except InputError as error:
@@ -86,7 +92,8 @@ class Config:
     def _number(self, name: str, subsystem: str, whole: bool) -> int | float:
         knob = find_knob(name)
         low, high = (knob.low, knob.high) if knob else (None, None)
-        value = number(self._text_or_default(name, subsystem))
+        text = self._text_or_default(name, subsystem)
+        value = leading_number(text) if name.upper() in READ_WITH_ATOF else number(text)
         if value is not None and whole:
             value = int(value)
         if (

@@ -28,10 +28,14 @@ _SETTINGS = {
         "NEGOTIATOR_CONSIDER_PREEMPTION": "False",
     },
 }
+# The installer's roles add only security settings to these.
+_SETTINGS |= {
+    f"ROLE:GET_HTCONDOR_{role}": _SETTINGS[f"ROLE:{role.replace('_', '')}"]
+    for role in ("CENTRAL_MANAGER", "SUBMIT", "EXECUTE")
+}
 
 # The other templates of 25.7.2. They concern security, hooks, desktops and eviction policies.
 _NOT_MODELLED = {
-    "ROLE": "get_htcondor_central_manager get_htcondor_execute get_htcondor_submit",
     "FEATURE": """ADSTASH AssignAccountingGroup ChildCollector CommonCloudAttributesAWS
         CommonCloudAttributesGoogle ContinuousCronHook DefaultCheckpointDestination GANGLIA GPUs
         GPUsMonitor HPC_ANNEX JobsHaveInstanceIDs KRB Monitor OAUTH OneShotCronHook PelicanCache
@@ -90,7 +94,7 @@ class Use(NamedTuple):
 
 def is_known(key: str) -> bool:
     """Whether HTCondor has this `CATEGORY` or `CATEGORY:Name`."""
-    return key.upper() in _KNOWN or key.upper() in _NOT_MODELLED
+    return key.upper() in _KNOWN or key.upper() in {*_NOT_MODELLED, "ROLE"}
 
 
 def parse_uses(category: str, text: str) -> list[Use]:
