@@ -8,15 +8,14 @@ import numpy as np
 from dash import html
 from dash.development.base_component import Component
 
-from caraway.analysis.pool.quotas import is_group
-from caraway.analysis.series.current import current_ads, latest_time
+from caraway.analysis.pool.shares import Accounts, negotiators
+from caraway.analysis.pool.summary import leading_names
 from caraway.analysis.series.query import Query, metric_names
-from caraway.condor.ads.ad import Ad
 from caraway.experiments.reports.knob_metrics import TEETH_METRICS as TEETH_METRICS
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import canonical, describe
 from caraway.model.records import PoolInfo
-from dashboard.charts import charts, names
+from dashboard.charts import charts
 from dashboard.charts.charts import Chart
 from dashboard.charts.figures import Stroke, Trace
 from dashboard.shell.view import View
@@ -95,30 +94,37 @@ def metric_controls(view: View, options: Sequence[str], default: Sequence[str]) 
     ]
 
 
-def _ads_at_end(view: View, pool: PoolInfo, kind: str, attribute: str) -> dict[str, Ad]:
-    at = latest_time(view.history, pool.name, view.range[1], kind)
-    ads = current_ads(view.history, pool.name, kind, at, [attribute, "IsAccountingGroup"])
-    return {each.name: each.ad for each in ads}
-
-
 def schedd_of(view: View, pool: PoolInfo) -> str | None:
     """The schedd named in the URL if this pool has it, else its busiest."""
     schedds = view.history.names(pool.name, "schedd")
     if view.params.get("name") in schedds:
         return view.params["name"]
-    ads = _ads_at_end(view, pool, "schedd", "RecentJobsSubmitted") if schedds[1:] else {}
-    return next(iter(names.leading(schedds, ads, "RecentJobsSubmitted", 1)), None)
+    if len(schedds) > 1:
+        busiest = leading_names(
+            view.history, pool.name, "schedd", "RecentJobsSubmitted", *view.range
+        )
+        schedds = busiest or schedds
+    return next(iter(schedds), None)
 
 
 def _names(view: View, pool: PoolInfo, row: ChartRow) -> list[str]:
+    """In name order, so that colours stay put."""
     if row.kind == "schedd" and (row.is_windowed or not view.shows_run):
         return [name] if (name := schedd_of(view, pool)) else []
-    found = view.history.names(pool.name, row.kind, *view.range)
-    ads = _ads_at_end(view, pool, row.kind, row.metrics[0]) if found[1:] else {}
     if row.kind == "accounting":
-        groups = row.metrics[0] in GROUP_METRICS
-        found = [name for name in found if is_group(ads.get(name, {})) == groups] or found
-    return names.leading(found, ads, row.metrics[0], MAX_NAMES)
+        ranked = _leading_accounts(view, pool, of_groups=row.metrics[0] in GROUP_METRICS)
+    else:
+        ranked = leading_names(view.history, pool.name, row.kind, row.metrics[0], *view.range)
+    return sorted(ranked[:MAX_NAMES])
+
+
+def _leading_accounts(view: View, pool: PoolInfo, of_groups: bool) -> list[str]:
+    ranked = []
+    for negotiator in negotiators(view.history, pool.name):
+        accounts = Accounts(view.history, pool.name, negotiator, *view.range)
+        wanted = accounts.groups if of_groups else accounts.submitters
+        ranked += accounts.by_use(wanted or [*accounts.groups, *accounts.submitters])
+    return ranked
 
 
 def _chart(view: View, side: Side, row: ChartRow, colour: str) -> Chart:

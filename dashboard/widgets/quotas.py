@@ -1,10 +1,6 @@
 """The quota tree as a table."""
 
-from collections.abc import Iterable
-
-from caraway.analysis.pool.quotas import quota_tree
-from caraway.condor.ads.ad import Ad
-from dashboard.widgets.tables import Column, Row
+from dashboard.widgets.tables import Column
 
 COLUMNS = (
     Column("group", "Group", "name"),
@@ -20,7 +16,3 @@ COLUMNS = (
     Column("surplus", "Surplus policy", "text"),
     Column("note", "Note", "text"),
 )
-
-
-def quota_rows(ads: Iterable[Ad]) -> list[Row]:
-    return [quota._asdict() for quota in quota_tree(ads)]

@@ -1,5 +1,6 @@
 """A pool's schedds and slots at one time, as tiles and tables show them."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ class Histograms(NamedTuple):
     counts: dict[str, dict[str, float]]
 
 
-def sum_known(values: Iterable[float | None]) -> float | None:
+def _sum_known(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return sum(known) if known else None
 
@@ -77,9 +78,9 @@ def summarise_pool(history: History, pool: str, end: int | None = None) -> PoolS
     return PoolSummary(
         time=at,
         schedds=len(schedds),
-        running=sum_known(each.running for each in schedds),
-        idle=sum_known(each.idle for each in schedds),
-        held=sum_known(each.held for each in schedds),
+        running=_sum_known(each.running for each in schedds),
+        idle=_sum_known(each.idle for each in schedds),
+        held=_sum_known(each.held for each in schedds),
         highest_duty_cycle=max(duty_cycles, default=None),
         slots=summarise_slots(history, pool, at),
     )
@@ -104,11 +105,11 @@ def summarise_slots(history: History, pool: str, at: int | None) -> SlotSummary 
     claimed, free = cores.pop("Claimed", None), cores.pop("Unclaimed", None)
     return SlotSummary(
         time=max(state.time for state in states),
-        cores=sum_known([claimed, free, *cores.values()]),
+        cores=_sum_known([claimed, free, *cores.values()]),
         claimed=claimed,
         free=free,
-        stranded=sum_known(figure(state.ad, "StrandedCpus") for state in states),
-        memory=sum_known(figure(state.ad, "Memory") for state in states),
+        stranded=_sum_known(figure(state.ad, "StrandedCpus") for state in states),
+        memory=_sum_known(figure(state.ad, "Memory") for state in states),
         other_cores={state: count for state, count in cores.items() if count},
     )
 
@@ -128,6 +129,18 @@ def absent_names(
 ) -> list[str]:
     """The names that have samples in the range but are not among those `present` at its end."""
     return sorted(set(history.names(pool, kind, start, end)) - set(present))
+
+
+def leading_names(
+    history: History, pool: str, kind: str, attribute: str, start: int, end: int
+) -> list[str]:
+    """The names with samples in the range, by their value at its end. Those gone come last."""
+    names = history.names(pool, kind, start, end)
+    if len(names) < 2:
+        return names
+    ads = current_ads(history, pool, kind, latest_time(history, pool, end, kind), [attribute])
+    values = {each.name: figure(each.ad, attribute) or 0 for each in ads}
+    return sorted(names, key=lambda name: -values.get(name, -math.inf))
 
 
 def last_histograms(
