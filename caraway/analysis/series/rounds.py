@@ -12,7 +12,7 @@ import numpy as np
 
 from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.model.history import History
-from caraway.model.samples import NO_TIMES, Mask, Samples, Times, merge_times, read_samples
+from caraway.model.samples import NO_TIMES, Mask, Samples, Times, Values, merge_times, read_samples
 
 # The pool collector stamps each ad as it arrives, so a round may straddle a few seconds.
 ROUND_SECONDS = 3
@@ -116,7 +116,8 @@ class Rounds:
 
 
 def _has_jobs(samples: Samples) -> Mask:
-    return np.any([samples[count] > 0 for count in _JOB_COUNTS], axis=0)
+    jobs: Values = np.nansum([samples[count] for count in _JOB_COUNTS], axis=0)
+    return jobs > 0
 
 
 def _last_of_each_round(times: Times) -> Times:

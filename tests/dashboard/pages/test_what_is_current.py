@@ -97,6 +97,8 @@ def test_a_renamed_group_is_no_submitter(site, write):
     assert set(heights(page.card("Cores held by submitter"))) == {40}
     assert set(heights(page.card("Cores held by group"))) == {40}
     assert [row["group"] for row in page.card("Quota tree").rows] == ["<none>", "physics"]
+    compared = site.open("/compare?mode=live&metric=accounting:WeightedResourcesUsed")
+    assert list(compared.card("WeightedResourcesUsed").lines) == ["phys.a", "physics.a"]
 
 
 def test_those_drawn_held_most_in_the_range_and_the_others_have_a_band(site, write):
