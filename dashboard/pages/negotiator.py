@@ -3,13 +3,13 @@
 import pandas as pd
 
 from caraway.analysis.pool.cycles import CycleSummary, cut_short, restart_times, summarise_cycles
-from caraway.analysis.series.current import current_ads, latest_time
+from caraway.analysis.series.current import current_ads
 from caraway.analysis.series.query import series
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
 from dashboard.pages.page import Page
 from dashboard.shell.view import View
-from dashboard.widgets import blocks, controls, readable
+from dashboard.widgets import as_of, blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
@@ -101,7 +101,7 @@ def _missed_notice(breaks: int) -> Part:
 def _cut_short_table(view: View, name: str) -> Part:
     """Only a negotiator's newest ad is kept whole, so a past range has no such table."""
     history, pool = view.history, view.pool.name
-    at = latest_time(history, pool, view.range[1], "negotiator")
+    at = as_of.time_shown(view, "negotiator")
     newest = {(each.name, each.time) for each in history.latest_ads(pool, "negotiator")}
     rows = [
         {"id": f"{why} {who}", "who": who, "why": why}

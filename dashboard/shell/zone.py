@@ -51,7 +51,7 @@ class Zone:
     range, its ticks and hover text are written out, as the clocks read.
     """
 
-    tzinfo: tzinfo
+    rules: tzinfo
     offset: int
     label: str
     clocks_change: bool
@@ -75,10 +75,10 @@ class Zone:
 
     def text(self, time: float) -> str:
         """A time as the clocks read then, with its zone where `label` leaves a doubt."""
-        moment = datetime.fromtimestamp(int(time), self.tzinfo)
+        moment = datetime.fromtimestamp(int(time), self.rules)
         offsets = {_offset(moment.replace(fold=fold)) for fold in (0, 1)}
         if self.clocks_change or offsets != {self.offset}:
-            return moment_text(time, self.tzinfo)
+            return moment_text(time, self.rules)
         return f"{moment:%Y-%m-%d %H:%M:%S}"
 
     def ticks(self, start: int, end: int) -> dict[int, tuple[str, str]]:
@@ -88,17 +88,18 @@ class Zone:
         step = next((step for step in TICK_STEPS if step >= shortest), whole_days)
         # The other offset is an hour or two away, and a repeated reading is two moments.
         first = (start + self.offset - 2 * HOUR) // step * step
-        times = {
-            int(
-                datetime.fromtimestamp(reading, UTC).replace(tzinfo=self.tzinfo, fold=f).timestamp()
-            )
-            for reading in range(first, end + self.offset + 2 * HOUR, step)
-            for f in ((0, 1) if step <= HOUR else (0,))
-        }
+        readings = range(first, end + self.offset + 2 * HOUR, step)
+        folds = (0, 1) if step <= HOUR else (0,)
+        times = {self._time_of(reading, fold) for reading in readings for fold in folds}
         return {time: self._tick(time, step) for time in sorted(times) if start <= time <= end}
 
+    def _time_of(self, reading: int, fold: int) -> int:
+        """The epoch seconds of a clock reading, itself given as seconds since 1970."""
+        naive = datetime.fromtimestamp(reading, UTC)
+        return int(naive.replace(tzinfo=self.rules, fold=fold).timestamp())
+
     def _tick(self, time: int, step: int) -> tuple[str, str]:
-        moment = datetime.fromtimestamp(time, self.tzinfo)
+        moment = datetime.fromtimestamp(time, self.rules)
         day = f"{moment:%b} {moment.day}"
         if step >= DAY:
             return day, str(moment.year)
