@@ -1,5 +1,8 @@
 """The errors that a user sees as one line, never as a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class CarawayError(Exception):
     """Something a user can act on. The message is one line that names the cause.
@@ -16,3 +19,13 @@ class CarawayError(Exception):
 
 class InputError(CarawayError):
     """A bad option, file or form value. The message names the value and what is accepted."""
+
+
+@contextmanager
+def about_option(option: str) -> Iterator[None]:
+    """Marks an InputError raised inside as being about this option."""
+    try:
+        yield
+    except InputError as error:
+        error.option = option
+        raise

@@ -1,13 +1,12 @@
 """Options as people give them: typed on the command line, in an address, or as Python values."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import date, timedelta
 
 import platformdirs
 
-from caraway.errors import InputError
+from caraway.errors import InputError, about_option
 from caraway.text.times import parse_duration, parse_range, parse_time
 
 Names = str | Iterable[str]
@@ -38,21 +37,21 @@ def split_metrics(metrics: Names | None) -> tuple[str, ...]:
 
 def seconds(option: str, value: Duration) -> float:
     """The seconds in 90, "10m" or a timedelta."""
-    with _blaming(option):
+    with about_option(option):
         return parse_duration(str(value.total_seconds() if isinstance(value, timedelta) else value))
 
 
 def whole_seconds(option: str, value: Duration) -> int:
     count = seconds(option, value)
     if count < 1 or count % 1:
-        with _blaming(option):
-            raise InputError(f"{str(value)!r} is out of range; give whole seconds, 1 or more")
+        message = f"{str(value)!r} is out of range; give whole seconds, 1 or more"
+        raise InputError(message, option=option)
     return int(count)
 
 
 def moment(option: str, value: Moment, now: float) -> int:
     """Epoch seconds for a number, a text such as "now-2h", a date or a datetime."""
-    with _blaming(option):
+    with about_option(option):
         return parse_time(_as_text(value), now)
 
 
@@ -67,11 +66,3 @@ def _as_text(value: Moment | None) -> str:
     if isinstance(value, date):
         return value.isoformat()
     return "" if value is None else str(value)
-
-
-@contextmanager
-def _blaming(option: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error), option=option) from None
