@@ -1,6 +1,7 @@
 """Job event logs. An event's text is read into the attributes that its JSON or XML form has."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,9 +9,10 @@ from datetime import datetime, tzinfo
 from enum import IntEnum
 from typing import BinaryIO, NamedTuple
 
-from caraway.condor.ads.ad import Ad
-from caraway.condor.ads.lines import numbered_lines
+from caraway.condor.ads.ad import Ad, Expression
+from caraway.condor.ads.lines import LocatedAd, numbered_lines
 from caraway.condor.ads.values import parse_number, parse_value
+from caraway.condor.ads.xml_form import read_xml
 from caraway.errors import InputError
 
 MAX_EVENT_LINES = 10_000
@@ -23,6 +25,7 @@ _HEADER = re.compile(
 _YEARLESS = re.compile(r"([0-9]{2})/([0-9]{2}) ([0-9:]{8})\S*")
 _USAGE = re.compile(r"(?:Usr|Sys) ([0-9]{1,9}) ([0-9]{2}):([0-9]{2}):([0-9]{2})")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*) = (.+)")
+_PROVISIONED = re.compile(r"\b(Cpus|Memory|GPUs) = ([0-9]{1,12})\b", re.IGNORECASE)
 _WORD = re.compile(r"\S+")
 _FACTS = re.compile(
     r"SlotName: (?P<SlotName>\S+)"
@@ -133,9 +136,7 @@ def read_events(name: str, file: BinaryIO, clock: LogClock, notes: list[str]) ->
         elif header:
             body.append(text)
             if len(body) > MAX_EVENT_LINES:
-                raise InputError(
-                    f"{name}:{first}: one event is over the limit of {MAX_EVENT_LINES:,} lines"
-                )
+                raise _too_long(name, first)
         elif text and not ends:
             stray = stray or number
     if header:
@@ -145,11 +146,33 @@ def read_events(name: str, file: BinaryIO, clock: LogClock, notes: list[str]) ->
         notes.append(f"{name}:{stray}: skipped text that belongs to no event")
 
 
+def is_xml_event_log(head: bytes) -> bool:
+    return head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<c>")
+
+
+def read_xml_events(name: str, file: BinaryIO, notes: list[str]) -> Iterator[LocatedAd]:
+    """The ads of an XML log, which never ends and so has no element around them."""
+    event: list[bytes] = []
+    for number, line in numbered_lines(file):
+        event.append(line.removeprefix(codecs.BOM_UTF8))
+        first = number - len(event) + 1
+        if len(event) > MAX_EVENT_LINES:
+            raise _too_long(name, first)
+        if line.rstrip() == b"</c>":
+            whole = io.BytesIO(b"".join(event) + b"</classads>")
+            yield from read_xml(name, first, b"<classads>", whole)
+            event = []
+    if b"".join(event).strip():
+        notes.append(f"{name}:{first}: skipped the last event, which is cut off")
+
+
 def event_from_ad(name: str, ad: Ad, line: int, clock: LogClock) -> LogEvent:
     """An event of a log that is written as JSON or XML."""
     code, cluster, proc = ad.get("EventTypeNumber"), ad.get("Cluster", -1), ad.get("Proc", -1)
     if not (isinstance(code, int) and isinstance(cluster, int) and isinstance(proc, int)):
         raise InputError(f"{name}:{line}: this is not an event of a job, as those before it are")
+    if isinstance(slot := ad.get("ExecuteProps"), Expression):
+        ad = ad | {resource: int(amount) for resource, amount in _PROVISIONED.findall(slot.text)}
     return LogEvent(code, cluster, proc, clock.read(str(ad.get("EventTime")), line), ad, line)
 
 
@@ -161,6 +184,10 @@ def cpu_seconds(usage: str) -> int | None:
     return sum(
         days * _DAY + hours * 3600 + minutes * 60 + rest for days, hours, minutes, rest in parts
     )
+
+
+def _too_long(name: str, line: int) -> InputError:
+    return InputError(f"{name}:{line}: one event is over the limit of {MAX_EVENT_LINES:,} lines")
 
 
 def _event(header: re.Match[str], body: list[str], line: int, clock: LogClock) -> LogEvent:

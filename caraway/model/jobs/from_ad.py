@@ -10,6 +10,7 @@ _STATUSES: dict[Value, JobStatus] = {1: "idle", 3: "removed", 4: "completed", 5:
 _STATUSES.update(dict.fromkeys(ON_A_SLOT, "running"))
 _SLOTLESS_UNIVERSES: dict[Value, JobRole] = {7: "scheduler", 9: "grid", 12: "local"}
 _PARALLEL_UNIVERSE = 11
+_VACATED_FOR_REMOVAL = 1023
 
 
 def is_job_ad(ad: JobAttributes) -> bool:
@@ -77,10 +78,12 @@ def _status(ad: JobAttributes) -> JobStatus:
 
 
 def _epoch_status(ad: JobAttributes) -> JobStatus:
-    """The shadow's copy of the ad says "running" to the last, but marks a job that is done."""
-    if ad.value("terminationpending") is True or ad.value("jobstatus") == 4:
-        return "completed"
-    return "unknown"
+    """The shadow's copy of the ad says "running" to the last, but tells how the run ended."""
+    if ad.value("vacatereasoncode") == _VACATED_FOR_REMOVAL:
+        return "removed"
+    start = ad.date("jobcurrentstartdate") or 0
+    vacated = "vacatereasoncode" in ad or (ad.date("lastvacatetime") or 0) > start
+    return "completed" if ad.positive("numjobcompletions") and not vacated else "unknown"
 
 
 def _resources(ad: JobAttributes) -> tuple[Resources, Resources]:

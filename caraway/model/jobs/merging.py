@@ -26,7 +26,9 @@ def merge_jobs(one: JobRecord, other: JobRecord) -> JobRecord:
 
 
 def _recency(job: JobRecord) -> tuple[bool, int, int]:
-    return job.finished, _TRUST[job.source] if job.finished else 0, job.as_of
+    """A job whose epoch record says that it completed may yet be retried."""
+    final = job.finished and job.source != "epoch"
+    return final, _TRUST[job.source] if final else 0, job.as_of
 
 
 def _merge_runs(preferred: tuple[JobRun, ...], others: tuple[JobRun, ...]) -> tuple[JobRun, ...]:

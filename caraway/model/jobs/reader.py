@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 from caraway.condor.ads.ad import Ad
 from caraway.condor.ads.reader import read_ads
 from caraway.model.jobs.attributes import JobAttributes
-from caraway.model.jobs.event_log import LogClock, event_from_ad, is_event_log, read_events
+from caraway.model.jobs.event_log import (
+    LogClock,
+    event_from_ad,
+    is_event_log,
+    is_xml_event_log,
+    read_events,
+    read_xml_events,
+)
 from caraway.model.jobs.from_ad import is_job_ad, job_from_ad
 from caraway.model.jobs.from_events import jobs_from_events
 from caraway.model.jobs.record import JobRecord
@@ -36,7 +43,8 @@ def read_jobs(
     if is_event_log(file.peek()):
         events = read_events(name, file, clock, notes)
     else:
-        ads = read_ads(name, file, notes)
+        read = read_xml_events if is_xml_event_log(file.peek()) else read_ads
+        ads = read(name, file, notes)
         first = next(ads, None)
         if first is None:
             return

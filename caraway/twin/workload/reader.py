@@ -4,7 +4,7 @@ import re
 
 from caraway.condor.ads.reader import ad_form
 from caraway.errors import InputError
-from caraway.model.jobs.event_log import is_event_log
+from caraway.model.jobs.event_log import is_event_log, is_xml_event_log
 from caraway.text.source import Source
 from caraway.text.tables import has_header
 from caraway.twin.workload.history import read_history
@@ -23,7 +23,8 @@ def read_workload(source: Source) -> Workload:
     head = source.text[:_HEAD_CHARACTERS]
     if has_header(head, REQUIRED_COLUMNS):
         return read_table(source)
-    if is_event_log(head.encode(errors="replace")):
+    opening = head.encode(errors="replace")
+    if is_event_log(opening) or is_xml_event_log(opening):
         return read_history(source)
     lines = [line for line in head.splitlines() if line.strip()]
     if any(map(is_swf_row, lines)):
