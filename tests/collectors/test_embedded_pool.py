@@ -6,7 +6,7 @@ import pytest
 
 from caraway.findings import check_pool
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
-from caraway.model.records import KINDS
+from caraway.model.kinds import KINDS
 from caraway.store.memory import MemoryHistory
 from collectors.embedded import EmbeddedPool
 from tests.collectors.sampling import DAY, HOUR, NOON, Clock, planned_pool, schedd_frame

@@ -4,6 +4,7 @@ import pytest
 
 from caraway.condor.ads.reader import read_ads
 from caraway.findings import CHECKS
+from caraway.model.kinds import KINDS
 from caraway.model.metrics import (
     HISTOGRAMS,
     METRICS,
@@ -12,7 +13,6 @@ from caraway.model.metrics import (
     histogram_labels,
     is_declared,
 )
-from caraway.model.records import KINDS
 
 
 def test_each_metric_is_declared_once_with_a_line_of_help():
