@@ -1,14 +1,12 @@
 """Whether a free slot's Start expression lets any job in."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Expression, figure
-from caraway.condor.classad import Node, evaluate, parse, scoped_references
-from caraway.condor.classad.syntax import Chain
+from caraway.condor.classad import Node, clauses, evaluate, scoped_references
 from caraway.errors import InputError
 
-_CLOCK = "currenttime"
+_LITERALS = (int, float, str)
 _REQUEST_GPUS = "requestgpus"
 
 _Clause = tuple[Node, frozenset[tuple[str, str]]]
@@ -23,16 +21,15 @@ def refuses_every_job(slot: Ad) -> bool:
     start = slot.get("Start")
     if not isinstance(start, Expression):
         return start == 0
-    my = {
-        name.lower(): value for name, value in slot.items() if isinstance(value, int | float | str)
-    }
-    if heard := figure(slot, "LastHeardFrom") or figure(slot, "MyCurrentTime"):
-        my[_CLOCK] = heard
-    known = {(scope, name) for scope in ("my", "") for name in my}
-    if figure(slot, "GPUs") == 0:
+    my = {name.lower(): value for name, value in slot.items() if isinstance(value, _LITERALS)}
+    now = int(figure(slot, "LastHeardFrom") or figure(slot, "MyCurrentTime") or 0) or None
+    known = {(scope, name) for scope in ("my", "") for name in (*my, "currenttime")}
+    # A machine that has no GPUs does not mention them.
+    if not slot.get("GPUs"):
         known |= {("target", _REQUEST_GPUS), ("", _REQUEST_GPUS)}
     return any(
-        evaluate(clause, my, {_REQUEST_GPUS: 0}) is False and evaluate(clause, my) is not True
+        evaluate(clause, my, {_REQUEST_GPUS: 0}, now) is False
+        and evaluate(clause, my, {}, now) is not True
         for clause, needs in _clauses(start.text)
         if needs <= known
     )
@@ -42,19 +39,10 @@ def refuses_every_job(slot: Ad) -> bool:
 def _clauses(text: str) -> list[_Clause]:
     """The parts that must all be true, each with the attributes that it names."""
     try:
-        parts = list(_conjuncts(parse(text)))
+        parts = clauses(text)
     except InputError:
         return []
     return [
         (part, frozenset((scope, name.lower()) for scope, name in scoped_references(part)))
         for part in parts
     ]
-
-
-def _conjuncts(node: Node) -> Iterator[Node]:
-    # A chain is flat and read left to right: `a > 1 && b` is one chain of three operands.
-    while isinstance(node, Chain) and node.symbols[-1] == "&&":
-        yield from _conjuncts(node.operands[-1])
-        rest = Chain(node.symbols[:-1], node.operands[:-1])
-        node = rest if rest.symbols else rest.operands[0]
-    yield node

@@ -84,8 +84,12 @@ def _extremes(times: Times, values: Values, width: int) -> Positions:
     return np.concatenate(extremes)
 
 
-def with_gaps(times: Times, values: Values, gaps: Positions) -> tuple[Times, Values]:
+def with_gaps(
+    times: Times, values: Values, gaps: Positions, starts: Times | None = None
+) -> tuple[Times, Values]:
+    """With a NaN before each of `gaps`: at `starts`, or else halfway from the point before."""
     if not len(gaps):
         return times, values
-    middles = (times[gaps - 1] + times[gaps]) // 2
-    return np.insert(times, gaps, middles), np.insert(values, gaps, np.nan)
+    if starts is None:
+        starts = (times[gaps - 1] + times[gaps]) // 2
+    return np.insert(times, gaps, starts), np.insert(values, gaps, np.nan)

@@ -23,7 +23,7 @@ from caraway.analysis.series.query import (
     readers,
     spelled_as_stored,
 )
-from caraway.analysis.series.rhythm import silences
+from caraway.analysis.series.rhythm import overdue_times, silences
 from caraway.analysis.series.totals import add
 from caraway.errors import InputError
 from caraway.model.history import History
@@ -161,11 +161,18 @@ def _stacked(daemons: Sequence[_Daemon], query: Query, buckets: int) -> list[Lin
     held = (daemon.hold(grid) for daemon in daemons)
     total = add((values for samples in held for values in samples.columns.values()), len(grid))
     kept, gaps = thin(grid, total, silences(query.kind, grid), buckets)
+    # A band is filled up to its gap, so the gap must begin where the values stopped holding.
+    starts = overdue_times(query.kind, grid)[kept[gaps - 1]]
     stacked = []
     for daemon in daemons:
         points = daemon.hold(grid[kept])
         stacked += [
-            Line(daemon.pool, daemon.name, metric, *with_gaps(points.times, points[metric], gaps))
+            Line(
+                daemon.pool,
+                daemon.name,
+                metric,
+                *with_gaps(points.times, points[metric], gaps, starts),
+            )
             for metric in daemon.samples.columns
         ]
     return stacked

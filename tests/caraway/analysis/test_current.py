@@ -87,3 +87,12 @@ def test_a_polled_pool_answers_for_its_last_poll_even_with_a_sample_from_the_fut
     assert 30 <= latest_time(history, "p") - T0 <= 45
     assert latest_time(history, "p", T0 + 10) == T0 + 10
     assert latest_time(history, "other") is None
+
+
+@pytest.mark.parametrize(("failures", "end"), [([30], 30), ([], 15 + 361)])
+def test_a_band_ends_where_its_value_does_and_not_halfway_through_the_outage(failures, end):
+    history = Written().add("s", [0, 15, 86_400], X=1)
+    for time in failures:
+        history.poll(time, ok=False)
+    [band] = lines(history, Query(("p",), metrics=("X",)), shared=True)
+    assert band.times[np.isnan(band.values)].tolist() == [T0 + end]
