@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Expression, figure
-from caraway.condor.classad import Node, clauses, evaluate, scoped_references
+from caraway.condor.classad import Node, clauses, examine, scoped_references
 from caraway.errors import InputError
 
 _LITERALS = (int, float, str)
@@ -21,18 +21,21 @@ def refuses_every_job(slot: Ad) -> bool:
     start = slot.get("Start")
     if not isinstance(start, Expression):
         return start == 0
-    my = {name.lower(): value for name, value in slot.items() if isinstance(value, _LITERALS)}
+    my: Ad = {name.lower(): value for name, value in slot.items() if isinstance(value, _LITERALS)}
     now = int(figure(slot, "LastHeardFrom") or figure(slot, "MyCurrentTime") or 0) or None
     known = {(scope, name) for scope in ("my", "") for name in (*my, "currenttime")}
     # A machine that has no GPUs does not mention them.
     if not slot.get("GPUs"):
         known |= {("target", _REQUEST_GPUS), ("", _REQUEST_GPUS)}
     return any(
-        evaluate(clause, my, {_REQUEST_GPUS: 0}, now) is False
-        and evaluate(clause, my, {}, now) is not True
-        for clause, needs in _clauses(start.text)
-        if needs <= known
+        _is_false(clause, my, now) for clause, needs in _clauses(start.text) if needs <= known
     )
+
+
+def _is_false(clause: Node, my: Ad, now: int | None) -> bool:
+    """For a job that asks for no GPU, whether by a 0 or by saying nothing."""
+    zero, silent = (examine(clause, my, job, now) for job in ({_REQUEST_GPUS: 0}, {}))
+    return zero.value is False and not (zero.unsettled or silent.holds)
 
 
 @lru_cache(maxsize=1024)
