@@ -1,14 +1,75 @@
 """What charts, CSV and findings read from: the store, or a what-if run held in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import pandas as pd
 
+from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
 from caraway.model.records import Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
+from caraway.model.usage.table import UsageTable
 
 
-class History(Protocol):
+class JobHistory(Protocol):
+    """Jobs, their usage, and snapshots of queues and machines."""
+
+    def jobs(
+        self,
+        pool: str,
+        where: JobFilter = ALL_JOBS,
+        *,
+        newest_first: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+        with_ads: bool = True,
+    ) -> Iterator[Job]:
+        """Each job once, by `job_time` and then by number. Leaving the ads empty is quicker."""
+
+    def count_jobs(self, pool: str, where: JobFilter = ALL_JOBS) -> int: ...
+
+    def job_span(self, pool: str) -> tuple[int, int] | None:
+        """The first and last `job_time`."""
+
+    def job_schedds(self, pool: str) -> list[str]:
+        """Sorted names of the schedds of which jobs, a queue or a cursor are stored."""
+
+    def usage(
+        self,
+        pool: str,
+        by: str,
+        start: int | None = None,
+        end: int | None = None,
+        name: str | None = None,
+    ) -> UsageTable:
+        """By a key of PERIODS, from `start` to just before `end`; of all names, or that one."""
+
+    def usage_span(self, pool: str) -> tuple[int, int] | None:
+        """The start of the first day with any usage, and the end of the last, in UTC."""
+
+    def jobs_expired_until(self, pool: str) -> int | None:
+        """The time of the last job of which only the usage is left."""
+
+    def history_cursors(self, pool: str) -> dict[str, str]:
+        """By schedd, how far its history has been read."""
+
+    def history_gaps(self, pool: str) -> list[HistoryGap]: ...
+
+    def queues(self, pool: str, at: int | None = None) -> list[QueueSnapshot]:
+        """Each schedd's newest snapshot up to that time, however old, sorted by schedd."""
+
+    def queue_times(self, pool: str, start: int | None = None, end: int | None = None) -> list[int]:
+        """The sorted times at which any schedd's queue was stored."""
+
+    def machines(self, pool: str, at: int | None = None) -> MachineSnapshot | None:
+        """The newest snapshot up to that time, however old."""
+
+    def machine_times(
+        self, pool: str, start: int | None = None, end: int | None = None
+    ) -> list[int]: ...
+
+
+class History(JobHistory, Protocol):
     """Ranges include both ends, and None leaves an end open. Unknown pools read as empty."""
 
     def pools(self) -> list[PoolInfo]:
@@ -60,6 +121,9 @@ class History(Protocol):
 
     def last_poll(self, pool: str, end: int | None = None) -> Poll | None:
         """The newest poll, good or failed; with `end`, the newest up to that time."""
+
+    def last_good_poll(self, pool: str, end: int) -> Poll | None:
+        """The newest good poll up to that time."""
 
     def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
         """The newest whole ad of each name that has not gone since, sorted by name."""

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 from caraway.condor.ads.ad import Ad
 from caraway.model import kinds
+from caraway.model.jobs.job import HistoryGap, Job
+from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 
 KINDS = tuple(kinds.KINDS)
 AD_KINDS = kinds.AD_KINDS
@@ -72,3 +74,10 @@ class Batch:
     polls: list[Poll] = field(default_factory=list)
     ads: list[LatestAd] = field(default_factory=list)
     slots: SlotAds | None = None
+    # A job may be given any number of times, in any form and order.
+    jobs: list[Job] = field(default_factory=list)
+    # By schedd, any text that says how far its history has been read.
+    cursors: dict[str, str] = field(default_factory=dict)
+    gaps: list[HistoryGap] = field(default_factory=list)
+    queues: list[QueueSnapshot] = field(default_factory=list)
+    machines: list[MachineSnapshot] = field(default_factory=list)

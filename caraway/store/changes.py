@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.store.jobs.changes import JobChanges
 from caraway.store.series.table import TableBuilder
 
 
@@ -29,6 +30,7 @@ class PoolRecords:
         self.last_poll: Poll | None = None
         self.ads: dict[tuple[str, str], LatestAd] = {}
         self.slots: SlotAds | None = None
+        self.jobs = JobChanges()
 
     def add(self, batch: Batch) -> None:
         present = is_sampled(batch.pool)
@@ -46,6 +48,7 @@ class PoolRecords:
                 self.ads[ad.kind, ad.name] = ad
         if batch.slots is not None and (present or _is_no_older(batch.slots, self.slots)):
             self.slots = batch.slots
+        self.jobs.add(batch)
 
 
 def _is_no_older(new: Poll | LatestAd | SlotAds, old: Poll | LatestAd | SlotAds | None) -> bool:

@@ -10,6 +10,8 @@ import pandas as pd
 from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, SlotAds
 from caraway.model.samples import Times
 from caraway.store.changes import PoolRecords
+from caraway.store.jobs.changes import JobChanges
+from caraway.store.jobs.memory import MemoryJobs
 from caraway.store.packing import pack_columns, unpack_column
 from caraway.store.series.table import SampleTable, overlay
 
@@ -45,7 +47,7 @@ class _Pool(PoolRecords):
         return self.__dict__
 
 
-class MemoryHistory:
+class MemoryHistory(MemoryJobs):
     """A History. Fill it from one thread; once it is pickled or merged, any number may read it."""
 
     def __init__(self) -> None:
@@ -66,6 +68,7 @@ class MemoryHistory:
             ads = list(theirs.ads.values())
             self.append([Batch(theirs.info, [], list(theirs.events), polls, ads, theirs.slots)])
             ours = self._pools[name]
+            ours.jobs.merge(theirs.jobs)
             ours.seal()
             theirs.seal()
             for kind, series in theirs.blocks.items():
@@ -138,6 +141,10 @@ class MemoryHistory:
             return found.last_poll
         return max((poll for poll in found.polls.values() if poll.time <= end), default=None)
 
+    def last_good_poll(self, pool: str, end: int) -> Poll | None:
+        polls = self._sealed(pool).polls.values()
+        return max((poll for poll in polls if poll.ok and poll.time <= end), default=None)
+
     def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
         gone_at: dict[str, int] = {}
         for event in self.events(pool):
@@ -150,6 +157,9 @@ class MemoryHistory:
 
     def slot_ads(self, pool: str) -> SlotAds | None:
         return self._sealed(pool).slots
+
+    def _job_changes(self, pool: str) -> JobChanges:
+        return self._sealed(pool).jobs
 
     def _sealed(self, name: str) -> _Pool:
         pool = self._pools.get(name) or _Pool(PoolInfo(name, "simulated", name))

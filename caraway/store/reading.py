@@ -23,8 +23,8 @@ from caraway.condor.ads.ad import Ad
 from caraway.model.records import Event, LatestAd, Poll, PoolInfo, SlotAds
 from caraway.store import schema
 from caraway.store.backends.database import Database
-from caraway.store.damage import DamageLog
 from caraway.store.erasing import BEING_ERASED
+from caraway.store.jobs.reading import StoredJobs
 from caraway.store.packing import DamageError, unpack_ads
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, events, kinds, polls, pools, series
 from caraway.store.series.attributes import parse_attributes
@@ -77,16 +77,12 @@ _LAST_POLL = _POLLS.where(
     polls.c.time == select(pools.c.last_poll_time).where(_IS_POOL).scalar_subquery(),
 )
 # The newest of each outcome is one step along the table's key.
+_LAST_FAILURE, _LAST_GOOD_POLL = (
+    _POLLS.where(polls.c.ok == outcome, polls.c.time <= _END).order_by(polls.c.time.desc()).limit(1)
+    for outcome in (false(), true())
+)
 _LAST_POLL_UNTIL = union_all(
-    *(
-        select(
-            _POLLS.where(polls.c.ok == outcome, polls.c.time <= _END)
-            .order_by(polls.c.time.desc())
-            .limit(1)
-            .subquery()
-        )
-        for outcome in (false(), true())
-    )
+    select(_LAST_FAILURE.subquery()), select(_LAST_GOOD_POLL.subquery())
 ).order_by(desc("time"))
 _SLOT_ADS = select(schema.slot_ads.c.time, schema.slot_ads.c.data).where(
     schema.slot_ads.c.pool_id == _POOL_ID
@@ -115,12 +111,11 @@ def _latest_ads_statement() -> Executable:
 _LATEST_ADS = _latest_ads_statement()
 
 
-class StoredHistory:
+class StoredHistory(StoredJobs):
     """See History for what each method returns."""
 
     def __init__(self, database: Database) -> None:
-        self._database = database
-        self._damage = DamageLog()
+        super().__init__(database)
         # Every viewer asks for the same slots, and unpacking a large pool's takes a while.
         self._slots_by_pool: LRUCache[str, tuple[bytes, list[Ad]]] = LRUCache(
             MAX_POOLS_WITH_CACHED_SLOTS
@@ -192,6 +187,10 @@ class StoredHistory:
     def last_poll(self, pool: str, end: int | None = None) -> Poll | None:
         statement = _LAST_POLL if end is None else _LAST_POLL_UNTIL
         rows = self._rows(statement, pool=pool, **_range(None, end))
+        return Poll(*rows[0]) if rows else None
+
+    def last_good_poll(self, pool: str, end: int) -> Poll | None:
+        rows = self._rows(_LAST_GOOD_POLL, pool=pool, **_range(None, end))
         return Poll(*rows[0]) if rows else None
 
     def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:

@@ -19,6 +19,7 @@ from caraway.model.samples import Times
 from caraway.store.backends.database import StoreError
 from caraway.store.changes import PoolRecords, is_sampled
 from caraway.store.excess import Excess
+from caraway.store.jobs.changes import JOB_RULE, JobChanges
 from caraway.store.packing import pack_ads
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, storable
 from caraway.store.series.attributes import MAX_ATTRIBUTES, attributes_past_limit
@@ -51,6 +52,7 @@ class StagedChanges(NamedTuple):
     ads: dict[tuple[str, str], PackedAds]  # by kind and name
     slots: PackedAds | None
     times: Times  # of every sample and poll, sorted
+    jobs: JobChanges
     excess: Excess
 
 
@@ -85,7 +87,7 @@ class _Part:
         if batch.pool.name not in self._pools:
             self._pools[batch.pool.name] = PoolRecords(batch.pool)
         records = self._pools[batch.pool.name]
-        series_before = len(records.samples)
+        series_before, job_bytes_before = len(records.samples), records.jobs.size
         new_ads = [ad.ad for ad in batch.ads if (ad.kind, ad.name) not in records.ads]
         touched = [records.samples[key] for key in {sample[:2] for sample in batch.samples}]
         cells_before = sum(builder.cells for builder in touched)
@@ -95,6 +97,7 @@ class _Part:
             _VALUE_BYTES * (sum(builder.cells for builder in touched) - cells_before)
             + _RECORD_BYTES * count
             + _SERIES_BYTES * (len(records.samples) - series_before)
+            + (records.jobs.size - job_bytes_before)
         )
 
     def take_changes(self) -> list[StagedChanges]:
@@ -143,8 +146,10 @@ def _changes(records: PoolRecords) -> StagedChanges:
         },
         PackedAds(slots.time, pack_ads(slots.ads)) if slots and check.time(slots.time) else None,
         np.unique(np.concatenate(times)),
+        records.jobs,
         Excess(records.info),
     )
+    changes.excess.leave_out("job", records.jobs.unstorable, JOB_RULE)
     changes.excess.leave_out("name", sorted(check.bad_names), _NAME_RULE)
     changes.excess.leave_out("time", sorted(check.bad_times), _TIME_RULE)
     return changes

@@ -1,5 +1,6 @@
 """Opening a store, and all that changes it."""
 
+import itertools
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +17,8 @@ from caraway.store.appending import Stored, write_changes
 from caraway.store.backends.database import Database, SamplerLock, upsert
 from caraway.store.backends.postgres import PostgresDatabase
 from caraway.store.backends.sqlite import FILE_NAME, SqliteDatabase
-from caraway.store.backup import restore_backup, write_backup
+from caraway.store.backup.copying import restore_backup, write_backup
+from caraway.store.jobs import expiry
 from caraway.store.reading import StoredHistory
 from caraway.store.schema import documents, kinds, pools, series
 from caraway.store.series import merged
@@ -125,8 +127,10 @@ class Store(StoredHistory):
         self._tidy_pools.discard(pool)
         while self._upkeep(_EXPIRED, expired, lambda found: merged.trim(found, cutoff)):
             pass
+        self._in_turns(lambda c: expiry.erase_some_jobs(c, pool_id, pool, overdue, self._damage))
         with self.writing() as connection:
             retention.erase_records(connection, pool_id, overdue)
+            expiry.erase_snapshots_and_usage(connection, pool_id, overdue, int(keep_seconds))
             for (kind_id,) in trimmed:
                 merged.free_unused_attributes(connection, kind_id, self._damage)
         self._tidy_pools.add(pool)
@@ -142,17 +146,15 @@ class Store(StoredHistory):
 
     def finish_erasing(self) -> None:
         """Give back the room of deleted pools, in steps that grow as they free more."""
-        step, rested = FIRST_ERASED_BYTES, time.monotonic()
-        more = bool(self._rows(erasing.HIDDEN_POOLS))
-        while more:
-            with self.writing() as connection:
-                most_bytes = step if self._database.erasing_takes_room else None
-                more = erasing.erase_hidden_rows(connection, most_bytes)
-            self._database.empty_log()
-            step = min(step + FIRST_ERASED_BYTES, MAX_ERASED_BYTES)
-            if more and time.monotonic() > rested + MAX_UPKEEP_SECONDS:
-                time.sleep(REST_SECONDS)
-                rested = time.monotonic()
+        sizes = itertools.count(FIRST_ERASED_BYTES, FIRST_ERASED_BYTES)
+
+        def erase_some(connection: Connection) -> bool:
+            most_bytes = min(next(sizes), MAX_ERASED_BYTES)
+            in_steps = self._database.erasing_takes_room
+            return erasing.erase_hidden_rows(connection, most_bytes if in_steps else None)
+
+        if self._rows(erasing.HIDDEN_POOLS):
+            self._in_turns(erase_some, after_each=self._database.empty_log)
 
     def backup(self, path: str | Path) -> None:
         """Write one consistent snapshot to a new file, without holding up writers."""
@@ -180,6 +182,19 @@ class Store(StoredHistory):
     def get(self, key: str) -> bytes | None:
         rows = self._rows(_DOCUMENT, name=key)
         return rows[0].data if rows else None
+
+    def _in_turns(
+        self, work: Callable[[Connection], bool], after_each: Callable[[], None] = lambda: None
+    ) -> None:
+        """Repeat work, a transaction at a time, until it returns False. Other writers get turns."""
+        more, rested = True, time.monotonic()
+        while more:
+            if time.monotonic() > rested + MAX_UPKEEP_SECONDS:
+                time.sleep(REST_SECONDS)
+                rested = time.monotonic()
+            with self.writing() as connection:
+                more = work(connection)
+            after_each()
 
     def _upkeep(
         self, find: Executable, parameters: dict[str, int], work: Callable[[Series], None]

@@ -86,5 +86,12 @@ class Feed:
 
 def _size(batch: Batch) -> int:
     values = sum(len(sample.values) for sample in batch.samples)
+    classes = [each for snapshot in batch.machines for each in snapshot.classes]
+    ads = [
+        *(latest.ad for latest in batch.ads),
+        *(job.ad for job in batch.jobs),
+        *(group.ad for queue in batch.queues for group in queue.groups),
+        *(ad for each in classes for ad in (each.ad, *each.slots)),
+    ]
     # A failed poll holds no values, but it does take room.
-    return 100 + values + sum(len(latest.ad) for latest in batch.ads)
+    return 100 + values + sum(map(len, ads))

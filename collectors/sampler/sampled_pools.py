@@ -5,11 +5,12 @@ from functools import partial
 
 from caraway.errors import InputError
 from caraway.experiments.plan import PlannedPool, PoolOptions, plan_pools
-from caraway.experiments.runs import MAX_JOBS
+from caraway.experiments.run_plan import MAX_JOBS
 from caraway.model.history import History
 from caraway.twin.pool import Pool
 from collectors.embedded import BACKFILL, EmbeddedPool
 from collectors.sampler.feed import SampledPool
+from collectors.sources import find_source
 
 LIVE_INTERVAL = 15
 SIMULATED_INTERVAL = 1
@@ -42,19 +43,15 @@ def simulated_pools(
 def live_pools(
     hosts: Sequence[str], via: str, interval: int | None, retention: float, history: History
 ) -> list[SampledPool]:
-    if not hosts:
-        return []
     if len(hosts) > MAX_LIVE_POOLS:
         raise InputError(f"{len(hosts)} pools were given, and the limit is {MAX_LIVE_POOLS}")
-    from collectors.live.source import LivePool, require_bindings
-
-    require_bindings()
+    sources = {address: find_source(address) for address in hosts}
     return [
         SampledPool(
-            LivePool(text, via).info,
+            source.describe(address),
             interval or LIVE_INTERVAL,
             retention,
-            partial(LivePool, text, via, history),
+            partial(source.open, address, via, history),
         )
-        for text in dict.fromkeys(hosts)
+        for address, source in sources.items()
     ]

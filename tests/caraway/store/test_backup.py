@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from caraway.model.records import KINDS
-from caraway.store import Store, StoreError, backup
+from caraway.model.kinds import KINDS
+from caraway.store import Store, StoreError
+from caraway.store.backup import copying
 from caraway.store.memory import MemoryHistory
 from tests.caraway.store import format_1
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
@@ -85,7 +86,7 @@ def test_a_backup_is_one_snapshot_while_sampling_and_sealing_go_on(store, tmp_pa
     monkeypatch.setattr("caraway.store.store.SEAL_AT_ROWS", 1)
     store.append([batch(range(T0, T0 + 100))])
     store.append([batch([T0 + 100])])
-    snapshot = backup._snapshot
+    snapshot = copying._snapshot
 
     def with_writes_between_tables(source):
         for time, part in enumerate(snapshot(source), T0 + 101):
@@ -93,7 +94,7 @@ def test_a_backup_is_one_snapshot_while_sampling_and_sealing_go_on(store, tmp_pa
             store.seal()
             yield part
 
-    monkeypatch.setattr(backup, "_snapshot", with_writes_between_tables)
+    monkeypatch.setattr(copying, "_snapshot", with_writes_between_tables)
     store.backup(tmp_path / "history.sqlite")
     assert store.span(LIVE.name)[1] > T0 + 105
     with Store.open(str(tmp_path)) as copy:

@@ -23,6 +23,7 @@ def test_the_last_poll_up_to_a_time_is_found(history):
     history.append([Batch(LIVE, polls=polls)])
     found = [history.last_poll(LIVE.name, T0 + seconds) for seconds in (-1, 0, 15, 29, 10**30)]
     assert found == [None, polls[0], polls[1], polls[1], polls[2]]
+    assert history.last_good_poll(LIVE.name, T0 + 29) == polls[0]
 
 
 def _steps_to_read_one_pool(folder, pool_count):

@@ -1,7 +1,10 @@
 import pytest
 
+from caraway.model.jobs.job import HistoryGap
 from caraway.model.records import Batch, Event, LatestAd, Poll, SlotAds
+from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.store import Store, schema
+from tests.caraway.store.jobs.examples import job, run
 from tests.caraway.store.records import (
     DAY,
     HOUR,
@@ -60,7 +63,13 @@ def test_a_deleted_pool_leaves_no_row_and_spares_the_others(store, location):
         rest.events = [Event("schedd", "a", T0, "restart")]
         rest.ads = [LatestAd("schedd", "a", T0, {})]
         rest.polls, rest.slots = [Poll(T0, False, 1.0)], SlotAds(T0, [])
-        store.append([batch(TEN_DAYS, pool)])
+        rest.jobs, rest.gaps = (
+            [job(1, run(0, 5)), job(2, run(0, 9 * DAY))],
+            [HistoryGap("a", T0, T0)],
+        )
+        rest.queues, rest.machines = [QueueSnapshot("a", NOW, ())], [MachineSnapshot(NOW, ())]
+        store.append([batch(TEN_DAYS, pool), Batch(pool, jobs=[job(3, run(0, 5))])])
+        store.enforce_retention(pool.name, 5 * DAY, NOW)
         store.append([rest])
 
     fill(LIVE)
@@ -70,7 +79,7 @@ def test_a_deleted_pool_leaves_no_row_and_spares_the_others(store, location):
     store.delete_pool(IMPORTED.name)
     assert row_counts() == before
     assert store.pools() == [LIVE]
-    assert read(store) == expected([*TEN_DAYS, NOW + 1])
+    assert read(store) == expected([*range(NOW - 5 * DAY, NOW + 1, 150), NOW + 1])
 
 
 def test_history_expires_while_polls_fail(store):

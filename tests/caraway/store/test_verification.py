@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from caraway.store import Store, StoreError, backup, schema
+from caraway.store import Store, StoreError, schema
+from caraway.store.backup import copying
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
 
 FORMAT_1 = Path(__file__).with_name("format-1.sqlite")
@@ -89,7 +90,7 @@ def test_a_backup_that_was_put_to_use_as_a_store_still_restores(target, tmp_path
 def test_a_backup_clears_away_killed_backups_but_not_running_ones(target, tmp_path):
     target.append([batch([T0], LIVE)])
     (folder := tmp_path / "backups").mkdir()
-    killed, running = (folder / f"{day}{backup.UNFINISHED}" for day in ("monday", "tuesday"))
+    killed, running = (folder / f"{day}{copying.UNFINISHED}" for day in ("monday", "tuesday"))
     for work in killed, running:
         work.mkdir()
         (work / "partial").write_bytes(b"half")

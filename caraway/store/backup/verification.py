@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, get_args, get_type_hints
 
-from sqlalchemy import Connection, Table, exists, func, or_, select, union_all
+from sqlalchemy import ColumnElement, Connection, Table, exists, func, or_, select, union_all
 
 from caraway.model.records import Event, PoolInfo
 from caraway.store import schema
@@ -113,7 +113,7 @@ def _faults(connection: Connection, tables: tuple[Table, ...]) -> Iterator[str]:
 def _has_stray_row(connection: Connection, table: Table) -> bool:
     """Whether a row has no owner, or a value of another type than its column."""
     stored_as = {int: "integer", bool: "integer", float: "real", bytes: "blob"}
-    faults = [
+    faults: list[ColumnElement[bool]] = [
         func.typeof(column).not_in([stored_as.get(column.type.python_type, "text"), "null"])
         for column in table.columns
     ]

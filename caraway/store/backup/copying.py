@@ -1,4 +1,4 @@
-"""Backups. A backup is one SQLite file that holds a whole store, whichever database that was in."""
+"""Writing a backup, and restoring one."""
 
 import os
 import shutil
@@ -10,15 +10,17 @@ from typing import Any
 from filelock import FileLock, Timeout
 from sqlalchemy import Table, select
 
-from caraway.store import migrations, schema, verification
+from caraway.store import migrations, schema
 from caraway.store.backends.database import Database, StoreError
 from caraway.store.backends.sqlite import SqliteDatabase
+from caraway.store.backup import verification
+from caraway.store.schema.jobs import daily_usage, machine_snapshots, queue_snapshots
 
 UNFINISHED = ".unfinished-caraway-backup"
 
 _ROWS_AT_A_TIME = 500
 # One row of these may run to many megabytes.
-_LARGE_ROWS = (schema.documents, schema.slot_ads)
+_LARGE_ROWS = (schema.documents, schema.slot_ads, daily_usage, machine_snapshots, queue_snapshots)
 
 
 def write_backup(database: Database, path: Path) -> None:

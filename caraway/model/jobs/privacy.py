@@ -1,0 +1,45 @@
+"""What is never stored of a job's ad: commands, arguments, environments, paths and secrets."""
+
+import re
+from functools import lru_cache
+
+from caraway.condor.ads.ad import Ad, Expression
+
+MAX_REMEMBERED_NAMES = 8192
+
+# Sites and the job router keep copies under such names as Orig_Args, so the ending decides.
+_PRIVATE = re.compile(
+    r"""
+    (cmd|command|executable|args|arguments|env|environment|script)\d*$
+    | secret | token | passw | passphrase | credential | claimid | capability | cookie
+    | (api|access|auth|private|session|ssh|transfer)_?key | userdata | metadata | ^_condor_priv
+    | (^|_)(in|out|err|iwd|userlog|x509userproxy|outputdestination|checkpointdestination)$
+    | (transfer(in|out)put|remaps|files?|filelist|log|dir|path|url)$
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# An explanation may quote the command that failed, or an address with a signature in it.
+_EXPLANATION = re.compile(r"(reason|exception|message|msg|error)$", re.IGNORECASE)
+_QUOTED_PRIVATE = re.compile(r"(?<=with arguments ).*|(?<!\S)'[^']*'|(?<!\S)\S*[/\\]\S*", re.DOTALL)
+
+
+def without_private(ad: Ad) -> Ad:
+    """A copy that is safe to store. A number or a truth value is never private."""
+    safe = dict(ad)
+    for name in filter(may_be_private, ad):
+        value = ad[name]
+        if not isinstance(value, str | Expression):
+            continue
+        if _PRIVATE.search(name):
+            del safe[name]
+        elif isinstance(value, str):
+            safe[name] = _QUOTED_PRIVATE.sub("…", value)
+    return safe
+
+
+@lru_cache(maxsize=MAX_REMEMBERED_NAMES)
+def may_be_private(name: str) -> bool:
+    """Whether an attribute's text is dropped, or stored with its paths and arguments cut out."""
+    if name.lower() == "shouldtransferfiles":
+        return False
+    return bool(_PRIVATE.search(name) or _EXPLANATION.search(name))

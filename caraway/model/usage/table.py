@@ -1,0 +1,128 @@
+"""What jobs used of a pool, by name and period."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from caraway.model.usage.tally import NAME, TIME, Integers, Tally, join_tallies
+
+HOUR, DAY = 3600, 86_400
+# What a history sums usage by as jobs arrive, with the length of a period. Machines are many.
+PERIODS = {"submitter": HOUR, "group": HOUR, "owner": HOUR, "schedd": HOUR, "machine": DAY}
+
+# The third key of the sums: the period in which the job ran before, or NEVER. A job counts in a
+# range if that lies before the range, so it counts once however many periods it ran in.
+BEFORE, NEVER = 2, -1
+# The third key of the waits.
+WAIT = 2
+# Sums are kept in thousandths.
+SCALE = 1000
+
+
+class Usage(NamedTuple):
+    """What the jobs of one name used within a range."""
+
+    # Those that ran in the range.
+    jobs: float = 0
+    core_seconds: float = 0
+    goodput_core_seconds: float = 0
+    gpu_seconds: float = 0
+    # CPU time, and the core time of the runs for which it is known.
+    cpu_seconds: float = 0
+    measured_core_seconds: float = 0
+    # Peak and provisioned MiB, times the seconds of the runs for which both are known.
+    memory_used: float = 0
+    memory_provisioned: float = 0
+    # Jobs that ended in the range with an error or a signal.
+    failed: float = 0
+    # Runs whose reported CPU time, length or size is impossible.
+    invalid: float = 0
+    # Of the jobs that first started in the range.
+    median_wait: float | None = None
+
+    @property
+    def cpu_efficiency(self) -> float | None:
+        return self.cpu_seconds / self.measured_core_seconds if self.measured_core_seconds else None
+
+    @property
+    def memory_efficiency(self) -> float | None:
+        return self.memory_used / self.memory_provisioned if self.memory_provisioned else None
+
+
+FIGURES = Usage._fields[:-1]
+
+
+class UsageTable(NamedTuple):
+    """`sums` has a value for each of FIGURES, and `waits` counts the jobs that waited so long."""
+
+    sums: Tally
+    waits: Tally
+
+    @property
+    def size(self) -> int:
+        return self.sums.size + self.waits.size
+
+    def between(self, start: int, end: int) -> "UsageTable":
+        """The periods that begin from `start` to just before `end`."""
+        return UsageTable(self.sums.between(start, end), self.waits.between(start, end))
+
+    def named(self, name: str) -> "UsageTable":
+        return UsageTable(self.sums.named(name), self.waits.named(name))
+
+    def negated(self) -> "UsageTable":
+        return UsageTable(self.sums.negated(), self.waits.negated())
+
+    def summed(self) -> "UsageTable":
+        return UsageTable(self.sums.summed(), self.waits.summed())
+
+    def totals(self) -> dict[str, Usage]:
+        """By name, in order. A job that has no such name is under the empty one."""
+        if not self.sums.size:
+            return {}
+        names, places = self.sums.names, self.sums.keys[NAME]
+        start = self.sums.keys[TIME].min()
+        columns = [np.bincount(places, self._values(f, start), len(names)) for f in FIGURES]
+        waits = _medians(self.waits)
+        rows = zip(names, np.column_stack(columns).tolist(), strict=True)
+        return {name: Usage._make([*row, waits.get(name)]) for name, row in sorted(rows) if row[0]}
+
+    def over_time(self, figure: str, edges: Sequence[int]) -> dict[str, NDArray[np.float64]]:
+        """By name, one of FIGURES between each two edges. A period goes where it begins."""
+        table = self.between(edges[0], edges[-1])
+        names, keys = table.sums.names, table.sums.keys
+        bins = np.searchsorted(edges, keys[TIME], side="right") - 1
+        found = np.zeros((len(names), len(edges) - 1))
+        np.add.at(found, (keys[NAME], bins), table._values(figure, np.asarray(edges)[bins]))
+        return {name: row for name, row in zip(names, found, strict=True) if row.any()}
+
+    def _values(self, figure: str, start: Integers | np.int64) -> NDArray[np.float64]:
+        values: NDArray[np.float64] = self.sums.values[FIGURES.index(figure)] / SCALE
+        return values * (self.sums.keys[BEFORE] < start) if figure == "jobs" else values
+
+
+NO_USAGE = UsageTable(
+    Tally([], np.empty((3, 0), np.int64), np.empty((len(FIGURES), 0), np.int64)),
+    Tally([], np.empty((3, 0), np.int64), np.empty((1, 0), np.int64)),
+)
+
+
+def join_usage(tables: Sequence[UsageTable]) -> UsageTable:
+    """The entries of all the tables. Sum the result if any of them is negated."""
+    sums, waits = zip(NO_USAGE, *tables, strict=True)
+    return UsageTable(join_tallies(sums), join_tallies(waits))
+
+
+def _medians(waits: Tally) -> dict[str, float]:
+    """Sorting one number for each job, with its name ahead of its wait, orders every name's."""
+    stride = int(waits.keys[WAIT].max(initial=0)) + 1
+    ordered = np.repeat(waits.keys[NAME] * stride + waits.keys[WAIT], waits.values[0].clip(0))
+    ordered.sort()
+    bounds = np.searchsorted(ordered, np.arange(len(waits.names) + 1) * stride).tolist()
+    return {
+        name: float(ordered[(low + high - 1) // 2] % stride + ordered[(low + high) // 2] % stride)
+        / 2
+        for name, low, high in zip(waits.names, bounds, bounds[1:], strict=False)
+        if high > low
+    }

@@ -1,0 +1,63 @@
+"""Whole numbers summed by key. They can be added and taken away in any order with no drift."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.int64]
+
+# The first two keys of every tally.
+NAME, TIME = 0, 1
+
+
+class Tally(NamedTuple):
+    """`keys[k, e]` and `values[v, e]` describe entry e. A NAME key is a place in `names`."""
+
+    names: list[str]
+    keys: Integers
+    values: Integers
+
+    @property
+    def size(self) -> int:
+        return int(self.keys.shape[1])
+
+    def take(self, entries: NDArray[np.bool_] | NDArray[np.intp]) -> "Tally":
+        return Tally(self.names, self.keys[:, entries], self.values[:, entries])
+
+    def between(self, start: int, end: int) -> "Tally":
+        """The entries from `start` to just before `end`."""
+        inside = (self.keys[TIME] >= start) & (self.keys[TIME] < end)
+        return self if inside.all() else self.take(inside)
+
+    def named(self, name: str) -> "Tally":
+        return self.take(self.keys[NAME] == (self.names.index(name) if name in self.names else -1))
+
+    def negated(self) -> "Tally":
+        return self._replace(values=-self.values)
+
+    def summed(self) -> "Tally":
+        """One entry for each key, in order, without the entries and names that come to nothing."""
+        if not self.size:
+            return self._replace(names=[])
+        ordered = self.take(np.lexsort(self.keys[::-1]))
+        is_new = np.diff(ordered.keys, prepend=-1).any(axis=0)
+        firsts = np.flatnonzero(is_new)
+        values = np.add.reduceat(ordered.values, firsts, axis=1)
+        left = values.any(axis=0)
+        keys = ordered.keys[:, firsts[left]]
+        used, keys[NAME] = np.unique(keys[NAME], return_inverse=True)
+        return Tally([self.names[place] for place in used.tolist()], keys, values[:, left])
+
+
+def join_tallies(tallies: Sequence[Tally]) -> Tally:
+    """The entries of one or more tallies, not yet summed."""
+    places: dict[str, int] = {}
+    keys = np.concatenate([tally.keys for tally in tallies], axis=1)
+    offset = 0
+    for tally in tallies:
+        new_places = np.array([places.setdefault(n, len(places)) for n in tally.names], np.int64)
+        keys[NAME, offset : offset + tally.size] = new_places[tally.keys[NAME]]
+        offset += tally.size
+    return Tally(list(places), keys, np.concatenate([tally.values for tally in tallies], axis=1))

@@ -1,0 +1,1 @@
+"""Jobs, their daily usage, and snapshots of queues and machines."""

@@ -1,0 +1,166 @@
+"""Each job exactly once, whatever tells of it and in whatever order.
+
+An account is what one source says of a job: the queue, the history, the epochs or an event log.
+A job keeps an account for each source, and its record is always made afresh from them.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from typing import NamedTuple
+
+from caraway.model.jobs.job import first_start
+from caraway.model.jobs.merging import merge_jobs
+from caraway.model.jobs.record import JobRecord, JobRun
+
+# An event log names no schedd and no time zone. Zones lie whole quarters of an hour from UTC.
+_ZONE_STEP, _FURTHEST_ZONE = 900, 14 * 3600
+# How long after something happened its event may be written.
+_LOG_DELAY = 60
+# The first of these that tells of a job gives its ad.
+_SOURCES = ("history", "queue", "epoch", "event-log")
+
+
+class Account(NamedTuple):
+    record: JobRecord
+    # Packed, since most reads never look at it.
+    ad: bytes
+    attribute_count: int
+
+
+# One job's accounts, in the order of _SOURCES.
+Accounts = tuple[Account, ...]
+
+
+def add_accounts(jobs: Iterable[Accounts], new: Iterable[Account]) -> list[Accounts]:
+    """The jobs of one cluster and proc, once more is known of them."""
+    accounts = [*(account for job in jobs for account in job), *new]
+    if len(accounts) == 1:
+        return [(accounts[0],)]
+    # Logs come last, so that each can choose among all the jobs that ads tell of.
+    accounts.sort(key=lambda account: _placing_order(account.record))
+    groups: list[dict[str, Account]] = []
+    for account in accounts:
+        group = _group_for(account.record, groups)
+        source = account.record.source
+        group[source] = _merge(group[source], account) if source in group else account
+    return [tuple(group[source] for source in _SOURCES if source in group) for group in groups]
+
+
+def record_of(accounts: Accounts) -> JobRecord:
+    """A history's figures stand, so that no other form of the same job can change its usage."""
+    best, merged = accounts[0].record, _merge_all(accounts)
+    if merged is best or best.source != "history":
+        return merged
+    return best._replace(runs=merged.runs) if _sums(merged.runs) == _sums(best.runs) else best
+
+
+def runs_of(accounts: Accounts) -> tuple[JobRun, ...]:
+    return _merge_all(accounts).runs
+
+
+def zone_offset(logged: int, true: int) -> int | None:
+    """How far a log's zone is from the one it was read in, if these times can be one moment."""
+    offset = round((logged - true) / _ZONE_STEP) * _ZONE_STEP
+    fits = abs(offset) <= _FURTHEST_ZONE and abs(logged - true - offset) <= _LOG_DELAY
+    return offset if fits else None
+
+
+def _placing_order(job: JobRecord) -> tuple[bool, bool, bool, int, str]:
+    submitted = job.id.submitted
+    logged = job.source == "event-log"
+    return logged, not job.id.schedd, submitted is None, submitted or 0, job.id.schedd
+
+
+def _group_for(job: JobRecord, groups: list[dict[str, Account]]) -> dict[str, Account]:
+    """The accounts that tell of the same job. If there are none, a group is added."""
+    distances = [
+        (distance, place)
+        for place, group in enumerate(groups)
+        for account in group.values()
+        if (distance := _distance(job, account.record)) is not None
+    ]
+    if not distances:
+        groups.append({})
+        return groups[-1]
+    return groups[min(distances)[1]]
+
+
+def _distance(job: JobRecord, other: JobRecord) -> int | None:
+    """Seconds by which two accounts disagree, or None if they are of different jobs."""
+    if job.source != "event-log":
+        same_schedd = job.id.schedd in ("", other.id.schedd)
+        return 0 if same_schedd and job.id.submitted == other.id.submitted else None
+    if fitting := [abs(a - b) for a, b in _moments(job, other) if zone_offset(a, b) is not None]:
+        return min(fitting)
+    # A log that was rotated lacks the job's beginning.
+    began = other.id.submitted or other.as_of
+    if job.id.submitted is None and not other.finished and job.as_of >= began - _FURTHEST_ZONE:
+        return _FURTHEST_ZONE + abs(job.as_of - began)
+    return None
+
+
+def _moments(one: JobRecord, other: JobRecord) -> Iterator[tuple[int, int]]:
+    """The times of submission, of the end and of the first start, where both accounts have them."""
+    pairs = (
+        (one.id.submitted, other.id.submitted),
+        (one.ended, other.ended),
+        (first_start(one), first_start(other)),
+    )
+    return ((a, b) for a, b in pairs if a is not None and b is not None)
+
+
+def _merge(old: Account, new: Account) -> Account:
+    """Two accounts from one source. The ad is the newer, else the fuller, else the old one."""
+    if old.record == new.record:
+        return new if new.attribute_count > old.attribute_count else old
+    best, other = sorted((old, new), key=_fullness, reverse=True)
+    if best.record.source == "history":
+        return best
+    record = merge_jobs(_in_zone_of(best.record, other.record), best.record)
+    known = best.record.id if best.record.id.submitted else other.record.id
+    schedd = best.record.id.schedd or other.record.id.schedd
+    return best._replace(record=record._replace(id=known._replace(schedd=schedd)))
+
+
+def _fullness(account: Account) -> tuple[bool, int, int]:
+    return account.record.finished, account.record.as_of, account.attribute_count
+
+
+def _merge_all(accounts: Accounts) -> JobRecord:
+    best = accounts[0].record
+    if len(accounts) == 1:
+        return best
+    by_source = {a.record.source: _in_zone_of(best, a.record) for a in accounts}
+    # A queue may have seen only the beginning of a run, so it yields to all that tell of the end.
+    queued = by_source.pop("queue", None)
+    last = [queued] if queued and "history" not in by_source else []
+    return reduce(merge_jobs, [*by_source.values(), *last])
+
+
+def _in_zone_of(other: JobRecord, job: JobRecord) -> JobRecord:
+    """The job with an event log's times set right by what another account says."""
+    offsets = (zone_offset(*pair) for pair in _moments(job, other))
+    offset = next((found for found in offsets if found is not None), 0)
+    if job.source != "event-log" or not offset:
+        return job
+    submitted = job.id.submitted
+    return job._replace(
+        id=job.id._replace(submitted=submitted and submitted - offset),
+        as_of=job.as_of - offset,
+        ended=job.ended and job.ended - offset,
+        runs=tuple(r._replace(start=r.start - offset, end=r.end - offset) for r in job.runs),
+    )
+
+
+def _sums(runs: tuple[JobRun, ...]) -> list[float]:
+    figures = (
+        (
+            run.seconds,
+            run.committed,
+            run.cpu_seconds or 0,
+            0 if run.cpu_seconds is None else run.seconds,
+            *(run.seconds * (amount or 0) for amount in run.resources),
+        )
+        for run in runs
+    )
+    return [*(run.start for run in runs[:1]), *map(sum, zip(*figures, strict=True))]

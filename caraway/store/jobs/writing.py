@@ -1,0 +1,113 @@
+"""Adding jobs, cursors and snapshots to one pool, within one transaction."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select
+
+from caraway.model.jobs.record import JobRecord
+from caraway.store.backends.database import upsert
+from caraway.store.damage import DamageLog
+from caraway.store.jobs.accounts import Account, add_accounts, record_of
+from caraway.store.jobs.changes import JobChanges
+from caraway.store.jobs.daily_usage import DailyUsage
+from caraway.store.jobs.expiry import DELETE_JOB, ExpiredJobs
+from caraway.store.jobs.rows import accounts_in, indexed, job_row
+from caraway.store.schema.jobs import (
+    history_gaps,
+    job_schedds,
+    jobs,
+    machine_snapshots,
+    queue_snapshots,
+)
+
+_NUMBERS_AT_A_TIME = 1000
+_NUMBERED = select(*jobs.c["number", "variant", "time", "data"]).where(
+    jobs.c.pool_id == bindparam("pool"), jobs.c.number.in_(bindparam("numbers", expanding=True))
+)
+_SCHEDDS = select(job_schedds.c.schedd).where(job_schedds.c.pool_id == bindparam("pool"))
+
+
+class JobWriter:
+    """Call `finish` after the last `write`."""
+
+    def __init__(self, connection: Connection, pool_id: int, pool: str, damage: DamageLog) -> None:
+        self._connection = connection
+        self._pool_id, self._pool = pool_id, pool
+        self._damage = damage
+        self._usage = DailyUsage(connection, pool_id, pool, damage)
+        # By the fields of Stored.
+        self.counts: Counter[str] = Counter()
+
+    def write(self, changes: JobChanges) -> None:
+        self._write_jobs(changes.accounts)
+        self._write_schedds(changes)
+        key = {"pool_id": self._pool_id}
+        gaps = [
+            key | {"schedd": indexed(gap.schedd), "first_time": gap.start, "last_time": gap.end}
+            for gap in changes.gaps.values()
+        ]
+        queues = [
+            key | {"schedd": indexed(schedd), "time": time, "data": data}
+            for (schedd, time), data in changes.queues.items()
+        ]
+        machines = [key | {"time": time, "data": data} for time, data in changes.machines.items()]
+        upsert(self._connection, history_gaps, gaps)
+        upsert(self._connection, queue_snapshots, queues)
+        upsert(self._connection, machine_snapshots, machines)
+
+    def finish(self) -> None:
+        self._usage.flush()
+
+    def _write_schedds(self, changes: JobChanges) -> None:
+        known = set(self._connection.scalars(_SCHEDDS, {"pool": self._pool_id}))
+        cursors: dict[str, str | None] = dict.fromkeys(set(map(indexed, changes.schedds())) - known)
+        cursors.update({indexed(schedd): cursor for schedd, cursor in changes.cursors.items()})
+        rows = [{"pool_id": self._pool_id, "schedd": s, "cursor": c} for s, c in cursors.items()]
+        upsert(self._connection, job_schedds, rows)
+
+    def _write_jobs(self, accounts: dict[int, list[Account]]) -> None:
+        expired = ExpiredJobs(self._connection, self._pool_id)
+        removed: list[JobRecord] = []
+        added: list[JobRecord] = []
+        numbers = sorted(accounts)
+        for offset in range(0, len(numbers), _NUMBERS_AT_A_TIME):
+            some = numbers[offset : offset + _NUMBERS_AT_A_TIME]
+            stored = self._stored_rows(some)
+            deletions, insertions = [], []
+            for number in some:
+                rows = stored.get(number, [])
+                old = list(accounts_in(rows, self._pool, self._damage)) if rows else []
+                offered = accounts[number]
+                fresh = [a for a in offered if not expired.includes(number, a.record)]
+                new = add_accounts(old, fresh)
+                before, after = list(map(record_of, old)), list(map(record_of, new))
+                self._count(before, after)
+                if new == old:
+                    continue
+                key = {"pool_id": self._pool_id, "number": number}
+                deletions += [key | {"variant": row.variant} for row in rows]
+                for variant, job in enumerate(new):
+                    insertions.append(job_row(after[variant], job) | key | {"variant": variant})
+                # What a damaged row added to the usage is not known, and is taken to be the same.
+                if len(old) == len(rows) and before != after:
+                    removed += before
+                    added += after
+            for statement, parameters in (DELETE_JOB, deletions), (jobs.insert(), insertions):
+                if parameters:
+                    self._connection.execute(statement, parameters)
+        self._usage.change(removed, added)
+
+    def _stored_rows(self, numbers: list[int]) -> dict[int, list[Any]]:
+        found = defaultdict(list)
+        ordered = _NUMBERED.order_by(jobs.c.number, jobs.c.variant)
+        for row in self._connection.execute(ordered, {"pool": self._pool_id, "numbers": numbers}):
+            found[row.number].append(row)
+        return found
+
+    def _count(self, before: list[JobRecord], after: list[JobRecord]) -> None:
+        different = sum(job not in before for job in after)
+        new = max(len(after) - len(before), 0)
+        self.counts["new_jobs"] += new
+        self.counts["changed_jobs"] += different - new
+        self.counts["known_jobs"] += not different

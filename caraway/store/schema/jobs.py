@@ -1,0 +1,109 @@
+"""The tables of jobs, their usage, queues and machines, which format 2 added."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table
+
+from caraway.store.schema.base import AnyText, metadata
+
+# `number` joins the cluster and the proc, and `variant` tells apart the jobs that share them.
+# All but the key and `data` only serve to find a job.
+jobs = Table(
+    "caraway_jobs",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("variant", Integer, primary_key=True),
+    Column("time", BigInteger, nullable=False),
+    Column("submitted", BigInteger),
+    Column("started", BigInteger),
+    # How many bits it takes to write `time - started`, which bounds a search for a moment's runs.
+    Column("span_bits", Integer),
+    Column("schedd", AnyText, nullable=False),
+    Column("submitter", AnyText, nullable=False),
+    Column("machine", AnyText, nullable=False),
+    Column("status", AnyText, nullable=False),
+    Column("finished", Boolean, nullable=False),
+    Column("failed", Boolean, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+JOB_ORDER = jobs.c.time, jobs.c.number, jobs.c.variant
+Index("caraway_jobs_by_time", jobs.c.pool_id, *JOB_ORDER, *jobs.c["started", "status", "failed"])
+Index(
+    "caraway_jobs_by_submitter",
+    *jobs.c["pool_id", "submitter"],
+    *JOB_ORDER,
+    *jobs.c["status", "failed"],
+)
+Index("caraway_jobs_by_machine", *jobs.c["pool_id", "machine"], *JOB_ORDER)
+Index("caraway_jobs_by_span", *jobs.c["pool_id", "span_bits", "time", "started"])
+Index(
+    "caraway_jobs_in_queue",
+    *jobs.c["pool_id", "finished"],
+    *JOB_ORDER,
+    sqlite_where=~jobs.c.finished,
+    postgresql_where=~jobs.c.finished,
+)
+
+# Every schedd of which jobs or a queue are stored, and how far its history has been read.
+job_schedds = Table(
+    "caraway_job_schedds",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("schedd", AnyText, primary_key=True),
+    Column("cursor", AnyText),
+)
+
+history_gaps = Table(
+    "caraway_history_gaps",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("schedd", AnyText, primary_key=True),
+    Column("first_time", BigInteger, primary_key=True),
+    Column("last_time", BigInteger, nullable=False),
+)
+
+# `day` is the time at which a day begins in UTC, and `dimension` what the usage is summed by.
+daily_usage = Table(
+    "caraway_daily_usage",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("dimension", AnyText, primary_key=True),
+    Column("day", BigInteger, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The numbers and times of a day's jobs that have expired, so that none is counted a second time.
+expired_jobs = Table(
+    "caraway_expired_jobs",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("day", BigInteger, primary_key=True),
+    Column("last_time", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+queue_snapshots = Table(
+    "caraway_queue_snapshots",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("schedd", AnyText, primary_key=True),
+    Column("time", BigInteger, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+machine_snapshots = Table(
+    "caraway_machine_snapshots",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("time", BigInteger, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+TABLES = (
+    jobs,
+    job_schedds,
+    history_gaps,
+    daily_usage,
+    expired_jobs,
+    queue_snapshots,
+    machine_snapshots,
+)

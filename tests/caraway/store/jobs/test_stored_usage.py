@@ -1,0 +1,151 @@
+"""Usage equals sums worked out job by job, for any range, and outlives the jobs."""
+
+import random
+import statistics
+
+import pytest
+
+from caraway.errors import InputError
+from caraway.model.records import Batch
+from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
+from caraway.model.usage.table import PERIODS
+from caraway.store import Stored
+from caraway.store.schema.jobs import daily_usage, jobs
+from tests.caraway.store.jobs.examples import add, core_seconds, job, records, run
+from tests.caraway.store.records import DAY, HOUR, IMPORTED, LIVE, T0, batch, behind_the_store
+
+
+def _random_job(seeded, cluster):
+    time = submitted = seeded.randrange(3 * DAY)
+    runs = []
+    for _ in range(seeded.choice([0, 1, 1, 1, 2, 3])):
+        start = time + seeded.choice([0, 7, 2000, 5 * HOUR])
+        time = start + seeded.choice([1, 50, HOUR, 9000, 30 * HOUR])
+        kept, machine = seeded.choice([0, time - start]), seeded.choice("mn")
+        cpu = seeded.choice([None, (time - start) / 3])
+        runs.append(
+            run(start, time, machine, seeded.choice([1, 8]), committed=kept, cpu_seconds=cpu)
+        )
+    more = {"exit_code": seeded.choice([0, 1]), "memory_used": seeded.choice([None, 250.5])}
+    return job(cluster, *runs, submitted=submitted, submitter=seeded.choice("ab") + "@x", **more)
+
+
+def _by_hand(given, by, start, end):
+    sums, waits = {}, {}
+    for record, _, _ in given:
+        counted = set()
+        for each in record.runs:
+            inside = min(each.end, end) - max(each.start, start)
+            if inside <= 0:
+                continue
+            name = each.machine if by == "machine" else record.submitter
+            share, cores = inside / (each.end - each.start), each.resources.cpus
+            figures = [
+                name not in counted,
+                inside * cores,
+                each.committed * cores * share,
+                0,
+                (each.cpu_seconds or 0) * share,
+                inside * cores * (each.cpu_seconds is not None),
+                inside * (record.memory_used or 0),
+                inside * 1000 * (record.memory_used is not None),
+                record.exit_code == 1 and each is record.runs[-1] and each.end <= end,
+                0,
+            ]
+            counted.add(name)
+            sums[name] = [a + b for a, b in zip(sums.get(name, [0] * 10), figures, strict=True)]
+            if each is record.runs[0] and each.start >= start:
+                waits.setdefault(name, []).append(each.start - record.id.submitted)
+    return {n: [*sums[n], statistics.median(waits[n]) if n in waits else None] for n in sums}
+
+
+def test_usage_equals_sums_by_hand_in_any_range(history, monkeypatch):
+    monkeypatch.setattr("caraway.model.usage.runs._PIECES_AT_A_TIME", 500)
+    seeded = random.Random(1)
+    given = [_random_job(seeded, cluster) for cluster in range(150)]
+    for _ in range(2):
+        add(history, *seeded.sample(given, 60))
+    add(history, *given)
+    for _ in range(14):
+        start = T0 + seeded.randrange(4 * DAY) // (unit := seeded.choice([1, HOUR, DAY])) * unit
+        end = start + seeded.choice([1, 600, HOUR, DAY, 99_999, 9 * DAY])
+        for by in "submitter", "machine":
+            found = history.usage(LIVE.name, by, start, end).totals()
+            expected = _by_hand(given, by, start, end)
+            assert found.keys() == expected.keys()
+            for name, figures in expected.items():
+                assert list(found[name]) == pytest.approx(figures, abs=0.02)
+                assert history.usage(LIVE.name, by, start, end, name).totals() == {
+                    name: found[name]
+                }
+    assert len({sum(core_seconds(history, by).values()) for by in PERIODS}) == 1
+
+
+def test_usage_is_charted_by_period(history):
+    add(history, job(1, run(DAY - 10, DAY + HOUR + 20)), job(2, run(DAY, DAY)))
+    table, edges = history.usage(LIVE.name, "owner"), [T0, T0 + DAY, T0 + 2 * DAY]
+    assert table.over_time("core_seconds", edges)["ann"].tolist() == [10, HOUR + 20]
+    assert table.over_time("jobs", edges)["ann"].tolist() == [1, 2]
+    assert history.usage_span(LIVE.name) == (T0, T0 + 2 * DAY)
+
+
+def test_a_run_counts_once_it_is_over(history):
+    add(history, job(1, run(0, 100), run(200, 250, over=False), status="running"))
+    assert core_seconds(history) == {"ann@x": 100}
+    add(history, job(1, run(0, 100), run(200, 300)))
+    assert core_seconds(history) == {"ann@x": 200}
+
+
+def test_an_impossible_run_is_counted_as_invalid_and_spoils_no_sum(history):
+    add(history, job(1, run(0, 10)), job(2, run(-T0 + 1, 10)), job(3, run(0, 10, cpus=1e18)))
+    [usage] = history.usage(LIVE.name, "submitter").totals().values()
+    assert (usage.jobs, usage.core_seconds, usage.invalid) == (3, 10, 2)
+
+
+def test_an_append_says_what_became_of_its_jobs(store):
+    assert add(store, job(1, status="idle"), job(2)) == Stored(new_jobs=2)
+    found = add(store, job(1, run(0, 5)), job(2), job(3))
+    assert found == Stored(new_jobs=1, changed_jobs=1, known_jobs=1)
+    with pytest.raises(InputError, match=r"the job '4294967296\.0' cannot be stored"):
+        add(store, job(2**32), pool=IMPORTED)
+
+
+def test_usage_outlives_its_jobs_and_they_never_count_again(store, monkeypatch):
+    monkeypatch.setattr("caraway.store.jobs.expiry._JOBS_AT_A_TIME", 2)
+    old = [job(cluster, run(cluster * HOUR, cluster * HOUR + 10)) for cluster in range(30, 0, -6)]
+    held = job(99, run(0, 1000), status="held")
+    new = job(100, run(4 * DAY, 4 * DAY + 1))
+    times = T0, T0 + 4 * DAY
+    snapshots = {
+        "queues": [QueueSnapshot("ap", time, ()) for time in times],
+        "machines": [MachineSnapshot(time, ()) for time in times],
+    }
+    store.append([batch(range(T0, T0 + 5 * DAY, 600)), Batch(LIVE, **snapshots)])
+    add(store, *old, held, new)
+    store.enforce_retention(LIVE.name, 2 * DAY, T0 + 5 * DAY)
+    assert records(store) == [new.record]
+    assert store.queue_times(LIVE.name) == store.machine_times(LIVE.name) == [T0 + 4 * DAY]
+    assert store.jobs_expired_until(LIVE.name) == T0 + 30 * HOUR + 10
+    assert core_seconds(store) == {"ann@x": 51}
+
+    assert add(store, *old, held) == Stored(known_jobs=6)
+    add(store, job(99, run(0, 1000), run(4 * DAY, 4 * DAY + 100)), job(7, run(0, 3)))
+    assert core_seconds(store) == {"ann@x": 51 + 1100 + 3}
+
+
+def test_usage_expires_after_ten_years(store):
+    add(store, job(1, run(-3700 * DAY, -3700 * DAY + 5)), job(2, run(-3600 * DAY, -3600 * DAY + 7)))
+    store.append([batch(range(T0, T0 + 2 * DAY, 600))])
+    store.enforce_retention(LIVE.name, DAY, T0 + 2 * DAY)
+    assert core_seconds(store) == {"ann@x": 7}
+
+
+def test_a_damaged_job_is_named_and_importing_it_again_mends_it(store, location):
+    add(store, given := job(1, run(0, 10)))
+    with behind_the_store(location) as connection:
+        connection.execute(jobs.update().values(data=b"damaged"))
+        by_group = daily_usage.c.dimension == "group"
+        connection.execute(daily_usage.update().where(by_group).values(data=b"damaged"))
+    assert (records(store), core_seconds(store, "group"), len(store.problems())) == ([], {}, 2)
+    add(store, given)
+    assert (records(store), core_seconds(store)) == ([given.record], {"ann@x": 10})
