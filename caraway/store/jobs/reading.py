@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import Select, func, select, tuple_
+from sqlalchemy import Executable, Select, func, select, tuple_
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
@@ -39,6 +39,12 @@ class StoredJobs:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._damage = DamageLog()
+
+    def rows_since_format(self, first: int, statement: Executable) -> Sequence[Any]:
+        """What a statement selects, or nothing in a store too old to have its tables."""
+        with self._database.connected() as connection:
+            has_tables = self._database.read_format(connection) >= first
+            return connection.execute(statement).all() if has_tables else []
 
     def jobs(
         self,
@@ -173,8 +179,6 @@ class StoredJobs:
 
     def _pool_id(self, pool: str) -> int | None:
         """None too in a store of a format that has no jobs."""
-        with self._database.connected() as connection:
-            if self._database.read_format(connection) < _FIRST_FORMAT_WITH_JOBS:
-                return None
-            pool_id: int | None = connection.scalar(select(pools.c.id).where(pools.c.name == pool))
-        return pool_id
+        named = select(pools.c.id).where(pools.c.name == pool)
+        rows = self.rows_since_format(_FIRST_FORMAT_WITH_JOBS, named)
+        return rows[0].id if rows else None
