@@ -23,7 +23,7 @@ MAX_HELD_POLLS = 600_000
 
 # With no step given, a variant is polled about this often: enough for a chart.
 CHART_POLLS = 3600
-# Teeth need every second, as far as this many polls in all will go: three variants for a day.
+# Teeth need every second, as far as this many schedd ads will go: three variants for a day.
 TEETH_POLLS = 270_000
 # Slots are the costly query. Beside other kinds they are polled about this often in a run.
 SLOT_POLLS = 300
@@ -134,13 +134,19 @@ def _fitting_step(
         return coarse, [f"{polled}, to stay within {MAX_STREAMED_POLLS:,} polls"]
     if not _shows_teeth(request):
         return coarse, []
-    fine = max(usual, math.ceil(duration * len(pools) / TEETH_POLLS))
-    quanta = (pool.spec.config.integer("STATISTICS_WINDOW_QUANTUM", "SCHEDD") for pool in pools)
-    # A tooth is measured well from ten samples or more, and a quantum of 1 s has none.
-    needed = max(usual, min((quantum for quantum in quanta if quantum > 1), default=coarse) // 10)
-    if fine <= needed:
-        return min(needed, coarse), []
-    longest = _round_down(needed * TEETH_POLLS / len(pools))
+    configs = [pool.spec.config for pool in pools]
+    quanta = [config.integer("STATISTICS_WINDOW_QUANTUM", "SCHEDD") for config in configs]
+    # A quantum of 1 s has no teeth.
+    tooth = min((quantum for quantum in quanta if quantum > 1), default=None)
+    if tooth is None:
+        return coarse, []
+    # A tooth is measured well from ten samples, and roughly from four.
+    good, rough = max(usual, tooth // 10), max(usual, tooth // 4)
+    polls = TEETH_POLLS / sum(config.integer("SIM_SCHEDDS") for config in configs)
+    step = min(max(good, math.ceil(duration / polls)), coarse)
+    if step <= rough:
+        return step, []
+    longest = _round_down(rough * polls)
     advice = f"for them give a duration of {format_duration(longest)} or less"
     return coarse, [f"{polled}, which is too seldom to measure the teeth; {advice}"]
 

@@ -1,7 +1,7 @@
 """A user's TOML file as a msgspec struct, with errors that name the line.
 
-Keys and choices may be in any letter case, and a list of texts may be one text with commas.
-A field's `Meta(description=...)` completes "give ..." in the error for a bad value.
+Keys and choices may be in any letter case, a number may be in quotes, and a list of texts may be
+one text with commas. A field's `Meta(description=...)` completes "give ..." in its errors.
 """
 
 import re
@@ -48,7 +48,7 @@ def read_toml(source: Source, struct: type[_Struct], noun: str) -> _Struct:
     shape = inspect.type_info(struct)
     document = _tidied(source, _parse(source, noun), shape)
     try:
-        return msgspec.convert(document, struct, dec_hook=_seconds)
+        return msgspec.convert(document, struct, strict=False, dec_hook=_seconds)
     except msgspec.ValidationError as error:
         path = _path_in(str(error))
         tables = "".join(

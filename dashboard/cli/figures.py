@@ -104,7 +104,7 @@ def _quotas(run: Run) -> Iterator[list[str]]:
 def _quota(quota: Quota | None) -> str:
     if quota is None:
         return _UNKNOWN
-    return " / ".join(map(_number, (quota.configured, quota.effective, quota.used)))
+    return " / ".join(map(_number, (quota.configured, quota.effective, quota.used_below)))
 
 
 def _number(value: float | None) -> str:

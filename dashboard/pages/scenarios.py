@@ -54,7 +54,7 @@ def draw_inputs(view: View) -> list[Part]:
     changed = [
         blocks.link(
             f"{line} ×",
-            view.href({"set": [other for other in sets if other != line]}),
+            view.href({"set": [other for other in sets if other != line], "cancelled": None}),
             "tool on",
             aria_label=f"Undo {line}",
         )

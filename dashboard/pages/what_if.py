@@ -160,14 +160,16 @@ def _vary_fields(view: View) -> list[list[Part]]:
     pairs: list[list[Part]] = []
     for place, text in enumerate([*(view.params.getlist("vary") or [""]), ""]):
         knob, _, values = text.partition("=")
-        label = "And vary, for a grid" if place else "Knob to vary"
+        label, values_label = (
+            ("And vary", "Its values") if place else ("Knob to vary", "Up to six values")
+        )
         hint = "" if place else "20,10,1"
         pairs.append(
             [
                 controls.field(
                     FORM, _numbered("knob", place), label, knob, "Any modelled knob", list="knobs"
                 ),
-                controls.field(FORM, _numbered("values", place), "Up to six values", values, hint),
+                controls.field(FORM, _numbered("values", place), values_label, values, hint),
             ]
         )
     return pairs

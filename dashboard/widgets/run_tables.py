@@ -10,8 +10,10 @@ from dashboard.widgets import quotas
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
+MAX_QUOTA_NOTES = 5
+
 _ORIGINS = {OVERRIDES: "your override", VARIED: "varied", "default": "the default"}
-_QUOTA_FIGURES = ("configured", "effective", "used")
+_QUOTA_FIGURES = ("configured", "effective", "used_below")
 
 
 def run_tables(run: Run) -> list[Part]:
@@ -74,8 +76,9 @@ def _quotas(run: Run) -> Part:
         for column in quotas.COLUMNS
         if column.key in _QUOTA_FIGURES
     ]
+    groups = outcomes.quotas(run)
     rows = []
-    for group, of_variants in outcomes.quotas(run).items():
+    for group, of_variants in groups.items():
         row: dict[str, object] = {"group": group}
         for place, quota in enumerate(of_variants):
             if quota:
@@ -83,6 +86,7 @@ def _quotas(run: Run) -> Part:
                 row |= {f"{key}{place}": getattr(quota, key) for key in _QUOTA_FIGURES}
         rows.append(row)
     help = "At the end of the run, in cores. A dynamic quota is configured as a share"
+    help = ". ".join([help, *outcomes.quota_notes(groups)[:MAX_QUOTA_NOTES]])
     return (
         table("quotas", "Quota tree", [quotas.COLUMNS[0], *columns], rows, help) if rows else None
     )

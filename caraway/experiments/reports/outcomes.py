@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from caraway.analysis.pool.quotas import Quota, quota_tree
+from caraway.analysis.pool.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
 from caraway.analysis.series.current import current_ads
 from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
 from caraway.experiments.runs import Run, VariantResult
@@ -41,10 +41,18 @@ def quotas(run: Run) -> dict[str, list[Quota | None]]:
     """Each group at the end of each variant, parents first."""
     trees = []
     for variant in run.variants:
-        ads = current_ads(run.history, variant.info.name, "accounting", run.last_poll)
+        ads = current_ads(
+            run.history, variant.info.name, "accounting", run.last_poll, QUOTA_ATTRIBUTES
+        )
         trees.append({quota.group: quota for quota in quota_tree(each.ad for each in ads)})
     groups = dict.fromkeys(group for tree in trees for group in tree)
     return {group: [tree.get(group) for tree in trees] for group in groups}
+
+
+def quota_notes(groups: Mapping[str, Sequence[Quota | None]]) -> list[str]:
+    """Which of the `quotas` were scaled down, in any variant."""
+    every_quota = (quota for of_variants in groups.values() for quota in of_variants if quota)
+    return list(dict.fromkeys(f"{q.group}: {q.note}" for q in every_quota if q.note))
 
 
 def setting_rows(variants: Sequence[VariantResult]) -> list[SettingRow]:

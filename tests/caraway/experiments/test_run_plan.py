@@ -42,6 +42,11 @@ def test_a_day_of_teeth_is_polled_every_second(purpose):
     assert (plan.step, plan.warnings) == (1, [])
 
 
+def test_a_day_of_six_quanta_still_has_several_polls_to_a_tooth():
+    options = PoolOptions(varies=("STATISTICS_WINDOW_QUANTUM=60,30,20,15,10,1",))
+    assert plan_run(RunRequest(options, DAY, purpose="page")).step == 2
+
+
 def test_only_the_schedd_is_polled_that_often():
     request = RunRequest(PoolOptions(), DAY, kinds=("schedd", "submitter"), purpose="page")
     assert plan_run(request).strides == {"schedd": 1, "submitter": 24}

@@ -29,7 +29,7 @@ above = 1
 Pools = "a, b,"
 
 [[rule]]
-above = 1
+above = "1"
 
 [[rule]]
 above = 2

@@ -163,6 +163,17 @@ def test_a_pasted_config_travels_in_the_link_and_quotas_stand_side_by_side(site,
     assert site.finished(page.href("Fair share")).card("Quota tree").rows
 
 
+def test_a_parent_group_shows_what_its_children_use_and_that_they_were_scaled(site):
+    config = "GROUP_NAMES = a, a.x, a.y\nGROUP_QUOTA_DYNAMIC_a = 1\n"
+    config += "use FEATURE : StaticSlots\n"
+    config += "GROUP_QUOTA_DYNAMIC_a.x = 0.75\nGROUP_QUOTA_DYNAMIC_a.y = 0.75\n"
+    jobs = "once count=8 runtime=1d submitter=a.x.u,a.y.u"
+    card = site.finished(submit(site, config=config, workload=jobs)).card("Quota tree")
+    used = {row["group"]: row["used_below0"] for row in card.rows}
+    assert (used["a"], used["a.x"], used["a.y"]) == (4, 2, 2)
+    assert "Scaled down" in card.text
+
+
 def test_a_long_workload_is_stored_and_linked_by_its_digest(site):
     address = submit(site, workload=long_workload(), duration="2m")
     assert len(address) < 200
