@@ -1,13 +1,11 @@
 """Durations and moments as people type them. A moment with no zone is in UTC by default."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from dateutil import parser
 
-from caraway.errors import InputError
+from caraway.errors import InputError, about_option
 
 MAX_DURATION = 100 * 365 * 86400
 
@@ -92,18 +90,18 @@ def parse_range(
     A time of day alone takes its day from the other end. An error's option is "from" or "to".
     """
     if start and end and _is_time_of_day(end):
-        with _about("from"):
+        with about_option("from"):
             first = parse_time(start, now, zone)
-        with _about("to"):
+        with about_option("to"):
             same_day, next_day = (_time_of_day(end, first, zone, days) for days in (0, 1))
         # 22:00 to 02:00 is a night, but 12:00 to 11:00 of a day to come is a slip.
         overnight = same_day < first and next_day <= max(now, first + _HALF_DAY)
         return first, next_day if overnight else same_day
-    with _about("to"):
+    with about_option("to"):
         last = parse_time(end, now, zone) if end else None
     if start and last is not None and _is_time_of_day(start):
         now = last
-    with _about("from"):
+    with about_option("from"):
         return parse_time(start, now, zone) if start else None, last
 
 
@@ -132,14 +130,6 @@ def date_order(text: str) -> bool | None:
 
 def format_time(seconds: float) -> str:
     return f"{_EPOCH + timedelta(seconds=int(seconds)):%Y-%m-%dT%H:%M:%SZ}"
-
-
-@contextmanager
-def _about(option: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error), option=option) from None
 
 
 def _is_time_of_day(text: str) -> bool:

@@ -153,6 +153,7 @@ def time_figure(
     if axes.zone.clocks_change:
         for drawn, trace in zip(data, traces, strict=True):
             drawn["customdata"] = [axes.zone.text(time) for time in trace.times]
+            drawn["hovertemplate"] = "%{y} at %{customdata}"
     if style == "bars":
         data += _empty_bars(traces, axes.zone, palette)
     layout = _layout(palette, axes.unit)
@@ -179,12 +180,13 @@ def time_figure(
 
 
 def _clock_readings(axes: Axes) -> Figure:
-    """Ticks and hover titles for an axis on which the clocks change. Plotly knows no zones."""
+    """Ticks for an axis on which the clocks change. Plotly knows no zones."""
     ticks = axes.zone.ticks(axes.start, axes.end)
     return {
         "tickvals": axes.zone.stamps(list(ticks)),
         "ticktext": ["<br>".join(lines) for lines in ticks.values()],
-        "unifiedhovertitle": {"text": "%{customdata}"},
+        # The title could only give the axis's own offset, so each line has its time instead.
+        "unifiedhovertitle": {"text": axes.zone.label},
     }
 
 
