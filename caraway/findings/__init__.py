@@ -5,6 +5,7 @@ Each module under `checks` is one finding and defines `CHECK`; nothing else need
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib import import_module
 from pkgutil import walk_packages
 
@@ -12,6 +13,7 @@ from caraway.condor.config import Config
 from caraway.findings import checks
 from caraway.findings.check import Check, Finding, finding
 from caraway.findings.inspection import Inspection
+from caraway.findings.remedies import without_settings
 from caraway.findings.thresholds import SEVERITIES, Thresholds
 from caraway.model.history import History
 
@@ -42,7 +44,12 @@ def check_pool(
         for kind, metrics in check.reads.items():
             reads[kind].update(metrics)
     inspection = Inspection(history, pool, thresholds, int(now), reads, config)
-    return worst_first(finding(c, seen) for c in CHECKS for seen in c.observe(inspection))
+    found = [(c, finding(c, seen)) for c in CHECKS for seen in c.observe(inspection)]
+    faults = [each for _, each in found if each.severity != "info"]
+    findings = [each for check, each in found if not _is_symptom(check, each, faults)]
+    if (known := inspection.config) is not None:
+        findings = [replace(each, remedy=without_settings(each.remedy, known)) for each in findings]
+    return worst_first(findings)
 
 
 def check_config(config: Config, thresholds: Thresholds) -> list[Finding]:
@@ -57,3 +64,14 @@ def exit_status(findings: Iterable[Finding]) -> int:
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda each: (-SEVERITIES.index(each.severity), each.id, each.name))
+
+
+def _is_symptom(check: Check, found: Finding, faults: Iterable[Finding]) -> bool:
+    return any(
+        fault.id in check.symptom_of
+        or (
+            fault.id in check.symptom_of_own
+            and (fault.kind, fault.name) == (found.kind, found.name)
+        )
+        for fault in faults
+    )

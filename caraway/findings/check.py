@@ -41,6 +41,10 @@ class Check:
     in_config: Callable[[Config, Thresholds], Iterable[Observation]] = lambda config, limits: ()
     # Whether samples can hide it, so that a pool stored with its config is judged by that too.
     can_hide: bool = False
+    # Findings of which this one is a symptom, and beside which it is left out: any in the pool,
+    # or one about the same daemon.
+    symptom_of: tuple[str, ...] = ()
+    symptom_of_own: tuple[str, ...] = ()
 
     def observe(self, pool: Inspection) -> list[Observation]:
         seen = list(self.in_pool(pool))
@@ -65,6 +69,11 @@ class Finding:
     metrics: tuple[str, ...]
     scenario: str | None = None
     since: int | None = None
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """Tells it from the pool's other findings, and stays the same while its fault lasts."""
+        return self.id, self.kind, self.name
 
     def as_json(self) -> dict[str, object]:
         return {

@@ -5,13 +5,20 @@ from collections.abc import Iterable
 import numpy as np
 
 from caraway.analysis.series.rates import Uptime
+from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.condor.config import Config
-from caraway.model.records import Event
-from caraway.model.samples import Mask, Samples, Times, Values
+from caraway.findings.inspection import DAY, Inspection, once_per_inspection
+from caraway.model.samples import Mask, Samples, Times, Values, merge_times
 
 NEGOTIATOR = "NEGOTIATOR"
 STOCK_INTERVAL = 60
 STOCK_DELAY = 20
+LAST_CYCLE_END = "LastNegotiationCycleEnd0"
+# Longer than this without news of a cycle is a stall, even at an interval of five minutes.
+STALL_SECONDS = 330
+# From a match until its job counts as running.
+_START_SECONDS = 30
+_CYCLE_AND_START = STOCK_INTERVAL + _START_SECONDS
 
 
 def consecutive(cycles: Samples) -> Mask:
@@ -20,14 +27,6 @@ def consecutive(cycles: Samples) -> Mask:
     # A row's period is known only if the cycle before it was in some ad, which may not be stored.
     follows: Mask = np.isfinite(cycles["Period"][1:]) & ~(ends > cycles["Period"][1:] + 1)
     return follows
-
-
-def restart_times(events: Iterable[Event], negotiator: str) -> list[int]:
-    return [
-        event.time
-        for event in events
-        if (event.kind, event.name, event.what) == ("negotiator", negotiator, "restart")
-    ]
 
 
 def growth_between(schedds: Iterable[Samples], counter: str, starts: Times, ends: Times) -> Values:
@@ -47,3 +46,30 @@ def shortest_period(config: Config) -> int:
     """The time between cycles that nothing prompts, if they take no time themselves."""
     knobs = ("NEGOTIATOR_INTERVAL", "NEGOTIATOR_CYCLE_DELAY", "NEGOTIATOR_MIN_INTERVAL")
     return max(1, *(config.integer(knob, NEGOTIATOR) for knob in knobs))
+
+
+@once_per_inspection
+def cycle_news(pool: Inspection) -> Times:
+    """When ads of the last day showed that a cycle had just run.
+
+    Accounting ads come after every cycle, whereas the negotiator's own may come every fifth.
+    """
+    names = pool.history.names(pool.pool, "accounting", pool.now - DAY, pool.now)
+    roots = [name for name in names if name.partition("/")[0] == ROOT_GROUP]
+    news = [pool.day("accounting", name, ()).times for name in roots]
+    for name in pool.history.names(pool.pool, "negotiator", pool.now - DAY, pool.now):
+        ads = pool.day("negotiator", name, [LAST_CYCLE_END])
+        ends = ads[LAST_CYCLE_END]
+        news.append(ads.times[np.isfinite(ends) & (np.diff(ends, prepend=0) != 0)])
+    return merge_times(news)
+
+
+def had_its_turn(pool: Inspection, since: int) -> int | None:
+    """When jobs that were idle at a time had been through negotiation, if they have yet."""
+    news = cycle_news(pool)
+    if not len(news) or not pool.polls.is_polled:
+        return since + _CYCLE_AND_START
+    # After a stall, the wait for a cycle begins anew.
+    resumed = news[1:][np.diff(news) > STALL_SECONDS]
+    later = news[news > max(since, resumed.max(initial=0) - 1)]
+    return max(int(later[0]) + _START_SECONDS, since + _CYCLE_AND_START) if len(later) else None

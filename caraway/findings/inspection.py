@@ -1,26 +1,33 @@
-"""The last hour of one pool, read once for all the checks."""
+"""One pool up to one moment, read once for all the checks."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from caraway.analysis.series.current import Presence, current_ads, latest_time
 from caraway.analysis.series.derived import SeriesReader
+from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.condor.config import Config, read_config
 from caraway.errors import InputError
+from caraway.findings.polls import read_polls
 from caraway.findings.thresholds import Severity, Threshold, Thresholds
 from caraway.model.history import History
-from caraway.model.records import Event, PoolInfo
-from caraway.model.samples import Samples, Times
+from caraway.model.records import Event, LatestAd, PoolInfo
+from caraway.model.samples import Samples, Times, read_samples
 from caraway.text.source import Source
 from caraway.text.times import format_time
+
+Result = TypeVar("Result")
 
 HOUR = 3600
 DAY = 86_400
 
 # How far back to look for the beginning of a condition.
 MAX_ONSET_AGE = 7 * DAY
+# No count or time is this large, and sums of smaller ones stay finite.
+_NONSENSE = 2**53
 
 
 class Excess(NamedTuple):
@@ -41,6 +48,8 @@ class Excess(NamedTuple):
 
 
 class Inspection:
+    """`now` is earlier than the time asked for while the pool's ads cannot be believed."""
+
     def __init__(
         self,
         history: History,
@@ -50,17 +59,21 @@ class Inspection:
         reads: Mapping[str, set[str]],
         given_config: Config | None = None,
     ) -> None:
-        self.given_config = given_config
         self.history, self.pool, self.thresholds = history, pool, thresholds
-        self.now, self.start = now, now - HOUR
+        self.given_config = given_config
+        self.polls = read_polls(history, pool, now)
+        self.now, self.start = self.polls.as_of, self.polls.as_of - HOUR
+        self.results: dict[object, Any] = {}
         self._reads = reads
         self._readers: dict[str, SeriesReader] = {}
         self._hours: dict[str, dict[str, Samples]] = {}
+        self._present: dict[str, dict[str, Samples]] = {}
 
     def read(self, kind: str, name: str, metrics: Sequence[str], start: int) -> Samples:
-        if kind not in self._readers:
-            self._readers[kind] = SeriesReader(self.history, self.pool, kind)
-        return self._readers[kind].read(name, metrics, start, self.now)
+        return self._reader(kind).read(name, metrics, start, self.now)
+
+    def stores(self, kind: str, attribute: str) -> bool:
+        return attribute in self._reader(kind).stored
 
     def hour(self, kind: str) -> dict[str, Samples]:
         """By name, the hour's samples of what the checks declare that they read."""
@@ -71,20 +84,39 @@ class Inspection:
             self._hours[kind] = {name: samples for name, samples in found.items() if len(samples)}
         return self._hours[kind]
 
-    def present(self, kind: str) -> dict[str, Samples]:
-        """The same, without the daemons that have left the pool since."""
-        gone = self.departures(kind)
-        return {name: samples for name, samples in self.hour(kind).items() if name not in gone}
-
-    def departures(self, kind: str) -> dict[str, int]:
-        """When each name that is absent now left a good reply."""
-        last = {e.name: e for e in self.events if e.kind == kind and e.what in ("appeared", "gone")}
-        hour = self.hour(kind)
-        return {
-            name: event.time
-            for name, event in last.items()
-            if event.what == "gone" and name in hour and event.time >= hour[name].times[-1]
+    def day(self, kind: str, name: str, attributes: Sequence[str]) -> Samples:
+        """The last day's samples and the one before, which may be an earlier snapshot."""
+        where = self.history, self.pool, kind, name
+        samples = read_samples(*where, attributes, self.now - DAY, self.now, lead_in=True)
+        columns = {
+            key: np.where((values >= 0) & (values < _NONSENSE), values, np.nan)
+            for key, values in samples.columns.items()
         }
+        return Samples(samples.times, columns).since(self.now - MAX_ONSET_AGE)
+
+    def present(self, kind: str) -> dict[str, Samples]:
+        """The hour's samples of the names that are current."""
+        if kind not in self._present:
+            at = self._latest_time(kind)
+            presence = Presence(self.history, self.pool, kind, at, self.now)
+            self._present[kind] = {
+                name: samples
+                for name, samples in self.hour(kind).items()
+                if at < presence.spans(name, samples.times)[1][-1]
+                and self.now < presence.next_departures(name, samples.times[-1:])[0]
+            }
+        return self._present[kind]
+
+    def current_ads(self, kind: str, attributes: Sequence[str]) -> list[LatestAd]:
+        """For kinds with too many names to read an hour of each."""
+        at = self._latest_time(kind)
+        if at < self.now - LONGEST_HOLD:
+            return []
+        return current_ads(self.history, self.pool, kind, at, attributes)
+
+    def has_lasted(self, since: int, seconds: float) -> bool:
+        """Whether a state has outlived a passing one. Imported ads will tell no more later."""
+        return not self.polls.is_polled or self.now - since > seconds
 
     @cached_property
     def events(self) -> list[Event]:
@@ -97,7 +129,7 @@ class Inspection:
 
     @cached_property
     def info(self) -> PoolInfo | None:
-        return next((pool for pool in self.history.pools() if pool.name == self.pool), None)
+        return self.history.pool(self.pool)
 
     @cached_property
     def config(self) -> Config | None:
@@ -144,3 +176,26 @@ class Inspection:
             samples = samples.rows((samples.times <= last) & np.isfinite(samples[metric]))
         below = np.flatnonzero(samples[metric][:-1] <= limit)
         return int(samples.times[below[-1] + 1 if len(below) else 0])
+
+    def _reader(self, kind: str) -> SeriesReader:
+        if kind not in self._readers:
+            self._readers[kind] = SeriesReader(self.history, self.pool, kind)
+        return self._readers[kind]
+
+    def _latest_time(self, kind: str) -> int:
+        if self.polls.is_polled:
+            return self.now
+        return latest_time(self.history, self.pool, self.now, kind) or self.now
+
+
+def once_per_inspection(work: Callable[[Inspection], Result]) -> Callable[[Inspection], Result]:
+    """For what several checks need of one pool."""
+
+    @wraps(work)
+    def remembered(pool: Inspection) -> Result:
+        if work not in pool.results:
+            pool.results[work] = work(pool)
+        result: Result = pool.results[work]
+        return result
+
+    return remembered

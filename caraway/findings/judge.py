@@ -2,7 +2,7 @@
 
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.config import Config
-from caraway.findings import Finding, check_pool
+from caraway.findings import Finding, check_pool, exit_status
 from caraway.findings.thresholds import Thresholds
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, read_thresholds
 from caraway.model.records import AD_LIFETIME
@@ -29,6 +29,12 @@ def judge_pool(
     """
     origin = find_pool(store, pool).origin
     span, poll = store.span(pool), store.last_poll(pool)
+    levels = thresholds_in_force(store, thresholds)
+    if origin == "live" and poll is not None and now - poll.time <= AD_LIFETIME:
+        # Polls are timed by the pool collector's clock, which may be ahead of ours.
+        found = check_pool(store, pool, levels, max(now, poll.time), config)
+        if exit_status(found) or (span is not None and now - span[1] <= AD_LIFETIME):
+            return found
     if span is None:
         cause = f": {poll.message}" if poll and poll.message else ""
         return [_not_sampled(pool, f"{pool} has no samples yet{cause}", None)]
@@ -40,7 +46,7 @@ def judge_pool(
             f" more than {AD_LIFETIME} s ago"
         )
         return [_not_sampled(pool, summary, span[1])]
-    return check_pool(store, pool, thresholds_in_force(store, thresholds), now, config)
+    return check_pool(store, pool, levels, now, config)
 
 
 def thresholds_in_force(store: Store, given: Thresholds | None) -> Thresholds:

@@ -55,7 +55,7 @@ def check(
     every_pool: bool,
     data: str,
     configs: tuple[str, ...],
-    thresholds: str | None,
+    thresholds: tuple[str, ...],
     as_json: bool,
 ) -> int:
     """Report what misleads or is wrong in a pool.
@@ -74,7 +74,7 @@ def check(
     if not (pools or every_pool or configs) or (more_configs and not configs):
         raise click.UsageError("Give --pool NAME or --config FILE..., or --all")
     config = _read_configs([*configs, *more_configs]) if configs else None
-    levels = load_thresholds(thresholds) if thresholds else None
+    levels = load_thresholds(thresholds)
     if config is not None and not (pools or every_pool):
         findings = check_config(config, levels or DEFAULT_THRESHOLDS)
     else:

@@ -9,6 +9,7 @@ from dash.development.base_component import Component
 from caraway.analysis.series.query import metric_names
 from caraway.errors import InputError
 from caraway.findings import Finding
+from caraway.model.kinds import KINDS
 from caraway.model.records import PoolInfo
 from caraway.text.times import parse_time
 from dashboard.shell.view import Changes, View
@@ -18,22 +19,13 @@ from dashboard.widgets.blocks import Part
 MAX_SHOWN = 30
 UTC_TIME = re.compile(r"2[01]\d\d-[01]\d-[0-3]\dT\d\d:\d\d:\d\dZ")
 
-PAGE_OF_KIND = {
-    "schedd": "schedulers",
-    "negotiator": "negotiator",
-    "cycle": "negotiator",
-    "accounting": "fair-share",
-    "submitter": "fair-share",
-    "slots": "slots",
-}
-
 
 def _links(view: View, pool: PoolInfo, finding: Finding) -> list[Part]:
     # A finding that was judged from a pool's config names a knob, not a daemon.
     is_daemon = finding.name in view.history.names(pool.name, finding.kind)
     daemon = {"name": finding.name} if is_daemon else {}
     links: list[Part] = []
-    if page := PAGE_OF_KIND.get(finding.kind):
+    if page := KINDS[finding.kind].page:
         changes: Changes = daemon if page in ("schedulers", "negotiator") else {}
         if page == "schedulers":
             known = metric_names(view.history, pool.name, "schedd")
@@ -75,13 +67,14 @@ def _finding(view: View, pool: PoolInfo, alike: Sequence[Finding]) -> Component:
         blocks.config_lines(finding.remedy) if finding.remedy else None,
         html.P(_links(view, pool, finding), className="links"),
     ]
-    several = finding.kind != "slots" and view.history.names(pool.name, finding.kind)[1:]
+    is_of_one = finding.kind != "slots" and finding.name != pool.name
+    several = is_of_one and view.history.names(pool.name, finding.kind)[1:]
     whose = f" {finding.name} and {len(others)} more" if others else f" {finding.name}"
     name = html.Span(whose, className="help") if several else None
     summary = [blocks.badge(finding.severity), _local(view, finding.summary), name]
     folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding")
     # Without an id, a finding that comes or goes would open its neighbour.
-    return html.Div(folded, id=f"finding {pool.name} {finding.id} {finding.name}")
+    return html.Div(folded, id=f"finding {pool.name} {' '.join(finding.key)}")
 
 
 def findings_list(view: View, pool: PoolInfo, findings: Sequence[Finding]) -> Component:

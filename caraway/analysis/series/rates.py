@@ -61,7 +61,9 @@ class Uptime:
         growth = self.increase(counter)
         known = (growth >= 0) & (self.elapsed >= 0)
         # From the sample before a restart until that restart, nothing is seen to happen.
-        unseen = np.where(known & self.restarted, _steps(self.times * 1.0) - self.elapsed, 0)
+        unseen = np.where(
+            known & self.restarted, _steps(self.times.astype(np.float64)) - self.elapsed, 0
+        )
         unseen = unseen.clip(min=0)
         grown = np.append(0.0, np.cumsum(np.where(known, growth, 0)))
         passed = np.append(0.0, np.cumsum(np.where(known, self.elapsed + unseen, 0)))

@@ -31,7 +31,7 @@ METRICS = [
         CYCLE,
         "gauge",
         "jobs",
-        "Jobs started without a match: on a reused claim or a partitionable slot's leftovers",
+        "Jobs started without a match: on a reused claim or leftovers, or on the schedd itself",
         "unmatched",
         ("Matches",),
     ),

@@ -1,7 +1,7 @@
 """Attributes that every daemon publishes: DaemonCore's statistics and their bookkeeping."""
 
+from caraway.model.kinds import DAEMON_KINDS
 from caraway.model.metrics.metric import Metric, declare
-from caraway.model.records import DAEMON_KINDS
 
 METRICS = [
     Metric(

@@ -6,7 +6,7 @@ from caraway.findings import exit_status
 from caraway.findings.thresholds_file import read_thresholds
 from caraway.text.source import Source
 from tests.caraway.findings.findings import configured, found, ids
-from tests.caraway.histories import T0, Written
+from tests.caraway.histories import T0, Written, simulated
 
 
 def severities(history, **options):
@@ -208,3 +208,19 @@ class TestStrandedCores:
         [finding] = found(self.history(0, 2, 20, 26))
         assert (finding.id, finding.since) == ("stranded-cores", T0 + 120)
         assert finding.summary.startswith("26 of 100 free cores are stranded")
+
+
+@pytest.mark.parametrize("minutes", [14, 25])
+def test_a_swamped_schedd_is_found_by_its_true_duty_cycle(minutes):
+    jobs = "steady rate=1 runtime=5; steady start=10m rate=30 runtime=5"
+    history, pool = simulated({"NUM_CPUS": 200}, jobs, 60 * minutes, 10)
+    [finding] = found(history, "duty-cycle", pool)
+    assert finding.severity == "critical"
+    assert T0 + 600 < finding.since <= T0 + 640
+    assert finding.evidence["since"] in finding.summary
+
+
+def test_the_slot_weight_that_is_advised_names_only_resources():
+    history = Written().add("Unclaimed", [0], "slots", Cpus=4, StrandedCpus=4, Memory=100)
+    [finding] = found(history.add("Claimed", [0], "slots", Cpus=4, Memory=23_900))
+    assert finding.remedy.splitlines()[-1] == "SLOT_WEIGHT = max({Cpus, Memory / 3000})"

@@ -9,7 +9,7 @@ from caraway.experiments.plan import PoolOptions
 from caraway.experiments.runs import RunRequest, run
 from caraway.experiments.scenario import builtin_scenario, read_scenario, scenario_names
 from caraway.findings import CHECKS
-from caraway.model.records import AD_KINDS
+from caraway.model.kinds import AD_KINDS
 from tests.caraway.findings.findings import configured, found, ids
 from tests.caraway.histories import T0, Written, column, only_name, simulated
 
@@ -134,6 +134,13 @@ class TestMissedCycles:
         [finding] = found(cycles(self.TIMES, Period=self.PERIODS), "missed-cycles")
         assert (finding.evidence["missed"], finding.since) == (2, T0 + 120)
 
+    @pytest.mark.parametrize(("updates", "advised"), [(1, True), (5, False)])
+    def test_advises_an_ad_after_each_cycle_only_where_there_is_none(self, updates, advised):
+        history = cycles(self.TIMES, Period=self.PERIODS)
+        history.add("n", [120, 420], "negotiator", UpdateSequenceNumber=[1, 1 + updates])
+        [finding] = found(history, "missed-cycles")
+        assert ("NEGOTIATOR_UPDATE_AFTER_CYCLE" in finding.remedy) == advised
+
     def test_is_quiet_when_a_long_period_is_known_to_be_one(self):
         assert not found(cycles(self.TIMES), "missed-cycles")
 
@@ -185,6 +192,21 @@ class TestClaimReuse:
 
     def test_is_quiet_when_each_real_job_is_matched(self, recordings, load):
         assert not found(recorded(recordings, load, "idle-lag-15", "negotiator.csv"), "claim-reuse")
+
+    @pytest.mark.parametrize(
+        "sign",
+        [
+            {"TotalSchedulerJobsRunning": 3},
+            {"TotalLocalJobsRunning": [0, 3]},
+            {"ShadowsRunning": 0},
+            {"ShadowsRecycled": 0},
+        ],
+    )
+    def test_is_quiet_about_jobs_that_need_no_shadow(self, sign):
+        history = cycles([0]).add("s", [0, 300], JobsStarted=[0, 100], ShadowsStarted=0)
+        assert found(history, "claim-reuse")
+        history = cycles([0]).add("s", [0, 300], JobsStarted=[0, 100], ShadowsStarted=0, **sign)
+        assert not found(history, "claim-reuse")
 
     def test_is_quiet_when_jobs_are_removed(self):
         assert not found(cycles([0, 60, 120, 180], NumIdleJobs=[90, 90, 0, 0]), "claim-reuse")

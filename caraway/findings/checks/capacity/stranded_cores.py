@@ -8,12 +8,9 @@ from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold
+from caraway.model.samples import Samples
 
-_REMEDY = (
-    "# Jobs ask for more memory per core than the machines have. Have users request what they\n"
-    "# use, and charge them for the cores that their memory blocks:\n"
-    "SLOT_WEIGHT = max({Cpus, Memory * TotalCpus / TotalMemory})"
-)
+_USUAL_MEMORY_PER_CORE = 2048
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
@@ -38,7 +35,19 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
             "memory_floor": DEFAULT_MEMORY_FLOOR,
         }
         since = pool.onset("slots", "Unclaimed", free, "StrandedCpus", threshold.lowest * cores)
-        yield Observation(severity, "Unclaimed", summary, evidence, _REMEDY, since)
+        yield Observation(severity, "Unclaimed", summary, evidence, _remedy(states, free), since)
+
+
+def _remedy(states: dict[str, Samples], free: Samples) -> str:
+    """SLOT_WEIGHT may name only resources, so the machines' memory per core is a number."""
+    latest = [each for each in states.values() if each.times[-1] == free.times[-1]]
+    memory, cores = (np.nansum([each[key][-1] for each in latest]) for key in ("Memory", "Cpus"))
+    per_core = round(memory / cores) or _USUAL_MEMORY_PER_CORE
+    return (
+        "# Jobs ask for more memory per core than the machines have, perhaps more than they use.\n"
+        "# To charge them for the cores that their memory blocks, set on every machine:\n"
+        f"SLOT_WEIGHT = max({{Cpus, Memory / {per_core}}})"
+    )
 
 
 CHECK = Check(
@@ -50,7 +59,7 @@ CHECK = Check(
     ),
     kind="slots",
     metrics=("StrandedCpus", "Cpus"),
-    reads={"slots": ("Cpus", "StrandedCpus")},
+    reads={"slots": ("Cpus", "StrandedCpus", "Memory")},
     thresholds=(
         Threshold("stranded-cores", "slots", 0.02, 0.25, None, "ratio", "Share of all cores"),
     ),

@@ -7,7 +7,7 @@ import numpy as np
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold
-from caraway.model.records import DAEMON_KINDS
+from caraway.model.kinds import DAEMON_KINDS
 from caraway.model.samples import Samples
 from caraway.text.times import format_time
 

@@ -1,31 +1,64 @@
 """Runs that fail for reasons other than the job's own."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from caraway.findings.check import Check, Evidence, Observation
-from caraway.findings.inspection import Inspection
-from caraway.findings.thresholds import Threshold
+from caraway.findings.inspection import Excess, Inspection
+from caraway.findings.thresholds import SEVERITIES, Threshold
+
+
+class _Signal(NamedTuple):
+    metric: str
+    what: str
+    # A name, and the expression by which a job that keeps failing in this way is known.
+    policy: str
+    expression: str
+
 
 _SIGNALS = {
-    "shadow-exceptions": ("RecentJobsExitException", "ended in a shadow exception"),
-    "jobs-not-started": ("RecentJobsNotStarted", "ended before the job began"),
+    "shadow-exceptions": _Signal(
+        "RecentJobsExitException",
+        "ended in a shadow exception",
+        "ShadowExceptions",
+        "NumShadowExceptions > 10",
+    ),
+    "jobs-not-started": _Signal(
+        "RecentJobsNotStarted",
+        "ended before the job began",
+        "NotStarted",
+        "NumShadowStarts - NumJobStarts > 10",
+    ),
 }
-_REMEDY = (
+_ADVICE = (
     "# The ShadowLog names the machine and the error: often a full disk or a missing input file.\n"
-    "# Meanwhile, hold the jobs that keep failing:\n"
-    "SYSTEM_PERIODIC_HOLD = ($(SYSTEM_PERIODIC_HOLD:false)) || NumShadowExceptions > 10"
+    "# Meanwhile, hold the jobs that keep failing:"
 )
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
     for name, samples in pool.present("schedd").items():
-        for signal, (metric, what) in _SIGNALS.items():
-            threshold = pool.thresholds.of(signal, "schedd")
-            if excess := pool.excess("schedd", name, samples, metric, threshold, last=1):
-                when = excess.wording("in the recent window", "in one window earlier in the hour")
-                summary = f"{excess.value:.0f} runs {what} {when}"
-                evidence: Evidence = {metric: excess.value, **excess.evidence()}
-                yield Observation(excess.severity, name, summary, evidence, _REMEDY, excess.since)
+        excesses = {}
+        for key, signal in _SIGNALS.items():
+            threshold = pool.thresholds.of(key, "schedd")
+            if excess := pool.excess("schedd", name, samples, signal.metric, threshold, last=1):
+                excesses[signal] = excess
+        if excesses:
+            yield _observation(name, excesses)
+
+
+def _observation(name: str, excesses: dict[_Signal, Excess]) -> Observation:
+    summaries, remedy = [], [_ADVICE]
+    for signal, excess in excesses.items():
+        when = excess.wording("in the recent window", "in one window earlier in the hour")
+        summaries.append(f"{excess.value:.0f} runs {signal.what} {when}")
+        remedy.append(f"SYSTEM_PERIODIC_HOLD_NAMES = $(SYSTEM_PERIODIC_HOLD_NAMES) {signal.policy}")
+        remedy.append(f"SYSTEM_PERIODIC_HOLD_{signal.policy} = {signal.expression}")
+    worst = max(excesses.values(), key=lambda excess: SEVERITIES.index(excess.severity))
+    evidence: Evidence = {signal.metric: excess.value for signal, excess in excesses.items()}
+    evidence |= worst.evidence()
+    summary = "; ".join(summaries)
+    return Observation(worst.severity, name, summary, evidence, "\n".join(remedy), worst.since)
 
 
 CHECK = Check(
@@ -36,8 +69,8 @@ CHECK = Check(
         "The job goes back to idle and is tried again, so one bad machine or job can fail often."
     ),
     kind="schedd",
-    metrics=tuple(metric for metric, _ in _SIGNALS.values()),
-    reads={"schedd": [metric for metric, _ in _SIGNALS.values()]},
+    metrics=tuple(signal.metric for signal in _SIGNALS.values()),
+    reads={"schedd": [signal.metric for signal in _SIGNALS.values()]},
     thresholds=(
         Threshold("shadow-exceptions", "schedd", None, None, 20, "jobs", "RecentJobsExitException"),
         Threshold("jobs-not-started", "schedd", None, None, 40, "jobs", "RecentJobsNotStarted"),

@@ -26,7 +26,7 @@ _REMEDY = (
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
     threshold = pool.thresholds.of("slow-cycle", "negotiator")
-    for name, cycles in pool.hour("cycle").items():
+    for name, cycles in pool.present("cycle").items():
         if excess := pool.excess("cycle", name, cycles, "Duration", threshold, _CYCLES_JUDGED):
             summary = f"Negotiation cycles {excess.wording('take', 'took')} {excess.value:g} s"
             evidence: Evidence = {"duration": excess.value, **excess.evidence()}

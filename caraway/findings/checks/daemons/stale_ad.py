@@ -2,60 +2,43 @@
 
 from collections.abc import Iterator
 
+from caraway.findings.absences import last_words
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import DAY, Inspection
 from caraway.findings.thresholds import Threshold
-from caraway.model.records import Poll
-from caraway.model.samples import usual_step
 
 _INTERVAL_KNOBS = {
     "schedd": "SCHEDD_INTERVAL = 300",
     "negotiator": "NEGOTIATOR_UPDATE_INTERVAL = 300",
     "collector": "COLLECTOR_UPDATE_INTERVAL = 900",
 }
-# A daemon that is set to report seldom is not late until it is this far past its own habit.
-_HABIT_MARGIN = 1.2
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    poll = pool.history.last_poll(pool.pool)
-    now = _last_look(pool, poll)
+    is_polled = pool.polls.is_polled
+    span = pool.history.span(pool.pool)
+    now = pool.now if is_polled or span is None else min(pool.now, span[1])
     for kind, knob in _INTERVAL_KNOBS.items():
         threshold = pool.thresholds.of("stale-ad", kind)
-        departures = pool.departures(kind)
-        daemons = _last_heard(pool, kind)
+        words = last_words(pool)[kind]
         # Files of different kinds may have been saved at different times, so without polls
         # only a newer ad of the same kind proves that one is late.
-        proven = now if poll else max((heard for heard, _ in daemons.values()), default=now)
-        for name, (heard, habit) in daemons.items():
-            # A daemon that shuts down withdraws its ad at once; one that dies leaves it to expire.
-            silence = departures.get(name, now) - heard
-            if threshold.severity(silence) and silence > _HABIT_MARGIN * habit:
-                age = max(silence, now - heard)
+        proven = now if is_polled else max((word.heard for word in words.values()), default=now)
+        for name, word in words.items():
+            # A daemon that shuts down withdraws its ad at once; one that dies leaves it to
+            # expire. Snapshots do not show which it was.
+            if word.heard < now - DAY or (word.left is not None and not is_polled):
+                continue
+            if word.is_late(word.left or now, threshold.lowest):
+                age = now - word.heard
                 evidence: Evidence = {"age": age, "limit": threshold.lowest}
                 summary = f"The {kind} has sent no ad for {age} s"
-                remedy = f"# See that it is running and can reach the collector, and that:\n{knob}"
-                severity = threshold.severity(proven - heard) or "info"
-                yield Observation(severity, name, summary, evidence, remedy, heard, kind)
-
-
-def _last_look(pool: Inspection, poll: Poll | None) -> int:
-    """The time of the last good reply: a pool that cannot be asked says nothing of its daemons."""
-    if poll is not None and poll.ok:
-        return min(pool.now, poll.time)
-    span = pool.history.span(pool.pool)
-    return min(pool.now, span[1]) if span else pool.now
-
-
-def _last_heard(pool: Inspection, kind: str) -> dict[str, tuple[int, float]]:
-    """For each daemon, when its last ad came and how far apart its ads usually are."""
-    hour = pool.hour(kind)
-    heard = {name: (int(each.times[-1]), usual_step(each.times)) for name, each in hour.items()}
-    if set(pool.history.names(pool.pool, kind, pool.now - DAY, pool.now)) - set(hour):
-        for latest in pool.history.latest_ads(pool.pool, kind):
-            if pool.now - DAY <= latest.time < pool.start:
-                heard.setdefault(latest.name, (latest.time, 0))
-    return heard
+                remedy = (
+                    "# See that it is running and can reach the pool collector.\n"
+                    f"# If it is set to report seldom, the stock interval is:\n{knob}"
+                )
+                severity = threshold.severity(proven - word.heard) or "info"
+                yield Observation(severity, name, summary, evidence, remedy, word.heard, kind)
 
 
 CHECK = Check(
@@ -74,4 +57,5 @@ CHECK = Check(
         Threshold("stale-ad", "collector", None, 1000, 1800, "s", "Age of the ad"),
     ),
     in_pool=_in_pool,
+    symptom_of_own=("schedd-gone", "no-negotiator"),
 )

@@ -10,16 +10,22 @@ from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.cycles import consecutive
 from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold, Thresholds
-from caraway.model.samples import Samples
+from caraway.model.samples import Samples, first_known
 
 _WORKLIFE = "CLAIM_WORKLIFE"
+_COUNTERS = ("JobsStarted", "ShadowsStarted", "ShadowsRecycled")
+_LOCAL_JOBS = tuple(
+    f"Total{universe}Jobs{state}"
+    for universe in ("Scheduler", "Local")
+    for state in ("Idle", "Running")
+)
 _FEWEST_JOBS = 10
 # A removal empties the queue at a stroke, whereas reuse drains it cycle after cycle.
 _FEWEST_FALLS = 3
 _REMEDY = (
     "# Nothing needs changing: judge throughput by JobStartRate, not by matches.\n"
-    "# A shorter life hands slots back to fair share sooner, and costs more matches.\n"
-    f"{_WORKLIFE} = 1200"
+    "# A shorter life hands slots back to fair share sooner, and costs more matches:\n"
+    f"{_WORKLIFE} = 600"
 )
 
 
@@ -28,14 +34,10 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     if not negotiators:
         return
     name = max(negotiators, key=lambda each: np.nansum(negotiators[each]["Matches"]))
-    counts = [_starts_and_shadows(samples) for samples in pool.hour("schedd").values()]
-    started, shadows = np.nansum([(0, 0), *counts], axis=0)
-    if started:
-        reused = started - shadows
-    elif len(negotiators) == 1:
+    counts = [_starts_and_reuses(samples) for samples in pool.hour("schedd").values()]
+    started, reused = np.nansum([(0, 0), *counts], axis=0)
+    if not started and len(negotiators) == 1:
         started, reused = _drain(negotiators[name])
-    else:
-        return
     if reused < _FEWEST_JOBS:
         return
     if severity := pool.thresholds.of("claim-reuse", "cycle").severity(reused / started):
@@ -44,15 +46,23 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
         yield Observation(severity, name, summary, evidence, _REMEDY)
 
 
-def _starts_and_shadows(samples: Samples) -> tuple[float, float]:
-    """A job that starts without a new shadow took over the shadow, and claim, of another."""
-    if len(samples) == 1:
-        started, shadows = samples["RecentJobsStarted"], samples["RecentShadowsStarted"]
-    else:
-        uptime = Uptime(samples)
-        started, shadows = (uptime.increase(samples[n]) for n in ("JobsStarted", "ShadowsStarted"))
-    known = np.isfinite(started + shadows)
-    return float(started[known].sum()), float(shadows[known].sum())
+def _starts_and_reuses(samples: Samples) -> tuple[float, float]:
+    """A job that starts without a new shadow took over the shadow, and claim, of another.
+
+    So it seems of DAGMan and local jobs too, which need no shadow. Where a schedd may have run
+    those, only its own count of recycled shadows is believed.
+    """
+    uptime = Uptime(samples)
+    started, shadows, recycled = (
+        samples[f"Recent{name}"] if len(samples) == 1 else uptime.increase(samples[name])
+        for name in _COUNTERS
+    )
+    has_local_jobs = any((samples[name] > 0).any() for name in _LOCAL_JOBS)
+    had_no_shadow = (samples["ShadowsRunning"] == 0) & (shadows == 0)
+    had_no_shadow[1:] &= samples["ShadowsRunning"][:-1] == 0
+    reused = first_known(recycled, np.where(has_local_jobs | had_no_shadow, 0, started - shadows))
+    known = np.isfinite(started + reused)
+    return float(started[known].sum()), min(float(reused[known].sum()), float(started[known].sum()))
 
 
 def _drain(cycles: Samples) -> tuple[float, float]:
@@ -88,10 +98,10 @@ CHECK = Check(
         "cycle": ("Matches", "NumIdleJobs", "Period", "End"),
         "schedd": (
             *CLOCKS,
-            "JobsStarted",
-            "ShadowsStarted",
-            "RecentJobsStarted",
-            "RecentShadowsStarted",
+            *_COUNTERS,
+            *(f"Recent{name}" for name in _COUNTERS),
+            *_LOCAL_JOBS,
+            "ShadowsRunning",
         ),
     },
     thresholds=(

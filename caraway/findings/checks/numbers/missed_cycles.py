@@ -5,13 +5,14 @@ from math import ceil
 
 import numpy as np
 
+from caraway.analysis.pool.cycles import restart_times
 from caraway.condor.config import Config
 from caraway.findings.check import Check, Evidence, Observation
-from caraway.findings.cycles import NEGOTIATOR, consecutive, restart_times, shortest_period
+from caraway.findings.cycles import NEGOTIATOR, consecutive, shortest_period
 from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Thresholds
 from caraway.model.records import AD_LIFETIME
-from caraway.model.samples import Mask, Samples
+from caraway.model.samples import Mask, Samples, first_known
 
 _AFTER_CYCLE = "NEGOTIATOR_UPDATE_AFTER_CYCLE"
 _UPDATE_INTERVAL = "NEGOTIATOR_UPDATE_INTERVAL"
@@ -32,9 +33,19 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
             summary = f"About {missed} of {every} negotiation cycles were in no ad that was sampled"
             evidence: Evidence = {"seen": len(cycles), "missed": missed, "period": period}
             length = min(100, max(10, ceil(steps[holes].max() / period) * 2))
-            remedy = f"{_AFTER_CYCLE} = true\n{_LENGTH} = {length}"
+            remedy = f"{_LENGTH} = {length}"
+            if not _reports_every_cycle(pool.hour("negotiator").get(name), period):
+                remedy = f"{_AFTER_CYCLE} = true\n{remedy}"
             since = int(cycles.times[holes.argmax()])
             yield Observation("info", name, summary, evidence, remedy, since)
+
+
+def _reports_every_cycle(ads: Samples | None, period: float) -> bool:
+    """If so, the cycles were missed between polls, and only a longer list would hold them."""
+    if ads is None or len(ads) < 2:
+        return False
+    updates = first_known(np.diff(ads["UpdateSequenceNumber"]), np.ones(len(ads) - 1))
+    return bool(np.median(updates * period / np.diff(ads.times)) > _STOCK_SHARE)
 
 
 def _watched(pool: Inspection, name: str, cycles: Samples) -> Mask:
@@ -65,7 +76,7 @@ CHECK = Check(
     kind="cycle",
     metrics=("Period",),
     scenario="cycle-statistics",
-    reads={"cycle": ("Period", "End")},
+    reads={"cycle": ("Period", "End"), "negotiator": ("UpdateSequenceNumber",)},
     in_pool=_in_pool,
     in_config=_in_config,
 )

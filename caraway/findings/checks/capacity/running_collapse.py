@@ -1,0 +1,57 @@
+"""Running jobs that suddenly dwindle although others wait."""
+
+from collections.abc import Iterator
+
+from caraway.findings.check import Check, Evidence, Observation
+from caraway.findings.inspection import Inspection
+from caraway.findings.polls import REFILL_SECONDS
+from caraway.findings.stoppage import CAUSES, WAIT_SECONDS, idle_after_a_cycle, running_collapse
+from caraway.findings.thresholds import Threshold
+from caraway.findings.workload import jobs
+from caraway.text.times import format_time
+
+_REMEDY = (
+    "# Ask condor_q -better-analyze about an idle job. The SchedLog and ShadowLog say why runs\n"
+    "# ended, and whether claims are being refused."
+)
+
+
+def _in_pool(pool: Inspection) -> Iterator[Observation]:
+    fall = running_collapse(pool)
+    if fall is None or not pool.has_lasted(fall.since, WAIT_SECONDS):
+        return
+    # Snapshots far apart are believed. Close together, they may have caught a change of jobs.
+    is_sparse = not pool.polls.is_polled and fall.since - fall.previous > REFILL_SECONDS
+    if not is_sparse and not idle_after_a_cycle(pool, fall.since):
+        return
+    total = jobs(pool).since(fall.since)
+    running, idle = int(total["running"][-1]), int(total["idle"][-1])
+    lost = 1 - total["running"].min() / fall.before
+    summary = (
+        f"Running jobs fell from {fall.before:,.0f} at {format_time(fall.since)}, "
+        f"and are now {running:,} with {idle:,} idle"
+    )
+    evidence: Evidence = {
+        "running_jobs": running,
+        "running_before": int(fall.before),
+        "idle_jobs": idle,
+    }
+    severity = pool.thresholds.of("running-collapse", "schedd").severity(lost) or "info"
+    yield Observation(severity, pool.pool, summary, evidence, _REMEDY, fall.since)
+
+
+CHECK = Check(
+    id="running-collapse",
+    help="Most running jobs have stopped at once, and those that wait do not start",
+    cause=(
+        "Jobs were evicted or have ended, and nothing takes their place, for no reason that "
+        "another finding shows. A queue that empties because its work is done is not reported."
+    ),
+    kind="schedd",
+    metrics=("TotalRunningJobs", "TotalIdleJobs"),
+    thresholds=(
+        Threshold("running-collapse", "schedd", None, None, 0.75, "ratio", "Fall in ten minutes"),
+    ),
+    in_pool=_in_pool,
+    symptom_of=(*CAUSES, "idle-cores", "schedd-gone"),
+)

@@ -1,0 +1,133 @@
+"""A submitter or group that gets nothing while the pool goes on starting other jobs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from caraway.analysis.series.rates import CLOCKS
+from caraway.analysis.series.rounds import sender_of
+from caraway.findings.changes import carried_total, spell_start
+from caraway.findings.check import Check, Evidence, Observation
+from caraway.findings.cycles import growth_between
+from caraway.findings.groups import is_at_quota, waiting_groups
+from caraway.findings.inspection import Inspection, once_per_inspection
+from caraway.findings.stoppage import CAUSES
+from caraway.findings.thresholds import Threshold
+from caraway.findings.workload import SUBMITTER_COUNTS, count, jobs, queues, submitters, user_of
+from caraway.model.records import LatestAd
+from caraway.model.samples import Samples
+from caraway.text.times import format_time
+
+MAX_SUBMITTERS_READ = 50
+
+# A job or two that fit nowhere are their owner's affair.
+_FEWEST_JOBS = 5
+_FEWEST_STARTS = 10
+# Until the stock CLAIM_WORKLIFE and a cycle have passed, others start jobs on claims they hold.
+_CLAIMS_KEPT_SECONDS = 1260
+# A group starves on less than this share of what it asks for and is entitled to.
+_CRUMBS = 0.1
+_REMEDY = (
+    "# Ask condor_q -better-analyze about one of the jobs, and see condor_userprio for the\n"
+    "# priority, factor and ceiling. Large jobs wait for ever behind small ones unless machines\n"
+    "# are drained for them, as condor_defrag does. A long CLAIM_WORKLIFE lets others keep slots."
+)
+
+
+def _in_pool(pool: Inspection) -> Iterator[Observation]:
+    explained = set()
+    for name, group in waiting_groups(pool).items():
+        found = _starving_group(pool, name, group)
+        if found or is_at_quota(group)[-1] or group["EffectiveQuota"][-1] == 0:
+            explained.add(user_of(name).lower())
+        if found:
+            yield found
+    for user, ads in _users_with_nothing_running(pool):
+        in_group = any(user.lower().startswith(f"{group}.") for group in explained)
+        if not in_group and (found := _starving_user(pool, user, ads)):
+            yield found
+
+
+def _starving_group(pool: Inspection, name: str, group: Samples) -> Observation | None:
+    quota, requested = group["EffectiveQuota"], group["Requested"]
+    used = group["WeightedResourcesUsed"]
+    wants = (quota >= 1) & (requested >= _FEWEST_JOBS)
+    due = np.minimum(quota, requested)
+    since = spell_start(group.times, wants & (used < _CRUMBS * due), wants & (used < due / 2))
+    summary = (
+        f"The group {user_of(name)} holds {used[-1]:,.0f} cores of its quota of {quota[-1]:,.0f} "
+        f"and asks for {requested[-1]:,.0f}"
+    )
+    evidence: Evidence = {"used": used[-1], "quota": quota[-1], "requested": requested[-1]}
+    return _if_passed_over(pool, name, "accounting", since, summary, evidence)
+
+
+def _users_with_nothing_running(pool: Inspection) -> list[tuple[str, list[LatestAd]]]:
+    """Each with the ads from its schedds, those with the most idle jobs first."""
+    by_user: dict[str, list[LatestAd]] = {}
+    for each in submitters(pool):
+        by_user.setdefault(user_of(each.name), []).append(each)
+    idle = {
+        user: sum(count(ad, "IdleJobs") for ad in ads if _schedd_can_start(pool, ad))
+        for user, ads in by_user.items()
+        if not any(count(ad, "RunningJobs") + count(ad, "FlockedJobs") for ad in ads)
+    }
+    users = sorted((user for user in idle if idle[user] >= _FEWEST_JOBS), key=idle.__getitem__)
+    return [(user, by_user[user]) for user in reversed(users[-MAX_SUBMITTERS_READ:])]
+
+
+def _schedd_can_start(pool: Inspection, submitter: LatestAd) -> bool:
+    """A schedd that has gone or is at its limit has a finding of its own."""
+    queue = queues(pool).get(sender_of(submitter.name))
+    return not sender_of(submitter.name) or (queue is not None and queue["startable"][-1] != 0)
+
+
+def _starving_user(pool: Inspection, user: str, ads: list[LatestAd]) -> Observation | None:
+    days = (pool.day("submitter", ad.name, SUBMITTER_COUNTS) for ad in ads)
+    own = carried_total(days, SUBMITTER_COUNTS)
+    idle = own["IdleJobs"]
+    waits = (idle >= _FEWEST_JOBS) & (own["RunningJobs"] == 0) & ~(own["FlockedJobs"] > 0)
+    # Short jobs can run unseen between two ads, and leave only a shorter queue behind.
+    waits[1:] &= (np.diff(idle) >= 0) | (np.diff(own["HeldJobs"]) > 0)
+    since = spell_start(own.times, waits, waits)
+    summary = f"{user} has {idle[-1]:,.0f} jobs idle and none running"
+    return _if_passed_over(pool, user, "submitter", since, summary, {"idle_jobs": int(idle[-1])})
+
+
+def _if_passed_over(
+    pool: Inspection, name: str, kind: str, since: int | None, summary: str, evidence: Evidence
+) -> Observation | None:
+    """A wait in a pool that is full of long jobs is no fault: others must have been served."""
+    threshold = pool.thresholds.of("starvation", "submitter")
+    if since is None or not (severity := threshold.severity(pool.now - since)):
+        return None
+    times = np.array([since + min(_CLAIMS_KEPT_SECONDS, int(threshold.lowest * 0.7)), pool.now])
+    [started] = growth_between(_starts(pool), "JobsStarted", times[:1], times[1:])
+    running = jobs(pool).since(since)["running"]
+    if not started >= max(_FEWEST_STARTS, running[:1].sum() / 4):
+        return None
+    summary += f", since {format_time(since)}, while others start jobs"
+    evidence = evidence | {"started_by_others": int(started)}
+    return Observation(severity, name, summary, evidence, _REMEDY, since, kind)
+
+
+@once_per_inspection
+def _starts(pool: Inspection) -> list[Samples]:
+    return [pool.day("schedd", name, ["JobsStarted", *CLOCKS]) for name in pool.hour("schedd")]
+
+
+CHECK = Check(
+    id="starvation",
+    help="A submitter or group has long got nothing, while others start jobs",
+    cause=(
+        "Slots have come free and gone to others. The jobs may fit none of them, or the "
+        "submitter's priority is far worse than the rest, or others never give up their claims."
+    ),
+    kind="submitter",
+    metrics=("IdleJobs", "RunningJobs"),
+    thresholds=(
+        Threshold("starvation", "submitter", None, 1800, None, "s", "Wait with nothing running"),
+    ),
+    in_pool=_in_pool,
+    symptom_of=(*CAUSES, "idle-cores", "running-collapse"),
+)

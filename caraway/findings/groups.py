@@ -1,0 +1,37 @@
+"""What several checks need to know about accounting groups."""
+
+from caraway.analysis.series.rounds import ROOT_GROUP
+from caraway.findings.inspection import Inspection, once_per_inspection
+from caraway.findings.workload import count, user_of
+from caraway.model.samples import Mask, Samples
+
+MAX_GROUPS_READ = 100
+
+GROUP_FIGURES = ("EffectiveQuota", "Requested", "WeightedResourcesUsed")
+# Jobs of several cores seldom fill a quota to the last core.
+_FILLED = 0.75
+
+
+@once_per_inspection
+def waiting_groups(pool: Inspection) -> dict[str, Samples]:
+    """The last day of the groups that ask for more than they hold, most wanting first."""
+    if not pool.stores("accounting", "Requested"):
+        return {}
+    names = pool.history.names(pool.pool, "accounting", pool.start, pool.now)
+    if all("@" in user_of(name) or user_of(name) == ROOT_GROUP for name in names):
+        return {}
+    wanting = {
+        each.name: count(each, "Requested") - count(each, "WeightedResourcesUsed")
+        for each in pool.current_ads("accounting", GROUP_FIGURES)
+        if user_of(each.name) != ROOT_GROUP
+    }
+    names = sorted((name for name in wanting if wanting[name] > 0), key=wanting.__getitem__)
+    most = reversed(names[-MAX_GROUPS_READ:])
+    return {name: pool.day("accounting", name, GROUP_FIGURES) for name in most}
+
+
+def is_at_quota(group: Samples) -> Mask:
+    """At each sample, whether the group's quota explains why it gets no more."""
+    quota, used = group["EffectiveQuota"], group["WeightedResourcesUsed"]
+    at_quota: Mask = (quota > 0) & ((used >= _FILLED * quota) | (used + 1 > quota))
+    return at_quota

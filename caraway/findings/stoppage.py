@@ -1,0 +1,50 @@
+"""Whether running jobs have collapsed while others wait, which two checks need to know."""
+
+import numpy as np
+
+from caraway.findings.changes import Fall, carried, falls
+from caraway.findings.cycles import had_its_turn
+from caraway.findings.inspection import Inspection, once_per_inspection
+from caraway.findings.polls import REFILL_SECONDS
+from caraway.findings.workload import cores, jobs, queues
+
+# Findings that explain why jobs do not start.
+CAUSES = ("no-negotiator", "cores-collapse", "transfer-queue")
+# Jobs may wait this long, for a cycle and a start, with nothing wrong.
+WAIT_SECONDS = 240
+
+_FEWEST_JOBS = 4
+# The jobs that wait must come to this share of those that ran.
+_WANTED = 0.25
+
+
+@once_per_inspection
+def running_collapse(pool: Inspection) -> Fall | None:
+    total = jobs(pool)
+    share = pool.thresholds.of("running-collapse", "schedd").lowest
+    for fall in falls(total.times, total["running"], share, _FEWEST_JOBS):
+        least = _WANTED * fall.before
+        # Between snapshots, the schedds' counts change one after another.
+        settled = fall.since if pool.polls.is_polled else fall.since + REFILL_SECONDS
+        waiting = total.since(min(settled, total.times[-1]))["startable"]
+        if (waiting >= least).all() and not _runs_larger_jobs(pool, fall):
+            return fall
+    return None
+
+
+def idle_after_a_cycle(pool: Inspection, since: int) -> float:
+    """The startable jobs that schedds have counted again since those of a time had their turn."""
+    turn = had_its_turn(pool, since)
+    if turn is None:
+        return 0
+    recounted = (queue for queue in queues(pool).values() if queue.times[-1] >= turn)
+    return float(np.nansum([queue["startable"][-1] for queue in recounted]))
+
+
+def _runs_larger_jobs(pool: Inspection, fall: Fall) -> bool:
+    slots, running = cores(pool), jobs(pool)["running"][-1]
+    if not len(slots) or not running:
+        return False
+    [claimed_before] = carried(slots, "claimed", np.array([fall.previous]))
+    still_claimed = slots["claimed"][-1] >= claimed_before / 2
+    return bool(still_claimed and not slots["claimed_slots"][-1] > 2 * running)

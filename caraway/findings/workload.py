@@ -1,0 +1,137 @@
+"""A pool's jobs and cores over the last day, as the findings of an outage need them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from caraway.condor.ads.ad import figure
+from caraway.findings.absences import last_words
+from caraway.findings.changes import carried, carried_total
+from caraway.findings.inspection import DAY, Inspection, once_per_inspection
+from caraway.model.records import LatestAd
+from caraway.model.samples import Samples, first_known, join, merge_times
+
+# A schedd that is back within this time was being restarted.
+RESTART_SECONDS = 180
+MAX_SUBMITTERS_AS_QUEUES = 200
+MAX_NAMED = 3
+
+SUBMITTER_COUNTS = ("RunningJobs", "IdleJobs", "HeldJobs", "FlockedJobs")
+_SCHEDD_COUNTS = (
+    "TotalRunningJobs",
+    "TotalIdleJobs",
+    "TotalHeldJobs",
+    "ShadowsRunning",
+    "MaxJobsRunning",
+)
+# A schedd's count of shadows dips whenever one job makes way for the next.
+_NEARLY_FULL = 0.98
+_USABLE_STATES = ("Claimed", "Unclaimed", "Matched", "Preempting", "Backfill")
+
+
+@once_per_inspection
+def queues(pool: Inspection) -> dict[str, Samples]:
+    """By current schedd, the columns of `read_queue`. Without schedd ads, by submitter."""
+    if not pool.stores("schedd", "TotalIdleJobs") and not pool.stores("schedd", "TotalHeldJobs"):
+        names = [each.name for each in submitters(pool)[:MAX_SUBMITTERS_AS_QUEUES]]
+        return {name: _submitter_queue(pool, name) for name in names}
+    restarting = [
+        name
+        for name, word in last_words(pool)["schedd"].items()
+        if word.left is not None and not pool.has_lasted(word.left, RESTART_SECONDS)
+    ]
+    gone = {name for name, word in last_words(pool)["schedd"].items() if word.left is not None}
+    names = sorted({*(pool.present("schedd").keys() - gone), *restarting})
+    return {name: queue for name in names if len(queue := read_queue(pool, name))}
+
+
+def read_queue(pool: Inspection, schedd: str) -> Samples:
+    """Jobs running, idle and held; `limit` and `shadows`; and `startable`, the idle ones that
+    this limit does not hold back.
+    """
+    samples = pool.day("schedd", schedd, _SCHEDD_COUNTS)
+    running, idle, held, shadows, limit = (samples[name] for name in _SCHEDD_COUNTS)
+    shadows = first_known(shadows, running)
+    startable = np.where(shadows >= _NEARLY_FULL * limit, 0, idle)
+    columns = {"running": running, "idle": idle, "held": held, "startable": startable}
+    queue = Samples(samples.times, columns | {"shadows": shadows, "limit": limit})
+    return queue.rows(np.isfinite(first_known(running, idle, held)))
+
+
+def _submitter_queue(pool: Inspection, name: str) -> Samples:
+    samples = pool.day("submitter", name, SUBMITTER_COUNTS)
+    running, idle, held, _ = (samples[count] for count in SUBMITTER_COUNTS)
+    columns = {"running": running, "idle": idle, "held": held, "startable": idle}
+    return Samples(samples.times, columns)
+
+
+@once_per_inspection
+def jobs(pool: Inspection) -> Samples:
+    """The sum of the `queues`, with 0 for a count that none of them states."""
+    total = carried_total(queues(pool).values(), ("running", "idle", "held", "startable"))
+    return Samples(total.times, {key: np.nan_to_num(each) for key, each in total.columns.items()})
+
+
+@once_per_inspection
+def cores(pool: Inspection) -> Samples:
+    """Cores `usable` by jobs, those `free` for one, those `claimed`, and `claimed_slots`."""
+    names = pool.history.names(pool.pool, "slots", pool.start - DAY, pool.now)
+    states = {
+        state: pool.day("slots", state, ("Cpus", "StrandedCpus", "Slots"))
+        for state in _USABLE_STATES
+        if state in names
+    }
+    if "Claimed" not in states or "Unclaimed" not in states:
+        return join([], ())
+    claimed, free = states["Claimed"], states["Unclaimed"]
+    times = claimed.times
+    # A state is counted only in the snapshots that have it.
+    usable = sum(
+        np.where(np.isin(times, each.times), carried(each, "Cpus", times), 0)
+        for each in states.values()
+    )
+    stranded = np.nan_to_num(carried(free, "StrandedCpus", times))
+    columns = {
+        "usable": np.asarray(usable),
+        "free": carried(free, "Cpus", times) - stranded,
+        "claimed": claimed["Cpus"],
+        "claimed_slots": claimed["Slots"],
+    }
+    found = Samples(times, columns).rows(np.isfinite(usable))
+    return _with_departure(pool, found)
+
+
+def _with_departure(pool: Inspection, found: Samples) -> Samples:
+    """A good reply with no slot at all leaves a gap, which here means no cores."""
+    if not len(found) or found.times[-1] == pool.now:
+        return found
+    events = pool.history.events(pool.pool, int(found.times[-1]) + 1, pool.now)
+    gone = [event.time for event in events if (event.kind, event.what) == ("slots", "gone")]
+    if not gone:
+        return found if found.times[-1] >= pool.start else join([], ())
+    times = merge_times([np.array([gone[0], pool.now])])
+    none = Samples(times, dict.fromkeys(found.columns, np.zeros(len(times))))
+    return join([found, none], found.columns)
+
+
+@once_per_inspection
+def submitters(pool: Inspection) -> list[LatestAd]:
+    return pool.current_ads("submitter", SUBMITTER_COUNTS)
+
+
+def count(ad: LatestAd, attribute: str) -> float:
+    return figure(ad.ad, attribute) or 0
+
+
+def user_of(name: str) -> str:
+    """A submitter's or group's own name, without its schedd or negotiator."""
+    return name.partition("/")[0]
+
+
+def most_first(counts: Iterable[tuple[str, float]]) -> list[str]:
+    """The few users with the largest counts, each as `alice (12)`."""
+    totals: dict[str, float] = {}
+    for name, number in counts:
+        totals[user_of(name)] = totals.get(user_of(name), 0) + number
+    ranked = sorted(totals.items(), key=lambda each: (-each[1], each[0]))
+    return [f"{name} ({number:,.0f})" for name, number in ranked[:MAX_NAMED] if number > 0]
