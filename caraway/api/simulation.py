@@ -131,7 +131,7 @@ def _frame(chunks: Iterator[bytes], numeric: bool) -> pd.DataFrame:
     frame["time"] = pd.to_datetime(frame["time"], utc=True).dt.as_unit("s")
     if numeric:
         frame = frame.astype(dict.fromkeys(frame.columns[4:], float))
-    for column in frame.select_dtypes("str").columns:
+    for column in [name for name in frame.columns if frame[name].dtype == "str"]:
         frame[column] = frame[column].map(unescape_cell, na_action="ignore").astype("str")
     return frame.copy()  # In one block, or pandas warns of a fragmented frame.
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from caraway.analysis.series.query import stored_inputs
 from caraway.errors import InputError
 from caraway.experiments.inputs.settings import Setting, effective_settings
-from caraway.experiments.run_plan import MAX_JOBS as MAX_JOBS
 from caraway.experiments.run_plan import RunPlan, RunRequest, plan_run
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, PoolInfo

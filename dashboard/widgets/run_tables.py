@@ -13,7 +13,7 @@ from dashboard.widgets.tables import Column, table
 MAX_QUOTA_NOTES = 5
 
 _ORIGINS = {OVERRIDES: "your override", VARIED: "varied", "default": "the default"}
-_QUOTA_FIGURES = ("configured", "effective", "used_below")
+_QUOTA_TITLES = {"configured": "Configured", "effective": "Effective", "used_below": "Used"}
 
 
 def run_tables(run: Run) -> list[Part]:
@@ -71,10 +71,12 @@ def _percents(
 
 def _quotas(run: Run) -> Part:
     columns = [
-        column._replace(key=f"{column.key}{place}", group=variant.info.label)
+        column._replace(
+            key=f"{column.key}{place}", title=_QUOTA_TITLES[column.key], group=variant.info.label
+        )
         for place, variant in enumerate(run.variants)
         for column in quotas.COLUMNS
-        if column.key in _QUOTA_FIGURES
+        if column.key in _QUOTA_TITLES
     ]
     groups = outcomes.quotas(run)
     rows = []
@@ -83,9 +85,9 @@ def _quotas(run: Run) -> Part:
         for place, quota in enumerate(of_variants):
             if quota:
                 row["depth"] = quota.depth
-                row |= {f"{key}{place}": getattr(quota, key) for key in _QUOTA_FIGURES}
+                row |= {f"{key}{place}": getattr(quota, key) for key in _QUOTA_TITLES}
         rows.append(row)
-    help = "At the end of the run, in cores. A dynamic quota is configured as a share"
+    help = "At the end of the run, in cores. Use includes subgroups, and a dynamic quota is a share"
     help = ". ".join([help, *outcomes.quota_notes(groups)[:MAX_QUOTA_NOTES]])
     return (
         table("quotas", "Quota tree", [quotas.COLUMNS[0], *columns], rows, help) if rows else None

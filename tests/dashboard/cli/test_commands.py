@@ -158,7 +158,8 @@ def test_compare_prints_shares(caraway):
     out = caraway("compare", "--scenario", "priority-factor").out
     assert table_row(out, "a1.user2") == ["a1.user2", "50%", "80%"]
     # Half of the 200 jobs never get one of the 100 slots.
-    assert "Waits leave out the jobs that had not started" in out
+    assert table_row(out, "7.6.3")[1:4] == ["200", "100", "100"]
+    assert "at least 240 s" in out
 
 
 def test_compare_shows_teeth_only_where_they_are_the_point(caraway):
