@@ -56,12 +56,12 @@ STATE_COLOURS = {
     "Claimed": "green",
     "Unclaimed": "orange",
     "Drained": "blue",
-    "Matched": "purple",
+    "Matched": "sky",
     "Preempting": "red",
     "Backfill": "olive",
     "Owner": "grey",
     "Offline": "text",
-    "Unusable": "sky",
+    "Unusable": "purple",
 }
 
 MEANINGS = {

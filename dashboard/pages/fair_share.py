@@ -121,6 +121,7 @@ def draw_body(view: View) -> list[Part]:
     when = as_of.caption(view, time)
     current, tree = accounts.at(time)
     groups = [quota._asdict() for quota in tree]
+    priorities = [account._asdict() for account in current]
     queues = [
         {"id": f"{row.name}/{row.schedd}", **row._asdict()}
         for row in submitter_jobs(history, pool, time)
@@ -128,7 +129,13 @@ def draw_body(view: View) -> list[Part]:
     return [
         _charts(view, accounts),
         table("quotas", "Quota tree", quotas.COLUMNS, groups, when) if tree else None,
-        table("accounts", "Priorities", ACCOUNT_COLUMNS, [row._asdict() for row in current], when),
+        table(
+            "accounts",
+            "Priorities",
+            ACCOUNT_COLUMNS,
+            priorities,
+            f"{when}. The negotiator reports only submitters with jobs",
+        ),
         table("queues", "Jobs by submitter", QUEUE_COLUMNS, queues, when),
     ]
 

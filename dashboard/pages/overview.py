@@ -47,7 +47,7 @@ def _figures(summary: PoolSummary) -> list[tuple[str, str]]:
 
 def _pool_card(view: View, pool: PoolInfo) -> Part:
     summary = summarise_pool(view.history, pool.name)
-    when = "No samples yet"
+    when = "Job records only" if view.history.job_span(pool.name) else "No samples yet"
     if summary.time is not None:
         when = as_of.caption(view, summary.time, pool.name)
     title = blocks.link(pool.label, view.visit("schedulers", pool.name))

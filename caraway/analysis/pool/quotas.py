@@ -85,12 +85,12 @@ def _scaling_note(group: Ad, family: list[Ad]) -> str:
     configured, received = _configured(group), _received(group)
     if _is_share(group):
         shares = sum(_configured(each) for each in family if _is_share(each))
-        return f"Scaled down: shares add up to {shares:.0%}" if shares > 1 + _ROUNDING else ""
+        return f"Scaled down: shares total {shares:.0%}" if shares > 1 + _ROUNDING else ""
     # All quotas are 0 until a cycle has had both jobs and slots.
     if 0 < received < configured - _ROUNDING:
         static = [each for each in family if not _is_share(each)]
         asked, given = sum(map(_configured, static)), sum(map(_received, static))
-        return f"Scaled down: quotas add up to {asked:g}, of {given:.6g} available"
+        return f"Scaled down: {asked:g} asked of {given:.6g}"
     return ""
 
 

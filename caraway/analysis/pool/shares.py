@@ -59,7 +59,7 @@ def submitter_jobs(history: History, pool: str, at: int | None) -> list[Submitte
     """Most running first. A schedd reports a submitter with no jobs for a week; those are out."""
     counts = (*_JOB_COUNTS, *_OTHER_JOB_COUNTS)
     rows = [
-        SubmitterJobs(_own_name(name), sender_of(name), *(figure(ad, n) for n in _JOB_COUNTS))
+        SubmitterJobs(own_name(name), sender_of(name), *(figure(ad, n) for n in _JOB_COUNTS))
         for _, name, _, ad in current_ads(history, pool, "submitter", at, counts)
         if {figure(ad, count) for count in counts} - {None} != {0}
     ]
@@ -112,30 +112,30 @@ class Accounts:
             )
             flags[name] = next((flag for flag in last[_IS_GROUP] if not np.isnan(flag)), None)
         # An export of a few columns may lack the flag. A submitter's name has a domain.
-        has_root = ROOT_GROUP in map(_own_name, last_times)
+        has_root = ROOT_GROUP in map(own_name, last_times)
         return sorted(
             name
             for name in last_times
-            if flags[name] or (flags[name] is None and has_root and "@" not in _own_name(name))
+            if flags[name] or (flags[name] is None and has_root and "@" not in own_name(name))
         )
 
     def _account(self, name: str, ad: Ad) -> Account:
         priority, factor = figure(ad, "Priority"), figure(ad, "PriorityFactor")
         return Account(
-            name=_own_name(name),
+            name=own_name(name),
             group=str(ad.get("AccountingGroup") or self._group_of(name)),
             cores=figure(ad, CORES_HELD),
             priority=priority,
             factor=factor,
             real_priority=priority / factor if priority and factor else None,
-            core_hours_in_range=_hours(self._usage_in_range(name)),
+            core_hours_in_range=_hours(self.usage_in_range(name)),
             lifetime_core_hours=_hours(figure(ad, _USAGE)),
         )
 
     def _group_of(self, submitter: str) -> str:
         """Where no ad says, the group that the name begins with."""
         prefix = submitter.partition("@")[0].rpartition(".")[0].lower()
-        return next((own for own in map(_own_name, self.groups) if own.lower() == prefix), "")
+        return next((own for own in map(own_name, self.groups) if own.lower() == prefix), "")
 
     def _core_seconds(self, name: str) -> float | None:
         samples = self._samples(name)
@@ -145,7 +145,7 @@ class Accounts:
             return None
         return float(np.nansum(samples[CORES_HELD] * seconds.clip(min=0)))
 
-    def _usage_in_range(self, name: str) -> float | None:
+    def usage_in_range(self, name: str) -> float | None:
         """The increase of the lifetime counter, which condor_userprio can reset."""
         samples = self._samples(name).until(self._end)
         samples = samples.rows(np.isfinite(samples[_USAGE]))
@@ -170,7 +170,8 @@ class Accounts:
         return samples
 
 
-def _own_name(name: str) -> str:
+def own_name(name: str) -> str:
+    """A stored name without its negotiator or schedd."""
     return name.partition("/")[0]
 
 

@@ -37,12 +37,12 @@ def notes(**quotas):
 
 
 def test_quotas_that_were_scaled_down_say_so():
-    shares = "Scaled down: shares add up to 120%"
+    shares = "Scaled down: shares total 120%"
     assert notes(a=(10, 10), a_x=(0.6, 5), a_y=(0.6, 5), b=(0.5, 5)) == {
         "a.x": shares,
         "a.y": shares,
     }
-    static = "Scaled down: quotas add up to 30, of 20 available"
+    static = "Scaled down: 30 asked of 20"
     assert notes(a=(21, 14), b=(9, 6)) == {"a": static, "b": static}
 
 
