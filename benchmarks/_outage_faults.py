@@ -115,7 +115,7 @@ FAULTS = {
         "cores-collapse",
         (*_NOTHING_RUNS, ("slots", lambda ad: ad if ad["Machine"].startswith("node1.") else None)),
     ),
-    "no job runs on claimed slots": Fault("running-collapse", _NOTHING_RUNS),
+    "no job runs on claimed slots": Fault("running-collapse", _NOTHING_RUNS[:2]),
     "no job matches": Fault("idle-cores", _POOL_EMPTIES),
     # A wait of half an hour is no fault.
     "a group starves": Fault(

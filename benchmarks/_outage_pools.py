@@ -2,7 +2,10 @@
 
 import math
 import zlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Ad
@@ -10,6 +13,7 @@ from caraway.condor.config import read_config
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.kinds import AD_KINDS
 from caraway.model.records import Batch, Poll, PoolInfo
+from caraway.store.memory import MemoryHistory
 from caraway.text.source import Source
 from caraway.twin.pool import Pool
 from caraway.twin.spec import PoolEvent, PoolSpec
@@ -63,6 +67,44 @@ def sampled(polls: Iterator[tuple[int, Reply]]) -> Iterator[Batch]:
     yield batch
 
 
+class Recording(MemoryHistory):
+    """The polls' history, kept unpacked because it is judged at thousands of moments."""
+
+    def __init__(self, polls: list[tuple[int, Reply]]) -> None:
+        super().__init__()
+        batches = list(sampled(iter(polls)))
+        self.append(batches)
+        self._polls = [poll for batch in batches for poll in batch.polls]
+        self._failures = [poll for poll in self._polls if not poll.ok]
+        self._events = super().events(POOL.name)
+        self._whole, self.attributes = cache(super().read), cache(super().attributes)
+        self.span, self.latest_ads = cache(super().span), cache(super().latest_ads)
+
+    def read(self, pool, kind, name, attributes, start=None, end=None, *, lead_in=False):
+        frame = self._whole(pool, kind, name, tuple(attributes))
+        first, last = frame.index.asi8.searchsorted([start or 0, (end or 2**40) + 1])
+        return frame.iloc[max(0, first - lead_in) : last]
+
+    def events(self, pool, start=None, end=None):
+        return _between(self._events, start, end)
+
+    def failures(self, pool, start=None, end=None):
+        return _between(self._failures, start, end)
+
+    def last_poll(self, pool, end=None):
+        place = bisect_right(self._polls, end or 2**40, key=attrgetter("time"))
+        return self._polls[place - 1] if place else None
+
+    def last_good_poll(self, pool, end):
+        return next((poll for poll in reversed(_between(self._polls, None, end)) if poll.ok), None)
+
+
+def _between(records: list, start: int | None, end: int | None) -> list:
+    time = attrgetter("time")
+    first = bisect_left(records, start or 0, key=time)
+    return records[first : bisect_right(records, end or 2**40, key=time)]
+
+
 def heard(ad: Ad) -> int:
     return ad["LastHeardFrom"] - START
 
@@ -110,11 +152,15 @@ def _restart_daemons(second: int, ads: dict[str, list[Ad]]) -> Reply:
     return known | {"slots": slots, "collector": own}
 
 
-# Full, with a queue that grows slowly.
-BUSY = Site(
-    _MACHINES + _GROUPS,
-    "once count=100 runtime=5m..15m submitter=a.alice,b.bob;"
-    "poisson rate=2.6/m runtime=5m..15m submitter=a.alice,b.bob",
+# Full pools. The schedds of the first report with each submission, and those of the second,
+# which only works off a queue, every five minutes.
+BUSY = (
+    Site(
+        _MACHINES + _GROUPS,
+        "once count=100 runtime=5m..15m submitter=a.alice,b.bob;"
+        "poisson rate=2.6/m runtime=5m..15m submitter=a.alice,b.bob",
+    ),
+    Site(_MACHINES + _GROUPS, "once count=600 runtime=5m..15m submitter=a.alice,b.bob"),
 )
 HEALTHY = {
     "work that ends": Site(

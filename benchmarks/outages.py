@@ -5,8 +5,7 @@ Times are simulated, so the figures are the same on any machine.
 
 import io
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from random import Random
 from typing import NamedTuple
 
@@ -19,9 +18,9 @@ from benchmarks._outage_pools import (
     POLL,
     POOL,
     START,
+    Recording,
     Reply,
     replies,
-    sampled,
 )
 from benchmarks.result import Result
 from caraway.condor.ads.writer import write_long
@@ -74,11 +73,11 @@ def run(scale: int = 1) -> list[Result]:
 def false_alarms(polls: list[tuple[int, Reply]]) -> list[Finding]:
     """A finding that lasts counts once."""
     found, before = [], set()
-    with _stored(polls) as store:
-        for second in _times_to_judge(polls):
-            now = _alarms(store, second)
-            found += [each for each in now if each.key not in before]
-            before = {each.key for each in now}
+    history = Recording(polls)
+    for second in _times_to_judge(polls):
+        now = _alarms(history, second)
+        found += [each for each in now if each.key not in before]
+        before = {each.key for each in now}
     return found
 
 
@@ -112,7 +111,7 @@ def judge_snapshots(snapshots: Iterable[tuple[tuple[int, Reply], str | None]]) -
 
 
 def trial(fault: Fault, seed: int) -> Trial:
-    healthy = list(replies(BUSY, seed, ENDS + 600))
+    healthy = list(replies(BUSY[seed % len(BUSY)], seed, ENDS + 600))
     polls = list(with_fault(iter(healthy), fault))
     differing = [
         second for (second, ads), good in zip(polls, healthy, strict=True) if ads != good[1]
@@ -120,20 +119,20 @@ def trial(fault: Fault, seed: int) -> Trial:
     shown, mended = max(differing[0], BEGINS + fault.looks_normal), differing[-1] + POLL
     noticed = cleared = None
     changes, state = [], []
-    with _stored(polls) as store:
-        for second in range(differing[0], ENDS + 600, POLL):
-            is_awaited = (
-                second >= mended and cleared is None if noticed is not None else second >= shown
-            )
-            if not is_awaited and second // POLL % 12:
-                continue
-            now = _alarms(store, second)
-            if state != (state := [(each.key, each.severity) for each in now]):
-                changes.append((second, [(each.id, each.severity) for each in now]))
-            if noticed is None and any(each.id == fault.finding for each in now):
-                noticed = max(0, second - shown)
-            if noticed is not None and cleared is None and not now:
-                cleared = second - mended
+    history = Recording(polls)
+    for second in range(differing[0], ENDS + 600, POLL):
+        is_awaited = (
+            second >= mended and cleared is None if noticed is not None else second >= shown
+        )
+        if not is_awaited and second // POLL % 12:
+            continue
+        now = _alarms(history, second)
+        if state != (state := [(each.key, each.severity) for each in now]):
+            changes.append((second, [(each.id, each.severity) for each in now]))
+        if noticed is None and any(each.id == fault.finding for each in now):
+            noticed = max(0, second - shown)
+        if noticed is not None and cleared is None and not now:
+            cleared = max(0, second - mended)
     return Trial(noticed, cleared, changes)
 
 
@@ -161,15 +160,6 @@ def _outline(reply: Reply) -> tuple[float, ...]:
     return len(ads["negotiator"]), len(ads["schedd"]), cores, *(count + 10 for count in jobs)
 
 
-def _alarms(store: Store, second: int) -> list[Finding]:
-    found = check_pool(store, POOL.name, DEFAULT_THRESHOLDS, START + second)
+def _alarms(history: Recording, second: int) -> list[Finding]:
+    found = check_pool(history, POOL.name, DEFAULT_THRESHOLDS, START + second)
     return [each for each in found if each.severity != "info"]
-
-
-@contextmanager
-def _stored(polls: list[tuple[int, Reply]]) -> Iterator[Store]:
-    with tempfile.TemporaryDirectory() as folder, Store.open(folder) as store:
-        store.append(sampled(iter(polls)))
-        while store.seal():
-            pass
-        yield store

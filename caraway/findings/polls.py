@@ -33,7 +33,7 @@ def read_polls(history: History, pool: str, now: int) -> PollRecord:
     if last.ok:
         as_of, failed = latest_time(history, pool, now) or now, []
     else:
-        good = _last_good_poll(history, pool, now)
+        good = history.last_good_poll(pool, now)
         failed = history.failures(pool, good.time if good else None, now)
         as_of = good.time if good else failed[0].time - 1
     return PollRecord(_before_refill(history, pool, as_of), True, tuple(failed))
@@ -45,7 +45,7 @@ def _before_refill(history: History, pool: str, now: int) -> int:
     events = history.events(pool, start, now)
     outages = [poll.time for poll in history.failures(pool, start, now)]
     outages += [e.time for e in events if (e.kind, e.what) == ("collector", "restart")]
-    before = _last_good_poll(history, pool, min(outages) - 1) if outages else None
+    before = history.last_good_poll(pool, min(outages) - 1) if outages else None
     if before is None:
         return now
     last_news = {(e.kind, e.name): e for e in events if e.what in ("appeared", "gone")}
@@ -71,10 +71,3 @@ def _cores(history: History, pool: str, time: int) -> float:
     gone = [e.time for e in history.events(pool, time - REFILL_SECONDS, time) if e.kind == "slots"]
     last_gone = max(gone, default=0)
     return sum(float(s["Cpus"][-1]) for s in states if len(s) and s.times[-1] > last_gone)
-
-
-def _last_good_poll(history: History, pool: str, end: int) -> Poll | None:
-    poll = history.last_poll(pool, end)
-    while poll is not None and not poll.ok:
-        poll = history.last_poll(pool, poll.time - 1)
-    return poll

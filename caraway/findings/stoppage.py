@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from caraway.findings.changes import Fall, carried, falls
+from caraway.findings.changes import SUDDEN_SECONDS, Fall, carried, falls
 from caraway.findings.cycles import had_its_turn
 from caraway.findings.inspection import Inspection, once_per_inspection
 from caraway.findings.polls import REFILL_SECONDS
@@ -23,11 +23,11 @@ def running_collapse(pool: Inspection) -> Fall | None:
     total = jobs(pool)
     share = pool.thresholds.of("running-collapse", "schedd").lowest
     for fall in falls(total.times, total["running"], share, _FEWEST_JOBS):
-        least = _WANTED * fall.before
+        least = max(_FEWEST_JOBS, _WANTED * fall.before) + _unmatched_before(pool, fall)
         # Between snapshots, the schedds' counts change one after another.
         settled = fall.since if pool.polls.is_polled else fall.since + REFILL_SECONDS
         waiting = total.since(min(settled, total.times[-1]))["startable"]
-        if (waiting >= least).all() and not _runs_larger_jobs(pool, fall):
+        if (waiting >= least).all() and not _cores_are_in_use(pool, fall):
             return fall
     return None
 
@@ -41,10 +41,23 @@ def idle_after_a_cycle(pool: Inspection, since: int) -> float:
     return float(np.nansum([queue["startable"][-1] for queue in recounted]))
 
 
-def _runs_larger_jobs(pool: Inspection, fall: Fall) -> bool:
+def _unmatched_before(pool: Inspection, fall: Fall) -> float:
+    """Jobs that were idle beside free cores even then are no sign of work left undone."""
+    then = np.array([fall.previous - SUDDEN_SECONDS, fall.previous])
+    unmatched = np.minimum(carried(jobs(pool), "idle", then), carried(cores(pool), "free", then))
+    return float(np.nan_to_num(unmatched).max())
+
+
+def _cores_are_in_use(pool: Inspection, fall: Fall) -> bool:
+    """By fewer and larger jobs, or by new ones that the schedds have yet to report."""
     slots, running = cores(pool), jobs(pool)["running"][-1]
-    if not len(slots) or not running:
+    earlier = fall.previous - SUDDEN_SECONDS
+    if not len(slots):
         return False
-    [claimed_before] = carried(slots, "claimed", np.array([fall.previous]))
-    still_claimed = slots["claimed"][-1] >= claimed_before / 2
-    return bool(still_claimed and not slots["claimed_slots"][-1] > 2 * running)
+    then = np.array([earlier, fall.previous]).clip(min=slots.times[0])
+    half = carried(slots, "claimed", then).max() / 2
+    if slots["claimed"][-1] < half:
+        return False
+    were_claimed_anew = (slots.since(fall.since)["claimed"] < half).any()
+    have_a_job_each = running > 0 and not slots["claimed_slots"][-1] > 2 * running
+    return bool(were_claimed_anew or have_a_job_each)

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import outages
 from benchmarks._outage_faults import FAULTS
-from benchmarks._outage_pools import DAY, HEALTHY, HOUR, replies
+from benchmarks._outage_pools import DAY, HEALTHY, HOUR, replies, sampled
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.condor.ads.writer import write_long
@@ -49,7 +49,7 @@ def polled(end, state, step=30):
     """`state` gives the arguments of `whole_pool` at each second, or None for a failed poll."""
     polls = [(second, state(second)) for second in range(0, end + 1, step)]
     history = Written()
-    batches = outages.sampled((s, None if at is None else whole_pool(s, **at)) for s, at in polls)
+    batches = sampled((s, None if at is None else whole_pool(s, **at)) for s, at in polls)
     for batch in batches:
         batch.pool = batch.pool._replace(name="p")
         history.append([batch])

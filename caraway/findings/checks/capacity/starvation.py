@@ -35,6 +35,8 @@ _REMEDY = (
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
+    if jobs(pool)["idle"][-1:].sum() < _FEWEST_JOBS:
+        return
     explained = set()
     for name, group in waiting_groups(pool).items():
         found = _starving_group(pool, name, group)
