@@ -11,16 +11,13 @@ from caraway.model.metrics import describe, is_declared
 
 
 def list_pools(history: History) -> pd.DataFrame:
-    spans = history.pool_spans()
-    rows = [
-        (
-            pool.name,
-            pool.origin,
-            *spans.get(pool.name, (None, None)),
-            ",".join(kind for kind in KINDS if history.span(pool.name, kind)),
-        )
-        for pool in history.pools()
-    ]
+    rows = []
+    for pool in history.pools():
+        spans = {kind: history.span(pool.name, kind) for kind in KINDS}
+        spans["job"] = history.job_span(pool.name)
+        times = [time for span in spans.values() for time in span or ()]
+        ends = min(times, default=None), max(times, default=None)
+        rows.append((pool.name, pool.origin, *ends, ",".join(k for k in spans if spans[k])))
     return _with_times(pd.DataFrame(rows, columns=["pool", "origin", "first", "last", "kinds"]))
 
 

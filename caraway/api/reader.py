@@ -8,9 +8,12 @@ from typing import Self
 
 import pandas as pd
 
+from caraway.analysis.jobs.listing import JobListing
+from caraway.analysis.jobs.usage import usage_report
 from caraway.analysis.series.export import export_frame, export_notes
 from caraway.api.arguments import Duration, File, Moment, Names, default_data, listed
 from caraway.api.contents import list_pools
+from caraway.api.job_selection import parse_job_query, parse_period
 from caraway.api.selection import parse_query, parse_step
 from caraway.api.thresholds import load_thresholds
 from caraway.findings.judge import judge_pool
@@ -68,6 +71,40 @@ class StoreReader:
         found = judge_pool(self._store, pool, time.time(), load_thresholds(listed(thresholds)))
         self._log()
         return pd.DataFrame([finding.as_json() for finding in found], columns=_FINDING_COLUMNS)
+
+    def jobs(
+        self,
+        pool: str,
+        constraint: str | None = None,
+        attributes: Names | None = None,
+        *,
+        start: Moment | None = None,
+        end: Moment | None = None,
+    ) -> pd.DataFrame:
+        """What `caraway jobs` prints: `time`, `pool`, `kind`, `name` and a column per attribute."""
+        now = int(time.time())
+        query = parse_job_query(
+            pool, now, constraint=constraint, attributes=attributes, start=start, end=end
+        )
+        listing = JobListing(self._store, query, now)
+        frame = listing.frame()
+        self._log(listing.notes())
+        return frame
+
+    def usage(
+        self,
+        pool: str,
+        by: str = "submitter",
+        *,
+        start: Moment | None = None,
+        end: Moment | None = None,
+        month: str | None = None,
+    ) -> pd.DataFrame:
+        """What `caraway usage` prints: each name's jobs, hours, efficiencies and median wait."""
+        period = parse_period(time.time(), start=start, end=end, month=month)
+        report = usage_report(self._store, str(pool), str(by), *period)
+        self._log(report.notes)
+        return report.frame()
 
     def close(self) -> None:
         """Let go of the store, as the end of a `with` block does."""

@@ -1,14 +1,20 @@
-"""Imports saved ads and CSV files: all of them, or nothing."""
+"""Imports saved ads, jobs and CSV files: all of them, or nothing."""
 
 import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import BinaryIO, NamedTuple
+from itertools import groupby
+from time import time as now
+from typing import BinaryIO, NamedTuple, cast
 
 from caraway.condor.ads.ad import Ad
-from caraway.condor.ads.reader import ad_form, read_ads
+from caraway.condor.ads.lines import LocatedAd
+from caraway.condor.ads.reader import ad_form
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import checked_name, kind_of
+from caraway.model.jobs.event_log import is_event_log
+from caraway.model.jobs.job import Job
+from caraway.model.jobs.reader import LocatedJob, read_jobs_and_ads
 from caraway.model.kinds import KINDS, find_kind
 from caraway.model.records import Batch, PoolInfo
 from caraway.store import Store
@@ -22,6 +28,7 @@ DEFAULT_POOL = "imported"
 MAX_POOLS_PER_IMPORT = 100
 MAX_SKIPS_NAMED = 20
 
+_WHOLE_ADS = "it may be cut off, or saved with too few attributes"
 # Any of these marks a CSV of samples, even one that has lost a column.
 _SAMPLE_HEADERS = (("time", "pool"), ("time", "kind"), ("name", "pool"))
 
@@ -32,10 +39,18 @@ class ImportReport(NamedTuple):
     stored: int
     unchanged: int
     skipped: list[str]
+    # The same of jobs.
+    stored_jobs: int = 0
+    unchanged_jobs: int = 0
 
     def summary(self) -> str:
-        text = f"Stored {_count(self.stored, 'sample')} in {', '.join(self.pools)}"
-        text += f"; {self.unchanged:,} already there." if self.unchanged else "."
+        has_jobs = self.stored_jobs or self.unchanged_jobs
+        has_samples = self.stored or self.unchanged or not has_jobs
+        counts = [_count(self.stored, "sample")] if has_samples else []
+        counts += [_count(self.stored_jobs, "job")] if has_jobs else []
+        text = f"Stored {' and '.join(counts)} in {', '.join(self.pools)}"
+        known = self.unchanged + self.unchanged_jobs
+        text += f"; {known:,} already there." if known else "."
         return "\n".join([text, *self.skipped])
 
 
@@ -59,7 +74,9 @@ def import_files(
     run = _Import(store, None if pool is None else checked_name(pool), kind, time, rename)
     stored = store.append(run.batches(metered(files, progress)))
     notes = [*stored.notes, *run.skips()]
-    return ImportReport(list(run.pools), stored.new + stored.replaced, stored.unchanged, notes)
+    samples = stored.new + stored.replaced, stored.unchanged
+    jobs = stored.new_jobs + stored.changed_jobs, stored.known_jobs
+    return ImportReport(list(run.pools), *samples, notes, *jobs)
 
 
 class _Import:
@@ -89,7 +106,7 @@ class _Import:
             yield pool.take_last_batch()
 
     def _read(self, name: str, file: io.BufferedReader) -> Iterator[Batch]:
-        top = _table_top(file.peek())
+        top = None if is_event_log(file.peek()) else _table_top(file.peek())
         self._used = 0
         self._other_types.clear()
         for pool in self._fill_pools(name, file, top):
@@ -109,14 +126,14 @@ class _Import:
         more = len(self._notes) - MAX_SKIPS_NAMED
         return self._notes[:MAX_SKIPS_NAMED] + ([f"and {more:,} more"] if more > 0 else [])
 
-    def _fill_pools(self, name: str, file: BinaryIO, top: str | None) -> Iterator[PoolImport]:
+    def _fill_pools(
+        self, name: str, file: io.BufferedReader, top: str | None
+    ) -> Iterator[PoolImport]:
         """Yields the pool that took each ad or row."""
         if top is None:
-            ads = (
-                AdRow(line, self._spelling.respell(ad), None)
-                for ad, line in read_ads(name, file, self._notes)
-            )
-            return self._add_ads(name, ads, self._pool or DEFAULT_POOL)
+            saved = self._time or int(now())
+            found = read_jobs_and_ads(name, file, self._notes, saved, seen=self._time)
+            return self._add_jobs_and_ads(name, found, self._pool or DEFAULT_POOL)
         if any(has_header(top, columns) for columns in _SAMPLE_HEADERS):
             return self._add_samples(name, file)
         if self._pool is None:
@@ -124,12 +141,45 @@ class _Import:
         rows = read_polled_ads(name, file, self._spelling, self._notes)
         return self._add_ads(name, rows, self._pool)
 
+    def _add_jobs_and_ads(
+        self, name: str, found: Iterable[LocatedJob | LocatedAd], pool_name: str
+    ) -> Iterator[PoolImport]:
+        for are_jobs, some in groupby(found, lambda each: isinstance(each, LocatedJob)):
+            if are_jobs:
+                yield from self._add_jobs(name, cast(Iterator[LocatedJob], some), pool_name)
+            else:
+                others = cast(Iterator[LocatedAd], some)
+                ads = (AdRow(line, self._spelling.respell(ad), None) for ad, line in others)
+                yield from self._add_ads(name, ads, pool_name)
+
+    def _add_jobs(
+        self, name: str, jobs: Iterable[LocatedJob], pool_name: str
+    ) -> Iterator[PoolImport]:
+        for record, line, ad in jobs:
+            if self._kind is not None:
+                self._skip("Job")
+                continue
+            try:
+                if not record.id.cluster or (record.id.proc < 0 and record.role != "factory"):
+                    raise InputError(f"this job has no ClusterId and ProcId; {_WHOLE_ADS}")
+                pool = self._open(pool_name, labelled_simulated=False)
+                if record.role == "factory":
+                    factory = f"cluster {record.id.cluster} has {record.to_come:,} jobs to come"
+                    self._notes.append(f"{name}:{line}: {factory}, and is no job itself")
+                else:
+                    pool.add_job(Job(record, ad))
+            except InputError as error:
+                raise InputError(f"{name}:{line}: {error}", option=error.option) from None
+            yield pool
+
     def _add_ads(self, name: str, rows: Iterable[AdRow], pool_name: str) -> Iterator[PoolImport]:
         wanted = self._kind
         if wanted and not KINDS[wanted].my_types:
             wanted = KINDS[wanted].publisher
         typed, untyped_line, untyped_kind = False, None, wanted
         for line, ad, time in rows:
+            if self._kind is None and _is_undated_job(ad):
+                raise InputError(f"{name}:{line}: this job has no QDate; {_WHOLE_ADS}")
             if "MyType" in ad:
                 typed = True
             else:
@@ -212,6 +262,12 @@ def _table_top(head: bytes) -> str | None:
     return top if has_header(top, ["name"]) or has_header(top, ["time"]) else None
 
 
+def _is_undated_job(ad: Ad) -> bool:
+    if "MyType" in ad:
+        return str(ad["MyType"]).lower() == "job"
+    return any(name.lower() in ("clusterid", "globaljobid", "jobstatus") for name in ad)
+
+
 def _guess_kind(ad: Ad) -> str | None:
     """The kind with the most telltales. Daemons come first: a collector also counts idle jobs."""
     candidates = [kind for kind in KINDS.values() if ad.keys() & kind.telltales]
@@ -221,11 +277,8 @@ def _guess_kind(ad: Ad) -> str | None:
 
 def _nothing_to_store(name: str, others: str) -> InputError:
     found = f"it has only {others}" if others else "it has no ads or rows"
-    if others.lower().endswith(" job"):
-        return InputError(
-            f"{name}: {found} ads; job history is replayed as a workload", option="workload"
-        )
-    return InputError(f"{name}: nothing to store: {found}; expected one of {', '.join(KINDS)}")
+    expected = f"jobs, or one of {', '.join(KINDS)}"
+    return InputError(f"{name}: nothing to store: {found}; expected {expected}")
 
 
 def _count(number: int, noun: str) -> str:

@@ -1,4 +1,4 @@
-"""One pool's share of an import: its ads and samples, gathered into batches."""
+"""One pool's share of an import: its ads, jobs and samples, gathered into batches."""
 
 from collections import defaultdict
 
@@ -7,6 +7,7 @@ from caraway.ingest.ad_fields import name_of, time_of
 from caraway.ingest.normaliser import Normaliser
 from caraway.ingest.restarts import Life, life_events, life_of, stored_lives
 from caraway.model.history import History
+from caraway.model.jobs.job import Job
 from caraway.model.kinds import AD_KINDS, DAEMON_KINDS, KINDS
 from caraway.model.records import Batch, Event, LatestAd, PoolInfo, Sample, SlotAds
 from collectors.files.slot_snapshots import SlotSnapshots
@@ -50,6 +51,10 @@ class PoolImport:
             self._values += len(ad) + 20
             self._attributes.update(ad)
             self._list(kind, ad, time)
+
+    def add_job(self, job: Job) -> None:
+        self._batch.jobs.append(job)
+        self._values += len(job.ad) + 50
 
     def add_sample(self, sample: Sample) -> None:
         self._batch.samples.append(sample)

@@ -23,11 +23,12 @@ from dashboard.cli.output import progress_bar, say, say_notes, write_chunks
 def import_(
     paths: tuple[str, ...], pool: str | None, kind: str | None, taken: str | None, data: str
 ) -> None:
-    """Store saved ads or CSV.
+    """Store saved ads, jobs or CSV.
 
-    Takes `condor_status -l`, `-json` and `-xml`, `condor_userprio -l`, schedd_daemon_history, a
-    CSV that Caraway exported, and a CSV of polled ads. FILE may be - for standard input. If any
-    file fails, nothing is stored.
+    Takes `condor_status`, `condor_q` and `condor_history` with `-l`, `-json` or `-xml`,
+    `condor_userprio -l`, history and epoch files, job event logs, schedd_daemon_history, a CSV
+    that Caraway exported, and a CSV of polled ads. FILE may be - for standard input. If any file
+    fails, nothing is stored.
     """
     from caraway.store import Store
     from collectors.files.importer import import_files
@@ -116,6 +117,8 @@ def delete(pool: str, yes: bool, data: str) -> None:
             raise InputError(f"{pool} is being sampled by {health.process}; stop that first")
         span = store.span(pool)
         held = f"samples from {' to '.join(map(format_time, span))}" if span else "no samples"
+        if count := store.count_jobs(pool):
+            held += f", and {count:,} {'job' if count == 1 else 'jobs'} and their usage"
         what = f"the {origin} pool {pool}, with {held}"
         if not yes:
             raise InputError(f"this would erase {what}; add --yes to do so")

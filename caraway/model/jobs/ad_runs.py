@@ -24,6 +24,9 @@ def runs_of(
     seconds = max(0, _latest_seconds(ad, status, as_of, start, reran, pending))
     latest = _run(ad, start, seconds, resources, status)
     saved = ad.seconds("committedtime") or 0
+    # Old shadows left it at 0 for a job that completed.
+    if saved or ("committedtime" in ad and seconds <= _CLOCK_SLACK):
+        latest = latest._replace(committed=min(latest.committed, saved))
     earlier_seconds = (total if pending else total - seconds) if reran else 0
     if first:
         # Rounding inflates the total at each run, but the earlier runs cannot overlap the latest.

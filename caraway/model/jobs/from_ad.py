@@ -1,5 +1,7 @@
 """The record of a job, from its ad in a queue, a history or an epoch file."""
 
+import re
+
 from caraway.condor.ads.ad import Value
 from caraway.model.jobs.ad_runs import ON_A_SLOT, epoch_run, runs_of
 from caraway.model.jobs.attributes import JobAttributes
@@ -10,6 +12,7 @@ _STATUSES: dict[Value, JobStatus] = {1: "idle", 3: "removed", 4: "completed", 5:
 _STATUSES.update(dict.fromkeys(ON_A_SLOT, "running"))
 _SLOTLESS_UNIVERSES: dict[Value, JobRole] = {7: "scheduler", 9: "grid", 12: "local"}
 _PARALLEL_UNIVERSE = 11
+_NUMBERS = re.compile(r"#([0-9]{1,10})\.([0-9]{1,10})")
 _VACATED_FOR_REMOVAL = 1023
 
 
@@ -45,13 +48,11 @@ def job_from_ad(ad: JobAttributes, seen: int | None = None) -> JobRecord:
         )
     runs = (epoch_run if written else runs_of)(ad, status, as_of, given)
 
-    proc = ad.whole("procid")
-    schedd = ad.text("globaljobid").partition("#")[0]
     # An evicted job keeps the signal that ended its run.
     signalled = ad.value("exitbysignal") is True
     completed, held = status == "completed", status == "held"
     return JobRecord(
-        JobId(schedd, ad.whole("clusterid") or 0, -1 if proc is None else proc, submitted),
+        _job_id(ad, submitted),
         source,
         status,
         as_of,
@@ -68,6 +69,15 @@ def job_from_ad(ad: JobAttributes, seen: int | None = None) -> JobRecord:
         memory_used=_memory_used(ad) if runs else None,
         to_come=_to_come(ad) if source == "queue" else 0,
     )
+
+
+def _job_id(ad: JobAttributes, submitted: int | None) -> JobId:
+    """An ad that was cut down to a few attributes may have its numbers only in GlobalJobId."""
+    global_id = ad.text("globaljobid")
+    cluster, proc = ad.whole("clusterid"), ad.whole("procid")
+    if (cluster is None or proc is None) and (numbers := _NUMBERS.search(global_id)):
+        cluster, proc = int(numbers[1]), int(numbers[2])
+    return JobId(global_id.partition("#")[0], cluster or 0, -1 if proc is None else proc, submitted)
 
 
 def _status(ad: JobAttributes) -> JobStatus:

@@ -26,11 +26,11 @@ _QUOTED_PRIVATE = re.compile(r"(?<=with arguments ).*|(?<!\S)'[^']*'|(?<!\S)\S*[
 def without_private(ad: Ad) -> Ad:
     """A copy that is safe to store. A number or a truth value is never private."""
     safe = dict(ad)
-    for name in filter(may_be_private, ad):
+    for name in filter(_needs_care, ad):
         value = ad[name]
         if not isinstance(value, str | Expression):
             continue
-        if _PRIVATE.search(name):
+        if is_private(name):
             del safe[name]
         elif isinstance(value, str):
             safe[name] = _QUOTED_PRIVATE.sub("…", value)
@@ -38,8 +38,11 @@ def without_private(ad: Ad) -> Ad:
 
 
 @lru_cache(maxsize=MAX_REMEMBERED_NAMES)
-def may_be_private(name: str) -> bool:
-    """Whether an attribute's text is dropped, or stored with its paths and arguments cut out."""
-    if name.lower() == "shouldtransferfiles":
-        return False
-    return bool(_PRIVATE.search(name) or _EXPLANATION.search(name))
+def is_private(name: str) -> bool:
+    """Whether an attribute of this name is dropped if it is text or an expression."""
+    return name.lower() != "shouldtransferfiles" and bool(_PRIVATE.search(name))
+
+
+@lru_cache(maxsize=MAX_REMEMBERED_NAMES)
+def _needs_care(name: str) -> bool:
+    return is_private(name) or bool(_EXPLANATION.search(name))

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from caraway.condor.ads.ad import Ad
+from caraway.condor.ads.lines import LocatedAd
 from caraway.condor.ads.reader import read_ads
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.event_log import (
@@ -39,6 +40,26 @@ def read_jobs(
     `saved`. Raises InputError, with the line, at text that is malformed. What was passed over or
     assumed is described in `notes`.
     """
+    skipped: Counter[str] = Counter()
+    for found in read_jobs_and_ads(name, file, notes, saved, zone):
+        if isinstance(found, LocatedJob):
+            yield found
+        else:
+            is_job = JobAttributes(found.ad).text("mytype").lower() in ("job", "")
+            skipped["with no QDate" if is_job else "of other things than jobs"] += 1
+    for reason, count in skipped.items():
+        notes.append(f"{name}: skipped {count:,} {'ad' if count == 1 else 'ads'} {reason}")
+
+
+def read_jobs_and_ads(
+    name: str,
+    file: "BufferedReader[Any]",
+    notes: list[str],
+    saved: int,
+    zone: tzinfo = UTC,
+    seen: int | None = None,
+) -> Iterator[LocatedJob | LocatedAd]:
+    """As `read_jobs`, with the ads that are no jobs. `seen` is the time of an undated queue."""
     clock = LogClock(name, saved, zone, notes)
     if is_event_log(file.peek()):
         events = read_events(name, file, clock, notes)
@@ -49,23 +70,20 @@ def read_jobs(
         if first is None:
             return
         if "EventTypeNumber" not in first.ad:
-            yield from _jobs_of_ads(name, chain([first], ads), notes)
+            yield from _with_jobs_read(chain([first], ads), seen)
             return
         events = (event_from_ad(name, ad, line, clock) for ad, line in chain([first], ads))
     for job, line in jobs_from_events(name, events):
         yield LocatedJob(job, line, {})
 
 
-def _jobs_of_ads(
-    name: str, ads: Iterator[tuple[Ad, int]], notes: list[str]
-) -> Iterator[LocatedJob]:
-    skipped: Counter[str] = Counter()
-    for ad, line in ads:
-        attributes = JobAttributes(ad)
-        if is_job_ad(attributes):
-            yield LocatedJob(job_from_ad(attributes), line, ad)
+def _with_jobs_read(ads: Iterator[LocatedAd], seen: int | None) -> Iterator[LocatedJob | LocatedAd]:
+    for located in ads:
+        ad, line = located
+        # A daemon's ad is told at a glance, and need not be put in lower case.
+        if str(ad.get("MyType") or "job").lower() != "job" and "EpochWriteDate" not in ad:
+            yield located
+        elif is_job_ad(attributes := JobAttributes(ad)):
+            yield LocatedJob(job_from_ad(attributes, seen), line, ad)
         elif "epochwritedate" not in attributes:
-            is_job = attributes.text("mytype").lower() in ("job", "")
-            skipped["with no QDate" if is_job else "of other things than jobs"] += 1
-    for reason, count in skipped.items():
-        notes.append(f"{name}: skipped {count:,} {'ad' if count == 1 else 'ads'} {reason}")
+            yield located

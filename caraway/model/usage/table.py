@@ -71,6 +71,10 @@ class UsageTable(NamedTuple):
     def named(self, name: str) -> "UsageTable":
         return UsageTable(self.sums.named(name), self.waits.named(name))
 
+    def renamed(self, old: str, new: str) -> "UsageTable":
+        tallies = (t._replace(names=[new if n == old else n for n in t.names]) for t in self)
+        return join_usage([UsageTable(*tallies)])
+
     def negated(self) -> "UsageTable":
         return UsageTable(self.sums.negated(), self.waits.negated())
 

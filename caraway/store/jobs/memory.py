@@ -43,7 +43,7 @@ class MemoryJobs:
         return (job_time(found[0][0]), job_time(found[-1][0])) if found else None
 
     def job_schedds(self, pool: str) -> list[str]:
-        return sorted(self._job_changes(pool).schedds())
+        return sorted(filter(None, self._job_changes(pool).schedds()))
 
     def usage(
         self,

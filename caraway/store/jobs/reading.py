@@ -84,7 +84,7 @@ class StoredJobs:
         return self._ends(pool, select(jobs.c.time))
 
     def job_schedds(self, pool: str) -> list[str]:
-        return sorted(schedd for (schedd,) in self._of_pool(pool, select(job_schedds.c.schedd)))
+        return list(filter(None, self._schedds(pool)))
 
     def usage(
         self,
@@ -124,7 +124,7 @@ class StoredJobs:
         of_pool = select(queue_snapshots.c.time, queue_snapshots.c.data)
         found = (
             self._newest(pool, of_pool.where(queue_snapshots.c.schedd == schedd), at, QueueSnapshot)
-            for schedd in self.job_schedds(pool)
+            for schedd in self._schedds(pool)
         )
         return [queue for queue in found if queue is not None]
 
@@ -139,6 +139,10 @@ class StoredJobs:
         self, pool: str, start: int | None = None, end: int | None = None
     ) -> list[int]:
         return self._times(pool, select(machine_snapshots.c.time), start, end)
+
+    def _schedds(self, pool: str) -> list[str]:
+        """With the empty name, if a saved queue did not say whose it was."""
+        return sorted(schedd for (schedd,) in self._of_pool(pool, select(job_schedds.c.schedd)))
 
     def _newest(
         self, pool: str, snapshots: Select[Any, Any], at: int | None, form: type[_Snapshot]

@@ -126,11 +126,6 @@ def test_the_report_says_what_was_stored_and_skipped(importer):
     ]
 
 
-def test_job_history_is_pointed_to_the_workload_option(importer, recordings):
-    with pytest.raises(InputError, match=r"25 Job ads.*workload"):
-        importer.add(recordings / "quantum-20" / "history.ads")
-
-
 def test_ads_with_no_pool_given_go_to_one_named_imported(importer):
     importer.add(schedd(), pool=None)
     assert importer.store.pools() == [PoolInfo("imported", "imported", "imported")]

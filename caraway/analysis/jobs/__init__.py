@@ -1,0 +1,1 @@
+"""Questions about jobs: which there were, and what they used."""

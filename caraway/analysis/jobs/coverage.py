@@ -1,0 +1,31 @@
+"""Notes on what the job records of a pool leave out."""
+
+from caraway.model.history import History
+from caraway.text.times import format_time
+
+MAX_GAPS_NAMED = 5
+
+NO_JOB_RECORDS = "has no job records; import the output of condor_history, or sample its jobs"
+
+
+def gap_notes(history: History, pool: str, start: int | None, end: int | None) -> list[str]:
+    gaps = [
+        gap
+        for gap in history.history_gaps(pool)
+        if (start is None or gap.end >= start) and (end is None or gap.start <= end)
+    ]
+    notes = [
+        f"jobs that left {gap.schedd} from {format_time(gap.start)} to {format_time(gap.end)} "
+        "are missing: its history had rotated away before it was read"
+        for gap in gaps[:MAX_GAPS_NAMED]
+    ]
+    more = len(gaps) - MAX_GAPS_NAMED
+    return notes + ([f"and {more:,} more gaps in the history"] if more > 0 else [])
+
+
+def expiry_notes(history: History, pool: str, start: int | None) -> list[str]:
+    """For an answer that needs single jobs."""
+    expired = history.jobs_expired_until(pool)
+    if expired is None or (start is not None and start > expired):
+        return []
+    return [f"single jobs up to {format_time(expired)} have expired, and are left out"]

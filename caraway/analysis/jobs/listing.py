@@ -1,0 +1,222 @@
+"""A row for each queued or finished job, as `caraway jobs` prints them, and jobs for a page."""
+
+import heapq
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import pandas as pd
+
+from caraway.analysis.jobs.attributes import (
+    STATUS_CODES,
+    as_text,
+    check_attribute_name,
+    job_attributes,
+    value_of,
+)
+from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
+from caraway.analysis.series.csv_writer import csv_header, csv_text_row
+from caraway.analysis.series.lookup import find_pool
+from caraway.condor.ads.ad import Expression, Value
+from caraway.condor.classad import ClassAd, examine, parse
+from caraway.errors import InputError
+from caraway.model.history import History
+from caraway.model.jobs.job import Job, JobFilter, job_time
+from caraway.model.jobs.privacy import is_private
+from caraway.model.jobs.record import JobRecord, jobs_to_come
+from caraway.model.snapshots import QueueSnapshot
+from caraway.text.times import format_time
+
+MAX_JOB_COLUMNS = 500
+MAX_JOB_FRAME_CELLS = 50_000_000
+MAX_JOBS_PER_PAGE = 1000
+
+DEFAULT_ATTRIBUTES = (
+    *("Owner", "AccountingGroup", "JobStatus", "QDate", "JobStartDate", "CompletionDate"),
+    *("RequestCpus", "RequestMemory", "RequestGPUs", "NumJobStarts", "RemoteWallClockTime"),
+    *("CommittedTime", "MemoryUsage", "ExitCode", "HoldReasonCode", "LastRemoteHost"),
+)
+
+_JOB_NAME = re.compile(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?(?:/(.+))?")
+
+
+class JobQuery(NamedTuple):
+    pool: str
+    # A ClassAd expression.
+    constraint: str = ""
+    attributes: tuple[str, ...] = ()
+    start: int | None = None
+    end: int | None = None
+
+
+class JobRow(NamedTuple):
+    time: int
+    name: str
+    values: list[Value]
+
+
+class _Entry(NamedTuple):
+    time: int
+    name: str
+    schedd: str
+    ad: ClassAd
+
+
+class JobListing:
+    """The jobs that a query selects, in time order. A bad query is refused at once."""
+
+    def __init__(self, history: History, query: JobQuery, now: int) -> None:
+        find_pool(history, query.pool)
+        self._history, self._query, self._now = history, query, now
+        self.attributes = query.attributes or DEFAULT_ATTRIBUTES
+        if len(self.attributes) > MAX_JOB_COLUMNS:
+            message = f"more than the limit of {MAX_JOB_COLUMNS} attributes"
+            raise InputError(message, option="attributes")
+        for name in self.attributes:
+            check_attribute_name(name, "attributes")
+        try:
+            self._constraint = parse(query.constraint) if query.constraint.strip() else None
+        except InputError as error:
+            raise InputError(str(error), option="constraint") from None
+        self._counts: Counter[str] = Counter()
+        # One queued job of each cluster that has more to make.
+        self._materializing: dict[tuple[str, int], JobRecord] = {}
+        self._unknown = {name.lower(): name for name in query.attributes}
+        self._doubts: dict[str, None] = {}
+
+    def rows(self) -> Iterator[JobRow]:
+        several = has_several_schedds(self._history, self._query.pool)
+        entries = heapq.merge(self._recorded(), self._only_queued(), key=lambda entry: entry.time)
+        for time, name, schedd, ad in entries:
+            self._counts["seen"] += 1
+            if self._is_selected(ad):
+                values = [value_of(ad, attribute, self._now) for attribute in self.attributes]
+                if self._unknown:
+                    for attribute, value in zip(self.attributes, values, strict=True):
+                        if value is not None:
+                            self._unknown.pop(attribute.lower(), None)
+                self._counts["listed"] += 1
+                yield JobRow(time, f"{name}/{schedd}" if several and schedd else name, values)
+
+    def csv(self) -> Iterator[bytes]:
+        yield csv_header(self.attributes)
+        for time, name, values in self.rows():
+            label = csv_text_row([format_time(time), self._query.pool, "job", name])
+            yield b",".join([label[:-1], *map(_cell, values)]) + b"\n"
+
+    def frame(self) -> pd.DataFrame:
+        most = MAX_JOB_FRAME_CELLS // len(self.attributes)
+        rows = list(islice(self.rows(), most + 1))
+        if len(rows) > most:
+            raise InputError(f"more than the limit of {most:,} jobs; give a narrower range")
+        cells = ([v.text if isinstance(v, Expression) else v for v in row.values] for row in rows)
+        labels = {
+            "time": pd.to_datetime([row.time for row in rows], unit="s", utc=True),
+            "pool": self._query.pool,
+            "kind": "job",
+            "name": [row.name for row in rows],
+        }
+        values = pd.DataFrame(cells, columns=list(self.attributes))
+        return pd.concat([pd.DataFrame(labels), values], axis=1)
+
+    def notes(self) -> list[str]:
+        """What a reader should know. They are complete once the rows have been read."""
+        history, (pool, _, _, start, end), counts = self._history, self._query, self._counts
+        to_come = max(counts["to come"], jobs_to_come(self._materializing.values()))
+        sentences = {
+            "jobs left out as the job router's source copies of others": counts["routed"],
+            "queued jobs that their schedd counted but did not name": counts["unnamed"],
+            "jobs that late materialization has yet to make": to_come,
+        }
+        notes = [f"{text}: {count:,}" for text, count in sentences.items() if count]
+        if not history.job_schedds(pool) and history.job_span(pool) is None:
+            notes.append(f"{pool} {NO_JOB_RECORDS}")
+        elif not counts["listed"]:
+            why = (
+                "meets the constraint" if counts["seen"] else "ended or was last seen in the range"
+            )
+            notes.append(f"no job of {pool} {why}")
+        else:
+            notes += [
+                f"{name} is never stored" if is_private(name) else f"none of these jobs has {name}"
+                for name in self._unknown.values()
+            ]
+        notes += [f"the constraint could not be settled for some jobs: {d}" for d in self._doubts]
+        return notes + expiry_notes(history, pool, start) + gap_notes(history, pool, start, end)
+
+    def _is_selected(self, ad: ClassAd) -> bool:
+        if self._constraint is None:
+            return True
+        verdict = examine(self._constraint, ad, now=self._now)
+        self._doubts.update(dict.fromkeys(verdict.unsettled[:1] if len(self._doubts) < 3 else ()))
+        return verdict.holds
+
+    def _recorded(self) -> Iterator[_Entry]:
+        where = JobFilter(self._query.start, self._query.end)
+        for job in self._history.jobs(self._query.pool, where):
+            record = job.record
+            if record.to_come:
+                self._materializing[record.id.schedd, record.id.cluster] = record
+            if record.role == "routed":
+                self._counts["routed"] += 1
+            else:
+                yield _Entry(job_time(record), record.name, record.id.schedd, job_attributes(job))
+
+    def _only_queued(self) -> Iterator[_Entry]:
+        """A sampled schedd's queued jobs have no records, only a place in a group of like jobs."""
+        pool, _, _, start, end = self._query
+        for queue in sorted(self._history.queues(pool), key=lambda queue: queue.time):
+            if (start is None or queue.time >= start) and (end is None or queue.time <= end):
+                yield from self._grouped(queue)
+
+    def _grouped(self, queue: QueueSnapshot) -> Iterator[_Entry]:
+        filters = JobFilter(finished=False), JobFilter(start=queue.time, finished=True)
+        recorded = {
+            job.record.name
+            for where in filters
+            for job in self._history.jobs(self._query.pool, where, with_ads=False)
+            if job.record.id.schedd in ("", queue.schedd)
+        }
+        for group in queue.groups:
+            self._counts["to come"] += group.to_come
+            if recorded.isdisjoint(group.jobs):
+                self._counts["unnamed"] += group.size - len(group.jobs)
+            for name in group.jobs:
+                if name not in recorded and group.status not in ("completed", "removed"):
+                    cluster, _, proc = name.partition(".")
+                    own = {"ClusterId": int(cluster), "ProcId": int(proc)}
+                    ad = {"JobStatus": STATUS_CODES.get(group.status)} | group.ad | own
+                    yield _Entry(queue.time, name, queue.schedd, ClassAd(ad))
+
+
+def has_several_schedds(history: History, pool: str) -> bool:
+    """Whether a job's name needs its schedd's."""
+    return len(history.job_schedds(pool)) > 1 or len(history.names(pool, "schedd")) > 1
+
+
+def job_page(
+    history: History, pool: str, where: JobFilter, page: int, size: int
+) -> tuple[list[Job], int]:
+    """One page of jobs, the newest first and counting from page 0, and how many there are."""
+    size, total = min(max(size, 1), MAX_JOBS_PER_PAGE), history.count_jobs(pool, where)
+    offset = min(max(page, 0) * size, total)
+    return list(history.jobs(pool, where, newest_first=True, offset=offset, limit=size)), total
+
+
+def find_jobs(history: History, pool: str, name: str) -> list[Job]:
+    """The jobs called 12, 12.0 or 12.0/<schedd>, the newest first: numbers come round again."""
+    parts = _JOB_NAME.fullmatch(name.strip())
+    if parts is None:
+        raise InputError(f"{name!r:.60} is not the name of a job; give one such as 12.0")
+    cluster, proc, schedd = parts.groups()
+    where = JobFilter(cluster=int(cluster), proc=int(proc) if proc else None, schedd=schedd)
+    return list(history.jobs(pool, where, newest_first=True, limit=MAX_JOBS_PER_PAGE))
+
+
+def _cell(value: Value) -> bytes:
+    """A negative number is no formula, and gets no apostrophe."""
+    text = as_text(value)
+    is_text = isinstance(value, str | Expression) or text.startswith("real")
+    return csv_text_row([text])[:-1] if is_text else text.encode()
