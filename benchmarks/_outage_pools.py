@@ -135,7 +135,11 @@ def _restart_daemons(second: int, ads: dict[str, list[Ad]]) -> Reply:
         return ads
     if second < restarted + POLL:
         return None
-    life = {"DaemonStartTime": START + restarted + POLL - 1}
+    life = {
+        "DaemonStartTime": None,
+        "MonitorSelfTime": START + restarted + POLL,
+        "MonitorSelfAge": 1,
+    }
     own = [
         ad | life | {"LastHeardFrom": START + max(heard(ad), restarted + POLL)}
         for ad in ads["collector"]

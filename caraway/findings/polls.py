@@ -6,16 +6,22 @@ nothing. The pool is then judged as it was before, so that no finding comes or g
 
 from typing import NamedTuple
 
+import numpy as np
+
 from caraway.analysis.series.current import latest_time
 from caraway.analysis.series.rhythm import shortest_hold
 from caraway.analysis.series.rounds import ROOT_GROUP
+from caraway.findings.changes import carried
 from caraway.model.history import History
-from caraway.model.records import Event, Poll
-from caraway.model.samples import read_samples
+from caraway.model.records import Poll
+from caraway.model.samples import first_known, read_samples
 
 # A pool collector that starts empty has heard from every daemon within this time.
 REFILL_SECONDS = shortest_hold("schedd")
 _REFILLED_SHARE = 0.8
+# A large pool is not asked for its slots at every poll.
+_SLOT_QUERY_SECONDS = 120
+_START_CLUES = ("DaemonStartTime", "MonitorSelfTime", "MonitorSelfAge")
 
 
 class PollRecord(NamedTuple):
@@ -39,35 +45,46 @@ def read_polls(history: History, pool: str, now: int) -> PollRecord:
     return PollRecord(_before_refill(history, pool, as_of), True, tuple(failed))
 
 
+def recent_collector_starts(history: History, pool: str, now: int) -> list[int]:
+    """The starts of pool collectors that may not have heard from every daemon yet."""
+    earliest, starts = now - REFILL_SECONDS, []
+    for name in history.names(pool, "collector", earliest, now):
+        ads = read_samples(history, pool, "collector", name, _START_CLUES, earliest, now)
+        # The ad that a collector stores about itself has no DaemonStartTime.
+        stated, measured, age = (ads[clue] for clue in _START_CLUES)
+        starts += first_known(stated, measured - age).tolist()
+    return [int(start) for start in starts if earliest <= start <= now]
+
+
 def _before_refill(history: History, pool: str, now: int) -> int:
     """`now`, or the last good poll before the pool collector lost ads that it still lacks."""
-    start = now - REFILL_SECONDS
-    events = history.events(pool, start, now)
-    outages = [poll.time for poll in history.failures(pool, start, now)]
-    outages += [e.time for e in events if (e.kind, e.what) == ("collector", "restart")]
+    outages = [poll.time for poll in history.failures(pool, now - REFILL_SECONDS, now)]
+    outages += recent_collector_starts(history, pool, now)
     before = history.last_good_poll(pool, min(outages) - 1) if outages else None
     if before is None:
         return now
-    last_news = {(e.kind, e.name): e for e in events if e.what in ("appeared", "gone")}
-    lost_in_outage = (
-        (history.last_poll(pool, event.time - 1) or before).time <= max(outages)
-        for event in last_news.values()
-        if event.what == "gone" and event.time > before.time and _comes_back(event)
-    )
-    cores, cores_before = (_cores(history, pool, time) for time in (now, before.time))
-    return before.time if any(lost_in_outage) or cores < _REFILLED_SHARE * cores_before else now
+    ended = max(outages)
+    events = history.events(pool, before.time + 1, now)
+    back = {(e.kind, e.name) for e in events if e.what == "appeared" and e.time >= ended}
+    lost = [
+        event
+        for event in events
+        if event.what == "gone"
+        and (event.kind in ("schedd", "negotiator") or event.name.startswith(ROOT_GROUP))
+        and (history.last_poll(pool, event.time - 1) or before).time <= ended
+    ]
+    if not any(event.kind == "negotiator" for event in lost):
+        # No accounting ad will come back from a negotiator that had stopped before.
+        lost = [event for event in lost if event.kind != "accounting"]
+    cores_before = _most_cores(history, pool, before.time - _SLOT_QUERY_SECONDS, before.time)
+    has_cores = _most_cores(history, pool, ended, now) >= _REFILLED_SHARE * cores_before
+    return now if has_cores and back >= {(e.kind, e.name) for e in lost} else before.time
 
 
-def _comes_back(event: Event) -> bool:
-    """A user with no jobs left is not advertised again."""
-    return event.kind in ("schedd", "negotiator") or event.name.startswith(ROOT_GROUP)
-
-
-def _cores(history: History, pool: str, time: int) -> float:
-    states = (
-        read_samples(history, pool, "slots", state, ["Cpus"], time - REFILL_SECONDS, time)
+def _most_cores(history: History, pool: str, start: int, end: int) -> float:
+    claimed, free = (
+        read_samples(history, pool, "slots", state, ["Cpus"], start, end)
         for state in ("Claimed", "Unclaimed")
     )
-    gone = [e.time for e in history.events(pool, time - REFILL_SECONDS, time) if e.kind == "slots"]
-    last_gone = max(gone, default=0)
-    return sum(float(s["Cpus"][-1]) for s in states if len(s) and s.times[-1] > last_gone)
+    cores = claimed["Cpus"] + carried(free, "Cpus", claimed.times)
+    return float(np.nan_to_num(cores).max(initial=0))

@@ -163,6 +163,12 @@ class TestNoAnswer:
         assert ids(history, 870) == ["hold-storm", "no-answer"]
         assert {tuple(ids(history, now)) for now in range(900, 1201, 60)} == {("hold-storm",)}
 
+    def test_machines_that_go_once_the_ads_are_back_are_not_blamed_on_it(self):
+        def state(second):
+            return None if second == 300 else {"cores": 0, "running": 0} if second >= 390 else {}
+
+        assert ids(polled(600, state)) == ["cores-collapse"]
+
 
 class TestNoNegotiator:
     def test_needs_idle_jobs_and_then_outlasts_them(self):
@@ -233,7 +239,9 @@ class TestStarvation:
     def test_a_long_wait_counts_only_while_others_start_jobs(self, rate, expected):
         times = range(0, 2101, 300)
         started = [rate * time for time in times]
-        history = Written().add("ap", times, TotalIdleJobs=20, JobsStarted=started)
+        history = Written().add(
+            "ap", times, TotalIdleJobs=20, TotalRunningJobs=8, JobsStarted=started
+        )
         history.add("bob/ap", times, "submitter", IdleJobs=20, RunningJobs=0)
         assert [(each.id, each.name) for each in alarms(history)] == expected
         assert ids(history, 1500) == []

@@ -6,7 +6,7 @@ import numpy as np
 
 from caraway.analysis.series.rates import CLOCKS
 from caraway.analysis.series.rounds import sender_of
-from caraway.findings.changes import carried_total, spell_start
+from caraway.findings.changes import carried, carried_total, spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.cycles import growth_between
 from caraway.findings.groups import is_at_quota, waiting_groups
@@ -61,7 +61,9 @@ def _starving_group(pool: Inspection, name: str, group: Samples) -> Observation 
         f"and asks for {requested[-1]:,.0f}"
     )
     evidence: Evidence = {"used": used[-1], "quota": quota[-1], "requested": requested[-1]}
-    return _if_passed_over(pool, name, "accounting", since, summary, evidence)
+    return _if_passed_over(
+        pool, name, "accounting", group.since(since) if since else None, summary, evidence
+    )
 
 
 def _users_with_nothing_running(pool: Inspection) -> list[tuple[str, list[LatestAd]]]:
@@ -93,20 +95,23 @@ def _starving_user(pool: Inspection, user: str, ads: list[LatestAd]) -> Observat
     waits[1:] &= (np.diff(idle) >= 0) | (np.diff(own["HeldJobs"]) > 0)
     since = spell_start(own.times, waits, waits)
     summary = f"{user} has {idle[-1]:,.0f} jobs idle and none running"
-    return _if_passed_over(pool, user, "submitter", since, summary, {"idle_jobs": int(idle[-1])})
+    wait = own.since(since) if since else None
+    return _if_passed_over(pool, user, "submitter", wait, summary, {"idle_jobs": int(idle[-1])})
 
 
 def _if_passed_over(
-    pool: Inspection, name: str, kind: str, since: int | None, summary: str, evidence: Evidence
+    pool: Inspection, name: str, kind: str, wait: Samples | None, summary: str, evidence: Evidence
 ) -> Observation | None:
     """A wait in a pool that is full of long jobs is no fault: others must have been served."""
-    threshold = pool.thresholds.of("starvation", "submitter")
-    if since is None or not (severity := threshold.severity(pool.now - since)):
+    if wait is None:
         return None
-    times = np.array([since + min(_CLAIMS_KEPT_SECONDS, int(threshold.lowest * 0.7)), pool.now])
-    [started] = growth_between(_starts(pool), "JobsStarted", times[:1], times[1:])
-    running = jobs(pool).since(since)["running"]
-    if not started >= max(_FEWEST_STARTS, running[:1].sum() / 4):
+    threshold, since = pool.thresholds.of("starvation", "submitter"), int(wait.times[0])
+    if not (severity := threshold.severity(pool.now - since)):
+        return None
+    claims_ended = wait.times[:1] + int(min(_CLAIMS_KEPT_SECONDS, 0.7 * threshold.lowest))
+    [started] = growth_between(_starts(pool), "JobsStarted", claims_ended, wait.times[-1:])
+    running = np.nan_to_num(carried(jobs(pool), "running", wait.times[[0, -1]]))
+    if not started >= max(_FEWEST_STARTS, running[0] / 4) or not running[1]:
         return None
     summary += f", since {format_time(since)}, while others start jobs"
     evidence = evidence | {"started_by_others": int(started)}

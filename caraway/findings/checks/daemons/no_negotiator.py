@@ -9,7 +9,7 @@ from caraway.findings.absences import LastWord, last_words
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.cycles import LAST_CYCLE_END, STALL_SECONDS, cycle_news
 from caraway.findings.inspection import MAX_ONSET_AGE, Inspection
-from caraway.findings.polls import REFILL_SECONDS
+from caraway.findings.polls import REFILL_SECONDS, recent_collector_starts
 from caraway.findings.thresholds import Threshold
 from caraway.findings.workload import MAX_NAMED, cores, jobs
 from caraway.model.records import AD_LIFETIME
@@ -61,8 +61,7 @@ def _never_seen(pool: Inspection, grace: float) -> _Stop | None:
     span = pool.history.span(pool.pool)
     if span is None or not len(cores(pool)) or pool.now - span[0] <= grace:
         return None
-    starts = [each["DaemonStartTime"][-1] for each in pool.hour("collector").values()]
-    if any(pool.now - start < REFILL_SECONDS for start in starts):
+    if recent_collector_starts(pool.history, pool.pool, pool.now):
         return None
     return _Stop(max(span[0], pool.now - MAX_ONSET_AGE), "The pool has had no negotiator")
 
@@ -119,7 +118,7 @@ CHECK = Check(
     ),
     kind="negotiator",
     metrics=("LastNegotiationCycleMatches0",),
-    reads={"negotiator": (LAST_CYCLE_END, _PERIOD), "collector": ("DaemonStartTime",)},
+    reads={"negotiator": (LAST_CYCLE_END, _PERIOD)},
     thresholds=(
         Threshold("no-negotiator", "negotiator", None, None, 60, "s", "Time without its ad"),
     ),
