@@ -10,6 +10,7 @@ from typing import Literal
 KnobType = Literal["integer", "real", "boolean", "text", "list", "expression"]
 
 _INT_MAX = 2**31 - 1
+_LIMIT = "<NAME>_LIMIT"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,16 @@ def _rounded(attribute: str, default: str) -> Knob:
 
 def _factor(name: str, default: str, whose: str) -> Knob:
     return Knob(name, "real", default, f"Priority factor of {whose}", 0)
+
+
+def _expression(name: str, default: str | None, help: str) -> Knob:
+    return Knob(name, "expression", default, help)
+
+
+def _periodic(action: str, help: str) -> tuple[Knob, Knob]:
+    name = f"SYSTEM_PERIODIC_{action}"
+    more = f"{name}'s REASON and SUBCODE; NAMES lists further such expressions"
+    return _expression(name, None, help), Knob(f"{name}_", "text", None, more, family=True)
 
 
 def _cost(name: str, default: str, help: str) -> Knob:
@@ -106,7 +117,7 @@ _NEGOTIATOR = (
     Knob("NEGOTIATOR_USE_SLOT_WEIGHTS", "boolean", "true",
          "Count a slot by SLOT_WEIGHT rather than as 1"),
     Knob("NEGOTIATOR_CONSIDER_PREEMPTION", "boolean", "true",
-         "Keep claimed slots and busy submitters in the cycle; the twin never preempts"),
+         "Keep claimed slots and busy submitters in the cycle, so that jobs can be preempted"),
     Knob("NEGOTIATOR_ADVERTISE_ACCOUNTING", "boolean", "true",
          "Send accounting ads to the pool collector after each cycle"),
 )
@@ -151,7 +162,7 @@ _MACHINES = (
     Knob("NUM_SLOTS_TYPE_", "integer", None, "Slots of a numbered type on each machine",
          0, 1_000_000, family=True),
     Knob("SLOT_TYPE_", "text", None,
-         "Cores and memory of a numbered slot type; SLOT_TYPE_<N>_PARTITIONABLE lets it be carved",
+         "Resources of a numbered slot type; with _PARTITIONABLE, _START and so on, its own policy",
          family=True),
     Knob("SLOT_WEIGHT", "expression", "Cpus", "What a slot counts for in shares and quotas"),
     Knob("START", "expression", "true", "Which jobs a slot accepts"),
@@ -161,16 +172,98 @@ _MACHINES = (
          "The schedd fills the rest of a matched partitionable slot; on if slot weights are"),
 )
 
+_RESOURCES = (
+    Knob("DISK", "integer", None, "KiB of each machine; disk is not counted if unset", 1, 2**53),
+    Knob("MACHINE_RESOURCE_", "text", None,
+         "A machine's GPUs or other resource: a quantity, or the names of its units", family=True),
+    Knob("STARTD_ATTRS", "list", None, "Macros that become attributes of the slot ads"),
+    Knob("STARTD_EXPRS", "list", None, "The old name of STARTD_ATTRS"),
+    Knob("STARTD_JOB_ATTRS", "list", None, "Job attributes that a claimed slot's ad repeats"),
+    Knob(_LIMIT, "text", None, "How much of a concurrency limit may be in use"),
+    Knob("CONCURRENCY_LIMIT_DEFAULT", "real", "2308032", "A concurrency limit that is not set"),
+    Knob("CONCURRENCY_LIMIT_DEFAULT_", "real", None,
+         "The default of a set's limits, which are named set.limit", family=True),
+)
+
+_ORDER = (
+    _expression("NEGOTIATOR_PRE_JOB_RANK",
+                "(10000000 * My.Rank) + (1000000 * (RemoteOwner =?= UNDEFINED))"
+                " - (100000 * Cpus) - Memory",
+                "Orders the slots that match, ahead of the job's Rank"),
+    _expression("NEGOTIATOR_POST_JOB_RANK",
+                "(RemoteOwner =?= UNDEFINED) * ((KFlops ?: 1000) - SlotID"
+                " - 1.0e10 * (Offline =?= True))",
+                "Orders the slots that the job ranks alike"),
+    _expression("NEGOTIATOR_SLOT_CONSTRAINT", None, "The slots that the negotiator sees"),
+    _expression("NEGOTIATOR_SUBMITTER_CONSTRAINT", None, "The submitters that it sees"),
+    Knob("SIM_FLOOR_", "integer", None, "A submitter's floor, as condor_userprio -setfloor sets",
+         0, _INT_MAX, family=True),
+    Knob("SIM_CEILING_", "integer", None, "A submitter's ceiling, in slot weight; -1 for none",
+         -1, _INT_MAX, family=True),
+)
+
+_PREEMPTION = (
+    _expression("RANK", None, "How much a slot wants a job; one that it ranks higher preempts"),
+    _expression("PREEMPTION_REQUIREMENTS", "false",
+                "Whether one submitter may take another's slot; if empty, it may"),
+    _expression("PREEMPTION_RANK", "(RemoteUserPrio * 1000000) - (TotalJobRuntime ?: 0)",
+                "Orders the slots that could be preempted"),
+    Knob("NEGOTIATOR_CONSIDER_EARLY_PREEMPTION", "boolean", "false",
+         "Match a slot whose job still has retirement time"),
+    _expression("PREEMPT", "false", "Whether a slot retires its job"),
+    _expression("WANT_SUSPEND", "false", "While it is true, PREEMPT is not tried"),
+    _expression("WANT_HOLD", None, "Whether a job that PREEMPT evicts is held"),
+    _expression("WANT_HOLD_REASON", None, "The HoldReason of such a job"),
+    _expression("WANT_HOLD_SUBCODE", None, "The HoldReasonSubCode of such a job"),
+    _expression("MAXJOBRETIREMENTTIME", "0", "Seconds that a job may run, once started"),
+    _expression("WANT_VACATE", "true", "Whether a job is given time to vacate"),
+    _expression("MachineMaxVacateTime", "$(MaxVacateTime)",
+                "That time; vacating begins so long before the retirement is over"),
+    _seconds("POLLING_INTERVAL", "5", "Seconds between a startd's looks at PREEMPT", low=1),
+    _seconds("UPDATE_INTERVAL", "300",
+             "Seconds between the updates from which the negotiator learns a job's age", low=1),
+)
+
+_DEFRAG = (
+    Knob("DEFRAG_DRAINING_MACHINES_PER_HOUR", "real", "0",
+         "Machines that defrag drains in an hour; above 0, the twin runs defrag", 0, 1e9),
+    _seconds("DEFRAG_INTERVAL", "600", "Seconds between defrag's polls", low=-_INT_MAX),
+    Knob("DEFRAG_MAX_CONCURRENT_DRAINING", "integer", "-1",
+         "No more are drained while this many are draining; -1 for no limit", -1, _INT_MAX),
+    Knob("DEFRAG_MAX_WHOLE_MACHINES", "integer", "-1",
+         "No more are drained while this many are whole; -1 for no limit", -1, _INT_MAX),
+    _expression("DEFRAG_WHOLE_MACHINE_EXPR", "Cpus == TotalSlotCpus", "Which machines are whole"),
+    _expression("DEFRAG_CANCEL_REQUIREMENTS", "$(DEFRAG_WHOLE_MACHINE_EXPR)",
+                "Which machines stop draining"),
+    _expression("DEFRAG_REQUIREMENTS", None, "Which machines may be drained"),
+    _expression("DEFRAG_RANK", "-ExpectedMachineGracefulDrainingBadput", "Which go first"),
+    Knob("DEFRAG_DRAINING_SCHEDULE", "text", "graceful",
+         "graceful lets jobs retire; quick and fast evict them at once"),
+)
+
+_HOLDS = (
+    *_periodic("HOLD", "Which idle or running jobs are held"),
+    *_periodic("RELEASE", "Which held jobs are released"),
+    *_periodic("REMOVE", "Which jobs are removed"),
+    *_periodic("VACATE", "Which running jobs are evicted"),
+    _seconds("PERIODIC_EXPR_INTERVAL", "60", "Seconds between looks at those; 0 for never"),
+    Knob("CGROUP_MEMORY_LIMIT_POLICY", "text", None,
+         "If it is set to hard, a job that outgrows its slot's memory is held"),
+    _expression("SIM_BLACK_HOLE", None, "The slots on which every job fails, with exit code 1"),
+    _seconds("SIM_BLACK_HOLE_SECONDS", "2", "Seconds that such a failure takes", low=1),
+)
+
 _SIMULATION = (
     Knob("SIM_MACHINES", "integer", "1", "Machines in the pool", 1, 1_000_000),
     Knob("SIM_MACHINE_SHAPES", "list", None,
-         "Machines of several shapes, each COUNTxCORES or COUNTxCORESxMIB; replaces SIM_MACHINES"),
+         "Machines of several shapes, each COUNTxCORES[xMIB[xGPUS]]; replaces SIM_MACHINES"),
     Knob("SIM_SCHEDDS", "integer", "1", "Schedds; submitters are dealt out to them in turn",
          1, 1000),
     _seconds("SIM_RESTART_SECONDS", "10", "Seconds for which a restarting schedd is down"),
     _seconds("SIM_EVICT_AFTER", "0", "Every run is evicted after this many seconds; 0 for never"),
     _seconds("SIM_EVICT_MEAN", "0", "Mean seconds to a random eviction of a run; 0 for never"),
-    Knob("SIM_CHECKPOINT", "boolean", "true", "An evicted job resumes rather than starts over"),
+    Knob("SIM_CHECKPOINT", "boolean", "true",
+         "A job evicted by SIM_EVICT_* resumes; one evicted by a policy does only if this is set"),
     Knob("SIM_EXACT_CYCLE_PERIOD", "boolean", "false",
          "Remedy: publish a true period for the oldest cycle too"),
     Knob("SIM_ADAPTIVE_INTERVAL", "boolean", "false",
@@ -202,6 +295,11 @@ KNOBS: tuple[Knob, ...] = (
     *_NEGOTIATOR,
     *_FAIR_SHARE,
     *_MACHINES,
+    *_RESOURCES,
+    *_ORDER,
+    *_PREEMPTION,
+    *_DEFRAG,
+    *_HOLDS,
     *_SIMULATION,
 )
 
@@ -215,4 +313,4 @@ def find_knob(name: str) -> Knob | None:
     if name in _BY_NAME:
         return _BY_NAME[name]
     matching = (knob for knob in _FAMILIES if name.startswith(knob.name) and name != knob.name)
-    return next(matching, None)
+    return next(matching, _BY_NAME[_LIMIT] if name.endswith("_LIMIT") else None)

@@ -72,3 +72,20 @@ class Timer:
         else:
             self.due = math.inf
             self._action()
+
+
+class Integral:
+    """A level that changes in steps, summed over time."""
+
+    __slots__ = ("_level", "_offset")
+
+    def __init__(self) -> None:
+        self._level = 0
+        self._offset = 0.0
+
+    def change(self, time: float, step: int) -> None:
+        self._level += step
+        self._offset -= step * time
+
+    def until(self, time: float) -> float:
+        return self._level * time + self._offset

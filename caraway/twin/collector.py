@@ -8,7 +8,8 @@ from caraway.condor.config import Config
 from caraway.twin.clock import LAST, TICK, Clock, Timer
 from caraway.twin.fairshare.accounting_ads import AccountingAds
 from caraway.twin.protocol import RequestList
-from caraway.twin.startd.slots import DOMAIN, Slots
+from caraway.twin.startd.slot_ads import DOMAIN
+from caraway.twin.startd.slots import Slots
 
 HOST = f"cm.{DOMAIN}"
 
@@ -24,6 +25,7 @@ class SubmitterAd:
     sequence: int
     idle: int
     running: int
+    held: int
     idle_weight: int
     running_weight: float
     _ad: Ad | None = None
@@ -39,7 +41,7 @@ class SubmitterAd:
                 "UpdateSequenceNumber": self.sequence,
                 "IdleJobs": self.idle,
                 "RunningJobs": self.running,
-                "HeldJobs": 0,
+                "HeldJobs": self.held,
                 "WeightedIdleJobs": self.idle_weight,
                 "WeightedRunningJobs": self.running_weight,
             }
@@ -127,16 +129,17 @@ class PoolCollector:
     def _update_own_ad(self) -> None:
         slots, now = self._slots, self._clock.epoch()
         slots.catch_up()
+        count = slots.count + slots.hidden
         self._updates += 1
         self.own_ad = self.own_ad | {
             "MyCurrentTime": now,
             "LastHeardFrom": now,
             "UpdateSequenceNumber": self._updates,
-            "HostsTotal": slots.count,
+            "HostsTotal": count,
             "HostsClaimed": slots.claimed,
-            "HostsUnclaimed": slots.count - slots.claimed,
+            "HostsUnclaimed": count - slots.claimed,
             "HostsOwner": 0,
-            "MachineAds": slots.count,
+            "MachineAds": count,
             "SubmitterAds": len(self._submitters),
             "IdleJobs": sum(ad.idle for ad in self._with_jobs.values()),
             "RunningJobs": sum(ad.running for ad in self._with_jobs.values()),

@@ -36,13 +36,18 @@ class Outcome:
     autoclusters: int | None
     cycle_period: float | None
     overstated: dict[str, float]
+    evictions: int = 0
+    holds: int = 0
+    lost_core_hours: float = 0.0  # of runs that a policy or an eviction ended with no checkpoint
+    drained_core_hours: float = 0.0  # that stood idle on draining machines
 
 
 class Ledger:
     """Outlives schedd restarts, and stays small however long the run."""
 
     def __init__(self) -> None:
-        self.submitted = self.started = self.completed = 0
+        self.submitted = self.started = self.completed = self.evictions = self.holds = 0
+        self.lost_core_seconds = 0.0
         self.committed: float = 0
         self.wall_clock: float = 0
         self._waits: defaultdict[float, int] = defaultdict(int)

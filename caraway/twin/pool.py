@@ -6,18 +6,31 @@ from operator import attrgetter
 from random import Random
 
 from caraway.condor.ads.ad import Ad
+from caraway.condor.config import Config
 from caraway.twin.collector import PoolCollector
 from caraway.twin.environment import Environment
 from caraway.twin.ledger import Outcome
+from caraway.twin.matching import Matching
+from caraway.twin.negotiator.constraints import apply_slot_constraint
 from caraway.twin.negotiator.negotiator import Negotiator
-from caraway.twin.schedd.autoclusters import Requests
-from caraway.twin.schedd.job_ads import job_ads
+from caraway.twin.schedd.autoclusters import AutoclusterFactory
+from caraway.twin.schedd.job_ads import JobAds
 from caraway.twin.schedd.job_queue import JobQueue
+from caraway.twin.schedd.jobs import Job, Submitter
+from caraway.twin.schedd.matches import Matches
+from caraway.twin.schedd.requests import Requests
 from caraway.twin.schedd.rounding import Rounding
+from caraway.twin.schedd.run_records import RunRecords
 from caraway.twin.schedd.schedd import Schedd
 from caraway.twin.schedd.shadows import Shadows
-from caraway.twin.spec import EventName, PoolSpec
+from caraway.twin.spec import EventName, PoolSpec, Standing
+from caraway.twin.startd.defrag import Defrag
+from caraway.twin.startd.fleet import Fleet
+from caraway.twin.startd.machine_shapes import read_machine_shapes
+from caraway.twin.startd.slot_ads import DOMAIN
 from caraway.twin.startd.slots import Slots
+from caraway.twin.startd.startds import Startds
+from caraway.twin.unmodelled import note_unmodelled_attributes, note_unmodelled_config
 from caraway.twin.workload import Submission
 
 __all__ = ["Outcome", "Pool"]
@@ -27,7 +40,7 @@ _SCHEDD_COMMANDS = {
     "remove": Schedd.remove_all,
     "reconfig": Schedd.reconfig,
 }
-_PREEMPTION_KNOBS = {"PREEMPTION_REQUIREMENTS": "NEGOTIATOR", "PREEMPT": "STARTD", "RANK": "STARTD"}
+_JOB_ID = attrgetter("cluster", "proc")
 
 
 class Pool:
@@ -36,21 +49,28 @@ class Pool:
     def __init__(self, spec: PoolSpec, start: int, keep_jobs: bool = False) -> None:
         self._env = env = Environment(spec, start)
         config, clock = env.config, env.clock
+        shapes = read_machine_shapes(config) if spec.machines is None else spec.machines
+        fleet = Fleet(shapes, config, env.notes)
+        apply_slot_constraint(env, fleet)
+        self._slots = slots = Slots(config, clock, fleet)
+        self._startds = startds = Startds(config, clock, slots)
+        self._defrag = Defrag(env, slots, startds)
+        matching = Matching(clock, slots)
         self._rounding = Rounding(config)
-        self._requests = Requests(config, self._rounding, env.notes)
-        self._slots = slots = Slots(config, clock)
+        self._requests = Requests(config, self._rounding, matching, fleet.asset_names)
+        self._autoclusters = AutoclusterFactory(fleet, matching, env.notes)
         self._collector = collector = PoolCollector(config, clock, slots)
-        self._negotiator = negotiator = Negotiator(env, slots, collector)
-        self._schedds: list[Schedd] = []
-        evictions = Random(f"evictions {spec.seed}")
-        for number in range(1, config.integer("SIM_SCHEDDS") + 1):
-            queue = JobQueue(env, slots, self._requests, keep_jobs)
-            shadows = Shadows(env, slots, queue, self._rounding, evictions)
-            schedd = Schedd(number, env, collector, queue, shadows, negotiator.reschedule)
-            self._schedds.append(schedd)
+        self._negotiator = negotiator = Negotiator(env, slots, collector, matching, startds.retire)
+        self._evictions = Random(f"evictions {spec.seed}")
+        self._history: list[tuple[JobAds, Job]] = []
+        self._forgotten = 0
+        numbers = range(1, config.integer("SIM_SCHEDDS") + 1)
+        self._schedds = [self._new_schedd(number, keep_jobs) for number in numbers]
         self._homes: dict[str, Schedd] = {}
         self.notes = env.notes.lines
-        self._note_preemption()
+        note_unmodelled_config(env, fleet)
+        for standing in _standings(spec):
+            negotiator.set_standing(standing)
         for name, factor in spec.setfactors:
             negotiator.set_factor(env.with_domain(name), factor)
         for event in spec.events:
@@ -94,17 +114,39 @@ class Pool:
         return self._negotiator.userprio()
 
     def jobs(self) -> Iterator[Ad]:
-        """Every job so far, by schedd and job id. Those that have left need `keep_jobs`."""
+        """A brief ad of every job so far, by schedd and id. Those that left need `keep_jobs`."""
+        finished: defaultdict[JobAds, list[Job]] = defaultdict(list)
+        for ads, job in self._history:
+            finished[ads].append(job)
         for schedd in self._schedds:
-            jobs = (*schedd.finished_jobs(), *schedd.queued_jobs())
-            for job in sorted(jobs, key=attrgetter("cluster", "proc")):
-                owner = self._negotiator.user_of(job.submitter.name)
-                yield from job_ads(job, schedd.name, owner, self._rounding)
+            jobs = (*finished[schedd.job_ads], *schedd.queued_jobs())
+            for job in sorted(jobs, key=_JOB_ID):
+                yield from schedd.job_ads.brief(job)
+
+    def queued_job_ads(self) -> Iterator[Ad]:
+        """What `condor_q -long` shows of every schedd, whether or not it is up."""
+        now = self._env.clock.epoch()
+        for schedd in self._schedds:
+            for job in sorted(schedd.queued_jobs(), key=_JOB_ID):
+                for ad in schedd.job_ads.whole(job, now):
+                    ad["ServerTime"] = now
+                    yield ad
+
+    def finished_job_ads(self, cursor: int = 0) -> tuple[list[Ad], int]:
+        """The history ads since a cursor, oldest first, and the next cursor. Needs `keep_jobs`.
+
+        The jobs before the cursor are forgotten, so an endless run stays small.
+        """
+        del self._history[: max(cursor - self._forgotten, 0)]
+        self._forgotten = max(cursor, self._forgotten)
+        found = [ad for ads, job in self._history for ad in ads.whole(job, job.entered_status)]
+        return found, self._forgotten + len(self._history)
 
     def outcome(self) -> Outcome:
-        env, ledger = self._env, self._env.ledger
+        now, ledger = self._env.clock.now, self._env.ledger
+        self._slots.catch_up()
         core_seconds = self._core_seconds()
-        used, offered = sum(core_seconds.values()), self._slots.cores * env.clock.now
+        used, offered = sum(core_seconds.values()), self._slots.cores_present.until(now)
         ages = self._ages_of_waiting_jobs()
         median, median_at_least = ledger.wait_quantile(0.5, ages)
         p95, p95_at_least = ledger.wait_quantile(0.95, ages)
@@ -123,7 +165,27 @@ class Pool:
             autoclusters=sum(schedd.peak_autoclusters() for schedd in self._schedds),
             cycle_period=self._negotiator.mean_period(),
             overstated=ledger.overstated(),
+            evictions=ledger.evictions,
+            holds=ledger.holds,
+            lost_core_hours=ledger.lost_core_seconds / 3600,
+            drained_core_hours=self._slots.cores_drained.until(now) / 3600,
         )
+
+    def _new_schedd(self, number: int, keep_jobs: bool) -> Schedd:
+        env, slots, startds = self._env, self._slots, self._startds
+        ads = JobAds(f"schedd@submit{number}.{DOMAIN}", self._rounding, slots.fleet.asset_names)
+        on_leaving = self._keep if keep_jobs else None
+        queue = JobQueue(env, ads, self._autoclusters, self._new_submitter, on_leaving)
+        records = RunRecords(env, self._rounding)
+        shadows = Shadows(env, slots, startds, queue, records, self._evictions)
+        matches = Matches(env.config, slots, startds, queue, shadows)
+        return Schedd(env, self._collector, queue, shadows, matches, self._negotiator.reschedule)
+
+    def _new_submitter(self, name: str) -> Submitter:
+        return Submitter(self._slots.holder(name), self._negotiator.user_of(name))
+
+    def _keep(self, ads: JobAds, job: Job) -> None:
+        self._history.append((ads, job))
 
     def _schedule_next_submission(self) -> None:
         submission = next(self._submissions, None)
@@ -137,6 +199,8 @@ class Pool:
     def _submit(self, submission: Submission) -> None:
         env, schedds = self._env, self._schedds
         request = self._requests.of(submission.cpus, submission.memory, submission.attributes)
+        if submission.attributes:
+            note_unmodelled_attributes(env, submission.attributes, submission.origin)
         if len(schedds) == 1:
             schedd = schedds[0]
         elif request.schedd:
@@ -162,12 +226,6 @@ class Pool:
                 self._negotiator.reconfig()
                 self._collector.reconfig()
 
-    def _note_preemption(self) -> None:
-        for knob, subsystem in _PREEMPTION_KNOBS.items():
-            if (self._env.config.text(knob, subsystem) or "0").lower() not in ("0", "false"):
-                text = f"{knob} is not modelled: the twin never preempts one job for another"
-                self._env.notes.about_knob(knob, subsystem, text)
-
     def _ages_of_waiting_jobs(self) -> dict[float, int]:
         """How many jobs that have never started are of each age."""
         now = self._env.clock.epoch()
@@ -184,3 +242,17 @@ class Pool:
             for name, part in schedd.core_seconds():
                 seconds[name] += part
         return {self._env.without_domain(name): part for name, part in sorted(seconds.items())}
+
+
+def _standings(spec: PoolSpec) -> list[Standing]:
+    """The spec's, with the floors and ceilings of the config laid over them."""
+    standings = {standing.submitter: standing for standing in spec.standings}
+    for name, floor in _by_submitter(spec.config, "SIM_FLOOR_"):
+        standings[name] = standings.get(name, Standing(name))._replace(floor=floor)
+    for name, ceiling in _by_submitter(spec.config, "SIM_CEILING_"):
+        standings[name] = standings.get(name, Standing(name))._replace(ceiling=ceiling)
+    return list(standings.values())
+
+
+def _by_submitter(config: Config, prefix: str) -> list[tuple[str, int]]:
+    return [(knob[len(prefix) :], config.integer(knob)) for knob in config.names(prefix)]

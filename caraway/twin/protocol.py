@@ -3,13 +3,24 @@
 from collections.abc import Hashable
 from typing import Protocol
 
-from caraway.twin.startd.slots import Slot, SlotClass
+from caraway.condor.classad import ClassAd
+from caraway.twin.expressions import Definitions
+from caraway.twin.matching import JobExpression
+from caraway.twin.startd.slot import Limits, Slot, SlotClass
 
 
 class ResourceRequest(Protocol):
     """What the jobs of one autocluster ask of a slot."""
 
+    ad: ClassAd
+    definitions: Definitions
+    limits: Limits
+    rank: JobExpression | None
+    machine_rank: JobExpression | None
+
     def fits(self, kind: SlotClass) -> bool: ...
+
+    def ranked_by(self, kind: SlotClass) -> float: ...
 
 
 class ScheddContact(Protocol):
@@ -20,7 +31,7 @@ class ScheddContact(Protocol):
         """The negotiator fetches this many resource requests ahead of its turns."""
 
     def queue_state(self) -> Hashable:
-        """A value that changes whenever a job starts, ends or leaves."""
+        """A value that changes whenever a job starts, ends, is held or leaves."""
 
 
 class RequestList(Protocol):
@@ -41,7 +52,7 @@ class RequestList(Protocol):
     def match(self, slot: Slot) -> None:
         """Give the slot to the first request's next job."""
 
-    def reject(self) -> None:
+    def reject(self, reason: str) -> None:
         """Skip the first request for the rest of this turn."""
 
     def end_turn(self, time: float) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from caraway.condor.config import Config
+from caraway.twin.startd.machine_shapes import MachineShape
 from caraway.twin.workload import Workload
 
 EventName = Literal["restart", "reschedule", "remove", "reconfig"]
@@ -20,6 +21,15 @@ class PoolEvent(NamedTuple):
     what: EventName
 
 
+class Standing(NamedTuple):
+    """What the accountant knows of a submitter at the start. A ceiling of -1 is none."""
+
+    submitter: str
+    real_priority: float = 0.5
+    floor: int = 0
+    ceiling: int = -1
+
+
 @dataclass(frozen=True, slots=True)
 class PoolSpec:
     config: Config
@@ -27,3 +37,5 @@ class PoolSpec:
     setfactors: tuple[tuple[str, float], ...] = ()
     events: tuple[PoolEvent, ...] = ()
     seed: int = 0
+    machines: tuple[MachineShape, ...] | None = None  # None: those that the config describes
+    standings: tuple[Standing, ...] = ()

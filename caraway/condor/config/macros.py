@@ -43,7 +43,7 @@ _BUILT_IN = {
 
 
 @cache
-def _other_defaults() -> dict[str, str]:
+def other_defaults() -> dict[str, str]:
     return tomllib.loads(Path(__file__).with_name("defaults.toml").read_text())
 
 
@@ -93,7 +93,7 @@ class Macros:
         knob = find_knob(name)
         if knob and knob.default is not None:
             return knob.default
-        return _BUILT_IN.get(name.upper()) or _other_defaults().get(name.upper())
+        return _BUILT_IN.get(name.upper()) or other_defaults().get(name.upper())
 
     def value(self, name: str, subsystem: str = "", trail: tuple[str, ...] = ()) -> str | None:
         """The expanded text. `trail` holds the macros whose expansion led here."""

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from caraway.condor.classad import parse
 from caraway.condor.config.functions import number
 from caraway.condor.config.lines import located
-from caraway.condor.config.macros import Definition, split_subsystem
+from caraway.condor.config.macros import Definition, other_defaults, split_subsystem
 from caraway.condor.config.references import LimitError
 from caraway.condor.config.settings import READ_WITH_ATOF, Config
 from caraway.condor.knobs import KNOBS, Knob, find_knob
@@ -23,7 +23,16 @@ _PREFIXES = [knob.name for knob in KNOBS if knob.family]
 _LOOKALIKES = {
     "FORCE_NEGOTIATOR_SLOT_WEIGHT",
     "MAX_NUM_CPUS",
-    "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION",
+    "DEFRAG_DRAINING_START_EXPR",
+    "DEFRAG_UPDATE_INTERVAL",
+    "MAX_PERIODIC_EXPR_INTERVAL",
+    "NEGOTIATOR_JOB_CONSTRAINT",
+    "NEGOTIATOR_SLOT_POOLSIZE_CONSTRAINT",
+    "PREEMPTION_RANK_STABLE",
+    "PREEMPTION_REQUIREMENTS_STABLE",
+    "STARTD_SLOT_ATTRS",
+    "STARTER_UPDATE_INTERVAL",
+    "SYSTEM_STARTD_ATTRS",
     "REMOVE_SIGNIFICANT_ATTRIBUTES_REGEX",
     "SOFT_UID_DOMAIN",
     "STARTD",
@@ -43,6 +52,7 @@ def review(config: Config) -> None:
             _check(config, knob, name, subsystem)
         elif not definition.by_template:
             others.append(definition)
+    _look_up_slot_attributes(config)
     # A macro that a modelled knob or an `if` was built from has had its effect.
     used = config.macros.looked_up
     others = [definition for definition in others if definition.name.upper() not in used]
@@ -61,7 +71,7 @@ def review(config: Config) -> None:
 
 def suggest_knob(name: str) -> str | None:
     """The modelled knob that `name` is probably a misspelling of."""
-    if len(name) > 100 or name.upper() in _LOOKALIKES:
+    if len(name) > 100 or name.upper() in _LOOKALIKES or name.upper() in other_defaults():
         return None
     if close := get_close_matches(name.upper(), _WHOLE_NAMES, n=1, cutoff=_SIMILARITY):
         return _WHOLE_NAMES[close[0]]
@@ -70,6 +80,19 @@ def suggest_knob(name: str) -> str | None:
         if get_close_matches("_".join(words).upper() + "_", [prefix], cutoff=_SIMILARITY):
             return prefix + rest
     return None
+
+
+def _look_up_slot_attributes(config: Config) -> None:
+    """Mark as used the macros that STARTD_ATTRS lists, for all slots or for one."""
+    lists = ["STARTD_EXPRS", "STARTD_ATTRS"]
+    lists += [name for name in config.names("SLOT", "STARTD") if name.upper().endswith("D_ATTRS")]
+    listed = {name.upper() for knob in lists for name in config.items(knob, "STARTD")}
+    listed.add("STARTD_ATTRS")
+    for definition in config.macros:
+        name = split_subsystem(definition.name)[1].upper()
+        if re.sub(r"^SLOT[0-9]+_", "", name) in listed:
+            config.macros.looked_up.add(definition.name.upper())
+            config.text(name, "STARTD")
 
 
 def _check(config: Config, knob: Knob, name: str, subsystem: str) -> None:

@@ -7,6 +7,28 @@ from typing import NamedTuple
 from caraway.condor.config.references import substitute
 from caraway.errors import InputError
 
+_OVER_MEMORY = {"MEMORY_EXCEEDED": "(JobUniverse != 13 && (MemoryUsage ?: 0) > Memory)"}
+_RUNTIME = {"MAX_JOB_RUNTIME": "$(1:24*3600)"}
+_OVER_RUNTIME = '(JobState == "Running" && time() - JobCurrentStartDate > $(MAX_JOB_RUNTIME))'
+
+
+def _preempt_if(condition: str) -> dict[str, str]:
+    """At once, whatever retirement time the job has."""
+    return {
+        "PREEMPT": f"{condition} || $(PREEMPT)",
+        "MAXJOBRETIREMENTTIME": f"ifThenElse({condition}, -1, $(MAXJOBRETIREMENTTIME))",
+        "WANT_SUSPEND": f"{condition} =!= true && $(WANT_SUSPEND)",
+    }
+
+
+def _hold_if(condition: str, subcode: str, reason: str) -> dict[str, str]:
+    return _preempt_if(condition) | {
+        "WANT_HOLD": f"{condition} || $(WANT_HOLD:false)",
+        "WANT_HOLD_SUBCODE": f"ifThenElse({condition}, {subcode}, $(WANT_HOLD_SUBCODE:undefined))",
+        "WANT_HOLD_REASON": f'ifThenElse({condition}, "{reason}", $(WANT_HOLD_REASON:undefined))',
+    }
+
+
 _SETTINGS = {
     "ROLE:PERSONAL": {"DAEMON_LIST": "MASTER COLLECTOR NEGOTIATOR STARTD SCHEDD"},
     "ROLE:CENTRALMANAGER": {"DAEMON_LIST": "$(DAEMON_LIST) COLLECTOR NEGOTIATOR"},
@@ -26,6 +48,22 @@ _SETTINGS = {
         "START": "True",
         "CLAIM_WORKLIFE": "1200",
         "NEGOTIATOR_CONSIDER_PREEMPTION": "False",
+        "PREEMPT": "False",
+        "PREEMPTION_REQUIREMENTS": "False",
+        "MAXJOBRETIREMENTTIME": "2147483647",
+    },
+    "POLICY:PREEMPT_IF": _preempt_if("$($(1))"),
+    "POLICY:WANT_HOLD_IF": _hold_if("$($(1))", "$(2)", "$(3+)"),
+    "POLICY:PREEMPT_IF_MEMORY_EXCEEDED": _OVER_MEMORY | _preempt_if("$(MEMORY_EXCEEDED)"),
+    "POLICY:HOLD_IF_MEMORY_EXCEEDED": _OVER_MEMORY
+    | _hold_if("$(MEMORY_EXCEEDED)", "102", "memory usage exceeded request_memory"),
+    "POLICY:PREEMPT_IF_RUNTIME_EXCEEDS": _RUNTIME | _preempt_if(_OVER_RUNTIME),
+    "POLICY:HOLD_IF_RUNTIME_EXCEEDS": _RUNTIME
+    | _hold_if(_OVER_RUNTIME, "103", "runtime exceeded maximum ($(MAX_JOB_RUNTIME) seconds)"),
+    "POLICY:LIMIT_JOB_RUNTIMES": _RUNTIME
+    | {
+        "MAXJOBRETIREMENTTIME": "$(MAX_JOB_RUNTIME) + 120",
+        "PREEMPT": 'Activity == "Busy" && time() - EnteredCurrentActivity > $(MAX_JOB_RUNTIME)',
     },
 }
 # The installer's roles add only security settings to these.
@@ -45,10 +83,8 @@ _NOT_MODELLED = {
         StartdCronOneShot StartdCronPeriodic TESTINGMODE_POLICY_VALUES
         UWCS_DESKTOP_POLICY_VALUES""",
     "POLICY": """DESKTOP DESKTOP_HOURS DESKTOP_IDLE HOLD_IF_CPUS_EXCEEDED HOLD_IF_DISK_EXCEEDED
-        HOLD_IF_MEMORY_EXCEEDED HOLD_IF_RUNTIME_EXCEEDS LIMIT_JOB_RUNTIMES
-        OnlyRegisteredCheckpointDestinations PREEMPT_IF PREEMPT_IF_CPUS_EXCEEDED
-        PREEMPT_IF_DISK_EXCEEDED PREEMPT_IF_MEMORY_EXCEEDED PREEMPT_IF_RUNTIME_EXCEEDS
-        STARTD_PUBLISH_CpusUsage UWCS_DESKTOP WANT_HOLD_IF""",
+        OnlyRegisteredCheckpointDestinations PREEMPT_IF_CPUS_EXCEEDED PREEMPT_IF_DISK_EXCEEDED
+        STARTD_PUBLISH_CpusUsage UWCS_DESKTOP""",
     "SECURITY": """FIPS get_htcondor_idtokens HOST_BASED recommended recommended_v9_0
         recommended_v24_0 STRONG USER_BASED WITH_AUTHENTICATION""",
     "EXPERIMENTAL": "CollectorNode HAD HADFixedPort HADReplication HADSharedPort",

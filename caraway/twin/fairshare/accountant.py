@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from caraway.condor.config import Config
 from caraway.twin.fairshare.groups import Group, GroupTree
-from caraway.twin.startd.slots import Holder
+from caraway.twin.startd.slot import Holder
 
 BEST_PRIORITY = 0.5
 _MAX_FACTOR = 1e100  # so that no quotient of priorities overflows
@@ -32,6 +32,8 @@ class Record:
     ever_matched: bool = False
     share: float = 0.0
     limit: float = 0.0
+    floor: int = 0
+    ceiling: int = -1
 
 
 class Accountant:

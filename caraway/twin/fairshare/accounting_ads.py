@@ -15,7 +15,12 @@ _FIELDS = {
     "BeginUsageTime": "first_used",
     "LastUsageTime": "last_used",
 }
-_SUBMITTER_FIELDS = _FIELDS | {"SubmitterShare": "share", "SubmitterLimit": "limit"}
+_SUBMITTER_FIELDS = _FIELDS | {
+    "SubmitterShare": "share",
+    "SubmitterLimit": "limit",
+    "Ceiling": "ceiling",
+    "Floor": "floor",
+}
 _GROUP_FIELDS = _FIELDS | {
     "EffectiveQuota": "group.quota",
     "SubtreeQuota": "group.subtree_quota",
@@ -96,5 +101,5 @@ def _ad(record: Record, reading: _Reading) -> Ad:
         ad["ConfigQuota"], ad["SurplusPolicy"] = group.configured_quota, group.surplus_policy()
     else:
         ad.update(zip(_SUBMITTER_FIELDS, values, strict=True))
-        ad["AccountingGroup"], ad["Ceiling"], ad["Floor"] = group.name, -1, 0
+        ad["AccountingGroup"] = group.name
     return ad

@@ -9,18 +9,25 @@ from caraway.twin.clock import Clock
 from caraway.twin.collector import SubmitterAd
 from caraway.twin.fairshare.accountant import Accountant, Record
 from caraway.twin.fairshare.groups import Group
-from caraway.twin.protocol import ResourceRequest, ScheddContact
-from caraway.twin.startd.slots import Slot, SlotClass, Slots
+from caraway.twin.negotiator.limits import ConcurrencyLimits
+from caraway.twin.negotiator.offers import Offers, Turn
+from caraway.twin.negotiator.preemption import Preemption
+from caraway.twin.negotiator.ranks import Ranks
+from caraway.twin.protocol import RequestList, ResourceRequest, ScheddContact
+from caraway.twin.startd.slots import Slots
 from caraway.twin.stats.cycle_stats import CycleStats
 
 _FETCH_PART = 0.75  # of the cost of a slot ad; accounting for it takes the rest
 
 
 class Policy:
-    """The settings that matchmaking reads."""
+    """The settings and rules that matchmaking follows."""
 
-    def __init__(self, config: Config) -> None:
-        self.preemption = config.boolean("NEGOTIATOR_CONSIDER_PREEMPTION", "NEGOTIATOR")
+    def __init__(
+        self, config: Config, ranks: Ranks, preemption: Preemption, limits: ConcurrencyLimits
+    ) -> None:
+        self.ranks, self.preemption, self.limits = ranks, preemption, limits
+        self.considers_claimed = config.boolean("NEGOTIATOR_CONSIDER_PREEMPTION", "NEGOTIATOR")
         self.cycle_seconds, self.schedd_seconds, self.submitter_seconds, self.turn_seconds = (
             config.integer(f"NEGOTIATOR_MAX_TIME_PER_{what}", "NEGOTIATOR")
             for what in ("CYCLE", "SCHEDD", "SUBMITTER", "PIESPIN")
@@ -44,15 +51,6 @@ class Bidder:
     seconds: float = 0.0
 
 
-@dataclass(slots=True)
-class _Turn:
-    limit: float  # reaching it ends the turn
-    slot_limit: float  # no slot may take the submitter past it, unless it is the turn's first
-    deadline: float
-    taken: float = 0.0
-    refused: bool = False
-
-
 class Matchmaker:
     """Works a cycle out at its start. `now` runs ahead by the cost model, and matches reach their
     schedds when it says."""
@@ -67,12 +65,14 @@ class Matchmaker:
         # The first cycle runs before any startd has reported.
         reported = self.began > 0
         stats.total_slots = slots.count if reported else 0
-        trimmed = stats.total_slots - (0 if policy.preemption else slots.claimed)
+        trimmed = stats.total_slots - (
+            policy.preemption.start_cycle() if policy.considers_claimed else slots.claimed
+        )
+        policy.limits.recount(slots.limits_held)
         stats.trimmed_slots = stats.candidate_slots = trimmed
         self.pool_weight = slots.total_weight() if reported else 0.0
-        self._lightest = min(slots.weights)
-        self._ranked = sorted(slots.offers, key=_rank, reverse=True) if reported else []
-        self._candidates: dict[ResourceRequest, list[SlotClass]] = {}
+        self._lightest = min(slots.weights, default=0.0)
+        self._offers = Offers(slots, policy.ranks, policy.preemption, reported)
         self._schedd_seconds: defaultdict[str, float] = defaultdict(float)
         self.prefetches: list[dict[ScheddContact, int]] = []  # requests by schedd, for each spin
         self._pie_left = 0.0
@@ -92,8 +92,17 @@ class Matchmaker:
     def divide(
         self, bidders: list[Bidder], quota: float = math.inf, group: Group | None = None
     ) -> None:
+        """Those who hold less than their floor have a spin to themselves first."""
+        below = [b for b in bidders if b.record.floor and b.record.weight < b.record.floor]
+        if below:
+            self._spin(below, quota, group, to_floors=True)
+        self._spin(bidders, quota, group, to_floors=False)
+
+    def _spin(
+        self, bidders: list[Bidder], quota: float, group: Group | None, to_floors: bool
+    ) -> None:
         """Spin the pie until it stops shrinking. Bidders that want no more leave the list."""
-        stats, preemption = self.stats, self._policy.preemption
+        stats, preemption = self.stats, self._policy.considers_claimed
         charged = self._accountant.groups[group] if group else None
         pie = min(self.pool_weight, quota)
         stats.pies += 1
@@ -125,16 +134,21 @@ class Matchmaker:
                 if first:
                     record.share, record.limit = shares[record], shares[record] * pie
                 limit = min(max(0.0, shares[record] * pie - record.weight), cap)
-                if self._visit(bidder, limit, min(limit, unused), first):
+                unclaimed_limit = min(limit, unused)
+                if to_floors:
+                    limit = min(limit, record.floor)
+                if self._visit(bidder, group, limit, unclaimed_limit, first):
                     stats.share_limited.add(record.name)
                     staying.append(bidder)
             progress = self._pie_left < pie_before or len(staying) < len(bidders)
             bidders[:] = staying
-            if not (progress and bidders and stats.trimmed_slots > stats.matches):
+            if to_floors or not (progress and bidders and stats.trimmed_slots > stats.matches):
                 return
             first = False
 
-    def _visit(self, bidder: Bidder, limit: float, slot_limit: float, first: bool) -> bool:
+    def _visit(
+        self, bidder: Bidder, group: Group | None, limit: float, unclaimed_limit: float, first: bool
+    ) -> bool:
         """Give a submitter its turn, if it is due one. Returns whether it wants another."""
         stats, ad = self.stats, bidder.ad
         schedd, name = ad.requests.schedd, bidder.record.name
@@ -146,6 +160,10 @@ class Matchmaker:
         limit = min(limit, self._pie_left)
         if not first and limit < self._lightest:
             return True
+        record = bidder.record
+        ceiling = record.ceiling - int(record.weight) if record.ceiling >= 0 else math.inf
+        if ceiling <= 0 or ceiling < self._lightest:
+            return False
         if name not in stats.submitters:
             stats.submitters.add(name)
             stats.idle_jobs += ad.idle
@@ -156,7 +174,8 @@ class Matchmaker:
         began = self.now
         self.now += self._policy.turn_cost
         if ad.requests.any_can_run() or limit <= 0:
-            wants_more = self._negotiate(bidder, _Turn(limit, slot_limit, began + seconds), first)
+            turn = Turn(record, group, limit, unclaimed_limit, ceiling, began + seconds)
+            wants_more = self._negotiate(bidder, turn, first)
         else:
             self._reject(ad.requests.count(), began + seconds)
             wants_more = self.now >= began + seconds
@@ -175,55 +194,50 @@ class Matchmaker:
         for_cycle = policy.cycle_seconds - (self.now - self.began)
         return min(for_submitter, for_schedd, for_cycle, policy.turn_seconds)
 
-    def _negotiate(self, bidder: Bidder, turn: _Turn, first: bool) -> bool:
+    def _negotiate(self, bidder: Bidder, turn: Turn, first: bool) -> bool:
         policy, requests = self._policy, bidder.ad.requests
+        beyond_limit = first and policy.considers_claimed
         matches = 0
         scanned: set[ResourceRequest] = set()
         while (request := requests.first()) and self.now < turn.deadline:
-            if turn.taken >= turn.limit or not self._slots.offers:
-                if turn.taken < turn.limit or (first and policy.preemption):
-                    self._reject(requests.count(), turn.deadline)
+            at_limit = turn.taken >= turn.limit
+            if turn.taken >= turn.ceiling or (at_limit and not beyond_limit):
+                break
+            needs_a_look = policy.preemption.possible or policy.limits.any_seen() or request.limits
+            if (at_limit or not self._slots.offers) and not needs_a_look:
+                self._reject(requests.count(), turn.deadline)
                 break
             if request not in scanned:
                 scanned.add(request)
                 self.now += self._scan_seconds()
             self.now += policy.request_cost
-            slot = self._best_slot(request, turn)
-            if slot:
-                requests.match(slot)
+            if self._match(requests, request, turn):
                 matches += 1
-                continue
-            self.stats.rejections += 1
-            requests.reject()
-            if turn.refused and not policy.preemption and not self._slots.weighted:
+            elif turn.refused and not policy.considers_claimed and not self._slots.weighted:
                 break  # every slot weighs the same, so every other request would be refused too
         requests.end_turn(self.now)
         if matches:
-            late = int(self.now) - int(self.began)
-            self._accountant.charge(bidder.record, matches, turn.taken, late)
-        return turn.taken >= turn.limit or turn.refused or self.now >= turn.deadline
+            self._accountant.charge(bidder.record, matches, turn.taken, self._whole_seconds())
+        stopped = turn.taken >= turn.limit or turn.taken >= turn.ceiling
+        return stopped or turn.refused or self.now >= turn.deadline
 
-    def _best_slot(self, request: ResourceRequest, turn: _Turn) -> Slot | None:
-        offers = self._slots.offers
-        kinds = self._candidates.get(request)
-        if kinds is None:
-            kinds = [kind for kind in self._ranked if kind in offers and request.fits(kind)]
-            self._candidates[request] = kinds
-        while kinds and kinds[-1] not in offers:
-            kinds.pop()
-        refused = False
-        for kind in reversed(kinds):
-            if kind not in offers:
-                continue
-            weight = self._slots.weight_of(kind)
-            if turn.taken + weight <= turn.slot_limit or turn.taken <= 0 < turn.slot_limit:
-                turn.taken += weight
-                self._pie_left -= weight
-                self.stats.matches += 1
-                return self._slots.match(kind)
-            refused = True
-        turn.refused |= refused
-        return None
+    def _match(self, requests: RequestList, request: ResourceRequest, turn: Turn) -> bool:
+        limits = self._policy.limits
+        reached = limits.first_reached(request.limits) if request.limits else None
+        slot = None if reached else self._offers.take_best(request, turn, self._whole_seconds())
+        if slot is None:
+            self.stats.rejections += 1
+            requests.reject(f"concurrency limit {reached} reached" if reached else "no match found")
+            return False
+        self.stats.matches += 1
+        self._pie_left -= slot.weight
+        if request.limits:
+            limits.take(request.limits)
+        requests.match(slot)
+        return True
+
+    def _whole_seconds(self) -> int:
+        return int(self.now) - int(self.began)
 
     def _reject(self, requests: int, deadline: float) -> None:
         """Turn these all down at once, charging the time that trying each would take."""
@@ -256,11 +270,6 @@ def prefetch(requests: dict[ScheddContact, int]) -> None:
     for schedd, count in requests.items():
         if schedd.up:
             schedd.send_requests(count)
-
-
-def _rank(kind: SlotClass) -> int:
-    """The stock NEGOTIATOR_PRE_JOB_RANK, negated: the tightest fit is best."""
-    return 100_000 * kind.cpus + kind.memory
 
 
 def shares_of(bidders: list[Bidder]) -> dict[Record, float]:

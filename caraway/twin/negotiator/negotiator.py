@@ -1,54 +1,42 @@
 """The negotiator: when its cycles run, and when it tells the pool collector about them."""
 
-import math
 from collections import deque
 from collections.abc import Hashable
 
 from caraway.condor.ads.ad import Ad
+from caraway.condor.classad import evaluate
 from caraway.twin.clock import CYCLE, LAST, NEGOTIATOR_PUSH, Timer
 from caraway.twin.collector import HOST, PoolCollector, daemon_ad
 from caraway.twin.environment import Environment
-from caraway.twin.fairshare.accountant import Accountant, Record
+from caraway.twin.expressions import is_true
+from caraway.twin.fairshare.accountant import BEST_PRIORITY, Accountant, Record
 from caraway.twin.fairshare.accounting_ads import numbered_ad, unmatched_ads
 from caraway.twin.fairshare.groups import GroupTree
+from caraway.twin.matching import Matching
+from caraway.twin.negotiator.cycle_timing import CycleTiming
 from caraway.twin.negotiator.group_rounds import GroupRounds
+from caraway.twin.negotiator.limits import ConcurrencyLimits
 from caraway.twin.negotiator.matchmaking import Bidder, Matchmaker, Policy, prefetch, shares_of
+from caraway.twin.negotiator.preemption import Preemption
+from caraway.twin.negotiator.ranks import Ranks
 from caraway.twin.negotiator.stalemate import Stalemate, find_stalemate
+from caraway.twin.spec import Standing
 from caraway.twin.startd.slots import Slots
 from caraway.twin.stats.cycle_stats import Cycle, CycleStats, publish_cycles
 
 NAME = f"negotiator@{HOST}"
 
 
-class _CycleTiming:
-    """When the next cycle may start at the earliest, and when it starts unprompted."""
-
-    def __init__(self, env: Environment) -> None:
-        config = env.config
-        self._interval = config.integer("NEGOTIATOR_INTERVAL", "NEGOTIATOR")
-        self._delay = config.integer("NEGOTIATOR_CYCLE_DELAY", "NEGOTIATOR")
-        self._min_interval = max(config.integer("NEGOTIATOR_MIN_INTERVAL", "NEGOTIATOR"), 1)
-        self._adaptive = config.boolean("SIM_ADAPTIVE_INTERVAL")
-        self._shortest = config.integer("SIM_ADAPTIVE_INTERVAL_MIN")
-        self._longest = config.integer("SIM_ADAPTIVE_INTERVAL_MAX")
-        self._timeslice = config.real("SIM_ADAPTIVE_INTERVAL_TIMESLICE")
-        self._smoothed = 0.0
-        if self._adaptive and self._longest < self._shortest:
-            accepted = f"at least SIM_ADAPTIVE_INTERVAL_MIN, which is {self._shortest}"
-            raise config.refusal("SIM_ADAPTIVE_INTERVAL_MAX", "", accepted)
-
-    def after(self, start: float, end: float) -> tuple[int, int]:
-        if self._adaptive:
-            self._smoothed = 0.4 * (end - start) + 0.6 * self._smoothed
-            period = min(max(self._smoothed / self._timeslice, self._shortest), self._longest)
-            due = max(int(start) + round(period), math.ceil(end) + 1)
-            return due, due
-        earliest = max(int(end) + self._delay, int(start) + self._min_interval)
-        return earliest, max(earliest, int(start) + self._interval)
-
-
 class Negotiator:
-    def __init__(self, env: Environment, slots: Slots, collector: PoolCollector) -> None:
+    def __init__(
+        self,
+        env: Environment,
+        slots: Slots,
+        collector: PoolCollector,
+        matching: Matching,
+        retire: bool,
+    ) -> None:
+        """`retire` says that some slots grant their jobs retirement time."""
         config, clock = env.config, env.clock
         self._slots = slots
         self._collector = collector
@@ -56,8 +44,12 @@ class Negotiator:
         self._clock = clock
         self._tree = tree = GroupTree(config, env.notes)
         self._accountant = Accountant(config, tree, clock.start)
-        self._policy = Policy(config)
-        self._timing = _CycleTiming(env)
+        self._matching = matching
+        ranks = Ranks(config, slots.fleet, matching)
+        preemption = Preemption(env, slots, self._accountant, ranks, retire)
+        self._policy = Policy(config, ranks, preemption, ConcurrencyLimits(config, env.notes))
+        self._constraint = config.text("NEGOTIATOR_SUBMITTER_CONSTRAINT", "NEGOTIATOR")
+        self._timing = CycleTiming(config)
         has_groups = len(tree.groups) > 1
         self._rounds = GroupRounds(env, slots, tree, self._accountant) if has_groups else None
         self._push_interval = config.integer("NEGOTIATOR_UPDATE_INTERVAL", "NEGOTIATOR")
@@ -79,7 +71,9 @@ class Negotiator:
         self._stalemate: Stalemate | None = None
         self._active: list[Record] = []
         self._accounting_due: int | None = None
-        self._may_repeat = self._policy.preemption and not self._accountant.deletes_records
+        self._may_repeat = self._policy.considers_claimed and not (
+            self._accountant.deletes_records or preemption.possible or retire or self._constraint
+        )
         self._pusher = Timer(clock, self._push, NEGOTIATOR_PUSH)
         self._starter = Timer(clock, self._start_cycle, CYCLE)
         self._starter.set(0)
@@ -108,8 +102,14 @@ class Negotiator:
     def set_factor(self, submitter: str, factor: float) -> None:
         self._accountant.set_factor(submitter, factor)
 
+    def set_standing(self, standing: Standing) -> None:
+        record = self._accountant.record(self._env.with_domain(standing.submitter))
+        record.real_priority = max(standing.real_priority, BEST_PRIORITY)
+        record.floor, record.ceiling = standing.floor, standing.ceiling
+        self._may_repeat &= not record.floor and record.ceiling < 0
+
     def userprio(self) -> Ad:
-        return numbered_ad(self._accountant)
+        return numbered_ad(self._accountant) | self._policy.limits.attributes()
 
     def user_of(self, submitter: str) -> str:
         return self._tree.user_of(submitter)
@@ -136,24 +136,28 @@ class Negotiator:
     def _pool_state(self) -> Hashable:
         """While nothing is matched, every change to slots or submitter ads moves one of these."""
         self._slots.catch_up()
-        return self._env.ledger.submitted, self._collector.demand_changes, self._slots.claimed
+        slots = self._slots.claimed, self._slots.changes
+        return self._env.ledger.submitted, self._collector.demand_changes, slots
 
     def _negotiate(self) -> None:
-        accountant = self._accountant
+        accountant, now = self._accountant, self._clock.epoch()
         self._send_accounting()
         matchmaker = Matchmaker(self._clock, self._slots, self._policy, accountant)
-        accountant.update(self._clock.epoch())
+        accountant.update(now)
         accountant.reconcile(self._slots.holders.values())
         bidders = []
         for ad in self._collector.submitters_with_jobs():
+            if self._constraint and not is_true(evaluate(self._constraint, ad.ad(), now=now)):
+                continue
             record = accountant.record(ad.name)
             bidders.append(Bidder(ad, record, accountant.priority(record)))
         self._active = [bidder.record for bidder in bidders]
+        self._stalemate, limits = None, self._policy.limits
         if self._rounds:
             self._rounds.negotiate(matchmaker, bidders)
         else:
             matchmaker.divide(bidders.copy())
-            if self._may_repeat:
+            if self._may_repeat and not (self._matching.reads_clock or limits.any_seen()):
                 self._stalemate = find_stalemate(matchmaker, bidders, self._pool_state())
         self._clock.at(matchmaker.now, self._end_cycle, matchmaker.finish(), LAST)
 

@@ -1,210 +1,160 @@
-"""What jobs ask for, and the autoclusters that jobs which ask alike share."""
+"""Autoclusters, and whether their jobs can ever run."""
 
-from collections.abc import Hashable, Mapping
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator
+from operator import gt
 
-from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.classad import evaluate, references
-from caraway.condor.config import Config
+from caraway.condor.ads.ad import Ad, Expression
+from caraway.condor.ads.values import format_value
+from caraway.condor.classad import ClassAd, clauses, examine, unparse
+from caraway.twin.expressions import as_number, is_true
+from caraway.twin.matching import JobExpression, Matching
 from caraway.twin.notes import Notes
-from caraway.twin.schedd.rounding import Rounding
-from caraway.twin.startd.slots import SlotClass
-from caraway.twin.stats.job_stats import size_bucket
+from caraway.twin.schedd.requests import SUBMIT_DEFAULTS, Request, expression_text
+from caraway.twin.startd.fleet import Fleet
+from caraway.twin.startd.slot import SlotClass
+from caraway.twin.startd.slot_ads import class_ad
 
-DEFAULT_MEMORY_MIB = 128
-DEFAULT_IMAGE_KIB = 2500
-_MAX_VERDICTS = 4096
-_CHANGED_BY_CARVING = frozenset({"cpus", "memory", "partitionableslot"})
-_ALWAYS_SIGNIFICANT = frozenset({"requirements", "rank", "concurrencylimits", "flockto"})
-
-# What policy expressions commonly ask of a machine, answered for one that nobody sits at.
-_IDLE_MACHINE: Ad = {
-    "Arch": "X86_64",
-    "OpSys": "LINUX",
-    "Disk": 2**40,
-    "HasFileTransfer": True,
-    "State": "Unclaimed",
-    "Activity": "Idle",
-    "KeyboardIdle": 2**31,
-    "ConsoleIdle": 2**31,
-    "LoadAvg": 0.0,
-    "CondorLoadAvg": 0.0,
-}
+_DEFAULTS = {name.lower(): value for name, value in SUBMIT_DEFAULTS.items()} | {"jobstatus": 1}
+_CHANGED_BY_CARVING = frozenset(
+    {"cpus", "memory", "partitionableslot", "dynamicslot", "slottype", "totalloadavg"}
+)
+_MAX_CLAUSE_LENGTH = 200
 
 
 class Autocluster:
     """Jobs that agree on every significant attribute. The first of them stands for all."""
 
     __slots__ = (
-        "_ad",
-        "_requirements",
-        "_start",
-        "_verdicts",
-        "can_never_run",
-        "cpus",
-        "jobs",
-        "key",
-        "memory",
+        *("ad", "assets", "can_never_run", "cpus", "definitions", "jobs", "key", "limits"),
+        *("machine_rank", "memory", "number", "rank", "requirements", "start"),
     )
 
-    def __init__(self, request: "Request", start: str | None) -> None:
-        self.key = request.key
+    def __init__(self, key: Hashable, number: int, request: Request, ad: ClassAd) -> None:
+        self.key = key
+        self.number = number
         self.cpus = request.cpus
         self.memory = request.memory
+        self.assets = request.assets
+        self.limits = request.limits
+        self.ad = ad
+        self.definitions = request.definitions
         self.jobs = 0
-        self.can_never_run = False  # no slot of the pool could ever take these jobs
-        self._ad = request.matching_ad
-        self._start = start
-        self._requirements = request.requirements
-        self._verdicts: dict[SlotClass, bool] = {}
+        self.can_never_run = False
+        # Each is None where there is nothing to evaluate.
+        self.start: JobExpression | None = None
+        self.machine_rank: JobExpression | None = None
+        self.requirements: JobExpression | None = None
+        self.rank: JobExpression | None = None
 
     def fits(self, kind: SlotClass) -> bool:
         if self.cpus > kind.cpus or self.memory > kind.memory:
             return False
-        if self._start is None and self._requirements is None:
-            return True
-        if kind not in self._verdicts:
-            if len(self._verdicts) == _MAX_VERDICTS:
-                self._verdicts.clear()
-            self._verdicts[kind] = self._agree(_IDLE_MACHINE | kind.resources())
-        return self._verdicts[kind]
-
-    def may_fit_part_of(self, kind: SlotClass) -> bool:
-        """Whether a slot that refuses these jobs while empty could take them once it is carved."""
-        if not kind.partitionable or self.cpus > kind.cpus or self.memory > kind.memory:
+        if self.assets and not self.has_assets_in(kind):
             return False
-        texts = [value.text for value in self._ad.values() if isinstance(value, Expression)]
-        return any(_names_in(text) & _CHANGED_BY_CARVING for text in (self._start, *texts))
+        if self.start and not is_true(self.start.value(kind)):
+            return False
+        return not self.requirements or is_true(self.requirements.value(kind))
 
-    def _agree(self, slot_ad: Ad) -> bool:
-        return _holds(self._start, slot_ad, self._ad) and _holds(
-            self._requirements, self._ad, slot_ad
+    def has_assets_in(self, kind: SlotClass) -> bool:
+        return not self.assets or (bool(kind.assets) and not any(map(gt, self.assets, kind.assets)))
+
+    def ranked_by(self, kind: SlotClass) -> float:
+        """The machine's RANK of these jobs."""
+        return as_number(self.machine_rank.value(kind)) if self.machine_rank else 0.0
+
+
+class AutoclusterFactory:
+    """Forms autoclusters for every schedd, and notes those whose jobs can never run."""
+
+    def __init__(self, fleet: Fleet, matching: Matching, notes: Notes) -> None:
+        self._fleet = fleet
+        self._matching = matching
+        self._notes = notes
+        self._has_start = fleet.values_of("Start") != {True}
+        self._has_rank = any(isinstance(rank, Expression) for rank in fleet.values_of("Rank"))
+        self._formed = 0
+
+    def form(self, key: Hashable, request: Request, own: Ad, origin: str) -> Autocluster:
+        """`own` is what the schedd has set, of the significant attributes."""
+        self._formed += 1
+        ad = ClassAd(_DEFAULTS | own | request.matching_ad)
+        jobs = Autocluster(key, self._formed, request, ad)
+        if self._has_start:
+            jobs.start = self._bind("MY.Start", jobs, of_slot=True)
+        if self._has_rank:
+            jobs.machine_rank = self._bind("MY.Rank", jobs, of_slot=True)
+        if requirements := expression_text(request.matching_ad.get("requirements")):
+            jobs.requirements = self._bind(requirements, jobs, of_slot=False)
+        if "rank" in request.definitions:
+            jobs.rank = self._bind("MY.Rank", jobs, of_slot=False)
+        if not any(map(jobs.fits, self._fleet.empty_classes)) and (why := self._why_never(jobs)):
+            jobs.can_never_run = True
+            self._notes.add_once(why, origin, why)
+        return jobs
+
+    def _bind(self, text: str, jobs: Autocluster, of_slot: bool) -> JobExpression:
+        return self._matching.bind(text, jobs.ad, jobs.definitions, of_slot)
+
+    def _why_never(self, jobs: Autocluster) -> str | None:
+        """None if a slot may yet take them, at another time or once it is carved."""
+        kinds = self._fleet.empty_classes
+        large = [k for k in kinds if jobs.cpus <= k.cpus and jobs.memory <= k.memory]
+        if not kinds:
+            return "no job can run: the negotiator sees no slot"
+        if not large:
+            cpus, memory = max((kind.cpus, kind.memory) for kind in kinds)
+            return (
+                f"jobs of {jobs.cpus} cores and {jobs.memory} MiB can never run: the largest "
+                f"slot has {cpus} and {memory} MiB (see NUM_CPUS and MEMORY)"
+            )
+        equipped = [kind for kind in large if jobs.has_assets_in(kind)]
+        if not equipped:
+            return self._missing_assets(jobs, large)
+        refusals = [next(self._lasting_refusals(jobs, kind), None) for kind in equipped]
+        if None in refusals or refusals[0] is None:
+            return None
+        text = self._describe(refusals[0], jobs, equipped[0])
+        others = ", and the other slots refuse them too" if len(set(refusals)) > 1 else ""
+        return f"jobs like this can never run: {text[0]}{others}{text[1]}"
+
+    def _missing_assets(self, jobs: Autocluster, kinds: list[SlotClass]) -> str:
+        names = self._fleet.asset_names
+        most = [max(k.assets[n] if k.assets else 0 for k in kinds) for n in range(len(names))]
+        for name, wanted, offered in zip(names, jobs.assets, most, strict=True):
+            if wanted > offered:
+                knob = "DISK" if name == "Disk" else f"MACHINE_RESOURCE_{name}"
+                return (
+                    f"jobs with Request{name} = {wanted} can never run: a slot that is large "
+                    f"enough for them has at most {offered} (see {knob})"
+                )
+        return "jobs like this can never run: no one slot has all the resources that they request"
+
+    def _lasting_refusals(self, jobs: Autocluster, kind: SlotClass) -> Iterator[JobExpression]:
+        """The clauses that are not true, whatever the time and however the slot is carved."""
+        changing = _CHANGED_BY_CARVING.union(map(str.lower, self._fleet.asset_names))
+        sides = [(format_value(kind.profile.ad["Start"]), True)]
+        if jobs.requirements:
+            sides.append((jobs.requirements.text, False))
+        for text, of_slot in sides:
+            for node in clauses(text):
+                clause = self._bind(unparse(node), jobs, of_slot)
+                carved = kind.partitionable and clause.inputs.names & changing
+                if not (clause.inputs.clock or carved or is_true(clause.value(kind))):
+                    yield clause
+
+    @staticmethod
+    def _describe(clause: JobExpression, jobs: Autocluster, kind: SlotClass) -> tuple[str, str]:
+        """What refuses them, and advice."""
+        ads = (class_ad(kind), jobs.ad) if clause.of_slot else (jobs.ad, class_ad(kind))
+        verdict = examine(clause.text, *ads)
+        whose = "START" if clause.of_slot else "their Requirements"
+        result = "undefined" if verdict.value is None else "false"
+        text = f"{clause.text[:_MAX_CLAUSE_LENGTH]} in {whose} is {result}"
+        if not verdict.missing:
+            return text, ""
+        name = verdict.missing[0]
+        return text, (
+            f". Nothing defines {name}: if a cron job or the machine sets it, add the lines "
+            f"{name} = VALUE and STARTD_ATTRS = $(STARTD_ATTRS) {name}; if the job does, give the "
+            f"workload +{name}=VALUE, or a column of that name"
         )
-
-
-class Request(NamedTuple):
-    """A submission's attributes, worked out once for all jobs that have the same."""
-
-    key: Hashable
-    cpus: int
-    memory: int
-    priority: int
-    schedd: int | None
-    requirements: str | None
-    size: int  # histogram bucket of ImageSize as the job ad holds it
-    raw_size: int
-    committed: int  # CommittedTime and NumCkpts as submitted
-    checkpoints: int
-    rounded: tuple[tuple[str, float, float], ...]  # name, value in the job ad, true value
-    written: Ad
-    matching_ad: Ad
-
-
-class Requests:
-    """Turns submissions into requests, under the config's rounding and significant attributes."""
-
-    def __init__(self, config: Config, rounding: Rounding, notes: Notes) -> None:
-        self.rounding = rounding
-        self.start = _start_expression(config, notes)
-        self._removed = _lowered(config, "REMOVE_SIGNIFICANT_ATTRIBUTES")
-        self._fixed = _lowered(config, "SIGNIFICANT_ATTRIBUTES")
-        self._significant = (
-            _ALWAYS_SIGNIFICANT
-            | _lowered(config, "ADD_SIGNIFICANT_ATTRIBUTES")
-            | _names_in(self.start)
-        )
-        self._cached = lru_cache(maxsize=1024)(self._work_out)
-
-    def of(self, cpus: int, memory: int | None, attributes: Mapping[str, Value]) -> Request:
-        if not attributes:
-            return self._cached(cpus, memory)
-        # 6 and 6.0 are equal in Python, but round differently and differ as text.
-        typed: list[Hashable] = [(k, v, type(v)) for k, v in attributes.items()]
-        return self._cached(cpus, memory, *typed)
-
-    def _work_out(
-        self, cpus: int, memory: int | None, *attributes: tuple[str, Value, type]
-    ) -> Request:
-        spelling = {"imagesize": "ImageSize"} | {name.lower(): name for name, _, _ in attributes}
-        spelling |= {"requestcpus": "RequestCpus", "requestmemory": "RequestMemory"}
-        raw: Ad = {"imagesize": DEFAULT_IMAGE_KIB} | {k.lower(): v for k, v, _ in attributes}
-        raw |= {"requestcpus": cpus, "requestmemory": memory or DEFAULT_MEMORY_MIB}
-        rounded = {name: self.rounding.rounded(name, value) for name, value in raw.items()}
-        written = {spelling[name]: value for name, value in raw.items()}
-        image = _number(raw["imagesize"])
-        requirements = raw.get("requirements")
-        return Request(
-            key=self._key(rounded),
-            cpus=max(_number(rounded["requestcpus"]), 1),
-            memory=_number(rounded["requestmemory"]),
-            priority=_number(raw.get("jobprio")),
-            schedd=_number(raw.get("schedd")) or None,
-            requirements=_as_expression(requirements),
-            size=size_bucket(self.rounding.stored("ImageSize", image)),
-            raw_size=size_bucket(image),
-            committed=_number(raw.get("committedtime")),
-            checkpoints=_number(raw.get("numckpts")),
-            rounded=self._under_rules(
-                written, image_given=any(k.lower() == "imagesize" for k, *_ in attributes)
-            ),
-            written=written,
-            matching_ad=rounded,
-        )
-
-    def _under_rules(self, ad: Ad, image_given: bool) -> tuple[tuple[str, float, float], ...]:
-        return tuple(
-            (name, self.rounding.stored(name, value), value)
-            for name, value in ad.items()
-            if isinstance(value, int | float)
-            and self.rounding.has_rule(name)
-            and (image_given or name != "ImageSize")
-        )
-
-    def _key(self, ad: Ad) -> str:
-        names = self._fixed or self._significant
-        for name in names & ad.keys():
-            value = ad[name]
-            if isinstance(value, Expression):
-                names = names | _names_in(value.text)
-        if not self._fixed:
-            names -= self._removed
-        # Whatever the config says, jobs of different sizes cannot stand for each other here.
-        names |= {"requestcpus", "requestmemory"}
-        return repr([(name, ad[name]) for name in sorted(names & ad.keys())])
-
-
-def _start_expression(config: Config, notes: Notes) -> str | None:
-    start = config.text("START", "STARTD")
-    if not start or start.lower() == "true":
-        return None
-    if config.is_set("DAEMON_LIST") and "startd" not in _lowered(config, "DAEMON_LIST"):
-        notes.about_knob("START", "STARTD", "START is left out, as DAEMON_LIST runs no startd here")
-        return None
-    return start
-
-
-def _lowered(config: Config, knob: str) -> frozenset[str]:
-    return frozenset(map(str.lower, config.items(knob, "SCHEDD")))
-
-
-def _names_in(expression: str | None) -> frozenset[str]:
-    names = references(expression) if expression else ()
-    return frozenset(map(str.lower, names))
-
-
-def _as_expression(value: Value) -> str | None:
-    if isinstance(value, Expression):
-        return value.text
-    return None if value is None or value is True else str(value)
-
-
-def _holds(expression: str | None, my: Ad, target: Ad) -> bool:
-    if expression is None:
-        return True
-    verdict = evaluate(expression, my, target)
-    return isinstance(verdict, int | float) and bool(verdict)
-
-
-def _number(value: Value) -> int:
-    return int(value) if isinstance(value, int | float) and abs(value) < 2**63 else 0

@@ -1,32 +1,52 @@
 """One schedd's queue: its submitters, their jobs, and the autoclusters that these form."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 
+from caraway.condor.ads.ad import Ad
+from caraway.condor.classad import ClassAd
 from caraway.twin.environment import Environment
-from caraway.twin.schedd.autoclusters import Autocluster, Request, Requests
-from caraway.twin.schedd.jobs import REMOVED, Job, Submitter
-from caraway.twin.startd.slots import Slots
+from caraway.twin.schedd.autoclusters import Autocluster, AutoclusterFactory
+from caraway.twin.schedd.job_ads import JobAds
+from caraway.twin.schedd.job_policy import SUBMITTED_ON_HOLD, JobPolicy, Plan, hold_of
+from caraway.twin.schedd.jobs import HELD, IDLE, REMOVED, Job, Submitter
+from caraway.twin.schedd.requests import OF_SUBMITTER, Request
+from caraway.twin.startd.slot import Interruption
 from caraway.twin.workload import Submission
 
 MAX_QUEUED_JOBS = 4_000_000
 _REBUILD_SECONDS = 1200
+_RETRY_SECONDS = 5
 
 
 class JobQueue:
     """Survives a restart of its schedd."""
 
-    def __init__(self, env: Environment, slots: Slots, requests: Requests, keep_jobs: bool) -> None:
-        self._slots = slots
-        self._start = requests.start
-        self.history: list[Job] | None = [] if keep_jobs else None
+    def __init__(
+        self,
+        env: Environment,
+        ads: JobAds,
+        factory: AutoclusterFactory,
+        new_submitter: Callable[[str], Submitter],
+        on_leaving: Callable[[JobAds, Job], None] | None,
+    ) -> None:
         self._env = env
+        self.ads = ads
+        self.policy = JobPolicy(env.config, env.clock, ads)
+        self._factory = factory
+        self._new_submitter = new_submitter
+        self._on_leaving = on_leaving
         self._autoclusters: dict[Hashable, Autocluster] = {}
+        self._held: dict[Job, None] = {}
         self._clusters = self._rebuilt = 0
         self.submitters: dict[str, Submitter] = {}
         self.listed: dict[Submitter, None] = {}  # those that still get a submitter ad
-        self.jobs = self.submitted = 0
+        self.jobs = self.held = self.submitted = 0
+        self.moves = 0  # of jobs to or from a hold, or back from a run
         self.dirty = False
         self.autoclusters = self.autoclusters_peak = 0
+        self.served = True  # while the schedd is up
+        self.on_release: Callable[[], None] | None = None
 
     def add(self, submission: Submission, request: Request, now: int) -> None:
         count = submission.count
@@ -34,48 +54,78 @@ class JobQueue:
             text = f"jobs were refused, because a queue holds at most {MAX_QUEUED_JOBS:,}"
             self._env.notes.add_once("full queue", submission.origin, text)
             return
-        submitter = self.submitters.get(submission.submitter) or self._add_submitter(
-            submission.submitter
-        )
-        autocluster = self._autoclusters.get(request.key) or self._add_autocluster(
-            request, submission
-        )
+        name = submission.submitter
+        submitter = self.submitters.get(name) or self._add_submitter(name)
         self._clusters += 1
-        job = Job(submitter, request, autocluster, self._clusters, count, submission.runtime, now)
+        job = Job(submitter, request, self._clusters, count, submission.runtime, now)
         job.to_be_removed = submission.removed
-        autocluster.jobs += count
+        self._join_autocluster(job, submission.origin)
         self.jobs += count
         self.submitted += count
         self._env.ledger.submitted += count
         for name, stored, true in request.rounded:
             self._env.ledger.add_rounded(name, count * stored, count * true)
         self.listed[submitter] = None
-        self.make_idle(job)
+        if request.behaviour.hold_code == SUBMITTED_ON_HOLD:
+            self.hold(job, hold_of(job), now)
+        else:
+            self._count_idle(job, +1)
+            self.offer(job)
 
-    def make_idle(self, job: Job) -> None:
-        submitter = job.submitter
-        submitter.idle += job.count
-        submitter.idle_cpus += job.count * job.request.cpus
-        submitter.queue.add(job)
+    def waiting(self) -> Iterator[Job]:
+        """The held jobs, and the idle ones that are not matched."""
+        yield from self._held
+        for submitter in self.listed:
+            yield from submitter.queue
+
+    def offer(self, job: Job) -> None:
+        """Put an idle job in line for a slot."""
+        job.submitter.queue.add(job)
         self.dirty = True
+        if self.policy.watches_waiting or job.request.has_policy:
+            self._watch(job)
 
-    def remove_idle(self, job: Job, now: int) -> None:
-        job.submitter.idle -= job.count
-        job.submitter.idle_cpus -= job.count * job.request.cpus
+    def requeue(self, job: Job, now: int) -> None:
+        """A job that ran or was held is idle again."""
+        job.status, job.entered_status = IDLE, now
+        self.moves += 1
+        if job.request.varying:
+            self._leave_autocluster(job)
+            self._join_autocluster(job, origin="")
+        self._count_idle(job, +1)
+        self.offer(job)
+
+    def hold(self, job: Job, why: Interruption, now: int) -> None:
+        job.status, job.entered_status = HELD, now
+        job.remark(HoldReason=why.reason, HoldReasonCode=why.code, HoldReasonSubCode=why.subcode)
+        job.tally("NumHolds")
+        self._held[job] = None
+        self._count_held(job, +1)
+        self._env.ledger.holds += job.count
+        self._watch(job)
+
+    def remove_waiting(self, job: Job, now: int) -> None:
+        """A held job, or an idle one that is out of line."""
+        if job.status == HELD:
+            self._end_hold(job)
+        else:
+            self._count_idle(job, -1)
         if not job.runs:
             self._env.ledger.add_wait(now - job.queued, job.count)
         self.retire(job, REMOVED, now)
+
+    def remove_all_waiting(self, now: int) -> None:
+        idle = [job for submitter in self.listed for job in submitter.queue.take_all()]
+        for job in (*idle, *self._held):
+            self.remove_waiting(job, now)
 
     def retire(self, job: Job, status: int, now: int) -> None:
         job.status = status
         job.entered_status = now
         self.jobs -= job.count
-        autocluster = job.autocluster
-        autocluster.jobs -= job.count
-        if not autocluster.jobs:
-            del self._autoclusters[autocluster.key]
-        if self.history is not None:
-            self.history.append(job)
+        self._leave_autocluster(job)
+        if self._on_leaving:
+            self._on_leaving(self.ads, job)
 
     def rebuild(self, now: int) -> None:
         """Autoclusters are counted only when the schedd sorts its queue, to look for a job."""
@@ -91,31 +141,76 @@ class JobQueue:
 
     def reload(self) -> None:
         self.submitted = self.autoclusters = 0
-        self.dirty = True
+        self.dirty = self.served = True
 
     def _add_submitter(self, written: str) -> Submitter:
         name = self._env.with_domain(written)
-        submitter = self.submitters.get(name) or Submitter(self._slots.holder(name))
+        submitter = self.submitters.get(name) or self._new_submitter(name)
         self.submitters[name] = self.submitters[written] = submitter
         return submitter
 
-    def _add_autocluster(self, request: Request, submission: Submission) -> Autocluster:
-        autocluster = self._autoclusters[request.key] = Autocluster(request, self._start)
-        kinds = self._slots.empty_classes
-        if not any(map(autocluster.fits, kinds)):
-            autocluster.can_never_run = not any(map(autocluster.may_fit_part_of, kinds))
-        if autocluster.can_never_run:
-            self._env.notes.add_once(
-                (request.cpus, request.memory), submission.origin, self._why_never(request)
-            )
-        return autocluster
+    def _join_autocluster(self, job: Job, origin: str) -> None:
+        request = job.request
+        key, own = request.key, self._varying_attributes(job) if request.varying else {}
+        if own:
+            key = key, *own.items()
+        autocluster = self._autoclusters.get(key)
+        if autocluster is None:
+            autocluster = self._autoclusters[key] = self._factory.form(key, request, own, origin)
+        autocluster.jobs += job.count
+        job.autocluster = autocluster
 
-    def _why_never(self, request: Request) -> str:
-        kinds = self._slots.empty_classes
-        if any(request.cpus <= kind.cpus and request.memory <= kind.memory for kind in kinds):
-            return "jobs like this can never run: START or their Requirements refuses every slot"
-        largest = max(kinds)
-        return (
-            f"jobs of {request.cpus} cores and {request.memory} MiB can never run: the largest "
-            f"slot has {largest.cpus} and {largest.memory} MiB (see NUM_CPUS and MEMORY)"
-        )
+    def _leave_autocluster(self, job: Job) -> None:
+        autocluster = job.autocluster
+        autocluster.jobs -= job.count
+        if not autocluster.jobs:
+            del self._autoclusters[autocluster.key]
+
+    def _varying_attributes(self, job: Job) -> Ad:
+        names, ad = job.request.varying, job.submitter.class_ad
+        if not OF_SUBMITTER.issuperset(names):
+            ad = ClassAd(self.ads.first(job, job.entered_status))
+        return {name: ad[name] for name in names if isinstance(ad[name], int | float | str)}
+
+    def _count_idle(self, job: Job, sign: int) -> None:
+        job.submitter.idle += sign * job.count
+        job.submitter.idle_cpus += sign * job.count * job.request.cpus
+
+    def _count_held(self, job: Job, sign: int) -> None:
+        job.submitter.held += sign * job.count
+        self.held += sign * job.count
+        self.moves += 1
+
+    def _end_hold(self, job: Job) -> None:
+        del self._held[job]
+        self._count_held(job, -1)
+        job.remarks = {
+            f"Last{name}" if name.startswith("HoldReason") else name: value
+            for name, value in (job.remarks or {}).items()
+        }
+
+    def _watch(self, job: Job) -> None:
+        job.plan = plan = self.policy.plan_wait(job)
+        if plan:
+            self._env.clock.at(plan.time, partial(self._carry_out, plan), job)
+
+    def _carry_out(self, plan: Plan, job: Job) -> None:
+        clock, action = self._env.clock, plan.interruption
+        if job.plan is not plan or job.status not in (IDLE, HELD):
+            return
+        if action is None:
+            self._watch(job)
+        elif not self.served or (job.status == IDLE and not job.submitter.queue.remove(job)):
+            clock.at(clock.now + _RETRY_SECONDS, partial(self._carry_out, plan), job)
+        elif action.outcome == "remove":
+            job.remark(RemoveReason=action.reason)
+            self.remove_waiting(job, clock.epoch())
+        elif action.outcome == "hold":
+            self._count_idle(job, -1)
+            self.hold(job, action, clock.epoch())
+        else:
+            self._end_hold(job)
+            job.remark(ReleaseReason=action.reason)
+            self.requeue(job, clock.epoch())
+            if self.on_release:
+                self.on_release()

@@ -1,15 +1,19 @@
 """Jobs, and each submitter's queue of idle ones."""
 
-from bisect import insort
+from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Iterator
 from heapq import heapify, heappop, heappush, heapreplace
 from operator import attrgetter
 
-from caraway.twin.schedd.autoclusters import Autocluster, Request
-from caraway.twin.startd.slots import Holder, SlotClass
+from caraway.condor.ads.ad import Ad, Value
+from caraway.condor.classad import ClassAd
+from caraway.twin.expressions import as_integer
+from caraway.twin.schedd.autoclusters import Autocluster
+from caraway.twin.schedd.requests import Request
+from caraway.twin.startd.slot import Holder, Limits, Slot, SlotClass
 
-IDLE, RUNNING, REMOVED, COMPLETED = 1, 2, 3, 4  # JobStatus
+IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5  # JobStatus
 _RUN_ORDER = attrgetter("order", "proc")
 
 
@@ -20,13 +24,14 @@ class Job:
         *("autocluster", "checkpoints", "cluster", "committed", "count", "current_start"),
         *("entered_status", "first_start", "order", "proc", "queued", "remaining", "request"),
         *("runs", "status", "to_be_removed", "submitter", "wall_clock"),
+        *("last_run", "plan", "rejection", "remarks", "slot"),
     )
+    autocluster: Autocluster  # its queue gives it one
 
     def __init__(
         self,
         submitter: "Submitter",
         request: Request,
-        autocluster: Autocluster,
         cluster: int,
         count: int,
         runtime: float,
@@ -34,7 +39,6 @@ class Job:
     ) -> None:
         self.submitter = submitter
         self.request = request
-        self.autocluster = autocluster
         self.cluster = cluster
         self.proc = 0
         self.count = count
@@ -43,22 +47,25 @@ class Job:
         self.to_be_removed = False  # at the end of its runtime, as a replayed history says
         self.status = IDLE
         self.queued = self.entered_status = queued
-        self.first_start = self.current_start = self.runs = 0
+        self.first_start = self.current_start = self.runs = self.last_run = 0
         self.checkpoints = request.checkpoints
         # The values last written to CommittedTime and RemoteWallClockTime, before any rounding.
         self.committed: float = request.committed
         self.wall_clock: float = 0
+        self.slot: Slot | None = None  # of its latest run
+        self.remarks: Ad | None = None  # the attributes that holds, evictions and failures set
+        self.rejection: tuple[int, str] | None = None  # the negotiator's latest: when, and why
+        self.plan: object = None  # what periodic policies have in store, while it waits
+
+    def remark(self, **attributes: Value) -> None:
+        self.remarks = (self.remarks or {}) | attributes
+
+    def tally(self, attribute: str) -> None:
+        self.remark(**{attribute: as_integer((self.remarks or {}).get(attribute)) + 1})
 
     def split_first(self) -> "Job":
-        first = Job(
-            self.submitter,
-            self.request,
-            self.autocluster,
-            self.cluster,
-            1,
-            self.remaining,
-            self.queued,
-        )
+        first = Job(self.submitter, self.request, self.cluster, 1, self.remaining, self.queued)
+        first.autocluster, first.remarks = self.autocluster, self.remarks
         first.proc, first.to_be_removed = self.proc, self.to_be_removed
         self.proc += 1
         self.count -= 1
@@ -120,16 +127,41 @@ class IdleQueue:
             del self._by_key[job.autocluster, job.request.priority]
         return job
 
-    def take_fitting(self, kind: SlotClass) -> Job | None:
+    def take_fitting(self, kind: SlotClass, limits: Limits, rank: float) -> Job | None:
+        """The next job for a claim: one with the same limits, which the machine ranks no lower."""
         job = None
         while self._runnable and self._lines and job is None:
-            if self._lines[0][1][0].autocluster.fits(kind):
+            wanted = self._lines[0][1][0].autocluster
+            if (
+                wanted.limits == limits
+                and wanted.fits(kind)
+                and (not wanted.machine_rank or wanted.ranked_by(kind) >= rank)
+            ):
                 job = self.take_first()
             else:
                 self.skip_first()
         if self._skipped:
             self.restore_skipped()
         return job
+
+    def remove(self, job: Job) -> bool:
+        """Returns whether the job was in line. One that is matched is not."""
+        key = job.autocluster, job.request.priority
+        jobs = self._by_key.get(key, deque())
+        place = bisect_left(jobs, _RUN_ORDER(job), key=_RUN_ORDER)
+        if place == len(jobs) or jobs[place] is not job:
+            return False
+        del jobs[place]
+        if not jobs:
+            del self._by_key[key]
+            self._runnable -= not job.autocluster.can_never_run
+        if place == 0:
+            self._reorder()
+        return True
+
+    def reject_first(self, time: int, reason: str) -> None:
+        self._lines[0][1][0].rejection = time, reason
+        self.skip_first()
 
     def skip_first(self) -> None:
         """Set the first request aside, to reach those behind it."""
@@ -148,7 +180,7 @@ class IdleQueue:
         return jobs
 
     def _reorder(self) -> None:
-        self._lines[:] = [(jobs[0].order, jobs) for _, jobs in self._lines]
+        self._lines[:] = [(jobs[0].order, jobs) for _, jobs in self._lines if jobs]
         heapify(self._lines)
 
 
@@ -157,14 +189,21 @@ class Submitter:
 
     __slots__ = (
         *("advertised", "core_seconds", "holder", "idle", "idle_cpus", "last_active", "name"),
-        *("queue", "running", "running_weight", "updates"),
+        *("queue", "running", "running_weight", "updates", "ad", "class_ad", "held"),
     )
 
-    def __init__(self, holder: Holder) -> None:
+    def __init__(self, holder: Holder, user: str) -> None:
+        """`user` is its name without the group and the domain."""
+        account, _, domain = holder.name.rpartition("@")
+        self.ad: Ad = {"Owner": user, "User": f"{user}@{domain}", "AcctGroupUser": user}
+        self.ad["AccountingGroup"] = account
+        if account != user:
+            self.ad["AcctGroup"] = account.removesuffix(f".{user}")
+        self.class_ad = ClassAd(self.ad)
         self.name = holder.name
         self.holder = holder
         self.queue = IdleQueue()
-        self.idle = self.idle_cpus = self.running = 0
+        self.idle = self.idle_cpus = self.running = self.held = 0
         self.running_weight = 0.0
         self.core_seconds = 0.0
         self.advertised = self.last_active = self.updates = 0

@@ -6,8 +6,8 @@ from caraway.twin.clock import Clock
 from caraway.twin.protocol import ScheddContact
 from caraway.twin.schedd.autoclusters import Autocluster
 from caraway.twin.schedd.jobs import IdleQueue
-from caraway.twin.schedd.shadows import Shadows
-from caraway.twin.startd.slots import Slot
+from caraway.twin.schedd.matches import Matches
+from caraway.twin.startd.slot import Slot
 
 
 class MatchReceiver(ScheddContact, Protocol):
@@ -17,14 +17,14 @@ class MatchReceiver(ScheddContact, Protocol):
 class SubmitterRequests:
     """A submitter's idle jobs, as the `RequestList` that the negotiator works through."""
 
-    __slots__ = ("_clock", "_matched", "_queue", "_shadows", "schedd")
+    __slots__ = ("_clock", "_matched", "_matches", "_queue", "schedd")
 
     def __init__(
-        self, schedd: MatchReceiver, queue: IdleQueue, shadows: Shadows, clock: Clock
+        self, schedd: MatchReceiver, queue: IdleQueue, matches: Matches, clock: Clock
     ) -> None:
         self.schedd = schedd
         self._queue = queue
-        self._shadows = shadows
+        self._matches = matches
         self._clock = clock
         self._matched: list[Slot] = []
 
@@ -35,18 +35,18 @@ class SubmitterRequests:
         return self._queue.any_can_run()
 
     def first(self) -> Autocluster | None:
-        return self._queue.first() if self._shadows.has_room() else None
+        return self._queue.first() if self._matches.has_room() else None
 
     def match(self, slot: Slot) -> None:
-        self._shadows.add_match(slot, self._queue.take_first())
+        self._matches.add(slot, self._queue.take_first())
         self._matched.append(slot)
 
-    def reject(self) -> None:
-        self._queue.skip_first()
+    def reject(self, reason: str) -> None:
+        self._queue.reject_first(self._clock.epoch(), reason)
 
     def end_turn(self, time: float) -> None:
         self._queue.restore_skipped()
         if self._matched:
-            receive = self._shadows.claim if self.count() else self.schedd.receive_last_matches
+            receive = self._matches.claim if self.count() else self.schedd.receive_last_matches
             self._clock.at(time, receive, self._matched)
             self._matched = []

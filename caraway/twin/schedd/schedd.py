@@ -6,17 +6,17 @@ from caraway.condor.ads.ad import Ad
 from caraway.twin.clock import SCHEDD_PUSH, Timer
 from caraway.twin.collector import PoolCollector, SubmitterAd, daemon_ad
 from caraway.twin.environment import Environment
-from caraway.twin.schedd.autoclusters import Request
 from caraway.twin.schedd.job_queue import JobQueue
 from caraway.twin.schedd.jobs import Job, Submitter
+from caraway.twin.schedd.matches import Matches
 from caraway.twin.schedd.request_list import SubmitterRequests
+from caraway.twin.schedd.requests import Request
 from caraway.twin.schedd.shadows import Shadows
-from caraway.twin.startd.slots import DOMAIN, Slot
+from caraway.twin.startd.slot import Slot
 from caraway.twin.stats.daemon_stats import DaemonStats
 from caraway.twin.stats.job_stats import REQUESTS_SENT, JobStats
 from caraway.twin.workload import Submission
 
-_STOCK_MAX_JOBS_RUNNING = 10_000
 _ZEROED_AD_INTERVAL = 300
 _ZEROED_AD_LIFETIME = 7 * 86400
 
@@ -27,19 +27,20 @@ class Schedd:
 
     def __init__(
         self,
-        number: int,
         env: Environment,
         collector: PoolCollector,
         queue: JobQueue,
         shadows: Shadows,
+        matches: Matches,
         send_reschedule: Callable[[], None],
     ) -> None:
         config = env.config
         self._env = env
         self._clock = env.clock
         self._send_reschedule = send_reschedule
-        self._machine = f"submit{number}.{DOMAIN}"
-        self.name = f"schedd@{self._machine}"
+        self.job_ads = queue.ads
+        self.name = queue.ads.schedd
+        self._machine = self.name.partition("@")[2]
         self._interval = config.integer("SCHEDD_INTERVAL", "SCHEDD")
         self._min_interval = max(config.integer("SCHEDD_MIN_INTERVAL", "SCHEDD"), 1)
         self._timeslice = config.real("SCHEDD_INTERVAL_TIMESLICE", "SCHEDD")
@@ -50,6 +51,8 @@ class Schedd:
         self._collector = collector
         self._queue = queue
         self._shadows = shadows
+        self._matches = matches
+        queue.on_release = self.reschedule
         self._request_lists: dict[Submitter, SubmitterRequests] = {}
         self._pusher = Timer(env.clock, self._push, SCHEDD_PUSH)
         self._start_up()
@@ -68,16 +71,19 @@ class Schedd:
         self._push_soon()
 
     def remove_all(self) -> None:
+        now = self._clock.epoch()
+        for job in self._matches.give_up():
+            self._queue.remove_waiting(job, now)
         self._shadows.remove_all()
-        for submitter in self._queue.listed:
-            for job in submitter.queue.take_all():
-                self._queue.remove_idle(job, self._clock.epoch())
+        self._queue.remove_all_waiting(now)
 
     def restart(self) -> None:
-        self.up = False
+        self.up = self._queue.served = False
         self._pusher.cancel()
         self._daemon.timer.cancel()
         self._shadows.disconnect()
+        for job in self._matches.give_up():
+            self._queue.offer(job)
         now = self._clock.now
         self._clock.at(max(int(now) + self.downtime, now), Schedd._come_back, self)
 
@@ -89,7 +95,7 @@ class Schedd:
         self._daemon.handle_message(count * self._job_cost)
 
     def queue_state(self) -> Hashable:
-        return self.up, self._queue.jobs, self._shadows.count()
+        return self.up, self._queue.jobs, self._queue.moves, self._shadows.count()
 
     def receive_last_matches(self, slots: list[Slot]) -> None:
         """A submitter has no job left to match, so the schedd asks for a push to say so.
@@ -100,7 +106,7 @@ class Schedd:
             self._push()
         elif self.up:
             self._push_soon()
-        self._shadows.claim(slots)
+        self._matches.claim(slots)
 
     def query(self) -> Ad:
         """The last pushed ad with fresh statistics laid over it. Queue totals stay as pushed."""
@@ -114,12 +120,8 @@ class Schedd:
 
     def queued_jobs(self) -> Iterator[Job]:
         yield from self._shadows.jobs()
-        for submitter in self._queue.listed:
-            yield from submitter.queue
-
-    def finished_jobs(self) -> list[Job]:
-        """Empty unless the queue keeps its history."""
-        return self._queue.history or []
+        yield from self._matches.jobs()
+        yield from self._queue.waiting()
 
     def core_seconds(self) -> Iterator[tuple[str, float]]:
         """By submitter, who may come more than once."""
@@ -153,12 +155,8 @@ class Schedd:
         self._shadows.reconnect()
 
     def _limits(self) -> Ad:
-        config = self._env.config
-        most = max(_STOCK_MAX_JOBS_RUNNING, self._shadows.pool_cores)
-        if config.is_set("MAX_JOBS_RUNNING", "SCHEDD"):
-            most = config.integer("MAX_JOBS_RUNNING", "SCHEDD")
-        never = ("TotalHeldJobs", "TotalRemovedJobs", "TotalFlockedJobs")
-        return {"MaxJobsRunning": most, **dict.fromkeys(never, 0)}
+        never = ("TotalRemovedJobs", "TotalFlockedJobs")
+        return {"MaxJobsRunning": self._matches.max_jobs_running, **dict.fromkeys(never, 0)}
 
     def _push_soon(self) -> None:
         if self._pusher.due > self._earliest_push:
@@ -172,10 +170,11 @@ class Schedd:
         ad = self._identity | self._constant
         ad["UpdateSequenceNumber"] = self._pushes
         ad["TotalJobAds"] = queue.jobs
-        ad["TotalIdleJobs"] = queue.jobs - shadows.count()
+        ad["TotalIdleJobs"] = queue.jobs - shadows.count() - queue.held
+        ad["TotalHeldJobs"] = queue.held
         ad["TotalRunningJobs"] = shadows.count()
         ad["NumUsers"] = ad["NumOwners"] = self._push_submitters(now)
-        self._stats.publish_running(ad, shadows.sizes, shadows.start_dates)
+        self._stats.publish_running(ad, shadows.records.sizes, shadows.records.start_dates)
         self._publish(ad, now)
         self._pushed = ad
         self._collector.update(ad)
@@ -203,7 +202,7 @@ class Schedd:
         """Returns how many have jobs. The others get a zeroed ad now and then, for a week."""
         active = 0
         for submitter in list(self._queue.listed):
-            if submitter.idle or submitter.running:
+            if submitter.idle or submitter.running or submitter.held:
                 active += 1
                 submitter.last_active = now
             elif submitter.advertised > submitter.last_active:
@@ -220,7 +219,7 @@ class Schedd:
         submitter.updates += 1
         requests = self._request_lists.get(submitter)
         if requests is None:
-            requests = SubmitterRequests(self, submitter.queue, self._shadows, self._clock)
+            requests = SubmitterRequests(self, submitter.queue, self._matches, self._clock)
             self._request_lists[submitter] = requests
         ad = SubmitterAd(
             submitter.name,
@@ -230,6 +229,7 @@ class Schedd:
             submitter.updates,
             submitter.idle,
             submitter.running,
+            submitter.held,
             submitter.idle_cpus,
             submitter.running_weight if submitter.running else 0.0,
         )

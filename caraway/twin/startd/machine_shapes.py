@@ -1,33 +1,54 @@
 """The machines that a config describes, and how each is divided into slots."""
 
+import math
 import re
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from typing import NamedTuple
+from itertools import groupby
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
+from caraway.condor.ads.ad import Value
 from caraway.condor.config import Config
+from caraway.condor.config.functions import number as parse_number
 from caraway.errors import InputError
 
 MAX_CORES = 1_000_000
+MAX_CUSTOM_RESOURCES = 50
 MIB_PER_CORE = 4096
 _DETECTED_CORES = 4
 
 _AMOUNT = re.compile(r"(\d{1,12}(?:\.\d{1,12})?)\s*(%|/\s*0*[1-9]\d{0,12}|[kmgt]?)b?", re.ASCII)
-_MIB = {"": 1, "k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
+_POWERS = {"k": 1, "m": 2, "g": 3, "t": 4}
+_RESOURCE = "MACHINE_RESOURCE_"
+_NOT_RESOURCES = re.compile(r"NAMES|INVENTORY_.*|CPUS?|DISK|SWAP|MEM|MEMORY|RAM", re.IGNORECASE)
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 class SlotType(NamedTuple):
+    """`assets` are amounts by name, such as GPUs, or Disk in KiB. `attributes` go into the ad,
+    unless the config sets the same."""
+
     number: int
     per_machine: int
     cpus: int
     memory: int
     partitionable: bool
+    assets: Mapping[str, float] = _NOTHING
+    attributes: Mapping[str, Value] = _NOTHING
 
 
 class MachineShape(NamedTuple):
+    """Like machines, in the pool from `arrives` until `leaves` seconds after its start."""
+
     machines: int
     cpus: int
     memory: int
     slot_types: tuple[SlotType, ...]
+    assets: Mapping[str, float] = _NOTHING
+    names: tuple[str, ...] = ()
+    arrives: float = 0
+    leaves: float = math.inf
 
 
 def read_machine_shapes(config: Config) -> list[MachineShape]:
@@ -42,13 +63,20 @@ def read_machine_shapes(config: Config) -> list[MachineShape]:
 
 def _listed_shape(config: Config, item: str) -> MachineShape:
     number = r"([1-9][0-9]{0,9})"
-    found = re.fullmatch(f"{number}x{number}(?:x{number})?", item.lower())
+    found = re.fullmatch(f"{number}x{number}(?:x{number}(?:x([0-9]{{1,4}}))?)?", item.lower())
     if not found:
-        accepted = "shapes written COUNTxCORES or COUNTxCORESxMIB, such as 100x8x32768"
+        accepted = "shapes written COUNTxCORES[xMIB[xGPUS]], such as 100x8x32768"
         raise config.refusal("SIM_MACHINE_SHAPES", "", accepted)
     cpus = int(found[2])
     memory = int(found[3] or cpus * MIB_PER_CORE)
-    return MachineShape(int(found[1]), cpus, memory, (_default_type(config, cpus, memory),))
+    assets = _machine_assets(config) | ({"GPUs": int(found[4])} if found[4] else {})
+    slot_type = SlotType(0, 1, cpus, memory, partitionable=True)
+    if config.uses("FEATURE", "StaticSlots"):
+        slot_type = SlotType(1, cpus, 1, memory // cpus, partitionable=False)
+    if cpus > MAX_CORES:
+        assets = {}  # it is about to be refused, so nothing is dealt out
+    slot_types = _with_assets(None, (slot_type,), assets)
+    return MachineShape(int(found[1]), cpus, memory, slot_types, assets)
 
 
 def _configured_shape(config: Config) -> MachineShape:
@@ -56,14 +84,30 @@ def _configured_shape(config: Config) -> MachineShape:
     memory = cpus * MIB_PER_CORE
     if config.is_set("MEMORY", "STARTD"):
         memory = config.integer("MEMORY", "STARTD") or memory
+    assets = _machine_assets(config)
     slot_types = _numbered_types(config, cpus, memory) or (_unnumbered_type(config, cpus, memory),)
-    return MachineShape(config.integer("SIM_MACHINES"), cpus, memory, slot_types)
+    slot_types = _with_assets(config, slot_types, assets)
+    return MachineShape(config.integer("SIM_MACHINES"), cpus, memory, slot_types, assets)
 
 
-def _default_type(config: Config, cpus: int, memory: int) -> SlotType:
-    if config.uses("FEATURE", "StaticSlots"):
-        return SlotType(1, cpus, 1, memory // cpus, partitionable=False)
-    return SlotType(0, 1, cpus, memory, partitionable=True)
+def _machine_assets(config: Config) -> dict[str, float]:
+    """A custom resource is a quantity, or a list of the names of its units."""
+    assets: dict[str, float] = {}
+    allowed = {name.lower() for name in config.items(f"{_RESOURCE}NAMES", "STARTD")}
+    for knob in config.names(_RESOURCE, "STARTD"):
+        name = re.sub("(?i)^gpus$", "GPUs", knob[len(_RESOURCE) :])
+        if not name.isidentifier() or _NOT_RESOURCES.fullmatch(name):
+            continue
+        if not allowed or name.lower() in allowed:
+            quantity = parse_number(config.text(knob, "STARTD") or "")
+            units = len(config.items(knob, "STARTD"))
+            assets[name] = units if quantity is None else max(int(quantity), 0)
+        if len(assets) > MAX_CUSTOM_RESOURCES:
+            where = config.where(knob, "STARTD")
+            raise InputError(f"{where}: a machine may have {MAX_CUSTOM_RESOURCES} custom resources")
+    if config.is_set("DISK", "STARTD"):
+        assets["Disk"] = config.integer("DISK", "STARTD")
+    return assets
 
 
 def _unnumbered_type(config: Config, cpus: int, memory: int) -> SlotType:
@@ -93,22 +137,63 @@ def _numbered_types(config: Config, cpus: int, memory: int) -> tuple[SlotType, .
 def _divide(
     config: Config, counts: dict[int, int], names: tuple[str, ...], total: int, unit: str
 ) -> dict[int, int]:
-    """Each type's amount of one resource. Types that state none share what is left equally."""
-    stated = {n: _stated_amount(config, f"SLOT_TYPE_{n}", names, total) for n in counts}
-    left = total - sum(counts[n] * (amount or 0) for n, amount in stated.items())
-    sharing = sum(counts[n] for n, amount in stated.items() if amount is None)
+    """Each type's cores or memory. Types that state none share what is left equally."""
+    amounts = {n: _stated_amount(config, n, names, total) for n in counts}
+    stated = {n: max(amount, 1) for n, amount in amounts.items() if amount is not None}
+    left = total - sum(counts[n] * amount for n, amount in stated.items())
+    sharing = sum(count for n, count in counts.items() if n not in stated)
     if left < sharing:
         knob = f"NUM_SLOTS_TYPE_{max(counts)}"
         raise _too_large(config, knob, total - left + sharing, total, unit)
-    return {n: amount or left // sharing for n, amount in stated.items()}
+    return {n: stated.get(n) or left // sharing for n in counts}
 
 
-def _stated_amount(config: Config, knob: str, names: tuple[str, ...], total: int) -> int | None:
-    """A name may be cut short, as in c=2. A bare share covers those not named."""
-    text = config.text(knob, "STARTD") or ""
+def _with_assets(
+    config: Config | None, slot_types: tuple[SlotType, ...], assets: Mapping[str, float]
+) -> tuple[SlotType, ...]:
+    """A type is split where its slots get unequal amounts. Without a config, none states any."""
+    if not assets:
+        return slot_types
+    slots = [each for each in slot_types for _ in range(each.per_machine)]
+    dealt = [_deal(config, slot_types, name, int(total)) for name, total in assets.items()]
+    return tuple(
+        each._replace(per_machine=len(list(alike)), assets=dict(zip(assets, amounts, strict=True)))
+        for (each, *amounts), alike in groupby(zip(slots, *dealt, strict=True))
+    )
+
+
+def _deal(
+    config: Config | None, slot_types: tuple[SlotType, ...], name: str, total: int
+) -> Iterator[int]:
+    """Each slot's amount. What does not divide equally goes to the first, unless it is disk."""
+    stated = [
+        config and _stated_amount(config, t.number, (name.lower(),), total) for t in slot_types
+    ]
+    amounts = [a for t, a in zip(slot_types, stated, strict=True) for _ in range(t.per_machine)]
+    left, sharing = total - sum(filter(None, amounts)), amounts.count(None)
+    if config and left < 0:
+        knob = f"NUM_SLOTS_TYPE_{slot_types[-1].number}"
+        raise _too_large(config, knob, total - left, total, name)
+    each, spare = divmod(left, sharing or 1)
+    for amount in amounts:
+        if amount is None:
+            yield each + 1 if spare > 0 and name != "Disk" else each
+            spare -= 1
+        else:
+            yield amount
+
+
+def _stated_amount(config: Config, number: int, names: tuple[str, ...], total: int) -> int | None:
+    """A standard name may be cut short, as in c=2. A bare share covers those not named."""
+    knob = f"SLOT_TYPE_{number}"
+    text = re.sub(r":[^,\n]*", "", config.text(knob, "STARTD") or "")  # a constraint on the units
     items = re.split(r"[,\s]+", re.sub(r"\s*=\s*", "=", text.lower()).strip())
-    pairs = [item.split("=", 1) for item in items if "=" in item]
-    named = [share for key, share in pairs if any(name.startswith(key) for name in names)]
+    standard = names[0] in ("cpus", "memory", "disk")
+    named = [
+        share
+        for key, share in (item.split("=", 1) for item in items if "=" in item)
+        if key in names or (standard and any(name.startswith(key) for name in names))
+    ]
     bare = [item for item in items if item and "=" not in item]
     share = (named or bare or ["auto"])[-1]
     if share in ("auto", "automatic"):
@@ -117,10 +202,13 @@ def _stated_amount(config: Config, knob: str, names: tuple[str, ...], total: int
     if not found:
         accepted = "numbers, fractions, percentages or auto, as in cpus=2, memory=25%"
         raise config.refusal(knob, "STARTD", accepted)
-    number, suffix = Fraction(found[1]), found[2]
-    if suffix in _MIB:
-        return max(int(number * _MIB[suffix]), 1)
-    return max(int(total * number / (100 if suffix == "%" else int(suffix[1:]))), 1)
+    amount, suffix = Fraction(found[1]), found[2]
+    if suffix in _POWERS:
+        own_unit = _POWERS["k" if names[0] == "disk" else "m"]
+        return int(amount * Fraction(1024) ** (_POWERS[suffix] - own_unit))
+    if suffix:
+        return int(total * amount / (100 if suffix == "%" else int(suffix[1:])))
+    return int(amount)
 
 
 def _is_partitionable(config: Config, number: int) -> bool:
@@ -129,7 +217,7 @@ def _is_partitionable(config: Config, number: int) -> bool:
 
 
 def _too_large(config: Config, knob: str, wanted: int, total: int, unit: str) -> InputError:
-    size_knob = "NUM_CPUS" if unit == "cores" else "MEMORY"
+    size_knob = {"cores": "NUM_CPUS", "MiB": "MEMORY", "Disk": "DISK"}.get(unit, _RESOURCE + unit)
     where = config.where(knob, "STARTD")
     return InputError(
         f"{where}: the slots need {wanted} {unit} but a machine has {total}; "

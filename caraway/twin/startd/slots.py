@@ -3,101 +3,86 @@
 from collections import Counter, deque
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from operator import add, sub
 
 from caraway.condor.ads.ad import Ad
 from caraway.condor.classad import evaluate
 from caraway.condor.config import Config
-from caraway.twin.clock import Clock
-from caraway.twin.startd.machine_shapes import MachineShape, SlotType, read_machine_shapes
+from caraway.twin.clock import Clock, Integral
+from caraway.twin.startd.fleet import Fleet
+from caraway.twin.startd.slot import Assets, Holder, Limits, Machine, Slot, SlotClass
+from caraway.twin.startd.slot_ads import class_ad, slot_ad
 
-DOMAIN = "sim.example.org"
+REPORT_DELAY = 1  # a startd tells the pool collector of a change about this much later
 _MEMORY_STEP_MIB = 128
-_REPORT_DELAY = 1  # a startd tells the pool collector of a change about this much later
 _UPDATE_INTERVAL = 300
 
 
-class SlotClass(NamedTuple):
-    """All that matching can know of a slot. For a partitionable one, what is left of it."""
-
-    cpus: int
-    memory: int
-    slot_type: int
-    partitionable: bool
-    machine_cpus: int
-    machine_memory: int
-
-    def resources(self) -> Ad:
-        return {
-            "Cpus": self.cpus,
-            "Memory": self.memory,
-            "SlotTypeID": self.slot_type,
-            "PartitionableSlot": self.partitionable,
-            "TotalCpus": self.machine_cpus,
-            "TotalMemory": self.machine_memory,
-        }
-
-    def resized(self, cpus: int, memory: int, partitionable: bool = True) -> "SlotClass":
-        return SlotClass(cpus, memory, self.slot_type, partitionable, *self[4:])
-
-
-class Holder:
-    """The slots that one submitter has claimed, through any schedd."""
-
-    __slots__ = ("name", "slots", "weight")
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.slots = 0
-        self.weight = 0.0
-
-
-class Slot:
-    __slots__ = (
-        *("ad", "carved", "changed", "children", "holder", "kind", "machine", "matched"),
-        *("number", "parent", "weight", "whole"),
-    )
-
-    def __init__(
-        self, machine: int, number: int, kind: SlotClass, parent: "Slot | None" = None
-    ) -> None:
-        self.machine = machine
-        self.number = number
-        self.kind = self.whole = kind
-        self.parent = parent
-        self.weight = 0.0
-        self.holder: Holder | None = None
-        self.matched = False
-        self.children: dict[Slot, None] = {}
-        self.carved = 0
-        self.changed = 0.0
-        self.ad: Ad | None = None
-
-
 class Slots:
-    def __init__(self, config: Config, clock: Clock) -> None:
+    """The counts and weights are of the slots that the negotiator sees."""
+
+    def __init__(self, config: Config, clock: Clock, fleet: Fleet) -> None:
         self._clock = clock
-        self._weight_expression = config.text("SLOT_WEIGHT", "STARTD") or "Cpus"
+        self.fleet = fleet
         self.weighted = config.boolean("NEGOTIATOR_USE_SLOT_WEIGHTS", "NEGOTIATOR")
         self.weight_of = lru_cache(maxsize=4096)(self._weigh)
         self._released: deque[tuple[float, Slot]] = deque()
-        self._slots: list[Slot] = []
         self.holders: dict[str, Holder] = {}
         self.offers: dict[SlotClass, dict[Slot, None]] = {}
         self.weights: Counter[float] = Counter()
-        self.count = self.claimed = self.cores = self.machines = self.partitionable = 0
-        self.uncarved_cores = 0
-        for shape in read_machine_shapes(config):
-            self._add_machines(shape)
-        for slot in reversed(self._slots):
-            self._offer(slot)
-        self.empty_classes = tuple(self.offers)
+        self.limits_held: Counter[Limits] = Counter()  # how many claims hold each combination
+        self.count = self.claimed = self.hidden = self.partitionable = self.uncarved_cores = 0
+        self.changes = 0  # other than claims and releases
+        self.cores = sum(slot.whole.cpus for slot in fleet.slots())
+        self.cores_present = Integral()
+        self.cores_drained = Integral()
 
     def holder(self, name: str) -> Holder:
         return self.holders.setdefault(name, Holder(name))
 
     def total_weight(self) -> float:
         return sum([weight * slots for weight, slots in self.weights.items()])
+
+    def tell_apart(self, names: frozenset[str]) -> None:
+        """An expression reads these attributes, so slots that differ in them are not alike."""
+        if self.fleet.tell_apart(names):
+            offered = [slot for slots in self.offers.values() for slot in slots]
+            self.offers.clear()
+            for slot in offered:
+                self._offer(slot)
+
+    def add_machines(self, machines: list[Machine]) -> None:
+        slots = [slot for machine in machines for slot in machine.slots]
+        for machine in machines:
+            machine.present = True
+        for slot in slots:
+            self._count_whole(slot, +1)
+            self.touch(slot, self._clock.now)
+        for slot in reversed(slots):
+            self._offer(slot)
+
+    def remove_machine(self, machine: Machine) -> None:
+        """It must be drained first."""
+        self.set_draining(machine, False)
+        for slot in machine.slots:
+            self._withdraw(slot)
+            self._count_whole(slot, -1)
+        machine.present = False
+
+    def set_draining(self, machine: Machine, draining: bool) -> None:
+        self.catch_up()
+        self.changes += 1
+        machine.draining = draining
+        idle = [slot for slot in machine.slots if not slot.holder]
+        cores = sum(slot.kind.cpus for slot in idle)
+        self.cores_drained.change(self._clock.now, cores if draining else -cores)
+        for slot in reversed(idle):
+            if draining:
+                self._withdraw(slot)
+            elif not slot.matched:
+                self._offer(slot)
+        for slot in machine.all_slots():
+            self.touch(slot, self._clock.now)
 
     def match(self, kind: SlotClass) -> Slot:
         """Take a slot of this class off offer, until `unmatch`."""
@@ -113,50 +98,84 @@ class Slots:
         if slot.holder is None:
             self._offer(slot)
 
-    def claim(self, slot: Slot, holder: Holder, cpus: int, memory: int) -> Slot:
-        """Claim a matched slot, or a dynamic slot carved from it, and return what was claimed."""
-        if slot.kind.partitionable:
-            slot = self._carve(slot, cpus, memory)
+    def carve(self, parent: Slot, kind: SlotClass) -> Slot:
+        parent.carved += 1
+        slot = Slot(parent.machine, parent.carved, kind, parent)
+        parent.children[slot] = None
+        self._count_in(slot)
+        left = parent.kind
+        assets = left.assets and tuple(map(sub, left.assets, kind.assets))
+        self._resize(parent, -kind.cpus, -kind.memory, assets, self._clock.now)
+        return slot
+
+    def claim(self, slot: Slot, holder: Holder, limits: Limits) -> None:
         slot.holder = holder
         holder.slots += 1
         holder.weight += slot.weight
         self.claimed += 1
-        self._touch(slot, self._clock.now)
-        return slot
+        if limits:
+            slot.limits = limits
+            self.limits_held[limits] += 1
+        self.touch(slot, self._clock.now)
+
+    def unclaim(self, slot: Slot) -> None:
+        """End a claim at once, and keep the slot for another."""
+        holder = slot.holder
+        assert holder is not None
+        holder.slots -= 1
+        holder.weight = holder.weight - slot.weight if holder.slots else 0.0
+        slot.holder = slot.closing = None
+        self.claimed -= 1
+        if slot.limits:
+            self.limits_held[slot.limits] -= 1
+            slot.limits = ()
 
     def release(self, slot: Slot) -> None:
-        self._released.append((self._clock.now + _REPORT_DELAY, slot))
+        self._released.append((self._clock.now + REPORT_DELAY, slot))
 
     def catch_up(self) -> None:
         """Free the released slots that their startds have reported by now."""
         while self._released and self._released[0][0] <= self._clock.now:
             self._free(*self._released.popleft())
 
+    def running(self) -> Iterator[Slot]:
+        return (slot for slot in self.fleet.slots() if slot.tenant)
+
     def ads(self) -> Iterator[Ad]:
         self.catch_up()
         refreshed = int(self._clock.now) // _UPDATE_INTERVAL * _UPDATE_INTERVAL
-        for whole in self._slots:
-            for slot in (whole, *whole.children):
+        for machine in self.fleet.machines:
+            for slot in machine.all_slots() if machine.present else ():
                 if slot.ad is None or slot.changed < refreshed:
                     slot.changed = max(slot.changed, refreshed)
-                    slot.ad = _slot_ad(slot, self._clock.start + int(slot.changed))
+                    slot.ad = slot_ad(slot, slot.changed, self._clock.start)
                 yield slot.ad
 
-    def _add_machines(self, shape: MachineShape) -> None:
-        kinds = [k for each in shape.slot_types for k in _classes_of(each, shape)]
-        for machine in range(self.machines + 1, self.machines + shape.machines + 1):
-            for number, kind in enumerate(kinds, start=1):
-                slot = Slot(machine, number, kind)
-                self._count_in(slot)
-                self._slots.append(slot)
-        self.machines += shape.machines
-        self.cores += shape.machines * sum(kind.cpus for kind in kinds)
-        self.partitionable += shape.machines * sum(kind.partitionable for kind in kinds)
-        self.uncarved_cores += shape.machines * sum(k.cpus for k in kinds if k.partitionable)
+    @staticmethod
+    def touch(slot: Slot, time: float) -> None:
+        """The startd sends the slot's ad."""
+        if time > slot.changed:
+            slot.changed = time
+        slot.ad = None
 
     def _weigh(self, kind: SlotClass) -> float:
-        weight = evaluate(self._weight_expression, kind.resources()) if self.weighted else 1
+        weight = evaluate("SlotWeight", class_ad(kind)) if self.weighted else 1
         return float(weight) if isinstance(weight, int | float) and 0 <= weight < 1e15 else 1.0
+
+    def _count_whole(self, slot: Slot, sign: int) -> None:
+        self.changes += 1
+        self.cores_present.change(self._clock.now, sign * slot.kind.cpus)
+        if slot.hidden:
+            slot.weight = self.weight_of(slot.kind)
+            self.hidden += sign
+            return
+        if sign > 0:
+            self._count_in(slot)
+        else:
+            self._count_out(slot)
+        if slot.kind.partitionable:
+            self.partitionable += sign
+            self.uncarved_cores += sign * slot.kind.cpus
 
     def _count_in(self, slot: Slot) -> None:
         slot.weight = self.weight_of(slot.kind)
@@ -170,83 +189,47 @@ class Slots:
         self.count -= 1
 
     def _offer(self, slot: Slot) -> None:
-        if slot.kind.cpus:
+        machine = slot.machine
+        if slot.kind.cpus and machine.present and not machine.draining and not slot.hidden:
             self.offers.setdefault(slot.kind, {})[slot] = None
 
     def _withdraw(self, slot: Slot) -> None:
-        if slot.kind.cpus:
-            del self.offers[slot.kind][slot]
-            if not self.offers[slot.kind]:
+        offered = self.offers.get(slot.kind)
+        if offered and slot in offered:
+            del offered[slot]
+            if not offered:
                 del self.offers[slot.kind]
 
-    def _carve(self, parent: Slot, cpus: int, memory: int) -> Slot:
-        memory = min(-(-memory // _MEMORY_STEP_MIB) * _MEMORY_STEP_MIB, parent.kind.memory)
-        parent.carved += 1
-        slot = Slot(parent.machine, parent.carved, parent.kind.resized(cpus, memory, False), parent)
-        parent.children[slot] = None
-        self._count_in(slot)
-        self._grow(parent, -cpus, -memory, self._clock.now)
-        return slot
-
-    def _grow(self, parent: Slot, cpus: int, memory: int, time: float) -> None:
+    def _resize(self, parent: Slot, cpus: int, memory: int, assets: Assets, time: float) -> None:
+        """Add cores and memory to what is left of a partitionable slot, and set its assets."""
         self._count_out(parent)
-        parent.kind = parent.kind.resized(parent.kind.cpus + cpus, parent.kind.memory + memory)
+        kind = parent.kind
+        parent.kind = SlotClass(kind.cpus + cpus, kind.memory + memory, assets, True, kind.profile)
         self._count_in(parent)
         self.uncarved_cores += cpus
-        self._touch(parent, time)
+        self.touch(parent, time)
 
     def _free(self, time: float, slot: Slot) -> None:
-        assert slot.holder is not None
-        slot.holder.slots -= 1
-        slot.holder.weight = slot.holder.weight - slot.weight if slot.holder.slots else 0.0
-        slot.holder = None
-        self.claimed -= 1
-        parent = slot.parent
+        self.unclaim(slot)
+        kind, parent = slot.kind, slot.parent
+        if slot.machine.draining:
+            self.cores_drained.change(time, kind.cpus)
         if parent is None:
-            self._touch(slot, time)
+            self.touch(slot, time)
             self._offer(slot)
             return
         del parent.children[slot]
         self._count_out(slot)
-        if not parent.matched:
-            self._withdraw(parent)
-        self._grow(parent, slot.kind.cpus, slot.kind.memory, time)
+        self._withdraw(parent)
+        assets = kind.assets and tuple(map(add, parent.kind.assets, kind.assets))
+        self._resize(parent, kind.cpus, kind.memory, assets, time)
         if not parent.matched:
             self._offer(parent)
 
-    @staticmethod
-    def _touch(slot: Slot, time: float) -> None:
-        if time > slot.changed:
-            slot.changed = time
-        slot.ad = None
 
-
-def _classes_of(slot_type: SlotType, shape: MachineShape) -> list[SlotClass]:
-    number, per_machine, cpus, memory, partitionable = slot_type
-    return [SlotClass(cpus, memory, number, partitionable, shape.cpus, shape.memory)] * per_machine
-
-
-def _slot_ad(slot: Slot, time: int) -> Ad:
-    machine = f"node{slot.machine}.{DOMAIN}"
-    number, slot_type = str(slot.number), "Partitionable" if slot.kind.partitionable else "Static"
-    if slot.parent:
-        number, slot_type = f"{slot.parent.number}_{slot.number}", "Dynamic"
-    ad: Ad = {
-        "MyType": "Machine",
-        "Name": f"slot{number}@{machine}",
-        "Machine": machine,
-        "MyCurrentTime": time,
-        "LastHeardFrom": time,
-        "State": "Claimed" if slot.holder else "Unclaimed",
-        "Activity": "Busy" if slot.holder else "Idle",
-        "SlotID": (slot.parent or slot).number,
-        "SlotType": slot_type,
-        "DynamicSlot": slot.parent is not None,
-        "SlotWeight": slot.weight,
-        "TotalSlotCpus": slot.whole.cpus,
-        "TotalSlotMemory": slot.whole.memory,
-        **slot.kind.resources(),
-    }
-    if slot.holder:
-        ad["RemoteUser"] = ad["AccountingGroup"] = slot.holder.name
-    return ad
+def dynamic_class(parent: SlotClass, cpus: int, memory: int, assets: Assets) -> SlotClass:
+    """The slot that a request carves from what is left of a partitionable one."""
+    memory = min(-(-memory // _MEMORY_STEP_MIB) * _MEMORY_STEP_MIB, parent.memory)
+    if parent.assets:
+        assets = tuple(map(min, assets, parent.assets)) or (0,) * len(parent.assets)
+    return SlotClass(cpus, memory, assets, False, parent.profile)

@@ -39,6 +39,8 @@ EXITED_NORMALLY = _counter("JobsExitedNormally")
 KILLED = _counter("JobsKilled")
 CLAIM_CLOSING = _counter("JobsExitedAndClaimClosing")
 REQUEUED = _counter("JobsShouldRequeue")
+SHOULD_HOLD = _counter("JobsShouldHold")
+SHOULD_REMOVE = _counter("JobsShouldRemove")
 SHADOWS_STARTED = _counter("ShadowsStarted")
 SHADOWS_RECYCLED = _counter("ShadowsRecycled", level=2)
 REQUESTS_SENT = _counter("ResourceRequestsSent")
@@ -69,7 +71,7 @@ _RARE = """JobsExitedAndClaimClosing JobsShouldRequeue JobsShouldHold JobsShould
     JobsShadowNoMemory JobsDebugLogError"""
 _FAILURES = "JobsExitException JobsExecFailed JobsAccumExceptionalBadputTime"
 _PREFIXES = ("", "Recent")
-# No simulated job fails or transfers output, so those counters stay at 0.
+# No simulated shadow fails or transfers output, so those counters stay at 0.
 _CONSTANT: Ad = {
     **{
         prefix + name: 0

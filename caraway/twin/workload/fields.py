@@ -17,7 +17,10 @@ MAX_NAME_LENGTH = 200
 
 ATTRIBUTE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,199}")
 
-_EXPRESSION_ATTRIBUTES = ("requirements", "rank")
+_EXPRESSION_ATTRIBUTES = (
+    *("requirements", "rank", "onexithold", "onexitremove"),
+    *("periodichold", "periodicrelease", "periodicremove", "periodicvacate"),
+)
 _SIZE = re.compile(r"([0-9]+(?:\.[0-9]*)?)\s*(?:([KMGT])(?:i?B)?)?", re.IGNORECASE)
 _MIB = {"K": 1 / 1024, "M": 1, "G": 1024, "T": 1024**2}
 

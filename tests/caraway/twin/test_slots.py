@@ -122,11 +122,6 @@ def test_start_is_left_out_of_a_central_managers_config():
     assert pool.notes == ["pool.conf:2: START is left out, as DAEMON_LIST runs no startd here"]
 
 
-def test_a_preemption_policy_is_said_not_to_be_modelled():
-    assert make_pool("PREEMPTION_REQUIREMENTS = False").notes == []
-    assert "never preempts" in make_pool("PREEMPTION_REQUIREMENTS = True").notes[0]
-
-
 def test_a_slot_ad_is_the_same_object_until_it_changes_or_is_refreshed():
     pool = make_pool(STATIC, rows("1,a,1,999"))
     before = pool.poll("slots")

@@ -1,0 +1,111 @@
+"""The best slot for a request in one cycle, within what a submitter's turn allows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from caraway.condor.ads.ad import Ad
+from caraway.twin.fairshare.accountant import Record
+from caraway.twin.fairshare.groups import ROOT, Group
+from caraway.twin.negotiator.preemption import NO_PREEMPTION, Preemption, Victim
+from caraway.twin.negotiator.ranks import Ranks, SlotRank, tightest_fit
+from caraway.twin.protocol import ResourceRequest
+from caraway.twin.startd.slot import Slot, SlotClass
+from caraway.twin.startd.slots import Slots
+
+
+@dataclass(slots=True)
+class Turn:
+    """All amounts are slot weight."""
+
+    record: Record
+    group: Group | None  # whose pie this is
+    limit: float  # reaching it ends the turn, but for preemption by rank
+    unclaimed_limit: float
+    ceiling: float
+    deadline: float
+    taken: float = 0.0
+    taken_unclaimed: float = 0.0
+    refused: bool = False  # a slot that matched, because of a limit
+    # As in HTCondor, the claimed slots are listed once for a run of like requests.
+    listed_for: tuple[ResourceRequest, bool] | None = None
+    victims: list[Victim] = field(default_factory=list)
+
+    def admits_unclaimed(self, weight: float) -> bool:
+        """No slot may take the submitter past a limit, unless it is the turn's first."""
+        taken, limit = self.taken_unclaimed, self.unclaimed_limit
+        return taken + weight <= limit or taken <= 0 < limit
+
+    def admits_claimed(self, weight: float) -> bool:
+        return self.taken + weight <= self.limit or self.taken <= 0 < self.limit
+
+
+class Offers:
+    def __init__(self, slots: Slots, ranks: Ranks, preemption: Preemption, reported: bool) -> None:
+        self._slots = slots
+        self._ranks = ranks
+        self._preemption = preemption
+        self._by_size = sorted(slots.offers, key=tightest_fit) if reported else []
+        self._candidates: dict[ResourceRequest, list[SlotClass]] = {}  # the best comes last
+        self._rankings: dict[ResourceRequest, Callable[[SlotClass], SlotRank]] = {}
+
+    def take_best(self, request: ResourceRequest, turn: Turn, seconds: int) -> Slot | None:
+        """`seconds` have passed since the cycle began."""
+        rank_only = turn.taken >= turn.limit
+        kind = None if rank_only else self._best_unclaimed(request, turn)
+        victim = self._best_claimed(request, turn, rank_only) if self._preemption.possible else None
+        if victim and (not kind or victim.order > (*self._ranking(request)(kind), NO_PREEMPTION)):
+            slot = turn.victims.pop().slot
+            self._preemption.take(slot, seconds)
+        elif kind:
+            slot = self._slots.match(kind)
+            turn.taken_unclaimed += slot.weight
+        else:
+            return None
+        turn.taken += slot.weight
+        return slot
+
+    def _best_unclaimed(self, request: ResourceRequest, turn: Turn) -> SlotClass | None:
+        offers = self._slots.offers
+        kinds = self._candidates.get(request)
+        if kinds is None:
+            kinds = [kind for kind in self._by_size if kind in offers and request.fits(kind)]
+            if len(kinds) > 1 and not self._ranks.only_size_matters(request):
+                kinds.sort(key=self._ranking(request))
+            self._candidates[request] = kinds
+        while kinds and kinds[-1] not in offers:
+            kinds.pop()
+        for kind in reversed(kinds):
+            if kind in offers and turn.admits_unclaimed(self._slots.weight_of(kind)):
+                return kind
+        turn.refused |= bool(kinds)
+        return None
+
+    def _best_claimed(self, request: ResourceRequest, turn: Turn, rank_only: bool) -> Victim | None:
+        """Preemption by rank ignores the limits, but only for the first match from a new list."""
+        is_new = turn.listed_for != (request, rank_only)
+        if is_new:
+            turn.listed_for = request, rank_only
+            name, asker = turn.record.name, self._asker(turn)
+            turn.victims = self._preemption.victims(request, name, asker, rank_only)
+        victims = turn.victims
+        while victims:
+            weight = victims[-1].slot.weight
+            if (is_new and victims[-1].by_rank) or turn.admits_claimed(weight):
+                return victims[-1]
+            if not is_new and turn.admits_unclaimed(weight):
+                return victims[-1]
+            victims.pop()
+            turn.refused = True
+        return None
+
+    def _ranking(self, request: ResourceRequest) -> Callable[[SlotClass], SlotRank]:
+        if request not in self._rankings:
+            self._rankings[request] = self._ranks.for_request(request)
+        return self._rankings[request]
+
+    def _asker(self, turn: Turn) -> Ad:
+        ad = self._preemption.standing("Submitter", turn.record, turn.taken)
+        ad["SubmittorPrio"] = ad["SubmitterUserPrio"]
+        ad["SubmitterNegotiatingGroup"] = turn.group.name if turn.group else ROOT
+        ad["SubmitterAutoregroup"] = turn.group is None and turn.record.group.autoregroup
+        return ad

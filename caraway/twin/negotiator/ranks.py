@@ -1,0 +1,48 @@
+"""The order in which slots are offered to a request."""
+
+from collections.abc import Callable
+
+from caraway.condor.config import Config
+from caraway.twin.expressions import as_number
+from caraway.twin.matching import Matching
+from caraway.twin.protocol import ResourceRequest
+from caraway.twin.startd.fleet import Fleet
+from caraway.twin.startd.slot import SlotClass
+
+LOWEST = float("-inf")
+_KNOBS = ("NEGOTIATOR_PRE_JOB_RANK", "NEGOTIATOR_POST_JOB_RANK")
+
+# NEGOTIATOR_PRE_JOB_RANK, the job's Rank and NEGOTIATOR_POST_JOB_RANK. Higher is better.
+SlotRank = tuple[float, float, float]
+
+
+class Ranks:
+    def __init__(self, config: Config, fleet: Fleet, matching: Matching) -> None:
+        self._fleet = fleet
+        self._matching = matching
+        self.before, self.after = (config.text(k, "NEGOTIATOR") or "undefined" for k in _KNOBS)
+        self._configured = any(config.macros.find(knob, "NEGOTIATOR") for knob in _KNOBS) or any(
+            len(fleet.values_of(name)) > 1 for name in ("Start", "Rank", "KFlops")
+        )
+
+    def only_size_matters(self, request: ResourceRequest) -> bool:
+        """Whether the stock ranks come down to `tightest_fit`."""
+        ranked = request.rank or request.machine_rank
+        return not (ranked or self._configured or self._fleet.told_apart_by)
+
+    def for_request(self, request: ResourceRequest) -> Callable[[SlotClass], SlotRank]:
+        before, after = (
+            self._matching.bind(text, request.ad, request.definitions, of_slot=True)
+            for text in (self.before, self.after)
+        )
+        own = request.rank
+        return lambda kind: (
+            as_number(before.value(kind), LOWEST),
+            as_number(own.value(kind)) if own else 0.0,
+            as_number(after.value(kind), LOWEST),
+        )
+
+
+def tightest_fit(kind: SlotClass) -> int:
+    """The stock NEGOTIATOR_PRE_JOB_RANK of an unclaimed slot, less a constant."""
+    return -100_000 * kind.cpus - kind.memory

@@ -1,0 +1,100 @@
+"""The matches that a schedd has been given, until each is a claim or has failed."""
+
+import math
+from collections.abc import Iterable
+
+from caraway.condor.config import Config
+from caraway.twin.expressions import is_true
+from caraway.twin.schedd.job_queue import JobQueue
+from caraway.twin.schedd.jobs import IdleQueue, Job
+from caraway.twin.schedd.shadows import Shadows
+from caraway.twin.startd.slot import Slot, Successor
+from caraway.twin.startd.slots import Slots, dynamic_class
+from caraway.twin.startd.startds import Startds
+
+_STOCK_MAX_JOBS_RUNNING = 10_000
+
+
+class Matches:
+    def __init__(
+        self, config: Config, slots: Slots, startds: Startds, queue: JobQueue, shadows: Shadows
+    ) -> None:
+        self._slots, self._startds = slots, startds
+        self._queue, self._shadows = queue, shadows
+        self._fill_leftovers = slots.weighted
+        if config.is_set("CLAIM_PARTITIONABLE_LEFTOVERS", "SCHEDD"):
+            self._fill_leftovers = config.boolean("CLAIM_PARTITIONABLE_LEFTOVERS", "SCHEDD")
+        self.max_jobs_running = max(_STOCK_MAX_JOBS_RUNNING, slots.cores)
+        if config.is_set("MAX_JOBS_RUNNING", "SCHEDD"):
+            self.max_jobs_running = config.integer("MAX_JOBS_RUNNING", "SCHEDD")
+        self._limited = self.max_jobs_running < slots.cores
+        self._jobs: dict[Slot, Job] = {}
+
+    def jobs(self) -> Iterable[Job]:
+        return self._jobs.values()
+
+    def has_room(self) -> bool:
+        """Whether MAX_JOBS_RUNNING allows another match."""
+        return not self._limited or self._shadows.count() + len(self._jobs) < self.max_jobs_running
+
+    def add(self, slot: Slot, job: Job) -> None:
+        self._jobs[slot] = job
+
+    def claim(self, slots: list[Slot]) -> None:
+        """Start the jobs matched to these slots, then fill what is left of partitionable ones."""
+        self._slots.catch_up()  # or what is left would depend on whether a query came first
+        unclaimed = [slot for slot in slots if slot.matched]
+        filling = []
+        for slot in slots:
+            if slot not in self._jobs:
+                continue
+            if not slot.matched:
+                self._preempt(slot)
+                continue
+            job = self._jobs.pop(slot)
+            if self._start(slot, job) and slot.kind.partitionable:
+                filling.append((slot, job.submitter.queue))
+        # Each claim's reply brings the leftovers, so the slots fill side by side, a job at a time.
+        while filling and self._fill_leftovers:
+            filling = [pair for pair in filling if self._claim_leftover(*pair)]
+        for slot in unclaimed:
+            self._slots.unmatch(slot)
+
+    def give_up(self) -> list[Job]:
+        """Drop every match. Returns their jobs."""
+        dropped, self._jobs = self._jobs, {}
+        for slot in dropped:
+            self._startds.cancel_preemption(slot)
+        return list(dropped.values())
+
+    def _claim_leftover(self, slot: Slot, queue: IdleQueue) -> bool:
+        """Only the negotiator can grant a concurrency limit, so jobs that need one get none."""
+        if not slot.kind.cpus or not self.has_room():
+            return False
+        job = queue.take_fitting(slot.kind, (), -math.inf)
+        return job is not None and self._start(slot, job)
+
+    def _start(self, slot: Slot, job: Job) -> bool:
+        """The startd has the last word: it tries START again on the slot that it would carve."""
+        wanted, kind = job.autocluster, slot.kind
+        if kind.partitionable:
+            kind = dynamic_class(kind, wanted.cpus, wanted.memory, wanted.assets)
+        closed = slot.machine.draining or not slot.machine.present
+        if closed or (wanted.start and not is_true(wanted.start.value(kind))):
+            self._queue.offer(job)
+            return False
+        self._shadows.start(self._slots.carve(slot, kind) if slot.kind.partitionable else slot, job)
+        return True
+
+    def _preempt(self, slot: Slot) -> None:
+        wanted = self._jobs[slot].autocluster
+        successor = Successor(wanted.limits, self._take_over)
+        if not self._startds.preempt(slot, wanted.ranked_by(slot.kind), successor):
+            self._take_over(slot, granted=False)
+
+    def _take_over(self, slot: Slot, granted: bool) -> None:
+        job = self._jobs.pop(slot)
+        if granted:
+            self._shadows.start(slot, job)
+        else:
+            self._queue.offer(job)
