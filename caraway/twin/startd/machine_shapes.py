@@ -167,7 +167,8 @@ def _deal(
 ) -> Iterator[int]:
     """Each slot's amount. What does not divide equally goes to the first, unless it is disk."""
     stated = [
-        config and _stated_amount(config, t.number, (name.lower(),), total) for t in slot_types
+        _stated_amount(config, each.number, (name.lower(),), total) if config else None
+        for each in slot_types
     ]
     amounts = [a for t, a in zip(slot_types, stated, strict=True) for _ in range(t.per_machine)]
     left, sharing = total - sum(filter(None, amounts)), amounts.count(None)
