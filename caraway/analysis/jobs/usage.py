@@ -19,6 +19,7 @@ from caraway.model.jobs.job import JobFilter, job_time
 from caraway.model.jobs.privacy import is_private
 from caraway.model.usage.runs import RunTable
 from caraway.model.usage.table import DAY, HOUR, NO_USAGE, PERIODS, Usage, UsageTable, join_usage
+from caraway.store.schema import LATEST_TIME
 from caraway.text.times import format_time
 
 MAX_USAGE_NAMES = 200_000
@@ -83,7 +84,8 @@ def usage_report(
     rows = table.totals()
     if not rows:
         return _without_jobs(history, pool, by, start, end, submitter)
-    notes += _notes(history, pool, rows, JobFilter(start, None, submitter, started_by=end))
+    latest = LATEST_TIME if end is None else end
+    notes += _notes(history, pool, rows, JobFilter(start, None, submitter, started_by=latest))
     return UsageReport(by, _ranked(rows), notes + gap_notes(history, pool, start, end), table)
 
 
@@ -132,7 +134,7 @@ def _without_jobs(
         first_day, last_day = (format_time(day)[:10] for day in (recorded[0], recorded[1] - DAY))
         why = f"no job ran in this range; {pool} has usage from {first_day} to {last_day}"
     elif history.job_span(pool):
-        why = f"no job of {pool} has finished a run on a slot"
+        why = f"no job of {pool} has yet run on a slot and left the queue"
     else:
         why = f"{pool} {NO_JOB_RECORDS}"
     return UsageReport(by, {}, [why, *notes], NO_USAGE)
@@ -164,13 +166,13 @@ def _rounding_notes(
 
 
 def _notes(history: History, pool: str, rows: dict[str, Usage], where: JobFilter) -> list[str]:
+    invalid = round(sum(usage.invalid for usage in rows.values()))
+    # A job that only its epochs tell of has no known status, and counts already.
+    queued = history.count_jobs(pool, where._replace(finished=False))
+    queued -= history.count_jobs(pool, where._replace(status="unknown"))
     counts = {
-        "runs with an impossible CPU time, length or size, which is left out": round(
-            sum(usage.invalid for usage in rows.values())
-        ),
-        "running jobs, whose present run will count once it ends": history.count_jobs(
-            pool, where._replace(status="running")
-        ),
+        "runs with an impossible CPU time, length or size, which is left out": invalid,
+        "jobs that have run but are still in the queue, and count once they leave it": queued,
     }
     notes = [f"{text}: {count:,}" for text, count in counts.items() if count]
     recorded, sampled = history.usage_span(pool), history.span(pool, "accounting")

@@ -50,14 +50,17 @@ _SPREAD_FROM = _Run._fields.index("core_seconds")
 
 
 class RunTable:
-    """The runs that used a slot and are over. One that goes on has no final figures yet."""
+    """The runs on a slot that condor_history tells of: those of finished jobs, and epochs.
+
+    A queue is seen only now and then, and a job's figures are not final until it has left.
+    """
 
     def __init__(self, jobs: Sequence[JobRecord]) -> None:
         self._jobs = jobs
         self._machines: list[str] = []
         rows = []
         for place, job in enumerate(jobs):
-            for run in job.counted_runs:
+            for run in job.counted_runs if job.finished or job.source == "epoch" else ():
                 if run.over:
                     rows.append(_describe(place, job, run))
                     # An ad names only the last machine, even if earlier runs were elsewhere.

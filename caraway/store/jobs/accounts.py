@@ -49,8 +49,12 @@ def add_accounts(jobs: Iterable[Accounts], new: Iterable[Account]) -> list[Accou
 def record_of(accounts: Accounts) -> JobRecord:
     """A history's figures stand, so that no other form of the same job can change its usage."""
     best, merged = accounts[0].record, _merge_all(accounts)
-    if merged is best or best.source != "history":
-        return merged
+    if merged is best:
+        return best
+    if best.source != "history":
+        # Epochs count in usage, and go on doing so when the queue has later news of their job.
+        has_epochs = any(account.record.source == "epoch" for account in accounts)
+        return merged._replace(source="epoch") if has_epochs and not merged.finished else merged
     return best._replace(runs=merged.runs) if _sums(merged.runs) == _sums(best.runs) else best
 
 

@@ -39,6 +39,7 @@ Index(
     "caraway_jobs_in_queue",
     *jobs.c["pool_id", "finished"],
     *JOB_ORDER,
+    *jobs.c["started", "status"],
     sqlite_where=~jobs.c.finished,
     postgresql_where=~jobs.c.finished,
 )

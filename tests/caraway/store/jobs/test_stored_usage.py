@@ -89,8 +89,10 @@ def test_usage_is_charted_by_period(history):
     assert history.usage_span(LIVE.name) == (T0, T0 + 2 * DAY)
 
 
-def test_a_run_counts_once_it_is_over(history):
+def test_a_run_counts_once_its_job_has_finished_or_its_epoch_is_written(history):
     add(history, job(1, run(0, 100), run(200, 250, over=False), status="running"))
+    assert core_seconds(history) == {}
+    add(history, job(1, run(0, 100), source="epoch", status="unknown"))
     assert core_seconds(history) == {"ann@x": 100}
     add(history, job(1, run(0, 100), run(200, 300)))
     assert core_seconds(history) == {"ann@x": 200}
@@ -113,7 +115,7 @@ def test_an_append_says_what_became_of_its_jobs(store):
 def test_usage_outlives_its_jobs_and_they_never_count_again(store, monkeypatch):
     monkeypatch.setattr("caraway.store.jobs.expiry._JOBS_AT_A_TIME", 2)
     old = [job(cluster, run(cluster * HOUR, cluster * HOUR + 10)) for cluster in range(30, 0, -6)]
-    held = job(99, run(0, 1000), status="held")
+    unfinished = job(99, run(0, 1000), source="epoch", status="unknown")
     new = job(100, run(4 * DAY, 4 * DAY + 1))
     times = T0, T0 + 4 * DAY
     snapshots = {
@@ -121,14 +123,14 @@ def test_usage_outlives_its_jobs_and_they_never_count_again(store, monkeypatch):
         "machines": [MachineSnapshot(time, ()) for time in times],
     }
     store.append([batch(range(T0, T0 + 5 * DAY, 600)), Batch(LIVE, **snapshots)])
-    add(store, *old, held, new)
+    add(store, *old, unfinished, new)
     store.enforce_retention(LIVE.name, 2 * DAY, T0 + 5 * DAY)
     assert records(store) == [new.record]
     assert store.queue_times(LIVE.name) == store.machine_times(LIVE.name) == [T0 + 4 * DAY]
     assert store.jobs_expired_until(LIVE.name) == T0 + 30 * HOUR + 10
     assert core_seconds(store) == {"ann@x": 51}
 
-    assert add(store, *old, held) == Stored(known_jobs=6)
+    assert add(store, *old, unfinished) == Stored(known_jobs=6)
     add(store, job(99, run(0, 1000), run(4 * DAY, 4 * DAY + 100)), job(7, run(0, 3)))
     assert core_seconds(store) == {"ann@x": 51 + 1100 + 3}
 
