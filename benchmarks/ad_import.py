@@ -46,7 +46,7 @@ def _measure(kind: str, form: Form, megabytes: int) -> list[Result]:
     with tempfile.TemporaryDirectory() as folder:
         path, data = Path(folder, "ads"), f"{folder}/data"
         written = _write(path, kind, form, megabytes * 10**6)
-        seconds, peak = _watch([sys.executable, APP, "import", path, "--pool", "p", "--data", data])
+        seconds, peak = watch([sys.executable, APP, "import", path, "--pool", "p", "--data", data])
         assert _ads_stored(data, kind) == written
     work = f"Import {megabytes:,} MB of {kind} ads ({form.option})"
     return [Result(work, seconds, "s", 30), Result(f"{work}, memory", peak / 2**20, "MiB", 500)]
@@ -69,7 +69,7 @@ def _write(path: Path, kind: str, form: Form, size: int) -> int:
     return number + 1
 
 
-def _watch(command: list[str | Path]) -> tuple[float, int]:
+def watch(command: list[str | Path]) -> tuple[float, int]:
     """Seconds and peak bytes. getrusage would count this process's memory in the child's."""
     began, peak = time.perf_counter(), 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as child:

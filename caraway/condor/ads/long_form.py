@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from io import BytesIO
+from typing import BinaryIO
 
 from caraway.condor.ads.ad import Ad, Value
 from caraway.condor.ads.lines import (
     ATTRIBUTE_NAME,
     MAX_LINE_BYTES,
     MAX_LONG_AD_BYTES,
-    Lines,
     LocatedAd,
     too_large,
 )
@@ -18,49 +18,100 @@ from caraway.errors import InputError
 from caraway.text.source import NOT_TEXT
 
 _ASSIGNMENT = re.compile(rf"({ATTRIBUTE_NAME.pattern})\s*=\s*(.*)", re.DOTALL)
-_PLAIN_NUMBER = re.compile(rb"([A-Za-z]\w{0,99}) = (?:([0-9]{1,18})|([0-9]{1,18}\.[0-9]+))\r?\n")
+_PLAIN = re.compile(
+    rb'([A-Za-z]\w{0,99}) = (?:([0-9]{1,18})|([0-9]{1,18}\.[0-9]+)|"([ !#-~]*)")\r?\n'
+)
 _BLANK, _BANNER, _COMMENT = "", "***", "#"
-_SHORT_LINE_BYTES = 200
+# Stands for a line at which an ad stops: an empty one, a banner, or one that is malformed.
+_STOP = (_BLANK, None)
+_BLOCK_BYTES = 2**14
+_MOST_REMEMBERED_BYTES = 2**21
 # Whole ads of one type differ by a few attributes at their end, but not by this many.
 _MISSING_WHEN_CUT_OFF = 10
 
 
-def read_long(name: str, lines: Lines, notes: list[str]) -> Iterator[LocatedAd]:
+class _ParsedLines(dict[bytes, tuple[str, Value]]):
+    """Most lines of a large file are repeats, and are looked up with no Python code run."""
+
+    size = 0
+
+    def __missing__(self, line: bytes) -> tuple[str, Value]:
+        try:
+            parsed = _parse_line(line)
+        except InputError:
+            parsed = _STOP
+        if self.size > _MOST_REMEMBERED_BYTES:
+            self.clear()
+            self.size = 0
+        self.size += len(line)
+        parsed = self[line] = _STOP if parsed[0] == _BANNER else parsed
+        return parsed
+
+
+def read_long(
+    name: str, number: int, opening: bytes, file: BinaryIO, notes: list[str]
+) -> Iterator[LocatedAd]:
+    """`opening` is the line of that number, and `file` has those after it."""
     ad: Ad = {}
     first = size = 0
     previous: Ad = {}
     has_banners = False
-    number, line = 0, b"\n"
-    for number, line in lines:
-        try:
-            parse = _parse_short_line if len(line) < _SHORT_LINE_BYTES else _parse_line
-            attribute, value = parse(line)
-        except InputError as error:
-            raise InputError(f"{name}:{number}: {error}") from None
-        if attribute in (_BLANK, _BANNER):
+    last_line = opening
+    for lines, pairs, stop in _stretches(opening, file):
+        if lines:
+            own = dict(pairs)
+            own.pop(_COMMENT, None)
+            if own and not ad:
+                first = number + next(n for n, pair in enumerate(pairs) if pair[0] != _COMMENT)
+            if "Name" in own and ("Name" in ad or len(own) < len(pairs)):
+                _check_one_name(name, number, ad, pairs)
+            ad = ad | own if ad else own
+            size += sum(map(len, lines))
+            if size > MAX_LONG_AD_BYTES:
+                raise too_large(name, first, MAX_LONG_AD_BYTES)
+            number, last_line = number + len(lines), lines[-1]
+        if stop is not None:
+            try:
+                sort, _ = _parse_line(stop)
+            except InputError as error:
+                raise InputError(f"{name}:{number}: {error}") from None
             if ad:
                 yield LocatedAd(ad, first)
                 previous, ad, size = ad, {}, 0
-                has_banners = attribute == _BANNER
-        elif attribute != _COMMENT:
-            if not ad:
-                first = number
-            elif attribute == "Name" and ad.get("Name", value) != value:
-                raise InputError(f"{name}:{number}: a second Name; put an empty line between ads")
-            ad[attribute] = value
-            size += len(line)
-            if size > MAX_LONG_AD_BYTES:
-                raise too_large(name, first, MAX_LONG_AD_BYTES)
+                has_banners = sort == _BANNER
+            number += 1
     if ad:
         missing = _missing_from_end(ad, previous)
         if has_banners or missing >= _MISSING_WHEN_CUT_OFF:
             raise InputError(
-                f"{name}:{first}: the ad that starts here is cut off at line {number}; "
+                f"{name}:{first}: the ad that starts here is cut off at line {number - 1}; "
                 "delete it, or end it with an empty line if it is whole"
             )
-        if not (line.endswith(b"\n") and _looks_whole(ad, previous)):
-            notes.append(f"{name}:{number}: the last ad ends abruptly, and may be cut off")
+        if not (last_line.endswith(b"\n") and _looks_whole(ad, previous)):
+            notes.append(f"{name}:{number - 1}: the last ad ends abruptly, and may be cut off")
         yield LocatedAd(ad, first)
+
+
+def _stretches(
+    opening: bytes, file: BinaryIO
+) -> Iterator[tuple[list[bytes], list[tuple[str, Value]], bytes | None]]:
+    """Lines of one ad, what they say, and the line at which the ad stops if it does so there."""
+    parsed = _ParsedLines()
+    while block := opening + file.read(_BLOCK_BYTES) + file.readline(MAX_LINE_BYTES):
+        opening, start = b"", 0
+        lines = BytesIO(block).readlines()
+        pairs = [*map(parsed.__getitem__, lines), _STOP]
+        while start < len(lines):
+            end = pairs.index(_STOP, start)
+            yield lines[start:end], pairs[start:end], lines[end] if end < len(lines) else None
+            start = end + 1
+
+
+def _check_one_name(name: str, first: int, ad: Ad, pairs: list[tuple[str, Value]]) -> None:
+    names = {"Name": ad["Name"]} if "Name" in ad else {}
+    for number, (attribute, value) in enumerate(pairs, first):
+        if attribute == "Name" and names.setdefault("Name", value) != value:
+            raise InputError(f"{name}:{number}: a second Name; put an empty line between ads")
 
 
 def _parse_line(line: bytes) -> tuple[str, Value]:
@@ -68,8 +119,9 @@ def _parse_line(line: bytes) -> tuple[str, Value]:
     if len(line) >= MAX_LINE_BYTES:
         raise InputError(f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
     # Nearly every line that is no repeat is one of these, and they take half the time this way.
-    if plain := _PLAIN_NUMBER.fullmatch(line):
-        return plain[1].decode(), int(plain[2]) if plain[2] else float(plain[3])
+    if plain := _PLAIN.fullmatch(line):
+        attribute, whole, real, words = plain.groups()
+        return attribute.decode(), int(whole) if whole else float(real) if real else words.decode()
     try:
         text = line.decode("utf-8-sig").strip()
     except UnicodeDecodeError:
@@ -89,10 +141,6 @@ def _parse_line(line: bytes) -> tuple[str, Value]:
         if text.startswith(mark):
             return mark, None
     raise InputError(f"{text[:60]!r} is cut off or malformed; expected Name = value")
-
-
-# Most lines of a large file are repeats.
-_parse_short_line = lru_cache(maxsize=2**15)(_parse_line)
 
 
 def _looks_whole(last: Ad, previous: Ad) -> bool:

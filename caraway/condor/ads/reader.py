@@ -57,7 +57,7 @@ def read_ads(name: str, file: BinaryIO, notes: list[str] | None = None) -> Itera
     elif b"\r" in opening.rstrip():
         raise InputError(f"{name}:{number}: lines end in CR alone; save the file with LF or CRLF")
     else:
-        ads = read_long(name, chain([(number, opening)], lines), notes)
+        ads = read_long(name, number, opening, file, notes)
     for located in ads:
         if _is_numbered(located.ad):
             yield from (LocatedAd(ad, located.line) for ad in _split_numbered(name, located))
@@ -75,7 +75,9 @@ def _no_ads(name: str, title: tuple[int, bytes] | None) -> InputError:
 
 
 def _is_numbered(ad: Ad) -> bool:
-    return "Name" not in ad and any(key.lower() in ("name1", "numsubmittors") for key in ad)
+    if "Name" in ad or "ClusterId" in ad:
+        return False
+    return any(key.lower() in ("name1", "numsubmittors") for key in ad)
 
 
 def _split_numbered(name: str, located: LocatedAd) -> list[Ad]:

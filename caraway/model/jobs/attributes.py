@@ -6,6 +6,9 @@ from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.classad import evaluate
 from caraway.errors import InputError
 
+# Most jobs of a file have the same attributes in the same order as many others.
+MAX_REMEMBERED_LAYOUTS = 256
+
 # The start of the year 2200.
 _LATEST_DATE = 7_258_118_400
 _RAW = "_raw"
@@ -14,39 +17,36 @@ _RAW = "_raw"
 class JobAttributes:
     """Names are asked for in lower case."""
 
-    __slots__ = ("_rounded", "_values")
+    __slots__ = ("_ad", "_spellings", "_unrounded")
 
     def __init__(self, ad: Ad) -> None:
-        names, raw_names = _lower_names(tuple(ad))
-        self._rounded = dict(zip(names, ad.values(), strict=True))
-        self._values = self._rounded | {name: self._rounded[name + _RAW] for name in raw_names}
+        self._ad = ad
+        self._spellings, self._unrounded = _spellings(tuple(ad))
 
     def __contains__(self, name: str) -> bool:
-        return self._values.get(name) is not None
+        return name in self._spellings and self._ad[self._spellings[name]] is not None
 
     def is_expression(self, name: str) -> bool:
-        return type(self._values.get(name)) is Expression
+        return name in self._spellings and type(self._ad[self._spellings[name]]) is Expression
 
     def value(self, name: str) -> Value:
         """None for what is missing, undefined or cannot be evaluated."""
-        value = self._values.get(name)
+        if name not in self._unrounded:
+            return None
+        value = self._ad[self._unrounded[name]]
         if type(value) is not Expression:
             return value
         try:
-            return evaluate(value.text, self._rounded)
+            return evaluate(value.text, self._ad)
         except InputError:
             return None
 
     def text(self, name: str) -> str:
-        value = self._values.get(name)
-        if type(value) is Expression:
-            value = self.value(name)
+        value = self.value(name)
         return value if type(value) is str else ""
 
     def number(self, name: str) -> float | None:
-        value = self._values.get(name)
-        if type(value) is Expression:
-            value = self.value(name)
+        value = self.value(name)
         if (type(value) is int or type(value) is float) and abs(value) < 2**63:
             return value
         return None
@@ -73,3 +73,11 @@ def _lower_names(names: tuple[str, ...]) -> tuple[list[str], list[str]]:
     """An ad's names in lower case, and those with a `_RAW` twin. Most ads of a file share them."""
     lower = [name.lower() for name in names]
     return lower, [name.removesuffix(_RAW) for name in lower if name.endswith(_RAW)]
+
+
+@lru_cache(maxsize=MAX_REMEMBERED_LAYOUTS)
+def _spellings(names: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:
+    """By lower-case name, the attribute as it is written, and the one with its unrounded value."""
+    written = {name.lower(): name for name in names}
+    raw = {key.removesuffix(_RAW): name for key, name in written.items() if key.endswith(_RAW)}
+    return written, written | raw

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Expression
+from caraway.model.jobs.attributes import MAX_REMEMBERED_LAYOUTS
 
 MAX_REMEMBERED_NAMES = 8192
 
@@ -26,9 +27,9 @@ _QUOTED_PRIVATE = re.compile(r"(?<=with arguments ).*|(?<!\S)'[^']*'|(?<!\S)\S*[
 def without_private(ad: Ad) -> Ad:
     """A copy that is safe to store. A number or a truth value is never private."""
     safe = dict(ad)
-    for name in filter(_needs_care, ad):
+    for name in _needing_care(tuple(ad)):
         value = ad[name]
-        if not isinstance(value, str | Expression):
+        if type(value) not in (str, Expression):
             continue
         if is_private(name):
             del safe[name]
@@ -41,6 +42,11 @@ def without_private(ad: Ad) -> Ad:
 def is_private(name: str) -> bool:
     """Whether an attribute of this name is dropped if it is text or an expression."""
     return name.lower() != "shouldtransferfiles" and bool(_PRIVATE.search(name))
+
+
+@lru_cache(maxsize=MAX_REMEMBERED_LAYOUTS)
+def _needing_care(names: tuple[str, ...]) -> list[str]:
+    return list(filter(_needs_care, names))
 
 
 @lru_cache(maxsize=MAX_REMEMBERED_NAMES)

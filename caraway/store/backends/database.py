@@ -126,6 +126,14 @@ def next_id(connection: Connection, table: Table) -> int:
     return int(connection.scalar(select(func.max(table.c.id))) or 0) + 1
 
 
+def insert_many(connection: Connection, table: Table, rows: list[tuple[Any, ...]]) -> None:
+    """Rows in the order of the columns, with storable text. They go straight to the driver."""
+    mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
+    if rows:
+        marks = ", ".join([mark] * len(table.columns))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", rows)
+
+
 def upsert(
     connection: Connection, table: Table, rows: list[dict[str, Any]], keep_newer: bool = False
 ) -> None:

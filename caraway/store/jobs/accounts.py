@@ -6,6 +6,7 @@ A job keeps an account for each source, and its record is always made afresh fro
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import chain
 from typing import NamedTuple
 
 from caraway.model.jobs.job import first_start
@@ -33,7 +34,7 @@ Accounts = tuple[Account, ...]
 
 def add_accounts(jobs: Iterable[Accounts], new: Iterable[Account]) -> list[Accounts]:
     """The jobs of one cluster and proc, once more is known of them."""
-    accounts = [*(account for job in jobs for account in job), *new]
+    accounts = [*chain.from_iterable(jobs), *new]
     if len(accounts) == 1:
         return [(accounts[0],)]
     # Logs come last, so that each can choose among all the jobs that ads tell of.
@@ -48,9 +49,10 @@ def add_accounts(jobs: Iterable[Accounts], new: Iterable[Account]) -> list[Accou
 
 def record_of(accounts: Accounts) -> JobRecord:
     """A history's figures stand, so that no other form of the same job can change its usage."""
-    best, merged = accounts[0].record, _merge_all(accounts)
-    if merged is best:
+    best = accounts[0].record
+    if len(accounts) == 1:
         return best
+    merged = _merge_all(accounts)
     if best.source != "history":
         # Epochs count in usage, and go on doing so when the queue has later news of their job.
         has_epochs = any(account.record.source == "epoch" for account in accounts)

@@ -1,10 +1,18 @@
 """What batches add to one pool's jobs, queues and machines, with nothing private left in it."""
 
+from typing import Any
+
 from caraway.model.jobs.job import HistoryGap, job_time
 from caraway.model.jobs.record import JobRecord
 from caraway.model.records import Batch
 from caraway.store.jobs.accounts import Account
-from caraway.store.jobs.packing import account_of, pack_machines, pack_queue
+from caraway.store.jobs.packing import (
+    account_of,
+    pack_machines,
+    pack_numbered,
+    pack_queue,
+    unpack_numbered,
+)
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME
 
 # HTCondor numbers clusters and procs with 32-bit integers. A factory's proc is -1.
@@ -53,6 +61,13 @@ class JobChanges:
         self.gaps.update(other.gaps)
         self.queues.update(other.queues)
         self.machines.update(other.machines)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle takes several times as long over so many named tuples."""
+        return vars(self) | {"accounts": pack_numbered(self.accounts)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, accounts=unpack_numbered(state["accounts"]))
 
     def __bool__(self) -> bool:
         return any((self.accounts, self.cursors, self.gaps, self.queues, self.machines))

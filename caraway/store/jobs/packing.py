@@ -41,6 +41,14 @@ def unpack_accounts(blob: bytes) -> Accounts:
     return _ACCOUNTS.decode(unpack(blob))
 
 
+def pack_numbered(accounts: dict[int, list[Account]]) -> bytes:
+    return _encode(accounts)
+
+
+def unpack_numbered(data: bytes) -> dict[int, list[Account]]:
+    return msgspec.msgpack.decode(data, type=dict[int, list[Account]])
+
+
 def pack_queue(queue: QueueSnapshot) -> bytes:
     groups = tuple(group._replace(ad=without_private(group.ad)) for group in queue.groups)
     return pack(_encode(queue._replace(groups=groups)))
@@ -89,7 +97,7 @@ def _encode(value: object) -> bytes:
 def _encodable(value: Any) -> Any:
     """MessagePack holds no lone surrogate, and no whole number beyond 64 bits."""
     if isinstance(value, dict):
-        return {storable(name): _encodable(member) for name, member in value.items()}
+        return {_encodable(name): _encodable(member) for name, member in value.items()}
     if isinstance(value, list | tuple):
         return [_encodable(member) for member in value]
     if isinstance(value, int) and abs(value) >= 2**63:

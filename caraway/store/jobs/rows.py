@@ -1,6 +1,7 @@
 """A job's row, and the conditions that find rows."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, false
@@ -12,33 +13,34 @@ from caraway.store.jobs.accounts import Accounts
 from caraway.store.jobs.changes import MAX_JOB_NUMBER, job_number
 from caraway.store.jobs.packing import pack_accounts, unpack_accounts
 from caraway.store.packing import DamageError
-from caraway.store.schema import EARLIEST_TIME, LATEST_TIME
+from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, storable
 from caraway.store.schema.jobs import jobs
 
 # PostgreSQL cannot index long text, so a name is found by this many of its first characters.
 MAX_INDEXED_CHARACTERS = 400
 
 
+@lru_cache(maxsize=2**14)
 def indexed(name: str) -> str:
-    return name[:MAX_INDEXED_CHARACTERS]
+    return storable(name[:MAX_INDEXED_CHARACTERS])
 
 
-def job_row(job: JobRecord, accounts: Accounts) -> dict[str, Any]:
-    """All but the key."""
+def job_columns(job: JobRecord, accounts: Accounts) -> tuple[Any, ...]:
+    """The columns that follow the key, in their order."""
     time, started = job_time(job), first_start(job)
-    return {
-        "time": time,
-        "submitted": job.id.submitted,
-        "started": started,
-        "span_bits": None if started is None else (time - started).bit_length(),
-        "schedd": indexed(job.id.schedd),
-        "submitter": indexed(job.submitter),
-        "machine": indexed(last_machine(job)),
-        "status": job.status,
-        "finished": job.finished,
-        "failed": job.failed,
-        "data": pack_accounts(accounts),
-    }
+    return (
+        time,
+        job.id.submitted,
+        started,
+        None if started is None else (time - started).bit_length(),
+        indexed(job.id.schedd),
+        indexed(job.submitter),
+        indexed(last_machine(job)),
+        job.status,
+        job.finished,
+        job.failed,
+        pack_accounts(accounts),
+    )
 
 
 def accounts_in(rows: Iterable[Any], pool: str, damage: DamageLog) -> Iterator[Accounts]:

@@ -1,18 +1,19 @@
 """Adding jobs, cursors and snapshots to one pool, within one transaction."""
 
 from collections import Counter, defaultdict
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
 from caraway.model.jobs.record import JobRecord
-from caraway.store.backends.database import upsert
+from caraway.store.backends.database import insert_many, upsert
 from caraway.store.damage import DamageLog
 from caraway.store.jobs.accounts import Account, add_accounts, record_of
 from caraway.store.jobs.changes import JobChanges
 from caraway.store.jobs.daily_usage import DailyUsage
 from caraway.store.jobs.expiry import DELETE_JOB, ExpiredJobs
-from caraway.store.jobs.rows import accounts_in, indexed, job_row
+from caraway.store.jobs.rows import accounts_in, indexed, job_columns
 from caraway.store.schema.jobs import (
     history_gaps,
     job_schedds,
@@ -26,6 +27,14 @@ _NUMBERED = select(*jobs.c["number", "variant", "time", "data"]).where(
     jobs.c.pool_id == bindparam("pool"), jobs.c.number.in_(bindparam("numbers", expanding=True))
 )
 _SCHEDDS = select(job_schedds.c.schedd).where(job_schedds.c.pool_id == bindparam("pool"))
+
+
+class _Changes(NamedTuple):
+    deleted_keys: list[dict[str, int]]
+    new_rows: list[tuple[Any, ...]]
+    # What leaves the usage, and what enters it.
+    old_records: list[JobRecord]
+    new_records: list[JobRecord]
 
 
 class JobWriter:
@@ -66,37 +75,41 @@ class JobWriter:
         rows = [{"pool_id": self._pool_id, "schedd": s, "cursor": c} for s, c in cursors.items()]
         upsert(self._connection, job_schedds, rows)
 
-    def _write_jobs(self, accounts: dict[int, list[Account]]) -> None:
+    def _write_jobs(self, offered: dict[int, list[Account]]) -> None:
         expired = ExpiredJobs(self._connection, self._pool_id)
-        removed: list[JobRecord] = []
-        added: list[JobRecord] = []
-        numbers = sorted(accounts)
+        changes = _Changes([], [], [], [])
+        numbers = sorted(offered)
         for offset in range(0, len(numbers), _NUMBERS_AT_A_TIME):
             some = numbers[offset : offset + _NUMBERS_AT_A_TIME]
             stored = self._stored_rows(some)
-            deletions, insertions = [], []
             for number in some:
-                rows = stored.get(number, [])
-                old = list(accounts_in(rows, self._pool, self._damage)) if rows else []
-                offered = accounts[number]
-                fresh = [a for a in offered if not expired.includes(number, a.record)]
-                new = add_accounts(old, fresh)
-                before, after = list(map(record_of, old)), list(map(record_of, new))
-                self._count(before, after)
-                if new == old:
-                    continue
-                key = {"pool_id": self._pool_id, "number": number}
-                deletions += [key | {"variant": row.variant} for row in rows]
-                for variant, job in enumerate(new):
-                    insertions.append(job_row(after[variant], job) | key | {"variant": variant})
-                # What a damaged row added to the usage is not known, and is taken to be the same.
-                if len(old) == len(rows) and before != after:
-                    removed += before
-                    added += after
-            for statement, parameters in (DELETE_JOB, deletions), (jobs.insert(), insertions):
-                if parameters:
-                    self._connection.execute(statement, parameters)
-        self._usage.change(removed, added)
+                accounts = [a for a in offered[number] if not expired.includes(number, a.record)]
+                self._merge(number, stored.get(number, ()), accounts, changes)
+        if changes.deleted_keys:
+            self._connection.execute(DELETE_JOB, changes.deleted_keys)
+        insert_many(self._connection, jobs, changes.new_rows)
+        self._usage.change(changes.old_records, changes.new_records)
+
+    def _merge(
+        self, number: int, rows: Sequence[Any], accounts: list[Account], changes: _Changes
+    ) -> None:
+        """Note what the accounts change of the rows that have their number."""
+        old = list(accounts_in(rows, self._pool, self._damage)) if rows else []
+        new = add_accounts(old, accounts)
+        before, after = list(map(record_of, old)), list(map(record_of, new))
+        self._count(before, after)
+        if new == old:
+            return
+        for row in rows:
+            key = {"pool_id": self._pool_id, "number": number, "variant": row.variant}
+            changes.deleted_keys.append(key)
+        for variant, job in enumerate(new):
+            columns = job_columns(after[variant], job)
+            changes.new_rows.append((self._pool_id, number, variant, *columns))
+        # What a damaged row added to the usage is not known, and is taken to be the same.
+        if len(old) == len(rows) and before != after:
+            changes.old_records.extend(before)
+            changes.new_records.extend(after)
 
     def _stored_rows(self, numbers: list[int]) -> dict[int, list[Any]]:
         found = defaultdict(list)
@@ -106,6 +119,9 @@ class JobWriter:
         return found
 
     def _count(self, before: list[JobRecord], after: list[JobRecord]) -> None:
+        if after and not before:
+            self.counts["new_jobs"] += len(after)
+            return
         different = sum(job not in before for job in after)
         new = max(len(after) - len(before), 0)
         self.counts["new_jobs"] += new
