@@ -77,7 +77,9 @@ def _job_id(ad: JobAttributes, submitted: int | None) -> JobId:
     cluster, proc = ad.whole("clusterid"), ad.whole("procid")
     if (cluster is None or proc is None) and (numbers := _NUMBERS.search(global_id)):
         cluster, proc = int(numbers[1]), int(numbers[2])
-    return JobId(global_id.partition("#")[0], cluster or 0, -1 if proc is None else proc, submitted)
+    if cluster is None or proc is None:
+        proc = -1
+    return JobId(global_id.partition("#")[0], cluster or 0, proc, submitted)
 
 
 def _status(ad: JobAttributes) -> JobStatus:

@@ -31,8 +31,7 @@ def jobs_from_events(name: str, events: Iterable[LogEvent]) -> Iterator[tuple[Jo
         now = max(now, event.time)
         names_slots = names_slots or "SlotName" in event.attributes
         key = event.cluster, event.proc
-        # DAGMan logs a node that does nothing under cluster 0, though no schedd ever has it.
-        if event.proc < 0 or event.cluster <= 0:
+        if event.proc < 0 or event.cluster < 0:
             continue
         if event.code == EventCode.SUBMIT:
             # The job's number has come round again, or belongs to another schedd.
