@@ -8,6 +8,12 @@ from typing import NamedTuple
 from caraway.condor.ads.ad import Ad
 from caraway.model.jobs.record import JobStatus
 
+# The caveat of a queue that is known only from condor_q -autocluster or -factory.
+SUMMARY_CAVEAT = (
+    "only autoclusters or factories were imported, which do not say whether a job is idle, "
+    "running or held; import the jobs' own ads for a sure answer"
+)
+
 
 class QueueGroup(NamedTuple):
     """Jobs of one submitter and status that match the same slots."""
@@ -21,6 +27,13 @@ class QueueGroup(NamedTuple):
     ad: Ad
     # How many more of them late materialization has yet to make.
     to_come: int = 0
+    # In lower case, the attributes that `ad` lacks because they are private or differ by job.
+    omitted: tuple[str, ...] = ()
+    # Since when the oldest of the jobs has had this status.
+    since: int | None = None
+    # The negotiator's latest reason for refusing one of the jobs, and its time.
+    rejection: str = ""
+    rejected: int | None = None
 
 
 class QueueSnapshot(NamedTuple):
@@ -32,14 +45,18 @@ class QueueSnapshot(NamedTuple):
 
 
 class MachineClass(NamedTuple):
-    """Slots that differ only in their names and in what they are doing."""
+    """The slots of machines that have one size, system and policy."""
 
-    # The attributes that the slots share.
+    # The attributes that the machines share.
     ad: Ad
-    # The rest of each slot's attributes.
+    # The rest of each slot's attributes. A dynamic slot repeats none of its parent's description.
     slots: tuple[Ad, ...]
 
 
 class MachineSnapshot(NamedTuple):
     time: int
     classes: tuple[MachineClass, ...]
+    # In lower case, the attributes that some slot had and that were dropped as private.
+    omitted: tuple[str, ...] = ()
+    # The caps of concurrency limits, by lower-case name, as far as they are known.
+    caps: tuple[tuple[str, float], ...] = ()

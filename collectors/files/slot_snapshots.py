@@ -10,7 +10,9 @@ from operator import attrgetter
 from caraway.condor.ads.ad import Ad, Value
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import name_of, slot_fields, time_of
+from caraway.ingest.machines import SlotSplitter, SplitSlot, machine_snapshot
 from caraway.model.records import AD_LIFETIME, SlotAds
+from caraway.model.snapshots import MachineSnapshot
 
 MAX_SLOTS = 500_000
 
@@ -19,10 +21,12 @@ MAX_SLOTS = 500_000
 class _Part:
     time: int = 0
     slots: dict[tuple[str, Value], Ad] = field(default_factory=dict)
+    splitter: SlotSplitter = field(default_factory=SlotSplitter)
+    split: list[SplitSlot] = field(default_factory=list)
 
 
 class SlotSnapshots:
-    def __init__(self, deliver: Callable[[SlotAds], None]) -> None:
+    def __init__(self, deliver: Callable[[SlotAds, MachineSnapshot], None]) -> None:
         self._deliver = deliver
         self._part = _Part()
         self._waiting: list[_Part] = []
@@ -36,6 +40,7 @@ class SlotSnapshots:
         _check_size(len(self._part.slots) + 1)
         self._part.time = max(self._part.time, time_of(ad, time))
         self._part.slots[key] = slot_fields(ad)
+        self._part.split.append(self._part.splitter.split(ad))
 
     def end_file(self) -> None:
         if self._part.slots:
@@ -48,21 +53,23 @@ class SlotSnapshots:
     def flush(self) -> None:
         """Deliver what waits, oldest first. Parts of one time with no machine in common join."""
         slots: list[Ad] = []
+        split: list[SplitSlot] = []
         machines: set[Value] = set()
         first = last = 0
         for part in sorted(self._waiting, key=attrgetter("time")):
             own = {_machine(ad) for ad in part.slots.values()}
             if slots and (part.time - first > AD_LIFETIME or not machines.isdisjoint(own)):
-                self._deliver(SlotAds(last, slots))
-                slots, machines = [], set()
+                self._deliver(SlotAds(last, slots), machine_snapshot(last, split))
+                slots, split, machines = [], [], set()
             if not slots:
                 first = part.time
             slots.extend(part.slots.values())
+            split += part.split
             _check_size(len(slots))
             machines |= own
             last = part.time
         if slots:
-            self._deliver(SlotAds(last, slots))
+            self._deliver(SlotAds(last, slots), machine_snapshot(last, split))
         self._waiting, self._waiting_slots = [], 0
 
 

@@ -6,14 +6,16 @@ So they are never loaded in the server, and a query is ended by ending its proce
 
 import multiprocessing
 import signal
+import sys
 import threading
 import time
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.ads.values import list_expression
@@ -24,12 +26,45 @@ _START_SECONDS = 5.0
 _HANDOVER_SECONDS = 0.5
 
 
+class DaemonQuery(Protocol):
+    def run(self, htcondor: Any, classad: Any) -> list[Ad]:
+        """Called in the child, with the modules of the bindings."""
+
+
 class AdQuery(NamedTuple):
     address: str
     ad_type: str
     # Empty asks for whole ads.
     projection: tuple[str, ...] = ()
     statistics: str | None = None
+    constraint: str | None = None
+    # Applied to each ad before it leaves the child.
+    trim: Callable[[Ad], Ad] | None = None
+
+    def run(self, htcondor: Any, classad: Any) -> list[Ad]:
+        found = htcondor.Collector(self.address).query(
+            getattr(htcondor.AdType, self.ad_type),
+            constraint=self.constraint,
+            projection=list(self.projection),
+            statistics=self.statistics,
+        )
+        ads = (plain_ad(ad, classad) for ad in found)
+        return list(map(self.trim, ads) if self.trim else ads)
+
+
+class KnobQuery(NamedTuple):
+    """The reply has an ad for each negotiator of a collector, of those knobs that it has set."""
+
+    address: str
+    knobs: tuple[str, ...]
+
+    def run(self, htcondor: Any, classad: Any) -> list[Ad]:
+        ads: list[Ad] = []
+        for place in htcondor.Collector(self.address).locateAll(htcondor.DaemonType.Negotiator):
+            config = htcondor.RemoteParam(place)
+            spellings = {knob.upper(): knob for knob in config}
+            ads.append({knob: config[spellings[knob]] for knob in self.knobs if knob in spellings})
+        return ads
 
 
 class QueryError(CarawayError):
@@ -55,7 +90,7 @@ class QueryProcess:
         self._seconds = 0.0
         self._deadline = 0.0
 
-    def start(self, query: AdQuery, seconds: float) -> None:
+    def start(self, query: DaemonQuery, seconds: float) -> None:
         with self._lock:
             if self._closed:
                 raise QueryError("was not asked, because sampling has stopped")
@@ -135,24 +170,19 @@ def _answer(parent: Connection) -> None:
             parent.send(reply)
 
 
-def _run(query: AdQuery, htcondor: Any, classad: Any) -> list[Ad] | str:
+def _run(query: DaemonQuery, htcondor: Any, classad: Any) -> list[Ad] | str:
     try:
-        ads = htcondor.Collector(query.address).query(
-            getattr(htcondor.AdType, query.ad_type),
-            projection=list(query.projection),
-            statistics=query.statistics,
-        )
+        return query.run(htcondor, classad)
     except htcondor.HTCondorException as error:
         return " ".join(str(error).split()).rstrip(".")
-    return [_plain_ad(ad, classad) for ad in ads]
 
 
-def _plain_ad(ad: Any, classad: Any) -> Ad:
+def plain_ad(ad: Any, classad: Any) -> Ad:
     plain: Ad = {}
     for name in ad:
         # A string in another encoding costs its attribute, not every poll of the pool.
         with suppress(UnicodeError):
-            plain[name] = _plain(ad[name], classad)
+            plain[sys.intern(name)] = _plain(ad[name], classad)
     return plain
 
 

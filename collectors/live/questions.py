@@ -1,10 +1,15 @@
 """All that Caraway ever asks of a real pool."""
 
+from collections.abc import Collection, Iterable
+
 from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
+from caraway.condor.ads.values import list_expression
 from caraway.model.kinds import KINDS, Kind
 from caraway.model.kinds.kind import CollectorQuery
+from caraway.model.machines.attributes import OWN_ATTRIBUTES, without_bookkeeping
+from caraway.model.machines.limits import cap_knobs
 from caraway.model.metrics import METRICS
-from collectors.live.query import AdQuery
+from collectors.live.query import AdQuery, KnobQuery
 
 _IDENTITY = ("MyType", "Name", "LastHeardFrom", "MyCurrentTime")
 _UPDATE = ("DaemonStartTime", "UpdateSequenceNumber")
@@ -26,8 +31,22 @@ POLL_QUERIES = {
 }
 
 
-def slot_query(collector: str) -> AdQuery:
-    return AdQuery(collector, "Startd", SLOT_ATTRIBUTES)
+def slot_query(collector: str, with_use: bool = False) -> AdQuery:
+    """Every slot's state and size and, for a snapshot of the machines, its user and use."""
+    more = (name for name in OWN_ATTRIBUTES if with_use and name not in SLOT_ATTRIBUTES)
+    return AdQuery(collector, "Startd", (*SLOT_ATTRIBUTES, *more))
+
+
+def description_query(collector: str, slot_ids: Collection[int] | None) -> AdQuery:
+    """The whole ads of static and partitionable slots: all of them, or those of these numbers."""
+    constraint = "DynamicSlot =!= true"
+    if slot_ids is not None:
+        constraint += f" && member(SlotID, {list_expression(sorted(slot_ids)).text})"
+    return AdQuery(collector, "Startd", constraint=constraint, trim=without_bookkeeping)
+
+
+def cap_query(collector: str, limits: Iterable[str]) -> KnobQuery:
+    return KnobQuery(collector, tuple(sorted({k for name in limits for k in cap_knobs(name)})))
 
 
 def standby_query(collector: str) -> AdQuery:

@@ -12,21 +12,20 @@ from caraway.model.history import History
 from caraway.model.records import Batch, Poll, PoolInfo
 from collectors.live.addresses import split_collectors
 from collectors.live.clock import CollectorClock
+from collectors.live.machines import MAX_SLOT_QUERY_SECONDS, SLOT_WAIT_SECONDS, MachinePoll
 from collectors.live.query import AdQuery, QueryError, QueryProcess, require_bindings
-from collectors.live.questions import POLL_QUERIES, direct_query, slot_query, standby_query
+from collectors.live.questions import POLL_QUERIES, direct_query, standby_query
 from collectors.source_type import SourceType
 
 __all__ = ["HTCONDOR", "LivePool", "require_bindings"]
 
 MAX_POLL_SECONDS = 12.0
-MAX_SLOT_QUERY_SECONDS = 120.0
 # For a small query: a collector's own ad, or a schedd's.
 MAX_PROBE_SECONDS = 3.0
 MAX_BACK_OFF_SECONDS = 300
 MAX_PROBLEMS_NAMED = 5
 
 _FIRST_BACK_OFF_SECONDS = 30
-_SLOT_WAIT_SECONDS = 1.0
 # Slot ads are most of a collector's work, so a larger pool is asked for them less often.
 _SLOTS_PER_SECOND = 500
 
@@ -76,6 +75,7 @@ class LivePool:
         self._slot_queries = new_process()
         self._standby_queries = new_process()
         self._slots = _Standing()
+        self._machines = MachinePoll(self._slot_queries)
         self._slots_asked_at: float | None = None
         self._standby_asked: str | None = None
 
@@ -99,7 +99,7 @@ class LivePool:
                 problems.append(f"collector {self._current}: {error}")
             self._check_standbys(now)
         standings = (*self._collectors.values(), self._slots, *self._schedds.values())
-        lasting = (self._clock.problem, *(each.problem for each in standings))
+        lasting = (self._clock.problem, self._machines.problem, *(each.problem for each in standings))
         message = self._tell([*filter(None, lasting), *problems], ok)
         batch.polls.append(Poll(self._clock.time(now), ok, time.monotonic() - began, message))
         return batch
@@ -164,11 +164,14 @@ class LivePool:
         return next((ad for ad in reply if ad.get("Name") == name), None)
 
     def _add_slots(self, batch: Batch, now: float) -> None:
+        if not self._machines.finish(batch):
+            return
         try:
             if self._slots_asked_at is None and self._slots.is_due(now):
-                self._slot_queries.start(slot_query(self._current), MAX_SLOT_QUERY_SECONDS)
+                query = self._machines.slot_query(self._current, now)
+                self._slot_queries.start(query, MAX_SLOT_QUERY_SECONDS)
                 self._slots_asked_at = now
-            if self._slots_asked_at is None or not self._slot_queries.is_done(_SLOT_WAIT_SECONDS):
+            if self._slots_asked_at is None or not self._slot_queries.is_done(SLOT_WAIT_SECONDS):
                 return
             asked_at, self._slots_asked_at = self._slots_asked_at, None
             ads = self._slot_queries.reply()
@@ -178,6 +181,8 @@ class LivePool:
         pause = min(len(ads) // _SLOTS_PER_SECOND, MAX_BACK_OFF_SECONDS)
         self._slots = _Standing(next_try=asked_at + pause)
         self._normaliser.add(batch, ads, self._clock.time(asked_at), ["slots"])
+        self._machines.begin(self._current, ads, asked_at, self._clock.time(asked_at))
+        self._machines.finish(batch)
 
     def _check_standbys(self, now: float) -> None:
         """Find out, one at a time, whether the collectors that are not in use would answer."""

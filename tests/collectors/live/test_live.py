@@ -11,6 +11,7 @@ from caraway.analysis.series.thinning import lines
 from caraway.errors import InputError
 from caraway.findings import check_pool
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
+from caraway.model.machines.attributes import OWN_ATTRIBUTES
 from caraway.model.metrics import METRICS
 from caraway.store.memory import MemoryHistory
 from collectors.live.addresses import split_collectors
@@ -59,7 +60,7 @@ class Process:
         return self._query.ad_type not in self._site.slow_types
 
     def reply(self):
-        address, ad_type, projection, _ = self._query
+        address, ad_type, projection, *_ = self._query
         ads = self._site.daemons[address]
         if isinstance(ads, str):
             raise QueryError(ads)
@@ -184,11 +185,12 @@ def test_a_pool_of_the_largest_size_costs_a_few_narrow_queries_and_no_job_scan()
 
     assert sum(each.values.get("TotalIdleJobs", 0) for each in first.samples) == 255_445
     assert sum(each.values.get("Slots", 0) for each in first.samples) == 45_609
-    assert site.times_asked(ad_type="Startd") == [0]
-    assert len(site.times_asked()) == 7 * 5 + 1
-    projections = {(query.address, query.ad_type): query.projection for _, query, _ in site.asked}
+    assert site.times_asked(ad_type="Startd") == [0, 0]
+    assert len(site.times_asked()) == 7 * 5 + 2
+    unconstrained = [query for _, query, _ in site.asked if not query.constraint]
+    projections = {(query.address, query.ad_type): query.projection for query in unconstrained}
     assert {address for address, _ in projections} == {"cm1"}
-    assert projections["cm1", "Startd"] == SLOT_ATTRIBUTES
+    assert set(projections["cm1", "Startd"]) == {*SLOT_ATTRIBUTES, *OWN_ATTRIBUTES}
     whole = {ad_type for (_, ad_type), projection in projections.items() if not projection}
     assert whole == {"Collector", "Schedd", "Negotiator"}
 

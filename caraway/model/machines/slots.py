@@ -1,0 +1,64 @@
+"""The slots of a snapshot, each with the attributes of its machine."""
+
+import re
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+
+from caraway.condor.ads.ad import Ad, Value
+from caraway.model.machines.attributes import OWN_ATTRIBUTES
+from caraway.model.snapshots import MachineClass, MachineSnapshot
+
+Slot = Mapping[str, Value]
+
+_OWN = frozenset(OWN_ATTRIBUTES)
+_DYNAMIC_NUMBER = re.compile(r"_[0-9]+(?=@|$)")
+
+
+def all_slots(snapshot: MachineSnapshot) -> Iterator[Slot]:
+    """Every slot. A dynamic one has its parent's description, the TotalSlot amounts included."""
+    for shared, slots in snapshot.classes:
+        described = {
+            own["Name"]: {name: value for name, value in own.items() if name not in _OWN}
+            for own in slots
+            if own["SlotType"] == "Partitionable"
+        }
+        for own in slots:
+            parent = described.get(parent_name(own)) if own["SlotType"] == "Dynamic" else None
+            yield ChainMap(own, parent, shared) if parent else ChainMap(own, shared)
+
+
+def parent_slots(machines: MachineClass) -> list[Ad]:
+    """The static and partitionable slots, as `MachineClass.slots` holds them.
+
+    Where a partitionable slot was not saved, one of its dynamic slots stands in for it.
+    """
+    parents = [own for own in machines.slots if own["SlotType"] != "Dynamic"]
+    names = {own["Name"] for own in parents}
+    for own in machines.slots:
+        if own["SlotType"] == "Dynamic" and (name := parent_name(own)) not in names:
+            names.add(name)
+            parents.append(own | {"Name": name, "SlotType": "Partitionable", "State": "Claimed"})
+    return parents
+
+
+def parent_name(slot: Slot) -> str:
+    """slot1@host, for the dynamic slot slot1_7@host."""
+    return _DYNAMIC_NUMBER.sub("", str(slot["Name"]), count=1)
+
+
+def machine_name(slot: Slot) -> str:
+    return str(slot.get("Machine") or slot.get("Name") or "unknown").rpartition("@")[2]
+
+
+def slot_submitter(slot: Slot) -> str:
+    """Who is charged for a claimed slot, as the accountant names them."""
+    return str(slot.get("AccountingGroup") or slot.get("RemoteUser") or "")
+
+
+def gpu_model(slot: Slot) -> str:
+    return str(slot.get("GPUs_DeviceName") or slot.get("CUDADeviceName") or "")
+
+
+def amount(slot: Slot, attribute: str) -> float | None:
+    value = slot.get(attribute)
+    return value if type(value) is int or type(value) is float else None

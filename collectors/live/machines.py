@@ -1,0 +1,127 @@
+"""Snapshots of a live pool's machines, from the slots' poll and the whole ads of a few of them."""
+
+from collections import deque
+from collections.abc import Callable
+
+from caraway.condor.ads.ad import Ad, Value
+from caraway.ingest.machines import (
+    SlotSplitter,
+    SnapshotPace,
+    SplitSlot,
+    machine_snapshot,
+    own_attributes,
+)
+from caraway.model.machines.limits import caps_of, limits_in_use
+from caraway.model.machines.slots import parent_name
+from caraway.model.records import Batch
+from collectors.live.query import AdQuery, DaemonQuery, QueryError, QueryProcess
+from collectors.live.questions import cap_query, description_query, slot_query
+
+MAX_SLOT_QUERY_SECONDS = 120.0
+MAX_CAP_QUERY_SECONDS = 10.0
+# With more static slots than this, a machine's first of each type describes the others.
+MAX_STATIC_SLOTS_DESCRIBED = 2000
+# How long a poll waits for a query of slots, before it leaves the reply to the next poll.
+SLOT_WAIT_SECONDS = 1.0
+
+_CAP_LIFETIME = 300
+
+
+class MachinePoll:
+    """Borrows the process of the slots' poll, from `begin` until `finish` says that it is free."""
+
+    def __init__(self, process: QueryProcess) -> None:
+        self.problem = ""
+        self._process = process
+        self._pace = SnapshotPace()
+        self._has_use = self._asked = False
+        self._steps: deque[tuple[DaemonQuery, float, Callable[[list[Ad] | str], None]]] = deque()
+        self._time = 0
+        self._slots: list[Ad] = []
+        self._described: list[Ad] | None = None
+        self._limits: set[str] = set()
+        self._caps: dict[str, float] = {}
+        self._caps_time = 0.0
+
+    def slot_query(self, collector: str, now: float) -> AdQuery:
+        """The poll's query, which is wider when a snapshot may follow."""
+        self._has_use = self._pace.may_be_due(now)
+        return slot_query(collector, self._has_use)
+
+    def begin(self, collector: str, ads: list[Ad], now: float, time: int) -> None:
+        """Starts a snapshot, if one is due, from the reply to `slot_query`."""
+        if not (self._has_use and self._pace.is_due(now, ads)):
+            return
+        # A pool with no slots is looked at again at once, since it may only be starting.
+        if ads:
+            self._pace.note_taken(now, ads)
+        elif not self._time:
+            return
+        self._time, self._slots = time, list(map(own_attributes, ads))
+        query = description_query(collector, _telling_ids(self._slots))
+        self._steps.append((query, MAX_SLOT_QUERY_SECONDS, self._take_descriptions))
+        limits = set(limits_in_use(self._slots))
+        if limits - self._limits or (limits and abs(now - self._caps_time) >= _CAP_LIFETIME):
+            self._limits, self._caps_time = limits, now
+            asked = cap_query(collector, limits)
+            self._steps.append((asked, MAX_CAP_QUERY_SECONDS, self._take_caps))
+
+    def finish(self, batch: Batch) -> bool:
+        """Adds the snapshot once its replies are in. False while one is awaited."""
+        while self._steps:
+            query, seconds, take = self._steps[0]
+            try:
+                if not self._asked:
+                    self._process.start(query, seconds)
+                    self._asked = True
+                if not self._process.is_done(SLOT_WAIT_SECONDS):
+                    return False
+                take(self._process.reply())
+            except QueryError as error:
+                take(str(error))
+            self._steps.popleft()
+            self._asked = False
+        if self._described is not None:
+            slots = _with_descriptions(self._slots, self._described)
+            batch.machines.append(machine_snapshot(self._time, slots, self._caps))
+        self._slots, self._described = [], None
+        return True
+
+    def _take_descriptions(self, reply: list[Ad] | str) -> None:
+        if isinstance(reply, str):
+            self.problem = f"no description of the machines: the collector {reply}"
+        else:
+            self.problem, self._described = "", reply
+
+    def _take_caps(self, reply: list[Ad] | str) -> None:
+        """Many a negotiator shows its config to no one else. The caps are then unknown."""
+        knobs = {} if isinstance(reply, str) or not reply else reply[0]
+        self._caps = caps_of(self._limits, knobs.get)
+
+
+def _telling_ids(slots: list[Ad]) -> set[int] | None:
+    """The slot numbers that include a slot of each type on each machine. None is all of them."""
+    if sum(slot["SlotType"] == "Static" for slot in slots) <= MAX_STATIC_SLOTS_DESCRIBED:
+        return None
+    first: dict[object, int] = {}
+    for slot in slots:
+        if slot["SlotType"] != "Dynamic" and type(number := slot.get("SlotID")) is int:
+            key = _slot_type(slot) if slot["SlotType"] == "Static" else slot["Name"]
+            first[key] = min(number, first.get(key, number))
+    return set(first.values())
+
+
+def _slot_type(slot: Ad) -> tuple[str, Value]:
+    return str(slot["Name"]).partition("@")[2], slot.get("SlotTypeID")
+
+
+def _with_descriptions(slots: list[Ad], described: list[Ad]) -> list[SplitSlot]:
+    """Leaves out a slot that has left the pool between the two queries."""
+    by_name = {slot.own["Name"]: slot for slot in map(SlotSplitter().split, described)}
+    by_type = {_slot_type(slot.own): slot for slot in by_name.values()}
+    joined = []
+    for own in slots:
+        found = by_name.get(parent_name(own) if own["SlotType"] == "Dynamic" else own["Name"])
+        if found := found or by_type.get(_slot_type(own)):
+            joined.append(found._replace(own=own))
+    return joined
