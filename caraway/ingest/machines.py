@@ -1,7 +1,7 @@
 """Slot ads to a snapshot of machines, in which like machines share one description."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Ad, Expression, Value
@@ -10,7 +10,9 @@ from caraway.errors import InputError
 from caraway.ingest.ad_fields import without_secrets
 from caraway.model.jobs.privacy import without_private
 from caraway.model.machines.attributes import OWN_ATTRIBUTES, without_bookkeeping
+from caraway.model.machines.limits import caps_of, limits_in_use
 from caraway.model.machines.slots import amount, parent_name
+from caraway.model.records import Batch
 from caraway.model.snapshots import MachineClass, MachineSnapshot
 
 # A pool's machines are stored when a slot has changed, but no more often than this.
@@ -126,6 +128,19 @@ class SnapshotPace:
 
     def _is_within(self, seconds: float, now: float) -> bool:
         return self._time is not None and 0 <= now - self._time < seconds
+
+
+class MachineRecorder:
+    """For a pool whose whole slot ads are at hand. `knob` looks up its negotiator's config."""
+
+    def __init__(self, knob: Callable[[str], Value]) -> None:
+        self._knob = knob
+        self._pace = SnapshotPace()
+
+    def add(self, batch: Batch, ads: Sequence[Ad], time: int) -> None:
+        if ads and self._pace.is_due(time, ads):
+            self._pace.note_taken(time, ads)
+            batch.machines.append(snapshot_of(time, ads, caps_of(limits_in_use(ads), self._knob)))
 
 
 def _fingerprint(ads: Iterable[Ad]) -> int:

@@ -22,6 +22,7 @@ from caraway.text.tables import MAX_TITLE_LINES, has_header
 from collectors.files.csv_forms import AdRow, read_polled_ads, read_samples
 from collectors.files.pool_import import PoolImport
 from collectors.files.progress import metered
+from collectors.files.queue_snapshots import is_group_ad
 from collectors.files.spelling import Spelling
 
 DEFAULT_POOL = "imported"
@@ -166,8 +167,7 @@ class _Import:
                 if record.role == "factory":
                     factory = f"cluster {record.id.cluster} has {record.to_come:,} jobs to come"
                     self._notes.append(f"{name}:{line}: {factory}, and is no job itself")
-                else:
-                    pool.add_job(Job(record, ad))
+                pool.add_job(Job(record, ad))
             except InputError as error:
                 raise InputError(f"{name}:{line}: {error}", option=error.option) from None
             yield pool
@@ -178,6 +178,11 @@ class _Import:
             wanted = KINDS[wanted].publisher
         typed, untyped_line, untyped_kind = False, None, wanted
         for line, ad, time in rows:
+            if self._kind is None and "MyType" not in ad and is_group_ad(ad):
+                pool = self._open(pool_name, labelled_simulated=False)
+                pool.add_job_group(ad, self._time)
+                yield pool
+                continue
             if self._kind is None and _is_undated_job(ad):
                 raise InputError(f"{name}:{line}: this job has no QDate; {_WHOLE_ADS}")
             if "MyType" in ad:

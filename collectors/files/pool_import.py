@@ -1,6 +1,7 @@
 """One pool's share of an import: its ads, jobs and samples, gathered into batches."""
 
 from collections import defaultdict
+from time import time as now
 
 from caraway.condor.ads.ad import Ad
 from caraway.ingest.ad_fields import name_of, time_of
@@ -10,6 +11,8 @@ from caraway.model.history import History
 from caraway.model.jobs.job import Job
 from caraway.model.kinds import AD_KINDS, DAEMON_KINDS, KINDS
 from caraway.model.records import Batch, Event, LatestAd, PoolInfo, Sample, SlotAds
+from caraway.model.snapshots import MachineSnapshot
+from collectors.files.queue_snapshots import QueueSnapshots
 from collectors.files.slot_snapshots import SlotSnapshots
 
 MAX_BATCH_VALUES = 500_000
@@ -33,6 +36,9 @@ class PoolImport:
         self._values = 0
         self._attributes: set[str] = set()
         self._slots = SlotSnapshots(self._add_slots)
+        self._queues = QueueSnapshots()
+        # For autoclusters, whose ads have no time.
+        self._slots_time: int | None = None
         self._lives: defaultdict[tuple[str, str], set[Life]] = defaultdict(set)
         # The time of each name's ad in this file, or None once the file is seen to be no snapshot.
         self._listed: dict[tuple[str, str], int] | None = {}
@@ -53,8 +59,13 @@ class PoolImport:
             self._list(kind, ad, time)
 
     def add_job(self, job: Job) -> None:
-        self._batch.jobs.append(job)
-        self._values += len(job.ad) + 50
+        self._queues.add_job(job.record, job.ad)
+        if job.record.role != "factory":
+            self._batch.jobs.append(job)
+            self._values += len(job.ad) + 50
+
+    def add_job_group(self, ad: Ad, time: int | None) -> None:
+        self._queues.add_group(ad, time)
 
     def add_sample(self, sample: Sample) -> None:
         self._batch.samples.append(sample)
@@ -84,6 +95,8 @@ class PoolImport:
         """Restarts are found among all of a daemon's samples, so imports may come in any order."""
         self._slots.flush()
         batch = self.take_batch()
+        _, newest = self._history.span(self.info.name) or (0, int(now()))
+        batch.queues += self._queues.take(self._slots_time or newest)
         for (kind, name), lives in self._lives.items():
             stored = stored_lives(self._history, self.info.name, kind, name)
             batch.events.extend(life_events(kind, name, [*lives, *stored]))
@@ -112,9 +125,11 @@ class PoolImport:
         else:
             self._listed[key] = time_of(ad, time)
 
-    def _add_slots(self, snapshot: SlotAds) -> None:
+    def _add_slots(self, snapshot: SlotAds, machines: MachineSnapshot) -> None:
         self._normaliser.add(self._batch, snapshot.ads, snapshot.time)
-        self._values += 100
+        self._batch.machines.append(machines)
+        self._slots_time = snapshot.time
+        self._values += 100 + 20 * len(snapshot.ads)
 
 
 def _as_ad(sample: Sample) -> Ad:

@@ -99,7 +99,11 @@ class LivePool:
                 problems.append(f"collector {self._current}: {error}")
             self._check_standbys(now)
         standings = (*self._collectors.values(), self._slots, *self._schedds.values())
-        lasting = (self._clock.problem, self._machines.problem, *(each.problem for each in standings))
+        lasting = (
+            self._clock.problem,
+            self._machines.problem,
+            *(each.problem for each in standings),
+        )
         message = self._tell([*filter(None, lasting), *problems], ok)
         batch.polls.append(Poll(self._clock.time(now), ok, time.monotonic() - began, message))
         return batch

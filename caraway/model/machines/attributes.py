@@ -57,7 +57,7 @@ _SPELLINGS = {name.lower(): name for name in _READ_BY_NAME}
 # A daemon's counters, clocks and addresses, and what a slot repeats of its job's ad.
 _BOOKKEEPING = re.compile(
     r"""
-    (monitorself|update|child|totaltime|expectedmachine|last|daemon|dc[a-z]|wakeonlan|iswake
+    (monitorself|update|child|totaltime|expectedmachine|last|daemon|wakeonlan|iswake
       |hibernation|authenticat|remote|preempting|collector_host|uptime|startofjob|firstupdate
       |jobbusytime|jobduration|recent(?!jobbusytime)|\w+_last_?(end|update|ioerr)$)
     | (mytype|targettype|mycurrenttime|myaddress|addressv1|startdipaddr|subnetmask|hardwareaddress

@@ -211,7 +211,7 @@ def test_a_slow_slot_query_holds_no_poll_up():
     assert site.poll(3).slots is None
     site.slow_types = set()
     assert site.poll().slots.time == T
-    assert site.times_asked(ad_type="Startd") == [0]
+    assert site.times_asked(ad_type="Startd") == [0, 45]
 
 
 def test_an_ad_with_no_name_is_reported_and_the_rest_are_kept():
