@@ -1,0 +1,120 @@
+"""An administrator's own rules: a limit on any metric, judged like the built-in checks."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from caraway.analysis.series.current import LOOK_BACK, latest_time
+from caraway.analysis.series.lookup import matches
+from caraway.analysis.series.query import spelled_as_stored
+from caraway.analysis.series.rhythm import silences
+from caraway.findings.check import Check, Evidence, Observation
+from caraway.findings.inspection import HOUR, MAX_ONSET_AGE, Inspection
+from caraway.findings.thresholds import Severity
+from caraway.model.metrics import describe
+from caraway.model.samples import Samples
+from caraway.store import Store
+from caraway.text.times import format_duration
+
+RULES_KEY = "rules"
+
+
+class Rule(NamedTuple):
+    """Broken once a name's metric has been past the limit for `seconds` without a break."""
+
+    id: str
+    kind: str
+    metric: str
+    limit: float
+    is_upper_limit: bool = True
+    name: str = "*"
+    seconds: float = 0
+    severity: Severity = "warning"
+
+    @property
+    def bound(self) -> str:
+        """Such as "above 100"."""
+        return f"{'above' if self.is_upper_limit else 'below'} {_number(self.limit)}"
+
+    @property
+    def condition(self) -> str:
+        lasting = f" for {format_duration(self.seconds)}" if self.seconds else ""
+        return f"{self.metric} is {self.bound}{lasting}"
+
+
+def save_rules(store: Store, rules: Sequence[Rule]) -> None:
+    """Put them in force for everything that judges this store's pools."""
+    if list(rules) != _saved_rules(store):
+        store.put(RULES_KEY, msgspec.json.encode(rules))
+
+
+def rules_in_force(store: Store, given: Sequence[Rule] | None = None) -> Sequence[Rule]:
+    """Those given as a file, else those of the server that last sampled into the store."""
+    return _saved_rules(store) if given is None else given
+
+
+def rule_check(rule: Rule) -> Check:
+    return Check(
+        id=rule.id,
+        help=rule.condition,
+        cause=(
+            f"A rule of the alerts file fires when {rule.condition}. "
+            f"{describe(rule.kind, rule.metric).help}."
+        ),
+        kind=rule.kind,
+        metrics=(rule.metric,),
+        in_pool=partial(_in_pool, rule),
+    )
+
+
+def _saved_rules(store: Store) -> list[Rule]:
+    return msgspec.json.decode(store.get(RULES_KEY) or b"[]", type=list[Rule])
+
+
+def _in_pool(rule: Rule, pool: Inspection) -> Iterator[Observation]:
+    [metric] = spelled_as_stored([rule.metric], pool.history.attributes(pool.pool, rule.kind))
+    now = latest_time(pool.history, pool.pool, pool.now, rule.kind) or pool.now
+    for ad in pool.current_ads(rule.kind, ()):
+        if not _is_named(rule, ad.name):
+            continue
+        # Most names break no rule, and their newest sample is enough to show that.
+        newest = pool.read(rule.kind, ad.name, [metric], ad.time)
+        if not len(newest) or not _is_past(rule, newest, metric)[-1]:
+            continue
+        since = _onset(rule, pool, ad.name, metric)
+        if now - since >= rule.seconds:
+            value = float(newest[metric][-1])
+            summary = f"{metric} is {_number(value)}, {rule.bound}"
+            evidence: Evidence = {"metric": metric, "value": value, "limit": rule.limit}
+            remedy = f"# If this is as it should be, change the rule {rule.id} in the alerts file."
+            yield Observation(rule.severity, ad.name, summary, evidence, remedy, since)
+
+
+def _is_named(rule: Rule, name: str) -> bool:
+    """A submitter is also known by its name without that of its schedd."""
+    pattern = rule.name.lower()
+    return any(matches(each.lower(), pattern) for each in (name, name.partition("/")[0]))
+
+
+def _is_past(rule: Rule, samples: Samples, metric: str) -> np.ndarray:
+    """A gap is past no limit."""
+    return samples[metric] > rule.limit if rule.is_upper_limit else samples[metric] < rule.limit
+
+
+def _onset(rule: Rule, pool: Inspection, name: str, metric: str) -> int:
+    """The first sample of the unbroken run past the limit that ends with the newest."""
+    for age in (HOUR, MAX_ONSET_AGE):
+        start = int(pool.now - rule.seconds - age)
+        samples = pool.read(rule.kind, name, [metric], start)
+        within = np.flatnonzero(~_is_past(rule, samples, metric))
+        first = max([0, *(within[-1:] + 1), *silences(rule.kind, samples.times)])
+        if first or samples.times[0] > start + LOOK_BACK:
+            break
+    return int(samples.times[first])
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10**5 else f"{value:,.6g}"
