@@ -1,0 +1,173 @@
+"""The alerts file: `[[notify]]` says who is told, and `[[rule]]` adds a finding."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Annotated, NamedTuple
+
+import msgspec
+from msgspec import Meta
+
+from caraway.alerts.receivers import Receiver, load_service
+from caraway.errors import InputError
+from caraway.findings import CHECKS
+from caraway.findings.judge import NOT_SAMPLED
+from caraway.findings.rules import Rule
+from caraway.findings.thresholds import Severity
+from caraway.model.history import History
+from caraway.model.kinds import find_kind
+from caraway.model.metrics import HISTOGRAMS, METRICS, canonical, is_declared
+from caraway.text.source import Source
+from caraway.text.times import format_duration
+from caraway.text.toml import Seconds, locate, read_toml
+
+MAX_RECEIVERS = 50
+MAX_RULES = 200
+MAX_RULE_SECONDS = 7 * 86_400
+MAX_ALERTS_TEXT = 200
+
+_Text = Annotated[
+    str,
+    Meta(
+        min_length=1,
+        max_length=MAX_ALERTS_TEXT,
+        description=f"text in quotes, of up to {MAX_ALERTS_TEXT} characters",
+    ),
+]
+_Id = Annotated[
+    str,
+    Meta(
+        pattern=r"^\w[\w .:-]{0,63}$",
+        description='up to 64 letters, digits and hyphens, such as "many-held"',
+    ),
+]
+# An error may quote a value, and a secret may have been written in the wrong place.
+_QUOTED_ADDRESS = re.compile(r"\b(url|notify) is (?!missing).*(?=; give)|[\w+]+://[^\s'\"]*")
+
+
+class _NotifyEntry(msgspec.Struct, forbid_unknown_fields=True):
+    url: Annotated[str, Meta(description="one Apprise address in quotes")]
+    severity: Severity = "warning"
+    pools: tuple[str, ...] = ()
+
+
+class _RuleEntry(msgspec.Struct, forbid_unknown_fields=True):
+    id: _Id
+    kind: _Text
+    metric: _Text
+    above: float | None = None
+    below: float | None = None
+    name: _Text = "*"
+    seconds: Seconds | None = msgspec.field(name="for", default=None)
+    severity: Severity = "warning"
+
+
+class _Entries(msgspec.Struct, forbid_unknown_fields=True):
+    notify: Annotated[tuple[_NotifyEntry, ...], Meta(max_length=MAX_RECEIVERS)] = ()
+    rule: Annotated[tuple[_RuleEntry, ...], Meta(max_length=MAX_RULES)] = ()
+
+
+class AlertSettings(NamedTuple):
+    receivers: tuple[Receiver, ...] = ()
+    rules: tuple[Rule, ...] = ()
+
+
+def read_alerts(sources: Sequence[Source], history: History | None = None) -> AlertSettings:
+    """The entries of all the files. A metric must be declared, or be stored in `history`."""
+    receivers: list[Receiver] = []
+    rules: dict[str, Rule] = {}
+    schemes: Counter[str] = Counter()
+    for source in sources:
+        entries = _read_entries(source)
+        for place, notify in enumerate(entries.notify):
+            with _located(source, "notify", place):
+                receivers.append(_receiver(notify, schemes))
+        for place, entry in enumerate(entries.rule):
+            with _located(source, "rule", place):
+                _check_id(entry.id, rules)
+                rules[entry.id.lower()] = _rule(entry, history)
+        if len(receivers) > MAX_RECEIVERS or len(rules) > MAX_RULES:
+            raise InputError(
+                f"{source.name}: the files together are over the limit of"
+                f" {MAX_RECEIVERS} receivers or {MAX_RULES} rules"
+            )
+    return AlertSettings(tuple(receivers), tuple(rules.values()))
+
+
+def _read_entries(source: Source) -> _Entries:
+    try:
+        return read_toml(source, _Entries, "an alerts file")
+    except InputError as error:
+        message = _QUOTED_ADDRESS.sub(
+            lambda found: f"{found[1]} is not in the right form" if found[1] else "…", str(error)
+        )
+        raise InputError(message) from None
+
+
+@contextmanager
+def _located(source: Source, table: str, place: int) -> Iterator[None]:
+    """Gives an error the line of the key that its `option` names."""
+    try:
+        yield
+    except InputError as error:
+        where = locate(source, table, place, error.option or "url")
+        raise InputError(f"{where}: {table} {place + 1}: {error}") from None
+
+
+def _receiver(entry: _NotifyEntry, schemes: Counter[str]) -> Receiver:
+    service = load_service(entry.url)
+    scheme = entry.url.partition("://")[0].lower()
+    schemes[scheme] += 1
+    return Receiver(f"{scheme} {schemes[scheme]}", service, entry.severity, entry.pools)
+
+
+def _check_id(id: str, rules: dict[str, Rule]) -> None:
+    if id.lower() in rules:
+        raise InputError(f"another rule has the id {id!r}; give each its own", option="id")
+    if id.lower() in (NOT_SAMPLED, *(check.id for check in CHECKS)):
+        raise InputError(f"{id!r} is a built-in finding; choose another id", option="id")
+
+
+def _rule(entry: _RuleEntry, history: History | None) -> Rule:
+    kind = find_kind(entry.kind.lower()).name
+    metric = _metric(kind, entry.metric, history)
+    limits = [limit for limit in (entry.above, entry.below) if limit is not None]
+    key = "above" if entry.below is None else "below"
+    if len(limits) != 1:
+        problem = "above and below are both given" if limits else "it has no limit"
+        raise InputError(f"{problem}; give either above or below", option=key)
+    if not math.isfinite(limits[0]):
+        raise InputError(f"{key} is {limits[0]}; give a number", option=key)
+    seconds = float(entry.seconds or 0)
+    if seconds > MAX_RULE_SECONDS:
+        raise InputError(
+            f"for is over the limit of {format_duration(MAX_RULE_SECONDS)}", option="for"
+        )
+    return Rule(
+        entry.id, kind, metric, limits[0], key == "above", entry.name, seconds, entry.severity
+    )
+
+
+def _metric(kind: str, written: str, history: History | None) -> str:
+    """The metric as it is declared or stored."""
+    name = canonical(written)
+    if any(name == histogram.name for histogram in HISTOGRAMS):
+        raise InputError(f"{name} is a histogram; give a bucket, as in {name}_0", option="metric")
+    if is_declared(kind, name):
+        return name
+    known = {metric.name.lower(): metric.name for metric in METRICS if kind in metric.kinds}
+    if history is not None:
+        for pool in history.pools():
+            known |= {each.lower(): each for each in history.attributes(pool.name, kind)}
+    if name.lower() in known:
+        return known[name.lower()]
+    if kinds := next((metric.kinds for metric in METRICS if metric.name == name), None):
+        advice = f"it is of kind {' or '.join(kinds)}"
+    elif close := get_close_matches(name.lower(), known, n=1, cutoff=0.8):
+        advice = f"did you mean {known[close[0]]}?"
+    else:
+        advice = "give a declared metric, or an attribute that has been sampled already"
+    raise InputError(f"unknown {kind} metric {name[:60]!r}; {advice}", option="metric")

@@ -1,0 +1,123 @@
+"""Who is owed a notice, and what it says. A notice is plain text, about one pool."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from caraway.alerts.firing import Alert, is_worse
+from caraway.alerts.links import chart_link
+from caraway.alerts.receivers import Receiver
+from caraway.findings import SEVERITIES
+from caraway.model.history import History
+from caraway.model.records import PoolInfo
+from caraway.text.times import format_duration, format_time
+
+RESOLVED = "resolved"
+MAX_ALERTS_IN_NOTICE = 10
+MAX_NOTICE_LINE = 400
+# A link shows this long before an alert, and after one that has ended.
+CHART_MARGIN = 1800
+
+_IDS_IN_TITLE = 3
+# These call everybody in a chat room, even in plain text.
+_MENTION = re.compile(r"@(?=(everyone|here|channel|room|all)\b(?![.-]\w))", re.IGNORECASE)
+
+
+class Notice(NamedTuple):
+    receiver: str
+    time: int
+    # The worst severity in it, or RESOLVED.
+    state: str
+    title: str
+    body: str
+    id: int = 0
+
+
+def is_owed(alert: Alert, receiver: Receiver) -> bool:
+    """Whether a receiver has yet to hear that an alert fires, or that it has become worse."""
+    severity, told = alert.finding.severity, alert.told.get(receiver.name)
+    is_news = told is None or is_worse(severity, told)
+    return is_news and alert.clear_since is None and not is_worse(receiver.severity, severity)
+
+
+def as_told(alert: Alert, receiver: Receiver) -> Alert:
+    return replace(alert, told={**alert.told, receiver.name: alert.finding.severity})
+
+
+def chart_range(alert: Alert) -> dict[str, str]:
+    """The `from` and `to` of a chart that shows an alert. It has no end while that fires."""
+    start = min(alert.fired, alert.finding.since or alert.fired) - CHART_MARGIN
+    end = {} if alert.ended is None else {"to": format_time(alert.ended + CHART_MARGIN)}
+    return {"from": format_time(max(start, 0)), **end}
+
+
+@dataclass(frozen=True)
+class NoticeWriter:
+    history: History
+    pool: PoolInfo
+    # Where people reach the console, ending in a slash.
+    console_url: str
+    now: int
+
+    def firing(self, receiver: Receiver, alerts: Sequence[Alert]) -> Notice:
+        alerts = sorted(alerts, key=lambda alert: -SEVERITIES.index(alert.finding.severity))
+        return self._notice(receiver, alerts[0].finding.severity, alerts)
+
+    def resolved(self, receiver: Receiver, alerts: Sequence[Alert]) -> Notice:
+        return self._notice(receiver, RESOLVED, alerts)
+
+    def _notice(self, receiver: Receiver, state: str, alerts: Sequence[Alert]) -> Notice:
+        ids = list(dict.fromkeys(alert.finding.id for alert in alerts))
+        listed = ", ".join(ids[:_IDS_IN_TITLE])
+        listed += f" and {len(ids) - _IDS_IN_TITLE} more" if ids[_IDS_IN_TITLE:] else ""
+        pool = self.pool.name + (" (simulated)" if self.pool.origin == "simulated" else "")
+        paragraphs = [self._paragraph(alert, pool) for alert in alerts[:MAX_ALERTS_IN_NOTICE]]
+        if rest := len(alerts[MAX_ALERTS_IN_NOTICE:]):
+            paragraphs.append(f"And {rest} more: {self._link('alerts', {})}")
+        title = _as_text(f"[{state}] {pool}: {listed}")
+        return Notice(receiver.name, self.now, state, title, "\n\n".join(paragraphs))
+
+    def _paragraph(self, alert: Alert, pool: str) -> str:
+        finding = alert.finding
+        subject = finding.id + (f" ({finding.name})" if finding.name != self.pool.name else "")
+        if alert.ended is None:
+            lines = [
+                f"{finding.severity}: {subject} in {pool}",
+                finding.summary,
+                f"Since {format_time(finding.since or alert.fired)}. {finding.cause}",
+                *finding.remedy.splitlines(),
+            ]
+            if alert.is_flapping:
+                quiet = format_duration(alert.clear_seconds)
+                lines.append(f"It keeps coming back, so it resolves only after {quiet} away.")
+        else:
+            lines = [
+                f"{RESOLVED}: {subject} in {pool}",
+                f"It fired from {format_time(alert.fired)} to {format_time(alert.ended)}.",
+                f"Last seen: {finding.summary}",
+            ]
+        page, params = chart_link(self.history, self.pool.name, finding)
+        link = self._link(page, {**params, **chart_range(alert)})
+        return "\n".join([*map(_as_text, lines), link])
+
+    def _link(self, page: str, params: dict[str, str | list[str]]) -> str:
+        query = urlencode({"pool": self.pool.name, **params}, doseq=True, safe=":")
+        return f"{self.console_url}{page}?{query}"
+
+
+def trial_notice(receiver: Receiver, now: int) -> Notice:
+    pools = ", ".join(receiver.pools) or "every live pool"
+    body = (
+        f"This is a test, sent at {format_time(now)}. Nothing is wrong.\n"
+        f"This receiver is told of {receiver.severity} findings and worse in {pools}."
+    )
+    return Notice(receiver.name, now, "info", "[test] A notice from Caraway", body)
+
+
+def _as_text(line: str) -> str:
+    """A name from an ad must not start a line or a mail header, nor call a room."""
+    short = line if len(line) <= MAX_NOTICE_LINE else f"{line[:MAX_NOTICE_LINE]}…"
+    printable = "".join(each if each.isprintable() else " " for each in short)
+    return _MENTION.sub("@\N{ZERO WIDTH SPACE}", printable)

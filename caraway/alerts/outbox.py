@@ -1,0 +1,49 @@
+"""Notices that wait in the store for their receiver, so that a crash loses none."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, func, select
+
+from caraway.alerts.notices import Notice
+from caraway.alerts.stored import FIRST_FORMAT_WITH_ALERTS
+from caraway.store import Store
+from caraway.store.backends.database import next_id
+from caraway.store.schema.alerts import notices
+
+# For each receiver. Past this, and past that age, the oldest are dropped.
+MAX_WAITING_NOTICES = 1000
+MAX_NOTICE_AGE = 7 * 86_400
+
+
+def add_notices(connection: Connection, owner: int, new: Iterable[Notice]) -> None:
+    """Queue notices about the pool whose id is `owner`."""
+    for notice in new:
+        row = notice._asdict() | {"id": next_id(connection, notices), "pool_id": owner}
+        connection.execute(notices.insert(), row)
+        own = notices.c.receiver == notice.receiver
+        newest = select(notices.c.id).where(own).order_by(notices.c.id.desc())
+        is_old = notices.c.id.not_in(newest.limit(MAX_WAITING_NOTICES).correlate(None))
+        connection.execute(notices.delete().where(own, is_old))
+
+
+def waiting_counts(store: Store) -> dict[str, int]:
+    """By receiver, for those that have any."""
+    counts = select(notices.c.receiver, func.count()).group_by(notices.c.receiver)
+    return dict(store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, counts))
+
+
+def oldest_notice(store: Store, receiver: str) -> Notice | None:
+    own = select(*notices.c[Notice._fields]).where(notices.c.receiver == receiver)
+    rows = store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, own.order_by(notices.c.id).limit(1))
+    return Notice(*rows[0]) if rows else None
+
+
+def remove_notice(store: Store, notice: Notice) -> None:
+    """Ids are used again, so the whole row must be the same."""
+    is_same = (notices.c[key] == value for key, value in notice._asdict().items())
+    with store.writing() as connection:
+        connection.execute(notices.delete().where(*is_same))
+
+
+def erase_old_notices(connection: Connection, now: int) -> None:
+    connection.execute(notices.delete().where(notices.c.time < now - MAX_NOTICE_AGE))

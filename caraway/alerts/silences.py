@@ -1,0 +1,106 @@
+"""Silences: for a while, and for a stated reason, nobody is told of some of a pool's alerts."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+
+from caraway.alerts.firing import Alert
+from caraway.alerts.stored import FIRST_FORMAT_WITH_ALERTS, pool_id
+from caraway.analysis.series.lookup import find_pool, matches
+from caraway.errors import InputError
+from caraway.findings.rules import is_named
+from caraway.store import Store
+from caraway.store.backends.database import next_id
+from caraway.store.erasing import BEING_ERASED
+from caraway.store.schema import pools
+from caraway.store.schema.alerts import silences
+
+MAX_SILENCE_SECONDS = 366 * 86_400
+MAX_SILENCE_TEXT = 500
+# For each pool. As many that have ended are kept besides.
+MAX_SILENCES = 200
+
+
+class Silence(NamedTuple):
+    """`finding` and `name` are patterns. It holds from `start` until just before `end`."""
+
+    pool: str
+    finding: str
+    name: str
+    start: int
+    end: int
+    reason: str
+    id: int = 0
+
+    def covers(self, alert: Alert, now: float) -> bool:
+        return (
+            self.pool == alert.pool
+            and now < self.end
+            and matches(alert.finding.id.lower(), self.finding.lower())
+            and is_named(alert.finding.name, self.name)
+        )
+
+
+def silence_of(alert: Alert, known: Iterable[Silence], now: float) -> Silence | None:
+    """Of the silences that cover an alert, the one that ends last."""
+    covering = (silence for silence in known if silence.covers(alert, now))
+    return max(covering, key=lambda silence: silence.end, default=None)
+
+
+def read_silences(store: Store, pool: str | None = None) -> list[Silence]:
+    """Of one pool or of all, those that end last first."""
+    columns = silences.c["finding", "name", "first_time", "last_time", "reason", "id"]
+    statement = (
+        select(pools.c.name, *columns)
+        .join_from(silences, pools, silences.c.pool_id == pools.c.id)
+        .where(pools.c.origin != BEING_ERASED if pool is None else pools.c.name == pool)
+        .order_by(silences.c.last_time.desc(), silences.c.id.desc())
+    )
+    return [Silence(*row) for row in store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, statement)]
+
+
+def add_silence(store: Store, silence: Silence) -> None:
+    """An error's option is the field that is wrong."""
+    _check(silence)
+    find_pool(store, silence.pool)
+    own, has_ended = (
+        silences.c.pool_id == pool_id(silence.pool),
+        silences.c.last_time <= silence.start,
+    )
+    newest = select(silences.c.id).where(own, has_ended).order_by(silences.c.last_time.desc())
+    with store.writing() as connection:
+        in_force = connection.execute(select(func.count()).where(own, ~has_ended)).scalar_one()
+        if in_force >= MAX_SILENCES:
+            raise InputError(f"{silence.pool} has {MAX_SILENCES} silences, the limit; end one")
+        row = {
+            "id": next_id(connection, silences),
+            "pool_id": pool_id(silence.pool),
+            "finding": silence.finding,
+            "name": silence.name,
+            "first_time": silence.start,
+            "last_time": silence.end,
+            "reason": silence.reason,
+        }
+        connection.execute(silences.insert().values(row))
+        is_old = silences.c.id.not_in(newest.limit(MAX_SILENCES).correlate(None))
+        connection.execute(silences.delete().where(own, has_ended, is_old))
+
+
+def end_silence(store: Store, id: int, now: int) -> None:
+    in_force = silences.c.id == id, silences.c.last_time > now
+    with store.writing() as connection:
+        connection.execute(silences.update().where(*in_force).values(last_time=now))
+
+
+def _check(silence: Silence) -> None:
+    if silence.end <= silence.start:
+        raise InputError("that end has passed; give a duration such as 2h", option="end")
+    if silence.end - silence.start > MAX_SILENCE_SECONDS:
+        days = MAX_SILENCE_SECONDS // 86_400
+        raise InputError(f"a silence lasts {days} days at most", option="end")
+    if not silence.reason:
+        raise InputError("give a reason, for whoever wonders why it is quiet", option="reason")
+    for option in ("finding", "name", "reason"):
+        if len(getattr(silence, option)) > MAX_SILENCE_TEXT:
+            raise InputError(f"over the limit of {MAX_SILENCE_TEXT} characters", option=option)

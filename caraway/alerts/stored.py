@@ -1,0 +1,104 @@
+"""Alerts in the store: those that fire now, and their history."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, ScalarSelect, Select, func, or_, select
+
+from caraway.alerts.firing import Alert
+from caraway.findings import SEVERITIES
+from caraway.findings.thresholds import Severity
+from caraway.store import Store
+from caraway.store.backends.database import upsert
+from caraway.store.erasing import BEING_ERASED
+from caraway.store.packing import DamageError, pack, unpack
+from caraway.store.schema import pools
+from caraway.store.schema.alerts import alerts
+
+FIRST_FORMAT_WITH_ALERTS = 2
+MAX_ENDED_ALERTS = 10_000
+
+_ALERTS = (
+    select(alerts.c.data)
+    .join_from(alerts, pools, alerts.c.pool_id == pools.c.id)
+    .where(pools.c.origin != BEING_ERASED)
+    .order_by(alerts.c.fired.desc(), alerts.c.number.desc())
+)
+_IS_FIRING = alerts.c.ended.is_(None)
+
+
+def pool_id(pool: str) -> ScalarSelect[Any]:
+    return select(pools.c.id).where(pools.c.name == pool).correlate(None).scalar_subquery()
+
+
+def firing_alerts(store: Store, pool: str | None = None) -> list[Alert]:
+    """Of one pool or of all, the worst first and then the newest."""
+    found = _read(store, _of_pool(_ALERTS.where(_IS_FIRING), pool))
+    return sorted(found, key=lambda alert: -SEVERITIES.index(alert.finding.severity))
+
+
+def alerts_between(
+    store: Store,
+    pool: str | None,
+    start: int,
+    end: int | None = None,
+    *,
+    least: Severity = "info",
+    limit: int | None = None,
+) -> list[Alert]:
+    """Those that fired at any time of the range and were ever as bad as `least`, newest first."""
+    statement = _of_pool(_ALERTS, pool).where(
+        or_(_IS_FIRING, alerts.c.ended >= start),
+        alerts.c.severity.in_(SEVERITIES[SEVERITIES.index(least) :]),
+    )
+    if end is not None:
+        statement = statement.where(alerts.c.fired <= end)
+    return _read(store, statement.limit(limit))
+
+
+def next_number(store: Store, pool: str) -> int:
+    last = select(func.max(alerts.c.number)).where(alerts.c.pool_id == pool_id(pool))
+    rows = store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, last)
+    return 1 + max((number or 0 for (number,) in rows), default=0)
+
+
+def write_alerts(connection: Connection, owner: int, changed: Iterable[Alert]) -> None:
+    """Add or replace alerts of the pool whose id is `owner`."""
+    rows = [
+        {
+            "pool_id": owner,
+            "number": alert.number,
+            "fired": alert.fired,
+            "ended": alert.ended,
+            "severity": alert.worst,
+            "data": pack(json.dumps(asdict(alert)).encode()),
+        }
+        for alert in changed
+    ]
+    upsert(connection, alerts, rows)
+
+
+def erase_old_alerts(connection: Connection, owner: int, cutoff: int) -> None:
+    """Erase those that ended before `cutoff`, and the oldest past the limit."""
+    ended = alerts.c.pool_id == owner, ~_IS_FIRING
+    newest = select(alerts.c.number).where(*ended).order_by(alerts.c.number.desc())
+    first_too_many = newest.offset(MAX_ENDED_ALERTS).limit(1).correlate(None).scalar_subquery()
+    is_old = or_(alerts.c.ended < cutoff, alerts.c.number <= first_too_many)
+    connection.execute(alerts.delete().where(*ended, is_old))
+
+
+def _of_pool(statement: Select[Any], pool: str | None) -> Select[Any]:
+    return statement if pool is None else statement.where(pools.c.name == pool)
+
+
+def _read(store: Store, statement: Select[Any]) -> list[Alert]:
+    found = []
+    for (data,) in store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, statement):
+        # If its finding still holds, it fires again.
+        with suppress(DamageError):
+            found.append(msgspec.convert(json.loads(unpack(data)), Alert))
+    return found
