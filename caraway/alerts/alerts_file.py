@@ -20,6 +20,7 @@ from caraway.findings.thresholds import Severity
 from caraway.model.history import History
 from caraway.model.kinds import find_kind
 from caraway.model.metrics import HISTOGRAMS, METRICS, canonical, is_declared
+from caraway.model.records import PoolInfo
 from caraway.text.source import Source
 from caraway.text.times import format_duration
 from caraway.text.toml import Seconds, locate, read_toml
@@ -73,6 +74,15 @@ class _Entries(msgspec.Struct, forbid_unknown_fields=True):
 class AlertSettings(NamedTuple):
     receivers: tuple[Receiver, ...] = ()
     rules: tuple[Rule, ...] = ()
+
+    def notes(self, pools: Sequence[PoolInfo]) -> list[str]:
+        """A line for each receiver that would never hear of these pools."""
+        return [
+            f"the receiver {receiver.name} follows no pool that is sampled; give it such as"
+            f' pools = ["{pools[0].name}"]'
+            for receiver in self.receivers
+            if pools and not any(map(receiver.follows, pools))
+        ]
 
 
 def read_alerts(sources: Sequence[Source], history: History | None = None) -> AlertSettings:

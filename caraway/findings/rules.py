@@ -15,7 +15,7 @@ from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import HOUR, MAX_ONSET_AGE, Inspection
 from caraway.findings.thresholds import Severity
 from caraway.model.metrics import describe
-from caraway.model.samples import Samples
+from caraway.model.samples import Mask, Samples
 from caraway.store import Store
 from caraway.text.times import format_duration
 
@@ -70,6 +70,11 @@ def rule_check(rule: Rule) -> Check:
     )
 
 
+def is_named(name: str, pattern: str) -> bool:
+    """In any letter case. A submitter is also known by its name without its schedd's."""
+    return any(matches(each.lower(), pattern.lower()) for each in (name, name.partition("/")[0]))
+
+
 def _saved_rules(store: Store) -> list[Rule]:
     return msgspec.json.decode(store.get(RULES_KEY) or b"[]", type=list[Rule])
 
@@ -78,7 +83,7 @@ def _in_pool(rule: Rule, pool: Inspection) -> Iterator[Observation]:
     [metric] = spelled_as_stored([rule.metric], pool.history.attributes(pool.pool, rule.kind))
     now = latest_time(pool.history, pool.pool, pool.now, rule.kind) or pool.now
     for ad in pool.current_ads(rule.kind, ()):
-        if not _is_named(rule, ad.name):
+        if not is_named(ad.name, rule.name):
             continue
         # Most names break no rule, and their newest sample is enough to show that.
         newest = pool.read(rule.kind, ad.name, [metric], ad.time)
@@ -93,13 +98,7 @@ def _in_pool(rule: Rule, pool: Inspection) -> Iterator[Observation]:
             yield Observation(rule.severity, ad.name, summary, evidence, remedy, since)
 
 
-def _is_named(rule: Rule, name: str) -> bool:
-    """A submitter is also known by its name without that of its schedd."""
-    pattern = rule.name.lower()
-    return any(matches(each.lower(), pattern) for each in (name, name.partition("/")[0]))
-
-
-def _is_past(rule: Rule, samples: Samples, metric: str) -> np.ndarray:
+def _is_past(rule: Rule, samples: Samples, metric: str) -> Mask:
     """A gap is past no limit."""
     return samples[metric] > rule.limit if rule.is_upper_limit else samples[metric] < rule.limit
 

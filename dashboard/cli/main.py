@@ -13,6 +13,7 @@ import click
 from caraway.errors import CarawayError
 from dashboard.cli.check import COULD_NOT_CHECK, check, report_unknown
 from dashboard.cli.listing import list_
+from dashboard.cli.notify import notify
 from dashboard.cli.output import say
 from dashboard.cli.serve import serve
 from dashboard.cli.simulated import compare, simulate
@@ -28,7 +29,7 @@ _OWN_FLAGS = (*_HELP, "--version")
 
 @click.group(
     "caraway",
-    commands=[serve, simulate, compare, import_, list_, export, check, delete, backup, restore],
+    commands=[serve, simulate, compare, import_, list_, export, check, notify, delete, backup, restore],
     context_settings={"help_option_names": _HELP, "max_content_width": 100},
 )
 @click.version_option(package_name="caraway")

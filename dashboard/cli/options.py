@@ -1,6 +1,7 @@
 """Options that several commands share, and how their text is read."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,10 +9,13 @@ from click.core import ParameterSource
 
 from caraway.api.arguments import default_data
 from caraway.errors import InputError
+from caraway.text.source import read_source
 from dashboard.cli.output import say
 
 if TYPE_CHECKING:
+    from caraway.alerts.alerts_file import AlertSettings
     from caraway.findings.thresholds_file import Thresholds
+    from caraway.model.history import History
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -93,6 +97,12 @@ thresholds_option = option(
     multiple=True,
     help="Warning and critical levels for the findings. A later file's rows win.",
 )
+alerts_option = option(
+    "--alerts",
+    metavar="FILE",
+    multiple=True,
+    help="An alerts file: rules of your own, and who is notified.",
+)
 metrics_option = option(
     "--metrics",
     metavar=COMMA_LIST,
@@ -106,3 +116,9 @@ def load_thresholds(paths: tuple[str, ...]) -> "Thresholds | None":
     from caraway.api import thresholds
 
     return thresholds.load_thresholds(paths)
+
+
+def load_alerts(paths: tuple[str, ...], history: "History | None") -> "AlertSettings":
+    from caraway.alerts.alerts_file import read_alerts
+
+    return read_alerts([read_source(Path(path)) for path in paths], history)

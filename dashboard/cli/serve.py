@@ -4,6 +4,7 @@ import logging
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 import click
 
@@ -11,8 +12,10 @@ from caraway.errors import InputError
 from caraway.text.source import read_source
 from dashboard.cli.options import (
     Duration,
+    alerts_option,
     choice,
     data_option,
+    load_alerts,
     load_thresholds,
     option,
     thresholds_option,
@@ -61,11 +64,17 @@ MIN_RETENTION = 600
     help="How long samples are kept. A simulated pool's are kept for 7d at most.",
 )
 @thresholds_option
+@alerts_option
 @option("--host", metavar="ADDRESS", default="127.0.0.1", help="The address to listen on.")
 @option("--port", type=click.IntRange(0, 65535), metavar="N", default=8050, help="0 picks one.")
 @option("--password-file", metavar="FILE", help="Ask for the password on this file's first line.")
 @option("--public", is_flag=True, help="Let anyone who can connect look, but change nothing.")
 @option("--url-prefix", metavar="P", default="/", help="The path to serve under, behind a proxy.")
+@option(
+    "--external-url",
+    metavar="URL",
+    help="Where people reach the console, for the links in notices. Default: where it listens.",
+)
 def serve(
     options: "PoolOptions",
     hosts: tuple[str, ...],
@@ -74,17 +83,20 @@ def serve(
     interval: float | None,
     retention: float,
     thresholds: tuple[str, ...],
+    alerts: tuple[str, ...],
     host: str,
     port: int,
     password_file: str | None,
     public: bool,
     url_prefix: str,
+    external_url: str | None,
 ) -> None:
     """Sample pools and serve the console.
 
     With no --pool, simulated pools are sampled. With --pool, they are sampled as well only if
     an option describes one.
     """
+    from caraway.alerts.watcher import Alerting
     from caraway.experiments.commands import notes_of
     from caraway.experiments.plan import PoolOptions
     from caraway.store import Store
@@ -93,6 +105,7 @@ def serve(
 
     access = _access(host, password_file, public)
     prefix = _url_prefix(url_prefix)
+    external = _external_url(external_url, prefix) if external_url else None
     every = _interval(interval)
     _check_retention(retention)
     levels = load_thresholds(thresholds)
@@ -102,9 +115,11 @@ def serve(
             *live_pools(hosts, via, every, retention, store),
             *simulated_pools(planned, every, retention, store),
         ]
-        say_notes(notes_of(planned))
+        settings = load_alerts(alerts, store)
+        say_notes([*notes_of(planned), *settings.notes([pool.info for pool in pools])])
+        alerting = Alerting(settings, levels, external or server.link_address(listener, prefix))
         _start_logging()
-        server.serve(listener, store, pools, access, levels, prefix)
+        server.serve(listener, store, pools, access, alerting, prefix)
 
 
 def _access(host: str, password_file: str | None, public: bool) -> "Access":
@@ -137,6 +152,17 @@ def _url_prefix(text: str) -> str:
             " use letters, digits, - and _, as in /caraway/"
         )
     return "/" + "".join(f"{part}/" for part in parts)
+
+
+def _external_url(text: str, prefix: str) -> str:
+    """It ends in a slash. Without a path of its own, it takes the prefix."""
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./~%-]*)?", text, re.I):
+        # It is not quoted, since it may hold a password.
+        raise InputError(
+            "--external-url is not a plain web address; give such as https://example.org/caraway/"
+        )
+    has_path = bool(urlsplit(text).path.strip("/"))
+    return text.rstrip("/") + ("/" if has_path else prefix)
 
 
 def _interval(seconds: float | None) -> int | None:

@@ -1,6 +1,7 @@
 """Puts the sampler, the pages and the routes together, and serves them until told to stop."""
 
 import errno
+import ipaddress
 import logging
 import os
 import socket
@@ -9,9 +10,9 @@ from contextlib import closing, suppress
 
 from flask import Flask
 
+from caraway.alerts.watcher import Alerting
 from caraway.errors import InputError
 from caraway.experiments.run_queue import RunQueue
-from caraway.findings.thresholds_file import Thresholds
 from caraway.store import Store
 from collectors.sampler.feed import SampledPool
 from collectors.sampler.sampler import Sampler
@@ -50,14 +51,14 @@ def serve(
     store: Store,
     pools: Sequence[SampledPool],
     access: Access,
-    thresholds: Thresholds | None,
+    alerting: Alerting,
     url_prefix: str,
 ) -> None:
-    sampler, runs = Sampler(store, pools), RunQueue()
+    sampler, runs = Sampler(store, pools, alerting=alerting), RunQueue()
     console = Console(
         store,
         runs,
-        thresholds=thresholds,
+        thresholds=alerting.thresholds,
         url_prefix=url_prefix,
         read_only=access.public,
         has_live_pools=not all(pool.simulated for pool in pools),
@@ -76,6 +77,14 @@ def serve(
         # First, or closing would wait 5 s for requests that are waiting for a what-if.
         runs.close()
         connections.close()
+
+
+def link_address(listener: socket.socket, url_prefix: str) -> str:
+    """The console's address for a link. Where it listens on every interface, by host name."""
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        return f"http://{socket.gethostname()}:{port}{url_prefix}"
+    return _address(listener, url_prefix)
 
 
 def _address(listener: socket.socket, url_prefix: str) -> str:

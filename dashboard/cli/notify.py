@@ -1,0 +1,59 @@
+"""`caraway notify`: a test notice to each receiver of an alerts file."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from caraway.errors import InputError
+from dashboard.cli.options import alerts_option, data_option, load_alerts
+
+if TYPE_CHECKING:
+    from caraway.alerts.alerts_file import AlertSettings
+    from caraway.alerts.receivers import Receiver
+
+
+@click.command(options_metavar="--alerts FILE [OPTIONS]")
+@alerts_option
+@data_option
+def notify(alerts: tuple[str, ...], data: str) -> int:
+    """Send a test notice to every receiver of an alerts file.
+
+    The exit status is 1 if any of them did not take it.
+    """
+    if not alerts:
+        raise click.UsageError("Give --alerts FILE")
+    receivers = load_alerts_for(alerts, data).receivers
+    if not receivers:
+        raise InputError(f"{', '.join(alerts)}: nobody to notify; add a [[notify]] with a url")
+    with ThreadPoolExecutor(len(receivers)) as threads:
+        errors = list(threads.map(_send_test, receivers))
+    for receiver, error in zip(receivers, errors, strict=True):
+        click.echo(f"{receiver.name}: {f'failed: {error}' if error else 'sent'}")
+    return int(any(errors))
+
+
+def load_alerts_for(paths: tuple[str, ...], data: str) -> "AlertSettings":
+    """There need be no store yet. If there is one, rules may name any attribute in it."""
+    from caraway.store import Store, StoreError
+
+    with ExitStack() as stack:
+        store = None
+        with suppress(StoreError):
+            store = stack.enter_context(Store.open(data, create=False))
+        return load_alerts(paths, store)
+
+
+def _send_test(receiver: "Receiver") -> str:
+    """Why it failed, or nothing."""
+    from caraway.alerts.delivery import Sender
+    from caraway.alerts.notices import trial_notice
+    from caraway.alerts.receivers import DeliveryError
+
+    try:
+        Sender(receiver).send(trial_notice(receiver, int(time.time())))
+    except DeliveryError as error:
+        return str(error)
+    return ""
