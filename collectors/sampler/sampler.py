@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+from caraway.alerts.watcher import Alerting, Watcher
 from caraway.errors import InputError
 from caraway.store import Store, StoreError
 from collectors.sampler.feed import Feed, SampledPool
@@ -21,7 +22,11 @@ class Sampler:
     """Samples while it holds the store's lock, and otherwise stands by to take over."""
 
     def __init__(
-        self, store: Store, pools: Sequence[SampledPool], clock: Callable[[], float] = time.time
+        self,
+        store: Store,
+        pools: Sequence[SampledPool],
+        clock: Callable[[], float] = time.time,
+        alerting: Alerting | None = None,
     ) -> None:
         self.pools = tuple(pools)
         self._store = store
@@ -29,6 +34,8 @@ class Sampler:
         self._lock = store.sampler_lock()
         # None while standing by.
         self._feeds: dict[str, Feed] | None = None
+        self._alerting = alerting
+        self._watcher: Watcher | None = None
         self._started: float | None = None
         self._counts: Counter[str] = Counter()
         self._counting = threading.Lock()
@@ -50,6 +57,9 @@ class Sampler:
         if self.active:
             with self._writing("heartbeat"):
                 write_health(self._store, self.health())
+                if self._alerting and self._watcher is None:
+                    names = [pool.info.name for pool in self.pools]
+                    self._watcher = Watcher(self._store, self._alerting, names, self._clock)
 
     def poll(self, name: str) -> None:
         """Sample one pool and store the result, for as long as it has samples to make up."""
@@ -65,6 +75,23 @@ class Sampler:
                 if not self._flush(feed) or not feed.behind:
                     return
 
+    def judge(self, name: str) -> None:
+        """Bring a pool's alerts up to date. One that is making up samples is left until it has."""
+        feed, watcher = (self._feeds or {}).get(name), self._watcher
+        if feed is None or watcher is None or feed.behind:
+            return
+        with self._writing(f"alerts of {name}"):
+            if self._store.pool(name):
+                findings = watcher.judge(name)
+                if not feed.closed and self._lock.held():
+                    watcher.record(feed.pool.info, findings)
+
+    def deliver(self) -> None:
+        """Start sending the notices that are due, without waiting for them."""
+        if watcher := self._watcher:
+            with self._writing("notices"):
+                watcher.courier.dispatch()
+
     def seal(self) -> None:
         with self._writing("sealing"):
             while self.active and self._store.seal():
@@ -74,6 +101,8 @@ class Sampler:
         for pool in self.pools if self.active else ():
             with self._writing("retention"):
                 self._store.enforce_retention(pool.info.name, pool.retention, self._clock())
+                if watcher := self._watcher:
+                    watcher.erase_old(pool.info.name, pool.retention)
         if self.active:
             with self._writing("erasing"):
                 self._store.finish_erasing()
@@ -110,6 +139,9 @@ class Sampler:
         feeds, self._feeds = self._feeds, None
         for feed in (feeds or {}).values():
             feed.close()
+        watcher, self._watcher = self._watcher, None
+        if watcher:
+            watcher.courier.close()
 
     def close(self) -> None:
         self.stop_sampling()

@@ -14,6 +14,8 @@ from apscheduler.triggers.base import BaseTrigger
 from collectors.sampler.health import HEARTBEAT_SECONDS
 from collectors.sampler.sampler import Sampler
 
+JUDGE_SECONDS = 10
+DELIVER_SECONDS = 1
 SEAL_SECONDS = 10
 RETENTION_SECONDS = 60
 
@@ -93,6 +95,8 @@ def _build_scheduler(sampler: Sampler) -> BackgroundScheduler:
             "simulated": ThreadPoolExecutor(1),
             # A thread each, so that a slow pool never delays another.
             "live": ThreadPoolExecutor(max(len(live), 1)),
+            "judging": ThreadPoolExecutor(len(live) + 1),
+            "notices": ThreadPoolExecutor(1),
         },
     )
 
@@ -104,10 +108,12 @@ def _build_scheduler(sampler: Sampler) -> BackgroundScheduler:
         )
 
     add(sampler.heartbeat, HEARTBEAT_SECONDS, "heartbeat")
+    add(sampler.deliver, DELIVER_SECONDS, "notices")
     add(sampler.seal, SEAL_SECONDS, "default")
     add(sampler.enforce_retention, RETENTION_SECONDS, "default")
     for pool in sampler.pools:
         add(sampler.poll, pool.interval, "simulated" if pool.simulated else "live", pool.info.name)
+        add(sampler.judge, JUDGE_SECONDS, "judging", pool.info.name)
     scheduler.add_listener(
         lambda event: _note_event(sampler, event), EVENT_JOB_ERROR | EVENT_JOB_MAX_INSTANCES
     )
