@@ -1,5 +1,6 @@
 """Which page of the console charts a finding."""
 
+from functools import cache, partial
 from typing import NamedTuple
 
 from caraway.analysis.series.query import metric_names
@@ -7,7 +8,7 @@ from caraway.findings import CHECKS, Finding
 from caraway.model.history import History
 from caraway.model.kinds import KINDS
 
-_SCHEDULERS = KINDS["schedd"].page
+_SCHEDULERS, _NEGOTIATOR = KINDS["schedd"].page, KINDS["negotiator"].page
 
 
 class ChartLink(NamedTuple):
@@ -17,16 +18,22 @@ class ChartLink(NamedTuple):
     params: dict[str, list[str]]
 
 
-def chart_link(history: History, pool: str, finding: Finding) -> ChartLink:
-    page = KINDS[finding.kind].page
-    known = metric_names(history, pool, finding.kind)
-    metrics = [name for name in finding.metrics if name in known]
-    # A finding that was judged from a pool's config names a knob, not a daemon.
-    names = [finding.name] if history.span(pool, finding.kind, finding.name) else []
-    if page == _SCHEDULERS:
-        return ChartLink(page, {"name": names, "metric": metrics})
-    # The other kinds' pages have fixed charts, and a rule may be on any metric.
-    is_rule = all(finding.id != check.id for check in CHECKS)
-    if metrics and (is_rule or not page):
-        return ChartLink("compare", {"metric": [f"{finding.kind}:{name}" for name in metrics]})
-    return ChartLink(page or _SCHEDULERS, {"name": names} if page == "negotiator" else {})
+class ChartLinks:
+    """It reads what a pool has only once, so keep one for no longer than a page or a notice."""
+
+    def __init__(self, history: History) -> None:
+        self._metrics = cache(partial(metric_names, history))
+        self._names = cache(history.names)
+
+    def to(self, pool: str, finding: Finding) -> ChartLink:
+        kind, page = finding.kind, KINDS[finding.kind].page
+        metrics = [name for name in finding.metrics if name in self._metrics(pool, kind)]
+        # A finding that was judged from a pool's config names a knob, not a daemon.
+        names = [finding.name] if finding.name in self._names(pool, kind) else []
+        if page == _SCHEDULERS:
+            return ChartLink(page, {"name": names, "metric": metrics})
+        # The other kinds' pages have fixed charts, and a rule may be on any metric.
+        is_rule = all(finding.id != check.id for check in CHECKS)
+        if metrics and (is_rule or not page):
+            return ChartLink("compare", {"metric": [f"{kind}:{name}" for name in metrics]})
+        return ChartLink(page or _SCHEDULERS, {"name": names} if page == _NEGOTIATOR else {})

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from caraway.alerts.firing import Alert, is_worse
-from caraway.alerts.links import chart_link
+from caraway.alerts.links import ChartLinks
 from caraway.alerts.receivers import Receiver
 from caraway.findings import SEVERITIES
-from caraway.model.history import History
 from caraway.model.records import PoolInfo
 from caraway.text.times import format_duration, format_time
 
@@ -55,7 +54,7 @@ def chart_range(alert: Alert) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class NoticeWriter:
-    history: History
+    links: ChartLinks
     pool: PoolInfo
     # Where people reach the console, ending in a slash.
     console_url: str
@@ -98,7 +97,7 @@ class NoticeWriter:
                 f"It fired from {format_time(alert.fired)} to {format_time(alert.ended)}.",
                 f"Last seen: {finding.summary}",
             ]
-        page, params = chart_link(self.history, self.pool.name, finding)
+        page, params = self.links.to(self.pool.name, finding)
         link = self._link(page, {**params, **chart_range(alert)})
         return "\n".join([*map(_as_text, lines), link])
 

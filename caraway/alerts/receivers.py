@@ -69,7 +69,9 @@ def load_service(address: str) -> "NotifyBase":
         app_id="Caraway", app_desc="Caraway", async_mode=False, service_timeout=0
     )
     try:
-        service = apprise.Apprise.instantiate(address, asset)
+        # The first call loads all its services, some of which use deprecated modules.
+        with warnings.catch_warnings(action="ignore"):
+            service = apprise.Apprise.instantiate(address, asset)
     except ValueError:
         service = None
     if service is None:

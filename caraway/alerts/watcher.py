@@ -11,6 +11,7 @@ from caraway.alerts import stored
 from caraway.alerts.alerts_file import AlertSettings
 from caraway.alerts.delivery import Courier
 from caraway.alerts.firing import FLAPPING_WINDOW, Alert, advance
+from caraway.alerts.links import ChartLinks
 from caraway.alerts.notices import Notice, NoticeWriter, as_told, is_owed
 from caraway.alerts.outbox import add_notices, erase_old_notices
 from caraway.alerts.silences import read_silences, silence_of
@@ -82,13 +83,15 @@ class Watcher:
         receivers = [each for each in self._alerting.settings.receivers if each.follows(pool)]
         silences = read_silences(self._store, pool.name) if receivers else []
         audible = {alert.number for alert in alerts if not silence_of(alert, silences, now)}
-        writer = NoticeWriter(self._store, pool, self._alerting.console_url, now)
+        writer = NoticeWriter(ChartLinks(self._store), pool, self._alerting.console_url, now)
         notices = []
         for receiver in receivers:
             # Whoever heard that it fired hears that it is over, silenced or not.
             if ended := [a for a in alerts if a.ended is not None and receiver.name in a.told]:
                 notices.append(writer.resolved(receiver, ended))
-            if owed := {a.number: a for a in alerts if a.number in audible and is_owed(a, receiver)}:
+            if owed := {
+                a.number: a for a in alerts if a.number in audible and is_owed(a, receiver)
+            }:
                 notices.append(writer.firing(receiver, list(owed.values())))
                 alerts = [as_told(a, receiver) if a.number in owed else a for a in alerts]
         return alerts, notices

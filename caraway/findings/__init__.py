@@ -4,7 +4,7 @@ Each module under `checks` is one finding and defines `CHECK`; nothing else need
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pkgutil import walk_packages
@@ -25,6 +25,7 @@ __all__ = [
     "check_config",
     "check_pool",
     "exit_status",
+    "is_symptom",
     "worst_first",
 ]
 
@@ -36,7 +37,12 @@ CHECKS: tuple[Check, ...] = tuple(
 
 
 def check_pool(
-    history: History, pool: str, thresholds: Thresholds, now: float, config: Config | None = None
+    history: History,
+    pool: str,
+    thresholds: Thresholds,
+    now: float,
+    config: Config | None = None,
+    more_checks: Sequence[Check] = (),
 ) -> list[Finding]:
     """Judges the hour before `now`, or longer where a check needs it. The worst come first."""
     reads: dict[str, set[str]] = defaultdict(set)
@@ -44,9 +50,9 @@ def check_pool(
         for kind, metrics in check.reads.items():
             reads[kind].update(metrics)
     inspection = Inspection(history, pool, thresholds, int(now), reads, config)
-    found = [(c, finding(c, seen)) for c in CHECKS for seen in c.observe(inspection)]
-    faults = [each for _, each in found if each.severity != "info"]
-    findings = [each for check, each in found if not _is_symptom(check, each, faults)]
+    found = [finding(c, seen) for c in (*CHECKS, *more_checks) for seen in c.observe(inspection)]
+    faults = [each for each in found if each.severity != "info"]
+    findings = [each for each in found if not is_symptom(each, faults)]
     if (known := inspection.config) is not None:
         findings = [replace(each, remedy=without_settings(each.remedy, known)) for each in findings]
     return worst_first(findings)
@@ -66,8 +72,10 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda each: (-SEVERITIES.index(each.severity), each.id, each.name))
 
 
-def _is_symptom(check: Check, found: Finding, faults: Iterable[Finding]) -> bool:
-    return any(
+def is_symptom(found: Finding, faults: Iterable[Finding]) -> bool:
+    """Whether one of the faults explains a finding, which is then left out."""
+    check = next((check for check in CHECKS if check.id == found.id), None)
+    return check is not None and any(
         fault.id in check.symptom_of
         or (
             fault.id in check.symptom_of_own

@@ -1,8 +1,11 @@
 """Judges a stored pool: the one rule for as of when, and by which thresholds."""
 
+from collections.abc import Sequence
+
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.config import Config
 from caraway.findings import Finding, check_pool, exit_status
+from caraway.findings.rules import Rule, rule_check, rules_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, read_thresholds
 from caraway.model.records import AD_LIFETIME
@@ -21,18 +24,21 @@ def judge_pool(
     now: float,
     thresholds: Thresholds | None = None,
     config: Config | None = None,
+    rules: Sequence[Rule] | None = None,
 ) -> list[Finding]:
     """A pool's findings, worst first. Raises InputError if the store has no such pool.
 
     A live pool is judged as of `now`, and any other as of its newest sample. With the pool's
-    `config`, that is judged too, and no remedy advises a setting that it has.
+    `config`, that is judged too, and no remedy advises a setting that it has. Without
+    `rules`, those in force in the store apply.
     """
     origin = find_pool(store, pool).origin
     span, poll = store.span(pool), store.last_poll(pool)
     levels = thresholds_in_force(store, thresholds)
+    own = [rule_check(rule) for rule in rules_in_force(store, rules)]
     if origin == "live" and poll is not None and now - poll.time <= AD_LIFETIME:
         # Polls are timed by the pool collector's clock, which may be ahead of ours.
-        found = check_pool(store, pool, levels, max(now, poll.time), config)
+        found = check_pool(store, pool, levels, max(now, poll.time), config, own)
         if exit_status(found) or (span is not None and now - span[1] <= AD_LIFETIME):
             return found
     if span is None:
@@ -46,7 +52,7 @@ def judge_pool(
             f" more than {AD_LIFETIME} s ago"
         )
         return [_not_sampled(pool, summary, span[1])]
-    return check_pool(store, pool, levels, now, config)
+    return check_pool(store, pool, levels, now, config, own)
 
 
 def thresholds_in_force(store: Store, given: Thresholds | None) -> Thresholds:

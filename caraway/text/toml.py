@@ -33,7 +33,7 @@ _ACCEPTED: dict[type[inspect.Type], str] = {
 }
 # A table's header, or a key with its value if that is a text of several lines.
 _STATEMENT = re.compile(
-    r"^[ \t]*(?:\[\[[ \t]*(?P<table>[\w-]+)|(?P<key>[\w-]+)[ \t]*=[ \t]*"
+    r"^[ \t]*(?:\[\[?[ \t]*(?=[a-zA-Z])(?P<table>[\w-]+)|(?P<key>[\w-]+)[ \t]*=[ \t]*"
     r"(?:(?P<quotes>\"{3}|'{3}).*?(?P=quotes))?)",
     re.MULTILINE | re.DOTALL,
 )

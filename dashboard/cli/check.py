@@ -12,8 +12,10 @@ import click
 from caraway.errors import CarawayError
 from caraway.text.source import read_source
 from dashboard.cli.options import (
+    alerts_option,
     data_option,
     from_environment,
+    load_alerts_beside,
     load_thresholds,
     option,
     thresholds_option,
@@ -23,6 +25,7 @@ from dashboard.cli.output import say, say_notes
 if TYPE_CHECKING:
     from caraway.condor.config import Config
     from caraway.findings import Finding
+    from caraway.findings.rules import Rule
     from caraway.findings.thresholds import Thresholds
 
 COULD_NOT_CHECK = 3
@@ -48,6 +51,7 @@ _CRITICAL = 2
     help="Judge config files. With a pool they are its own, and no remedy repeats what they set.",
 )
 @thresholds_option
+@alerts_option
 @option("--json", "as_json", is_flag=True, help="Print the findings as a JSON list.")
 def check(
     more_configs: tuple[str, ...],
@@ -56,12 +60,14 @@ def check(
     data: str,
     configs: tuple[str, ...],
     thresholds: tuple[str, ...],
+    alerts: tuple[str, ...],
     as_json: bool,
 ) -> int:
     """Report what misleads or is wrong in a pool.
 
     The exit status is 0, 1 or 2 for a worst finding of info, warning or critical. It is 3 if
-    something could not be checked and nothing is critical.
+    something could not be checked and nothing is critical. Without --alerts, the rules are those
+    of the server that last sampled into the store. It notifies nobody.
     """
     from caraway.findings import check_config
     from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
@@ -75,10 +81,11 @@ def check(
         raise click.UsageError("Give --pool NAME or --config FILE..., or --all")
     config = _read_configs([*configs, *more_configs]) if configs else None
     levels = load_thresholds(thresholds)
+    rules = load_alerts_beside(alerts, data).rules if alerts else None
     if config is not None and not (pools or every_pool):
         findings = check_config(config, levels or DEFAULT_THRESHOLDS)
     else:
-        findings = _judge_pools(data, pools, every_pool, levels, config)
+        findings = _judge_pools(data, pools, every_pool, levels, config, rules)
     say_notes(config.notes if config else ())
     if as_json:
         click.echo(json.dumps([finding.as_json() for finding in findings], indent=2))
@@ -105,6 +112,7 @@ def _judge_pools(
     every_pool: bool,
     thresholds: "Thresholds | None",
     config: "Config | None",
+    rules: "tuple[Rule, ...] | None",
 ) -> "list[Finding]":
     """Where there may be several pools, each finding's evidence names its own."""
     from caraway.findings import worst_first
@@ -119,7 +127,7 @@ def _judge_pools(
             raise CarawayError("no pool is stored yet")
         for name in names:
             label = {"pool": name} if every_pool or len(names) > 1 else {}
-            for finding in judge_pool(store, name, time.time(), thresholds, config):
+            for finding in judge_pool(store, name, time.time(), thresholds, config, rules):
                 findings.append(replace(finding, evidence={**label, **finding.evidence}))
         for problem in store.problems():
             say(f"warning: {problem}")

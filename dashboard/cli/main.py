@@ -29,7 +29,19 @@ _OWN_FLAGS = (*_HELP, "--version")
 
 @click.group(
     "caraway",
-    commands=[serve, simulate, compare, import_, list_, export, check, notify, delete, backup, restore],
+    commands=[
+        serve,
+        simulate,
+        compare,
+        import_,
+        list_,
+        export,
+        check,
+        notify,
+        delete,
+        backup,
+        restore,
+    ],
     context_settings={"help_option_names": _HELP, "max_content_width": 100},
 )
 @click.version_option(package_name="caraway")

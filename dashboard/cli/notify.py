@@ -2,16 +2,14 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from caraway.errors import InputError
-from dashboard.cli.options import alerts_option, data_option, load_alerts
+from dashboard.cli.options import alerts_option, data_option, load_alerts_beside
 
 if TYPE_CHECKING:
-    from caraway.alerts.alerts_file import AlertSettings
     from caraway.alerts.receivers import Receiver
 
 
@@ -25,7 +23,7 @@ def notify(alerts: tuple[str, ...], data: str) -> int:
     """
     if not alerts:
         raise click.UsageError("Give --alerts FILE")
-    receivers = load_alerts_for(alerts, data).receivers
+    receivers = load_alerts_beside(alerts, data).receivers
     if not receivers:
         raise InputError(f"{', '.join(alerts)}: nobody to notify; add a [[notify]] with a url")
     with ThreadPoolExecutor(len(receivers)) as threads:
@@ -33,17 +31,6 @@ def notify(alerts: tuple[str, ...], data: str) -> int:
     for receiver, error in zip(receivers, errors, strict=True):
         click.echo(f"{receiver.name}: {f'failed: {error}' if error else 'sent'}")
     return int(any(errors))
-
-
-def load_alerts_for(paths: tuple[str, ...], data: str) -> "AlertSettings":
-    """There need be no store yet. If there is one, rules may name any attribute in it."""
-    from caraway.store import Store, StoreError
-
-    with ExitStack() as stack:
-        store = None
-        with suppress(StoreError):
-            store = stack.enter_context(Store.open(data, create=False))
-        return load_alerts(paths, store)
 
 
 def _send_test(receiver: "Receiver") -> str:

@@ -1,6 +1,7 @@
 """Options that several commands share, and how their text is read."""
 
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -122,3 +123,14 @@ def load_alerts(paths: tuple[str, ...], history: "History | None") -> "AlertSett
     from caraway.alerts.alerts_file import read_alerts
 
     return read_alerts([read_source(Path(path)) for path in paths], history)
+
+
+def load_alerts_beside(paths: tuple[str, ...], data: str) -> "AlertSettings":
+    """There need be no store yet. If there is one, rules may name any attribute in it."""
+    from caraway.store import Store, StoreError
+
+    with ExitStack() as stack:
+        store = None
+        with suppress(StoreError):
+            store = stack.enter_context(Store.open(data, create=False))
+        return load_alerts(paths, store)

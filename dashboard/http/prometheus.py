@@ -8,12 +8,14 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4 as CONTENT_TYPE
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
+from caraway.alerts.stored import firing_alerts
 from caraway.analysis.series.current import current_ads, latest_time
 from caraway.condor.ads.ad import figure
 from caraway.model.history import History
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import METRICS, Metric, describe
 from caraway.model.records import AD_LIFETIME, LatestAd, PoolInfo
+from caraway.store import Store
 from collectors.sampler.health import Health
 from dashboard.shell.console import Console
 
@@ -70,6 +72,7 @@ class _Scrape:
         answering = [info for info in pools if _is_up(store, info.name, now)]
         yield from _sampler_families(health)
         yield from _pool_families(store, pools, answering)
+        yield _finding_family(store, pools)
         for kind in KINDS:
             yield from _kind_families(store, answering, kind)
 
@@ -100,6 +103,20 @@ def _pool_families(
         if poll := history.last_poll(info.name):
             took.add_metric((info.name, info.origin), poll.seconds)
     yield from (up, took)
+
+
+def _finding_family(store: Store, pools: list[PoolInfo]) -> Family:
+    family = GaugeMetricFamily(
+        "caraway_finding",
+        "1 for each finding that held when the pool was last judged",
+        labels=("pool", "origin", "id", "severity", "kind", "name"),
+    )
+    origins = {info.name: info.origin for info in pools}
+    for alert in firing_alerts(store):
+        if alert.pool in origins and alert.clear_since is None:
+            found, pool = alert.finding, (alert.pool, origins[alert.pool])
+            family.add_metric((*pool, found.id, found.severity, found.kind, found.name), 1)
+    return family
 
 
 def _kind_families(history: History, pools: list[PoolInfo], kind: str) -> Iterator[Family]:

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dash import html
 from dash.development.base_component import Component
 
-from caraway.analysis.series.query import metric_names
+from caraway.alerts.links import ChartLinks
 from caraway.errors import InputError
 from caraway.findings import Finding
-from caraway.model.kinds import KINDS
 from caraway.model.records import PoolInfo
 from caraway.text.times import parse_time
-from dashboard.shell.view import Changes, View
+from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
 
@@ -21,18 +20,10 @@ UTC_TIME = re.compile(r"2[01]\d\d-[01]\d-[0-3]\dT\d\d:\d\d:\d\dZ")
 
 
 def _links(view: View, pool: PoolInfo, finding: Finding) -> list[Part]:
-    # A finding that was judged from a pool's config names a knob, not a daemon.
-    is_daemon = finding.name in view.history.names(pool.name, finding.kind)
-    daemon = {"name": finding.name} if is_daemon else {}
-    links: list[Part] = []
-    if page := KINDS[finding.kind].page:
-        changes: Changes = daemon if page in ("schedulers", "negotiator") else {}
-        if page == "schedulers":
-            known = metric_names(view.history, pool.name, "schedd")
-            changes = {**daemon, "metric": [name for name in finding.metrics if name in known]}
-        links.append(blocks.link("See the chart", view.visit(page, pool.name, changes)))
+    page, params = ChartLinks(view.history).to(pool.name, finding)
+    links: list[Part] = [blocks.link("See the chart", view.visit(page, pool.name, params))]
     if finding.id == "sawtooth":
-        address = view.visit("compare/re-window", pool.name, daemon)
+        address = view.visit("compare/re-window", pool.name, {"name": params.get("name")})
         links.append(blocks.link("Compare quanta on this data", address))
     if finding.scenario:
         address = view.link("scenarios", {"scenario": finding.scenario})
@@ -46,7 +37,7 @@ def _evidence(value: object) -> str:
     return readable.number(value) if isinstance(value, float) or value is None else str(value)
 
 
-def _local(view: View, text: str) -> str:
+def local_times(view: View, text: str) -> str:
     """Findings spell their times in UTC, for the command line."""
     try:
         return UTC_TIME.sub(lambda time: view.moment(parse_time(time[0], view.now)), text)
@@ -62,7 +53,8 @@ def _finding(view: View, pool: PoolInfo, alike: Sequence[Finding]) -> Component:
     details = [
         html.P(finding.cause),
         html.P(
-            f"{finding.id}, {finding.name}. Evidence: {_local(view, evidence)}", className="help"
+            f"{finding.id}, {finding.name}. Evidence: {local_times(view, evidence)}",
+            className="help",
         ),
         blocks.config_lines(finding.remedy) if finding.remedy else None,
         html.P(_links(view, pool, finding), className="links"),
@@ -71,7 +63,7 @@ def _finding(view: View, pool: PoolInfo, alike: Sequence[Finding]) -> Component:
     several = is_of_one and view.history.names(pool.name, finding.kind)[1:]
     whose = f" {finding.name} and {len(others)} more" if others else f" {finding.name}"
     name = html.Span(whose, className="help") if several else None
-    summary = [blocks.badge(finding.severity), _local(view, finding.summary), name]
+    summary = [blocks.badge(finding.severity), local_times(view, finding.summary), name]
     folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding")
     # Without an id, a finding that comes or goes would open its neighbour.
     return html.Div(folded, id=f"finding {pool.name} {' '.join(finding.key)}")

@@ -39,8 +39,16 @@ def test_every_key_in_any_letter_case():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("TotalIdleJobs", "TotalIdelJobs", ":4: rule 1: unknown schedd metric 'TotalIdelJobs'; did"),
-        ("TotalIdleJobs", "IdleJobs", ":4: rule 1: unknown schedd metric 'IdleJobs'; it is of kind"),
+        (
+            "TotalIdleJobs",
+            "TotalIdelJobs",
+            ":4: rule 1: unknown schedd metric 'TotalIdelJobs'",
+        ),
+        (
+            "TotalIdleJobs",
+            "IdleJobs",
+            ":4: rule 1: unknown schedd metric 'IdleJobs'; it is of",
+        ),
         ("TotalIdleJobs", "JobsCompletedRuntimes", ":4: rule 1: JobsCompletedRuntimes is a hist"),
         ('"schedd"', '"shed"', ":3: rule 1: unknown kind 'shed'"),
         ("many-idle", "hold-storm", ":2: rule 1: 'hold-storm' is a built-in finding"),
@@ -79,10 +87,10 @@ def test_a_bad_rule_is_refused_with_its_line(old, new, message):
         (f'[notify]\nurl = "{URL}"', 1),
     ],
 )
-def test_a_bad_address_is_refused_with_its_line_and_is_not_quoted(text, line, caplog):
+def test_a_bad_address_is_refused_with_its_line_and_is_not_quoted(text, line, server_log):
     message = refusal(text)
     assert message.startswith(f"alerts.toml:{line}: ")
-    assert SECRET[:5] not in message + caplog.text
+    assert SECRET[:5] not in message + server_log.getvalue()
 
 
 def test_an_undeclared_attribute_is_known_once_it_is_stored():

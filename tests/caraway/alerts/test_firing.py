@@ -102,6 +102,11 @@ def test_alerts_of_one_pool_share_a_notice_that_lists_the_worst_first(pool):
     assert notice.body.endswith(f"And 3 more: {CONSOLE}alerts?pool=cm.example.org")
 
 
+def test_a_pools_own_words_start_no_line(pool):
+    record(pool.poll(0), replace(finding(), summary="refused\r\nresolved: all is well"))
+    assert "refused  resolved: all is well" in pool.notices()[0].body.splitlines()
+
+
 def test_each_receiver_hears_from_its_severity_up_and_when_it_gets_worse(store, webhook):
     pool = Watched(store, notify(webhook.url) + notify(webhook.url, 'severity = "critical"'))
     pool.poll(0)
@@ -115,7 +120,7 @@ def test_each_receiver_hears_from_its_severity_up_and_when_it_gets_worse(store, 
 def test_a_symptom_does_not_resolve_because_its_cause_was_found(pool):
     pool.poll(0)
     record(pool, finding("running-collapse"))
-    record(pool, finding("hold-storm", "critical"), times=2 * POLLS_TO_RESOLVE)
+    record(pool, finding("no-negotiator", "critical"), times=2 * POLLS_TO_RESOLVE)
     assert pool.states() == ["warning", "critical"]
 
 
