@@ -12,6 +12,7 @@ from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import UsageTable
 from caraway.model.usage.tally import Integers, Tally
 from caraway.store.jobs.accounts import Account, Accounts, record_of, runs_of
+from caraway.store.jobs.vocabulary import compress_ad, decompress_ad
 from caraway.store.packing import pack, pack_times, unpack, unpack_times
 from caraway.store.schema import storable
 
@@ -25,11 +26,11 @@ _TALLIES = msgspec.msgpack.Decoder(list[tuple[list[str], list[bytes], list[bytes
 
 def account_of(job: Job) -> Account:
     ad = without_private(job.ad)
-    return Account(job.record, pack(_encode(ad)), len(ad))
+    return Account(job.record, compress_ad(_encode(ad)), len(ad))
 
 
 def job_of(accounts: Accounts, with_ad: bool) -> Job:
-    ad = _AD.decode(unpack(accounts[0].ad)) if with_ad else {}
+    ad = _AD.decode(decompress_ad(accounts[0].ad)) if with_ad else {}
     return Job(record_of(accounts), ad, runs_of(accounts))
 
 
