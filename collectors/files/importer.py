@@ -161,7 +161,7 @@ class _Import:
                 self._skip("Job")
                 continue
             try:
-                if not record.id.cluster or (record.id.proc < 0 and record.role != "factory"):
+                if record.id.proc < 0 and record.role != "factory":
                     raise InputError(f"this job has no ClusterId and ProcId; {_WHOLE_ADS}")
                 pool = self._open(pool_name, labelled_simulated=False)
                 if record.role == "factory":

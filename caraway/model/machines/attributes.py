@@ -7,6 +7,22 @@ from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.classad import references
 from caraway.errors import InputError
 
+# Who has a slot, and how much of it they use.
+CLAIM_ATTRIBUTES = (
+    "RemoteUser",
+    "AccountingGroup",
+    "RemoteScheddName",
+    "ProjectName",
+    "JobId",
+    "JobStart",
+    "ConcurrencyLimits",
+    "PreemptingConcurrencyLimits",
+    "CPUsUsage",
+    "MemoryUsage",
+    "ResidentSetSize",
+    "GPUsAverageUsage",
+    "GPUsMemoryUsage",
+)
 # What a slot has and does now. Any other attribute is the same for a slot and its dynamic slots.
 OWN_ATTRIBUTES = (
     "Name",
@@ -28,20 +44,8 @@ OWN_ATTRIBUTES = (
     "GPUs",
     "AssignedGPUs",
     "AvailableGPUs",
-    "RemoteUser",
-    "AccountingGroup",
-    "RemoteScheddName",
-    "ProjectName",
-    "JobId",
-    "JobStart",
-    "ConcurrencyLimits",
-    "PreemptingConcurrencyLimits",
     "LoadAvg",
-    "CPUsUsage",
-    "MemoryUsage",
-    "ResidentSetSize",
-    "GPUsAverageUsage",
-    "GPUsMemoryUsage",
+    *CLAIM_ATTRIBUTES,
 )
 
 _READ_BY_NAME = (

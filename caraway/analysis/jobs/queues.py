@@ -1,0 +1,49 @@
+"""The queues of a pool as they stood at a time."""
+
+from typing import NamedTuple
+
+from caraway.analysis.series.current import latest_time
+from caraway.model.history import History
+from caraway.model.snapshots import SUMMARY_CAVEAT, QueueSnapshot
+from caraway.text.times import format_time
+
+# A schedd that is sampled and has not been read for this long no longer counts.
+MAX_QUEUE_AGE = 3600
+# A queue that is older than this is said to be.
+_OLD_QUEUE = 900
+
+NO_QUEUE = "has no stored queue; import the output of condor_q -allusers -l, or sample its jobs"
+
+
+class CurrentQueues(NamedTuple):
+    time: int
+    queues: list[QueueSnapshot]
+    notes: list[str]
+
+
+def current_queues(history: History, pool: str, at: int | None = None) -> CurrentQueues | None:
+    """As of `at`, or of the pool's last news if that is earlier. None if none was stored by then.
+
+    A sampled pool's queues grow old. An imported one holds until the next of its schedd.
+    """
+    queues = history.queues(pool, at)
+    queues = [queue for queue in queues if queue.caveat != SUMMARY_CAVEAT] or queues
+    if not queues:
+        return None
+    time = max(queue.time for queue in queues)
+    is_sampled = history.last_poll(pool) is not None
+    if is_sampled:
+        time = max(time, latest_time(history, pool, at) or 0)
+    current, notes = [], []
+    for queue in queues:
+        name = f"the queue of {queue.schedd}" if queue.schedd else "the queue"
+        read = f"{name} was last read at {format_time(queue.time)}"
+        if is_sampled and time - queue.time > MAX_QUEUE_AGE:
+            notes.append(f"{read}, and is left out")
+            continue
+        current.append(queue)
+        if max(time, at or 0) - queue.time > _OLD_QUEUE:
+            notes.append(read)
+        if queue.caveat:
+            notes.append(f"{queue.schedd}: {queue.caveat}".removeprefix(": "))
+    return CurrentQueues(time, current, notes)

@@ -1,0 +1,7 @@
+"""Why jobs wait: a cause, the evidence and what would help, for each group of like jobs."""
+
+from caraway.analysis.jobs.why.explainer import Explainer
+from caraway.analysis.jobs.why.explanation import CAUSES, Cause, Explanation
+from caraway.analysis.jobs.why.selection import WhyReport, why_idle
+
+__all__ = ["CAUSES", "Cause", "Explainer", "Explanation", "WhyReport", "why_idle"]

@@ -1,0 +1,292 @@
+"""Decides among the causes. Those that no free slot would cure come first."""
+
+from functools import cached_property
+
+import numpy as np
+
+from caraway.analysis.jobs.holds import describe_hold
+from caraway.analysis.jobs.limits import LimitUse, limit_uses, limits_of
+from caraway.analysis.jobs.listing import has_several_schedds
+from caraway.analysis.jobs.queues import CurrentQueues
+from caraway.analysis.jobs.why.daemons import Daemons
+from caraway.analysis.jobs.why.explanation import MAX_JOBS_NAMED, Evidence, Explanation, Reason
+from caraway.analysis.jobs.why.fit import Fit, Fitter
+from caraway.analysis.jobs.why.matcher import WaitingJob
+from caraway.analysis.jobs.why.mismatch import Mismatches
+from caraway.analysis.jobs.why.schedd_limits import GRID_UNIVERSE, OWN_UNIVERSES, ScheddLimits
+from caraway.analysis.jobs.why.shares import Shares
+from caraway.analysis.jobs.why.slot_table import SlotTable
+from caraway.analysis.jobs.why.wording import count_of, joined, number, slots_fit
+from caraway.model.history import History
+from caraway.model.jobs.attributes import JobAttributes
+from caraway.model.records import AD_LIFETIME
+from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot
+from caraway.text.times import format_time
+
+MAX_REFUSALS_LISTED = 20
+
+_PARALLEL_UNIVERSE = 11
+# A startd reports a change about a second late, and a submitter's ad follows a job by a few.
+_REPORTING_SECONDS = 10
+_NO_MACHINES = Reason(
+    "unknown",
+    "No slot ads are stored for that time, so the job cannot be matched.",
+    "Import the output of condor_status -any -l, saved together with the queue.",
+)
+_NO_SLOTS = Reason("unknown", "The pool has no slots at all.", "See that its startds are running.")
+_GRID = Reason(
+    "unknown",
+    "It is a grid universe job, which waits in another system and not for a slot of this pool.",
+    "Read its GridJobStatus, and the GridmanagerLog.",
+)
+
+
+class Explainer:
+    """Explains any number of groups from one reading of the pool. `until` bounds that reading."""
+
+    def __init__(
+        self, history: History, pool: str, queues: CurrentQueues, until: int | None = None
+    ) -> None:
+        self._history, self._pool, self._until = history, pool, until
+        self._time, self._queues = queues.time, queues.queues
+        self._queue_time = max((queue.time for queue in self._queues), default=self._time)
+        self._daemons = Daemons(history, pool, self._time, until)
+        self._names_schedds = has_several_schedds(history, pool)
+        self._schedds: dict[str, ScheddLimits] = {}
+
+    def explain(self, queue: QueueSnapshot, group: QueueGroup) -> Explanation:
+        """The group need not be one of the queue's own: it may be of ads fetched since."""
+        evidence: Evidence = {}
+        job = JobAttributes(group.ad)
+        if group.status == "held":
+            reason = _held(job, evidence)
+        elif (universe := job.whole("jobuniverse")) == GRID_UNIVERSE:
+            reason = _GRID
+        elif universe in OWN_UNIVERSES:
+            reason = self._schedd(queue).for_own_universe(OWN_UNIVERSES[universe], group.ad)
+        else:
+            reason = self._idle(queue, group, universe == _PARALLEL_UNIVERSE, evidence)
+        if group.to_come:
+            evidence["to_come"] = group.to_come
+        if group.since:
+            evidence["since"] = format_time(group.since)
+        if group.rejection:
+            evidence["rejection"] = group.rejection
+        suffix = f"/{queue.schedd}" if self._names_schedds and queue.schedd else ""
+        jobs = [name + suffix for name in group.jobs[:MAX_JOBS_NAMED]]
+        return Explanation(jobs, queue.schedd, group, *reason, evidence)
+
+    def lasting_reason(self, group: QueueGroup) -> Reason | None:
+        """Why an idle group can run on no machine of the pool, if so. Quicker than `explain`."""
+        universe = JobAttributes(group.ad).whole("jobuniverse")
+        if universe in (*OWN_UNIVERSES, GRID_UNIVERSE) or not self._empty.table.size:
+            return None
+        fit = self._empty.fit(WaitingJob(group.ad, group.omitted))
+        reason = None if fit.whole.possible else self._mismatches.reason(fit)
+        return reason if reason and reason.lasting else None
+
+    def notes(self) -> list[str]:
+        """On what the answers lack."""
+        notes = []
+        if self.machines and abs(self.machines.time - self._queue_time) > AD_LIFETIME:
+            taken = f"{format_time(self.machines.time)}, and the queue of"
+            notes.append(f"the slots are of {taken} {format_time(self._queue_time)}")
+        if not self._daemons.accounts and not self._daemons.lacks_negotiator:
+            notes.append("there are no accounting ads, so quotas and ceilings were not checked")
+        return notes
+
+    @cached_property
+    def machines(self) -> MachineSnapshot | None:
+        """The snapshot nearest to the queue, since slots and jobs must agree on what runs."""
+        time, last = self._queue_time, self._until
+        times = self._history.machine_times(self._pool, time - AD_LIFETIME, time + AD_LIFETIME)
+        if last is not None:
+            times = [each for each in times if each <= max(last, time + _REPORTING_SECONDS)]
+        nearest = min(times, key=lambda each: abs(each - time), default=time)
+        return self._history.machines(self._pool, nearest) or next(
+            (
+                self._history.machines(self._pool, later)
+                for later in self._history.machine_times(self._pool, time, last)
+            ),
+            None,
+        )
+
+    def _idle(
+        self, queue: QueueSnapshot, group: QueueGroup, is_parallel: bool, evidence: Evidence
+    ) -> Reason:
+        job = WaitingJob(group.ad, group.omitted)
+        empty, free = self._empty.fit(job), self._free.fit(job)
+        has_slots = self._empty.table.size > 0
+        if has_slots:
+            evidence |= self._slot_evidence(empty, free)
+        evidence |= self._shares.evidence(group.submitter) | self._schedd(queue).evidence()
+        limits = [(self._limit(name), amount) for name, amount in limits_of(group).items()]
+        if limits:
+            evidence["limits"] = [
+                {"name": use.name, "used": use.used, "cap": use.cap, "requested": amount}
+                for use, amount in limits
+            ]
+        if has_slots and not empty.whole.possible:
+            return self._mismatches.reason(empty)
+        if group.status != "idle":
+            summary = "Slots suit these jobs, which may be running or held: their ads do not say."
+            return Reason("unknown", summary, "Import the output of condor_q -allusers -l.")
+        if held_back := (
+            self._without_negotiator()
+            or self._schedd(queue).reached()
+            or _at_limit(limits)
+            or self._shares.at_ceiling(group.submitter)
+            or self._shares.at_quota(group.submitter)
+        ):
+            return held_back
+        if not has_slots:
+            return _NO_SLOTS if self.machines else _NO_MACHINES
+        if not empty.whole.sure or (free.whole.possible and not free.whole.sure):
+            doubts = joined(evidence["not_evaluated"][:3])
+            summary = f"Whether a slot takes it depends on {doubts}."
+            return Reason("unknown", summary, "Ask the pool itself, with condor_q -better-analyze.")
+        if not free.whole.sure:
+            return self._busy(empty, free, evidence)
+        if is_parallel:
+            summary = "It is a parallel job, and waits for the dedicated scheduler to gather slots."
+            return Reason("unknown", summary, "Check the slots' DedicatedScheduler.")
+        return self._fits_now(group, free, [use for use, _ in limits])
+
+    def _slot_evidence(self, empty: Fit, free: Fit) -> Evidence:
+        passing = self._empty.table.all
+        for each in empty.clauses.values():
+            passing &= each.sure
+        refusals = sorted(empty.refusals.items(), key=lambda item: -item[1].bit_count())
+        evidence: Evidence = {
+            "slots": self._empty.table.size,
+            "requirements": [
+                {"clause": clause, "slots": each.sure.bit_count()}
+                for clause, each in empty.clauses.items()
+            ],
+            "pass_requirements": passing.bit_count(),
+            "pass_start": empty.start.sure.bit_count(),
+            "start_refusals": [
+                {"clause": clause, "slots": rows.bit_count()}
+                for clause, rows in refusals[:MAX_REFUSALS_LISTED]
+            ],
+            "fit_when_empty": empty.whole.sure.bit_count(),
+            "fit_now": free.whole.sure.bit_count(),
+        }
+        if unsettled := empty.whole.unsettled + free.whole.unsettled:
+            evidence["not_evaluated"] = list(dict.fromkeys(unsettled))
+        return evidence
+
+    def _without_negotiator(self) -> Reason | None:
+        remedy = "On the central manager, start the negotiator and read the NegotiatorLog."
+        if self._daemons.lacks_negotiator:
+            return Reason("no-negotiator", "The pool has no negotiator to give it a slot.", remedy)
+        if since := self._daemons.stalled_since:
+            summary = f"The negotiator has finished no cycle since {format_time(since)}."
+            return Reason("no-negotiator", summary, remedy.replace("start", "restart"))
+        return None
+
+    def _busy(self, empty: Fit, free: Fit, evidence: Evidence) -> Reason:
+        count = empty.whole.sure.bit_count()
+        summary = f"{count_of(count, 'slot')} would fit it when empty, but "
+        summary += "it has no room now." if count == 1 else "none has room now."
+        advice = self._free_mismatches.smaller_requests(free, " now")
+        priority = evidence.get("priority")
+        if priority and priority["of"] > 1:
+            place = f"{priority['rank']:,} of the {priority['of']:,} who wait"
+            advice.append(f"Freed slots go by fair share, in which its submitter ranks {place}.")
+        return Reason("busy", summary, " ".join(["It starts when enough jobs end.", *advice]))
+
+    def _fits_now(self, group: QueueGroup, free: Fit, limits: list[LimitUse]) -> Reason:
+        """A slot that has been free since before the negotiator looked shows that it said no."""
+        table, fits = self._free.table, slots_fit(free.whole.sure.bit_count())
+        changed = np.fmax(*map(table.numbers, ("enteredcurrentstate", "numdynamicslotstime")))
+        free_since = np.fmin.reduce(changed[table.flags(free.whole.sure)], initial=np.inf)
+        settled = free_since + _REPORTING_SECONDS
+        cycle = self._daemons.last_but_one_cycle
+        was_queued = group.since is not None and group.since + _REPORTING_SECONDS < cycle
+        was_queued |= self._shares.has_quota_below_one(group.submitter)
+        if not (settled < (group.rejected or 0) or (was_queued and settled < cycle)):
+            period = self._daemons.cycle_period
+            rhythm = f" Cycles come about every {number(period)} s." if period else ""
+            summary = f"{fits} it now, so it waits only for the negotiator's next cycle."
+            return Reason("next-cycle", summary, f"Wait, or run condor_reschedule.{rhythm}")
+        cores = JobAttributes(group.ad).positive("requestcpus") or 1
+        if quota := self._shares.passed_over_for_quota(group.submitter, cores):
+            return quota
+        suspects = [f"the cap of the limit {use.name}" for use in limits if use.cap is None]
+        suspects += [] if self._daemons.accounts else ["a quota or a ceiling"]
+        suspects += ["the negotiator's own constraints on slots and jobs"]
+        summary = f"{fits} it now, yet the negotiator has passed it over, and no ad says why."
+        return Reason("unknown", summary, f"Check {joined(suspects)}, and read the NegotiatorLog.")
+
+    def _limit(self, name: str) -> LimitUse:
+        return self._limits.get(name) or LimitUse(name, 0, None)
+
+    def _schedd(self, queue: QueueSnapshot) -> ScheddLimits:
+        if queue.schedd not in self._schedds:
+            ads = self._daemons.schedds
+            only = next(iter(ads.values())) if len(ads) == len(self._queues) == 1 else {}
+            self._schedds[queue.schedd] = ScheddLimits(queue, ads.get(queue.schedd, only))
+        return self._schedds[queue.schedd]
+
+    @cached_property
+    def _snapshot(self) -> MachineSnapshot:
+        return self.machines or MachineSnapshot(self._time, ())
+
+    @cached_property
+    def _empty(self) -> Fitter:
+        machines = self._snapshot
+        return Fitter(SlotTable.when_empty(machines), machines.time, machines.omitted)
+
+    @cached_property
+    def _free(self) -> Fitter:
+        machines = self._snapshot
+        return Fitter(SlotTable.free_now(machines), machines.time, machines.omitted)
+
+    @cached_property
+    def _mismatches(self) -> Mismatches:
+        return Mismatches(self._empty)
+
+    @cached_property
+    def _free_mismatches(self) -> Mismatches:
+        return Mismatches(self._free)
+
+    @cached_property
+    def _limits(self) -> dict[str, LimitUse]:
+        return limit_uses(self.machines, self._queues)
+
+    @cached_property
+    def _shares(self) -> Shares:
+        groups = (group for queue in self._queues for group in queue.groups)
+        waiting = (group.submitter for group in groups if group.status == "idle")
+        cores = float(np.nansum(self._empty.table.numbers("cpus")))
+        return Shares(self._daemons.accounts, waiting, cores)
+
+
+def _held(job: JobAttributes, evidence: Evidence) -> Reason:
+    code = job.whole("holdreasoncode")
+    hold = describe_hold(code, job.whole("holdreasonsubcode"))
+    told = {"hold_code": code, "hold_reason": job.text("holdreason") or None}
+    evidence.update({key: value for key, value in told.items() if value is not None})
+    return Reason("held", f"It is held because {hold.cause}.", hold.remedy)
+
+
+def _at_limit(limits: list[tuple[LimitUse, float]]) -> Reason | None:
+    for use, amount in limits:
+        if not use.blocks(amount):
+            continue
+        knob = f"{use.name.upper()}_LIMIT"
+        if use.cap is not None and amount > use.cap:
+            summary = (
+                f"It asks for {number(amount)} of the concurrency limit {use.name}, "
+                f"whose cap is {number(use.cap)}."
+            )
+            remedy = f"Ask for less, or have an administrator raise {knob}."
+            return Reason("concurrency-limit", summary, remedy, lasting=True)
+        of_cap = "" if use.cap is None else f" of {number(use.cap)}"
+        return Reason(
+            "concurrency-limit",
+            f"The concurrency limit {use.name} is reached, with {number(use.used)}{of_cap} in use.",
+            f"It starts when jobs that hold the limit end. An administrator can raise {knob}.",
+        )
+    return None

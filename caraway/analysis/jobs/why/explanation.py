@@ -1,0 +1,124 @@
+"""The answer for one group of like jobs."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from caraway.analysis.jobs.why.wording import count_of, number
+from caraway.model.snapshots import QueueGroup
+
+MAX_JOBS_NAMED = 100
+
+Cause = Literal[
+    "held",
+    "too-large",
+    "requirements",
+    "start",
+    "concurrency-limit",
+    "quota",
+    "ceiling",
+    "schedd-limit",
+    "no-negotiator",
+    "busy",
+    "next-cycle",
+    "unknown",
+]
+# Each cause in a few words, for a heading or a table.
+CAUSES: dict[Cause, str] = {
+    "held": "Held",
+    "too-large": "Larger than any machine",
+    "requirements": "Requirements match no machine",
+    "start": "Refused by START",
+    "concurrency-limit": "Concurrency limit reached",
+    "quota": "Group quota used up",
+    "ceiling": "Submitter at its ceiling",
+    "schedd-limit": "Schedd at its limit",
+    "no-negotiator": "No negotiator",
+    "busy": "Waiting for a free slot",
+    "next-cycle": "Waiting for the next cycle",
+    "unknown": "Not known",
+}
+
+Evidence = dict[str, Any]
+
+_SLOT_COUNTS = {
+    "pass_requirements": "Pass Requirements",
+    "pass_start": "Pass START",
+    "fit_when_empty": "Fit when empty",
+    "fit_now": "Fit now",
+}
+_TEXTS = {
+    "hold_reason": "HoldReason",
+    "hold_code": "HoldReasonCode",
+    "to_come": "Jobs yet to materialize",
+    "since": "Since",
+    "rejection": "The negotiator last said",
+}
+
+
+class Reason(NamedTuple):
+    cause: Cause
+    summary: str
+    remedy: str
+    # Whether the jobs cannot start until they, the machines or a policy are changed.
+    lasting: bool = False
+
+
+class Explanation(NamedTuple):
+    # The first MAX_JOBS_NAMED, as `caraway jobs` names them.
+    jobs: list[str]
+    schedd: str
+    group: QueueGroup
+    cause: Cause
+    summary: str
+    remedy: str
+    lasting: bool
+    evidence: Evidence
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "jobs": self.jobs,
+            "count": self.group.size,
+            "submitter": self.group.submitter,
+            "cause": self.cause,
+            "summary": self.summary,
+            "evidence": self.evidence,
+            "remedy": self.remedy,
+        }
+
+    def clause_rows(self) -> list[tuple[str, int]]:
+        """Each clause of the job's Requirements, then each of START that refuses it somewhere.
+
+        With each, the slots that pass it or, for START, that it refuses.
+        """
+        own, start = (self.evidence.get(key, ()) for key in ("requirements", "start_refusals"))
+        return [(each["clause"], each["slots"]) for each in own] + [
+            (f"refused by START: {each['clause']}", each["slots"]) for each in start
+        ]
+
+    def evidence_rows(self) -> Iterator[tuple[str, str]]:
+        """The rest of the evidence, as a label and a text."""
+        found = self.evidence
+        for key, label in _SLOT_COUNTS.items():
+            if key in found:
+                yield label, f"{found[key]:,} of {count_of(found['slots'], 'slot')}"
+        if priority := found.get("priority"):
+            place = f"{priority['rank']:,} of {priority['of']:,}"
+            yield "Priority", f"{number(priority['effective'])}, which ranks {place}"
+        if quota := found.get("quota"):
+            surplus = "accepts surplus" if quota["accepts_surplus"] else "no surplus"
+            yield f"Quota of {quota['group']}", f"{_use(quota['used'], quota['quota'])}, {surplus}"
+        if ceiling := found.get("ceiling"):
+            yield "Ceiling", _use(ceiling["used"], ceiling["ceiling"])
+        for limit in found.get("limits", ()):
+            yield f"Limit {limit['name']}", _use(limit["used"], limit["cap"])
+        if schedd := found.get("schedd"):
+            yield "Jobs running on the schedd", _use(schedd["running"], schedd["limit"])
+        yield from ((label, str(found[key])) for key, label in _TEXTS.items() if key in found)
+        if unsettled := found.get("not_evaluated"):
+            yield "Could not be evaluated", "; ".join(unsettled)
+
+
+def _use(used: float, most: float | None) -> str:
+    if most is None:
+        return f"{number(used)} in use; its cap is not known"
+    return f"{number(used)} of {number(most)} in use"

@@ -1,0 +1,253 @@
+"""Which slots pass a clause for a job.
+
+A clause is evaluated once for each distinct set of the values that it depends on, in the job
+and in the slots, and so far less often than once for each pair.
+"""
+
+import operator
+from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from caraway.analysis.jobs.why.slot_table import Rows, SlotTable, rows_where
+from caraway.condor.ads.ad import Ad, Expression
+from caraway.condor.classad import ClassAd, Node, Verdict, examine, parse, scoped_references
+from caraway.condor.classad.syntax import Attribute, Call, Chain, Constant, unparse, walk
+from caraway.errors import InputError
+from caraway.model.machines.attributes import is_bookkeeping
+
+# Every startd publishes these, so slots that all lack one were saved with too few attributes.
+_ALWAYS_PUBLISHED = frozenset(("arch", "opsys", "filesystemdomain", "hasfiletransfer"))
+_OMITTED = object()
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_EQUALITIES = {"==": operator.eq, "!=": operator.ne}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+class WaitingJob:
+    """A group's ad. `omitted` are the lower-case names of attributes that it lacks but had."""
+
+    def __init__(self, ad: Ad, omitted: Iterable[str] = ()) -> None:
+        self.ad, self.omitted = ad, tuple(omitted)
+        self.class_ad = ClassAd(ad)
+        self.values: dict[str, Any] = dict.fromkeys(self.omitted, _OMITTED)
+        self.values.update({name.lower(): value for name, value in ad.items()})
+
+    def changed(self, name: str, value: float) -> "WaitingJob":
+        rest = {each: old for each, old in self.ad.items() if each.lower() != name.lower()}
+        return WaitingJob(rest | {name: value}, self.omitted)
+
+
+class Passing(NamedTuple):
+    sure: Rows
+    # Those, and the rows for which the clause could not be evaluated.
+    possible: Rows
+    # What could not be evaluated.
+    unsettled: tuple[str, ...] = ()
+
+    def both(self, other: "Passing") -> "Passing":
+        unsettled = self.unsettled + other.unsettled
+        return Passing(self.sure & other.sure, self.possible & other.possible, unsettled)
+
+
+class Needs(NamedTuple):
+    """All that a value depends on: the job's values, and the names of the slot's attributes."""
+
+    job: frozenset[tuple[str, Hashable]]
+    slot: frozenset[str]
+
+
+class _Names(NamedTuple):
+    mine: frozenset[str]
+    theirs: frozenset[str]
+    either: frozenset[str]
+
+
+class Matcher:
+    """Clauses are given as text. One that is `of_slot` has the slot as MY, and not the job."""
+
+    def __init__(self, table: SlotTable, now: int, omitted: Iterable[str] = ()) -> None:
+        self.table = table
+        self._now = now
+        self._omitted = frozenset(omitted)
+        self._results: dict[Hashable, Passing] = {}
+        self._reach: dict[str, frozenset[str]] = {}
+        self._codes: dict[tuple[frozenset[str], Rows], list[int]] = {}
+
+    def passing(
+        self, clause: str, job: WaitingJob, of_slot: bool = False, among: Rows | None = None
+    ) -> Passing:
+        needs = self.needs(clause, job, of_slot)
+        key = clause, of_slot, needs.job, among
+        if key not in self._results:
+            among = self.table.all if among is None else among
+            found = self._compared(clause, job, of_slot, among)
+            self._results[key] = found or self._evaluated(clause, job, of_slot, needs, among)
+        return self._results[key]
+
+    def value(self, expression: str, job: WaitingJob) -> Verdict:
+        """An expression of the job's, against the first slot."""
+        slot = self.table.ad(0) if self.table.size else ClassAd({})
+        return examine(expression, job.class_ad, slot, self._now)
+
+    def needs(self, expression: str, job: WaitingJob, of_slot: bool = False) -> Needs:
+        mine, theirs, either = _names(expression)
+        if of_slot:
+            return self.needs_of(theirs | either, mine | either, job)
+        return self.needs_of(mine | either, theirs | (either - job.values.keys()), job)
+
+    def needs_of(self, of_job: frozenset[str], of_slot: frozenset[str], job: WaitingJob) -> Needs:
+        values: dict[str, Any] = {}
+        slot_names = set(of_slot)
+        pending = list(of_job.union(*map(self._job_names_behind, of_slot)) & job.values.keys())
+        while pending:
+            name = pending.pop()
+            if name in values or name not in job.values:
+                continue
+            value = values[name] = job.values[name]
+            if type(value) is Expression:
+                mine, theirs, either = _names(value.text)
+                new = (theirs | (either - job.values.keys())) - slot_names
+                slot_names |= new
+                pending += (mine | either).union(*map(self._job_names_behind, new))
+        return Needs(frozenset(values.items()), frozenset(slot_names))
+
+    def _job_names_behind(self, slot_name: str) -> frozenset[str]:
+        if slot_name not in self._reach:
+            named = map(_names, self.table.column(slot_name).expressions)
+            self._reach[slot_name] = frozenset().union(*(n.theirs | n.either for n in named))
+        return self._reach[slot_name]
+
+    def _evaluated(
+        self, clause: str, job: WaitingJob, of_slot: bool, needs: Needs, among: Rows
+    ) -> Passing:
+        partition = self.table.partition(needs.slot)
+        if (needs.slot, among) not in self._codes:
+            present = np.unique(partition.codes[self.table.flags(among)])
+            self._codes[needs.slot, among] = present.tolist()
+        codes = self._codes[needs.slot, among]
+        sure, possible, unsettled = [], [], {}
+        for code in codes:
+            slot = self.table.ad(partition.examples[code])
+            holds, doubts = self._judge(clause, job, slot, of_slot, needs)
+            unsettled.update(dict.fromkeys(doubts))
+            if holds and not doubts:
+                sure.append(code)
+            if holds or doubts:
+                possible.append(code)
+
+        def rows(chosen: list[int]) -> Rows:
+            if len(chosen) in (0, len(codes)):
+                return among if chosen else 0
+            flags = np.zeros(len(partition.examples), np.bool_)
+            flags[chosen] = True
+            return among & rows_where(flags[partition.codes])
+
+        passed = rows(sure)
+        return Passing(passed, rows(possible) if unsettled else passed, tuple(unsettled))
+
+    def _judge(
+        self, clause: str, job: WaitingJob, slot: ClassAd, of_slot: bool, needs: Needs
+    ) -> tuple[bool, list[str]]:
+        """Whether the clause holds, and what makes that doubtful."""
+        ads = (slot, job.class_ad) if of_slot else (job.class_ad, slot)
+        try:
+            verdict = examine(clause, *ads, self._now)
+        except InputError as error:
+            return False, [f"an expression that does not parse ({error})"]
+        holds, doubts = verdict.holds, verdict.unsettled + _hidden_lookups(clause)
+        for name in verdict.missing:
+            key = name.lower()
+            if job.values.get(key) is _OMITTED:
+                doubts.append(f"the jobs' {name}, which is private or differs among them")
+            elif key not in needs.slot:
+                continue
+            elif key in self._omitted or (not holds and not of_slot and is_bookkeeping(key)):
+                doubts.append(f"the slots' {name}, which is not kept")
+            elif not holds and key in _ALWAYS_PUBLISHED and key not in self.table.spellings:
+                doubts.append(f"the slots' {name}, which their saved ads lack")
+        return holds, doubts
+
+    def _compared(self, clause: str, job: WaitingJob, of_slot: bool, among: Rows) -> Passing | None:
+        """For a slot's attribute against one value, all rows at once. None for other clauses."""
+        for symbol, attribute, other in _comparisons(clause):
+            key = attribute.name.lower()
+            own_scope = "my" if of_slot else "target"
+            if attribute.scope not in (own_scope, "") or (not attribute.scope and key in job.values):
+                continue
+            values, codes, expressions = self.table.column(key)
+            needs = self.needs(other, job, of_slot)
+            if expressions or len(values) < 8 or len(self.table.partition(needs.slot).examples) > 1:
+                continue
+            ads = self.table.ad(0), job.class_ad
+            verdict = examine(other, *(ads if of_slot else ads[::-1]), self._now)
+            if verdict.unsettled or self._omitted & {key} or _uses_omitted(needs):
+                continue
+            value = verdict.value
+            if symbol in _ORDERS and isinstance(value, int | float):
+                rows = rows_where(_ORDERS[symbol](self.table.numbers(key), value))
+            elif symbol in _EQUALITIES and isinstance(value, str):
+                rows = rows_where(_text_flags(_EQUALITIES[symbol], values, value)[codes])
+            else:
+                continue
+            return Passing(rows & among, rows & among)
+        return None
+
+
+def unbracketed(node: Node) -> Node:
+    while isinstance(node, Call) and node.name == "()":
+        node = node.operands[0]
+    return node
+
+
+def _uses_omitted(needs: Needs) -> bool:
+    return any(value is _OMITTED for _, value in needs.job)
+
+
+def _text_flags(compare: Callable[[str, str], bool], values: list[Any], text: str) -> Any:
+    text = text.lower()
+    return np.array([type(each) is str and compare(each.lower(), text) for each in values])
+
+
+@lru_cache(maxsize=8192)
+def _comparisons(clause: str) -> list[tuple[str, Attribute, str]]:
+    """The ways to read a clause as an attribute, an operator and the text of something else."""
+    node = _tree(clause)
+    if not isinstance(node, Chain) or len(node.symbols) > 1 or node.symbols[0] not in _MIRRORED:
+        return []
+    (symbol,), (left, right) = node.symbols, map(unbracketed, node.operands)
+    readings = (symbol, left, right), (_MIRRORED[symbol], right, left)
+    return [(how, one, unparse(other)) for how, one, other in readings if isinstance(one, Attribute)]
+
+
+@lru_cache(maxsize=8192)
+def _names(expression: str) -> _Names:
+    """Text that is given to eval() counts with the rest."""
+    node = _tree(expression)
+    found = scoped_references(node)
+    for operand in _evaluated_texts(node):
+        if isinstance(operand, Constant) and isinstance(operand.value, str):
+            found |= scoped_references(_tree(operand.value))
+    scopes = ("my", "target", "")
+    return _Names(*(frozenset(n.lower() for s, n in found if s == scope) for scope in scopes))
+
+
+@lru_cache(maxsize=8192)
+def _hidden_lookups(clause: str) -> list[str]:
+    """Slots are sorted by the attributes that a clause names, so one that it makes up is a doubt."""
+    is_made_up = any(not isinstance(each, Constant) for each in _evaluated_texts(_tree(clause)))
+    return ["eval() of text that is put together while matching"] if is_made_up else []
+
+
+def _evaluated_texts(node: Node) -> list[Node]:
+    calls = (each for each in walk(node) if isinstance(each, Call) and each.name.lower() == "eval")
+    return [operand for call in calls for operand in call.operands]
+
+
+def _tree(expression: str) -> Node:
+    try:
+        return unbracketed(parse(expression))
+    except InputError:
+        return Constant(None)

@@ -1,0 +1,129 @@
+"""A submitter's standing with the accountant: priority, ceiling and group quota."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from math import floor
+from typing import NamedTuple
+
+from caraway.analysis.jobs.why.explanation import Evidence, Reason
+from caraway.analysis.jobs.why.wording import count_of, number
+from caraway.analysis.pool.quotas import is_group, quota_tree
+from caraway.analysis.series.rounds import ROOT_GROUP
+from caraway.condor.ads.ad import Ad, figure
+
+_ROUNDING = 1e-6
+
+
+class GroupQuota(NamedTuple):
+    """Of a group and those below it, in slot weight."""
+
+    group: str
+    quota: float
+    used: float
+    requested: float
+    policy: str
+
+    @property
+    def is_full(self) -> bool:
+        """The negotiator cuts a group's limit down to a whole number."""
+        return floor(self.quota + _ROUNDING) - self.used < 1 - _ROUNDING
+
+
+class Shares:
+    """`waiting` are the submitters with idle jobs, among whom a priority is ranked."""
+
+    def __init__(self, accounts: dict[str, Ad], waiting: Iterable[str], pool_cores: float) -> None:
+        self._pool_cores = pool_cores
+        users = {name: ad for name, ad in accounts.items() if not is_group(ad)}
+        # A job's domain need not be the accountant's.
+        self._users = {name.partition("@")[0]: ad for name, ad in users.items()} | users
+        priorities = (figure(self._account(name), "Priority") for name in set(waiting))
+        self._priorities = sorted(filter(None, priorities))
+        self._groups: dict[str, GroupQuota] = {}
+        tree = quota_tree(accounts.values())
+        # All quotas are 0 until a cycle has had both jobs and slots.
+        for row in tree if any(row.subtree or row.effective for row in tree) else ():
+            quota = row.effective if row.subtree is None else row.subtree
+            if quota is not None and row.group != ROOT_GROUP:
+                figures = quota, row.used_below or 0, row.requested_below or 0
+                policy = str(accounts[row.group].get("SurplusPolicy"))
+                self._groups[row.group.lower()] = GroupQuota(row.group, *figures, policy)
+
+    def evidence(self, submitter: str) -> Evidence:
+        found: Evidence = {}
+        account = self._account(submitter)
+        if priority := figure(account, "Priority"):
+            rank = bisect_left(self._priorities, priority) + 1
+            of = max(rank, len(self._priorities))
+            found["priority"] = {"effective": priority, "rank": rank, "of": of}
+        if (ceiling := figure(account, "Ceiling")) is not None and ceiling >= 0:
+            used = figure(account, "WeightedResourcesUsed") or 0
+            found["ceiling"] = {"ceiling": ceiling, "used": used}
+        if group := self._blocking(submitter) or next(self._lineage(submitter), None):
+            found["quota"] = {
+                "group": group.group,
+                "quota": group.quota,
+                "used": group.used,
+                "accepts_surplus": group.policy != "no",
+            }
+        return found
+
+    def at_ceiling(self, submitter: str) -> Reason | None:
+        account = self._account(submitter)
+        ceiling, used = figure(account, "Ceiling"), figure(account, "WeightedResourcesUsed") or 0
+        if ceiling is None or ceiling < 0 or ceiling - floor(used) >= 1:
+            return None
+        return Reason(
+            "ceiling",
+            f"{submitter} holds {count_of(used, 'core')}, and has a ceiling of {number(ceiling)}.",
+            "It starts when one of their running jobs ends. An administrator can raise the "
+            "ceiling with condor_userprio -setceiling.",
+        )
+
+    def at_quota(self, submitter: str) -> Reason | None:
+        group = self._blocking(submitter)
+        return None if group is None else _quota_reason(group, "and accepts no surplus")
+
+    def passed_over_for_quota(self, submitter: str, cores: float) -> Reason | None:
+        """For a job that the negotiator has left although a slot was free for it."""
+        for group in self._lineage(submitter):
+            if group.used + cores > group.quota + _ROUNDING:
+                ending = "was given no surplus" if group.policy != "no" else "accepts no surplus"
+                return _quota_reason(group, f"which leaves too little for it, and {ending}")
+        return None
+
+    def has_quota_below_one(self, submitter: str) -> bool:
+        """Whether the last cycle saw the demand of such a group, and gave it nothing."""
+        own = next(self._lineage(submitter), None)
+        return own is not None and 0 < own.quota < 1 and own.requested > 0 and not own.used
+
+    def _blocking(self, submitter: str) -> GroupQuota | None:
+        """A group that has the whole pool is held back by the pool, and not by its quota."""
+        lineage = list(self._lineage(submitter))
+        if lineage and lineage[0].policy == "regroup":
+            return None
+        strict = (group for group in lineage if group.policy == "no" and group.is_full)
+        return next((g for g in strict if not 0 < self._pool_cores <= g.quota + _ROUNDING), None)
+
+    def _lineage(self, submitter: str) -> Iterator[GroupQuota]:
+        """The submitter's group, then those above it."""
+        name = submitter.partition("@")[0].lower()
+        while name := name.rpartition(".")[0]:
+            if name in self._groups:
+                yield self._groups[name]
+
+    def _account(self, submitter: str) -> Ad:
+        return self._users.get(submitter) or self._users.get(submitter.partition("@")[0]) or {}
+
+
+def _quota_reason(group: GroupQuota, ending: str) -> Reason:
+    knobs = f"raise GROUP_QUOTA_{group.group}"
+    if group.policy == "no":
+        knobs += f" or set GROUP_ACCEPT_SURPLUS_{group.group} = true"
+    wait = "It starts when enough of the group's running jobs end. " if group.used else ""
+    return Reason(
+        "quota",
+        f"The group {group.group} uses {number(group.used)} of its quota of "
+        f"{count_of(group.quota, 'core')}, {ending}.",
+        f"{wait}An administrator can {knobs}.",
+    )
