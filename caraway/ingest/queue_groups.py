@@ -11,7 +11,7 @@ from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.privacy import without_private
 from caraway.model.jobs.record import JobRecord, JobStatus
 from caraway.model.machines.attributes import names_in
-from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot
+from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot, job_numbers
 
 # A range of job ids is written out up to this many.
 MAX_IDS_OF_A_RANGE = 100
@@ -130,11 +130,6 @@ def grouping_attributes(machines: MachineSnapshot | None) -> tuple[str, ...]:
             wanted = attributes_used("MY.Start && MY.Rank", shared | own).target | wanted
     never = ("my", "target", "currenttime", "holdreason", "globaljobid", "procid")
     return tuple(name for key, name in sorted(wanted.items()) if key not in never)
-
-
-def job_numbers(name: str) -> tuple[int, int]:
-    cluster, _, proc = name.partition(".")
-    return int(cluster), int(proc)
 
 
 def _policy(slot: Ad) -> tuple[Value, ...]:

@@ -60,3 +60,8 @@ class MachineSnapshot(NamedTuple):
     omitted: tuple[str, ...] = ()
     # The caps of concurrency limits, by lower-case name, as far as they are known.
     caps: tuple[tuple[str, float], ...] = ()
+
+
+def job_numbers(name: str) -> tuple[int, int]:
+    cluster, _, proc = name.partition(".")
+    return int(cluster), int(proc)

@@ -43,7 +43,7 @@ class Daemons:
 
     @cached_property
     def accounts(self) -> dict[str, Ad]:
-        """By the name of the submitter or group. Of several negotiators, the one that gives most."""
+        """By the name of the submitter or group. Of several negotiators, the largest counts."""
         found = self._ads("accounting", _ACCOUNTING_NUMBERS)
         found.sort(key=lambda each: (figure(each.ad, "WeightedResourcesUsed") or 0, each.time))
         return {each.name.partition("/")[0]: each.ad for each in found}

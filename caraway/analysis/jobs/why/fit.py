@@ -60,7 +60,9 @@ class Fitter:
             texts = ["MY.Requirements"]
         else:
             texts = _clauses_of(job.values.get("requirements", ABSENT))
-        sizes = {text: found[1].lower() for text in texts if (found := _SIZE_CLAUSE.fullmatch(text))}
+        sizes = {
+            text: found[1].lower() for text in texts if (found := _SIZE_CLAUSE.fullmatch(text))
+        }
         requests = self._requests(job, set(sizes.values()))
         by_resource = {request.resource.lower(): request.passing for request in requests}
         demands = {

@@ -175,7 +175,9 @@ class Matcher:
         for symbol, attribute, other in _comparisons(clause):
             key = attribute.name.lower()
             own_scope = "my" if of_slot else "target"
-            if attribute.scope not in (own_scope, "") or (not attribute.scope and key in job.values):
+            if attribute.scope not in (own_scope, "") or (
+                not attribute.scope and key in job.values
+            ):
                 continue
             values, codes, expressions = self.table.column(key)
             needs = self.needs(other, job, of_slot)
@@ -219,7 +221,9 @@ def _comparisons(clause: str) -> list[tuple[str, Attribute, str]]:
         return []
     (symbol,), (left, right) = node.symbols, map(unbracketed, node.operands)
     readings = (symbol, left, right), (_MIRRORED[symbol], right, left)
-    return [(how, one, unparse(other)) for how, one, other in readings if isinstance(one, Attribute)]
+    return [
+        (how, one, unparse(other)) for how, one, other in readings if isinstance(one, Attribute)
+    ]
 
 
 @lru_cache(maxsize=8192)
@@ -236,7 +240,7 @@ def _names(expression: str) -> _Names:
 
 @lru_cache(maxsize=8192)
 def _hidden_lookups(clause: str) -> list[str]:
-    """Slots are sorted by the attributes that a clause names, so one that it makes up is a doubt."""
+    """Slots are sorted by the attributes that a clause names, which a made-up name evades."""
     is_made_up = any(not isinstance(each, Constant) for each in _evaluated_texts(_tree(clause)))
     return ["eval() of text that is put together while matching"] if is_made_up else []
 

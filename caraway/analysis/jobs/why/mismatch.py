@@ -1,4 +1,4 @@
-"""The reason for a job that no slot would take even if it were empty, and what would change that."""
+"""Why no slot would take a job even if it were empty, and what would change that."""
 
 from collections import Counter
 from difflib import get_close_matches
@@ -143,9 +143,13 @@ class Mismatches:
             names = attributes_used(clause, self._table.spellings).target
         except InputError:
             return []
-        values = {name: fit.job.class_ad[key] for key, name in names.items() if key != "currenttime"}
+        values = {
+            name: fit.job.class_ad[key] for key, name in names.items() if key != "currenttime"
+        }
         return [
-            f"no {name} in the job" if value is ABSENT else quoted(f"{name} = {format_value(value)}")
+            f"no {name} in the job"
+            if value is ABSENT
+            else quoted(f"{name} = {format_value(value)}")
             for name, value in list(values.items())[:MAX_VALUES_NAMED]
         ]
 
@@ -172,7 +176,9 @@ class Mismatches:
     def _misspelling(self, name: str) -> str:
         spellings = self._table.spellings
         close = get_close_matches(name.lower(), spellings, n=1, cutoff=0.75)
-        return f"No slot has `{name}`" + (f"; did you mean `{spellings[close[0]]}`?" if close else ".")
+        return f"No slot has `{name}`" + (
+            f"; did you mean `{spellings[close[0]]}`?" if close else "."
+        )
 
     def _values(self, name: str) -> str:
         values, codes, expressions = self._table.column(name.lower())

@@ -11,8 +11,7 @@ from caraway.analysis.series.lookup import find_pool, unknown
 from caraway.errors import InputError
 from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
-from caraway.model.jobs.record import job_numbers
-from caraway.model.snapshots import QueueGroup, QueueSnapshot
+from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
 from caraway.text.times import format_time
 
 _JOB_NAME = re.compile(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?(?:/(.+))?")
