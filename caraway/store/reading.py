@@ -58,6 +58,13 @@ _ENDS = func.min(series.c.first_time), func.max(series.c.last_time)
 _POOL_SPANS = (
     select(pools.c.name, *_ENDS).select_from(SERIES_IN_POOLS).where(_IS_KEPT).group_by(pools.c.name)
 )
+_POOL_REVISIONS = _POOL_SPANS.with_only_columns(
+    pools.c.name,
+    func.max(series.c.last_time),
+    func.count(),
+    func.sum(series.c.last_time - series.c.first_time),
+    func.max(pools.c.last_poll_time),
+)
 _SPAN = select(*_ENDS).select_from(SERIES_IN_POOLS).where(_IS_POOL)
 # By whether a kind, and a name, is given.
 _SPANS = {
@@ -135,6 +142,14 @@ class StoredHistory(StoredJobs):
 
     def pool_spans(self) -> dict[str, tuple[int, int]]:
         return {pool: (first, last) for pool, first, last in self._rows(_POOL_SPANS)}
+
+    def pool_revisions(self) -> dict[str, tuple[int, ...]]:
+        """For each pool with samples, numbers that change when a series is added or grows.
+
+        The first is the time of its newest sample.
+        """
+        rows = self._rows(_POOL_REVISIONS)
+        return {pool: tuple(int(n or 0) for n in numbers) for pool, *numbers in rows}
 
     def name_spans(self, pool: str, kind: str) -> dict[str, tuple[int, int]]:
         rows = self._rows(_NAME_SPANS, pool=pool, kind=kind)

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, Executable, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, exists, func, select
 
 from caraway.errors import InputError
+from caraway.model.jobs.job import job_time
 from caraway.model.records import Batch
+from caraway.model.usage.table import DAY
 from caraway.store import erasing, migrations, retention
 from caraway.store.appending import Stored, write_changes
 from caraway.store.backends.database import Database, SamplerLock, upsert
@@ -32,6 +34,9 @@ MAX_UPKEEP_SECONDS = 0.2
 REST_SECONDS = 0.11
 # How much of a deleted pool goes in one transaction, at first and at most.
 FIRST_ERASED_BYTES, MAX_ERASED_BYTES = 2**16, 2**22
+# A real pool's usage outlives its jobs. A simulated one makes jobs without end, and keeps few.
+MAX_USAGE_AGE = 3653 * DAY
+MAX_SIMULATED_JOBS = 10_000
 MAX_DOCUMENT_BYTES = 256 * 2**20
 
 # A mistyped URL must not become a folder with a password in its name.
@@ -115,25 +120,25 @@ class Store(StoredHistory):
         if self.get(retention.retention_key(pool)) != setting:
             self.put(retention.retention_key(pool), setting)
         with self._database.reading() as connection:
-            pool_id = connection.scalar(select(pools.c.id).where(pools.c.name == pool))
-            cutoff = pool_id and retention.find_cutoff(connection, pool_id, keep_seconds, int(now))
+            found = connection.execute(select(pools).where(pools.c.name == pool)).first()
+            if found is None:
+                return
+            cutoff = retention.find_cutoff(connection, found.id, keep_seconds, int(now))
+        is_simulated = found.origin == "simulated"
+        if is_simulated:
+            for job in self.jobs(pool, newest_first=True, offset=MAX_SIMULATED_JOBS, limit=1):
+                self._expire_jobs(found.id, pool, job_time(job.record))
         if not cutoff:
             return
         # Trimming rewrites a block, so it waits until there is more than a little to erase.
         overdue = cutoff - retention.leeway(keep_seconds)
-        expired = {"pool": pool_id, "time": overdue}
-        # An earlier process may have trimmed a pool and stopped short of freeing its attributes.
-        trimmed = self._rows(_EXPIRED_KINDS if pool in self._tidy_pools else _KINDS, **expired)
-        self._tidy_pools.discard(pool)
-        while self._upkeep(_EXPIRED, expired, lambda found: merged.trim(found, cutoff)):
-            pass
-        self._in_turns(lambda c: expiry.erase_some_jobs(c, pool_id, pool, overdue, self._damage))
+        self._expire_samples(found.id, pool, cutoff, overdue)
+        self._expire_jobs(found.id, pool, overdue)
+        usage_kept_longer = 0 if is_simulated else max(MAX_USAGE_AGE - int(keep_seconds), 0)
         with self.writing() as connection:
-            retention.erase_records(connection, pool_id, overdue)
-            expiry.erase_snapshots_and_usage(connection, pool_id, overdue, int(keep_seconds))
-            for (kind_id,) in trimmed:
-                merged.free_unused_attributes(connection, kind_id, self._damage)
-        self._tidy_pools.add(pool)
+            retention.erase_records(connection, found.id, overdue)
+            expiry.erase_snapshots(connection, found.id, overdue)
+            expiry.erase_usage(connection, found.id, overdue - usage_kept_longer)
 
     def delete_pool(self, pool: str) -> None:
         """Erase a pool. It is gone for readers at once, even if this is cut short."""
@@ -174,7 +179,7 @@ class Store(StoredHistory):
             upsert(connection, documents, [{"name": key, "serial": serial, "data": data}])
             if keep_newest is not None:
                 prefix, count = keep_newest
-                family = func.substr(documents.c.name, 1, len(prefix)) == prefix
+                family = _starts_with(prefix)
                 newest = select(documents.c.name).where(family).order_by(documents.c.serial.desc())
                 older = documents.c.name.not_in(newest.limit(count).correlate(None))
                 connection.execute(documents.delete().where(family, older))
@@ -182,6 +187,31 @@ class Store(StoredHistory):
     def get(self, key: str) -> bytes | None:
         rows = self._rows(_DOCUMENT, name=key)
         return rows[0].data if rows else None
+
+    def get_all(self, prefix: str) -> dict[str, bytes]:
+        """The documents whose keys start with `prefix`, by the rest of the key."""
+        rows = self._rows(select(documents.c.name, documents.c.data).where(_starts_with(prefix)))
+        return {name.removeprefix(prefix): data for name, data in rows}
+
+    def remove(self, key: str) -> None:
+        with self.writing() as connection:
+            connection.execute(documents.delete().where(documents.c.name == key))
+
+    def _expire_samples(self, pool_id: int, pool: str, cutoff: int, overdue: int) -> None:
+        """Cut at `cutoff` each series that begins before `overdue`, and free its attributes."""
+        expired = {"pool": pool_id, "time": overdue}
+        # An earlier process may have trimmed a pool and stopped short of freeing its attributes.
+        trimmed = self._rows(_EXPIRED_KINDS if pool in self._tidy_pools else _KINDS, **expired)
+        self._tidy_pools.discard(pool)
+        while self._upkeep(_EXPIRED, expired, lambda found: merged.trim(found, cutoff)):
+            pass
+        for (kind_id,) in trimmed:
+            with self.writing() as connection:
+                merged.free_unused_attributes(connection, kind_id, self._damage)
+        self._tidy_pools.add(pool)
+
+    def _expire_jobs(self, pool_id: int, pool: str, before: int) -> None:
+        self._in_turns(lambda c: expiry.erase_some_jobs(c, pool_id, pool, before, self._damage))
 
     def _in_turns(
         self, work: Callable[[Connection], bool], after_each: Callable[[], None] = lambda: None
@@ -212,3 +242,7 @@ class Store(StoredHistory):
             return False
         time.sleep(REST_SECONDS)
         return True
+
+
+def _starts_with(prefix: str) -> ColumnElement[bool]:
+    return func.substr(documents.c.name, 1, len(prefix)) == prefix

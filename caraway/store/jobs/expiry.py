@@ -26,9 +26,6 @@ from caraway.store.schema.jobs import (
     queue_snapshots,
 )
 
-# Of a sampled pool. If its retention is longer still, usage is kept for that long.
-MAX_USAGE_AGE = 3653 * DAY
-
 _JOBS_AT_A_TIME = 2000
 _OLDEST = (
     select(*jobs.c["number", "variant", "time", "finished", "data"])
@@ -86,18 +83,16 @@ def erase_some_jobs(
     return len(rows) == _JOBS_AT_A_TIME
 
 
-def erase_snapshots_and_usage(connection: Connection, pool_id: int, cutoff: int, keep: int) -> None:
-    """`cutoff` is where a retention of `keep` seconds ends. Usage goes back much further."""
-    usage_cutoff = cutoff - max(MAX_USAGE_AGE - keep, 0) - DAY
-    for column, before in (
-        (queue_snapshots.c.time, cutoff),
-        (machine_snapshots.c.time, cutoff),
-        (daily_usage.c.day, usage_cutoff),
-        (expired_jobs.c.day, usage_cutoff),
-        (history_gaps.c.last_time, usage_cutoff),
-    ):
-        table = column.table
-        connection.execute(table.delete().where(table.c.pool_id == pool_id, column < before))
+def erase_snapshots(connection: Connection, pool_id: int, cutoff: int) -> None:
+    for table in queue_snapshots, machine_snapshots:
+        connection.execute(table.delete().where(table.c.pool_id == pool_id, table.c.time < cutoff))
+
+
+def erase_usage(connection: Connection, pool_id: int, cutoff: int) -> None:
+    """Erase the days that ended before `cutoff`."""
+    for column in daily_usage.c.day, expired_jobs.c.day, history_gaps.c.last_time:
+        of_pool = column.table.c.pool_id == pool_id
+        connection.execute(column.table.delete().where(of_pool, column < cutoff - DAY))
 
 
 def _marks(connection: Connection, pool_id: int, day: int) -> Integers:

@@ -171,3 +171,10 @@ def test_documents_keep_the_last_put_of_a_family(store):
         store.put(key, key.encode() + b"\0\xff", keep_newest=("run_/", 2))
     found = [store.get(key) for key in ("run%/x", "run_/a", "run_/b", "run_/c")]
     assert found == [b"another family", b"run_/a\0\xff", None, b"run_/c\0\xff"]
+
+
+def test_documents_are_listed_by_prefix_and_removed(store):
+    for key in "board/a", "board/b", "boardx":
+        store.put(key, key.encode())
+    store.remove("board/a")
+    assert store.get_all("board/") == {"b": b"board/b"}

@@ -26,6 +26,15 @@ def test_the_last_poll_up_to_a_time_is_found(history):
     assert history.last_good_poll(LIVE.name, T0 + 29) == polls[0]
 
 
+def test_a_pools_revision_changes_with_its_own_samples_only(store):
+    store.append([batch([T0]), batch([T0], IMPORTED)])
+    before = store.pool_revisions()
+    store.append([batch([T0 - 5])])
+    after = store.pool_revisions()
+    assert [after[name] == before[name] for name in (LIVE.name, IMPORTED.name)] == [False, True]
+    assert after[LIVE.name][0] == T0
+
+
 def _steps_to_read_one_pool(folder, pool_count):
     """Counted in instructions of SQLite's virtual machine, which no load on the machine moves."""
     steps = []

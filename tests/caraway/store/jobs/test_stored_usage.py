@@ -142,6 +142,19 @@ def test_usage_expires_after_ten_years(store):
     assert core_seconds(store) == {"ann@x": 7}
 
 
+def test_a_simulated_pool_keeps_few_jobs_and_its_usage_only_as_long_as_its_samples(
+    store, monkeypatch
+):
+    monkeypatch.setattr("caraway.store.store.MAX_SIMULATED_JOBS", 2)
+    pool = LIVE._replace(origin="simulated")
+    add(store, *(job(day + 1, run(day * DAY, day * DAY + 1)) for day in range(6)), pool=pool)
+    store.append([batch(range(T0, T0 + 6 * DAY, 900), pool)])
+    store.enforce_retention(pool.name, 90 * DAY, T0 + 6 * DAY)
+    assert (store.count_jobs(pool.name), core_seconds(store)) == (3, {"ann@x": 6})
+    store.enforce_retention(pool.name, 3.5 * DAY, T0 + 6 * DAY)
+    assert core_seconds(store) == {"ann@x": 4}
+
+
 def test_a_damaged_job_is_named_and_importing_it_again_mends_it(store, location):
     add(store, given := job(1, run(0, 10)))
     with behind_the_store(location) as connection:
