@@ -3,14 +3,20 @@ from pathlib import Path
 
 import pytest
 
+from caraway.alerts.outbox import oldest_notice
+from caraway.alerts.silences import read_silences
+from caraway.alerts.stored import firing_alerts
 from caraway.model.kinds import KINDS
-from caraway.store import Store, StoreError
+from caraway.model.records import Batch
+from caraway.model.usage.table import PERIODS
+from caraway.store import Store, StoreError, schema
 from caraway.store.backup import copying
 from caraway.store.memory import MemoryHistory
-from tests.caraway.store import format_1
+from tests.caraway.store import format_1, format_2
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
 
 FORMAT_1 = Path(__file__).with_name("format-1.sqlite")
+FORMAT_2 = FORMAT_1.with_name("format-2.sqlite")
 
 
 def everything(history):
@@ -19,6 +25,9 @@ def everything(history):
         name = pool.name
         found += [pool, history.events(name), history.failures(name), history.last_poll(name)]
         found += [history.slot_ads(name), history.span(name)]
+        found += [list(history.jobs(name)), history.queues(name), history.machines(name)]
+        found += [history.history_cursors(name), history.history_gaps(name)]
+        found += [history.usage(name, by, T0 + 50).totals() for by in PERIODS]
         for kind in KINDS:
             attributes = history.attributes(name, kind)
             found += [attributes, history.latest_ads(name, kind)]
@@ -28,8 +37,8 @@ def everything(history):
     return found
 
 
-def _fill(history):
-    for batches in format_1.appends():
+def _fill(history, contents=format_1):
+    for batches in contents.appends():
         history.append(batches)
     return history
 
@@ -56,29 +65,62 @@ def test_a_backup_in_format_1_is_restored(store, tmp_path):
     _check_holds_format_1_and_goes_on(store)
 
 
-@pytest.mark.parametrize(
-    "fixture", sorted(FORMAT_1.parent.glob("format-*.sqlite")), ids=lambda p: p.name
-)
-def test_every_format_is_upgraded_to_the_tables_of_a_new_store(tmp_path, fixture):
+def test_reading_or_backing_up_format_1_leaves_it_so(tmp_path):
+    shutil.copyfile(FORMAT_1, tmp_path / "history.sqlite")
+    (folder := tmp_path / "copy").mkdir()
+    with Store.open(str(tmp_path), create=False) as store:
+        assert everything(store) == everything(_fill(MemoryHistory()))
+        assert firing_alerts(store) == []
+        store.backup(folder / "history.sqlite")
+    assert (tmp_path / "history.sqlite").read_bytes() == FORMAT_1.read_bytes()
+    with behind_the_store(str(folder)) as connection:
+        assert connection.scalar(schema.version.select()) == 1
+
+
+def _check_holds_format_2(store):
+    expiring = format_2.EXPIRING.name
+    assert store.attributes(expiring, "schedd") == ["Count", "Real"]
+    assert store.append([Batch(format_2.EXPIRING, jobs=[format_2.EXPIRED_JOB])]).known_jobs == 1
+    assert store.usage(expiring, "owner").totals()["ann"].core_seconds == 100
+    store.delete_pool(expiring)
+    assert everything(store) == everything(_fill(MemoryHistory(), format_2))
+    alerts = firing_alerts(store), read_silences(store), oldest_notice(store, "mail")
+    assert alerts == ([format_2.ALERT], [format_2.SILENCE], format_2.NOTICE)
+    assert store.problems() == []
+
+
+def test_a_folder_in_format_2_opens(tmp_path):
+    shutil.copyfile(FORMAT_2, tmp_path / "history.sqlite")
+    with Store.open(str(tmp_path)) as store:
+        _check_holds_format_2(store)
+
+
+def test_a_backup_in_format_2_is_restored(store):
+    store.restore(FORMAT_2)
+    _check_holds_format_2(store)
+
+
+@pytest.mark.parametrize("number", schema.TABLES)
+def test_every_format_is_upgraded_to_the_tables_of_a_new_store(tmp_path, number):
     def definitions(folder):
         with behind_the_store(str(folder)) as connection:
             rows = connection.exec_driver_sql("SELECT name, sql FROM sqlite_master").all()
         return {name: (sql or "").split() for name, sql in rows}
 
     Store.open(str(tmp_path / "new")).close()
-    shutil.copyfile(fixture, tmp_path / "history.sqlite")
+    shutil.copyfile(FORMAT_1.with_stem(f"format-{number}"), tmp_path / "history.sqlite")
     with Store.open(str(tmp_path)) as store:
         store.put("any", b"write")
     assert definitions(tmp_path / "new") == definitions(tmp_path)
 
 
 def test_a_backup_is_one_file_that_restores_everything(store, tmp_path):
-    _fill(store).put("example", format_1.DOCUMENTS["example"])
+    format_2.fill(store)
     (folder := tmp_path / "backups").mkdir()
     store.backup(folder / "monday")
     with Store.open(str(tmp_path / "restored")) as restored:
         restored.restore(folder / "monday")
-        _check_holds_format_1_and_goes_on(restored)
+        _check_holds_format_2(restored)
     assert [path.name for path in folder.iterdir()] == ["monday"]
 
 

@@ -1,10 +1,8 @@
 import pytest
 
-from caraway.model.jobs.job import HistoryGap
 from caraway.model.records import Batch, Event, LatestAd, Poll, SlotAds
-from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.store import Store, schema
-from tests.caraway.store.jobs.examples import job, run
+from tests.caraway.store import format_2
 from tests.caraway.store.records import (
     DAY,
     HOUR,
@@ -58,28 +56,14 @@ def test_a_deleted_pool_leaves_no_row_and_spares_the_others(store, location):
             tables = set(schema.metadata.tables.values()) - {schema.version, schema.documents}
             return {t.name: len(connection.execute(t.select()).all()) for t in tables}
 
-    def fill(pool):
-        rest = batch([NOW + 1], pool)
-        rest.events = [Event("schedd", "a", T0, "restart")]
-        rest.ads = [LatestAd("schedd", "a", T0, {})]
-        rest.polls, rest.slots = [Poll(T0, False, 1.0)], SlotAds(T0, [])
-        rest.jobs, rest.gaps = (
-            [job(1, run(0, 5)), job(2, run(0, 9 * DAY))],
-            [HistoryGap("a", T0, T0)],
-        )
-        rest.queues, rest.machines = [QueueSnapshot("a", NOW, ())], [MachineSnapshot(NOW, ())]
-        store.append([batch(TEN_DAYS, pool), Batch(pool, jobs=[job(3, run(0, 5))])])
-        store.enforce_retention(pool.name, 5 * DAY, NOW)
-        store.append([rest])
-
-    fill(LIVE)
+    store.append([batch(TEN_DAYS, other := LIVE._replace(name="other"))])
     before = row_counts()
-    assert 0 not in before.values()
-    fill(IMPORTED)
-    store.delete_pool(IMPORTED.name)
+    format_2.fill(store, first_pool_id=2)
+    assert all(row_counts()[table] > count for table, count in before.items())
+    for pool in store.pools()[1:]:
+        store.delete_pool(pool.name)
     assert row_counts() == before
-    assert store.pools() == [LIVE]
-    assert read(store) == expected([*range(NOW - 5 * DAY, NOW + 1, 150), NOW + 1])
+    assert read(store, pool=other) == expected(TEN_DAYS)
 
 
 def test_history_expires_while_polls_fail(store):
