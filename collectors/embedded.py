@@ -9,6 +9,7 @@ from caraway.model.history import History
 from caraway.model.kinds import AD_KINDS
 from caraway.model.records import Batch, Poll
 from caraway.twin.pool import Pool
+from collectors.simulated_jobs import JobRecorder, SimulatedQueueReader
 
 BACKFILL = 3600
 # Further behind than this, as after a night's suspend, the pool restarts instead of catching up.
@@ -31,12 +32,14 @@ class EmbeddedPool:
         interval: int,
         history: History,
         monotonic: Callable[[], float] = time.monotonic,
+        reader: SimulatedQueueReader | None = None,
     ) -> None:
         self.info = planned.info
         self._spec = planned.spec
         self._interval = interval
         self._history = history
         self._monotonic = monotonic
+        self._reader = reader or SimulatedQueueReader()
         self._pool: Pool | None = None
         self._start = self._next = self._next_collector = 0
         # The time that the pool should have reached, and the monotonic reading when it was set.
@@ -88,7 +91,8 @@ class EmbeddedPool:
         self._start = self._next = self._next_collector = self._resume_time(now)
         self._due = max(now, self._start)
         self._normaliser = Normaliser.resume(self.info, self._history)
-        return Pool(self._spec, self._start)
+        self._jobs = JobRecorder(self._spec, self._reader)
+        return Pool(self._spec, self._start, self._jobs.keeps_jobs)
 
     def _resume_time(self, now: float) -> int:
         span = self._history.span(self.info.name, "schedd")
@@ -110,3 +114,7 @@ class EmbeddedPool:
                 if kind != "schedd":
                     self._normaliser.add(batch, pool.poll(kind), moment, complete=(kind,))
         self._next += self._interval
+        if self.behind:
+            self._jobs.add_past(batch, pool, moment)
+        else:
+            self._jobs.add_present(batch, pool, moment, self._interval)

@@ -125,7 +125,11 @@ class QueryProcess:
         status = self.stop()
         if in_time and status != -signal.SIGALRM:
             raise QueryError(f"gave no reply: the polling process ended with status {status}")
-        raise QueryError(f"did not answer within {self._seconds:.2g} s")
+        raise QueryError(f"did not answer within {round(self._seconds, 1):g} s")
+
+    def ask(self, query: DaemonQuery, seconds: float) -> list[Ad]:
+        self.start(query, seconds)
+        return self.reply()
 
     def stop(self) -> int | None:
         """End the child, and return its exit status."""

@@ -1,4 +1,4 @@
-"""All that Caraway ever asks of a real pool."""
+"""All that Caraway ever asks of a real pool, but for its jobs."""
 
 from collections.abc import Collection, Iterable
 

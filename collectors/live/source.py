@@ -1,8 +1,7 @@
-"""A real pool, sampled through its collectors. It only reads, and never asks for jobs."""
+"""A real pool, sampled through its collectors. It only reads, and asks for jobs only if told to."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
@@ -12,9 +11,12 @@ from caraway.model.history import History
 from caraway.model.records import Batch, Poll, PoolInfo
 from collectors.live.addresses import split_collectors
 from collectors.live.clock import CollectorClock
+from collectors.live.jobs.lookup import LiveQueueReader
+from collectors.live.jobs.poll import JobPoll
 from collectors.live.machines import MAX_SLOT_QUERY_SECONDS, SLOT_WAIT_SECONDS, MachinePoll
 from collectors.live.query import AdQuery, QueryError, QueryProcess, require_bindings
 from collectors.live.questions import POLL_QUERIES, direct_query, standby_query
+from collectors.live.retry import MAX_BACK_OFF_SECONDS, Retry
 from collectors.source_type import SourceType
 
 __all__ = ["HTCONDOR", "LivePool", "require_bindings"]
@@ -22,30 +24,10 @@ __all__ = ["HTCONDOR", "LivePool", "require_bindings"]
 MAX_POLL_SECONDS = 12.0
 # For a small query: a collector's own ad, or a schedd's.
 MAX_PROBE_SECONDS = 3.0
-MAX_BACK_OFF_SECONDS = 300
 MAX_PROBLEMS_NAMED = 5
 
-_FIRST_BACK_OFF_SECONDS = 30
 # Slot ads are most of a collector's work, so a larger pool is asked for them less often.
 _SLOTS_PER_SECOND = 500
-
-
-@dataclass(slots=True)
-class _Standing:
-    """How a daemon has been answering."""
-
-    problem: str = ""
-    back_off: float = 0
-    next_try: float = 0
-
-    def fail(self, problem: str, now: float) -> None:
-        self.problem = problem
-        self.back_off = min(2 * self.back_off or _FIRST_BACK_OFF_SECONDS, MAX_BACK_OFF_SECONDS)
-        self.next_try = now + self.back_off
-
-    def is_due(self, now: float) -> bool:
-        """A wait longer than any that was set means that the clock went back."""
-        return not now < self.next_try <= now + MAX_BACK_OFF_SECONDS
 
 
 class LivePool:
@@ -60,13 +42,15 @@ class LivePool:
         via: str = "collector",
         history: History | None = None,
         new_process: Callable[[], QueryProcess] = QueryProcess,
+        jobs: JobPoll | None = None,
     ) -> None:
         self.info = PoolInfo(text, "live", text)
+        self._jobs = jobs
         self._direct = via == "direct"
-        self._collectors = {address: _Standing() for address in split_collectors(text)}
+        self._collectors = {address: Retry() for address in split_collectors(text)}
         self._current = next(iter(self._collectors))
         self._clock = CollectorClock()
-        self._schedds: dict[str, _Standing] = {}
+        self._schedds: dict[str, Retry] = {}
         self._normaliser = (
             Normaliser(self.info) if history is None else Normaliser.resume(self.info, history)
         )
@@ -74,7 +58,7 @@ class LivePool:
         # These two may run across polls, so that neither holds a poll up.
         self._slot_queries = new_process()
         self._standby_queries = new_process()
-        self._slots = _Standing()
+        self._slots = Retry()
         self._machines = MachinePoll(self._slot_queries)
         self._slots_asked_at: float | None = None
         self._standby_asked: str | None = None
@@ -98,11 +82,14 @@ class LivePool:
                 ok = False
                 problems.append(f"collector {self._current}: {error}")
             self._check_standbys(now)
-        standings = (*self._collectors.values(), self._slots, *self._schedds.values())
+        if self._jobs:
+            self._jobs.collect(batch, ads, self._clock.time(now))
+            problems += self._jobs.problems
+        retries = (*self._collectors.values(), self._slots, *self._schedds.values())
         lasting = (
             self._clock.problem,
             self._machines.problem,
-            *(each.problem for each in standings),
+            *(each.problem for each in retries),
         )
         message = self._tell([*filter(None, lasting), *problems], ok)
         batch.polls.append(Poll(self._clock.time(now), ok, time.monotonic() - began, message))
@@ -111,6 +98,8 @@ class LivePool:
     def close(self) -> None:
         for process in (self._daemon_queries, self._slot_queries, self._standby_queries):
             process.close()
+        if self._jobs:
+            self._jobs.close()
 
     def _ask_collectors(self, now: float, deadline: float) -> list[Ad] | None:
         """Stay with the collector that works: one that has just come back knows few ads."""
@@ -126,7 +115,7 @@ class LivePool:
             except QueryError as error:
                 self._collectors[address].fail(f"collector {address} {error}", now)
             else:
-                self._collectors[address] = _Standing()
+                self._collectors[address] = Retry()
                 self._current = address
                 return ads
         return None
@@ -150,7 +139,7 @@ class LivePool:
     def _with_direct_schedds(self, ads: list[Ad], now: float, deadline: float) -> list[Ad]:
         """The collector's copy stands in for a schedd that cannot be asked."""
         schedds = {name_of(ad, "schedd"): ad for ad in ads if kind_of(ad) == "schedd"}
-        self._schedds = {name: self._schedds.get(name) or _Standing() for name in schedds}
+        self._schedds = {name: self._schedds.get(name) or Retry() for name in schedds}
         for name, copy in schedds.items():
             address = copy.get("MyAddress")
             seconds = deadline - time.monotonic()
@@ -164,7 +153,7 @@ class LivePool:
         except QueryError as error:
             self._schedds[name].fail(f"schedd {name} {error}", now)
             return None
-        self._schedds[name] = _Standing()
+        self._schedds[name] = Retry()
         return next((ad for ad in reply if ad.get("Name") == name), None)
 
     def _add_slots(self, batch: Batch, now: float) -> None:
@@ -183,7 +172,7 @@ class LivePool:
             self._slots.fail(f"no slot ads: the collector {error}", now)
             return
         pause = min(len(ads) // _SLOTS_PER_SECOND, MAX_BACK_OFF_SECONDS)
-        self._slots = _Standing(next_try=asked_at + pause)
+        self._slots = Retry(next_try=asked_at + pause)
         self._normaliser.add(batch, ads, self._clock.time(asked_at), ["slots"])
         self._machines.begin(self._current, ads, asked_at, self._clock.time(asked_at))
         self._machines.finish(batch)
@@ -197,7 +186,7 @@ class LivePool:
             if address is not None:
                 self._standby_queries.reply()
                 self._standby_queries.stop()
-                self._collectors[address] = _Standing(next_try=now + MAX_BACK_OFF_SECONDS)
+                self._collectors[address] = Retry(next_try=now + MAX_BACK_OFF_SECONDS)
             elif address := self._standby_due(now):
                 self._standby_queries.start(standby_query(address), MAX_POLL_SECONDS)
                 self._standby_asked = address
@@ -244,4 +233,9 @@ def _describe(text: str) -> PoolInfo:
     return PoolInfo(text, "live", text)
 
 
-HTCONDOR = SourceType("", _describe, LivePool)
+def _open(text: str, via: str, history: History, job_attributes: Sequence[str] | None) -> LivePool:
+    jobs = None if job_attributes is None else JobPoll(text, history, job_attributes)
+    return LivePool(text, via, history, jobs=jobs)
+
+
+HTCONDOR = SourceType("", _describe, _open, LiveQueueReader)

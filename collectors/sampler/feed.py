@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from caraway.model.records import Batch, PoolInfo
+from collectors.lookup import QueueReader
 
 # While the store cannot be written, a live pool's polls wait in memory up to this many values.
 MAX_WAITING_VALUES = 2_000_000
@@ -27,6 +28,7 @@ class SampledPool(NamedTuple):
     interval: int
     retention: float
     open: Callable[[], SampleSource]
+    queue_reader: QueueReader | None = None
 
     @property
     def simulated(self) -> bool:

@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from functools import partial
 
+from caraway.analysis.jobs.attributes import check_attribute_name
 from caraway.errors import InputError
 from caraway.experiments.plan import PlannedPool, PoolOptions, plan_pools
 from caraway.experiments.run_plan import MAX_JOBS
 from caraway.model.history import History
+from caraway.model.jobs.privacy import is_private
 from caraway.twin.pool import Pool
 from collectors.embedded import BACKFILL, EmbeddedPool
 from collectors.sampler.feed import SampledPool
+from collectors.simulated_jobs import SimulatedQueueReader
 from collectors.sources import find_source
 
 LIVE_INTERVAL = 15
 SIMULATED_INTERVAL = 1
 MAX_SIMULATED_RETENTION = 7 * 86_400
 MAX_LIVE_POOLS = 32
+MAX_JOB_ATTRIBUTES = 100
 
 
 def plan_embedded(options: PoolOptions) -> list[PlannedPool]:
@@ -34,15 +38,38 @@ def simulated_pools(
 ) -> list[SampledPool]:
     every = interval or SIMULATED_INTERVAL
     keep = min(retention, MAX_SIMULATED_RETENTION)
-    return [
-        SampledPool(pool.info, every, keep, partial(EmbeddedPool, pool, every, history))
-        for pool in planned
-    ]
+    pools = []
+    for pool in planned:
+        reader = SimulatedQueueReader()
+        source = partial(EmbeddedPool, pool, every, history, reader=reader)
+        pools.append(SampledPool(pool.info, every, keep, source, reader))
+    return pools
+
+
+def site_job_attributes(jobs: bool, lists: Sequence[str]) -> tuple[str, ...] | None:
+    """The names in lists such as `A,B`, or None if no jobs are to be read."""
+    option = "job-attributes"
+    names = tuple(" ".join(lists).replace(",", " ").split())
+    if names and not jobs:
+        raise InputError("no jobs are read without --jobs; add it", option=option)
+    if len(names) > MAX_JOB_ATTRIBUTES:
+        raise InputError(f"{len(names)} names; the limit is {MAX_JOB_ATTRIBUTES}", option=option)
+    for name in names:
+        if is_private(check_attribute_name(name, option)):
+            cause = "is named like a command, an environment, a path or a secret"
+            raise InputError(f"{name:.60} {cause}, and those are never read", option=option)
+    return names if jobs else None
 
 
 def live_pools(
-    hosts: Sequence[str], via: str, interval: int | None, retention: float, history: History
+    hosts: Sequence[str],
+    via: str,
+    interval: int | None,
+    retention: float,
+    history: History,
+    job_attributes: Sequence[str] | None = None,
 ) -> list[SampledPool]:
+    """Queues and histories are read unless `job_attributes` is None."""
     if len(hosts) > MAX_LIVE_POOLS:
         raise InputError(f"{len(hosts)} pools were given, and the limit is {MAX_LIVE_POOLS}")
     sources = {address: find_source(address) for address in hosts}
@@ -51,7 +78,10 @@ def live_pools(
             source.describe(address),
             interval or LIVE_INTERVAL,
             retention,
-            partial(source.open, address, via, history),
+            partial(source.open, address, via, history, job_attributes),
+            None
+            if job_attributes is None
+            else source.queue_reader(address, history, job_attributes),
         )
         for address, source in sources.items()
     ]

@@ -1,0 +1,215 @@
+"""When each schedd is asked for its jobs. Asking goes on beside the polls, which only collect."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from queue import LifoQueue
+
+from caraway.condor.ads.ad import Ad
+from caraway.errors import CarawayError
+from caraway.ingest.ad_fields import kind_of, name_of
+from caraway.ingest.queue_groups import grouping_attributes
+from caraway.model.history import History
+from caraway.model.records import Batch
+from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
+from collectors.live.jobs.history import FinishedJobs, HistoryReader
+from collectors.live.jobs.questions import JOB_ATTRIBUTES, Ask, ScheddAddress, projection
+from collectors.live.jobs.queue import read_queue
+from collectors.live.query import QueryError, QueryProcess
+from collectors.live.retry import Retry
+
+QUEUE_SECONDS = 120
+HISTORY_SECONDS = 60
+MAX_QUEUE_PAUSE_SECONDS = 600
+MAX_DUTY_CYCLE = 0.9
+MAX_SCHEDDS_AT_ONCE = 3
+
+# A schedd that is slow to answer rests for this many times as long.
+_REST_FACTOR = 20
+# Which attributes matter to matching is known only once the machines are.
+_WAIT_FOR_MACHINES_SECONDS = 60
+
+
+@dataclass(slots=True)
+class _Replies:
+    queue: QueueSnapshot | None = None
+    finished: FinishedJobs | None = None
+
+
+@dataclass(slots=True)
+class _Schedd:
+    name: str
+    reader: HistoryReader
+    queue: Retry = field(default_factory=Retry)
+    history: Retry = field(default_factory=Retry)
+    visit: Future[_Replies] | None = None
+    is_listed: bool = True
+    # Why its queue is left alone, or why the last one that was read may not be whole.
+    overload: str = ""
+    caveat: str = ""
+
+
+class JobPoll:
+    """A schedd is visited by one thread at a time, which puts one query at a time to it."""
+
+    def __init__(
+        self,
+        pool: str,
+        history: History,
+        attributes: Sequence[str] = (),
+        new_process: Callable[[], QueryProcess] = QueryProcess,
+        executor: Executor | None = None,
+    ) -> None:
+        self._pool = pool
+        self._history = history
+        self._attributes = attributes
+        self._executor = executor or ThreadPoolExecutor(MAX_SCHEDDS_AT_ONCE, "schedd-jobs")
+        self._processes = [new_process() for _ in range(MAX_SCHEDDS_AT_ONCE)]
+        # The one used last is used again, so a small pool never starts the others.
+        self._free: LifoQueue[QueryProcess] = LifoQueue()
+        for process in self._processes:
+            self._free.put(process)
+        self._schedds: dict[str, _Schedd] = {}
+        self._machines: MachineSnapshot | None = None
+        self._matching: tuple[str, ...] | None = None
+        self._began: float | None = None
+        self._closing = threading.Lock()
+        self._closed = False
+
+    @property
+    def problems(self) -> list[str]:
+        return [
+            problem
+            for each in self._schedds.values()
+            for problem in (
+                each.overload or each.queue.problem or each.caveat,
+                each.history.problem,
+            )
+            if problem and each.is_listed
+        ]
+
+    def collect(self, batch: Batch, ads: Sequence[Ad] | None, now: float) -> None:
+        """Adds the replies that are in, and starts the visits that are due.
+
+        `ads` is the poll's reply, if it had one, and `now` is by the pool collector's clock.
+        """
+        if batch.machines:
+            self._machines, self._matching = batch.machines[-1], None
+        # The next visit reads the stored cursor, so it must wait until this batch is stored.
+        just_read = {name for name, each in self._schedds.items() if self._take(each, batch)}
+        if ads is None:
+            return
+        listed = {name_of(ad, "schedd"): ad for ad in ads if kind_of(ad) == "schedd"}
+        for name, schedd in list(self._schedds.items()):
+            schedd.is_listed = name in listed
+            if not schedd.is_listed and schedd.visit is None:
+                del self._schedds[name]
+        for name, ad in listed.items():
+            schedd = self._schedds.setdefault(name, _Schedd(name, HistoryReader(name)))
+            schedd.overload = _overload(name, ad)
+            if schedd.visit is None and name not in just_read and ad.get("MyAddress"):
+                self._start_visit(schedd, ScheddAddress.of(ad), now)
+
+    def close(self) -> None:
+        """Safe from any thread; queries in flight fail at once."""
+        with self._closing:
+            self._closed = True
+            self._executor.shutdown(wait=False)
+        for process in self._processes:
+            process.close()
+
+    def _take(self, schedd: _Schedd, batch: Batch) -> bool:
+        if schedd.visit is None or not schedd.visit.done():
+            return False
+        replies, schedd.visit = schedd.visit.result(), None
+        if replies.queue:
+            batch.queues.append(replies.queue)
+            caveat = replies.queue.caveat
+            schedd.caveat = caveat and f"schedd {schedd.name}: {caveat}"
+        if replies.finished:
+            batch.jobs += replies.finished.jobs
+            batch.gaps += replies.finished.gaps
+            batch.cursors[schedd.name] = replies.finished.cursor
+        return True
+
+    def _start_visit(self, schedd: _Schedd, address: ScheddAddress, now: float) -> None:
+        self._began = self._began or now
+        if self._machines is None and 0 <= now - self._began < _WAIT_FOR_MACHINES_SECONDS:
+            return
+        wants_queue = not schedd.overload and schedd.queue.is_due(now, MAX_QUEUE_PAUSE_SECONDS)
+        wants_history = schedd.history.is_due(now)
+        if not (wants_queue or wants_history):
+            return
+        matching = self._matching = self._matching or grouping_attributes(self._machines)
+        started = time.monotonic()
+
+        def clock() -> float:
+            return now + time.monotonic() - started
+
+        def visit() -> _Replies:
+            process, replies = self._free.get(), _Replies()
+            try:
+                if wants_queue:
+                    replies.queue = _read_queue(process.ask, schedd, address, matching, clock)
+                if wants_history:
+                    names = projection(JOB_ATTRIBUTES, self._attributes, matching)
+                    replies.finished = self._read_history(
+                        process.ask, schedd, address, names, clock
+                    )
+            finally:
+                self._free.put(process)
+            return replies
+
+        with self._closing:
+            if not self._closed:
+                schedd.visit = self._executor.submit(visit)
+
+    def _read_history(
+        self,
+        ask: Ask,
+        schedd: _Schedd,
+        address: ScheddAddress,
+        names: tuple[str, ...],
+        clock: Callable[[], float],
+    ) -> FinishedJobs | None:
+        began = clock()
+        try:
+            cursor = self._history.history_cursors(self._pool).get(schedd.name)
+            finished = schedd.reader.read(ask, address, names, cursor, int(began))
+        except CarawayError as error:
+            cause = f"it {error}" if isinstance(error, QueryError) else error
+            schedd.history.fail(f"no finished jobs of schedd {schedd.name}: {cause}", clock())
+            return None
+        schedd.history = Retry(next_try=0 if schedd.reader.behind else began + HISTORY_SECONDS)
+        return finished
+
+
+def _read_queue(
+    ask: Ask,
+    schedd: _Schedd,
+    address: ScheddAddress,
+    matching: Sequence[str],
+    clock: Callable[[], float],
+) -> QueueSnapshot | None:
+    began = clock()
+    try:
+        queue = read_queue(ask, schedd.name, address, matching, int(began))
+    except QueryError as error:
+        schedd.queue.fail(f"no queue of schedd {schedd.name}: it {error}", clock())
+        return None
+    pause = min(max(QUEUE_SECONDS, _REST_FACTOR * (clock() - began)), MAX_QUEUE_PAUSE_SECONDS)
+    schedd.queue = Retry(next_try=began + pause)
+    return queue
+
+
+def _overload(name: str, ad: Ad) -> str:
+    duty = busy_duty_cycle(ad)
+    return f"the queue of schedd {name} is not read while its duty cycle is {duty}" if duty else ""
+
+
+def busy_duty_cycle(ad: Ad) -> str:
+    """A schedd's duty cycle as a percentage, if that is too high for its queue to be queried."""
+    duty = ad.get("RecentDaemonCoreDutyCycle")
+    return f"{duty:.0%}" if isinstance(duty, int | float) and duty > MAX_DUTY_CYCLE else ""

@@ -1,0 +1,87 @@
+"""One schedd's queue, in replies that grow with its groups of like jobs and not with its jobs."""
+
+from collections.abc import Sequence
+
+from caraway.condor.ads.ad import Ad
+from caraway.ingest.queue_groups import QueueGrouper
+from caraway.model.jobs.attributes import JobAttributes
+from caraway.model.jobs.privacy import is_private
+from caraway.model.snapshots import QueueGroup, QueueSnapshot
+from collectors.live.jobs.questions import (
+    OWNERSHIP,
+    REQUESTS,
+    Ask,
+    QueueQuery,
+    ScheddAddress,
+    projection,
+)
+
+MAX_QUEUE_QUERY_SECONDS = 60.0
+MAX_COUNT_QUERY_SECONDS = 20.0
+# Of each reply: idle jobs, other jobs, and factories.
+MAX_QUEUE_GROUPS = 10_000
+# A queue of up to this many jobs is parted by cluster and date too, which names more of its jobs.
+MAX_JOBS_BY_CLUSTER = 2000
+
+# Jobs start and leave between two replies, so the counts need not agree exactly.
+_LEAST_SHARE_SHOWN = 0.95
+_BY_CLUSTER = ("ClusterId", "EnteredCurrentStatus")
+# What matching needs would part running jobs one from another. So would HoldReason held ones.
+_NOT_IDLE = (
+    *OWNERSHIP,
+    *REQUESTS,
+    *("JobStatus", "JobUniverse", "ConcurrencyLimits", "HoldReasonCode", "HoldReasonSubCode"),
+)
+_IS_FACTORY = "ProcId is undefined && JobMaterializeNextProcId isnt undefined"
+_OF_FACTORY = ("ClusterId", "JobMaterializeNextProcId", "TotalSubmitProcs")
+
+
+def read_queue(
+    ask: Ask, name: str, schedd: ScheddAddress, matching: Sequence[str], time: int
+) -> QueueSnapshot:
+    """`matching` names the attributes of a job that decide where it can run."""
+
+    def ads(constraint: str, option: str, *names: Sequence[str]) -> list[Ad]:
+        query = QueueQuery(schedd, constraint, projection(*names), MAX_QUEUE_GROUPS, option)
+        return ask(query, MAX_QUEUE_QUERY_SECONDS)
+
+    total = _count_jobs(ask, schedd)
+    finer = _BY_CLUSTER if total is not None and total <= MAX_JOBS_BY_CLUSTER else ()
+    # A schedd tests the constraint on each group too, so JobStatus must be among its attributes.
+    idle = ads("JobStatus == 1", "GroupBy", _NOT_IDLE, matching, finer)
+    others = ads("JobStatus != 1", "GroupBy", _NOT_IDLE, finer)
+    factories = ads(_IS_FACTORY, "IncludeClusterAd", _NOT_IDLE, matching, _OF_FACTORY)
+
+    shown = sum(JobAttributes(ad).whole("jobcount") or 0 for ad in (*idle, *others))
+    caveat = ""
+    if MAX_QUEUE_GROUPS in (len(idle), len(others), len(factories)):
+        caveat = f"only {MAX_QUEUE_GROUPS:,} groups of like jobs were read, with {shown:,} jobs"
+    elif shown < _LEAST_SHARE_SHOWN * (total or 0):
+        total = min(total or 0, _count_jobs(ask, schedd) or 0)
+        if shown < _LEAST_SHARE_SHOWN * total:
+            caveat = f"the schedd showed only {shown:,} of its {total:,} jobs to Caraway's user"
+
+    grouper = QueueGrouper()
+    for ad in (*idle, *others):
+        grouper.add_group(ad)
+    for ad in factories:
+        grouper.add_factory(ad)
+    snapshot = grouper.snapshot(name, time, caveat)
+    unasked = {each.lower() for each in matching if is_private(each)}
+    return snapshot._replace(groups=tuple(_omitting(each, unasked) for each in snapshot.groups))
+
+
+def _count_jobs(ask: Ask, schedd: ScheddAddress) -> int | None:
+    """Everyone's jobs, whoever asks. With a limit of 0 the schedd only reads out its counters."""
+    query = QueueQuery(schedd, "false", ("JobStatus",), 0, "SummaryOnly")
+    for summary in map(JobAttributes, ask(query, MAX_COUNT_QUERY_SECONDS)):
+        if (jobs := summary.whole("allusersjobs")) is not None:
+            return jobs + (summary.whole("allusersschedulerjobs") or 0)
+    return None
+
+
+def _omitting(group: QueueGroup, names: set[str]) -> QueueGroup:
+    """An attribute that was not asked for is unknown, which is not the same as undefined."""
+    if group.status != "idle":
+        return group
+    return group._replace(omitted=tuple(sorted(names.union(group.omitted))))

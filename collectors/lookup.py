@@ -1,0 +1,110 @@
+"""One submitter's or one job's ads as they are in the queue now, for any kind of pool."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+from caraway.analysis.jobs.attributes import STATUS_CODES
+from caraway.ingest.queue_groups import job_numbers
+from caraway.model.history import History
+from caraway.model.jobs.attributes import JobAttributes
+from caraway.model.jobs.from_ad import job_from_ad
+from caraway.model.jobs.job import Job, JobFilter
+from caraway.model.snapshots import QueueGroup, QueueSnapshot
+
+# Of each schedd.
+MAX_JOBS_LOOKED_UP = 1000
+# After this long, a lookup asks no further schedd.
+MAX_ASKING_SECONDS = 5.0
+
+
+class QueuedJobs(NamedTuple):
+    jobs: tuple[Job, ...] = ()
+    time: int | None = None
+    # Sentences on what is missing, and why.
+    notes: tuple[str, ...] = ()
+
+
+class QueueReader(Protocol):
+    def read(self, wanted: JobFilter, queue: QueueSnapshot) -> QueuedJobs:
+        """The jobs of the snapshot's schedd. If it cannot tell, the time is None."""
+
+    def close(self) -> None: ...
+
+
+class JobLookup:
+    """A pool with no reader, or whose reader cannot tell, is answered from what is stored."""
+
+    def __init__(self, history: History, readers: Mapping[str, QueueReader] | None = None) -> None:
+        self._history = history
+        self._readers = readers or {}
+
+    def of_submitter(self, pool: str, submitter: str) -> QueuedJobs:
+        return self._find(pool, JobFilter(submitter=submitter, finished=False))
+
+    def of_job(self, pool: str, cluster: int, proc: int, schedd: str = "") -> QueuedJobs:
+        wanted = JobFilter(schedd=schedd or None, cluster=cluster, proc=proc, finished=False)
+        return self._find(pool, wanted)
+
+    def close(self) -> None:
+        for reader in self._readers.values():
+            reader.close()
+
+    def _find(self, pool: str, wanted: JobFilter) -> QueuedJobs:
+        info = self._history.pool(pool)
+        if info and info.origin == "imported" and self._history.count_jobs(pool, wanted):
+            jobs = self._history.jobs(pool, wanted, limit=MAX_JOBS_LOOKED_UP + 1, with_ads=True)
+            found = queued_jobs(jobs, None)
+            return found._replace(time=max(job.record.as_of for job in found.jobs))
+        queues = (
+            each for each in self._history.queues(pool) if wanted.schedd in (None, each.schedd)
+        )
+        reader, deadline = self._readers.get(pool), time.monotonic() + MAX_ASKING_SECONDS
+        parts = [
+            _of_schedd(reader if time.monotonic() < deadline else None, wanted, queue)
+            for queue in queues
+        ]
+        return QueuedJobs(
+            tuple(job for part in parts for job in part.jobs),
+            min((part.time for part in parts if part.time and part.jobs), default=None),
+            tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        )
+
+
+def _of_schedd(reader: QueueReader | None, wanted: JobFilter, queue: QueueSnapshot) -> QueuedJobs:
+    read = reader.read(wanted, queue) if reader else QueuedJobs()
+    if read.time is not None:
+        return read
+    named = queued_jobs(_named_jobs(queue, wanted), queue.time)
+    note = "These are only the jobs that the last snapshot of the queue names."
+    return named._replace(notes=(*read.notes, *named.notes, *([note] if named.jobs else [])))
+
+
+def queued_jobs(jobs: Iterable[Job], as_of: int | None) -> QueuedJobs:
+    """The first of the jobs, in order, with a note if there are more."""
+    first = list(islice(jobs, MAX_JOBS_LOOKED_UP + 1))
+    notes = []
+    if len(first) > MAX_JOBS_LOOKED_UP:
+        notes.append(f"Only {MAX_JOBS_LOOKED_UP:,} of a schedd's queued jobs are listed.")
+    first.sort(key=lambda job: job.record.id[:3])
+    return QueuedJobs(tuple(first[:MAX_JOBS_LOOKED_UP]), as_of, tuple(notes))
+
+
+def groups_of(queue: QueueSnapshot, wanted: JobFilter) -> Sequence[QueueGroup]:
+    return [group for group in queue.groups if wanted.submitter in (None, group.submitter)]
+
+
+def _named_jobs(queue: QueueSnapshot, wanted: JobFilter) -> Iterator[Job]:
+    for group in groups_of(queue, wanted):
+        for cluster, proc in map(job_numbers, group.jobs):
+            if wanted.cluster is None or (cluster, proc) == (wanted.cluster, wanted.proc):
+                own = {
+                    "ClusterId": cluster,
+                    "ProcId": proc,
+                    "JobStatus": STATUS_CODES[group.status],
+                }
+                ad = group.ad | own
+                record = job_from_ad(JobAttributes(ad), queue.time)
+                named = record.id._replace(schedd=queue.schedd)
+                yield Job(record._replace(id=named, submitter=group.submitter), ad)

@@ -1,0 +1,97 @@
+"""A simulated pool's queues, machines and finished jobs, as the records that a live pool gives."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from itertools import islice
+
+from caraway.condor.ads.ad import Ad
+from caraway.ingest.ad_fields import name_of
+from caraway.ingest.machines import MachineRecorder
+from caraway.ingest.queue_groups import QueueGrouper
+from caraway.model.jobs.attributes import JobAttributes
+from caraway.model.jobs.from_ad import job_from_ad
+from caraway.model.jobs.job import Job, JobFilter
+from caraway.model.jobs.privacy import without_private
+from caraway.model.records import Batch
+from caraway.model.snapshots import QueueSnapshot
+from caraway.twin.pool import Pool
+from caraway.twin.spec import PoolSpec
+from collectors.lookup import QueuedJobs, queued_jobs
+
+SNAPSHOT_SECONDS = 120
+# A workload of more jobs than this keeps no finished ones. Its usage is then the accountant's.
+MAX_RECORDED_JOBS_PER_HOUR = 20_000
+# Of all schedds together, in a snapshot.
+MAX_SIMULATED_QUEUE = 20_000
+MAX_BATCH_JOBS = 500
+
+# Each is a write of several tables, so a pool that ends a job a second does not make one a second.
+_HISTORY_SECONDS = 15
+_BACKFILL_SNAPSHOT_SECONDS = 600
+
+
+class SimulatedQueueReader:
+    """The queued jobs of the last snapshot, in the process that samples the pool."""
+
+    def __init__(self) -> None:
+        self.latest: tuple[int, dict[str, list[Job]]] | None = None
+
+    def read(self, wanted: JobFilter, queue: QueueSnapshot) -> QueuedJobs:
+        if self.latest is None or self.latest[0] < queue.time:
+            return QueuedJobs()
+        time, by_schedd = self.latest
+        jobs = (job for job in by_schedd.get(queue.schedd, ()) if wanted.passes(job.record))
+        return queued_jobs((job._replace(ad=without_private(job.ad)) for job in jobs), time)
+
+    def close(self) -> None:
+        self.latest = None
+
+
+class JobRecorder:
+    """Follows one run of a pool. While that is catching up, its samples come first."""
+
+    def __init__(self, spec: PoolSpec, reader: SimulatedQueueReader) -> None:
+        self.keeps_jobs = spec.workload.jobs_within(3600) <= MAX_RECORDED_JOBS_PER_HOUR
+        self._machines = MachineRecorder(lambda knob: spec.config.text(knob, "NEGOTIATOR"))
+        self._reader = reader
+        self._cursor = self._history_time = 0
+        self._finished: deque[Ad] = deque()
+        self._snapshot_time = 0
+        self._is_current = False
+
+    def add_past(self, batch: Batch, pool: Pool, time: int) -> None:
+        if time - self._snapshot_time >= _BACKFILL_SNAPSHOT_SECONDS:
+            self._add_snapshots(batch, pool, time)
+            self._is_current = False
+
+    def add_present(self, batch: Batch, pool: Pool, time: int, interval: int) -> None:
+        was_current, self._is_current = self._is_current, True
+        if not was_current or time - self._snapshot_time >= SNAPSHOT_SECONDS:
+            self._add_snapshots(batch, pool, time)
+        if not was_current:
+            return
+        if self.keeps_jobs and time - self._history_time >= _HISTORY_SECONDS:
+            ads, self._cursor = pool.finished_job_ads(self._cursor)
+            self._finished += ads
+            self._history_time = time
+        for _ in range(min(len(self._finished), MAX_BATCH_JOBS * interval)):
+            batch.jobs.append(_job(self._finished.popleft()))
+
+    def _add_snapshots(self, batch: Batch, pool: Pool, time: int) -> None:
+        self._snapshot_time = time
+        self._machines.add(batch, pool.poll("slots"), time)
+        ads: Iterator[Ad] = pool.queued_job_ads()
+        by_schedd: defaultdict[str, list[Job]] = defaultdict(list)
+        for job in map(_job, islice(ads, MAX_SIMULATED_QUEUE)):
+            by_schedd[job.record.id.schedd].append(job)
+        caveat = "" if next(ads, None) is None else f"only {MAX_SIMULATED_QUEUE:,} jobs were read"
+        for schedd in (name_of(ad, "schedd") for ad in pool.poll("schedd")):
+            grouper = QueueGrouper()
+            for job in by_schedd[schedd]:
+                grouper.add_job(job.ad, job.record)
+            batch.queues.append(grouper.snapshot(schedd, time, caveat))
+        self._reader.latest = time, by_schedd
+
+
+def _job(ad: Ad) -> Job:
+    return Job(job_from_ad(JobAttributes(ad)), ad)
