@@ -78,7 +78,7 @@ def _kill_upgrades(place, scratch, every):
 def _kill_restores(place, scratch, every):
     shutil.copyfile(FORMAT_1, scratch / "history.sqlite")
     whole = _contents(str(scratch))
-    for number in itertools.count(0, 8 * every):
+    for number in itertools.count(0, 4 * every):
         killed = _is_killed(number, lambda store: store.restore(FORMAT_1), place)
         assert _format_of(place) == schema.FORMAT
         if found := _contents(place):
@@ -91,7 +91,7 @@ def _kill_restores(place, scratch, every):
 def _kill_backups(place, scratch, every):
     _fill_in_format_1(place, scratch)
     (folder := scratch / "backups").mkdir()
-    for number in itertools.count(0, 8 * every):
+    for number in itertools.count(0, 4 * every):
         path = folder / f"backup-{number}"
         if not _is_killed(number, lambda store, path=path: store.backup(path), place):
             assert list(folder.iterdir()) == [path]
@@ -102,7 +102,7 @@ def _kill_backups(place, scratch, every):
     return None
 
 
-@pytest.mark.parametrize("every", [5, LONG])
+@pytest.mark.parametrize("every", [9, LONG])
 @pytest.mark.parametrize("kills", [_kill_upgrades, _kill_restores, _kill_backups])
 def test_a_kill_leaves_the_store_whole(location, tmp_path, kills, every):  # noqa: F811
     # Forking is safe only in a process with no other threads.

@@ -18,7 +18,10 @@ def job_attributes(job: Job) -> ClassAd:
     """The job's ad, put right and filled in from its record."""
     record = job.record
     if record.source in ("event-log", "epoch"):
-        return ClassAd(job.ad | _as_ad(record))
+        told = _as_ad(record)
+        if str(job.ad.get("LastRemoteHost")).endswith(f"@{last_machine(record)}"):
+            told["LastRemoteHost"] = job.ad["LastRemoteHost"]
+        return ClassAd(job.ad | told)
     stored = ClassAd(job.ad)
     # After the run, a request that is an expression no longer gives what was provisioned.
     corrections: Ad = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import Executable, Select, func, select, tuple_
+from sqlalchemy import Executable, Select, asc, desc, func, select, tuple_
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
@@ -12,7 +12,7 @@ from caraway.store.backends.database import Database
 from caraway.store.damage import DamageLog
 from caraway.store.jobs.daily_usage import DailyUsage
 from caraway.store.jobs.packing import job_of, unpack_snapshot
-from caraway.store.jobs.rows import accounts_in, conditions, within_limits
+from caraway.store.jobs.rows import accounts_in, conditions, job_order, within_limits
 from caraway.store.packing import DamageError
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, pools
 from caraway.store.schema.jobs import (
@@ -56,9 +56,13 @@ class StoredJobs:
         limit: int | None = None,
         with_ads: bool = True,
     ) -> Iterator[Job]:
-        order = [column.desc() if newest_first else column for column in JOB_ORDER]
-        chosen = select(*JOB_ORDER, jobs.c.data).where(*conditions(where)).order_by(*order)
-        statement = chosen.offset(offset)
+        order = job_order(where)
+        ordered = select(*JOB_ORDER, jobs.c.data).order_by(
+            *map(desc if newest_first else asc, order)
+        )
+        statement = ordered.where(*conditions(where)).offset(offset)
+        # The bound that has been passed must go, or the database may start from it each time.
+        rest = conditions(where._replace(end=None) if newest_first else where._replace(start=None))
         while limit is None or limit > 0:
             count = min(limit or _JOBS_AT_A_TIME, _JOBS_AT_A_TIME)
             rows = self._of_pool(pool, statement.limit(count))
@@ -66,14 +70,8 @@ class StoredJobs:
                 yield job_of(accounts, with_ads)
             if len(rows) < count:
                 return
-            place, last = tuple_(*JOB_ORDER), tuple(rows[-1][: len(JOB_ORDER)])
-            # The bound that has been passed must go, or the database may start from it again.
-            rest = where._replace(**{"end" if newest_first else "start": None})
-            statement = (
-                select(*JOB_ORDER, jobs.c.data)
-                .where(*conditions(rest), place < last if newest_first else place > last)
-                .order_by(*order)
-            )
+            place, last = tuple_(*order), tuple(rows[-1][: len(order)])
+            statement = ordered.where(*rest, place < last if newest_first else place > last)
             limit = None if limit is None else limit - count
 
     def count_jobs(self, pool: str, where: JobFilter = ALL_JOBS) -> int:

@@ -14,10 +14,12 @@ from caraway.store.jobs.changes import MAX_JOB_NUMBER, job_number
 from caraway.store.jobs.packing import pack_accounts, unpack_accounts
 from caraway.store.packing import DamageError
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, storable
-from caraway.store.schema.jobs import jobs
+from caraway.store.schema.jobs import JOB_ORDER, jobs
 
 # PostgreSQL cannot index long text, so a name is found by this many of its first characters.
 MAX_INDEXED_CHARACTERS = 400
+
+_FINISHED = ("completed", "removed")
 
 
 @lru_cache(maxsize=2**14)
@@ -53,25 +55,38 @@ def accounts_in(rows: Iterable[Any], pool: str, damage: DamageLog) -> Iterator[A
 
 
 def conditions(where: JobFilter) -> list[ColumnElement[bool]]:
+    """Written so that SQLite, which knows no statistics, takes the index with the fewest rows.
+
+    That is a cluster's or else the queue's. It passes over an index whose column is in a sum.
+    """
+    is_queued = where.finished is False or where.status not in (None, *_FINISHED)
+    has_few = is_queued or where.cluster is not None
     found = [
-        jobs.c[column] == indexed(name)
+        (jobs.c[column] + "" if has_few else jobs.c[column]) == indexed(name)
         for column in ("submitter", "schedd", "machine", "status")
         if (name := getattr(where, column)) is not None
     ]
-    finished = where.finished
-    if finished is None and where.status not in (None, "completed", "removed"):
-        # Said outright, it lets the database use its index of the queue.
-        finished = False
-    for column, wanted in (jobs.c.finished, finished), (jobs.c.failed, where.failed):
-        if wanted is not None:
-            found.append(column if wanted else ~column)
+    if is_queued:
+        found.append(~jobs.c.finished)
+    if where.finished:
+        found.append(jobs.c.status.in_(_FINISHED))
+    if where.failed is not None:
+        found.append(jobs.c.failed if where.failed else ~jobs.c.failed)
+    time = job_order(where)[0]
     if where.start is not None:
-        found.append(jobs.c.time >= within_limits(where.start))
-    latest = {"time": where.end, "submitted": where.submitted_by, "started": where.started_by}
-    found += [jobs.c[c] <= within_limits(time) for c, time in latest.items() if time is not None]
+        found.append(time >= within_limits(where.start))
+    bounds = where.end, where.submitted_by, where.started_by
+    for column, latest in zip((time, jobs.c.submitted, jobs.c.started), bounds, strict=True):
+        if latest is not None:
+            found.append(column <= within_limits(latest))
     if where.cluster is not None:
         found.append(_is_numbered(where.cluster, where.proc))
     return found
+
+
+def job_order(where: JobFilter) -> tuple[ColumnElement[int], ...]:
+    """The time, number and variant. A cluster's jobs are found first and sorted afterwards."""
+    return JOB_ORDER if where.cluster is None else (jobs.c.time + 0, *JOB_ORDER[1:])
 
 
 def within_limits(time: int) -> int:

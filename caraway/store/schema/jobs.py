@@ -26,7 +26,13 @@ jobs = Table(
     Column("data", LargeBinary, nullable=False),
 )
 JOB_ORDER = jobs.c.time, jobs.c.number, jobs.c.variant
-Index("caraway_jobs_by_time", jobs.c.pool_id, *JOB_ORDER, *jobs.c["started", "status", "failed"])
+# The columns after the order let jobs be counted from the index alone.
+Index(
+    "caraway_jobs_by_time",
+    jobs.c.pool_id,
+    *JOB_ORDER,
+    *jobs.c["started", "status", "failed", "schedd"],
+)
 Index(
     "caraway_jobs_by_submitter",
     *jobs.c["pool_id", "submitter"],
@@ -39,7 +45,7 @@ Index(
     "caraway_jobs_in_queue",
     *jobs.c["pool_id", "finished"],
     *JOB_ORDER,
-    *jobs.c["started", "status"],
+    *jobs.c["started", "status", "submitter"],
     sqlite_where=~jobs.c.finished,
     postgresql_where=~jobs.c.finished,
 )

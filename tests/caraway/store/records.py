@@ -3,7 +3,7 @@
 import math
 from contextlib import contextmanager
 
-from sqlalchemy import create_engine
+from sqlalchemy import Engine, create_engine, event
 
 from caraway.model.records import Batch, PoolInfo, Sample
 
@@ -52,3 +52,18 @@ def behind_the_store(location):
             yield connection
     finally:
         engine.dispose()
+
+
+@contextmanager
+def counting_steps():
+    """A list that grows with each instruction of SQLite's, which no load on the machine moves."""
+    steps = []
+
+    def count(connection):
+        connection.connection.driver_connection.set_progress_handler(lambda: steps.append(1), 1)
+
+    event.listen(Engine, "begin", count)
+    try:
+        yield steps
+    finally:
+        event.remove(Engine, "begin", count)

@@ -1,11 +1,8 @@
-import sqlite3
-
 import pytest
-from sqlalchemy import Engine, event
 
 from caraway.model.records import Batch, Poll, PoolInfo
 from caraway.store import Store
-from tests.caraway.store.records import IMPORTED, LIVE, T0, batch
+from tests.caraway.store.records import IMPORTED, LIVE, T0, batch, counting_steps
 
 
 def test_pools_and_names_are_described_in_one_read(history):
@@ -36,24 +33,14 @@ def test_a_pools_revision_changes_with_its_own_samples_only(store):
 
 
 def _steps_to_read_one_pool(folder, pool_count):
-    """Counted in instructions of SQLite's virtual machine, which no load on the machine moves."""
-    steps = []
-
-    def count_steps(connection):
-        driver: sqlite3.Connection = connection.connection.driver_connection
-        driver.set_progress_handler(lambda: steps.append(1), 1)
-
     with Store.open(str(folder)) as store:
         pools = [PoolInfo(f"p{n}", "live", "") for n in range(pool_count)]
         store.append(Batch(p, batch([T0]).samples, polls=[Poll(T0, True, 1)]) for p in pools)
-        event.listen(Engine, "begin", count_steps)
-        try:
+        with counting_steps() as steps:
             for read in store.pool, store.span, store.last_poll, store.events, store.slot_ads:
                 read("p1")
             for read in store.names, store.name_spans, store.span, store.latest_ads:
                 read("p1", "schedd")
-        finally:
-            event.remove(Engine, "begin", count_steps)
     return len(steps)
 
 
