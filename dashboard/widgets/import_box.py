@@ -7,9 +7,9 @@ from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 
 HELP = (
-    "Drop files anywhere on this page: the output of condor_status -l, -json or -xml or of"
-    " condor_userprio -l, a schedd_daemon_history, or a CSV of samples."
-    " Importing a file twice changes nothing."
+    "Drop files anywhere on this page: the output of condor_status, condor_q or condor_history"
+    " (-l, -json or -xml) or of condor_userprio -l, a history or epoch file, a job event log, a"
+    " schedd_daemon_history, or a CSV of samples. Importing a file twice changes nothing."
 )
 
 
