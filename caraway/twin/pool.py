@@ -123,14 +123,17 @@ class Pool:
             for job in sorted(jobs, key=_JOB_ID):
                 yield from schedd.job_ads.brief(job)
 
-    def queued_job_ads(self) -> Iterator[Ad]:
-        """What `condor_q -long` shows of every schedd, whether or not it is up."""
+    def queued_job_ads(self, grouped: bool = False) -> Iterator[Ad]:
+        """What `condor_q -long` shows of every schedd, whether or not it is up.
+
+        If `grouped`, the like idle jobs of a cluster share an ad, with JobCount and JobIds.
+        """
         now = self._env.clock.epoch()
         for schedd in self._schedds:
             for job in sorted(schedd.queued_jobs(), key=_JOB_ID):
-                for ad in schedd.job_ads.whole(job, now):
-                    ad["ServerTime"] = now
-                    yield ad
+                ads = schedd.job_ads
+                for ad in [ads.grouped(job, now)] if grouped else ads.whole(job, now):
+                    yield ad | {"ServerTime": now}
 
     def finished_job_ads(self, cursor: int = 0) -> tuple[list[Ad], int]:
         """The history ads since a cursor, oldest first, and the next cursor. Needs `keep_jobs`.

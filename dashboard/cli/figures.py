@@ -6,7 +6,6 @@ from caraway.analysis.pool.quotas import Quota
 from caraway.analysis.recent.sawtooth import Teeth, measure
 from caraway.experiments.commands import compared_metrics, kind_having
 from caraway.experiments.reports import outcomes
-from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
 from caraway.experiments.run_plan import RunRequest
 from caraway.experiments.runs import Run, VariantResult
 from caraway.model.metrics import canonical
@@ -69,10 +68,11 @@ def _teeth_row(variant: str, metric: str, teeth: Teeth) -> list[str]:
 
 def _outcomes(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
     forms = {"number": _number, "duration": _seconds, "percent": _percent}
-    yield ["variant", *(figure.title.lower() for figure in OUTCOME_FIGURES.values())]
+    figures = outcomes.figures_to_show(variants)
+    yield ["variant", *(figure.title.lower() for figure in figures.values())]
     for variant, row in zip(variants, outcomes.outcome_rows(variants), strict=True):
         cells = [variant.name]
-        for key, figure in OUTCOME_FIGURES.items():
+        for key, figure in figures.items():
             text = forms[figure.form](row[key])
             cells.append(f"at least {text}" if row.get(key + outcomes.AT_LEAST) else text)
         yield cells

@@ -1,4 +1,4 @@
-"""Scenarios: the five misleading numbers, each beside its remedy."""
+"""Scenarios: the five misleading numbers, each beside its remedy, and a campus pool."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,8 @@ from dashboard.widgets.blocks import Part
 
 EXPLANATION = (
     "Numbers that HTCondor publishes correctly and that mislead all the same. Each scenario"
-    " reproduces one in a simulated pool, beside what cures it."
+    " reproduces one in a simulated pool, beside what cures it. The last is a whole campus pool,"
+    " to try policies on."
 )
 
 

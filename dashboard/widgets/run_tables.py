@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from caraway.experiments.plan import OVERRIDES, VARIED
 from caraway.experiments.reports import outcomes
-from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
 from caraway.experiments.runs import Run, VariantResult
 from dashboard.widgets import quotas
 from dashboard.widgets.blocks import Part
@@ -40,7 +39,7 @@ def run_tables(run: Run) -> list[Part]:
 
 
 def _outcomes(variants: Sequence[VariantResult]) -> Part:
-    columns = [Column(key, *figure) for key, figure in OUTCOME_FIGURES.items()]
+    columns = [Column(key, *figure) for key, figure in outcomes.figures_to_show(variants).items()]
     rows = [
         {"variant": variant.info.label, **row}
         for variant, row in zip(variants, outcomes.outcome_rows(variants), strict=True)

@@ -73,7 +73,7 @@ def test_config_lines_are_copied(server, visit):
     assert copied.splitlines()[-1] == "STATISTICS_WINDOW_QUANTUM = 1"
 
 
-@pytest.mark.parametrize("name", scenario_names())
+@pytest.mark.parametrize("name", [name for name in scenario_names() if name != "campus"])
 def test_open_a_scenario_change_a_knob_and_export(server, visit, name):
     tab = visit(f"{server.url}scenarios?scenario={name}")
     expect(tab.page.locator(".badge.fault").first).to_be_visible()

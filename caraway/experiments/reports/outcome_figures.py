@@ -31,4 +31,14 @@ OUTCOME_FIGURES = {
     ),
     "autoclusters": OutcomeFigure("Autoclusters", help="The most there were at one time"),
     "cycle_period": OutcomeFigure("Cycle period", "duration", "The mean over the run"),
+    "evictions": OutcomeFigure("Evictions", help="Runs that were cut short, and queued again"),
+    "holds": OutcomeFigure("Holds"),
+    "lost_core_hours": OutcomeFigure(
+        "Lost core-hours", help="Of runs that an eviction or a policy ended with no checkpoint"
+    ),
+    "drained_core_hours": OutcomeFigure(
+        "Drained core-hours", help="Cores that stood idle while their machine was drained"
+    ),
 }
+# Most pools have none of these, and tables then leave them out.
+RARE_FIGURES = ("evictions", "holds", "lost_core_hours", "drained_core_hours")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from caraway.analysis.pool.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
 from caraway.analysis.series.current import current_ads
-from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
+from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES, RARE_FIGURES, OutcomeFigure
 from caraway.experiments.runs import Run, VariantResult
 
 AT_LEAST = "_at_least"
@@ -23,6 +23,14 @@ def outcome_rows(variants: Sequence[VariantResult]) -> list[dict[str, float | No
     """The `OUTCOME_FIGURES` of each variant. A true `<key>_at_least` marks a lower bound."""
     keys = [*OUTCOME_FIGURES, f"wait_median{AT_LEAST}", f"wait_p95{AT_LEAST}"]
     return [{key: getattr(variant.outcome, key) for key in keys} for variant in variants]
+
+
+def figures_to_show(variants: Sequence[VariantResult]) -> dict[str, OutcomeFigure]:
+    return {
+        key: figure
+        for key, figure in OUTCOME_FIGURES.items()
+        if key not in RARE_FIGURES or any(getattr(variant.outcome, key) for variant in variants)
+    }
 
 
 def shares(variants: Sequence[VariantResult]) -> dict[str, list[float]]:

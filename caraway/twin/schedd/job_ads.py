@@ -12,6 +12,7 @@ from caraway.twin.schedd.rounding import Rounding
 from caraway.twin.startd.slot import Slot
 
 _PER_JOB = ("ProcId", "GlobalJobId")
+_REJECTION = ("LastRejMatchTime", "LastRejMatchReason")  # only the first job is told
 
 
 class JobAds:
@@ -34,12 +35,18 @@ class JobAds:
         return (common | self.ids(job, proc) for proc in range(job.proc, job.proc + job.count))
 
     def whole(self, job: Job, now: int) -> Iterator[Ad]:
-        common = self.first(job, now) | {"AutoClusterId": job.autocluster.number}
-        if job.rejection:
-            time, reason = job.rejection
-            yield common | {"LastRejMatchTime": time, "LastRejMatchReason": reason}
-        for proc in range(job.proc + bool(job.rejection), job.proc + job.count):
+        yield (first := self._listed(job, now))
+        common = {k: v for k, v in first.items() if k not in _REJECTION} if job.count > 1 else {}
+        for proc in range(job.proc + 1, job.proc + job.count):
             yield common | self.ids(job, proc)
+
+    def grouped(self, job: Job, now: int) -> Ad:
+        """One ad for all that the job stands for, as `condor_q -autocluster` lists them."""
+        ad = self._listed(job, now)
+        if job.count > 1:
+            ad["JobCount"] = job.count
+            ad["JobIds"] = f"{job.cluster}.{job.proc} ... {job.cluster}.{job.proc + job.count - 1}"
+        return ad
 
     def first(self, job: Job, now: int) -> Ad:
         """The ad of the first of them, at an epoch second that may lie ahead."""
@@ -55,6 +62,12 @@ class JobAds:
 
     def ids(self, job: Job, proc: int) -> Ad:
         return {"ProcId": proc, "GlobalJobId": f"{self.schedd}#{job.cluster}.{proc}#{job.queued}"}
+
+    def _listed(self, job: Job, now: int) -> Ad:
+        ad = self.first(job, now)
+        ad["AutoClusterId"] = job.autocluster.number
+        ad.update(zip(_REJECTION, job.rejection or (), strict=False))
+        return ad
 
     def _as_submitted(self, request: Request) -> Ad:
         ad = {k: v for k, v in SUBMIT_DEFAULTS.items() if k.lower() not in request.matching_ad}

@@ -39,7 +39,7 @@ def values(result, name, kind, metric, daemon="", after=0):
     ]
 
 
-@pytest.mark.parametrize("name", scenario_names())
+@pytest.mark.parametrize("name", [name for name in scenario_names() if name != "campus"])
 def test_a_scenario_has_a_fault_a_remedy_and_data_for_every_chart(name):
     scenario, result = read_scenario(builtin_scenario(name)), play(name)
     assert scenario.name == name
