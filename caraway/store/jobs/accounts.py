@@ -13,7 +13,9 @@ from caraway.model.jobs.job import first_start
 from caraway.model.jobs.merging import merge_jobs
 from caraway.model.jobs.record import JobRecord, JobRun
 
-# An event log names no schedd and no time zone. Zones lie whole quarters of an hour from UTC.
+# An event log names no schedd, and as a rule no time zone or even year.
+_DAY, _YEAR = 86_400, 31_557_600
+# Zones lie whole quarters of an hour from UTC.
 _ZONE_STEP, _FURTHEST_ZONE = 900, 14 * 3600
 # How long after something happened its event may be written.
 _LOG_DELAY = 60
@@ -64,10 +66,13 @@ def runs_of(accounts: Accounts) -> tuple[JobRun, ...]:
     return _merge_all(accounts).runs
 
 
-def zone_offset(logged: int, true: int) -> int | None:
-    """How far a log's zone is from the one it was read in, if these times can be one moment."""
+def log_offset(logged: int, true: int) -> int | None:
+    """By how much a log's zone and year were guessed wrong, if these times can be one moment."""
     offset = round((logged - true) / _ZONE_STEP) * _ZONE_STEP
-    fits = abs(offset) <= _FURTHEST_ZONE and abs(logged - true - offset) <= _LOG_DELAY
+    years = round(offset / _YEAR)
+    # Leap days put a date up to a day from where whole years would.
+    slack = _FURTHEST_ZONE + (_DAY if years else 0)
+    fits = abs(offset - years * _YEAR) <= slack and abs(logged - true - offset) <= _LOG_DELAY
     return offset if fits else None
 
 
@@ -96,7 +101,7 @@ def _distance(job: JobRecord, other: JobRecord) -> int | None:
     if job.source != "event-log":
         same_schedd = job.id.schedd in ("", other.id.schedd)
         return 0 if same_schedd and job.id.submitted == other.id.submitted else None
-    if fitting := [abs(a - b) for a, b in _moments(job, other) if zone_offset(a, b) is not None]:
+    if fitting := [abs(a - b) for a, b in _moments(job, other) if log_offset(a, b) is not None]:
         return min(fitting)
     # A log that was rotated lacks the job's beginning.
     began = other.id.submitted or other.as_of
@@ -122,7 +127,7 @@ def _merge(old: Account, new: Account) -> Account:
     best, other = sorted((old, new), key=_fullness, reverse=True)
     if best.record.source == "history":
         return best
-    record = merge_jobs(_in_zone_of(best.record, other.record), best.record)
+    record = merge_jobs(_with_times_of(best.record, other.record), best.record)
     known = best.record.id if best.record.id.submitted else other.record.id
     schedd = best.record.id.schedd or other.record.id.schedd
     return best._replace(record=record._replace(id=known._replace(schedd=schedd)))
@@ -136,16 +141,16 @@ def _merge_all(accounts: Accounts) -> JobRecord:
     best = accounts[0].record
     if len(accounts) == 1:
         return best
-    by_source = {a.record.source: _in_zone_of(best, a.record) for a in accounts}
+    by_source = {a.record.source: _with_times_of(best, a.record) for a in accounts}
     # A queue may have seen only the beginning of a run, so it yields to all that tell of the end.
     queued = by_source.pop("queue", None)
     last = [queued] if queued and "history" not in by_source else []
     return reduce(merge_jobs, [*by_source.values(), *last])
 
 
-def _in_zone_of(other: JobRecord, job: JobRecord) -> JobRecord:
+def _with_times_of(other: JobRecord, job: JobRecord) -> JobRecord:
     """The job with an event log's times set right by what another account says."""
-    offsets = (zone_offset(*pair) for pair in _moments(job, other))
+    offsets = (log_offset(*pair) for pair in _moments(job, other))
     offset = next((found for found in offsets if found is not None), 0)
     if job.source != "event-log" or not offset:
         return job

@@ -12,7 +12,7 @@ from caraway.model.usage.table import DAY
 from caraway.model.usage.tally import Integers
 from caraway.store.backends.database import upsert
 from caraway.store.damage import DamageLog
-from caraway.store.jobs.accounts import record_of, zone_offset
+from caraway.store.jobs.accounts import log_offset, record_of
 from caraway.store.jobs.daily_usage import DailyUsage
 from caraway.store.jobs.packing import pack_integers, unpack_integers
 from caraway.store.jobs.rows import accounts_in
@@ -60,7 +60,7 @@ class ExpiredJobs:
                 self._days[day] = _marks(self._connection, self._pool_id, day)
             numbers, times = self._days[day]
             low, high = np.searchsorted(numbers, [number, number + 1])
-            if any(zone_offset(time, ended) is not None for ended in times[low:high].tolist()):
+            if any(log_offset(time, ended) is not None for ended in times[low:high].tolist()):
                 return True
         return False
 

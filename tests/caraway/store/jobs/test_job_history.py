@@ -87,6 +87,13 @@ def test_a_log_that_times_the_runs_otherwise_changes_no_usage(history):
     assert found.known_runs[:2] == logged[:2]
 
 
+@pytest.mark.parametrize(("days", "jobs"), [(-365, 1), (-731, 1), (366, 1), (2, 2), (-300, 2)])
+def test_a_log_whose_year_was_guessed_wrong_still_tells_of_the_same_job(days, jobs):
+    history = MemoryHistory()
+    add(history, job(1, run(10, 20)), _logged(run(10, 20), zone=days * 24 * HOUR + 5 * HOUR))
+    assert history.count_jobs(LIVE.name) == jobs
+
+
 def test_the_halves_of_a_rotated_log_are_one_job(history):
     add(history, _logged(run(5000, 5010), submitted=None))
     add(history, _logged(run(10, 110), status="idle"))
