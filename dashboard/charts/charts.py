@@ -17,6 +17,7 @@ from caraway.model.metrics import describe
 from caraway.model.records import Event
 from caraway.model.samples import Samples
 from caraway.text.times import format_time
+from dashboard.charts.alert_marks import alert_marks
 from dashboard.charts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure
 from dashboard.charts.names import short_names
 from dashboard.charts.palette import DARK, LIGHT, Palette
@@ -230,6 +231,7 @@ def traces_card(
         return graph_card(view, key, chart, snapshot_figure(traces, unit, scale, palette_of(view)))
     axes = Axes(*view.range, view.zone, unit, scale)
     figure = time_figure(traces, chart.style, axes, _events(view, chart), palette_of(view))
+    figure["layout"]["shapes"] += alert_marks(view, chart.queries, palette_of(view))
     return graph_card(view, key, chart, figure)
 
 

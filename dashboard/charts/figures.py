@@ -89,14 +89,14 @@ def _gap_shapes(traces: Sequence[Trace], axes: Axes, palette: Palette) -> list[F
     edges = np.flatnonzero(np.diff(np.pad(missing, 1).astype(int))).reshape(-1, 2)
     label = {"text": "no data", "textangle": -90}
     return [
-        _vertical("rect", axes.zone, times[first], times[min(after, len(times) - 1)])
+        vertical_shape("rect", axes.zone, times[first], times[min(after, len(times) - 1)])
         | {"fillcolor": palette.grid, "line": {"width": 0}, "label": label}
         for first, after in edges[-MAX_MARKS:]
         if first > 0
     ]
 
 
-def _vertical(shape: str, zone: Zone, left: int, right: int) -> Figure:
+def vertical_shape(shape: str, zone: Zone, left: int, right: int) -> Figure:
     x0, x1 = zone.stamps([left, right])
     return {"type": shape, "x0": x0, "x1": x1, "yref": "paper", "y0": 0, "y1": 1}
 
@@ -104,7 +104,7 @@ def _vertical(shape: str, zone: Zone, left: int, right: int) -> Figure:
 def _mark(event: Event, zone: Zone, palette: Palette) -> Figure:
     colour = palette.red if event.what == "restart" else palette.grey
     font = {"color": colour}
-    return _vertical("line", zone, event.time, event.time) | {
+    return vertical_shape("line", zone, event.time, event.time) | {
         "line": {"color": colour, "width": 1, "dash": "dot"},
         "label": {"text": f"{event.what} ", "textposition": "middle", "font": font}
         | {"textangle": 0, "xanchor": "right", "yanchor": "top"},

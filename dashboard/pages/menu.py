@@ -14,6 +14,7 @@ MODULES = (
     "negotiator",
     "fair_share",
     "slots",
+    "alerts",
     "scenarios",
 )
 

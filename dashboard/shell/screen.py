@@ -177,8 +177,8 @@ class Screens:
         if page:
             page.prepare(view)
         changes = handler(view, fields)
-        if not changes:
-            self.forget()  # The form changed something other than the address.
+        if not any(changes.values()):
+            self.forget()  # The form may have changed something other than the address.
         return view.href(changes)
 
     def _check(self, pool: PoolInfo) -> list[Finding]:

@@ -1,0 +1,254 @@
+"""Alerts: what fires now, silences, the history, and how the receivers and rules stand."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from dash import html
+
+from caraway.alerts.delivery import ReceiverStatus, receiver_statuses
+from caraway.alerts.firing import Alert
+from caraway.alerts.links import ChartLinks
+from caraway.alerts.notices import chart_range
+from caraway.alerts.outbox import waiting_counts
+from caraway.alerts.silences import Silence, read_silences, silence_of
+from caraway.alerts.stored import alerts_between, firing_alerts
+from caraway.findings.rules import rules_in_force
+from dashboard.pages.page import Page
+from dashboard.shell.view import View
+from dashboard.widgets import blocks, controls, readable, silences
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.findings import local_times
+from dashboard.widgets.tables import Column, Row, table
+
+MAX_FIRING_SHOWN = 50
+MAX_HISTORY_SHOWN = 500
+
+NOT_JUDGED = "No pool is being sampled, so nothing is being judged. This is how things last stood."
+NO_RECEIVERS = "Nobody is notified: Caraway was started with no alerts file that names a receiver."
+HISTORY_COLUMNS = (
+    Column("finding", "Finding", "name"),
+    Column("severity", "Severity", "text", "The worst that it was"),
+    Column("pool", "Pool", "text"),
+    Column("name", "Name", "text"),
+    Column("fired", "Fired", "text"),
+    Column("ended", "Ended", "text"),
+    Column("seconds", "Lasted", "duration"),
+    Column("summary", "Last seen", "text"),
+)
+RECEIVER_COLUMNS = (
+    Column("name", "Receiver", "text", "Its scheme, and its place among those of that scheme"),
+    Column("severity", "From severity", "text"),
+    Column("pools", "Pools", "text"),
+    Column("state", "State", "text"),
+    Column("last_sent", "Last notice taken", "text"),
+    Column("waiting", "Notices waiting"),
+)
+RULE_COLUMNS = (
+    Column("id", "Rule", "text"),
+    Column("kind", "Kind", "text"),
+    Column("name", "Names", "text"),
+    Column("condition", "Fires when", "text"),
+    Column("severity", "Severity", "text"),
+)
+SILENCE_COLUMNS = (
+    Column("covered", "Covered", "text"),
+    Column("pool", "Pool", "text"),
+    Column("start", "From", "text"),
+    Column("end", "Until", "text"),
+    Column("reason", "Reason", "text"),
+)
+
+
+def _chosen_pool(view: View) -> str | None:
+    return view.named_pools[0].name if view.named_pools else None
+
+
+def _sortable(view: View, time: int | None) -> str:
+    return "" if time is None else f"{datetime.fromtimestamp(time, view.tzinfo):%Y-%m-%d %X %Z}"
+
+
+def _pool_text(view: View, name: str) -> str:
+    pool = next((pool for pool in view.pools if pool.name == name), None)
+    return f"{name} (simulated)" if pool and pool.origin == "simulated" else name
+
+
+def _chart_address(view: View, links: ChartLinks, alert: Alert) -> str:
+    page, params = links.to(alert.pool, alert.finding)
+    return view.visit(page, alert.pool, {**params, **chart_range(alert)})
+
+
+def _state(view: View, alert: Alert, silence: Silence | None) -> str:
+    """Who knows of it, and whether it is on its way out."""
+    parts = [f"Fired {view.moment(alert.fired)}"]
+    if alert.told:
+        parts.append(f"Notices to {', '.join(alert.told)}")
+    if silence:
+        parts.append(f"Silenced until {view.moment(silence.end)}: {silence.reason}")
+    if alert.clear_since is not None:
+        parts.append(f"Resolves at {view.moment(alert.clear_since + alert.clear_seconds)}")
+    return " · ".join(parts)
+
+
+def _alert_row(view: View, alert: Alert, silence: Silence | None) -> Part:
+    finding = alert.finding
+    states = {"silenced": silence, "flapping": alert.is_flapping, "clearing": alert.clear_since}
+    subject = f" of {finding.name}" if finding.name != alert.pool else ""
+    heading = [
+        blocks.badge(finding.severity),
+        *(blocks.badge(state) for state, holds in states.items() if holds),
+        html.Strong(finding.id),
+        f"{subject} in {_pool_text(view, alert.pool)}: {local_times(view, finding.summary)}",
+    ]
+    steps = [html.P(finding.cause), blocks.config_lines(finding.remedy) if finding.remedy else None]
+    links = [
+        html.Span(_state(view, alert, silence), className="help"),
+        blocks.link("See the chart", _chart_address(view, ChartLinks(view.history), alert)),
+    ]
+    if not (view.console.read_only or silence):
+        links.append(blocks.link("Silence…", silences.silence_address(view, alert)))
+    folded = blocks.folded(heading, [html.Div(steps, className="stack")], "finding")
+    # Without an id, an alert that comes or goes would open its neighbour.
+    return html.Div([folded, html.P(links, className="links")], id=f"{alert.pool} {alert.number}")
+
+
+def _alert_rows(view: View, alerts: Sequence[Alert], known: Sequence[Silence]) -> list[Part]:
+    shown, rest = alerts[:MAX_FIRING_SHOWN], len(alerts[MAX_FIRING_SHOWN:])
+    rows = [_alert_row(view, alert, silence_of(alert, known, view.now)) for alert in shown]
+    more = f"And {rest:,} more, which caraway check lists in full."
+    return [*rows, html.P(more, className="finding help") if rest else None]
+
+
+def _firing(view: View, known: Sequence[Silence]) -> Part:
+    alerts = firing_alerts(view.console.store, _chosen_pool(view))
+    faults = [alert for alert in alerts if alert.finding.severity != "info"]
+    remarks = alerts[len(faults) :]
+    content = _alert_rows(view, faults, known) if faults else [html.P(_why_quiet(view))]
+    if remarks:
+        title = f"{readable.count(len(remarks), 'finding')} for information"
+        content.append(blocks.folded(title, _alert_rows(view, remarks, known), "finding"))
+    return blocks.card("Firing now", content)
+
+
+def _why_quiet(view: View) -> str:
+    pool, sampled = _chosen_pool(view), view.console.health().pools
+    if not sampled or (pool and pool not in sampled):
+        return "Only a pool that is being sampled has alerts. Overview has every pool's findings."
+    return "No warning or critical alert is firing."
+
+
+def _history_row(view: View, links: ChartLinks, alert: Alert) -> Row:
+    return {
+        "id": f"{alert.pool} {alert.number}",
+        "finding": alert.finding.id,
+        "href": _chart_address(view, links, alert),
+        "severity": alert.worst,
+        "pool": _pool_text(view, alert.pool),
+        "name": alert.finding.name,
+        "fired": _sortable(view, alert.fired),
+        "ended": _sortable(view, alert.ended) or "firing",
+        "seconds": None if alert.ended is None else alert.ended - alert.fired,
+        "summary": local_times(view, alert.finding.summary),
+    }
+
+
+def _history(view: View) -> Part:
+    alerts = alerts_between(
+        view.console.store, _chosen_pool(view), 0, least="warning", limit=MAX_HISTORY_SHOWN
+    )
+    if not alerts:
+        return blocks.card("History", [html.P("No warning or critical alert has fired yet.")])
+    links = ChartLinks(view.history)
+    rows = [_history_row(view, links, alert) for alert in alerts]
+    help = f"Warning and critical alerts, the newest {MAX_HISTORY_SHOWN} at most."
+    return table("alerts", "History", HISTORY_COLUMNS, rows, help)
+
+
+def _failure(view: View, status: ReceiverStatus, waiting: int) -> Part:
+    return blocks.notice(
+        f"The receiver {status.name} has been failing since"
+        f" {view.moment(status.failing_since or view.now)}: {status.error}."
+        f" Caraway keeps trying, with {readable.count(waiting, 'notice')} waiting.",
+        "critical",
+    )
+
+
+def _receivers(view: View, statuses: Sequence[ReceiverStatus], waiting: dict[str, int]) -> Part:
+    if not statuses:
+        return blocks.card("Receivers", [html.P(NO_RECEIVERS)])
+    rows = [
+        {
+            "name": status.name,
+            "severity": status.severity,
+            "pools": ", ".join(status.pools) or "every live pool",
+            "state": "failing"
+            if status.error
+            else "working"
+            if status.last_sent
+            else "not yet used",
+            "last_sent": _sortable(view, status.last_sent),
+            "waiting": waiting.get(status.name, 0),
+        }
+        for status in statuses
+    ]
+    return table("receivers", "Receivers", RECEIVER_COLUMNS, rows)
+
+
+def _rules(view: View) -> Part:
+    rules = rules_in_force(view.console.store)
+    rows = [rule._asdict() | {"condition": rule.condition} for rule in rules]
+    help = "From the alerts file. The built-in findings are judged besides."
+    return table("rules", "Rules", RULE_COLUMNS, rows, help) if rows else None
+
+
+def _past_silences(view: View, ended: Sequence[Silence]) -> Part:
+    rows = [
+        {
+            "id": str(silence.id),
+            "covered": silences.covered_text(silence),
+            "pool": _pool_text(view, silence.pool),
+            "start": _sortable(view, silence.start),
+            "end": _sortable(view, silence.end),
+            "reason": silence.reason,
+        }
+        for silence in ended[:MAX_HISTORY_SHOWN]
+    ]
+    return table("silences", "Past silences", SILENCE_COLUMNS, rows) if rows else None
+
+
+def draw_inputs(view: View) -> list[Part]:
+    return [] if view.console.read_only else [silences.silence_form(view)]
+
+
+def draw_controls(view: View) -> list[Part]:
+    sampled = [pool for pool in view.pools if pool.origin != "imported"]
+    labels = {"": "All pools"} | {pool.name: pool.label for pool in [*sampled, *view.named_pools]}
+    return [controls.choice("Pool", "pool", labels, _chosen_pool(view) or "")] if sampled else []
+
+
+def draw_body(view: View) -> list[Part]:
+    store = view.console.store
+    known = read_silences(store, _chosen_pool(view))
+    statuses, waiting = receiver_statuses(store), waiting_counts(store)
+    return [
+        None if view.console.health().sampling else blocks.notice(NOT_JUDGED, "warning"),
+        *(_failure(view, each, waiting.get(each.name, 0)) for each in statuses if each.error),
+        _firing(view, known),
+        silences.silences_card(view, [each for each in known if each.end > view.now]),
+        _history(view),
+        _receivers(view, statuses, waiting),
+        _rules(view),
+        _past_silences(view, [each for each in known if each.end <= view.now]),
+    ]
+
+
+PAGE = Page(
+    "alerts",
+    "Alerts",
+    draw_body,
+    draw_controls,
+    draw_inputs,
+    forms={"silence": silences.save_silence, "end-silence": silences.stop_silence},
+    of_one_pool=False,
+    refresh_seconds=2.0,
+    has_range=lambda view: False,
+)

@@ -1,0 +1,107 @@
+"""The form that adds a silence, and the silences that hold now."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from dash import html
+
+from caraway.alerts.firing import Alert
+from caraway.alerts.silences import Silence, add_silence, end_silence
+from caraway.analysis.series.lookup import match_names
+from caraway.errors import InputError, about_option
+from caraway.text.times import parse_duration, parse_time
+from dashboard.shell.view import Changes, View, whole_number
+from dashboard.widgets import blocks, controls
+from dashboard.widgets.blocks import Part
+
+HELP = (
+    "Nobody is notified of what a silence covers until it ends. The alerts still fire and are"
+    " recorded. * stands for any text."
+)
+_MAX_ID = 2**31 - 1
+# The parameters that fill the form in.
+_PREFILLED = {"pool": "silence-pool", "finding": "silence-finding", "name": "silence-name"}
+
+
+def silence_address(view: View, alert: Alert) -> str:
+    """This page, with the form filled in for one alert."""
+    values = alert.pool, alert.finding.id, alert.finding.name
+    return view.href(dict(zip(_PREFILLED.values(), values, strict=True)))
+
+
+def silence_form(view: View) -> Part:
+    given = {key: view.params.get(param, "") for key, param in _PREFILLED.items()}
+    pool = given["pool"] or view.params.get("pool", "*")
+    fields = [
+        controls.field("silence", "pool", "Pool", pool),
+        controls.field("silence", "finding", "Finding", given["finding"] or "*"),
+        controls.field("silence", "name", "Name", given["name"] or "*"),
+        controls.field("silence", "end", "For, or until", "2h", "2h, or a time"),
+        controls.field("silence", "reason", "Reason", "", autoFocus=any(given.values())),
+    ]
+    form = controls.form("silence", fields, "Silence", done="Silenced")
+    content = [html.Div([html.P(HELP, className="help"), form], className="stack")]
+    folded = blocks.folded("New silence", content, open=any(given.values()))
+    # With another id the form is made anew: it opens, and takes the focus.
+    return html.Div(folded, id=" ".join(["silence", *given.values()]))
+
+
+def silences_card(view: View, silences: Sequence[Silence]) -> Part:
+    rows = [_silence_row(view, silence) for silence in silences]
+    return blocks.card("Silences", rows) if rows else None
+
+
+def save_silence(view: View, fields: Mapping[str, str]) -> Changes:
+    _check_may_change(view)
+    text = {key: fields.get(key, "").strip() for key in (*_PREFILLED, "end", "reason")}
+    sampled = view.console.health().pools
+    if not sampled:
+        raise InputError("no pool is being sampled, so there is nothing to silence")
+    with about_option("pool"):
+        pools = match_names("sampled pool", [text["pool"] or "*"], sampled)
+    with about_option("end"):
+        end = _end_time(view, text["end"])
+    finding, name, now = text["finding"] or "*", text["name"] or "*", int(view.now)
+    for pool in pools:
+        add_silence(view.console.store, Silence(pool, finding, name, now, end, text["reason"]))
+    return {param: None for param in _PREFILLED.values() if param in view.params}
+
+
+def stop_silence(view: View, fields: Mapping[str, str]) -> Changes:
+    _check_may_change(view)
+    id = whole_number("the silence", fields.get("id", ""), 1, _MAX_ID)
+    end_silence(view.console.store, id, int(view.now))
+    return {}
+
+
+def covered_text(silence: Silence) -> str:
+    finding = "Every finding" if silence.finding == "*" else silence.finding
+    return finding + ("" if silence.name == "*" else f" of {silence.name}")
+
+
+def _check_may_change(view: View) -> None:
+    if view.console.read_only:
+        raise InputError("this console is public, so silences cannot be changed from it")
+
+
+def _end_time(view: View, text: str) -> int:
+    with suppress(InputError):
+        return int(view.now + parse_duration(text))
+    try:
+        return parse_time(text, view.now, view.tzinfo)
+    except InputError:
+        raise InputError(
+            f"{text[:60]!r} is no end; give a duration such as 2h, or a date and a time"
+        ) from None
+
+
+def _silence_row(view: View, silence: Silence) -> Part:
+    what = f"{covered_text(silence)} in {silence.pool}, until {view.moment(silence.end)}: "
+    text = html.P([what, html.Em(silence.reason)])
+    if view.console.read_only:
+        return html.Div(text, className="finding")
+    id = controls.field(f"silence-{silence.id}", "id", "Silence", str(silence.id))
+    form = controls.form(
+        "end-silence", [html.Div(id, hidden=True)], "End now", done="Silence ended"
+    )
+    return html.Div([text, form], className="finding card-head", id=f"silence-{silence.id}")
