@@ -140,7 +140,7 @@ class Wanderer:
         expected = self.page.evaluate(
             "step => navigation.entries()[navigation.currentEntry.index + step].url", step
         )
-        self.page.evaluate("step => navigation[step < 0 ? 'back' : 'forward']().finished", step)
+        (self.page.go_back if step < 0 else self.page.go_forward)()
         self.tab.drawn()
         assert self.page.url == expected, "Back or Forward led elsewhere"
 
