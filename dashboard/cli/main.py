@@ -12,12 +12,14 @@ import click
 
 from caraway.errors import CarawayError
 from dashboard.cli.check import COULD_NOT_CHECK, check, report_unknown
+from dashboard.cli.jobs import jobs, usage
 from dashboard.cli.listing import list_
 from dashboard.cli.notify import notify
 from dashboard.cli.output import say
 from dashboard.cli.serve import serve
 from dashboard.cli.simulated import compare, simulate
 from dashboard.cli.stored import backup, delete, export, import_, restore
+from dashboard.cli.why import why
 
 # Loading libraries and reading ads make many objects and no garbage, so look for it less often.
 GC_THRESHOLD = 50_000
@@ -36,6 +38,9 @@ _OWN_FLAGS = (*_HELP, "--version")
         import_,
         list_,
         export,
+        jobs,
+        usage,
+        why,
         check,
         notify,
         delete,
