@@ -1,6 +1,5 @@
 """The slots of a snapshot, each with the attributes of its machine."""
 
-import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 
@@ -11,7 +10,6 @@ from caraway.model.snapshots import MachineClass, MachineSnapshot
 Slot = Mapping[str, Value]
 
 _OWN = frozenset(OWN_ATTRIBUTES)
-_DYNAMIC_NUMBER = re.compile(r"_[0-9]+(?=@|$)")
 
 
 def all_slots(snapshot: MachineSnapshot) -> Iterator[Slot]:
@@ -33,6 +31,8 @@ def parent_slots(machines: MachineClass) -> list[Ad]:
     Where a partitionable slot was not saved, one of its dynamic slots stands in for it.
     """
     parents = [own for own in machines.slots if own["SlotType"] != "Dynamic"]
+    if len(parents) == len(machines.slots):
+        return parents
     names = {own["Name"] for own in parents}
     for own in machines.slots:
         if own["SlotType"] == "Dynamic" and (name := parent_name(own)) not in names:
@@ -43,7 +43,8 @@ def parent_slots(machines: MachineClass) -> list[Ad]:
 
 def parent_name(slot: Slot) -> str:
     """slot1@host, for the dynamic slot slot1_7@host."""
-    return _DYNAMIC_NUMBER.sub("", str(slot["Name"]), count=1)
+    own, at, host = str(slot["Name"]).partition("@")
+    return (own.rpartition("_")[0] or own) + at + host
 
 
 def machine_name(slot: Slot) -> str:
@@ -62,3 +63,11 @@ def gpu_model(slot: Slot) -> str:
 def amount(slot: Slot, attribute: str) -> float | None:
     value = slot.get(attribute)
     return value if type(value) is int or type(value) is float else None
+
+
+def job_age(slot: Slot, now: int) -> float | None:
+    """The seconds for which a slot's job has run. None if it has none."""
+    if slot.get("State") != "Claimed" or slot.get("Activity") == "Idle":
+        return None
+    start = amount(slot, "JobStart") or amount(slot, "EnteredCurrentActivity")
+    return max(0, now - start) if start else None

@@ -1,0 +1,1 @@
+"""How a pool's machines are used: GPUs, memory, and the length of their jobs."""
