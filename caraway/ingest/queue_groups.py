@@ -117,7 +117,7 @@ class QueueGrouper:
         if since := job.date("enteredcurrentstatus") or job.date("qdate"):
             group.since = min(since, group.since or since)
         # A job that runs or is held keeps the reason for which it once waited.
-        if status == "idle" and (reason := job.text("lastrejmatchreason")):
+        if status == "idle" and (reason := job.text("lastrejmatchreason").strip()):
             group.rejection = max(group.rejection, (job.date("lastrejmatchtime") or 0, reason))
         return group
 

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 from caraway.analysis.series.current import latest_time
 from caraway.model.history import History
-from caraway.model.snapshots import SUMMARY_CAVEAT, QueueSnapshot
+from caraway.model.snapshots import SUMMARY_CAVEAT, MachineSnapshot, QueueSnapshot
 from caraway.text.times import format_time
 
 # A schedd that is sampled and has not been read for this long no longer counts.
 MAX_QUEUE_AGE = 3600
 # A queue that is older than this is said to be.
 _OLD_QUEUE = 900
+# A change of a slot is stored within this long, and files are saved within it of each other.
+_SNAPSHOT_LAG = 45
 
 NO_QUEUE = "has no stored queue; import the output of condor_q -allusers -l, or sample its jobs"
 
@@ -47,3 +49,18 @@ def current_queues(history: History, pool: str, at: int | None = None) -> Curren
         if queue.caveat:
             notes.append(f"{queue.schedd}: {queue.caveat}".removeprefix(": "))
     return CurrentQueues(time, current, notes)
+
+
+def machines_beside(
+    history: History, pool: str, queue_time: int, until: int | None = None
+) -> MachineSnapshot | None:
+    """The snapshot that best agrees with a queue on what runs, and is not much after `until`."""
+    last = None if until is None else max(until, queue_time + _SNAPSHOT_LAG)
+    before = history.machine_times(pool, queue_time - _OLD_QUEUE, queue_time)[-1:]
+    after = history.machine_times(pool, queue_time, last)[:1]
+    if after and after[0] - queue_time <= _SNAPSHOT_LAG and history.last_poll(pool):
+        # The one before may lack jobs that have started since.
+        return history.machines(pool, after[0])
+    nearby = [time for time in before + after if time - queue_time <= _OLD_QUEUE]
+    nearest = min(nearby, key=lambda time: abs(time - queue_time), default=queue_time)
+    return history.machines(pool, nearest) or (history.machines(pool, after[0]) if after else None)

@@ -2,6 +2,14 @@
 
 from caraway.analysis.jobs.why.explainer import Explainer
 from caraway.analysis.jobs.why.explanation import CAUSES, Cause, Explanation
-from caraway.analysis.jobs.why.selection import WhyReport, why_idle
+from caraway.analysis.jobs.why.selection import WhyReport, submitters_meant, why_idle
 
-__all__ = ["CAUSES", "Cause", "Explainer", "Explanation", "WhyReport", "why_idle"]
+__all__ = [
+    "CAUSES",
+    "Cause",
+    "Explainer",
+    "Explanation",
+    "WhyReport",
+    "submitters_meant",
+    "why_idle",
+]

@@ -7,7 +7,7 @@ import numpy as np
 from caraway.analysis.jobs.holds import describe_hold
 from caraway.analysis.jobs.limits import LimitUse, limit_uses, limits_of
 from caraway.analysis.jobs.listing import has_several_schedds
-from caraway.analysis.jobs.queues import CurrentQueues
+from caraway.analysis.jobs.queues import CurrentQueues, machines_beside
 from caraway.analysis.jobs.why.daemons import Daemons
 from caraway.analysis.jobs.why.explanation import MAX_JOBS_NAMED, Evidence, Explanation, Reason
 from caraway.analysis.jobs.why.fit import Fit, Fitter
@@ -97,19 +97,7 @@ class Explainer:
 
     @cached_property
     def machines(self) -> MachineSnapshot | None:
-        """The snapshot nearest to the queue, since slots and jobs must agree on what runs."""
-        time, last = self._queue_time, self._until
-        times = self._history.machine_times(self._pool, time - AD_LIFETIME, time + AD_LIFETIME)
-        if last is not None:
-            times = [each for each in times if each <= max(last, time + _REPORTING_SECONDS)]
-        nearest = min(times, key=lambda each: abs(each - time), default=time)
-        return self._history.machines(self._pool, nearest) or next(
-            (
-                self._history.machines(self._pool, later)
-                for later in self._history.machine_times(self._pool, time, last)
-            ),
-            None,
-        )
+        return machines_beside(self._history, self._pool, self._queue_time, self._until)
 
     def _idle(
         self, queue: QueueSnapshot, group: QueueGroup, is_parallel: bool, evidence: Evidence

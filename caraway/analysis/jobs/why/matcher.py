@@ -73,7 +73,7 @@ class Matcher:
         self._now = now
         self._omitted = frozenset(omitted)
         self._results: dict[Hashable, Passing] = {}
-        self._reach: dict[str, frozenset[str]] = {}
+        self._reach: dict[frozenset[str], frozenset[str]] = {}
         self._codes: dict[tuple[frozenset[str], Rows], list[int]] = {}
 
     def passing(
@@ -96,12 +96,11 @@ class Matcher:
         mine, theirs, either = _names(expression)
         if of_slot:
             return self.needs_of(theirs | either, mine | either, job)
-        return self.needs_of(mine | either, theirs | (either - job.values.keys()), job)
+        return self.needs_of(mine | either, theirs | either.difference(job.values), job)
 
     def needs_of(self, of_job: frozenset[str], of_slot: frozenset[str], job: WaitingJob) -> Needs:
         values: dict[str, Any] = {}
-        slot_names = set(of_slot)
-        pending = list(of_job.union(*map(self._job_names_behind, of_slot)) & job.values.keys())
+        pending = [name for name in of_job | self._job_names_behind(of_slot) if name in job.values]
         while pending:
             name = pending.pop()
             if name in values or name not in job.values:
@@ -109,16 +108,17 @@ class Matcher:
             value = values[name] = job.values[name]
             if type(value) is Expression:
                 mine, theirs, either = _names(value.text)
-                new = (theirs | (either - job.values.keys())) - slot_names
-                slot_names |= new
-                pending += (mine | either).union(*map(self._job_names_behind, new))
-        return Needs(frozenset(values.items()), frozenset(slot_names))
+                new = (theirs | either.difference(job.values)) - of_slot
+                of_slot |= new
+                pending += mine | either | self._job_names_behind(new)
+        return Needs(frozenset(values.items()), of_slot)
 
-    def _job_names_behind(self, slot_name: str) -> frozenset[str]:
-        if slot_name not in self._reach:
-            named = map(_names, self.table.column(slot_name).expressions)
-            self._reach[slot_name] = frozenset().union(*(n.theirs | n.either for n in named))
-        return self._reach[slot_name]
+    def _job_names_behind(self, names: frozenset[str]) -> frozenset[str]:
+        """What the slots' expressions of these names may read of a job."""
+        if names not in self._reach:
+            named = (_names(text) for name in names for text in self.table.column(name).expressions)
+            self._reach[names] = frozenset().union(*(each.theirs | each.either for each in named))
+        return self._reach[names]
 
     def _evaluated(
         self, clause: str, job: WaitingJob, of_slot: bool, needs: Needs, among: Rows

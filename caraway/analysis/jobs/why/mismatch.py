@@ -1,6 +1,5 @@
 """Why no slot would take a job even if it were empty, and what would change that."""
 
-from collections import Counter
 from difflib import get_close_matches
 from functools import reduce
 
@@ -29,15 +28,18 @@ MAX_CLAUSES_NAMED = 3
 MAX_VALUES_NAMED = 5
 
 # A policy that names one of these may take the job later.
-_CHANGING = frozenset(
-    ("keyboardidle", "consoleidle", "loadavg", "totalloadavg", "condorloadavg", "cpubusy")
-) | {"totalcondorloadavg", "clockmin", "clockday", "enteredcurrentstate", "enteredcurrentactivity"}
+_CHANGING = {
+    *("keyboardidle", "consoleidle", "cpubusy", "clockmin", "clockday", "currenttime"),
+    *("loadavg", "totalloadavg", "condorloadavg", "totalcondorloadavg"),
+    *("mycurrenttime", "enteredcurrentstate", "enteredcurrentactivity"),
+}
 
 
 class Mismatches:
     def __init__(self, fitter: Fitter) -> None:
         self._fitter, self._table = fitter, fitter.table
         self._hints: dict[str, str] = {}
+        self._changing: dict[tuple[str, frozenset[str]], bool] = {}
 
     def reason(self, fit: Fit) -> Reason:
         if not fit.large_enough.possible:
@@ -120,16 +122,15 @@ class Mismatches:
         return list(tests)
 
     def _refused(self, fit: Fit, suitable: Rows) -> Reason:
-        counts = Counter({c: (rows & suitable).bit_count() for c, rows in fit.refusals.items()})
-        refusing = [clause for clause, _ in (+counts).most_common()]
+        fixed = {c: r for c, r in fit.refusals.items() if not self._may_change(c, fit, True)}
+        lasting = not suitable & ~reduce(int.__or__, fixed.values(), 0)
+        decisive = _fewest_covering(fixed if lasting else fit.refusals, suitable)
         total = suitable.bit_count()
-        decisive = [clause for clause in refusing if counts[clause] == total] or refusing
         which = "the one slot that suits it" if total == 1 else f"all {total:,} slots that suit it"
         summary = f"START refuses it on {which}, by {_listed(decisive)}."
         advice = self.smaller_requests(fit)
         if seen := self._job_values(decisive[0], fit):
             advice.append(f"That policy sees {joined(seen)}.")
-        lasting = not any(self._may_change(clause, fit, of_slot=True) for clause in decisive)
         advice.append(
             "Change the job to meet it, or have the machines' administrator change START."
             if lasting
@@ -154,10 +155,13 @@ class Mismatches:
         ]
 
     def _may_change(self, clause: str, fit: Fit, of_slot: bool) -> bool:
-        names = set(self._fitter.matcher.needs(clause, fit.job, of_slot).slot)
-        texts = {clause}.union(*(self._table.column(name).expressions for name in names))
-        names = names.union(*(names_in(Expression(text)) for text in texts))
-        return bool(names & _CHANGING) or any("time()" in t or "CurrentTime" in t for t in texts)
+        needed = self._fitter.matcher.needs(clause, fit.job, of_slot).slot
+        if (clause, needed) not in self._changing:
+            texts = {clause}.union(*(self._table.column(name).expressions for name in needed))
+            names = needed.union(*(names_in(Expression(text)) for text in texts))
+            uses_time = any("time()" in text.lower() for text in texts)
+            self._changing[clause, needed] = uses_time or bool(names & _CHANGING)
+        return self._changing[clause, needed]
 
     def _hint(self, clause: str, fit: Fit) -> str:
         """What the slots have in place of what a clause asks for."""
@@ -192,6 +196,16 @@ class Mismatches:
         ]
         more = [count_of(len(common) - len(shown), "other value")] * (len(common) > len(shown))
         return f"`{name}` is {joined(shown + more)}."
+
+
+def _fewest_covering(refusals: dict[str, Rows], rows: Rows) -> list[str]:
+    """Clauses that between them refuse all of these rows, the one that refuses most first."""
+    chosen: list[str] = []
+    for clause in sorted(refusals, key=lambda each: -(refusals[each] & rows).bit_count()):
+        if refusals[clause] & rows:
+            chosen.append(clause)
+            rows &= ~refusals[clause]
+    return chosen
 
 
 def _listed(clauses: list[str]) -> str:

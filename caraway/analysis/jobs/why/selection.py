@@ -98,15 +98,15 @@ def _may_hold(group: QueueGroup, cluster: int, proc: int) -> bool:
 
 def _of_submitter(history: History, pool: str, groups: _Chosen, subject: str) -> _Chosen:
     queued = {group.submitter for _, group in groups}
-    names = _submitters_meant(subject, queued)
+    names = submitters_meant(subject, queued)
     if not names:
         others = {name.partition("/")[0] for name in history.names(pool, "submitter")}
-        if not _submitters_meant(subject, others):
+        if not submitters_meant(subject, others):
             raise unknown("submitter", subject, sorted(queued | others))
     return [(queue, group) for queue, group in groups if group.submitter in names]
 
 
-def _submitters_meant(subject: str, submitters: set[str]) -> set[str]:
+def submitters_meant(subject: str, submitters: set[str]) -> set[str]:
     """`physics.alice@example.org` is also meant by physics.alice, by alice and by physics."""
     if subject in submitters:
         return {subject}

@@ -5,7 +5,7 @@ A set of rows is an integer with a bit for each row, which is small and quick to
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -45,17 +45,43 @@ class _Block:
 
     def __init__(self, shared: Ad, slots: list[Ad]) -> None:
         self.shared, self.slots = shared, slots
-        self.own_names = {name.lower(): name for name in set().union(*slots)}
-        self.shared_names = {name.lower(): name for name in shared}
+        self.own_names = _by_lower(frozenset().union(*slots))
+        self.shared_names = _by_lower(frozenset(shared))
 
     def value(self, slot: Ad, key: str) -> Any:
         found = slot.get(self.own_names.get(key, ""), ABSENT)
         return self.shared.get(self.shared_names.get(key, ""), ABSENT) if found is ABSENT else found
 
-    def varies(self, key: str, seen: set[str]) -> bool:
-        seen.add(key)
-        named = names_in(self.value({}, key)) - seen
-        return key in self.own_names or any(self.varies(name, seen) for name in named)
+    def values(self, key: str) -> list[Any]:
+        """Each row's, or just one if they share it."""
+        shared = self.shared.get(self.shared_names.get(key, ""), ABSENT)
+        name = self.own_names.get(key)
+        return [slot.get(name, shared) for slot in self.slots] if name else [shared]
+
+    def signatures(self, key: str, expressions: set[str]) -> list[Any]:
+        """The same, with an expression followed by all that it names. Notes those it meets."""
+        values = self.values(key)
+        if Expression not in map(type, values):
+            return values
+
+        def signature(slot: Ad, key: str, within: tuple[str, ...]) -> Hashable:
+            value = self.value(slot, key)
+            if type(value) is not Expression:
+                return value
+            expressions.add(value.text)
+            within = (*within, key)
+            named = sorted(names_in(value)) if len(within) < _MOST_NESTING else ()
+            return value, *(signature(slot, name, within) for name in named if name not in within)
+
+        return [signature(slot, key, ()) for slot in (self.slots if self._varies(key) else [{}])]
+
+    def _varies(self, key: str) -> bool:
+        named, pending = {key}, [key]
+        while pending:
+            new = names_in(self.value({}, pending.pop())) - named
+            named |= new
+            pending += new
+        return not named.isdisjoint(self.own_names)
 
 
 class _RowAd(ClassAd):
@@ -74,7 +100,7 @@ class SlotTable:
         self._rows = [(block, slot) for block in self._blocks for slot in block.slots]
         self.size = len(self._rows)
         self.all: Rows = (1 << self.size) - 1
-        self._columns: dict[str, Column] = {}
+        self._columns: dict[tuple[str, bool], Column] = {}
         self._numbers: dict[str, NDArray[np.float64]] = {}
         self._partitions: dict[frozenset[str], Partition] = {}
 
@@ -105,10 +131,9 @@ class SlotTable:
 
     def column(self, key: str, deep: bool = True) -> Column:
         """Without `deep`, rows with the same text have one code whatever it names."""
-        label = key if deep else f"{key} "
-        if label not in self._columns:
-            self._columns[label] = self._build_column(key, 0 if deep else _MOST_NESTING)
-        return self._columns[label]
+        if (key, deep) not in self._columns:
+            self._columns[key, deep] = self._build_column(key, deep)
+        return self._columns[key, deep]
 
     def numbers(self, key: str) -> NDArray[np.float64]:
         """NaN where a row has no number."""
@@ -134,40 +159,45 @@ class SlotTable:
         packed = np.frombuffer(rows.to_bytes((self.size + 7) // 8, "little"), np.uint8)
         return np.unpackbits(packed, count=self.size, bitorder="little").view(np.bool_)
 
-    def _build_column(self, key: str, depth: int) -> Column:
-        found: dict[Hashable, int] = {}
+    def _build_column(self, key: str, deep: bool) -> Column:
         expressions: set[str] = set()
-        codes: list[int] = []
-
-        def signature(block: _Block, slot: Ad, key: str, within: tuple[str, ...]) -> Hashable:
-            value = block.value(slot, key)
-            if type(value) is not Expression:
-                return value
-            expressions.add(value.text)
-            named = sorted(names_in(value)) if depth + len(within) < _MOST_NESTING else ()
-            within = (*within, key)
-            return value, *(signature(block, slot, n, within) for n in named if n not in within)
-
+        signatures: list[Hashable] = []
+        repeats: list[int] = []
         for block in self._blocks:
-            if key in block.own_names or (not depth and block.varies(key, set())):
-                signatures = (signature(block, slot, key, ()) for slot in block.slots)
-                codes += [found.setdefault(each, len(found)) for each in signatures]
-            else:
-                code = found.setdefault(signature(block, {}, key, ()), len(found))
-                codes += [code] * len(block.slots)
-        values = [each[0] if isinstance(each, tuple) else each for each in found]
-        return Column(values, np.array(codes, np.intp), frozenset(expressions))
+            some = block.signatures(key, expressions) if deep else block.values(key)
+            signatures += some
+            repeats += [len(block.slots) // len(some)] * len(some)
+        code_of = {each: code for code, each in enumerate(dict.fromkeys(signatures))}
+        codes = np.fromiter(map(code_of.__getitem__, signatures), np.intp, len(signatures))
+        values = [each[0] if type(each) is tuple else each for each in code_of]
+        return Column(values, codes.repeat(np.array(repeats, np.intp)), frozenset(expressions))
 
 
 def rows_where(flags: NDArray[np.bool_]) -> Rows:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
+@lru_cache(maxsize=1024)
+def _by_lower(names: frozenset[str]) -> dict[str, str]:
+    return {name.lower(): name for name in sorted(names)}
+
+
+@lru_cache(maxsize=1024)
+def _totals(names: frozenset[str]) -> dict[str, str]:
+    """For each resource, such as Cpus, the attribute that has a partitionable slot's whole."""
+    spellings = _by_lower(names)
+    return {
+        spellings.get(key.removeprefix(_TOTAL), name[len(_TOTAL) :]): name
+        for key, name in spellings.items()
+        if key.startswith(_TOTAL) and key != "totalslots"
+    }
+
+
 def _is_free(shared: Ad, slot: Ad) -> bool:
     """A slot that drains, or that its owner has, says so in its State or its Requirements."""
     return (
-        str(slot.get("State")).lower() in ("unclaimed", "backfill")
-        and slot["SlotType"] != "Dynamic"
+        slot["SlotType"] != "Dynamic"
+        and str(slot.get("State")).lower() in ("unclaimed", "backfill")
         and slot.get("Offline") is not True
         and slot.get("Cpus") != 0
         and slot.get("Requirements", shared.get("Requirements")) is not False
@@ -175,13 +205,8 @@ def _is_free(shared: Ad, slot: Ad) -> bool:
 
 
 def _emptied(shared: Ad, slots: Sequence[Ad]) -> list[Ad]:
-    names = {name.lower(): name for name in set(shared).union(*slots)}
-    totals = {
-        names.get(key.removeprefix(_TOTAL), name[len(_TOTAL) :]): name
-        for key, name in names.items()
-        if key.startswith(_TOTAL) and key != "totalslots"
-    }
-    claims = [name for name in CLAIM_ATTRIBUTES if name.lower() in names]
+    names = frozenset(shared).union(*slots)
+    totals, claims = _totals(names), names.intersection(CLAIM_ATTRIBUTES)
     emptied = []
     for slot in slots:
         empty: dict[str, Value] = slot | {"State": "Unclaimed", "Activity": "Idle"}
