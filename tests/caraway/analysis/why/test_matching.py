@@ -1,0 +1,79 @@
+"""Judging like slots as one gives the counts that judging every pair does."""
+
+import random
+
+import pytest
+
+from caraway.analysis.jobs.why.fit import Fitter
+from caraway.analysis.jobs.why.matcher import WaitingJob
+from caraway.analysis.jobs.why.slot_table import SlotTable
+from caraway.condor.ads.ad import Expression
+from caraway.condor.ads.reader import read_ads
+from caraway.condor.classad import ClassAd, matches
+from caraway.ingest.machines import snapshot_of
+
+CLAUSES = (
+    "HAS_SINGULARITY",
+    'OSGVO_OS_STRING == "rhel 9"',
+    "TARGET.KFlops > 1500000",
+    "1500000 > KFlops",
+    "TARGET.CVMFS_oasis_opensciencegrid_org_REVISION >= MY.Revision",
+    'TARGET.GLIDEIN_Site != "CHTC"',
+    "TARGET.Machine != MY.LastMachine",
+    "has_avx2 =?= true || Mips > 30000",
+    "GLIDEIN_ToDie - time() > Hours * 3600",
+    'eval("HAS_R")',
+)
+SIZES = "TARGET.Memory >= RequestMemory && TARGET.Disk >= RequestDisk"
+
+
+def random_job(chance, slots):
+    ad = {
+        "Requirements": Expression(
+            " && ".join([*(f"({c})" for c in chance.sample(CLAUSES, 2)), SIZES])
+        ),
+        "RequestCpus": chance.choice([1, 1, 2]),
+        "RequestMemory": chance.choice([100, 2000, Expression("Hours * 100")]),
+        "RequestDisk": chance.choice([1000, 8_000_000]),
+        "Hours": chance.choice([1, 10, 30]),
+        "Revision": chance.choice([0, 10**9]),
+        "LastMachine": chance.choice(slots)["Machine"].upper(),
+    }
+    optional = {
+        "ProjectName": "tides",
+        "JobDurationCategory": "Long",
+        "SingularityImage": "/cvmfs/image",
+        "DESIRED_Sites": ",".join(slot["GLIDEIN_Site"] for slot in chance.sample(slots, 30)),
+        "RequestGPUs": 1,
+    }
+    odds = {"ProjectName": 0.9, "RequestGPUs": 0.1}
+    return ad | {k: v for k, v in optional.items() if chance.random() < odds.get(k, 0.3)}
+
+
+@pytest.fixture
+def slots(site_files):
+    with (site_files / "ads" / "ospool-2026-slots-start-gpus.ads").open("rb") as file:
+        return [ad for ad, _ in read_ads("f", file)]
+
+
+def test_real_policies_let_in_the_same_jobs_either_way(slots):
+    """Every slot is made static and free, so that each ad is matched just as it stands."""
+    now = max(ad["LastHeardFrom"] for ad in slots)
+    made_free = {"SlotType": "Static", "State": "Unclaimed", "Activity": "Idle"}
+    own = ("ProjectName", "DynamicSlot", "PartitionableSlot")
+    slots = [{k: v for k, v in ad.items() if k not in own} | made_free for ad in slots]
+    fitter = Fitter(SlotTable.free_now(snapshot_of(now, slots)), now, ())
+    whole = list(map(ClassAd, slots))
+    chance, counts = random.Random(0), []
+    for _ in range(40):
+        job = random_job(chance, slots)
+        counts.append(sum(matches(job, slot, now) for slot in whole))
+        assert fitter.fit(WaitingJob(job)).whole.sure.bit_count() == counts[-1], job
+    assert len(set(counts)) > 10
+
+
+def test_a_machine_whose_partitionable_slot_was_not_saved_counts_once_and_whole(slots):
+    table = SlotTable.when_empty(snapshot_of(0, slots))
+    startds = {ad["Name"].partition("@")[2] for ad in slots}
+    assert table.size == len(startds)
+    assert table.numbers("cpus").max() == max(ad["TotalCpus"] for ad in slots)
