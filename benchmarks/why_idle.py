@@ -49,7 +49,7 @@ def _measure(kind: str, scale: int) -> list[Result]:
     batch = Batch(POOL, machines=[machines], queues=[QueueSnapshot("ap", START, groups)])
     Normaliser(POOL).add(batch, map(_account, range(SUBMITTERS)), START)
     slots = f"{len(ads):,} slots of {kind.lower()} machines"
-    del ads
+    ads.clear()
     with tempfile.TemporaryDirectory() as folder, Store.open(folder) as store:
         store.append([batch])
         one, of_one = _cpu_seconds(lambda: why_idle(store, POOL.name, "user7"))
