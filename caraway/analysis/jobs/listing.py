@@ -39,7 +39,7 @@ DEFAULT_ATTRIBUTES = (
     *("CommittedTime", "MemoryUsage", "ExitCode", "HoldReasonCode", "LastRemoteHost"),
 )
 
-_JOB_NAME = re.compile(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?(?:/(.+))?")
+JOB_NAME = re.compile(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?(?:/(.+))?")
 
 
 class JobQuery(NamedTuple):
@@ -207,7 +207,7 @@ def job_page(
 
 def find_jobs(history: History, pool: str, name: str) -> list[Job]:
     """The jobs called 12, 12.0 or 12.0/<schedd>, the newest first: numbers come round again."""
-    parts = _JOB_NAME.fullmatch(name.strip())
+    parts = JOB_NAME.fullmatch(name.strip())
     if parts is None:
         raise InputError(f"{name!r:.60} is not the name of a job; give one such as 12.0")
     cluster, proc, schedd = parts.groups()
