@@ -74,7 +74,8 @@ class JobPoll:
         self._schedds: dict[str, _Schedd] = {}
         self._machines: MachineSnapshot | None = None
         self._matching: tuple[str, ...] | None = None
-        self._began: float | None = None
+        self._first_time: float | None = None
+        self._is_ready = False
         self._closing = threading.Lock()
         self._closed = False
 
@@ -95,11 +96,10 @@ class JobPoll:
 
         `ads` is the poll's reply, if it had one, and `now` is by the pool collector's clock.
         """
-        if batch.machines:
-            self._machines, self._matching = batch.machines[-1], None
+        is_ready = self._follow_machines(batch, now)
         # The next visit reads the stored cursor, so it must wait until this batch is stored.
         just_read = {name for name, each in self._schedds.items() if self._take(each, batch)}
-        if ads is None:
+        if ads is None or not is_ready:
             return
         listed = {name_of(ad, "schedd"): ad for ad in ads if kind_of(ad) == "schedd"}
         for name, schedd in list(self._schedds.items()):
@@ -120,6 +120,15 @@ class JobPoll:
         for process in self._processes:
             process.close()
 
+    def _follow_machines(self, batch: Batch, now: float) -> bool:
+        """False while the first snapshot of the machines is worth waiting for."""
+        if batch.machines:
+            self._machines, self._matching = batch.machines[-1], None
+        self._first_time = self._first_time or now
+        if batch.machines or (batch.slots and not batch.slots.ads):
+            self._is_ready = True
+        return self._is_ready or not 0 <= now - self._first_time < _WAIT_FOR_MACHINES_SECONDS
+
     def _take(self, schedd: _Schedd, batch: Batch) -> bool:
         if schedd.visit is None or not schedd.visit.done():
             return False
@@ -135,9 +144,6 @@ class JobPoll:
         return True
 
     def _start_visit(self, schedd: _Schedd, address: ScheddAddress, now: float) -> None:
-        self._began = self._began or now
-        if self._machines is None and 0 <= now - self._began < _WAIT_FOR_MACHINES_SECONDS:
-            return
         wants_queue = not schedd.overload and schedd.queue.is_due(now, MAX_QUEUE_PAUSE_SECONDS)
         wants_history = schedd.history.is_due(now)
         if not (wants_queue or wants_history):

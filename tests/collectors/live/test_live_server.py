@@ -19,3 +19,20 @@ def test_viewers_cost_the_pool_no_query(tmp_path):
             assert server.get(path).status == 200
         assert 'Name = "ap"' in server.get("ads/good/schedd").text
     assert log.read_text().split() == ONE_POLL
+
+
+def test_queues_and_histories_are_read_only_when_asked_for(tmp_path):
+    log = tmp_path / "queries"
+    environment = {"PYTHONPATH": str(BINDINGS), "FAKE_QUERY_LOG": str(log)}
+    arguments = "--pool", "good", "--interval", 1
+
+    log.write_text("")
+    with Server(*arguments, env=environment, ready=False):
+        wait_until(lambda: log.read_text().count("Startd") >= 3, "three polls")
+    assert set(log.read_text().split()) == set(ONE_POLL)
+
+    jobs = "--jobs", "--job-attributes", "Site"
+    with Server(*arguments, *jobs, env=environment, ready=False):
+        wait_until(lambda: "history" in log.read_text(), "the history query")
+    of_jobs = [query for query in log.read_text().split() if query not in ONE_POLL]
+    assert of_jobs == ["SummaryOnly", "GroupBy", "GroupBy", "IncludeClusterAd", "history"]

@@ -3,6 +3,9 @@
 from enum import IntEnum
 
 
+ClassAd = dict
+
+
 class Value(IntEnum):
     Error = 1
     Undefined = 2

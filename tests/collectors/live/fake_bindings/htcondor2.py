@@ -8,10 +8,33 @@ from pathlib import Path
 import classad2
 
 AdType = Enum("AdType", "Collector Schedd Negotiator Submitter Accounting Startd")
+QueryOpt = Enum("QueryOpt", "Default GroupBy SummaryOnly IncludeClusterAd")
 
 
 class HTCondorException(Exception):
     pass
+
+
+def _log(query):
+    if log := os.environ.get("FAKE_QUERY_LOG"):
+        with Path(log).open("a") as file:
+            print(query, file=file)
+
+
+class Schedd:
+    """Its queue is empty, and one job has finished."""
+
+    def __init__(self, location):
+        self._address = location["MyAddress"], location["CondorVersion"]
+
+    def query(self, constraint, projection, limit, opts):
+        _log(opts.name)
+        return []
+
+    def history(self, constraint, projection, match, since):
+        _log("history")
+        job = {"GlobalJobId": "ap#7.0#100", "QDate": 100, "JobStatus": 4, "Site": "north"}
+        return [{name: value for name, value in job.items() if name in projection}]
 
 
 class Collector:
@@ -21,9 +44,7 @@ class Collector:
     def query(self, ad_type, constraint=None, projection=None, statistics=None):
         if not isinstance(projection, list):
             raise TypeError("projection must be a list")
-        if log := os.environ.get("FAKE_QUERY_LOG"):
-            with Path(log).open("a") as file:
-                print(ad_type.name, file=file)
+        _log(ad_type.name)
         host, _, port = self._pool.partition(":")
         if host == "refusing":
             raise HTCondorException("Failed communication with collector.")
@@ -38,6 +59,7 @@ class Collector:
             {
                 "MyType": "Scheduler",
                 "Name": "ap",
+                "MyAddress": "<ap>",
                 "Pid": os.getpid(),
                 "JobsStarted": classad2.Value.Undefined,
                 "JobsExited": classad2.Value.Error,
