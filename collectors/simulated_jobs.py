@@ -1,7 +1,7 @@
 """A simulated pool's queues, machines and finished jobs, as the records that a live pool gives."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from caraway.condor.ads.ad import Ad
@@ -21,8 +21,8 @@ from collectors.lookup import QueuedJobs, queued_jobs
 SNAPSHOT_SECONDS = 120
 # A workload of more jobs than this keeps no finished ones. Its usage is then the accountant's.
 MAX_RECORDED_JOBS_PER_HOUR = 20_000
-# Of all schedds together, in a snapshot.
-MAX_SIMULATED_QUEUE = 20_000
+# Of all schedds together. A job that has started is a group by itself.
+MAX_SIMULATED_GROUPS = 20_000
 MAX_BATCH_JOBS = 500
 
 # Each is a write of several tables, so a pool that ends a job a second does not make one a second.
@@ -40,8 +40,9 @@ class SimulatedQueueReader:
         if self.latest is None or self.latest[0] < queue.time:
             return QueuedJobs()
         time, by_schedd = self.latest
-        jobs = (job for job in by_schedd.get(queue.schedd, ()) if wanted.passes(job.record))
-        return queued_jobs((job._replace(ad=without_private(job.ad)) for job in jobs), time)
+        of_cluster = wanted._replace(proc=None)
+        groups = (job for job in by_schedd.get(queue.schedd, ()) if of_cluster.passes(job.record))
+        return queued_jobs(_members(groups, wanted.proc), time)
 
     def close(self) -> None:
         self.latest = None
@@ -80,17 +81,35 @@ class JobRecorder:
     def _add_snapshots(self, batch: Batch, pool: Pool, time: int) -> None:
         self._snapshot_time = time
         self._machines.add(batch, pool.poll("slots"), time)
-        ads: Iterator[Ad] = pool.queued_job_ads()
+        ads = pool.queued_job_ads(grouped=True)
         by_schedd: defaultdict[str, list[Job]] = defaultdict(list)
-        for job in map(_job, islice(ads, MAX_SIMULATED_QUEUE)):
+        for job in map(_job, islice(ads, MAX_SIMULATED_GROUPS)):
             by_schedd[job.record.id.schedd].append(job)
-        caveat = "" if next(ads, None) is None else f"only {MAX_SIMULATED_QUEUE:,} jobs were read"
+        caveat = (
+            "" if next(ads, None) is None else f"only {MAX_SIMULATED_GROUPS:,} groups were read"
+        )
         for schedd in (name_of(ad, "schedd") for ad in pool.poll("schedd")):
             grouper = QueueGrouper()
             for job in by_schedd[schedd]:
-                grouper.add_job(job.ad, job.record)
+                if "JobCount" in job.ad:
+                    grouper.add_group(job.ad)
+                else:
+                    grouper.add_job(job.ad, job.record)
             batch.queues.append(grouper.snapshot(schedd, time, caveat))
         self._reader.latest = time, by_schedd
+
+
+def _members(groups: Iterable[Job], wanted_proc: int | None) -> Iterator[Job]:
+    """The jobs that grouped ads stand for. They have consecutive numbers."""
+    for record, grouped, _ in groups:
+        schedd, cluster, first, submitted = record.id
+        procs = range(first, first + (JobAttributes(grouped).whole("jobcount") or 1))
+        ad = without_private({n: v for n, v in grouped.items() if n not in ("JobCount", "JobIds")})
+        if wanted_proc is not None:
+            procs = range(max(procs.start, wanted_proc), min(procs.stop, wanted_proc + 1))
+        for proc in procs:
+            ids: Ad = {"ProcId": proc, "GlobalJobId": f"{schedd}#{cluster}.{proc}#{submitted}"}
+            yield Job(record._replace(id=record.id._replace(proc=proc)), ad | ids)
 
 
 def _job(ad: Ad) -> Job:

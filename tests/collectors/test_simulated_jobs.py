@@ -68,4 +68,6 @@ def test_the_sampler_looks_up_whole_ads_and_another_process_the_snapshot():
     for found in own, other:
         assert [job.record.status for job in found.jobs] == ["running"] * 4 + ["idle"] * 2
     assert "RemoteHost" in own.jobs[0].ad
+    [last] = JobLookup(bench.history, {bench.name: bench.reader}).of_job(bench.name, 2, 5).jobs
+    assert last == own.jobs[-1]
     assert (len(own.notes), len(other.notes)) == (0, 1)

@@ -148,7 +148,7 @@ class HistoryReader:
     def _read_page(self, ask: Ask, schedd: ScheddAddress, names: tuple[str, ...]) -> FinishedJobs:
         page = self._pages[0]
         within = f"({page.first.compared('>=')}) && ({page.last.compared('<=')})"
-        query = HistoryQuery(schedd, names, 2 * MAX_PAGE_JOBS, page.since, within)
+        query = HistoryQuery(schedd, names, MAX_BACKLOG_JOBS, page.since, within)
         ads = ask(query, MAX_BACKLOG_QUERY_SECONDS)
         self._pages.popleft()
         gaps = []

@@ -180,10 +180,10 @@ class JobPoll:
         names: tuple[str, ...],
         clock: Callable[[], float],
     ) -> FinishedJobs | None:
-        began = clock()
+        began = int(clock())
         try:
             cursor = self._history.history_cursors(self._pool).get(schedd.name)
-            finished = schedd.reader.read(ask, address, names, cursor, int(began))
+            finished = schedd.reader.read(ask, address, names, cursor, began)
         except CarawayError as error:
             cause = f"it {error}" if isinstance(error, QueryError) else error
             schedd.history.fail(f"no finished jobs of schedd {schedd.name}: {cause}", clock())
@@ -199,9 +199,9 @@ def _read_queue(
     matching: Sequence[str],
     clock: Callable[[], float],
 ) -> QueueSnapshot | None:
-    began = clock()
+    began = int(clock())
     try:
-        queue = read_queue(ask, schedd.name, address, matching, int(began))
+        queue = read_queue(ask, schedd.name, address, matching, began)
     except QueryError as error:
         schedd.queue.fail(f"no queue of schedd {schedd.name}: it {error}", clock())
         return None

@@ -103,7 +103,10 @@ def test_a_busy_schedd_is_not_asked(site):
 def test_a_long_list_is_cut_and_says_so(site, monkeypatch):
     monkeypatch.setattr(lookup, "MAX_JOBS_LOOKED_UP", 1)
     found = site.lookup.of_submitter("cm", ALICE)
-    assert (names(found), found.notes) == (["1.0"], ("Only 1 of a schedd's queued jobs are listed.",))
+    assert (names(found), found.notes) == (
+        ["1.0"],
+        ("Only 1 of a schedd's queued jobs are listed.",),
+    )
 
 
 def test_an_imported_pool_answers_from_its_stored_jobs(site):
