@@ -47,6 +47,13 @@ MIN_RETENTION = 600
     default="collector",
     help="Where a live pool's schedd ads come from. The schedds themselves give finer samples.",
 )
+@option("--jobs", is_flag=True, help="Also read the queues and histories of live pools' schedds.")
+@option(
+    "--job-attributes",
+    metavar="A,B",
+    multiple=True,
+    help="With --jobs, a site's own attributes to keep of each job.",
+)
 @pool_options
 @vary_option
 @data_option
@@ -79,6 +86,8 @@ def serve(
     options: "PoolOptions",
     hosts: tuple[str, ...],
     via: str,
+    jobs: bool,
+    job_attributes: tuple[str, ...],
     data: str,
     interval: float | None,
     retention: float,
@@ -100,7 +109,12 @@ def serve(
     from caraway.experiments.commands import notes_of
     from caraway.experiments.plan import PoolOptions
     from caraway.store import Store
-    from collectors.sampler.sampled_pools import live_pools, plan_embedded, simulated_pools
+    from collectors.sampler.sampled_pools import (
+        live_pools,
+        plan_embedded,
+        simulated_pools,
+        site_job_attributes,
+    )
     from dashboard.http import server
 
     access = _access(host, password_file, public)
@@ -108,11 +122,12 @@ def serve(
     external = _external_url(external_url, prefix) if external_url else None
     every = _interval(interval)
     _check_retention(retention)
+    kept = site_job_attributes(jobs, job_attributes)
     levels = load_thresholds(thresholds)
     planned = plan_embedded(options) if options != PoolOptions() or not hosts else []
     with server.listen(host, port) as listener, Store.open(data) as store:
         pools = [
-            *live_pools(hosts, via, every, retention, store),
+            *live_pools(hosts, via, every, retention, store, kept),
             *simulated_pools(planned, every, retention, store),
         ]
         settings = load_alerts(alerts, store)
