@@ -63,10 +63,11 @@ def serve(
         read_only=access.public,
         has_live_pools=not all(pool.simulated for pool in pools),
         health=sampler.health,
+        queue_readers={pool.info.name: pool.queue_reader for pool in pools if pool.queue_reader},
     )
     # Built first: beside a back-fill it takes half a second longer, and a browser is waiting.
     application = build_server(console, access)
-    with closing(runs), sampling(sampler):
+    with closing(runs), closing(console.lookup), sampling(sampler):
         if not sampler.active:
             log.info("another process is sampling into %s; standing by", store.description)
         connections = Connections(listener, application, access, url_prefix)

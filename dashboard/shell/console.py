@@ -1,13 +1,14 @@
 """What the pages and routes are given to work with."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from caraway.experiments.run_queue import RunQueue
 from caraway.findings.judge import THRESHOLDS_KEY, thresholds_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.store import Store
+from collectors.lookup import JobLookup, QueueReader
 from collectors.sampler.health import Health
 
 __all__ = ["THRESHOLDS_KEY", "Console"]
@@ -26,6 +27,12 @@ class Console:
     read_only: bool = False
     has_live_pools: bool = False
     health: Callable[[], Health] = Health
+    # By pool, what fetches the ads of queued jobs.
+    queue_readers: Mapping[str, QueueReader] = field(default_factory=dict)
+
+    @property
+    def lookup(self) -> JobLookup:
+        return JobLookup(self.store, self.queue_readers)
 
     def current_thresholds(self) -> Thresholds:
         return thresholds_in_force(self.store, self.thresholds)
