@@ -33,18 +33,21 @@
     document.querySelector("details.menu[open]")?.removeAttribute("open");
   }
 
-  function submit(form) {
-    waiting = form;
+  // The answer is `address`, or `error` and its `field`. A later submission takes its place.
+  function send(form, fields) {
     document.documentElement.dataset.submitting = "";
-    const data = { count: ++submissions, form: form.dataset.form, fields: valuesOf(form) };
-    dash_clientside.set_props("submission", { data });
+    dash_clientside.set_props("submission", { data: { count: ++submissions, form, fields } });
+    return new Promise((resolve) => (waiting = resolve));
   }
 
-  function answered({ address, error, field }, digests) {
-    const form = waiting;
-    waiting = undefined;
+  function answered(outcome, digests) {
     delete document.documentElement.dataset.submitting;
-    if (!form) return;
+    waiting?.({ ...outcome, digests });
+    waiting = undefined;
+  }
+
+  async function submit(form) {
+    const { address, error, field, digests } = await send(form.dataset.form, valuesOf(form));
     if (error) return showError(form, field, error);
     clearErrors();
     closeMenu();
@@ -75,5 +78,5 @@
 
   window.dash_clientside ??= {};
   Object.assign((dash_clientside.caraway ??= {}), { answered });
-  window.carawayForms = { showError, valuesOf };
+  window.carawayForms = { send, showError, valuesOf };
 })();

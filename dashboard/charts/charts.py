@@ -12,22 +12,26 @@ from dash.development.base_component import Component
 from caraway.analysis.series.current import current_ads
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import OTHERS, Line, lines, stack_with_others
+from caraway.boards.board import MAX_METRICS_IN_CHART, MAX_TITLE, Pin
 from caraway.model.kinds import KINDS
-from caraway.model.metrics import describe
+from caraway.model.metrics import describe, is_declared
 from caraway.model.records import Event
 from caraway.model.samples import Samples
 from caraway.text.times import format_time
 from dashboard.charts.alert_marks import alert_marks
+from dashboard.charts.drawn import DrawnChart
 from dashboard.charts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure
 from dashboard.charts.names import short_names
 from dashboard.charts.palette import DARK, LIGHT, Palette
 from dashboard.shell.run_links import run_params
 from dashboard.shell.view import View
 from dashboard.widgets import blocks
+from dashboard.widgets.commands import PIN_QUESTION, command
 
 # About one per pixel of a wide chart. Each gives its minimum and maximum.
 BUCKETS = 700
 WALL_FONT_SIZE = 14
+KIOSK_FONT_SIZE, WIDE_KIOSK_FONT_SIZE = 20, 28
 # A link with more names than this could pass what a proxy accepts, so it asks for all.
 MAX_NAMES_IN_LINK = 60
 
@@ -77,6 +81,9 @@ class Panel(NamedTuple):
 
 def palette_of(view: View) -> Palette:
     palette = DARK if view.viewer.dark else LIGHT
+    if view.is_kiosk:
+        size = WIDE_KIOSK_FONT_SIZE if view.viewer.wall else KIOSK_FONT_SIZE
+        return palette._replace(font_size=size, line_width=size / 6)
     return palette._replace(font_size=WALL_FONT_SIZE) if view.viewer.wall else palette
 
 
@@ -191,25 +198,88 @@ def _exported_queries(chart: Chart) -> Sequence[Query]:
     return [replace(query, names=names if len(names) <= MAX_NAMES_IN_LINK else ())]
 
 
+def _plain_pin(view: View, chart: Chart) -> Pin | None:
+    """The chart as metrics of one stored pool, if that is all there is to it."""
+    if view.shows_run or chart.others or len(chart.queries) != 1:
+        return None
+    [query] = chart.queries
+    is_plain = (
+        len(query.pools) == 1
+        and (query.start, query.end, query.quantum) == (*view.range, None)
+        # Which submitters are drawn, and which accounts are groups, is the page's knowledge.
+        and query.kind != "accounting"
+        and len(query.metrics) <= MAX_METRICS_IN_CHART
+        and all(is_declared(query.kind, metric) for metric in query.metrics)
+    )
+    if not is_plain:
+        return None
+    labels = tuple(chart.labels.get(metric) or metric for metric in query.metrics)
+    every_name = view.history.names(query.pools[0], query.kind)
+    return Pin(
+        chart.title[:MAX_TITLE],
+        query.pools,
+        query.kind,
+        () if chart.style == "stacked" and list(query.names) == every_name else query.names,
+        query.metrics,
+        () if labels == query.metrics else labels,
+        query.total,
+        chart.style,
+        chart.help,
+    )
+
+
+def _drawn(
+    view: View, key: str, chart: Chart, figure: Figure | None, empty: str = ""
+) -> DrawnChart:
+    shown = {pool for query in chart.queries for pool in query.pools}
+    pools = [pool for pool in view.pools if pool.name in shown or (view.shows_run and not shown)]
+    subject = chart.subject or ", ".join(pool.label for pool in pools)
+    links = csv_links(view, chart.title, _exported_queries(chart))
+    pin = _plain_pin(view, chart)
+    drawn = DrawnChart(key, chart.title, figure, empty, chart.help, subject, pools, links, pin)
+    view.charts.append(drawn)
+    return drawn
+
+
+def plot(chart: DrawnChart) -> Component:
+    if chart.figure is None:
+        return html.P(chart.empty, className="empty")
+    graph = dcc.Graph(
+        id=f"chart-{chart.key}",
+        figure=chart.figure,
+        config=GRAPH_CONFIG,
+        responsive=True,
+        className="graph",
+    )
+    return html.Div(graph, className="chart")
+
+
+def picture_button(chart: DrawnChart) -> Component:
+    return blocks.action(
+        "PNG",
+        "picture",
+        data_subject=chart.subject,
+        data_origin=", ".join(sorted({pool.origin for pool in chart.pools})),
+        aria_label=f"PNG of {chart.title}",
+    )
+
+
+def pin_button(view: View, chart: DrawnChart) -> blocks.Part:
+    if view.console.read_only:
+        return None
+    return command("Pin", "pin", {"chart": chart.key}, f"Pin {chart.title}", PIN_QUESTION)
+
+
+def _card(view: View, chart: DrawnChart) -> Component:
+    tools = [*chart.csv_links, picture_button(chart), pin_button(view, chart)]
+    return blocks.card(chart.title, [plot(chart)], tools if chart.figure else [], chart.help)
+
+
 def graph_card(
     view: View, key: str, chart: Chart, figure: Figure | None, empty: str = ""
 ) -> Component:
     """With no figure, the card says `empty`."""
-    if figure is None:
-        return blocks.card(chart.title, [html.P(empty, className="empty")], help=chart.help)
-    pools = [pool for pool in view.pools if any(pool.name in q.pools for q in chart.queries)]
-    picture = blocks.action(
-        "PNG",
-        "picture",
-        data_subject=chart.subject or ", ".join(pool.label for pool in pools),
-        data_origin=", ".join(sorted({pool.origin for pool in pools})),
-        aria_label=f"PNG of {chart.title}",
-    )
-    graph = dcc.Graph(
-        id=f"chart-{key}", figure=figure, config=GRAPH_CONFIG, responsive=True, className="graph"
-    )
-    tools = [*csv_links(view, chart.title, _exported_queries(chart)), picture]
-    return blocks.card(chart.title, [html.Div(graph, className="chart")], tools, chart.help)
+    return _card(view, _drawn(view, key, chart, figure, empty))
 
 
 def traces_card(
@@ -219,8 +289,19 @@ def traces_card(
     traces: Sequence[Trace],
     scale: Scale | None = None,
 ) -> Component:
+    return _card(view, _draw_traces(view, key, chart, traces, scale))
+
+
+def draw(view: View, key: str, chart: Chart) -> DrawnChart:
+    """A chart without a card around it."""
+    return _draw_traces(view, key, chart, read_traces(view, chart), None)
+
+
+def _draw_traces(
+    view: View, key: str, chart: Chart, traces: Sequence[Trace], scale: Scale | None
+) -> DrawnChart:
     if not traces:
-        return graph_card(view, key, chart, None, _why_empty(view, chart))
+        return _drawn(view, key, chart, None, _why_empty(view, chart))
     units = {describe(q.kind, metric).unit: None for q in chart.queries for metric in q.metrics}
     unit = ", ".join(filter(None, units))
     snapshot = _only_time(view, chart) if scale is None else None
@@ -228,11 +309,11 @@ def traces_card(
         scale = scale or shared_scale(traces)  # Plotly would run a flat 0 from -1 to 1.
     if snapshot:
         chart = replace(chart, help=f"{chart.help}. One snapshot, of {view.zone.text(snapshot)}")
-        return graph_card(view, key, chart, snapshot_figure(traces, unit, scale, palette_of(view)))
+        return _drawn(view, key, chart, snapshot_figure(traces, unit, scale, palette_of(view)))
     axes = Axes(*view.range, view.zone, unit, scale)
     figure = time_figure(traces, chart.style, axes, _events(view, chart), palette_of(view))
     figure["layout"]["shapes"] += alert_marks(view, chart.queries, palette_of(view))
-    return graph_card(view, key, chart, figure)
+    return _drawn(view, key, chart, figure)
 
 
 def _only_time(view: View, chart: Chart) -> int | None:

@@ -58,7 +58,7 @@ def _lone_points(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return lone
 
 
-def _line(trace: Trace, style: Style) -> Figure:
+def _line(trace: Trace, style: Style, width: float) -> Figure:
     lone = _lone_points(trace.values)
     few = len(trace.values) < FEW_POINTS and trace.dash != "dash"
     size = np.where(lone, 8, 4 if few else 0).tolist() if lone.any() else 4
@@ -67,7 +67,7 @@ def _line(trace: Trace, style: Style) -> Figure:
         "type": "scatter",
         "cliponaxis": False,
         "mode": "lines+markers" if few or lone.any() else "lines",
-        "line": {"color": trace.colour, "width": 1.6, "dash": trace.dash, "shape": shape},
+        "line": {"color": trace.colour, "width": width, "dash": trace.dash, "shape": shape},
         "marker": {"size": size, "color": trace.colour, "line": {"width": 0}, "opacity": 1},
     }
 
@@ -143,7 +143,7 @@ def time_figure(
         width = _bar_width(traces, axes)
         looks = [{"type": "bar", "marker": {"color": t.colour}, "width": width} for t in traces]
     else:
-        looks = [_line(trace, style) for trace in traces]
+        looks = [_line(trace, style, palette.line_width) for trace in traces]
     data = [
         look
         | {"name": label_text(trace.label), "uid": trace.label.encode().hex()}

@@ -17,6 +17,7 @@ class Palette(NamedTuple):
     grid: str
     paper: str
     font_size: int = 11
+    line_width: float = 1.6
 
     def nth(self, index: int) -> str:
         """For series that have no meaning of their own: pools, submitters, machines."""

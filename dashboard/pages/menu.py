@@ -1,22 +1,18 @@
-"""Every page, in the order of the menu."""
+"""Every page, in the groups and order of the menu."""
 
 from importlib import import_module
 
 from dashboard.pages.page import Page
 
-# Each is a file of this folder that defines PAGE.
-MODULES = (
-    "overview",
-    "schedulers",
-    "compare",
-    "what_if",
-    "rewindow",
-    "negotiator",
-    "fair_share",
-    "slots",
-    "alerts",
-    "scenarios",
-)
+# Each name is a file of this folder that defines PAGE.
+GROUPS = {
+    "Watch": ("overview", "alerts", "boards"),
+    "Inspect": ("schedulers", "negotiator", "fair_share", "slots"),
+    "Experiment": ("compare", "what_if", "rewindow", "scenarios"),
+}
 
-_pages: list[Page] = [import_module(f"dashboard.pages.{name}").PAGE for name in MODULES]
-PAGES = {page.path: page for page in _pages}
+MENU: dict[str, list[Page]] = {
+    group: [import_module(f"dashboard.pages.{name}").PAGE for name in names]
+    for group, names in GROUPS.items()
+}
+PAGES = {page.path: page for pages in MENU.values() for page in pages}

@@ -1,95 +1,30 @@
-"""Overview: each pool at a glance with its findings, the sampling's health, and imports."""
+"""Overview: the pools from the worst down, their totals, and the sampling's health."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from dash import html
 
-from caraway.analysis.pool.summary import PoolSummary, summarise_pool
+from caraway.analysis.pool.display_names import set_display_name
 from caraway.errors import InputError
 from caraway.findings.judge import THRESHOLDS_KEY
 from caraway.findings.thresholds_file import read_thresholds, write_thresholds
-from caraway.model.records import PoolInfo
+from caraway.overview.survey import Ranking, Standing
+from caraway.overview.totals import Total
 from caraway.text.source import Source
+from caraway.text.times import parse_duration
 from dashboard.pages.page import Page
 from dashboard.shell.view import Changes, View
-from dashboard.widgets import as_of, blocks, controls, readable
+from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.findings import findings_list
 from dashboard.widgets.import_box import import_box
-from dashboard.widgets.tables import Column, Row, table
+from dashboard.widgets.pool_card import STATES, cores_text, pool_card
+from dashboard.widgets.sampling_health import sampling_health
 
 FILE_DECIDES = "Caraway was started with a thresholds file, which decides. Edit it and restart."
-
-POLL_COLUMNS = (
-    Column("pool", "Pool", "name"),
-    Column("state", "State", "text"),
-    Column("interval", "Sampled every", "duration"),
-    Column("age", "Age of newest sample", "duration"),
-    Column("milliseconds", "Last poll took (ms)"),
-    Column("failures", "Failed polls in the last hour"),
-    Column("history", "History", "duration"),
-)
-
-
-def _figures(summary: PoolSummary) -> list[tuple[str, str]]:
-    claimed = readable.GAP
-    if slots := summary.slots:
-        claimed = f"{readable.number(slots.claimed)} of {readable.number(slots.cores)}"
-    return [
-        ("Running jobs", readable.number(summary.running)),
-        ("Idle jobs", readable.number(summary.idle)),
-        ("Held jobs", readable.number(summary.held)),
-        ("Schedds", readable.number(summary.schedds or None)),
-        ("Highest duty cycle", readable.percent(summary.highest_duty_cycle)),
-        ("Cores claimed", claimed),
-    ]
-
-
-def _pool_card(view: View, pool: PoolInfo) -> Part:
-    summary = summarise_pool(view.history, pool.name)
-    when = "Job records only" if view.history.job_span(pool.name) else "No samples yet"
-    if summary.time is not None:
-        when = as_of.caption(view, summary.time, pool.name)
-    title = blocks.link(pool.label, view.visit("schedulers", pool.name))
-    content = [blocks.tiles(_figures(summary)), findings_list(view, pool, view.findings(pool))]
-    return blocks.card(title, content, [blocks.origin_badge(pool)], when)
-
-
-def _poll_row(view: View, pool: PoolInfo, intervals: Mapping[str, float]) -> Row:
-    span, poll = view.history.span(pool.name), view.history.last_poll(pool.name)
-    state = "imported" if pool.origin == "imported" else "not being sampled"
-    if pool.name in intervals:
-        state = "sampling" if poll is None or poll.ok else f"failing: {poll.message}"
-    return {
-        "id": pool.name,
-        "pool": pool.name,
-        "state": state,
-        "interval": intervals.get(pool.name),
-        "age": max(0, int(view.now) - span[1]) if span else None,
-        "milliseconds": poll.seconds * 1000 if poll else None,
-        "failures": len(view.history.failures(pool.name, int(view.now) - 3600)) if poll else None,
-        "history": span[1] - span[0] if span else None,
-    }
-
-
-def _sampling(view: View) -> list[Part]:
-    health, store = view.console.health(), view.console.store
-    intervals = dict(zip(health.pools, health.intervals, strict=True)) if health.sampling else {}
-    running = view.now - health.started if health.sampling and health.started else None
-    figures = [
-        ("Sampler up for", readable.duration(running and round(running))),
-        ("Rounds", readable.number(health.rounds)),
-        ("Rounds missed", readable.number(health.missed)),
-        ("Errors", readable.number(health.errors)),
-        ("Store (MiB)", readable.number(store.size_bytes() / 2**20)),
-    ]
-    rows = [_poll_row(view, pool, intervals) for pool in view.pools]
-    return [
-        html.H2("Health of the sampling", className="section"),
-        blocks.tiles(figures),
-        blocks.notice(f"Last error: {health.last_error}", "warning") if health.last_error else None,
-        table("polls", "Polls", POLL_COLUMNS, rows) if rows else None,
-    ]
+NO_POOLS = "There are no pools yet. Import saved ads, or start Caraway on a pool."
+POOLS_PER_PAGE = 8
+SPANS = ("1h", "6h", "1d", "7d")
 
 
 def _thresholds_box(view: View) -> Part:
@@ -104,8 +39,7 @@ def _thresholds_box(view: View) -> Part:
 
 
 def save_thresholds(view: View, fields: Mapping[str, str]) -> Changes:
-    if view.console.read_only:
-        raise InputError("this console is public, so thresholds cannot be changed from it")
+    view.refuse_if_public("thresholds cannot be changed from it")
     if view.console.thresholds is not None:
         raise InputError(FILE_DECIDES)
     text = fields["text"]
@@ -114,24 +48,129 @@ def save_thresholds(view: View, fields: Mapping[str, str]) -> Changes:
     return {}
 
 
+def rename_pool(view: View, fields: Mapping[str, str]) -> Changes:
+    view.refuse_if_public("pools cannot be renamed from it")
+    set_display_name(view.console.store, fields["pool"], fields["text"])
+    return {}
+
+
+def search(view: View, fields: Mapping[str, str]) -> Changes:
+    return {"find": fields["find"].strip(), "page": None}
+
+
+def _span(view: View) -> str:
+    return next(iter(view.chosen("last", SPANS, 1)), SPANS[0])
+
+
 def draw_inputs(view: View) -> list[Part]:
     if view.console.read_only:
         return []
-    return [blocks.grid([import_box(view), _thresholds_box(view)], "halves top")]
+    return [html.Div([import_box(view), _thresholds_box(view)], className="drawers")]
+
+
+def draw_controls(view: View) -> list[Part]:
+    if not view.pools:
+        return []
+    spans = [(span, view.href({"last": span}), span == _span(view)) for span in SPANS]
+    found: list[Part] = [controls.segments("Span of the charts", spans)]
+    if len(view.pools) > POOLS_PER_PAGE or "find" in view.params:
+        text = view.params.get("find", "")
+        field = controls.field("find", "find", "Pool", text, "part of a name")
+        found.append(controls.form("find", [field], "Find", "inline"))
+    return found
+
+
+def _verdict(ranking: Ranking) -> Part:
+    """How many pools are in each state. Simulated ones count only where there is no other."""
+    real = [each for each in ranking.standings if each.pool.origin != "simulated"]
+    counted = real or ranking.standings
+    levels = Counter(each.level for each in counted if each.is_judged or each.level)
+    badges = [
+        blocks.badge(f"{count:,} {STATES[level]}", STATES[level])
+        for level, count in sorted(levels.items(), reverse=True)
+    ]
+    pools = readable.count(len(counted), "pool" if real else "simulated pool")
+    others = len(ranking.standings) - len(counted)
+    notes = [f"and {readable.count(others, 'simulated pool')}"] if others else []
+    if ranking.pending:
+        notes.append(f"still judging {ranking.pending:,}, so the order may change")
+    line = [html.Strong(pools), *badges, html.Span("; ".join(notes), className="help")]
+    return html.P(line, className="standing")
+
+
+def _total_card(origin: str, total: Total) -> Part:
+    figures = [
+        ("Running jobs", readable.number(total.running)),
+        ("Idle jobs", readable.number(total.idle)),
+        ("Held jobs", readable.number(total.held)),
+        ("Cores claimed", cores_text(total.claimed, total.cores)),
+        ("Schedds", readable.number(total.schedds or None)),
+    ]
+    counts = (
+        (total.shared_schedds, "schedd", "in several pools, counted once"),
+        (total.repeated_pools, "pool", "with the slots of another, counted once"),
+        (total.silent_pools, "pool", "with no current figures, left out"),
+    )
+    notes = ["Each as of its own last sample"] if origin == "imported" else []
+    notes += [f"{readable.count(count, noun)} {how}" for count, noun, how in counts if count]
+    card = blocks.card(f"All {origin} pools", [blocks.tiles(figures)], help=". ".join(notes))
+    return html.Div(card, className="total")
+
+
+def _matching(view: View, standings: Sequence[Standing]) -> list[Standing]:
+    words = view.params.get("find", "").casefold().split()
+    return [
+        each
+        for each in standings
+        if all(word in f"{each.pool.label} {each.pool.name}".casefold() for word in words)
+    ]
+
+
+def _first_shown(view: View, count: int) -> int:
+    """A page past the end shows the last one, since pools come and go."""
+    asked = view.params.get("page", 1, type=int)
+    return POOLS_PER_PAGE * max(0, min(asked - 1, (count - 1) // POOLS_PER_PAGE))
+
+
+def _pager(view: View, first: int, count: int) -> Part:
+    if count <= POOLS_PER_PAGE:
+        return None
+    page, last = first // POOLS_PER_PAGE + 1, min(first + POOLS_PER_PAGE, count)
+    earlier, later = (view.href({"page": str(number)}) for number in (page - 1, page + 1))
+    parts = [
+        html.Span(f"Pools {first + 1:,} to {last:,} of {count:,}, the worst first"),
+        blocks.link("Previous", earlier, "tool") if first else None,
+        blocks.link("Next", later, "tool") if last < count else None,
+    ]
+    return html.P(parts, className="pager")
 
 
 def draw_body(view: View) -> list[Part]:
-    cards = [_pool_card(view, pool) for pool in view.pools]
-    empty = blocks.notice("There are no pools yet. Import saved ads, or start Caraway on a pool.")
-    return [blocks.grid(cards, "pools top") if cards else empty, *_sampling(view)]
+    if not view.pools:
+        return [blocks.notice(NO_POOLS), *sampling_health(view, [])]
+    ranking = view.shared.survey.rank(view.pools, view.now)
+    view.is_unfinished = ranking.pending > 0
+    matching = _matching(view, ranking.standings)
+    first = _first_shown(view, len(matching))
+    shown, seconds = matching[first : first + POOLS_PER_PAGE], int(parse_duration(_span(view)))
+    pager = _pager(view, first, len(matching))
+    return [
+        html.Div([_verdict(ranking), pager], className="overview"),
+        *(_total_card(origin, total) for origin, total in ranking.totals.items()),
+        html.Div([pool_card(view, each, seconds) for each in shown], className="pools"),
+        pager if shown else blocks.notice("No pool has that in its name."),
+        *sampling_health(view, [each.pool for each in shown]),
+    ]
 
 
 PAGE = Page(
     "overview",
     "Overview",
     draw_body,
-    inputs=draw_inputs,
-    forms={"thresholds": save_thresholds},
+    draw_controls,
+    draw_inputs,
+    forms={"thresholds": save_thresholds, "display-name": rename_pool, "find": search},
     of_one_pool=False,
+    refresh_seconds=5,
     has_range=lambda view: False,
 )

@@ -26,6 +26,8 @@ class Page:
     body: Draw
     controls: Draw = _nothing
     inputs: Draw = _nothing
+    # Lines above the page that stay fresh however seldom it is drawn, even while it is paused.
+    banners: Draw = _nothing
     forms: Mapping[str, FormHandler] = field(default_factory=dict)
     # Pages with one title are tabs of one entry in the menu.
     tab: str = ""
@@ -35,6 +37,8 @@ class Page:
     of_one_pool: bool = True
     # A page that is costly to draw can ask to be drawn less often.
     refresh_seconds: float = 1.0
+    # A long range is drawn seldom, but at least this often while that is cheap.
+    longest_keep: float = 60.0
     has_range: Callable[[View], bool] = lambda view: True
     # Lets a page choose its pools before anything else reads the view.
     prepare: Callable[[View], None] = lambda view: None

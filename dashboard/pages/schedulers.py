@@ -1,6 +1,5 @@
 """Schedulers: a list of a pool's schedds, and each one's performance."""
 
-import math
 from dataclasses import replace
 
 from dash.development.base_component import Component
@@ -16,6 +15,7 @@ from caraway.model.metrics import describe, histogram_labels
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
 from dashboard.charts.figures import bucket_figure
+from dashboard.charts.panels import QUEUE, rates
 from dashboard.charts.side_by_side import MAX_ROWS
 from dashboard.pages.page import Page
 from dashboard.shell.view import View
@@ -38,23 +38,6 @@ def _means(prefix: str) -> dict[str, str]:
     return {f"{prefix}MeanTimeToStart": "time to start", f"{prefix}MeanRunningTime": "running time"}
 
 
-RATES = {
-    "JobSubmissionRate": "submitted",
-    "JobStartRate": "started",
-    "JobCompletionRate": "completed",
-}
-# Between two samples a rate is mostly noise. The longest range for each mean, and its name.
-RATE_MEANS = (
-    (3 * 3600, "1m", "minute"),
-    (2 * 86_400, "10m", "10 minutes"),
-    (math.inf, "1h", "hour"),
-)
-QUEUE = Panel(
-    "Jobs in the queue",
-    {"TotalRunningJobs": "running", "TotalIdleJobs": "idle", "TotalHeldJobs": "held"},
-    "Recounted whenever a schedd sends its ad to the pool collector",
-    "steps",
-)
 PANELS = (
     QUEUE,
     Panel(
@@ -95,13 +78,6 @@ COLUMNS = (
     Column("uptime", "Up for", "duration"),
     Column("age", "Age of ad", "duration"),
 )
-
-
-def _rates(view: View) -> Panel:
-    start, end = view.range
-    suffix, words = next(mean for longest, *mean in RATE_MEANS if end - start <= longest)
-    help = f"Over the last {words}, from the lifetime counters: the quantum plays no part"
-    return Panel("Job rates", {f"{rate}_{suffix}": label for rate, label in RATES.items()}, help)
 
 
 def _histogram(view: View, name: str, title: str, suffix: str) -> Component:
@@ -178,9 +154,9 @@ def draw_body(view: View) -> list[Part]:
     name = _shown_schedd(view)
     listing = _listing(view, name)
     if name is None:
-        totals = [panel.chart(view, "schedd", total=True) for panel in (_rates(view), QUEUE)]
+        totals = [panel.chart(view, "schedd", total=True) for panel in (rates(view), QUEUE)]
         return [listing, blocks.grid(charts.chart_cards(view, totals), "halves")]
-    panels = (*_chosen_panels(view), _rates(view), *PANELS)
+    panels = (*_chosen_panels(view), rates(view), *PANELS)
     drawn = [panel.chart(view, "schedd", [name]) for panel in panels]
     histograms = [_histogram(view, name, *histogram) for histogram in HISTOGRAMS.items()]
     return [listing, blocks.grid(charts.chart_cards(view, drawn) + histograms)]

@@ -1,13 +1,16 @@
 """What surrounds every page: the menu, the heading and the sampling status."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from dash import html
 
+from caraway.errors import CarawayError
 from dashboard.pages.page import Page
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
+from dashboard.widgets.commands import PIN_QUESTION
 
 
 def _address(view: View, page: Page) -> str:
@@ -22,7 +25,22 @@ def _address(view: View, page: Page) -> str:
     return view.link(page.path, params)
 
 
-def menu(view: View, present: Page | None, pages: Iterable[Page]) -> list[Part]:
+def menu(view: View, present: Page | None, groups: Mapping[str, Iterable[Page]]) -> list[Part]:
+    parts: list[Part] = []
+    for group, pages in groups.items():
+        parts += [html.Span(group, className="group"), *_links(view, present, pages)]
+    return [*parts, _board_titles(view)]
+
+
+def _board_titles(view: View) -> Part:
+    """What the Pin dialog offers, on whatever page."""
+    titles = []
+    with suppress(CarawayError):  # Boards says what is wrong.
+        titles = [entry.board.title for entry in view.shared.boards.entries()]
+    return html.Datalist([html.Option(value=title) for title in titles], id=PIN_QUESTION.choices)
+
+
+def _links(view: View, present: Page | None, pages: Iterable[Page]) -> list[Part]:
     entries: dict[str, Page] = {}
     for page in pages:
         entries.setdefault(page.title, page)
@@ -49,7 +67,7 @@ def status(view: View) -> list[Part]:
     health = view.console.health()
     store = view.console.store
     pools = view.params.getlist("pool") if not view.shows_run else []
-    spans = [store.span(name) for name in pools or [pool.name for pool in store.pools()]]
+    spans = [store.span(name) for name in pools] or list(store.pool_spans().values())
     newest = max((span[1] for span in spans if span), default=None)
     age = "no samples yet"
     if newest is not None:
@@ -75,6 +93,9 @@ def banners(view: View) -> list[Part]:
         found.append(blocks.notice(health.problem, "critical"))
     for pool in health.pools:
         poll = store.last_poll(pool)
+        # A kiosk has room only for its own line on each pool.
+        if poll and view.is_kiosk and view.path == "boards":
+            continue
         if poll and not poll.ok:
             text = f"{poll.message}. Charts show a gap, and Caraway keeps trying."
             found.append(blocks.notice([html.Strong(f"Cannot sample {pool}: "), text], "critical"))

@@ -45,7 +45,8 @@ def time_tools(view: View, has_range: bool) -> list[Part]:
 
 
 def _quick_ranges(view: View) -> Component:
-    present = None if "to" in view.params else view.params.get("from", view.default_start)
+    first, last = view.range_params
+    present = None if last else first or view.default_start
     links = [
         (name, view.href({"from": start, "to": None}), start == present)
         for name, start in QUICK_RANGES.items()

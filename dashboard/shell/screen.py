@@ -15,11 +15,14 @@ from caraway.errors import CarawayError, InputError
 from caraway.findings import Finding
 from caraway.findings.judge import judge_pool
 from caraway.model.records import PoolInfo
-from dashboard.pages.menu import PAGES
+from caraway.overview.survey import Survey
+from dashboard.charts.pins import pin_chart
+from dashboard.pages.menu import MENU, PAGES
 from dashboard.pages.page import Draw, Page
 from dashboard.shell import chrome, range_tools, run_progress
+from dashboard.shell.borrowed_charts import board_library, charts_of
 from dashboard.shell.console import Console
-from dashboard.shell.view import NoPoolsError, View, Viewer, read_params
+from dashboard.shell.view import NoPoolsError, Shared, View, Viewer, read_params
 from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
 
@@ -39,7 +42,7 @@ REFRESH_MS, FILLING_MS, PROGRESS_MS = 2000, 500, 200
 MAX_CHECKED_POOLS, FINDINGS_KEEP = 256, 30.0
 MAX_CACHED_STATUSES, STATUS_KEEP = 64, 1.0
 
-FORMS = {"range": range_tools.set_range, **run_progress.FORMS}
+FORMS = {"range": range_tools.set_range, "pin": pin_chart, **run_progress.FORMS}
 
 
 class Drawn(NamedTuple):
@@ -67,7 +70,7 @@ def _serialised_parts(**parts: Sequence[Part]) -> dict[str, Drawn]:
 
 def _not_found(view: View, pathname: str) -> Screen:
     parts = _serialised_parts(
-        menu=chrome.menu(view, None, PAGES.values()),
+        menu=chrome.menu(view, None, MENU),
         heading=[html.H1("No such page")],
         body=[blocks.notice(f"There is no page at {pathname}. Use the menu.")],
     )
@@ -123,6 +126,8 @@ def _body(page: Page, view: View) -> list[Part]:
 class Screens:
     def __init__(self, console: Console) -> None:
         self._console = console
+        survey = Survey(console.store, console.thresholds)
+        self._shared = Shared(survey, board_library(console), charts_of)
         screens: TLRUCache[object, Screen] = TLRUCache(
             MAX_CACHED_BYTES,
             ttu=lambda key, screen, now: now + screen.keep_seconds,
@@ -157,13 +162,15 @@ class Screens:
         params = read_params(search)
         shows_run = "run" in params or bool(page and page.shows_run)
         path = page.path if page else ""
-        return page, View(console, path, params, viewer, console.clock(), self._findings, shows_run)
+        now, findings = console.clock(), self._findings
+        return page, View(console, path, params, viewer, now, findings, self._shared, shows_run)
 
     def _status(self, pathname: str, search: str, viewer: Viewer) -> dict[str, Drawn]:
-        _, view = self.view(pathname, search, viewer)
+        page, view = self.view(pathname, search, viewer)
+        own = _draw_or_nothing(page.banners, view) if page else ()
         return {
             "status": _serialised(_draw_or_nothing(chrome.status, view)),
-            "banners": _serialised(self._banners(view)),
+            "banners": _serialised([*own, *self._banners(view)]),
         }
 
     def submit(
@@ -208,12 +215,13 @@ class Screens:
                 default_pool = _name_default_pool(page, view)
                 body = _body(page, view)
                 if page.has_range(view):
-                    keep = max(keep, (view.range[1] - view.range[0]) / PIXELS)
+                    pixel = (view.range[1] - view.range[0]) / PIXELS
+                    keep = max(keep, min(pixel, page.longest_keep))
         except CarawayError as error:
             body = _error_notice(view, error)
         time_tools = partial(range_tools.time_tools, has_range=page.has_range(view))
         parts = _serialised_parts(
-            menu=chrome.menu(view, page, PAGES.values()),
+            menu=chrome.menu(view, page, MENU),
             heading=chrome.heading(view, page, PAGES.values()),
             time=_draw_or_nothing(time_tools, view),
             inputs=_draw_or_nothing(page.inputs, view),
@@ -222,7 +230,7 @@ class Screens:
         )
         if run and run.state in ("queued", "running"):
             return Screen(parts, 0, PROGRESS_MS)
-        if view.console.health().catching_up:
+        if view.console.health().catching_up or view.is_unfinished:
             return Screen(parts, 0, FILLING_MS, default_pool)
         cost = view.console.clock() - view.now
         keep = min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP)

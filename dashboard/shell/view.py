@@ -9,14 +9,18 @@ from urllib.parse import parse_qsl, urlencode
 
 from werkzeug.datastructures import MultiDict
 
+from caraway.analysis.pool.display_names import with_display_names
 from caraway.analysis.series.query import Query
+from caraway.boards.library import BoardLibrary
 from caraway.errors import InputError
 from caraway.experiments.runs import Run
 from caraway.findings import Finding
 from caraway.ingest.ad_fields import MAX_TIME
 from caraway.model.history import History
 from caraway.model.records import AD_LIFETIME, PoolInfo
+from caraway.overview.survey import Survey
 from caraway.text.times import parse_range
+from dashboard.charts.drawn import DrawnChart
 from dashboard.shell.console import Console
 from dashboard.shell.run_links import run_params
 from dashboard.shell.zone import Zone, moment_text, named_zone
@@ -34,6 +38,15 @@ class Viewer(NamedTuple):
     zone: str = "UTC"
     dark: bool = False
     wall: bool = False
+
+
+class Shared(NamedTuple):
+    """What outlives a request, and is the same for every viewer."""
+
+    survey: Survey
+    boards: BoardLibrary
+    # Draws a view's page for its charts alone. None while its run is under way.
+    charts_of: Callable[["View"], list[DrawnChart] | None]
 
 
 def read_params(search: str) -> MultiDict[str, str]:
@@ -56,12 +69,23 @@ class View:
     viewer: Viewer
     now: float
     findings: Callable[[PoolInfo], list[Finding]]
+    shared: Shared
     # Whether the samples come from the run that the URL describes rather than from the store.
     shows_run: bool = False
     # The shell sets this before it draws a page's controls and body.
     finished_run: Run | None = None
     # What the address asks for and the page cannot show. They stand above the body.
     warnings: list[str] = field(default_factory=list)
+    # The charts drawn so far, in order.
+    charts: list[DrawnChart] = field(default_factory=list)
+    # A board's own `from` and `to`, for when the address has neither.
+    saved_range: tuple[str, str] = ("", "")
+    # Whether part of the page is still being worked out, so that the browser should ask again soon.
+    is_unfinished: bool = False
+
+    def refuse_if_public(self, consequence: str) -> None:
+        if self.console.read_only:
+            raise InputError(f"this console is public, so {consequence}")
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
@@ -118,6 +142,8 @@ class View:
         """Real pools first: they are what an administrator came for."""
         order, sampled = ("live", "imported", "simulated"), self.console.health().pools
         pools = self.history.pools()
+        if not self.shows_run:
+            pools = with_display_names(self.console.store, pools)
         return sorted(pools, key=lambda pool: (order.index(pool.origin), pool.name not in sampled))
 
     @cached_property
@@ -158,7 +184,8 @@ class View:
 
     @property
     def range_params(self) -> tuple[str, str]:
-        return self.params.get("from", ""), self.params.get("to", "")
+        asked = self.params.get("from", ""), self.params.get("to", "")
+        return asked if any(asked) else self.saved_range
 
     @cached_property
     def range(self) -> tuple[int, int]:
@@ -196,6 +223,10 @@ class View:
     def paused(self) -> bool:
         """A run has no live updates to pause, and its progress must go on showing."""
         return "paused" in self.params and not self.shows_run
+
+    @property
+    def is_kiosk(self) -> bool:
+        return self.params.get("kiosk", "0") != "0"
 
     @property
     def tzinfo(self) -> tzinfo:

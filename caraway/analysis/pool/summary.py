@@ -32,6 +32,8 @@ class ScheddSummary(NamedTuple):
     duty_cycle: float | None
     autoclusters: float | None
     uptime: float | None
+    # The collector of its own pool, where its ad says. In another pool it is flocking.
+    collector: str = ""
 
 
 class SlotSummary(NamedTuple):
@@ -57,6 +59,7 @@ class PoolSummary(NamedTuple):
     held: float | None
     highest_duty_cycle: float | None
     slots: SlotSummary | None
+    queues: tuple[ScheddSummary, ...] = ()
 
 
 class Histograms(NamedTuple):
@@ -66,7 +69,7 @@ class Histograms(NamedTuple):
     counts: dict[str, dict[str, float]]
 
 
-def _sum_known(values: Iterable[float | None]) -> float | None:
+def sum_known(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return sum(known) if known else None
 
@@ -78,11 +81,12 @@ def summarise_pool(history: History, pool: str, end: int | None = None) -> PoolS
     return PoolSummary(
         time=at,
         schedds=len(schedds),
-        running=_sum_known(each.running for each in schedds),
-        idle=_sum_known(each.idle for each in schedds),
-        held=_sum_known(each.held for each in schedds),
+        running=sum_known(each.running for each in schedds),
+        idle=sum_known(each.idle for each in schedds),
+        held=sum_known(each.held for each in schedds),
         highest_duty_cycle=max(duty_cycles, default=None),
         slots=summarise_slots(history, pool, at),
+        queues=tuple(schedds),
     )
 
 
@@ -93,7 +97,8 @@ def summarise_schedds(history: History, pool: str, at: int | None) -> list[Sched
         if (duty_cycle := figures["duty_cycle"]) is not None:
             # It is a difference of two sums that tick apart, and can come out below zero.
             figures["duty_cycle"] = min(max(duty_cycle, 0.0), 1.0)
-        found.append(ScheddSummary(each.name, each.time, **figures))
+        collector = str(each.ad.get("CollectorHost") or "").lower()
+        found.append(ScheddSummary(each.name, each.time, **figures, collector=collector))
     return found
 
 
@@ -105,11 +110,11 @@ def summarise_slots(history: History, pool: str, at: int | None) -> SlotSummary 
     claimed, free = cores.pop("Claimed", None), cores.pop("Unclaimed", None)
     return SlotSummary(
         time=max(state.time for state in states),
-        cores=_sum_known([claimed, free, *cores.values()]),
+        cores=sum_known([claimed, free, *cores.values()]),
         claimed=claimed,
         free=free,
-        stranded=_sum_known(figure(state.ad, "StrandedCpus") for state in states),
-        memory=_sum_known(figure(state.ad, "Memory") for state in states),
+        stranded=sum_known(figure(state.ad, "StrandedCpus") for state in states),
+        memory=sum_known(figure(state.ad, "Memory") for state in states),
         other_cores={state: count for state, count in cores.items() if count},
     )
 

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from caraway.errors import InputError
 from caraway.model.history import History
+from caraway.model.metrics import HISTOGRAMS, METRICS, canonical, is_declared
 from caraway.model.records import PoolInfo
 
 _MOST_LISTED = 8
@@ -16,6 +17,28 @@ def find_pool(history: History, name: str) -> PoolInfo:
     if found is None:
         raise unknown("pool", name, [pool.name for pool in history.pools()])
     return found
+
+
+def find_metric(kind: str, written: str, history: History | None) -> str:
+    """A metric as it is declared, or as some pool has it stored."""
+    name = canonical(written)
+    if any(name == histogram.name for histogram in HISTOGRAMS):
+        raise InputError(f"{name} is a histogram; give a bucket, as in {name}_0", option="metric")
+    if is_declared(kind, name):
+        return name
+    known = {metric.name.lower(): metric.name for metric in METRICS if kind in metric.kinds}
+    if history is not None:
+        for pool in history.pools():
+            known |= {each.lower(): each for each in history.attributes(pool.name, kind)}
+    if name.lower() in known:
+        return known[name.lower()]
+    if kinds := next((metric.kinds for metric in METRICS if metric.name == name), None):
+        advice = f"it is of kind {' or '.join(kinds)}"
+    elif close := get_close_matches(name.lower(), known, n=1, cutoff=0.8):
+        advice = f"did you mean {known[close[0]]}?"
+    else:
+        advice = "give a declared metric, or an attribute that has been sampled already"
+    raise InputError(f"unknown {kind} metric {name[:60]!r}; {advice}", option="metric")
 
 
 def matches(name: str, pattern: str) -> bool:

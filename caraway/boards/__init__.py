@@ -1,0 +1,1 @@
+"""Boards: named sets of pinned charts, each kept as a small TOML text."""

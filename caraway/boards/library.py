@@ -1,0 +1,142 @@
+"""All the boards of a console: finding, making and changing them."""
+
+import hashlib
+import re
+import threading
+from collections.abc import Callable, Collection
+from itertools import count
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from caraway.analysis.series.lookup import unknown
+from caraway.boards.board import MAX_TITLE, Board, Pin
+from caraway.boards.board_file import read_board, write_board
+from caraway.boards.shelves import SUFFIX, Shelf
+from caraway.errors import InputError
+from caraway.model.history import History
+from caraway.text.source import Source
+
+MAX_BOARDS = 200
+# In characters, which may each take four of the 255 bytes of a file name.
+MAX_FILE_NAME = 50
+
+
+class Entry(NamedTuple):
+    """A board by its file's name. With a `problem`, `board` is the last that could be read."""
+
+    name: str
+    text: str
+    board: Board
+    problem: str = ""
+
+    @property
+    def revision(self) -> str:
+        return hashlib.blake2b(self.text.encode(), digest_size=8).hexdigest()
+
+
+class BoardLibrary:
+    """Every call reads the shelf afresh. `pages` are the addresses that a chart may come from."""
+
+    def __init__(self, shelf: Shelf, history: History, pages: Collection[str]) -> None:
+        self._shelf, self._history, self._pages = shelf, history, pages
+        self._last_good: dict[str, Entry] = {}
+        self._changing = threading.Lock()
+
+    def entries(self) -> list[Entry]:
+        """By title."""
+        names = self._shelf.names()
+        if len(names) > MAX_BOARDS:
+            raise InputError(f"there are {len(names)} boards, and the limit is {MAX_BOARDS}")
+        found = [self._read(name) for name in names]
+        self._last_good = {n: each for n in names if (each := self._last_good.get(n))}
+        return sorted(found, key=lambda entry: entry.board.title.casefold())
+
+    def entry(self, name: str) -> Entry:
+        names = self._shelf.names()
+        if name not in names:
+            raise unknown("board", name, names)
+        return self._read(name)
+
+    def check(self) -> None:
+        """Raises InputError for the first board that cannot be read."""
+        for entry in self.entries():
+            if entry.problem:
+                raise InputError(entry.problem)
+
+    def pin(self, title: str, pin: Pin, start: str, end: str) -> None:
+        """Adds a chart to the board of that title or name, or to a new one with that range."""
+        title = _checked_title(title)
+        with self._changing:
+            entries = self.entries()
+            entry = _called(title, entries) or _new_entry(Board(title, start, end), entries)
+            self._apply(entry, lambda board: board.with_pin(pin))
+
+    def change(self, name: str, edit: Callable[[Board], Board]) -> None:
+        with self._changing:
+            self._apply(self.entry(name), edit)
+
+    def retitle(self, name: str, title: str) -> None:
+        """Its file keeps its name, and so links to it go on working."""
+        title = _checked_title(title)
+        if _called(title, [entry for entry in self.entries() if entry.name != name]):
+            raise InputError(f"there is a board called {title} already; choose another name")
+        self.change(name, lambda board: replace(board, title=title))
+
+    def replace_text(self, name: str, text: str, revision: str) -> None:
+        """`revision` is that of the text from which the new one was made."""
+        with self._changing:
+            if self.entry(name).revision != revision:
+                raise InputError("the board has changed meanwhile; copy your text and reload")
+            self._save(name, text)
+
+    def delete(self, name: str) -> None:
+        with self._changing:
+            self._shelf.delete(self.entry(name).name)
+
+    def _apply(self, entry: Entry, edit: Callable[[Board], Board]) -> None:
+        if entry.problem:
+            # Writing would lose whatever its author was in the middle of.
+            raise InputError(f"mend the board's text first: {entry.problem}")
+        if (board := edit(entry.board)) != entry.board:
+            self._save(entry.name, write_board(board, entry.text))
+
+    def _save(self, name: str, text: str) -> None:
+        read_board(Source(name + SUFFIX, text), self._history, self._pages)
+        self._shelf.write(name, text)
+
+    def _read(self, name: str) -> Entry:
+        known, text = self._last_good.get(name), ""
+        try:
+            source = self._shelf.read(name)
+            text = source.text
+            if known and known.text == text:
+                return known
+            board = read_board(source, self._history, self._pages)
+        except InputError as error:
+            return Entry(name, text, known.board if known else Board(name), str(error))
+        entry = self._last_good[name] = Entry(name, text, replace(board, title=board.title or name))
+        return entry
+
+
+def _checked_title(typed: str) -> str:
+    title = " ".join(typed.split())
+    if not (0 < len(title) <= MAX_TITLE and title.isprintable()):
+        raise InputError(f"give the board a name, in up to {MAX_TITLE} plain characters")
+    return title
+
+
+def _called(title: str, entries: list[Entry]) -> Entry | None:
+    by_name = {entry.name.casefold(): entry for entry in entries}
+    by_title = {entry.board.title.casefold(): entry for entry in entries}
+    return (by_name | by_title).get(title.casefold())
+
+
+def _new_entry(board: Board, entries: list[Entry]) -> Entry:
+    """Its file is named by the words of the title alone, so no title can lead elsewhere."""
+    if len(entries) >= MAX_BOARDS:
+        raise InputError(f"there are {MAX_BOARDS} boards, the limit; delete one")
+    stem = "-".join(re.findall(r"\w+", board.title.lower()))[:MAX_FILE_NAME] or "board"
+    taken = {entry.name.lower() for entry in entries}
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return Entry(next(name for name in names if name not in taken), "", board)

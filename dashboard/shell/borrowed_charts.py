@@ -1,0 +1,40 @@
+"""Draws a page only for its charts, which is how a board can hold a chart of any page."""
+
+from dataclasses import replace
+
+from caraway.boards.library import BoardLibrary
+from caraway.boards.shelves import FolderShelf, StoreShelf
+from caraway.errors import InputError
+from dashboard.charts.drawn import DrawnChart
+from dashboard.pages.menu import PAGES
+from dashboard.shell import run_progress
+from dashboard.shell.console import Console
+from dashboard.shell.view import View
+
+# A board that held a board's chart could hold itself.
+LENDING_PAGES = [path for path in PAGES if path != "boards"]
+
+
+def board_library(console: Console) -> BoardLibrary:
+    folder = getattr(console, "boards_folder", None)
+    shelf = StoreShelf(console.store) if folder is None else FolderShelf(folder)
+    return BoardLibrary(shelf, console.store, LENDING_PAGES)
+
+
+def charts_of(view: View) -> list[DrawnChart] | None:
+    """The charts of a view's page, in order. None while its run is under way."""
+    if view.path not in LENDING_PAGES:
+        raise InputError("this page has no charts to pin")
+    page = PAGES[view.path]
+    if page.shows_run or "run" in view.params:
+        # A run has pools and a clock of its own.
+        view = replace(view, shows_run=True)
+    page.prepare(view)
+    if run := run_progress.request_run(view):
+        if run.state in ("failed", "cancelled"):
+            raise InputError(run.message)
+        if run.run is None:
+            return None
+        view.finished_run = run.run
+    page.body(view)
+    return view.charts

@@ -1,0 +1,77 @@
+"""A board's charts in their grid, with the buttons that arrange them."""
+
+from collections.abc import Mapping
+
+from dash import html
+from dash.development.base_component import Component
+
+from caraway.boards.board import Change, Pin
+from dashboard.charts import charts
+from dashboard.charts.drawn import DrawnChart
+from dashboard.shell.view import View
+from dashboard.widgets import blocks
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.commands import command
+
+# The text of each button, and its label for a chart's title.
+BUTTONS: dict[Change, tuple[str, str]] = {
+    "earlier": ("← Move", "Move {} earlier"),
+    "later": ("Move →", "Move {} later"),
+    "narrower": ("Narrower", "Make {} narrower"),
+    "wider": ("Wider", "Make {} wider"),
+    "shorter": ("Shorter", "Make {} shorter"),
+    "taller": ("Taller", "Make {} taller"),
+    "remove": ("Remove", "Remove {}"),
+}
+
+
+def _arranging_buttons(key: str, title: str, pins: Mapping[str, Pin]) -> Component:
+    pin, keys = pins[key], list(pins)
+    can_change = {"earlier": key != keys[0], "later": key != keys[-1], "remove": True}
+    buttons = [
+        command(
+            text,
+            "arrange",
+            {"chart": key, "change": change},
+            label.format(title),
+            idle=not can_change.get(change, pin.resized(change) != pin),
+        )
+        for change, (text, label) in BUTTONS.items()
+    ]
+    return html.Div(buttons, className="arranging")
+
+
+def _card(
+    view: View, key: str, chart: DrawnChart, pins: Mapping[str, Pin], arranging: bool
+) -> Component:
+    pin = pins[key]
+    source = blocks.link("Open", view.console.url_prefix + pin.page.lstrip("/"), "tool")
+    tools = [*chart.csv_links, charts.picture_button(chart)] if chart.figure else []
+    origins = sorted({pool.origin for pool in chart.pools} - {"live"})
+    head = html.Div(
+        [
+            html.H2(chart.title, title=chart.help),
+            html.Div([*tools, source if pin.page else None], className="tools"),
+        ],
+        className="card-head",
+        draggable=str(arranging).lower(),
+    )
+    subject = html.P([html.Span(chart.subject), *map(blocks.badge, origins)], className="subject")
+    help = html.P(chart.help, className="help") if chart.help else None
+    content: list[Part] = [head, subject, help, charts.plot(chart._replace(key=key))]
+    if arranging:
+        content.append(_arranging_buttons(key, chart.title, pins))
+    return html.Div(
+        html.Div(content, className="card"),
+        id=f"pin-{key}",
+        className="pin",
+        style={"--width": pin.width, "--height": pin.height},
+        **blocks.attributes(data_pin=key),
+    )
+
+
+def board_grid(
+    view: View, pins: Mapping[str, Pin], drawn: Mapping[str, DrawnChart], arranging: bool
+) -> Component:
+    cards = [_card(view, key, chart, pins, arranging) for key, chart in drawn.items()]
+    return html.Div(cards, className="board")

@@ -1,0 +1,122 @@
+"""A pool on Overview: its figures, three small charts and its findings."""
+
+from dash import html
+from dash.development.base_component import Component
+from werkzeug.datastructures import MultiDict
+
+from caraway.analysis.pool.summary import PoolSummary
+from caraway.findings import SEVERITIES
+from caraway.model.records import PoolInfo
+from caraway.overview.survey import Standing
+from dashboard.charts import charts, panels
+from dashboard.charts.charts import Chart
+from dashboard.charts.figures import Figure
+from dashboard.charts.pins import inner_view
+from dashboard.shell.view import SNAPSHOT_MARGIN, View
+from dashboard.widgets import as_of, blocks, readable
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.commands import Question, command
+from dashboard.widgets.findings import findings_list
+
+# By a standing's level.
+STATES = ("ok", *SEVERITIES[1:])
+
+
+def cores_text(claimed: float | None, cores: float | None) -> str:
+    if cores is None:
+        return readable.GAP
+    return f"{readable.number(claimed)} of {readable.number(cores)}"
+
+
+def _figures(summary: PoolSummary) -> list[tuple[str, str]]:
+    slots = summary.slots
+    return [
+        ("Running jobs", readable.number(summary.running)),
+        ("Idle jobs", readable.number(summary.idle)),
+        ("Held jobs", readable.number(summary.held)),
+        ("Cores claimed", cores_text(slots.claimed, slots.cores) if slots else readable.GAP),
+        ("Schedds", readable.number(summary.schedds or None)),
+        ("Highest duty cycle", readable.percent(summary.highest_duty_cycle)),
+    ]
+
+
+def _pool_view(view: View, pool: PoolInfo, first: int, last: int, seconds: int) -> View:
+    """The pool's last `seconds`, which for an import may be long ago."""
+    own = inner_view(view, view.path, MultiDict({"pool": pool.name}))
+    own.named_pools, own.charts = [pool], view.charts
+    start = max(first, last - seconds)
+    own.range = (start, last) if start < last else (last - SNAPSHOT_MARGIN, last + SNAPSHOT_MARGIN)
+    return own
+
+
+def _compact(figure: Figure) -> Figure:
+    """Each pool has a time axis of its own, so these neither zoom nor share a crosshair."""
+    layout = {key: value for key, value in figure["layout"].items() if key != "meta"}
+    size = layout["font"]["size"]
+    layout["margin"] = {"l": 4 * size, "r": size, "t": 2 * size, "b": 3 * size + 3}
+    layout["xaxis"] = layout["xaxis"] | {"fixedrange": True, "nticks": 4}
+    layout["yaxis"] = layout["yaxis"] | {"title": None, "nticks": 4}
+    layout["legend"] = layout["legend"] | {"itemwidth": 30, "itemsizing": "constant"}
+    # Most states of a slot have no cores most of the time.
+    data = [t for t in figure["data"] if "stackgroup" not in t or any(y > 0 for y in t["y"])]
+    return {"data": data or figure["data"], "layout": layout}
+
+
+def _small_chart(view: View, heading: str, page: str, chart: Chart) -> Component:
+    drawn = charts.draw(view, f"{view.pool.name}-{chart.title}", chart)
+    tools: list[Part] = []
+    if drawn.figure:
+        tools = [*drawn.csv_links, charts.pin_button(view, drawn)]
+        drawn = drawn._replace(figure=_compact(drawn.figure))
+    title = html.H3(blocks.link(heading, view.visit(page, view.pool.name), title=chart.help))
+    head = html.Div([title, html.Div(tools, className="tools")], className="card-head")
+    return html.Div([head, charts.plot(drawn)], className="small-chart")
+
+
+def _small_charts(view: View) -> list[Component]:
+    queue, rates = (
+        panel.chart(view, "schedd", total=True) for panel in (panels.QUEUE, panels.rates(view))
+    )
+    return [
+        _small_chart(view, "Jobs", "schedulers", queue),
+        _small_chart(view, "Cores", "slots", panels.by_state(view, "Cores by state", "Cpus")),
+        _small_chart(view, "Jobs a second", "schedulers", rates),
+    ]
+
+
+def _rename_button(pool: PoolInfo) -> Component:
+    help = f"Pages call {pool.name} by this name. Empty it to go back to the pool's own."
+    question = Question("Rename the pool", "Display name", value=pool.label, help=help)
+    return command("Rename", "display-name", {"pool": pool.name}, f"Rename {pool.label}", question)
+
+
+def pool_card(view: View, standing: Standing, seconds: int) -> Component:
+    """The charts cover the last `seconds` of the pool's samples."""
+    pool, state = standing.pool, STATES[standing.level]
+    findings, (summary, _) = view.shared.survey.details(pool, view.now)
+    when = "Job records only" if view.history.job_span(pool.name) else "No samples yet"
+    if summary.time is not None:
+        when = as_of.caption(view, summary.time, pool.name)
+    small = []
+    if span := view.history.span(pool.name):
+        last = max(span[1], summary.time or 0)
+        small = _small_charts(_pool_view(view, pool, span[0], last, seconds))
+    title = blocks.link(pool.label, view.visit("schedulers", pool.name))
+    about = when if pool.label == pool.name else f"{pool.name} · {when}"
+    head = [
+        html.H2(title),
+        blocks.badge(state),
+        blocks.origin_badge(pool),
+        html.Span(about, className="help"),
+        None if view.console.read_only else _rename_button(pool),
+    ]
+    content = [
+        html.Div(head, className="pool-head"),
+        html.Div(
+            [blocks.tiles(_figures(summary)), html.Div(small, className="small-charts")],
+            className="pool-figures",
+        ),
+        html.Div(findings_list(view, pool, findings), className="pool-findings", tabIndex=0),
+    ]
+    card = html.Div(content, className="card")
+    return html.Div(card, id=f"pool {pool.name}", className=f"pool {state}")
