@@ -72,6 +72,7 @@ MIN_RETENTION = 600
 )
 @thresholds_option
 @alerts_option
+@option("--boards", metavar="DIR", help="Keep boards as files in this folder, not in the store.")
 @option("--host", metavar="ADDRESS", default="127.0.0.1", help="The address to listen on.")
 @option("--port", type=click.IntRange(0, 65535), metavar="N", default=8050, help="0 picks one.")
 @option("--password-file", metavar="FILE", help="Ask for the password on this file's first line.")
@@ -93,6 +94,7 @@ def serve(
     retention: float,
     thresholds: tuple[str, ...],
     alerts: tuple[str, ...],
+    boards: str | None,
     host: str,
     port: int,
     password_file: str | None,
@@ -134,7 +136,8 @@ def serve(
         say_notes([*notes_of(planned), *settings.notes([pool.info for pool in pools])])
         alerting = Alerting(settings, levels, external or server.link_address(listener, prefix))
         _start_logging()
-        server.serve(listener, store, pools, access, alerting, prefix)
+        folder = Path(boards).expanduser() if boards else None
+        server.serve(listener, store, pools, access, alerting, prefix, folder)
 
 
 def _access(host: str, password_file: str | None, public: bool) -> "Access":

@@ -7,6 +7,7 @@ import os
 import socket
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from pathlib import Path
 
 from flask import Flask
 
@@ -21,6 +22,7 @@ from dashboard.http.access import Access, guard
 from dashboard.http.connections import Connections
 from dashboard.http.routes import add_routes
 from dashboard.shell.app import create_app
+from dashboard.shell.borrowed_charts import board_library
 from dashboard.shell.console import Console
 
 log = logging.getLogger(__name__)
@@ -53,6 +55,7 @@ def serve(
     access: Access,
     alerting: Alerting,
     url_prefix: str,
+    boards_folder: Path | None = None,
 ) -> None:
     sampler, runs = Sampler(store, pools, alerting=alerting), RunQueue()
     console = Console(
@@ -64,7 +67,10 @@ def serve(
         has_live_pools=not all(pool.simulated for pool in pools),
         health=sampler.health,
         queue_readers={pool.info.name: pool.queue_reader for pool in pools if pool.queue_reader},
+        boards_folder=boards_folder,
     )
+    if boards_folder is not None:
+        board_library(console).check()
     # Built first: beside a back-fill it takes half a second longer, and a browser is waiting.
     application = build_server(console, access)
     with closing(runs), closing(console.lookup), sampling(sampler):

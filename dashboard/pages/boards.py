@@ -10,7 +10,7 @@ from caraway.boards.library import Entry
 from caraway.errors import CarawayError, InputError
 from dashboard.charts import pins
 from dashboard.pages.page import Page
-from dashboard.shell.view import Changes, View
+from dashboard.shell.view import Changes, NoPoolsError, View
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.board_cards import BUTTONS, board_grid
@@ -92,6 +92,8 @@ def _summary_card(view: View, entry: Entry) -> Part:
 def _listing(view: View) -> list[Part]:
     cards = [_summary_card(view, entry) for entry in view.shared.boards.entries()]
     advice = "" if view.console.read_only else HOW_TO_PIN
+    if not (cards or view.pools):
+        raise NoPoolsError
     if not cards:
         return [blocks.notice(f"There are no boards yet. {advice}")]
     return [blocks.intro(advice) if advice else None, blocks.grid(cards)]

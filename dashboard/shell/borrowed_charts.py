@@ -16,7 +16,7 @@ LENDING_PAGES = [path for path in PAGES if path != "boards"]
 
 
 def board_library(console: Console) -> BoardLibrary:
-    folder = getattr(console, "boards_folder", None)
+    folder = console.boards_folder
     shelf = StoreShelf(console.store) if folder is None else FolderShelf(folder)
     return BoardLibrary(shelf, console.store, LENDING_PAGES)
 

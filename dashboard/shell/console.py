@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from caraway.experiments.run_queue import RunQueue
 from caraway.findings.judge import THRESHOLDS_KEY, thresholds_in_force
@@ -29,6 +30,8 @@ class Console:
     health: Callable[[], Health] = Health
     # By pool, what fetches the ads of queued jobs.
     queue_readers: Mapping[str, QueueReader] = field(default_factory=dict)
+    # With none, boards are kept in the store.
+    boards_folder: Path | None = None
 
     @property
     def lookup(self) -> JobLookup:
