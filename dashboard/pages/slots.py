@@ -1,7 +1,9 @@
-"""Slots: cores and memory by state, stranded cores, and every machine."""
+"""Slots: cores and memory by state, GPUs, limits, who uses what they claim, and every machine."""
 
 from collections.abc import Mapping
+from urllib.parse import urlencode
 
+from caraway.analysis.machines.inventory import Inventory, inventory_at
 from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR, Machine
 from caraway.analysis.pool.summary import SlotSummary, machines_at, summarise_slots
 from caraway.errors import InputError
@@ -9,11 +11,14 @@ from dashboard.charts import charts
 from dashboard.charts.charts import Chart
 from dashboard.pages.page import Page
 from dashboard.shell.view import Changes, View, whole_number
-from dashboard.widgets import as_of, blocks, controls, readable
+from dashboard.widgets import as_of, blocks, controls, readable, slot_tables
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
 MAX_FLOOR = 2**24
+
+# The first of these that the slots have is what they are grouped by at first.
+USUAL_GROUPINGS = ("GLIDEIN_Site", "Site", "OpSysAndVer")
 
 MACHINE_COLUMNS = (
     Column("machine", "Machine", "name"),
@@ -82,7 +87,42 @@ def _tiles(slots: SlotSummary, machines: list[Machine] | None) -> Part:
 def draw_controls(view: View) -> list[Part]:
     text = view.params.get("floor", str(DEFAULT_MEMORY_FLOOR))
     floor = controls.field("floor", "floor", "Stranded below (MiB free)", text)
-    return [*controls.pool_choice(view), controls.form("floor", [floor], "Apply", "inline")]
+    inventory = _inventory(view, as_of.time_shown(view, "slots"))
+    return [
+        *controls.pool_choice(view),
+        inventory
+        and controls.choice("Group by", "attribute", inventory.attributes, _by(view, inventory)),
+        controls.form("floor", [floor], "Apply", "inline"),
+    ]
+
+
+def _inventory(view: View, time: int | None) -> Inventory | None:
+    return None if time is None else inventory_at(view.history, view.pool.name, time)
+
+
+def _by(view: View, inventory: Inventory) -> str:
+    usual = (name for name in USUAL_GROUPINGS if name in inventory.attributes)
+    return next(iter(view.chosen("attribute", inventory.attributes, 1)), next(usual, "SlotType"))
+
+
+def _details(view: View, inventory: Inventory) -> list[Part]:
+    when = as_of.caption(view, inventory.time)
+    return [
+        slot_tables.gpu_table(inventory, when),
+        slot_tables.limit_table(view, inventory, when),
+        slot_tables.grouped_table(inventory, _by(view, inventory), when),
+        slot_tables.claims_table(view, inventory, when),
+    ]
+
+
+def _listing(view: View, machines: list[Machine], when: str, has_pages: bool) -> Part:
+    """The address is put together once: a large pool has thousands of machines."""
+    page = view.visit("slots/machine", view.pool.name)
+    rows = [
+        {**each, "href": f"{page}&{urlencode({'machine': each['machine']})}" if has_pages else None}
+        for each in machines
+    ]
+    return table("machines", "Machines", MACHINE_COLUMNS, rows, when)
 
 
 def draw_body(view: View) -> list[Part]:
@@ -94,12 +134,18 @@ def draw_body(view: View) -> list[Part]:
     slots = summarise_slots(view.history, view.pool.name, time)
     if slots is None:
         return [blocks.notice(f"No slots are known. {when}."), drawn]
-    machines = machines_at(view.history, view.pool.name, slots.time, _floor(view.params))
-    if machines is None:
-        listing = blocks.notice("Machines are listed only for the newest snapshot of the slots.")
+    floor, inventory = _floor(view.params), _inventory(view, slots.time)
+    machines = machines_at(view.history, view.pool.name, slots.time, floor)
+    if machines is not None:
+        listing = _listing(view, machines, when, inventory is not None)
+    elif inventory is not None:
+        listing = _listing(
+            view, inventory.machines(floor), as_of.caption(view, inventory.time), True
+        )
     else:
-        listing = table("machines", "Machines", MACHINE_COLUMNS, machines, when)
-    return [blocks.intro(when), _tiles(slots, machines), drawn, listing]
+        listing = blocks.notice("No list of the machines is stored for this time.")
+    details = _details(view, inventory) if inventory else []
+    return [blocks.intro(when), _tiles(slots, machines), drawn, *details, listing]
 
 
 PAGE = Page(

@@ -67,7 +67,7 @@ def test_a_past_range_shows_who_was_there_then(site, load):
     assert names(page, "Priorities") == names(page, "Jobs by submitter") == ["alice@x"]
     slots = site.open(f"/slots?{early}")
     assert [slots.tiles[f"{state} cores"] for state in ("Claimed", "Drained")] == ["16", "8"]
-    assert "only for the newest snapshot" in slots.text
+    assert sum(row["claimed_cpus"] for row in slots.card("Machines").rows) == 16
     night = site.open(f"/slots?{between(FIRST + 7200, FIRST + 9000)}")
     assert "No slots are known" in night.text
 

@@ -1,0 +1,87 @@
+"""A pool's machines at one time, added up in the ways that a page asks for."""
+
+from collections import defaultdict
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+from caraway.analysis.machines.gpus import GpuUse, gpu_use
+from caraway.analysis.machines.totals import SlotTotals, is_claimed, total_of, totals_by
+from caraway.analysis.pool.slots import SLOT_ATTRIBUTES, Machine, machines
+from caraway.condor.ads.ad import Value
+from caraway.condor.ads.values import format_value
+from caraway.model.history import History
+from caraway.model.machines.slots import Slot, all_slots, machine_name, slot_submitter
+from caraway.model.snapshots import MACHINES_HOLD, MachineSnapshot
+
+MAX_GROUPINGS_KEPT = 8
+
+# An inventory of this many slots takes long enough to be worth keeping.
+_LARGE = 2000
+_kept: WeakKeyDictionary[History, dict[str, "Inventory"]] = WeakKeyDictionary()
+
+
+class Inventory:
+    def __init__(self, snapshot: MachineSnapshot) -> None:
+        self.snapshot, self.time = snapshot, snapshot.time
+        self.slots = list(all_slots(snapshot))
+        self._groupings: dict[str, dict[str, SlotTotals]] = {}
+
+    @cached_property
+    def attributes(self) -> list[str]:
+        """Those that any slot has, each in one spelling."""
+        names = set().union(*(ad for c in self.snapshot.classes for ad in (c.ad, *c.slots)))
+        return sorted({name.lower(): name for name in sorted(names)}.values(), key=str.lower)
+
+    @cached_property
+    def total(self) -> SlotTotals:
+        return total_of(self.slots)
+
+    @cached_property
+    def gpus(self) -> list[GpuUse]:
+        return gpu_use(self.snapshot)
+
+    @cached_property
+    def by_submitter(self) -> dict[str, SlotTotals]:
+        return totals_by(filter(is_claimed, self.slots), slot_submitter)
+
+    @cached_property
+    def by_machine(self) -> dict[str, list[Slot]]:
+        slots = defaultdict(list)
+        for slot in self.slots:
+            slots[machine_name(slot)].append(slot)
+        return dict(slots)
+
+    def by_attribute(self, attribute: str) -> dict[str, SlotTotals]:
+        """By its value as text, which is empty for the slots that lack it."""
+        if (found := self._groupings.get(attribute)) is None:
+            ads = (ad for each in self.snapshot.classes for ad in (each.ad, *each.slots))
+            spellings = [name for name in set().union(*ads) if name.lower() == attribute.lower()]
+
+            def text(slot: Slot) -> str:
+                return next((value_text(slot[name]) for name in spellings if name in slot), "")
+
+            if len(self._groupings) >= MAX_GROUPINGS_KEPT:
+                self._groupings.clear()
+            found = self._groupings[attribute] = totals_by(self.slots, text)
+        return found
+
+    def machines(self, memory_floor: float) -> list[Machine]:
+        ads = ({name: s[name] for name in SLOT_ATTRIBUTES if name in s} for s in self.slots)
+        return machines((ad | {"LastHeardFrom": self.time} for ad in ads), memory_floor)
+
+
+def inventory_at(history: History, pool: str, time: int) -> Inventory | None:
+    """Of the last snapshot up to that time, unless it is too old to hold."""
+    times = history.machine_times(pool, time - MACHINES_HOLD, time)
+    of_history = _kept.setdefault(history, {})
+    if times and (kept := of_history.get(pool)) and kept.time == times[-1]:
+        return kept
+    snapshot = history.machines(pool, time) if times else None
+    inventory = snapshot and Inventory(snapshot)
+    if inventory and len(inventory.slots) >= _LARGE:
+        of_history[pool] = inventory
+    return inventory
+
+
+def value_text(value: Value) -> str:
+    return value if isinstance(value, str) else format_value(value)

@@ -1,0 +1,129 @@
+"""Tables of a pool's machines: by an attribute, by submitter, their GPUs and the limits in use."""
+
+from caraway.analysis.jobs.limits import limit_uses
+from caraway.analysis.jobs.queues import current_queues
+from caraway.analysis.machines.gpus import IDLE_SECONDS, IDLE_USAGE
+from caraway.analysis.machines.inventory import Inventory
+from caraway.analysis.machines.totals import SlotTotals
+from dashboard.shell.view import View
+from dashboard.widgets import readable
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.tables import Column, Row, table
+
+MAX_GROUPS_LISTED = 1000
+MAX_VALUE_SHOWN = 200
+
+_MEASURED = "Of the claimed slots that report their use"
+_CORES = (
+    Column("claimed_cpus", "Claimed", group="Cores"),
+    Column("cpu_share", "Used", "percent", _MEASURED, "Cores"),
+)
+_MEMORY = (
+    Column("claimed_memory", "Claimed", group="Memory (GiB)"),
+    Column("memory_share", "Used", "percent", _MEASURED, "Memory (GiB)"),
+)
+_GPUS = (
+    Column("model", "Model", "text"),
+    Column("total", "GPUs"),
+    Column("claimed", "Claimed"),
+    Column("busy", "Busy", help="The average use of each claimed GPU, added up"),
+    Column(
+        "idle",
+        "Claimed and idle",
+        help=f"Used under {IDLE_USAGE:.0%} by a job that has run {IDLE_SECONDS // 60} minutes",
+    ),
+    Column("stranded", "Stranded", help="Unclaimed, with no core or memory left beside them"),
+)
+_LIMITS = (
+    Column("name", "Limit", "text"),
+    Column("used", "In use"),
+    Column("cap", "Cap", help="From the negotiator's config, where that can be read"),
+    Column("share", "Share of cap", "percent"),
+    Column("state", "State", "text"),
+    Column("waiting", "Idle jobs that ask"),
+)
+
+
+def gib(mib: float | None) -> float | None:
+    return None if mib is None else mib / 1024
+
+
+def grouped_table(inventory: Inventory, attribute: str, when: str) -> Part:
+    groups = sorted(inventory.by_attribute(attribute).items(), key=lambda g: -g[1].cpus.total)
+    rows = [
+        {"id": str(place), "value": value[:MAX_VALUE_SHOWN] or "(not set)", **_figures(totals)}
+        for place, (value, totals) in enumerate(groups[:MAX_GROUPS_LISTED])
+    ]
+    if len(groups) > len(rows):
+        when += f". The largest {len(rows):,} of {len(groups):,} values"
+    columns = [
+        Column("value", attribute, "text"),
+        Column("machines", "Machines"),
+        *(Column("cpus", "All", group="Cores"), *_CORES),
+        *(Column("memory", "All", group="Memory (GiB)"), *_MEMORY),
+    ]
+    if inventory.gpus:
+        columns += [Column("gpus", "All", group="GPUs")]
+        columns += [Column("claimed_gpus", "Claimed", group="GPUs")]
+    return table("slot-groups", f"Slots by {attribute}", columns, rows, when)
+
+
+def claims_table(view: View, inventory: Inventory, when: str) -> Part:
+    """Those who leave the most memory unused come first."""
+    claims = sorted(inventory.by_submitter.items(), key=lambda each: -(each[1].memory.unused or 0))
+    if not claims:
+        return None
+    rows = [
+        {
+            "submitter": name or "(not stated)",
+            "href": view.visit("jobs", view.pool.name, {"submitter": name}) if name else None,
+            **_figures(totals),
+        }
+        for name, totals in claims
+    ]
+    memory = inventory.total.memory
+    if memory.measured:
+        claimed = f"{readable.number(gib(memory.measured))} GiB that they claim"
+        when += f". Jobs use {readable.percent(memory.share_used)} of the {claimed}"
+    columns = [
+        Column("submitter", "Submitter", "name"),
+        Column("claims", "Slots"),
+        *(*_CORES, *_MEMORY),
+        Column("unused_memory", "Unused", help=_MEASURED, group="Memory (GiB)"),
+        *([Column("claimed_gpus", "GPUs")] if inventory.gpus else []),
+    ]
+    return table("claims", "Claimed against used", columns, rows, when)
+
+
+def gpu_table(inventory: Inventory, when: str) -> Part:
+    rows = [use._asdict() | {"model": use.model or "(not stated)"} for use in inventory.gpus]
+    return table("gpus", "GPUs", _GPUS, rows, when) if rows else None
+
+
+def limit_table(view: View, inventory: Inventory, when: str) -> Part:
+    # An imported queue may be newer than any sample, and so than the range.
+    end = view.range[1] if view.params.get("to") else None
+    queues = current_queues(view.history, view.pool.name, end)
+    rows = []
+    for use in limit_uses(inventory.snapshot, queues.queues if queues else ()).values():
+        state = "Reached" if use.blocked or use.blocks(1) else "" if use.cap is None else "Has room"
+        share = use.used / use.cap if use.cap else None
+        waiting = use.waiting if queues else None
+        rows.append(use._asdict() | {"share": share, "state": state, "waiting": waiting})
+    return table("limits", "Concurrency limits", _LIMITS, rows, when) if rows else None
+
+
+def _figures(totals: SlotTotals) -> Row:
+    return {
+        "machines": len(totals.machines),
+        "claims": totals.claims,
+        "cpus": totals.cpus.total,
+        "claimed_cpus": totals.cpus.claimed,
+        "cpu_share": totals.cpus.share_used,
+        "memory": gib(totals.memory.total),
+        "claimed_memory": gib(totals.memory.claimed),
+        "memory_share": totals.memory.share_used,
+        "unused_memory": gib(totals.memory.unused),
+        "gpus": totals.gpus.total,
+        "claimed_gpus": totals.gpus.claimed,
+    }

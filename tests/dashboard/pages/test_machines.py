@@ -1,0 +1,65 @@
+"""The tables of Slots that come from snapshots of the machines, and a machine's own page."""
+
+import pytest
+
+from caraway.condor.ads.reader import read_ads
+from tests.caraway.analysis.why.pools import SavedPool, T, partitionable
+
+
+@pytest.fixture
+def mixed(site, load, recordings):
+    for name in ("status-any.ads", "queue.ads", "history"):
+        load("p", recordings / "mixed-queue" / name)
+    return site
+
+
+def test_a_limit_is_shown_as_reached_without_a_cap(mixed):
+    [row] = mixed.open("/slots").card("Concurrency limits").rows
+    shown = row["name"], row["used"], row["cap"], row["state"], row["waiting"]
+    assert shown == ("matlab", 1, None, "Reached", 2)
+
+
+def test_a_machines_row_leads_to_its_slots_jobs_and_policy(mixed):
+    [row] = mixed.open("/slots").card("Machines").rows
+    page = mixed.open(row["href"])
+    assert [page.tiles[name] for name in ("Cores", "Claimed cores", "GPUs")] == ["8", "2", "2"]
+    assert [(each["job"], each["submitter"]) for each in page.card("Slots").rows] == [
+        ("", ""),
+        ("18.0", "chem.frank@example.org"),
+        ("17.0", "erin@example.org"),
+    ]
+    outcomes = {each["job"]: each["outcome"] for each in page.card("Jobs that ended here").rows}
+    assert (outcomes["5.0"], outcomes["2.0"]) == ("exit code 1", "removed")
+    assert 'START = TARGET.AcctGroupUser =!= "mallory"' in page.text
+    assert "No slots of gone are known" in mixed.open("/slots/machine?machine=gone").text
+
+
+def test_slots_group_by_a_sites_attribute_in_any_spelling_and_gpus_by_model(site, store):
+    busy = {"GPUs": 2, "GPUsAverageUsage": 1.5, "JobStart": T - 9000}
+    ads = [
+        *partitionable("a", 8, jobs=[busy], Rack="r1", GPUs=2, GPUs_DeviceName="Big"),
+        *partitionable("b", 4, RACK="r1"),
+        *partitionable("c", 2),
+    ]
+    SavedPool(store).add(ads)
+    page = site.open("/slots?attribute=rack")
+    rows = page.card("Slots by Rack").rows
+    assert [(r["value"], r["machines"], r["cpus"], r["claimed_cpus"]) for r in rows] == [
+        ("r1", 2, 12, 1),
+        ("(not set)", 1, 2, 0),
+    ]
+    [gpus] = page.card("GPUs").rows
+    assert [gpus[key] for key in ("model", "total", "claimed", "busy")] == ["Big", 4, 2, 1.5]
+
+
+def test_a_real_pools_unused_memory_is_shown_by_submitter(site, load, site_files):
+    path = site_files / "ads" / "ospool-2026-slots-start-gpus.ads"
+    load("p", path)
+    with path.open("rb") as file:
+        ads = [ad for ad, _ in read_ads("f", file) if "MemoryUsage" in ad]
+    page = site.open("/slots")
+    worst = page.card("Claimed against used").rows[0]
+    own = [ad for ad in ads if ad["RemoteUser"] == worst["submitter"]]
+    unused = sum(ad["Memory"] - (ad["ResidentSetSize"] + 1023) // 1024 for ad in own)
+    assert worst["unused_memory"] == pytest.approx(unused / 1024)
+    assert "Jobs use 25% of" in page.text
