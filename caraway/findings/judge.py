@@ -41,6 +41,8 @@ def judge_pool(
         found = check_pool(store, pool, levels, max(now, poll.time), config, own)
         if exit_status(found) or (span is not None and now - span[1] <= AD_LIFETIME):
             return found
+    if span is None and origin == "imported":
+        span = store.job_span(pool)
     if span is None:
         cause = f": {poll.message}" if poll and poll.message else ""
         return [_not_sampled(pool, f"{pool} has no samples yet{cause}", None)]

@@ -1,0 +1,1 @@
+"""Findings about jobs, and the machines that run them."""

@@ -1,0 +1,121 @@
+"""A machine on which jobs end at once, so that it takes one after another."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import median
+from typing import NamedTuple
+
+from caraway.findings.check import Check, Evidence, Observation
+from caraway.findings.inspection import Inspection
+from caraway.findings.snapshots import machines, per_snapshot, until
+from caraway.findings.thresholds import Threshold
+from caraway.model.jobs.job import JobFilter, last_machine
+from caraway.model.jobs.record import JobRecord
+from caraway.model.machines.slots import amount, job_age, machine_name
+from caraway.model.snapshots import MachineSnapshot
+
+MAX_JOBS_READ = 2000
+
+_SHORT_SECONDS = 60
+_FEWEST_JOBS = 10
+# One wave of short jobs, a job to a core, is no sign of a fault.
+_FEWEST_JOBS_PER_CORE = 2
+_MOSTLY, _SELDOM = 0.8, 0.2
+
+
+class _Turnover(NamedTuple):
+    """The jobs that ended on a machine within its statistics window."""
+
+    jobs: float
+    mean_seconds: float
+    cores: float
+
+
+@per_snapshot
+def _in_pool(pool: Inspection) -> Iterator[Observation]:
+    where = JobFilter(start=pool.start, end=until(pool), finished=True)
+    ended = defaultdict(list)
+    read = pool.history.jobs(
+        pool.pool, where, newest_first=True, limit=MAX_JOBS_READ, with_ads=False
+    )
+    for job in read:
+        if job.record.status == "completed" and last_machine(job.record):
+            ended[last_machine(job.record)].append(job.record)
+    snapshot = machines(pool)
+    found = [*_failing(pool, ended), *(_too_quick(pool, snapshot, ended) if snapshot else ())]
+    yield from {each.name: each for each in reversed(found)}.values()
+
+
+def _too_quick(
+    pool: Inspection, snapshot: MachineSnapshot, ended: dict[str, list[JobRecord]]
+) -> Iterator[Observation]:
+    turnovers, ages = {}, defaultdict(list)
+    for shared, slots in snapshot.classes:
+        for own in slots:
+            if (age := job_age(own, snapshot.time)) is not None:
+                ages[machine_name(own)].append(age)
+            if "RecentJobBusyTimeAvg" in own or "RecentJobBusyTimeAvg" in shared:
+                names = "RecentJobBusyTimeCount", "RecentJobBusyTimeAvg", "TotalCpus"
+                turnover = _Turnover(*(amount(own, n) or amount(shared, n) or 0 for n in names))
+                if turnover.jobs:
+                    turnovers[machine_name(own)] = turnover
+    lengths = {name: median(each) for name, each in ages.items()}
+    lengths |= {name: each.mean_seconds for name, each in turnovers.items()}
+    threshold = pool.thresholds.of("black-hole", "slots")
+    for name, (jobs, seconds, cores) in turnovers.items():
+        if seconds > _SHORT_SECONDS or jobs < max(_FEWEST_JOBS, _FEWEST_JOBS_PER_CORE * cores):
+            continue
+        if sum(not job.failed for job in ended.get(name, ())) >= jobs / 2:
+            continue
+        usual = median([each for other, each in lengths.items() if other != name] or [0])
+        if usual > _SHORT_SECONDS and (severity := threshold.severity(usual / max(seconds, 1))):
+            summary = (
+                f"{name} has lately ended {jobs:,.0f} jobs after {seconds:.0f} s on average; "
+                f"on other machines jobs run {usual:,.0f} s"
+            )
+            evidence: Evidence = {"jobs": jobs, "mean_seconds": seconds, "usual_seconds": usual}
+            yield Observation(severity, name, summary, evidence, _remedy(name))
+
+
+def _failing(pool: Inspection, ended: dict[str, list[JobRecord]]) -> Iterator[Observation]:
+    """Where the same submitters' jobs succeed on other machines."""
+    severity = pool.thresholds.of("black-hole", "slots").severity(float("inf"))
+    for name, jobs in ended.items():
+        failed = [job for job in jobs if job.failed and job.runs[-1].seconds <= _SHORT_SECONDS]
+        if severity is None or len(failed) < max(_FEWEST_JOBS, _MOSTLY * len(jobs)):
+            continue
+        submitters = {job.submitter for job in failed}
+        others = (job for other, some in ended.items() if other != name for job in some)
+        elsewhere = [job.failed for job in others if job.submitter in submitters]
+        if len(elsewhere) >= _FEWEST_JOBS / 2 and sum(elsewhere) <= _SELDOM * len(elsewhere):
+            summary = (
+                f"{len(failed):,} of the last {len(jobs):,} jobs on {name} failed within "
+                f"{_SHORT_SECONDS} s; elsewhere {sum(elsewhere):,} of the same submitters' "
+                f"{len(elsewhere):,} failed"
+            )
+            evidence: Evidence = {"jobs": len(jobs), "failed": len(failed)}
+            yield Observation(severity, name, summary, evidence, _remedy(name))
+
+
+def _remedy(machine: str) -> str:
+    return (
+        f"# Read the StarterLog on {' '.join(machine.split())}, and check its disks and mounts.\n"
+        "# Until it is mended, keep jobs away in its own config:\n"
+        "START = false"
+    )
+
+
+CHECK = Check(
+    id="black-hole",
+    help="Jobs end or fail at once on one machine, and run well on the others",
+    cause=(
+        "A machine with a full disk or a lost mount fails each job within seconds. It is then "
+        "free again, so it can use up a whole queue."
+    ),
+    kind="slots",
+    metrics=("Slots",),
+    thresholds=(
+        Threshold("black-hole", "slots", None, 10, None, "times", "Usual job length over its own"),
+    ),
+    in_pool=_in_pool,
+)

@@ -1,0 +1,50 @@
+"""A concurrency limit that is used up."""
+
+from collections.abc import Iterator
+
+from caraway.analysis.jobs.limits import limit_uses
+from caraway.findings.check import Check, Evidence, Observation
+from caraway.findings.inspection import Inspection
+from caraway.findings.snapshots import machines, per_snapshot, queues
+from caraway.findings.thresholds import Threshold
+
+
+@per_snapshot
+def _in_pool(pool: Inspection) -> Iterator[Observation]:
+    current = queues(pool)
+    uses = limit_uses(machines(pool), current.queues if current else ()).values()
+    threshold = pool.thresholds.of("limit-reached", "slots")
+    for use in sorted(uses, key=lambda use: -use.blocked):
+        severity = threshold.severity(use.blocked)
+        # With no queue to look at, it is not known whether anything waits for it.
+        if current is None and use.cap is not None and use.blocks(1):
+            severity = "info"
+        if severity is None:
+            continue
+        of_cap = "" if use.cap is None else f" of {use.cap:g}"
+        summary = f"The concurrency limit {use.name} is reached, with {use.used:g}{of_cap} in use"
+        evidence: Evidence = {"used": use.used, "cap": use.cap}
+        if use.blocked:
+            summary += f"; jobs that wait for it: {use.blocked:,}"
+            evidence["idle_jobs"] = use.blocked
+        remedy = (
+            "# If there is more of what the limit stands for, raise it on the central manager:\n"
+            f"{use.name.upper()}_LIMIT = {2 * max(use.cap or 0, use.used, 1):g}"
+        )
+        yield Observation(severity, use.name, summary, evidence, remedy)
+
+
+CHECK = Check(
+    id="limit-reached",
+    help="A concurrency limit is used up, and jobs wait for it",
+    cause=(
+        "The negotiator matches no job that would take a concurrency limit past its cap, however "
+        "many slots are free."
+    ),
+    kind="slots",
+    metrics=("Cpus",),
+    thresholds=(
+        Threshold("limit-reached", "slots", None, 0, None, "jobs", "Jobs that wait for it"),
+    ),
+    in_pool=_in_pool,
+)

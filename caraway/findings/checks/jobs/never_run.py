@@ -1,0 +1,58 @@
+"""Idle jobs that no machine of the pool would take, even if it were empty."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from caraway.analysis.jobs.why import Explainer
+from caraway.findings.check import Check, Evidence, Observation
+from caraway.findings.inspection import Inspection
+from caraway.findings.snapshots import machines, per_snapshot, queues, until
+from caraway.findings.thresholds import Threshold
+from caraway.findings.workload import MAX_NAMED
+
+
+@per_snapshot
+def _in_pool(pool: Inspection) -> Iterator[Observation]:
+    current = queues(pool)
+    groups = [group for queue in (current.queues if current else ()) for group in queue.groups]
+    idle = [group for group in groups if group.status == "idle" and group.size]
+    if current is None or not idle or machines(pool) is None:
+        return
+    explainer = Explainer(pool.history, pool.pool, current, until(pool))
+    stuck = defaultdict(list)
+    for group in sorted(idle, key=lambda group: -group.size):
+        if reason := explainer.lasting_reason(group):
+            stuck[group.submitter].append((group, reason))
+    counts = {name: sum(group.size for group, _ in some) for name, some in stuck.items()}
+    threshold = pool.thresholds.of("jobs-never-run", "submitter")
+    for name in sorted(counts, key=lambda name: -counts[name]):
+        if severity := threshold.severity(counts[name]):
+            group, reason = stuck[name][0]
+            example = f"Job {group.jobs[0]}" if group.jobs else "The largest group"
+            summary = (
+                f"{counts[name]:,} idle {'job' if counts[name] == 1 else 'jobs'} of {name} can "
+                f"run on no machine of the pool. {example}: {reason.summary.removesuffix('.')}"
+            )
+            evidence: Evidence = {
+                "idle_jobs": counts[name],
+                "causes": sorted({reason.cause for _, reason in stuck[name]}),
+                "jobs": [job for group, _ in stuck[name] for job in group.jobs[:1]][:MAX_NAMED],
+            }
+            remedy = f"# {' '.join(reason.remedy.split())}"
+            yield Observation(severity, name, summary, evidence, remedy)
+
+
+CHECK = Check(
+    id="jobs-never-run",
+    help="Idle jobs are too large for every machine, or fail its START or their own Requirements",
+    cause=(
+        "HTCondor keeps a job that matches nothing for ever, in case a suitable machine joins. "
+        "Nobody is told, and the negotiator tries it again in every cycle."
+    ),
+    kind="submitter",
+    metrics=("IdleJobs",),
+    thresholds=(
+        Threshold("jobs-never-run", "submitter", None, 0, None, "jobs", "Jobs of one submitter"),
+    ),
+    in_pool=_in_pool,
+)

@@ -1,0 +1,74 @@
+"""Jobs that claim far more memory than they use."""
+
+from collections.abc import Iterator
+
+from caraway.analysis.machines.totals import totals_by
+from caraway.findings.check import Check, Evidence, Observation
+from caraway.findings.inspection import Inspection
+from caraway.findings.snapshots import machines, per_snapshot
+from caraway.findings.thresholds import Threshold
+from caraway.findings.workload import most_first
+from caraway.model.machines.slots import amount, job_age, slot_submitter
+
+# A younger job may not have reached its working size.
+_SETTLED_SECONDS = 1800
+# A request of up to twice the use, or within this many MiB of it, is a fair margin.
+_FAIR_SHARE_USED = 0.5
+_FAIR_MARGIN = 1024
+_MIB_PER_GIB = 1024
+_REMEDY = (
+    "# Show these submitters what their jobs use, and have them lower request_memory. With\n"
+    "# retry_request_memory, the few jobs that need more get it on a second try."
+)
+
+
+@per_snapshot
+def _in_pool(pool: Inspection) -> Iterator[Observation]:
+    snapshot = machines(pool)
+    if snapshot is None:
+        return
+    slots = [slot for each in snapshot.classes for slot in each.slots]
+    # Only on a dynamic slot did the job choose the size.
+    settled = (
+        slot
+        for slot in slots
+        if slot["SlotType"] == "Dynamic" and (job_age(slot, snapshot.time) or 0) >= _SETTLED_SECONDS
+    )
+    wasteful = {
+        name: each.memory
+        for name, each in totals_by(settled, slot_submitter).items()
+        if (each.memory.share_used or 0) < _FAIR_SHARE_USED
+        and (each.memory.unused or 0) > _FAIR_MARGIN * each.claims
+    }
+    if not wasteful:
+        return
+    claimed = sum(use.measured for use in wasteful.values())
+    used = sum(use.measured_use for use in wasteful.values())
+    share = (claimed - used) / max(sum(amount(slot, "Memory") or 0 for slot in slots), claimed)
+    if severity := pool.thresholds.of("wasted-memory", "slots").severity(share):
+        whose = most_first(
+            (name, (use.unused or 0) / _MIB_PER_GIB) for name, use in wasteful.items()
+        )
+        summary = (
+            f"Jobs that have run for {_SETTLED_SECONDS // 60} minutes or more use "
+            f"{used / claimed:.0%} of the {claimed / _MIB_PER_GIB:,.0f} GiB that they claim, which "
+            f"leaves {share:.0%} of the pool's memory unused; the most GiB by {', '.join(whose)}"
+        )
+        evidence: Evidence = {"claimed_mib": claimed, "used_mib": used, "submitters": whose}
+        yield Observation(severity, pool.pool, summary, evidence, _REMEDY)
+
+
+CHECK = Check(
+    id="wasted-memory",
+    help="Running jobs use under half of the memory that they claim",
+    cause=(
+        "A dynamic slot holds all the memory that its job requested. What the job leaves unused "
+        "is closed to others, and so are the cores that have no memory left beside them."
+    ),
+    kind="slots",
+    metrics=("Memory",),
+    thresholds=(
+        Threshold("wasted-memory", "slots", 0.1, 0.5, None, "ratio", "Share of all memory"),
+    ),
+    in_pool=_in_pool,
+)
