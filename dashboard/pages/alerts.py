@@ -14,7 +14,7 @@ from caraway.alerts.silences import Silence, read_silences, silence_of
 from caraway.alerts.stored import alerts_between, firing_alerts
 from caraway.findings.rules import rules_in_force
 from dashboard.pages.page import Page
-from dashboard.shell.view import View
+from dashboard.shell.view import NoPoolsError, View
 from dashboard.widgets import blocks, controls, readable, silences
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times
@@ -216,7 +216,8 @@ def _past_silences(view: View, ended: Sequence[Silence]) -> Part:
 
 
 def draw_inputs(view: View) -> list[Part]:
-    return [] if view.console.read_only else [silences.silence_form(view)]
+    may_silence = view.console.health().pools and not view.console.read_only
+    return [silences.silence_form(view)] if may_silence else []
 
 
 def draw_controls(view: View) -> list[Part]:
@@ -226,6 +227,8 @@ def draw_controls(view: View) -> list[Part]:
 
 
 def draw_body(view: View) -> list[Part]:
+    if not view.pools:
+        raise NoPoolsError
     store = view.console.store
     known = read_silences(store, _chosen_pool(view))
     statuses, waiting = receiver_statuses(store), waiting_counts(store)
