@@ -123,6 +123,15 @@ def test_jobs_removed_in_one_second_are_read_in_pages(site):
     assert sum(bool(is_page(query)) for _, query in site.asked) == 5
 
 
+def test_jobs_that_come_late_with_old_dates_crowd_none_out_of_a_page(site):
+    site.ap.history += [finished(cluster, T + cluster) for cluster in range(4, 14)]
+    site.poll(3)
+    assert site.stored_clusters() == [1, 2, 3]
+    site.ap.history += [finished(cluster, T + 8) for cluster in range(14, 44)]
+    site.poll(20)
+    assert site.stored_clusters() == list(range(1, 44))
+
+
 def test_a_first_read_goes_back_only_so_far(monkeypatch):
     monkeypatch.setattr(history, "MAX_RECENT_JOBS", 5)
     monkeypatch.setattr(history, "MAX_FIRST_JOBS", 8)
