@@ -221,7 +221,7 @@ _PREEMPTION = (
                 "That time; vacating begins so long before the retirement is over"),
     _seconds("POLLING_INTERVAL", "5", "Seconds between a startd's looks at PREEMPT", low=1),
     _seconds("UPDATE_INTERVAL", "300",
-             "Seconds between the updates from which the negotiator learns a job's age", low=1),
+             "Seconds between a startd's updates, which tell a job's age and end a drain", low=1),
 )
 
 _DEFRAG = (

@@ -72,7 +72,7 @@ class Negotiator:
         self._active: list[Record] = []
         self._accounting_due: int | None = None
         self._may_repeat = self._policy.considers_claimed and not (
-            self._accountant.deletes_records or preemption.possible or retire or self._constraint
+            self._accountant.deletes_records or retire or self._constraint
         )
         self._pusher = Timer(clock, self._push, NEGOTIATOR_PUSH)
         self._starter = Timer(clock, self._start_cycle, CYCLE)
@@ -152,14 +152,19 @@ class Negotiator:
             record = accountant.record(ad.name)
             bidders.append(Bidder(ad, record, accountant.priority(record)))
         self._active = [bidder.record for bidder in bidders]
-        self._stalemate, limits = None, self._policy.limits
+        self._stalemate = None
         if self._rounds:
             self._rounds.negotiate(matchmaker, bidders)
         else:
             matchmaker.divide(bidders.copy())
-            if self._may_repeat and not (self._matching.reads_clock or limits.any_seen()):
+            if self._may_repeat and not self._time_matters():
                 self._stalemate = find_stalemate(matchmaker, bidders, self._pool_state())
         self._clock.at(matchmaker.now, self._end_cycle, matchmaker.finish(), LAST)
+
+    def _time_matters(self) -> bool:
+        """Whether the same slots and requests could give another cycle, or other job ads."""
+        policy = self._policy
+        return self._matching.reads_clock or policy.preemption.possible or policy.limits.any_seen()
 
     def _repeat(self, stalemate: Stalemate) -> None:
         """Shares and accounting ads are worked out only if someone can see them."""

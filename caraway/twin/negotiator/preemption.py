@@ -59,7 +59,8 @@ class Preemption:
         allowed = constant_or_expression(self._requirements)
         self._by_priority = isinstance(allowed, Expression) or is_true(allowed)
         by_rank = any(isinstance(rank, Expression) for rank in slots.fleet.values_of("Rank"))
-        self.possible = considered and (self._by_priority or by_rank)
+        self._considered, self._configured = considered, self._by_priority or by_rank
+        self.possible = False  # as of the latest cycle
         names = inputs_of([self._requirements], slots.fleet.definitions).names
         self._slot_by_slot = not names <= _SHARED
         self._groups: list[list[Slot]] | None = None
@@ -68,6 +69,7 @@ class Preemption:
 
     def start_cycle(self) -> int:
         """Returns how many slots are left out, because their jobs have retirement time left."""
+        self.possible = self._considered and (self._configured or self._slots.any_ranked_below_zero)
         self._groups = None
         self._ads.clear()
         self._taken.clear()
@@ -77,7 +79,8 @@ class Preemption:
         self, request: ResourceRequest, submitter: str, asker: Ad, rank_only: bool
     ) -> list[Victim]:
         """The best comes last. `asker` is what the negotiator adds to the request's ad."""
-        if not request.machine_rank and (rank_only or not self._by_priority):
+        by_rank = request.machine_rank or self._slots.any_ranked_below_zero
+        if not by_rank and (rank_only or not self._by_priority):
             return []
         job, found = ClassAd({**request.ad.attributes, **asker}), []
         for group in self._grouped():

@@ -62,6 +62,12 @@ class Autocluster:
         """The machine's RANK of these jobs."""
         return as_number(self.machine_rank.value(kind)) if self.machine_rank else 0.0
 
+    def claim_rank(self, kind: SlotClass) -> float:
+        """CurrentRank. A startd that has no RANK takes the job's own Rank for it."""
+        if self.rank and not kind.profile.has_rank:
+            return as_number(self.rank.value(kind))
+        return self.ranked_by(kind)
+
 
 class AutoclusterFactory:
     """Forms autoclusters for every schedd, and notes those whose jobs can never run."""
@@ -85,7 +91,7 @@ class AutoclusterFactory:
             jobs.machine_rank = self._bind("MY.Rank", jobs, of_slot=True)
         if requirements := expression_text(request.matching_ad.get("requirements")):
             jobs.requirements = self._bind(requirements, jobs, of_slot=False)
-        if "rank" in request.definitions:
+        if request.matching_ad.get("rank"):
             jobs.rank = self._bind("MY.Rank", jobs, of_slot=False)
         if not any(map(jobs.fits, self._fleet.empty_classes)) and (why := self._why_never(jobs)):
             jobs.can_never_run = True

@@ -73,7 +73,9 @@ class Claim:
         load = job.request.cpus if behaviour.busy_cores is None else behaviour.busy_cores
         ad["LoadAvg"] = ad["CondorLoadAvg"] = float(load)
         if self.slot.limits:
-            ad["ConcurrencyLimits"] = job.request.matching_ad["concurrencylimits"]
+            ad["ConcurrencyLimits"] = ",".join(
+                name if weight == 1 else f"{name}:{weight:g}" for name, weight in self.slot.limits
+            )
         if context.job_attributes:
             whole = ClassAd(self.job_ad(time))
             values = {name: whole[name.lower()] for name in context.job_attributes}

@@ -128,12 +128,12 @@ class IdleQueue:
         return job
 
     def take_fitting(self, kind: SlotClass, limits: Limits, rank: float) -> Job | None:
-        """The next job for a claim: one with the same limits, which the machine ranks no lower."""
+        """The next job for a claim: with its limits or none, and ranked no lower by the machine."""
         job = None
         while self._runnable and self._lines and job is None:
             wanted = self._lines[0][1][0].autocluster
             if (
-                wanted.limits == limits
+                (not wanted.limits or wanted.limits == limits)
                 and wanted.fits(kind)
                 and (not wanted.machine_rank or wanted.ranked_by(kind) >= rank)
             ):

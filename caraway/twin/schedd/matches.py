@@ -1,6 +1,5 @@
 """The matches that a schedd has been given, until each is a claim or has failed."""
 
-import math
 from collections.abc import Iterable
 
 from caraway.condor.config import Config
@@ -71,7 +70,7 @@ class Matches:
         """Only the negotiator can grant a concurrency limit, so jobs that need one get none."""
         if not slot.kind.cpus or not self.has_room():
             return False
-        job = queue.take_fitting(slot.kind, (), -math.inf)
+        job = queue.take_fitting(slot.kind, (), 0.0)
         return job is not None and self._start(slot, job)
 
     def _start(self, slot: Slot, job: Job) -> bool:
@@ -89,7 +88,7 @@ class Matches:
     def _preempt(self, slot: Slot) -> None:
         wanted = self._jobs[slot].autocluster
         successor = Successor(wanted.limits, self._take_over)
-        if not self._startds.preempt(slot, wanted.ranked_by(slot.kind), successor):
+        if not self._startds.preempt(slot, wanted.claim_rank(slot.kind), successor):
             self._take_over(slot, granted=False)
 
     def _take_over(self, slot: Slot, granted: bool) -> None:

@@ -17,14 +17,14 @@ from caraway.twin.stats.job_stats import size_bucket
 
 DEFAULT_MEMORY_MIB = 128
 DEFAULT_IMAGE_KIB = 2500
-_DISK_STEP_KIB = 1024
+_DEFAULT_DISK_KIB, _DISK_STEP_KIB = 1024**2, 1024
 
 # What condor_submit gives a job that says nothing else.
 SUBMIT_DEFAULTS: Ad = {
     "JobUniverse": 5,
     "JobPrio": 0,
     "Rank": 0.0,
-    "RequestDisk": _DISK_STEP_KIB,
+    "RequestDisk": _DEFAULT_DISK_KIB,
     "MinHosts": 1,
     "MaxHosts": 1,
 }
@@ -137,7 +137,7 @@ class Requests:
         for name in self._asset_requests:
             amount = max(math.ceil(as_number(ad.get(name))), 0)
             if name == "requestdisk":
-                amount = math.ceil(max(amount, 1) / _DISK_STEP_KIB) * _DISK_STEP_KIB
+                amount = math.ceil((amount or _DEFAULT_DISK_KIB) / _DISK_STEP_KIB) * _DISK_STEP_KIB
             amounts.append(amount)
         return tuple(amounts) if any(amounts) else ()
 

@@ -103,8 +103,9 @@ class Shadows:
         claim.began, claim.work = self._clock.now, work
         claim.ends = claim.began + self._overhead + work
         slot.ad = None
-        if job.autocluster.machine_rank:
-            slot.rank = job.autocluster.ranked_by(slot.kind)
+        if slot.rank or job.autocluster.machine_rank or job.autocluster.rank:
+            slot.rank = job.autocluster.claim_rank(slot.kind)
+            self._slots.any_ranked_below_zero |= slot.rank < 0
         if self._startds.have_policy:
             self._startds.activate(slot, claim)
         if self._policy.watches_running or job.request.has_policy:
@@ -219,7 +220,8 @@ class Shadows:
     def _reuse(self, claim: Claim, now: int, same_shadow: bool) -> None:
         job, slot = None, claim.slot
         if now - claim.since <= self._claim_worklife and not (claim.reconnected or slot.closing):
-            job = claim.job.submitter.queue.take_fitting(slot.kind, slot.limits, slot.rank)
+            rank = slot.rank if slot.kind.profile.has_rank else 0.0
+            job = claim.job.submitter.queue.take_fitting(slot.kind, slot.limits, rank)
         if job is None:
             self._release(claim)
             return

@@ -1,6 +1,7 @@
 """The pool's machines, built from their shapes, and the profiles that their slots share."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from caraway.condor.ads.ad import Ad
 from caraway.condor.config import Config
@@ -47,7 +48,7 @@ class Fleet:
             own = {name: value for name, value in identity.items() if name.lower() in new}
             key = whole.kind.profile, *own.values()
             if key not in profiles:
-                profiles[key] = SlotProfile(whole.kind.profile.ad | own, self.asset_names)
+                profiles[key] = replace(whole.kind.profile, ad=whole.kind.profile.ad | own)
             for slot in (whole, *whole.children):
                 slot.kind = slot.kind._replace(profile=profiles[key])
                 slot.whole = slot.whole._replace(profile=profiles[key])
@@ -80,11 +81,13 @@ class Fleet:
             alike = 1 if self._policy.varies_by_slot else each.per_machine
             for _ in range(each.per_machine // alike):
                 ad = _overlay(constant, dict(each.attributes))
-                ad = _overlay(ad, self._policy.attributes(each.number, slot_id))
+                configured = self._policy.attributes(each.number, slot_id)
+                has_rank = "Rank" in configured or ad["Rank"] != 0
+                ad = _overlay(ad, configured)
                 # The first slot's id stands for them all, until an expression asks for it.
                 ad |= {"SlotID": slot_id, "TotalSlots": total_slots}
                 ad["PartitionableSlot"] = each.partitionable
-                profile = self._profiles.setdefault(repr(ad), SlotProfile(ad, self.asset_names))
+                profile = self._profiles.setdefault(repr(ad), SlotProfile(ad, self.asset_names, has_rank))
                 kind = SlotClass(
                     each.cpus,
                     each.memory,

@@ -18,6 +18,7 @@ class SlotProfile:
 
     ad: Ad
     asset_names: tuple[str, ...]
+    has_rank: bool
 
 
 class SlotClass(NamedTuple):

@@ -33,6 +33,7 @@ class Slots:
         self.limits_held: Counter[Limits] = Counter()  # how many claims hold each combination
         self.count = self.claimed = self.hidden = self.partitionable = self.uncarved_cores = 0
         self.changes = 0  # other than claims and releases
+        self.any_ranked_below_zero = False
         self.cores = sum(slot.whole.cpus for slot in fleet.slots())
         self.cores_present = Integral()
         self.cores_drained = Integral()

@@ -32,6 +32,7 @@ class Startds:
         self._clock = clock
         self._slots = slots
         self._polling = config.integer("POLLING_INTERVAL", "STARTD")
+        self._update_interval = config.integer("UPDATE_INTERVAL", "STARTD")
         fleet = slots.fleet
         self._preempts = any(map(_may_be_true, fleet.values_of("PREEMPT")))
         self._preempt_inputs = inputs_of([_PREEMPT], fleet.definitions)
@@ -113,13 +114,14 @@ class Startds:
         self.drain(machine, graceful=False)
 
     def _plan_resuming(self, machine: Machine) -> None:
-        """One poll finds that the draining is complete, and the next resumes."""
+        """A poll finds the machine empty. Polls then stop, so it resumes at its next update."""
         if any(slot.tenant for slot in machine.all_slots()):
             return
         now = self._clock.now
         due = now + REPORT_DELAY
         if machine not in self._leaving:
-            due = max(due, (now // self._polling + 2) * self._polling)
+            found = (now // self._polling + 1) * self._polling
+            due = (found // self._update_interval + 1) * self._update_interval + REPORT_DELAY
         self._clock.at(due, self._resume_if_drained, machine)
 
     def _resume_if_drained(self, machine: Machine) -> None:
