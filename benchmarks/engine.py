@@ -12,6 +12,7 @@ from random import Random
 import simpy
 
 from benchmarks.result import Result
+from caraway.condor.ads.ad import Expression
 from caraway.condor.config import read_config
 from caraway.text.source import Source, read_source
 from caraway.twin.pool import Pool
@@ -22,6 +23,24 @@ START = 1_767_225_600
 DAY = 86_400
 SITE_FILES = Path(os.environ.get("SITE_FILES", Path(__file__).parents[2] / "shared" / "real-files"))
 TRACE = SITE_FILES / "swf" / "NASA-iPSC-1993-3.1-cln.swf"
+# START reads the owner, the size and the clock, so its verdicts are many and they expire.
+OSPOOL_POLICY = f"""
+    HAS_SINGULARITY = true
+    OSGVO_OS_STRING = "RHEL 9"
+    GLIDEIN_Site = "Somewhere"
+    GLIDEIN_ToRetire = {START + 30 * DAY}
+    STARTD_ATTRS = HAS_SINGULARITY OSGVO_OS_STRING GLIDEIN_Site GLIDEIN_ToRetire
+    START = TARGET.ProjectName =!= undefined && time() < GLIDEIN_ToRetire \\
+        && !stringListMember(TARGET.Owner, "banned1,banned2") \\
+        && (TARGET.RequestMemory <= 4096 * TARGET.RequestCpus || TotalCpus > 16)
+"""
+OSPOOL_JOB = {
+    "ProjectName": "Example",
+    "Requirements": Expression(
+        'HAS_SINGULARITY && regexp("^RHEL", OSGVO_OS_STRING) && GLIDEIN_Site =!= "Elsewhere"'
+        ' && TARGET.Arch == "X86_64" && TARGET.Memory >= RequestMemory'
+    ),
+}
 
 
 def run(scale: int = 1) -> list[Result]:
@@ -97,7 +116,7 @@ def _simpy_day(seconds: int) -> int:
 
 
 def _large_hour(scale: int) -> None:
-    """Partitionable machines fill with jobs of many sizes, each submitted on its own."""
+    """Partitionable machines fill with jobs of many sizes and owners, under a glidein's policy."""
     machines, random = 5625 * scale, Random(0)
     slots, idle = 8 * machines, 250_000 * scale
     sizes = [(1, 512 * step) for step in range(1, 9)]
@@ -105,7 +124,8 @@ def _large_hour(scale: int) -> None:
     def job(time: float) -> Submission:
         cpus, memory = random.choice(sizes)
         submitter = f"user{random.randrange(200)}"
-        return Submission(time, submitter, random.uniform(600, 3000), 1, cpus, memory)
+        runtime = random.uniform(600, 3000)
+        return Submission(time, submitter, runtime, 1, cpus, memory, OSPOOL_JOB)
 
     jobs = [job(0) for _ in range(slots + idle)]
     arriving = 2 * slots
@@ -119,7 +139,7 @@ def _large_hour(scale: int) -> None:
         SIM_CYCLE_COST_SCAN = {0.000001 / scale}
         SIM_CYCLE_COST_REQUEST = {0.001 / scale}
     """
-    pool = _pool(config, Replay(jobs))
+    pool = _pool(config + OSPOOL_POLICY, Replay(jobs))
     for second in range(0, 3601, 15):
         pool.advance(second)
         schedds = pool.poll("schedd", "direct")

@@ -16,7 +16,8 @@ from caraway.twin.startd.slot_ads import class_ad
 
 _DEFAULTS = {name.lower(): value for name, value in SUBMIT_DEFAULTS.items()} | {"jobstatus": 1}
 _CHANGED_BY_CARVING = frozenset(
-    {"cpus", "memory", "partitionableslot", "dynamicslot", "slottype", "totalloadavg"}
+    {"cpus", "memory", "partitionableslot", "dynamicslot", "slottype"}
+    | {"totalloadavg", "totalcondorloadavg", "totalslotcpus", "totalslotmemory"}
 )
 _MAX_CLAUSE_LENGTH = 200
 

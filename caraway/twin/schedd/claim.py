@@ -51,6 +51,9 @@ class Claim:
     def job_ad(self, time: float) -> Ad:
         return self._context.ads.first(self.job, self._context.start + int(time))
 
+    def was_submitted_with(self, attribute: str) -> bool:
+        return attribute.lower() in self.job.request.matching_ad
+
     def slot_attributes(self, time: float) -> Ad:
         job, context = self.job, self._context
         age = max(context.start + int(time) - job.current_start, 0)

@@ -72,8 +72,9 @@ class Job:
         return first
 
 
-# The jobs of one autocluster and priority, oldest first, under the order of the oldest.
-IdleJobs = tuple[int, deque[Job]]
+# The jobs of one autocluster and priority, oldest first, under the order of the oldest. The
+# autocluster's number breaks the tie where the jobs of one cluster have come to differ.
+IdleJobs = tuple[int, int, deque[Job]]
 
 
 class IdleQueue:
@@ -88,7 +89,7 @@ class IdleQueue:
         self._by_key: dict[tuple[Autocluster, int], deque[Job]] = {}
 
     def __iter__(self) -> Iterator[Job]:
-        return (job for _, line in self._lines for job in line)
+        return (job for *_, line in self._lines for job in line)
 
     def count_requests(self) -> int:
         return len(self._lines)
@@ -97,14 +98,14 @@ class IdleQueue:
         return self._runnable > 0
 
     def first(self) -> Autocluster | None:
-        return self._lines[0][1][0].autocluster if self._lines else None
+        return self._lines[0][2][0].autocluster if self._lines else None
 
     def add(self, job: Job) -> None:
         key = job.autocluster, job.request.priority
         jobs = self._by_key.get(key)
         if jobs is None:
             jobs = self._by_key[key] = deque([job])
-            heappush(self._lines, (job.order, jobs))
+            heappush(self._lines, (job.order, job.autocluster.number, jobs))
             self._runnable += not job.autocluster.can_never_run
         elif job.order > jobs[-1].order:
             jobs.append(job)
@@ -114,13 +115,13 @@ class IdleQueue:
                 self._reorder()
 
     def take_first(self) -> Job:
-        jobs = self._lines[0][1]
+        jobs = self._lines[0][2]
         job = jobs[0]
         if job.count > 1:
             return job.split_first()
         jobs.popleft()
         if jobs:
-            heapreplace(self._lines, (jobs[0].order, jobs))
+            heapreplace(self._lines, (jobs[0].order, job.autocluster.number, jobs))
         else:
             heappop(self._lines)
             self._runnable -= not job.autocluster.can_never_run
@@ -131,7 +132,7 @@ class IdleQueue:
         """The next job for a claim: with its limits or none, and ranked no lower by the machine."""
         job = None
         while self._runnable and self._lines and job is None:
-            wanted = self._lines[0][1][0].autocluster
+            wanted = self._lines[0][2][0].autocluster
             if (
                 (not wanted.limits or wanted.limits == limits)
                 and wanted.fits(kind)
@@ -160,7 +161,7 @@ class IdleQueue:
         return True
 
     def reject_first(self, time: int, reason: str) -> None:
-        self._lines[0][1][0].rejection = time, reason
+        self._lines[0][2][0].rejection = time, reason
         self.skip_first()
 
     def skip_first(self) -> None:
@@ -180,7 +181,7 @@ class IdleQueue:
         return jobs
 
     def _reorder(self) -> None:
-        self._lines[:] = [(jobs[0].order, jobs) for _, jobs in self._lines if jobs]
+        self._lines[:] = [(jobs[0].order, number, jobs) for _, number, jobs in self._lines if jobs]
         heapify(self._lines)
 
 

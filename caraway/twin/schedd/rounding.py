@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from caraway.condor.ads.ad import Ad, Value
 from caraway.condor.config import Config
@@ -25,6 +25,7 @@ class Rounding:
             text = config.text(knob, "SCHEDD")
             if text and text != "0":
                 self._rules[knob[len(_PREFIX) :].lower()] = _parse(config, knob, text)
+        self.has_rule = lru_cache(maxsize=1024)(lambda name: name.lower() in self._rules)
 
     def rounded(self, name: str, value: Value) -> Value:
         """The value that autoclusters and matching see."""
@@ -38,9 +39,6 @@ class Rounding:
             ad[name], ad[f"{name}_ROUNDED"] = value, self.rounded(name, value)
         else:
             ad[name], ad[f"{name}_RAW"] = self.rounded(name, value), value
-
-    def has_rule(self, name: str) -> bool:
-        return name.lower() in self._rules
 
     def stored(self, name: str, value: float) -> float:
         """What a job ad shows as `name` once `value` is written."""

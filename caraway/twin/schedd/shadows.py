@@ -144,7 +144,6 @@ class Shadows:
             if why := self._policy.on_exit(job, exit_code):
                 job.remark(ExitCode=exit_code)
                 self._stop(claim, now, why)
-                self._reuse(claim, now, same_shadow=False)
                 return
         if job.remarks and "ExitCode" in job.remarks:
             job.remark(ExitCode=exit_code)
@@ -181,7 +180,6 @@ class Shadows:
             self._exit(claim, now, why.code)
         else:
             self._stop(claim, now, why)
-            self._reuse(claim, now, same_shadow=False)
 
     def _stop(self, claim: Claim, now: int, why: Interruption) -> None:
         """What a policy decided. The run's work is lost, unless the job has a checkpoint."""
@@ -191,6 +189,7 @@ class Shadows:
                 job.remark(VacateReason=why.reason, VacateReasonCode=why.code, LastVacateTime=now)
                 job.tally("NumVacates")
             self._requeue(claim, now, checkpoint=self._checkpoint_always and bool(why.reason))
+            self._release(claim)
             return
         self.records.lose(claim)
         if why.outcome == "hold":
@@ -201,6 +200,7 @@ class Shadows:
             job.remark(RemoveReason=why.reason)
             self.stats.totals[stat.SHOULD_REMOVE] += 1
             self._kill(claim, now)
+        self._reuse(claim, now, same_shadow=False)
 
     def _requeue(self, claim: Claim, now: int, checkpoint: bool) -> None:
         self.records.end(claim, self.stats, now, goodput=True)  # as the schedd counts it

@@ -87,7 +87,9 @@ class Fleet:
                 # The first slot's id stands for them all, until an expression asks for it.
                 ad |= {"SlotID": slot_id, "TotalSlots": total_slots}
                 ad["PartitionableSlot"] = each.partitionable
-                profile = self._profiles.setdefault(repr(ad), SlotProfile(ad, self.asset_names, has_rank))
+                profile = self._profiles.setdefault(
+                    repr(ad), SlotProfile(ad, self.asset_names, has_rank)
+                )
                 kind = SlotClass(
                     each.cpus,
                     each.memory,

@@ -48,6 +48,8 @@ class Tenant(Protocol):
 
     def job_ad(self, time: float) -> Ad: ...
 
+    def was_submitted_with(self, attribute: str) -> bool: ...
+
     def slot_attributes(self, time: float) -> Ad:
         """What the startd publishes of the claim and its job."""
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Expression
 from caraway.condor.classad import ClassAd
+from caraway.twin.expressions import as_number
 from caraway.twin.startd.machine_shapes import MachineShape, SlotType
 from caraway.twin.startd.slot import Slot, SlotClass
 
@@ -36,7 +37,8 @@ _MACHINE: Ad = {
     "SlotWeight": Expression("Cpus"),
     "Requirements": Expression("Start && WithinResourceLimits"),
 }
-_UNCLAIMED: Ad = {"State": "Unclaimed", "Activity": "Idle", "LoadAvg": 0.0, "CondorLoadAvg": 0.0}
+_LOADS = ("LoadAvg", "CondorLoadAvg", "TotalLoadAvg", "TotalCondorLoadAvg")
+_UNCLAIMED: Ad = {"State": "Unclaimed", "Activity": "Idle", **dict.fromkeys(_LOADS, 0.0)}
 
 
 def constant_attributes(shape: MachineShape, slot_type: SlotType, assets: tuple[str, ...]) -> Ad:
@@ -65,10 +67,7 @@ def amount_of(name: str, assets: Mapping[str, float]) -> float:
 
 @lru_cache(maxsize=4096)
 def class_ad(kind: SlotClass) -> ClassAd:
-    ad = _unclaimed_ad(kind) | CLOCK
-    if kind.partitionable:
-        ad["TotalLoadAvg"] = ad["TotalCondorLoadAvg"] = Expression("real(TotalSlotCpus - Cpus)")
-    return ClassAd(ad)
+    return ClassAd(_unclaimed_ad(kind) | CLOCK)
 
 
 def slot_ad(slot: Slot, seconds: float, start: int) -> Ad:
@@ -103,6 +102,9 @@ def _unclaimed_ad(kind: SlotClass) -> Ad:
     ad.update(zip(profile.asset_names, kind.assets, strict=False))
     ad["PartitionableSlot"], ad["DynamicSlot"] = kind.partitionable, dynamic
     ad["SlotType"] = "Partitionable" if kind.partitionable else "Static"
+    if kind.partitionable:
+        load = as_number(ad["TotalSlotCpus"]) - kind.cpus
+        ad["TotalLoadAvg"] = ad["TotalCondorLoadAvg"] = load
     if dynamic:
         ad["SlotType"] = "Dynamic"
         for name in ("Cpus", "Memory", *profile.asset_names):

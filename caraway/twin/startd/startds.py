@@ -165,8 +165,11 @@ class Startds:
 
     def _retirement(self, slot: Slot, tenant: Tenant) -> int:
         """A job may ask for less than the machine grants."""
-        granted = "min({MY.MaxJobRetirementTime ?: 0, TARGET.MaxJobRetirementTime ?: 2147483647})"
-        return as_integer(self._evaluate(granted, slot, tenant, self._clock.now))
+        granted = slot.kind.profile.ad["MaxJobRetirementTime"]
+        if isinstance(granted, int) and not tenant.was_submitted_with("MaxJobRetirementTime"):
+            return granted
+        least = "min({MY.MaxJobRetirementTime ?: 0, TARGET.MaxJobRetirementTime ?: 2147483647})"
+        return as_integer(self._evaluate(least, slot, tenant, self._clock.now))
 
     def _plan_preempt(self, slot: Slot, tenant: Tenant) -> None:
         if slot.tenant is not tenant:
