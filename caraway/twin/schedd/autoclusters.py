@@ -27,7 +27,7 @@ class Autocluster:
 
     __slots__ = (
         *("ad", "assets", "can_never_run", "cpus", "definitions", "jobs", "key", "limits"),
-        *("machine_rank", "memory", "number", "rank", "requirements", "start"),
+        *("is_ranked", "machine_rank", "memory", "number", "rank", "requirements", "start"),
     )
 
     def __init__(self, key: Hashable, number: int, request: Request, ad: ClassAd) -> None:
@@ -40,7 +40,7 @@ class Autocluster:
         self.ad = ad
         self.definitions = request.definitions
         self.jobs = 0
-        self.can_never_run = False
+        self.can_never_run = self.is_ranked = False
         # Each is None where there is nothing to evaluate.
         self.start: JobExpression | None = None
         self.machine_rank: JobExpression | None = None
@@ -94,6 +94,7 @@ class AutoclusterFactory:
             jobs.requirements = self._bind(requirements, jobs, of_slot=False)
         if request.matching_ad.get("rank"):
             jobs.rank = self._bind("MY.Rank", jobs, of_slot=False)
+        jobs.is_ranked = bool(jobs.machine_rank or jobs.rank)
         if not any(map(jobs.fits, self._fleet.empty_classes)) and (why := self._why_never(jobs)):
             jobs.can_never_run = True
             self._notes.add_once(why, origin, why)

@@ -28,13 +28,14 @@ class ClaimContext:
 class Claim:
     __slots__ = (
         *("_context", "began", "ends", "job", "over", "reconnected", "shadow_since", "since"),
-        *("slot", "work"),
+        *("rank", "slot", "work"),
     )
 
-    def __init__(self, context: ClaimContext, slot: Slot, job: Job, now: int) -> None:
+    def __init__(self, context: ClaimContext, slot: Slot, job: Job, rank: float, now: int) -> None:
         self._context = context
         self.slot = slot
         self.job = job
+        self.rank = rank  # which every later job on the claim must reach
         self.since = self.shadow_since = now
         self.reconnected = self.over = False
         # Of the current run: its start and end, and the runtime that it does.
@@ -42,7 +43,7 @@ class Claim:
 
     def renewed(self) -> "Claim":
         """The same claim, for which the events that were planned for this run no longer count."""
-        claim = Claim(self._context, self.slot, self.job, self.since)
+        claim = Claim(self._context, self.slot, self.job, self.rank, self.since)
         claim.reconnected, claim.began = self.reconnected, self.began
         self.over = True
         self.slot.tenant = claim

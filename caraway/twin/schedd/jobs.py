@@ -136,7 +136,7 @@ class IdleQueue:
             if (
                 (not wanted.limits or wanted.limits == limits)
                 and wanted.fits(kind)
-                and (not wanted.machine_rank or wanted.ranked_by(kind) >= rank)
+                and (wanted.claim_rank(kind) if wanted.is_ranked else 0.0) >= rank
             ):
                 job = self.take_first()
             else:

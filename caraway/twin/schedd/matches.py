@@ -1,5 +1,6 @@
 """The matches that a schedd has been given, until each is a claim or has failed."""
 
+import math
 from collections.abc import Iterable
 
 from caraway.condor.config import Config
@@ -70,19 +71,22 @@ class Matches:
         """Only the negotiator can grant a concurrency limit, so jobs that need one get none."""
         if not slot.kind.cpus or not self.has_room():
             return False
-        job = queue.take_fitting(slot.kind, (), 0.0)
+        job = queue.take_fitting(slot.kind, (), -math.inf)
         return job is not None and self._start(slot, job)
 
     def _start(self, slot: Slot, job: Job) -> bool:
         """The startd has the last word: it tries START again on the slot that it would carve."""
         wanted, kind = job.autocluster, slot.kind
+        rank = wanted.claim_rank(kind) if wanted.is_ranked else 0.0  # before any carving
         if kind.partitionable:
             kind = dynamic_class(kind, wanted.cpus, wanted.memory, wanted.assets)
         closed = slot.machine.draining or not slot.machine.present
         if closed or (wanted.start and not is_true(wanted.start.value(kind))):
             self._queue.offer(job)
             return False
-        self._shadows.start(self._slots.carve(slot, kind) if slot.kind.partitionable else slot, job)
+        if slot.kind.partitionable:
+            slot = self._slots.carve(slot, kind)
+        self._shadows.start(slot, job, rank)
         return True
 
     def _preempt(self, slot: Slot) -> None:
@@ -94,6 +98,6 @@ class Matches:
     def _take_over(self, slot: Slot, granted: bool) -> None:
         job = self._jobs.pop(slot)
         if granted:
-            self._shadows.start(slot, job)
+            self._shadows.start(slot, job, job.autocluster.claim_rank(slot.kind))
         else:
             self._queue.offer(job)

@@ -58,11 +58,11 @@ class Shadows:
     def jobs(self) -> Iterator[Job]:
         return (claim.job for claim in self._claims)
 
-    def start(self, slot: Slot, job: Job) -> None:
+    def start(self, slot: Slot, job: Job, rank: float) -> None:
         """Claim a static or dynamic slot, and run the job."""
         now = self._clock.epoch()
         self._slots.claim(slot, job.submitter.holder, job.autocluster.limits)
-        slot.tenant = claim = Claim(self._context, slot, job, now)
+        slot.tenant = claim = Claim(self._context, slot, job, rank, now)
         self._claims[claim] = None
         self.stats.ring.tick(now)
         self.stats.totals[stat.SHADOWS_STARTED] += 1
@@ -103,7 +103,7 @@ class Shadows:
         claim.began, claim.work = self._clock.now, work
         claim.ends = claim.began + self._overhead + work
         slot.ad = None
-        if slot.rank or job.autocluster.machine_rank or job.autocluster.rank:
+        if slot.rank or job.autocluster.is_ranked:
             slot.rank = job.autocluster.claim_rank(slot.kind)
             self._slots.any_ranked_below_zero |= slot.rank < 0
         if self._startds.have_policy:
@@ -220,8 +220,7 @@ class Shadows:
     def _reuse(self, claim: Claim, now: int, same_shadow: bool) -> None:
         job, slot = None, claim.slot
         if now - claim.since <= self._claim_worklife and not (claim.reconnected or slot.closing):
-            rank = slot.rank if slot.kind.profile.has_rank else 0.0
-            job = claim.job.submitter.queue.take_fitting(slot.kind, slot.limits, rank)
+            job = claim.job.submitter.queue.take_fitting(slot.kind, slot.limits, claim.rank)
         if job is None:
             self._release(claim)
             return

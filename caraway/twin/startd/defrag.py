@@ -1,6 +1,8 @@
 """condor_defrag: it drains machines at a set rate, so that jobs of many cores can start."""
 
 import math
+from collections.abc import Iterable
+from itertools import islice
 
 from caraway.condor.ads.ad import Ad
 from caraway.condor.classad import evaluate
@@ -14,6 +16,7 @@ from caraway.twin.startd.startds import Startds
 
 _HOUR, _DAY = 3600, 86_400
 _NEGLIGIBLE = 1e-5
+_SLACK_SECONDS = 1200
 _SCHEDULES = ("graceful", "quick", "fast")
 
 # The ads of each machine's partitionable slots.
@@ -39,6 +42,8 @@ class Defrag:
         rest = per_hour - self._per_poll * _HOUR / self._interval
         self._per_hour = math.floor(rest + _NEGLIGIBLE)
         self._per_day = int((rest - self._per_hour) * 24 + 0.5) if self._interval <= _DAY else 0
+        self._update_interval = config.integer("UPDATE_INTERVAL", "STARTD")
+        self._reported: dict[Machine, Ad] = {}  # a startd works its costs out only for an update
         self._timer = Timer(env.clock, self._poll, LAST)
         knob = "DEFRAG_DRAINING_MACHINES_PER_HOUR"
         if self._interval > _HOUR:
@@ -48,10 +53,19 @@ class Defrag:
         if "defrag" not in map(str.lower, config.items("DAEMON_LIST")):
             text = "the twin runs defrag; a real pool does so only if DAEMON_LIST has DEFRAG"
             env.notes.about_knob(knob, "DEFRAG", text)
-        self._timer.set_in(self._interval)  # its first poll comes before any startd has reported
+        self._plan_poll()  # its very first comes before any startd has reported
+
+    def _plan_poll(self) -> None:
+        self._timer.set_in(self._interval)
+        last_update = self._timer.due - self._timer.due % self._update_interval
+        if last_update > self._clock.now or not self._reported:
+            self._clock.at(last_update, self._report_costs, self._slots.fleet.machines)
+
+    def _report_costs(self, machines: Iterable[Machine]) -> None:
+        self._reported = {machine: self._draining_costs(machine) for machine in machines}
 
     def _poll(self) -> None:
-        self._timer.set_in(self._interval)
+        self._plan_poll()
         self._slots.catch_up()
         machines = (machine for machine in self._slots.fleet.machines if machine.present)
         ads = {machine: self._partitionable_ads(machine) for machine in machines}
@@ -67,8 +81,18 @@ class Defrag:
         eligible = self._matching("DEFRAG_REQUIREMENTS", ads, unset=True)
         candidates = [machine for machine in eligible if machine not in spared]
         candidates.sort(key=lambda machine: max(map(self._rank, ads[machine])), reverse=True)
-        for machine in candidates[: self._quota()]:
+        for machine in islice(filter(self._agrees, candidates), self._quota()):
             self._startds.drain(machine, self._graceful)
+
+    def _agrees(self, machine: Machine) -> bool:
+        """A startd refuses if draining has become much dearer than its ad said."""
+        prefix = f"ExpectedMachine{'Graceful' if self._graceful else 'Quick'}Draining"
+        said, now = self._reported[machine], self._draining_costs(machine)
+        return all(
+            as_number(now[prefix + cost])
+            <= growth * as_number(said[prefix + cost]) + _SLACK_SECONDS
+            for cost, growth in (("Badput", 1.25), ("Completion", 1))
+        )
 
     def _quota(self) -> int:
         now, quota = self._clock.epoch(), self._per_poll
@@ -86,7 +110,7 @@ class Defrag:
         return as_number(evaluate(text, ad, ad, self._clock.epoch()))
 
     def _partitionable_ads(self, machine: Machine) -> list[Ad]:
-        clock, costs = self._clock, self._draining_costs(machine)
+        clock, costs = self._clock, self._reported[machine]
         slots = (slot for slot in machine.slots if slot.kind.partitionable)
         return [slot_ad(slot, clock.now, clock.start) | costs for slot in slots]
 

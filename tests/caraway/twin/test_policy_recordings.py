@@ -16,7 +16,7 @@ CYCLE = 20
 CYCLES = "LastNegotiationCycle"
 IDLE, RUNNING, HELD = 1, 2, 5
 POLICIES = [
-    *("floors", "ceilings", "holds", "memory-hold", "defrag", "drain-stock", "drain-quick"),
+    *("floors", "ceilings", "holds", "memory-hold", "defrag", "drain-refused", "drain-quick"),
     *("limit-reuse", "job-rank", "default-disk"),
 ]
 
