@@ -15,6 +15,7 @@ from caraway.experiments.scenario import read_scenario
 from caraway.text.times import parse_time
 from collectors.files.importer import import_files
 from dashboard.http.access import refusal
+from dashboard.http.job_routes import add_job_routes
 from dashboard.http.routes import csv_filename, csv_response, export_query
 from dashboard.shell.console import Console
 from dashboard.shell.run_links import RUN_PARAMS, run_request, scenario_source
@@ -102,6 +103,7 @@ def add_page_routes(server: Flask, console: Console, after_import: Callable[[], 
         steps = stream_with_context(_import_steps(console, after_import))
         return Response(steps, mimetype="application/x-ndjson")
 
+    add_job_routes(server, console)
     prefix = console.url_prefix
     places = threading.Semaphore(MAX_WAITING_DOWNLOADS)
     server.add_url_rule(f"{prefix}whatif.csv", "what_if_csv", lambda: _what_if_csv(console, places))

@@ -9,7 +9,7 @@ from dashboard.pages.page import Page
 from dashboard.shell.view import View
 from dashboard.widgets import as_of, blocks, controls, quotas
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.tables import Column, table
+from dashboard.widgets.tables import Column, Row, table
 
 MAX_DRAWN = 8
 
@@ -98,6 +98,10 @@ def _charts(view: View, accounts: Accounts) -> Part:
     return blocks.grid(charts.chart_cards(view, drawn), "halves" if has_groups else "even")
 
 
+def _linked(view: View, row: Row) -> Row:
+    return {**row, "href": view.visit("jobs", view.pool.name, {"submitter": row["name"]})}
+
+
 def draw_controls(view: View) -> list[Part]:
     found = controls.pool_choice(view)
     if len(known := negotiators(view.history, view.pool.name)) > 1 or "name" in view.params:
@@ -121,9 +125,9 @@ def draw_body(view: View) -> list[Part]:
     when = as_of.caption(view, time)
     current, tree = accounts.at(time)
     groups = [quota._asdict() for quota in tree]
-    priorities = [account._asdict() for account in current]
+    priorities = [_linked(view, account._asdict()) for account in current]
     queues = [
-        {"id": f"{row.name}/{row.schedd}", **row._asdict()}
+        _linked(view, {"id": f"{row.name}/{row.schedd}", **row._asdict()})
         for row in submitter_jobs(history, pool, time)
     ]
     return [

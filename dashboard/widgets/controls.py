@@ -64,11 +64,11 @@ def choice(
     )
 
 
-def pool_choice(view: View) -> list[Part]:
+def pool_choice(view: View, resets: str = "name submitter") -> list[Part]:
     labels = {pool.name: pool.label for pool in view.pools}
     back = view.link("compare/what-if", run_params(view.params))
     return [
-        choice("Pool", "pool", labels, view.pool.name, resets="name submitter"),
+        choice("Pool", "pool", labels, view.pool.name, resets=resets),
         origin_badge(view.pool),
         link("This run's inputs and outcome", back) if view.shows_run else None,
     ]

@@ -1,0 +1,111 @@
+"""The whole queue: by submitter, by cause and over time."""
+
+from caraway.analysis.jobs.queue_summary import (
+    JobCounts,
+    counts_by_submitter,
+    holds_by_cause,
+    main_causes,
+    series_by_peak,
+    series_total,
+    total_counts,
+)
+from caraway.analysis.jobs.queues import CurrentQueues, current_queues
+from caraway.analysis.jobs.why import CAUSES, WhyReport, why_idle
+from dashboard.charts import charts
+from dashboard.charts.charts import Chart, Others
+from dashboard.pages.jobs import waiting
+from dashboard.pages.jobs.job_table import finished_table
+from dashboard.shell.view import View
+from dashboard.widgets import as_of, blocks, readable
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.tables import Column, table
+
+MAX_DRAWN = 8
+
+SUBMITTER_COLUMNS = (
+    Column("name", "Submitter", "name"),
+    Column("running", "Running"),
+    Column("idle", "Idle"),
+    Column("held", "Held"),
+    Column("causes", "Why they wait", "text"),
+)
+HOLD_COLUMNS = (
+    Column("cause", "Held because", "text"),
+    Column("jobs", "Jobs"),
+    Column("code", "Code", help="HoldReasonCode"),
+    Column("submitters", "Submitters", "text"),
+)
+
+
+def draw(view: View) -> list[Part]:
+    history, pool, at = view.history, view.pool.name, waiting.asked_time(view)
+    queues = current_queues(history, pool, at)
+    time = queues.time if queues else as_of.time_shown(view, "submitter")
+    counts = counts_by_submitter(history, pool, queues, time) if time else {}
+    report = why_idle(history, pool, "", at) if queues else None
+    tiles = waiting.count_tiles(total_counts(counts.values()))
+    return [
+        None if queues else waiting.no_queue(view),
+        blocks.tiles([*tiles, ("Submitters", readable.number(len(counts)))])
+        if counts or (queues and queues.queues)
+        else None,
+        _submitter_table(view, counts, report, time) if counts else None,
+        waiting.reasons_card(view, report, of_one=False) if report else None,
+        _charts(view),
+        _hold_table(queues) if queues else None,
+        finished_table(view, None),
+    ]
+
+
+def _submitter_table(
+    view: View, counts: dict[str, JobCounts], report: WhyReport | None, time: int | None
+) -> Part:
+    causes = main_causes(report.explanations if report else ())
+    rows = [
+        {
+            "name": name,
+            "href": view.visit("jobs", view.pool.name, {"submitter": name}),
+            "causes": "; ".join(CAUSES[cause] for cause in causes.get(name, ())),
+            **each._asdict(),
+        }
+        for name, each in counts.items()
+    ]
+    columns = SUBMITTER_COLUMNS if report else SUBMITTER_COLUMNS[:-1]
+    return table("submitters", "Queue by submitter", columns, rows, as_of.caption(view, time))
+
+
+def _hold_table(queues: CurrentQueues) -> Part:
+    rows = [
+        {
+            "id": f"{each.code} {each.hold.cause}",
+            "cause": each.hold.cause,
+            "jobs": each.size,
+            "code": each.code,
+            "submitters": ", ".join(each.submitters[:MAX_DRAWN]),
+        }
+        for each in holds_by_cause(queues)
+    ]
+    return table("holds", "Holds by cause", HOLD_COLUMNS, rows) if rows else None
+
+
+def _charts(view: View) -> Part:
+    history, pool = view.history, view.pool.name
+    states = ("Running", "Idle", "Held")
+    ranked = {s: series_by_peak(history, pool, f"{s}Jobs", *view.range) for s in states}
+    # One colour for a submitter in all three.
+    drawn = sorted({name for names in ranked.values() for name in names[:MAX_DRAWN]})
+    colours = charts.palette_of(view).by_order(drawn)
+    found = []
+    for state, names in ranked.items():
+        metric, shown, rest = f"{state}Jobs", sorted(names[:MAX_DRAWN]), names[MAX_DRAWN:]
+        total = series_total(history, pool, rest, metric, *view.range) if rest else None
+        chart = Chart(
+            f"{state} jobs by submitter",
+            [view.query("submitter", [metric], shown)],
+            "Without the local and scheduler universes",
+            "stacked",
+            colours=colours,
+            others=None if total is None else Others(rest, total),
+        )
+        found += [chart] if names else []
+    return blocks.grid(charts.chart_cards(view, found), "even") if found else None

@@ -1,0 +1,98 @@
+"""One submitter's page, written so that it can be sent to them."""
+
+from dash import html
+
+from caraway.analysis.jobs.queue_summary import (
+    JobCounts,
+    counts_by_submitter,
+    find_submitters,
+    submitter_series,
+)
+from caraway.analysis.jobs.queues import CurrentQueues, current_queues
+from caraway.analysis.jobs.why import why_idle
+from dashboard.charts import charts
+from dashboard.charts.charts import Panel
+from dashboard.pages.jobs import waiting
+from dashboard.pages.jobs.job_table import PAGE_SIZE, finished_table, job_table, page_number
+from dashboard.shell.view import View
+from dashboard.widgets import as_of, blocks, readable
+from dashboard.widgets.blocks import Part
+
+USAGE_DAYS = 30
+MAX_CHOICES = 200
+
+JOBS = Panel(
+    "Jobs over time",
+    {"RunningJobs": "running", "IdleJobs": "idle", "HeldJobs": "held"},
+    "Without the local and scheduler universes",
+    "steps",
+)
+
+
+def draw(view: View, typed: str) -> list[Part]:
+    history, pool, at = view.history, view.pool.name, waiting.asked_time(view)
+    found = find_submitters(history, pool, typed)
+    if len(found) != 1:
+        return [_choices(view, typed, found)]
+    [name] = found
+    queues = current_queues(history, pool, at)
+    time = queues.time if queues else as_of.time_shown(view, "submitter")
+    counts = counts_by_submitter(history, pool, queues, time).get(name) if time else None
+    series = submitter_series(history, pool, name)
+    chart = (
+        charts.chart_cards(view, [JOBS.chart(view, "submitter", series, True)]) if series else []
+    )
+    return [
+        html.H2(name, className="section"),
+        blocks.tiles(waiting.count_tiles(counts or JobCounts())) if time else None,
+        _reasons(view, name, queues, counts),
+        blocks.grid([*chart, _usage(view, name)], "halves"),
+        _queued(view, name) if counts and at is None and not view.shows_run else None,
+        finished_table(view, name),
+    ]
+
+
+def _choices(view: View, typed: str, found: list[str]) -> Part:
+    if not found:
+        return blocks.notice(f"{view.pool.label} has no submitter called {typed!r:.80}.")
+    links = [blocks.link(name, view.href({"submitter": name})) for name in found[:MAX_CHOICES]]
+    return blocks.card(f"Submitters that {typed} may mean", [html.P(links, className="links")])
+
+
+def _reasons(view: View, name: str, queues: CurrentQueues | None, counts: JobCounts | None) -> Part:
+    if queues is None:
+        return waiting.no_queue(view)
+    if counts is None:
+        return blocks.notice(f"No job was in the queue at {view.moment(queues.time)}.")
+    report = why_idle(view.history, view.pool.name, name, waiting.asked_time(view))
+    return waiting.reasons_card(view, report, of_one=True)
+
+
+def _usage(view: View, name: str) -> Part:
+    history, pool = view.history, view.pool.name
+    end = waiting.asked_time(view) or (history.job_span(pool) or (0, 0))[1]
+    start = max(0, end - USAGE_DAYS * 86_400)
+    usage = history.usage(pool, "submitter", start, end, name).totals().get(name)
+    if usage is None:
+        return None
+    tiles = [
+        ("Jobs", readable.number(usage.jobs)),
+        ("Failed", readable.number(usage.failed)),
+        ("Median wait", readable.duration(usage.median_wait)),
+        ("Core-hours", readable.number(usage.core_seconds / 3600)),
+        ("CPU used", readable.percent(usage.cpu_efficiency)),
+        ("Memory used", readable.percent(usage.memory_efficiency)),
+    ]
+    help = f"Finished jobs up to {view.moment(end)}. Use is against what their slots provided"
+    return blocks.card(f"The last {USAGE_DAYS} days", [blocks.tiles(tiles)], help=help)
+
+
+def _queued(view: View, name: str) -> Part:
+    found = view.console.lookup.of_submitter(view.pool.name, name)
+    if not found.jobs:
+        return blocks.notice(" ".join(found.notes)) if found.notes else None
+    first = page_number(view, "queued", len(found.jobs)) * PAGE_SIZE
+    help = " ".join([f"{as_of.caption(view, found.time)}.", *found.notes])
+    csv = view.link("queued-jobs.csv", {"pool": view.pool.name, "submitter": name})
+    jobs = found.jobs[first : first + PAGE_SIZE]
+    return job_table(view, "queued", "Jobs in the queue", jobs, len(found.jobs), help, csv)

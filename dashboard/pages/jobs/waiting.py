@@ -1,0 +1,99 @@
+"""Why jobs wait, as a list: the cause in a sentence, what would help, and the evidence."""
+
+from collections.abc import Sequence
+
+from dash import html
+from dash.development.base_component import Component
+
+from caraway.analysis.jobs.queue_summary import JobCounts, Waiting, merge_alike
+from caraway.analysis.jobs.why import CAUSES, WhyReport
+from dashboard.shell.view import View
+from dashboard.widgets import blocks, readable
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.findings import local_times
+
+MAX_REASONS_SHOWN = 25
+MAX_JOBS_LINKED = 8
+
+
+def asked_time(view: View) -> int | None:
+    """The end of a range that has one. Otherwise the page is about the newest that is known."""
+    return view.range[1] if "to" in view.params else None
+
+
+def no_queue(view: View) -> Component:
+    """What to do to see causes."""
+    first = next(iter(view.history.queue_times(view.pool.name)), None)
+    if first is not None:
+        return blocks.notice(f"The first stored queue is of {view.moment(first)}.")
+    advice = {
+        "imported": "import the output of condor_q -allusers -l and condor_status -any -l",
+        "live": "have Caraway sample its jobs, as the manual's page on real pools describes",
+        "simulated": "serve its scenario for a few minutes; a what-if keeps no queue",
+    }[view.pool.origin]
+    missing = f"No queue of {view.pool.label} is stored yet."
+    return blocks.notice(f"{missing} To see why jobs wait, {advice}.")
+
+
+def count_tiles(counts: JobCounts) -> list[tuple[str, str]]:
+    labels = ("Running", "Idle", "Held", "Yet to materialize")[: 4 if counts.to_come else 3]
+    return list(zip(labels, map(readable.number, counts), strict=False))
+
+
+def reasons_card(view: View, report: WhyReport, *, of_one: bool) -> Component:
+    """With `of_one`, the jobs are one submitter's, and the first few show their evidence."""
+    merged = merge_alike(report.explanations)
+    items: list[Part] = [
+        _reason(view, each, of_one, is_open=of_one and place < 3)
+        for place, each in enumerate(merged[:MAX_REASONS_SHOWN])
+    ]
+    notes = [_sentence(view, note) for note in report.notes]
+    if rest := merged[MAX_REASONS_SHOWN:]:
+        jobs = readable.count(sum(each.size for each in rest), "job")
+        notes.append(f"And {jobs} more. Choose a submitter or a job to see their causes.")
+    items += [html.P(note, className="finding help") for note in notes]
+    return blocks.card("Why jobs wait", items, help=f"As of {view.moment(report.time)}")
+
+
+def _sentence(view: View, note: str) -> str:
+    text = local_times(view, note)
+    return f"{text[:1].upper()}{text[1:]}." if note.startswith(("no ", "the ", "only ")) else text
+
+
+def _with_code(view: View, text: str) -> list[str | Component]:
+    """Expressions stand in backticks. The rest holds users' text, so it is never Markdown."""
+    pieces = local_times(view, text).split("`")
+    return [html.Code(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
+
+
+def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Component:
+    example, pool = waiting.example, view.pool.name
+    submitter = example.group.submitter
+    severity = "warning" if example.lasting or example.cause == "held" else "info"
+    whose = "" if of_one else f" of {submitter}"
+    summary = [
+        blocks.badge(CAUSES[example.cause], severity),
+        html.Strong(f"{readable.count(waiting.size, 'job')}{whose}. "),
+        *_with_code(view, example.summary),
+    ]
+    links = [
+        blocks.link(name, view.visit("jobs", pool, {"job": name}))
+        for name in waiting.jobs[:MAX_JOBS_LINKED]
+    ]
+    if not of_one:
+        links.insert(0, blocks.link(submitter, view.visit("jobs", pool, {"submitter": submitter})))
+    clauses = [(html.Code(text), readable.count(n, "slot")) for text, n in example.clause_rows()]
+    evidence = [(label, local_times(view, text)) for label, text in example.evidence_rows()]
+    details = [
+        html.P([html.Strong("What would help: "), *_with_code(view, example.remedy)]),
+        html.Div([facts(evidence), facts(clauses)], className="side-by-side"),
+        html.P(links, className="links"),
+    ]
+    folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding", open=is_open)
+    # Without an id, a reason that comes or goes would open its neighbour.
+    return html.Div(folded, id=f"why {submitter} {example.cause} {example.jobs[:1]}")
+
+
+def facts(rows: Sequence[tuple[str | Component, str | Component]]) -> Part:
+    lines = [html.Tr([html.Th(label, scope="row"), html.Td(text)]) for label, text in rows]
+    return html.Table(html.Tbody(lines), className="facts") if rows else None

@@ -1,0 +1,74 @@
+"""The Jobs page on a recorded queue. Its cases.csv says what each cluster is."""
+
+import io
+
+import pytest
+
+from collectors.files.importer import import_files
+
+FILES = ("status-any.ads", "queue.ads", "history.ads", "factories.ads", "EventLog")
+JOBS = "/jobs?pool=mixed"
+
+
+@pytest.fixture
+def mixed(site, load, recordings):
+    for name in FILES:
+        load("mixed", recordings / "mixed-queue" / name)
+    return site
+
+
+def test_the_whole_queue_by_submitter_and_cause(mixed):
+    page = mixed.open(JOBS)
+    assert (page.tiles["Idle"], page.tiles["Held"]) == ("16", "4")
+    assert page.tiles["Yet to materialize"] == "48"
+    causes = {row["name"]: row["causes"] for row in page.card("Queue by submitter").rows}
+    assert causes["chem.frank@example.org"] == "Group quota used up"
+    assert causes["mallory@example.org"] == "Refused by START"
+    holds = {row["code"]: row["jobs"] for row in page.card("Holds by cause").rows}
+    assert holds == {15: 2, 13: 1, 3: 1}
+
+
+def test_from_a_name_to_the_cause_and_on_to_a_job(mixed):
+    address = mixed.submit(JOBS, "find", subject=" Alice ")
+    assert address == f"{JOBS}&submitter=physics.alice%40example.org"
+    page = mixed.open(address)
+    assert "Waiting for a free slot" in page.card("Why jobs wait").text
+    assert [row["name"] for row in page.card("Jobs in the queue").rows] == ["20.0"]
+    finished = {row["name"]: row for row in page.card("Finished jobs").rows}
+    assert sorted(finished) == ["1.0", "3.0", "3.1", "3.2"]
+    evicted, completed = mixed.open(finished["1.0"]["href"]).card("Runs").rows
+    assert (evicted["committed"], completed["committed"]) == (0, completed["seconds"])
+    assert mixed.submit(address, "find", subject="14.0") == f"{JOBS}&job=14.0"
+    assert "did you mean  HasCvmfs" in mixed.open(f"{JOBS}&job=14.0").text
+
+
+def test_what_is_not_there_leaves_the_page_usable(mixed):
+    assert mixed.outcome(JOBS, "find", subject="nobody")["field"] == "subject"
+    for subject in ("submitter=nobody", "job=999.0", "job=x", "job=999"):
+        page = mixed.open(f"{JOBS}&{subject}")
+        assert page.href("Whole queue") == JOBS
+        assert "Reset this page" not in page.text
+
+
+def test_before_the_first_queue_nobody_waits(mixed):
+    page = mixed.open(f"{JOBS}&from=2026-12-01&to=2026-12-02")
+    assert "The first stored queue is of" in page.text
+    assert page.cards("Why jobs wait") == page.cards("Finished jobs") == []
+
+
+def test_finished_jobs_are_paged_and_export_whole(site, store):
+    ads = "".join(
+        f'ClusterId = {n}\nProcId = 0\nOwner = "=bob"\nJobStatus = 4\nQDate = {1_700_000_000 + n}\n'
+        f"CompletionDate = {1_700_001_000 + n}\nRemoteWallClockTime = 60\n***\n"
+        for n in range(1, 121)
+    )
+    import_files(store, [("history", io.BytesIO(ads.encode()))], "old", None)
+    page, names = site.open("/jobs?pool=old"), []
+    for _ in range(2):
+        names += [row["name"] for row in page.card("Finished jobs").rows]
+        page = site.open(page.href("Next"))
+    names += [row["name"] for row in page.card("Finished jobs").rows]
+    assert names == [f"{n}.0" for n in range(120, 0, -1)]
+    assert "101 to 120 of 120" in site.open("/jobs?pool=old&page=99").text
+    rows = site.csv(page.card("Finished jobs").href("CSV"))
+    assert ([row["name"] for row in rows], rows[0]["submitter"]) == (names, "'=bob")
