@@ -9,10 +9,13 @@ import orjson
 from flask import Flask, Response, request, stream_with_context
 from werkzeug.utils import secure_filename
 
+from caraway.analysis.jobs.timeline import usage_timeline
+from caraway.analysis.jobs.usage import MAX_JOBS_READ_FOR_A_PAGE, usage_report
 from caraway.analysis.series.export import export_csv
+from caraway.api.job_selection import parse_period
 from caraway.errors import CarawayError, InputError
 from caraway.experiments.scenario import read_scenario
-from caraway.text.times import parse_time
+from caraway.text.times import format_time, parse_time
 from collectors.files.importer import import_files
 from dashboard.http.access import refusal
 from dashboard.http.job_routes import add_job_routes
@@ -45,6 +48,21 @@ def _what_if_csv(console: Console, waiting_places: threading.Semaphore) -> Respo
         params.poplist(name)
     query = export_query(params, console.clock())
     return csv_response(export_csv(run.history, query), csv_filename(query))
+
+
+def _usage_csv(console: Console) -> Response:
+    """What `caraway usage` prints; or with `steps_in`, a zone, what the page's charts draw."""
+    args, store = request.args, console.store
+    pool, by = args.get("pool", ""), args.get("by", "submitter")
+    start, end = parse_period(console.clock(), start=args.get("from"), end=args.get("to"))
+    if start is None or end is None:
+        raise InputError("give both ends of the range, as from and to")
+    report = usage_report(store, pool, by, start, end, most_jobs=MAX_JOBS_READ_FOR_A_PAGE)
+    name = f"{pool}-usage-by-{report.by}-{format_time(start)[:10]}-to-{format_time(end)[:10]}"
+    if "steps_in" not in args:
+        return csv_response(report.csv(), name)
+    timeline = usage_timeline(store, pool, report, start, end, named_zone(args["steps_in"]))
+    return csv_response(timeline.csv(), f"{name}-steps")
 
 
 def _scenario_file(console: Console) -> Response:
@@ -107,5 +125,6 @@ def add_page_routes(server: Flask, console: Console, after_import: Callable[[], 
     prefix = console.url_prefix
     places = threading.Semaphore(MAX_WAITING_DOWNLOADS)
     server.add_url_rule(f"{prefix}whatif.csv", "what_if_csv", lambda: _what_if_csv(console, places))
+    server.add_url_rule(f"{prefix}usage.csv", "usage_csv", lambda: _usage_csv(console))
     server.add_url_rule(f"{prefix}scenario.toml", "scenario_file", lambda: _scenario_file(console))
     server.add_url_rule(f"{prefix}upload", "upload", upload, methods=["POST"])

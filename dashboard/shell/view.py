@@ -74,6 +74,8 @@ class View:
     shows_run: bool = False
     # The shell sets this before it draws a page's controls and body.
     finished_run: Run | None = None
+    # A page may set this, in the form of DEFAULT_RANGES, in place of the pool's own.
+    default_range: tuple[str, int] | None = None
     # What the address asks for and the page cannot show. They stand above the body.
     warnings: list[str] = field(default_factory=list)
     # The charts drawn so far, in order.
@@ -162,9 +164,10 @@ class View:
 
     @cached_property
     def span(self) -> tuple[int, int] | None:
-        """The first and last sample of the pools on view."""
+        """The first and last sample of the pools on view, or job of one that has no samples."""
         pools = self.named_pools or (self.pools if self.shows_run else self.pools[:1])
-        spans = [span for pool in pools if (span := self.history.span(pool.name))]
+        found = (self.history.span(p.name) or self.history.job_span(p.name) for p in pools)
+        spans = list(filter(None, found))
         return (min(s[0] for s in spans), max(s[1] for s in spans)) if spans else None
 
     @property
@@ -172,7 +175,7 @@ class View:
         """The `from` of a range in which the pools on view have something to show."""
         if self.shows_run or self.span is None or self.pool.origin not in DEFAULT_RANGES:
             return WHOLE_RANGE
-        start, seconds = DEFAULT_RANGES[self.pool.origin]
+        start, seconds = self.default_range or DEFAULT_RANGES[self.pool.origin]
         is_new = self.now - self.span[0] < seconds
         return start if self._is_sampled and not is_new else WHOLE_RANGE
 

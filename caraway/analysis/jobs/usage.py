@@ -23,6 +23,8 @@ from caraway.store.schema import LATEST_TIME
 from caraway.text.times import format_time
 
 MAX_USAGE_NAMES = 200_000
+# A server has others to answer. A command reads any number.
+MAX_JOBS_READ_FOR_A_PAGE = 200_000
 
 COLUMNS = (
     *("name", "jobs", "core_hours", "goodput_core_hours", "gpu_hours"),
@@ -30,6 +32,7 @@ COLUMNS = (
 )
 
 _JOBS_AT_A_TIME = 10_000
+_FEW_JOBS = 1000
 
 
 class UsageReport(NamedTuple):
@@ -68,19 +71,25 @@ def usage_report(
     start: int | None = None,
     end: int | None = None,
     submitter: str | None = None,
+    *,
+    most_jobs: int | None = None,
 ) -> UsageReport:
-    """By a key of PERIODS or by any job attribute; of the whole pool, or of one submitter."""
+    """By a key of PERIODS or by any job attribute; of the whole pool, or of one submitter.
+
+    A report that would have to read more than `most_jobs` jobs one by one is refused.
+    """
     find_pool(history, pool)
-    by = by.strip()
-    by = by.lower() if by.lower() in PERIODS else check_attribute_name(by, "by")
+    by = grouping(by)
     if by in PERIODS and (submitter is None or by == "submitter"):
-        table = history.usage(pool, by, start, end, submitter)
+        table = _named(history.usage(pool, by, start, end, submitter), by)
         notes = _rounding_notes(history, pool, by, start, end)
     else:
-        table = _from_single_jobs(history, pool, by, JobFilter(start, None, submitter), end)
+        where = JobFilter(start, None, submitter, started_by=end)
+        if most_jobs is not None and history.count_jobs(pool, where) > most_jobs:
+            message = f"usage by {by} reads every job, and this range has over {most_jobs:,}"
+            raise InputError(f"{message}; give a shorter one", option="by")
+        table = usage_of_single_jobs(history, pool, by, where, end)
         notes = expiry_notes(history, pool, start)
-    if by == "group":
-        table = table.renamed("", ROOT_GROUP)
     rows = table.totals()
     if not rows:
         return _without_jobs(history, pool, by, start, end, submitter)
@@ -89,16 +98,36 @@ def usage_report(
     return UsageReport(by, _ranked(rows), notes + gap_notes(history, pool, start, end), table)
 
 
-def _from_single_jobs(
-    history: History, pool: str, by: str, where: JobFilter, end: int | None
+def grouping(text: str) -> str:
+    """A key of PERIODS, or else the name of an attribute."""
+    by = text.strip()
+    return by.lower() if by.lower() in PERIODS else check_attribute_name(by, "by")
+
+
+def whole_range(history: History, pool: str) -> tuple[int, int] | None:
+    """A range that holds all of a pool's usage: closely, unless it has many jobs."""
+    days, jobs = history.usage_span(pool), history.job_span(pool)
+    if days is None or jobs is None:
+        return days
+    start = days[0]
+    if history.jobs_expired_until(pool) is None:
+        some = list(history.jobs(pool, limit=_FEW_JOBS + 1, with_ads=False))
+        starts = [run.start for job in some for run in job.record.runs]
+        start = max(start, min(starts, default=start)) if len(some) <= _FEW_JOBS else start
+    return start, jobs[1] + 1
+
+
+def usage_of_single_jobs(
+    history: History, pool: str, by: str, where: JobFilter, end: int | None, period: int = HOUR
 ) -> UsageTable:
+    """From `where.start` to `end`, in periods of any length."""
     is_attribute = by not in PERIODS
     jobs = history.jobs(pool, where._replace(started_by=end), with_ads=is_attribute)
     tables, seen = [], set[str]()
     while some := list(islice(jobs, _JOBS_AT_A_TIME)):
         runs = RunTable([job.record for job in some])
         if not is_attribute:
-            tables.append(runs.usage_by(by, where.start, end))
+            tables.append(runs.usage_by(by, where.start, end, period=period))
             continue
         names = [as_text(value_of(job_attributes(job), by, job_time(job.record))) for job in some]
         seen.update(names)
@@ -107,11 +136,15 @@ def _from_single_jobs(
                 f"{by} has over the limit of {MAX_USAGE_NAMES:,} values; give a shorter range",
                 option="by",
             )
-        tables.append(runs.usage_named(names, where.start, end))
+        tables.append(runs.usage_named(names, where.start, end, period))
     if seen == {""}:
         fault = f"{by} is never stored" if is_private(by) else f"no job in the range has {by}"
         raise InputError(f"{fault}; give {', '.join(PERIODS)} or a job attribute", option="by")
-    return join_usage(tables)
+    return _named(join_usage(tables), by)
+
+
+def _named(table: UsageTable, by: str) -> UsageTable:
+    return table.renamed("", ROOT_GROUP) if by == "group" else table
 
 
 def _without_jobs(

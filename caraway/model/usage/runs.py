@@ -8,7 +8,6 @@ import numpy as np
 from caraway.model.jobs.record import JobRecord, JobRun
 from caraway.model.usage.table import (
     DAY,
-    HOUR,
     NEVER,
     NO_USAGE,
     PERIODS,
@@ -71,17 +70,27 @@ class RunTable:
         self._spread = columns[_SPREAD_FROM:] * SCALE
 
     def usage_by(
-        self, by: str, start: int | None = None, end: int | None = None, only: int | None = None
+        self,
+        by: str,
+        start: int | None = None,
+        end: int | None = None,
+        *,
+        only: int | None = None,
+        period: int | None = None,
     ) -> UsageTable:
         """By a key of PERIODS, from `start` to just before `end`; or in the period at `only`."""
         if by == "machine":
-            return self._usage(self._machines, PERIODS[by], start, end, only)
-        names = [job.id.schedd if by == "schedd" else getattr(job, by) for job in self._jobs]
-        return self._usage(self._per_run(names), PERIODS[by], start, end, only)
+            names = self._machines
+        else:
+            of_jobs = [job.id.schedd if by == "schedd" else getattr(job, by) for job in self._jobs]
+            names = self._per_run(of_jobs)
+        return self._usage(names, period or PERIODS[by], start, end, only)
 
-    def usage_named(self, job_names: list[str], start: int | None, end: int | None) -> UsageTable:
+    def usage_named(
+        self, job_names: list[str], start: int | None, end: int | None, period: int
+    ) -> UsageTable:
         """By a name that is given for each job."""
-        return self._usage(self._per_run(job_names), HOUR, start, end, None)
+        return self._usage(self._per_run(job_names), period, start, end, None)
 
     def _per_run(self, job_names: list[str]) -> list[str]:
         return [job_names[job] for job in self._job.tolist()]

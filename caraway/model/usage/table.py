@@ -1,6 +1,6 @@
 """What jobs used of a pool, by name and period."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from caraway.model.usage.tally import NAME, TIME, Integers, Tally, join_tallies
 
 HOUR, DAY = 3600, 86_400
+# In the MiB-seconds that memory is summed in.
+GIB_HOUR = 1024 * HOUR
 # What a history sums usage by as jobs arrive, with the length of a period. Machines are many.
 PERIODS = {"submitter": HOUR, "group": HOUR, "owner": HOUR, "schedd": HOUR, "machine": DAY}
 
@@ -50,8 +52,27 @@ class Usage(NamedTuple):
     def memory_efficiency(self) -> float | None:
         return self.memory_used / self.memory_provisioned if self.memory_provisioned else None
 
+    @property
+    def held_gib_hours(self) -> float | None:
+        return self.memory_provisioned / GIB_HOUR or None
+
+    @property
+    def unused_gib_hours(self) -> float | None:
+        unused = max(self.memory_provisioned - self.memory_used, 0)
+        return unused / GIB_HOUR if self.memory_provisioned else None
+
+    @property
+    def idle_core_hours(self) -> float | None:
+        idle = max(self.measured_core_seconds - self.cpu_seconds, 0)
+        return idle / HOUR if self.measured_core_seconds else None
+
 
 FIGURES = Usage._fields[:-1]
+
+
+def total_usage(parts: Iterable[Usage]) -> Usage:
+    """Medians do not add up, so the total has no wait."""
+    return Usage(*map(sum, zip(*(part[: len(FIGURES)] for part in parts), strict=True)))
 
 
 class UsageTable(NamedTuple):

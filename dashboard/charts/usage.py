@@ -1,0 +1,99 @@
+"""Bars of what jobs used, step by step."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from caraway.analysis.jobs.timeline import UsageTimeline
+from caraway.analysis.series.thinning import OTHERS
+from caraway.model.samples import Values
+from caraway.text.times import format_duration
+from dashboard.charts.charts import GRAPH_CONFIG, palette_of
+from dashboard.charts.figures import Axes, Trace, time_figure
+from dashboard.shell.view import View
+from dashboard.widgets import blocks
+
+MAX_NAMES_DRAWN = 8
+
+# A legend's text, the height of each bar, and their colour.
+_Bars = tuple[str, Values, str]
+
+
+class UsageCharts:
+    """`labels` has the legend's text for every name. The first names get a colour of their own."""
+
+    def __init__(
+        self, view: View, timeline: UsageTimeline, labels: Mapping[str, str], csv_address: str
+    ) -> None:
+        self._view, self._timeline, self._labels = view, timeline, labels
+        self._csv_address = csv_address
+        self._palette = palette_of(view)
+        # In name order, so that colours stay put when the ranks change.
+        self._colours = self._palette.by_order(sorted(list(labels)[:MAX_NAMES_DRAWN]))
+
+    def cards(self, by: str) -> list[Component]:
+        total, palette = self._timeline.total, self._palette
+        kept, used = total("goodput_core_hours"), total("used_gib_hours")
+        lost = total("core_hours") - kept
+        unused = (total("provisioned_gib_hours") - used).clip(min=0)
+        charts = [
+            (f"Core-hours by {by}", "core-hours", "Wall time times cores", "core_hours"),
+            (f"GPU-hours by {by}", "GPU-hours", "Wall time times GPUs", "gpu_hours"),
+            (f"Failed jobs by {by}", "jobs", "Ends with an error or a signal", "failed_jobs"),
+        ]
+        cores, gpus, failures = ((*text, self._by_name(column)) for *text, column in charts)
+        goodput = [("Kept", kept, palette.green), ("Lost", lost, palette.red)]
+        memory = [("Used", used, palette.green), ("Not used", unused, palette.orange)]
+        return [
+            self._card(title, unit, help, bars)
+            for title, unit, help, bars in (
+                cores,
+                ("Goodput", "core-hours", "Work kept, and lost to evictions or removals", goodput),
+                ("Memory", "GiB-hours", "Jobs' peaks, and the rest that they were given", memory),
+                failures,
+                gpus,
+            )
+            if any(values.any() for _, values, _ in bars)
+        ]
+
+    def _by_name(self, column: str) -> list[_Bars]:
+        found = self._timeline.by_name(column)
+        shown = sorted(sorted(found, key=lambda name: -found[name].sum())[:MAX_NAMES_DRAWN])
+        colours = {name: self._colours[name] for name in shown if name in self._colours}
+        for name in shown:
+            colours.setdefault(name, self._palette.unused(list(colours.values())))
+        bars = [(self._labels.get(name, name), found[name], colours[name]) for name in shown]
+        if others := [values for name, values in found.items() if name not in colours]:
+            bars.append((f"{OTHERS} ({len(others):,})", np.sum(others, axis=0), self._palette.text))
+        return bars
+
+    def _card(self, title: str, unit: str, help: str, bars: Sequence[_Bars]) -> Component:
+        view, edges = self._view, np.array(self._timeline.edges)
+        middles = (edges[:-1] + edges[1:]) // 2
+        traces = [Trace(label, middles, values, colour) for label, values, colour in bars]
+        axes = Axes(int(edges[0]), int(edges[-1]), view.zone, unit)
+        figure = time_figure(traces, "bars", axes, [], self._palette)
+        # A step in which nothing was used is no gap, and needs no mark to say so.
+        figure["data"] = [
+            drawn | {"width": 850 * self._timeline.step} for drawn in figure["data"][: len(bars)]
+        ]
+        graph = dcc.Graph(
+            id=f"chart-usage-{title}",
+            figure=figure,
+            config=GRAPH_CONFIG,
+            responsive=True,
+            className="graph",
+        )
+        picture = blocks.action(
+            "PNG",
+            "picture",
+            data_subject=view.pool.label,
+            data_origin=view.pool.origin,
+            aria_label=f"PNG of {title}",
+        )
+        csv = blocks.download("CSV", self._csv_address, f"CSV of {title}")
+        help += f". A bar is {format_duration(self._timeline.step)}"
+        tools = [csv if self._csv_address else None, picture]
+        return blocks.card(title, [html.Div(graph, className="chart")], tools, help)

@@ -1,0 +1,210 @@
+"""Usage: who used the pool in a period, and how much of that was wasted."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from itertools import islice
+
+from caraway.analysis.jobs.timeline import usage_timeline
+from caraway.analysis.jobs.usage import (
+    COLUMNS,
+    MAX_JOBS_READ_FOR_A_PAGE,
+    UsageReport,
+    grouping,
+    usage_report,
+    whole_range,
+)
+from caraway.api.job_selection import month_range
+from caraway.errors import InputError
+from caraway.model.usage.table import DAY, HOUR, PERIODS, Usage, total_usage
+from caraway.text.times import format_time
+from dashboard.charts.names import short_names
+from dashboard.charts.usage import UsageCharts
+from dashboard.pages.page import Page
+from dashboard.shell.view import WHOLE_RANGE, Changes, View
+from dashboard.widgets import blocks, controls, readable
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.tables import Column, Row, table
+
+MAX_ROWS = 1000
+
+DEFAULT_RANGE = "now-30d", 30 * DAY
+UNNAMED = "(not known)"
+
+FIGURES = (
+    Column("jobs", "Jobs", help="Those that ran in this range"),
+    Column("core_hours", "Core-hours"),
+    Column("share", "Share", "percent", "Of all the core-hours in this range"),
+    Column("goodput_core_hours", "Goodput core-hours", help="The work that was kept"),
+    Column("gpu_hours", "GPU-hours"),
+    Column("cpu_efficiency", "CPU used", "percent", "CPU time over the time of the cores held"),
+    Column("memory_efficiency", "Memory used", "percent", "Peak memory over the memory held"),
+    Column(
+        "median_wait", "Median wait", "duration", "Of the jobs that first started in this range"
+    ),
+    Column("failed", "Failed", help="Jobs that ended with an error or a signal"),
+)
+WASTE = (
+    Column("unused_gib_hours", "Unused GiB-hours", help="Memory held above the jobs' peaks"),
+    Column("unused_share", "Share of all unused", "percent"),
+    Column("held_gib_hours", "GiB-hours held"),
+    Column("memory_efficiency", "Memory used", "percent"),
+    Column("idle_core_hours", "Idle core-hours", help="Cores held, less CPU time"),
+    Column("lost_core_hours", "Lost core-hours", help="Runs that were evicted or removed"),
+)
+
+
+def prepare(view: View) -> None:
+    """Usage outlives samples, and an hour of it says little."""
+    view.default_range = DEFAULT_RANGE
+    if view.pools and not view.shows_run:
+        view.span = whole_range(view.history, view.pool.name) or view.span
+
+
+def _months(view: View) -> Part:
+    today = datetime.fromtimestamp(view.now, view.tzinfo)
+    days = {"This month": today, "Last month": today.replace(day=1) - timedelta(days=1)}
+    links = []
+    for text, day in days.items():
+        start, end = map(format_time, month_range(f"{day:%Y-%m}", view.tzinfo))
+        is_shown = view.range_params == (start, end)
+        links.append((text, view.href({"from": start, "to": end}), is_shown))
+    return controls.segments("Month", links)
+
+
+def draw_controls(view: View) -> list[Part]:
+    by = view.params.get("by", "submitter")
+    groupings = [(key.capitalize(), view.href({"by": key}), key == by.lower()) for key in PERIODS]
+    attribute = "" if by.lower() in PERIODS else by
+    field = controls.field("by", "by", "or a job attribute", attribute, "ProjectName")
+    return [
+        *controls.pool_choice(view),
+        None if view.shows_run else _months(view),
+        controls.segments("Group by", groupings),
+        controls.form("by", [field], "Group", "inline"),
+    ]
+
+
+def set_grouping(view: View, fields: Mapping[str, str]) -> Changes:
+    return {"by": grouping(fields["by"].strip() or "submitter")}
+
+
+def _report(view: View) -> UsageReport:
+    where = view.history, view.pool.name
+    by = view.params.get("by", "submitter")
+    try:
+        return usage_report(*where, by, *view.range, most_jobs=MAX_JOBS_READ_FOR_A_PAGE)
+    except InputError as error:
+        view.warn(f"This is by submitter, because {error}.")
+        return usage_report(*where, "submitter", *view.range)
+
+
+def _csv_address(view: View, report: UsageReport, more: Changes | None = None) -> str:
+    """A run is not in the store, where the download would look for it."""
+    start, end = map(format_time, view.range)
+    params = {"pool": view.pool.name, "by": report.by, "from": start, "to": end, **(more or {})}
+    return "" if view.shows_run else view.link("usage.csv", params)
+
+
+def _name_cell(view: View, by: str, name: str) -> Row:
+    path = {"submitter": "jobs", "machine": "slots/machine"}.get(by)
+    href = view.visit(path, view.pool.name, {by: name}) if path and name else None
+    return {"name": name or UNNAMED, "href": href}
+
+
+def _name_column(by: str) -> Column:
+    return Column("name", by.capitalize() if by in PERIODS else by, "name")
+
+
+def _figures(view: View, report: UsageReport, total: Usage) -> Part:
+    rows = [
+        {
+            **dict(zip(COLUMNS[1:], figures, strict=True)),
+            **_name_cell(view, report.by, name),
+            "share": report.rows[name].core_seconds / (total.core_seconds or 1),
+            "failed": report.rows[name].failed,
+        }
+        for name, figures in islice(report.cells(), MAX_ROWS)
+    ]
+    known = [c for c in FIGURES if report.table is not None or c.key in ("core_hours", "share")]
+    help = f"From {view.moment(view.range[0])} to {view.moment(view.range[1])}"
+    if len(report.rows) > MAX_ROWS:
+        help += f". The first {MAX_ROWS:,} of {len(report.rows):,}; the CSV has them all"
+    columns, title = [_name_column(report.by), *known], f"Usage by {report.by}"
+    return table("usage", title, columns, rows, help, csv_address=_csv_address(view, report))
+
+
+def _waste(view: View, report: UsageReport) -> Part:
+    ranked = sorted(report.rows.items(), key=lambda row: -(row[1].unused_gib_hours or 0))
+    all_unused = sum(usage.unused_gib_hours or 0 for _, usage in ranked)
+    rows = [
+        {
+            **_name_cell(view, report.by, name),
+            "unused_gib_hours": (unused := usage.unused_gib_hours),
+            "unused_share": unused / all_unused if unused is not None and all_unused else None,
+            "held_gib_hours": usage.held_gib_hours,
+            "memory_efficiency": usage.memory_efficiency,
+            "idle_core_hours": usage.idle_core_hours,
+            "lost_core_hours": (usage.core_seconds - usage.goodput_core_seconds) / HOUR,
+        }
+        for name, usage in ranked[:MAX_ROWS]
+    ]
+    help = "What jobs held and did not use, most unused memory first"
+    return table("waste", f"Waste by {report.by}", [_name_column(report.by), *WASTE], rows, help)
+
+
+def _tiles(report: UsageReport, total: Usage) -> Part:
+    kept = total.goodput_core_seconds / total.core_seconds if total.core_seconds else None
+    # A job counts on each machine that it ran on.
+    jobs = "Jobs on machines" if report.by == "machine" else "Jobs"
+    return blocks.tiles(
+        [
+            ("Core-hours", readable.number(total.core_seconds / HOUR)),
+            ("GPU-hours", readable.number(total.gpu_seconds / HOUR)),
+            (jobs, readable.number(total.jobs)),
+            ("Failed", readable.number(total.failed)),
+            ("Goodput", readable.percent(kept)),
+            ("CPU used", readable.percent(total.cpu_efficiency)),
+            ("Memory used", readable.percent(total.memory_efficiency)),
+        ]
+    )
+
+
+def _charts(view: View, report: UsageReport) -> Part:
+    timeline = usage_timeline(view.history, view.pool.name, report, *view.range, view.tzinfo)
+    labels = short_names(report.rows) if report.by == "submitter" else {n: n for n in report.rows}
+    if "" in labels:
+        labels[""] = UNNAMED
+    address = _csv_address(view, report, {"steps_in": str(view.tzinfo)})
+    return blocks.grid(UsageCharts(view, timeline, labels, address).cards(report.by), "halves")
+
+
+def draw_body(view: View) -> list[Part]:
+    report = _report(view)
+    sentences = [f"{note.removesuffix('.')}." for note in report.notes]
+    sentences = [s if s.startswith(view.pool.name) else s[0].upper() + s[1:] for s in sentences]
+    if not report.rows:
+        has_any = view.history.usage_span(view.pool.name) is not None
+        everything = blocks.link("Show all", view.href({"from": WHOLE_RANGE, "to": None}))
+        return [blocks.notice([" ".join([*sentences, ""]), everything if has_any else None])]
+    notes = blocks.notice(" ".join(sentences)) if sentences else None
+    total = total_usage(report.rows.values())
+    if report.table is None:
+        return [notes, _figures(view, report, total)]
+    return [
+        notes,
+        _tiles(report, total),
+        _figures(view, report, total),
+        _charts(view, report),
+        _waste(view, report),
+    ]
+
+
+PAGE = Page(
+    "usage",
+    "Usage",
+    draw_body,
+    draw_controls,
+    forms={"by": set_grouping},
+    refresh_seconds=30,
+    prepare=prepare,
+)
