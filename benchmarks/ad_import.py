@@ -15,8 +15,8 @@ from xml.sax.saxutils import escape
 
 import psutil
 
-from benchmarks._pool_ads import START, schedd_ad, slot_ad
 from benchmarks.result import Result
+from benchmarks.support.pool_ads import START, schedd_ad, slot_ad
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.ads.writer import write_long
 from caraway.store import Store

@@ -10,8 +10,8 @@ from collections import deque
 import numpy as np
 import pandas as pd
 
-from benchmarks._schedd_samples import DAY, NAME, POOL, START, STEP, as_batch, schedd_samples
 from benchmarks.result import Result
+from benchmarks.support.schedd_samples import DAY, NAME, POOL, START, STEP, as_batch, schedd_samples
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.store import Store

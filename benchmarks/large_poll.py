@@ -4,8 +4,8 @@ import random
 import tempfile
 import time
 
-from benchmarks._pool_ads import START, schedd_ad, slot_identity, submitter_ad
 from benchmarks.result import Result
+from benchmarks.support.pool_ads import START, schedd_ad, slot_identity, submitter_ad
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, PoolInfo
 from caraway.store import Store

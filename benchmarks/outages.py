@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from random import Random
 from typing import NamedTuple
 
-from benchmarks._outage_faults import BEGINS, ENDS, FAULTS, Fault, with_fault
-from benchmarks._outage_pools import (
+from benchmarks.result import Result
+from benchmarks.support.outage_faults import BEGINS, ENDS, FAULTS, Fault, with_fault
+from benchmarks.support.outage_pools import (
     BUSY,
     DAY,
     HEALTHY,
@@ -22,7 +23,6 @@ from benchmarks._outage_pools import (
     Reply,
     replies,
 )
-from benchmarks.result import Result
 from caraway.condor.ads.writer import write_long
 from caraway.findings import Finding, check_pool
 from caraway.findings.judge import judge_pool

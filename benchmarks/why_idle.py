@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from benchmarks._pool_ads import START
 from benchmarks.result import Result
+from benchmarks.support.pool_ads import START
 from caraway.analysis.jobs.why import why_idle
 from caraway.condor.ads.ad import Ad, Expression
 from caraway.ingest.machines import snapshot_of

@@ -5,8 +5,8 @@ import io
 import pytest
 
 from benchmarks import outages
-from benchmarks._outage_faults import FAULTS
-from benchmarks._outage_pools import DAY, HEALTHY, HOUR, replies, sampled
+from benchmarks.support.outage_faults import FAULTS
+from benchmarks.support.outage_pools import DAY, HEALTHY, HOUR, replies, sampled
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.condor.ads.writer import write_long

@@ -7,7 +7,7 @@ from pathlib import Path
 from caraway.condor.ads.ad import Ad
 from caraway.condor.ads.reader import read_ads
 
-RECORDING = Path(__file__).parent.parent / "tests" / "recordings" / "quantum-20"
+RECORDING = Path(__file__).parents[2] / "tests" / "recordings" / "quantum-20"
 START = 1_800_000_000
 SLOTS_PER_MACHINE = 32
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from benchmarks._outage_pools import START, Reply, heard
+from benchmarks.support.outage_pools import START, Reply, heard
 from caraway.condor.ads.ad import Ad
 
 BEGINS, ENDS = 4000, 7000
