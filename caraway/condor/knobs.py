@@ -264,6 +264,8 @@ _SIMULATION = (
     _seconds("SIM_EVICT_MEAN", "0", "Mean seconds to a random eviction of a run; 0 for never"),
     Knob("SIM_CHECKPOINT", "boolean", "true",
          "A job evicted by SIM_EVICT_* resumes; one evicted by a policy does only if this is set"),
+    Knob("SIM_JITTER", "boolean", "false",
+         "Timers, start delays and the order of equal submitters vary by seed, as real ones do"),
     Knob("SIM_EXACT_CYCLE_PERIOD", "boolean", "false",
          "Remedy: publish a true period for the oldest cycle too"),
     Knob("SIM_ADAPTIVE_INTERVAL", "boolean", "false",

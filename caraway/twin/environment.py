@@ -1,6 +1,7 @@
 """What every daemon of a pool can reach. It holds no daemon."""
 
 from caraway.twin.clock import Clock
+from caraway.twin.jitter import Jitter
 from caraway.twin.ledger import Ledger
 from caraway.twin.notes import Notes
 from caraway.twin.spec import PoolSpec
@@ -11,6 +12,7 @@ class Environment:
     def __init__(self, spec: PoolSpec, start: int) -> None:
         self.config = config = spec.config
         self.clock = Clock(start)
+        self.jitter = Jitter(config.boolean("SIM_JITTER"), spec.seed)
         self.notes = Notes(config)
         self.ledger = Ledger()
         self.stats_settings = read_stats_settings(config, self.notes)

@@ -3,12 +3,14 @@
 import math
 
 from caraway.condor.config import Config
+from caraway.twin.jitter import Jitter
 
 
 class CycleTiming:
     """When the next cycle may start at the earliest, and when it starts unprompted."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, jitter: Jitter) -> None:
+        self._jitter = jitter
         self._interval = config.integer("NEGOTIATOR_INTERVAL", "NEGOTIATOR")
         self._delay = config.integer("NEGOTIATOR_CYCLE_DELAY", "NEGOTIATOR")
         self._min_interval = max(config.integer("NEGOTIATOR_MIN_INTERVAL", "NEGOTIATOR"), 1)
@@ -22,6 +24,13 @@ class CycleTiming:
             raise config.refusal("SIM_ADAPTIVE_INTERVAL_MAX", "", accepted)
 
     def after(self, start: float, end: float) -> tuple[int, int]:
+        earliest, unprompted = self._punctual(start, end)
+        if not self._jitter.on:
+            return earliest, unprompted
+        shift = self._jitter.lateness() if start else self._jitter.phase(earliest - 1)
+        return earliest + shift, unprompted + shift
+
+    def _punctual(self, start: float, end: float) -> tuple[int, int]:
         if self._adaptive:
             self._smoothed = 0.4 * (end - start) + 0.6 * self._smoothed
             period = min(max(self._smoothed / self._timeslice, self._shortest), self._longest)

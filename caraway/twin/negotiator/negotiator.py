@@ -49,7 +49,7 @@ class Negotiator:
         preemption = Preemption(env, slots, self._accountant, ranks, retire)
         self._policy = Policy(config, ranks, preemption, ConcurrencyLimits(config, env.notes))
         self._constraint = config.text("NEGOTIATOR_SUBMITTER_CONSTRAINT", "NEGOTIATOR")
-        self._timing = CycleTiming(config)
+        self._timing = CycleTiming(config, env.jitter)
         has_groups = len(tree.groups) > 1
         self._rounds = GroupRounds(env, slots, tree, self._accountant) if has_groups else None
         self._push_interval = config.integer("NEGOTIATOR_UPDATE_INTERVAL", "NEGOTIATOR")
@@ -151,6 +151,8 @@ class Negotiator:
                 continue
             record = accountant.record(ad.name)
             bidders.append(Bidder(ad, record, accountant.priority(record)))
+        if self._env.jitter.on:
+            bidders.sort(key=lambda bidder: self._env.jitter.place(bidder.ad.name))
         self._active = [bidder.record for bidder in bidders]
         self._stalemate = None
         if self._rounds:

@@ -194,7 +194,7 @@ class Schedd:
             seconds = 0.4 * seconds + 0.6 * self._push_seconds
         self._push_seconds = seconds
         pause = min(self._interval, seconds / self._timeslice) if self._timeslice else 0
-        rounding_up = self._clock.now + 0.5
+        rounding_up = self._clock.now + 0.5 + self._env.jitter.lateness()
         self._earliest_push = int(rounding_up + max(self._min_interval, pause))
         self._pusher.set(int(rounding_up + max(self._min_interval, self._interval)))
 

@@ -44,6 +44,7 @@ class Shadows:
         self._checkpoint = config.boolean("SIM_CHECKPOINT")
         self._checkpoint_always = self._checkpoint and config.is_set("SIM_CHECKPOINT")
         self._overhead = config.real("SIM_JOB_OVERHEAD")
+        self._jitter = env.jitter if env.jitter.on else None
         self._run_cost = config.real("SIM_SCHEDD_COST_RUN")
         self._claim_worklife = _worklife(config.integer("CLAIM_WORKLIFE", "STARTD"))
         self._shadow_worklife = _worklife(config.integer("SHADOW_WORKLIFE", "SHADOW")) or -1
@@ -101,7 +102,8 @@ class Shadows:
         if self._evict_mean:
             work = min(work, self._evictions.expovariate(1 / self._evict_mean))
         claim.began, claim.work = self._clock.now, work
-        claim.ends = claim.began + self._overhead + work
+        overhead = self._jitter.stretched(self._overhead) if self._jitter else self._overhead
+        claim.ends = claim.began + overhead + work
         slot.ad = None
         if slot.rank or job.autocluster.is_ranked:
             slot.rank = job.autocluster.claim_rank(slot.kind)
