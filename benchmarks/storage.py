@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import _prometheus as prometheus
-from benchmarks._schedd_samples import (
+from benchmarks.result import Result
+from benchmarks.support import prometheus
+from benchmarks.support.schedd_samples import (
     COUNTERS,
     DAY,
     HOUR,
@@ -27,7 +28,6 @@ from benchmarks._schedd_samples import (
     as_batch,
     schedd_samples,
 )
-from benchmarks.result import Result
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import Line, lines
 from caraway.store import Store

@@ -6,12 +6,11 @@ from itertools import islice
 from typing import NamedTuple, Protocol
 
 from caraway.analysis.jobs.attributes import STATUS_CODES
-from caraway.ingest.queue_groups import job_numbers
 from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job, JobFilter
-from caraway.model.snapshots import QueueGroup, QueueSnapshot
+from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
 
 # Of each schedd.
 MAX_JOBS_LOOKED_UP = 1000

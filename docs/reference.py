@@ -12,8 +12,10 @@ from caraway.analysis.series.csv_writer import csv_header
 from caraway.condor.knobs import KNOBS, Knob
 from caraway.findings import CHECKS
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, write_thresholds
+from caraway.limits import LIMITS, Limit
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import HISTOGRAMS, METRICS
+from caraway.text.times import format_duration
 from dashboard.cli.main import cli
 from dashboard.http.routes import ROUTES
 
@@ -28,7 +30,7 @@ every later one. The modules below `caraway`, the pages' own routes and the word
 tables are internal.
 
 [Commands](#commands) · [Routes](#routes) · [Python](#python) · [Formats](#formats) ·
-[Findings](#findings) · [Metrics](#metrics) · [Knobs](#knobs)"""
+[Limits](#limits) · [Findings](#findings) · [Metrics](#metrics) · [Knobs](#knobs)"""
 
 FORMATS = f"""## Formats
 
@@ -106,6 +108,22 @@ def _knob(knob: Knob) -> list[str]:
     return [name, f"`{knob.default}`" if knob.default else "", accepts, knob.help]
 
 
+def _amount(limit: Limit) -> str:
+    if limit.unit == "seconds":
+        return format_duration(limit.most)
+    if limit.unit == "bytes":
+        for size, unit in (2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB"):
+            if limit.most % size == 0:
+                return f"{limit.most // size} {unit}"
+    return f"{limit.most:,} {limit.unit}".strip()
+
+
+def _limits() -> Iterable[tuple[str, str, str]]:
+    for topic, limits in LIMITS.items():
+        for limit in limits:
+            yield topic if limit is limits[0] else "", limit.subject, _amount(limit)
+
+
 def reference() -> str:
     sections = [
         INTRODUCTION,
@@ -119,6 +137,9 @@ def reference() -> str:
         " [The Python API](api.md) has examples.",
         _table(["Name", "Is"], _python_names(caraway, "caraway", caraway.__all__)),
         FORMATS,
+        "## Limits",
+        "Input past one of these is refused, with a message that names it.",
+        _table(["Of", "What", "At most"], _limits()),
         "## Findings",
         _table(["Id", "Says"], ((f"`{check.id}`", check.help) for check in CHECKS)),
         "## Metrics",

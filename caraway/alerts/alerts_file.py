@@ -17,6 +17,7 @@ from caraway.findings import CHECKS
 from caraway.findings.judge import NOT_SAMPLED
 from caraway.findings.rules import Rule
 from caraway.findings.thresholds import Severity
+from caraway.limits import MAX_RECEIVERS, MAX_RULE_SECONDS, MAX_RULES
 from caraway.model.history import History
 from caraway.model.kinds import find_kind
 from caraway.model.metrics import HISTOGRAMS, METRICS, canonical, is_declared
@@ -25,9 +26,6 @@ from caraway.text.source import Source
 from caraway.text.times import format_duration
 from caraway.text.toml import Seconds, locate, read_toml
 
-MAX_RECEIVERS = 50
-MAX_RULES = 200
-MAX_RULE_SECONDS = 7 * 86_400
 MAX_ALERTS_TEXT = 200
 
 _Text = Annotated[

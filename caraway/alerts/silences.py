@@ -10,16 +10,14 @@ from caraway.alerts.stored import FIRST_FORMAT_WITH_ALERTS, pool_id
 from caraway.analysis.series.lookup import find_pool, matches
 from caraway.errors import InputError
 from caraway.findings.rules import is_named
+from caraway.limits import MAX_SILENCE_SECONDS, MAX_SILENCES
 from caraway.store import Store
 from caraway.store.backends.database import next_id
 from caraway.store.erasing import BEING_ERASED
 from caraway.store.schema import pools
 from caraway.store.schema.alerts import silences
 
-MAX_SILENCE_SECONDS = 366 * 86_400
 MAX_SILENCE_TEXT = 500
-# For each pool. As many that have ended are kept besides.
-MAX_SILENCES = 200
 
 
 class Silence(NamedTuple):

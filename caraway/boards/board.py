@@ -9,8 +9,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from caraway.errors import InputError
+from caraway.limits import MAX_BOARD_CHARTS
 
-MAX_CHARTS = 24
 MAX_TITLE = 120
 MAX_POOLS_IN_CHART = 8
 MAX_METRICS_IN_CHART = 8
@@ -77,7 +77,7 @@ class Board(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     title: _Title = ""
     start: str = msgspec.field(default="", name="from")
     end: str = msgspec.field(default="", name="to")
-    pins: Annotated[tuple[Pin, ...], Meta(max_length=MAX_CHARTS)] = msgspec.field(
+    pins: Annotated[tuple[Pin, ...], Meta(max_length=MAX_BOARD_CHARTS)] = msgspec.field(
         default=(), name="chart"
     )
 
@@ -93,8 +93,8 @@ class Board(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     def with_pin(self, pin: Pin) -> Self:
         if any(each.digest == pin.digest for each in self.pins):
             raise InputError(f"this chart is on {self.title} already")
-        if len(self.pins) >= MAX_CHARTS:
-            raise InputError(f"{self.title} has {MAX_CHARTS} charts, the limit; remove one")
+        if len(self.pins) >= MAX_BOARD_CHARTS:
+            raise InputError(f"{self.title} has {MAX_BOARD_CHARTS} charts, the limit; remove one")
         return replace(self, pins=(*self.pins, pin))
 
     def changed(self, key: str, change: Change) -> Self:

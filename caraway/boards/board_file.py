@@ -13,13 +13,13 @@ from caraway.analysis.series.lookup import find_metric, unknown
 from caraway.analysis.series.query import Query
 from caraway.boards.board import MAX_METRICS_IN_CHART, MAX_POOLS_IN_CHART, Board, Pin
 from caraway.errors import InputError, about_option
+from caraway.limits import MAX_BOARD_CHARACTERS
 from caraway.model.history import History
 from caraway.model.kinds import find_kind
 from caraway.text.source import Source
 from caraway.text.times import parse_range
 from caraway.text.toml import locate, read_toml
 
-MAX_BOARD_CHARACTERS = 128 * 2**10
 WHOLE_RANGE = "all"
 
 _OPENING_COMMENT = re.compile(r"(?:[ \t]*(?:#.*|\r)?\n)*")

@@ -14,10 +14,10 @@ from caraway.boards.board import MAX_TITLE, Board, Pin
 from caraway.boards.board_file import read_board, write_board
 from caraway.boards.shelves import SUFFIX, Shelf
 from caraway.errors import InputError
+from caraway.limits import MAX_BOARDS
 from caraway.model.history import History
 from caraway.text.source import Source
 
-MAX_BOARDS = 200
 # In characters, which may each take four of the 255 bytes of a file name.
 MAX_FILE_NAME = 50
 

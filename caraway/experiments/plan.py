@@ -20,6 +20,7 @@ from caraway.experiments.scenario import (
     find_scenario,
     read_scenario,
 )
+from caraway.limits import MAX_LISTED_OPTIONS
 from caraway.model.records import PoolInfo
 from caraway.text.source import Source, read_source
 from caraway.text.times import parse_duration
@@ -27,7 +28,6 @@ from caraway.twin.spec import EventName, PoolEvent, PoolSpec
 from caraway.twin.workload import Workload
 
 DEFAULT_SCENARIO = "sawtooth"
-MAX_LISTED_OPTIONS = 10_000
 # What the lines of `sets` and `varies` are called where a file's name would stand.
 OVERRIDES, VARIED = "overrides", "varied"
 

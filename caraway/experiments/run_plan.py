@@ -11,15 +11,10 @@ from caraway.experiments.inputs.workloads import listed_jobs
 from caraway.experiments.plan import PlannedPool, PoolOptions, plan_pools, scenario_of
 from caraway.experiments.reports.knob_metrics import TEETH_METRICS, knob_metrics
 from caraway.experiments.scenario import Via
+from caraway.limits import MAX_HELD_POLLS, MAX_RUN_DURATION, MAX_RUN_JOBS, MAX_STREAMED_POLLS
 from caraway.model.kinds import AD_KINDS, find_kind
 from caraway.text.times import format_duration
 from caraway.twin.spec import PoolSpec
-
-MAX_DURATION = 400 * 86_400
-MAX_JOBS = 20_000_000
-MAX_STREAMED_POLLS = 10_000_000
-# For runs that are held in memory. Six variants for a day at one second fit.
-MAX_HELD_POLLS = 600_000
 
 # With no step given, a variant is polled about this often: enough for a chart.
 CHART_POLLS = 3600
@@ -106,7 +101,7 @@ def plan_run(request: RunRequest) -> RunPlan:
         _check_step(request.step, duration)
     pools = plan_pools(request.options)
     if request.duration is None and request.purpose == "page" and request.options.workloads:
-        duration = min(max(duration, _time_to_finish(pools[0].spec)), MAX_DURATION)
+        duration = min(max(duration, _time_to_finish(pools[0].spec)), MAX_RUN_DURATION)
     warnings = _past_the_end(pools[0].spec, duration)
 
     if request.purpose == "end":
@@ -188,17 +183,19 @@ def _past_the_end(spec: PoolSpec, duration: float) -> list[str]:
         reached = sum(replay.jobs_within(duration) for replay in replays)
         jobs = sum(replay.jobs_within(last) for replay in replays)
         advice = f"all are submitted in a duration of {format_duration(_round_up(last))}"
-        if last > MAX_DURATION:
-            advice = f"the longest run is {format_duration(MAX_DURATION)}, too short for them all"
+        if last > MAX_RUN_DURATION:
+            advice = (
+                f"the longest run is {format_duration(MAX_RUN_DURATION)}, too short for them all"
+            )
         warnings.append(f"{end}, before job {reached + 1:,} of the workload's {jobs:,}; {advice}")
     return warnings
 
 
 def _check_duration(duration: float) -> None:
-    if not 1 <= duration <= MAX_DURATION:
+    if not 1 <= duration <= MAX_RUN_DURATION:
         raise InputError(
             f"a duration of {duration:.15g} s is out of range;"
-            f" give from 1 s to {MAX_DURATION // 86_400} days",
+            f" give from 1 s to {MAX_RUN_DURATION // 86_400} days",
             option="duration",
         )
 
@@ -221,8 +218,8 @@ def _check_size(plan: RunPlan) -> None:
             f" and the limit is {limit:,}; shorten the duration or lengthen the step"
         )
     jobs = sum(pool.spec.workload.jobs_within(plan.duration) for pool in plan.pools)
-    if jobs > MAX_JOBS:
+    if jobs > MAX_RUN_JOBS:
         raise InputError(
-            f"the workload makes about {jobs:,} jobs in all, and the limit is {MAX_JOBS:,};"
+            f"the workload makes about {jobs:,} jobs in all, and the limit is {MAX_RUN_JOBS:,};"
             " shorten the duration or submit fewer"
         )

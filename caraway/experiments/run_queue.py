@@ -22,9 +22,9 @@ from caraway.experiments.worker_process import (
     shared_fraction,
     start_fork_server,
 )
+from caraway.limits import MAX_UNFINISHED_RUNS
 
 MAX_WORKERS = 3
-MAX_UNFINISHED_RUNS = 8
 MAX_REMEMBERED_RUNS = 24
 # More than the largest run, which would otherwise be forgotten as soon as it was done.
 MAX_REMEMBERED_BYTES = 2 * MAX_HELD_VALUES

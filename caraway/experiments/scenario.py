@@ -8,12 +8,10 @@ from msgspec import Meta, Struct, field, structs
 
 from caraway.errors import InputError
 from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
+from caraway.limits import MAX_SCENARIO_CHARTS, MAX_VARIANTS
 from caraway.model.kinds import KINDS
 from caraway.text.source import Source, read_source
 from caraway.text.toml import Seconds, locate, read_toml
-
-MAX_VARIANTS = 6
-MAX_CHARTS = 12
 
 _FOLDER = Path(__file__).parent / "scenarios"
 _NAME = re.compile(r"^[A-Za-z0-9_.=-]{1,100}$")
@@ -75,7 +73,7 @@ class _ScenarioFile(Struct, forbid_unknown_fields=True):
     variants: Annotated[tuple[Variant, ...], Meta(max_length=MAX_VARIANTS)] = field(
         name="variant", default=()
     )
-    charts: Annotated[tuple[ScenarioChart, ...], Meta(max_length=MAX_CHARTS)] = field(
+    charts: Annotated[tuple[ScenarioChart, ...], Meta(max_length=MAX_SCENARIO_CHARTS)] = field(
         name="chart", default=()
     )
 

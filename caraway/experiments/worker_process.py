@@ -15,9 +15,8 @@ import pebble
 from caraway.errors import CarawayError
 from caraway.experiments.run_plan import RunRequest, plan_run
 from caraway.experiments.runs import Run, run_variant
+from caraway.limits import MAX_WORKER_BYTES, MAX_WORKER_SECONDS
 
-MAX_RUN_SECONDS = 600
-MAX_WORKER_BYTES = 4 * 2**30
 _WANTED_CHECK_SECONDS = 0.1
 
 # Forking the server itself would copy its threads' locks and its database connections.
@@ -51,7 +50,7 @@ def run_in_worker(
 def _start(work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
     start_fork_server()
     # Pebble's type hints call the keyword `mp_context`, which it ignores.
-    settings: dict[str, Any] = {"timeout": MAX_RUN_SECONDS, "context": _PROCESSES}
+    settings: dict[str, Any] = {"timeout": MAX_WORKER_SECONDS, "context": _PROCESSES}
     future: Future[_Result] = pebble.concurrent.process(**settings)(_limited)(work, *arguments)
     return future
 
@@ -64,7 +63,7 @@ def _result(future: Future[_Result], wanted: Callable[[], bool]) -> _Result:
         return future.result()
     except TimeoutError:
         raise CarawayError(
-            f"the run was stopped at the limit of {MAX_RUN_SECONDS} s;"
+            f"the run was stopped at the limit of {MAX_WORKER_SECONDS} s;"
             " shorten it, or use `caraway compare`"
         ) from None
     except MemoryError:

@@ -61,7 +61,7 @@ class SlotSplitter:
 
 def own_attributes(ad: Ad) -> Ad:
     """What a slot has and does, with a SlotType always and with MemoryUsage as a number."""
-    own = {
+    own: Ad = {
         spelling: value
         for name, value in ad.items()
         if (spelling := _OWN_SPELLINGS.get(name.lower())) and value is not None

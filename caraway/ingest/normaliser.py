@@ -10,12 +10,11 @@ from caraway.ingest.ad_fields import kind_of, name_of, numbers_of, time_of, with
 from caraway.ingest.cycle_rows import new_cycles
 from caraway.ingest.restarts import LIFE_ATTRIBUTES, Life, life_events, life_of, stored_lives
 from caraway.ingest.slot_rows import SlotRows
+from caraway.limits import MAX_NAMES_PER_KIND
 from caraway.model.history import History
 from caraway.model.kinds import DAEMON_KINDS, KINDS
 from caraway.model.records import Batch, Event, LatestAd, PoolInfo, Sample
 from caraway.store.changes import is_sampled
-
-MAX_NAMES_PER_KIND = 100_000
 
 _CLOCK_SKEW_SECONDS = 5
 

@@ -3,13 +3,12 @@
 from sqlalchemy import Connection, bindparam, func, select
 
 from caraway.errors import InputError
+from caraway.limits import MAX_STORED_POOLS
 from caraway.model.records import PoolInfo
 from caraway.store.backends.database import next_id, upsert
 from caraway.store.changes import is_sampled, replaces_info
 from caraway.store.schema import events, latest_ads, polls, pools, slot_ads
 from caraway.store.staging import StagedChanges
-
-MAX_POOLS = 10_000
 
 _POOL = select(pools).where(pools.c.name == bindparam("pool"))
 _POOL_COUNT = select(func.count()).select_from(pools)
@@ -48,8 +47,8 @@ def write_description(connection: Connection, changes: StagedChanges) -> int:
     found = connection.execute(_POOL, {"pool": info.name}).first()
     if found is None:
         row = {"id": next_id(connection, pools), **info._asdict(), "last_poll_time": None}
-        if connection.execute(_POOL_COUNT).scalar_one() >= MAX_POOLS:
-            raise InputError(f"pool {info.name}: the store keeps up to {MAX_POOLS:,} pools")
+        if connection.execute(_POOL_COUNT).scalar_one() >= MAX_STORED_POOLS:
+            raise InputError(f"pool {info.name}: the store keeps up to {MAX_STORED_POOLS:,} pools")
     else:
         row = found._asdict()
         if replaces_info(info, PoolInfo(found.name, found.origin, found.label)):

@@ -14,6 +14,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from caraway.errors import InputError
+from caraway.limits import MAX_NAME_BYTES, MAX_STORED_ATTRIBUTES
 from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Times
 from caraway.store.backends.database import StoreError
@@ -22,12 +23,10 @@ from caraway.store.excess import Excess
 from caraway.store.jobs.changes import JOB_RULE, JobChanges
 from caraway.store.packing import pack_ads
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, storable
-from caraway.store.series.attributes import MAX_ATTRIBUTES, attributes_past_limit
+from caraway.store.series.attributes import attributes_past_limit
 from caraway.store.series.table import SampleTable
 
 MAX_STAGED_BYTES = 32 * 2**20
-# PostgreSQL cannot index much longer keys.
-MAX_NAME_BYTES = 2000
 
 _NAME_RULE = f"a name is text of up to {MAX_NAME_BYTES:,} bytes with no NUL character"
 _TIME_RULE = "a time is in seconds and lies in the years 1970 to 9999"
@@ -114,7 +113,7 @@ class _Part:
             known = self._attributes.setdefault((changes.info.name, kind), set())
             added = sorted(set().union(*{table.attributes for table in tables.values()}) - known)
             surplus = attributes_past_limit(kind, known, added)
-            changes.excess.leave_out_past_limit(kind, "attribute", surplus, MAX_ATTRIBUTES)
+            changes.excess.leave_out_past_limit(kind, "attribute", surplus, MAX_STORED_ATTRIBUTES)
             known.update(added)
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from caraway.errors import InputError
+from caraway.limits import MAX_SOURCE_BYTES
 
-MAX_SOURCE_BYTES = 256 * 2**20
 NOT_TEXT = "not UTF-8 text; unpack it if it is compressed, or save it as UTF-8 (a workbook as CSV)"
 
 

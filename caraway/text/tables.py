@@ -9,11 +9,10 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from caraway.errors import InputError
+from caraway.limits import MAX_COLUMNS
 from caraway.text.times import date_order, parse_moment
 
 MAX_TITLE_LINES = 50
-# An export may have all the attributes that a store keeps for a kind, and the declared ones too.
-MAX_COLUMNS = 30_000
 # Rows looked at in advance, to learn how the file writes its numbers and dates.
 _LOOKAHEAD_LINES = 500
 _SEPARATORS = ",;\t|"

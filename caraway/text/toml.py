@@ -14,10 +14,9 @@ import msgspec
 from msgspec import inspect
 
 from caraway.errors import InputError
+from caraway.limits import MAX_TOML_CHARACTERS
 from caraway.text.source import Source
 from caraway.text.times import parse_duration
-
-MAX_TOML_CHARACTERS = 20_000_000
 
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 # The keys and list positions that lead to a value.

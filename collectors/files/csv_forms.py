@@ -8,9 +8,10 @@ from typing import BinaryIO, NamedTuple
 
 from caraway.analysis.series.csv_writer import unescape_cell
 from caraway.condor.ads.ad import Ad, Value
-from caraway.condor.ads.lines import ATTRIBUTE_NAME, MAX_LINE_BYTES
+from caraway.condor.ads.lines import ATTRIBUTE_NAME
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import CLOCKS, MAX_TIME, QUALIFIERS, as_time, checked_name
+from caraway.limits import MAX_LINE_BYTES
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import HISTOGRAMS, canonical, is_declared
 from caraway.model.records import Sample

@@ -12,6 +12,7 @@ from caraway.condor.ads.lines import LocatedAd
 from caraway.condor.ads.reader import ad_form
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import checked_name, kind_of
+from caraway.limits import MAX_POOLS_PER_IMPORT
 from caraway.model.jobs.event_log import is_event_log
 from caraway.model.jobs.job import Job
 from caraway.model.jobs.reader import LocatedJob, read_jobs_and_ads
@@ -26,7 +27,6 @@ from collectors.files.queue_snapshots import is_group_ad
 from collectors.files.spelling import Spelling
 
 DEFAULT_POOL = "imported"
-MAX_POOLS_PER_IMPORT = 100
 MAX_SKIPS_NAMED = 20
 
 _WHOLE_ADS = "it may be cut off, or saved with too few attributes"

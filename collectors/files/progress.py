@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, BinaryIO
 
-from caraway.condor.ads.lines import MAX_LINE_BYTES
+from caraway.limits import MAX_LINE_BYTES
 
 
 def metered(

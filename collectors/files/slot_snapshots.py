@@ -11,10 +11,9 @@ from caraway.condor.ads.ad import Ad, Value
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import name_of, slot_fields, time_of
 from caraway.ingest.machines import SlotSplitter, SplitSlot, machine_snapshot
+from caraway.limits import MAX_SLOTS
 from caraway.model.records import AD_LIFETIME, SlotAds
 from caraway.model.snapshots import MachineSnapshot
-
-MAX_SLOTS = 500_000
 
 
 @dataclass(slots=True)

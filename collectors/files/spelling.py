@@ -6,10 +6,9 @@ from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import CLOCKS, QUALIFIERS
+from caraway.limits import MAX_ATTRIBUTE_NAMES
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import canonical
-
-MAX_ATTRIBUTE_NAMES = 100_000
 
 _READ_BY_NAME = (
     *SLOT_ATTRIBUTES,

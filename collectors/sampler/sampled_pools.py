@@ -6,7 +6,7 @@ from functools import partial
 from caraway.analysis.jobs.attributes import check_attribute_name
 from caraway.errors import InputError
 from caraway.experiments.plan import PlannedPool, PoolOptions, plan_pools
-from caraway.experiments.run_plan import MAX_JOBS
+from caraway.limits import MAX_JOB_ATTRIBUTES, MAX_LIVE_POOLS, MAX_RUN_JOBS
 from caraway.model.history import History
 from caraway.model.jobs.privacy import is_private
 from caraway.twin.pool import Pool
@@ -18,17 +18,15 @@ from collectors.sources import find_source
 LIVE_INTERVAL = 15
 SIMULATED_INTERVAL = 1
 MAX_SIMULATED_RETENTION = 7 * 86_400
-MAX_LIVE_POOLS = 32
-MAX_JOB_ATTRIBUTES = 100
 
 
 def plan_embedded(options: PoolOptions) -> list[PlannedPool]:
     """Each pool is built once here, so that a bad setting stops the command, not the sampler."""
     planned = plan_pools(options)
     jobs = sum(pool.spec.workload.jobs_within(BACKFILL) for pool in planned)
-    if jobs > MAX_JOBS:
+    if jobs > MAX_RUN_JOBS:
         raise InputError(
-            f"the workload makes about {jobs:,} jobs an hour, and the limit is {MAX_JOBS:,}"
+            f"the workload makes about {jobs:,} jobs an hour, and the limit is {MAX_RUN_JOBS:,}"
         )
     return [pool._replace(notes=[*pool.notes, *Pool(pool.spec, 0).notes]) for pool in planned]
 

@@ -38,23 +38,19 @@ class UsageCharts:
         kept, used = total("goodput_core_hours"), total("used_gib_hours")
         lost = total("core_hours") - kept
         unused = (total("provisioned_gib_hours") - used).clip(min=0)
-        charts = [
-            (f"Core-hours by {by}", "core-hours", "Wall time times cores", "core_hours"),
-            (f"GPU-hours by {by}", "GPU-hours", "Wall time times GPUs", "gpu_hours"),
-            (f"Failed jobs by {by}", "jobs", "Ends with an error or a signal", "failed_jobs"),
-        ]
-        cores, gpus, failures = ((*text, self._by_name(column)) for *text, column in charts)
         goodput = [("Kept", kept, palette.green), ("Lost", lost, palette.red)]
         memory = [("Used", used, palette.green), ("Not used", unused, palette.orange)]
+        cores, gpus, failures = map(self._by_name, ("core_hours", "gpu_hours", "failed_jobs"))
+        charts: list[tuple[str, str, str, list[_Bars]]] = [
+            (f"Core-hours by {by}", "core-hours", "Wall time times cores", cores),
+            ("Goodput", "core-hours", "Work kept, and lost to evictions or removals", goodput),
+            ("Memory", "GiB-hours", "Jobs' peaks, and the rest that they were given", memory),
+            (f"Failed jobs by {by}", "jobs", "Ends with an error or a signal", failures),
+            (f"GPU-hours by {by}", "GPU-hours", "Wall time times GPUs", gpus),
+        ]
         return [
             self._card(title, unit, help, bars)
-            for title, unit, help, bars in (
-                cores,
-                ("Goodput", "core-hours", "Work kept, and lost to evictions or removals", goodput),
-                ("Memory", "GiB-hours", "Jobs' peaks, and the rest that they were given", memory),
-                failures,
-                gpus,
-            )
+            for title, unit, help, bars in charts
             if any(values.any() for _, values, _ in bars)
         ]
 

@@ -11,8 +11,7 @@ import flask
 from flask import Flask, Request, Response, g
 from werkzeug.datastructures import Authorization
 
-MAX_UPLOAD_BYTES = 256 * 2**20
-MAX_REQUEST_BYTES = 24 * 2**20
+from caraway.limits import MAX_REQUEST_BYTES, MAX_UPLOAD_BYTES
 
 _READING = ("GET", "HEAD", "OPTIONS")
 # Charts set inline styles, and are saved as pictures through data: and blob: addresses.

@@ -20,24 +20,20 @@ from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 from waitress.utilities import Error
 
-from dashboard.http.access import (
+from caraway.limits import (
     MAX_REQUEST_BYTES,
+    MAX_TRANSFERS,
+    MAX_UNREAD_SECONDS,
+    MAX_UNREAD_SECONDS_WHEN_FULL,
     MAX_UPLOAD_BYTES,
-    Access,
-    knows_password,
-    refusal,
-    refuse,
 )
+from dashboard.http.access import Access, knows_password, refusal, refuse
 from dashboard.http.guesses import Attempt, Guesses
 from dashboard.http.transfers import TransferLimit, is_transfer
 
 THREADS = 16
-MAX_TRANSFERS = 10
 # A browser keeps up to six connections open.
 MAX_CONNECTIONS = 500
-# How long a client may leave a reply unread, and how long while no other download could start.
-MAX_UNREAD_SECONDS = 600
-MAX_UNREAD_SECONDS_WHEN_FULL = 2
 
 # A body this small is read into memory whoever sends it: a connection that is closed with a body
 # unread is reset, and the client may then miss the reason.

@@ -10,11 +10,12 @@ from flask import Flask, Response, request, stream_with_context
 from werkzeug.utils import secure_filename
 
 from caraway.analysis.jobs.timeline import usage_timeline
-from caraway.analysis.jobs.usage import MAX_JOBS_READ_FOR_A_PAGE, usage_report
+from caraway.analysis.jobs.usage import usage_report
 from caraway.analysis.series.export import export_csv
 from caraway.api.job_selection import parse_period
 from caraway.errors import CarawayError, InputError
 from caraway.experiments.scenario import read_scenario
+from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE, MAX_WAITING_DOWNLOADS
 from caraway.text.times import format_time, parse_time
 from collectors.files.importer import import_files
 from dashboard.http.access import refusal
@@ -25,9 +26,6 @@ from dashboard.shell.run_links import RUN_PARAMS, run_request, scenario_source
 from dashboard.shell.zone import named_zone
 
 Step = dict[str, Any]
-
-# Each holds one of the server's few places for downloads.
-MAX_WAITING_DOWNLOADS = 3
 
 
 def _what_if_csv(console: Console, waiting_places: threading.Semaphore) -> Response:

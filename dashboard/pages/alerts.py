@@ -122,7 +122,7 @@ def _firing(view: View, known: Sequence[Silence]) -> Part:
     alerts = firing_alerts(view.console.store, _chosen_pool(view))
     faults = [alert for alert in alerts if alert.finding.severity != "info"]
     remarks = alerts[len(faults) :]
-    content = _alert_rows(view, faults, known) if faults else [html.P(_why_quiet(view))]
+    content: list[Part] = _alert_rows(view, faults, known) if faults else [html.P(_why_quiet(view))]
     if remarks:
         title = f"{readable.count(len(remarks), 'finding')} for information"
         content.append(blocks.folded(title, _alert_rows(view, remarks, known), "finding"))

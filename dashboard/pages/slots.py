@@ -90,8 +90,9 @@ def draw_controls(view: View) -> list[Part]:
     inventory = _inventory(view, as_of.time_shown(view, "slots"))
     return [
         *controls.pool_choice(view),
-        inventory
-        and controls.choice("Group by", "attribute", inventory.attributes, _by(view, inventory)),
+        controls.choice("Group by", "attribute", inventory.attributes, _by(view, inventory))
+        if inventory
+        else None,
         controls.form("floor", [floor], "Apply", "inline"),
     ]
 

@@ -10,6 +10,7 @@ from caraway.errors import InputError
 from caraway.experiments.plan import PoolOptions
 from caraway.experiments.run_plan import RunRequest, read_seed, read_via
 from caraway.experiments.scenario import Scenario, builtin_scenario, read_scenario
+from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYTES
 from caraway.model.kinds import KINDS
 from caraway.text.source import Source, decode
 from caraway.text.times import parse_duration
@@ -21,13 +22,9 @@ RUN_PARAMS = (
     *("scenario", "config", "workload", "set", "setfactor", "event"),
     *("seed", "vary", "duration", "step", "via", "demo"),
 )
-MAX_TEXT_BYTES = 16 * 2**20
 # Proxies refuse addresses of over 8 KiB or so. Longer texts are stored, and linked by digest.
 MAX_INLINE = 2000
-# Anyone can write a link, and a few characters of one can stand for a thousand times as many.
-MAX_INLINE_TEXT_BYTES = 64 * 2**10
 MAX_STORED_TEXTS = 100
-MAX_LINKED_TEXTS = 4
 
 INLINE, STORED, STORE_PREFIX = "z.", "s.", "what-if/"
 

@@ -26,13 +26,13 @@ def _age(view: View, pool: PoolInfo) -> tuple[bool, Component]:
     is_failing = poll is not None and not poll.ok
     is_stale = pool.origin != "imported" and (age is None or age > AD_LIFETIME or is_failing)
     dot = html.Span(className="dot bad" if is_stale else "dot good")
-    words = [html.Strong(pool.label), f"{text}, not answering" if is_stale and is_failing else text]
-    parts = [*words, blocks.origin_badge(pool)] if pool.origin != "live" else words
-    line = html.Span(
-        parts if pool.origin == "imported" else [dot, *parts],
-        className="age stale" if is_stale else "age",
-    )
-    return is_stale, line
+    parts: list[blocks.Part | str] = [
+        None if pool.origin == "imported" else dot,
+        html.Strong(pool.label),
+        f"{text}, not answering" if is_stale and is_failing else text,
+        None if pool.origin == "live" else blocks.origin_badge(pool),
+    ]
+    return is_stale, html.Span(parts, className="age stale" if is_stale else "age")
 
 
 def _alert(view: View, alert: Alert, label: str, is_silenced: bool) -> Component:

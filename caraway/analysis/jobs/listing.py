@@ -22,6 +22,7 @@ from caraway.analysis.series.lookup import find_pool
 from caraway.condor.ads.ad import Expression, Value
 from caraway.condor.classad import ClassAd, examine, parse
 from caraway.errors import InputError
+from caraway.limits import MAX_JOB_COLUMNS, MAX_JOB_FRAME_CELLS
 from caraway.model.history import History
 from caraway.model.jobs.job import Job, JobFilter, job_time
 from caraway.model.jobs.privacy import is_private
@@ -29,8 +30,6 @@ from caraway.model.jobs.record import JobRecord, jobs_to_come
 from caraway.model.snapshots import QueueSnapshot
 from caraway.text.times import format_time
 
-MAX_JOB_COLUMNS = 500
-MAX_JOB_FRAME_CELLS = 50_000_000
 MAX_JOBS_PER_PAGE = 1000
 
 DEFAULT_ATTRIBUTES = (

@@ -14,6 +14,7 @@ from caraway.analysis.series.csv_writer import csv_text_row
 from caraway.analysis.series.lookup import find_pool
 from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.errors import InputError
+from caraway.limits import MAX_USAGE_NAMES
 from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter, job_time
 from caraway.model.jobs.privacy import is_private
@@ -21,10 +22,6 @@ from caraway.model.usage.runs import RunTable
 from caraway.model.usage.table import DAY, HOUR, NO_USAGE, PERIODS, Usage, UsageTable, join_usage
 from caraway.store.schema import LATEST_TIME
 from caraway.text.times import format_time
-
-MAX_USAGE_NAMES = 200_000
-# A server has others to answer. A command reads any number.
-MAX_JOBS_READ_FOR_A_PAGE = 200_000
 
 COLUMNS = (
     *("name", "jobs", "core_hours", "goodput_core_hours", "gpu_hours"),

@@ -25,14 +25,12 @@ from caraway.analysis.series.query import (
 from caraway.analysis.series.slices import slices
 from caraway.analysis.steps.aggregates import Step, read_steps
 from caraway.errors import InputError
+from caraway.limits import MAX_FRAME_CELLS
 from caraway.model.history import History
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import METRICS, describe, is_declared
 from caraway.model.samples import Samples, join, time_index
 from caraway.text.times import format_time
-
-# A frame is held whole, at 8 bytes a cell.
-MAX_FRAME_CELLS = 250_000_000
 
 
 class _Rows(NamedTuple):

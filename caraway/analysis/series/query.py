@@ -11,6 +11,7 @@ from caraway.analysis.series.derived import SeriesReader, attributes_for, is_red
 from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.analysis.series.slices import total_slices
 from caraway.errors import InputError
+from caraway.limits import MAX_METRICS, MAX_QUERY_POOLS
 from caraway.model.history import History
 from caraway.model.kinds import KINDS, find_kind
 from caraway.model.metrics import METRICS, Metric, canonical, describe
@@ -18,8 +19,6 @@ from caraway.model.recent_window import RecentWindow
 from caraway.model.samples import Samples, join
 from caraway.text.times import format_time
 
-MAX_POOLS = 64
-MAX_METRICS = 4096
 MAX_WINDOW = 31 * 86_400
 
 TOTAL = "total"
@@ -48,7 +47,7 @@ class Query:
                 f"{format_time(self.end)}; give the earlier time first"
             )
         for what, count, limit in (
-            ("pools", len(self.pools), MAX_POOLS),
+            ("pools", len(self.pools), MAX_QUERY_POOLS),
             ("metrics", len(self.metrics), MAX_METRICS),
         ):
             if count > limit:

@@ -7,17 +7,10 @@ from typing import Any
 import ijson
 
 from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.ads.lines import (
-    ATTRIBUTE_NAME,
-    MAX_AD_BYTES,
-    MAX_NESTING,
-    Lines,
-    LocatedAd,
-    too_deep,
-    too_large,
-)
+from caraway.condor.ads.lines import ATTRIBUTE_NAME, Lines, LocatedAd, too_deep, too_large
 from caraway.condor.ads.values import list_expression, nested_ad_expression
 from caraway.errors import InputError
+from caraway.limits import MAX_AD_BYTES, MAX_AD_NESTING
 
 _Event = tuple[int, str, Any]
 
@@ -77,7 +70,7 @@ def _read_value(name: str, first: _Event, events: Iterator[_Event], depth: int) 
     if event not in ("start_map", "start_array"):
         scalar: Value = value
         return scalar
-    if depth >= MAX_NESTING:
+    if depth >= MAX_AD_NESTING:
         raise too_deep(name, line)
     if event == "start_map":
         return nested_ad_expression(_read_object(name, events, depth + 1))

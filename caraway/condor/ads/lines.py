@@ -7,12 +7,7 @@ from typing import BinaryIO, NamedTuple
 
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
-
-MAX_LINE_BYTES = 2**20
-MAX_AD_BYTES = 2 * 2**20
-# The numbered ad of condor_userprio -l has about 600 bytes for each user that a pool ever had.
-MAX_LONG_AD_BYTES = 16 * 2**20
-MAX_NESTING = 32
+from caraway.limits import MAX_AD_NESTING, MAX_LINE_BYTES
 
 ATTRIBUTE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,254}")
 
@@ -38,4 +33,4 @@ def too_large(name: str, line: int, limit: int) -> InputError:
 
 
 def too_deep(name: str, line: int) -> InputError:
-    return InputError(f"{name}:{line}: nested deeper than the limit of {MAX_NESTING} levels")
+    return InputError(f"{name}:{line}: nested deeper than the limit of {MAX_AD_NESTING} levels")

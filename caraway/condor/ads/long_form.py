@@ -6,15 +6,10 @@ from io import BytesIO
 from typing import BinaryIO
 
 from caraway.condor.ads.ad import Ad, Value
-from caraway.condor.ads.lines import (
-    ATTRIBUTE_NAME,
-    MAX_LINE_BYTES,
-    MAX_LONG_AD_BYTES,
-    LocatedAd,
-    too_large,
-)
+from caraway.condor.ads.lines import ATTRIBUTE_NAME, LocatedAd, too_large
 from caraway.condor.ads.values import parse_value
 from caraway.errors import InputError
+from caraway.limits import MAX_LINE_BYTES, MAX_LONG_AD_BYTES
 from caraway.text.source import NOT_TEXT
 
 _ASSIGNMENT = re.compile(rf"({ATTRIBUTE_NAME.pattern})\s*=\s*(.*)", re.DOTALL)

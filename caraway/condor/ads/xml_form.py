@@ -8,16 +8,10 @@ from typing import BinaryIO
 from xml.parsers import expat
 
 from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.ads.lines import (
-    ATTRIBUTE_NAME,
-    MAX_AD_BYTES,
-    MAX_NESTING,
-    LocatedAd,
-    too_deep,
-    too_large,
-)
+from caraway.condor.ads.lines import ATTRIBUTE_NAME, LocatedAd, too_deep, too_large
 from caraway.condor.ads.values import list_expression, nested_ad_expression, parse_number
 from caraway.errors import InputError
+from caraway.limits import MAX_AD_BYTES, MAX_AD_NESTING
 
 _CHUNK_BYTES = 2**16
 _BOOLEANS = {"t": True, "true": True, "f": False, "false": False}
@@ -83,7 +77,7 @@ class _Reader:
         raise self._error(f"the XML entity {entity[:60]!r} is not expanded")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        if len(self._open) >= MAX_NESTING:
+        if len(self._open) >= MAX_AD_NESTING:
             raise too_deep(self.name, self.line)
         tag = tag.lower()
         if len(self._open) < 2 and tag != ("classads", "c")[len(self._open)]:

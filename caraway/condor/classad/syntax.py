@@ -7,9 +7,7 @@ from functools import lru_cache
 
 from caraway.condor.classad.values import ERROR, Result, literal
 from caraway.errors import InputError
-
-MAX_NESTING = 100
-MAX_EXPRESSION_LENGTH = 100_000
+from caraway.limits import MAX_EXPRESSION_LENGTH, MAX_EXPRESSION_NESTING
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -151,8 +149,8 @@ class _Parser:
 
     def _descend(self) -> None:
         self._depth += 1
-        if self._depth > MAX_NESTING:
-            raise InputError(f"nested deeper than the limit of {MAX_NESTING}")
+        if self._depth > MAX_EXPRESSION_NESTING:
+            raise InputError(f"nested deeper than the limit of {MAX_EXPRESSION_NESTING}")
 
     def _conditional(self) -> Node:
         depth = self._depth

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from caraway.condor.config.functions import call
-from caraway.condor.config.references import MAX_NESTING, LimitError, substitute
+from caraway.condor.config.references import LimitError, substitute
 from caraway.condor.knobs import find_knob
+from caraway.limits import MAX_MACRO_NESTING
 
 MAX_EXPANSION_WORK = 50_000_000
 # What one reference counts for in that limit, in characters, whatever it expands to.
@@ -133,7 +134,7 @@ class Macros:
         undefined, seen = [], [name.upper()]
         for user in seen:
             for used in re.findall(r"\$\(([\w.]+)\)", self.raw(user, subsystem) or ""):
-                if len(seen) < MAX_NESTING and used.upper() not in seen:
+                if len(seen) < MAX_MACRO_NESTING and used.upper() not in seen:
                     seen.append(used.upper())
                     if used.upper() != "DOLLAR" and self.raw(used, subsystem) is None:
                         undefined.append(used)
@@ -161,5 +162,5 @@ def _check_trail(name: str, trail: tuple[str, ...]) -> None:
     if name in trail:
         loop = " -> ".join((*trail[trail.index(name) :], name))
         raise LimitError(f"macro loop {loop}; give one of them a value of its own")
-    if len(trail) >= MAX_NESTING:
-        raise LimitError(f"macros are nested deeper than the limit of {MAX_NESTING}")
+    if len(trail) >= MAX_MACRO_NESTING:
+        raise LimitError(f"macros are nested deeper than the limit of {MAX_MACRO_NESTING}")

@@ -11,12 +11,13 @@ from caraway.condor.config.macros import NAME, Definition, Macros
 from caraway.condor.config.references import substitute
 from caraway.condor.config.templates import Use, parse_uses
 from caraway.errors import InputError
+from caraway.limits import (
+    MAX_CONFIG_CHARACTERS,
+    MAX_CONFIG_FILES,
+    MAX_INCLUDE_DEPTH,
+    MAX_STATEMENTS,
+)
 from caraway.text.source import Source, read_source
-
-MAX_INCLUDE_DEPTH = 20
-MAX_FILES = 1000
-MAX_CHARACTERS = 1_000_000
-MAX_STATEMENTS = 50_000
 
 # Early releases wrote some settings with a colon, and HTCondor still takes that.
 _ASSIGNMENT = re.compile(r"((?:[\w.]|\$\w*+\([^()=]*+\))++)\s*+[=:](.*)", re.DOTALL | re.ASCII)
@@ -46,10 +47,9 @@ class ConfigReader:
 
     def _read(self, source: Source, depth: int) -> None:
         self._characters += len(source.text)
-        if self._characters > MAX_CHARACTERS:
-            raise InputError(
-                f"{source.name}: the config is over the limit of {MAX_CHARACTERS:,} characters"
-            )
+        if self._characters > MAX_CONFIG_CHARACTERS:
+            limit = f"the limit of {MAX_CONFIG_CHARACTERS:,} characters"
+            raise InputError(f"{source.name}: the config is over {limit}")
         conditionals = Conditionals(self.macros)
         for statement in statements(source):
             with located(statement.where):
@@ -129,8 +129,8 @@ class ConfigReader:
 
     def _open(self, path: Path) -> Source:
         self._paths.append(path.resolve())
-        if len(self._paths) > MAX_FILES:
-            raise InputError(f"the config is over the limit of {MAX_FILES} files")
+        if len(self._paths) > MAX_CONFIG_FILES:
+            raise InputError(f"the config is over the limit of {MAX_CONFIG_FILES} files")
         return read_source(path)
 
     def _read_local_files(self, source: Source) -> None:

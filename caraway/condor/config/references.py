@@ -4,9 +4,7 @@ import re
 from collections.abc import Callable
 
 from caraway.errors import InputError
-
-MAX_VALUE_LENGTH = 1_000_000
-MAX_NESTING = 50
+from caraway.limits import MAX_MACRO_LENGTH, MAX_MACRO_NESTING
 
 # Given a function's name ("" for a plain macro) and the text between its parentheses, a
 # resolver returns the replacement, or None to leave the reference as it is.
@@ -42,8 +40,8 @@ def substitute(text: str, resolve: Resolver) -> str:
             if replacement is not None:
                 pieces[start:] = [replacement]
                 added += len(replacement)
-        if depth > MAX_NESTING:
-            raise LimitError(f"macros are nested deeper than the limit of {MAX_NESTING}")
-        if added > MAX_VALUE_LENGTH:
-            raise LimitError(f"expands to more than the limit of {MAX_VALUE_LENGTH:,} characters")
+        if depth > MAX_MACRO_NESTING:
+            raise LimitError(f"macros are nested deeper than the limit of {MAX_MACRO_NESTING}")
+        if added > MAX_MACRO_LENGTH:
+            raise LimitError(f"expands to more than the limit of {MAX_MACRO_LENGTH:,} characters")
     return "".join(pieces) + text[position:]

@@ -8,9 +8,8 @@ from caraway.condor.config import split_subsystem, suggest_knob
 from caraway.condor.knobs import find_knob
 from caraway.errors import InputError
 from caraway.experiments.inputs.assignments import split_assignment
-from caraway.experiments.scenario import MAX_VARIANTS, Variant
-
-MAX_GRID_VARIANTS = 24
+from caraway.experiments.scenario import Variant
+from caraway.limits import MAX_GRID_VARIANTS, MAX_VARIANTS
 
 
 def grid_variants(varies: Sequence[str]) -> tuple[Variant, ...]:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from caraway.errors import InputError
+from caraway.limits import MAX_WORKLOADS
 from caraway.text.source import Source
 from caraway.twin.workload import Mixture, Replay, Workload, read_workload
-
-MAX_WORKLOADS = 20
 
 
 def merged_workload(sources: Sequence[Source]) -> Workload:

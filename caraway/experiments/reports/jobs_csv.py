@@ -10,10 +10,10 @@ from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.errors import InputError
 from caraway.experiments.run_plan import RunPlan
 from caraway.experiments.runs import RUN_START
+from caraway.limits import MAX_LISTED_JOBS
 from caraway.text.times import format_time
 from caraway.twin.pool import Pool
 
-MAX_LISTED_JOBS = 2_000_000
 _ROWS_PER_WRITE = 1000
 
 

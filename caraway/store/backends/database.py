@@ -14,8 +14,6 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from caraway.errors import CarawayError
 from caraway.store import schema
 
-# An import holds the write lock only while it copies what it has already parsed.
-MAX_WRITE_WAIT_SECONDS = 120
 MAX_CONNECTIONS = 24
 
 _FORMAT = select(schema.version.c.version)

@@ -6,13 +6,9 @@ from contextlib import suppress
 from sqlalchemy import URL, Connection, Engine, create_engine, func, make_url, select
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
+from caraway.limits import MAX_WRITE_WAIT_SECONDS
 from caraway.store import schema
-from caraway.store.backends.database import (
-    MAX_CONNECTIONS,
-    MAX_WRITE_WAIT_SECONDS,
-    Database,
-    StoreError,
-)
+from caraway.store.backends.database import MAX_CONNECTIONS, Database, StoreError
 
 # Advisory locks are numbered within a database. These spell "carawayW" and "carawayS".
 _WRITER_LOCK = 0x6361726177617957

@@ -9,12 +9,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection, QueuePool, create_engine
 
-from caraway.store.backends.database import (
-    MAX_CONNECTIONS,
-    MAX_WRITE_WAIT_SECONDS,
-    Database,
-    StoreError,
-)
+from caraway.limits import MAX_WRITE_WAIT_SECONDS
+from caraway.store.backends.database import MAX_CONNECTIONS, Database, StoreError
 
 FILE_NAME = "history.sqlite"
 MAX_IDLE_LOG_BYTES = 8 * 2**20

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from caraway.limits import MAX_JOB_NUMBER
 from caraway.model.jobs.job import HistoryGap, job_time
 from caraway.model.jobs.record import JobRecord
 from caraway.model.records import Batch
@@ -15,8 +16,6 @@ from caraway.store.jobs.packing import (
 )
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME
 
-# HTCondor numbers clusters and procs with 32-bit integers. A factory's proc is -1.
-MAX_JOB_NUMBER = 2**31 - 1
 JOB_RULE = f"a cluster or proc is from 0 to {MAX_JOB_NUMBER:,}, and a date is from 1970 to 9999"
 
 _PROCS = 2**32

@@ -6,11 +6,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, false
 
+from caraway.limits import MAX_JOB_NUMBER
 from caraway.model.jobs.job import JobFilter, first_start, job_time, last_machine
 from caraway.model.jobs.record import JobRecord
 from caraway.store.damage import DamageLog
 from caraway.store.jobs.accounts import Accounts
-from caraway.store.jobs.changes import MAX_JOB_NUMBER, job_number
+from caraway.store.jobs.changes import job_number
 from caraway.store.jobs.packing import pack_accounts, unpack_accounts
 from caraway.store.packing import DamageError
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, storable

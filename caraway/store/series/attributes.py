@@ -4,11 +4,9 @@ import json
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from caraway.limits import MAX_STORED_ATTRIBUTES
 from caraway.model.metrics import is_declared
 from caraway.store.backends.database import StoreError
-
-# Declared metrics do not count, so that a site's own attributes can never crowd one out.
-MAX_ATTRIBUTES = 20_000
 
 _FREE = ""
 
@@ -36,9 +34,9 @@ class Attributes:
 
 def attributes_past_limit(kind: str, known: Collection[str], added: list[str]) -> list[str]:
     """Those of the added names for which there is no room."""
-    if not added or len(known) + len(added) <= MAX_ATTRIBUTES:
+    if not added or len(known) + len(added) <= MAX_STORED_ATTRIBUTES:
         return []
-    room = max(MAX_ATTRIBUTES - _count_undeclared(kind, tuple(known)), 0)
+    room = max(MAX_STORED_ATTRIBUTES - _count_undeclared(kind, tuple(known)), 0)
     return [name for name in added if not is_declared(kind, name)][room:]
 
 

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
+from caraway.limits import MAX_STORED_ATTRIBUTES, MAX_STORED_NAMES
 from caraway.store import schema
 from caraway.store.backends.database import next_id, upsert
 from caraway.store.damage import DamageLog
 from caraway.store.excess import Excess
 from caraway.store.schema import kinds
-from caraway.store.series.attributes import MAX_ATTRIBUTES, attributes_past_limit, parse_attributes
+from caraway.store.series.attributes import attributes_past_limit, parse_attributes
 from caraway.store.series.blocks import read_block_times, read_blocks
 from caraway.store.series.head import head_rows, read_head
 from caraway.store.series.identity import Series, series_label
 from caraway.store.series.merged import seal
 from caraway.store.series.table import SampleTable, overlay
 
-MAX_NAMES = 200_000
 # From this many samples of one series, an append skips the head.
 STRAIGHT_TO_BLOCKS = 32
 # Store.seal() normally empties a head long before this. An append does it otherwise.
@@ -45,13 +45,13 @@ class SampleWriter:
         found = self._connection.execute(_KIND, {"pool": pool_id, "kind": kind}).first()
         kind_id, text = found or (next_id(self._connection, kinds), "[]")
         rows, surplus_names = self._series_rows(kind_id, tables)
-        excess.leave_out_past_limit(kind, "name", surplus_names, MAX_NAMES)
+        excess.leave_out_past_limit(kind, "name", surplus_names, MAX_STORED_NAMES)
 
         known = parse_attributes(text)
         offered = chain.from_iterable(dict.fromkeys(tables[name].attributes for name in rows))
         added = [name for name in dict.fromkeys(offered) if name not in known.numbers]
         surplus = attributes_past_limit(kind, known.numbers, added)
-        excess.leave_out_past_limit(kind, "attribute", surplus, MAX_ATTRIBUTES)
+        excess.leave_out_past_limit(kind, "attribute", surplus, MAX_STORED_ATTRIBUTES)
         left_out = set(surplus)
         attributes = known.including(name for name in added if name not in left_out)
         if found is None or attributes is not known:
@@ -74,7 +74,7 @@ class SampleWriter:
         known = self._connection.execute(_SERIES, {"kind": kind_id}).all()
         rows = {row.name: row._asdict() for row in known if row.name in tables}
         added = [name for name in tables if name not in rows]
-        room = max(MAX_NAMES - len(known), 0)
+        room = max(MAX_STORED_NAMES - len(known), 0)
         if added:
             empty = {"first_time": schema.LATEST_TIME, "last_time": -1, "head_rows": 0}
             first_id = next_id(self._connection, schema.series)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from caraway.condor.config import Config
 from caraway.errors import InputError
+from caraway.limits import MAX_GROUPS
 from caraway.twin.notes import Notes
 
 ROOT = "<none>"
-MAX_GROUPS = 10_000
 MAX_DEPTH = 50
 
 

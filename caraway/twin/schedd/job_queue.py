@@ -5,6 +5,7 @@ from functools import partial
 
 from caraway.condor.ads.ad import Ad
 from caraway.condor.classad import ClassAd
+from caraway.limits import MAX_QUEUED_JOBS
 from caraway.twin.environment import Environment
 from caraway.twin.schedd.autoclusters import Autocluster, AutoclusterFactory
 from caraway.twin.schedd.job_ads import JobAds
@@ -14,7 +15,6 @@ from caraway.twin.schedd.requests import OF_SUBMITTER, Request
 from caraway.twin.startd.slot import Interruption
 from caraway.twin.workload import Submission
 
-MAX_QUEUED_JOBS = 4_000_000
 _REBUILD_SECONDS = 1200
 _RETRY_SECONDS = 5
 

@@ -12,8 +12,8 @@ from caraway.condor.ads.ad import Value
 from caraway.condor.config import Config
 from caraway.condor.config.functions import number as parse_number
 from caraway.errors import InputError
+from caraway.limits import MAX_CORES
 
-MAX_CORES = 1_000_000
 MAX_CUSTOM_RESOURCES = 50
 MIB_PER_CORE = 4096
 _DETECTED_CORES = 4

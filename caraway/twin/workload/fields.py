@@ -8,11 +8,8 @@ from caraway.condor.classad import parse
 from caraway.errors import InputError
 from caraway.text.times import MAX_DURATION
 
-MAX_SUBMISSIONS = 1_000_000
-MAX_COUNT = 1_000_000
 MAX_CPUS = 1_000_000
 MAX_MEMORY = 2**31 - 1
-MAX_ATTRIBUTES = 200
 MAX_NAME_LENGTH = 200
 
 ATTRIBUTE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,199}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from caraway.condor.ads.ad import Value
 from caraway.errors import InputError
+from caraway.limits import MAX_JOBS_IN_ROW
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.merging import merge_jobs
 from caraway.model.jobs.reader import read_jobs
@@ -120,7 +121,7 @@ def _submissions(job: JobRecord, attributes: dict[str, Value], origin: str) -> I
             time=fields.seconds("QDate", queued),
             submitter=submitter,
             runtime=fields.seconds("the run time", run.seconds + (kept if is_last else 0)),
-            count=fields.whole("MaxHosts", job.hosts, 1, fields.MAX_COUNT),
+            count=fields.whole("MaxHosts", job.hosts, 1, MAX_JOBS_IN_ROW),
             cpus=fields.whole("RequestCpus", job.requested.cpus, 1, fields.MAX_CPUS),
             memory=None if memory is None else fields.memory(memory),
             attributes=attributes,

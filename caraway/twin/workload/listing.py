@@ -4,8 +4,8 @@ from collections import defaultdict
 from operator import attrgetter
 
 from caraway.errors import InputError
+from caraway.limits import MAX_SUBMISSIONS
 from caraway.text.times import format_time
-from caraway.twin.workload.fields import MAX_SUBMISSIONS
 from caraway.twin.workload.model import Replay, Submission
 
 # No pool is simulated for ten years, so a first submission this late is a date.

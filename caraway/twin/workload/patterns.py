@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from caraway.condor.ads.ad import Value
 from caraway.condor.ads.values import parse_number
 from caraway.errors import InputError
+from caraway.limits import MAX_JOBS_IN_ROW, MAX_PATTERNS, MAX_WORKLOAD_ATTRIBUTES
 from caraway.text.times import parse_duration
 from caraway.twin.workload import fields
 from caraway.twin.workload.arrivals import Once, Pattern, Poisson, Spread, Steady
 from caraway.twin.workload.model import Mixture, Submission, Workload
 
-MAX_PATTERNS = 5000
 MAX_RATE = 10_000
 MAX_LINE_LENGTH = 10_000
 MAX_CHARACTERS = 500_000
@@ -134,7 +134,7 @@ def _job(settings: dict[str, str], origin: str) -> Submission:
         time=parse_duration(settings["start"]),
         submitter="",
         runtime=parse_duration(settings["runtime"].partition("..")[0]),
-        count=fields.whole("count", _number(settings.get("count", "1")), 1, fields.MAX_COUNT),
+        count=fields.whole("count", _number(settings.get("count", "1")), 1, MAX_JOBS_IN_ROW),
         cpus=fields.whole("cpus", _number(settings["cpus"]), 1, fields.MAX_CPUS),
         memory=fields.memory(settings["memory"]) if "memory" in settings else None,
         origin=origin,
@@ -147,8 +147,8 @@ def _runtimes(text: str) -> Spread | None:
 
 
 def _attributes(extras: dict[str, str]) -> tuple[dict[str, Value], dict[str, Spread]]:
-    if len(extras) > fields.MAX_ATTRIBUTES:
-        raise InputError(f"over the limit of {fields.MAX_ATTRIBUTES} attributes")
+    if len(extras) > MAX_WORKLOAD_ATTRIBUTES:
+        raise InputError(f"over the limit of {MAX_WORKLOAD_ATTRIBUTES} attributes")
     fixed, spreads = {}, {}
     for name, text in extras.items():
         low, _, high = map(parse_number, text.partition(".."))

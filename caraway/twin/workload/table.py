@@ -5,6 +5,7 @@ import re
 
 from caraway.condor.ads.ad import Value
 from caraway.errors import InputError
+from caraway.limits import MAX_JOBS_IN_ROW, MAX_WORKLOAD_ATTRIBUTES
 from caraway.text.source import Source
 from caraway.text.tables import Table
 from caraway.text.times import parse_duration
@@ -64,7 +65,7 @@ class _Rows:
                 time=time,
                 submitter=fields.submitter(row["submitter"]),
                 runtime=_seconds("runtime", runtime),
-                count=1 if count is None else fields.whole("count", count, 0, fields.MAX_COUNT),
+                count=1 if count is None else fields.whole("count", count, 0, MAX_JOBS_IN_ROW),
                 cpus=1 if cpus is None else fields.whole("cpus", cpus, 1, fields.MAX_CPUS),
                 memory=None if memory is None else fields.memory(memory),
                 attributes=_attributes(extras),
@@ -102,9 +103,9 @@ class _Rows:
                     f"{self._table.name}: column {column[:60]!r} is left out, "
                     "since a job attribute's name holds only letters, digits and _"
                 )
-        if len(columns) + len(notes) > fields.MAX_ATTRIBUTES:
+        if len(columns) + len(notes) > MAX_WORKLOAD_ATTRIBUTES:
             raise InputError(
-                f"{self._table.name}: over the limit of {fields.MAX_ATTRIBUTES} attribute columns"
+                f"{self._table.name}: over the limit of {MAX_WORKLOAD_ATTRIBUTES} attribute columns"
             )
         return columns
 

@@ -3,9 +3,10 @@ import sys
 
 import pytest
 
-from caraway.alerts.alerts_file import MAX_RULES, read_alerts
+from caraway.alerts.alerts_file import read_alerts
 from caraway.errors import InputError
 from caraway.findings.rules import Rule
+from caraway.limits import MAX_RULES
 from caraway.text.source import Source
 from tests.caraway.alerts.watching import IDLE_RULE, POOL, notify, settings_of
 from tests.caraway.histories import Written

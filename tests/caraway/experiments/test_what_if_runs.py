@@ -154,7 +154,7 @@ def test_a_worker_that_dies_fails_its_own_run_only(pool):
 
 
 def test_a_run_is_stopped_at_the_time_limit(pool, monkeypatch):
-    monkeypatch.setattr(worker_process, "MAX_RUN_SECONDS", 0)
+    monkeypatch.setattr(worker_process, "MAX_WORKER_SECONDS", 0)
     with pytest.raises(CarawayError, match="limit of 0 s"):
         pool.wait(long_run())
 

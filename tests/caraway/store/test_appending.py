@@ -6,9 +6,9 @@ import pytest
 from sqlalchemy import func, select
 
 from caraway.errors import InputError
+from caraway.limits import MAX_STORED_ATTRIBUTES
 from caraway.model.records import Batch, Event
 from caraway.store import Store, Stored, schema
-from caraway.store.series.attributes import MAX_ATTRIBUTES
 from caraway.store.staging import staged
 from tests.caraway.store.records import (
     IMPORTED,
@@ -122,12 +122,12 @@ def test_samples_that_share_no_attribute_are_staged_in_little_memory(monkeypatch
         (batch([T0], name="é" * 1001), "up to 2,000 bytes"),
         (batch([T0 * 1000]), "1970 to 9999"),
         (Batch(LIVE, events=[Event("schedd", "a", -1, "restart")]), "1970 to 9999"),
-        (one(T0, **{f"A{n}": 1 for n in range(MAX_ATTRIBUTES + 1)}), "up to 20,000"),
+        (one(T0, **{f"A{n}": 1 for n in range(MAX_STORED_ATTRIBUTES + 1)}), "up to 20,000"),
         (Batch(LIVE, [s for n in "abc" for s in batch([T0], name=n).samples]), "up to 2 for"),
     ],
 )
 def test_an_import_that_cannot_be_stored_is_refused_whole(store, monkeypatch, bad, message):
-    monkeypatch.setattr("caraway.store.series.writing.MAX_NAMES", 2)
+    monkeypatch.setattr("caraway.store.series.writing.MAX_STORED_NAMES", 2)
     with pytest.raises(InputError, match=message):
         store.append([batch([T0]), replace(bad, pool=IMPORTED)])
     assert store.pools() == []

@@ -13,7 +13,7 @@ AS_IMPORT = LIVE._replace(origin="imported")
 @pytest.fixture
 def few_attributes(monkeypatch):
     for module in "series.attributes", "series.writing", "staging":
-        monkeypatch.setattr(f"caraway.store.{module}.MAX_ATTRIBUTES", 12)
+        monkeypatch.setattr(f"caraway.store.{module}.MAX_STORED_ATTRIBUTES", 12)
 
 
 def _owners(time):
@@ -56,7 +56,7 @@ def test_an_excess_of_attributes_drops_only_itself_and_never_a_declared_metric(s
 
 
 def test_an_excess_of_names_drops_only_the_newcomers(store, monkeypatch):
-    monkeypatch.setattr("caraway.store.series.writing.MAX_NAMES", 2)
+    monkeypatch.setattr("caraway.store.series.writing.MAX_STORED_NAMES", 2)
     store.append([batch([T0], name="old")])
     [note] = store.append(batch([T0 + 1], name=name) for name in ("a", "b", "old")).notes
     assert "name 'b'" in note
@@ -76,7 +76,7 @@ def test_a_bad_name_or_time_in_a_poll_drops_only_itself(store):
 
 
 def test_deleted_pools_stop_counting(store, monkeypatch):
-    monkeypatch.setattr("caraway.store.pools.MAX_POOLS", 2)
+    monkeypatch.setattr("caraway.store.pools.MAX_STORED_POOLS", 2)
     for number in range(5):
         store.append([Batch(PoolInfo(f"p{number}", "imported", ""))])
         store.delete_pool(f"p{number - 1}")

@@ -2,15 +2,15 @@
 
 import pytest
 
-from caraway.condor.ads.lines import MAX_LINE_BYTES
 from caraway.errors import InputError
 from caraway.experiments import plan, scenario
 from caraway.experiments.commands import simulate_csv
 from caraway.experiments.plan import PoolOptions, plan_pools
 from caraway.experiments.run_plan import RunRequest
+from caraway.limits import MAX_LINE_BYTES, MAX_WORKLOAD_ATTRIBUTES
 from caraway.text import source, tables, toml
 from caraway.text.source import Source, read_source
-from caraway.twin.workload import fields, read_workload
+from caraway.twin.workload import read_workload
 from collectors.files import importer as files
 from collectors.files import slot_snapshots, spelling
 from tests.collectors.files.importing import importer_fixture  # noqa: F401
@@ -54,7 +54,7 @@ def test_a_file_is_read_up_to_its_limit(monkeypatch, tmp_path):
 
 
 def test_a_workload_with_too_many_columns_is_refused():
-    columns = ",".join(f"A{n}" for n in range(fields.MAX_ATTRIBUTES + 1))
+    columns = ",".join(f"A{n}" for n in range(MAX_WORKLOAD_ATTRIBUTES + 1))
     with pytest.raises(InputError, match="limit of 200 attribute columns"):
         read_workload(Source("jobs", f"time,submitter,runtime,{columns}\n0,a,1\n"))
 

@@ -12,7 +12,7 @@ import pytest
 from werkzeug.datastructures import FileStorage
 from werkzeug.test import encode_multipart
 
-from dashboard.http.access import MAX_UPLOAD_BYTES
+from caraway.limits import MAX_UPLOAD_BYTES
 from tests.dashboard.pages.reading import refresh_request
 from tests.serving import (
     ONE_POOL,

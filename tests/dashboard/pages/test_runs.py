@@ -11,9 +11,8 @@ from caraway.experiments.reports.outcomes import outcome_rows
 from caraway.experiments.run_plan import RunRequest
 from caraway.experiments.runs import run
 from caraway.experiments.scenario import scenario_names
+from caraway.limits import MAX_TEXT_BYTES, MAX_WAITING_DOWNLOADS
 from caraway.text.source import Source
-from dashboard.http.page_routes import MAX_WAITING_DOWNLOADS
-from dashboard.shell.run_links import MAX_TEXT_BYTES
 from tests.dashboard.pages.reading import Piece
 
 FIELDS = dict.fromkeys(("knob", "values", "window", "machines", "cores", "duration", "seed"), "")
