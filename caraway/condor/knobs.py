@@ -259,6 +259,8 @@ _SIMULATION = (
          "Machines of several shapes, each COUNTxCORES[xMIB[xGPUS]]; replaces SIM_MACHINES"),
     Knob("SIM_SCHEDDS", "integer", "1", "Schedds; submitters are dealt out to them in turn",
          1, 1000),
+    Knob("SIM_SCHEDD_NAMES", "list", None,
+         "The schedds' real names, which with the submitters' decide who of two equals goes first"),
     _seconds("SIM_RESTART_SECONDS", "10", "Seconds for which a restarting schedd is down"),
     _seconds("SIM_EVICT_AFTER", "0", "Every run is evicted after this many seconds; 0 for never"),
     _seconds("SIM_EVICT_MEAN", "0", "Mean seconds to a random eviction of a run; 0 for never"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Value
 from caraway.condor.config import Config
@@ -12,6 +13,7 @@ from caraway.twin.startd.slot_ads import DOMAIN
 from caraway.twin.startd.slots import Slots
 
 HOST = f"cm.{DOMAIN}"
+_FIRST_BUCKETS, _MAX_LOAD = 7, 0.8
 
 
 @dataclass(slots=True)
@@ -67,6 +69,8 @@ class PoolCollector:
         self._daemon_ads: dict[str, dict[Value, Ad]] = {"Scheduler": {}, "Negotiator": {}}
         self._submitters: dict[RequestList, SubmitterAd] = {}
         self._with_jobs: dict[RequestList, SubmitterAd] = {}
+        self.has_real_names = bool(config.items("SIM_SCHEDD_NAMES"))
+        self._buckets = _FIRST_BUCKETS
         self.accounting = AccountingAds()
         self.demand_changes = 0  # how often a submitter's count of idle jobs has changed
         self.own_ad = daemon_ad("Collector", HOST, HOST, clock.start)
@@ -82,6 +86,8 @@ class PoolCollector:
 
     def update_submitter(self, ad: SubmitterAd) -> None:
         self._submitters[ad.requests] = ad
+        if len(self._submitters) >= _MAX_LOAD * self._buckets:
+            self._buckets = 2 * self._buckets + 1
         before = self._with_jobs.get(ad.requests)
         if ad.idle or ad.running:
             self._with_jobs[ad.requests] = ad
@@ -96,7 +102,13 @@ class PoolCollector:
         return [submitter.ad() for submitter in self._submitters.values()]
 
     def submitters_with_jobs(self) -> Iterable[SubmitterAd]:
-        return self._with_jobs.values()
+        """In the order of HTCondor's hash table. With made-up names, in order of arrival."""
+        if not self.has_real_names:
+            return self._with_jobs.values()
+        newest_first = [
+            ad for key, ad in reversed(self._submitters.items()) if key in self._with_jobs
+        ]
+        return sorted(newest_first, key=self._bucket)
 
     def next_read_time(self) -> float:
         """The earliest time at which a sweep or a query can see the ads."""
@@ -105,6 +117,9 @@ class PoolCollector:
     def reconfig(self) -> None:
         self.own_ad = self.own_ad | {"DaemonLastReconfigTime": self._clock.epoch()}
         self._update_own_ad()
+
+    def _bucket(self, ad: SubmitterAd) -> int:
+        return _hash(ad.name + ad.requests.schedd.name) % self._buckets
 
     def _sweep(self) -> None:
         oldest = self._clock.epoch() - self._lifetime
@@ -145,3 +160,11 @@ class PoolCollector:
             "RunningJobs": sum(ad.running for ad in self._with_jobs.values()),
         }
         self._updater.set_in(self._update_interval)
+
+
+@lru_cache(maxsize=65_536)
+def _hash(key: str) -> int:
+    value = 0
+    for byte in key.encode(errors="replace"):
+        value = (33 * value + byte) % 2**64
+    return value

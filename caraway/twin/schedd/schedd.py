@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 
 from caraway.condor.ads.ad import Ad
+from caraway.condor.config import Config
 from caraway.twin.clock import SCHEDD_PUSH, Timer
 from caraway.twin.collector import PoolCollector, SubmitterAd, daemon_ad
 from caraway.twin.environment import Environment
@@ -13,12 +14,19 @@ from caraway.twin.schedd.request_list import SubmitterRequests
 from caraway.twin.schedd.requests import Request
 from caraway.twin.schedd.shadows import Shadows
 from caraway.twin.startd.slot import Slot
+from caraway.twin.startd.slot_ads import DOMAIN
 from caraway.twin.stats.daemon_stats import DaemonStats
 from caraway.twin.stats.job_stats import REQUESTS_SENT, JobStats
 from caraway.twin.workload import Submission
 
 _ZEROED_AD_INTERVAL = 300
 _ZEROED_AD_LIFETIME = 7 * 86400
+
+
+def schedd_name(config: Config, number: int) -> str:
+    """Numbers start at 1."""
+    given = list(dict.fromkeys(config.items("SIM_SCHEDD_NAMES")))
+    return given[number - 1] if number <= len(given) else f"schedd@submit{number}.{DOMAIN}"
 
 
 class Schedd:
@@ -40,7 +48,7 @@ class Schedd:
         self._send_reschedule = send_reschedule
         self.job_ads = queue.ads
         self.name = queue.ads.schedd
-        self._machine = self.name.partition("@")[2]
+        self._machine = self.name.rpartition("@")[2]
         self._interval = config.integer("SCHEDD_INTERVAL", "SCHEDD")
         self._min_interval = max(config.integer("SCHEDD_MIN_INTERVAL", "SCHEDD"), 1)
         self._timeslice = config.real("SCHEDD_INTERVAL_TIMESLICE", "SCHEDD")
