@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from tests.caraway.twin.pools import START, by_name, cycle
-from tests.caraway.twin.test_recordings import (
+from tests.caraway.twin.recorded.test_recordings import (
     column,
     recorded_and_replayed_cycles,
     replay,
