@@ -3,14 +3,11 @@
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 
 EXACT_WAIT_SECONDS = 10_000
-
-# By submitter and cores asked for: how many jobs waited for each number of seconds.
-Waits = dict[tuple[str, int], dict[float, int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,15 +50,15 @@ class Ledger:
         self.lost_core_seconds = 0.0
         self.committed: float = 0
         self.wall_clock: float = 0
-        self.waits: Waits = defaultdict(lambda: defaultdict(int))
+        self._waits: defaultdict[float, int] = defaultdict(int)
         self._stored: defaultdict[str, float] = defaultdict(float)
         self._true: defaultdict[str, float] = defaultdict(float)
 
-    def add_wait(self, submitter: str, cpus: int, seconds: int, jobs: int = 1) -> None:
+    def add_wait(self, seconds: int, jobs: int = 1) -> None:
         """A wait that is over, because the jobs started or were removed."""
         if seconds > EXACT_WAIT_SECONDS:
             seconds = round(seconds, 4 - len(str(seconds)))
-        self.waits[submitter, cpus][seconds] += jobs
+        self._waits[seconds] += jobs
 
     def add_rounded(self, name: str, stored: float, true: float) -> None:
         self._stored[name] += stored
@@ -70,21 +67,14 @@ class Ledger:
     def overstated(self) -> dict[str, float]:
         return {name: self._stored[name] / true - 1 for name, true in self._true.items() if true}
 
-
-def merged(counts: Iterable[Mapping[float, int]]) -> Counter[float]:
-    total: Counter[float] = Counter()
-    for each in counts:
-        total.update(each)
-    return total
-
-
-def wait_quantile(
-    fraction: float, over: Counter[float], ages: Counter[float]
-) -> tuple[float | None, bool]:
-    """The quantile, and whether it is only a lower bound. `ages` counts those still waiting."""
-    so_far = _quantile(over + ages, fraction)
-    at_worst = _quantile(over + Counter({math.inf: ages.total()}), fraction)
-    return so_far, so_far != at_worst
+    def wait_quantile(
+        self, fraction: float, ages: Mapping[float, int]
+    ) -> tuple[float | None, bool]:
+        """The quantile, and whether it is only a lower bound. `ages` counts those still waiting."""
+        waits = Counter(self._waits)
+        so_far = _quantile(waits + Counter(ages), fraction)
+        at_worst = _quantile(waits + Counter({math.inf: sum(ages.values())}), fraction)
+        return so_far, so_far != at_worst
 
 
 def _quantile(counts: Mapping[float, int], fraction: float) -> float | None:

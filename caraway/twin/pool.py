@@ -9,7 +9,7 @@ from caraway.condor.ads.ad import Ad
 from caraway.condor.config import Config
 from caraway.twin.collector import PoolCollector
 from caraway.twin.environment import Environment
-from caraway.twin.ledger import Outcome, Waits, merged, wait_quantile
+from caraway.twin.ledger import Outcome
 from caraway.twin.matching import Matching
 from caraway.twin.negotiator.constraints import apply_slot_constraint
 from caraway.twin.negotiator.negotiator import Negotiator
@@ -145,24 +145,14 @@ class Pool:
         found = [ad for ads, job in self._history for ad in ads.whole(job, job.entered_status)]
         return found, self._forgotten + len(self._history)
 
-    def waits(self) -> tuple[Waits, Waits]:
-        """The waits that are over, and the ages of the jobs that have never started."""
-        now = self._env.clock.epoch()
-        ages: Waits = defaultdict(lambda: defaultdict(int))
-        for schedd in self._schedds:
-            for job in schedd.queued_jobs():
-                if not job.runs:
-                    ages[job.submitter.name, job.request.cpus][now - job.queued] += job.count
-        return self._env.ledger.waits, ages
-
     def outcome(self) -> Outcome:
         now, ledger = self._env.clock.now, self._env.ledger
         self._slots.catch_up()
         core_seconds = self._core_seconds()
         used, offered = sum(core_seconds.values()), self._slots.cores_present.until(now)
-        over, ages = (merged(waits.values()) for waits in self.waits())
-        median, median_at_least = wait_quantile(0.5, over, ages)
-        p95, p95_at_least = wait_quantile(0.95, over, ages)
+        ages = self._ages_of_waiting_jobs()
+        median, median_at_least = ledger.wait_quantile(0.5, ages)
+        p95, p95_at_least = ledger.wait_quantile(0.95, ages)
         return Outcome(
             jobs_submitted=ledger.submitted,
             jobs_started=ledger.started,
@@ -238,6 +228,16 @@ class Pool:
             if what == "reconfig":
                 self._negotiator.reconfig()
                 self._collector.reconfig()
+
+    def _ages_of_waiting_jobs(self) -> dict[float, int]:
+        """How many jobs that have never started are of each age."""
+        now = self._env.clock.epoch()
+        ages: defaultdict[float, int] = defaultdict(int)
+        for schedd in self._schedds:
+            for job in schedd.queued_jobs():
+                if not job.runs:
+                    ages[now - job.queued] += job.count
+        return ages
 
     def _core_seconds(self) -> dict[str, float]:
         seconds: defaultdict[str, float] = defaultdict(float)

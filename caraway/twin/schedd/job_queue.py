@@ -111,8 +111,7 @@ class JobQueue:
         else:
             self._count_idle(job, -1)
         if not job.runs:
-            name, cpus = job.submitter.name, job.request.cpus
-            self._env.ledger.add_wait(name, cpus, now - job.queued, job.count)
+            self._env.ledger.add_wait(now - job.queued, job.count)
         self.retire(job, REMOVED, now)
 
     def remove_all_waiting(self, now: int) -> None:

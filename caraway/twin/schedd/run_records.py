@@ -34,7 +34,7 @@ class RunRecords:
             totals[stat.STARTED] += 1
             totals[stat.TIME_TO_START] += now - job.queued
             self._ledger.started += 1
-            self._ledger.add_wait(submitter.name, request.cpus, now - job.queued)
+            self._ledger.add_wait(now - job.queued)
         job.runs += 1
         job.status = RUNNING
         job.slot = claim.slot
