@@ -65,7 +65,7 @@ class _Block:
             return values
 
         def signature(slot: Ad, key: str, within: tuple[str, ...]) -> Hashable:
-            value = self.value(slot, key)
+            value: Hashable = self.value(slot, key)
             if type(value) is not Expression:
                 return value
             expressions.add(value.text)
