@@ -21,13 +21,12 @@ from caraway.twin.schedd.matches import Matches
 from caraway.twin.schedd.requests import Requests
 from caraway.twin.schedd.rounding import Rounding
 from caraway.twin.schedd.run_records import RunRecords
-from caraway.twin.schedd.schedd import Schedd
+from caraway.twin.schedd.schedd import Schedd, schedd_name
 from caraway.twin.schedd.shadows import Shadows
 from caraway.twin.spec import EventName, PoolSpec, Standing
 from caraway.twin.startd.defrag import Defrag
 from caraway.twin.startd.fleet import Fleet
 from caraway.twin.startd.machine_shapes import read_machine_shapes
-from caraway.twin.startd.slot_ads import DOMAIN
 from caraway.twin.startd.slots import Slots
 from caraway.twin.startd.startds import Startds
 from caraway.twin.unmodelled import note_unmodelled_attributes, note_unmodelled_config
@@ -176,7 +175,7 @@ class Pool:
 
     def _new_schedd(self, number: int, keep_jobs: bool) -> Schedd:
         env, slots, startds = self._env, self._slots, self._startds
-        ads = JobAds(f"schedd@submit{number}.{DOMAIN}", self._rounding, slots.fleet.asset_names)
+        ads = JobAds(schedd_name(env.config, number), self._rounding, slots.fleet.asset_names)
         on_leaving = self._keep if keep_jobs else None
         queue = JobQueue(env, ads, self._autoclusters, self._new_submitter, on_leaving)
         records = RunRecords(env, self._rounding)
