@@ -1,7 +1,8 @@
 """Notes on what a config or a workload depends on, and the twin does not model."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
+from caraway.condor.ads.ad import Expression, Value
 from caraway.twin.environment import Environment
 from caraway.twin.expressions import inputs_of
 from caraway.twin.startd.fleet import Fleet
@@ -36,6 +37,10 @@ _KNOBS = {
         "START_VANILLA_UNIVERSE": "the schedd uses every match",
         "MAX_RUNNING_JOBS_PER_OWNER": "only MAX_JOBS_RUNNING limits a schedd",
         "APPEND_REQUIREMENTS": "give the workload those Requirements",
+        "JOB_START_DELAY": "every matched job starts at once",
+        "MAX_JOBS_PER_OWNER": "no submission is refused",
+        "MAX_JOBS_SUBMITTED": "no submission is refused",
+        "SYSTEM_ON_VACATE_COOL_DOWN": "an evicted job may be matched at once",
         "FLOCK_TO": "jobs run in this pool only",
     },
     "DEFRAG": {"DEFRAG_DRAINING_START_EXPR": "a draining machine starts no job"},
@@ -45,7 +50,19 @@ _ATTRIBUTES = {
     "deferraltime": "DeferralTime is not modelled: the job starts when it is matched",
     "allowedjobduration": "AllowedJobDuration is not modelled; use PeriodicHold",
     "allowedexecuteduration": "AllowedExecuteDuration is not modelled; use PeriodicHold",
+    "keepclaimidle": "KeepClaimIdle is not modelled: a claim with no job to run is given up",
+    "nextjobstartdelay": "NextJobStartDelay is not modelled: every matched job starts at once",
+    **{
+        f"{side}jobprio{n}".lower(): f"{side}JobPrio{n} is not modelled: JobPrio orders the jobs"
+        for side in ("Pre", "Post")
+        for n in (1, 2)
+    },
+    **{
+        name.lower(): f"{name} is not modelled: every job is in the queue from its submission"
+        for name in ("JobMaterializeLimit", "JobMaterializeMaxIdle")
+    },
 }
+_UNIVERSES = {7: "scheduler", 9: "grid", 11: "parallel", 12: "local"}
 # A slot is matched as an unclaimed one of its class, which does not have these.
 _CHANGING = ("NumDynamicSlots", "EnteredCurrentState", "EnteredCurrentActivity", "ProcId")
 _GPU_DISCOVERY = "MACHINE_RESOURCE_INVENTORY_"
@@ -67,7 +84,15 @@ def note_unmodelled_config(env: Environment, fleet: Fleet) -> None:
             notes.about_knob("START", "STARTD", text)
 
 
-def note_unmodelled_attributes(env: Environment, names: Iterable[str], origin: str) -> None:
-    for name in names:
-        if text := _ATTRIBUTES.get(name.lower()):
+def note_unmodelled_attributes(env: Environment, ad: Mapping[str, Value], origin: str) -> None:
+    for name, value in ad.items():
+        if value and (text := _instead(name.lower(), value)):
             env.notes.add_once(text, origin, text)
+
+
+def _instead(name: str, value: Value) -> str | None:
+    if name == "concurrencylimits" and isinstance(value, Expression):
+        return "ConcurrencyLimits is not modelled as an expression: these jobs have no limit"
+    if name == "jobuniverse" and isinstance(value, int) and value in _UNIVERSES:
+        return f"the {_UNIVERSES[value]} universe is not modelled: each such job takes one slot"
+    return _ATTRIBUTES.get(name)

@@ -12,7 +12,7 @@ from caraway.text.source import Source, read_source
 from caraway.twin.pool import Pool
 from caraway.twin.spec import PoolSpec, Standing
 from caraway.twin.startd.machine_shapes import MachineShape, SlotType
-from caraway.twin.workload import parse_pattern
+from caraway.twin.workload import Replay, Submission, parse_pattern
 from tests.caraway.twin.pools import START, STATIC, held, make_pool
 
 
@@ -51,6 +51,16 @@ def test_given_priorities_divide_the_pool():
     pool = given("once count=9 runtime=1d submitter=ann,bob", STATIC, standings=standings)
     pool.advance(100)
     assert held(pool) == {"ann": 1, "bob": 3}
+
+
+def test_limits_that_depend_on_the_slot_are_noted():
+    limits = {"ConcurrencyLimits": Expression("TARGET.Site")}
+    pool = Pool(
+        PoolSpec(read_config([]), Replay([Submission(0, "ann", 9, attributes=limits)])), START
+    )
+    pool.advance(1)
+    (note,) = pool.notes
+    assert "not modelled as an expression" in note
 
 
 def test_finished_jobs_are_listed_since_a_cursor():
