@@ -58,6 +58,6 @@ def _cores_are_in_use(pool: Inspection, fall: Fall) -> bool:
     half = carried(slots, "claimed", then).max() / 2
     if slots["claimed"][-1] < half:
         return False
-    were_claimed_anew = (slots.since(fall.since)["claimed"] < half).any()
+    were_claimed_anew = (slots.since(fall.previous)["claimed"] < half).any()
     have_a_job_each = running > 0 and not slots["claimed_slots"][-1] > 2 * running
     return bool(were_claimed_anew or have_a_job_each)

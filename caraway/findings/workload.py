@@ -9,12 +9,13 @@ from caraway.findings.absences import last_words
 from caraway.findings.changes import carried, carried_total
 from caraway.findings.inspection import DAY, Inspection, once_per_inspection
 from caraway.model.records import LatestAd
-from caraway.model.samples import Samples, first_known, join, merge_times
+from caraway.model.samples import Samples, first_known, join, merge_times, usual_step
 
 # A schedd that is back within this time was being restarted.
 RESTART_SECONDS = 180
 MAX_SUBMITTERS_AS_QUEUES = 200
 MAX_NAMED = 3
+MAX_GAPS_READ = 10
 
 SUBMITTER_COUNTS = ("RunningJobs", "IdleJobs", "HeldJobs", "FlockedJobs")
 _SCHEDD_COUNTS = (
@@ -26,6 +27,8 @@ _SCHEDD_COUNTS = (
 )
 # A schedd's count of shadows dips whenever one job makes way for the next.
 _NEARLY_FULL = 0.98
+# Every snapshot of slots counts the claimed ones, even if there are none.
+_NO_SLOTS = ("slots", "Claimed", "gone")
 _USABLE_STATES = ("Claimed", "Unclaimed", "Matched", "Preempting", "Backfill")
 
 
@@ -98,20 +101,26 @@ def cores(pool: Inspection) -> Samples:
         "claimed_slots": claimed["Slots"],
     }
     found = Samples(times, columns).rows(np.isfinite(usable))
-    return _with_departure(pool, found)
+    return _with_departures(pool, found)
 
 
-def _with_departure(pool: Inspection, found: Samples) -> Samples:
+def _with_departures(pool: Inspection, found: Samples) -> Samples:
     """A good reply with no slot at all leaves a gap, which here means no cores."""
-    if not len(found) or found.times[-1] == pool.now:
+    if not len(found):
         return found
-    events = pool.history.events(pool.pool, int(found.times[-1]) + 1, pool.now)
-    gone = [event.time for event in events if (event.kind, event.what) == ("slots", "gone")]
-    if not gone:
-        return found if found.times[-1] >= pool.start else join([], ())
-    times = merge_times([np.array([gone[0], pool.now])])
+    firsts, lasts = found.times + 1, np.append(found.times[1:] - 1, pool.now)
+    is_gap = lasts - firsts > 2 * usual_step(found.times)
+    is_gap[-1] = firsts[-1] <= pool.now
+    edges = []
+    for first, last in np.column_stack([firsts, lasts])[is_gap][-MAX_GAPS_READ:].tolist():
+        events = pool.history.events(pool.pool, first, last)
+        if gone := [e.time for e in events if (e.kind, e.name, e.what) == _NO_SLOTS]:
+            edges.append(np.array([gone[0], last]))
+    times = merge_times(edges)
     none = Samples(times, dict.fromkeys(found.columns, np.zeros(len(times))))
-    return join([found, none], found.columns)
+    whole = join([found, none], found.columns)
+    whole = whole.rows(np.argsort(whole.times))
+    return whole if whole.times[-1] >= pool.start else join([], ())
 
 
 @once_per_inspection

@@ -16,7 +16,8 @@ def severities(history, **options):
 def test_a_large_healthy_pool_raises_no_alarm(site_files, load):
     findings = found(load(site_files / "ads" / "ospool-2026-any.ads"))
     assert exit_status(findings) == 0
-    assert {each.id for each in findings} == {"false-zero-period", "slow-cycle", "stranded-cores"}
+    remarks = {"false-zero-period", "slow-cycle", "stranded-cores", "wasted-memory"}
+    assert {each.id for each in findings} == remarks
 
 
 def test_the_worst_finding_comes_first_and_sets_the_exit_status():

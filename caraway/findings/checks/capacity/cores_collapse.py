@@ -53,7 +53,7 @@ def _are_missed(pool: Inspection, fall: Fall, cores_left: float) -> bool:
     is_recounted = all(queue.times[-1] >= fall.since for queue in queues(pool).values())
     if pool.polls.is_polled and not is_recounted:
         # A schedd reports the end of its jobs only minutes later, but a backlog does not vanish.
-        return bool(total["idle"][-1] >= max(1, ran))
+        return bool(total["idle"][-1] >= max(ran, fall.before))
     # A schedd counts the jobs on a lost machine as running until their lease is over.
     stranded = (total["running"] - cores_left).clip(min=0)
     unserved = total["idle"] + (total["held"] - held).clip(min=0) + stranded

@@ -7,7 +7,7 @@ from caraway.findings.inspection import Inspection
 from caraway.findings.polls import REFILL_SECONDS
 from caraway.findings.stoppage import CAUSES, WAIT_SECONDS, idle_after_a_cycle, running_collapse
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import jobs
+from caraway.findings.workload import cores, jobs
 from caraway.text.times import format_time
 
 _REMEDY = (
@@ -18,13 +18,16 @@ _REMEDY = (
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
     fall = running_collapse(pool)
-    if fall is None or not pool.has_lasted(fall.since, WAIT_SECONDS):
+    if fall is None:
         return
-    # Snapshots far apart are believed. Close together, they may have caught a change of jobs.
-    is_sparse = not pool.polls.is_polled and fall.since - fall.previous > REFILL_SECONDS
-    if not is_sparse and not idle_after_a_cycle(pool, fall.since):
+    waiting_since = max(fall.since, _cores_returned(pool))
+    if not pool.has_lasted(waiting_since, WAIT_SECONDS):
         return
     total = jobs(pool).since(fall.since)
+    # Snapshots far apart are believed. Close together, they may have caught a change of jobs.
+    is_sparse = not pool.polls.is_polled and fall.since - fall.previous > REFILL_SECONDS
+    if not is_sparse and idle_after_a_cycle(pool, waiting_since) < total["startable"][-1] / 2:
+        return
     running, idle = int(total["running"][-1]), int(total["idle"][-1])
     lost = 1 - total["running"].min() / fall.before
     summary = (
@@ -38,6 +41,12 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     }
     severity = pool.thresholds.of("running-collapse", "schedd").severity(lost) or "info"
     yield Observation(severity, pool.pool, summary, evidence, _REMEDY, fall.since)
+
+
+def _cores_returned(pool: Inspection) -> int:
+    """When the pool last had under half its present cores: new ones take a cycle to fill."""
+    slots = cores(pool)
+    return int(slots.times[slots["usable"] < slots["usable"][-1:] / 2].max(initial=0))
 
 
 CHECK = Check(

@@ -6,16 +6,17 @@ import numpy as np
 
 from caraway.analysis.series.rates import CLOCKS
 from caraway.analysis.series.rounds import sender_of
+from caraway.analysis.series.totals import add
 from caraway.findings.changes import carried, carried_total, spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.cycles import growth_between
 from caraway.findings.groups import is_at_quota, waiting_groups
-from caraway.findings.inspection import Inspection, once_per_inspection
+from caraway.findings.inspection import DAY, Inspection, once_per_inspection
 from caraway.findings.stoppage import CAUSES
 from caraway.findings.thresholds import Threshold
 from caraway.findings.workload import SUBMITTER_COUNTS, count, jobs, queues, submitters, user_of
-from caraway.model.records import LatestAd
-from caraway.model.samples import Samples
+from caraway.model.records import AD_LIFETIME, LatestAd
+from caraway.model.samples import Samples, Times, Values
 from caraway.text.times import format_time
 
 MAX_SUBMITTERS_READ = 50
@@ -27,6 +28,8 @@ _FEWEST_STARTS = 10
 _CLAIMS_KEPT_SECONDS = 1260
 # A group starves on less than this share of what it asks for and is entitled to.
 _CRUMBS = 0.1
+_LONGEST_STEP = 2 * AD_LIFETIME
+_USAGE = "WeightedAccumulatedUsage"
 _REMEDY = (
     "# Ask condor_q -better-analyze about one of the jobs, and see condor_userprio for the\n"
     "# priority, factor and ceiling. Large jobs wait for ever behind small ones unless machines\n"
@@ -61,9 +64,8 @@ def _starving_group(pool: Inspection, name: str, group: Samples) -> Observation 
         f"and asks for {requested[-1]:,.0f}"
     )
     evidence: Evidence = {"used": used[-1], "quota": quota[-1], "requested": requested[-1]}
-    return _if_passed_over(
-        pool, name, "accounting", group.since(since) if since else None, summary, evidence
-    )
+    wait = _known_part(pool, name, group.since(since), due[-1] / 2) if since else None
+    return _if_passed_over(pool, name, "accounting", wait, summary, evidence)
 
 
 def _users_with_nothing_running(pool: Inspection) -> list[tuple[str, list[LatestAd]]]:
@@ -95,8 +97,30 @@ def _starving_user(pool: Inspection, user: str, ads: list[LatestAd]) -> Observat
     waits[1:] &= (np.diff(idle) >= 0) | (np.diff(own["HeldJobs"]) > 0)
     since = spell_start(own.times, waits, waits)
     summary = f"{user} has {idle[-1]:,.0f} jobs idle and none running"
-    wait = own.since(since) if since else None
+    wait = _known_part(pool, user, own.since(since), 0) if since else None
     return _if_passed_over(pool, user, "submitter", wait, summary, {"idle_jobs": int(idle[-1])})
+
+
+def _known_part(pool: Inspection, name: str, wait: Samples, most_cores: float) -> Samples:
+    """Between snapshots that are far apart, only the accountant can say that little has run."""
+    steps = np.diff(wait.times)
+    if not (is_gap := steps > _LONGEST_STEP).any():
+        return wait
+    names = pool.history.names(pool.pool, "accounting", pool.now - DAY, pool.now)
+    accounts = [
+        pool.day("accounting", each, [_USAGE]) for each in names if name in (each, user_of(each))
+    ]
+    used = add((np.diff(_near(each, wait.times)) for each in accounts), len(steps))
+    unknown = np.flatnonzero(is_gap & ~((used >= 0) & (used <= most_cores * steps)))
+    return wait.rows(slice(unknown[-1] + 1, None)) if len(unknown) else wait
+
+
+def _near(account: Samples, times: Times) -> Values:
+    """The usage in the snapshot of each time, whose ads are of different ages."""
+    usage = carried(account, _USAGE, times + AD_LIFETIME)
+    rows = np.searchsorted(account.times, times + AD_LIFETIME, "right")
+    is_near = np.append(0, account.times)[rows] >= times - AD_LIFETIME
+    return np.where(is_near, usage, np.nan)
 
 
 def _if_passed_over(

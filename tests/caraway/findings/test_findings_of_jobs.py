@@ -1,0 +1,110 @@
+"""Findings on machines and queues."""
+
+import pytest
+
+from caraway.condor.ads.ad import Expression
+from caraway.findings import check_pool
+from caraway.findings.judge import judge_pool
+from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
+from tests.caraway.analysis.why.pools import (
+    T,
+    job,
+    partitionable,
+    pool_fixture,  # noqa: F401
+    static,
+)
+
+IDS = ("black-hole", "idle-gpus", "wasted-memory", "jobs-never-run", "limit-reached")
+SETTLED = {"JobStart": T - 7200}
+
+
+def found(pool):
+    findings = check_pool(pool.store, "p", DEFAULT_THRESHOLDS, pool.store.span("p")[1])
+    return {(each.id, each.name): each for each in findings if each.id in IDS}
+
+
+def turning_over(name, jobs, seconds):
+    return partitionable(name, RecentJobBusyTimeCount=jobs, RecentJobBusyTimeAvg=seconds)
+
+
+def ended(cluster, machine, exit_code, user="ann"):
+    ran = {"JobStartDate": T - 105, "CompletionDate": T - 100, "RemoteWallClockTime": 5}
+    ran |= {"JobStatus": 4, "ExitCode": exit_code, "LastRemoteHost": f"slot1@{machine}"}
+    return [job(f"{cluster}.{proc}", user, QDate=T - 200, **ran) for proc in range(12)]
+
+
+def test_the_recorded_queue_has_four_stuck_submitters_and_a_full_limit(pool, recordings):
+    folder = recordings / "mixed-queue"
+    findings = found(pool.add(folder / "queue.ads", folder / "status-any.ads", folder / "history"))
+    assert {key: each.evidence["idle_jobs"] for key, each in findings.items()} == {
+        ("jobs-never-run", "dave@example.org"): 6,
+        ("jobs-never-run", "erin@example.org"): 1,
+        ("jobs-never-run", "grace@example.org"): 2,
+        ("jobs-never-run", "mallory@example.org"): 2,
+        ("limit-reached", "matlab"): 2,
+    }
+
+
+def test_a_job_that_waits_for_the_night_can_still_run(pool):
+    slot = static("n", Start=Expression("ClockMin < 360"), ClockMin=700)
+    assert not found(pool.add([slot], [job("1.0")]))
+
+
+def test_a_new_snapshot_is_judged_anew(pool):
+    assert found(pool.add([static("n")], [job("1.0", RequestCpus=2)]))
+    later = [static("n", 2, LastHeardFrom=T + 60)], [job("1.0", RequestCpus=2, ServerTime=T + 60)]
+    assert not found(pool.add(*later))
+
+
+@pytest.mark.parametrize(
+    ("jobs", "seconds", "elsewhere", "is_hole"),
+    [(300, 3, 3000, True), (300, 3, 5, False), (8, 3, 3000, False), (300, 200, 9000, False)],
+)
+def test_a_black_hole_ends_many_jobs_far_sooner_than_others(
+    pool, jobs, seconds, elsewhere, is_hole
+):
+    others = [*turning_over("a", 4, elsewhere), *turning_over("b", 4, elsewhere)]
+    pool.add([*turning_over("hole", jobs, seconds), *others])
+    assert list(found(pool)) == [("black-hole", "hole")] * is_hole
+
+
+def test_short_jobs_that_succeed_make_no_black_hole(pool):
+    pool.add([*turning_over("quick", 20, 5), *turning_over("a", 4, 3000)], ended(1, "quick", 0))
+    assert not found(pool)
+
+
+@pytest.mark.parametrize(("user", "is_hole"), [("ann", True), ("bob", False)])
+def test_failures_blame_a_machine_only_if_the_same_users_succeed_elsewhere(pool, user, is_hole):
+    pool.add([static("hole"), static("a")], [*ended(1, "hole", 1), *ended(2, "a", 0, user)])
+    assert list(found(pool)) == [("black-hole", "hole")] * is_hole
+
+
+@pytest.mark.parametrize(
+    ("claim", "idle"),
+    [
+        (SETTLED | {"GPUsAverageUsage": 0.01}, [2]),
+        (SETTLED | {"GPUsAverageUsage": 1.7}, []),
+        (SETTLED, []),
+        ({"JobStart": T - 60, "GPUsAverageUsage": 0.0}, []),
+    ],
+)
+def test_a_gpu_is_idle_once_its_job_has_long_left_it_unused(pool, claim, idle):
+    pool.add(partitionable("n", jobs=[claim | {"Gpus": 2}], Gpus=2))
+    assert [each.evidence["idle"] for each in found(pool).values()] == idle
+
+
+def test_a_gpu_with_no_core_beside_it_counts_only_while_gpu_jobs_wait(pool):
+    slots = partitionable("n", 1, jobs=[{"GPUs": 0}], GPUs=2, TotalSlotGPUs=2)
+    assert not found(pool.add(slots))
+    assert found(pool.add([job("1.0", RequestGPUs=1)]))["idle-gpus", "p"].evidence["stranded"] == 2
+
+
+@pytest.mark.parametrize(("used", "severities"), [(500, ["warning"]), (7000, [])])
+def test_memory_is_wasted_where_under_half_of_a_large_claim_is_used(pool, used, severities):
+    pool.add(partitionable("n", jobs=[SETTLED | {"Memory": 12000, "MemoryUsage": used}]))
+    assert [each.severity for each in found(pool).values()] == severities
+
+
+def test_a_pool_of_nothing_but_job_records_is_judged(pool):
+    pool.add([*ended(1, "hole", 1), *ended(2, "a", 0)])
+    assert [each.id for each in judge_pool(pool.store, "p", T)] == ["black-hole"]
