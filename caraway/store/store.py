@@ -57,8 +57,10 @@ _LAST_SERIAL = select(func.max(documents.c.serial))
 class Store(StoredHistory):
     """A History on disk. Any number of threads and processes may use one at once."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, location: str) -> None:
         super().__init__(database)
+        # What another process opens it by. It may hold a password.
+        self.location = location
         # Pools that are known to list no attribute that has expired.
         self._tidy_pools: set[str] = set()
 
@@ -76,7 +78,7 @@ class Store(StoredHistory):
         except BaseException:
             database.close()
             raise
-        return cls(database)
+        return cls(database, location)
 
     def close(self) -> None:
         self._database.close()
