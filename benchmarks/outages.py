@@ -5,7 +5,9 @@ Times are simulated, so the figures are the same on any machine.
 
 import io
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from random import Random
 from typing import NamedTuple
 
@@ -48,26 +50,35 @@ class Trial(NamedTuple):
 
 
 def run(scale: int = 1) -> list[Result]:
-    results = []
-    imports: list[Finding] = []
-    for name, site in HEALTHY.items():
-        alarms = []
-        for seed in range(scale):
-            polls = list(replies(site, seed, 7 * DAY))
-            alarms += false_alarms(polls)
-            imports += false_alarms_of_imports(polls, seed, pairs=14)
-        results.append(Result(f"False alarms: {name}", len(alarms) / scale, "a week", 0))
-    results.append(
-        Result("False alarms: two snapshots that lack a kind", len(imports), "in all", 0)
-    )
-    for name, fault in FAULTS.items():
-        trials = [trial(fault, seed) for seed in range(2 * scale)]
-        slowest = max(float("inf") if each.noticed is None else each.noticed for each in trials)
-        extra = sum(len(each.changes) - 2 for each in trials)
-        results.append(Result(f"Time to notice: {name}", slowest, "s", GOAL_SECONDS))
-        if extra:
-            results.append(Result(f"Needless changes of findings: {name}", extra, "in all", 0))
-    return results
+    """`scale` weeks of each healthy pool, and twice as many trials of each fault."""
+    with ProcessPoolExecutor() as workers:
+        weeks = {name: workers.map(_week, repeat(name), range(scale)) for name in HEALTHY}
+        trials = {name: workers.map(_trial, repeat(name), range(2 * scale)) for name in FAULTS}
+        results, of_imports = [], 0
+        for name, counts in weeks.items():
+            polled, imported = map(sum, zip(*counts, strict=True))
+            results.append(Result(f"False alarms: {name}", polled / scale, "a week", 0))
+            of_imports += imported
+        results.append(
+            Result("False alarms: two snapshots that lack a kind", of_imports, "in all", 0)
+        )
+        return results + [row for name in FAULTS for row in _rows(name, list(trials[name]))]
+
+
+def _week(name: str, seed: int) -> tuple[int, int]:
+    polls = list(replies(HEALTHY[name], seed, 7 * DAY))
+    return len(false_alarms(polls)), len(false_alarms_of_imports(polls, seed, pairs=14))
+
+
+def _trial(name: str, seed: int) -> Trial:
+    return trial(FAULTS[name], seed)
+
+
+def _rows(name: str, trials: list[Trial]) -> Iterator[Result]:
+    slowest = max(float("inf") if each.noticed is None else each.noticed for each in trials)
+    yield Result(f"Time to notice: {name}", slowest, "s", GOAL_SECONDS)
+    if extra := sum(max(0, len(each.changes) - 2) for each in trials):
+        yield Result(f"Needless changes of findings: {name}", extra, "in all", 0)
 
 
 def false_alarms(polls: list[tuple[int, Reply]]) -> list[Finding]:

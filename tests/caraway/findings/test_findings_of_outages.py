@@ -216,6 +216,13 @@ class TestCollapse:
     def test_every_machine_leaves(self):
         assert ids(polled(600, after(300, cores=0, running=0))) == ["cores-collapse"]
 
+    def test_machines_that_return_are_given_a_cycle_to_fill(self):
+        def state(second):
+            return {"running": 0, "cores": 100 * (second >= 900)} if second >= 300 else {}
+
+        history = polled(960, state)
+        assert [ids(history, now) for now in (870, 900, 960)] == [["cores-collapse"], [], []]
+
     def test_glideins_that_left_for_lack_of_work_are_not_missed_by_the_next_wave(self):
         def state(second):
             return (
@@ -245,6 +252,19 @@ class TestStarvation:
         history.add("bob/ap", times, "submitter", IdleJobs=20, RunningJobs=0)
         assert [(each.id, each.name) for each in alarms(history)] == expected
         assert ids(history, 1500) == []
+
+    @pytest.mark.parametrize(
+        ("usage", "expected"), [([50, 50], ["starvation"]), ([50, 9000], []), (None, [])]
+    )
+    def test_between_far_snapshots_the_accountant_must_show_that_nothing_ran(self, usage, expected):
+        times = [0, HOUR]
+        history = Written().add(
+            "ap", times, TotalIdleJobs=20, TotalRunningJobs=8, JobsStarted=[0, 700]
+        )
+        history.add("bob/ap", times, "submitter", IdleJobs=20, RunningJobs=0)
+        if usage:
+            history.add("bob/cm", times, "accounting", WeightedAccumulatedUsage=usage)
+        assert ids(history) == expected
 
 
 class TestScheddLimit:
