@@ -1,10 +1,8 @@
 """A board as TOML text, and what is checked when it is read."""
 
-import json
 import re
 import time
 from collections.abc import Collection
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -18,7 +16,7 @@ from caraway.model.history import History
 from caraway.model.kinds import find_kind
 from caraway.text.source import Source
 from caraway.text.times import parse_range
-from caraway.text.toml import locate, read_toml
+from caraway.text.toml import locate, read_toml, write_toml
 
 WHOLE_RANGE = "all"
 
@@ -46,16 +44,8 @@ def read_board(source: Source, history: History, pages: Collection[str]) -> Boar
 
 def write_board(board: Board, earlier_text: str = "") -> str:
     """The comment that opens `earlier_text` is kept."""
-    table = msgspec.to_builtins(board)
-    charts = [f"[[chart]]\n{_lines(chart)}" for chart in table.pop("chart", ())]
     comment = _OPENING_COMMENT.match(earlier_text)
-    return (comment[0] if comment else "") + "\n".join([_lines(table), *charts])
-
-
-def _lines(table: dict[str, Any]) -> str:
-    # JSON spells texts, whole numbers, truths and lists as TOML does, but for one character.
-    values = {key: json.dumps(value, ensure_ascii=False) for key, value in table.items()}
-    return "".join(f"{key} = {value}\n" for key, value in values.items()).replace("\x7f", r"\u007f")
+    return (comment[0] if comment else "") + write_toml(msgspec.to_builtins(board))
 
 
 def _check_range(board: Board) -> None:

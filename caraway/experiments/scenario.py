@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta, Struct, field, structs
 
 from caraway.errors import InputError
+from caraway.experiments.clone.saved import SavedClone
 from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
 from caraway.limits import MAX_SCENARIO_CHARTS, MAX_VARIANTS
 from caraway.model.kinds import KINDS
@@ -76,6 +77,8 @@ class _ScenarioFile(Struct, forbid_unknown_fields=True):
     charts: Annotated[tuple[ScenarioChart, ...], Meta(max_length=MAX_SCENARIO_CHARTS)] = field(
         name="chart", default=()
     )
+    # A stored pool's machines and jobs, in place of those of `pool` and `workload`.
+    clone: SavedClone | None = None
 
 
 class Scenario(_ScenarioFile, kw_only=True):

@@ -4,6 +4,7 @@ Keys and choices may be in any letter case, a number may be in quotes, and a lis
 one text with commas. A field's `Meta(description=...)` completes "give ..." in its errors.
 """
 
+import json
 import re
 import tomllib
 from collections import Counter
@@ -36,6 +37,7 @@ _STATEMENT = re.compile(
     r"(?:(?P<quotes>\"{3}|'{3}).*?(?P=quotes))?)",
     re.MULTILINE | re.DOTALL,
 )
+_NOT_LITERAL = re.compile(r"'''|[\x00-\x08\x0b-\x1f\x7f]")
 
 
 class Seconds(float):
@@ -79,6 +81,28 @@ def locate(source: Source, *path: str | int) -> str:
         return source.name
     line = source.text.count("\n", 0, starts[path]) + 1
     return f"{source.name}:{line}"
+
+
+def write_toml(table: dict[str, Any], path: str = "") -> str:
+    """Of plain values, lists of them, tables and lists of tables. Keys must need no quotes."""
+    plain, nested = [], []
+    for key, value in table.items():
+        if isinstance(value, dict):
+            nested.append(f"\n[{path}{key}]\n{write_toml(value, f'{path}{key}.')}")
+        elif isinstance(value, list | tuple) and value and isinstance(value[0], dict):
+            nested += (f"\n[[{path}{key}]]\n{write_toml(each, f'{path}{key}.')}" for each in value)
+        else:
+            plain.append(f"{key} = {_written(value)}\n")
+    return "".join(plain + nested)
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_written, value))}]"
+    if isinstance(value, str) and value.endswith("\n") and not _NOT_LITERAL.search(value):
+        return f"'''\n{value}'''"
+    # A JSON value is a TOML one, but for the one character that JSON need not escape.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _parse(source: Source, noun: str) -> dict[str, Any]:
@@ -164,6 +188,8 @@ def _problem(table: Any, shape: inspect.Type, path: _KeyPath) -> str:
         advice = f"did you mean {close[0]}?" if close else f"use {', '.join(fields)}"
         return f"unknown key {key[:60]!r}; {advice}"
     field, value = _bare(fields[key]), table.get(key)
+    if isinstance(field, inspect.StructType) and len(path) > 1:
+        return _problem(value, field, path[1:])
     if isinstance(field, inspect.VarTupleType) and isinstance(field.item_type, inspect.StructType):
         if len(path) > 2:
             return _problem(value[path[1]], field.item_type, path[2:])

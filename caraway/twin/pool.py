@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 from random import Random
+from typing import cast
 
 from caraway.condor.ads.ad import Ad
 from caraway.condor.config import Config
@@ -14,11 +15,12 @@ from caraway.twin.matching import Matching
 from caraway.twin.negotiator.constraints import apply_slot_constraint
 from caraway.twin.negotiator.negotiator import Negotiator
 from caraway.twin.schedd.autoclusters import AutoclusterFactory
+from caraway.twin.schedd.claim import Claim
 from caraway.twin.schedd.job_ads import JobAds
 from caraway.twin.schedd.job_queue import JobQueue
-from caraway.twin.schedd.jobs import Job, Submitter
+from caraway.twin.schedd.jobs import IDLE, Job, Submitter
 from caraway.twin.schedd.matches import Matches
-from caraway.twin.schedd.requests import Requests
+from caraway.twin.schedd.requests import Request, Requests
 from caraway.twin.schedd.rounding import Rounding
 from caraway.twin.schedd.run_records import RunRecords
 from caraway.twin.schedd.schedd import Schedd, schedd_name
@@ -63,6 +65,7 @@ class Pool:
         self._evictions = Random(f"evictions {spec.seed}")
         self._history: list[tuple[JobAds, Job]] = []
         self._forgotten = 0
+        self._parts: dict[Schedd, tuple[JobQueue, Shadows]] = {}
         numbers = range(1, config.integer("SIM_SCHEDDS") + 1)
         self._schedds = [self._new_schedd(number, keep_jobs) for number in numbers]
         self._homes: dict[str, Schedd] = {}
@@ -121,6 +124,13 @@ class Pool:
             jobs = (*finished[schedd.job_ads], *schedd.queued_jobs())
             for job in sorted(jobs, key=_JOB_ID):
                 yield from schedd.job_ads.brief(job)
+
+    def every_job(self, finished: bool = True) -> Iterator[Job]:
+        """The twin's own records, in no order. Those that have `finished` need `keep_jobs`."""
+        if finished:
+            yield from (job for _, job in self._history)
+        for schedd in self._schedds:
+            yield from schedd.queued_jobs()
 
     def queued_job_ads(self, grouped: bool = False) -> Iterator[Ad]:
         """What `condor_q -long` shows of every schedd, whether or not it is up.
@@ -181,7 +191,9 @@ class Pool:
         records = RunRecords(env, self._rounding)
         shadows = Shadows(env, slots, startds, queue, records, self._evictions)
         matches = Matches(env.config, slots, startds, queue, shadows)
-        return Schedd(env, self._collector, queue, shadows, matches, self._negotiator.reschedule)
+        schedd = Schedd(env, self._collector, queue, shadows, matches, self._negotiator.reschedule)
+        self._parts[schedd] = queue, shadows
+        return schedd
 
     def _new_submitter(self, name: str) -> Submitter:
         return Submitter(self._slots.holder(name), self._negotiator.user_of(name))
@@ -210,10 +222,38 @@ class Pool:
         else:
             next_in_turn = schedds[len(self._homes) % len(schedds)]
             schedd = self._homes.setdefault(submission.submitter, next_in_turn)
-        if schedd.up:
+        if submission.waited or submission.ran is not None:
+            self._take_over(schedd, submission, request)
+        elif schedd.up:
             schedd.submit(submission, request)
         else:  # the submitter tries again, keeping its jobs as far apart as they were
             env.clock.at(env.clock.now + schedd.downtime, self._submit, submission)
+
+    def _take_over(self, schedd: Schedd, submission: Submission, request: Request) -> None:
+        """Jobs from before the pool's start, which ask for no cycle. Running ones come first."""
+        (queue, shadows), start = self._parts[schedd], self._env.clock.start
+        queue.add(submission, request, start - submission.waited)
+        schedd.reconfig()  # so that the negotiator hears of them
+        if submission.ran is None or submission.submitter not in queue.submitters:
+            return
+        idle = queue.submitters[submission.submitter].queue
+        jobs = idle.take_all()
+        for job in jobs:
+            if job.runs:
+                continue
+            jobs += [job.split_first() for _ in range(job.count - 1)]
+            job.runs, job.first_start = 1, start - submission.ran
+            self._env.ledger.started += 1
+            wanted = job.autocluster
+            size = wanted.cpus, wanted.memory, wanted.assets
+            if slot := self._startds.make_room(submission.machine, *size):
+                shadows.start(slot, job, wanted.claim_rank(slot.kind) if wanted.is_ranked else 0.0)
+                job.runs = 1
+                # The claim is at least as old as its job.
+                cast(Claim, slot.tenant).since = job.first_start
+        for job in jobs:
+            if job.status == IDLE:
+                idle.add(job)
 
     def _run_command(self, what: EventName) -> None:
         first, clock = self._schedds[0], self._env.clock

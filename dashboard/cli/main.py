@@ -11,6 +11,7 @@ from typing import NoReturn
 import click
 
 from caraway.errors import CarawayError
+from dashboard.cli.backtest import backtest
 from dashboard.cli.check import COULD_NOT_CHECK, check, report_unknown
 from dashboard.cli.jobs import jobs, usage
 from dashboard.cli.listing import list_
@@ -35,6 +36,7 @@ _OWN_FLAGS = (*_HELP, "--version")
         serve,
         simulate,
         compare,
+        backtest,
         import_,
         list_,
         export,

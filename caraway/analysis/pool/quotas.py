@@ -83,18 +83,18 @@ def _parent(group: str) -> str:
 
 def _scaling_note(group: Ad, family: list[Ad]) -> str:
     configured, received = _configured(group), _received(group)
-    if _is_share(group):
-        shares = sum(_configured(each) for each in family if _is_share(each))
+    if is_share(group):
+        shares = sum(_configured(each) for each in family if is_share(each))
         return f"Scaled down: shares total {shares:.0%}" if shares > 1 + _ROUNDING else ""
     # All quotas are 0 until a cycle has had both jobs and slots.
     if 0 < received < configured - _ROUNDING:
-        static = [each for each in family if not _is_share(each)]
+        static = [each for each in family if not is_share(each)]
         asked, given = sum(map(_configured, static)), sum(map(_received, static))
         return f"Scaled down: {asked:g} asked of {given:.6g}"
     return ""
 
 
-def _is_share(group: Ad) -> bool:
+def is_share(group: Ad) -> bool:
     """An ad does not say whether its quota is dynamic. One of 1 is, if it comes to more."""
     configured = _configured(group)
     return 0 < configured < 1 or (configured == 1 and _received(group) > 1)

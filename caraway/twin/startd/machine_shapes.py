@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import groupby
 from types import MappingProxyType
@@ -49,6 +49,17 @@ class MachineShape(NamedTuple):
     names: tuple[str, ...] = ()
     arrives: float = 0
     leaves: float = math.inf
+
+
+def shape_of(slot_types: Sequence[SlotType]) -> MachineShape:
+    """One machine that has just what these slots have."""
+    assets: dict[str, float] = {}
+    for each in slot_types:
+        for name, amount in each.assets.items():
+            assets[name] = assets.get(name, 0) + each.per_machine * amount
+    cpus = sum(each.per_machine * each.cpus for each in slot_types)
+    memory = sum(each.per_machine * each.memory for each in slot_types)
+    return MachineShape(1, cpus, memory, tuple(slot_types), assets)
 
 
 def read_machine_shapes(config: Config) -> list[MachineShape]:

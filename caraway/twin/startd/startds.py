@@ -3,6 +3,8 @@
 import math
 from collections import defaultdict
 from functools import partial
+from itertools import chain
+from operator import gt
 
 from caraway.condor.ads.ad import Expression, Value
 from caraway.condor.ads.values import format_value
@@ -10,9 +12,9 @@ from caraway.condor.classad import evaluate
 from caraway.condor.config import Config
 from caraway.twin.clock import Clock
 from caraway.twin.expressions import as_integer, first_time, inputs_of, is_true, ticks_between
-from caraway.twin.startd.slot import Interruption, Machine, Slot, Successor, Tenant
+from caraway.twin.startd.slot import Assets, Interruption, Machine, Slot, Successor, Tenant
 from caraway.twin.startd.slot_ads import slot_ad
-from caraway.twin.startd.slots import REPORT_DELAY, Slots
+from caraway.twin.startd.slots import REPORT_DELAY, Slots, dynamic_class
 
 # With HTCondor's codes.
 _BY_POLICY = Interruption("requeue", "PREEMPT became true", 1011)
@@ -42,7 +44,10 @@ class Startds:
         slots.tell_apart(inputs_of(_POLICY, fleet.definitions).names)
         self._leaving: set[Machine] = set()
         arrivals: defaultdict[float, list[Machine]] = defaultdict(list)
+        self._by_name: defaultdict[str, list[Machine]] = defaultdict(list)
         for machine, shape in fleet.machines.items():
+            if shape.names:
+                self._by_name[machine.name].append(machine)
             if shape.leaves > max(shape.arrives, 0):
                 arrivals[max(shape.arrives, 0)].append(machine)
             if max(shape.arrives, 0) < shape.leaves < math.inf:
@@ -57,6 +62,25 @@ class Startds:
             slot.retirement_ends = tenant.began + self._retirement(slot, tenant)
         if self._preempts:
             self._plan_preempt(slot, tenant)
+
+    def make_room(self, machine: str, cpus: int, memory: int, assets: Assets) -> Slot | None:
+        """A slot for a job that runs already: on the machine of that name, else on any."""
+        slots = self._slots
+        named = (slot for each in self._by_name.get(machine, ()) for slot in each.slots)
+        others = (next(reversed(offered)) for offered in slots.offers.values())
+        for slot in chain(sorted(named, key=lambda slot: slot.kind[:3]), others):
+            kind, offered = slot.kind, slots.offers.get(slot.kind, {})
+            lacks = any(map(gt, assets, kind.assets)) if kind.assets else any(assets)
+            if slot in offered and cpus <= kind.cpus and memory <= kind.memory and not lacks:
+                offered[slot] = offered.pop(slot)  # the last of its class is taken first
+                slots.match(kind)
+                if not kind.partitionable:
+                    slot.matched = False
+                    return slot
+                carved = slots.carve(slot, dynamic_class(kind, cpus, memory, assets))
+                slots.unmatch(slot)
+                return carved
+        return None
 
     def preempt(self, slot: Slot, rank: float, successor: Successor) -> bool:
         """Retire the slot's job in favour of another claim. Returns whether that is accepted."""

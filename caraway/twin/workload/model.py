@@ -26,6 +26,14 @@ class Submission(NamedTuple):
     origin: str = ""
     # The job is removed once it has run for `runtime`, instead of completing.
     removed: bool = False
+    # Of a job that really ran: its number, such as 12.0, and its peak in MiB. No run reads them.
+    name: str = ""
+    memory_used: float | None = None
+    # For how long it had been queued before the pool started.
+    waited: int = 0
+    # For how long it had been running then, and where. `runtime` is what was left.
+    ran: int | None = None
+    machine: str = ""
 
 
 class Workload(Protocol):

@@ -1,0 +1,142 @@
+"""Replay a clone unchanged, and set what the twin did beside what really happened."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from caraway.condor.config import read_config
+from caraway.errors import InputError
+from caraway.experiments.clone.figures import Figures, figures_of, mean_figures, series_of
+from caraway.experiments.clone.model import Clone, Fact, Period
+from caraway.experiments.clone.replaying import Replayed, replay
+from caraway.text.times import format_time
+
+MAX_SEEDS = 50
+DEFAULT_SEEDS = 5
+
+# A back-test is good if it has enough jobs, and is this close in mean wait and in utilisation.
+LEAST_JOBS = 20
+WAIT_TOLERANCE, WAIT_TOLERANCE_SECONDS = 0.2, 10
+UTILISATION_TOLERANCE = 0.05
+
+# By default, the jobs and cycles that all seeds together get through.
+_WORK = 200_000
+_CYCLE_SECONDS = 60
+_POINTS = 500
+
+
+class Backtest(NamedTuple):
+    period: Period
+    observed: Figures
+    # The mean of `runs`, which has one for each seed.
+    simulated: Figures
+    runs: tuple[Figures, ...]
+    # Observed and simulated running jobs, idle jobs and utilisation, on epoch seconds.
+    series: pd.DataFrame
+    facts: tuple[Fact, ...]
+    notes: list[str]
+
+    @property
+    def wait_error(self) -> float | None:
+        """Of the mean wait, as a fraction of the observed one."""
+        observed, simulated = self.observed.mean_wait, self.simulated.mean_wait
+        return simulated / observed - 1 if observed and simulated is not None else None
+
+    @property
+    def utilisation_error(self) -> float | None:
+        observed, simulated = self.observed.utilisation, self.simulated.utilisation
+        return None if observed is None or simulated is None else simulated - observed
+
+    @property
+    def verdict(self) -> str:
+        observed, simulated = self.observed.mean_wait or 0, self.simulated.mean_wait or 0
+        allowed = max(WAIT_TOLERANCE * observed, WAIT_TOLERANCE_SECONDS)
+        close = abs(self.utilisation_error or 0) <= UTILISATION_TOLERANCE
+        enough = self.observed.jobs >= LEAST_JOBS
+        return "good" if enough and close and abs(simulated - observed) <= allowed else "poor"
+
+    @property
+    def summary(self) -> str:
+        observed, simulated = self.observed, self.simulated
+        if observed.mean_wait is None or simulated.mean_wait is None:
+            return "The back-test is poor: no job waited in this period."
+        error = "" if self.wait_error is None else f" ({self.wait_error:+.0%})"
+        few = f" {observed.jobs} jobs are too few to judge by." * (observed.jobs < LEAST_JOBS)
+        return (
+            f"The back-test is {self.verdict}: replayed unchanged, the mean wait is "
+            f"{wait_text(simulated.mean_wait)} where it really was "
+            f"{wait_text(observed.mean_wait)}{error}, and utilisation is "
+            f"{simulated.utilisation or 0:.0%} where it was {observed.utilisation or 0:.0%}.{few}"
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        waits = [run.mean_wait for run in self.runs if run.mean_wait is not None]
+        return {
+            "from": format_time(self.period[0]),
+            "to": format_time(self.period[1]),
+            "observed": self.observed.as_json(),
+            "simulated": self.simulated.as_json(),
+            "seeds": len(self.runs),
+            "mean_wait_range": [min(waits), max(waits)] if waits else None,
+            "wait_error": self.wait_error,
+            "utilisation_error": self.utilisation_error,
+            "verdict": self.verdict,
+            "notes": [
+                *(f"{fact.basis}: {fact.subject}: {fact.text}" for fact in self.facts),
+                *self.notes,
+            ],
+        }
+
+
+def wait_text(seconds: float) -> str:
+    for unit, size, below in (("s", 1, 600), ("min", 60, 3 * 3600)):
+        if seconds < below:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds / 3600:,.1f} h"
+
+
+def default_seeds(clone: Clone) -> int:
+    work = len(clone.workload.listed) + clone.duration // _CYCLE_SECONDS
+    return min(max(_WORK // max(work, 1), 1), DEFAULT_SEEDS)
+
+
+def backtest(
+    clone: Clone, seeds: int | None = None, progress: Callable[[float], None] = lambda done: None
+) -> Backtest:
+    count = default_seeds(clone) if seeds is None else seeds
+    if not 1 <= count <= MAX_SEEDS:
+        raise InputError(f"{count} is out of range; give 1 to {MAX_SEEDS} seeds", option="seeds")
+    config = read_config(clone.sources)
+
+    def run(seed: int) -> Replayed:
+        spec = clone.spec(config, seed)
+        done = lambda fraction: progress((seed + fraction) / count)  # noqa: E731
+        return replay(spec, clone.start, clone.period, clone.drains, done)
+
+    result = judge(clone, [run(seed) for seed in range(count)])
+    return result._replace(notes=[*config.notes, *result.notes])
+
+
+def judge(clone: Clone, replays: Sequence[Replayed]) -> Backtest:
+    """The back-test, from replays of the unchanged clone."""
+    if clone.observed is None:
+        raise InputError("a saved clone does not hold what really happened; clone the pool again")
+    runs = [figures_of(each.happened) for each in replays]
+    end = max(clone.period[1], *(each.happened.period[1] for each in replays))
+    edges = np.unique(np.linspace(clone.period[0], end, _POINTS + 1).astype(np.int64))
+    simulated = pd.concat(series_of(each.happened, edges) for each in replays)
+    sides = {
+        "observed_": series_of(clone.observed, edges),
+        "simulated_": simulated.groupby(level=0).mean(),
+    }
+    return Backtest(
+        clone.period,
+        figures_of(clone.observed),
+        mean_figures(runs),
+        tuple(runs),
+        pd.concat([frame.add_prefix(side) for side, frame in sides.items()], axis=1),
+        clone.facts,
+        list(dict.fromkeys(note for each in replays for note in each.notes)),
+    )

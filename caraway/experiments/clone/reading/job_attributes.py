@@ -1,0 +1,99 @@
+"""The attributes of a job that decide where it can run, as they were when it was submitted."""
+
+import re
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+
+from caraway.condor.ads.ad import Ad, Expression, Value
+from caraway.condor.classad import clauses, evaluate, parse, unparse
+from caraway.errors import InputError
+from caraway.model.machines.attributes import names_in
+
+_ALWAYS = frozenset({"requirements", "rank", "jobprio", "concurrencylimits"})
+# What a job has only once it has been matched or has run, and what the twin sets by itself.
+_NOT_SUBMITTED = re.compile(
+    r"""
+    (last|num|cumulative|committed|remote|recent|activation|machineattr|match|firstjob|initialwait
+      |jobcurrent|jobstart|jobfinished|joblast|shadow|exit|hold|vacate|release|autocluster|sim
+      |total(?!submit)|\w*(provisioned|_raw)$)
+    | (request(cpus|memory|disk|gpus)|clusterid|procid|globaljobid|qdate|servertime|jobstatus
+      |enteredcurrentstatus|completiondate|jobruncount|currenthosts|schedd|mytype|targettype
+      |memoryusage|residentsetsize|cpususage|periodic\w+|onexit\w+|accountinggroup|acctgroup\w*)$
+    """,
+    re.VERBOSE,
+)
+# The twin fits requests to slots without evaluating anything.
+_RESOURCE_CLAUSE = re.compile(r"TARGET\.(\w+) >= Request\1$|.*\bAvailableGPUs\b", re.IGNORECASE)
+_MEASURED = frozenset({"memoryusage", "residentsetsize", "imagesize"})
+
+
+class CarriedAttributes:
+    """Picks from job ads those that `wanted` names in lower case, and all that they read."""
+
+    def __init__(self, wanted: Collection[str]) -> None:
+        self._wanted = _ALWAYS.union(wanted)
+        self._layout = lru_cache(maxsize=1024)(self._find_layout)
+        self._shared: dict[tuple[tuple[str, Value], ...], Ad] = {}
+
+    def of(self, ad: Ad, gpus: float) -> Mapping[str, Value]:
+        """Like jobs get the same object."""
+        spellings, roots = self._layout(tuple(ad))
+        found: Ad = {"RequestGPUs": int(gpus)} if gpus else {}
+        pending, seen = list(roots), set(roots)
+        for key in pending:
+            value = ad[spellings[key]]
+            if type(value) is Expression:
+                value = _usable(value.text, key == "requirements")
+                new = sorted((names_in(value) & spellings.keys()) - seen)
+                seen.update(new)
+                pending += new
+            if value is not None and (value or key not in _ALWAYS or key == "requirements"):
+                found[spellings[key]] = value
+        return self._shared.setdefault(tuple(found.items()), found)
+
+    def names_read(self) -> frozenset[str]:
+        """What the expressions picked so far name, of either ad."""
+        values = {value for ad in self._shared.values() for value in ad.values()}
+        return frozenset().union(*map(names_in, values))
+
+    def _find_layout(self, names: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
+        spellings = {n.lower(): n for n in names if not _NOT_SUBMITTED.match(n.lower())}
+        return spellings, sorted(self._wanted & spellings.keys())
+
+
+def first_memory_request(ad: Ad) -> float | None:
+    """An expression such as the default follows the usage, of which there was none at first."""
+    request = ad.get("RequestMemory")
+    if type(request) is not Expression:
+        return None
+    before: Ad = {"ImageSize": ad.get("ExecutableSize")}
+    for name, value in ad.items():
+        key = name.lower()
+        if key not in _MEASURED and (key.startswith("request") or not _is_later(key)):
+            before[name] = value
+    try:
+        value = evaluate(request.text, before)
+    except InputError:
+        return None
+    return value if isinstance(value, int | float) and 0 < value < 2**31 else None
+
+
+def can_be_parsed(text: str) -> bool:
+    return _usable(text, False) is not None
+
+
+@lru_cache(maxsize=8192)
+def _is_later(key: str) -> bool:
+    return _NOT_SUBMITTED.match(key) is not None
+
+
+@lru_cache(maxsize=4096)
+def _usable(text: str, is_requirements: bool) -> Expression | None:
+    try:
+        parse(text)
+    except InputError:
+        return None
+    if not is_requirements:
+        return Expression(text)
+    own = [each for each in map(unparse, clauses(text)) if not _RESOURCE_CLAUSE.match(each)]
+    return Expression(" && ".join(f"({each})" for each in own)) if own else None

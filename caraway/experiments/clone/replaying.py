@@ -1,0 +1,88 @@
+"""Run a twin through a period without polling it, and see what became of its jobs."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from caraway.experiments.clone.figures import Happened, JobRow, RunRow, happened
+from caraway.experiments.clone.model import Period
+from caraway.twin.pool import Outcome, Pool
+from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job
+from caraway.twin.spec import PoolSpec
+from caraway.twin.startd.machine_shapes import read_machine_shapes
+
+# How long a replay may go on past its period, to finish its jobs.
+MAX_DRAIN_SECONDS = 30 * 86400
+
+_STEPS = 200
+# Once nothing has run for so long, the jobs that are left never will.
+_STALLED_SECONDS = 3600
+
+
+class Replayed(NamedTuple):
+    happened: Happened
+    outcome: Outcome
+    notes: list[str]
+
+
+def replay(
+    spec: PoolSpec,
+    start: int,
+    period: Period,
+    drains: bool = False,
+    progress: Callable[[float], None] = lambda fraction: None,
+) -> Replayed:
+    """From the epoch second `start`. If it `drains`, the period ends when its last job does."""
+    pool = Pool(spec, start, keep_jobs=True)
+    duration = period[1] - start
+    for step in range(1, _STEPS + 1):
+        pool.advance(duration * step // _STEPS)
+        progress(step / _STEPS)
+    return finish(pool, spec, start, period, drains)
+
+
+def finish(pool: Pool, spec: PoolSpec, start: int, period: Period, drains: bool) -> Replayed:
+    """Of a pool that keeps its jobs, and has been advanced to the period's end."""
+    outcome = pool.outcome()
+    if drains:
+        period = period[0], max(_drain(pool, start, period[1] - start), period[0] + 1)
+    return Replayed(happened_in(pool, spec, start, period), outcome, pool.notes)
+
+
+def happened_in(pool: Pool, spec: PoolSpec, start: int, period: Period) -> Happened:
+    jobs = list(pool.every_job())
+    machines = read_machine_shapes(spec.config) if spec.machines is None else spec.machines
+    waits = (row for job in jobs for row in [_wait(job)] * job.count)
+    return happened(period, waits, (run for job in jobs for run in _runs(job)), machines, start)
+
+
+def _drain(pool: Pool, start: int, duration: int) -> int:
+    """Returns when the last run ended, or the last job came if that was later."""
+    for time in range(duration, duration + MAX_DRAIN_SECONDS, _STALLED_SECONDS):
+        before = pool.outcome().jobs_started
+        pool.advance(time + _STALLED_SECONDS)
+        queued = list(pool.every_job(finished=False))
+        running = any(job.status == RUNNING for job in queued)
+        if not queued or not (running or pool.outcome().jobs_started > before):
+            break
+    jobs = list(pool.every_job())
+    ends = [end for job in jobs for *_, end in _runs(job)] + [job.queued for job in jobs]
+    return int(min(max(ends, default=start), start + time + _STALLED_SECONDS))
+
+
+def _wait(job: Job) -> JobRow:
+    started = job.first_start if job.runs else math.nan
+    left = job.entered_status if job.status in (COMPLETED, REMOVED) else math.inf
+    return job.submitter.name, job.request.cpus, job.queued, started, started if job.runs else left
+
+
+def _runs(job: Job) -> Iterator[RunRow]:
+    """As in a job's ad, the runs before the latest are known only by their total length."""
+    if not job.runs:
+        return
+    name, cpus, running = job.submitter.name, job.request.cpus, job.status == RUNNING
+    earlier = job.wall_clock - (0 if running else job.last_run)
+    if earlier > 0 and job.runs > 1:
+        first = max(job.first_start, job.current_start - earlier)
+        yield name, cpus, first, job.current_start
+    yield name, cpus, job.current_start, math.inf if running else job.current_start + job.last_run

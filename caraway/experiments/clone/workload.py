@@ -1,0 +1,107 @@
+"""Past jobs as a twin's workload. Of a start, only one from before the period is ever read."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from random import Random
+from typing import NamedTuple
+
+from caraway.condor.ads.ad import Value
+from caraway.experiments.clone.reading.jobs import PastJob
+from caraway.twin.workload import Replay, Submission
+
+# Fewer finished jobs than this say too little about a kind of job.
+_LEAST_ALIKE = 3
+
+
+class Rules(NamedTuple):
+    """How the twin that gets the jobs is set up."""
+
+    # Seconds that it adds to each run.
+    overhead: float
+    # Whether it evicts jobs by itself. If not, a job holds its slot for its lost runs too.
+    evicts: bool
+    counts_disk: bool
+    # The number of each schedd, if there are several.
+    schedds: Mapping[str, int]
+
+
+class RunTimes:
+    """How long finished jobs ran, from which those of unfinished ones are drawn."""
+
+    def __init__(self, jobs: Iterable[PastJob]) -> None:
+        self._times: defaultdict[Hashable, list[int]] = defaultdict(list)
+        for job in jobs:
+            if job.finished:
+                for kind in _kinds(job):
+                    self._times[kind].append(job.runs[-1].end - job.runs[-1].start)
+        for times in self._times.values():
+            times.sort()
+
+    def draw(self, job: PastJob, random: Random) -> float:
+        """From the most alike jobs that ran for longer than this one has so far."""
+        so_far = job.runs[-1].end - job.runs[-1].start if job.running else -1
+        for kind in _kinds(job):
+            times = self._times.get(kind, [])
+            first = bisect_right(times, so_far)
+            if len(times) - first >= (_LEAST_ALIKE if kind else 1):
+                return times[random.randrange(first, len(times))]
+        return max(so_far, 1) * random.uniform(1, 3)
+
+
+def workload_of(
+    jobs: Sequence[PastJob], origin: int, start: int, rules: Rules, times: RunTimes, seed: int = 0
+) -> Replay:
+    """The jobs as they stood at `start`, for a twin whose time 0 is the epoch second `origin`."""
+    random = Random(f"run times {seed}")
+    shared: dict[Hashable, Mapping[str, Value]] = {}
+    listed = []
+    for job in jobs:
+        runs = list(job.runs)
+        if not job.finished:
+            began = runs.pop().start if job.running else None
+            seconds = round(times.draw(job, random))
+        else:
+            began, end, *_ = runs.pop()
+            seconds = end - began
+        on_slot = next((run for run in job.runs if run.start < start <= run.end), None)
+        if job.running and began is not None and began < start:
+            on_slot = job.runs[-1]
+        # What is left of its earlier runs, and of its last.
+        left = sum(
+            r.committed if rules.evicts else r.end - r.start for r in runs if r.start >= start
+        )
+        if on_slot and on_slot.start == began:
+            left = max(began + seconds, start) - origin
+        else:
+            left += seconds + (on_slot.end - origin if on_slot else 0)
+        disk = job.disk if rules.counts_disk else 0
+        key = id(job.attributes), job.schedd, disk
+        if key not in shared:
+            more = {"Schedd": rules.schedds.get(job.schedd), "RequestDisk": disk}
+            shared[key] = {**job.attributes, **{name: v for name, v in more.items() if v}}
+        listed.append(
+            Submission(
+                # A QDate is rounded down.
+                time=0 if on_slot or job.submitted < origin else job.submitted - origin + 0.5,
+                submitter=job.submitter,
+                runtime=round(max(left - rules.overhead, 0), 2),
+                count=job.hosts,
+                cpus=job.cpus,
+                memory=job.memory,
+                attributes=shared[key],
+                origin=f"job {job.name}",
+                removed=job.removed,
+                name=job.name,
+                memory_used=job.memory_used,
+                waited=max(origin - job.submitted, 0),
+                ran=max(origin - on_slot.start, 1) if on_slot else None,
+                machine=on_slot.machine if on_slot else "",
+            )
+        )
+    listed.sort(key=lambda each: (each.time, each.ran is None))
+    return Replay(listed)
+
+
+def _kinds(job: PastJob) -> tuple[Hashable, ...]:
+    return (job.schedd, job.cluster, ""), (job.submitter, job.cpus), (job.submitter,), ()

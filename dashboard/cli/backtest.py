@@ -1,0 +1,97 @@
+"""`caraway backtest`: how well a twin of a stored pool predicts that pool."""
+
+import json
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from caraway.api.arguments import time_range
+from caraway.text.source import read_source
+from caraway.text.times import format_time
+from dashboard.cli.jobs import from_option, pool_option, to_option
+from dashboard.cli.options import data_option, option
+from dashboard.cli.output import format_table, progress_bar, say, say_notes
+
+if TYPE_CHECKING:
+    from caraway.experiments.clone.backtest import Backtest
+    from caraway.experiments.clone.figures import Figures
+
+_HEADINGS = ("Jobs", "Mean wait", "Median wait", "95th percentile", "Utilisation")
+
+
+@click.command()
+@pool_option
+@option("--config", "configs", metavar="FILE", multiple=True, help="The pool's present config.")
+@from_option
+@to_option
+@option("--seeds", type=int, metavar="N", help="Replays to average. Default: 5, or fewer if large.")
+@option("--json", "as_json", is_flag=True, help="Print the figures and notes as one object.")
+@option("--save", metavar="FILE", help="Also write the clone as a scenario file.")
+@option("--anonymise", is_flag=True, help="In that file, replace the names of users and machines.")
+@data_option
+def backtest(
+    pool: str,
+    configs: tuple[str, ...],
+    start: str | None,
+    end: str | None,
+    seeds: int | None,
+    as_json: bool,
+    save: str | None,
+    anonymise: bool,
+    data: str,
+) -> None:
+    """Replay a pool's past in a twin of it, and compare that with what happened.
+
+    The default period is the last 7 days that have jobs.
+    """
+    from caraway.experiments.clone import backtest as backtests
+    from caraway.experiments.clone.cloning import clone_pool
+    from caraway.experiments.clone.saving import scenario_text
+    from caraway.store import Store
+
+    if anonymise and save is None:
+        raise click.UsageError("--anonymise is about the file of --save; give that too")
+    period = time_range(start, end, time.time())
+    sources = [read_source(Path(path)) for path in configs]
+    with Store.open(data, create=False) as store:
+        clone = clone_pool(store, pool, *period, sources)
+        say_notes(store.problems())
+    if save is not None:
+        Path(save).write_text(scenario_text(clone, anonymise), encoding="utf-8")
+        say(f"saved the clone as {save}")
+    with progress_bar("Replaying") as progress:
+        result = backtests.backtest(clone, seeds, progress)
+    if as_json:
+        click.echo(json.dumps(result.as_json(), indent=2))
+    else:
+        say_notes(result.notes)
+        click.echo(_as_text(result))
+
+
+def _as_text(result: "Backtest") -> str:
+    start, end = map(format_time, result.period)
+    seeds = "1 replay" if len(result.runs) == 1 else f"the mean of {len(result.runs)} replays"
+    rows = [["", "", *_HEADINGS], *_rows("Pool", result.observed, result.simulated)]
+    for name, observed in result.observed.submitters.items():
+        rows += _rows(name, observed, result.simulated.submitters.get(name))
+    blocks = (
+        f"From {start} to {end}. Simulated figures are {seeds}.\n{result.summary}",
+        format_table(rows, left=[0, 1]),
+        format_table(result.facts, left=[0, 1, 2]),
+    )
+    return "\n\n".join(blocks)
+
+
+def _rows(name: str, observed: "Figures", simulated: "Figures | None") -> list[list[str]]:
+    from caraway.experiments.clone.backtest import wait_text
+
+    def cells(figures: "Figures | None") -> list[str]:
+        if figures is None:
+            return [""] * len(_HEADINGS)
+        waits = figures.mean_wait, figures.median_wait, figures.p95_wait
+        used = "" if figures.utilisation is None else f"{figures.utilisation:.1%}"
+        return [f"{figures.jobs:,}", *("" if w is None else wait_text(w) for w in waits), used]
+
+    return [[name, "observed", *cells(observed)], ["", "simulated", *cells(simulated)]]
