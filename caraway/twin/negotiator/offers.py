@@ -68,17 +68,23 @@ class Offers:
         offers = self._slots.offers
         kinds = self._candidates.get(request)
         if kinds is None:
-            kinds = [kind for kind in self._by_size if kind in offers and request.fits(kind)]
-            if len(kinds) > 1 and not self._ranks.only_size_matters(request):
-                kinds.sort(key=self._ranking(request))
-            self._candidates[request] = kinds
-        while kinds and kinds[-1] not in offers:
+            kinds = self._candidates[request] = self._in_order(request)
+        # A class is tried only once it is the best left, as most requests take one of the first.
+        while kinds and not (kinds[-1] in offers and request.fits(kinds[-1])):
             kinds.pop()
         for kind in reversed(kinds):
-            if kind in offers and turn.admits_unclaimed(self._slots.weight_of(kind)):
+            admitted = kind in offers and turn.admits_unclaimed(self._slots.weight_of(kind))
+            if admitted and request.fits(kind):
                 return kind
         turn.refused |= bool(kinds)
         return None
+
+    def _in_order(self, request: ResourceRequest) -> list[SlotClass]:
+        if self._ranks.only_size_matters(request):
+            return self._by_size.copy()
+        offers = self._slots.offers
+        kinds = [kind for kind in self._by_size if kind in offers and request.fits(kind)]
+        return sorted(kinds, key=self._ranking(request)) if len(kinds) > 1 else kinds
 
     def _best_claimed(self, request: ResourceRequest, turn: Turn, rank_only: bool) -> Victim | None:
         """Preemption by rank ignores the limits, but only for the first match from a new list."""
