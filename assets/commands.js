@@ -106,6 +106,6 @@
   });
 
   document.addEventListener("keydown", (event) => {
-    if (event.key === "Escape" && document.querySelector(".kiosk")) caraway.change({ kiosk: null });
+    if (event.key === "Escape" && "kiosk" in document.documentElement.dataset) caraway.change({ kiosk: null });
   });
 })();

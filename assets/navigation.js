@@ -8,6 +8,7 @@
   const edited = new Set();
   let shownAddress = location.pathname + location.search;
   let timer;
+  let isAsleep = false;
 
   function viewer() {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -30,9 +31,10 @@
     clearTimeout(timer);
     timer = setTimeout(() => {
       // A hidden tab needs no charts, but a run that nobody asks about is stopped.
-      const unwatched = document.hidden && !document.querySelector(".progress progress");
+      isAsleep = document.hidden && !document.querySelector(".progress progress");
+      if (isAsleep) return;
       // A redraw would break off a drag.
-      if (unwatched || document.querySelector(".dragcover")) refreshAfter(500);
+      if (document.querySelector(".dragcover")) refreshAfter(500);
       else refresh();
     }, milliseconds);
   }
@@ -41,7 +43,7 @@
     clearTimeout(timer);
     timer = setTimeout(() => {
       root.dataset.lost = "";
-      refresh();
+      refreshAfter(0);
     }, LOST_AFTER_MS);
   }
 
@@ -93,7 +95,10 @@
 
   const callbacks = {
     describeViewer: viewer,
-    refreshed({ milliseconds, address, defaultPool }) {
+    refreshed({ milliseconds, address, defaultPool, page, kiosk }) {
+      // For the style sheets. With :has() this high up, every stroke of a chart restyles the page.
+      if (root.dataset.page !== page) root.dataset.page = page;
+      root.toggleAttribute("data-kiosk", kiosk);
       if (defaultPool && address === location.pathname + location.search) {
         history.replaceState(null, "", addressWith({ pool: defaultPool }));
         return void window.dispatchEvent(new PopStateEvent("popstate"));
@@ -124,6 +129,8 @@
     edited.clear();
     awaitAnswer();
   });
+
+  document.addEventListener("visibilitychange", () => isAsleep && refreshAfter(0));
 
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[data-nav]");

@@ -4,10 +4,12 @@ Viewers replay the request that a page makes to refresh itself, at the pace that
 """
 
 import gzip
+import itertools
 import json
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,23 +18,22 @@ import psutil
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.result import Result
+from benchmarks.support import release
+from benchmarks.support.browsing import busy_share, seconds_to_teeth
 from tests.browser.driving import CHROMIUM_FLAGS
 from tests.dashboard.pages.reading import refresh_request
 from tests.installing import install
 from tests.serving import Server, fetch, need_program
 
+ONE_GRAPH = Path(__file__).parent / "support" / "one_graph.py"
 STARTS = 5
+WHAT_IFS = 3
 VIEWERS = 20
 WATCH_SECONDS = 30
 PAGES = ("/", "/overview", "/schedulers", "/negotiator", "/fair-share", "/slots")
 # Viewers in one zone share a page's drawing, so they are spread over several.
 ZONES = ("UTC", "Europe/Berlin", "America/Chicago", "Asia/Tokyo", "Australia/Perth")
 WHAT_IF = "/compare/what-if?scenario=sawtooth&vary=STATISTICS_WINDOW_QUANTUM=20,10,1"
-
-# Ten falls of 15 jobs or more, in a line that has been drawn.
-TEETH_DRAWN = """() => [...document.querySelectorAll(".js-plotly-plot")].some(plot =>
-    plot.querySelector(".js-line") && plot.data.some(({y}) =>
-        y.filter((value, i) => value !== null && y[i - 1] - value >= 15).length >= 10))"""
 
 
 class Viewer:
@@ -53,7 +54,9 @@ class Viewer:
         assert "No such page" not in text, self._address
         response = json.loads(text)["response"]
         self._digests = response["digests"]["data"]
-        self.pause = response["wait"]["data"]["milliseconds"] / 1000
+        wait = response["wait"]["data"]
+        # The release sends the bare number.
+        self.pause = (wait["milliseconds"] if isinstance(wait, dict) else wait) / 1000
         return text
 
     def watch(self, seconds: float, delay: float = 0) -> list[float]:
@@ -71,28 +74,40 @@ def run(scale: int = 1) -> list[Result]:
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
         # pip compiles what it installs, and uv only when asked.
         command = [install(Path(folder), "wheel", "--compile-bytecode")]
+        earlier = [release.install(Path(folder))]
         path = need_program("chromium")
         with playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS) as browser:
-            starts = [_seconds_to_teeth(browser, command) for _ in range(STARTS)]
-        with Server(command=command) as server:
-            work = "From the command's start to teeth in a browser"
-            return [
-                Result(f"{work}, median of {STARTS}", float(np.median(starts)), "s", 5),
-                Result(f"{work}, slowest of {STARTS}", max(starts), "s"),
-                *_footprint(server),
-                *_what_ifs(server, scale),
-                *_crowd(server, VIEWERS * scale),
-            ]
+            results = _starts(browser, command)
+            with Server(command=command) as server:
+                results += _footprint(server)
+                with Server(command=earlier) as peer:
+                    results += _what_ifs(server, peer, scale)
+                    results += _open_page(browser, server, peer)
+                return [*results, *_crowd(server, VIEWERS * scale)]
 
 
-def _seconds_to_teeth(browser: Browser, command: list[Path]) -> float:
-    """With an empty data folder, and nothing in the browser's cache."""
-    with browser.new_page() as page:
-        began = time.monotonic()
-        with Server(ready=False, command=command) as server:
-            page.goto(server.url, wait_until="commit")
-            page.wait_for_function(TEETH_DRAWN, polling=50)
-            return time.monotonic() - began
+def _in_turns(count: int, *measures: Callable[[], float]) -> list[float]:
+    """The median of each."""
+    rounds = [[measure() for measure in measures] for _ in range(count)]
+    return np.median(rounds, axis=0).tolist()
+
+
+def _starts(browser: Browser, command: list[Path]) -> list[Result]:
+    one_graph = [command[0].with_name("python"), ONE_GRAPH]
+    own, peer = _in_turns(
+        STARTS, *(partial(seconds_to_teeth, browser, each) for each in (command, one_graph))
+    )
+    work = f"From the command's start to teeth in a browser, median of {STARTS}"
+    return [Result(work, own, "s", 1.25 * peer, "Dash with one graph", peer)]
+
+
+def _open_page(browser: Browser, server: Server, peer: Server) -> list[Result]:
+    own, earlier = _in_turns(2, *(partial(busy_share, browser, each) for each in (server, peer)))
+    work = "The browser's main thread on a live Schedulers page"
+    return [
+        Result(work, own, "%", 0.3 * earlier, release.NAME, earlier),
+        Result("The same in a hidden tab", busy_share(browser, server, hidden=True), "%", 0.1),
+    ]
 
 
 def _family(server: Server) -> list[psutil.Process]:
@@ -117,21 +132,38 @@ def _footprint(server: Server) -> list[Result]:
     ]
 
 
-def _what_ifs(server: Server, scale: int) -> list[Result]:
-    def seconds_for(address: str) -> float:
-        viewer, began = Viewer(server, address), time.monotonic()
-        while '"Graph"' not in viewer.refresh():
-            assert time.monotonic() - began < 600, "the what-if never finished"
-            time.sleep(viewer.pause)
-        return time.monotonic() - began
+def _seconds_to_graphs(server: Server, address: str) -> float:
+    viewer, began = Viewer(server, address), time.monotonic()
+    while '"Graph"' not in viewer.refresh():
+        assert time.monotonic() - began < 600, "the what-if never finished"
+        time.sleep(viewer.pause)
+    return time.monotonic() - began
+
+
+def _what_ifs(server: Server, peer: Server, scale: int) -> list[Result]:
+    # A run is kept, so each has a seed of its own.
+    seeds = itertools.count(1)
+
+    def longer(of: Server) -> float:
+        return _seconds_to_graphs(of, f"{WHAT_IF}&duration={scale}h&step=1&seed={next(seeds)}")
 
     # The tab opens on a short run, and a longer one is asked for from there.
-    opening = seconds_for("/compare/what-if")
-    longer = seconds_for(f"{WHAT_IF}&duration={scale}h&step=1")
+    opening = [_seconds_to_graphs(each, "/compare/what-if") for each in (server, peer)]
+    own, earlier = _in_turns(WHAT_IFS, partial(longer, server), partial(longer, peer))
+    work = f"A what-if of three quanta over {scale} h, to its graphs, median of {WHAT_IFS}"
     return [
-        Result("Opening What if for the first time", opening, "s"),
-        Result(f"A what-if of three quanta over {scale} h, to its graphs", longer, "s", 2),
-        Result("Memory after those, children included", _resident_mib(server), "MiB", 300),
+        Result(
+            "Opening What if for the first time", opening[0], "s", None, release.NAME, opening[1]
+        ),
+        Result(work, own, "s", 0.5 * earlier, release.NAME, earlier),
+        Result(
+            "Memory after those, children included",
+            _resident_mib(server),
+            "MiB",
+            300,
+            release.NAME,
+            _resident_mib(peer),
+        ),
     ]
 
 
@@ -147,7 +179,7 @@ def _crowd(server: Server, count: int) -> list[Result]:
     for pool in health["pools"]:
         assert pool["sample_age"] < 5, pool
         times = [row[0] for row in server.samples(pool["pool"], "JobsSubmitted")]
-        missed += sum(later - earlier - 1 for earlier, later in pairwise(times))
+        missed += sum(later - earlier - 1 for earlier, later in itertools.pairwise(times))
     slow, later = (
         1000 * float(np.percentile(np.concatenate([each[first:] for each in took]), 95))
         for first in (0, 1)

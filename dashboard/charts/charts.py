@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from caraway.analysis.series.current import current_ads
@@ -21,6 +21,7 @@ from caraway.text.times import format_time
 from dashboard.charts.alert_marks import alert_marks
 from dashboard.charts.drawn import DrawnChart
 from dashboard.charts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure
+from dashboard.charts.graph import Graph
 from dashboard.charts.names import short_names
 from dashboard.charts.palette import DARK, LIGHT, Palette
 from dashboard.shell.run_links import run_params
@@ -34,15 +35,6 @@ WALL_FONT_SIZE = 14
 KIOSK_FONT_SIZE, WIDE_KIOSK_FONT_SIZE = 20, 28
 # A link with more names than this could pass what a proxy accepts, so it asks for all.
 MAX_NAMES_IN_LINK = 60
-
-GRAPH_CONFIG: Any = {
-    # Plotly's own toolbar has a button that uploads the chart to its cloud.
-    "displayModeBar": False,
-    "showSendToCloud": False,
-    "displaylogo": False,
-    "showTips": False,
-    "doubleClick": False,
-}
 
 
 class Others(NamedTuple):
@@ -244,14 +236,7 @@ def _drawn(
 def plot(chart: DrawnChart) -> Component:
     if chart.figure is None:
         return html.P(chart.empty, className="empty")
-    graph = dcc.Graph(
-        id=f"chart-{chart.key}",
-        figure=chart.figure,
-        config=GRAPH_CONFIG,
-        responsive=True,
-        className="graph",
-    )
-    return html.Div(graph, className="chart")
+    return html.Div(Graph(f"chart-{chart.key}", chart.figure), className="chart")
 
 
 def picture_button(chart: DrawnChart) -> Component:

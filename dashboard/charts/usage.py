@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from caraway.analysis.jobs.timeline import UsageTimeline
 from caraway.analysis.series.thinning import OTHERS
 from caraway.model.samples import Values
 from caraway.text.times import format_duration
-from dashboard.charts.charts import GRAPH_CONFIG, palette_of
+from dashboard.charts.charts import palette_of
 from dashboard.charts.figures import Axes, Trace, time_figure
+from dashboard.charts.graph import Graph
 from dashboard.shell.view import View
 from dashboard.widgets import blocks
 
@@ -75,13 +76,7 @@ class UsageCharts:
         figure["data"] = [
             drawn | {"width": 850 * self._timeline.step} for drawn in figure["data"][: len(bars)]
         ]
-        graph = dcc.Graph(
-            id=f"chart-usage-{title}",
-            figure=figure,
-            config=GRAPH_CONFIG,
-            responsive=True,
-            className="graph",
-        )
+        graph = Graph(f"chart-usage-{title}", figure)
         picture = blocks.action(
             "PNG",
             "picture",

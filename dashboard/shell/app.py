@@ -20,13 +20,17 @@ from dashboard.widgets import blocks
 PARTS = PAGE_PARTS + STATUS_PARTS
 TICK = "tick.data"
 
-# Dash would ask for Plotly only when the first chart arrives, and it takes a second to load.
+# Plotly takes a second to load, which it can do while the server draws the first page.
+# Dash would ask for the two scripts of a drop-down only on meeting one, and leave it blank so long.
 INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>
 {%metas%}<title>{%title%}</title>{%css%}
 <link rel="icon" href="{prefix}assets/icons/logo.svg">
-<script async src="{prefix}_dash-component-suites/plotly/package_data/plotly.min.js"></script>
+<script id="plotly" async
+  src="{prefix}_dash-component-suites/plotly/package_data/plotly.min.js"></script>
+<script defer src="{prefix}_dash-component-suites/dash/dcc/async-datepicker.js"></script>
+<script defer src="{prefix}_dash-component-suites/dash/dcc/async-dropdown.js"></script>
 </head>
 <body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
 </html>"""
@@ -116,7 +120,8 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
         parts = screens.status(*where)
         wait, default_pool = REFRESH_MS, None
         is_complete = all(shown.get(name) for name in PAGE_PARTS)
-        if not (is_tick and is_complete and screens.view(*where)[1].paused):
+        view = screens.view(*where)[1]
+        if not (is_tick and is_complete and view.paused):
             screen = screens.page(*where)
             parts = parts | screen.parts
             wait, default_pool = screen.wait_ms, screen.default_pool
@@ -130,7 +135,8 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
         return [
             *(orjson.Fragment(changed[n].json) if n in changed else no_update for n in PARTS),
             shown | {name: part.digest for name, part in changed.items()},
-            {"milliseconds": wait, "address": where[0] + where[1], "defaultPool": default_pool},
+            {"milliseconds": wait, "address": where[0] + where[1], "defaultPool": default_pool}
+            | {"page": view.path, "kiosk": view.is_kiosk and view.path == "boards"},
         ]
 
 

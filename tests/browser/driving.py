@@ -10,7 +10,7 @@ CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update
 
 DRAWN = """() => document.querySelector("h1")
     && !document.documentElement.matches("[data-loading], [data-submitting]")
-    && !document.querySelector(".progress")
+    && !document.querySelector(".progress, .graph[aria-busy]")
     && [...document.querySelectorAll(".chart")].every(c => c.querySelector(".nsewdrag"))
     && [...document.querySelectorAll("[id^=table-]")].every(t => t.querySelector(".ag-cell"))"""
 FOLLOW = """href => {
@@ -18,6 +18,10 @@ FOLLOW = """href => {
     link.dataset.nav = "";
     document.body.appendChild(link).click();
     link.remove();
+}"""
+SET_HIDDEN = """value => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
 }"""
 FIGURE = """index => {
     const plot = document.querySelectorAll(".js-plotly-plot")[index];

@@ -1,0 +1,56 @@
+"""What is measured inside Chromium: the first teeth, and how busy an open page keeps it."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page
+
+from tests.browser.driving import SET_HIDDEN
+from tests.serving import PATIENCE, Server
+
+WINDOW = {"width": 1280, "height": 900}
+SETTLING_SECONDS = 3
+BUSY_SECONDS = 8
+
+# Ten falls of 15 jobs or more, in a line that has been drawn.
+TEETH_DRAWN = """() => [...document.querySelectorAll(".js-plotly-plot")].some(plot =>
+    plot.querySelector(".js-line") && plot.data.some(({y}) =>
+        y.filter((value, i) => value !== null && y[i - 1] - value >= 15).length >= 10))"""
+
+
+def seconds_to_teeth(browser: Browser, command: Sequence[str | Path]) -> float:
+    """With an empty data folder, and nothing in the browser's cache."""
+    with browser.new_page(viewport=WINDOW) as page:
+        began = time.monotonic()
+        with Server(ready=False, command=command) as server:
+            page.goto(server.url, wait_until="commit")
+            page.wait_for_function(TEETH_DRAWN, polling=50, timeout=1000 * PATIENCE)
+            return time.monotonic() - began
+
+
+def busy_share(browser: Browser, server: Server, hidden: bool = False) -> float:
+    """The per cent of its time that the main thread works for an open Schedulers page."""
+    with browser.new_page(viewport=WINDOW) as page:
+        page.set_default_timeout(1000 * PATIENCE)
+        page.goto(f"{server.url}schedulers")
+        page.locator(".chart").last.locator(".nsewdrag").wait_for(state="attached")
+        page.locator(".ag-cell").first.wait_for()
+        # A browser without a window hides no tab, so the page is told what it would be told.
+        page.evaluate(SET_HIDDEN, hidden)
+        page.wait_for_timeout(1000 * SETTLING_SECONDS)
+        return _busy_share(page)
+
+
+def _busy_share(page: Page) -> float:
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def task_seconds() -> float:
+        listed = session.send("Performance.getMetrics")["metrics"]
+        metrics = {metric["name"]: metric["value"] for metric in listed}
+        return metrics["TaskDuration"] - metrics["DevToolsCommandDuration"]
+
+    used, began = task_seconds(), time.monotonic()
+    page.wait_for_timeout(1000 * BUSY_SECONDS)
+    return 100 * max(0, task_seconds() - used) / (time.monotonic() - began)

@@ -1,0 +1,17 @@
+"""The Dash component that draws a Plotly figure. Its other half is assets/graph.js."""
+
+from typing import Any
+
+from dash.development.base_component import Component
+
+
+class Graph(Component):
+    """Unlike `dcc.Graph`, it draws a new figure once, and a live update only while in sight."""
+
+    _namespace = "carawayComponents"
+    _type = "Graph"
+
+    def __init__(self, id: str, figure: dict[str, Any]) -> None:
+        self._prop_names = ["id", "figure"]
+        self._valid_wildcard_attributes = []
+        super().__init__(id=id, figure=figure)
