@@ -13,6 +13,7 @@
   const waiting = new Map();
   const drawnFor = new WeakMap();
   let timer;
+  let script;
 
   function view() {
     return `${location.href} ${document.documentElement.dataset.theme}`;
@@ -76,7 +77,13 @@
     return React.createElement("div", { id, ref, className: "graph" });
   }
 
-  document.getElementById("plotly").addEventListener("load", drawSoon);
+  // Plotly holds the browser for a second as it starts. It waits until the first page has been
+  // asked for, so that the server draws meanwhile.
+  function startPlotly() {
+    const src = document.getElementById("plotly").href;
+    script ??= document.head.appendChild(Object.assign(document.createElement("script"), { src, onload: drawSoon }));
+  }
+
   window.addEventListener("beforeprint", () => [...waiting.keys()].forEach(draw));
-  window.carawayComponents = { Graph };
+  window.carawayComponents = { Graph, startPlotly };
 })();

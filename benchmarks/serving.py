@@ -19,7 +19,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.result import Result
 from benchmarks.support import release
-from benchmarks.support.browsing import busy_share, seconds_to_teeth
+from benchmarks.support.browsing import busy_shares, seconds_to_teeth
 from tests.browser.driving import CHROMIUM_FLAGS
 from tests.dashboard.pages.reading import refresh_request
 from tests.installing import install
@@ -102,11 +102,11 @@ def _starts(browser: Browser, command: list[Path]) -> list[Result]:
 
 
 def _open_page(browser: Browser, server: Server, peer: Server) -> list[Result]:
-    own, earlier = _in_turns(2, *(partial(busy_share, browser, each) for each in (server, peer)))
+    hidden, own, earlier = busy_shares(browser, [(server, True), (server, False), (peer, False)])
     work = "The browser's main thread on a live Schedulers page"
     return [
         Result(work, own, "%", 0.3 * earlier, release.NAME, earlier),
-        Result("The same in a hidden tab", busy_share(browser, server, hidden=True), "%", 0.1),
+        Result("The same in a hidden tab", hidden, "%", 0.1),
     ]
 
 

@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page
+from playwright.sync_api import Browser, CDPSession, Page
 
 from tests.browser.driving import SET_HIDDEN
 from tests.serving import PATIENCE, Server
 
 WINDOW = {"width": 1280, "height": 900}
-SETTLING_SECONDS = 3
-BUSY_SECONDS = 8
+SETTLING_SECONDS = 5
+BUSY_SECONDS = 30
 
 # Ten falls of 15 jobs or more, in a line that has been drawn.
 TEETH_DRAWN = """() => [...document.querySelectorAll(".js-plotly-plot")].some(plot =>
@@ -29,28 +30,36 @@ def seconds_to_teeth(browser: Browser, command: Sequence[str | Path]) -> float:
             return time.monotonic() - began
 
 
-def busy_share(browser: Browser, server: Server, hidden: bool = False) -> float:
-    """The per cent of its time that the main thread works for an open Schedulers page."""
-    with browser.new_page(viewport=WINDOW) as page:
-        page.set_default_timeout(1000 * PATIENCE)
-        page.goto(f"{server.url}schedulers")
-        page.locator(".chart").last.locator(".nsewdrag").wait_for(state="attached")
-        page.locator(".ag-cell").first.wait_for()
-        # A browser without a window hides no tab, so the page is told what it would be told.
-        page.evaluate(SET_HIDDEN, hidden)
-        page.wait_for_timeout(1000 * SETTLING_SECONDS)
-        return _busy_share(page)
+def busy_shares(browser: Browser, tabs: Sequence[tuple[Server, bool]]) -> list[float]:
+    """The per cent of its time that the main thread works for a Schedulers page, in each tab.
+
+    A tab is a server and whether it is hidden. All are open at once, each in its own process.
+    """
+    with ExitStack() as stack:
+        pages = [stack.enter_context(browser.new_page(viewport=WINDOW)) for _ in tabs]
+        sessions = [_open(page, *tab) for page, tab in zip(pages, tabs, strict=True)]
+        pages[0].wait_for_timeout(1000 * SETTLING_SECONDS)
+        used, began = [_task_seconds(session) for session in sessions], time.monotonic()
+        pages[0].wait_for_timeout(1000 * BUSY_SECONDS)
+        return [
+            100 * max(0, _task_seconds(session) - before) / (time.monotonic() - began)
+            for session, before in zip(sessions, used, strict=True)
+        ]
 
 
-def _busy_share(page: Page) -> float:
+def _open(page: Page, server: Server, hidden: bool) -> CDPSession:
+    page.set_default_timeout(1000 * PATIENCE)
+    page.goto(f"{server.url}schedulers")
+    page.locator(".chart").last.locator(".nsewdrag").wait_for(state="attached")
+    page.locator(".ag-cell").first.wait_for()
+    # A browser without a window hides no tab, so the page is told what it would be told.
+    page.evaluate(SET_HIDDEN, hidden)
     session = page.context.new_cdp_session(page)
     session.send("Performance.enable", {"timeDomain": "threadTicks"})
+    return session
 
-    def task_seconds() -> float:
-        listed = session.send("Performance.getMetrics")["metrics"]
-        metrics = {metric["name"]: metric["value"] for metric in listed}
-        return metrics["TaskDuration"] - metrics["DevToolsCommandDuration"]
 
-    used, began = task_seconds(), time.monotonic()
-    page.wait_for_timeout(1000 * BUSY_SECONDS)
-    return 100 * max(0, task_seconds() - used) / (time.monotonic() - began)
+def _task_seconds(session: CDPSession) -> float:
+    listed = session.send("Performance.getMetrics")["metrics"]
+    metrics = {metric["name"]: metric["value"] for metric in listed}
+    return metrics["TaskDuration"] - metrics["DevToolsCommandDuration"]

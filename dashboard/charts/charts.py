@@ -255,7 +255,7 @@ def pin_button(view: View, chart: DrawnChart) -> blocks.Part:
     return command("Pin", "pin", {"chart": chart.key}, f"Pin {chart.title}", PIN_QUESTION)
 
 
-def _card(view: View, chart: DrawnChart) -> Component:
+def card(view: View, chart: DrawnChart) -> Component:
     tools = [*chart.csv_links, picture_button(chart), pin_button(view, chart)]
     return blocks.card(chart.title, [plot(chart)], tools if chart.figure else [], chart.help)
 
@@ -264,7 +264,7 @@ def graph_card(
     view: View, key: str, chart: Chart, figure: Figure | None, empty: str = ""
 ) -> Component:
     """With no figure, the card says `empty`."""
-    return _card(view, _drawn(view, key, chart, figure, empty))
+    return card(view, _drawn(view, key, chart, figure, empty))
 
 
 def traces_card(
@@ -274,7 +274,7 @@ def traces_card(
     traces: Sequence[Trace],
     scale: Scale | None = None,
 ) -> Component:
-    return _card(view, _draw_traces(view, key, chart, traces, scale))
+    return card(view, _draw_traces(view, key, chart, traces, scale))
 
 
 def draw(view: View, key: str, chart: Chart) -> DrawnChart:

@@ -3,16 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from dash import html
 from dash.development.base_component import Component
 
 from caraway.analysis.jobs.timeline import UsageTimeline
 from caraway.analysis.series.thinning import OTHERS
 from caraway.model.samples import Values
 from caraway.text.times import format_duration
-from dashboard.charts.charts import palette_of
+from dashboard.charts.charts import card, palette_of
+from dashboard.charts.drawn import DrawnChart
 from dashboard.charts.figures import Axes, Trace, time_figure
-from dashboard.charts.graph import Graph
 from dashboard.shell.view import View
 from dashboard.widgets import blocks
 
@@ -76,15 +75,15 @@ class UsageCharts:
         figure["data"] = [
             drawn | {"width": 850 * self._timeline.step} for drawn in figure["data"][: len(bars)]
         ]
-        graph = Graph(f"chart-usage-{title}", figure)
-        picture = blocks.action(
-            "PNG",
-            "picture",
-            data_subject=view.pool.label,
-            data_origin=view.pool.origin,
-            aria_label=f"PNG of {title}",
+        csv = [blocks.download("CSV", self._csv_address, f"CSV of {title}")]
+        drawn = DrawnChart(
+            f"usage-{title}",
+            title,
+            figure,
+            help=f"{help}. A bar is {format_duration(self._timeline.step)}",
+            subject=view.pool.label,
+            pools=[view.pool],
+            csv_links=csv if self._csv_address else (),
         )
-        csv = blocks.download("CSV", self._csv_address, f"CSV of {title}")
-        help += f". A bar is {format_duration(self._timeline.step)}"
-        tools = [csv if self._csv_address else None, picture]
-        return blocks.card(title, [html.Div(graph, className="chart")], tools, help)
+        view.charts.append(drawn)
+        return card(view, drawn)

@@ -20,15 +20,14 @@ from dashboard.widgets import blocks
 PARTS = PAGE_PARTS + STATUS_PARTS
 TICK = "tick.data"
 
-# Plotly takes a second to load, which it can do while the server draws the first page.
 # Dash would ask for the two scripts of a drop-down only on meeting one, and leave it blank so long.
 INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>
 {%metas%}<title>{%title%}</title>{%css%}
 <link rel="icon" href="{prefix}assets/icons/logo.svg">
-<script id="plotly" async
-  src="{prefix}_dash-component-suites/plotly/package_data/plotly.min.js"></script>
+<link id="plotly" rel="preload" as="script"
+  href="{prefix}_dash-component-suites/plotly/package_data/plotly.min.js">
 <script defer src="{prefix}_dash-component-suites/dash/dcc/async-datepicker.js"></script>
 <script defer src="{prefix}_dash-component-suites/dash/dcc/async-dropdown.js"></script>
 </head>
@@ -200,6 +199,7 @@ def create_app(console: Console) -> Dash:
         add_log_handler=False,
         shared_storage=None,
         enable_mcp=False,
+        hooks={"request_pre": "carawayComponents.startPlotly"},
     )
     # Dash's own `compress` insists on gzip, which takes ten times as long over its scripts.
     Compress(app.server)
