@@ -1,5 +1,7 @@
 """Findings on machines and queues."""
 
+from itertools import count
+
 import pytest
 
 from caraway.condor.ads.ad import Expression
@@ -15,6 +17,7 @@ from tests.caraway.analysis.why.pools import (
 )
 
 IDS = ("black-hole", "idle-gpus", "wasted-memory", "jobs-never-run", "limit-reached")
+PROCS = count()
 SETTLED = {"JobStart": T - 7200}
 
 
@@ -27,10 +30,12 @@ def turning_over(name, jobs, seconds):
     return partitionable(name, RecentJobBusyTimeCount=jobs, RecentJobBusyTimeAvg=seconds)
 
 
-def ended(cluster, machine, exit_code, user="ann"):
-    ran = {"JobStartDate": T - 105, "CompletionDate": T - 100, "RemoteWallClockTime": 5}
+def ended(clusters, machine, exit_code, user="ann", ago=100):
+    """Six jobs of each cluster, which ran for 5 s."""
+    ran = {"JobStartDate": T - ago - 5, "CompletionDate": T - ago, "RemoteWallClockTime": 5}
     ran |= {"JobStatus": 4, "ExitCode": exit_code, "LastRemoteHost": f"slot1@{machine}"}
-    return [job(f"{cluster}.{proc}", user, QDate=T - 200, **ran) for proc in range(12)]
+    ids = (f"{cluster}.{next(PROCS)}" for cluster in clusters for _ in range(6))
+    return [job(each, user, QDate=T - 2000, **ran) for each in ids]
 
 
 def test_the_recorded_queue_has_four_stuck_submitters_and_a_full_limit(pool, recordings):
@@ -69,13 +74,39 @@ def test_a_black_hole_ends_many_jobs_far_sooner_than_others(
 
 
 def test_short_jobs_that_succeed_make_no_black_hole(pool):
-    pool.add([*turning_over("quick", 20, 5), *turning_over("a", 4, 3000)], ended(1, "quick", 0))
+    pool.add(
+        [*turning_over("quick", 20, 5), *turning_over("a", 4, 3000)], ended([1, 2], "quick", 0)
+    )
     assert not found(pool)
 
 
 @pytest.mark.parametrize(("user", "is_hole"), [("ann", True), ("bob", False)])
 def test_failures_blame_a_machine_only_if_the_same_users_succeed_elsewhere(pool, user, is_hole):
-    pool.add([static("hole"), static("a")], [*ended(1, "hole", 1), *ended(2, "a", 0, user)])
+    pool.add([static("hole"), static("a")], [*ended([1, 2], "hole", 1), *ended([3], "a", 0, user)])
+    assert list(found(pool)) == [("black-hole", "hole")] * is_hole
+
+
+@pytest.mark.parametrize(("elsewhere", "is_hole"), [(1, True), (2, False)])
+def test_failures_of_one_cluster_blame_a_machine_only_if_it_succeeds_elsewhere(
+    pool, elsewhere, is_hole
+):
+    pool.add(
+        [static("hole"), static("a")], [*ended([1, 1], "hole", 1), *ended([elsewhere], "a", 0)]
+    )
+    assert list(found(pool)) == [("black-hole", "hole")] * is_hole
+
+
+def test_jobs_of_the_cluster_that_still_run_elsewhere_count_as_good(pool):
+    failed = ended([1, 1], "hole", 1)
+    running = [SETTLED | {"JobId": "1.999", "RemoteUser": failed[0]["User"]}] * 5
+    pool.add([static("hole"), *partitionable("a", 8, jobs=running)], failed)
+    assert list(found(pool)) == [("black-hole", "hole")]
+
+
+@pytest.mark.parametrize(("good_ago", "is_hole"), [(900, True), (50, False)])
+def test_a_machine_is_judged_by_its_latest_jobs(pool, good_ago, is_hole):
+    good = ended([4, 5, 6], "hole", 0, ago=good_ago)
+    pool.add([static("hole"), static("a")], [*good, *ended([1, 2], "hole", 1), *ended([3], "a", 0)])
     assert list(found(pool)) == [("black-hole", "hole")] * is_hole
 
 
@@ -106,5 +137,5 @@ def test_memory_is_wasted_where_under_half_of_a_large_claim_is_used(pool, used, 
 
 
 def test_a_pool_of_nothing_but_job_records_is_judged(pool):
-    pool.add([*ended(1, "hole", 1), *ended(2, "a", 0)])
+    pool.add([*ended([1, 2], "hole", 1), *ended([3], "a", 0)])
     assert [each.id for each in judge_pool(pool.store, "p", T)] == ["black-hole"]

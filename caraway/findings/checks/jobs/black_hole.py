@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from statistics import median
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from caraway.findings.snapshots import machines, per_snapshot, until
 from caraway.findings.thresholds import Threshold
 from caraway.model.jobs.job import JobFilter, last_machine
 from caraway.model.jobs.record import JobRecord
-from caraway.model.machines.slots import amount, job_age, machine_name
+from caraway.model.machines.slots import amount, job_age, machine_name, slot_submitter
 from caraway.model.snapshots import MachineSnapshot
 
 MAX_JOBS_READ = 2000
@@ -29,6 +30,13 @@ class _Turnover(NamedTuple):
     jobs: float
     mean_seconds: float
     cores: float
+
+
+class _Outcome(NamedTuple):
+    machine: str
+    submitter: str
+    cluster: str
+    failed: bool
 
 
 @per_snapshot
@@ -80,13 +88,22 @@ def _too_quick(
 def _failing(pool: Inspection, ended: dict[str, list[JobRecord]]) -> Iterator[Observation]:
     """Where the same submitters' jobs succeed on other machines."""
     severity = pool.thresholds.of("black-hole", "slots").severity(float("inf"))
-    for name, jobs in ended.items():
-        failed = [job for job in jobs if job.failed and job.runs[-1].seconds <= _SHORT_SECONDS]
-        if severity is None or len(failed) < max(_FEWEST_JOBS, _MOSTLY * len(jobs)):
+    outcomes = cache(lambda: list(_outcomes(machines(pool), ended)))
+    for name, all_jobs in ended.items():
+        jobs = _failing_streak(all_jobs)
+        failed = list(filter(_failed_at_once, jobs))
+        if severity is None or len(failed) < _FEWEST_JOBS:
             continue
-        submitters = {job.submitter for job in failed}
-        others = (job for other, some in ended.items() if other != name for job in some)
-        elsewhere = [job.failed for job in others if job.submitter in submitters]
+        clusters = {(job.submitter, str(job.id.cluster)) for job in failed}
+        submitters = {submitter for submitter, _ in clusters}
+        elsewhere = [
+            each.failed
+            for each in outcomes()
+            if each.machine != name
+            and each.submitter in submitters
+            # One faulty cluster may all land on one machine, so only its own jobs can clear it.
+            and (len(clusters) > 1 or (each.submitter, each.cluster) in clusters)
+        ]
         if len(elsewhere) >= _FEWEST_JOBS / 2 and sum(elsewhere) <= _SELDOM * len(elsewhere):
             summary = (
                 f"{len(failed):,} of the last {len(jobs):,} jobs on {name} failed within "
@@ -94,7 +111,38 @@ def _failing(pool: Inspection, ended: dict[str, list[JobRecord]]) -> Iterator[Ob
                 f"{len(elsewhere):,} failed"
             )
             evidence: Evidence = {"jobs": len(jobs), "failed": len(failed)}
-            yield Observation(severity, name, summary, evidence, _remedy(name))
+            since = failed[-1].runs[-1].start
+            yield Observation(severity, name, summary, evidence, _remedy(name), since)
+
+
+def _outcomes(
+    snapshot: MachineSnapshot | None, ended: dict[str, list[JobRecord]]
+) -> Iterator[_Outcome]:
+    """A job that has outlived its first minute has not failed at once."""
+    for machine, jobs in ended.items():
+        for job in jobs:
+            yield _Outcome(machine, job.submitter, str(job.id.cluster), job.failed)
+    if snapshot is None:
+        return
+    for slot in (slot for each in snapshot.classes for slot in each.slots):
+        if (job_age(slot, snapshot.time) or 0) > _SHORT_SECONDS:
+            cluster = str(slot.get("JobId")).partition(".")[0]
+            yield _Outcome(machine_name(slot), slot_submitter(slot), cluster, False)
+
+
+def _failing_streak(jobs: list[JobRecord]) -> list[JobRecord]:
+    """The latest to start, back to the earliest failure since which most have failed at once.
+
+    Jobs that began before a machine broke may still end well.
+    """
+    jobs = sorted(jobs, key=lambda job: -job.runs[-1].start)
+    places = (place for place, job in enumerate(jobs, 1) if _failed_at_once(job))
+    lengths = (place for failed, place in enumerate(places, 1) if failed >= _MOSTLY * place)
+    return jobs[: max(lengths, default=0)]
+
+
+def _failed_at_once(job: JobRecord) -> bool:
+    return job.failed and job.runs[-1].seconds <= _SHORT_SECONDS
 
 
 def _remedy(machine: str) -> str:
