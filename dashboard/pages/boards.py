@@ -10,7 +10,7 @@ from caraway.boards.library import Entry
 from caraway.errors import CarawayError, InputError
 from dashboard.charts import pins
 from dashboard.pages.page import Page
-from dashboard.shell.view import Changes, NoPoolsError, View
+from dashboard.shell.view import Changes, NoPoolsError, View, covering
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.board_cards import BUTTONS, board_grid
@@ -40,6 +40,10 @@ def prepare(view: View) -> None:
         names = pins.pool_names(entry.board.pins)
         view.named_pools = [pool for pool in view.pools if pool.name in names]
         view.saved_range = entry.board.start, entry.board.end
+        # A pool's usage may reach further back than its samples.
+        usage = pins.pool_names([pin for pin in entry.board.pins if pin.page.startswith("usage")])
+        jobs = (view.job_span(pool) for pool in view.named_pools if pool.name in usage)
+        view.span = covering([view.span, *jobs])
 
 
 def _changeable(view: View) -> str:

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from werkzeug.datastructures import MultiDict
 
+from caraway.analysis.jobs.usage import whole_range
 from caraway.analysis.pool.display_names import with_display_names
 from caraway.analysis.series.query import Query
 from caraway.boards.library import BoardLibrary
@@ -51,6 +52,11 @@ class Shared(NamedTuple):
 
 def read_params(search: str) -> MultiDict[str, str]:
     return MultiDict(parse_qsl(search.removeprefix("?")))
+
+
+def covering(spans: Iterable[tuple[int, int] | None]) -> tuple[int, int] | None:
+    known = list(filter(None, spans))
+    return (min(span[0] for span in known), max(span[1] for span in known)) if known else None
 
 
 def encode_params(params: MultiDict[str, str], changes: Changes) -> str:
@@ -166,9 +172,11 @@ class View:
     def span(self) -> tuple[int, int] | None:
         """The first and last sample of the pools on view, or job of one that has no samples."""
         pools = self.named_pools or (self.pools if self.shows_run else self.pools[:1])
-        found = (self.history.span(p.name) or self.history.job_span(p.name) for p in pools)
-        spans = list(filter(None, found))
-        return (min(s[0] for s in spans), max(s[1] for s in spans)) if spans else None
+        return covering(self.history.span(p.name) or self.job_span(p) for p in pools)
+
+    def job_span(self, pool: PoolInfo) -> tuple[int, int] | None:
+        """From the first start to the last end, or the submissions if no job has run."""
+        return whole_range(self.history, pool.name) or self.history.job_span(pool.name)
 
     @property
     def default_start(self) -> str:

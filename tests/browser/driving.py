@@ -12,6 +12,7 @@ DRAWN = """() => document.querySelector("h1")
     && !document.documentElement.matches("[data-loading], [data-submitting]")
     && !document.querySelector(".progress, .graph[aria-busy]")
     && [...document.querySelectorAll(".chart")].every(c => c.querySelector(".nsewdrag"))
+    && [...document.querySelectorAll(".control")].every(c => c.querySelector(".dash-dropdown"))
     && [...document.querySelectorAll("[id^=table-]")].every(t => t.querySelector(".ag-cell"))"""
 FOLLOW = """href => {
     const link = Object.assign(document.createElement("a"), { href });

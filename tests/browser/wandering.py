@@ -19,8 +19,9 @@ SELECTORS = {
     "list": ".control",
     "form": ".form:has(.submit)",
     "chart": ".chart:has(.nsewdrag)",
+    "command": "[data-command]:not([aria-disabled=true], [aria-label='Delete the board'])",
 }
-WEIGHTS = {"page": 5, "link": 4, "list": 8, "form": 8, "chart": 2}
+WEIGHTS = {"page": 5, "link": 4, "list": 8, "form": 8, "chart": 2, "command": 4}
 HISTORY_WEIGHTS = {"back": 1.5, "forward": 1, "reload": 0.3}
 TYPED = ("", "0", "7", "90", "soon", "<b>x</b>")
 RANGES = (
@@ -89,9 +90,16 @@ class Wanderer:
         # A form that was refused keeps what was typed, which no address holds.
         self._has_typed = False
 
-    def wander(self, steps):
+    def explore(self, address, steps):
+        """As `wander`, but it comes back to `address` whenever it has left that page."""
+        for step in range(steps):
+            if not step or urlsplit(self.page.url).path != urlsplit(address).path:
+                self.tab.turn_to(address)
+            self.wander(1, ignored=("page",))
+
+    def wander(self, steps, ignored=()):
         for _ in range(steps):
-            control = self._pick()
+            control = self._pick(ignored)
             self.trail.append(f"{self.page.url}: {control.kind} {control.name}")
             try:
                 getattr(self, f"_use_{control.kind}")(control)
@@ -100,14 +108,15 @@ class Wanderer:
                 error.add_note("\n".join(["The last steps:", *self.trail[-8:], self.page.url]))
                 raise
 
-    def _pick(self):
+    def _pick(self, ignored):
         """A control at random, with the odds on those that have been used least."""
         controls = [Control(**each) for each in self.page.evaluate(CONTROLS, SELECTORS)]
         self.random.shuffle(controls)
         odds = {}
         for kind, weight in WEIGHTS.items():
             of_kind = [control for control in controls if control.kind == kind]
-            if control := min(of_kind, key=self._times_used, default=None):
+            if of_kind and kind not in ignored:
+                control = min(of_kind, key=self._times_used)
                 odds[control] = weight / (1 + self._times_used(control)) ** 0.5
         can_go = self.page.evaluate("[navigation.canGoBack, navigation.canGoForward, true]")
         for (kind, weight), possible in zip(HISTORY_WEIGHTS.items(), can_go, strict=True):
@@ -158,6 +167,18 @@ class Wanderer:
         self._element(control).scroll_into_view_if_needed()
         if self._element(control).evaluate("c => !!c.querySelector('.js-plotly-plot').layout.meta"):
             self.tab.zoom(0.3, 0.7, control.index)
+
+    def _use_command(self, control):
+        self._element(control).click()
+        dialog = self.page.locator("dialog")
+        if dialog.count():
+            dialog.locator("input").fill(self.random.choice(TYPED))
+            self.page.keyboard.press("Enter")
+            self.tab.drawn()
+            if dialog.count():
+                assert dialog.locator(".message").is_visible(), "a dialog stays, and says nothing"
+                self.page.keyboard.press("Escape")
+        self.tab.drawn()
 
     def _use_form(self, control):
         form = self._element(control)

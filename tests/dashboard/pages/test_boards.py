@@ -55,6 +55,12 @@ def press(site, address, label, **typed):
     return site.submit(address, command["form"], **command["fields"], **typed)
 
 
+def totals(page):
+    """The sum of all values of each chart."""
+    charts = (graph["figure"]["data"] for graph in page.props("Graph"))
+    return [sum(y or 0 for trace in traces for y in trace["y"]) for traces in charts]
+
+
 def titles(site):
     return [heading["children"] for heading in site.open(BOARD).props("H2")]
 
@@ -81,21 +87,17 @@ def test_pin_from_two_pools_then_reorder_resize_and_remove(make_site, pools):
 def test_every_chart_of_every_page_can_be_pinned_and_shows_the_same(site, load, recordings):
     for name in ("status-any.ads", "queue.ads", "history.ads"):
         load("p", recordings / "mixed-queue" / name)
-    load("p", recordings / "daemon-history" / "schedd_daemon_history")
     for path in (path for path, page in PAGES.items() if not page.shows_run):
-        address, board = f"/{path}?pool=p&from=all", path.replace("/", "-")
+        address, board = f"/{path}?pool=p", path.replace("/", "-")
         page = site.open(address)
         buttons = [each for each in page.props("Button") if each["children"] == "Pin"]
         assert len(buttons) == len(page.props("Graph")), path
         for button in buttons:
             chart = json.loads(button["data-command"])["fields"]["chart"]
             assert "address" in site.outcome(address, "pin", chart=chart, text=board), chart
+        # Overview's charts are cut down, and each has a range of its own.
         if buttons and path != "overview":
-            drawn = [
-                [[trace["y"] for trace in graph["figure"]["data"]] for graph in each.props("Graph")]
-                for each in (page, site.open(f"/boards?board={board}"))
-            ]
-            assert drawn[0] == drawn[1], path
+            assert totals(site.open(f"/boards?board={board}")) == pytest.approx(totals(page)), path
 
 
 def test_a_file_mixes_pools_and_a_missing_one_spoils_no_other_chart(make_site, folder):
