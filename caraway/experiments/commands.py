@@ -2,22 +2,35 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.errors import InputError
-from caraway.experiments.plan import PlannedPool, PoolOptions, scenario_of
+from caraway.experiments.clone.backtest import Backtest, backtest
+from caraway.experiments.options import is_clone, scenario_of
+from caraway.experiments.plan import PlannedPool
 from caraway.experiments.reports.jobs_csv import job_csv
 from caraway.experiments.reports.knob_metrics import knob_metrics
 from caraway.experiments.reports.samples_csv import sample_csv
 from caraway.experiments.reports.userprio import userprio_text
 from caraway.experiments.run_plan import RunPlan, RunRequest, plan_run
-from caraway.experiments.runs import Progress, Run, VariantResult, run
+from caraway.experiments.runs import Progress, Run, VariantResult, count_parts, join_parts, run_part
+from caraway.experiments.side_by_side import Runner, Task, in_turn
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
 
 # Is given notes for the user, each of them once.
 Say = Callable[[Sequence[str]], None]
+
+NO_BACKTEST = "This clone was saved without what really happened, so its error is not known"
+
+
+class Comparison(NamedTuple):
+    run: Run
+    # Of a pool that was cloned for it.
+    backtest: Backtest | None
 
 
 def simulate_csv(request: RunRequest, say: Say, progress: Progress) -> Iterator[bytes]:
@@ -38,22 +51,28 @@ def simulate_userprio(request: RunRequest, say: Say) -> Iterator[bytes]:
 
 def compare_csv(request: RunRequest, say: Say, progress: Progress) -> Iterator[bytes]:
     """The samples of the kind that has the request's metrics."""
-    _check_variants(request.options)
+    request = _comparing(request)
     return simulate_csv(replace(request, kinds=(kind_having(request.metrics),)), say, progress)
 
 
-def compare_run(request: RunRequest, say: Say, progress: Progress) -> Run:
+def compare_run(
+    request: RunRequest, say: Say, progress: Progress, runner: Runner = in_turn
+) -> Comparison:
     """A run that holds the `compared_metrics`, and what the tables of outcomes need."""
-    _check_variants(request.options)
+    request = _comparing(request)
     metrics = compared_metrics(request)
     kind = kind_having(metrics)
     # With no metric named, a run would keep them all.
     kept = metrics or ("JobsSubmitted",)
-    result = run(replace(request, kinds=(kind, "accounting"), metrics=kept), progress)
+    plan = plan_run(replace(request, kinds=(kind, "accounting"), metrics=kept))
+    tasks: list[Task] = [partial(run_part, plan, n) for n in range(count_parts(request.options))]
+    # First, since it takes longest.
+    tested, *parts = runner([partial(_backtest, plan), *tasks], progress)
+    result = join_parts(parts)
     pools = tuple(variant.info.name for variant in result.variants)
     export_csv(result.history, Query(pools, kind, metrics=kept))  # Refuses an unknown metric.
-    say(notes_of(result.variants))
-    return result
+    say(notes_of(result.variants, [NO_BACKTEST] if plan.clone and not tested else []))
+    return Comparison(result, tested)
 
 
 def compared_metrics(request: RunRequest) -> tuple[str, ...]:
@@ -83,11 +102,18 @@ def notes_of(
     return list(dict.fromkeys(notes))
 
 
-def _check_variants(options: PoolOptions) -> None:
-    if not options.varies and not scenario_of(options).variants:
+def _comparing(request: RunRequest) -> RunRequest:
+    options, scenario = request.options, scenario_of(request.options)
+    asked = options.varies or options.variants or options.changes or options.seeds
+    if not (asked or scenario.variants or is_clone(options, scenario)):
         raise InputError(
             "nothing to compare; vary a knob, as in STATISTICS_WINDOW_QUANTUM=20,1", option="vary"
         )
+    return replace(request, options=replace(options, compares=True))
+
+
+def _backtest(plan: RunPlan, progress: Progress) -> Backtest | None:
+    return backtest(plan.clone, progress=progress) if plan.clone and plan.clone.observed else None
 
 
 def _with_notes(
@@ -99,3 +125,7 @@ def _with_notes(
     yield first
     yield from chunks
     say(list(dict.fromkeys(engine_notes)))
+    if plan.clone:
+        tested = _backtest(plan, lambda fraction: None)
+        facts = (f"{fact.basis}: {fact.subject}: {fact.text}" for fact in plan.clone.facts)
+        say([*facts, tested.summary if tested else NO_BACKTEST])

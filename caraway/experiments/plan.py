@@ -1,62 +1,37 @@
 """Turn pool options, from the command line or a page, into the simulated pools they ask for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple, cast, get_args
+from dataclasses import replace
+from typing import NamedTuple, cast, get_args
 
 from caraway.condor.config import Config, read_config
 from caraway.condor.config.functions import number
 from caraway.errors import InputError
+from caraway.experiments.clone.model import Clone
 from caraway.experiments.inputs.assignments import assigned_knob, split_assignment
 from caraway.experiments.inputs.default_workload import default_workload
-from caraway.experiments.inputs.grid import grid_variants
-from caraway.experiments.inputs.settings import lines_in_force, shadowed_changes
-from caraway.experiments.inputs.workloads import merged_workload
-from caraway.experiments.scenario import (
-    Scenario,
-    Variant,
-    builtin_scenario,
-    find_scenario,
-    read_scenario,
+from caraway.experiments.inputs.groups import dealt_into_groups, idle_quota_changes
+from caraway.experiments.inputs.settings import (
+    differing_lines,
+    lines_in_force,
+    shadowed_changes,
+    unset_knobs,
 )
+from caraway.experiments.inputs.workloads import merged_workload
+from caraway.experiments.options import CHANGED, Side, scenario_of, seeds_of, sides_of
+from caraway.experiments.options import PoolOptions as PoolOptions
+from caraway.experiments.scenario import Scenario
 from caraway.limits import MAX_LISTED_OPTIONS
 from caraway.model.records import PoolInfo
-from caraway.text.source import Source, read_source
+from caraway.text.source import Source
 from caraway.text.times import parse_duration
 from caraway.twin.spec import EventName, PoolEvent, PoolSpec
 from caraway.twin.workload import Workload
 
-DEFAULT_SCENARIO = "sawtooth"
-# What the lines of `sets` and `varies` are called where a file's name would stand.
-OVERRIDES, VARIED = "overrides", "varied"
+# What the lines of `sets`, `varies` and `seeds` are called where a file's name would stand.
+OVERRIDES, VARIED, SEEDS = "overrides", "varied", "seeds"
 
-_PLAIN_POOL = Source("custom", 'title = "Simulated pool"')
-_ONLY_VARIANT = Variant("default", "Simulated pool")
-
-
-@dataclass(frozen=True)
-class PoolOptions:
-    scenario: Source | None = None
-    configs: tuple[Source, ...] = ()
-    sets: tuple[str, ...] = ()
-    workloads: tuple[Source, ...] = ()
-    setfactors: tuple[str, ...] = ()
-    events: tuple[str, ...] = ()
-    seed: int = 0
-    varies: tuple[str, ...] = ()
-
-    @classmethod
-    def from_files(
-        cls, scenario: str | None, configs: Sequence[str], workloads: Sequence[str], **others: Any
-    ) -> "PoolOptions":
-        """Reads this machine's files, so it is not for names that came from a browser."""
-        return cls(
-            scenario=None if scenario is None else find_scenario(scenario),
-            configs=tuple(read_source(Path(path)) for path in configs),
-            workloads=tuple(read_source(Path(path)) for path in workloads),
-            **others,
-        )
+_JITTER = Source(SEEDS, "SIM_JITTER = true")
 
 
 class PlannedPool(NamedTuple):
@@ -68,62 +43,109 @@ class PlannedPool(NamedTuple):
     warnings: list[str]
 
 
-def scenario_of(options: PoolOptions) -> Scenario:
-    """The scenario that these options run. With their own config or workload, it is a blank one."""
-    if options.scenario:
-        return read_scenario(options.scenario)
-    own = options.configs or options.workloads
-    return read_scenario(_PLAIN_POOL if own else builtin_scenario(DEFAULT_SCENARIO))
+def clone_of(options: PoolOptions) -> Clone | None:
+    """The stored pool that the options name, or the one that their scenario has saved."""
+    scenario, stored = scenario_of(options), options.from_pool
+    # These load pandas, which a scenario does not need to be planned.
+    if stored:
+        from caraway.experiments.clone.cloning import clone_pool
+        from caraway.store import Store
+
+        with Store.open(stored.data, create=False) as store:
+            period = stored.start, stored.end
+            return clone_pool(store, stored.name, *period, options.configs, options.mentioned)
+    if scenario.clone:
+        from caraway.experiments.clone.saving import saved_clone
+
+        return saved_clone(scenario)
+    return None
 
 
-def variants_of(options: PoolOptions) -> tuple[Variant, ...]:
-    """Quick, since it reads no config or workload."""
-    if options.varies:
-        return grid_variants(options.varies)
-    return scenario_of(options).variants or (_ONLY_VARIANT,)
+def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[PlannedPool]:
+    """One pool for each variant. `clone` is `clone_of(options)`, if that is at hand.
 
-
-def plan_pools(options: PoolOptions) -> list[PlannedPool]:
-    """One pool for each variant.
-
-    Later settings win: the scenario, the config files, the variant, `sets`, and last `varies`.
+    Later settings win: a clone's, the scenario, the config files, the variant, `sets`, and last
+    `varies`.
     """
     scenario = scenario_of(options)
-    setfactors = (*scenario.setfactors, *options.setfactors)
-    events = (*scenario.events, *options.events)
-    if len(setfactors) + len(events) + len(options.sets) > MAX_LISTED_OPTIONS:
+    listed = (
+        scenario.setfactors,
+        scenario.events,
+        options.setfactors,
+        options.events,
+        options.sets,
+    )
+    if sum(map(len, listed)) > MAX_LISTED_OPTIONS:
         raise InputError(f"over the limit of {MAX_LISTED_OPTIONS:,} settings, factors and events")
-    sets = [_config_line(text) for text in options.sets]
-    variants = variants_of(options)
-    configs = [_config(scenario, options, variant, sets) for variant in variants]
-    workload = _workload(scenario, options, configs)
-    factors = tuple(map(_setfactor, setfactors))
-    timeline = tuple(sorted(map(_event, events), key=lambda event: event.time))
+    sides = sides_of(options, scenario)
+    beneath = [_JITTER] if len(seeds_of(options)) > 1 else []
+    clone = clone or clone_of(options)
+    if clone and options.from_pool:  # A saved clone's settings are its scenario's.
+        beneath.append(clone.settings)
+    bare = replace(options, sets=(), setfactors=(), events=()) if clone else options
+    owns = [bare if side.is_unchanged else options for side in sides]
+    configs = [_config(beneath, scenario, *each) for each in zip(owns, sides, strict=True)]
+    workload = _workload(scenario, options, clone, configs)
+    of_quotas = idle_quota_changes(workload, configs)
 
     planned = []
-    for variant, config in zip(variants, configs, strict=True):
-        own = variant.config.splitlines()
-        changes = [*sets, *own] if options.varies else [*own, *sets]
-        lines = lines_in_force(config, scenario.config.splitlines(), changes)
-        # A label such as "quantum 20 s" would lie once a setting had overridden it.
-        overridden = not {line.strip() for line in own if assigned_knob(line)} <= set(lines)
-        label = f"{variant.name} with {', '.join(sets)}" if overridden else variant.label
-        info = PoolInfo(f"sim:{scenario.name}:{variant.name}", "simulated", label, "\n".join(lines))
-        spec = PoolSpec(config, workload, factors, timeline, options.seed)
-        warnings = [*config.notes, *shadowed_changes(config, changes)]
-        if overridden:
-            warnings.append(f"{info.name} keeps its name, but is now {label}")
-        notes = [*warnings, *workload.notes]
+    for side, own, config in zip(sides, owns, configs, strict=True):
+        spec = _spec(scenario, own, clone, config, workload)
+        spec, changes = (spec, []) if side.is_unchanged else options.changes.applied(spec)
+        info, warnings = _described(scenario, own, side, config, changes, is_clone=bool(clone))
+        if side.configs != options.configs:
+            info = info._replace(config_lines="\n".join(differing_lines(config, configs[0])))
+            warnings += unset_knobs(side.variant.name, config, configs[0])
+        warnings += of_quotas
+        notes = [*warnings, *spec.workload.notes]
+        if changes and sides[1:] and not sides[0].is_unchanged:
+            notes.append(f"Every variant has {'; '.join(changes)}")
         planned.append(PlannedPool(info, spec, notes, config.ignored, warnings))
     return planned
 
 
-def _config(scenario: Scenario, options: PoolOptions, variant: Variant, sets: list[str]) -> Config:
-    base = [scenario.excerpt(scenario.pool), scenario.excerpt(scenario.config), *options.configs]
-    overrides = Source(OVERRIDES, "\n".join(sets))
+def _spec(
+    scenario: Scenario, options: PoolOptions, clone: Clone | None, config: Config, jobs: Workload
+) -> PoolSpec:
+    spec = clone.spec(config, options.seed) if clone else PoolSpec(config, jobs, seed=options.seed)
+    factors = map(_setfactor, (*scenario.setfactors, *options.setfactors))
+    events = map(_event, (*scenario.events, *options.events))
+    timeline = tuple(sorted(events, key=lambda event: event.time))
+    return replace(spec, workload=jobs, setfactors=(*spec.setfactors, *factors), events=timeline)
+
+
+def _described(
+    scenario: Scenario,
+    options: PoolOptions,
+    side: Side,
+    config: Config,
+    changes: list[str],
+    is_clone: bool,
+) -> tuple[PoolInfo, list[str]]:
+    """A variant's name, label and config lines, and warnings about its settings."""
+    variant, sets = side.variant, [_config_line(text) for text in options.sets]
+    own = variant.config.splitlines()
+    settings = [*sets, *own] if options.varies else [*own, *sets]
+    lines = lines_in_force(config, scenario.config.splitlines(), settings)
+    # A label such as "quantum 20 s" would lie once a setting had overridden it.
+    overridden = not {line.strip() for line in own if assigned_knob(line)} <= set(lines)
+    label = f"{variant.name} with {', '.join(sets)}" if overridden else variant.label
+    if label == CHANGED and not options.variants:
+        factors = [f"factor {text}" for text in options.setfactors]
+        label = "; ".join([*changes, *([*sets, *factors, *options.events] if is_clone else [])])
+    name = f"sim:{scenario.name}:{variant.name}"
+    warnings = [*config.notes, *shadowed_changes(config, settings)]
+    if overridden:
+        warnings.append(f"{name} keeps its name, but is now {label}")
+    return PoolInfo(name, "simulated", label or CHANGED, "\n".join(lines)), warnings
+
+
+def _config(beneath: list[Source], scenario: Scenario, options: PoolOptions, side: Side) -> Config:
+    base = [*beneath, *map(scenario.excerpt, (scenario.pool, scenario.config)), *side.configs]
+    overrides = Source(OVERRIDES, "\n".join(map(_config_line, options.sets)))
     if options.varies:
-        return read_config([*base, overrides, Source(VARIED, variant.config)])
-    return read_config([*base, scenario.excerpt(variant.config), overrides])
+        return read_config([*base, overrides, Source(VARIED, side.variant.config)])
+    return read_config([*base, scenario.excerpt(side.variant.config), overrides])
 
 
 def _config_line(text: str) -> str:
@@ -153,9 +175,15 @@ def _event(text: str) -> PoolEvent:
         raise InputError(f"{text[:80]!r}: {error}", option="event") from None
 
 
-def _workload(scenario: Scenario, options: PoolOptions, configs: Sequence[Config]) -> Workload:
+def _workload(
+    scenario: Scenario, options: PoolOptions, clone: Clone | None, configs: Sequence[Config]
+) -> Workload:
     if options.workloads:
-        return merged_workload(options.workloads)
-    if scenario.workload:
-        return merged_workload([scenario.excerpt(scenario.workload)])
-    return default_workload(configs)
+        workload = merged_workload(options.workloads)
+    elif clone:
+        workload = clone.workload
+    elif scenario.workload:
+        workload = merged_workload([scenario.excerpt(scenario.workload)])
+    else:
+        workload = default_workload(configs)
+    return dealt_into_groups(workload, configs) if options.deal_users else workload

@@ -7,14 +7,25 @@ from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
 from caraway.errors import InputError
+from caraway.experiments.clone.model import Clone
 from caraway.experiments.inputs.workloads import listed_jobs
-from caraway.experiments.plan import PlannedPool, PoolOptions, plan_pools, scenario_of
+from caraway.experiments.options import PoolOptions, scenario_of, seeds_of
+from caraway.experiments.plan import PlannedPool, clone_of, plan_pools
 from caraway.experiments.reports.knob_metrics import TEETH_METRICS, knob_metrics
 from caraway.experiments.scenario import Via
-from caraway.limits import MAX_HELD_POLLS, MAX_RUN_DURATION, MAX_RUN_JOBS, MAX_STREAMED_POLLS
+from caraway.limits import (
+    MAX_HELD_POLLS,
+    MAX_LISTED_JOBS,
+    MAX_RUN_DURATION,
+    MAX_RUN_JOBS,
+    MAX_STREAMED_POLLS,
+)
 from caraway.model.kinds import AD_KINDS, find_kind
 from caraway.text.times import format_duration
 from caraway.twin.spec import PoolSpec
+
+RUN_START = 1_767_225_600  # 2026-01-01T00:00:00Z
+
 
 # With no step given, a variant is polled about this often: enough for a chart.
 CHART_POLLS = 3600
@@ -53,6 +64,25 @@ class RunPlan:
     via: Via
     # What the run will leave out.
     warnings: list[str]
+    # Those that the answer is taken over, if one is asked for. Samples are of the first.
+    seeds: range
+    clone: Clone | None
+
+    @property
+    def start(self) -> int:
+        """A clone's policies may read the time of day, so it keeps its own."""
+        return self.clone.start if self.clone else RUN_START
+
+    @property
+    def period(self) -> tuple[int, int]:
+        """What the answer covers."""
+        end = self.start + int(self.duration)
+        return min(self.clone.period[0], end - 1) if self.clone else self.start, end
+
+    @property
+    def drains(self) -> bool:
+        """Whether the answer waits for the last job, as the real period did."""
+        return bool(self.clone and self.clone.drains and self.request.duration is None)
 
     @property
     def offsets(self) -> range:
@@ -90,16 +120,25 @@ def read_seed(text: str) -> int:
     return int(text)
 
 
-def plan_run(request: RunRequest) -> RunPlan:
-    """Fill in what the request leaves open, or refuse it."""
+def read_seeds(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text.strip()):
+        raise InputError(f"{text[:80]!r}: give a number of seeds, such as 5", option="seeds")
+    return int(text)
+
+
+def plan_run(request: RunRequest, clone: Clone | None = None) -> RunPlan:
+    """Fill in what the request leaves open, or refuse it. `clone` saves making it again."""
     for kind in request.kinds:
         find_kind(kind)
     scenario = scenario_of(request.options)
-    duration = float(scenario.duration) if request.duration is None else request.duration
+    seeds = seeds_of(request.options)
+    clone = clone or clone_of(request.options)
+    usual = float(clone.duration if clone else scenario.duration)
+    duration = usual if request.duration is None else request.duration
     _check_duration(duration)
     if request.step is not None and request.purpose != "end":
         _check_step(request.step, duration)
-    pools = plan_pools(request.options)
+    pools = plan_pools(request.options, clone)
     if request.duration is None and request.purpose == "page" and request.options.workloads:
         duration = min(max(duration, _time_to_finish(pools[0].spec)), MAX_RUN_DURATION)
     warnings = _past_the_end(pools[0].spec, duration)
@@ -107,11 +146,13 @@ def plan_run(request: RunRequest) -> RunPlan:
     if request.purpose == "end":
         step = duration // 1
     elif request.step is None:
-        step, warning = _fitting_step(request, min(scenario.step, duration // 1), duration, pools)
+        step = math.ceil(duration / CHART_POLLS) if clone else min(scenario.step, duration // 1)
+        step, warning = _fitting_step(request, step, duration, pools)
         warnings += warning
     else:
         step = request.step
-    plan = RunPlan(request, pools, duration, int(step), request.via or scenario.via, warnings)
+    via = request.via or scenario.via
+    plan = RunPlan(request, pools, duration, int(step), via, warnings, seeds, clone)
     _check_size(plan)
     return plan
 
@@ -217,7 +258,13 @@ def _check_size(plan: RunPlan) -> None:
             f"{plan.duration:.0f} s at a step of {plan.step} s is {polls:,} polls in all,"
             f" and the limit is {limit:,}; shorten the duration or lengthen the step"
         )
-    jobs = sum(pool.spec.workload.jobs_within(plan.duration) for pool in plan.pools)
+    counts = [pool.spec.workload.jobs_within(plan.duration) for pool in plan.pools]
+    if plan.seeds and max(counts) > MAX_LISTED_JOBS:
+        raise InputError(
+            f"the workload makes about {max(counts):,} jobs, and the limit for saying who gains is"
+            f" {MAX_LISTED_JOBS:,}; shorten the duration or submit fewer"
+        )
+    jobs = sum(counts) * (len(plan.seeds) or 1)
     if jobs > MAX_RUN_JOBS:
         raise InputError(
             f"the workload makes about {jobs:,} jobs in all, and the limit is {MAX_RUN_JOBS:,};"

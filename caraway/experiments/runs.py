@@ -1,18 +1,25 @@
 """Runs of a simulated pool from a fixed start: what-ifs, `simulate` and `compare`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from caraway.analysis.series.query import stored_inputs
 from caraway.errors import InputError
+from caraway.experiments.answers.answer import Answer, answer_of
+from caraway.experiments.answers.people import People, people_of
+from caraway.experiments.clone.model import Fact
+from caraway.experiments.clone.replaying import finish, replay
 from caraway.experiments.inputs.settings import Setting, effective_settings
+from caraway.experiments.inputs.workloads import Pinned
+from caraway.experiments.options import PoolOptions, seeds_of, variants_of
+from caraway.experiments.plan import PlannedPool
+from caraway.experiments.run_plan import RUN_START as RUN_START
 from caraway.experiments.run_plan import RunPlan, RunRequest, plan_run
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, PoolInfo
 from caraway.store.memory import MemoryHistory
 from caraway.twin.pool import Outcome, Pool
-
-RUN_START = 1_767_225_600  # 2026-01-01T00:00:00Z
 
 MAX_HELD_VALUES = 80_000_000
 BATCH_POLLS = 500
@@ -44,10 +51,21 @@ class Run(NamedTuple):
     step: int
     # How many numbers the history holds.
     values: int
+    answer: Answer | None = None
+    # What a clone knew, inferred and assumed.
+    facts: tuple[Fact, ...] = ()
 
     @property
     def last_poll(self) -> int:
         return self.end - (self.end - self.start) % self.step
+
+
+class Part(NamedTuple):
+    """One variant with one seed. Only the first seed is polled, and has a `run`."""
+
+    seed: int
+    run: Run | None
+    people: People | None
 
 
 def poll_batches(plan: RunPlan, info: PoolInfo, pool: Pool) -> Iterator[tuple[int, Batch]]:
@@ -61,7 +79,7 @@ def poll_batches(plan: RunPlan, info: PoolInfo, pool: Pool) -> Iterator[tuple[in
             for kind, stride in strides.items():
                 if number % stride == 0 or offset == offsets[-1]:
                     ads = pool.poll(kind, plan.via)
-                    normaliser.add(batch, ads, RUN_START + offset, complete=(kind,))
+                    normaliser.add(batch, ads, plan.start + offset, complete=(kind,))
         yield offset, batch
     pool.advance(plan.duration)
 
@@ -73,9 +91,31 @@ def _kept_attributes(request: RunRequest) -> frozenset[str] | None:
     return frozenset({"JobsStarted"}).union(*inputs)
 
 
-def run_variant(plan: RunPlan, index: int, progress: Progress) -> Run:
+def count_parts(options: PoolOptions) -> int:
+    return len(variants_of(options)) * (len(seeds_of(options)) or 1)
+
+
+def run_part(plan: RunPlan, number: int, progress: Progress) -> Part:
+    """The parts do not depend on each other. Every variant's first seed comes before any other."""
+    later, index = divmod(number, len(plan.pools))
     planned = plan.pools[index]
-    pool = Pool(planned.spec, RUN_START)
+    spec = planned.spec
+    if later:
+        # The spread is then the daemons' own, and not that of a made-up workload.
+        jobs = Pinned(spec.workload, spec.seed, spec.workload.notes)
+        spec = replace(spec, workload=jobs, seed=spec.seed + later)
+    course = spec, plan.start, plan.period, plan.drains
+    if later:
+        return Part(
+            spec.seed, None, people_of(replay(*course, progress), spec.config, plan.duration)
+        )
+    pool = Pool(spec, plan.start, keep_jobs=bool(plan.seeds))
+    polled = _polled(plan, planned, pool, progress)
+    people = people_of(finish(pool, *course), spec.config, plan.duration) if plan.seeds else None
+    return Part(spec.seed, polled, people)
+
+
+def _polled(plan: RunPlan, planned: PlannedPool, pool: Pool, progress: Progress) -> Run:
     history = MemoryHistory()
     values = 0
     for offset, batch in poll_batches(plan, planned.info, pool):
@@ -95,17 +135,22 @@ def run_variant(plan: RunPlan, index: int, progress: Progress) -> Run:
         notes=[*planned.notes, *plan.warnings, *pool.notes],
         ignored=planned.ignored,
     )
-    return Run(history, [result], RUN_START, RUN_START + int(plan.duration), plan.step, values)
+    end, facts = plan.start + int(plan.duration), plan.clone.facts if plan.clone else ()
+    return Run(history, [result], plan.start, end, plan.step, values, facts=facts)
 
 
-def join_variants(runs: list[Run]) -> Run:
+def join_parts(parts: Sequence[Part]) -> Run:
+    runs = [part.run for part in parts if part.run]
     history = MemoryHistory()
-    for part in runs:
-        history.merge(part.history)
-    variants = [variant for part in runs for variant in part.variants]
-    return runs[0]._replace(
-        history=history, variants=variants, values=sum(part.values for part in runs)
-    )
+    for each in runs:
+        history.merge(each.history)
+    answer = None
+    if people := [part.people for part in parts if part.people]:
+        by_variant = [people[index :: len(runs)] for index in range(len(runs))]
+        answer = answer_of(range(parts[0].seed, parts[-1].seed + 1), by_variant)
+    variants = [variant for each in runs for variant in each.variants]
+    values = sum(each.values for each in runs)
+    return runs[0]._replace(history=history, variants=variants, values=values, answer=answer)
 
 
 def share_of(progress: Progress, index: int, parts: int) -> Progress:
@@ -116,7 +161,5 @@ def share_of(progress: Progress, index: int, parts: int) -> Progress:
 def run(request: RunRequest, progress: Progress = lambda fraction: None) -> Run:
     """Run every variant in this process. The server uses `RunQueue` instead."""
     plan = plan_run(request)
-    count = len(plan.pools)
-    return join_variants(
-        [run_variant(plan, index, share_of(progress, index, count)) for index in range(count)]
-    )
+    count = count_parts(request.options)
+    return join_parts([run_part(plan, n, share_of(progress, n, count)) for n in range(count)])

@@ -4,31 +4,77 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from caraway.analysis.pool.quotas import Quota
 from caraway.analysis.recent.sawtooth import Teeth, measure
-from caraway.experiments.commands import compared_metrics, kind_having
+from caraway.experiments.answers.answer import Answer, Estimate
+from caraway.experiments.answers.people import FIGURES, POOL
+from caraway.experiments.commands import Comparison, compared_metrics, kind_having
 from caraway.experiments.reports import outcomes
+from caraway.experiments.reports.outcome_figures import Form
 from caraway.experiments.run_plan import RunRequest
 from caraway.experiments.runs import Run, VariantResult
 from caraway.model.metrics import canonical
 from dashboard.cli.output import format_table
+from dashboard.widgets.runs import wording
 
-MAX_SHARES_SHOWN = 30
+MAX_NAMES_SHOWN = 30
 _UNKNOWN = "-"
 
 
-def figures(run: Run, request: RunRequest) -> str:
+def figures(comparison: Comparison, request: RunRequest) -> str:
+    run = comparison.run
     heading = f"Simulated for {run.end - run.start} s with seed {request.options.seed}."
-    if any(variant.outcome.jobs_waiting for variant in run.variants):
+    answer = []
+    if run.answer:
+        answer = _answer(comparison, run.answer)
+        heading = f"The rest is of seed {request.options.seed} alone."
+    elif any(variant.outcome.jobs_waiting for variant in run.variants):
         heading += " A job that is still waiting counts at its age so far."
     tables = [
         _table(_teeth(run, request), left=(0, 1, 8)),
-        _table(_outcomes(run.variants)),
+        _table(_outcomes(run)),
         _table(_shares(run.variants)),
         _table(_quotas(run)),
         _table(
             _percents("overstated by rounding", run.variants, outcomes.overstated(run.variants))
         ),
     ]
-    return "\n\n".join([heading, *filter(None, tables)])
+    return "\n\n".join(filter(None, [*answer, heading, *tables]))
+
+
+def _answer(comparison: Comparison, answer: Answer) -> list[str]:
+    run, backtest = comparison
+    lines = [f"Simulated for {run.end - run.start} s. {wording.method(answer)}"]
+    for place, variant in enumerate(run.variants[1:], 1):
+        lines.append(f"{variant.info.label}: {' '.join(wording.sentences(answer, place))}")
+    lines += [backtest.summary] if backtest else []
+    whole = {
+        figure.title.lower(): (answer.across(POOL, key), figure.form)
+        for key, figure in FIGURES.items()
+    }
+    tables = [_estimates("whole pool", run, whole)]
+    for scope, title in wording.SCOPES.items():
+        if len(subjects := answer.subjects(scope)) > 1:
+            shown = answer.most_changed(subjects, MAX_NAMES_SHOWN)
+            rows = {
+                s.name: (answer.across(s, "mean_wait"), FIGURES["mean_wait"].form) for s in shown
+            }
+            more = f"\nand {len(subjects) - len(shown)} more" if subjects[len(shown) :] else ""
+            tables.append(_estimates(f"mean wait by {title.lower()}", run, rows) + more)
+    facts = [[fact.basis, fact.subject, fact.text] for fact in run.facts]
+    told = format_table([[line] for line in lines], (0,))
+    return [told, *tables, format_table(facts, (0, 1, 2))]
+
+
+def _estimates(
+    title: str, run: Run, rows: Mapping[str, tuple[Sequence[Estimate | None], Form]]
+) -> str:
+    """A column of figures for each variant, and after all but the first a column of verdicts."""
+    first, *others = (variant.name for variant in run.variants)
+    table = [[title, first, *(cell for name in others for cell in (name, ""))]]
+    for name, ((before, *after), form) in rows.items():
+        table.append([name, wording.spread(before, form)])
+        for estimate in after:
+            table[-1] += [wording.spread(estimate, form), wording.change(before, estimate, form)]
+    return format_table(table, (0, *range(3, len(table[0]), 2)))
 
 
 def _table(rows: Iterator[list[str]], left: tuple[int, ...] = (0,)) -> str:
@@ -66,9 +112,9 @@ def _teeth_row(variant: str, metric: str, teeth: Teeth) -> list[str]:
     ]
 
 
-def _outcomes(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
+def _outcomes(run: Run) -> Iterator[list[str]]:
     forms = {"number": _number, "duration": _seconds, "percent": _percent}
-    figures = outcomes.figures_to_show(variants)
+    figures, variants = outcomes.figures_to_show(run), run.variants
     yield ["variant", *(figure.title.lower() for figure in figures.values())]
     for variant, row in zip(variants, outcomes.outcome_rows(variants), strict=True):
         cells = [variant.name]
@@ -81,8 +127,8 @@ def _outcomes(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
 def _shares(variants: Sequence[VariantResult]) -> Iterator[list[str]]:
     shares = outcomes.shares(variants)
     largest = sorted(shares, key=lambda name: -max(shares[name]))
-    shown = {name: shares[name] for name in sorted(largest[:MAX_SHARES_SHOWN])}
-    if rest := [shares[name] for name in largest[MAX_SHARES_SHOWN:]]:
+    shown = {name: shares[name] for name in sorted(largest[:MAX_NAMES_SHOWN])}
+    if rest := [shares[name] for name in largest[MAX_NAMES_SHOWN:]]:
         shown[f"{len(rest)} others"] = [sum(column) for column in zip(*rest, strict=True)]
     return _percents("share of core time", variants, shown)
 

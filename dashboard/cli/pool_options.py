@@ -1,12 +1,13 @@
 """The options that describe a simulated pool and its run."""
 
+import time
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
-from dashboard.cli.options import Command, Duration, Text, option
+from dashboard.cli.options import Command, Duration, Text, data_option, option
 
 if TYPE_CHECKING:
-    from caraway.experiments.plan import PoolOptions
+    from caraway.experiments.options import PoolOptions
 
 
 class Lines(Text):
@@ -66,8 +67,38 @@ _POOL_OPTIONS = (
         multiple=True,
         help="A restart, reconfig, reschedule or remove, this long after the pool starts.",
     ),
+    option(
+        "--add-machines",
+        "added",
+        metavar="COUNT[xCORES[xMIB[xGPUS]]]",
+        multiple=True,
+        help="More machines, as in 50x64x262144. A count alone adds the pool's commonest.",
+    ),
+    option(
+        "--remove-machines",
+        "removed",
+        metavar="COUNT[xCORES[xMIB[xGPUS]]]",
+        multiple=True,
+        help="Fewer machines, of the commonest size that fits.",
+    ),
+    option("--scale-load", metavar="F", help="Every submitter submits this many times the jobs."),
+    option("--right-size", is_flag=True, help="Each job requests the memory that it used."),
+    option("--deal-users", is_flag=True, help="Deal users of no group into the config's groups."),
     option("--seed", type=int, metavar="N", default=0, help="Fixes all that is random."),
 )
+_CLONE_OPTIONS = (
+    option("--from-pool", metavar="NAME", help="Run a clone of this stored pool."),
+    option("--from", "start", metavar="T", help="The start of the period to clone."),
+    option("--to", "end", metavar="T", help="Its end. Default: the last 7 days that have jobs."),
+    data_option,
+)
+
+
+def clone_options(command: Command) -> Command:
+    """Goes above `pool_options`, which takes them."""
+    for decorate in reversed(_CLONE_OPTIONS):
+        command = decorate(command)
+    return command
 
 
 def pool_options(command: Command) -> Command:
@@ -85,10 +116,24 @@ def pool_options(command: Command) -> Command:
 
 
 def _take_pool_options(values: dict[str, Any]) -> "PoolOptions":
-    from caraway.experiments.plan import PoolOptions
+    from caraway.api.arguments import time_range
+    from caraway.experiments.inputs.changes import read_changes
+    from caraway.experiments.options import PoolOptions, stored_pool
 
+    from_pool = None
+    if "from_pool" in values:
+        period = time_range(values.pop("start"), values.pop("end"), time.time())
+        from_pool = stored_pool(values.pop("data"), values.pop("from_pool"), *period)
+    changes = (values.pop(name) for name in ("added", "removed", "scale_load", "right_size"))
+    plain = ("sets", "setfactors", "events", "seed", "deal_users")
     return PoolOptions.from_files(
-        *(values.pop(name) for name in ("scenario", "configs", "workloads")),
-        **{name: values.pop(name) for name in ("sets", "setfactors", "events", "seed")},
+        values.pop("scenario"),
+        values.pop("configs"),
+        values.pop("workloads"),
+        **{name: values.pop(name) for name in plain},
+        variants=values.pop("variants", ()),
         varies=values.pop("varies", ()),
+        seeds=values.pop("seeds", None),
+        changes=read_changes(*changes),
+        from_pool=from_pool,
     )

@@ -7,45 +7,22 @@ from typing import Any, BinaryIO, cast
 
 import orjson
 from flask import Flask, Response, request, stream_with_context
-from werkzeug.utils import secure_filename
 
 from caraway.analysis.jobs.timeline import usage_timeline
 from caraway.analysis.jobs.usage import usage_report
-from caraway.analysis.series.export import export_csv
 from caraway.api.job_selection import parse_period
 from caraway.errors import CarawayError, InputError
-from caraway.experiments.scenario import read_scenario
-from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE, MAX_WAITING_DOWNLOADS
+from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
 from caraway.text.times import format_time, parse_time
 from collectors.files.importer import import_files
 from dashboard.http.access import refusal
 from dashboard.http.job_routes import add_job_routes
-from dashboard.http.routes import csv_filename, csv_response, export_query
+from dashboard.http.routes import csv_response
+from dashboard.http.run_routes import add_run_routes
 from dashboard.shell.console import Console
-from dashboard.shell.run_links import RUN_PARAMS, run_request, scenario_source
 from dashboard.shell.zone import named_zone
 
 Step = dict[str, Any]
-
-
-def _what_if_csv(console: Console, waiting_places: threading.Semaphore) -> Response:
-    wanted = run_request(console, request.args)
-    run = console.runs.status(wanted).run
-    if run is None:
-        if not waiting_places.acquire(blocking=False):
-            console.runs.release(wanted)
-            reason = f"{MAX_WAITING_DOWNLOADS} downloads are waiting for runs, which is the limit"
-            return refusal(503, f"{reason}; try again shortly")
-        try:
-            has_left = request.environ.get("waitress.client_disconnected", lambda: False)
-            run = console.runs.wait(wanted, has_left)
-        finally:
-            waiting_places.release()
-    params = request.args.copy()
-    for name in RUN_PARAMS:
-        params.poplist(name)
-    query = export_query(params, console.clock())
-    return csv_response(export_csv(run.history, query), csv_filename(query))
 
 
 def _usage_csv(console: Console) -> Response:
@@ -61,16 +38,6 @@ def _usage_csv(console: Console) -> Response:
         return csv_response(report.csv(), name)
     timeline = usage_timeline(store, pool, report, start, end, named_zone(args["steps_in"]))
     return csv_response(timeline.csv(), f"{name}-steps")
-
-
-def _scenario_file(console: Console) -> Response:
-    source = scenario_source(console, request.args)
-    if source is None:
-        raise InputError("say which scenario, as in scenario.toml?scenario=sawtooth")
-    name = secure_filename(read_scenario(source).name) or "scenario"
-    response = Response(source.text, mimetype="application/toml")
-    response.headers.set("Content-Disposition", "attachment", filename=f"{name}.toml")
-    return response
 
 
 def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterator[bytes]:
@@ -120,9 +87,7 @@ def add_page_routes(server: Flask, console: Console, after_import: Callable[[], 
         return Response(steps, mimetype="application/x-ndjson")
 
     add_job_routes(server, console)
+    add_run_routes(server, console)
     prefix = console.url_prefix
-    places = threading.Semaphore(MAX_WAITING_DOWNLOADS)
-    server.add_url_rule(f"{prefix}whatif.csv", "what_if_csv", lambda: _what_if_csv(console, places))
     server.add_url_rule(f"{prefix}usage.csv", "usage_csv", lambda: _usage_csv(console))
-    server.add_url_rule(f"{prefix}scenario.toml", "scenario_file", lambda: _scenario_file(console))
     server.add_url_rule(f"{prefix}upload", "upload", upload, methods=["POST"])

@@ -6,11 +6,13 @@ from dash import html
 
 from caraway.experiments.scenario import builtin_scenario, read_scenario, scenario_names
 from dashboard.pages.page import Page
-from dashboard.pages.what_if import OWN_POOL, PRESETS, checked, knob_list
+from dashboard.pages.what_if.question import checked, knob_list
+from dashboard.pages.what_if.scenario_form import OWN_POOL, PRESETS
 from dashboard.shell.run_links import run_params, scenario_of
 from dashboard.shell.view import Changes, View
-from dashboard.widgets import blocks, controls, run_results
+from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
+from dashboard.widgets.runs import results
 
 EXPLANATION = (
     "Numbers that HTCondor publishes correctly and that mislead all the same. Each scenario"
@@ -82,13 +84,13 @@ def draw_inputs(view: View) -> list[Part]:
 
 def draw_controls(view: View) -> list[Part]:
     scenario = scenario_of(view.console, view.params)
-    return run_results.result_controls(view, scenario) if scenario else []
+    return results.result_controls(view, scenario) if scenario and not view.run.answer else []
 
 
 def draw_body(view: View) -> list[Part]:
     view.console.runs.warm()
     scenario = scenario_of(view.console, view.params)
-    return run_results.results(view, scenario) if scenario else _gallery(view)
+    return results.results(view, scenario) if scenario else _gallery(view)
 
 
 PAGE = Page(

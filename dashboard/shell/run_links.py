@@ -6,21 +6,33 @@ import zlib
 
 from werkzeug.datastructures import MultiDict
 
+from caraway.analysis.series.lookup import find_pool
 from caraway.errors import InputError
-from caraway.experiments.plan import PoolOptions
-from caraway.experiments.run_plan import RunRequest, read_seed, read_via
+from caraway.experiments.clone.cloning import missing_for_clone
+from caraway.experiments.inputs.changes import read_changes
+from caraway.experiments.options import PoolOptions, StoredPool
+from caraway.experiments.run_plan import RunRequest, read_seed, read_seeds, read_via
 from caraway.experiments.scenario import Scenario, builtin_scenario, read_scenario
 from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYTES
 from caraway.model.kinds import KINDS
 from caraway.text.source import Source, decode
-from caraway.text.times import parse_duration
+from caraway.text.times import parse_duration, parse_range
 from dashboard.shell.console import Console
 
 Params = MultiDict[str, str]
 
+# The pool to clone, and the period.
+CLONE_PARAMS = ("clone", "since", "until")
+CHANGE_PARAMS = ("add-machines", "remove-machines", "scale-load", "right-size", "deal-users")
+BACKTEST = "back-test"
+# A sampled pool's clone that has no end is made anew this often.
+CLONE_KEEP_SECONDS = 300
+
 RUN_PARAMS = (
     *("scenario", "config", "workload", "set", "setfactor", "event"),
-    *("seed", "vary", "duration", "step", "via", "demo"),
+    *("seed", "vary", "duration", "step", "via", "demo", "variant", "seeds"),
+    *CLONE_PARAMS,
+    *CHANGE_PARAMS,
 )
 # Proxies refuse addresses of over 8 KiB or so. Longer texts are stored, and linked by digest.
 MAX_INLINE = 2000
@@ -99,10 +111,32 @@ def scenario_of(console: Console, params: Params) -> Scenario | None:
     return read_scenario(source) if source else None
 
 
+def stored_pool(console: Console, name: str, start: int | None, end: int | None) -> StoredPool:
+    """Raises InputError if what a clone needs is not stored."""
+    store, now = console.store, console.clock()
+    name = find_pool(store, name).name
+    if missing := missing_for_clone(store, name):
+        raise InputError(missing)
+    edition: object = now // CLONE_KEEP_SECONDS if end is None or end > now else None
+    if name not in console.health().pools:
+        # An import changes one of these.
+        edition = store.count_jobs(name), store.job_span(name), store.span(name)
+    return StoredPool(store.location, name, start, end, edition)
+
+
+def _cloned_pool(console: Console, params: Params) -> StoredPool | None:
+    if "clone" not in params:
+        return None
+    # A period that followed the clock would be another at each look at its progress.
+    now = console.clock() // CLONE_KEEP_SECONDS * CLONE_KEEP_SECONDS
+    period = parse_range(params.get("since", ""), params.get("until", ""), now)
+    return stored_pool(console, params["clone"], *period)
+
+
 def run_request(console: Console, params: Params) -> RunRequest:
     scenario = scenario_source(console, params)
     configs = sources_of(console, params, "config")
-    if not scenario and not configs:
+    if not (scenario or configs or "clone" in params):
         # A command would run the sawtooth, but a page starts blank.
         configs = (Source("config", ""),)
     options = PoolOptions(
@@ -114,6 +148,20 @@ def run_request(console: Console, params: Params) -> RunRequest:
         events=tuple(params.getlist("event")),
         seed=read_seed(params.get("seed", "0")),
         varies=tuple(params.getlist("vary")),
+        variants=tuple(
+            (source.name.replace("variant", "new").replace(" ", "-"), source)
+            for source in sources_of(console, params, "variant")
+        ),
+        changes=read_changes(
+            params.getlist("add-machines"),
+            params.getlist("remove-machines"),
+            params.get("scale-load"),
+            "right-size" in params,
+        ),
+        deal_users="deal-users" in params,
+        from_pool=_cloned_pool(console, params),
+        compares=True,
+        seeds=read_seeds(params["seeds"]) if "seeds" in params else None,
     )
     duration, step = (
         parse_duration(params[name]) if name in params else None for name in ("duration", "step")
@@ -125,3 +173,17 @@ def run_request(console: Console, params: Params) -> RunRequest:
 def run_params(params: Params) -> dict[str, list[str]]:
     """The part of a URL that names a run."""
     return {name: params.getlist(name) for name in RUN_PARAMS}
+
+
+def clone_params(params: Params) -> dict[str, list[str]]:
+    """The part that names a clone as it was."""
+    return {name: params.getlist(name) for name in (*CLONE_PARAMS, "config")}
+
+
+def has_question(params: Params) -> bool:
+    return any(name in params for name in set(RUN_PARAMS) - clone_params(params).keys())
+
+
+def shows_backtest(params: Params) -> bool:
+    """A clone's page does until something is asked, and then on a tab."""
+    return "clone" in params and (params.get("tab") == BACKTEST or not has_question(params))

@@ -1,33 +1,56 @@
 """What a page shows in place of a run that has not finished, and the forms that go with it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from dash import html
 
 from caraway.experiments.run_queue import CANCELLED, RunStatus
-from dashboard.shell.run_links import RUN_PARAMS, run_request
+from caraway.experiments.runs import Run
+from caraway.experiments.work import Backtesting, Result, WhatIf, Work, present_clone
+from dashboard.shell.console import Console
+from dashboard.shell.run_links import RUN_PARAMS, Params, run_request, shows_backtest
 from dashboard.shell.view import Changes, View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 
 
-def request_run(view: View) -> RunStatus | None:
+def wanted_works(console: Console, params: Params) -> list[Work[Any]]:
+    """What an address needs: its what-if, and for a clone the back-test that goes beside it."""
+    request = run_request(console, params)
+    works: list[Work[Any]] = [] if shows_backtest(params) else [WhatIf(request)]
+    return works + ([Backtesting(present_clone(request.options))] if "clone" in params else [])
+
+
+def request_run(view: View) -> RunStatus[Run] | None:
     """Starts the run that the address names, unless it is under way or done. None if none."""
     if not (view.shows_run and any(name in view.params for name in RUN_PARAMS)):
         return None
-    request = run_request(view.console, view.params)
+    if shows_backtest(view.params):
+        return None
+    status, *_ = [status_of(view, work) for work in wanted_works(view.console, view.params)]
+    return status
+
+
+def status_of(view: View, work: Work[Result]) -> RunStatus[Result]:
     if "cancelled" in view.params:
         # Others may be waiting for the same run, so this viewer only stops asking for it.
-        view.console.runs.release(request)
+        view.console.runs.release(work)
         return CANCELLED
-    return view.console.runs.status(request)
+    return view.console.runs.status(work)
 
 
-def progress(view: View, status: RunStatus) -> list[Part]:
+def meanwhile(view: View, status: RunStatus[Any]) -> list[Part]:
+    """For a page that waits for a run of its own."""
+    view.is_unfinished |= status.state in ("queued", "running")
+    return progress(view, status)
+
+
+def progress(view: View, status: RunStatus[Any]) -> list[Part]:
     if status.state in ("failed", "cancelled"):
         note = blocks.notice(status.message, "critical" if status.state == "failed" else "info")
         return [note, controls.form("restart", [], "Run again")]
-    text = "Waiting for a free worker…" if status.state == "queued" else "Simulating…"
+    text = "Waiting for a free worker…" if status.state == "queued" else f"{status.message}…"
     bar = html.Progress(value=str(status.fraction), max="1", **blocks.attributes(aria_label=text))
     cancel = controls.form("cancel", [], "Cancel")
     return [html.Div([html.P(f"{text} {status.fraction:.0%}"), bar, cancel], className="progress")]
@@ -38,7 +61,8 @@ def _cancel(view: View, fields: Mapping[str, str]) -> Changes:
 
 
 def _restart(view: View, fields: Mapping[str, str]) -> Changes:
-    view.console.runs.retry(run_request(view.console, view.params))
+    for work in wanted_works(view.console, view.params):
+        view.console.runs.retry(work)
     return {"cancelled": None}
 
 

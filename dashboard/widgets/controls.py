@@ -91,6 +91,18 @@ def field(form: str, name: str, label: str, value: str, hint: str = "", **more: 
     return html.Div([_label(label, id), box], className=f"field field-{name}")
 
 
+def select(
+    form: str, name: str, label: str, options: Mapping[str, str], value: str | None
+) -> Component:
+    """A form's field with a few fixed values."""
+    id = {"form": form, "field": name}
+    # The browser keeps the choice, so the present value comes first, and a new one is a new box.
+    values = sorted(options, key=lambda each: each != (value or ""))
+    listed = [html.Option(options[each], value=each) for each in values]
+    box = html.Select(listed, id=id, key=f"{name}={values[0]}")
+    return html.Div([_label(label, id), box], className=f"field field-{name}")
+
+
 def text_field(
     form: str, name: str, label: str, value: str, hint: str = "", *, rows: int = 4
 ) -> Component:

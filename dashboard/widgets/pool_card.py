@@ -17,6 +17,7 @@ from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.commands import Question, command
 from dashboard.widgets.findings import findings_list
+from dashboard.widgets.runs.clone_link import what_if_button
 
 # By a standing's level.
 STATES = ("ok", *SEVERITIES[1:])
@@ -108,6 +109,7 @@ def pool_card(view: View, standing: Standing, seconds: int) -> Component:
         blocks.badge(state),
         blocks.origin_badge(pool),
         html.Span(about, className="help"),
+        what_if_button(view, pool),
         None if view.console.read_only else _rename_button(pool),
     ]
     content = [

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from caraway.condor.config import SUBSYSTEMS, Config, split_subsystem
 from caraway.condor.knobs import find_knob
-from caraway.experiments.inputs.assignments import assigned_knob
+from caraway.experiments.inputs.assignments import assigned_knob, some_of
 from caraway.text.source import Source
 
 # Listed even where nothing sets them, since every answer depends on the pool's size.
@@ -75,3 +75,22 @@ def shadowed_changes(config: Config, changes: Iterable[str]) -> list[str]:
         for daemon in SUBSYSTEMS
         if config.macros.find(f"{daemon}.{knob}")
     ]
+
+
+def _values(config: Config) -> dict[str, Setting]:
+    return {each.knob.upper(): each for each in effective_settings(config, ())}
+
+
+def differing_lines(config: Config, present: Config) -> list[str]:
+    """What a whole new config sets otherwise than the present one."""
+    before = {key: each.value for key, each in _values(present).items()}
+    changed = (each for key, each in _values(config).items() if each.value != before.get(key))
+    return [f"{each.knob} = {each.value}" for each in changed if each.origin != "default"]
+
+
+def unset_knobs(name: str, config: Config, present: Config) -> list[str]:
+    """A warning, since a file of just the changed lines is easily taken for a whole config."""
+    kept = {key for key, each in _values(config).items() if each.origin != "default"}
+    given = (each for each in _values(present).values() if each.origin != "default")
+    lost = [each.knob for each in given if each.knob.upper() not in kept]
+    return [f"{name} is a whole config, and does not set {some_of(lost)}"] if lost else []

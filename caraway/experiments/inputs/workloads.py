@@ -1,11 +1,46 @@
-"""Several workloads as one, and how far a workload reaches."""
+"""Several workloads as one, a workload with its jobs changed, and how far one reaches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, takewhile
 
 from caraway.errors import InputError
 from caraway.limits import MAX_WORKLOADS
 from caraway.text.source import Source
-from caraway.twin.workload import Mixture, Replay, Workload, read_workload
+from caraway.twin.workload import Mixture, Replay, Submission, Workload, read_workload
+
+_TYPICAL_SECONDS, _TYPICAL_SUBMISSIONS = 86_400, 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Edited:
+    """`edit` keeps the jobs in time order, and gives about `scale` times as many."""
+
+    original: Workload
+    edit: Callable[[Iterator[Submission]], Iterator[Submission]]
+    notes: list[str]
+    scale: float = 1
+
+    def submissions(self, seed: int) -> Iterator[Submission]:
+        return self.edit(self.original.submissions(seed))
+
+    def jobs_within(self, seconds: float) -> int:
+        return round(self.original.jobs_within(seconds) * self.scale)
+
+
+@dataclass(frozen=True, slots=True)
+class Pinned:
+    """The jobs of one seed, whatever the pool's."""
+
+    original: Workload
+    seed: int
+    notes: list[str]
+
+    def submissions(self, seed: int) -> Iterator[Submission]:
+        return self.original.submissions(self.seed)
+
+    def jobs_within(self, seconds: float) -> int:
+        return self.original.jobs_within(seconds)
 
 
 def merged_workload(sources: Sequence[Source]) -> Workload:
@@ -23,6 +58,23 @@ def merged_workload(sources: Sequence[Source]) -> Workload:
 
 def listed_jobs(workload: Workload) -> list[Replay]:
     """The parts that came from a file of jobs, and so have an end."""
+    if isinstance(workload, Edited):
+        return listed_jobs(workload.original)
     if isinstance(workload, Mixture):
         return [replay for part in workload.parts for replay in listed_jobs(part)]
     return [workload] if isinstance(workload, Replay) else []
+
+
+def typical_jobs(workload: Workload) -> Iterator[Submission]:
+    """All that a file lists, and the first of each endless pattern, in no order."""
+    if isinstance(workload, Edited):
+        yield from workload.edit(typical_jobs(workload.original))
+    elif isinstance(workload, Mixture):
+        for part in workload.parts:
+            yield from typical_jobs(part)
+    elif isinstance(workload, Replay):
+        yield from workload.listed
+    else:
+        jobs = islice(workload.submissions(0), _TYPICAL_SUBMISSIONS)
+        yield from islice(jobs, 1)
+        yield from takewhile(lambda job: job.time < _TYPICAL_SECONDS, jobs)

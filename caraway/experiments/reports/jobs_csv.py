@@ -9,7 +9,6 @@ from caraway.analysis.series.csv_writer import csv_header, escape_cell
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.errors import InputError
 from caraway.experiments.run_plan import RunPlan
-from caraway.experiments.runs import RUN_START
 from caraway.limits import MAX_LISTED_JOBS
 from caraway.text.times import format_time
 from caraway.twin.pool import Pool
@@ -25,7 +24,7 @@ def job_csv(plan: RunPlan, notes: list[str]) -> Iterator[bytes]:
             f"the workload makes about {count:,} jobs in all, and the limit for listing jobs is"
             f" {MAX_LISTED_JOBS:,}; shorten the duration"
         )
-    pools = {v.info.name: Pool(v.spec, RUN_START, keep_jobs=True) for v in plan.pools}
+    pools = {v.info.name: Pool(v.spec, plan.start, keep_jobs=True) for v in plan.pools}
     attributes: set[str] = set()
     for pool in pools.values():
         pool.advance(plan.duration)

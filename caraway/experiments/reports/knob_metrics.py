@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from caraway.experiments.plan import PoolOptions, variants_of
+from caraway.experiments.options import PoolOptions, variants_of
 
 TEETH_METRICS = ("RecentJobsSubmitted", "RecentDCSelectWaittime")
 

@@ -9,6 +9,7 @@ from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES, RARE_FI
 from caraway.experiments.runs import Run, VariantResult
 
 AT_LEAST = "_at_least"
+_ANSWERED = ("jobs_waiting", "wait_median", "wait_p95", "utilisation", "lost_core_hours")
 
 
 class SettingRow(NamedTuple):
@@ -25,10 +26,13 @@ def outcome_rows(variants: Sequence[VariantResult]) -> list[dict[str, float | No
     return [{key: getattr(variant.outcome, key) for key in keys} for variant in variants]
 
 
-def figures_to_show(variants: Sequence[VariantResult]) -> dict[str, OutcomeFigure]:
+def figures_to_show(run: Run) -> dict[str, OutcomeFigure]:
+    """Without those that the run's answer gives over all its seeds."""
+    variants, answered = run.variants, _ANSWERED if run.answer else ()
     return {
         key: figure
         for key, figure in OUTCOME_FIGURES.items()
+        if key not in answered
         if key not in RARE_FIGURES or any(getattr(variant.outcome, key) for variant in variants)
     }
 

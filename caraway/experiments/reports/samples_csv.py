@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.experiments.run_plan import RunPlan
-from caraway.experiments.runs import RUN_START, Progress, poll_batches, share_of
+from caraway.experiments.runs import Progress, poll_batches, share_of
 from caraway.model.records import Batch
 from caraway.store.memory import MemoryHistory
 from caraway.twin.pool import Pool
@@ -45,7 +45,7 @@ def sample_csv(plan: RunPlan, notes: list[str], progress: Progress) -> Iterator[
     if kind == "schedd" and request.metrics:
         yield header
         for name, batches in groupby(polled, key=lambda each: each[1].pool.name):
-            yield from _as_it_goes(batches, replace(query, pools=(name,)), plan.step)
+            yield from _as_it_goes(batches, replace(query, pools=(name,)), plan)
     else:
         yield b""
         with _temporary_history(len(plan.offsets) * len(plan.pools)) as history:
@@ -55,10 +55,10 @@ def sample_csv(plan: RunPlan, notes: list[str], progress: Progress) -> Iterator[
 
 def _poll_variants(plan: RunPlan, notes: list[str], progress: Progress) -> _Polled:
     for number, variant in enumerate(plan.pools):
-        pool = Pool(variant.spec, RUN_START)
+        pool = Pool(variant.spec, plan.start)
         for offset, batch in poll_batches(plan, variant.info, pool):
             share_of(progress, number, len(plan.pools))(offset / plan.duration)
-            yield RUN_START + offset, batch
+            yield plan.start + offset, batch
         notes += pool.notes
 
 
@@ -70,12 +70,12 @@ def _until_sampled(polled: _Polled, kind: str) -> _Polled:
             return
 
 
-def _as_it_goes(polled: _Polled, query: Query, step: float) -> Iterator[bytes]:
+def _as_it_goes(polled: _Polled, query: Query, plan: RunPlan) -> Iterator[bytes]:
     history = MemoryHistory()
-    written = RUN_START - 1
+    written = plan.start - 1
     for reached, batch in polled:
         history.append([batch])
-        if reached - written > _POLLS_PER_WRITE * step:
+        if reached - written > _POLLS_PER_WRITE * plan.step:
             yield from _rows(history, replace(query, start=written + 1, end=reached - 1))
             written = reached - 1
     yield from _rows(history, replace(query, start=written + 1))

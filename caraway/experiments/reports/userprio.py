@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from caraway.condor.ads.writer import write_long
 from caraway.experiments.run_plan import RunPlan
-from caraway.experiments.runs import RUN_START
 from caraway.twin.pool import Pool
 
 
 def userprio_text(plan: RunPlan, notes: list[str]) -> Iterator[bytes]:
     """One numbered ad for each variant. What the engine has to say is added to `notes`."""
     for variant in plan.pools:
-        pool = Pool(variant.spec, RUN_START)
+        pool = Pool(variant.spec, plan.start)
         pool.advance(plan.duration)
         notes += pool.notes
         yield "".join(write_long([pool.userprio()])).encode()

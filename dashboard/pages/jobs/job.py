@@ -9,8 +9,9 @@ from caraway.analysis.jobs.why import why_idle
 from caraway.condor.ads.values import format_value
 from caraway.errors import InputError
 from caraway.model.jobs.job import Job
-from caraway.model.jobs.record import JobRun
+from caraway.model.jobs.record import JobRecord, JobRun
 from dashboard.pages.jobs import waiting
+from dashboard.pages.jobs.forecast import forecast_card
 from dashboard.pages.jobs.job_table import PAGE_SIZE, job_table, page_number
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
@@ -100,10 +101,21 @@ def _one_job(view: View, job: Job, name: str) -> list[Part]:
         html.H2(f"Job {record.name}", className="section"),
         html.Div(facts, className="card"),
         _reasons(view, name) if asks_why else None,
+        forecast_card(view, job) if _waits(view, record) else None,
         blocks.tiles(tiles),
         table("runs", "Runs", RUN_COLUMNS, runs) if runs else None,
         blocks.folded("Attributes", [blocks.config_lines(ad)]) if ad else None,
     ]
+
+
+def _waits(view: View, job: JobRecord) -> bool:
+    """Now, or for its first start at the end of the range."""
+    at = waiting.asked_time(view)
+    if view.shows_run or job.id.submitted is None:
+        return False
+    if at is None or at >= job.as_of:
+        return job.status == "idle"
+    return job.id.submitted <= at and all(run.start > at for run in job.runs)
 
 
 def _run_row(view: View, run: JobRun) -> Row:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from caraway.experiments.plan import OVERRIDES, VARIED
+from caraway.experiments.plan import OVERRIDES, SEEDS, VARIED
 from caraway.experiments.reports import outcomes
 from caraway.experiments.runs import Run, VariantResult
 from dashboard.widgets import quotas
@@ -11,14 +11,19 @@ from dashboard.widgets.tables import Column, table
 
 MAX_QUOTA_NOTES = 5
 
-_ORIGINS = {OVERRIDES: "your override", VARIED: "varied", "default": "the default"}
+_ORIGINS = {
+    OVERRIDES: "your override",
+    VARIED: "varied",
+    SEEDS: "the seeds",
+    "default": "the default",
+}
 _QUOTA_TITLES = {"configured": "Configured", "effective": "Effective", "used_below": "Used"}
 
 
 def run_tables(run: Run) -> list[Part]:
     variants = run.variants
     return [
-        _outcomes(variants),
+        _outcomes(run),
         _percents(
             Column("overstated", "Attribute", "name"),
             "Values overstated",
@@ -34,18 +39,19 @@ def run_tables(run: Run) -> list[Part]:
             outcomes.shares(variants),
         ),
         _quotas(run),
-        _settings(variants),
+        _settings(run),
     ]
 
 
-def _outcomes(variants: Sequence[VariantResult]) -> Part:
-    columns = [Column(key, *figure) for key, figure in outcomes.figures_to_show(variants).items()]
+def _outcomes(run: Run) -> Part:
+    variants = run.variants
+    columns = [Column(key, *figure) for key, figure in outcomes.figures_to_show(run).items()]
     rows = [
         {"variant": variant.info.label, **row}
         for variant, row in zip(variants, outcomes.outcome_rows(variants), strict=True)
     ]
     help = "Over the whole run. Simulated"
-    if any(variant.outcome.jobs_waiting for variant in variants):
+    if not run.answer and any(variant.outcome.jobs_waiting for variant in variants):
         help += ". A job that is still waiting counts at its age so far"
     return table(
         "outcomes", "Outcome", [Column("variant", "Variant", "name"), *columns], rows, help
@@ -93,11 +99,13 @@ def _quotas(run: Run) -> Part:
     )
 
 
-def _origin(where: str) -> str:
+def _origin(where: str, is_clone: bool) -> str:
     name, _, line = where.partition(":")
     if name in _ORIGINS:
         return _ORIGINS[name]
-    return f"your {name}, line {line}" if name.startswith("config") else "the scenario"
+    if name.startswith(("config", "variant")):
+        return f"your {name}, line {line}"
+    return "the clone" if is_clone else "the scenario"
 
 
 def _values(values: Sequence[str | None]) -> str:
@@ -105,7 +113,7 @@ def _values(values: Sequence[str | None]) -> str:
     return texts[0] if len(set(texts)) == 1 else " | ".join(texts)
 
 
-def _settings(variants: Sequence[VariantResult]) -> Part:
+def _settings(run: Run) -> Part:
     columns = [
         Column("knob", "Knob", "name"),
         Column("value", "Value", "text", "Where the variants differ, each one's in turn"),
@@ -116,10 +124,12 @@ def _settings(variants: Sequence[VariantResult]) -> Part:
         {
             "knob": row.knob,
             "value": _values(row.values),
-            "origin": ", ".join(dict.fromkeys(map(_origin, row.origins))),
+            "origin": ", ".join(
+                dict.fromkeys(_origin(each, bool(run.facts)) for each in row.origins)
+            ),
             "replaces": row.replaces,
         }
-        for row in outcomes.setting_rows(variants)
+        for row in outcomes.setting_rows(run.variants)
     ]
     shown = columns if any(row["replaces"] for row in rows) else columns[:-1]
     help = "Every other knob has HTCondor's default"

@@ -5,20 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 from dash import html
 
+from caraway.experiments.commands import NO_BACKTEST
 from caraway.experiments.reports.knob_metrics import knob_metrics
 from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
-from caraway.experiments.runs import VariantResult
+from caraway.experiments.runs import Run, VariantResult
 from caraway.experiments.scenario import Scenario, Variant
 from caraway.text.times import format_duration
 from caraway.twin.pool import Outcome
 from dashboard.charts import charts, side_by_side, teeth
 from dashboard.charts.figures import Trace, snapshot_figure
 from dashboard.charts.side_by_side import ChartRow, Side
-from dashboard.shell.run_links import run_request
+from dashboard.shell.run_links import CHANGE_PARAMS, run_request
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.run_tables import run_tables
+from dashboard.widgets.runs import answer, backtest
+from dashboard.widgets.runs.tables import run_tables
 
 MAX_NOTES = 50
 OTHER_PAGES = {
@@ -59,7 +61,10 @@ def _rows(view: View, scenario: Scenario | None) -> list[ChartRow]:
     chosen = side_by_side.chosen_rows(view, side_by_side.metric_options(view, view.pools), default)
     window = _window(view.run.variants)
     # A scenario's own help quotes its figures, which a change can make false.
-    changed = any(name in view.params for name in ("set", "config", "workload", "setfactor"))
+    changed = any(
+        name in view.params
+        for name in ("set", "config", "workload", "setfactor", "variant", *CHANGE_PARAMS)
+    )
     own = [
         ChartRow(c.title.replace("{window}", window), c.kind, c.metrics, "" if changed else c.help)
         for c in (scenario.charts if scenario and not default else ())
@@ -108,6 +113,8 @@ def _figure_chart(view: View, key: str) -> Part:
 def _what_ran(view: View, scenario: Scenario | None) -> Part:
     params, run = view.params, view.run
     pool = f"the scenario “{scenario.title}”" if scenario else "HTCondor's defaults"
+    if "clone" in params:
+        pool = "the clone"
     if "config" in params:
         pool = f"your config on top of {pool}"
     text = f"This ran {pool}{', with your workload,' if 'workload' in params else ''}"
@@ -140,11 +147,13 @@ def _notes(variants: Sequence[VariantResult]) -> list[Part]:
     return parts
 
 
-def _sides(variants: Sequence[VariantResult], described: Sequence[Variant]) -> list[Side]:
+def _sides(run: Run, described: Sequence[Variant]) -> list[Side]:
     # A variant that a change has overridden has another label, and so loses its role.
     by_label = {variant.label: variant for variant in described}
+    # One seed's figures would vie with the answer.
+    verdicts = [""] * len(run.variants) if run.answer else _verdicts(run.variants)
     sides = []
-    for variant, verdict in zip(variants, _verdicts(variants), strict=True):
+    for variant, verdict in zip(run.variants, verdicts, strict=True):
         info = variant.info
         side = Side(info.label, info, info.config_lines, verdict=verdict)
         if own := by_label.get(info.label):
@@ -159,17 +168,37 @@ def _visits(view: View, variants: Sequence[VariantResult]) -> Part:
     return html.P(["Look at this run on another page:", *links], className="links")
 
 
-def results(view: View, scenario: Scenario | None) -> list[Part]:
-    variants = view.run.variants
-    own = scenario if "vary" not in view.params else None
-    figures = [_figure_chart(view, key) for key in (own.figures if own else ())]
+def _answered(view: View, scenario: Scenario | None, error: Part) -> list[Part]:
+    """The answer, down to the heading of the first seed's charts."""
+    run, labels = view.run, [variant.info.label for variant in view.run.variants]
+    assert run.answer
+    if run.facts and error is None:
+        error = blocks.notice(f"{NO_BACKTEST}.", "warning")
     return [
+        *answer.headlines(run.answer, labels),
+        error,
+        *_notes(run.variants),
+        *answer.details(view, run.answer, labels),
+        backtest.facts_card(view, run.facts),
+        html.H2(f"The run with seed {run.answer.seeds[0]}", className="section"),
         _what_ran(view, scenario),
-        *_notes(variants),
-        blocks.grid(figures) if figures else None,
-        *teeth.comparison(
-            view, _sides(variants, own.variants if own else ()), _rows(view, scenario)
-        ),
-        *run_tables(view.run),
-        _visits(view, variants),
+        html.Div(result_controls(view, scenario), className="links"),
+    ]
+
+
+def results(view: View, scenario: Scenario | None, error: Part = None) -> list[Part]:
+    """`error` says how well a clone's back-test did."""
+    run = view.run
+    own = scenario if "vary" not in view.params else None
+    if run.answer:
+        opening = _answered(view, scenario, error)
+    else:
+        figures = [_figure_chart(view, key) for key in (own.figures if own else ())]
+        charted = blocks.grid(figures) if figures else None
+        opening = [_what_ran(view, scenario), *_notes(run.variants), charted]
+    return [
+        *opening,
+        *teeth.comparison(view, _sides(run, own.variants if own else ()), _rows(view, scenario)),
+        *run_tables(run),
+        _visits(view, run.variants),
     ]

@@ -1,0 +1,121 @@
+"""Each variant against the first, over several seeds. A difference inside their spread is none."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Literal, NamedTuple, get_args
+
+from caraway.experiments.answers.people import FIGURES, WAIT_FIGURES, People, Scope, Subject
+
+# `unknown` is for one seed, which has no spread, and for a figure that the first variant lacks.
+Verdict = Literal["lower", "higher", "same", "unknown"]
+
+# Waits are kept in whole seconds.
+_LEAST_DIFFERENCE = dict.fromkeys(WAIT_FIGURES, 1.0) | {"utilisation": 0.001}
+_ROUNDING = 1e-9
+
+
+class Estimate(NamedTuple):
+    """A figure over the seeds. The first variant's has no `change` and no `verdict`."""
+
+    mean: float
+    low: float
+    high: float
+    change: float | None = None
+    verdict: Verdict | None = None
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Estimate | None":
+        return cls(fmean(values), min(values), max(values)) if values else None
+
+
+class Answer(NamedTuple):
+    seeds: range
+    # For each variant, by subject and figure.
+    estimates: list[dict[Subject, dict[str, Estimate]]]
+
+    def subjects(self, scope: Scope) -> list[Subject]:
+        found = {subject for each in self.estimates for subject in each if subject.scope == scope}
+        return sorted(found, key=_size_order if scope == "size" else None)
+
+    def across(self, subject: Subject, figure: str) -> list[Estimate | None]:
+        """One for each variant."""
+        return [each.get(subject, {}).get(figure) for each in self.estimates]
+
+    def who_waits(self, variant: int, verdict: Verdict) -> list[str]:
+        """The submitters whose mean wait has this verdict, the largest change first."""
+        waits = {
+            subject.name: figures["mean_wait"]
+            for subject, figures in self.estimates[variant].items()
+            if subject.scope == "submitter" and figures["mean_wait"].verdict == verdict
+        }
+        return sorted(waits, key=lambda name: (-abs(waits[name].change or 0), name))
+
+    def most_changed(self, subjects: Sequence[Subject], limit: int) -> list[Subject]:
+        """Those whose jobs gain or lose most seconds in all, or else are most. In order."""
+
+        def stake(subject: Subject) -> tuple[float, float]:
+            jobs = max(each.mean for each in self.across(subject, "jobs") if each)
+            waits = filter(None, self.across(subject, "mean_wait"))
+            changes = (abs(each.change or 0) for each in waits if each.verdict != "same")
+            return jobs * max(changes, default=0), jobs
+
+        chosen = set(sorted(subjects, key=stake, reverse=True)[:limit])
+        return [subject for subject in subjects if subject in chosen]
+
+    def rows(self) -> list[tuple[int, Subject, str, Estimate]]:
+        """Every estimate, after its variant, subject and figure."""
+        return [
+            (variant, subject, figure, estimate)
+            for scope in get_args(Scope)
+            for subject in self.subjects(scope)
+            for figure in FIGURES
+            for variant, estimate in enumerate(self.across(subject, figure))
+            if estimate
+        ]
+
+
+def answer_of(seeds: range, variants: Sequence[Sequence[People]]) -> Answer:
+    """`variants` has each variant's run of each seed."""
+    first, *others = map(_estimates, variants)
+    judged = [
+        {
+            subject: _judged(figures, first.get(subject, {}), has_spread=len(seeds) > 1)
+            for subject, figures in other.items()
+        }
+        for other in others
+    ]
+    return Answer(seeds, [first, *judged])
+
+
+def _estimates(runs: Sequence[People]) -> dict[Subject, dict[str, Estimate]]:
+    estimates: dict[Subject, dict[str, Estimate]] = {}
+    for subject in dict.fromkeys(subject for run in runs for subject in run):
+        for figure in FIGURES:
+            found = (run.get(subject, {}).get(figure) for run in runs)
+            if estimate := Estimate.of([value for value in found if value is not None]):
+                estimates.setdefault(subject, {})[figure] = estimate
+    return estimates
+
+
+def _judged(
+    figures: Mapping[str, Estimate], first: Mapping[str, Estimate], has_spread: bool
+) -> dict[str, Estimate]:
+    judged = {}
+    for figure, after in figures.items():
+        before = first.get(figure)
+        verdict = _verdict(figure, before, after) if before and has_spread else "unknown"
+        change = after.mean - before.mean if before else None
+        judged[figure] = after._replace(change=change, verdict=verdict)
+    return judged
+
+
+def _verdict(figure: str, before: Estimate, after: Estimate) -> Verdict:
+    """The two ranges must lie apart, and their means by more than the ranges' mean width."""
+    spread = fmean([before.high - before.low, after.high - after.low])
+    if abs(after.mean - before.mean) <= max(spread, _LEAST_DIFFERENCE.get(figure, _ROUNDING)):
+        return "same"
+    return "lower" if after.high < before.low else "higher" if after.low > before.high else "same"
+
+
+def _size_order(subject: Subject) -> int:
+    return int(subject.name.replace("-", " ").split()[0])

@@ -1,0 +1,87 @@
+"""One run in people's terms: the pool's figures, and waits by submitter, group and job size."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from caraway.condor.config import Config
+from caraway.experiments.clone.figures import Figures, Happened, figures_of
+from caraway.experiments.clone.replaying import Replayed
+from caraway.experiments.inputs.groups import Groups
+from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES, OutcomeFigure
+
+Scope = Literal["pool", "submitter", "group", "size"]
+
+_WAIT = OUTCOME_FIGURES["wait_median"].help
+# All but the jobs and their waits are of the whole pool only.
+FIGURES = {
+    "jobs": OutcomeFigure("Jobs", help="Submitted in the run, or waiting as it began"),
+    "mean_wait": OutcomeFigure("Mean wait", "duration", _WAIT),
+    "median_wait": OUTCOME_FIGURES["wait_median"],
+    "p95_wait": OUTCOME_FIGURES["wait_p95"],
+    "jobs_waiting": OUTCOME_FIGURES["jobs_waiting"],
+    "throughput": OutcomeFigure("Jobs completed an hour"),
+    "utilisation": OUTCOME_FIGURES["utilisation"],
+    "lost_core_hours": OUTCOME_FIGURES["lost_core_hours"],
+}
+WAIT_FIGURES = ("mean_wait", "median_wait", "p95_wait")
+
+
+class Subject(NamedTuple):
+    scope: Scope
+    name: str = ""
+
+
+POOL = Subject("pool")
+
+# Some of the `FIGURES` of each subject.
+People = dict[Subject, dict[str, float | None]]
+
+
+def people_of(replayed: Replayed, config: Config, seconds: float) -> People:
+    """`seconds` is the length of the run, before any time in which its last jobs finished."""
+    happened, groups = replayed.happened, Groups(config)
+    whole = figures_of(happened)
+    jobs = happened.jobs
+    waiting = jobs["started"].isna() & (jobs["waited_until"] >= happened.period[1])
+    people = {
+        POOL: _waits(whole)
+        | {
+            "jobs_waiting": int(waiting.sum()),
+            "throughput": 3600 * replayed.outcome.jobs_completed / seconds,
+            "utilisation": whole.utilisation,
+            "lost_core_hours": replayed.outcome.lost_core_hours,
+        }
+    }
+    scopes: dict[Scope, Mapping[str, Figures]] = {
+        "submitter": whole.submitters,
+        "group": _by(happened, "submitter", lambda name: groups.of(str(name)).name),
+        "size": _by(happened, "cpus", lambda cpus: _size(int(cpus))),
+    }
+    for scope, by_name in scopes.items():
+        people |= {
+            Subject(scope, name): _waits(each) for name, each in by_name.items() if each.jobs
+        }
+    return people
+
+
+def _waits(figures: Figures) -> dict[str, float | None]:
+    return {key: getattr(figures, key) for key in ("jobs", *WAIT_FIGURES)}
+
+
+def _by(
+    happened: Happened, column: str, name_of: Callable[[str | int], str]
+) -> Mapping[str, Figures]:
+    def renamed(frame: pd.DataFrame) -> pd.DataFrame:
+        names = {value: name_of(value) for value in frame[column].unique()}
+        return frame.assign(submitter=frame[column].map(names))
+
+    regrouped = happened._replace(jobs=renamed(happened.jobs), runs=renamed(happened.runs))
+    return figures_of(regrouped).submitters
+
+
+def _size(cpus: int) -> str:
+    """Up to each power of two."""
+    top = 1 << (cpus - 1).bit_length()
+    return f"{top // 2 + 1}-{top} cores" if top > 2 else f"{top} core{'s' * (top > 1)}"

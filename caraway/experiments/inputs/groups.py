@@ -1,0 +1,70 @@
+"""A workload's submitters and a config's accounting groups."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import cycle
+
+from caraway.condor.config import Config
+from caraway.errors import InputError
+from caraway.experiments.inputs.assignments import some_of
+from caraway.experiments.inputs.workloads import Edited, typical_jobs
+from caraway.twin.fairshare.groups import Group, GroupTree
+from caraway.twin.notes import Notes
+from caraway.twin.workload import Submission, Workload
+
+
+class Groups:
+    """A config's groups, for submitters named with or without their domain."""
+
+    def __init__(self, config: Config) -> None:
+        self._tree = GroupTree(config, Notes(config))
+        self.named = self._tree.groups[1:]
+
+    def of(self, submitter: str) -> Group:
+        return self._tree.group_of(submitter if "@" in submitter else f"{submitter}@")
+
+
+def dealt_into_groups(workload: Workload, configs: Sequence[Config]) -> Workload:
+    """Those in no group go, the busiest first, to each childless group in turn.
+
+    The groups are those of the first config that has any, so that every variant has one deal.
+    """
+    groups = next((each for each in map(Groups, configs) if each.named), None)
+    if groups is None:
+        raise InputError(
+            "the config has no GROUP_NAMES, so there is no group to deal users into",
+            option="deal-users",
+        )
+    work: defaultdict[str, float] = defaultdict(float)
+    for job in typical_jobs(workload):
+        work[job.submitter] += job.count * job.cpus * job.runtime
+    loose = [name for name in work if not groups.of(name).parent]
+    loose.sort(key=lambda name: (-work[name], name))
+    leaves = cycle(group.name for group in groups.named if not group.children)
+    names = {name: f"{leaf}.{name}" for name, leaf in zip(loose, leaves, strict=False)}
+    note = "Every submitter is in a group already, so none was dealt into one"
+    if names:
+        note = f"Users were dealt into groups, the busiest first: {some_of(list(names.values()))}"
+    return Edited(workload, partial(_rename, names), [*workload.notes, note])
+
+
+def _rename(names: Mapping[str, str], jobs: Iterator[Submission]) -> Iterator[Submission]:
+    return (job._replace(submitter=names.get(job.submitter, job.submitter)) for job in jobs)
+
+
+def idle_quota_changes(workload: Workload, configs: Sequence[Config]) -> list[str]:
+    """A warning if the variants differ in the quota of a group that nobody is in."""
+    trees = [Groups(config) for config in configs]
+    quotas = [{g.name: (g.static, g.configured_quota) for g in tree.named} for tree in trees]
+    names = dict.fromkeys(name for each in quotas for name in each)
+    changed = [name for name in names if len({each.get(name) for each in quotas}) > 1]
+    if not changed:
+        return []
+    submitters = {job.submitter for job in typical_jobs(workload)}
+    peopled = {g.name for tree in trees for name in submitters for g in tree.of(name).lineage()}
+    advice = "deal the users into the groups, or name them as in group.user"
+    if peopled.isdisjoint(names):
+        return [f"every submitter is in <none>, so a change of quota can do nothing; {advice}"]
+    empty = [name for name in changed if name not in peopled]
+    return [f"the quota of {some_of(empty)} is changed, but no submitter is there"] if empty else []

@@ -1,0 +1,130 @@
+"""Machines added to a pool, or taken out of it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from caraway.errors import InputError
+from caraway.limits import MAX_CORES
+from caraway.twin.startd.machine_shapes import MachineShape
+
+_NUMBER = r"([1-9][0-9]{0,9})"
+_WRITTEN = re.compile(f"{_NUMBER}(?:x{_NUMBER}(?:x{_NUMBER}(?:x([0-9]{{1,4}}))?)?)?")
+
+
+class Size(NamedTuple):
+    cpus: int
+    memory: int
+    gpus: int
+
+    def __str__(self) -> str:
+        gpus = f" and {self.gpus} GPU{'s' * (self.gpus > 1)}" if self.gpus else ""
+        memory = f"{self.memory / 1024:,.4g} GiB"
+        return f"{self.cpus} core{'s' * (self.cpus > 1)}{',' if gpus else ' and'} {memory}{gpus}"
+
+
+class Machines(NamedTuple):
+    """`size` has as many of the cores, MiB and GPUs as were given."""
+
+    number: int
+    size: tuple[int, ...]
+
+
+def read_machines(text: str, option: str) -> Machines:
+    found = _WRITTEN.fullmatch(re.sub(r"\s*[x×]\s*", "x", text.strip().lower()))
+    if not found:
+        raise InputError(
+            f"{text[:80]!r}: give COUNT[xCORES[xMIB[xGPUS]]], as in 50 or 50x64x262144",
+            option=option,
+        )
+    number, *size = map(int, filter(None, found.groups()))
+    return Machines(number, tuple(size))
+
+
+def size_of(shape: MachineShape) -> Size:
+    gpus = (amount for name, amount in shape.assets.items() if name.lower() == "gpus")
+    return Size(shape.cpus, shape.memory, int(next(gpus, 0)))
+
+
+def commonest(shapes: Sequence[MachineShape]) -> MachineShape:
+    """The largest class among the machines of the commonest size."""
+    sizes: Counter[Size] = Counter()
+    for shape in shapes:
+        sizes[size_of(shape)] += shape.machines
+    return max(shapes, key=lambda shape: (sizes[size_of(shape)], shape.machines))
+
+
+def more_machines(shapes: Sequence[MachineShape], wanted: Machines) -> MachineShape:
+    """They have the policy and attributes of the pool's most like machines, or no job would
+    accept them."""
+    if not shapes:
+        raise InputError("the pool has no machine to model the new ones on", option="add-machines")
+    gpus = sum(wanted.size[2:])
+    fitting = [
+        shape for shape in shapes if not wanted.size or bool(size_of(shape).gpus) == bool(gpus)
+    ]
+    alike = [shape for shape in fitting if _has_size(shape, wanted)]
+    model = commonest(alike or fitting or shapes)
+    if not alike:
+        cpus = wanted.size[0]
+        memory = wanted.size[1] if wanted.size[1:] else model.memory * cpus // model.cpus
+        model = _resized(model, Size(cpus, memory, gpus))
+    cores = sum(shape.machines * shape.cpus for shape in shapes) + wanted.number * model.cpus
+    if cores > MAX_CORES:
+        raise InputError(
+            f"the pool would have {cores:,} cores, and the limit is {MAX_CORES:,}; add fewer",
+            option="add-machines",
+        )
+    return model._replace(machines=wanted.number, names=(), arrives=0, leaves=math.inf)
+
+
+def fewer_machines(
+    shapes: Sequence[MachineShape], wanted: Machines
+) -> tuple[list[MachineShape], Size]:
+    """What is left, and the size of those that went: the commonest of the sizes that fit."""
+    alike = [shape for shape in shapes if _has_size(shape, wanted)]
+    if not alike:
+        sizes = dict.fromkeys("x".join(map(str, size_of(shape))) for shape in shapes)
+        raise InputError(
+            f"the pool has no machine of that size; it has {', '.join(list(sizes)[:10])}",
+            option="remove-machines",
+        )
+    size = size_of(commonest(alike))
+    left, to_go = [], wanted.number
+    for shape in reversed(shapes):
+        gone = min(to_go, shape.machines) if size_of(shape) == size else 0
+        to_go -= gone
+        if kept := shape.machines - gone:
+            left.append(shape._replace(machines=kept, names=shape.names[:kept]))
+    if to_go:
+        raise InputError(
+            f"the pool has {wanted.number - to_go:,} machines of {size}; remove fewer",
+            option="remove-machines",
+        )
+    return left[::-1], size
+
+
+def _has_size(shape: MachineShape, wanted: Machines) -> bool:
+    return size_of(shape)[: len(wanted.size)] == wanted.size
+
+
+def _resized(model: MachineShape, size: Size) -> MachineShape:
+    """One partitionable slot or, where the model has none, a static slot for each core."""
+    first = max(model.slot_types, key=lambda each: (each.partitionable, each.per_machine))
+    slots = 1 if first.partitionable else size.cpus
+    assets = {name: amount for name, amount in model.assets.items() if name.lower() != "gpus"}
+    own = first._replace(
+        cpus=size.cpus // slots,
+        memory=size.memory // slots,
+        assets={name: amount // slots for name, amount in assets.items()},
+    )
+    each, spare = divmod(size.gpus, slots)
+    slot_types = tuple(
+        own._replace(per_machine=count, assets={**own.assets, "GPUs": gpus} if gpus else own.assets)
+        for count, gpus in ((spare, each + 1), (slots - spare, each))
+        if count
+    )
+    assets |= {"GPUs": size.gpus} if size.gpus else {}
+    return model._replace(cpus=size.cpus, memory=size.memory, slot_types=slot_types, assets=assets)

@@ -1,0 +1,144 @@
+"""What if on a clone of a stored pool: the question, the answer, and the back-test."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from dash import html
+
+from caraway.errors import CarawayError
+from caraway.experiments.work import Backtesting, Cloned, present_clone
+from caraway.text.times import format_duration, format_time, parse_range
+from dashboard.pages.what_if import question
+from dashboard.shell import run_progress
+from dashboard.shell.run_links import (
+    BACKTEST,
+    clone_params,
+    has_question,
+    run_request,
+    shows_backtest,
+)
+from dashboard.shell.view import Changes, View
+from dashboard.widgets import blocks, controls, readable
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.runs import backtest, results
+
+FORM = "clone"
+CONFIG_HINT = (
+    "Optional: the pool's present config, for what its ads do not show. It reads no file and runs"
+    " no command."
+)
+
+
+def _backtesting(view: View) -> Backtesting:
+    return Backtesting(present_clone(run_request(view.console, view.params).options))
+
+
+def _cloned(view: View) -> Cloned | None:
+    """None until it is ready, and where the body says why there is none."""
+    with suppress(CarawayError):
+        return run_progress.status_of(view, _backtesting(view).cloning).run
+    return None
+
+
+def has_range(view: View) -> bool:
+    return not shows_backtest(view.params) or _cloned(view) is not None
+
+
+def prepare(view: View) -> None:
+    # A back-test has no samples to take the range from.
+    if shows_backtest(view.params) and (cloned := _cloned(view)):
+        view.span = cloned.period
+
+
+def ask(view: View, fields: Mapping[str, str]) -> Changes:
+    times = parse_range(fields["since"].strip(), fields["until"].strip(), view.now)
+    since, until = (None if time is None else format_time(time) for time in times)
+    changes = {
+        **question.asked(fields),
+        **question.packed_texts(view, fields, "config", "variant"),
+        "set": [line.strip() for line in fields["set"].splitlines() if line.strip()],
+        "setfactor": question.words(fields["setfactor"]),
+        "since": since,
+        "until": until,
+        "tab": None,
+        "metric": None,
+    }
+    return question.checked(view, changes)
+
+
+def _about(cloned: Cloned | None) -> str:
+    if cloned is None:
+        return ""
+    start, end = cloned.period
+    size = f"{readable.count(cloned.machines, 'machine')} and {readable.count(cloned.jobs, 'job')}"
+    length = format_duration(end - start) if end - start < 150 else readable.duration(end - start)
+    return f"{size}, over the {length} from {format_time(start)} to {format_time(end)}"
+
+
+def _downloads(view: View) -> list[Part]:
+    params = clone_params(view.params)
+    plain, nameless = (view.link("clone.toml", {**params, "anonymise": on}) for on in (None, "1"))
+    return [
+        blocks.download("Save as a scenario", plain, "Save the clone as a scenario file"),
+        blocks.download("Save without names", nameless, "Save the clone with its names replaced"),
+    ]
+
+
+def draw_inputs(view: View) -> list[Part]:
+    params, cloned = view.params, _cloned(view)
+    *varied, spare = question.vary_fields(view, FORM, "one or more")
+    sets = "\n".join(params.getlist("set"))
+    more = [
+        controls.text_field(FORM, "set", "Changes, one KNOB=VALUE a line", sets, rows=6),
+        *question.text_fields(FORM, "config", question.linked_texts(view, "config"), CONFIG_HINT),
+        *question.text_fields(FORM, "variant", question.linked_texts(view, "variant")),
+        html.Div(
+            [
+                *spare,
+                question.param_field(view, FORM, "setfactor", "Set factors", "alice=2"),
+                question.deal_field(view, FORM),
+                question.param_field(view, FORM, "seeds", "Seeds", "5"),
+            ],
+            className="fields",
+        ),
+    ]
+    knob_and_period = [
+        *(each for pair in varied for each in pair),
+        question.param_field(view, FORM, "since", "Period from (UTC)", "7 days before its end"),
+        question.param_field(view, FORM, "until", "To", "the newest job"),
+    ]
+    is_used = any(n in params for n in ("set", "config", "variant", "setfactor", "deal-users"))
+    fields = [
+        html.Div(
+            question.change_fields(view, FORM, cloned and cloned.commonest), className="fields"
+        ),
+        *knob_and_period,
+        blocks.folded(
+            "More knobs, your config, a whole new config, and seeds",
+            [html.Div(more, className="fields")],
+            "after",
+            open=is_used,
+        ),
+    ]
+    pool = view.console.store.pool(params["clone"])
+    title = f"What if, on a clone of {pool.label if pool else params['clone'][:80]}"
+    content = [controls.form(FORM, fields, "Run"), question.knob_list()]
+    tabs = [
+        ("Answer", view.href({"tab": None, "cancelled": None}), not shows_backtest(params)),
+        ("Back-test", view.href({"tab": BACKTEST, "cancelled": None}), shows_backtest(params)),
+    ]
+    return [
+        blocks.card(title, content, _downloads(view) if cloned else [], _about(cloned)),
+        html.Div(controls.segments("View", tabs)) if has_question(params) else None,
+    ]
+
+
+def draw_body(view: View) -> list[Part]:
+    status = run_progress.status_of(view, _backtesting(view))
+    if status.run is None:
+        return run_progress.meanwhile(view, status)
+    if shows_backtest(view.params):
+        heading = html.H2("Back-test: the period replayed with no change", className="section")
+        return [heading, *backtest.draw(view, status.run)]
+    error = backtest.error_notice(view, status.run, view.href({"tab": BACKTEST}))
+    return results.results(view, None, error)

@@ -1,0 +1,79 @@
+"""Who gains and who loses by each variant."""
+
+from collections.abc import Sequence
+
+from dash import html
+
+from caraway.experiments.answers.answer import Answer
+from caraway.experiments.answers.people import FIGURES, POOL, Scope
+from dashboard.shell.view import View
+from dashboard.widgets import blocks
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.runs import wording
+from dashboard.widgets.runs.wait_bars import MAX_BARS, figure_card, wait_figure
+from dashboard.widgets.tables import Column, table
+
+MAX_ROWS = 1000
+
+
+def headlines(answer: Answer, labels: Sequence[str]) -> list[Part]:
+    cards: list[Part] = []
+    for place, label in enumerate(labels[1:], 1):
+        first, *others = wording.sentences(answer, place)
+        lines = [html.P(first, className="verdict"), *map(html.P, others)]
+        help = f"Against {labels[0]}. {wording.method(answer)}"
+        cards.append(blocks.card(label, lines, [blocks.badge("simulated")], help))
+    return [blocks.grid(cards)] if cards[1:] else cards
+
+
+def details(view: View, answer: Answer, labels: Sequence[str]) -> list[Part]:
+    shown = answer.most_changed(answer.subjects("submitter"), MAX_BARS)
+    waits = [answer.across(subject, "mean_wait") for subject in shown]
+    series = {label: [each[place] for each in waits] for place, label in enumerate(labels)}
+    figure = wait_figure(view, [subject.name for subject in shown], series)
+    help = f"Up to {MAX_BARS} with most at stake. Whiskers span the seeds. The table below has all"
+    return [
+        figure_card("waits", "Mean wait by submitter", figure, help) if shown else None,
+        _whole_pool(answer, labels),
+        *(_waits(answer, scope, labels) for scope in wording.SCOPES),
+    ]
+
+
+def _whole_pool(answer: Answer, labels: Sequence[str]) -> Part:
+    columns = [Column("figure", "Figure", "text")]
+    for place, label in enumerate(labels):
+        columns.append(Column(f"value{place}", "Mean (range)", "text", group=label))
+        columns += [Column(f"change{place}", "Change", "text", group=label)] if place else []
+    rows = []
+    for key, figure in FIGURES.items():
+        estimates, row = answer.across(POOL, key), {"figure": figure.title}
+        for place, estimate in enumerate(estimates):
+            row[f"value{place}"] = wording.spread(estimate, figure.form)
+            row[f"change{place}"] = wording.change(estimates[0], estimate, figure.form)
+        rows.append(row)
+    return table("whole-pool", "The whole pool", columns, rows, FIGURES["mean_wait"].help)
+
+
+def _waits(answer: Answer, scope: Scope, labels: Sequence[str]) -> Part:
+    subjects, title = answer.subjects(scope), wording.SCOPES[scope]
+    if len(subjects) < (1 if scope == "submitter" else 2):
+        return None
+    columns = [Column("name", title, "name"), Column("jobs", "Jobs", help=f"In {labels[0]}")]
+    for place, label in enumerate(labels):
+        columns += [
+            Column(f"mean{place}", "Mean wait", "duration", group=label),
+            Column(f"spread{place}", "Spread", "duration", "Highest seed less lowest", label),
+            Column(f"p95{place}", "95% wait", "duration", group=label),
+            *([Column(f"change{place}", "Mean wait is", "text", group=label)] if place else []),
+        ]
+    rows = []
+    for subject in answer.most_changed(subjects, MAX_ROWS):
+        jobs, means, tails = (answer.across(subject, k) for k in ("jobs", "mean_wait", "p95_wait"))
+        row: dict[str, object] = {"name": subject.name, "jobs": jobs[0] and round(jobs[0].mean)}
+        for place, (mean, tail) in enumerate(zip(means, tails, strict=True)):
+            row[f"mean{place}"], row[f"p95{place}"] = mean and mean.mean, tail and tail.mean
+            row[f"spread{place}"] = mean.high - mean.low if mean and answer.seeds[1:] else None
+            row[f"change{place}"] = wording.change(means[0], mean, "duration")
+        rows.append(row)
+    help = f"The {MAX_ROWS:,} with most at stake" if subjects[MAX_ROWS:] else ""
+    return table(f"waits-{scope}", f"Waits by {title.lower()}", columns, rows, help)

@@ -1,0 +1,119 @@
+"""A clone's period replayed unchanged, beside what really happened."""
+
+from collections.abc import Sequence
+
+from dash import html
+
+from caraway.experiments.answers.answer import Estimate
+from caraway.experiments.answers.people import FIGURES, WAIT_FIGURES
+from caraway.experiments.clone.backtest import Backtest
+from caraway.experiments.clone.figures import Figures
+from caraway.experiments.clone.model import Fact
+from dashboard.charts import charts
+from dashboard.charts.figures import Axes, Trace, time_figure
+from dashboard.shell.run_links import clone_params
+from dashboard.shell.view import View
+from dashboard.widgets import blocks, readable
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.findings import local_times
+from dashboard.widgets.runs.wait_bars import MAX_BARS, figure_card, wait_figure
+from dashboard.widgets.tables import Column, table
+
+SIDES = ("observed", "simulated")
+# By the end of a column's name: the title, unit and help.
+SERIES = {
+    "running": ("Running jobs", "jobs", "Jobs on a slot, as the mean over each step"),
+    "idle": ("Idle jobs", "jobs", "Jobs that wait for their first start"),
+    "utilisation": ("Utilisation", "ratio", FIGURES["utilisation"].help),
+}
+
+
+def error_notice(view: View, backtest: Backtest, address: str = "") -> Part:
+    more = [" ", blocks.link("See the back-test", address)] if address else []
+    severity: blocks.Severity = "info" if backtest.verdict == "good" else "warning"
+    return blocks.notice([local_times(view, backtest.summary), *more], severity)
+
+
+def facts_card(view: View, facts: Sequence[Fact], *, open: bool = False) -> Part:
+    bases = ("known", "inferred", "assumed")
+    rows = [
+        html.Tr(
+            [html.Th(f.subject, scope="row"), html.Td(basis), html.Td(local_times(view, f.text))]
+        )
+        for basis in bases
+        for f in facts
+        if f.basis == basis
+    ]
+    counts = ", ".join(f"{sum(f.basis == basis for f in facts)} {basis}" for basis in bases)
+    listed = html.Table(html.Tbody(rows), className="facts")
+    return (
+        blocks.folded(f"What the clone rests on: {counts}", [listed], open=open) if rows else None
+    )
+
+
+def draw(view: View, backtest: Backtest) -> list[Part]:
+    cards = [_series(view, backtest, key) for key in SERIES]
+    notes = [local_times(view, note) for note in backtest.notes]
+    return [
+        error_notice(view, backtest),
+        blocks.grid([*cards, _bars(view, backtest)]),
+        _waits(backtest),
+        facts_card(view, backtest.facts, open=True),
+        blocks.folded(readable.count(len(notes), "note"), [blocks.bullets(notes)])
+        if notes
+        else None,
+    ]
+
+
+def _series(view: View, backtest: Backtest, key: str) -> Part:
+    (title, unit, help), palette, frame = SERIES[key], charts.palette_of(view), backtest.series
+    traces = [
+        Trace(side, frame.index.to_numpy(), frame[f"{side}_{key}"].to_numpy(float), palette.nth(n))
+        for n, side in enumerate(SIDES)
+    ]
+    figure = time_figure(traces, "lines", Axes(*view.range, view.zone, unit), [], palette)
+    address = view.link("backtest.csv", clone_params(view.params))
+    return figure_card(f"backtest-{key}", title, figure, help, address)
+
+
+def _estimate(runs: Sequence[Figures], submitter: str) -> Estimate | None:
+    found = (run.submitters[submitter].mean_wait for run in runs if submitter in run.submitters)
+    return Estimate.of([wait for wait in found if wait is not None])
+
+
+def _bars(view: View, backtest: Backtest) -> Part:
+    observed = backtest.observed.submitters
+    names = sorted(sorted(observed, key=lambda name: -observed[name].jobs)[:MAX_BARS])
+    series = {
+        side: [_estimate(runs, name) for name in names]
+        for side, runs in zip(SIDES, ([backtest.observed], backtest.runs), strict=True)
+    }
+    help = f"Up to {MAX_BARS} with most jobs. Whiskers span the seeds"
+    return figure_card(
+        "backtest-waits", "Mean wait by submitter", wait_figure(view, names, series), help
+    )
+
+
+def _waits(backtest: Backtest) -> Part:
+    columns = [Column("name", "Submitter", "name"), Column("jobs", "Jobs")]
+    columns += [
+        Column(f"{side}_{key}", side.capitalize(), FIGURES[key].form, group=FIGURES[key].title)
+        for key in (*WAIT_FIGURES, "utilisation")
+        for side in SIDES
+    ]
+    observed, simulated = backtest.observed, backtest.simulated
+    pairs: dict[str, tuple[Figures, Figures | None]] = {"Everyone": (observed, simulated)}
+    pairs |= {
+        name: (own, simulated.submitters.get(name)) for name, own in observed.submitters.items()
+    }
+    rows = [
+        {"name": name, "jobs": pair[0].jobs}
+        | {
+            f"{side}_{key}": figures and getattr(figures, key)
+            for key in (*WAIT_FIGURES, "utilisation")
+            for side, figures in zip(SIDES, pair, strict=True)
+        }
+        for name, pair in pairs.items()
+    ]
+    help = f"Simulated figures are the mean of {readable.count(len(backtest.runs), 'seed')}"
+    return table("backtest", "Waits by submitter", columns, rows, help)

@@ -1,0 +1,55 @@
+"""Mean waits as bars side by side, and a card for a chart that no query lies behind."""
+
+from collections.abc import Mapping, Sequence
+
+from dash.development.base_component import Component
+
+from caraway.experiments.answers.answer import Estimate
+from dashboard.charts import charts
+from dashboard.charts.drawn import DrawnChart
+from dashboard.charts.figures import Figure, label_text, snapshot_figure
+from dashboard.shell.view import View
+from dashboard.widgets import blocks
+from dashboard.widgets.runs.wording import short_submitters
+
+MAX_BARS = 16
+
+
+def wait_figure(
+    view: View, submitters: Sequence[str], series: Mapping[str, Sequence[Estimate | None]]
+) -> Figure:
+    """Each of `series` has a wait for each submitter. Whiskers reach the lowest and highest."""
+    palette = charts.palette_of(view)
+    longest = max((each.high for waits in series.values() for each in waits if each), default=0)
+    size, unit = (3600, "hours") if longest > 18_000 else (60, "minutes")
+    size, unit = (size, unit) if longest > 600 else (1, "s")
+    names = list(map(label_text, short_submitters(submitters).values()))
+    figure = snapshot_figure([], unit, None, palette)
+    figure["data"] = [
+        {
+            "type": "bar",
+            "name": label_text(label),
+            "x": names,
+            "y": [each and each.mean / size for each in waits],
+            "marker": {"color": palette.nth(place)},
+            "hovertemplate": f"%{{y:,.3~r}} {unit}",
+            "error_y": {
+                "array": [each and (each.high - each.mean) / size for each in waits],
+                "arrayminus": [each and (each.mean - each.low) / size for each in waits],
+                "visible": any(each and each.high > each.low for each in waits),
+                "color": palette.text,
+                "thickness": 1,
+            },
+        }
+        for place, (label, waits) in enumerate(series.items())
+    ]
+    figure["layout"] |= {"showlegend": True, "uirevision": "kept"}
+    return figure
+
+
+def figure_card(
+    key: str, title: str, figure: Figure, help: str, csv_address: str = ""
+) -> Component:
+    drawn = DrawnChart(key, title, figure, subject="simulated")
+    csv = blocks.download("CSV", csv_address, f"CSV of {title}") if csv_address else None
+    return blocks.card(title, [charts.plot(drawn)], [csv, charts.picture_button(drawn)], help)

@@ -1,0 +1,81 @@
+"""An answer in words, for the page and for `caraway compare`."""
+
+from collections.abc import Sequence
+
+from caraway.experiments.answers.answer import Answer, Estimate
+from caraway.experiments.answers.people import FIGURES, POOL, Scope
+from caraway.experiments.clone.backtest import wait_text
+from caraway.experiments.inputs.assignments import some_of
+from caraway.experiments.reports.outcome_figures import Form
+from dashboard.widgets import readable
+
+SCOPES: dict[Scope, str] = {"submitter": "Submitter", "group": "Group", "size": "Job size"}
+_SECONDS = {"s": 1, "min": 60, "h": 3600}
+
+
+def value(number: float, form: Form) -> str:
+    if form == "duration":
+        return wait_text(number)
+    return f"{number:.1%}" if form == "percent" else readable.number(number)
+
+
+def spread(estimate: Estimate | None, form: Form) -> str:
+    """The mean, and the lowest and highest of the seeds."""
+    if estimate is None:
+        return readable.GAP
+    mean = value(estimate.mean, form)
+    size = {"percent": 0.01, "number": 1}.get(form) or _SECONDS[mean.split()[-1]]
+    low, high = (readable.number(round(end / size, 1)) for end in (estimate.low, estimate.high))
+    return mean if low == high else f"{mean} ({low} to {high})"
+
+
+def change(before: Estimate | None, after: Estimate | None, form: Form) -> str:
+    if before is None or after is None or after.change is None:
+        return ""
+    if after.verdict == "same" or not after.change:
+        return "no difference"
+    size = value(abs(after.change), form)
+    if form == "percent":
+        size = f"{100 * abs(after.change):.1f} points"
+    elif 0 < before.mean > after.change:
+        part = abs(after.change) / before.mean
+        size = f"{part:.{0 if part >= 0.01 else 1}%}"
+    doubt = "?" if after.verdict == "unknown" else ""
+    return f"{size} {'higher' if after.change > 0 else 'lower'}{doubt}"
+
+
+def short_submitters(names: Sequence[str]) -> dict[str, str]:
+    """Without the domain, if they all have the same."""
+    is_shared = len({name.partition("@")[2] for name in names}) == 1
+    return {name: name.partition("@")[0] if is_shared else name for name in names}
+
+
+def method(answer: Answer) -> str:
+    if len(answer.seeds) == 1:
+        return "One seed has no spread, so a difference may be chance."
+    return (
+        f"Means of {len(answer.seeds)} seeds with the daemons' jitter, and their range."
+        " A difference inside that spread is no difference."
+    )
+
+
+def sentences(answer: Answer, variant: int) -> list[str]:
+    """What a variant does to the mean wait, to whom, and to the rest of the pool's figures."""
+    short = short_submitters([subject.name for subject in answer.subjects("submitter")])
+    gain = [short[name] for name in answer.who_waits(variant, "lower")]
+    lose = [short[name] for name in answer.who_waits(variant, "higher")]
+    told = [_moved(answer, variant, "mean_wait") or "No difference in the mean wait."]
+    if len(answer.seeds) > 1:
+        told.append(f"Waiting less: {some_of(gain)}." if gain else "Nobody waits less.")
+        told.append(f"Waiting longer: {some_of(lose)}." if lose else "Nobody waits longer.")
+    others = ("throughput", "utilisation", "lost_core_hours")
+    return told + list(filter(None, (_moved(answer, variant, key) for key in others)))
+
+
+def _moved(answer: Answer, variant: int, key: str) -> str:
+    estimates, figure = answer.across(POOL, key), FIGURES[key]
+    before, after = estimates[0], estimates[variant]
+    if not (before and after and after.change) or after.verdict == "same":
+        return ""
+    ends = f"from {value(before.mean, figure.form)} to {value(after.mean, figure.form)}"
+    return f"{figure.title}: {'up' if after.change > 0 else 'down'} {ends}."
