@@ -4,7 +4,7 @@
   let waiting;
 
   function fieldsOf(form) {
-    const boxes = [...form.querySelectorAll(".field input, .field textarea")];
+    const boxes = [...form.querySelectorAll(".field input, .field textarea, .field select")];
     return Object.fromEntries(boxes.map((box) => [JSON.parse(box.id).field, box]));
   }
 
