@@ -7,7 +7,7 @@ from dashboard.pages.page import Page
 # Each name is a file of this folder that defines PAGE.
 GROUPS = {
     "Watch": ("overview", "alerts", "boards"),
-    "Inspect": ("schedulers", "jobs", "usage", "negotiator", "fair_share", "slots"),
+    "Inspect": ("schedulers", "jobs", "usage", "negotiator", "fair_share", "slots", "machine"),
     "Experiment": ("compare", "what_if", "rewindow", "scenarios"),
 }
 
