@@ -11,6 +11,7 @@ from dashboard.shell.view import View
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.commands import PIN_QUESTION
+from dashboard.widgets.runs.clone_link import what_if_button
 
 
 def _address(view: View, page: Page) -> str:
@@ -60,7 +61,11 @@ def heading(view: View, present: Page, pages: Iterable[Page]) -> list[Part]:
         for page in pages
         if page.tab and page.title == present.title
     ]
-    return [html.H1(present.title), controls.segments("Tabs", tabs) if tabs else None]
+    parts = [html.H1(present.title), controls.segments("Tabs", tabs) if tabs else None]
+    if present.of_one_pool and not view.shows_run:
+        with suppress(CarawayError):  # The body says what is wrong.
+            parts.append(what_if_button(view, view.pool))
+    return parts
 
 
 def status(view: View) -> list[Part]:
