@@ -100,12 +100,20 @@ class Server:
     """
 
     def __init__(
-        self, *options, data=None, prefix="/", ready=True, command=CARAWAY, cwd=None, env=None
+        self,
+        *options,
+        data=None,
+        prefix="/",
+        ready=True,
+        command=CARAWAY,
+        cwd=None,
+        env=None,
+        port=None,
     ):
         self._folder = Path(tempfile.mkdtemp(prefix="caraway-"))
         self._ready = ready
         self.data = str(data or self._folder / "data")
-        self.port = free_port()
+        self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}{prefix}"
         arguments = ["--data", self.data, "--port", str(self.port), "--url-prefix", prefix]
         with (self._folder / "log").open("wb") as log:

@@ -175,8 +175,8 @@ class View:
         return covering(self.history.span(p.name) or self.job_span(p) for p in pools)
 
     def job_span(self, pool: PoolInfo) -> tuple[int, int] | None:
-        """From the first start to the last end, or the submissions if no job has run."""
-        return whole_range(self.history, pool.name) or self.history.job_span(pool.name)
+        """From the first start to the last end, with any job that never ran."""
+        return covering([whole_range(self.history, pool.name), self.history.job_span(pool.name)])
 
     @property
     def default_start(self) -> str:

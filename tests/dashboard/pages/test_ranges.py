@@ -31,8 +31,8 @@ def range_fields(page):
     return {box["id"]["field"]: box["value"] for box in boxes}
 
 
-def axis_seconds(page):
-    start, end = page.card("Jobs in the queue").figure["layout"]["xaxis"]["range"]
+def axis_seconds(page, title="Jobs in the queue"):
+    start, end = page.card(title).figure["layout"]["xaxis"]["range"]
     return parse_moment(end) - parse_moment(start)
 
 
@@ -123,3 +123,14 @@ def test_the_default_range_fits_a_new_pool(site, store, age, shown):
     store.append([queue(range(NOW - age, NOW - 29, 30))])
     assert axis_seconds(site.open("/schedulers")) == shown
     assert axis_seconds(site.open("/schedulers?from=now-1h")) == 3600
+
+
+def test_a_pool_of_job_records_opens_on_all_their_runs_on_a_board_too(site, load, recordings):
+    load("jobs", recordings / "mixed-queue" / "history.ads")
+    site.console.clock.run(90 * 86400)
+    site.submit("/usage?pool=jobs", "pin", chart="usage-Goodput", text="b")
+    always = site.open("/usage?from=2020-01-01").card("Goodput").lines
+    for address in ("/usage", "/boards?board=b"):
+        shown = site.open(address)
+        assert sum(shown.card("Goodput").lines["Lost"]) == pytest.approx(sum(always["Lost"]))
+        assert axis_seconds(shown, "Goodput") < 120
