@@ -156,6 +156,8 @@ _FAIR_SHARE = (
 )
 
 _MACHINES = (
+    Knob("DAEMON_LIST", "list", None,
+         "Every daemon runs; but if this lists others without STARTD, START is left out"),
     Knob("NUM_CPUS", "integer", "4", "Cores of each machine; 0 for the default", 0, 1_000_000),
     Knob("MEMORY", "integer", None, "MiB of each machine; 4096 a core if unset or 0", 0, _INT_MAX),
     Knob("NUM_SLOTS", "integer", None, "Equal slots on each machine", 0, 1_000_000),

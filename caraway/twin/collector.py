@@ -69,7 +69,7 @@ class PoolCollector:
         self._daemon_ads: dict[str, dict[Value, Ad]] = {"Scheduler": {}, "Negotiator": {}}
         self._submitters: dict[RequestList, SubmitterAd] = {}
         self._with_jobs: dict[RequestList, SubmitterAd] = {}
-        self.has_real_names = bool(config.items("SIM_SCHEDD_NAMES"))
+        self._has_real_names = bool(config.items("SIM_SCHEDD_NAMES"))
         self._buckets = _FIRST_BUCKETS
         self.accounting = AccountingAds()
         self.demand_changes = 0  # how often a submitter's count of idle jobs has changed
@@ -103,7 +103,7 @@ class PoolCollector:
 
     def submitters_with_jobs(self) -> Iterable[SubmitterAd]:
         """In the order of HTCondor's hash table. With made-up names, in order of arrival."""
-        if not self.has_real_names:
+        if not self._has_real_names:
             return self._with_jobs.values()
         newest_first = [
             ad for key, ad in reversed(self._submitters.items()) if key in self._with_jobs

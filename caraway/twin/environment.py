@@ -12,7 +12,7 @@ class Environment:
     def __init__(self, spec: PoolSpec, start: int) -> None:
         self.config = config = spec.config
         self.clock = Clock(start)
-        self.jitter = Jitter(config.boolean("SIM_JITTER"), spec.seed)
+        self.jitter = Jitter(config, spec.seed)
         self.notes = Notes(config)
         self.ledger = Ledger()
         self.stats_settings = read_stats_settings(config, self.notes)

@@ -3,14 +3,18 @@
 from functools import cache
 from random import Random
 
+from caraway.condor.config import Config
+
 # A daemon sleeps for whole seconds from wherever in a second it last woke, and now and then
 # oversleeps into the next. In the recordings, about one cycle period in sixteen is a second long.
 _LATE_TIMERS = 1 / 16
 
 
 class Jitter:
-    def __init__(self, on: bool, seed: int) -> None:
-        self.on = on
+    def __init__(self, config: Config, seed: int) -> None:
+        self.on = config.boolean("SIM_JITTER")
+        # A copy of a real pool starts in step with it, and has its names.
+        self.guesses = self.on and not config.items("SIM_SCHEDD_NAMES")
         # A stream for each, so that a change to the jobs leaves the timers as they were.
         self._timers, self._runs = (Random(f"{what} {seed}") for what in ("timers", "runs"))
         self._places = cache(lambda name: Random(f"place {name} {seed}").random())
@@ -21,7 +25,7 @@ class Jitter:
 
     def phase(self, period: int) -> int:
         """Where a timer stands against the workload: up to half its period either way."""
-        return round((self._timers.random() - 0.5) * period) if self.on else 0
+        return round((self._timers.random() - 0.5) * period) if self.guesses else 0
 
     def stretched(self, seconds: float) -> float:
         """How long some work takes that takes `seconds` on average: half of that at the least."""

@@ -151,7 +151,7 @@ class Negotiator:
                 continue
             record = accountant.record(ad.name)
             bidders.append(Bidder(ad, record, accountant.priority(record)))
-        if self._env.jitter.on and not self._collector.has_real_names:
+        if self._env.jitter.guesses:
             bidders.sort(key=lambda bidder: self._env.jitter.place(bidder.ad.name))
         self._active = [bidder.record for bidder in bidders]
         self._stalemate = None
