@@ -1,15 +1,18 @@
 """Charts and bytes on disk, beside a real Prometheus that holds the same samples.
 
 A chart is the lowest and highest value of 3 metrics in each of 720 buckets. Caraway's time is that
-of the call its pages make, from a store with all 80 attributes. Prometheus's is that of two
-range queries over loopback, one for the lows and one for the highs, from compacted blocks.
+of the call its pages make, which keeps nothing from one drawing to the next, on a store with all 80
+attributes that has had the sampler's upkeep. Prometheus's is that of two range queries over
+loopback, one for the lows and one for the highs, from compacted blocks.
 """
 
+import random
 import shutil
 import statistics
 import tempfile
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +25,7 @@ from benchmarks.support.schedd_samples import (
     DAY,
     HOUR,
     LEVELS,
+    NAME,
     POOL,
     START,
     STEP,
@@ -29,12 +33,19 @@ from benchmarks.support.schedd_samples import (
     schedd_samples,
 )
 from caraway.analysis.series.query import Query
+from caraway.analysis.series.summaries import summarise
 from caraway.analysis.series.thinning import Line, lines
+from caraway.model.records import Batch
 from caraway.store import Store
+from caraway.store.damage import DamageLog
+from caraway.store.excess import Excess
+from caraway.store.series.table import SampleTable
+from caraway.store.series.writing import SampleWriter
 from caraway.store.store import SEAL_AT_ROWS
 
 BUCKETS = 720
 REPEATS = 9
+LONG_DAYS = 300
 
 
 class Chart(NamedTuple):
@@ -43,15 +54,18 @@ class Chart(NamedTuple):
     attributes: tuple[str, ...]
     # A range vector in PromQL, with places for the series and the length of a bucket.
     promql: str
+    # The most that a month may take, as a share of Prometheus's time.
+    long_limit: float
 
 
 CHARTS = (
-    Chart("min/max", LEVELS, LEVELS, "{series}[{length}]"),
+    Chart("min/max", LEVELS, LEVELS, "{series}[{length}]", 0.1),
     Chart(
         "rate",
         ("JobSubmissionRate", "JobStartRate", "JobCompletionRate"),
         COUNTERS,
         f"irate({{series}}[{STEP + 1}s])[{{length}}:{STEP}s]",
+        0.05,
     ),
 )
 
@@ -64,30 +78,79 @@ def run(scale: int = 1) -> list[Result]:
 
 
 def _charts(folder: Path, scale: int) -> list[Result]:
+    days = 30 * scale
     # More is stored than is charted, so that the first rate has a sample before it.
-    days, seconds = 30 * scale, 31 * scale * DAY
-    prometheus.back_fill(folder / "tsdb", schedd_samples(seconds), COUNTERS + LEVELS)
-    ranges = [(f"{days}-day", days * DAY, 3), ("1-day", DAY, 1), ("1-hour", HOUR, 1)]
+    seconds = max(days, LONG_DAYS) * 31 // 30 * DAY
+    end = START + seconds
+    recent = end - (days + 1) * DAY
+    in_prometheus = (table for table in schedd_samples(seconds) if table.first >= recent)
+    prometheus.back_fill(folder / "tsdb", in_prometheus, COUNTERS + LEVELS)
+    ranges = [(f"{days}-day", days * DAY), ("1-day", DAY), ("1-hour", HOUR)]
     with Store.open(str(folder / "charts")) as store, prometheus.serving(folder / "tsdb") as url:
-        _fill(store, seconds)
+        _fill(store, seconds, wide_from=recent, polled_from=end - DAY)
         results = []
         for chart in CHARTS:
-            for label, length, times_faster in ranges:
-                ours, theirs = _time_chart(store, url, chart, START + seconds - length, length)
+            for label, length in ranges:
+                ours, theirs = _time_chart(store, url, chart, end - length, length)
+                limit = theirs * (chart.long_limit if length > DAY else 1)
                 work = f"{label} {chart.title} chart"
-                results.append(
-                    Result(work, ours, "ms", theirs / times_faster, "Prometheus", theirs)
-                )
-        return results
+                results.append(Result(work, ours, "ms", limit, "Prometheus", theirs))
+        return [*results, _longer_chart(store, end)]
 
 
-def _fill(store: Store, seconds: int) -> None:
-    """The newest samples come one by one, and leave the head as long as it gets in service."""
+def _fill(store: Store, seconds: int, wide_from: int = START, polled_from: int = START) -> None:
+    """The newest samples come one by one, and leave the head as long as it gets in service.
+
+    To set up sooner, early days may have no polls, and the earliest only the charted attributes.
+    """
     unsealed_from = START + seconds - (SEAL_AT_ROWS - 1) * STEP
+    store.append([Batch(POOL)])
     for table in schedd_samples(seconds):
-        store.append([as_batch(table.between(None, unsealed_from - 1))])
-        for time in table.between(unsealed_from, None).times.tolist():
-            store.append([as_batch(table.between(time, time))])
+        if table.first < wide_from:
+            _write(store, table.without(set(table.attributes) - set(LEVELS)))
+        elif table.first < polled_from:
+            _write(store, table)
+        else:
+            store.append([_polled(table.between(None, unsealed_from - 1))])
+            for time in table.between(unsealed_from, None).times.tolist():
+                store.append([_polled(table.between(time, time))])
+        while store.seal():
+            pass
+    summarise(store)
+
+
+def _write(store: Store, table: SampleTable) -> None:
+    with store.writing() as connection:
+        writer = SampleWriter(connection, DamageLog())
+        writer.write(1, POOL.name, "schedd", {NAME: table}, Excess(POOL))
+
+
+def _polled(table: SampleTable) -> Batch:
+    """No two polls take the same time."""
+    batch, chance = as_batch(table), random.Random(table.first)
+    batch.polls[:] = [poll._replace(seconds=chance.uniform(0.01, 0.2)) for poll in batch.polls]
+    return batch
+
+
+def _longer_chart(store: Store, end: int) -> Result:
+    long, month = (
+        Query((POOL.name,), metrics=LEVELS, start=end - days * DAY, end=end - 1)
+        for days in (LONG_DAYS, 30)
+    )
+    stored = store.read(POOL.name, "schedd", NAME, LEVELS, long.start)
+    for line in lines(store, long, BUCKETS):
+        buckets = stored[line.metric].to_numpy().reshape(BUCKETS, -1)
+        _check_extremes(line, end - LONG_DAYS * DAY, end, buckets.min(1), buckets.max(1))
+    ours, shorter = _median_milliseconds(
+        *(partial(lines, store, q, BUCKETS) for q in (long, month))
+    )
+    return Result(f"{LONG_DAYS}-day min/max chart", ours, "ms", 2 * shorter, "30 days", shorter)
+
+
+def _check_extremes(line: Line, start: int, end: int, lows: np.ndarray, highs: np.ndarray) -> None:
+    bounds = np.searchsorted(line.times, np.arange(start, end, (end - start) // BUCKETS))
+    np.testing.assert_array_equal(np.minimum.reduceat(line.values, bounds), lows)
+    np.testing.assert_array_equal(np.maximum.reduceat(line.values, bounds), highs)
 
 
 def _time_chart(
@@ -109,9 +172,7 @@ def _time_chart(
 
     lows, highs = theirs()
     for line, attribute in zip(ours(), chart.attributes, strict=True):
-        bounds = np.searchsorted(line.times, np.arange(start, end, width))
-        np.testing.assert_array_equal(np.minimum.reduceat(line.values, bounds), lows[attribute])
-        np.testing.assert_array_equal(np.maximum.reduceat(line.values, bounds), highs[attribute])
+        _check_extremes(line, start, start + length, lows[attribute], highs[attribute])
     return _median_milliseconds(ours, theirs)
 
 
@@ -125,7 +186,7 @@ def _median_milliseconds(
 
 
 def _bytes_per_value(folder: Path, scale: int) -> Result:
-    """Caraway's whole folder, with a poll for each sample, against Prometheus's blocks alone."""
+    """Caraway's whole folder, with its polls and summaries, against Prometheus's blocks alone."""
     seconds = 3 * DAY * scale
     attributes = next(schedd_samples(STEP)).attributes
     prometheus.back_fill(folder / "blocks", schedd_samples(seconds), attributes)
@@ -133,7 +194,7 @@ def _bytes_per_value(folder: Path, scale: int) -> Result:
         _fill(store, seconds)
     values = len(attributes) * seconds // STEP
     ours, theirs = (_folder_bytes(folder / name) / values for name in ("size", "blocks"))
-    return Result("Bytes on disk per value", ours, "B", theirs, "Prometheus", theirs)
+    return Result("Bytes on disk per value", ours, "B", 0.6 * theirs, "Prometheus", theirs)
 
 
 def _folder_bytes(folder: Path) -> int:

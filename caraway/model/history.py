@@ -3,12 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
 from caraway.model.records import Event, LatestAd, Poll, PoolInfo, SlotAds
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import UsageTable
+
+SUMMARY_ROWS = 5
+# The name of the summary that counts a series' samples. No metric has it.
+ALL_SAMPLES = ""
 
 
 class JobHistory(Protocol):
@@ -111,6 +117,14 @@ class History(JobHistory, Protocol):
 
         A gap is NaN. With `lead_in` the last sample before `start` comes too, however old:
         a rate needs it.
+        """
+
+    def summaries(
+        self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int
+    ) -> dict[str, NDArray[np.float64]]:
+        """For each metric and for ALL_SAMPLES, a column for each hour of the range.
+
+        Empty if no summaries are kept. `analysis.series.summaries` says what the rows are.
         """
 
     def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:

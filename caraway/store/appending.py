@@ -44,7 +44,7 @@ def write_changes(
             if pool not in job_writers:
                 job_writers[pool] = JobWriter(connection, pool_id, pool, damage)
             job_writers[pool].write(changes.jobs)
-        write_records(connection, pool_id, changes)
+        write_records(connection, pool_id, changes, damage)
         retention.record_watched(connection, pool_id, changes.times)
         notes += changes.excess.notes
         if len(changes.times) and not is_sampled(changes.info):

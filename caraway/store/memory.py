@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, SlotAds
-from caraway.model.samples import Times
+from caraway.model.samples import Times, Values
 from caraway.store.changes import PoolRecords
 from caraway.store.jobs.changes import JobChanges
 from caraway.store.jobs.memory import MemoryJobs
@@ -126,6 +126,11 @@ class MemoryHistory(MemoryJobs):
         wanted = list(dict.fromkeys(attributes))
         tables = [b.table(wanted) for b in blocks if _overlaps(*_span([b]), start, end)]
         return overlay(tables, wanted).between(start, end).frame()
+
+    def summaries(
+        self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int
+    ) -> dict[str, Values]:
+        return {}
 
     def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:
         events = (e for e in self._sealed(pool).events if _overlaps(e.time, e.time, start, end))

@@ -7,8 +7,10 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 import zstandard
+from numpy.typing import NDArray
 
 from caraway.condor.ads.ad import Ad, Expression
 from caraway.model.samples import Times, Values
@@ -21,6 +23,13 @@ _COLUMN = struct.Struct("<BBIqq")  # number type, bytes per step, count, first n
 _WHOLE, _REAL = 0, 1
 # No attribute has an empty name, so this key tells an expression from an ad.
 _EXPRESSION_KEY = ""
+_EXPRESSION_START = b'{"":'
+# In a plane of small steps most repeats are chance, and cost more to refer to than to spell out.
+_FOR_PLANES = zstandard.ZstdCompressionParameters(
+    strategy=zstandard.STRATEGY_FAST, min_match=7, hash_log=7, window_log=16
+)
+# A plane this long is worth a code table of its own.
+_LONG_PLANE = 256
 
 
 class DamageError(Exception):
@@ -32,6 +41,7 @@ class _Codecs(threading.local):
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(level=1)
+        self.plane_compressor = zstandard.ZstdCompressor(compression_params=_FOR_PLANES)
         self.decompressor = zstandard.ZstdDecompressor()
 
 
@@ -39,9 +49,9 @@ _codecs = _Codecs()
 
 
 def pack(data: bytes, compress: bool = True) -> bytes:
-    body = _codecs.compressor.compress(data) if compress else data
-    compression = _ZSTANDARD if compress else _PLAIN
-    return _ENVELOPE.pack(compression, zlib.crc32(body, compression)) + body
+    if compress:
+        return _envelop(_ZSTANDARD, _codecs.compressor.compress(data))
+    return _envelop(_PLAIN, data)
 
 
 def unpack(blob: bytes) -> bytes:
@@ -85,22 +95,37 @@ def unpack_column(blob: bytes, into: Values) -> None:
     into[:] = numbers if number_type == _WHOLE else numbers.view(np.float64)
 
 
+def pack_floats(values: Values) -> bytes:
+    """Byte plane by byte plane, which suits numbers that do not follow from one another."""
+    return _pack_planes(b"", values.astype("<f8").view(np.uint8).reshape(-1, 8).T)
+
+
+def unpack_floats(blob: bytes) -> Values:
+    planes = np.frombuffer(unpack(blob), np.uint8).reshape(8, -1)
+    return np.column_stack(list(planes)).view("<f8").ravel()
+
+
 def pack_ads(ads: Sequence[Ad]) -> bytes:
     text = json.dumps(ads, separators=(",", ":"), check_circular=False, default=_from_expression)
     return pack(text.encode())
 
 
 def unpack_ads(blob: bytes) -> list[Ad]:
-    ads: list[Ad] = json.loads(unpack(blob), object_hook=_to_expression)
+    text = unpack(blob)
+    ads: list[dict[str, Any]]
+    try:
+        ads = msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        # Only the slower reader takes Infinity, NaN and a lone surrogate.
+        ads = json.loads(text)
+    if _EXPRESSION_START in text:
+        for ad in ads:
+            ad |= {k: Expression(v[_EXPRESSION_KEY]) for k, v in ad.items() if type(v) is dict}
     return ads
 
 
 def _from_expression(expression: Expression) -> dict[str, str]:
     return {_EXPRESSION_KEY: expression.text}
-
-
-def _to_expression(members: dict[str, Any]) -> object:
-    return Expression(members[_EXPRESSION_KEY]) if _EXPRESSION_KEY in members else members
 
 
 def _pack_steps(number_type: int, numbers: Times) -> bytes:
@@ -115,7 +140,22 @@ def _pack_steps(number_type: int, numbers: Times) -> bytes:
     excess = (steps - least).astype("<i8", copy=False)
     planes = excess.view(np.uint8).reshape(-1, 8)[:, :width].T
     header = _COLUMN.pack(number_type, width, len(numbers), int(numbers[0]), least)
-    return pack(header + planes.tobytes())
+    return _pack_planes(header, planes)
+
+
+def _pack_planes(header: bytes, planes: NDArray[np.uint8]) -> bytes:
+    compressor = _codecs.plane_compressor
+    if len(planes) < 2 or planes.shape[1] < _LONG_PLANE:
+        return _envelop(_ZSTANDARD, compressor.compress(header + planes.tobytes()))
+    frame = compressor.compressobj(len(header) + planes.size)
+    parts = [frame.compress(header)]
+    for plane in planes:
+        parts += [frame.compress(plane.tobytes()), frame.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)]
+    return _envelop(_ZSTANDARD, b"".join([*parts, frame.flush()]))
+
+
+def _envelop(compression: int, body: bytes) -> bytes:
+    return _ENVELOPE.pack(compression, zlib.crc32(body, compression)) + body
 
 
 def _unpack_steps(blob: bytes) -> tuple[int, Times]:

@@ -7,31 +7,26 @@ from caraway.limits import MAX_STORED_POOLS
 from caraway.model.records import PoolInfo
 from caraway.store.backends.database import next_id, upsert
 from caraway.store.changes import is_sampled, replaces_info
-from caraway.store.schema import events, latest_ads, polls, pools, slot_ads
+from caraway.store.damage import DamageLog
+from caraway.store.polls import write_polls
+from caraway.store.schema import events, latest_ads, pools, slot_ads
 from caraway.store.staging import StagedChanges
 
 _POOL = select(pools).where(pools.c.name == bindparam("pool"))
 _POOL_COUNT = select(func.count()).select_from(pools)
-_DELETE_POLL = polls.delete().where(
-    polls.c.pool_id == bindparam("pool_id"),
-    polls.c.ok == bindparam("ok"),
-    polls.c.time == bindparam("time"),
-)
 
 
-def write_records(connection: Connection, pool_id: int, changes: StagedChanges) -> None:
+def write_records(
+    connection: Connection, pool_id: int, changes: StagedChanges, damage: DamageLog
+) -> None:
     """Write the events, polls and latest ads. The last poll tells of what was left out."""
     keep_newer = not is_sampled(changes.info)
     key = {"pool_id": pool_id}
     upsert(connection, events, [key | event._asdict() for event in changes.events])
     if changes.polls:
-        # The outcome is part of the key, so the other outcome of the same second must go.
-        opposites = [key | {"ok": not poll.ok, "time": poll.time} for poll in changes.polls]
-        connection.execute(_DELETE_POLL, opposites)
-        rows = [key | poll._asdict() for poll in changes.polls]
-        messages = [changes.polls[-1].message, *changes.excess.notes]
-        rows[-1]["message"] = "; ".join(filter(None, messages))
-        upsert(connection, polls, rows)
+        *earlier, last = changes.polls
+        message = "; ".join(filter(None, [last.message, *changes.excess.notes]))
+        write_polls(connection, pool_id, [*earlier, last._replace(message=message)], damage)
     ads = [
         key | {"kind": kind, "name": name} | ad._asdict()
         for (kind, name), ad in changes.ads.items()

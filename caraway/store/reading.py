@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 from cachetools import LRUCache
 from sqlalchemy import (
     BigInteger,
+    Connection,
     Executable,
     bindparam,
     desc,
@@ -20,18 +22,26 @@ from sqlalchemy import (
 )
 
 from caraway.condor.ads.ad import Ad
+from caraway.model.history import ALL_SAMPLES
 from caraway.model.records import Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.model.samples import Values
 from caraway.store import schema
 from caraway.store.backends.database import Database
 from caraway.store.erasing import BEING_ERASED
 from caraway.store.jobs.reading import StoredJobs
 from caraway.store.packing import DamageError, unpack_ads
+from caraway.store.polls import last_packed_poll
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, events, kinds, polls, pools, series
 from caraway.store.series.attributes import parse_attributes
-from caraway.store.series.merged import FIND_SERIES, SERIES_IN_POOLS, open_series, read_samples
+from caraway.store.series.merged import NAMED_SERIES, SERIES_IN_POOLS, open_series, read_samples
+from caraway.store.series.summaries import read_summaries
 from caraway.store.series.table import overlay
 
 MAX_POOLS_WITH_CACHED_SLOTS = 8
+# Unpacked, they take about eight times as much.
+MAX_CACHED_AD_BYTES = 8 * 2**20
+
+_FIRST_COMPACT_FORMAT = 2
 
 # Statements are built once: building one costs more than running it.
 _START, _END = bindparam("start", type_=BigInteger), bindparam("end", type_=BigInteger)
@@ -73,7 +83,6 @@ _SPANS = {
     (False, True): _SPAN.where(_IS_NAME),
     (True, True): _SPAN.where(_IS_KIND, _IS_NAME),
 }
-_SERIES = FIND_SERIES.where(_IS_POOL, _IS_KIND, _IS_NAME)
 _EVENTS = select(*events.c[Event._fields]).where(
     events.c.pool_id == _POOL_ID, events.c.time.between(_START, _END)
 )
@@ -128,6 +137,11 @@ class StoredHistory(StoredJobs):
             MAX_POOLS_WITH_CACHED_SLOTS
         )
         self._slots_lock = threading.Lock()
+        # A poll renews few of a large pool's ads. They are kept by their packed bytes.
+        self._ads_by_kind: LRUCache[tuple[str, str], dict[bytes, Ad]] = LRUCache(
+            MAX_CACHED_AD_BYTES, getsizeof=lambda ads: sum(map(len, ads), 1000)
+        )
+        self._ads_lock = threading.Lock()
 
     def problems(self) -> list[str]:
         """The damaged records that this process has met, a line for each."""
@@ -185,12 +199,25 @@ class StoredHistory(StoredJobs):
     ) -> pd.DataFrame:
         wanted = list(dict.fromkeys(attributes))
         with self._database.reading() as connection:
-            row = connection.execute(_SERIES, {"pool": pool, "kind": kind, "name": name}).first()
+            row = connection.execute(
+                NAMED_SERIES, {"pool": pool, "kind": kind, "name": name}
+            ).first()
             if row is None:
                 return overlay([], wanted).frame()
             found = open_series(connection, row, self._damage)
             table = read_samples(found, wanted, **_range(start, end), lead_in=lead_in)
         return table.frame()
+
+    def summaries(
+        self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int
+    ) -> dict[str, Values]:
+        with self._database.reading() as connection:
+            row = connection.execute(
+                NAMED_SERIES, {"pool": pool, "kind": kind, "name": name}
+            ).first()
+            if row is None or not self._is_compact(connection):
+                return {}
+            return read_summaries(connection, row.id, kind, [ALL_SAMPLES, *metrics], start, end)
 
     def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:
         found = (Event(*row) for row in self._rows(_EVENTS, pool=pool, **_range(start, end)))
@@ -200,22 +227,27 @@ class StoredHistory(StoredJobs):
         return [Poll(*row) for row in self._rows(_FAILURES, pool=pool, **_range(start, end))]
 
     def last_poll(self, pool: str, end: int | None = None) -> Poll | None:
-        statement = _LAST_POLL if end is None else _LAST_POLL_UNTIL
-        rows = self._rows(statement, pool=pool, **_range(None, end))
+        if end is not None:
+            return self._last_poll_until(_LAST_POLL_UNTIL, pool, end)
+        rows = self._rows(_LAST_POLL, pool=pool)
         return Poll(*rows[0]) if rows else None
 
     def last_good_poll(self, pool: str, end: int) -> Poll | None:
-        rows = self._rows(_LAST_GOOD_POLL, pool=pool, **_range(None, end))
-        return Poll(*rows[0]) if rows else None
+        return self._last_poll_until(_LAST_GOOD_POLL, pool, end)
 
     def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
-        found = []
-        for name, time, data in sorted(self._rows(_LATEST_ADS, pool=pool, kind=kind)):
+        with self._ads_lock:
+            known, unpacked, found = self._ads_by_kind.get((pool, kind), {}), {}, []
+        for name, time, data in self._rows(_LATEST_ADS, pool=pool, kind=kind):
             try:
-                found.append(LatestAd(kind, name, time, unpack_ads(data)[0]))
+                ad = unpacked[data] = known.get(data) or unpack_ads(data)[0]
+                found.append(LatestAd(kind, name, time, ad))
             except DamageError:
                 self._damage.note(f"the latest ad of {kind} {name} in pool {pool}", time, time)
-        return found
+        # The cache refuses what is larger than itself.
+        with self._ads_lock, suppress(ValueError):
+            self._ads_by_kind[pool, kind] = unpacked
+        return sorted(found)
 
     def slot_ads(self, pool: str) -> SlotAds | None:
         rows = self._rows(_SLOT_ADS, pool=pool)
@@ -227,6 +259,20 @@ class StoredHistory(StoredJobs):
         except DamageError:
             self._damage.note(f"the slot ads of pool {pool}", time, time)
             return None
+
+    def _last_poll_until(self, among_rows: Executable, pool: str, end: int) -> Poll | None:
+        end = _range(None, end)["end"]
+        with self._database.reading() as connection:
+            row = connection.execute(among_rows, {"pool": pool, "end": end}).first()
+            found = Poll(*row) if row else None
+            if not self._is_compact(connection):
+                return found
+            start = found.time + 1 if found else EARLIEST_TIME
+            return last_packed_poll(connection, pool, start, end, self._damage) or found
+
+    def _is_compact(self, connection: Connection) -> bool:
+        """Whether the store's format has summaries and blocks of polls."""
+        return self._database.read_format(connection) >= _FIRST_COMPACT_FORMAT
 
     def _unpack_slots(self, pool: str, data: bytes) -> list[Ad]:
         with self._slots_lock:

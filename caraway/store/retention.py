@@ -16,7 +16,6 @@ from caraway.store.schema import (
     events,
     kinds,
     latest_ads,
-    polls,
     pools,
     series,
     slot_ads,
@@ -104,11 +103,9 @@ def check_import(connection: Connection, pool: str, first: int, last: int) -> li
 
 
 def erase_records(connection: Connection, pool_id: int, cutoff: int) -> None:
-    """Erase all that is older than `cutoff`, but for samples."""
+    """Erase all that is older than `cutoff`, but for samples and polls."""
     for table in (events, latest_ads, slot_ads):
         connection.execute(table.delete().where(table.c.pool_id == pool_id, table.c.time < cutoff))
-    old_polls = (polls.c.pool_id == pool_id, polls.c.ok.in_([False, True]), polls.c.time < cutoff)
-    connection.execute(polls.delete().where(*old_polls))
     unused = ~exists().where(series.c.kind_id == kinds.c.id)
     connection.execute(kinds.delete().where(kinds.c.pool_id == pool_id, unused))
     connection.execute(

@@ -3,18 +3,20 @@
 import itertools
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from sqlalchemy import ColumnElement, Connection, Executable, bindparam, exists, func, select
 
 from caraway.errors import InputError
 from caraway.model.jobs.job import job_time
 from caraway.model.records import Batch
+from caraway.model.samples import Values
 from caraway.model.usage.table import DAY
-from caraway.store import erasing, migrations, retention
+from caraway.store import erasing, migrations, polls, retention
 from caraway.store.appending import Stored, write_changes
 from caraway.store.backends.database import Database, SamplerLock, upsert
 from caraway.store.backends.postgres import PostgresDatabase
@@ -23,8 +25,9 @@ from caraway.store.backup.copying import restore_backup, write_backup
 from caraway.store.jobs import expiry
 from caraway.store.reading import StoredHistory
 from caraway.store.schema import documents, kinds, pools, series
-from caraway.store.series import merged
+from caraway.store.series import merged, summaries
 from caraway.store.series.identity import Series
+from caraway.store.series.summaries import SeriesDay
 from caraway.store.staging import staged
 
 # A short head keeps live charts quick. Each seal tops up the last block, so blocks stay long.
@@ -113,8 +116,37 @@ class Store(StoredHistory):
             return write_changes(connection, parts, self._damage)
 
     def seal(self) -> bool:
-        """Compress long heads for a fraction of a second. True if there may be more to do."""
-        return self._upkeep(_DUE_FOR_SEALING, {"rows": SEAL_AT_ROWS}, merged.seal)
+        """Compress long heads and old polls for a fraction of a second. True if more is due."""
+        heads, due = {"rows": SEAL_AT_ROWS}, {"polls": polls.POLLS_PER_BLOCK}
+        return self._upkeep(_DUE_FOR_SEALING, heads, self._on_series(merged.seal)) or self._upkeep(
+            polls.POOLS_WITH_POLLS_TO_PACK, due, lambda c, row: polls.pack_polls(c, row.pool_id)
+        )
+
+    def summarise(
+        self,
+        other_kinds: Sequence[str],
+        make: Callable[[SeriesDay], Mapping[str, Values]],
+        go_on: Callable[[], bool],
+    ) -> None:
+        """Keep what `make` gives for each day that lacks its summaries, of all kinds but those.
+
+        No sample changes while `make` reads.
+        """
+        with self._database.reading() as connection:
+            is_compact = self._is_compact(connection)
+            due = summaries.days_to_summarise(connection, other_kinds) if is_compact else []
+
+        def summarise_newest(connection: Connection) -> bool:
+            day = due.pop()
+            found = connection.execute(merged.NAMED_SERIES, day._asdict()).first()
+            span = self.span(day.pool, day.kind, day.name)
+            # The pool may have been deleted, and another stored under its name.
+            if found and span and day.start + DAY <= span[1]:
+                summaries.write_day(connection, found.id, day, make(day))
+            return bool(due) and go_on()
+
+        if due:
+            self._in_turns(summarise_newest)
 
     def enforce_retention(self, pool: str, keep_seconds: float, now: float) -> None:
         """Erase what is older than the newest `keep_seconds` for which the pool was watched."""
@@ -139,6 +171,7 @@ class Store(StoredHistory):
         usage_kept_longer = 0 if is_simulated else max(MAX_USAGE_AGE - int(keep_seconds), 0)
         with self.writing() as connection:
             retention.erase_records(connection, found.id, overdue)
+            polls.erase_polls(connection, found.id, overdue, self._damage)
             expiry.erase_snapshots(connection, found.id, overdue)
             expiry.erase_usage(connection, found.id, overdue - usage_kept_longer)
 
@@ -205,7 +238,7 @@ class Store(StoredHistory):
         # An earlier process may have trimmed a pool and stopped short of freeing its attributes.
         trimmed = self._rows(_EXPIRED_KINDS if pool in self._tidy_pools else _KINDS, **expired)
         self._tidy_pools.discard(pool)
-        while self._upkeep(_EXPIRED, expired, lambda found: merged.trim(found, cutoff)):
+        while self._upkeep(_EXPIRED, expired, self._on_series(partial(merged.trim, cutoff=cutoff))):
             pass
         for (kind_id,) in trimmed:
             with self.writing() as connection:
@@ -228,16 +261,19 @@ class Store(StoredHistory):
                 more = work(connection)
             after_each()
 
+    def _on_series(self, work: Callable[[Series], None]) -> Callable[[Connection, Any], None]:
+        return lambda connection, row: work(merged.open_series(connection, row, self._damage))
+
     def _upkeep(
-        self, find: Executable, parameters: dict[str, int], work: Callable[[Series], None]
+        self, find: Executable, parameters: dict[str, int], work: Callable[[Connection, Any], None]
     ) -> bool:
-        """Work on the series that `find` gives, in one short transaction. True if time ran out."""
+        """Work on the rows that `find` gives, in one short transaction. True if time ran out."""
         if not self._rows(find, **parameters):
             return False
         with self.writing() as connection:
             deadline = time.monotonic() + MAX_UPKEEP_SECONDS
             while row := connection.execute(find, parameters).first():
-                work(merged.open_series(connection, row, self._damage))
+                work(connection, row)
                 if time.monotonic() > deadline:
                     break
         if row is None:

@@ -10,10 +10,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from caraway.alerts.watcher import Alerting, Watcher
+from caraway.analysis.series.summaries import summarise
 from caraway.errors import InputError
 from caraway.store import Store, StoreError
 from collectors.sampler.feed import Feed, SampledPool
 from collectors.sampler.health import Health, read_health, write_health
+
+MAX_SUMMARISING_SECONDS = 8
 
 log = logging.getLogger(__name__)
 
@@ -96,6 +99,13 @@ class Sampler:
         with self._writing("sealing"):
             while self.active and self._store.seal():
                 pass
+
+    def summarise(self) -> None:
+        """A backlog is worked off over many turns, so that pages and other upkeep have theirs."""
+        deadline = time.monotonic() + MAX_SUMMARISING_SECONDS
+        if self.active:
+            with self._writing("summaries"):
+                summarise(self._store, lambda: self.active and time.monotonic() < deadline)
 
     def enforce_retention(self) -> None:
         for pool in self.pools if self.active else ():

@@ -18,6 +18,7 @@ JUDGE_SECONDS = 10
 DELIVER_SECONDS = 1
 SEAL_SECONDS = 10
 RETENTION_SECONDS = 60
+SUMMARISE_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +112,7 @@ def _build_scheduler(sampler: Sampler) -> BackgroundScheduler:
     add(sampler.deliver, DELIVER_SECONDS, "notices")
     add(sampler.seal, SEAL_SECONDS, "default")
     add(sampler.enforce_retention, RETENTION_SECONDS, "default")
+    add(sampler.summarise, SUMMARISE_SECONDS, "default")
     for pool in sampler.pools:
         add(sampler.poll, pool.interval, "simulated" if pool.simulated else "live", pool.info.name)
         add(sampler.judge, JUDGE_SECONDS, "judging", pool.info.name)

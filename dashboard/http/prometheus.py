@@ -1,8 +1,10 @@
 """The current values of the pools being sampled, under Prometheus's naming rules."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4 as CONTENT_TYPE
 from prometheus_client import generate_latest
@@ -10,11 +12,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from caraway.alerts.stored import firing_alerts
 from caraway.analysis.series.current import current_ads, latest_time
-from caraway.condor.ads.ad import figure
+from caraway.condor.ads.ad import Ad
 from caraway.model.history import History
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import METRICS, Metric, describe
-from caraway.model.records import AD_LIFETIME, LatestAd, PoolInfo
+from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.store import Store
 from collectors.sampler.health import Health
 from dashboard.shell.console import Console
@@ -33,13 +35,46 @@ _UNITS = {
     "percent": ("ratio", 0.01),
     "jobs/s": ("per_second", 1),
 }
+_NUMBERS = (int, float)
 _WORD = re.compile(r"GPUs|[A-Z]+(?![a-z])|[A-Z][a-z]+[0-9]*")
 # These endings belong to counters, histograms and summaries.
 _RESERVED_ENDINGS = ("total", "count", "sum")
 
 
+class _Exposed(NamedTuple):
+    attribute: str
+    name: str
+    scale: float
+    # Its HELP and TYPE.
+    heading: str
+
+
+class _Lines(NamedTuple):
+    """An ad's line for each exposed metric, which is empty if it has no such number."""
+
+    ad: Ad
+    by_metric: list[str]
+
+
+# By store, kind and labels. Most ads are the same from one scrape to the next.
+_last_scrapes: WeakKeyDictionary[Store, dict[str, dict[tuple[str, ...], _Lines]]] = (
+    WeakKeyDictionary()
+)
+
+
 def exposition(console: Console) -> bytes:
-    return generate_latest(_Scrape(console))
+    store, now = console.store, int(console.clock())
+    health = console.health()
+    pools = [info for info in store.pools() if info.name in health.pools]
+    answering = [info for info in pools if _is_up(store, info.name, now)]
+    own = _Families(
+        *_sampler_families(health),
+        *_pool_families(store, pools, answering),
+        _finding_family(store, pools),
+    )
+    times = {info: latest_time(store, info.name) for info in answering}
+    kinds = (text.encode() for kind in KINDS for text in _kind_texts(store, times, kind))
+    return b"".join([generate_latest(own), *kinds])
 
 
 def metric_name(kind: str, metric: Metric) -> str:
@@ -61,20 +96,12 @@ def exposed_metrics(kind: str) -> tuple[Metric, ...]:
     return (*stored.values(), *(describe(kind, name) for name in twins if name not in stored))
 
 
-class _Scrape:
-    def __init__(self, console: Console) -> None:
-        self._console = console
+class _Families:
+    def __init__(self, *families: Family) -> None:
+        self._families = families
 
-    def collect(self) -> Iterator[Family]:
-        store, now = self._console.store, int(self._console.clock())
-        health = self._console.health()
-        pools = [info for info in store.pools() if info.name in health.pools]
-        answering = [info for info in pools if _is_up(store, info.name, now)]
-        yield from _sampler_families(health)
-        yield from _pool_families(store, pools, answering)
-        yield _finding_family(store, pools)
-        for kind in KINDS:
-            yield from _kind_families(store, answering, kind)
+    def collect(self) -> Iterable[Family]:
+        return self._families
 
 
 def _is_up(history: History, pool: str, now: int) -> bool:
@@ -119,23 +146,51 @@ def _finding_family(store: Store, pools: list[PoolInfo]) -> Family:
     return family
 
 
-def _kind_families(history: History, pools: list[PoolInfo], kind: str) -> Iterator[Family]:
-    rows = [
-        ((info.name, info.origin, each.name), each.ad)
-        for info in pools
-        for each in _current_values(history, info.name, kind)
-    ]
+def _kind_texts(store: Store, times: dict[PoolInfo, int | None], kind: str) -> Iterator[str]:
+    """Written here, because the library takes ten times as long over a large pool's lines."""
+    exposed = _exposed(kind)
+    attributes = [each.attribute for each in exposed]
+    by_kind = _last_scrapes.setdefault(store, {})
+    before = by_kind.get(kind, {})
+    written: dict[tuple[str, ...], _Lines] = {}
+    for pool, time in times.items():
+        for _, name, _, ad in current_ads(store, pool.name, kind, time, attributes):
+            lines = before.get(key := (name, pool.origin, pool.name))
+            if lines is None or lines.ad is not ad:
+                lines = _Lines(ad, _lines(exposed, _labels(*key), ad))
+            written[key] = lines
+    by_kind[kind] = written
+    columns = zip(*(each.by_metric for each in written.values()), strict=True)
+    for metric, lines in zip(exposed, columns, strict=False):
+        if text := "".join(lines):
+            yield from (metric.heading, text)
+
+
+@cache
+def _exposed(kind: str) -> list[_Exposed]:
+    found = []
     for metric in exposed_metrics(kind):
-        make = CounterMetricFamily if metric.value == "counter" else GaugeMetricFamily
-        family = make(metric_name(kind, metric), metric.help, labels=("pool", "origin", "name"))
+        is_counter = metric.value == "counter"
+        make = CounterMetricFamily if is_counter else GaugeMetricFamily
+        family = make(metric_name(kind, metric), metric.help)
+        name = f"{family.name}_total" if is_counter else family.name
         scale = _UNITS.get(metric.unit, ("", 1))[1]
-        for labels, values in rows:
-            if (value := figure(values, metric.name)) is not None:
-                family.add_metric(labels, value * scale)
-        if family.samples:
-            yield family
+        found.append(
+            _Exposed(metric.name, name, scale, generate_latest(_Families(family)).decode())
+        )
+    return found
 
 
-def _current_values(history: History, pool: str, kind: str) -> list[LatestAd]:
-    attributes = [metric.name for metric in exposed_metrics(kind)]
-    return current_ads(history, pool, kind, latest_time(history, pool), attributes)
+def _lines(exposed: list[_Exposed], labels: str, ad: Ad) -> list[str]:
+    return [
+        f"{name}{labels} {value * scale}\n" if isinstance(value := ad.get(key), _NUMBERS) else ""
+        for key, name, scale, _ in exposed
+    ]
+
+
+def _labels(name: str, origin: str, pool: str) -> str:
+    return f'{{name="{_escaped(name)}",origin="{origin}",pool="{_escaped(pool)}"}}'
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")

@@ -1,5 +1,6 @@
 """The HTTP routes that scripts and other monitors use."""
 
+import gzip
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -130,7 +131,12 @@ def _metrics(console: Console) -> Response:
     # Loaded on the first scrape, since most consoles are never scraped.
     from dashboard.http.prometheus import CONTENT_TYPE, exposition
 
-    return Response(exposition(console), content_type=CONTENT_TYPE)
+    response = Response(exposition(console), content_type=CONTENT_TYPE)
+    if request.accept_encodings["gzip"]:
+        # The usual level takes over twice as long, to save a sixth.
+        response.set_data(gzip.compress(response.get_data(), compresslevel=1))
+        response.content_encoding = "gzip"
+    return response
 
 
 def _healthz(console: Console) -> Response:

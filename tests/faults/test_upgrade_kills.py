@@ -11,9 +11,10 @@ import pytest
 from sqlalchemy import Engine, event, inspect
 
 from caraway.store import Store, StoreError, migrations, schema
+from tests.caraway.store.backup.test_backup import everything
 from tests.caraway.store.conftest import location, one_database, postgres  # noqa: F401
 from tests.caraway.store.records import behind_the_store
-from tests.caraway.store.test_backup import FORMAT_1, everything
+from tests.caraway.store.schema.format_1 import FORMAT_1
 
 LONG = pytest.param(1, marks=pytest.mark.long)
 

@@ -42,12 +42,22 @@ class Presence:
         self.last = None if end is None else end + ROUND_SECONDS
         beyond = None if end is None else end + LONGEST_HOLD
         self._rounds = Rounds(history, pool, kind, self.first, beyond)
+        self._lone_spans: dict[tuple[str, str, int], tuple[int, int]] = {}
 
     def spans(self, name: str, times: Times) -> tuple[Times, Times]:
         """When each sample becomes current, and when it no longer is. Failed polls are apart."""
         begins, ends = self._rounds.spans(name, times)
         ends = np.minimum(ends, self.next_departures(name, times))
         return begins, np.minimum(ends, overdue_times(self.kind, begins))
+
+    def span(self, name: str, time: int) -> tuple[int, int]:
+        """`spans` of a lone sample. Thousands that were sent together share one answer."""
+        is_apart = name in self._departures or self._rounds.depends_on_name(name, time)
+        key = name if is_apart else "", sender_of(name), time
+        if key not in self._lone_spans:
+            [begins], [ends] = self.spans(name, np.array([time]))
+            self._lone_spans[key] = int(begins), int(ends)
+        return self._lone_spans[key]
 
     def hold(self, name: str, samples: Samples, grid: Times) -> Samples:
         """The name's current values at each time of the grid, and gaps where it has none."""
@@ -68,13 +78,17 @@ class Presence:
             parts.append(ends[(begins < ends) & (ends < overdue_times(self.kind, begins))])
         return merge_times(parts)
 
-    def breaks(self, name: str, times: Times) -> Positions:
-        """The samples that a line must not join to the one before."""
+    def breaks(self, name: str, times: Times, typical: Times | None = None) -> Positions:
+        """The samples that a line must not join to the one before. See `silences` for `typical`."""
         begins, ends = self._rounds.spans(name, times)
         missed_round = np.flatnonzero((begins[:-1] < ends[:-1]) & (ends[:-1] < begins[1:])) + 1
-        interruptions = [self.failures, self._departures.get(name, ()), self._restarts[name]]
-        interrupted = np.searchsorted(times, np.concatenate(interruptions))
-        return np.concatenate([silences(self.kind, times), missed_round, interrupted])
+        interrupted = np.searchsorted(times, self.interruptions(name))
+        return np.concatenate([silences(self.kind, times, typical), missed_round, interrupted])
+
+    def interruptions(self, name: str) -> Times:
+        """When a poll failed, or the name left or restarted, in no order."""
+        restarts = np.array(self._restarts[name], np.int64)
+        return np.concatenate([self.failures, self._departures.get(name, NO_TIMES), restarts])
 
     @cached_property
     def failures(self) -> Times:
@@ -175,7 +189,7 @@ def _current_ad(
 ) -> LatestAd | None:
     # Too young to be overdue, the newest ad can be judged without reading the series.
     if newest is not None and 0 <= at - newest.time < shortest_hold(presence.kind) - ROUND_SECONDS:
-        [begins], [ends] = presence.spans(name, np.array([newest.time]))
+        begins, ends = presence.span(name, newest.time)
         if begins <= at:
             return newest if at < ends else None
     where = presence.history, presence.pool, presence.kind

@@ -40,14 +40,18 @@ def overdue_times(kind: str, times: Times) -> Times:
     return ends
 
 
-def silences(kind: str, times: Times) -> Positions:
-    """The samples that came overdue, which a line must not join to the one before."""
+def silences(kind: str, times: Times, typical: Times | None = None) -> Positions:
+    """The samples that came overdue, which a line must not join to the one before.
+
+    The usual step is that of the `typical` times, or else of them all.
+    """
     steps = np.diff(times)
     late = np.flatnonzero(steps > shortest_hold(kind))
     if not len(late):
         return late
     late = late[steps[late] > holds(kind, times, late) + 1]
-    if len(steps) > 2 and (steps[late] > AD_LIFETIME).any():
+    typical = times if typical is None else typical
+    if len(typical) > 3 and (steps[late] > AD_LIFETIME).any():
         # A history file or a long simulation may never have had samples closer together.
-        late = late[(steps[late] <= AD_LIFETIME) | (steps[late] > 2 * usual_step(times))]
+        late = late[(steps[late] <= AD_LIFETIME) | (steps[late] > 2 * usual_step(typical))]
     return late + 1

@@ -5,6 +5,7 @@ pass, and slot totals are counted from one snapshot. Rounds are found in the sam
 so the order of imports cannot matter.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from caraway.model.samples import NO_TIMES, Mask, Samples, Times, Values, merge_
 ROUND_SECONDS = 3
 NEVER = 2**60
 ROOT_GROUP = "<none>"
+KINDS_WITH_ROUNDS = ("slots", "accounting", "submitter")
 
 _JOB_COUNTS = ("RunningJobs", "IdleJobs", "HeldJobs")
 
@@ -60,12 +62,22 @@ class Rounds:
             ends = np.where(is_leftover, begins, ends)
         return begins, ends
 
+    def depends_on_name(self, name: str, time: int) -> bool:
+        """Whether a sample's span may differ from that of another from its sender at that time."""
+        if self._kind != "accounting":
+            return False
+        rounds = self._rounds(sender_of(name))
+        place = bisect_left(rounds, time - ROUND_SECONDS)
+        return place == len(rounds) or bool(rounds[place] > time + ROUND_SECONDS)
+
     def _rounds(self, sender: str) -> Times:
         if sender not in self._times:
             self._times[sender] = self._find_rounds(sender)
         return self._times[sender]
 
     def _find_rounds(self, sender: str) -> Times:
+        if self._kind not in KINDS_WITH_ROUNDS:
+            return NO_TIMES
         if self._kind == "slots":
             # Every snapshot has this state, even when no slot is in it.
             return self._read("Claimed").times
@@ -76,7 +88,7 @@ class Rounds:
             # A file may have been saved without the groups.
             times = merge_times(self._read(name).times for name in self._sent_by(sender))
             return merge_times([cycles, _last_of_each_round(_apart_from(cycles, times))])
-        if self._kind == "submitter" and sender and self._is_imported:
+        if sender and self._is_imported:
             # A pool that is polled says when a submitter goes. The ad of one with no jobs is
             # sent seldom and outlives later passes, so it does not mark one.
             sent = (self._read(name, _JOB_COUNTS) for name in self._sent_by(sender))

@@ -2,19 +2,14 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from caraway.analysis.series.buckets import (
-    bucket_width,
-    thin,
-    thin_stretches,
-    with_gaps,
-)
+from caraway.analysis.series.buckets import bucket_width, thin, with_gaps
 from caraway.analysis.series.current import Presence
 from caraway.analysis.series.derived import SeriesReader
+from caraway.analysis.series.long_lines import LongLines
 from caraway.analysis.series.query import (
     TOTAL,
     Query,
@@ -27,15 +22,15 @@ from caraway.analysis.series.rhythm import overdue_times, silences
 from caraway.analysis.series.totals import add
 from caraway.errors import InputError
 from caraway.model.history import History
-from caraway.model.samples import Samples, Times, Values, merge_times
+from caraway.model.samples import Positions, Samples, Times, Values, merge_times
+from caraway.model.usage.table import HOUR
 
 OTHERS = "others"
 
 MAX_LINES = 600
 MAX_CHART_DAYS = 800
-# A longer range is thinned a stretch at a time. Arrays past a few dozen MiB come fresh from the
-# system, which would take as long as all the arithmetic.
-MAX_STRETCH_SECONDS = 32 * 86_400
+# Buckets that would be this wide or wider are a whole number of hours, as summaries are.
+MIN_ROUNDED_WIDTH = 3 * HOUR // 4
 
 
 class Line(NamedTuple):
@@ -126,33 +121,35 @@ def _separate(reader: SeriesReader, names: list[str], query: Query, buckets: int
     start, end = query.start, query.end
     presence = Presence(reader.history, reader.pool, query.kind, start, end)
     for name in names:
-        find_breaks = partial(presence.breaks, name)
-        if span := _long_span(reader, name, query):
-            stretches = _stretches(reader, name, query, *span)
-            share = buckets * MAX_STRETCH_SECONDS // (span[1] - span[0]) + 1
-            points = thin_stretches(stretches, find_breaks, share, bucket_width(*span, buckets))
+        if span := _long_span(reader, name, query, buckets):
+            width = round(bucket_width(*span, buckets) / HOUR) * HOUR
+            metrics = spelled_as_stored(query.metrics, reader.stored)
+            points = LongLines(reader, presence, name, buckets, width).points(metrics, *span)
         else:
-            points = thin_stretches([_read(reader, name, query, start, end)], find_breaks, buckets)
-        for metric, (times, values, broken) in points.items():
-            gaps = np.flatnonzero(broken[1:]) + 1
+            samples = _read(reader, name, query, start, end)
+            points = _thinned(samples, presence.breaks(name, samples.times), buckets)
+        for metric, times, values, gaps in points:
             yield Line(reader.pool, name, metric, *with_gaps(times, values, gaps))
 
 
-def _long_span(reader: SeriesReader, name: str, query: Query) -> tuple[int, int] | None:
-    """The daemon's part of the range, if that is more than one stretch."""
+def _long_span(
+    reader: SeriesReader, name: str, query: Query, buckets: int
+) -> tuple[int, int] | None:
+    """The daemon's part of the range, if its buckets are wide."""
     start, end = query.start or 0, sys.maxsize if query.end is None else query.end
-    if query.total or end - start <= MAX_STRETCH_SECONDS:
+    if query.total or bucket_width(start, end, buckets) < MIN_ROUNDED_WIDTH:
         return None
     first, last = reader.history.span(reader.pool, query.kind, name) or (0, 0)
-    first, last = max(first, start), min(last, end)
-    return (first, last) if last - first > MAX_STRETCH_SECONDS else None
+    span = max(first, start), min(last, end)
+    return span if bucket_width(*span, buckets) >= MIN_ROUNDED_WIDTH else None
 
 
-def _stretches(
-    reader: SeriesReader, name: str, query: Query, first: int, last: int
-) -> Iterator[Samples]:
-    for start in range(first, last + 1, MAX_STRETCH_SECONDS):
-        yield _read(reader, name, query, start, min(last, start + MAX_STRETCH_SECONDS - 1))
+def _thinned(
+    samples: Samples, breaks: Positions, buckets: int
+) -> Iterator[tuple[str, Times, Values, Positions]]:
+    for metric, values in samples.columns.items():
+        kept, gaps = thin(samples.times, values, breaks, buckets)
+        yield metric, samples.times[kept], values[kept], gaps
 
 
 def _stacked(daemons: Sequence[_Daemon], query: Query, buckets: int) -> list[Line]:

@@ -3,7 +3,7 @@
 A table with a `pool_id`, `kind_id` or `series_id` column is erased along with its pool.
 """
 
-from caraway.store.schema import alerts, history, jobs
+from caraway.store.schema import alerts, compact, history, jobs
 from caraway.store.schema.base import EARLIEST_TIME, LATEST_TIME, metadata, storable
 from caraway.store.schema.history import (
     blocks,
@@ -46,6 +46,6 @@ __all__ = [
 # The tables of each format.
 TABLES = {
     1: history.TABLES,
-    2: (*history.TABLES, *jobs.TABLES, *alerts.TABLES),
+    2: (*history.TABLES, *jobs.TABLES, *alerts.TABLES, *compact.TABLES),
 }
 FORMAT = max(TABLES)

@@ -18,6 +18,7 @@ from caraway.store.series.blocks import (
 )
 from caraway.store.series.head import attributes_in_head, delete_head, read_head, summarise_head
 from caraway.store.series.identity import Series, series_label
+from caraway.store.series.summaries import forget_days
 from caraway.store.series.table import SampleTable, overlay
 
 SERIES_IN_POOLS = schema.series.join(kinds, kinds.c.id == schema.series.c.kind_id).join(
@@ -27,6 +28,11 @@ SERIES_IN_POOLS = schema.series.join(kinds, kinds.c.id == schema.series.c.kind_i
 FIND_SERIES = select(
     schema.series.c.id, pools.c.name, kinds.c.name, schema.series.c.name, kinds.c.attributes
 ).select_from(SERIES_IN_POOLS)
+NAMED_SERIES = FIND_SERIES.where(
+    pools.c.name == bindparam("pool"),
+    kinds.c.name == bindparam("kind"),
+    schema.series.c.name == bindparam("name"),
+)
 
 UPDATE_SERIES = schema.series.update().where(schema.series.c.id == bindparam("series"))
 _DELETE_SERIES = schema.series.delete().where(schema.series.c.id == bindparam("series"))
@@ -60,6 +66,7 @@ def seal(series: Series, *later: SampleTable) -> None:
 def trim(series: Series, cutoff: int) -> None:
     """Erase the samples before `cutoff`, and the series if that leaves none."""
     trim_blocks(series, cutoff)
+    forget_days(series.connection, series.id, EARLIEST_TIME, cutoff - 1)
     delete_head(series, EARLIEST_TIME, cutoff - 1)
     *head_span, head_rows = summarise_head(series, cutoff, LATEST_TIME)
     ends = [time for time in (*head_span, *span_of_blocks(series)) if time is not None]

@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
 from caraway.limits import MAX_STORED_ATTRIBUTES, MAX_STORED_NAMES
+from caraway.model.usage.table import DAY
 from caraway.store import schema
 from caraway.store.backends.database import next_id, upsert
 from caraway.store.damage import DamageLog
@@ -18,6 +19,7 @@ from caraway.store.series.blocks import read_block_times, read_blocks
 from caraway.store.series.head import head_rows, read_head
 from caraway.store.series.identity import Series, series_label
 from caraway.store.series.merged import seal
+from caraway.store.series.summaries import forget_days
 from caraway.store.series.table import SampleTable, overlay
 
 # From this many samples of one series, an append skips the head.
@@ -92,6 +94,9 @@ class SampleWriter:
             table = self._what_changes(series, table)
             if not len(table):
                 return []
+        # Only days that were over by the series' last sample have summaries.
+        if table.first < row["last_time"] // DAY * DAY:
+            forget_days(series.connection, series.id, table.first, table.last)
         row["first_time"] = min(row["first_time"], table.first)
         row["last_time"] = max(row["last_time"], table.last)
         # A replaced row is counted twice, which only brings the seal forward.

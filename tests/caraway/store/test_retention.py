@@ -2,7 +2,6 @@ import pytest
 
 from caraway.model.records import Batch, Event, LatestAd, Poll, SlotAds
 from caraway.store import Store, schema
-from tests.caraway.store import format_2
 from tests.caraway.store.records import (
     DAY,
     HOUR,
@@ -14,6 +13,7 @@ from tests.caraway.store.records import (
     expected,
     read,
 )
+from tests.caraway.store.schema import format_2
 
 YEAR = 365 * DAY
 TEN_DAYS = range(T0, T0 + 10 * DAY + 1, 150)

@@ -9,6 +9,7 @@ from caraway.store import Store, StoreError
 from collectors.sampler import feed
 from collectors.sampler.health import MAX_HEARTBEAT_AGE, read_health
 from collectors.sampler.sampler import Sampler
+from tests.caraway.store.records import IMPORTED, T0, batch
 from tests.collectors.sampling import (
     DAY,
     HOUR,
@@ -226,3 +227,16 @@ def test_retention_erases_old_samples_but_not_under_a_wrong_clock(start, store, 
     rounds(sampler, clock, 1)
     sampler.enforce_retention()
     assert len(schedd_times(store, "cm.example.org")) >= 13
+
+
+def test_only_the_sampler_summarises_and_a_backlog_takes_turns(start, store, monkeypatch):
+    monkeypatch.setattr("collectors.sampler.sampler.MAX_SUMMARISING_SECONDS", 0)
+    store.append([batch(range(T0, T0 + 2 * DAY + 1, 60), IMPORTED)])
+    sampler, standby = start(Counter().sampled()), start(Counter().sampled())
+
+    def hours_after_a_turn(turn_of):
+        turn_of.summarise()
+        found = store.summaries(IMPORTED.name, "schedd", "submit", [], T0, T0 + 2 * DAY)
+        return (found[""][0] == 60).sum()
+
+    assert [hours_after_a_turn(each) for each in (standby, sampler, sampler)] == [0, 24, 48]

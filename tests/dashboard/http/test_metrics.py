@@ -1,10 +1,14 @@
 """/metrics, as Prometheus reads it."""
 
+import gzip
+import math
+import random
 import subprocess
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from caraway.condor.ads.ad import Expression, figure
 from caraway.model.kinds import KINDS
 from caraway.model.records import AD_LIFETIME
 from dashboard.http.prometheus import exposed_metrics, metric_name
@@ -77,6 +81,29 @@ def test_a_name_stays_a_label(site):
     values = scrape(site)
     assert values["htcondor_schedd_jobs_submitted_total", HOSTILE] == 5
     assert not [name for name, _ in values if "forged" in name]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_scrape_gives_the_newest_ads_whatever_was_scraped_before(site, seed):
+    chance, ads = random.Random(seed), {}
+    values = [0, -3, 0.1, 2**70, 1e300, math.inf, True, None, "7", Expression("A + 1")]
+    for _ in range(12):
+        for name in chance.sample(["a", "b", "c", HOSTILE, "é"], 2):
+            ads[name] = submitter(name, chance.choice(values)) | {"LastHeardFrom": site.clock()}
+        ads.pop(chance.choice("abcdef"), None)
+        site.poll(*ads.values())
+        numbers = {name: figure(ad, "RunningJobs") for name, ad in ads.items()}
+        metric = "htcondor_submitter_running_jobs"
+        found = {name: value for (each, name), value in scrape(site).items() if each == metric}
+        assert found == {name: value for name, value in numbers.items() if value is not None}
+
+
+def test_a_scraper_that_takes_gzip_gets_the_same_text(site):
+    site.poll(schedd(JobsSubmitted=5))
+    client = site.client()
+    packed = client.get("/metrics", headers={"Accept-Encoding": "gzip"})
+    assert packed.content_encoding == "gzip"
+    assert gzip.decompress(packed.data) == client.get("/metrics").data
 
 
 def test_no_two_attributes_share_a_name():

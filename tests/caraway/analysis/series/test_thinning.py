@@ -91,27 +91,6 @@ def test_the_points_are_bounded_ordered_and_hold_the_extremes(seed, buckets, mis
     )
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_a_long_range_is_drawn_the_same_a_stretch_at_a_time(seed, monkeypatch):
-    random = np.random.default_rng(seed)
-    times = np.cumsum(random.choice([5, 20, 3000], 300, p=[0.6, 0.39, 0.01]))
-    history = Written().add("s", times, X=[x if x > -1 else None for x in random.normal(size=300)])
-    for time in random.choice(times, 20):
-        history.poll(int(time) - 1, ok=False)
-    [whole] = lines(history, X, buckets=10**5)
-    monkeypatch.setattr("caraway.analysis.series.thinning.MAX_STRETCH_SECONDS", 250)
-    [pieced] = lines(history, X, buckets=10**5)
-    assert (list(pieced.times), drawn(pieced)) == (list(whole.times), drawn(whole))
-
-
-def test_stretches_share_one_grid_of_buckets(monkeypatch):
-    monkeypatch.setattr("caraway.analysis.series.thinning.MAX_STRETCH_SECONDS", 3333)
-    values = np.random.default_rng(0).normal(size=20_000)
-    [line] = lines(Written().add("s", range(20_000), X=values), X, buckets=100)
-    assert len(line.times) < 240
-    assert {*values.reshape(100, 200).max(1), *values.reshape(100, 200).min(1)} <= {*line.values}
-
-
 def test_stacked_lines_share_their_times_and_hold_their_values():
     history = Written().add("a", [0, 20], X=[1, 2]).add("b", [10, 40], X=[5, 6])
     a, b = lines(history.event("a", 30, "gone"), X, shared=True)

@@ -2,7 +2,6 @@
 
 import random
 import shutil
-from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -10,8 +9,7 @@ from filelock import FileLock
 from caraway.store import Store, StoreError, schema
 from caraway.store.backup import copying
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
-
-FORMAT_1 = Path(__file__).with_name("format-1.sqlite")
+from tests.caraway.store.schema.format_1 import FORMAT_1
 
 
 @pytest.fixture(scope="module")

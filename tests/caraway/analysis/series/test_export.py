@@ -132,7 +132,7 @@ def test_an_imported_rate_stands_in_where_its_counter_is_missing(history, load, 
     [
         (Query(("q",)), "unknown pool 'q'; use one of p"),
         (Query(()), "no pool given; use one of p"),
-        (Query(("p",), "job"), "unknown kind 'job'; use one of schedd, "),
+        (Query(("p",), "job"), "unknown kind 'job'; choose from schedd, "),
         (Query(("p",), names=("c",)), "unknown schedd 'c'; use one of a, b"),
         (Query(("p",), metrics=("JobsSubmited",)), "'JobsSubmited'; did you mean JobsSubmitted"),
         (Query(("p",), metrics=("Matches",)), "unknown schedd metric 'Matches'"),

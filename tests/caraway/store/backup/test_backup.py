@@ -1,5 +1,4 @@
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -12,10 +11,10 @@ from caraway.model.usage.table import PERIODS
 from caraway.store import Store, StoreError, schema
 from caraway.store.backup import copying
 from caraway.store.memory import MemoryHistory
-from tests.caraway.store import format_1, format_2
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
+from tests.caraway.store.schema import format_1, format_2
+from tests.caraway.store.schema.format_1 import FORMAT_1
 
-FORMAT_1 = Path(__file__).with_name("format-1.sqlite")
 FORMAT_2 = FORMAT_1.with_name("format-2.sqlite")
 
 
@@ -78,6 +77,11 @@ def test_reading_or_backing_up_format_1_leaves_it_so(tmp_path):
 
 
 def _check_holds_format_2(store):
+    steady = format_2.STEADY.name
+    hour = store.summaries(steady, "schedd", "submit", ["Teeth"], T0 + 3600, T0 + 3600)
+    assert hour["Teeth"].ravel().tolist() == [60, 3480, 0.5, 3420, 3540.5]
+    assert (hour[""][0], store.last_poll(steady, T0 + 61)) == (60, (T0 + 60, True, 0.25, ""))
+    store.delete_pool(steady)
     expiring = format_2.EXPIRING.name
     assert store.attributes(expiring, "schedd") == ["Count", "Real"]
     assert store.append([Batch(format_2.EXPIRING, jobs=[format_2.EXPIRED_JOB])]).known_jobs == 1

@@ -1,9 +1,12 @@
 """What format-1.sqlite holds: a little of everything. That file is never written again."""
 
+from pathlib import Path
+
 from caraway.condor.ads.ad import Expression
 from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, Sample, SlotAds
 from tests.caraway.store.records import IMPORTED, LIVE, T0, batch
 
+FORMAT_1 = Path(__file__).with_name("format-1.sqlite")
 SIMULATED = PoolInfo("sim:sawtooth:quantum-20", "simulated", "Quantum 20 s", "NUM_CPUS = 4")
 DOCUMENTS = {"example": b"\0any bytes\xff"}
 

@@ -5,19 +5,22 @@ from caraway.alerts.notices import Notice
 from caraway.alerts.outbox import add_notices
 from caraway.alerts.silences import Silence, add_silence
 from caraway.alerts.stored import write_alerts
+from caraway.analysis.series.summaries import summarise
 from caraway.condor.ads.ad import Expression
 from caraway.findings import Finding
 from caraway.model.jobs.job import HistoryGap
 from caraway.model.jobs.record import Resources
-from caraway.model.records import Batch, PoolInfo
+from caraway.model.records import Batch, Poll, PoolInfo
 from caraway.model.snapshots import MachineClass, MachineSnapshot, QueueGroup, QueueSnapshot
-from tests.caraway.store import format_1
 from tests.caraway.store.jobs.examples import job, run
 from tests.caraway.store.records import DAY, HOUR, LIVE, T0, batch, one
+from tests.caraway.store.schema import format_1
 
 # It has kept one day. An attribute and a job are older.
 EXPIRING = PoolInfo("expiring", "live", "")
 EXPIRED_JOB = job(1, run(0, 100))
+# A day of samples has its summaries, and most of the polls are in a block.
+STEADY = PoolInfo("steady", "live", "")
 
 _FINDING = Finding("restart", "info", "submit", "It did", {"N": 1}, "None", "Why", "schedd", ("A",))
 ALERT = Alert(LIVE.name, 1, T0, _FINDING, "warning", told={"mail": "warning"})
@@ -61,3 +64,12 @@ def fill(store, first_pool_id=1):
     watched = batch(range(T0 + 900, T0 + 2 * DAY, 900), EXPIRING)
     store.append([one(T0, EXPIRING, Old=1), watched, Batch(EXPIRING, jobs=[EXPIRED_JOB])])
     store.enforce_retention(EXPIRING.name, DAY, T0 + 2 * DAY)
+    minutes = range(T0, T0 + DAY + 1, 60)
+    polls = [Poll(time, True, 0.25) for time in minutes]
+    store.append([batch(minutes, STEADY, values=_steady), Batch(STEADY, polls=polls)])
+    store.seal()
+    summarise(store)
+
+
+def _steady(time):
+    return {"Teeth": (time - T0 + 120) % HOUR + 0.5}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from caraway.analysis.series.current import current_ads, latest_time
+from caraway.analysis.series.current import Presence, current_ads, latest_time
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import lines
 from tests.caraway.histories import T0, Written
@@ -96,3 +96,20 @@ def test_a_band_ends_where_its_value_does_and_not_halfway_through_the_outage(fai
         history.poll(time, ok=False)
     [band] = lines(history, Query(("p",), metrics=("X",)), shared=True)
     assert band.times[np.isnan(band.values)].tolist() == [T0 + end]
+
+
+@pytest.mark.parametrize("kind", ["accounting", "submitter", "schedd"])
+def test_names_that_share_a_span_get_what_each_would_alone(kind):
+    random, history = np.random.default_rng(0), Written()
+    names = [f"{user}/{sender}" for user in ("<none>", "a", "b", "c") for sender in "mn"]
+    for name in names:
+        times = np.unique(random.integers(60, size=4 if "<none>" in name else 30))
+        history.add(name, times, kind, LastUpdate=random.integers(4, size=len(times)))
+    for name in random.choice(names, 3):
+        history.event(name, int(random.integers(60)), "gone", kind)
+    presence = Presence(history, "p", kind, T0, T0 + 60)
+    for name in names:
+        for time in range(T0, T0 + 60, 2):
+            assert presence.span(name, time) == tuple(
+                np.ravel(presence.spans(name, np.array([time])))
+            )
