@@ -56,7 +56,9 @@ MAX_QUEUED_JOBS = _twin("Jobs in a schedd's queue", 4_000_000)
 MAX_GROUPS = _twin("Accounting groups", 10_000)
 MAX_RUN_DURATION = _twin("Simulated time of a run", 400 * _DAY, "seconds")
 MAX_RUN_JOBS = _twin("Jobs of a run, over all variants", 20_000_000)
-MAX_LISTED_JOBS = _twin("The same with `--kind job`, or in one variant of an answer over seeds", 2_000_000)
+MAX_LISTED_JOBS = _twin(
+    "The same with `--kind job`, or in one variant of an answer over seeds", 2_000_000
+)
 # For runs that are held in memory. Six variants for a day at one second fit.
 MAX_HELD_POLLS = _twin("Polls of a what-if or `compare`", 600_000)
 MAX_STREAMED_POLLS = _twin("Polls of `simulate` or `compare --csv`", 10_000_000)

@@ -1,6 +1,6 @@
 """Chart colours: one per meaning, from the colour-blind-safe set of Okabe and Ito."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -30,6 +30,13 @@ class Palette(NamedTuple):
 
     def by_order(self, subjects: Iterable[str]) -> dict[str, str]:
         return {subject: self.nth(index) for index, subject in enumerate(subjects)}
+
+    def keeping(self, usual: Mapping[str, str], subjects: Sequence[str]) -> dict[str, str]:
+        """Each subject's usual colour. One that has none gets a colour that no other here has."""
+        colours = {subject: usual[subject] for subject in subjects if subject in usual}
+        for subject in subjects:
+            colours.setdefault(subject, self.unused(list(colours.values())))
+        return colours
 
     def by_state(self, states: Iterable[str]) -> dict[str, str]:
         """A colour for each slot state that does not depend on which others there are."""

@@ -57,9 +57,7 @@ class UsageCharts:
     def _by_name(self, column: str) -> list[_Bars]:
         found = self._timeline.by_name(column)
         shown = sorted(sorted(found, key=lambda name: -found[name].sum())[:MAX_NAMES_DRAWN])
-        colours = {name: self._colours[name] for name in shown if name in self._colours}
-        for name in shown:
-            colours.setdefault(name, self._palette.unused(list(colours.values())))
+        colours = self._palette.keeping(self._colours, shown)
         bars = [(self._labels.get(name, name), found[name], colours[name]) for name in shown]
         if others := [values for name, values in found.items() if name not in colours]:
             bars.append((f"{OTHERS} ({len(others):,})", np.sum(others, axis=0), self._palette.text))

@@ -64,7 +64,7 @@ def serve(
         thresholds=alerting.thresholds,
         url_prefix=url_prefix,
         read_only=access.public,
-        has_live_pools=not all(pool.simulated for pool in pools),
+        opens_on_overview=len(pools) == 1 or not all(pool.simulated for pool in pools),
         health=sampler.health,
         queue_readers={pool.info.name: pool.queue_reader for pool in pools if pool.queue_reader},
         boards_folder=boards_folder,

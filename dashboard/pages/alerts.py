@@ -17,7 +17,7 @@ from dashboard.pages.page import Page
 from dashboard.shell.view import NoPoolsError, View
 from dashboard.widgets import blocks, controls, readable, silences
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.findings import local_times
+from dashboard.widgets.findings import local_times, with_code
 from dashboard.widgets.tables import Column, Row, table
 
 MAX_FIRING_SHOWN = 50
@@ -97,7 +97,8 @@ def _alert_row(view: View, alert: Alert, silence: Silence | None) -> Part:
         blocks.badge(finding.severity),
         *(blocks.badge(state) for state, holds in states.items() if holds),
         html.Strong(finding.id),
-        f"{subject} in {_pool_text(view, alert.pool)}: {local_times(view, finding.summary)}",
+        f"{subject} in {_pool_text(view, alert.pool)}: ",
+        *with_code(view, finding.summary),
     ]
     steps = [html.P(finding.cause), blocks.config_lines(finding.remedy) if finding.remedy else None]
     links = [

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from caraway.analysis.pool.shares import CORES_HELD, Accounts, negotiators, submitter_jobs
 from dashboard.charts import charts, names
 from dashboard.charts.charts import Chart, Others, Panel
-from dashboard.pages.page import Page
+from dashboard.pages.page import Page, open_on_last_hour
 from dashboard.shell.view import View
 from dashboard.widgets import as_of, blocks, controls, quotas
 from dashboard.widgets.blocks import Part
@@ -144,4 +144,11 @@ def draw_body(view: View) -> list[Part]:
     ]
 
 
-PAGE = Page("fair-share", "Fair share", draw_body, draw_controls, refresh_seconds=5)
+PAGE = Page(
+    "fair-share",
+    "Fair share",
+    draw_body,
+    draw_controls,
+    refresh_seconds=5,
+    prepare=open_on_last_hour,
+)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from dashboard.shell.view import View
+from dashboard.shell.view import DEFAULT_RANGES, View
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.controls import FormHandler
 
@@ -12,6 +12,11 @@ Draw = Callable[[View], Sequence[Part]]
 
 def _nothing(view: View) -> Sequence[Part]:
     return []
+
+
+def open_on_last_hour(view: View) -> None:
+    """For `prepare`, where even a simulated pool changes little in five minutes."""
+    view.default_range = DEFAULT_RANGES["live"]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from caraway.analysis.pool.summary import SlotSummary, machines_at, summarise_sl
 from caraway.errors import InputError
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
-from dashboard.pages.page import Page
+from dashboard.pages.page import Page, open_on_last_hour
 from dashboard.shell.view import Changes, View, whole_number
 from dashboard.widgets import as_of, blocks, controls, readable, slot_tables
 from dashboard.widgets.blocks import Part
@@ -150,5 +150,11 @@ def draw_body(view: View) -> list[Part]:
 
 
 PAGE = Page(
-    "slots", "Slots", draw_body, draw_controls, forms={"floor": set_floor}, refresh_seconds=10
+    "slots",
+    "Slots",
+    draw_body,
+    draw_controls,
+    forms={"floor": set_floor},
+    refresh_seconds=10,
+    prepare=open_on_last_hour,
 )

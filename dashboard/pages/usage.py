@@ -121,6 +121,8 @@ def _figures(view: View, report: UsageReport, total: Usage) -> Part:
     ]
     known = [c for c in FIGURES if report.table is not None or c.key in ("core_hours", "share")]
     help = f"From {view.moment(view.range[0])} to {view.moment(view.range[1])}"
+    if report.table is not None:
+        help += ". A job counts once it has left the queue"
     if len(report.rows) > MAX_ROWS:
         help += f". The first {MAX_ROWS:,} of {len(report.rows):,}; the CSV has them all"
     columns, title = [_name_column(report.by), *known], f"Usage by {report.by}"

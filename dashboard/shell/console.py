@@ -26,7 +26,8 @@ class Console:
     url_prefix: str = "/"
     # With --public, a viewer may not import or change anything that is stored.
     read_only: bool = False
-    has_live_pools: bool = False
+    # Otherwise on Compare, which needs several simulated pools to be worth a first look.
+    opens_on_overview: bool = False
     health: Callable[[], Health] = Health
     # By pool, what fetches the ads of queued jobs.
     queue_readers: Mapping[str, QueueReader] = field(default_factory=dict)

@@ -158,7 +158,7 @@ class Screens:
     def view(self, pathname: str, search: str, viewer: Viewer) -> tuple[Page | None, View]:
         console = self._console
         path = f"{pathname}/".removeprefix(console.url_prefix).strip("/")
-        page = PAGES.get(path or ("overview" if console.has_live_pools else "compare"))
+        page = PAGES.get(path or ("overview" if console.opens_on_overview else "compare"))
         params = read_params(search)
         shows_run = "run" in params or bool(page and page.shows_run)
         path = page.path if page else ""

@@ -185,7 +185,8 @@ class View:
             return WHOLE_RANGE
         start, seconds = self.default_range or DEFAULT_RANGES[self.pool.origin]
         is_new = self.now - self.span[0] < seconds
-        return start if self._is_sampled and not is_new else WHOLE_RANGE
+        is_catching_up = self.now - self.span[1] >= seconds
+        return start if self._is_sampled and not (is_new or is_catching_up) else WHOLE_RANGE
 
     @property
     def _is_sampled(self) -> bool:

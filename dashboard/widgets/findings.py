@@ -45,6 +45,12 @@ def local_times(view: View, text: str) -> str:
         return text  # A name that only looks like a time.
 
 
+def with_code(view: View, text: str) -> list[str | Component]:
+    """Expressions stand in backticks. The rest holds users' text, so it is never Markdown."""
+    pieces = local_times(view, text).split("`")
+    return [html.Code(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
+
+
 def _finding(view: View, pool: PoolInfo, alike: Sequence[Finding]) -> Component:
     finding, *others = alike
     evidence = "; ".join(
@@ -63,7 +69,7 @@ def _finding(view: View, pool: PoolInfo, alike: Sequence[Finding]) -> Component:
     several = is_of_one and view.history.names(pool.name, finding.kind)[1:]
     whose = f" {finding.name} and {len(others)} more" if others else f" {finding.name}"
     name = html.Span(whose, className="help") if several else None
-    summary = [blocks.badge(finding.severity), local_times(view, finding.summary), name]
+    summary = [blocks.badge(finding.severity), *with_code(view, finding.summary), name]
     folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding")
     # Without an id, a finding that comes or goes would open its neighbour.
     return html.Div(folded, id=f"finding {pool.name} {' '.join(finding.key)}")

@@ -12,7 +12,7 @@ from caraway.model.records import AD_LIFETIME, PoolInfo
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.findings import local_times
+from dashboard.widgets.findings import with_code
 
 MAX_POOLS_NAMED = 5
 MAX_ALERTS_NAMED = 3
@@ -41,7 +41,7 @@ def _alert(view: View, alert: Alert, label: str, is_silenced: bool) -> Component
     parts = [
         blocks.badge("silenced" if is_silenced else finding.severity),
         html.Strong(label),
-        html.Span(local_times(view, finding.summary), className="what"),
+        html.Span(with_code(view, finding.summary), className="what"),
         html.Span(f"for {lasted}"),
     ]
     return html.P(parts, className=f"firing {'' if is_silenced else finding.severity}")

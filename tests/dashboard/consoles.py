@@ -38,7 +38,7 @@ class Site:
             self.clock,
             url_prefix=prefix,
             read_only=access.get("public", False),
-            has_live_pools=True,
+            opens_on_overview=True,
             health=lambda: self.health,
         )
         return build_server(console, Access(**access)).test_client()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from caraway.analysis.jobs.queue_summary import find_submitters
 from caraway.errors import InputError
 from dashboard.pages.jobs import job, queue, submitter
-from dashboard.pages.page import Page
+from dashboard.pages.page import Page, open_on_last_hour
 from dashboard.shell.view import Changes, View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
@@ -43,4 +43,12 @@ def draw_body(view: View) -> list[Part]:
     return queue.draw(view)
 
 
-PAGE = Page("jobs", "Jobs", draw_body, draw_controls, forms={"find": find}, refresh_seconds=5)
+PAGE = Page(
+    "jobs",
+    "Jobs",
+    draw_body,
+    draw_controls,
+    forms={"find": find},
+    refresh_seconds=5,
+    prepare=open_on_last_hour,
+)

@@ -92,9 +92,10 @@ def _charts(view: View) -> Part:
     history, pool = view.history, view.pool.name
     states = ("Running", "Idle", "Held")
     ranked = {s: series_by_peak(history, pool, f"{s}Jobs", *view.range) for s in states}
-    # One colour for a submitter in all three.
-    drawn = sorted({name for names in ranked.values() for name in names[:MAX_DRAWN]})
-    colours = charts.palette_of(view).by_order(drawn)
+    # As far as the colours go round, a submitter has the same one in all three.
+    drawn = dict.fromkeys(name for names in ranked.values() for name in names[:MAX_DRAWN])
+    palette = charts.palette_of(view)
+    usual = palette.by_order(sorted(list(drawn)[:MAX_DRAWN]))
     found = []
     for state, names in ranked.items():
         metric, shown, rest = f"{state}Jobs", sorted(names[:MAX_DRAWN]), names[MAX_DRAWN:]
@@ -104,7 +105,7 @@ def _charts(view: View) -> Part:
             [view.query("submitter", [metric], shown)],
             "Without the local and scheduler universes",
             "stacked",
-            colours=colours,
+            colours=palette.keeping(usual, shown),
             others=None if total is None else Others(rest, total),
         )
         found += [chart] if names else []

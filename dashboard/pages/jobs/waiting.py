@@ -10,7 +10,7 @@ from caraway.analysis.jobs.why import CAUSES, WhyReport
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.findings import local_times
+from dashboard.widgets.findings import local_times, with_code
 
 MAX_REASONS_SHOWN = 25
 MAX_JOBS_LINKED = 8
@@ -60,12 +60,6 @@ def _sentence(view: View, note: str) -> str:
     return f"{text[:1].upper()}{text[1:]}." if note.startswith(("no ", "the ", "only ")) else text
 
 
-def _with_code(view: View, text: str) -> list[str | Component]:
-    """Expressions stand in backticks. The rest holds users' text, so it is never Markdown."""
-    pieces = local_times(view, text).split("`")
-    return [html.Code(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
-
-
 def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Component:
     example, pool = waiting.example, view.pool.name
     submitter = example.group.submitter
@@ -74,7 +68,7 @@ def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Compon
     summary = [
         blocks.badge(CAUSES[example.cause], severity),
         html.Strong(f"{readable.count(waiting.size, 'job')}{whose}. "),
-        *_with_code(view, example.summary),
+        *with_code(view, example.summary),
     ]
     links = [
         blocks.link(name, view.visit("jobs", pool, {"job": name}))
@@ -85,7 +79,7 @@ def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Compon
     clauses = [(html.Code(text), readable.count(n, "slot")) for text, n in example.clause_rows()]
     evidence = [(label, local_times(view, text)) for label, text in example.evidence_rows()]
     details = [
-        html.P([html.Strong("What would help: "), *_with_code(view, example.remedy)]),
+        html.P([html.Strong("What would help: "), *with_code(view, example.remedy)]),
         html.Div([facts(evidence), facts(clauses)], className="side-by-side"),
         html.P(links, className="links"),
     ]

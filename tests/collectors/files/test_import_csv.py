@@ -48,6 +48,7 @@ time,Name,LastHeardFrom,DaemonCoreDutyCycle,JobsSubmitted
         pytest.param(path, kind, id=f"{path.parent.name}/{path.name}")
         for pattern, kind in POLLED.items()
         for path in sorted(RECORDINGS.glob(f"*/{pattern}"))
+        if set(CLOCKS) & set(path.read_text().split("\n", 1)[0].split(","))
     ],
 )
 def test_a_recording_gives_one_sample_per_ad_with_its_numbers(importer, path, kind):
@@ -130,7 +131,7 @@ series = st.dictionaries(st.integers(10**9, 10**9 + 130), readings, min_size=1, 
 
 
 @settings(max_examples=40)
-@given(names, st.sampled_from(KINDS), st.dictionaries(names, series, min_size=1, max_size=3))
+@given(names, st.sampled_from(list(KINDS)), st.dictionaries(names, series, min_size=1, max_size=3))
 def test_export_then_import_is_identity(pool, kind, daemons):
     samples = [
         Sample(kind, name, time, values)

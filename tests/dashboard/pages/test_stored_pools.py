@@ -45,7 +45,9 @@ def test_an_overlay_has_a_line_per_pool_and_one_csv_for_both(site, quanta):
     page = site.open("/compare?overlay=1")
     assert page.text.count("imported") == 2
     card = page.card("RecentJobsSubmitted")
-    assert list(card.lines) == ["quantum-20", "quantum-1", "true count"]
+    # The two pools did not start in the same second, so each has a true count of its own.
+    pools = ["quantum-20", "quantum-1"]
+    assert list(card.lines) == [*pools, *(f"{pool}, true count" for pool in pools)]
     assert {row["pool"] for row in site.csv(card.href("CSV"))} == {"quantum-20", "quantum-1"}
 
 
