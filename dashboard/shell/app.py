@@ -135,7 +135,7 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
             *(orjson.Fragment(changed[n].json) if n in changed else no_update for n in PARTS),
             shown | {name: part.digest for name, part in changed.items()},
             {"milliseconds": wait, "address": where[0] + where[1], "defaultPool": default_pool}
-            | {"page": view.path, "kiosk": view.is_kiosk and view.path == "boards"},
+            | {"page": view.path, "kiosk": view.is_kiosk},
         ]
 
 
