@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from caraway.analysis.series.current import Presence
+from caraway.analysis.series.rounds import sender_of
 from caraway.findings.inspection import MAX_ONSET_AGE, Inspection, once_per_inspection
 from caraway.model.kinds import DAEMON_KINDS
 from caraway.model.records import Event
@@ -65,9 +66,20 @@ def _left_with_its_kind(pool: Inspection, kind: str, name: str, heard: int) -> i
     last_listed = max((time for time in listed if (kind, name) in listed[time]), default=None)
     for time in sorted(listed) if last_listed is not None else ():
         kinds = {each for each, _ in listed[time]}
-        if time > max(heard, last_listed or 0) and "collector" in kinds and len(kinds) > 1:
+        is_whole = "collector" in kinds and len(kinds) > 1
+        if (
+            time > max(heard, last_listed or 0)
+            and is_whole
+            and not _speaks(kind, name, listed[time])
+        ):
             return time
     return None
+
+
+def _speaks(kind: str, name: str, listed: set[tuple[str, str]]) -> bool:
+    """A schedd's submitter ads leave the pool with it, so its own was just not saved."""
+    senders = (sender_of(each) for of_kind, each in listed if of_kind == "submitter")
+    return kind == "schedd" and name in senders
 
 
 @once_per_inspection
