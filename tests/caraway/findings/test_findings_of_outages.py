@@ -111,6 +111,12 @@ class TestImports:
     def test_a_kind_that_was_never_saved_is_not_missed(self, snapshots, kind):
         assert ids(snapshots(*(whole_pool(at, without=[kind]) for at in (0, 1200)))) == []
 
+    @pytest.mark.parametrize(
+        ("without", "expected"), [(["schedd"], []), (["schedd", "submitter"], ["schedd-gone"])]
+    )
+    def test_a_schedd_is_not_gone_beside_its_submitters(self, snapshots, without, expected):
+        assert ids(snapshots(whole_pool(0), whole_pool(1200, without=without))) == expected
+
     def test_a_later_file_of_schedds_alone_is_no_outage(self, snapshots):
         assert ids(snapshots(whole_pool(0), {"schedd": whole_pool(1200)["schedd"]})) == []
 
