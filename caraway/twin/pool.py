@@ -8,6 +8,7 @@ from typing import cast
 
 from caraway.condor.ads.ad import Ad
 from caraway.condor.config import Config
+from caraway.twin.clock import SCHEDD_PUSH
 from caraway.twin.collector import PoolCollector
 from caraway.twin.environment import Environment
 from caraway.twin.ledger import Outcome
@@ -18,7 +19,7 @@ from caraway.twin.schedd.autoclusters import AutoclusterFactory
 from caraway.twin.schedd.claim import Claim
 from caraway.twin.schedd.job_ads import JobAds
 from caraway.twin.schedd.job_queue import JobQueue
-from caraway.twin.schedd.jobs import IDLE, Job, Submitter
+from caraway.twin.schedd.jobs import Job, Submitter
 from caraway.twin.schedd.matches import Matches
 from caraway.twin.schedd.requests import Request, Requests
 from caraway.twin.schedd.rounding import Rounding
@@ -231,29 +232,27 @@ class Pool:
 
     def _take_over(self, schedd: Schedd, submission: Submission, request: Request) -> None:
         """Jobs from before the pool's start, which ask for no cycle. Running ones come first."""
-        (queue, shadows), start = self._parts[schedd], self._env.clock.start
-        queue.add(submission, request, start - submission.waited)
+        (queue, shadows), clock = self._parts[schedd], self._env.clock
+        before = queue.jobs
+        queue.add(submission, request, clock.start - submission.waited)
         schedd.reconfig()  # so that the negotiator hears of them
-        if submission.ran is None or submission.submitter not in queue.submitters:
+        if submission.ran is None or queue.jobs == before:
             return
         idle = queue.submitters[submission.submitter].queue
-        jobs = idle.take_all()
-        for job in jobs:
-            if job.runs:
-                continue
-            jobs += [job.split_first() for _ in range(job.count - 1)]
-            job.runs, job.first_start = 1, start - submission.ran
+        last = max(idle, key=_JOB_ID)
+        idle.remove(last)
+        for job in [*(last.split_first() for _ in range(last.count - 1)), last]:
+            job.runs, job.first_start = 1, clock.start - max(submission.ran, 1)
             self._env.ledger.started += 1
             wanted = job.autocluster
             size = wanted.cpus, wanted.memory, wanted.assets
-            if slot := self._startds.make_room(submission.machine, *size):
+            if submission.ran and (slot := self._startds.make_room(submission.machine, *size)):
                 shadows.start(slot, job, wanted.claim_rank(slot.kind) if wanted.is_ranked else 0.0)
                 job.runs = 1
                 # The claim is at least as old as its job.
                 cast(Claim, slot.tenant).since = job.first_start
-        for job in jobs:
-            if job.status == IDLE:
-                idle.add(job)
+            else:  # once the others have been taken over, so that finding each stays quick
+                clock.at(clock.now, idle.add, job, SCHEDD_PUSH)
 
     def _run_command(self, what: EventName) -> None:
         first, clock = self._schedds[0], self._env.clock

@@ -25,7 +25,7 @@ _OF_A_NAME = re.compile(
     r"|CONCURRENCY_LIMIT_DEFAULT_)(.+)()|()(.+)(_LIMIT)",
     re.IGNORECASE,
 )
-_LISTING_NAMES = ("GROUP_NAMES", "UID_DOMAIN", "ACCOUNTANT_LOCAL_DOMAIN", "SIM_SCHEDD_NAMES")
+_LISTING_NAMES = ("GROUP_NAMES", "UID_DOMAIN", "ACCOUNTANT_LOCAL_DOMAIN")
 
 
 def settings_in_force(clone: Clone) -> dict[str, str]:
@@ -35,7 +35,7 @@ def settings_in_force(clone: Clone) -> dict[str, str]:
     found = {}
     for definition in config.macros:
         daemon, knob = split_subsystem(definition.name)
-        if find_knob(knob) or knob.upper() in {*published, "DAEMON_LIST"}:
+        if find_knob(knob) or knob.upper() in published:
             found[definition.name] = " ".join((config.text(knob, daemon) or "").split("\n"))
     return found
 
@@ -108,7 +108,9 @@ def anonymised(clone: Clone) -> Clone:
         )
         for job in clone.workload.listed
     ]
-    lines = (names.setting(*setting) for setting in settings_in_force(clone).items())
+    # The real names fixed the order of equal submitters. Without them, each seed draws one.
+    settings = settings_in_force(clone).items()
+    lines = (names.setting(*each) for each in settings if each[0].upper() != "SIM_SCHEDD_NAMES")
     return replace(
         clone,
         pool="a pool",

@@ -160,7 +160,7 @@ def clone_of(
     accounts.infer_half_life(settings)
     accounts.infer_groups(settings)
     setfactors = accounts.setfactors(settings)
-    for limit, cap in machines.first.caps:
+    for limit, cap in machines.caps.items():
         settings.set(cap_knobs(limit)[0], f"{cap:g}", "known", "from the negotiator")
     costs.fit_cycle_costs(settings, cycles)
     costs.fit_schedd_costs(settings, history, pool, period, jobs)

@@ -118,7 +118,7 @@ class _Future:
     def start_range(self, job: PastJob) -> StartRange:
         marked = job._replace(attributes={**job.attributes, _MARK: True})
         queued = sorted([*self._queued, marked], key=lambda each: each[:4])
-        starts = sorted(self._start(self._spec_for(queued, seed)) for seed in range(self._runs))
+        starts = sorted(self._start(self._spec_for(queued, seed), bool(job.runs)) for seed in range(self._runs))
         chosen = starts[0], starts[len(starts) // 2], starts[-1]
         return StartRange(*(int(each) if each < math.inf else None for each in chosen))
 
@@ -129,18 +129,17 @@ class _Future:
         workload = _Continued(present, usual, self._now - origin, self._now - self._since + 1)
         return replace(self._spec, workload=workload, seed=seed)
 
-    def _start(self, spec: PoolSpec) -> float:
+    def _start(self, spec: PoolSpec, ran_before: bool) -> float:
         origin = self._clone.start
-        pool = Pool(spec, origin)
+        pool = Pool(spec, origin, keep_jobs=True)
         pool.advance(self._now - origin + 1)
         marked = next((job for job in pool.every_job() if _MARK in job.request.written), None)
-        runs = marked.runs if marked else 0
         for time in range(self._now - origin, self._now - origin + HORIZON, _STEP_SECONDS):
             if marked is None or marked.autocluster.can_never_run:
                 break
             pool.advance(time + _STEP_SECONDS)
-            if marked.runs > runs:
-                return marked.current_start
+            if marked.runs > ran_before:
+                return max(marked.current_start if ran_before else marked.first_start, self._now)
         return math.inf
 
 

@@ -52,7 +52,7 @@ def finish(pool: Pool, spec: PoolSpec, start: int, period: Period, drains: bool)
 def happened_in(pool: Pool, spec: PoolSpec, start: int, period: Period) -> Happened:
     jobs = list(pool.every_job())
     machines = read_machine_shapes(spec.config) if spec.machines is None else spec.machines
-    waits = (row for job in jobs for row in [_wait(job)] * job.count)
+    waits = (row for job in jobs for row in [_wait(job, start, period[0])] * job.count)
     return happened(period, waits, (run for job in jobs for run in _runs(job)), machines, start)
 
 
@@ -70,8 +70,10 @@ def _drain(pool: Pool, start: int, duration: int) -> int:
     return int(min(max(ends, default=start), start + time + _STALLED_SECONDS))
 
 
-def _wait(job: Job) -> JobRow:
+def _wait(job: Job, start: int, period_start: int) -> JobRow:
     started = job.first_start if job.runs else math.nan
+    if started >= start:  # it still waited when the period began
+        started = max(started, period_start)
     left = job.entered_status if job.status in (COMPLETED, REMOVED) else math.inf
     return job.submitter.name, job.request.cpus, job.queued, started, started if job.runs else left
 

@@ -75,6 +75,7 @@ def workload_of(
             left = max(began + seconds, start) - origin
         else:
             left += seconds + (on_slot.end - origin if on_slot else 0)
+        ran = 0 if job.runs and job.runs[0].start < start else None
         disk = job.disk if rules.counts_disk else 0
         key = id(job.attributes), job.schedd, disk
         if key not in shared:
@@ -83,7 +84,7 @@ def workload_of(
         listed.append(
             Submission(
                 # A QDate is rounded down.
-                time=0 if on_slot or job.submitted < origin else job.submitted - origin + 0.5,
+                time=0 if ran is not None or job.submitted < origin else job.submitted - origin + 0.5,
                 submitter=job.submitter,
                 runtime=round(max(left - rules.overhead, 0), 2),
                 count=job.hosts,
@@ -95,7 +96,7 @@ def workload_of(
                 name=job.name,
                 memory_used=job.memory_used,
                 waited=max(origin - job.submitted, 0),
-                ran=max(origin - on_slot.start, 1) if on_slot else None,
+                ran=max(origin - on_slot.start, 1) if on_slot else ran,
                 machine=on_slot.machine if on_slot else "",
             )
         )

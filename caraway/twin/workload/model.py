@@ -32,6 +32,7 @@ class Submission(NamedTuple):
     # For how long it had been queued before the pool started.
     waited: int = 0
     # For how long it had been running then, and where. `runtime` is what was left.
+    # A job that had run before, and was idle again, has 0.
     ran: int | None = None
     machine: str = ""
 

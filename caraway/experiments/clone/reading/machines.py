@@ -45,6 +45,8 @@ class Machines(NamedTuple):
     # The snapshot that stands for the period's start, and how many were read.
     first: MachineSnapshot
     snapshots: int
+    # Of the concurrency limits that any of them had in use.
+    caps: dict[str, float]
 
     def descriptions(self) -> Iterator[Slot]:
         return (slot for stay in self.stays for slot in stay.slots)
@@ -71,9 +73,12 @@ def read_machines(history: History, pool: str, start: int, end: int) -> Machines
         return None
     seen: dict[int, frozenset[object]] = {}
     startds: dict[object, list[Slot]] = {}
+    caps: dict[str, float] = {}
 
     def look(place: int) -> None:
-        found = _startds(history.machines(pool, times[place]) or first)
+        snapshot = history.machines(pool, times[place]) or first
+        caps.update(dict(snapshot.caps) | caps)
+        found = _startds(snapshot)
         seen[place] = frozenset(found)
         for key in found.keys() - startds.keys():
             startds[key] = found[key]
@@ -93,7 +98,7 @@ def read_machines(history: History, pool: str, start: int, end: int) -> Machines
         for key, spans_of_key in sorted(_presence(sightings).items(), key=repr)
         for arrives, leaves in spans_of_key
     ]
-    return Machines(stays, first, len(seen)) if stays else None
+    return Machines(stays, first, len(seen), caps) if stays else None
 
 
 def machine_shapes(
