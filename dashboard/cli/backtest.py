@@ -26,7 +26,7 @@ _HEADINGS = ("Jobs", "Mean wait", "Median wait", "95th percentile", "Utilisation
 @option("--config", "configs", metavar="FILE", multiple=True, help="The pool's present config.")
 @from_option
 @to_option
-@option("--seeds", type=int, metavar="N", help="Replays to average. Default: 5, or fewer if large.")
+@option("--seeds", type=int, metavar="N", help="Replays. Default: up to 15, by size.")
 @option("--json", "as_json", is_flag=True, help="Print the figures and notes as one object.")
 @option("--save", metavar="FILE", help="Also write the clone as a scenario file.")
 @option("--anonymise", is_flag=True, help="In that file, replace the names of users and machines.")
@@ -71,13 +71,20 @@ def backtest(
 
 
 def _as_text(result: "Backtest") -> str:
+    from caraway.experiments.clone.backtest import wait_text
+
     start, end = map(format_time, result.period)
-    seeds = "1 replay" if len(result.runs) == 1 else f"the mean of {len(result.runs)} replays"
+    seeds = "one replay"
+    if len(result.runs) > 1 and result.wait_range:
+        least, most = map(wait_text, result.wait_range)
+        seeds = (
+            f"the middle one of {len(result.runs)} replays, with mean waits of {least} to {most}"
+        )
     rows = [["", "", *_HEADINGS], *_rows("Pool", result.observed, result.simulated)]
     for name, observed in result.observed.submitters.items():
         rows += _rows(name, observed, result.simulated.submitters.get(name))
     blocks = (
-        f"From {start} to {end}. Simulated figures are {seeds}.\n{result.summary}",
+        f"From {start} to {end}. Simulated figures are of {seeds}.\n{result.summary}",
         format_table(rows, left=[0, 1]),
         format_table(result.facts, left=[0, 1, 2]),
     )

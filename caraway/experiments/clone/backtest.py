@@ -8,13 +8,11 @@ import pandas as pd
 
 from caraway.condor.config import read_config
 from caraway.errors import InputError
-from caraway.experiments.clone.figures import Figures, figures_of, mean_figures, series_of
+from caraway.experiments.clone.figures import Figures, figures_of, series_of
 from caraway.experiments.clone.model import Clone, Fact, Period
 from caraway.experiments.clone.replaying import Replayed, replay
+from caraway.limits import MAX_SEEDS
 from caraway.text.times import format_time
-
-MAX_SEEDS = 50
-DEFAULT_SEEDS = 5
 
 # A back-test is good if it has enough jobs, and is this close in mean wait and in utilisation.
 LEAST_JOBS = 20
@@ -22,7 +20,7 @@ WAIT_TOLERANCE, WAIT_TOLERANCE_SECONDS = 0.2, 10
 UTILISATION_TOLERANCE = 0.05
 
 # By default, the jobs and cycles that all seeds together get through.
-_WORK = 200_000
+_WORK, _MOST_SEEDS = 60_000, 15
 _CYCLE_SECONDS = 60
 _POINTS = 500
 
@@ -30,7 +28,8 @@ _POINTS = 500
 class Backtest(NamedTuple):
     period: Period
     observed: Figures
-    # The mean of `runs`, which has one for each seed.
+    # Of `runs`, which has one for each seed, that with the median mean wait. A second can tip a
+    # busy pool another way, and a mean of the two ways would be neither.
     simulated: Figures
     runs: tuple[Figures, ...]
     # Observed and simulated running jobs, idle jobs and utilisation, on epoch seconds.
@@ -71,15 +70,20 @@ class Backtest(NamedTuple):
             f"{simulated.utilisation or 0:.0%} where it was {observed.utilisation or 0:.0%}.{few}"
         )
 
-    def as_json(self) -> dict[str, Any]:
+    @property
+    def wait_range(self) -> tuple[float, float] | None:
+        """The least and the greatest mean wait of the runs."""
         waits = [run.mean_wait for run in self.runs if run.mean_wait is not None]
+        return (min(waits), max(waits)) if waits else None
+
+    def as_json(self) -> dict[str, Any]:
         return {
             "from": format_time(self.period[0]),
             "to": format_time(self.period[1]),
             "observed": self.observed.as_json(),
             "simulated": self.simulated.as_json(),
             "seeds": len(self.runs),
-            "mean_wait_range": [min(waits), max(waits)] if waits else None,
+            "mean_wait_range": self.wait_range,
             "wait_error": self.wait_error,
             "utilisation_error": self.utilisation_error,
             "verdict": self.verdict,
@@ -99,7 +103,7 @@ def wait_text(seconds: float) -> str:
 
 def default_seeds(clone: Clone) -> int:
     work = len(clone.workload.listed) + clone.duration // _CYCLE_SECONDS
-    return min(max(_WORK // max(work, 1), 1), DEFAULT_SEEDS)
+    return min(_WORK // max(work, 1), _MOST_SEEDS) | 1
 
 
 def backtest(
@@ -124,17 +128,20 @@ def judge(clone: Clone, replays: Sequence[Replayed]) -> Backtest:
     if clone.observed is None:
         raise InputError("a saved clone does not hold what really happened; clone the pool again")
     runs = [figures_of(each.happened) for each in replays]
-    end = max(clone.period[1], *(each.happened.period[1] for each in replays))
+    middle = sorted(range(len(runs)), key=lambda place: runs[place].mean_wait or 0)[
+        (len(runs) - 1) // 2
+    ]
+    simulated = replays[middle].happened
+    end = max(clone.period[1], simulated.period[1])
     edges = np.unique(np.linspace(clone.period[0], end, _POINTS + 1).astype(np.int64))
-    simulated = pd.concat(series_of(each.happened, edges) for each in replays)
     sides = {
         "observed_": series_of(clone.observed, edges),
-        "simulated_": simulated.groupby(level=0).mean(),
+        "simulated_": series_of(simulated, edges),
     }
     return Backtest(
         clone.period,
         figures_of(clone.observed),
-        mean_figures(runs),
+        runs[middle],
         tuple(runs),
         pd.concat([frame.add_prefix(side) for side, frame in sides.items()], axis=1),
         clone.facts,

@@ -117,7 +117,7 @@ def read_past(
     stored = read_jobs(history, pool, since, until, newest, carried)
     queued = read_queued(history, pool, stored, carried)
     if since < first_end:
-        whole = stored.whole_since(first_end)
+        whole = stored.whole_since(first_end, queued)
         since = whole if (start is None and since < whole) or since < whole - AD_LIFETIME else since
     jobs = sorted(in_period([*stored.jobs, *queued], since, until), key=lambda job: job[:4])
     if since >= until or not any(job.finished for job in jobs):

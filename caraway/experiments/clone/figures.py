@@ -1,6 +1,5 @@
 """What happened to a pool's jobs in a period, really or in a replay, and its figures."""
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -79,22 +78,6 @@ def figures_of(what: Happened) -> Figures:
         for name in sorted(jobs.keys() | runs.keys(), key=str)
     }
     return _figures(what.jobs, what.runs, offered)._replace(submitters=submitters)
-
-
-def mean_figures(several: list[Figures]) -> Figures:
-    def mean(field: str) -> float | None:
-        known = [value for each in several if (value := getattr(each, field)) is not None]
-        return math.fsum(known) / len(known) if known else None
-
-    names = sorted({name for each in several for name in each.submitters})
-    return Figures(
-        round(mean("jobs") or 0),
-        mean("mean_wait"),
-        mean("median_wait"),
-        mean("p95_wait"),
-        mean("utilisation"),
-        {n: mean_figures([e.submitters[n] for e in several if n in e.submitters]) for n in names},
-    )
 
 
 def series_of(what: Happened, edges: Times) -> pd.DataFrame:

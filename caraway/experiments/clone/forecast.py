@@ -118,7 +118,9 @@ class _Future:
     def start_range(self, job: PastJob) -> StartRange:
         marked = job._replace(attributes={**job.attributes, _MARK: True})
         queued = sorted([*self._queued, marked], key=lambda each: each[:4])
-        starts = sorted(self._start(self._spec_for(queued, seed), bool(job.runs)) for seed in range(self._runs))
+        starts = sorted(
+            self._start(self._spec_for(queued, seed), bool(job.runs)) for seed in range(self._runs)
+        )
         chosen = starts[0], starts[len(starts) // 2], starts[-1]
         return StartRange(*(int(each) if each < math.inf else None for each in chosen))
 

@@ -84,7 +84,9 @@ def workload_of(
         listed.append(
             Submission(
                 # A QDate is rounded down.
-                time=0 if ran is not None or job.submitted < origin else job.submitted - origin + 0.5,
+                time=0
+                if ran is not None or job.submitted < origin
+                else job.submitted - origin + 0.5,
                 submitter=job.submitter,
                 runtime=round(max(left - rules.overhead, 0), 2),
                 count=job.hosts,

@@ -75,10 +75,13 @@ class StoredJobs(NamedTuple):
     others: set[tuple[str, int, int]]
     held_before: int
 
-    def whole_since(self, first_end: int) -> int:
+    def whole_since(self, first_end: int, queued: Iterable[PastJob]) -> int:
         """A rotated history lacks the jobs that ended before its first, but not longer ones."""
         since: list[int] = []
-        for submitted in self.clusters.values():
+        clusters = {schedd: dict(known) for schedd, known in self.clusters.items()}
+        for job in queued:
+            clusters.get(job.schedd, {}).setdefault(job.cluster, job.submitted)
+        for submitted in clusters.values():
             early = [cluster for cluster, time in submitted.items() if time <= first_end]
             if early and len(early) < _WHOLE * (max(early) - min(early) + 1):
                 return first_end

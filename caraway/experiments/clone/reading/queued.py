@@ -64,7 +64,8 @@ def _of_queue(
     clusters, times = _submit_times(queue, stored.clusters.get(queue.schedd, {}))
     slots = _runs_on_slots(history, pool, queue)
     for group in groups:
-        record = job_from_ad(JobAttributes(group.ad))._replace(submitter=group.submitter, runs=())
+        record = job_from_ad(JobAttributes(group.ad))
+        record = record._replace(submitter=group.submitter, status="idle", runs=())
         if record.role != "slot":
             continue
         like = past_job(record, group.ad, carried, over=False)._replace(schedd=queue.schedd)
