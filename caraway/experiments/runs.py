@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from caraway.analysis.series.query import stored_inputs
+from caraway.analysis.series.query import metric_names, stored_inputs
+from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.experiments.answers.answer import Answer, answer_of
 from caraway.experiments.answers.people import People, people_of
@@ -17,6 +18,7 @@ from caraway.experiments.plan import PlannedPool
 from caraway.experiments.run_plan import RUN_START as RUN_START
 from caraway.experiments.run_plan import RunPlan, RunRequest, plan_run
 from caraway.ingest.normaliser import Normaliser
+from caraway.model.kinds import AD_KINDS, KINDS
 from caraway.model.records import Batch, PoolInfo
 from caraway.store.memory import MemoryHistory
 from caraway.twin.pool import Outcome, Pool
@@ -54,6 +56,8 @@ class Run(NamedTuple):
     answer: Answer | None = None
     # What a clone knew, inferred and assumed.
     facts: tuple[Fact, ...] = ()
+    # Where a page's run keeps only some metrics, every (kind, metric) that it could have kept.
+    possible: frozenset[tuple[str, str]] = frozenset()
 
     @property
     def last_poll(self) -> int:
@@ -72,6 +76,7 @@ def poll_batches(plan: RunPlan, info: PoolInfo, pool: Pool) -> Iterator[tuple[in
     """Drive `pool` through the run, yielding its samples so far and the offset reached."""
     normaliser = Normaliser(info, _kept_attributes(plan.request))
     strides, offsets = plan.strides, plan.offsets
+    last: dict[str, list[Ad]] = {}
     for first in range(0, len(offsets), BATCH_POLLS):
         batch = Batch(info)
         for number, offset in enumerate(offsets[first : first + BATCH_POLLS], first):
@@ -79,7 +84,10 @@ def poll_batches(plan: RunPlan, info: PoolInfo, pool: Pool) -> Iterator[tuple[in
             for kind, stride in strides.items():
                 if number % stride == 0 or offset == offsets[-1]:
                     ads = pool.poll(kind, plan.via)
-                    normaliser.add(batch, ads, plan.start + offset, complete=(kind,))
+                    # Most polls bring the very ads of the last. Slots are counted each time.
+                    if kind == "slots" or ads != last.get(kind):
+                        normaliser.add(batch, ads, plan.start + offset, complete=(kind,))
+                        last[kind] = ads
         yield offset, batch
     pool.advance(plan.duration)
 
@@ -130,13 +138,22 @@ def _polled(plan: RunPlan, planned: PlannedPool, pool: Pool, progress: Progress)
     result = VariantResult(
         planned.info,
         pool.outcome(),
-        effective_settings(planned.spec.config, plan.request.options.configs),
+        effective_settings(planned.spec.config, plan.request.options.configs, not plan.clone),
         warnings=[*planned.warnings, *plan.warnings],
         notes=[*planned.notes, *plan.warnings, *pool.notes],
         ignored=planned.ignored,
     )
     end, facts = plan.start + int(plan.duration), plan.clone.facts if plan.clone else ()
-    return Run(history, [result], plan.start, end, plan.step, values, facts=facts)
+    is_narrow = plan.request.purpose == "page" and plan.request.metrics
+    possible = _every_metric(planned.info, pool, end) if is_narrow else frozenset()
+    return Run(history, [result], plan.start, end, plan.step, values, None, facts, possible)
+
+
+def _every_metric(info: PoolInfo, pool: Pool, now: int) -> frozenset[tuple[str, str]]:
+    history, batch = MemoryHistory(), Batch(info)
+    Normaliser(info).add(batch, [ad for kind in AD_KINDS for ad in pool.poll(kind)], now)
+    history.append([batch])
+    return frozenset((kind, m) for kind in KINDS for m in metric_names(history, info.name, kind))
 
 
 def join_parts(parts: Sequence[Part]) -> Run:
@@ -150,7 +167,10 @@ def join_parts(parts: Sequence[Part]) -> Run:
         answer = answer_of(range(parts[0].seed, parts[-1].seed + 1), by_variant)
     variants = [variant for each in runs for variant in each.variants]
     values = sum(each.values for each in runs)
-    return runs[0]._replace(history=history, variants=variants, values=values, answer=answer)
+    possible = frozenset().union(*(each.possible for each in runs))
+    return runs[0]._replace(
+        history=history, variants=variants, values=values, answer=answer, possible=possible
+    )
 
 
 def share_of(progress: Progress, index: int, parts: int) -> Progress:

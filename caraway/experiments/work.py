@@ -17,7 +17,6 @@ from caraway.experiments.run_plan import RunRequest, plan_run
 from caraway.experiments.runs import Progress, Run, count_parts, join_parts, run_part
 from caraway.model.jobs.job import Job
 from caraway.model.jobs.record import JobId
-from caraway.store import Store
 
 Result = TypeVar("Result")
 
@@ -157,6 +156,8 @@ class Forecasting(Work[Forecast]):
     doing = "Forecasting"
 
     def do(self, part: int, cloned: Cloned | None, progress: Progress) -> Forecast:
+        from caraway.store import Store  # A what-if's worker starts sooner without it.
+
         with Store.open(self.pool.data, create=False) as store:
             record, pool = self.job.record, self.pool
             return forecast(store, pool.name, record, pool.end, (), progress, self.job.ad)

@@ -99,7 +99,7 @@ class Normaliser:
             cycles = new_cycles(ad, time, seen.ad if seen else None, seen.time if seen else 0)
             batch.samples.extend(Sample("cycle", name, *cycle) for cycle in cycles.items())
         # Submitter and accounting ads repeat a daemon's start time, but only it gets the mark.
-        if seen is not None and kind in DAEMON_KINDS:
+        if seen is not None and kind in DAEMON_KINDS and not _is_same_life(ad, seen.ad):
             batch.events.extend(life_events(kind, name, (life_of(seen.ad), life_of(ad))))
         self._keep_latest(batch, LatestAd(kind, name, time, without_secrets(ad)))
         self._remember(kind, name, ad, time)
@@ -156,6 +156,10 @@ def _departed(history: History, pool: str, kind: str, name: str) -> _Seen:
     _, last = history.span(pool, kind, name) or (0, 0)
     life = (stored_lives(history, pool, kind, name, last) or [Life(0, 0)])[0]
     return _Seen(dict(zip(LIFE_ATTRIBUTES, life, strict=True)), last, present=False)
+
+
+def _is_same_life(ad: Ad, earlier: Ad) -> bool:
+    return [*map(ad.get, LIFE_ATTRIBUTES)] == [*map(earlier.get, LIFE_ATTRIBUTES)]
 
 
 def _is_repeat(ad: Ad, time: int, seen: _Seen) -> bool:

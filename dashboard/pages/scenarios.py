@@ -84,7 +84,7 @@ def draw_inputs(view: View) -> list[Part]:
 
 def draw_controls(view: View) -> list[Part]:
     scenario = scenario_of(view.console, view.params)
-    return results.result_controls(view, scenario) if scenario and not view.run.answer else []
+    return results.result_controls(view) if scenario and not view.run.answer else []
 
 
 def draw_body(view: View) -> list[Part]:

@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import zlib
+from collections.abc import Sequence
+from dataclasses import replace
 
 from werkzeug.datastructures import MultiDict
 
@@ -11,6 +13,7 @@ from caraway.errors import InputError
 from caraway.experiments.clone.cloning import missing_for_clone
 from caraway.experiments.inputs.changes import read_changes
 from caraway.experiments.options import PoolOptions, StoredPool
+from caraway.experiments.reports.knob_metrics import TEETH_METRICS, knob_metrics
 from caraway.experiments.run_plan import RunRequest, read_seed, read_seeds, read_via
 from caraway.experiments.scenario import Scenario, builtin_scenario, read_scenario
 from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYTES
@@ -168,6 +171,24 @@ def run_request(console: Console, params: Params) -> RunRequest:
     )
     via = read_via(params.get("via"))
     return RunRequest(options, duration, step, via, tuple(KINDS), purpose="page")
+
+
+def default_metrics(options: PoolOptions, params: Params) -> Sequence[str]:
+    """None where a scenario's own charts are shown."""
+    has_charts = options.scenario and read_scenario(options.scenario).charts
+    return () if has_charts and "vary" not in params else knob_metrics(options).metrics
+
+
+def page_request(console: Console, params: Params) -> RunRequest:
+    """Teeth take a poll every second, and keeping all of each would be most of the work.
+
+    So until another metric or page is asked for, such a run keeps only what is drawn.
+    """
+    request = run_request(console, params)
+    others = set(params.getlist("metric")) - set(TEETH_METRICS)
+    if others or "run" in params or default_metrics(request.options, params) != TEETH_METRICS:
+        return request
+    return replace(request, kinds=("schedd", "accounting"), metrics=TEETH_METRICS)
 
 
 def run_params(params: Params) -> dict[str, list[str]]:

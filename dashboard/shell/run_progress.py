@@ -9,7 +9,7 @@ from caraway.experiments.run_queue import CANCELLED, RunStatus
 from caraway.experiments.runs import Run
 from caraway.experiments.work import Backtesting, Result, WhatIf, Work, present_clone
 from dashboard.shell.console import Console
-from dashboard.shell.run_links import RUN_PARAMS, Params, run_request, shows_backtest
+from dashboard.shell.run_links import RUN_PARAMS, Params, page_request, shows_backtest
 from dashboard.shell.view import Changes, View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
@@ -17,7 +17,7 @@ from dashboard.widgets.blocks import Part
 
 def wanted_works(console: Console, params: Params) -> list[Work[Any]]:
     """What an address needs: its what-if, and for a clone the back-test that goes beside it."""
-    request = run_request(console, params)
+    request = page_request(console, params)
     works: list[Work[Any]] = [] if shows_backtest(params) else [WhatIf(request)]
     return works + ([Backtesting(present_clone(request.options))] if "clone" in params else [])
 

@@ -21,16 +21,22 @@ class Setting(NamedTuple):
     replaces: str
 
 
-def effective_settings(config: Config, given: Sequence[Source]) -> list[Setting]:
-    """The modelled knobs that something sets, expanded. `given` is the user's own config."""
+def effective_settings(
+    config: Config, given: Sequence[Source], has_size: bool = True
+) -> list[Setting]:
+    """The modelled knobs that something sets, expanded. `given` is the user's own config.
+
+    Without `has_size`, the pool's machines are not those that its config describes.
+    """
     own_lines = {
         assigned_knob(line): f"{source.name}:{number}: {line.strip()}"
         for source in given
         for number, line in enumerate(source.text.splitlines(), start=1)
     }
     written = (each.name for each in config.macros if each.text or not each.by_template)
+    sizes = _SIZE_KNOBS if has_size else ()
     settings = []
-    for key, name in {name.upper(): name for name in (*_SIZE_KNOBS, *written)}.items():
+    for key, name in {name.upper(): name for name in (*sizes, *written)}.items():
         daemon, knob = split_subsystem(name)
         if find_knob(knob):
             origin = config.where(knob, daemon)

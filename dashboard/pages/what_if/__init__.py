@@ -21,7 +21,7 @@ def draw_controls(view: View) -> list[Part]:
     """Beside an answer, they stand by the charts that they change."""
     if view.finished_run is None or view.run.answer:
         return []
-    return results.result_controls(view, scenario_of(view.console, view.params))
+    return results.result_controls(view)
 
 
 def draw_body(view: View) -> list[Part]:

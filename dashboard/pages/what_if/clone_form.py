@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from dash import html
 
-from caraway.errors import CarawayError
+from caraway.errors import CarawayError, InputError
 from caraway.experiments.work import Backtesting, Cloned, present_clone
 from caraway.text.times import format_duration, format_time, parse_range
 from dashboard.pages.what_if import question
@@ -51,7 +51,11 @@ def prepare(view: View) -> None:
 
 
 def ask(view: View, fields: Mapping[str, str]) -> Changes:
-    times = parse_range(fields["since"].strip(), fields["until"].strip(), view.now)
+    try:
+        times = parse_range(fields["since"].strip(), fields["until"].strip(), view.now)
+    except InputError as error:
+        error.option = "until" if error.option == "to" else "since"
+        raise
     since, until = (None if time is None else format_time(time) for time in times)
     changes = {
         **question.asked(fields),

@@ -98,7 +98,7 @@ def _waits(backtest: Backtest) -> Part:
     columns = [Column("name", "Submitter", "name"), Column("jobs", "Jobs")]
     columns += [
         Column(f"{side}_{key}", side.capitalize(), FIGURES[key].form, group=FIGURES[key].title)
-        for key in (*WAIT_FIGURES, "utilisation")
+        for key in WAIT_FIGURES
         for side in SIDES
     ]
     observed, simulated = backtest.observed, backtest.simulated
@@ -110,7 +110,7 @@ def _waits(backtest: Backtest) -> Part:
         {"name": name, "jobs": pair[0].jobs}
         | {
             f"{side}_{key}": figures and getattr(figures, key)
-            for key in (*WAIT_FIGURES, "utilisation")
+            for key in WAIT_FIGURES
             for side, figures in zip(SIDES, pair, strict=True)
         }
         for name, pair in pairs.items()

@@ -6,16 +6,16 @@ import numpy as np
 from dash import html
 
 from caraway.experiments.commands import NO_BACKTEST
-from caraway.experiments.reports.knob_metrics import knob_metrics
 from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
 from caraway.experiments.runs import Run, VariantResult
 from caraway.experiments.scenario import Scenario, Variant
+from caraway.model.kinds import KINDS
 from caraway.text.times import format_duration
 from caraway.twin.pool import Outcome
 from dashboard.charts import charts, side_by_side, teeth
 from dashboard.charts.figures import Trace, snapshot_figure
 from dashboard.charts.side_by_side import ChartRow, Side
-from dashboard.shell.run_links import CHANGE_PARAMS, run_request
+from dashboard.shell.run_links import CHANGE_PARAMS, default_metrics, run_request
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
@@ -33,15 +33,15 @@ _UNITS = {"number": "", "percent": "ratio", "duration": "s"}
 _WINDOW_NAMES = {"60": "minute", "3600": "hour"}
 
 
-def _default_metrics(view: View, scenario: Scenario | None) -> Sequence[str]:
-    if scenario and scenario.charts and "vary" not in view.params:
-        return ()
-    return knob_metrics(run_request(view.console, view.params).options).metrics
+def _default_metrics(view: View) -> Sequence[str]:
+    return default_metrics(run_request(view.console, view.params).options, view.params)
 
 
-def result_controls(view: View, scenario: Scenario | None) -> list[Part]:
-    options = side_by_side.metric_options(view, view.pools)
-    return side_by_side.metric_controls(view, options, _default_metrics(view, scenario))
+def result_controls(view: View) -> list[Part]:
+    possible = sorted(view.run.possible, key=lambda each: (list(KINDS).index(each[0]), each[1]))
+    names = [metric if kind == "schedd" else f"{kind}:{metric}" for kind, metric in possible]
+    options = dict.fromkeys([*names, *side_by_side.metric_options(view, view.pools)])
+    return side_by_side.metric_controls(view, list(options), _default_metrics(view))
 
 
 def _window(variants: Sequence[VariantResult]) -> str:
@@ -57,7 +57,7 @@ def _window(variants: Sequence[VariantResult]) -> str:
 
 
 def _rows(view: View, scenario: Scenario | None) -> list[ChartRow]:
-    default = _default_metrics(view, scenario)
+    default = _default_metrics(view)
     chosen = side_by_side.chosen_rows(view, side_by_side.metric_options(view, view.pools), default)
     window = _window(view.run.variants)
     # A scenario's own help quotes its figures, which a change can make false.
@@ -182,7 +182,7 @@ def _answered(view: View, scenario: Scenario | None, error: Part) -> list[Part]:
         backtest.facts_card(view, run.facts),
         html.H2(f"The run with seed {run.answer.seeds[0]}", className="section"),
         _what_ran(view, scenario),
-        html.Div(result_controls(view, scenario), className="links"),
+        html.Div(result_controls(view), className="links"),
     ]
 
 

@@ -39,7 +39,7 @@ def change(before: Estimate | None, after: Estimate | None, form: Form) -> str:
         size = f"{100 * abs(after.change):.1f} points"
     elif 0 < before.mean > after.change:
         part = abs(after.change) / before.mean
-        size = f"{part:.{0 if part >= 0.01 else 1}%}"
+        size = f"{part:.{0 if 0.01 <= part <= 0.99 else 1}%}"
     doubt = "?" if after.verdict == "unknown" else ""
     return f"{size} {'higher' if after.change > 0 else 'lower'}{doubt}"
 

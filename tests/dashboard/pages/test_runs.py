@@ -92,6 +92,18 @@ def test_a_second_knob_makes_a_grid_and_can_be_taken_out_again(site):
     assert "NUM_CPUS" not in fill_in(site, grid, **{"knob-2": "", "values-2": ""})
 
 
+def test_a_run_that_keeps_only_its_teeth_shows_what_the_whole_one_does(site):
+    address = f"{WHAT_IF}?scenario=sawtooth&vary={QUANTUM}=20,1&duration=3m"
+    teeth = "&metric=RecentJobsSubmitted&metric=RecentDCSelectWaittime"
+    narrow, whole = site.finished(address), site.finished(f"{address}{teeth}&metric=cycle:Period")
+    for title in ("RecentJobsSubmitted", "RecentDCSelectWaittime"):
+        assert [c.lines for c in narrow.cards(title)] == [c.lines for c in whole.cards(title)]
+    for title in ("Sawtooth figures", "Outcome"):
+        assert narrow.card(title).rows == whole.card(title).rows
+    assert narrow.props("Dropdown")[0]["options"] == whole.props("Dropdown")[0]["options"]
+    assert whole.card("Period").lines
+
+
 def test_jobs_that_never_started_count_in_the_waits(site):
     page = site.finished(submit(site, cores="4", workload="once count=61 runtime=1d"))
     [row] = page.card("Outcome").rows
