@@ -1,26 +1,33 @@
-"""Importing a million history ads, and answering from ten million stored jobs."""
+"""Importing history ads, and answering from stored jobs.
 
+The limits are for a million ads and ten million jobs. That is `--scale 10`, which takes half an
+hour. At the usual size the import is given a tenth of its time.
+"""
+
+import itertools
 import random
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
 from benchmarks.ad_import import APP, watch
 from benchmarks.result import Result
-from caraway.analysis.jobs.listing import job_page
 from caraway.analysis.jobs.usage import usage_report
 from caraway.condor.ads.reader import read_ads
 from caraway.condor.ads.writer import write_long
-from caraway.model.jobs.job import Job, JobFilter
+from caraway.experiments.run_queue import RunQueue
+from caraway.model.jobs.job import Job
 from caraway.model.jobs.record import JobId, JobRecord, JobRun, Resources
 from caraway.model.records import Batch, PoolInfo
 from caraway.model.usage.table import DAY, HOUR
 from caraway.store import Store
+from dashboard.shell.console import Console
+from tests.dashboard.pages.reading import Site
 
-IMPORTED_JOBS, STORED_JOBS = 1_000_000, 10_000_000
+IMPORTED_JOBS, STORED_JOBS = 100_000, 1_000_000
 DAYS, SUBMITTERS, MACHINES = 90, 500, 5000
 START = 1_767_225_600
 POOL = PoolInfo("p", "imported", "p")
@@ -46,7 +53,7 @@ def measure_import(count: int) -> list[Result]:
             size = store.size_bytes()
     work = f"Import {count:,} history ads"
     return [
-        Result(work, seconds, "s", 120, "only parsing them", reading),
+        Result(work, seconds, "s", 120 * count / 10**6, "only parsing them", reading),
         Result(f"{work}, memory", peak / 2**20, "MiB", 500),
         Result(f"{work}, disk for each", size / count, "bytes"),
     ]
@@ -67,13 +74,13 @@ def questions(store: Store) -> list[tuple[str, Callable[[], object], float]]:
     # A month in India begins and ends inside an hour, whose jobs must be read one by one.
     offset = 5 * HOUR + 1800
 
-    def submitters_page() -> object:
-        busiest = "user0@example.org"
-        return (
-            job_page(store, "p", JobFilter(start, end, busiest), 0, 50),
-            store.count_jobs("p", JobFilter(start, end, busiest, failed=True)),
-            usage_report(store, "p", "submitter", start, end, busiest),
-        )
+    # The clock passes what the server has kept of the last drawing.
+    site = Site(Console(store, RunQueue(), partial(next, itertools.count(START + DAYS * DAY, 600))))
+
+    def submitters_page() -> None:
+        page = site.open("/jobs?pool=p&submitter=user0@example.org")
+        assert page.cards("Finished jobs")
+        assert page.cards("The last 30 days")
 
     def usage(by: str, shift: int = 0) -> Callable[[], object]:
         return lambda: usage_report(store, "p", by, start - shift, end - shift)
@@ -82,7 +89,7 @@ def questions(store: Store) -> list[tuple[str, Callable[[], object], float]]:
         ("A month's usage", usage("submitter"), 1000),
         ("A month's usage, cut inside two hours", usage("submitter", offset), 1000),
         ("A month's usage by machine", usage("machine"), 1000),
-        ("The busiest submitter's jobs, failures and usage", submitters_page, 500),
+        ("The busiest submitter's page", submitters_page, 500),
     ]
 
 
@@ -90,8 +97,7 @@ def fill(store: Store, count: int) -> None:
     """The ads are left empty: no question here reads more than a page of them."""
     jobs = (Job(record, {}) for record in _records(count))
     for _ in range(0, count, 500_000):
-        part = islice(jobs, 500_000)
-        store.append(Batch(POOL, jobs=some) for some in iter(lambda p=part: [*islice(p, 5000)], []))
+        store.append(Batch(POOL, jobs=[*itertools.islice(jobs, 5000)]) for _ in range(100))
 
 
 def write_history(path: Path, count: int) -> None:

@@ -1,6 +1,5 @@
 """Opening a store, and all that changes it."""
 
-import itertools
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +17,7 @@ from caraway.model.samples import Values
 from caraway.model.usage.table import DAY
 from caraway.store import erasing, migrations, polls, retention
 from caraway.store.appending import Stored, write_changes
-from caraway.store.backends.database import Database, SamplerLock, upsert
+from caraway.store.backends.database import Database, NoRoomError, SamplerLock, upsert
 from caraway.store.backends.postgres import PostgresDatabase
 from caraway.store.backends.sqlite import FILE_NAME, SqliteDatabase
 from caraway.store.backup.copying import restore_backup, write_backup
@@ -35,8 +34,8 @@ SEAL_AT_ROWS = 128
 MAX_UPKEEP_SECONDS = 0.2
 # A writer that waits for SQLite tries again every 0.1 s, so a shorter rest could starve it.
 REST_SECONDS = 0.11
-# How much of a deleted pool goes in one transaction, at first and at most.
-FIRST_ERASED_BYTES, MAX_ERASED_BYTES = 2**16, 2**22
+# How much of a deleted pool goes in one transaction, at least, at first and at most.
+LEAST_ERASED_BYTES, FIRST_ERASED_BYTES, MAX_ERASED_BYTES = 2**11, 2**16, 2**22
 # A real pool's usage outlives its jobs. A simulated one makes jobs without end, and keeps few.
 MAX_USAGE_AGE = 3653 * DAY
 MAX_SIMULATED_JOBS = 10_000
@@ -185,16 +184,26 @@ class Store(StoredHistory):
         self.finish_erasing()
 
     def finish_erasing(self) -> None:
-        """Give back the room of deleted pools, in steps that grow as they free more."""
-        sizes = itertools.count(FIRST_ERASED_BYTES, FIRST_ERASED_BYTES)
+        """Give back the room of deleted pools, in steps that grow for as long as they fit."""
+        step = FIRST_ERASED_BYTES
 
         def erase_some(connection: Connection) -> bool:
-            most_bytes = min(next(sizes), MAX_ERASED_BYTES)
             in_steps = self._database.erasing_takes_room
-            return erasing.erase_hidden_rows(connection, most_bytes if in_steps else None)
+            return erasing.erase_hidden_rows(connection, step if in_steps else None)
 
-        if self._rows(erasing.HIDDEN_POOLS):
-            self._in_turns(erase_some, after_each=self._database.empty_log)
+        def grow() -> None:
+            nonlocal step
+            self._database.empty_log()
+            step = min(step + min(step // 4 + 1, FIRST_ERASED_BYTES), MAX_ERASED_BYTES)
+
+        while self._rows(erasing.HIDDEN_POOLS):
+            try:
+                self._in_turns(erase_some, after_each=grow)
+            except NoRoomError:
+                if step <= LEAST_ERASED_BYTES:
+                    raise
+                self._database.empty_log()
+                step = max(step // 4, LEAST_ERASED_BYTES)
 
     def backup(self, path: str | Path) -> None:
         """Write one consistent snapshot to a new file, without holding up writers."""

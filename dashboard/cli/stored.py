@@ -111,6 +111,9 @@ def delete(pool: str, yes: bool, data: str) -> None:
     from collectors.sampler.health import read_health
 
     with Store.open(data, create=False) as store:
+        if yes:
+            # A deletion that was cut short has left its pool with no name.
+            store.finish_erasing()
         origin = find_pool(store, pool).origin
         health = read_health(store, time.time())
         if health.sampling and pool in health.pools:

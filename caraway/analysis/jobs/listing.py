@@ -195,15 +195,6 @@ def has_several_schedds(history: History, pool: str) -> bool:
     return len(history.job_schedds(pool)) > 1 or len(history.names(pool, "schedd")) > 1
 
 
-def job_page(
-    history: History, pool: str, where: JobFilter, page: int, size: int
-) -> tuple[list[Job], int]:
-    """One page of jobs, the newest first and counting from page 0, and how many there are."""
-    size, total = min(max(size, 1), MAX_JOBS_PER_PAGE), history.count_jobs(pool, where)
-    offset = min(max(page, 0) * size, total)
-    return list(history.jobs(pool, where, newest_first=True, offset=offset, limit=size)), total
-
-
 def find_jobs(history: History, pool: str, name: str) -> list[Job]:
     """The jobs called 12, 12.0 or 12.0/<schedd>, the newest first: numbers come round again."""
     parts = JOB_NAME.fullmatch(name.strip())

@@ -14,6 +14,7 @@ from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.query import Query, read_total
 from caraway.condor.ads.ad import figure
 from caraway.model.history import History
+from caraway.model.jobs.job import JobFilter
 from caraway.model.samples import Samples
 
 
@@ -99,8 +100,11 @@ def find_submitters(history: History, pool: str, typed: str) -> list[str]:
     """The submitters that a name may mean, among all who have queued, advertised or run jobs."""
     known = {group.submitter for queue in history.queues(pool) for group in queue.groups}
     known.update(map(own_name, history.names(pool, "submitter")))
+    where = JobFilter(submitter=typed)
+    # The usage of all time is slow to read, and a whole name does not need it.
+    known.update(job.record.submitter for job in history.jobs(pool, where, limit=1, with_ads=False))
     if typed not in known:
-        known.update(history.usage(pool, "submitter", None, None).totals())
+        known.update(history.usage(pool, "submitter", None, None).sums.names)
     return sorted(submitters_meant(typed, known - {""}))
 
 

@@ -23,6 +23,10 @@ class StoreError(CarawayError):
     """The store cannot be opened, read or written. The message holds no password."""
 
 
+class NoRoomError(StoreError):
+    """A smaller write may succeed."""
+
+
 class SamplerLock(Protocol):
     """Held by at most one sampler of a store, and freed when its process dies."""
 
@@ -60,6 +64,9 @@ class Database(ABC):
     @abstractmethod
     def size_bytes(self) -> int: ...
 
+    def lacks_room(self, error: BaseException) -> bool:
+        return False
+
     def empty_log(self) -> None:  # noqa: B027
         """Give the disk back the room that finished writes still take, if they take any."""
 
@@ -82,8 +89,9 @@ class Database(ABC):
                 yield connection
         except SQLAlchemyError as error:
             cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+            failure = NoRoomError if self.lacks_room(cause) else StoreError
             # The original error is dropped because a traceback of it may show a password.
-            raise StoreError(f"{self.description}: {self.explain(cause)}") from None
+            raise failure(f"{self.description}: {self.explain(cause)}") from None
 
     def holds_store(self) -> bool:
         """Whether the tables are there. Raises StoreError if their format is unknown."""

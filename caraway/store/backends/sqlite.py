@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy import Connection, QueuePool, create_engine
 
 from caraway.limits import MAX_WRITE_WAIT_SECONDS
-from caraway.store.backends.database import MAX_CONNECTIONS, Database, StoreError
+from caraway.store.backends.database import MAX_CONNECTIONS, Database, NoRoomError, StoreError
 
 FILE_NAME = "history.sqlite"
 MAX_IDLE_LOG_BYTES = 8 * 2**20
@@ -86,8 +86,10 @@ class SqliteDatabase(Database):
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {MAX_WRITE_WAIT_SECONDS * 1000}")
 
     def explain(self, error: BaseException) -> str:
-        primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        return _EXPLANATIONS.get(primary_code) or str(error).partition("\n")[0]
+        return _EXPLANATIONS.get(_primary_code(error)) or str(error).partition("\n")[0]
+
+    def lacks_room(self, error: BaseException) -> bool:
+        return _primary_code(error) == sqlite3.SQLITE_FULL
 
     def sampler_lock(self) -> "_FileSamplerLock":
         return _FileSamplerLock(self._folder / "sampler.lock")
@@ -127,7 +129,7 @@ class SqliteDatabase(Database):
         growth = size - self._size_of("")
         # The commit itself adds the pages that are still in memory to the log.
         if growth > 0 and shutil.disk_usage(self._folder).free < growth + MAX_IDLE_LOG_BYTES:
-            raise StoreError(f"{self.description}: {_EXPLANATIONS[sqlite3.SQLITE_FULL]}")
+            raise NoRoomError(f"{self.description}: {_EXPLANATIONS[sqlite3.SQLITE_FULL]}")
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -149,6 +151,10 @@ class SqliteDatabase(Database):
             connection.close()
             raise sqlite3.DatabaseError(_EXPLANATIONS[sqlite3.SQLITE_CORRUPT]) from None
         return connection
+
+
+def _primary_code(error: BaseException) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
 class _FileSamplerLock:

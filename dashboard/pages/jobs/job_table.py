@@ -6,7 +6,6 @@ from dash import html
 from dash.development.base_component import Component
 
 from caraway.analysis.jobs.job_figures import job_figures
-from caraway.analysis.jobs.listing import job_page
 from caraway.model.jobs.job import Job, JobFilter
 from caraway.model.jobs.record import JobRecord
 from caraway.text.times import format_time
@@ -65,7 +64,10 @@ def finished_table(view: View, submitter: str | None) -> Part:
     where = JobFilter(end=end, submitter=submitter, finished=True)
     if not (total := history.count_jobs(pool, where)):
         return None
-    jobs, _ = job_page(history, pool, where, page_number(view, "page", total), PAGE_SIZE)
+    first = page_number(view, "page", total) * PAGE_SIZE
+    jobs = history.jobs(
+        pool, where, newest_first=True, offset=first, limit=PAGE_SIZE, with_ads=False
+    )
     to = None if end is None else format_time(end)
     csv = view.link("finished-jobs.csv", {"pool": pool, "submitter": submitter, "to": to})
     return job_table(view, "page", "Finished jobs", jobs, total, "The newest first", csv)

@@ -1,9 +1,9 @@
 import pytest
 
-from caraway.analysis.jobs.listing import find_jobs, job_page
+from caraway.analysis.jobs.listing import find_jobs
+from caraway.analysis.jobs.queue_summary import find_submitters
 from caraway.analysis.jobs.usage import usage_report
 from caraway.errors import InputError
-from caraway.model.jobs.job import JobFilter
 from caraway.store.memory import MemoryHistory
 from tests.caraway.store.jobs.examples import add, job, run
 from tests.caraway.store.records import LIVE
@@ -17,12 +17,9 @@ def history():
     return history
 
 
-def test_pages_count_from_the_newest_job(history):
-    pages = [
-        job_page(history, LIVE.name, JobFilter(submitter="ann@x"), n, 2) for n in (0, 2, 9**99)
-    ]
-    found = [([each.record.name for each in jobs], total) for jobs, total in pages]
-    assert found == [(["1.4", "1.3"], 5), (["1.0"], 5), ([], 5)]
+def test_a_submitter_is_found_by_a_whole_name_or_a_part(history):
+    found = [find_submitters(history, LIVE.name, typed) for typed in ("bob@x", "Ann", "bob@y")]
+    assert found == [["bob@x"], ["ann@x"], []]
 
 
 def test_a_job_is_found_by_its_name(history):

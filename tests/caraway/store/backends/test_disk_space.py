@@ -8,6 +8,7 @@ from sqlalchemy import Pool, event
 
 from caraway.store import Store, StoreError, erasing, schema
 from caraway.store.backends import sqlite
+from caraway.store.backends.database import NoRoomError
 from tests.caraway.store.records import (
     IMPORTED,
     LIVE,
@@ -56,6 +57,22 @@ def test_deleting_needs_a_small_part_of_the_room_that_it_frees(local):
     assert 0 < max(sizes) - sizes[0] < MIB / 2
     assert local.size_bytes() < sizes[0] - 3 * MIB
     assert read(local) == expected([T0])
+
+
+def test_a_deletion_takes_smaller_steps_until_they_fit(local, monkeypatch):
+    def erase_within_room(connection, most_bytes):
+        if most_bytes > room:
+            raise NoRoomError("the disk is full")
+        return erase(connection, most_bytes)
+
+    erase, room = erasing.erase_hidden_rows, 0
+    monkeypatch.setattr(erasing, "erase_hidden_rows", erase_within_room)
+    local.append(_noise(1))
+    with pytest.raises(NoRoomError):
+        local.delete_pool(IMPORTED.name)
+    room = 30_000
+    local.finish_erasing()
+    assert local.size_bytes() < MIB / 2
 
 
 def test_a_deletion_that_is_cut_short_hides_the_pool_and_can_be_finished(
