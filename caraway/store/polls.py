@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, func, select, union_all
+from sqlalchemy import Connection, Integer, bindparam, select, union_all
 
 from caraway.model.records import Poll
 from caraway.store.backends.database import upsert
@@ -20,15 +20,16 @@ _DELETE_POLL = polls.delete().where(*(key == bindparam(key.name) for key in poll
 # The newest stays a row, with its exact duration.
 _PACKABLE = (
     select(polls.c.time, polls.c.seconds)
-    .join_from(polls, pools, pools.c.id == polls.c.pool_id)
-    .where(polls.c.ok, polls.c.message == "", polls.c.time < pools.c.last_poll_time)
+    .where(polls.c.pool_id == pools.c.id, polls.c.ok, polls.c.message == "")
+    .where(polls.c.time < pools.c.last_poll_time)
+    .order_by(polls.c.time)
 )
-_OLDEST = _PACKABLE.where(polls.c.pool_id == bindparam("pool")).order_by(polls.c.time)
-POOLS_WITH_POLLS_TO_PACK = (
-    _PACKABLE.with_only_columns(polls.c.pool_id)
-    .group_by(polls.c.pool_id)
-    .having(func.count() >= bindparam("polls"))
-    .limit(1)
+_OLDEST = _PACKABLE.where(pools.c.id == bindparam("pool"))
+_LAST_OF_A_BLOCK = (
+    _PACKABLE.with_only_columns(polls.c.time).offset(bindparam("polls", type_=Integer) - 1).limit(1)
+)
+POOL_WITH_POLLS_TO_PACK = (
+    select(pools.c.id).where(_LAST_OF_A_BLOCK.scalar_subquery().is_not(None)).limit(1)
 )
 
 _OF_POOL = poll_blocks.c.pool_id == bindparam("pool")

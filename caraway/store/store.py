@@ -118,7 +118,7 @@ class Store(StoredHistory):
         """Compress long heads and old polls for a fraction of a second. True if more is due."""
         heads, due = {"rows": SEAL_AT_ROWS}, {"polls": polls.POLLS_PER_BLOCK}
         return self._upkeep(_DUE_FOR_SEALING, heads, self._on_series(merged.seal)) or self._upkeep(
-            polls.POOLS_WITH_POLLS_TO_PACK, due, lambda c, row: polls.pack_polls(c, row.pool_id)
+            polls.POOL_WITH_POLLS_TO_PACK, due, lambda c, row: polls.pack_polls(c, row.id)
         )
 
     def summarise(

@@ -16,6 +16,7 @@ from caraway.model.metrics import describe
 from caraway.model.samples import Values
 from caraway.model.usage.table import DAY, HOUR
 from caraway.store.backends.database import upsert
+from caraway.store.erasing import BEING_ERASED
 from caraway.store.packing import DamageError, pack_floats, unpack_floats
 from caraway.store.schema import blocks, kinds, pools, series
 from caraway.store.schema.compact import summaries
@@ -40,6 +41,7 @@ _SPANNING_A_DAY = (
     select(series.c.id, series.c.last_time, pools.c.name, kinds.c.name, series.c.name)
     .join_from(series, kinds, kinds.c.id == series.c.kind_id)
     .join(pools, pools.c.id == kinds.c.pool_id)
+    .where(pools.c.origin != BEING_ERASED)
     .where(kinds.c.name.not_in(bindparam("kinds", expanding=True)))
     .where(series.c.last_time - series.c.first_time >= DAY)
 )
