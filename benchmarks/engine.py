@@ -1,13 +1,18 @@
-"""The simulated pool: a day beside a bare SimPy queue, an hour at OSPool's size, and a trace."""
+"""The simulated pool: a day beside a bare SimPy queue, many job sizes, OSPool's size, a trace."""
 
+import csv
 import multiprocessing
 import os
 import re
 import statistics
+import subprocess
+import sys
 import time
+from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 import simpy
 
@@ -17,10 +22,12 @@ from caraway.condor.config import read_config
 from caraway.text.source import Source, read_source
 from caraway.twin.pool import Pool
 from caraway.twin.spec import PoolSpec
-from caraway.twin.workload import Replay, Submission, Workload, parse_pattern, read_workload
+from caraway.twin.workload import Replay, Submission, Workload, read_workload
 
 START = 1_767_225_600
 DAY = 86_400
+CARAWAY = Path(sys.executable).with_name("caraway")
+PEER_METRICS = "TotalIdleJobs,TotalRunningJobs,JobsCompleted"
 SITE_FILES = Path(os.environ.get("SITE_FILES", Path(__file__).parents[2] / "shared" / "real-files"))
 TRACE = SITE_FILES / "swf" / "NASA-iPSC-1993-3.1-cln.swf"
 # START reads the owner, the size and the clock, so its verdicts are many and they expire.
@@ -44,7 +51,10 @@ OSPOOL_JOB = {
 
 
 def run(scale: int = 1) -> list[Result]:
-    results = [_day(scale)]
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        results = [_day(folder, scale, PEER_METRICS), _day(folder, scale)]
+        results.append(_distinct_sizes(folder, scale))
     seconds, mebibytes = _alone(_large_hour, scale)
     work = f"A simulated hour: {45_000 * scale:,} slots, {250_000 * scale:,} idle jobs"
     results += [Result(work, seconds, "s", 30), Result(f"{work}, memory", mebibytes, "MiB", 2048)]
@@ -62,28 +72,72 @@ def _pool(config: str, workload: Workload) -> Pool:
     return Pool(PoolSpec(read_config([Source("benchmark", config)]), workload), START)
 
 
-def _day(scale: int) -> Result:
+def _day(folder: Path, scale: int, metrics: str = "") -> Result:
+    """The whole command, less the time that it takes for one simulated second."""
     seconds = DAY * scale
+    (folder / "day.conf").write_text("use FEATURE : StaticSlots\nNUM_CPUS = 100")
+    (folder / "day.txt").write_text("steady rate=1 runtime=60s")
+    options = ["--config", "day.conf", "--workload", "day.txt", "--step", "5"]
+    options += ["--metrics", metrics] if metrics else []
     ours, theirs = [], []
-    for _ in range(5 if scale == 1 else 1):
-        completed, elapsed = _timed(_twin_day, seconds)
+    for _ in range(3 if scale == 1 else 1):
+        last, elapsed = _simulate(folder, seconds, options)
         peer_completed, peer_elapsed = _timed(_simpy_day, seconds)
         # The twin's jobs also wait for a negotiation cycle, so its last few finish later.
-        assert 0 <= peer_completed - completed <= 30, (completed, peer_completed)
+        assert 0 <= peer_completed - int(last["JobsCompleted"]) <= 30, (last, peer_completed)
         ours.append(elapsed)
         theirs.append(peer_elapsed)
     peer = statistics.median(theirs)
-    work = f"{seconds:,} simulated seconds at 1 job/s on 100 slots, sampled every 5 s"
-    return Result(work, statistics.median(ours), "s", 4 * peer, "SimPy", peer)
+    columns = "the peer's 3 metrics" if metrics else f"all {len(last) - 4} metrics"
+    work = f"`simulate` of {seconds:,} s at 1 job/s, every 5 s: {columns}"
+    return Result(
+        work, statistics.median(ours), "s", 1.5 * peer if metrics else None, "SimPy", peer
+    )
 
 
-def _twin_day(seconds: int) -> int:
-    config = "use FEATURE : StaticSlots\nNUM_CPUS = 100"
-    pool = _pool(config, parse_pattern("steady rate=1 runtime=60s"))
-    for second in range(0, seconds + 1, 5):
-        pool.advance(second)
-        (ad,) = pool.poll("schedd", "direct")
-    return ad["JobsCompleted"]
+def _distinct_sizes(folder: Path, scale: int) -> Result:
+    """Ten submitters' jobs, no two of one size, work through 160 cores."""
+    (folder / "sizes.conf").write_text("SIM_MACHINES = 20\nNUM_CPUS = 8")
+    times = {1000 * scale: [], 4000 * scale: []}
+    for count in times:
+        random = Random(0)
+        sizes = [128 * (1 + number % 64) + number // 64 for number in range(count)]
+        random.shuffle(sizes)
+        rows = (f"0,user{random.randrange(10)},{random.randint(60, 600)},{m}" for m in sizes)
+        (folder / f"{count}.csv").write_text("\n".join(["time,submitter,runtime,memory", *rows]))
+    for _ in range(5):
+        for count, taken in times.items():
+            spec = PoolSpec(
+                read_config([read_source(folder / "sizes.conf")]),
+                read_workload(read_source(folder / f"{count}.csv")),
+            )
+            completed, elapsed = _timed(_work_off, spec, count)
+            assert completed == count
+            taken.append(elapsed)
+    (few, few_seconds), (many, seconds) = ((n, statistics.median(t)) for n, t in times.items())
+    work = f"The twin works off {many:,} distinct job sizes"
+    return Result(work, seconds, "s", 5 * few_seconds, f"{few:,} sizes", few_seconds)
+
+
+def _work_off(spec: PoolSpec, jobs: int) -> int:
+    """A job takes 330 s on average, so 160 cores need about 2 s for each."""
+    pool = Pool(spec, START)
+    pool.advance(3 * jobs + 600)
+    return pool.outcome().jobs_completed
+
+
+def _simulate(folder: Path, seconds: int, options: list[str]) -> tuple[dict[str, str], float]:
+    """The last row, and the seconds beyond start-up."""
+
+    def run(duration: int) -> None:
+        command = [CARAWAY, "simulate", "--duration", str(duration), *options]
+        with (folder / "out.csv").open("wb") as out:
+            subprocess.run(command, cwd=folder, stdout=out, stderr=subprocess.DEVNULL, check=True)
+
+    _, start_up = _timed(run, 5)
+    _, elapsed = _timed(run, seconds)
+    with (folder / "out.csv").open() as rows:
+        return deque(csv.DictReader(rows), maxlen=1)[0], elapsed - start_up
 
 
 def _simpy_day(seconds: int) -> int:

@@ -62,6 +62,8 @@ MAX_LISTED_JOBS = _twin(
 # For runs that are held in memory. Six variants for a day at one second fit.
 MAX_HELD_POLLS = _twin("Polls of a what-if or `compare`", 600_000)
 MAX_STREAMED_POLLS = _twin("Polls of `simulate` or `compare --csv`", 10_000_000)
+MAX_CLONED_JOBS = _twin("Jobs of a clone", 1_000_000)
+MAX_CLONED_PERIOD = _twin("The period of a clone", 92 * _DAY, "seconds")
 
 _what_ifs = _Topic("What-ifs in the browser")
 MAX_UNFINISHED_RUNS = _what_ifs("Unfinished runs", 8)

@@ -17,7 +17,7 @@ from caraway.experiments.options import PoolOptions, seeds_of, variants_of
 from caraway.experiments.plan import PlannedPool
 from caraway.experiments.run_plan import RUN_START as RUN_START
 from caraway.experiments.run_plan import RunPlan, RunRequest, plan_run
-from caraway.ingest.normaliser import Normaliser
+from caraway.ingest.normaliser import Normaliser, source_attributes
 from caraway.model.kinds import AD_KINDS, KINDS
 from caraway.model.records import Batch, PoolInfo
 from caraway.store.memory import MemoryHistory
@@ -90,6 +90,12 @@ def poll_batches(plan: RunPlan, info: PoolInfo, pool: Pool) -> Iterator[tuple[in
                         last[kind] = ads
         yield offset, batch
     pool.advance(plan.duration)
+
+
+def attributes_read(request: RunRequest) -> frozenset[str] | None:
+    """All that the run's samples take from ads. None is everything."""
+    kept = _kept_attributes(request)
+    return kept and source_attributes(kept)
 
 
 def _kept_attributes(request: RunRequest) -> frozenset[str] | None:

@@ -33,7 +33,7 @@ class Normaliser:
 
     def __init__(self, pool: PoolInfo, attributes: frozenset[str] | None = None) -> None:
         self.pool = pool
-        self._wanted = _with_histograms(attributes) if attributes else None
+        self._wanted = sorted(source_attributes(attributes)) if attributes else None
         self._seen: dict[str, dict[str, _Seen]] = {kind: {} for kind in KINDS}
         self._batch_ads: list[LatestAd] = []
         self._places: dict[tuple[str, str], int] = {}
@@ -141,9 +141,9 @@ class Normaliser:
                 del seen[name]
 
 
-def _with_histograms(attributes: frozenset[str]) -> list[str]:
-    """The bucket JobsCompletedSizes_3 comes from the attribute JobsCompletedSizes."""
-    return sorted(attributes | {name.rpartition("_")[0] for name in attributes})
+def source_attributes(attributes: frozenset[str]) -> frozenset[str]:
+    """What ads must have: the bucket JobsCompletedSizes_3 comes from JobsCompletedSizes."""
+    return attributes | {name.rpartition("_")[0] for name in attributes}
 
 
 def _absent(seen: _Seen) -> _Seen:

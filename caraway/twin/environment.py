@@ -9,13 +9,13 @@ from caraway.twin.stats.settings import read_stats_settings
 
 
 class Environment:
-    def __init__(self, spec: PoolSpec, start: int) -> None:
+    def __init__(self, spec: PoolSpec, start: int, wanted: frozenset[str] | None = None) -> None:
         self.config = config = spec.config
         self.clock = Clock(start)
         self.jitter = Jitter(config, spec.seed)
         self.notes = Notes(config)
         self.ledger = Ledger()
-        self.stats_settings = read_stats_settings(config, self.notes)
+        self.stats_settings = read_stats_settings(config, self.notes, wanted)
         self._domain = config.text("UID_DOMAIN") or "example.org"
 
     def with_domain(self, submitter: str) -> str:

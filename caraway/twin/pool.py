@@ -46,10 +46,19 @@ _JOB_ID = attrgetter("cluster", "proc")
 
 
 class Pool:
-    """Starts at the epoch second `start`. Raises InputError for a config that cannot run."""
+    """Starts at the epoch second `start`. Raises InputError for a config that cannot run.
 
-    def __init__(self, spec: PoolSpec, start: int, keep_jobs: bool = False) -> None:
-        self._env = env = Environment(spec, start)
+    With `wanted`, schedds may leave every other statistic out of their ads, which saves time.
+    """
+
+    def __init__(
+        self,
+        spec: PoolSpec,
+        start: int,
+        keep_jobs: bool = False,
+        wanted: frozenset[str] | None = None,
+    ) -> None:
+        self._env = env = Environment(spec, start, wanted)
         config, clock = env.config, env.clock
         shapes = read_machine_shapes(config) if spec.machines is None else spec.machines
         fleet = Fleet(shapes, config, env.notes)

@@ -1,6 +1,6 @@
 """All that the negotiator may ask of a schedd. Neither daemon imports the other."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Protocol
 
 from caraway.condor.classad import ClassAd
@@ -52,8 +52,11 @@ class RequestList(Protocol):
     def match(self, slot: Slot) -> None:
         """Give the slot to the first request's next job."""
 
-    def reject(self, reason: str) -> None:
-        """Skip the first request for the rest of this turn."""
+    def next_larger_than(self, cpus: int, memory: int) -> Iterator[ResourceRequest]:
+        """The first requests, for as long as each needs more of one and names no limit."""
+
+    def reject(self, reason: str, count: int = 1) -> None:
+        """Skip the first requests for the rest of this turn."""
 
     def end_turn(self, time: float) -> None:
         """The turn's matches reach the schedd at `time`."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.experiments.run_plan import RunPlan
-from caraway.experiments.runs import Progress, poll_batches, share_of
+from caraway.experiments.runs import Progress, attributes_read, poll_batches, share_of
 from caraway.model.records import Batch
 from caraway.store.memory import MemoryHistory
 from caraway.twin.pool import Pool
@@ -55,7 +55,7 @@ def sample_csv(plan: RunPlan, notes: list[str], progress: Progress) -> Iterator[
 
 def _poll_variants(plan: RunPlan, notes: list[str], progress: Progress) -> _Polled:
     for number, variant in enumerate(plan.pools):
-        pool = Pool(variant.spec, plan.start)
+        pool = Pool(variant.spec, plan.start, wanted=attributes_read(plan.request))
         for offset, batch in poll_batches(plan, variant.info, pool):
             share_of(progress, number, len(plan.pools))(offset / plan.duration)
             yield plan.start + offset, batch

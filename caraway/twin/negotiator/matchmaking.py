@@ -18,6 +18,7 @@ from caraway.twin.startd.slots import Slots
 from caraway.twin.stats.cycle_stats import CycleStats
 
 _FETCH_PART = 0.75  # of the cost of a slot ad; accounting for it takes the rest
+_NO_MATCH = "no match found"
 
 
 class Policy:
@@ -215,6 +216,8 @@ class Matchmaker:
                 matches += 1
             elif turn.refused and not policy.considers_claimed and not self._slots.weighted:
                 break  # every slot weighs the same, so every other request would be refused too
+            elif self._slots.offers and not (at_limit or policy.preemption.possible):
+                self._reject_too_large(requests, scanned, turn.deadline)
         requests.end_turn(self.now)
         if matches:
             self._accountant.charge(bidder.record, matches, turn.taken, self._whole_seconds())
@@ -227,7 +230,7 @@ class Matchmaker:
         slot = None if reached else self._offers.take_best(request, turn, self._whole_seconds())
         if slot is None:
             self.stats.rejections += 1
-            requests.reject(f"concurrency limit {reached} reached" if reached else "no match found")
+            requests.reject(f"concurrency limit {reached} reached" if reached else _NO_MATCH)
             return False
         self.stats.matches += 1
         self._pie_left -= slot.weight
@@ -235,6 +238,23 @@ class Matchmaker:
             limits.take(request.limits)
         requests.match(slot)
         return True
+
+    def _reject_too_large(
+        self, requests: RequestList, scanned: set[ResourceRequest], deadline: float
+    ) -> None:
+        """What trying them one by one would come to, but many times as quickly."""
+        scan, cost, now, count = self._scan_seconds(), self._policy.request_cost, self.now, 0
+        for request in requests.next_larger_than(*self._offers.largest()):
+            if now >= deadline:
+                break
+            if request not in scanned:
+                scanned.add(request)
+                now += scan
+            now += cost
+            count += 1
+        self.now = now
+        self.stats.rejections += count
+        requests.reject(_NO_MATCH, count)
 
     def _whole_seconds(self) -> int:
         return int(self.now) - int(self.began)

@@ -47,6 +47,14 @@ class Offers:
         self._by_size = sorted(slots.offers, key=tightest_fit) if reported else []
         self._candidates: dict[ResourceRequest, list[SlotClass]] = {}  # the best comes last
         self._rankings: dict[ResourceRequest, Callable[[SlotClass], SlotRank]] = {}
+        self._largest: tuple[int, int] | None = None
+
+    def largest(self) -> tuple[int, int]:
+        """The most cores, and the most memory, of any slot on offer."""
+        if self._largest is None:
+            offers = self._slots.offers
+            self._largest = max(k.cpus for k in offers), max(k.memory for k in offers)
+        return self._largest
 
     def take_best(self, request: ResourceRequest, turn: Turn, seconds: int) -> Slot | None:
         """`seconds` have passed since the cycle began."""
@@ -57,7 +65,7 @@ class Offers:
             slot = turn.victims.pop().slot
             self._preemption.take(slot, seconds)
         elif kind:
-            slot = self._slots.match(kind)
+            slot, self._largest = self._slots.match(kind), None
             turn.taken_unclaimed += slot.weight
         else:
             return None

@@ -3,7 +3,7 @@
 from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Iterator
-from heapq import heapify, heappop, heappush, heapreplace
+from itertools import islice
 from operator import attrgetter
 
 from caraway.condor.ads.ad import Ad, Value
@@ -74,17 +74,17 @@ class Job:
 
 # The jobs of one autocluster and priority, oldest first, under the order of the oldest. The
 # autocluster's number breaks the tie where the jobs of one cluster have come to differ.
-IdleJobs = tuple[int, int, deque[Job]]
+IdleJobs = tuple[int, int, Autocluster, deque[Job]]
 
 
 class IdleQueue:
     """Unmatched idle jobs in the order that they run: by priority, then cluster and proc id."""
 
-    __slots__ = ("_by_key", "_lines", "_runnable", "_skipped")
+    __slots__ = ("_by_key", "_first", "_lines", "_runnable")
 
     def __init__(self) -> None:
-        self._lines: list[IdleJobs] = []  # a heap
-        self._skipped: list[IdleJobs] = []
+        self._lines: list[IdleJobs] = []  # sorted
+        self._first = 0  # the lines before it are set aside for the rest of a turn
         self._runnable = 0  # how many of the lines could ever run
         self._by_key: dict[tuple[Autocluster, int], deque[Job]] = {}
 
@@ -92,21 +92,22 @@ class IdleQueue:
         return (job for *_, line in self._lines for job in line)
 
     def count_requests(self) -> int:
-        return len(self._lines)
+        return len(self._lines) - self._first
 
     def any_can_run(self) -> bool:
         return self._runnable > 0
 
     def first(self) -> Autocluster | None:
-        return self._lines[0][2][0].autocluster if self._lines else None
+        return self._lines[self._first][2] if self._first < len(self._lines) else None
 
     def add(self, job: Job) -> None:
-        key = job.autocluster, job.request.priority
+        wanted = job.autocluster
+        key = wanted, job.request.priority
         jobs = self._by_key.get(key)
         if jobs is None:
             jobs = self._by_key[key] = deque([job])
-            heappush(self._lines, (job.order, job.autocluster.number, jobs))
-            self._runnable += not job.autocluster.can_never_run
+            insort(self._lines, (job.order, wanted.number, wanted, jobs))
+            self._runnable += not wanted.can_never_run
         elif job.order > jobs[-1].order:
             jobs.append(job)
         else:
@@ -115,35 +116,23 @@ class IdleQueue:
                 self._reorder()
 
     def take_first(self) -> Job:
-        jobs = self._lines[0][2]
-        job = jobs[0]
-        if job.count > 1:
-            return job.split_first()
-        jobs.popleft()
-        if jobs:
-            heapreplace(self._lines, (jobs[0].order, job.autocluster.number, jobs))
-        else:
-            heappop(self._lines)
-            self._runnable -= not job.autocluster.can_never_run
-            del self._by_key[job.autocluster, job.request.priority]
-        return job
+        return self._take(self._first)
 
     def take_fitting(self, kind: SlotClass, limits: Limits, rank: float) -> Job | None:
         """The next job for a claim: with its limits or none, and ranked no lower by the machine."""
-        job = None
-        while self._runnable and self._lines and job is None:
-            wanted = self._lines[0][2][0].autocluster
+        if not self._runnable:
+            return None
+        cpus, memory = kind.cpus, kind.memory
+        for place, (_, _, wanted, _) in enumerate(self._lines):
             if (
-                (not wanted.limits or wanted.limits == limits)
+                wanted.memory <= memory
+                and wanted.cpus <= cpus
+                and (not wanted.limits or wanted.limits == limits)
                 and wanted.fits(kind)
                 and (wanted.claim_rank(kind) if wanted.is_ranked else 0.0) >= rank
             ):
-                job = self.take_first()
-            else:
-                self.skip_first()
-        if self._skipped:
-            self.restore_skipped()
-        return job
+                return self._take(place)
+        return None
 
     def remove(self, job: Job) -> bool:
         """Returns whether the job was in line. One that is matched is not."""
@@ -160,18 +149,22 @@ class IdleQueue:
             self._reorder()
         return True
 
-    def reject_first(self, time: int, reason: str) -> None:
-        self._lines[0][2][0].rejection = time, reason
-        self.skip_first()
+    def next_larger_than(self, cpus: int, memory: int) -> Iterator[Autocluster]:
+        """The first requests, for as long as each needs more of one and names no limit."""
+        for _, _, wanted, _ in islice(self._lines, self._first, None):
+            if (wanted.memory <= memory and wanted.cpus <= cpus) or wanted.limits:
+                return
+            yield wanted
 
-    def skip_first(self) -> None:
-        """Set the first request aside, to reach those behind it."""
-        self._skipped.append(heappop(self._lines))
+    def reject(self, count: int, time: int, reason: str) -> None:
+        """Set the first requests aside, to reach those behind them."""
+        rejection = time, reason
+        for _, _, _, jobs in self._lines[self._first : self._first + count]:
+            jobs[0].rejection = rejection
+        self._first += count
 
-    def restore_skipped(self) -> None:
-        for line in self._skipped:
-            heappush(self._lines, line)
-        self._skipped.clear()
+    def restore_rejected(self) -> None:
+        self._first = 0
 
     def take_all(self) -> list[Job]:
         jobs = list(self)
@@ -180,9 +173,23 @@ class IdleQueue:
         self._runnable = 0
         return jobs
 
+    def _take(self, place: int) -> Job:
+        _, number, wanted, jobs = self._lines[place]
+        job = jobs[0]
+        if job.count > 1:
+            return job.split_first()
+        jobs.popleft()
+        del self._lines[place]
+        if jobs:
+            insort(self._lines, (jobs[0].order, number, wanted, jobs), place)
+        else:
+            self._runnable -= not wanted.can_never_run
+            del self._by_key[wanted, job.request.priority]
+        return job
+
     def _reorder(self) -> None:
-        self._lines[:] = [(jobs[0].order, number, jobs) for _, number, jobs in self._lines if jobs]
-        heapify(self._lines)
+        lines = self._lines
+        lines[:] = sorted((jobs[0].order, n, wanted, jobs) for _, n, wanted, jobs in lines if jobs)
 
 
 class Submitter:

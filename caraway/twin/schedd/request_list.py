@@ -1,5 +1,6 @@
 """The schedd's side of a negotiation."""
 
+from collections.abc import Iterator
 from typing import Protocol
 
 from caraway.twin.clock import Clock
@@ -41,11 +42,14 @@ class SubmitterRequests:
         self._matches.add(slot, self._queue.take_first())
         self._matched.append(slot)
 
-    def reject(self, reason: str) -> None:
-        self._queue.reject_first(self._clock.epoch(), reason)
+    def next_larger_than(self, cpus: int, memory: int) -> Iterator[Autocluster]:
+        return self._queue.next_larger_than(cpus, memory)
+
+    def reject(self, reason: str, count: int = 1) -> None:
+        self._queue.reject(count, self._clock.epoch(), reason)
 
     def end_turn(self, time: float) -> None:
-        self._queue.restore_skipped()
+        self._queue.restore_rejected()
         if self._matched:
             receive = self._matches.claim if self.count() else self.schedd.receive_last_matches
             self._clock.at(time, receive, self._matched)

@@ -55,15 +55,15 @@ _GOOD_RUNTIMES = _GOOD_SIZES + SIZE_BUCKETS
 _BAD_SIZES = _GOOD_RUNTIMES + _RUNTIME_BUCKETS
 _BAD_RUNTIMES = _BAD_SIZES + SIZE_BUCKETS
 _END = _BAD_RUNTIMES + _RUNTIME_BUCKETS
+_ZEROS = (0,) * _END
 
-_HISTOGRAMS = "JobsCompletedSizes JobsCompletedRuntimes JobsBadputSizes JobsBadputRuntimes"
-_WINDOWED = _COUNTERS | dict.fromkeys(_HISTOGRAMS.split(), 1)
-_CHANGING = (
-    _WINDOWED
-    | {f"Recent{name}": level for name, level in _WINDOWED.items()}
-    | bookkeeping_levels("")
-    | {"ShadowsRunning": 1, "ShadowsRunningPeak": 1}
-)
+_HISTOGRAMS = {
+    "JobsCompletedSizes": slice(_GOOD_SIZES, _GOOD_RUNTIMES),
+    "JobsCompletedRuntimes": slice(_GOOD_RUNTIMES, _BAD_SIZES),
+    "JobsBadputSizes": slice(_BAD_SIZES, _BAD_RUNTIMES),
+    "JobsBadputRuntimes": slice(_BAD_RUNTIMES, _END),
+}
+_LEVELS = bookkeeping_levels("") | {"ShadowsRunning": 1, "ShadowsRunningPeak": 1}
 _RECOUNTED = dict.fromkeys(("JobsRunning", "JobsRunningSizes", "JobsRunningRuntimes"), 1)
 
 _RARE = """JobsExitedAndClaimClosing JobsShouldRequeue JobsShouldHold JobsShouldRemove
@@ -90,6 +90,23 @@ def size_bucket(kibibytes: float) -> int:
     return bisect_right(_SIZE_EDGES_KIB, kibibytes)
 
 
+class _Published:
+    """Those of the ring's sums that are published under one prefix."""
+
+    def __init__(self, detail: Detail, prefix: str) -> None:
+        counters = {prefix + name: level for name, level in _COUNTERS.items()}
+        self._counters = list(compress(enumerate(counters), detail.mask(counters)))
+        histograms = {prefix + name: buckets for name, buckets in _HISTOGRAMS.items()}
+        mask = detail.mask(dict.fromkeys(histograms, 1))
+        self._histograms = list(compress(histograms.items(), mask))
+
+    def add_to(self, ad: Ad, totals: Sequence[float], since: Sequence[float]) -> None:
+        for place, name in self._counters:
+            ad[name] = totals[place] - since[place]
+        for name, buckets in self._histograms:
+            ad[name] = _histogram(tuple(map(sub, totals[buckets], since[buckets])))
+
+
 class JobStats:
     """Has no timer: it ticks only when the schedd starts or ends a job, or publishes."""
 
@@ -99,7 +116,8 @@ class JobStats:
         self.shadows = self.shadows_peak = 0
         self._omit_zeros = detail.omit_zeros
         self._has_no_slots = window.quantum > window.published_seconds
-        self._changing_mask = detail.mask(_CHANGING)
+        self._lifetime, self._recent = _Published(detail, ""), _Published(detail, "Recent")
+        self._levels_mask = detail.mask(_LEVELS)
         self._recounted_mask = detail.mask(_RECOUNTED)
         constant_mask = detail.mask(dict.fromkeys(_CONSTANT, 1))
         self.constant: Ad = dict(compress(_CONSTANT.items(), constant_mask))
@@ -131,39 +149,28 @@ class JobStats:
             totals[_BAD_RUNTIMES + runtime] += 1
 
     def publish(self, ad: Ad) -> None:
-        recent = self.ring.recent()
+        totals, opening = self.totals, self.ring.opening()
         if self._has_no_slots:
-            recent[_GOOD_SIZES:] = [0] * (_END - _GOOD_SIZES)
-        values = (
-            *_windowed(tuple(self.totals)),
-            *_windowed(tuple(recent)),
-            *self.ring.bookkeeping(),
-            self.shadows,
-            self.shadows_peak,
-        )
-        ad.update(compress(zip(_CHANGING, values, strict=True), self._changing_mask))
+            opening = (*opening[:_GOOD_SIZES], *totals[_GOOD_SIZES:])
+        self._lifetime.add_to(ad, totals, _ZEROS)
+        self._recent.add_to(ad, totals, opening)
+        levels = (*self.ring.bookkeeping(), self.shadows, self.shadows_peak)
+        ad.update(compress(zip(_LEVELS, levels, strict=True), self._levels_mask))
         if self._omit_zeros:
             _omit_rare_zeros(ad)
 
     def publish_running(self, ad: Ad, sizes: Sequence[int], start_dates: dict[int, int]) -> None:
         """`start_dates` counts the running jobs by the second in which they first started."""
+        if not any(self._recounted_mask):
+            return
         runtimes = _ages(start_dates, self.ring.last_tick)
-        values = (sum(sizes), _SIZES % tuple(sizes), _RUNTIMES % runtimes)
+        values = (sum(sizes), _histogram(tuple(sizes)), _histogram(runtimes))
         ad.update(compress(zip(_RECOUNTED, values, strict=True), self._recounted_mask))
 
 
-def _windowed(sums: tuple[float, ...]) -> tuple[float | str, ...]:
-    return (
-        *sums[:_GOOD_SIZES],
-        _SIZES % sums[_GOOD_SIZES:_GOOD_RUNTIMES],
-        _RUNTIMES % sums[_GOOD_RUNTIMES:_BAD_SIZES],
-        *_badput_histograms(sums[_BAD_SIZES:]),
-    )
-
-
-@lru_cache(maxsize=16)  # they seldom change, and formatting is most of what a poll costs
-def _badput_histograms(counts: tuple[float, ...]) -> tuple[str, str]:
-    return _SIZES % counts[:SIZE_BUCKETS], _RUNTIMES % counts[SIZE_BUCKETS:]
+@lru_cache(maxsize=64)  # many seldom change, and formatting is most of what a poll costs
+def _histogram(counts: tuple[float, ...]) -> str:
+    return (_SIZES if len(counts) == SIZE_BUCKETS else _RUNTIMES) % counts
 
 
 def _ages(start_dates: dict[int, int], now: int) -> tuple[int, ...]:

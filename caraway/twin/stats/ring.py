@@ -39,8 +39,12 @@ class RingBuffer:
         while openings[0][0] < oldest:
             openings.popleft()
 
+    def opening(self) -> tuple[float, ...]:
+        """The totals when the oldest slot opened."""
+        return self._openings[0][1]
+
     def recent(self) -> list[float]:
-        return list(map(sub, self.totals, self._openings[0][1]))
+        return list(map(sub, self.totals, self.opening()))
 
     def bookkeeping(self) -> tuple[int, int, int, int, int]:
         """The values of `bookkeeping_levels`, in its order."""

@@ -20,6 +20,8 @@ class Detail:
     recent: bool = True
     omit_zeros: bool = False
     listed: frozenset[str] = frozenset()
+    # If given, the only attributes that anyone will read.
+    wanted: frozenset[str] | None = None
 
     def mask(self, levels: Mapping[str, int]) -> list[bool]:
         """For each attribute, whether it is published."""
@@ -27,6 +29,9 @@ class Detail:
 
     def _shows(self, name: str, level: int) -> bool:
         if "Recent" in name and not self.recent:
+            return False
+        # Whether a zero is omitted depends on another attribute.
+        if not (self.wanted is None or name in self.wanted or self.omit_zeros):
             return False
         return level <= self.level or name.lower() in self.listed
 
@@ -39,12 +44,14 @@ class StatsSettings:
     daemon_detail: Detail
 
 
-def read_stats_settings(config: Config, notes: Notes) -> StatsSettings:
+def read_stats_settings(
+    config: Config, notes: Notes, wanted: frozenset[str] | None = None
+) -> StatsSettings:
     return StatsSettings(
         _job_window(config, notes),
-        _detail(config, {"SCHEDD", "SCHEDULER"}, level=1),
+        replace(_detail(config, {"SCHEDD", "SCHEDULER"}, level=1), wanted=wanted),
         _daemon_window(config),
-        _detail(config, {"DC", "DAEMONCORE"}, level=0),
+        replace(_detail(config, {"DC", "DAEMONCORE"}, level=0), wanted=wanted),
     )
 
 

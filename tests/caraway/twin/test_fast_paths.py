@@ -1,0 +1,85 @@
+"""A faster path gives what the plain one does."""
+
+from random import Random
+from unittest.mock import patch
+
+import pytest
+
+from caraway.condor.config import read_config
+from caraway.text.source import Source
+from caraway.twin.negotiator.matchmaking import Matchmaker
+from caraway.twin.pool import Pool
+from caraway.twin.spec import PoolSpec
+from caraway.twin.workload import Replay, Submission, parse_pattern
+from tests.caraway.twin.pools import START
+
+CONFIGS = [
+    "",
+    "NEGOTIATOR_USE_SLOT_WEIGHTS = false",
+    "CLAIM_PARTITIONABLE_LEFTOVERS = false\nLICENCE_LIMIT = 2",
+    "SIM_CYCLE_COST_REQUEST = 0.3\nNEGOTIATOR_MAX_TIME_PER_SUBMITTER = 4",
+    "GROUP_NAMES = a, b\nGROUP_QUOTA_a = 5\nGROUP_QUOTA_b = 11\nGROUP_ACCEPT_SURPLUS = true",
+]
+
+
+def mixed_sizes(seed):
+    random = Random(seed)
+    extras = [{}, {}, {"JobPrio": 5}, {"ConcurrencyLimits": "licence"}]
+    return [
+        Submission(
+            time,
+            random.choice(["a.ann", "b.bob", "eve"]),
+            random.randint(20, 200),
+            random.randint(1, 3),
+            random.choice([1, 1, 1, 2, 4]),
+            random.randrange(3000, 16_000, 250),
+            random.choice(extras),
+        )
+        for time in sorted(random.randrange(200) for _ in range(120))
+    ]
+
+
+def everything(config, seed):
+    config = read_config([Source("c", f"SIM_MACHINE_SHAPES = 1x8, 2x4\n{config}")])
+    pool = Pool(PoolSpec(config, Replay(mixed_sizes(seed))), START, keep_jobs=True)
+    seen = []
+    for second in range(0, 600, 50):
+        pool.advance(second)
+        seen += [pool.poll(kind, "direct") for kind in ("negotiator", "schedd")]
+        seen.append(list(pool.queued_job_ads(grouped=True)))
+    return seen, list(pool.jobs())
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("config", CONFIGS)
+def test_requests_too_large_for_any_offer_are_rejected_as_one_by_one(config, seed):
+    in_bulk, counts = Matchmaker._reject_too_large, []
+
+    def counted(matchmaker, *arguments):
+        before = matchmaker.stats.rejections
+        in_bulk(matchmaker, *arguments)
+        counts.append(matchmaker.stats.rejections - before)
+
+    with patch.object(Matchmaker, "_reject_too_large", counted):
+        fast = everything(config, seed)
+    with patch.object(Matchmaker, "_reject_too_large"):
+        assert everything(config, seed) == fast
+    assert any(counts)
+
+
+@pytest.mark.parametrize("publish", ["", "DEFAULT:2", "SCHEDD:1Z", "SCHEDD:1!R DC:1"])
+def test_an_attribute_is_the_same_when_few_are_wanted(publish):
+    config = read_config([Source("c", f"STATISTICS_TO_PUBLISH = {publish}\nSIM_EVICT_AFTER = 9")])
+    spec = PoolSpec(config, parse_pattern("steady rate=0.3 runtime=12s"))
+
+    def last_ad(wanted):
+        pool = Pool(spec, START, wanted=wanted)
+        pool.advance(100)
+        return pool.poll("schedd", "direct")[0]
+
+    whole = last_ad(None)
+    names = sorted(whole)
+    for wanted in (frozenset(names[first::5]) for first in range(5)):
+        narrow = last_ad(wanted)
+        assert narrow.items() <= whole.items()
+        assert wanted <= narrow.keys()
