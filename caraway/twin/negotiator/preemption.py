@@ -14,7 +14,7 @@ from caraway.twin.protocol import ResourceRequest
 from caraway.twin.startd.policy import constant_or_expression
 from caraway.twin.startd.slot import Slot
 from caraway.twin.startd.slot_ads import slot_ad
-from caraway.twin.startd.slots import Slots
+from caraway.twin.startd.slots import REPORT_DELAY, Slots
 
 # Where the ranks tie, the least disruptive match wins.
 BY_PRIORITY, BY_RANK, NO_PREEMPTION = range(3)
@@ -134,7 +134,8 @@ class Preemption:
     def _last_update(self, slot: Slot) -> float:
         """The negotiator knows a slot only as its startd last reported it."""
         assert slot.tenant is not None
-        return max(slot.tenant.began, self._clock.now - self._clock.now % self._update_interval)
+        sent = self._clock.now - REPORT_DELAY
+        return max(slot.tenant.began, sent - sent % self._update_interval)
 
     def _allows(self, slot: Slot, job: ClassAd) -> bool:
         return evaluate(self._requirements, self._ad(slot), job, self._clock.epoch()) is True
