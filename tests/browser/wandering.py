@@ -34,7 +34,9 @@ LOOKS = 4
 
 CONTROLS = """selectors => Object.entries(selectors).flatMap(([kind, selector]) =>
     [...document.querySelectorAll(selector)].flatMap((element, index) => {
-        if (kind !== "form" && !element.checkVisibility()) return [];
+        // A form that is folded away can be unfolded.
+        const outer = (kind === "form" && element.closest("details")) || element;
+        if (!outer.checkVisibility()) return [];
         const text = element.matches("a") ? element.textContent : "";
         const path = element.closest("#menu, .page-head") ? "" : location.pathname;
         return { kind, index, name: element.dataset.form ?? element.ariaLabel ?? text, path };
