@@ -56,7 +56,8 @@ def backtest(
     period = time_range(start, end, time.time())
     sources = [read_source(Path(path)) for path in configs]
     with Store.open(data, create=False) as store:
-        clone = clone_pool(store, pool, *period, sources)
+        with progress_bar("Cloning") as progress:
+            clone = clone_pool(store, pool, *period, sources, progress=progress)
         say_notes(store.problems())
     if save is not None:
         Path(save).write_text(scenario_text(clone, anonymise), encoding="utf-8")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from caraway.analysis.jobs.why.wording import count_of
 from caraway.condor.config import read_config
 from caraway.errors import InputError
 from caraway.experiments.clone.figures import Figures, figures_of, series_of
@@ -36,6 +37,10 @@ class Backtest(NamedTuple):
     series: pd.DataFrame
     facts: tuple[Fact, ...]
     notes: list[str]
+    # Of the jobs that really started in the period, how many they are and their mean wait within
+    # it. The error is judged against these, as the rest of the waiting is there in any replay.
+    started: int
+    started_wait: float
 
     @property
     def wait_error(self) -> float | None:
@@ -50,11 +55,10 @@ class Backtest(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        observed, simulated = self.observed.mean_wait or 0, self.simulated.mean_wait or 0
-        allowed = max(WAIT_TOLERANCE * observed, WAIT_TOLERANCE_SECONDS)
         close = abs(self.utilisation_error or 0) <= UTILISATION_TOLERANCE
-        enough = self.observed.jobs >= LEAST_JOBS
-        return "good" if enough and close and abs(simulated - observed) <= allowed else "poor"
+        allowed = max(WAIT_TOLERANCE * self.started_wait, WAIT_TOLERANCE_SECONDS)
+        is_good = self.started >= LEAST_JOBS and close and self._error_per_start() <= allowed
+        return "good" if is_good else "poor"
 
     @property
     def summary(self) -> str:
@@ -62,12 +66,22 @@ class Backtest(NamedTuple):
         if observed.mean_wait is None or simulated.mean_wait is None:
             return "The back-test is poor: no job waited in this period."
         error = "" if self.wait_error is None else f" ({self.wait_error:+.0%})"
-        few = f" {observed.jobs} jobs are too few to judge by." * (observed.jobs < LEAST_JOBS)
+        caveat = ""
+        if self.started < LEAST_JOBS:
+            caveat = f" Only {count_of(self.started, 'job')} started, too few to judge by."
+        elif (
+            self.verdict == "poor"
+            and self.started * self.started_wait < observed.jobs * observed.mean_wait / 2
+        ):
+            caveat = (
+                " Most of that waiting is of old or stuck jobs; for each job that started, "
+                f"the replay is {wait_text(self._error_per_start())} off."
+            )
         return (
             f"The back-test is {self.verdict}: replayed unchanged, the mean wait is "
             f"{wait_text(simulated.mean_wait)} where it really was "
             f"{wait_text(observed.mean_wait)}{error}, and utilisation is "
-            f"{simulated.utilisation or 0:.0%} where it was {observed.utilisation or 0:.0%}.{few}"
+            f"{simulated.utilisation or 0:.0%} where it was {observed.utilisation or 0:.0%}.{caveat}"
         )
 
     @property
@@ -92,6 +106,10 @@ class Backtest(NamedTuple):
                 *self.notes,
             ],
         }
+
+    def _error_per_start(self) -> float:
+        error = (self.simulated.mean_wait or 0) - (self.observed.mean_wait or 0)
+        return abs(error) * self.observed.jobs / max(self.started, 1)
 
 
 def wait_text(seconds: float) -> str:
@@ -138,6 +156,9 @@ def judge(clone: Clone, replays: Sequence[Replayed]) -> Backtest:
         "observed_": series_of(clone.observed, edges),
         "simulated_": series_of(simulated, edges),
     }
+    jobs = clone.observed.jobs
+    jobs = jobs[jobs["started"] <= clone.period[1]]
+    waits = jobs["waited_until"] - jobs["submitted"].clip(lower=clone.period[0])
     return Backtest(
         clone.period,
         figures_of(clone.observed),
@@ -146,4 +167,6 @@ def judge(clone: Clone, replays: Sequence[Replayed]) -> Backtest:
         pd.concat([frame.add_prefix(side) for side, frame in sides.items()], axis=1),
         clone.facts,
         list(dict.fromkeys(note for each in replays for note in each.notes)),
+        len(waits),
+        float(waits.mean()) if len(waits) else 0.0,
     )

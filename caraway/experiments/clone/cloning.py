@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ from caraway.experiments.clone.reading.settings import (
     read_cycles,
 )
 from caraway.experiments.clone.workload import Rules, RunTimes, workload_of
+from caraway.limits import MAX_CLONED_PERIOD
 from caraway.model.history import History
 from caraway.model.machines.limits import cap_knobs
 from caraway.model.machines.slots import amount, machine_name
@@ -38,7 +39,6 @@ from caraway.text.times import format_time
 from caraway.twin.startd.machine_shapes import MachineShape
 
 DEFAULT_PERIOD = 7 * 86400
-MAX_PERIOD = 92 * 86400
 
 NO_SLOT_ADS = "has no slot ads; import the output of condor_status -l, or sample the pool"
 
@@ -77,12 +77,13 @@ def clone_pool(
     end: int | None = None,
     configs: Sequence[Source] = (),
     mentioned: str = "",
+    progress: Callable[[float], None] = lambda done: None,
 ) -> Clone:
     """By default, for the last week that has jobs. `configs` are the pool's own.
 
     Jobs and slots keep the attributes that matching reads, and any that `mentioned` names.
     """
-    past = read_past(history, pool, start, end, configs, mentioned)
+    past = read_past(history, pool, start, end, configs, mentioned, progress)
     return clone_of(history, past, configs)[0]
 
 
@@ -93,6 +94,7 @@ def read_past(
     end: int | None,
     configs: Sequence[Source],
     mentioned: str = "",
+    progress: Callable[[float], None] = lambda done: None,
 ) -> Past:
     find_pool(history, pool)
     if missing := missing_for_clone(history, pool):
@@ -104,8 +106,8 @@ def read_past(
     until = newest if end is None or end > newest + AD_LIFETIME else end
     since = until - DEFAULT_PERIOD if start is None else start
     since = max(since, history.jobs_expired_until(pool) or since)
-    if until - max(since, first_end) > MAX_PERIOD:
-        message = f"a clone covers at most {MAX_PERIOD // 86400} days; give a shorter period"
+    if until - max(since, first_end) > MAX_CLONED_PERIOD:
+        message = f"a clone covers at most {MAX_CLONED_PERIOD // 86400} days; give a shorter period"
         raise InputError(message, option="from")
     machines = read_machines(history, pool, since, until)
     if machines is None:
@@ -114,11 +116,11 @@ def read_past(
     text = " ".join([mentioned, *(each.text for each in given.macros if not each.by_template)])
     words = frozenset(re.findall(r"[a-z_]\w*", text.lower()))
     carried = CarriedAttributes(machines.names_read() | words)
-    stored = read_jobs(history, pool, since, until, newest, carried)
-    queued = read_queued(history, pool, stored, carried)
+    stored = read_jobs(history, pool, (since, until), newest, carried, progress)
+    queued = read_queued(history, pool, newest, stored, carried)
     if since < first_end:
         whole = stored.whole_since(first_end, queued)
-        since = whole if (start is None and since < whole) or since < whole - AD_LIFETIME else since
+        since = whole if since < whole - (0 if start is None else AD_LIFETIME) else since
     jobs = sorted(in_period([*stored.jobs, *queued], since, until), key=lambda job: job[:4])
     if since >= until or not any(job.finished for job in jobs):
         stored_range = f"from {format_time(first_end)} to {format_time(last_end)}"
@@ -136,6 +138,9 @@ def read_past(
     if estimated := len(in_period(queued, since, until)):
         text = "are known only from the last queue, and dated by their cluster numbers"
         facts.note("inferred", "Jobs", f"{estimated:,} {text}")
+    if not history.queues(pool):
+        text = "none was still queued when the history was saved, as no queue is stored"
+        facts.note("assumed", "Jobs", text)
     if stored.held_before:
         text = "were held for a time, which counts as waiting; the twin does not hold them"
         facts.note("assumed", "Jobs", f"{stored.held_before:,} {text}")
@@ -267,6 +272,8 @@ def _note_machines(settings: Settings, past: Past, shapes: Sequence[MachineShape
         settings.note("assumed", "Machines", f"the same throughout as in the slot ads of {taken}")
     elif machines.first.time > start + AD_LIFETIME:
         settings.note("assumed", "Machines", f"the same before the first slot ads, of {taken}")
+    if machines.snapshots > 1:
+        settings.note("assumed", "Machines", "each keeps the policy with which it was first seen")
     used = {run.machine for job in past.jobs for run in job.runs if run.start <= end}
     if unknown := len(used - names - {""}):
         text = f"jobs ran on {count_of(unknown, 'more machine')}, left out for want of slot ads"

@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Value
-from caraway.experiments.clone.reading.jobs import PastJob
+from caraway.experiments.clone.reading.jobs import PastJob, PastRun
 from caraway.twin.workload import Replay, Submission
 
 # Fewer finished jobs than this say too little about a kind of job.
@@ -57,25 +57,11 @@ def workload_of(
     shared: dict[Hashable, Mapping[str, Value]] = {}
     listed = []
     for job in jobs:
-        runs = list(job.runs)
-        if not job.finished:
-            began = runs.pop().start if job.running else None
-            seconds = round(times.draw(job, random))
-        else:
-            began, end, *_ = runs.pop()
-            seconds = end - began
-        on_slot = next((run for run in job.runs if run.start < start <= run.end), None)
-        if job.running and began is not None and began < start:
-            on_slot = job.runs[-1]
-        # What is left of its earlier runs, and of its last.
-        left = sum(
-            r.committed if rules.evicts else r.end - r.start for r in runs if r.start >= start
-        )
-        if on_slot and on_slot.start == began:
-            left = max(began + seconds, start) - origin
-        else:
-            left += seconds + (on_slot.end - origin if on_slot else 0)
+        on_slot = _run_at(job, start)
+        drawn = None if job.finished else round(times.draw(job, random))
+        left = _seconds_left(job, start, rules.evicts, drawn) + (start - origin if on_slot else 0)
         ran = 0 if job.runs and job.runs[0].start < start else None
+        is_there = ran is not None or job.submitted < origin
         disk = job.disk if rules.counts_disk else 0
         key = id(job.attributes), job.schedd, disk
         if key not in shared:
@@ -84,9 +70,7 @@ def workload_of(
         listed.append(
             Submission(
                 # A QDate is rounded down.
-                time=0
-                if ran is not None or job.submitted < origin
-                else job.submitted - origin + 0.5,
+                time=0 if is_there else job.submitted - origin + 0.5,
                 submitter=job.submitter,
                 runtime=round(max(left - rules.overhead, 0), 2),
                 count=job.hosts,
@@ -104,6 +88,26 @@ def workload_of(
         )
     listed.sort(key=lambda each: (each.time, each.ran is None))
     return Replay(listed)
+
+
+def _run_at(job: PastJob, time: int) -> PastRun | None:
+    if job.running and job.runs[-1].start < time:
+        return job.runs[-1]
+    return next((run for run in job.runs if run.start < time <= run.end), None)
+
+
+def _seconds_left(job: PastJob, time: int, evicts: bool, drawn: int | None) -> int:
+    """For how long it still needs a slot. `drawn` is the length of a last run that is not over."""
+    earlier = job.runs[:-1] if job.finished or job.running else job.runs
+    left = sum(
+        run.committed if evicts and run.start >= time else max(run.end - max(run.start, time), 0)
+        for run in earlier
+    )
+    if len(earlier) == len(job.runs):
+        return left + (drawn or 0)
+    last = job.runs[-1]
+    length = last.end - last.start if drawn is None else drawn
+    return left + max(length - max(time - last.start, 0), 0)
 
 
 def _kinds(job: PastJob) -> tuple[Hashable, ...]:

@@ -13,12 +13,16 @@ _ALWAYS = frozenset({"requirements", "rank", "jobprio", "concurrencylimits"})
 # What a job has only once it has been matched or has run, and what the twin sets by itself.
 _NOT_SUBMITTED = re.compile(
     r"""
-    (last|num|cumulative|committed|remote|recent|activation|machineattr|match|firstjob|initialwait
-      |jobcurrent|jobstart|jobfinished|joblast|shadow|exit|hold|vacate|release|autocluster|sim
-      |total(?!submit)|\w*(provisioned|_raw)$)
+    (last(match|rej|job|remote|vacate|hold|release|suspension|ckpt|public|rematch)
+      |num(job|shadow|ckpts|restarts|holds|vacates|system|pids|input|output)
+      |cumulative|committed|remote(host|slot|pool|wall|user|sys)|recent|activation|machineattr
+      |match_|firstjob|initialwait|jobcurrent|jobstart|jobfinished|joblast|shadow|autocluster
+      |exit(code|status|by|signal|reason)|(hold|release|vacate|remove)reason|startd
+      |sim(memoryramp|holdcode|forecast)|transfer\w*(queued|started|finished)$
+      |\w*(provisioned|_raw)$)
     | (request(cpus|memory|disk|gpus)|clusterid|procid|globaljobid|qdate|servertime|jobstatus
-      |enteredcurrentstatus|completiondate|jobruncount|currenthosts|schedd|mytype|targettype
-      |memoryusage|residentsetsize|cpususage|periodic\w+|onexit\w+|accountinggroup|acctgroup\w*)$
+      |enteredcurrentstatus|completiondate|jobruncount|currenthosts|schedd|mytype|targettype|toe
+      |memoryusage|residentsetsize|cpususage|totalsuspensions|periodic\w+|onexit\w+)$
     """,
     re.VERBOSE,
 )

@@ -2,25 +2,25 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from math import ceil
 from typing import NamedTuple
 
+from caraway.analysis.jobs.queues import MAX_QUEUE_AGE
 from caraway.condor.ads.ad import Ad, Value
 from caraway.errors import InputError
+from caraway.experiments.clone.model import Period
 from caraway.experiments.clone.reading.job_attributes import CarriedAttributes, first_memory_request
-from caraway.limits import MAX_JOBS_IN_ROW
+from caraway.limits import MAX_CLONED_JOBS, MAX_JOBS_IN_ROW
 from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.job import JobFilter, job_time
 from caraway.model.jobs.record import JobRecord
-from caraway.model.records import AD_LIFETIME
 from caraway.twin.workload import fields
-
-MAX_CLONED_JOBS = 1_000_000
 
 # A history is taken to reach back to its first job if it has this share of the clusters since.
 _WHOLE = 0.8
+_JOBS_PER_REPORT = 2000
 
 
 class PastRun(NamedTuple):
@@ -90,20 +90,27 @@ class StoredJobs(NamedTuple):
 
 
 def read_jobs(
-    history: History, pool: str, start: int, end: int, newest: int, carried: CarriedAttributes
+    history: History,
+    pool: str,
+    period: Period,
+    newest: int,
+    carried: CarriedAttributes,
+    progress: Callable[[float], None],
 ) -> StoredJobs:
     """`newest` is the time of the pool's last news of any job."""
-    where = JobFilter(start, submitted_by=end)
+    where = JobFilter(period[0], submitted_by=period[1])
     if (count := history.count_jobs(pool, where)) > MAX_CLONED_JOBS:
         message = f"the period has {count:,} jobs, and a clone takes {MAX_CLONED_JOBS:,}"
         raise InputError(f"{message}; give a shorter one", option="from")
     found = StoredJobs([], Counter(), defaultdict(dict), set(), 0)
     held = 0
-    for record, ad, _ in history.jobs(pool, where):
+    for place, (record, ad, _) in enumerate(history.jobs(pool, where)):
+        if place % _JOBS_PER_REPORT == 0:
+            progress(place / max(count, place + 1))
         schedd, cluster, proc, submitted = record.id
         found.clusters[schedd].setdefault(cluster, submitted or 0)
         # A job that no later queue or history mentions is not known to have gone on.
-        over = record.finished or job_time(record) < newest - AD_LIFETIME
+        over = record.finished or job_time(record) < newest - MAX_QUEUE_AGE
         if reason := _reason_to_drop(record, over or record.status in ("held", "unknown")):
             found.dropped[reason] += 1
             found.others.add((schedd, cluster, proc))
@@ -120,7 +127,9 @@ def past_job(record: JobRecord, ad: Ad, carried: CarriedAttributes, over: bool) 
     disk, executing = ad.get("RequestDisk"), ad.get("ActivationExecutionDuration")
     if not isinstance(disk, int | float):
         disk = JobAttributes(ad).positive("requestdisk") if disk else None
-    timed = isinstance(executing, int | float) and record.status == "completed" and runs
+    overhead = None
+    if isinstance(executing, int | float) and record.status == "completed" and runs:
+        overhead = runs[-1].seconds - executing
     return PastJob(
         submitted or 0,
         sys.intern(schedd),
@@ -137,7 +146,7 @@ def past_job(record: JobRecord, ad: Ad, carried: CarriedAttributes, over: bool) 
         running=not over and record.status == "running" and bool(runs),
         removed=record.status != "completed" and (over or record.status == "held"),
         memory_used=record.memory_used,
-        overhead=runs[-1].seconds - executing if timed else None,  # type: ignore[operator]
+        overhead=overhead,
     )
 
 

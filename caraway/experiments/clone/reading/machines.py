@@ -80,8 +80,10 @@ def read_machines(history: History, pool: str, start: int, end: int) -> Machines
         caps.update(dict(snapshot.caps) | caps)
         found = _startds(snapshot)
         seen[place] = frozenset(found)
-        for key in found.keys() - startds.keys():
-            startds[key] = found[key]
+        for key, slots in found.items():
+            # A draining machine shows another START than its own.
+            if key not in startds or startds[key][0].get("State") == "Drained":
+                startds[key] = slots
 
     stride = math.ceil(2 * len(times) / MAX_SNAPSHOTS_READ)
     for place in sorted({*range(0, len(times), stride), len(times) - 1}):

@@ -6,16 +6,16 @@ from itertools import islice
 
 import numpy as np
 
-from caraway.analysis.jobs.queues import current_queues, machines_beside
+from caraway.analysis.jobs.queues import MAX_QUEUE_AGE, current_queues, machines_beside
 from caraway.errors import InputError
 from caraway.experiments.clone.reading.job_attributes import CarriedAttributes
 from caraway.experiments.clone.reading.jobs import (
-    MAX_CLONED_JOBS,
     PastJob,
     PastRun,
     StoredJobs,
     past_job,
 )
+from caraway.limits import MAX_CLONED_JOBS
 from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
@@ -29,11 +29,11 @@ _Numbers = tuple[int, int]
 
 
 def read_queued(
-    history: History, pool: str, stored: StoredJobs, carried: CarriedAttributes
+    history: History, pool: str, newest: int, stored: StoredJobs, carried: CarriedAttributes
 ) -> list[PastJob]:
     """Those of the newest queues that are not among the stored jobs."""
     current = current_queues(history, pool)
-    queues = current.queues if current else []
+    queues = [q for q in current.queues if q.time >= newest - MAX_QUEUE_AGE] if current else []
     count = sum(g.size for queue in queues for g in queue.groups if g.status != "held")
     if count > MAX_CLONED_JOBS:
         raise InputError(f"{count:,} jobs are queued, and a clone takes {MAX_CLONED_JOBS:,}")

@@ -10,7 +10,7 @@ import pytest
 from caraway.errors import InputError
 from caraway.experiments.clone.backtest import backtest
 from caraway.experiments.clone.cloning import clone_pool
-from tests.caraway.experiments.clone.pools import cloned, job, machine, recorded, stored
+from tests.caraway.experiments.clone.pools import T, cloned, job, machine, recorded, stored
 from tests.dashboard.cli.test_commands import caraway  # noqa: F401
 
 STARTS = (
@@ -65,6 +65,15 @@ def test_figures_of_a_period_that_cuts_through_jobs():
     # The first was running already, and the last had waited for 10 s when the period ended.
     assert observed[:5] == (3, pytest.approx((120 + 50 + 10) / 3), 50, 120, 250 / 500)
     assert observed.submitters["bo@site.org"][:5] == (1, 10, 10, 10, 0)
+
+
+def test_jobs_that_are_stuck_on_both_sides_do_not_hide_an_error():
+    late = [job(n, 2000 * n, 2000 * n + 900) for n in range(2, 32)]
+    stuck = [job(1, 0, proc=n, RequestCpus=99, ServerTime=T + 64_000) for n in range(50)]
+    result = backtest(cloned(stored(late + stuck)), 1)
+    assert abs(result.wait_error) < 0.01
+    assert result.verdict == "poor"
+    assert "the replay is 15 min off" in result.summary
 
 
 def test_a_few_jobs_prove_nothing():
