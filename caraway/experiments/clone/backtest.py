@@ -77,11 +77,12 @@ class Backtest(NamedTuple):
                 " Most of that waiting is of old or stuck jobs; for each job that started, "
                 f"the replay is {wait_text(self._error_per_start())} off."
             )
+        used, really_used = simulated.utilisation or 0, observed.utilisation or 0
         return (
             f"The back-test is {self.verdict}: replayed unchanged, the mean wait is "
             f"{wait_text(simulated.mean_wait)} where it really was "
             f"{wait_text(observed.mean_wait)}{error}, and utilisation is "
-            f"{simulated.utilisation or 0:.0%} where it was {observed.utilisation or 0:.0%}.{caveat}"
+            f"{used:.0%} where it was {really_used:.0%}.{caveat}"
         )
 
     @property

@@ -103,7 +103,7 @@ class Accounts:
                 settings.set(policy + name, "true")
             factor = figure(ad, "PriorityFactor")
             if factor and factor != self._root_factor(settings):
-                settings.set(f"GROUP_PRIO_FACTOR_{name}", factor)
+                settings.set(f"GROUP_PRIO_FACTOR_{name}", factor, "known", "from its ad")
             quotas.append(f"{name} {quota:g}{' with surplus' if policy else ''}")
         settings.note("known", "Groups", f"quotas from the accounting ads: {', '.join(quotas)}")
 

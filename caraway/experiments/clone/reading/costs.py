@@ -1,5 +1,6 @@
 """The twin's cost models, scaled to what a pool's own daemons were seen to take."""
 
+import math
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -9,28 +10,35 @@ from caraway.experiments.clone.model import Period
 from caraway.experiments.clone.reading.jobs import PastJob
 from caraway.experiments.clone.reading.settings import Settings
 from caraway.model.history import History
-from caraway.model.samples import Samples, read_samples
+from caraway.model.samples import Samples, Values, read_samples
 
 # Durations come in whole seconds, so a smaller total is mostly chance.
 _LEAST_SECONDS = 5
 _LEAST_JOBS = 20
+_MOST_SCALE = 10
 _DUTY = "RecentDaemonCoreDutyCycle"
 
 
 def fit_cycle_costs(settings: Settings, cycles: Samples) -> None:
-    """Fetching slot ads and negotiating are scaled apart, each to its total time."""
-    fetching = np.nan_to_num(cycles["Phase1Duration"] + cycles["Phase2Duration"])
-    requests = cycles["Matches"] + cycles["Rejections"]
-    work = {
-        "SIM_CYCLE_COST_SUBMITTER": cycles["ActiveSubmitterCount"],
-        "SIM_CYCLE_COST_REQUEST": requests,
-        "SIM_CYCLE_COST_SCAN": cycles["Rejections"] * cycles["TrimmedSlots"],
-    }
-    why = f"to the durations of {len(cycles):,} cycles"
-    slots = {"SIM_CYCLE_COST_SLOT": float(np.nansum(cycles["TotalSlots"]))}
-    _scale(settings, slots, float(fetching.sum()), why)
-    totals = {knob: float(np.nansum(each)) for knob, each in work.items()}
-    _scale(settings, totals, float(np.nansum(cycles["Duration"] - fetching)), why)
+    """Fetching slot ads and negotiating are scaled apart, each to its total time.
+
+    In a small pool nearly all of a cycle is fixed costs. Charged to its few slots, they would make
+    added machines look dear, so whatever lies past a bound is charged to the submitters' turns.
+    """
+    seconds = float(np.nansum(cycles["Duration"]))
+    fetching = float(np.nansum(cycles["Phase1Duration"] + cycles["Phase2Duration"]))
+    slots = _totals({"SIM_CYCLE_COST_SLOT": cycles["TotalSlots"]})
+    turns = _totals({"SIM_CYCLE_COST_SUBMITTER": cycles["ActiveSubmitterCount"]})
+    requests = _totals(
+        {
+            "SIM_CYCLE_COST_REQUEST": cycles["Matches"] + cycles["Rejections"],
+            "SIM_CYCLE_COST_SCAN": cycles["Rejections"] * cycles["TrimmedSlots"],
+        }
+    )
+    _scale(settings, slots, fetching, _MOST_SCALE)
+    _scale(settings, requests | turns, seconds - fetching, _MOST_SCALE)
+    _scale(settings, turns, seconds - _modelled(settings, slots | requests))
+    _note(settings, slots | requests | turns, f"the durations of {len(cycles):,} cycles")
 
 
 def fit_schedd_costs(
@@ -43,7 +51,8 @@ def fit_schedd_costs(
         busy += float(duty.mean()) * (period[1] - period[0]) if len(duty) else 0
     # The twin takes each job as a submission of its own.
     work = dict.fromkeys(("SIM_SCHEDD_COST_SUBMIT", "SIM_SCHEDD_COST_RUN"), float(len(jobs)))
-    _scale(settings, work, busy, "to the schedds' duty cycles")
+    _scale(settings, work, busy)
+    _note(settings, work, "the schedds' duty cycles")
 
 
 def fit_job_overhead(settings: Settings, jobs: Sequence[PastJob]) -> None:
@@ -56,11 +65,25 @@ def fit_job_overhead(settings: Settings, jobs: Sequence[PastJob]) -> None:
         settings.set("SIM_JOB_OVERHEAD", round(min(mean, float(shortest)), 2), "inferred", why)
 
 
-def _scale(settings: Settings, work: dict[str, float], seconds: float, why: str) -> None:
-    modelled = sum(settings.number(knob) * amount for knob, amount in work.items())
-    if seconds < _LEAST_SECONDS or modelled <= 0 or any(map(settings.is_given, work)):
-        return
-    for knob in work:
-        settings.set(knob, float(f"{settings.number(knob) * seconds / modelled:.3g}"))
-    fitted = ", ".join(f"{knob} = {settings.values[knob]}" for knob in work)
-    settings.note("inferred", "Costs", f"{fitted}, fitted {why}")
+def _totals(work: dict[str, Values]) -> dict[str, float]:
+    return {knob: float(np.nansum(amounts)) for knob, amounts in work.items()}
+
+
+def _modelled(settings: Settings, work: dict[str, float]) -> float:
+    return sum(settings.number(knob) * amount for knob, amount in work.items())
+
+
+def _scale(
+    settings: Settings, work: dict[str, float], seconds: float, most: float = math.inf
+) -> None:
+    """Scale the costs alike, so that this work takes these seconds."""
+    modelled = _modelled(settings, work)
+    if seconds >= _LEAST_SECONDS and modelled > 0 and not any(map(settings.is_given, work)):
+        scale = min(seconds / modelled, most)
+        for knob in work:
+            settings.set(knob, float(f"{settings.number(knob) * scale:.3g}"))
+
+
+def _note(settings: Settings, work: dict[str, float], fitted_to: str) -> None:
+    if fitted := [f"{knob} = {settings.values[knob]}" for knob in work if knob in settings.values]:
+        settings.note("inferred", "Costs", f"{', '.join(fitted)}, fitted to {fitted_to}")

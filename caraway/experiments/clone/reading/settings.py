@@ -88,7 +88,11 @@ def infer_cycle_timing(settings: Settings, cycles: Samples, submissions: Values)
         _set_timer(settings, "NEGOTIATOR_CYCLE_DELAY", pause.min(), "the shortest pause seen")
     if len(unasked) >= _LEAST_CYCLES:
         why = f"the period of {len(unasked):,} cycles that no submission had asked for"
-        _set_timer(settings, "NEGOTIATOR_INTERVAL", float(np.quantile(unasked, 0.75)), why)
+        # Other events ask for cycles too, and timers are often late but never early.
+        usual = unasked[
+            np.abs(unasked - np.quantile(unasked, 0.75, method="nearest")) <= _TIMER_SLACK
+        ]
+        _set_timer(settings, "NEGOTIATOR_INTERVAL", float(np.quantile(usual, 0.25)), why)
 
 
 def infer_statistics(settings: Settings, history: History, pool: str, period: Period) -> None:

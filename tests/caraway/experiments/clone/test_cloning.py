@@ -139,6 +139,15 @@ def test_the_cycles_show_their_interval_their_delay_and_their_cost():
     assert "NEGOTIATOR_INTERVAL" not in facts(given, "inferred")
 
 
+def test_a_small_pools_slow_cycles_are_not_charged_to_its_few_slots():
+    slow = {"Phase1Duration": 2, "Phase2Duration": 0, "TotalSlots": 4, "ActiveSubmitterCount": 2}
+    cycles = [cycle(time, 60, 2, **slow) for time in range(0, 600, 60)]
+    config = read_config(cloned(stored([job(1, 0, 0)], samples=cycles), 0, 600).sources)
+    slot, turn = (config.real(f"SIM_CYCLE_COST_{what}") for what in ("SLOT", "SUBMITTER"))
+    assert 4 * slot + 2 * turn == pytest.approx(2, rel=0.01)
+    assert 1000 * slot < 5
+
+
 def test_accounting_ads_give_quotas_factors_priorities_and_the_half_life():
     def group(name, quota, policy):
         values = {"IsAccountingGroup": 1, "ConfigQuota": quota, "PriorityFactor": 1000}
