@@ -32,6 +32,7 @@ JOB_ATTRIBUTES = (
     *("ExitCode", "ExitSignal", "ExitBySignal", "RemoveReason"),
     *("HoldReason", "HoldReasonCode", "HoldReasonSubCode", "LastHoldReasonCode"),
     *("Requirements", "Rank", "ConcurrencyLimits", "JobPrio"),
+    *("FileSystemDomain", "ExecutableSize", "ActivationExecutionDuration"),
     *("LastRejMatchReason", "LastRejMatchTime", "JobMaterializeNextProcId", "TotalSubmitProcs"),
     *("JobBatchName", "DAGManJobId", "ProjectName", "MachineAttrGLIDEIN_Site0"),
 )
