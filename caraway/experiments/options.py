@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -104,16 +105,22 @@ def stored_pool(
     return StoredPool(data, name, start, end) if name else None
 
 
+@lru_cache(maxsize=4)
+def parsed_scenario(source: Source) -> Scenario:
+    """A saved clone is long, and a page that waits for it asks several times a second."""
+    return read_scenario(source)
+
+
 def scenario_of(options: PoolOptions) -> Scenario:
     """The scenario that these options run. With their own config or workload, it is a blank one."""
     if options.scenario and options.from_pool:
         raise InputError("a scenario and a pool to clone exclude each other", option="from-pool")
     if options.scenario:
-        return read_scenario(options.scenario)
+        return parsed_scenario(options.scenario)
     if options.from_pool:
-        return read_scenario(_CLONED_POOL)
+        return parsed_scenario(_CLONED_POOL)
     own = options.configs or options.workloads or options.variants
-    return read_scenario(_PLAIN_POOL if own else builtin_scenario(DEFAULT_SCENARIO))
+    return parsed_scenario(_PLAIN_POOL if own else builtin_scenario(DEFAULT_SCENARIO))
 
 
 def is_clone(options: PoolOptions, scenario: Scenario) -> bool:

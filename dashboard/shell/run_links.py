@@ -12,10 +12,10 @@ from caraway.analysis.series.lookup import find_pool
 from caraway.errors import InputError
 from caraway.experiments.clone.cloning import missing_for_clone
 from caraway.experiments.inputs.changes import read_changes
-from caraway.experiments.options import PoolOptions, StoredPool
+from caraway.experiments.options import PoolOptions, StoredPool, parsed_scenario
 from caraway.experiments.reports.knob_metrics import TEETH_METRICS, knob_metrics
 from caraway.experiments.run_plan import RunRequest, read_seed, read_seeds, read_via
-from caraway.experiments.scenario import Scenario, builtin_scenario, read_scenario
+from caraway.experiments.scenario import Scenario, builtin_scenario
 from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYTES
 from caraway.model.kinds import KINDS
 from caraway.text.source import Source, decode
@@ -111,7 +111,7 @@ def scenario_source(console: Console, params: Params) -> Source | None:
 
 def scenario_of(console: Console, params: Params) -> Scenario | None:
     source = scenario_source(console, params)
-    return read_scenario(source) if source else None
+    return parsed_scenario(source) if source else None
 
 
 def stored_pool(console: Console, name: str, start: int | None, end: int | None) -> StoredPool:
@@ -175,7 +175,7 @@ def run_request(console: Console, params: Params) -> RunRequest:
 
 def default_metrics(options: PoolOptions, params: Params) -> Sequence[str]:
     """None where a scenario's own charts are shown."""
-    has_charts = options.scenario and read_scenario(options.scenario).charts
+    has_charts = options.scenario and parsed_scenario(options.scenario).charts
     return () if has_charts and "vary" not in params else knob_metrics(options).metrics
 
 

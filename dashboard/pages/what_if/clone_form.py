@@ -108,7 +108,7 @@ def draw_inputs(view: View) -> list[Part]:
     ]
     knob_and_period = [
         *(each for pair in varied for each in pair),
-        question.param_field(view, FORM, "since", "Period from (UTC)", "7 days before its end"),
+        question.param_field(view, FORM, "since", "Period from (UTC)", "a week before"),
         question.param_field(view, FORM, "until", "To", "the newest job"),
     ]
     is_used = any(n in params for n in ("set", "config", "variant", "setfactor", "deal-users"))

@@ -10,7 +10,7 @@ from caraway.experiments.clone.backtest import Backtest
 from caraway.experiments.clone.figures import Figures
 from caraway.experiments.clone.model import Fact
 from dashboard.charts import charts
-from dashboard.charts.figures import Axes, Trace, time_figure
+from dashboard.charts.figures import Axes, Stroke, Trace, time_figure
 from dashboard.shell.run_links import clone_params
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
@@ -19,7 +19,8 @@ from dashboard.widgets.findings import local_times
 from dashboard.widgets.runs.wait_bars import MAX_BARS, figure_card, wait_figure
 from dashboard.widgets.tables import Column, table
 
-SIDES = ("observed", "simulated")
+# Where they agree, the one shows through the other.
+SIDES: dict[str, Stroke] = {"observed": "solid", "simulated": "dot"}
 # By the end of a column's name: the title, unit and help.
 SERIES = {
     "running": ("Running jobs", "jobs", "Jobs on a slot, as the mean over each step"),
@@ -67,9 +68,10 @@ def draw(view: View, backtest: Backtest) -> list[Part]:
 
 def _series(view: View, backtest: Backtest, key: str) -> Part:
     (title, unit, help), palette, frame = SERIES[key], charts.palette_of(view), backtest.series
+    times = frame.index.to_numpy()
     traces = [
-        Trace(side, frame.index.to_numpy(), frame[f"{side}_{key}"].to_numpy(float), palette.nth(n))
-        for n, side in enumerate(SIDES)
+        Trace(side, times, frame[f"{side}_{key}"].to_numpy(float), palette.nth(place), stroke)
+        for place, (side, stroke) in enumerate(SIDES.items())
     ]
     figure = time_figure(traces, "lines", Axes(*view.range, view.zone, unit), [], palette)
     address = view.link("backtest.csv", clone_params(view.params))

@@ -163,7 +163,8 @@ def test_a_change_of_quota_that_can_do_nothing_is_warned_of():
 
 def test_only_a_question_brings_seeds_and_jitter():
     plain, asked = options(varies=("NUM_CPUS=1,2",), compares=True), options(add=["1"], seed=7)
-    assert not seeds_of(plain) and not seeds_of(asked)
+    assert not seeds_of(plain)
+    assert not seeds_of(asked)
     asked = replace(asked, compares=True)
     assert seeds_of(asked) == range(7, 12)
     jitter = [plan_pools(each)[0].spec.config.boolean("SIM_JITTER") for each in (plain, asked)]

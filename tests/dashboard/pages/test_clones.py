@@ -67,7 +67,8 @@ def test_from_overview_only_the_number_of_machines_is_typed(site, record):
         site.client.get(backtest.href(link)).text
         for link in ("Save as a scenario", "Save without names")
     )
-    assert "alice" in named and "[clone]" in nameless and "alice" not in nameless
+    assert "[clone]" in nameless
+    assert ("alice" in named, "alice" in nameless) == (True, False)
 
 
 def test_what_is_missing_is_said_and_an_import_is_seen_at_once(site, record):
