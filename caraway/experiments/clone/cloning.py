@@ -141,6 +141,9 @@ def read_past(
     if not history.queues(pool):
         text = "none was still queued when the history was saved, as no queue is stored"
         facts.note("assumed", "Jobs", text)
+    if carried.lacking:
+        names = ", ".join(sorted(carried.lacking))
+        facts.note("assumed", "Jobs", f"Requirements are met where they read the unstored {names}")
     if stored.held_before:
         text = "were held for a time, which counts as waiting; the twin does not hold them"
         facts.note("assumed", "Jobs", f"{stored.held_before:,} {text}")

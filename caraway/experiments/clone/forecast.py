@@ -133,7 +133,7 @@ class _Future:
 
     def _start(self, spec: PoolSpec, ran_before: bool) -> float:
         origin = self._clone.start
-        pool = Pool(spec, origin, keep_jobs=True)
+        pool = Pool(spec, origin, keep_jobs=True, wanted=frozenset())
         pool.advance(self._now - origin + 1)
         marked = next((job for job in pool.every_job() if _MARK in job.request.written), None)
         for time in range(self._now - origin, self._now - origin + HORIZON, _STEP_SECONDS):

@@ -33,7 +33,7 @@ def replay(
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Replayed:
     """From the epoch second `start`. If it `drains`, the period ends when its last job does."""
-    pool = Pool(spec, start, keep_jobs=True)
+    pool = Pool(spec, start, keep_jobs=True, wanted=frozenset())
     duration = period[1] - start
     for step in range(1, _STEPS + 1):
         pool.advance(duration * step // _STEPS)

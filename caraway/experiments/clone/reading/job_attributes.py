@@ -28,6 +28,8 @@ _NOT_SUBMITTED = re.compile(
 )
 # The twin fits requests to slots without evaluating anything.
 _RESOURCE_CLAUSE = re.compile(r"TARGET\.(\w+) >= Request\1$|.*\bAvailableGPUs\b", re.IGNORECASE)
+_OWN_NAME = re.compile(r"\bmy\.(\w+)")
+_ALLOWS_UNDEFINED = re.compile(r"=\?=|=!=|\?:|\?\?|isUndefined", re.IGNORECASE)
 _MEASURED = frozenset({"memoryusage", "residentsetsize", "imagesize"})
 
 
@@ -38,6 +40,8 @@ class CarriedAttributes:
         self._wanted = _ALWAYS.union(wanted)
         self._layout = lru_cache(maxsize=1024)(self._find_layout)
         self._shared: dict[tuple[tuple[str, Value], ...], Ad] = {}
+        # What some job's Requirements read of its own ad, which was not stored.
+        self.lacking: set[str] = set()
 
     def of(self, ad: Ad, gpus: float) -> Mapping[str, Value]:
         """Like jobs get the same object."""
@@ -47,7 +51,12 @@ class CarriedAttributes:
         for key in pending:
             value = ad[spellings[key]]
             if type(value) is Expression:
-                value = _usable(value.text, key == "requirements")
+                if key == "requirements":
+                    lacking = _own_names(value.text).difference(spellings)
+                    self.lacking |= lacking
+                    value = _requirements(value.text, lacking)
+                elif not can_be_parsed(value.text):
+                    continue
                 new = sorted((names_in(value) & spellings.keys()) - seen)
                 seen.update(new)
                 pending += new
@@ -82,8 +91,13 @@ def first_memory_request(ad: Ad) -> float | None:
     return value if isinstance(value, int | float) and 0 < value < 2**31 else None
 
 
+@lru_cache(maxsize=4096)
 def can_be_parsed(text: str) -> bool:
-    return _usable(text, False) is not None
+    try:
+        parse(text)
+    except InputError:
+        return False
+    return True
 
 
 @lru_cache(maxsize=8192)
@@ -92,12 +106,16 @@ def _is_later(key: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _usable(text: str, is_requirements: bool) -> Expression | None:
-    try:
-        parse(text)
-    except InputError:
-        return None
-    if not is_requirements:
-        return Expression(text)
-    own = [each for each in map(unparse, clauses(text)) if not _RESOURCE_CLAUSE.match(each)]
-    return Expression(" && ".join(f"({each})" for each in own)) if own else None
+def _own_names(text: str) -> frozenset[str]:
+    """What it reads as MY.name, in clauses that do not allow for its being undefined."""
+    parts = map(unparse, clauses(text)) if can_be_parsed(text) else ()
+    strict = " ".join(part for part in parts if not _ALLOWS_UNDEFINED.search(part))
+    return frozenset(name for name in _OWN_NAME.findall(strict.lower()) if not _is_later(name))
+
+
+@lru_cache(maxsize=4096)
+def _requirements(text: str, lacking: frozenset[str]) -> Expression | None:
+    """Without the clauses that the twin need not or cannot judge."""
+    parts = map(unparse, clauses(text)) if can_be_parsed(text) else ()
+    kept = [p for p in parts if not _RESOURCE_CLAUSE.match(p) and not _own_names(p) & lacking]
+    return Expression(" && ".join(f"({part})" for part in kept)) if kept else None

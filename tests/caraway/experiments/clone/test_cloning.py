@@ -71,6 +71,14 @@ def test_each_class_of_machine_keeps_its_policy_and_jobs_their_requirements():
     assert starts(cloned(stored(jobs, {0: machines}))) == [0, None, 400, None]
 
 
+def test_a_requirement_on_an_attribute_that_was_not_sampled_is_taken_as_met():
+    same = Expression("TARGET.Domain == MY.Domain")
+    jobs = [job(1, 0, 0, Requirements=same), job(2, 200, 200, Requirements=same, Domain="far")]
+    clone = cloned(stored(jobs, {0: [machine(Domain="near")]}))
+    assert starts(clone) == [0, None]
+    assert "unstored domain" in facts(clone, "assumed")
+
+
 def test_disk_and_gpus_count_where_they_are_short():
     ample = machine(cpus=4, TotalSlotDisk=10**7, TotalSlotGPUs=1)
     for request in ({"RequestDisk": 6 * 10**6}, {"RequestGPUs": 1}):
