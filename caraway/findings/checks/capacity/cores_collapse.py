@@ -29,7 +29,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     slots = cores(pool)
     for fall in falls(slots.times, slots["usable"], threshold.lowest, _FEWEST_CORES):
         left = slots["usable"][-1]
-        if pool.has_lasted(fall.since, _RESTART_SECONDS) and _are_missed(pool, fall, left):
+        if pool.has_lasted(fall.since, _RESTART_SECONDS) and _are_missed(pool, fall):
             lowest = slots.since(fall.since)["usable"].min()
             idle = int(jobs(pool)["idle"][-1])
             summary = (
@@ -42,7 +42,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
             return
 
 
-def _are_missed(pool: Inspection, fall: Fall, cores_left: float) -> bool:
+def _are_missed(pool: Inspection, fall: Fall) -> bool:
     """Glideins also leave when the work is done, and a queue that fills later is new work."""
     total = jobs(pool)
     if not len(total) or total.times[-1] < fall.since - REFILL_SECONDS:
@@ -55,7 +55,10 @@ def _are_missed(pool: Inspection, fall: Fall, cores_left: float) -> bool:
         # A schedd reports the end of its jobs only minutes later, but a backlog does not vanish.
         return bool(total["idle"][-1] >= max(ran, fall.before))
     # A schedd counts the jobs on a lost machine as running until their lease is over.
-    stranded = (total["running"] - cores_left).clip(min=0)
+    # A count may be minutes old, so it is held against the cores of its time.
+    counted = ((total.times - age).clip(min=fall.since) for age in (0, REFILL_SECONDS))
+    cores_then = np.fmax(*(carried(cores(pool), "usable", times) for times in counted))
+    stranded = (total["running"] - cores_then).clip(min=0)
     unserved = total["idle"] + (total["held"] - held).clip(min=0) + stranded
     settled = np.searchsorted(total.times, fall.since + REFILL_SECONDS, "right") - 1
     return bool((unserved[max(0, settled) :] >= least).all())
