@@ -76,7 +76,7 @@ def stop_silence(view: View, fields: Mapping[str, str]) -> Changes:
 
 def covered_text(silence: Silence) -> str:
     finding = "Every finding" if silence.finding == "*" else silence.finding
-    return finding + ("" if silence.name == "*" else f" of {silence.name}")
+    return finding + ("" if silence.name in ("*", silence.pool) else f" of {silence.name}")
 
 
 def _check_may_change(view: View) -> None:
