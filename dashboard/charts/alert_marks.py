@@ -72,6 +72,7 @@ def _start_line(view: View, alerts: Sequence[Alert], palette: Palette) -> Figure
     text = label_text(f"{first} +{len(others)}" if others else first)
     colour, time = _colour(alerts, palette), max(alerts[0].fired, view.range[0])
     return vertical_shape("line", view.zone, time, time) | {
+        "y1": 1 - _STRIP_HEIGHT,
         "line": {"color": colour, "width": 1, "dash": "dash"},
         "label": {"text": text, "font": {"color": colour}, "textposition": "end", "padding": 2}
         | {"textangle": 90, "xanchor": "left", "yanchor": "top"},

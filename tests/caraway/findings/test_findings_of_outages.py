@@ -222,6 +222,16 @@ class TestCollapse:
     def test_every_machine_leaves(self):
         assert ids(polled(600, after(300, cores=0, running=0))) == ["cores-collapse"]
 
+    @pytest.mark.parametrize(("running", "expected"), [(30, []), (100, ["cores-collapse"])])
+    def test_an_old_count_of_jobs_is_held_against_the_cores_of_its_time(self, running, expected):
+        history = Written().add(
+            "ap", [0, 400, 700], TotalRunningJobs=[100, running, running], TotalIdleJobs=0
+        )
+        times = [0, 300, 600, 900]
+        history.add("Claimed", times, "slots", Cpus=[100, 30, 30, 1])
+        history.add("Unclaimed", times, "slots", Cpus=0)
+        assert ids(history) == expected
+
     def test_machines_that_return_are_given_a_cycle_to_fill(self):
         def state(second):
             return {"running": 0, "cores": 100 * (second >= 900)} if second >= 300 else {}
