@@ -32,7 +32,8 @@ JOB_ATTRIBUTES = (
     *("ExitCode", "ExitSignal", "ExitBySignal", "RemoveReason"),
     *("HoldReason", "HoldReasonCode", "HoldReasonSubCode", "LastHoldReasonCode"),
     *("Requirements", "Rank", "ConcurrencyLimits", "JobPrio"),
-    *("FileSystemDomain", "ExecutableSize", "ActivationExecutionDuration"),
+    *("FileSystemDomain", "ExecutableSize"),
+    *("ActivationExecutionDuration", "ActivationSetupDuration"),
     *("LastRejMatchReason", "LastRejMatchTime", "JobMaterializeNextProcId", "TotalSubmitProcs"),
     *("JobBatchName", "DAGManJobId", "ProjectName", "MachineAttrGLIDEIN_Site0"),
 )
