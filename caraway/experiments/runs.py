@@ -113,20 +113,19 @@ def run_part(plan: RunPlan, number: int, progress: Progress) -> Part:
     """The parts do not depend on each other. Every variant's first seed comes before any other."""
     later, index = divmod(number, len(plan.pools))
     planned = plan.pools[index]
-    spec = planned.spec
+    spec, span = planned.spec, (plan.start, plan.period, plan.drains)
     if later:
         # The spread is then the daemons' own, and not that of a made-up workload.
         jobs = Pinned(spec.workload, spec.seed, spec.workload.notes)
         spec = replace(spec, workload=jobs, seed=spec.seed + later)
-    course = spec, plan.start, plan.period, plan.drains
-    if later:
-        return Part(
-            spec.seed, None, people_of(replay(*course, progress), spec.config, plan.duration)
-        )
-    pool = Pool(spec, plan.start, keep_jobs=bool(plan.seeds))
-    polled = _polled(plan, planned, pool, progress)
-    people = people_of(finish(pool, *course), spec.config, plan.duration) if plan.seeds else None
-    return Part(spec.seed, polled, people)
+        polled, replayed = None, replay(spec, *span, progress)
+    else:
+        pool = Pool(spec, plan.start, bool(plan.seeds), attributes_read(plan.request))
+        polled = _polled(plan, planned, pool, progress)
+        if not plan.seeds:
+            return Part(spec.seed, polled, None)
+        replayed = finish(pool, spec, *span)
+    return Part(spec.seed, polled, people_of(replayed, spec.config, plan.duration))
 
 
 def _polled(plan: RunPlan, planned: PlannedPool, pool: Pool, progress: Progress) -> Run:
@@ -151,13 +150,16 @@ def _polled(plan: RunPlan, planned: PlannedPool, pool: Pool, progress: Progress)
     )
     end, facts = plan.start + int(plan.duration), plan.clone.facts if plan.clone else ()
     is_narrow = plan.request.purpose == "page" and plan.request.metrics
-    possible = _every_metric(planned.info, pool, end) if is_narrow else frozenset()
+    possible = _every_metric(plan, planned, pool) if is_narrow else frozenset()
     return Run(history, [result], plan.start, end, plan.step, values, None, facts, possible)
 
 
-def _every_metric(info: PoolInfo, pool: Pool, now: int) -> frozenset[tuple[str, str]]:
-    history, batch = MemoryHistory(), Batch(info)
-    Normaliser(info).add(batch, [ad for kind in AD_KINDS for ad in pool.poll(kind)], now)
+def _every_metric(plan: RunPlan, planned: PlannedPool, pool: Pool) -> frozenset[tuple[str, str]]:
+    info, history, batch = planned.info, MemoryHistory(), Batch(planned.info)
+    # The run's own schedds have left most statistics out of their ads.
+    ads = Pool(planned.spec, plan.start).poll("schedd")
+    ads += [ad for kind in AD_KINDS for ad in pool.poll(kind)]
+    Normaliser(info).add(batch, ads, plan.start + int(plan.duration))
     history.append([batch])
     return frozenset((kind, m) for kind in KINDS for m in metric_names(history, info.name, kind))
 

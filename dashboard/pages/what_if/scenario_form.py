@@ -156,7 +156,7 @@ def draw_inputs(view: View) -> list[Part]:
     changes = [
         *question.change_fields(view, FORM, None),
         question.deal_field(view, FORM),
-        field("seeds", "Seeds", "5 for a change"),
+        field("seeds", "Seeds", "5"),
     ]
     folds = [
         ("Your own config, workload or scenario, and a second knob", own, "scenario" not in params),
