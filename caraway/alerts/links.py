@@ -26,6 +26,10 @@ class ChartLinks:
         self._names = cache(history.names)
 
     def to(self, pool: str, finding: Finding) -> ChartLink:
+        check = next((check for check in CHECKS if check.id == finding.id), None)
+        if check and check.own_page:
+            page, parameter = check.own_page
+            return ChartLink(page, {parameter: [finding.name]})
         kind, page = finding.kind, KINDS[finding.kind].page
         metrics = [name for name in finding.metrics if name in self._metrics(pool, kind)]
         # A finding that was judged from a pool's config names a knob, not a daemon.
@@ -33,7 +37,6 @@ class ChartLinks:
         if page == _SCHEDULERS:
             return ChartLink(page, {"name": names, "metric": metrics})
         # The other kinds' pages have fixed charts, and a rule may be on any metric.
-        is_rule = all(finding.id != check.id for check in CHECKS)
-        if metrics and (is_rule or not page):
+        if metrics and (check is None or not page):
             return ChartLink("compare", {"metric": [f"{kind}:{name}" for name in metrics]})
         return ChartLink(page or _SCHEDULERS, {"name": names} if page == _NEGOTIATOR else {})

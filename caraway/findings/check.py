@@ -45,6 +45,8 @@ class Check:
     # or one about the same daemon.
     symptom_of: tuple[str, ...] = ()
     symptom_of_own: tuple[str, ...] = ()
+    # A page that says more than that chart, and its parameter that takes the finding's name.
+    own_page: tuple[str, str] | None = None
 
     def observe(self, pool: Inspection) -> list[Observation]:
         seen = list(self.in_pool(pool))

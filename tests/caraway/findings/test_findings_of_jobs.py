@@ -4,6 +4,7 @@ from itertools import count
 
 import pytest
 
+from caraway.alerts.links import ChartLinks
 from caraway.condor.ads.ad import Expression
 from caraway.findings import check_pool
 from caraway.findings.judge import judge_pool
@@ -53,6 +54,11 @@ def test_the_recorded_queue_has_four_stuck_submitters_and_a_full_limit(pool, rec
 def test_a_job_that_waits_for_the_night_can_still_run(pool):
     slot = static("n", Start=Expression("ClockMin < 360"), ClockMin=700)
     assert not found(pool.add([slot], [job("1.0")]))
+
+
+def test_jobs_that_never_run_link_to_their_submitters_page(pool):
+    [finding] = found(pool.add([static("n")], [job("1.0", RequestCpus=2)])).values()
+    assert ChartLinks(pool.store).to("p", finding) == ("jobs", {"submitter": [finding.name]})
 
 
 def test_a_new_snapshot_is_judged_anew(pool):

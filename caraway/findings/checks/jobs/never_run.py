@@ -55,4 +55,5 @@ CHECK = Check(
         Threshold("jobs-never-run", "submitter", None, 0, None, "jobs", "Jobs of one submitter"),
     ),
     in_pool=_in_pool,
+    own_page=("jobs", "submitter"),
 )
