@@ -51,6 +51,11 @@ SHOWN = """() => {
         fields: all(".field input, .field textarea").map(box => box.value),
     };
 }"""
+# An axis of a few bars is rounded to their edges, so that a zoom may give the same range again.
+CAN_ZOOM = """chart => {
+    const { meta, xaxis } = chart.querySelector(".js-plotly-plot").layout;
+    return Boolean(meta) && Date.parse(xaxis.range[1]) - Date.parse(xaxis.range[0]) > 45000;
+}"""
 REPEATED_IDS = """() => [...document.querySelectorAll("[id^=chart-], [id^=table-], [id^='{']")]
     .map(element => element.id).filter((id, place, ids) => ids.indexOf(id) < place)"""
 
@@ -167,7 +172,7 @@ class Wanderer:
 
     def _use_chart(self, control):
         self._element(control).scroll_into_view_if_needed()
-        if self._element(control).evaluate("c => !!c.querySelector('.js-plotly-plot').layout.meta"):
+        if self._element(control).evaluate(CAN_ZOOM):
             self.tab.zoom(0.3, 0.7, control.index)
 
     def _use_command(self, control):
