@@ -10,7 +10,7 @@ from caraway.twin.expressions import as_integer, as_number
 MEASURED = frozenset({"residentsetsize", "memoryusage", "cpususage", "exitcode", "holdreason"})
 
 # The starter's first report on a job, and the seconds between its later ones.
-_FIRST_REPORT, _REPORT_INTERVAL = 8, 300
+FIRST_REPORT, _REPORT_INTERVAL = 8, 300
 _MEMORY_USAGE = Expression("((ResidentSetSize + 1023) / 1024)")
 
 
@@ -25,9 +25,9 @@ class Behaviour(NamedTuple):
     def usage(self, seconds: float, ended: bool) -> Ad:
         """The attributes that the starter has reported, so long into a run."""
         if not ended:
-            if seconds < _FIRST_REPORT:
+            if seconds < FIRST_REPORT:
                 return {}
-            seconds -= (seconds - _FIRST_REPORT) % _REPORT_INTERVAL
+            seconds -= (seconds - FIRST_REPORT) % _REPORT_INTERVAL
         ad: Ad = {}
         if self.peak_kib is not None:
             grown = min(seconds / self.ramp_seconds, 1) if self.ramp_seconds else 1

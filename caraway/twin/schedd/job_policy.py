@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from caraway.condor.ads.ad import Ad, Value
+from caraway.condor.ads.ad import Value
 from caraway.condor.classad import ClassAd, evaluate, examine, parse
 from caraway.condor.config import Config
 from caraway.errors import InputError
@@ -14,6 +14,7 @@ from caraway.twin.expressions import (
     is_true,
     ticks_between,
 )
+from caraway.twin.schedd.behaviour import FIRST_REPORT
 from caraway.twin.schedd.job_ads import JobAds
 from caraway.twin.schedd.jobs import HELD, IDLE, RUNNING, Job
 from caraway.twin.schedd.requests import OF_HISTORY, OF_SUBMITTER, expression_text
@@ -92,22 +93,26 @@ class JobPolicy:
         return self._plan_periodic(job, rules, origin=0, until=float("inf"))
 
     def plan_run(self, job: Job, slot: Slot, began: float, ends: float) -> Plan | None:
-        """The shadow's timer counts from the start of the run."""
+        """The starter's first report makes the shadow look at once, and its timer starts over."""
         failure = self._failure(job, slot, began, ends)
         until = failure.time if failure else ends
-        return self._plan_periodic(job, self._rules(job), int(began), until) or failure
+        return (
+            self._plan_periodic(job, self._rules(job), int(began) + FIRST_REPORT, until) or failure
+        )
 
     def on_exit(self, job: Job, exit_code: int) -> Interruption | None:
-        """None if the job leaves the queue."""
-        hold = _own_rule(job, "Hold", "OnExitHold")
-        remove = job.request.matching_ad.get("onexitremove")
-        if hold is None and remove is None:
+        """None if the job leaves the queue. Periodic rules go first, and see its final usage."""
+        rules = [rule for rule in self._rules(job) if rule.action != "Vacate"]
+        rules += filter(None, [_own_rule(job, "Hold", "OnExitHold")])
+        if not rules and job.request.matching_ad.get("onexitremove") is None:
             return None
         now = self._clock.epoch()
-        exited: Ad = {"ExitCode": exit_code, "ExitBySignal": False}
+        exited = job.request.behaviour.usage(now - job.current_start, ended=True)
+        exited |= {"ExitCode": exit_code, "ExitBySignal": False}
         ad = ClassAd(self._ads.first(job, now) | exited)
-        if hold and is_true(evaluate(hold.condition, ad, now=now)):
-            return hold.interruption(ad, now)
+        for rule in rules:
+            if is_true(evaluate(rule.condition, ad, now=now)):
+                return rule.interruption(ad, now)
         stays = evaluate("OnExitRemove", ad, now=now) == 0
         return Interruption("requeue") if stays else None
 

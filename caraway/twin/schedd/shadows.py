@@ -143,10 +143,11 @@ class Shadows:
         job = claim.job
         if job.request.has_policy:
             job.tally("NumJobCompletions")
-            if why := self._policy.on_exit(job, exit_code):
-                job.remark(ExitCode=exit_code)
-                self._stop(claim, now, why)
-                return
+        has_rules = job.request.has_policy or self._policy.watches_waiting
+        if has_rules and (why := self._policy.on_exit(job, exit_code)):
+            job.remark(ExitCode=exit_code)
+            self._stop(claim, now, why)
+            return
         if job.remarks and "ExitCode" in job.remarks:
             job.remark(ExitCode=exit_code)
         self.records.end(claim, self.stats, now, goodput=True)

@@ -67,7 +67,7 @@ def test_submitters_hold_the_same_slots_at_the_same_times(recordings, name):
     assert_follows(folder, samples, (RUNNING,))
 
 
-@pytest.mark.parametrize("name", POLICIES)
+@pytest.mark.parametrize("name", [*POLICIES, "hold-at-exit", "hold-timer", "preempt-run-time"])
 def test_jobs_run_wait_and_are_held_as_they_really_were(recordings, name):
     folder = recordings / "policies" / name
     samples = [
@@ -75,6 +75,11 @@ def test_jobs_run_wait_and_are_held_as_they_really_were(recordings, name):
         for row in table(folder / "jobs.csv")
     ]
     assert_follows(folder, samples, (IDLE, RUNNING, HELD))
+
+
+@pytest.mark.parametrize("name", POLICIES)
+def test_cycles_count_what_they_really_did(recordings, name):
+    folder = recordings / "policies" / name
     pool = replay(folder)
     for row in table(folder / "cycles.csv"):
         pool.advance(CYCLE * round(row["Time"] / CYCLE) + 1)
