@@ -283,6 +283,7 @@ _SIMULATION = (
     Knob("SIM_ROUND_SEPARATELY", "boolean", "false",
          "Remedy: leave x true, and form autoclusters and matches from x_ROUNDED"),
     _cost("SIM_JOB_OVERHEAD", "0.3", "Seconds that starting and ending add to each run"),
+    _cost("SIM_CLAIM_SECONDS", "0", "Seconds between claims on one partitionable slot's leftovers"),
     _cost("SIM_SCHEDD_COST_SUBMIT", "0.02", "Schedd seconds to take one submission"),
     _cost("SIM_SCHEDD_COST_RUN", "0.04", "Schedd seconds to start and end one run"),
     _cost("SIM_SCHEDD_COST_QUERY", "0.01", "Schedd seconds to answer a query or push its ads"),

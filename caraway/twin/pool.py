@@ -200,7 +200,7 @@ class Pool:
         queue = JobQueue(env, ads, self._autoclusters, self._new_submitter, on_leaving)
         records = RunRecords(env, self._rounding)
         shadows = Shadows(env, slots, startds, queue, records, self._evictions)
-        matches = Matches(env.config, slots, startds, queue, shadows)
+        matches = Matches(env, slots, startds, queue, shadows)
         schedd = Schedd(env, self._collector, queue, shadows, matches, self._negotiator.reschedule)
         self._parts[schedd] = queue, shadows
         return schedd

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from caraway.condor.config import Config
+from caraway.twin.environment import Environment
 from caraway.twin.expressions import is_true
 from caraway.twin.schedd.job_queue import JobQueue
 from caraway.twin.schedd.jobs import IdleQueue, Job
@@ -17,8 +17,10 @@ _STOCK_MAX_JOBS_RUNNING = 10_000
 
 class Matches:
     def __init__(
-        self, config: Config, slots: Slots, startds: Startds, queue: JobQueue, shadows: Shadows
+        self, env: Environment, slots: Slots, startds: Startds, queue: JobQueue, shadows: Shadows
     ) -> None:
+        config, self._clock, self._jitter = env.config, env.clock, env.jitter
+        self._claim_seconds = config.real("SIM_CLAIM_SECONDS")
         self._slots, self._startds = slots, startds
         self._queue, self._shadows = queue, shadows
         self._fill_leftovers = slots.weighted
@@ -52,13 +54,17 @@ class Matches:
                 self._preempt(slot)
                 continue
             job = self._jobs.pop(slot)
-            if self._start(slot, job) and slot.kind.partitionable:
+            if self._start(slot, job) and slot.kind.partitionable and self._fill_leftovers:
                 filling.append((slot, job.submitter.queue))
         # Each claim's reply brings the leftovers, so the slots fill side by side, a job at a time.
-        while filling and self._fill_leftovers:
+        while filling and not self._claim_seconds:
             filling = [pair for pair in filling if self._claim_leftover(*pair)]
+        for pair in filling:
+            self._await_leftovers(pair)
+        awaited = {slot for slot, _ in filling}
         for slot in unclaimed:
-            self._slots.unmatch(slot)
+            if slot not in awaited:
+                self._slots.unmatch(slot)
 
     def give_up(self) -> list[Job]:
         """Drop every match. Returns their jobs."""
@@ -66,6 +72,19 @@ class Matches:
         for slot in dropped:
             self._startds.cancel_preemption(slot)
         return list(dropped.values())
+
+    def _await_leftovers(self, pair: tuple[Slot, IdleQueue]) -> None:
+        seconds = self._jitter.stretched(self._claim_seconds)
+        self._clock.at(self._clock.now + seconds, self._receive_leftovers, pair)
+
+    def _receive_leftovers(self, pair: tuple[Slot, IdleQueue]) -> None:
+        """They may go to a job that was submitted after the cycle."""
+        self._slots.catch_up()
+        if self._queue.served and self._claim_leftover(*pair):
+            self._await_leftovers(pair)
+        else:
+            self._slots.unmatch(pair[0])
+            self._slots.changes += 1
 
     def _claim_leftover(self, slot: Slot, queue: IdleQueue) -> bool:
         """Only the negotiator can grant a concurrency limit, so jobs that need one get none."""

@@ -19,6 +19,8 @@ matching = lines(
     CLAIM_WORKLIFE=(-1, 0),
     SIM_SCHEDDS=(2,),
     SIM_CYCLE_COST_REQUEST=(0.7,),
+    SIM_CLAIM_SECONDS=(0.4, 9),
+    SIM_JITTER=(True,),
     SIM_FLOOR_eve=(3,),
     SIM_CEILING_eve=(4,),
 )

@@ -185,3 +185,10 @@ def test_evicted_jobs_run_again_in_their_order():
     pool = make_pool(STATIC + "SIM_EVICT_AFTER = 10", rows("1,a,4,999", "35,b,2,999"))
     pool.advance(45)
     assert [job["NumJobStarts"] for job in pool.jobs()] == [2, 2, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(("seconds", "starts"), [(0, [20, 20, 40]), (2, [20, 22, 24])])
+def test_slow_claims_on_leftovers_catch_a_job_that_came_after_the_cycle(seconds, starts):
+    pool = make_pool(f"SIM_CLAIM_SECONDS = {seconds}", rows("1,ann,2,99", "23,ann,1,99"))
+    pool.advance(60)
+    assert [job["JobStartDate"] - START for job in pool.jobs()] == starts
