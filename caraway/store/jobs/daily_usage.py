@@ -13,7 +13,7 @@ from caraway.store.backends.database import upsert
 from caraway.store.damage import DamageLog
 from caraway.store.jobs.accounts import record_of
 from caraway.store.jobs.packing import pack_usage, unpack_usage
-from caraway.store.jobs.rows import accounts_in
+from caraway.store.jobs.rows import accounts_in, indexed
 from caraway.store.packing import DamageError
 from caraway.store.schema import LATEST_TIME
 from caraway.store.schema.jobs import daily_usage, jobs
@@ -31,7 +31,7 @@ _DELETE_DAYS = daily_usage.delete().where(_IN_DAYS)
 # A job that had started by the end of a range has a time at most its span beyond that.
 _JOBS_RUNNING = union_all(
     *(
-        select(jobs.c.time, jobs.c.data).where(
+        select(*jobs.c["time", "submitter", "data"]).where(
             jobs.c.pool_id == bindparam("pool"),
             jobs.c.span_bits == bits,
             jobs.c.time.between(bindparam("start"), bindparam(f"latest_{bits}")),
@@ -61,7 +61,9 @@ class DailyUsage:
         parts = [day.between(*whole) for day in days]
         # A period that the range cuts is put right by the jobs that ran in it.
         for begins in {edge // period * period for edge in (start, end) if edge % period}:
-            running = self._jobs_running(begins, begins + period)
+            running = self._jobs_running(
+                begins, begins + period, name if by == "submitter" else None
+            )
             runs = RunTable(running)
             changes = [day.between(begins, begins + period) for day in days]
             changes += [runs.usage_by(by, only=begins).negated()]
@@ -111,8 +113,9 @@ class DailyUsage:
     def _within(self, by: str, first: int, last: int) -> dict[str, object]:
         return {"pool": self._pool_id, "by": by, "first": first, "last": last}
 
-    def _jobs_running(self, start: int, end: int) -> list[JobRecord]:
+    def _jobs_running(self, start: int, end: int, submitter: str | None) -> list[JobRecord]:
         latest = {f"latest_{bits}": end + 2**bits for bits in range(LATEST_TIME.bit_length() + 1)}
         within = {"pool": self._pool_id, "start": start, "end": end, **latest}
-        rows = self._connection.execute(_JOBS_RUNNING, within)
+        found = self._connection.execute(_JOBS_RUNNING, within)
+        rows = (row for row in found if submitter is None or row.submitter == indexed(submitter))
         return [record_of(accounts) for accounts in accounts_in(rows, self._pool, self._damage)]
