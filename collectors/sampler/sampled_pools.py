@@ -49,7 +49,7 @@ def site_job_attributes(jobs: bool, lists: Sequence[str]) -> tuple[str, ...] | N
     option = "job-attributes"
     names = tuple(" ".join(lists).replace(",", " ").split())
     if names and not jobs:
-        raise InputError("no jobs are read without --jobs; add it", option=option)
+        raise InputError("job attributes were named, but no jobs are read", option="jobs")
     if len(names) > MAX_JOB_ATTRIBUTES:
         raise InputError(f"{len(names)} names; the limit is {MAX_JOB_ATTRIBUTES}", option=option)
     for name in names:

@@ -9,6 +9,7 @@ import socket
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, cast
 from wsgiref.types import WSGIApplication
@@ -35,9 +36,11 @@ THREADS = 16
 # A browser keeps up to six connections open.
 MAX_CONNECTIONS = 500
 
-# A body this small is read into memory whoever sends it: a connection that is closed with a body
-# unread is reset, and the client may then miss the reason.
+# A body this small is read into memory whoever sends it.
 _SMALL_BODY_BYTES = 256 * 2**10
+# A connection that is closed with a body unread is reset, and a proxy then misses the reason. So
+# what a refused client goes on sending is thrown away for this long.
+_LINGER_SECONDS = 5
 
 
 class Connections:
@@ -144,8 +147,43 @@ class Connections:
 
 class _Channel(HTTPChannel):
     def __init__(self, refuse_body: Callable[..., Response | None], *args: Any, **kwargs: Any):
-        self.parser_class = partial(_Parser, partial(refuse_body, self))  # type: ignore[assignment]
+        self.parser_class = partial(_Parser, self._refuse)  # type: ignore[assignment]
+        self._refuse_body, self._has_refused = refuse_body, False
         super().__init__(*args, **kwargs)
+
+    def handle_close(self) -> None:
+        if self._has_refused and self.socket is not None:
+            self._has_refused = False
+            with suppress(OSError):
+                self.socket.shutdown(socket.SHUT_WR)
+                _Lingering(self.socket.dup(), vars(self)["_map"])
+        super().handle_close()
+
+    def _refuse(self, request: HTTPRequestParser) -> Response | None:
+        reply = self._refuse_body(self, request)
+        self._has_refused |= reply is not None
+        return reply
+
+
+class _Lingering(wasyncore.dispatcher):
+    def __init__(self, connection: socket.socket, sockets: dict[int, Any]) -> None:
+        super().__init__(connection, sockets)
+        self._deadline = time.monotonic() + _LINGER_SECONDS
+
+    def readable(self) -> bool:
+        if time.monotonic() < self._deadline:
+            return True
+        self.close()
+        return False
+
+    def writable(self) -> bool:
+        return False
+
+    def handle_read(self) -> None:
+        self.recv(2**16)
+
+    def handle_close(self) -> None:
+        self.close()
 
 
 class _Parser(HTTPRequestParser):

@@ -45,12 +45,13 @@ def ask(process, address, seconds=PATIENCE):
 
 
 def test_undefined_is_no_number_and_an_expression_is_no_boolean(process):
+    loaded = sys.modules.get("htcondor2")  # by the tests that compare with the real bindings
     (ad,) = ask(process, "good")
     assert ad["JobsStarted"] is ad["JobsExited"] is None
     assert ad["CurbMatchmaking"] == Expression("RecentDaemonCoreDutyCycle > 0.98")
     assert ad["Ports"] == Expression("{ 1,2 }")
     assert ad["WantResAd"] is True
-    assert "htcondor2" not in sys.modules
+    assert sys.modules.get("htcondor2") is loaded
 
 
 def test_a_refusal_is_reported_and_the_child_carries_on(process):

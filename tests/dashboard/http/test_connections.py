@@ -141,6 +141,16 @@ def test_a_body_that_may_not_be_sent_is_not_waited_for(start, access, path, head
     assert site.status(site.send(path, headers | body, "POST")) == status
 
 
+def test_a_refused_client_that_goes_on_sending_is_not_reset(start):
+    site = start(password=PASSWORD)
+    client = site.send("/upload", {"Content-Length": LARGE}, "POST")
+    assert site.status(client) == 401
+    for _ in range(5):
+        client.sendall(b"x" * 1000)
+        site.catch_up()
+    assert client.recv(12) == b"HTTP/1.1 401"
+
+
 def test_a_body_is_taken_from_a_client_that_has_the_password(start):
     site = start(password=PASSWORD)
     headers = basic(PASSWORD) | {"Content-Length": LARGE, "Expect": "100-continue"}
