@@ -173,6 +173,7 @@ def clone_of(
     costs.fit_cycle_costs(settings, cycles)
     costs.fit_schedd_costs(settings, history, pool, period, jobs)
     costs.fit_job_overhead(settings, jobs)
+    costs.fit_claim_time(settings, jobs)
     settings.note_defaults(_KNOBS_THAT_MATTER)
     domains = Counter(job.submitter.partition("@")[2] for job in jobs)
     if re.fullmatch(r"[\w.-]+", domain := domains.most_common(1)[0][0], re.ASCII):

@@ -16,6 +16,7 @@ from caraway.model.samples import Samples, Values, read_samples
 _LEAST_SECONDS = 5
 _LEAST_JOBS = 20
 _MOST_SCALE = 10
+_QUICK_SETUP = 2
 _DUTY = "RecentDaemonCoreDutyCycle"
 
 
@@ -63,6 +64,18 @@ def fit_job_overhead(settings: Settings, jobs: Sequence[PastJob]) -> None:
         shortest = np.quantile([job.runs[-1].end - job.runs[-1].start for job in timed], 0.02)
         why = f"the time that starting and ending took in {len(timed):,} runs"
         settings.set("SIM_JOB_OVERHEAD", round(min(mean, float(shortest)), 2), "inferred", why)
+
+
+def fit_claim_time(settings: Settings, jobs: Sequence[PastJob]) -> None:
+    """No ad times a claim, and the gaps between real starts must not be read.
+
+    So it is taken to last as long as the same daemons' next exchange, which activates it. A longer
+    activation was moving files.
+    """
+    setups = [job.setup for job in jobs if job.setup is not None and 0 <= job.setup <= _QUICK_SETUP]
+    if len(setups) >= _LEAST_JOBS:
+        why = f"as long as it took to activate {len(setups):,} claims"
+        settings.set("SIM_CLAIM_SECONDS", round(fmean(setups), 2), "inferred", why)
 
 
 def _totals(work: dict[str, Values]) -> dict[str, float]:

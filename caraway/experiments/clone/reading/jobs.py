@@ -51,6 +51,8 @@ class PastJob(NamedTuple):
     memory_used: float | None = None
     # The seconds of its last run that went on starting and ending it.
     overhead: float | None = None
+    # Those of them before the job was executing.
+    setup: float | None = None
 
     @property
     def name(self) -> str:
@@ -127,7 +129,7 @@ def past_job(record: JobRecord, ad: Ad, carried: CarriedAttributes, over: bool) 
     disk, executing = ad.get("RequestDisk"), ad.get("ActivationExecutionDuration")
     if not isinstance(disk, int | float):
         disk = JobAttributes(ad).positive("requestdisk") if disk else None
-    overhead = None
+    overhead, setup = None, ad.get("ActivationSetupDuration")
     if isinstance(executing, int | float) and record.status == "completed" and runs:
         overhead = runs[-1].seconds - executing
     return PastJob(
@@ -147,6 +149,7 @@ def past_job(record: JobRecord, ad: Ad, carried: CarriedAttributes, over: bool) 
         removed=record.status != "completed" and (over or record.status == "held"),
         memory_used=record.memory_used,
         overhead=overhead,
+        setup=setup if isinstance(setup, int | float) else None,
     )
 
 
