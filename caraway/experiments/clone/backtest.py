@@ -56,8 +56,7 @@ class Backtest(NamedTuple):
     @property
     def verdict(self) -> str:
         close = abs(self.utilisation_error or 0) <= UTILISATION_TOLERANCE
-        allowed = max(WAIT_TOLERANCE * self.started_wait, WAIT_TOLERANCE_SECONDS)
-        is_good = self.started >= LEAST_JOBS and close and self._error_per_start() <= allowed
+        is_good = self.started >= LEAST_JOBS and close and self._waits_agree()
         return "good" if is_good else "poor"
 
     @property
@@ -69,12 +68,9 @@ class Backtest(NamedTuple):
         caveat = ""
         if self.started < LEAST_JOBS:
             caveat = f" Only {count_of(self.started, 'job')} started, too few to judge by."
-        elif (
-            self.verdict == "poor"
-            and self.started * self.started_wait < observed.jobs * observed.mean_wait / 2
-        ):
+        elif not self._waits_agree() and abs(self.wait_error or 1) <= WAIT_TOLERANCE:
             caveat = (
-                " Most of that waiting is of old or stuck jobs; for each job that started, "
+                " Much of that waiting is of old or stuck jobs; for each job that started, "
                 f"the replay is {wait_text(self._error_per_start())} off."
             )
         used, really_used = simulated.utilisation or 0, observed.utilisation or 0
@@ -107,6 +103,10 @@ class Backtest(NamedTuple):
                 *self.notes,
             ],
         }
+
+    def _waits_agree(self) -> bool:
+        allowed = max(WAIT_TOLERANCE * self.started_wait, WAIT_TOLERANCE_SECONDS)
+        return self._error_per_start() <= allowed
 
     def _error_per_start(self) -> float:
         error = (self.simulated.mean_wait or 0) - (self.observed.mean_wait or 0)

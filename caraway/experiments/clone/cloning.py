@@ -138,8 +138,12 @@ def read_past(
     if estimated := len(in_period(queued, since, until)):
         text = "are known only from the last queue, and dated by their cluster numbers"
         facts.note("inferred", "Jobs", f"{estimated:,} {text}")
-    if not history.queues(pool):
+    read = min((queue.time for queue in history.queues(pool)), default=None)
+    if read is None:
         text = "none was still queued when the history was saved, as no queue is stored"
+        facts.note("assumed", "Jobs", text)
+    elif read < until:
+        text = f"all that came after the last queue, of {format_time(read)}, have finished"
         facts.note("assumed", "Jobs", text)
     if carried.lacking:
         names = ", ".join(sorted(carried.lacking))

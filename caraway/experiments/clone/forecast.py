@@ -121,7 +121,9 @@ class _Future:
         starts = sorted(
             self._start(self._spec_for(queued, seed), bool(job.runs)) for seed in range(self._runs)
         )
-        chosen = starts[0], starts[len(starts) // 2], starts[-1]
+        # No ad says when the next cycle will be, so any start may be a cycle off.
+        cycle = self._spec.config.integer("NEGOTIATOR_INTERVAL", "NEGOTIATOR")
+        chosen = max(starts[0] - cycle, self._now), starts[len(starts) // 2], starts[-1] + cycle
         return StartRange(*(int(each) if each < math.inf else None for each in chosen))
 
     def _spec_for(self, queued: list[PastJob], seed: int) -> PoolSpec:
@@ -209,4 +211,6 @@ def _summary(start: StartRange, now: int) -> str:
     )
     if earliest == latest:
         return f"It is likely to start in about {likely}."
+    if start.earliest <= now and start.latest is not None:
+        return f"It is likely to start within {latest}, most likely in {likely}."
     return f"It is likely to start in {earliest} to {latest}, most likely in {likely}."

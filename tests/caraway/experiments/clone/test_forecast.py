@@ -19,11 +19,12 @@ def foreseen(waited=0, later=(), **request):
 def test_a_job_starts_when_those_before_it_are_likely_to_end_or_sooner_if_it_asks_for_less():
     result = foreseen(RequestCpus=4)
     # The running job has 600 s left by all that was known, and a cycle comes within a minute.
-    assert 600 <= result.start.earliest - result.at <= 661
+    assert 540 <= result.start.earliest - result.at <= 601
+    assert result.start.likely - result.at >= 600
     # One of bo's usual jobs may come first.
-    assert result.start.latest - result.at <= 661 + 1061
+    assert result.start.latest - result.at <= 661 + 1061 + 60
     smaller = dict(result.smaller)
-    assert smaller["2 cores"].latest - result.at <= 61
+    assert smaller["2 cores"].likely - result.at <= 61
     assert smaller["512 MiB of memory"] == result.start
     assert result.summary.startswith("It is likely to start in ")
 
