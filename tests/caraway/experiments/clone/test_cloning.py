@@ -4,6 +4,7 @@ import pytest
 
 from caraway.condor.ads.ad import Expression
 from caraway.condor.config import read_config
+from caraway.experiments.clone.cloning import clone_pool
 from caraway.model.records import LatestAd, Sample
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from caraway.twin.spec import Standing
@@ -145,6 +146,19 @@ def test_the_cycles_show_their_interval_their_delay_and_their_cost():
     given = cloned(history, 0, 1200, "NEGOTIATOR_INTERVAL = 90")
     assert read_config(given.sources).integer("NEGOTIATOR_INTERVAL") == 90
     assert "NEGOTIATOR_INTERVAL" not in facts(given, "inferred")
+
+
+def test_the_starters_own_timings_give_the_overhead_and_the_time_of_a_claim():
+    def timed(n):
+        setup = 40 if n % 10 == 0 else n % 2  # one in ten moves files
+        durations = {"ActivationSetupDuration": setup, "ActivationExecutionDuration": 97}
+        return job(n, 200 * n, 200 * n, **durations)
+
+    clone = clone_pool(stored(map(timed, range(1, 31))), "p")
+    config = read_config(clone.sources)
+    assert config.real("SIM_JOB_OVERHEAD") == 3
+    assert config.real("SIM_CLAIM_SECONDS") == pytest.approx(15 / 27, abs=0.01)
+    assert {each.runtime for each in clone.workload.listed} == {97}
 
 
 def test_a_small_pools_slow_cycles_are_not_charged_to_its_few_slots():
