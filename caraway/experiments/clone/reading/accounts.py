@@ -22,7 +22,7 @@ _ATTRIBUTES = (
     *("Priority", "PriorityFactor", "Floor", "Ceiling", "IsAccountingGroup", "LastUpdate", _USAGE),
     *("ConfigQuota", "SubtreeQuota", "EffectiveQuota"),
 )
-_SURPLUS_KNOBS = {"byquota": "GROUP_ACCEPT_SURPLUS_", "regroup": "GROUP_AUTOREGROUP_"}
+_SURPLUS_KNOBS = {"byquota": "GROUP_ACCEPT_SURPLUS", "regroup": "GROUP_AUTOREGROUP"}
 # What can be part of a knob's name.
 _GROUP_NAME = re.compile(r"[A-Za-z0-9_.]{1,200}")
 _SAMPLED_SECONDS = 3600
@@ -94,13 +94,15 @@ class Accounts:
                 settings.note("assumed", "Groups", f"{text} has some")
             return
         settings.set("GROUP_NAMES", ", ".join(groups))
+        for shown, knob in _SURPLUS_KNOBS.items():
+            _set_for_groups(
+                settings, knob, {n: ad["SurplusPolicy"] == shown for n, ad in groups.items()}
+            )
         quotas = []
         for name, ad in groups.items():
             quota = figure(ad, "ConfigQuota") or 0
             settings.set(f"GROUP_QUOTA_{'DYNAMIC_' if is_share(ad) else ''}{name}", quota)
-            policy = _SURPLUS_KNOBS.get(str(ad["SurplusPolicy"]))
-            if policy:
-                settings.set(policy + name, "true")
+            policy = ad["SurplusPolicy"] in _SURPLUS_KNOBS
             factor = figure(ad, "PriorityFactor")
             if factor and factor != self._root_factor(settings):
                 settings.set(f"GROUP_PRIO_FACTOR_{name}", factor, "known", "from its ad")
@@ -166,6 +168,18 @@ class Accounts:
                 if usage.core_seconds:
                     priorities[name] += usage.core_seconds / length * weight
         return priorities
+
+
+def _set_for_groups(settings: Settings, knob: str, wanted: dict[str, bool]) -> None:
+    """By the pool's own knob where most groups agree, so that a what-if's change to it acts."""
+    usual = 2 * sum(wanted.values()) > len(wanted)
+    if settings.is_given(knob):
+        usual = settings.given.boolean(knob, "NEGOTIATOR")
+    elif usual:
+        settings.set(knob, "true")
+    for group, value in wanted.items():
+        if value != usual:
+            settings.set(f"{knob}_{group}", str(value).lower())
 
 
 def _configured_factor(settings: Settings, submitter: str) -> float:

@@ -192,6 +192,11 @@ def test_accounting_ads_give_quotas_factors_priorities_and_the_half_life():
     assert "SURPLUS_b" not in clone.settings.text
     assert clone.setfactors == (("a.ann@site.org", 50),)
     assert clone.standings == (Standing("a.ann@site.org", 8, 0, 7),)
+    ads[1].ad["SurplusPolicy"] = "byquota"
+    alike = cloned(stored([job(1, 0, 0)], samples=samples, ads=list(ads)), 0, 600).settings.text
+    assert [line for line in alike.splitlines() if "SURPLUS" in line] == [
+        "GROUP_ACCEPT_SURPLUS = true"
+    ]
     assert "QUOTA" not in cloned(history, 0, 600, "GROUP_NAMES = a").settings.text
 
 
