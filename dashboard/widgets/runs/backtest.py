@@ -117,5 +117,5 @@ def _waits(backtest: Backtest) -> Part:
         }
         for name, pair in pairs.items()
     ]
-    help = f"Simulated figures are the mean of {readable.count(len(backtest.runs), 'seed')}"
+    help = f"Simulated figures are of the median of {readable.count(len(backtest.runs), 'seed')}"
     return table("backtest", "Waits by submitter", columns, rows, help)
