@@ -162,4 +162,4 @@ def draw_body(view: View) -> list[Part]:
     return [listing, blocks.grid(charts.chart_cards(view, drawn) + histograms)]
 
 
-PAGE = Page("schedulers", "Schedulers", draw_body, draw_controls, refresh_seconds=4)
+PAGE = Page("schedulers", "Schedulers", draw_body, draw_controls, refresh_seconds=5)
