@@ -27,6 +27,7 @@ _SCHEDD_COUNTS = (
 )
 # A schedd's count of shadows dips whenever one job makes way for the next.
 _NEARLY_FULL = 0.98
+_NEARLY_ALL = 0.9
 # Every snapshot of slots counts the claimed ones, even if there are none.
 _NO_SLOTS = ("slots", "Claimed", "gone")
 _USABLE_STATES = ("Claimed", "Unclaimed", "Matched", "Preempting", "Backfill")
@@ -126,6 +127,14 @@ def _with_departures(pool: Inspection, found: Samples) -> Samples:
 @once_per_inspection
 def submitters(pool: Inspection) -> list[LatestAd]:
     return pool.current_ads("submitter", SUBMITTER_COUNTS)
+
+
+def is_new_work(pool: Inspection) -> bool:
+    """Whether a snapshot's idle jobs may have been submitted only moments before it."""
+    ads = pool.current_ads("schedd", ("TotalIdleJobs", "RecentJobsSubmitted"))
+    idle = sum(count(ad, "TotalIdleJobs") for ad in ads)
+    new = sum(min(count(ad, "TotalIdleJobs"), count(ad, "RecentJobsSubmitted")) for ad in ads)
+    return new > _NEARLY_ALL * idle
 
 
 def count(ad: LatestAd, attribute: str) -> float:

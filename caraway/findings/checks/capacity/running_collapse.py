@@ -7,7 +7,7 @@ from caraway.findings.inspection import Inspection
 from caraway.findings.polls import REFILL_SECONDS
 from caraway.findings.stoppage import CAUSES, WAIT_SECONDS, idle_after_a_cycle, running_collapse
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import cores, jobs
+from caraway.findings.workload import cores, is_new_work, jobs
 from caraway.text.times import format_time
 
 _REMEDY = (
@@ -26,6 +26,8 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     total = jobs(pool).since(fall.since)
     # Snapshots far apart are believed. Close together, they may have caught a change of jobs.
     is_sparse = not pool.polls.is_polled and fall.since - fall.previous > REFILL_SECONDS
+    if is_sparse and total.times[-1] - fall.since <= REFILL_SECONDS and is_new_work(pool):
+        return
     if not is_sparse and idle_after_a_cycle(pool, waiting_since) < total["startable"][-1] / 2:
         return
     running, idle = int(total["running"][-1]), int(total["idle"][-1])

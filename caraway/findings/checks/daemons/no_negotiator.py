@@ -11,7 +11,7 @@ from caraway.findings.cycles import LAST_CYCLE_END, STALL_SECONDS, cycle_news
 from caraway.findings.inspection import MAX_ONSET_AGE, Inspection
 from caraway.findings.polls import REFILL_SECONDS, recent_collector_starts
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import MAX_NAMED, cores, jobs
+from caraway.findings.workload import MAX_NAMED, cores, is_new_work, jobs
 from caraway.model.records import AD_LIFETIME
 from caraway.model.samples import Samples, usual_step
 from caraway.text.times import format_time
@@ -19,6 +19,8 @@ from caraway.text.times import format_time
 _PERIOD = "LastNegotiationCyclePeriod0"
 # What a cycle and a poll may add to the usual time between news of cycles.
 _LATENESS = 120
+# The jobs that wait must come to this share of those that ran.
+_WANTED = 0.25
 _REMEDY = (
     "# On the central manager, see that DAEMON_LIST has NEGOTIATOR and read the NegotiatorLog.\n"
     "# condor_on -negotiator starts one that was turned off, and condor_restart -negotiator one\n"
@@ -73,7 +75,7 @@ def _departure(pool: Inspection, words: dict[str, LastWord], grace: float) -> _S
         return _Stop(left, "The pool has had no negotiator") if is_gone else None
     heard = max(word.heard for word in words.values())
     cycles_go_on = cycle_news(pool).max(initial=0) > heard + _LATENESS
-    if cycles_go_on and not _running_halved(pool, heard):
+    if cycles_go_on and not _work_has_stopped(pool, heard):
         return None
     return _Stop(heard, "No negotiator has been seen")
 
@@ -93,15 +95,20 @@ def _stall(pool: Inspection, words: dict[str, LastWord]) -> _Stop | None:
     if not pool.polls.is_polled:
         # The negotiator's file may just have been saved earlier than the others.
         is_stalled = pool.now - last > max(allowed, REFILL_SECONDS + _LATENESS)
-        is_stalled = is_stalled and _running_halved(pool, last)
+        is_stalled = is_stalled and _work_has_stopped(pool, last)
     else:
         is_stalled = pool.now - last > max(allowed, min(usual, AD_LIFETIME) + _LATENESS)
     return _Stop(last, "No negotiation cycle has been seen") if is_stalled else None
 
 
-def _running_halved(pool: Inspection, since: int) -> bool:
-    running = _from(jobs(pool), since)["running"]
-    return len(running) > 1 and running[-1] < running[0] / 2
+def _work_has_stopped(pool: Inspection, since: int) -> bool:
+    """Whether half of the running jobs have stopped, and not between one wave and the next."""
+    total = _from(jobs(pool), since)
+    running, held = total["running"], total["held"]
+    if len(total) < 2 or running[-1] >= running[0] / 2:
+        return False
+    idle = 0 if is_new_work(pool) else total["idle"][-1]
+    return bool(idle + max(0, held[-1] - held[0]) >= _WANTED * running[0])
 
 
 def _from(samples: Samples, time: int) -> Samples:
