@@ -35,6 +35,7 @@ _GROUPS = (
     "GROUP_NAMES = a, b\nGROUP_QUOTA_DYNAMIC_a = 0.6\nGROUP_QUOTA_DYNAMIC_b = 0.4\n"
     "GROUP_ACCEPT_SURPLUS_a = true\n"
 )
+_JOB_COUNTS = ("TotalRunningJobs", "TotalIdleJobs", "RecentJobsSubmitted")
 _RESTART_EVERY = 8 * HOUR
 
 
@@ -118,8 +119,7 @@ def _breathe(second: int, ads: dict[str, list[Ad]]) -> Reply:
     busy = {ad["Machine"] for ad in ads["slots"] if ad["State"] == "Claimed"}
     slots = [ad | {"Cpus": ad["Cpus"] * tide(second)} for ad in ads["slots"]]
     schedds = [
-        ad | {name: ad[name] * tide(heard(ad)) for name in ("TotalRunningJobs", "TotalIdleJobs")}
-        for ad in ads["schedd"]
+        ad | {name: ad[name] * tide(heard(ad)) for name in _JOB_COUNTS} for ad in ads["schedd"]
     ]
     return ads | {"slots": [ad for ad in slots if ad["Machine"] in busy], "schedd": schedds}
 

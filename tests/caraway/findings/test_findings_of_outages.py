@@ -117,6 +117,22 @@ class TestImports:
     def test_a_schedd_is_not_gone_beside_its_submitters(self, snapshots, without, expected):
         assert ids(snapshots(whole_pool(0), whole_pool(1200, without=without))) == expected
 
+    @pytest.mark.parametrize(("idle", "expected"), [(3, []), (500, ["no-negotiator"])])
+    def test_beside_fresh_accounting_a_negotiator_is_missed_only_if_work_has_stopped(
+        self, snapshots, idle, expected
+    ):
+        later = whole_pool(HOUR, running=0, idle=idle, without=["negotiator"])
+        account = {"MyType": "Accounting", "Name": "<none>", "LastHeardFrom": T0 + HOUR}
+        assert ids(snapshots(whole_pool(0), later | {"accounting": [account]})) == expected
+
+    @pytest.mark.parametrize(("submitted", "expected"), [(500, []), (20, ["running-collapse"])])
+    def test_a_wave_that_has_just_been_submitted_is_no_collapse(
+        self, snapshots, submitted, expected
+    ):
+        [before], [later] = whole_pool(0)["schedd"], whole_pool(HOUR, running=0)["schedd"]
+        pools = ({"schedd": [ad]} for ad in (before, later | {"RecentJobsSubmitted": submitted}))
+        assert ids(snapshots(*pools)) == expected
+
     def test_a_later_file_of_schedds_alone_is_no_outage(self, snapshots):
         assert ids(snapshots(whole_pool(0), {"schedd": whole_pool(1200)["schedd"]})) == []
 
