@@ -151,8 +151,7 @@ def judge(clone: Clone, replays: Sequence[Replayed]) -> Backtest:
         (len(runs) - 1) // 2
     ]
     simulated = replays[middle].happened
-    end = max(clone.period[1], simulated.period[1])
-    edges = np.unique(np.linspace(clone.period[0], end, _POINTS + 1).astype(np.int64))
+    edges = np.unique(np.linspace(*clone.period, _POINTS + 1).astype(np.int64))
     sides = {
         "observed_": series_of(clone.observed, edges),
         "simulated_": series_of(simulated, edges),

@@ -55,12 +55,16 @@ def happened(
     runs: Iterable[RunRow],
     machines: Iterable[MachineShape],
     origin: int,
+    followed_until: int | None = None,
 ) -> Happened:
-    """`origin` is the epoch second from which the machines' times count."""
+    """`origin` is the epoch second from which the machines' times count.
+
+    Waits are cut off at the period's end, unless the jobs were followed for longer.
+    """
     start, end = period
     table = _table(jobs, "submitter", "cpus", "submitted", "started", "waited_until")
     table = table[(table["submitted"] <= end) & (table["waited_until"] >= start)]
-    until = table["waited_until"].clip(table["submitted"], end)
+    until = table["waited_until"].clip(table["submitted"], followed_until or end)
     table = table.assign(waited_until=until, wait=until - table["submitted"])
     present = (
         ("", shape.machines * shape.cpus, origin + shape.arrives, origin + shape.leaves)
@@ -94,6 +98,7 @@ def series_of(what: Happened, edges: Times) -> pd.DataFrame:
 
 
 def _level(starts: Any, ends: Any, weights: Any, edges: Times) -> Values:
+    ends = np.minimum(ends, edges[-1])
     steps = np.broadcast_to(np.asarray(weights, float), len(starts))
     times = np.concatenate([edges[:1], starts, ends]) - edges[0]
     order = np.argsort(times, kind="stable")

@@ -32,7 +32,7 @@ class Clone:
     # The twin's time 0, in epoch seconds: the last negotiation cycle before the period.
     start: int
     period: Period
-    # No end was asked for and every job had finished, so a replay runs until its jobs have too.
+    # No end was asked for and every job had finished, so a replay follows its jobs until they have.
     drains: bool
     # What the ads show, and then the pool's own config.
     settings: Source

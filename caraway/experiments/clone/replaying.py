@@ -32,7 +32,7 @@ def replay(
     drains: bool = False,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Replayed:
-    """From the epoch second `start`. If it `drains`, the period ends when its last job does."""
+    """From the epoch second `start`. If it `drains`, waits are followed past the period's end."""
     pool = Pool(spec, start, keep_jobs=True, wanted=frozenset())
     duration = period[1] - start
     for step in range(1, _STEPS + 1):
@@ -44,20 +44,20 @@ def replay(
 def finish(pool: Pool, spec: PoolSpec, start: int, period: Period, drains: bool) -> Replayed:
     """Of a pool that keeps its jobs, and has been advanced to the period's end."""
     outcome = pool.outcome()
-    if drains:
-        period = period[0], max(_drain(pool, start, period[1] - start), period[0] + 1)
-    return Replayed(happened_in(pool, spec, start, period), outcome, pool.notes)
+    until = max(_drain(pool, start, period[1] - start), period[1]) if drains else period[1]
+    return Replayed(_happened_in(pool, spec, start, period, until), outcome, pool.notes)
 
 
-def happened_in(pool: Pool, spec: PoolSpec, start: int, period: Period) -> Happened:
+def _happened_in(pool: Pool, spec: PoolSpec, start: int, period: Period, until: int) -> Happened:
     jobs = list(pool.every_job())
     machines = read_machine_shapes(spec.config) if spec.machines is None else spec.machines
     waits = (row for job in jobs for row in [_wait(job, start, period[0])] * job.count)
-    return happened(period, waits, (run for job in jobs for run in _runs(job)), machines, start)
+    runs = (run for job in jobs for run in _runs(job))
+    return happened(period, waits, runs, machines, start, until)
 
 
 def _drain(pool: Pool, start: int, duration: int) -> int:
-    """Returns when the last run ended, or the last job came if that was later."""
+    """Returns when the last run ended."""
     for time in range(duration, duration + MAX_DRAIN_SECONDS, _STALLED_SECONDS):
         before = pool.outcome().jobs_started
         pool.advance(time + _STALLED_SECONDS)
@@ -66,7 +66,7 @@ def _drain(pool: Pool, start: int, duration: int) -> int:
         if not queued or not (running or pool.outcome().jobs_started > before):
             break
     jobs = list(pool.every_job())
-    ends = [end for job in jobs for *_, end in _runs(job)] + [job.queued for job in jobs]
+    ends = [end for job in jobs for *_, end in _runs(job)]
     return int(min(max(ends, default=start), start + time + _STALLED_SECONDS))
 
 

@@ -54,9 +54,14 @@ def test_nothing_about_a_start_reaches_the_replay(busy, delay):
     true, false = clone_pool(recorded(busy), "p"), clone_pool(recorded(busy, scrambled), "p")
     assert (false.workload, false.settings) == (true.workload, true.settings)
     true, false = backtest(true, 2), backtest(false, 2)
-    assert false.runs == true.runs
+    assert [run[:4] for run in false.runs] == [run[:4] for run in true.runs]
     assert false.observed.mean_wait != true.observed.mean_wait
     assert false.verdict == "poor"
+    # By default the period ends with the last real job. Over a given one, utilisation agrees too.
+    period = true.period[0], true.period[0] + 500
+    clones = (clone_pool(recorded(busy, each), "p", *period) for each in (dict, scrambled))
+    true, false = (backtest(clone, 1).simulated for clone in clones)
+    assert false == true
 
 
 def test_figures_of_a_period_that_cuts_through_jobs():
