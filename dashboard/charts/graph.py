@@ -14,4 +14,4 @@ class Graph(Component):
     def __init__(self, id: str, figure: dict[str, Any]) -> None:
         self._prop_names = ["id", "figure"]
         self._valid_wildcard_attributes = []
-        super().__init__(id=id, figure=figure)
+        super().__init__(id=id, figure=figure)  # type: ignore[no-untyped-call]
