@@ -96,5 +96,5 @@ def test_a_waiting_jobs_page_has_a_forecast(site, record):
     # The third burst came 100 s ago, so its second half has about 200 s to go.
     record(2100)
     text = site.finished("/jobs?pool=lab&job=3.15").card("When it may start").text
-    assert int(re.search(r"likely to start in (?:about )?(\d+) s", text)[1]) in range(170, 240)
+    assert int(re.search(r"most likely in (\d+) s", text)[1]) in range(170, 240)
     assert not site.finished("/jobs?pool=lab&job=1.0").cards("When it may start")
