@@ -108,7 +108,7 @@ def test_jobs_still_wait_with_a_short_interval(caraway, server, visit):
     tab.follow("A short interval that changes nothing")
     fault, *remedies = tab.csv("Outcome")[:3]
     assert float(fault["Cycle period"]) == pytest.approx(20, abs=1)
-    for title in ("Median wait", "95th percentile wait"):
+    for title in ("Median wait", "95% wait"):
         assert max(column(remedies, title)) < float(fault[title]) <= 20 + 5
 
 
