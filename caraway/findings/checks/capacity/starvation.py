@@ -133,7 +133,11 @@ def _if_passed_over(
     if not (severity := threshold.severity(pool.now - since)):
         return None
     claims_ended = wait.times[:1] + int(min(_CLAIMS_KEPT_SECONDS, 0.7 * threshold.lowest))
-    [started] = growth_between(_starts(pool), "JobsStarted", claims_ended, wait.times[-1:])
+    schedds = _starts(pool)
+    if pool.polls.is_polled:
+        # The starts between the two ads around that time may all have been on old claims.
+        schedds = [each.since(int(claims_ended[0])) for each in schedds]
+    [started] = growth_between(schedds, "JobsStarted", claims_ended, wait.times[-1:])
     running = np.nan_to_num(carried(jobs(pool), "running", wait.times[[0, -1]]))
     if not started >= max(_FEWEST_STARTS, running[0] / 4) or not running[1]:
         return None
