@@ -217,5 +217,5 @@ def _calendar(text: str, default: datetime, day_first: bool = False) -> datetime
 def _not_a_time(text: str) -> InputError:
     return InputError(
         f"{text[:_MAX_LENGTH]!r} is not a time; give one from 1970 on, such as 2026-12-25, "
-        "2026-12-25T17:16:21Z or epoch seconds"
+        "2026-12-25T17:16:21Z, yesterday 22:00, now-7d or epoch seconds"
     )

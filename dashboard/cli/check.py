@@ -90,7 +90,7 @@ def check(
     if as_json:
         click.echo(json.dumps([finding.as_json() for finding in findings], indent=2))
     else:
-        click.echo("\n\n".join(map(_describe, findings)) or "ok: no findings")
+        click.echo(_report(findings) or "ok: no findings")
     return _exit_status(findings)
 
 
@@ -147,14 +147,24 @@ def _is_unknown(finding: "Finding") -> bool:
     return finding.id == NOT_SAMPLED
 
 
-def _describe(finding: "Finding") -> str:
+def _report(findings: "list[Finding]") -> str:
+    """Findings with the same cause and remedy share one paragraph."""
+    alike: dict[tuple[str, str, str], list[Finding]] = {}
+    for finding in findings:
+        alike.setdefault((finding.severity, finding.cause, finding.remedy), []).append(finding)
+    paragraphs = (
+        [*map(_heading, group), f"  {cause}", *(f"    {line}" for line in remedy.splitlines())]
+        for (_, cause, remedy), group in alike.items()
+    )
+    return _without_bars("\n\n".join(map("\n".join, paragraphs)))
+
+
+def _heading(finding: "Finding") -> str:
     state = "unknown" if _is_unknown(finding) else finding.severity
     subject = f" ({finding.name})" if finding.name else ""
     if finding.evidence.get("pool", finding.name) != finding.name:
         subject += f" in {finding.evidence['pool']}"
-    lines = [f"{state}: {finding.id}{subject}: {finding.summary}", f"  {finding.cause}"]
-    lines += [f"    {line}" for line in finding.remedy.splitlines()]
-    return _without_bars("\n".join(lines))
+    return f"{state}: {finding.id}{subject}: {finding.summary}"
 
 
 def _without_bars(text: str) -> str:

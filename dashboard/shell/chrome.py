@@ -78,6 +78,8 @@ def status(view: View) -> list[Part]:
     if newest is not None:
         age = f"newest sample {readable.duration(max(0, int(view.now) - newest))} old"
     state = "Sampling" if health.sampling else "Not sampling"
+    if health.sampling and health.catching_up:
+        state = "Filling in history"
     polls = filter(None, map(store.last_poll, health.pools if health.sampling else ()))
     if failing := sum(not poll.ok for poll in polls):
         state = f"{readable.count(failing, 'pool')} failing"

@@ -51,7 +51,8 @@ def job_figures(job: JobRecord) -> JobFigures:
         gpus,
         memory,
         job.memory_used,
-        job.cpu_efficiency,
+        # A running job's CPU time is reported minutes late.
+        job.cpu_efficiency if job.ended else None,
         last_machine(job),
     )
 

@@ -22,6 +22,11 @@ class CurrentQueues(NamedTuple):
     queues: list[QueueSnapshot]
     notes: list[str]
 
+    @property
+    def read(self) -> int:
+        """When the newest of them was read, which for a sampled pool is before `time`."""
+        return max((queue.time for queue in self.queues), default=self.time)
+
 
 def current_queues(history: History, pool: str, at: int | None = None) -> CurrentQueues | None:
     """As of `at`, or of the pool's last news if that is earlier. None if none was stored by then.

@@ -7,7 +7,9 @@ from caraway.condor.ads.ad import Ad, Expression
 from caraway.twin.expressions import as_integer, as_number
 
 # A real job has these only once it has run, so the workload's values are kept from its ad.
-MEASURED = frozenset({"residentsetsize", "memoryusage", "cpususage", "exitcode", "holdreason"})
+MEASURED = frozenset(
+    {"residentsetsize", "memoryusage", "cpususage", "gpusaverageusage", "exitcode", "holdreason"}
+)
 
 # The starter's first report on a job, and the seconds between its later ones.
 FIRST_REPORT, _REPORT_INTERVAL = 8, 300
@@ -18,6 +20,7 @@ class Behaviour(NamedTuple):
     peak_kib: float | None
     ramp_seconds: float  # over which its memory grows to the peak
     busy_cores: float | None
+    busy_gpus: float | None
     exit_code: int
     hold_code: int  # its first run ends at once, in a hold with this code
     hold_reason: str
@@ -36,6 +39,8 @@ class Behaviour(NamedTuple):
         if self.busy_cores is not None:
             ad["CpusUsage"] = self.busy_cores
             ad["RemoteUserCpu"], ad["RemoteSysCpu"] = float(int(self.busy_cores * seconds)), 0.0
+        if self.busy_gpus is not None:
+            ad["GPUsAverageUsage"] = self.busy_gpus
         return ad
 
     def seconds_to_outgrow(self, mebibytes: int) -> float:
@@ -49,11 +54,13 @@ def read_behaviour(attributes: Ad) -> Behaviour:
     peak = as_number(attributes.get("residentsetsize"))
     peak = peak or 1024 * as_number(attributes.get("memoryusage"))
     cores = as_number(attributes.get("cpususage"), otherwise=-1)
+    gpus = as_number(attributes.get("gpusaverageusage"), otherwise=-1)
     reason = attributes.get("holdreason")
     return Behaviour(
         peak_kib=peak if peak > 0 else None,
         ramp_seconds=max(as_number(attributes.get("simmemoryramp")), 0),
         busy_cores=cores if cores >= 0 else None,
+        busy_gpus=gpus if gpus >= 0 else None,
         exit_code=as_integer(attributes.get("exitcode")),
         hold_code=as_integer(attributes.get("simholdcode")),
         hold_reason=reason if isinstance(reason, str) else "",

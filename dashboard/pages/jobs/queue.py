@@ -40,7 +40,7 @@ HOLD_COLUMNS = (
 def draw(view: View) -> list[Part]:
     history, pool, at = view.history, view.pool.name, waiting.asked_time(view)
     queues = current_queues(history, pool, at)
-    time = queues.time if queues else as_of.time_shown(view, "submitter")
+    time = queues.read if queues else as_of.time_shown(view, "submitter")
     counts = counts_by_submitter(history, pool, queues, time) if time else {}
     report = why_idle(history, pool, "", at) if queues else None
     tiles = waiting.count_tiles(total_counts(counts.values()))

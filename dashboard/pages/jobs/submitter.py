@@ -36,7 +36,7 @@ def draw(view: View, typed: str) -> list[Part]:
         return [_choices(view, typed, found)]
     [name] = found
     queues = current_queues(history, pool, at)
-    time = queues.time if queues else as_of.time_shown(view, "submitter")
+    time = queues.read if queues else as_of.time_shown(view, "submitter")
     counts = counts_by_submitter(history, pool, queues, time).get(name) if time else None
     series = submitter_series(history, pool, name)
     chart = (
@@ -44,6 +44,7 @@ def draw(view: View, typed: str) -> list[Part]:
     )
     return [
         html.H2(name, className="section"),
+        html.P(as_of.caption(view, time), className="help") if time else None,
         blocks.tiles(waiting.count_tiles(counts or JobCounts())) if time else None,
         _reasons(view, name, queues, counts),
         blocks.grid([*chart, _usage(view, name)], "halves"),
@@ -63,7 +64,7 @@ def _reasons(view: View, name: str, queues: CurrentQueues | None, counts: JobCou
     if queues is None:
         return waiting.no_queue(view)
     if counts is None:
-        return blocks.notice(f"No job was in the queue at {view.moment(queues.time)}.")
+        return blocks.notice(f"No job was in the queue at {view.moment(queues.read)}.")
     report = why_idle(view.history, view.pool.name, name, waiting.asked_time(view))
     return waiting.reasons_card(view, report, of_one=True)
 

@@ -1,9 +1,11 @@
 """The Jobs page on a recorded queue. Its cases.csv says what each cluster is."""
 
 import io
+from datetime import UTC, datetime
 
 import pytest
 
+from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from collectors.files.importer import import_files
 
 FILES = ("status-any.ads", "queue.ads", "history.ads", "factories.ads", "EventLog")
@@ -72,3 +74,16 @@ def test_finished_jobs_are_paged_and_export_whole(site, store):
     assert "101 to 120 of 120" in site.open("/jobs?pool=old&page=99").text
     rows = site.csv(page.card("Finished jobs").href("CSV"))
     assert ([row["name"] for row in rows], rows[0]["submitter"]) == (names, "'=bob")
+
+
+def test_a_sampled_queue_is_dated_by_when_it_was_read(mixed, store):
+    [queue] = store.queues("mixed")
+    batch = Batch(PoolInfo("cm", "live", "cm"))
+    batch.queues.append(queue)
+    batch.samples.append(Sample("schedd", queue.schedd, queue.time + 200, {"TotalIdleJobs": 0}))
+    batch.polls.append(Poll(queue.time + 200, True, 0.1))
+    store.append([batch])
+    page = mixed.open("/jobs?pool=cm&utc=1")
+    read = f"{datetime.fromtimestamp(queue.time, UTC):%H:%M:%S}"
+    assert read in page.card("Queue by submitter").text
+    assert read in page.card("Why jobs wait").text

@@ -49,7 +49,7 @@ class Explainer:
     ) -> None:
         self._history, self._pool, self._until = history, pool, until
         self._time, self._queues = queues.time, queues.queues
-        self._queue_time = max((queue.time for queue in self._queues), default=self._time)
+        self._queue_time = queues.read
         self._daemons = Daemons(history, pool, self._time, until)
         self._names_schedds = has_several_schedds(history, pool)
         self._schedds: dict[str, ScheddLimits] = {}

@@ -54,7 +54,7 @@ def why_idle(history: History, pool: str, subject: str = "", at: int | None = No
         notes.append(f"{subject} is running")
     elif not name and not waiting:
         notes.append(f"no job{f' of {subject}' if subject else ''} waits")
-    return WhyReport(queues.time, explanations, notes)
+    return WhyReport(queues.read, explanations, notes)
 
 
 def _of_job(
@@ -76,7 +76,7 @@ def _of_job(
         return possible
     where = JobFilter(cluster=cluster, proc=None if proc is None else int(proc), schedd=schedd)
     known = [job.record for job in history.jobs(pool, where, limit=100, with_ads=False)]
-    absent = f"{name[0]} is not in the queue of {format_time(queues.time)}"
+    absent = f"{name[0]} is not in the queue of {format_time(queues.read)}"
     if not known:
         raise InputError(absent)
     notes.append(f"{absent}; it was last seen {joined(sorted({job.status for job in known}))}")
