@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
-from caraway.analysis.jobs.why.wording import count_of
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.config import read_config
 from caraway.errors import InputError
@@ -17,6 +16,7 @@ from caraway.experiments.clone.figures import Happened, happened
 from caraway.experiments.clone.model import SETTINGS, Clone, Period
 from caraway.experiments.clone.reading import costs
 from caraway.experiments.clone.reading.accounts import Accounts
+from caraway.experiments.clone.reading.facts import note_jobs, note_machines
 from caraway.experiments.clone.reading.job_attributes import CarriedAttributes
 from caraway.experiments.clone.reading.jobs import PastJob, in_period, read_jobs
 from caraway.experiments.clone.reading.machines import Machines, machine_shapes, read_machines
@@ -31,8 +31,8 @@ from caraway.experiments.clone.workload import Rules, RunTimes, workload_of
 from caraway.limits import MAX_CLONED_PERIOD
 from caraway.model.history import History
 from caraway.model.machines.limits import cap_knobs
-from caraway.model.machines.slots import amount, machine_name
-from caraway.model.records import AD_LIFETIME
+from caraway.model.machines.slots import amount
+from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.model.samples import Samples
 from caraway.text.source import Source
 from caraway.text.times import format_time
@@ -96,10 +96,10 @@ def read_past(
     mentioned: str = "",
     progress: Callable[[float], None] = lambda done: None,
 ) -> Past:
-    find_pool(history, pool)
+    own = _own_lines(find_pool(history, pool))
     if missing := missing_for_clone(history, pool):
         raise InputError(missing, option="pool")
-    facts = Settings(given := read_config(configs))
+    facts = Settings(given := read_config([Source(SETTINGS, own), *configs]), own)
     first_end, last_end = history.job_span(pool) or (0, 0)
     newest = max([last_end, *history.queue_times(pool, last_end)])
     # An end that is a little past the data is kept, so that figures are for what was asked.
@@ -161,8 +161,10 @@ def clone_of(
 ) -> tuple[Clone, Rules]:
     """With `at`, the settings are still the period's, but the pool is as it stood then."""
     pool, period, jobs, machines = past.pool, past.period, past.jobs, past.machines
-    settings = Settings(past.facts.given)
+    settings = Settings(past.facts.given, past.facts.stored)
     submitters = {job.submitter for job in jobs}
+    if settings.stored:
+        settings.note("known", "Settings", "the config lines stored with this simulated pool")
     if configs:
         settings.note("known", "Settings", f"from {', '.join(each.name for each in configs)}")
     cycles = read_cycles(history, pool, period)
@@ -201,8 +203,8 @@ def clone_of(
     overhead = settings.number("SIM_JOB_OVERHEAD")
     rules = Rules(overhead, _evicts(settings, shapes), counts_disk, numbers)
     standings = accounts.standings(settings)
-    _note_machines(settings, past, shapes)
-    _note_jobs(settings, past)
+    note_machines(settings, past.machines, period, past.jobs, shapes)
+    note_jobs(settings, past.jobs, period[0])
     source = Source(SETTINGS, settings.text())
     # A pool without a domain in its names gets the twin's, and the two sides must agree.
     domain = read_config([source, *configs]).text("UID_DOMAIN") or "example.org"
@@ -222,6 +224,15 @@ def clone_of(
         _observed(past, shapes, origin, domain),
     )
     return clone, rules
+
+
+def _own_lines(pool: PoolInfo) -> str:
+    """A simulated pool's config is stored with it, but not the macros that it may use."""
+    try:
+        read_config([Source(SETTINGS, pool.config_lines)])
+    except InputError:
+        return ""
+    return pool.config_lines
 
 
 def _last_cycle(settings: Settings, cycles: Samples, past: Past) -> int:
@@ -261,41 +272,3 @@ def _observed(past: Past, shapes: Sequence[MachineShape], origin: int, domain: s
             end = math.inf if job.running and run is job.runs[-1] else run.end
             runs += [(name, job.cpus, run.start, end)] * job.hosts
     return happened(past.period, jobs, runs, shapes, origin)
-
-
-def _note_machines(settings: Settings, past: Past, shapes: Sequence[MachineShape]) -> None:
-    machines, (start, end) = past.machines, past.period
-    names = {machine_name(slot) for slot in machines.descriptions()}
-    cores = sum(shape.machines * shape.cpus for shape in shapes if shape.arrives == 0)
-    classes = len({repr(shape.slot_types) for shape in shapes})
-    text = f"{count_of(len(names), 'machine')} of {count_of(classes, 'kind')}"
-    settings.note("known", "Machines", f"{text}, with {cores:,} cores at the start")
-    came = sum(shape.machines for shape in shapes if shape.arrives > 0)
-    went = sum(shape.machines for shape in shapes if shape.leaves < math.inf)
-    if came or went:
-        text = f"{came:,} came and {went:,} went, by {machines.snapshots:,} sets of slot ads"
-        settings.note("known", "Machines", text)
-    taken = format_time(machines.first.time)
-    if machines.snapshots == 1:
-        settings.note("assumed", "Machines", f"the same throughout as in the slot ads of {taken}")
-    elif machines.first.time > start + AD_LIFETIME:
-        settings.note("assumed", "Machines", f"the same before the first slot ads, of {taken}")
-    if machines.snapshots > 1:
-        settings.note("assumed", "Machines", "each keeps the policy with which it was first seen")
-    used = {run.machine for job in past.jobs for run in job.runs if run.start <= end}
-    if unknown := len(used - names - {""}):
-        text = f"jobs ran on {count_of(unknown, 'more machine')}, left out for want of slot ads"
-        settings.note("assumed", "Machines", text)
-
-
-def _note_jobs(settings: Settings, past: Past) -> None:
-    start = past.period[0]
-    before = [job.as_of(start - 1) for job in past.jobs if job.submitted < start]
-    running = sum(job.running for job in before)
-    text = f"{running:,} running and {len(before) - running:,} idle at the start"
-    settings.note("known", "Jobs", f"{text}, and {len(past.jobs) - len(before):,} submitted since")
-    if unfinished := sum(not job.finished for job in past.jobs):
-        text = "had not finished; their run times are drawn from those of like jobs"
-        settings.note("inferred", "Jobs", f"{unfinished:,} {text}")
-    text = "each is submitted when it was and runs as long, whatever the machine or the wait"
-    settings.note("assumed", "Jobs", text)

@@ -26,8 +26,9 @@ _DAY = 86400
 class Settings:
     """Gathers config lines, and the facts of the whole clone."""
 
-    def __init__(self, given: Config) -> None:
-        self.given = given
+    def __init__(self, given: Config, stored: str) -> None:
+        """`given` includes the `stored` lines, which a simulated pool has."""
+        self.given, self.stored = given, stored
         self.facts: list[Fact] = []
         self.values: dict[str, str] = {}
 
@@ -58,7 +59,8 @@ class Settings:
         self.note("assumed", "Settings", f"{listed}HTCondor's defaults for any other knob")
 
     def text(self) -> str:
-        return "".join(f"{knob} = {value}\n" for knob, value in self.values.items())
+        lines = (f"{knob} = {value}\n" for knob, value in self.values.items())
+        return "".join(lines) + self.stored
 
 
 def read_cycles(history: History, pool: str, period: Period) -> Samples:

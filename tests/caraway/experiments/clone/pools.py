@@ -40,12 +40,12 @@ def machine(name="node1", cpus=1, **more):
     return names | size | {"Start": True} | more
 
 
-def stored(jobs, machines=None, **records):
+def stored(jobs, machines=None, config_lines="", **records):
     """`machines` are slot ads by the second after T at which they were seen."""
     machines = {0: [machine()]} if machines is None else machines
     history = MemoryHistory()
     batch = Batch(
-        PoolInfo("p", "imported", "p"),
+        PoolInfo("p", "imported", "p", config_lines),
         jobs=[Job(job_from_ad(JobAttributes(ad)), ad) for ad in jobs],
         machines=[snapshot_of(T + time, ads) for time, ads in machines.items()],
         **records,

@@ -127,6 +127,16 @@ def test_a_sampled_queue_adds_the_jobs_that_have_not_finished():
     assert {each.runtime for each in listed[3:]} == {50, 400}
 
 
+def test_a_simulated_pools_stored_config_is_used_unless_it_cannot_stand_alone():
+    def worklife(lines, given=""):
+        clone = cloned(stored([job(1, 0, 0)], config_lines=lines), config=given)
+        return read_config(clone.sources).integer("CLAIM_WORKLIFE")
+
+    assert worklife("CLAIM_WORKLIFE = 7") == 7
+    assert worklife("CLAIM_WORKLIFE = 7", "CLAIM_WORKLIFE = 8") == 8
+    assert worklife("CLAIM_WORKLIFE = 2 * $(ELSEWHERE)") == 1200
+
+
 def cycle(time, period, duration=0, **more):
     return Sample("cycle", "cm", T + time, {"Period": period, "Duration": duration, **more})
 
