@@ -24,6 +24,7 @@ from caraway.experiments.clone.reading.queued import read_queued
 from caraway.experiments.clone.reading.settings import (
     Settings,
     infer_cycle_timing,
+    infer_schedd_interval,
     infer_statistics,
     read_cycles,
 )
@@ -170,6 +171,7 @@ def clone_of(
     cycles = read_cycles(history, pool, period)
     accounts = Accounts(history, pool, period, submitters)
     infer_cycle_timing(settings, cycles, np.array([job.submitted for job in jobs], float))
+    infer_schedd_interval(settings, history, pool, period)
     infer_statistics(settings, history, pool, period)
     accounts.infer_half_life(settings)
     accounts.infer_groups(settings)

@@ -15,7 +15,8 @@ _CYCLE = (
     *("Period", "Duration", "Phase1Duration", "Phase2Duration", "TotalSlots", "TrimmedSlots"),
     *("ActiveSubmitterCount", "Matches", "Rejections"),
 )
-_LEAST_CYCLES = 3
+_UPDATES = "UpdateSequenceNumber"
+_LEAST_CYCLES, _LEAST_GAPS = 3, 5
 # Whole seconds at both ends, and timers that fire late.
 _TIMER_SLACK = 2
 # A schedd asks for a cycle within SCHEDD_MIN_INTERVAL of a submission.
@@ -106,6 +107,20 @@ def infer_statistics(settings: Settings, history: History, pool: str, period: Pe
             why = "from the schedd's Recent values"
             settings.set("STATISTICS_WINDOW_SECONDS", ring.window, "inferred", why)
             settings.set("STATISTICS_WINDOW_QUANTUM", ring.quantum, "inferred", why)
+
+
+def infer_schedd_interval(settings: Settings, history: History, pool: str, period: Period) -> None:
+    """Updates come sooner when asked for, and never later: a longest gap that recurs is it."""
+    start, end = max(period[0], period[1] - _DAY), period[1]
+    for name in history.names(pool, "schedd", start, end)[:1]:
+        samples = read_samples(history, pool, "schedd", name, [_UPDATES], start, end)
+        samples = samples.rows(np.diff(samples[_UPDATES], prepend=np.nan) != 0)
+        updates = np.diff(samples[_UPDATES])
+        gaps = np.diff(samples.times)[updates > 0] / updates[updates > 0]
+        longest = gaps[gaps >= gaps.max(initial=0) - _TIMER_SLACK]
+        if len(longest) >= _LEAST_GAPS:
+            why = f"the longest time between the schedd's updates, {len(longest):,} times over"
+            _set_timer(settings, "SCHEDD_INTERVAL", float(np.median(longest)), why)
 
 
 def _set_timer(settings: Settings, knob: str, seconds: float, why: str) -> None:

@@ -1,5 +1,7 @@
 """What a clone takes from a store. At stock settings a cycle follows a submission at once."""
 
+from itertools import accumulate
+
 import pytest
 
 from caraway.condor.ads.ad import Expression
@@ -156,6 +158,17 @@ def test_the_cycles_show_their_interval_their_delay_and_their_cost():
     given = cloned(history, 0, 1200, "NEGOTIATOR_INTERVAL = 90")
     assert read_config(given.sources).integer("NEGOTIATOR_INTERVAL") == 90
     assert "NEGOTIATOR_INTERVAL" not in facts(given, "inferred")
+
+
+def test_the_longest_gap_that_recurs_is_the_schedds_interval():
+    def interval(gaps):
+        times = enumerate(accumulate(gaps))
+        ads = [Sample("schedd", "ap", T + time, {"UpdateSequenceNumber": n}) for n, time in times]
+        clone = cloned(stored([job(1, 0, 0)], samples=ads), 0, 900)
+        return read_config(clone.sources).integer("SCHEDD_INTERVAL")
+
+    assert interval([5, 45, 45, 12, 46, 45, 7, 45, 45]) == 45
+    assert interval([5, 45, 9, 12, 20, 5, 7, 33, 5]) == 300
 
 
 def test_the_starters_own_timings_give_the_overhead_and_the_time_of_a_claim():
