@@ -50,6 +50,9 @@ def _are_missed(pool: Inspection, fall: Fall) -> bool:
     moments = np.array([fall.previous - SUDDEN_SECONDS, fall.previous]).clip(min=total.times[0])
     ran, held = carried(total, "running", moments).max(), carried(total, "held", moments).min()
     least = max(1, _WANTED * ran)
+    after = total.since(fall.since)
+    if pool.polls.is_polled and (after["running"] + after["idle"] + after["held"] <= held).any():
+        return False
     is_recounted = all(queue.times[-1] >= fall.since for queue in queues(pool).values())
     if pool.polls.is_polled and not is_recounted:
         # A schedd reports the end of its jobs only minutes later, but a backlog does not vanish.
