@@ -23,6 +23,10 @@ class Jitter:
         """Seconds by which a timer fires after it is due."""
         return int(self.on and self._timers.random() < _LATE_TIMERS)
 
+    def within_second(self) -> float:
+        """When in its second a timer fires. It decides the races that whole seconds cannot."""
+        return self._timers.random() if self.on else 0
+
     def phase(self, period: int) -> int:
         """Where a timer stands against the workload: up to half its period either way."""
         return round((self._timers.random() - 0.5) * period) if self.guesses else 0

@@ -23,12 +23,13 @@ class CycleTiming:
             accepted = f"at least SIM_ADAPTIVE_INTERVAL_MIN, which is {self._shortest}"
             raise config.refusal("SIM_ADAPTIVE_INTERVAL_MAX", "", accepted)
 
-    def after(self, start: float, end: float) -> tuple[int, int]:
+    def after(self, start: float, end: float) -> tuple[float, int]:
         earliest, unprompted = self._punctual(start, end)
         if not self._jitter.on:
             return earliest, unprompted
         shift = self._jitter.lateness() if start else self._jitter.phase(earliest - 1)
-        return earliest + shift, unprompted + shift
+        # Only a prompted cycle has submissions to race with. The others can still be repeated.
+        return earliest + shift + self._jitter.within_second(), unprompted + shift
 
     def _punctual(self, start: float, end: float) -> tuple[int, int]:
         if self._adaptive:

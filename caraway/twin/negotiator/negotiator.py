@@ -60,9 +60,9 @@ class Negotiator:
         self._cycles: deque[Cycle] = deque(maxlen=length)
         self._duty: deque[tuple[float, float]] = deque([(0.0, 0.0)])  # time, seconds busy by then
         self._identity = daemon_ad("Negotiator", NAME, HOST, clock.start)
-        self._pushes = self._finished = self._earliest = 0
+        self._pushes = self._finished = 0
         self._last_end: int | None = None
-        self._began = 0.0
+        self._began = self._earliest = 0.0
         self._in_cycle = True  # so that the first push waits for the first cycle
         self._rescheduled = self._reconfig_waits = False
         self._push_waits = True

@@ -203,7 +203,8 @@ class Schedd:
         self._push_seconds = seconds
         pause = min(self._interval, seconds / self._timeslice) if self._timeslice else 0
         rounding_up = self._clock.now + 0.5 + self._env.jitter.lateness()
-        self._earliest_push = int(rounding_up + max(self._min_interval, pause))
+        earliest = int(rounding_up + max(self._min_interval, pause))
+        self._earliest_push = earliest + self._env.jitter.within_second()
         self._pusher.set(int(rounding_up + max(self._min_interval, self._interval)))
 
     def _push_submitters(self, now: int) -> int:

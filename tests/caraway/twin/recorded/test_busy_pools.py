@@ -20,8 +20,8 @@ def real_runs(folder):
     return list(runs.values())
 
 
-def twin_run(folder, more_config=""):
-    pool = replay(folder, more_config)
+def twin_run(folder, more_config="", seed=0):
+    pool = replay(folder, more_config, seed=seed)
     pool.advance(2000)
     return {job_id(job): job for job in pool.jobs()}
 
@@ -35,3 +35,19 @@ def test_with_the_real_names_every_job_starts_when_it_really_did(recordings):
     (real,), twin = real_runs(folder), twin_run(folder)
     starts = [twin[job_id(job)]["JobStartDate"] - START for job in real]
     assert starts == pytest.approx([job["JobStartDate"] for job in real], abs=1)
+
+
+@pytest.mark.parametrize("name", ["static", "groups", "mixed-two"])
+def test_the_mean_wait_is_within_five_percent_of_the_real_runs_range(recordings, name):
+    folder = recordings / "busy" / name
+    real = [mean_wait(run) for run in real_runs(folder)]
+    assert 0.95 * min(real) <= mean_wait(twin_run(folder).values()) <= 1.05 * max(real)
+
+
+@pytest.mark.parametrize("name", ["groups", "mixed"])
+def test_where_a_race_tips_the_pool_some_seed_goes_each_way_that_it_really_did(recordings, name):
+    folder = recordings / "busy" / name
+    twins = [twin_run(folder, "SIM_JITTER = true", seed) for seed in range(12)]
+    for run in real_runs(folder):
+        waits = [mean_wait(twin[job_id(job)] for job in run) for twin in twins]
+        assert pytest.approx(mean_wait(run), rel=0.05) in waits

@@ -21,12 +21,13 @@ def table(path):
         return [{name: value(text) for name, text in row.items()} for row in csv.DictReader(file)]
 
 
-def replay(folder, more_config="", events=()):
+def replay(folder, more_config="", events=(), seed=0):
     workload, factors = folder / "workload.csv", folder / "setfactor.csv"
     text = workload.read_text() if workload.exists() else ""
     set_factors = table(factors) if factors.exists() else []
     setfactors = tuple((row["submitter"], row["factor"]) for row in set_factors)
-    return make_pool((folder / "pool.conf").read_text() + more_config, text, events, setfactors)
+    config = (folder / "pool.conf").read_text() + more_config
+    return make_pool(config, text, events, setfactors, seed)
 
 
 def poll_every_second(pool, seconds, *queries):
