@@ -77,7 +77,7 @@ def test_finished_jobs_are_paged_and_export_whole(site, store):
 
 
 def test_a_sampled_queue_is_dated_by_when_it_was_read(mixed, store):
-    [queue] = store.queues("mixed")
+    queue = store.queues("mixed")[-1]
     batch = Batch(PoolInfo("cm", "live", "cm"))
     batch.queues.append(queue)
     batch.samples.append(Sample("schedd", queue.schedd, queue.time + 200, {"TotalIdleJobs": 0}))
