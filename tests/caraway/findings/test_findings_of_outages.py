@@ -285,6 +285,20 @@ class TestStarvation:
         assert [(each.id, each.name) for each in alarms(history)] == expected
         assert ids(history, 1500) == []
 
+    @pytest.mark.parametrize(("second", "expected"), [(1190, []), (1500, ["starvation"])])
+    def test_starts_on_claims_from_before_the_wait_do_not_count(self, second, expected):
+        def ads(now):
+            at = {"LastHeardFrom": T0 + max(0, (now + 120) // 300 * 300 - 120)}
+            started = 48 * (at["LastHeardFrom"] > T0 + second)
+            pool = whole_pool(now, running=48, idle=40, cores=48)
+            pool["schedd"][0] |= at | {"JobsStarted": started}
+            pool["submitter"][0] |= {"RunningJobs": 0}
+            return pool
+
+        history = Written()
+        history.append(list(sampled((now, ads(now)) for now in range(0, 2041, 60))))
+        assert [each.id for each in alarms(history, pool="cm")] == expected
+
     @pytest.mark.parametrize(
         ("usage", "expected"), [([50, 50], ["starvation"]), ([50, 9000], []), (None, [])]
     )
