@@ -70,13 +70,14 @@ def _write(path: Path, kind: str, form: Form, size: int) -> int:
 
 
 def watch(command: list[str | Path]) -> tuple[float, int]:
-    """Seconds and peak bytes. getrusage would count this process's memory in the child's."""
+    """Seconds, and peak bytes with its children. getrusage would count this process in."""
     began, peak = time.perf_counter(), 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as child:
         while child.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                peak = max(peak, child.memory_info().rss)
-            time.sleep(0.01)
+                processes = [child, *child.children()]
+                peak = max(peak, sum(each.memory_info().rss for each in processes))
+            time.sleep(0.02)
     return time.perf_counter() - began, peak
 
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from caraway.condor.ads.ad import Ad
 from caraway.model import kinds
-from caraway.model.jobs.job import HistoryGap, Job
+from caraway.model.jobs.job import HistoryGap, Job, PackedJobs
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 
 KINDS = tuple(kinds.KINDS)
@@ -81,3 +81,5 @@ class Batch:
     gaps: list[HistoryGap] = field(default_factory=list)
     queues: list[QueueSnapshot] = field(default_factory=list)
     machines: list[MachineSnapshot] = field(default_factory=list)
+    # More jobs, which come after `jobs`.
+    packed_jobs: list[PackedJobs] = field(default_factory=list)

@@ -21,6 +21,7 @@ from caraway.model.records import Batch, PoolInfo
 from caraway.store import Store
 from caraway.text.tables import MAX_TITLE_LINES, has_header
 from collectors.files.csv_forms import AdRow, read_polled_ads, read_samples
+from collectors.files.long_history import LongHistory
 from collectors.files.pool_import import PoolImport
 from collectors.files.progress import metered
 from collectors.files.queue_snapshots import is_group_ad
@@ -132,9 +133,7 @@ class _Import:
     ) -> Iterator[PoolImport]:
         """Yields the pool that took each ad or row."""
         if top is None:
-            saved = self._time or int(now())
-            found = read_jobs_and_ads(name, file, self._notes, saved, seen=self._time)
-            return self._add_jobs_and_ads(name, found, self._pool or DEFAULT_POOL)
+            return self._add_jobs_and_ads(name, file, self._pool or DEFAULT_POOL)
         if any(has_header(top, columns) for columns in _SAMPLE_HEADERS):
             return self._add_samples(name, file)
         if self._pool is None:
@@ -143,8 +142,20 @@ class _Import:
         return self._add_ads(name, rows, self._pool)
 
     def _add_jobs_and_ads(
-        self, name: str, found: Iterable[LocatedJob | LocatedAd], pool_name: str
+        self, name: str, file: io.BufferedReader, pool_name: str
     ) -> Iterator[PoolImport]:
+        history = LongHistory(file)
+        for jobs in history.packed_jobs() if self._kind is None else ():
+            try:
+                pool = self._open(pool_name, labelled_simulated=False)
+            except InputError as error:
+                raise InputError(f"{name}:{history.line}: {error}", option=error.option) from None
+            pool.add_packed_jobs(jobs)
+            yield pool
+        saved = self._time or int(now())
+        found = read_jobs_and_ads(
+            name, history.rest(), self._notes, saved, seen=self._time, first_line=history.line
+        )
         for are_jobs, some in groupby(found, lambda each: isinstance(each, LocatedJob)):
             if are_jobs:
                 yield from self._add_jobs(name, cast(Iterator[LocatedJob], some), pool_name)

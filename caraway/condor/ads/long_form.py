@@ -19,7 +19,8 @@ _PLAIN = re.compile(
 _BLANK, _BANNER, _COMMENT = "", "***", "#"
 # Stands for a line at which an ad stops: an empty one, a banner, or one that is malformed.
 _STOP = (_BLANK, None)
-_BLOCK_BYTES = 2**14
+_BLOCK_BYTES = 2**15
+_MOST_DIGITS = 18
 _MOST_REMEMBERED_BYTES = 2**21
 # Whole ads of one type differ by a few attributes at their end, but not by this many.
 _MISSING_WHEN_CUT_OFF = 10
@@ -28,19 +29,37 @@ _MISSING_WHEN_CUT_OFF = 10
 class _ParsedLines(dict[bytes, tuple[str, Value]]):
     """Most lines of a large file are repeats, and are looked up with no Python code run."""
 
-    size = 0
+    __slots__ = ("_names", "_size")
+
+    def __init__(self) -> None:
+        # By the text before " = ". Ads share these strings, which makes them quick to compare.
+        self._names: dict[bytes, str] = {}
+        self._size = 0
 
     def __missing__(self, line: bytes) -> tuple[str, Value]:
-        try:
-            parsed = _parse_line(line)
-        except InputError:
-            parsed = _STOP
-        if self.size > _MOST_REMEMBERED_BYTES:
+        if self._size > _MOST_REMEMBERED_BYTES:
             self.clear()
-            self.size = 0
-        self.size += len(line)
-        parsed = self[line] = _STOP if parsed[0] == _BANNER else parsed
-        return parsed
+            self._names.clear()
+            self._size = 0
+        self._size += len(line)
+        head, _, text = line.partition(b" = ")
+        name = self._names.get(head)
+        # Most lines that are no repeats give a known attribute another whole number.
+        if name and len(text) <= _MOST_DIGITS and text.rstrip().isdigit():
+            parsed = self[line] = name, int(text)
+            return parsed
+        return self.setdefault(line, self._parse(line, head))
+
+    def _parse(self, line: bytes, head: bytes) -> tuple[str, Value]:
+        try:
+            name, value = _parse_line(line)
+        except InputError:
+            return _STOP
+        if name == _BANNER:
+            return _STOP
+        if name not in (_BLANK, _COMMENT) and head == name.encode():
+            name = self._names.setdefault(head, name)
+        return name, value
 
 
 def read_long(

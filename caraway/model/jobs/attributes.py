@@ -68,13 +68,6 @@ class JobAttributes:
         return self.seconds(name) or None
 
 
-@lru_cache(maxsize=1024)
-def _lower_names(names: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """An ad's names in lower case, and those with a `_RAW` twin. Most ads of a file share them."""
-    lower = [name.lower() for name in names]
-    return lower, [name.removesuffix(_RAW) for name in lower if name.endswith(_RAW)]
-
-
 @lru_cache(maxsize=MAX_REMEMBERED_LAYOUTS)
 def _spellings(names: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:
     """By lower-case name, the attribute as it is written, and the one with its unrounded value."""

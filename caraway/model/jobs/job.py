@@ -14,6 +14,14 @@ class Job(NamedTuple):
     known_runs: tuple[JobRun, ...] = ()
 
 
+class PackedJobs(NamedTuple):
+    """Jobs that the store's `pack_jobs` has made ready to be written."""
+
+    data: bytes
+    # About what they take in memory once unpacked.
+    size: int
+
+
 class HistoryGap(NamedTuple):
     """A time whose finished jobs had rotated out of a schedd's history before they were read."""
 

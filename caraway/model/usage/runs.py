@@ -1,6 +1,7 @@
 """Jobs' runs as arrays, cut at the edges of periods and summed into usage."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,9 @@ class RunTable:
                     rows.append(_describe(place, job, run))
                     # An ad names only the last machine, even if earlier runs were elsewhere.
                     self._machines.append(run.machine or job.runs[-1].machine)
-        columns = np.array(rows, np.float64).reshape(len(rows), len(_Run._fields)).T
+        columns = (
+            np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, len(_Run._fields)).T
+        )
         whole = columns[:_SPREAD_FROM].astype(np.int64)
         self._job, self._start, self._end, self._wait, self._failed, self._invalid = whole
         self._spread = columns[_SPREAD_FROM:] * SCALE
