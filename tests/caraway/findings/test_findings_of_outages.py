@@ -248,6 +248,13 @@ class TestCollapse:
         history.add("Unclaimed", times, "slots", Cpus=0)
         assert ids(history) == expected
 
+    def test_a_wave_just_after_the_queue_emptied_is_new_work(self):
+        def state(second):
+            gone = {"cores": 0, "running": 0, "idle": 4800 * (second >= 600)}
+            return gone if second >= 300 else {"idle": 0}
+
+        assert ids(polled(690, state)) == []
+
     def test_machines_that_return_are_given_a_cycle_to_fill(self):
         def state(second):
             return {"running": 0, "cores": 100 * (second >= 900)} if second >= 300 else {}
