@@ -1,6 +1,7 @@
 """The long form: one `Name = value` a line, with an empty line or a banner after each ad."""
 
 import re
+import sys
 from collections.abc import Iterator
 from io import BytesIO
 from typing import BinaryIO
@@ -32,7 +33,7 @@ class _ParsedLines(dict[bytes, tuple[str, Value]]):
     __slots__ = ("_names", "_size")
 
     def __init__(self) -> None:
-        # By the text before " = ". Ads share these strings, which makes them quick to compare.
+        # By the text before " = ". Interned, they make the names of two ads quick to compare.
         self._names: dict[bytes, str] = {}
         self._size = 0
 
@@ -58,7 +59,7 @@ class _ParsedLines(dict[bytes, tuple[str, Value]]):
         if name == _BANNER:
             return _STOP
         if name not in (_BLANK, _COMMENT) and head == name.encode():
-            name = self._names.setdefault(head, name)
+            name = self._names[head] = sys.intern(name)
         return name, value
 
 

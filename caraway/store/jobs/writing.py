@@ -94,7 +94,14 @@ class JobWriter:
         self, number: int, rows: Sequence[Any], accounts: list[Account], changes: _Changes
     ) -> None:
         """Note what the accounts change of the rows that have their number."""
-        old = list(accounts_in(rows, self._pool, self._damage)) if rows else []
+        if not rows and len(accounts) == 1:
+            # As a rule, a job is new.
+            only = accounts[0].record
+            changes.new_rows.append((self._pool_id, number, 0, *job_columns(only, (accounts[0],))))
+            changes.new_records.append(only)
+            self.counts["new_jobs"] += 1
+            return
+        old = list(accounts_in(rows, self._pool, self._damage))
         new = add_accounts(old, accounts)
         before, after = list(map(record_of, old)), list(map(record_of, new))
         self._count(before, after)
