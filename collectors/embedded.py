@@ -12,6 +12,8 @@ from caraway.twin.pool import Pool
 from collectors.simulated_jobs import JobRecorder, SimulatedQueueReader
 
 BACKFILL = 3600
+# Twice what the first screen shows. An hour of its three pools would take three seconds.
+SHORT_BACKFILL = 600
 # Further behind than this, as after a night's suspend, the pool restarts instead of catching up.
 MAX_LAG = 2 * BACKFILL
 # Only the schedd changes by the second. The other daemons are read from the pool collector.
@@ -33,6 +35,7 @@ class EmbeddedPool:
         history: History,
         monotonic: Callable[[], float] = time.monotonic,
         reader: SimulatedQueueReader | None = None,
+        first_backfill: int = BACKFILL,
     ) -> None:
         self.info = planned.info
         self._spec = planned.spec
@@ -40,6 +43,7 @@ class EmbeddedPool:
         self._history = history
         self._monotonic = monotonic
         self._reader = reader or SimulatedQueueReader()
+        self._first_backfill = first_backfill
         self._pool: Pool | None = None
         self._start = self._next = self._next_collector = 0
         # The time that the pool should have reached, and the monotonic reading when it was set.
@@ -96,13 +100,12 @@ class EmbeddedPool:
 
     def _resume_time(self, now: float) -> int:
         span = self._history.span(self.info.name, "schedd")
-        earliest = int(now) - BACKFILL
         if span is None:
-            return earliest
+            return int(now) - self._first_backfill
         if span[1] > now and not self._already_sampled(now):
             # The newest samples were taken under a clock that was ahead.
             return int(now)
-        return max(span[1] + 1, earliest)
+        return max(span[1] + 1, int(now) - BACKFILL)
 
     def _poll(self, pool: Pool, batch: Batch) -> None:
         moment = self._next

@@ -16,6 +16,9 @@ from caraway.condor.ads.ad import Ad, Expression
 from caraway.model.samples import Times, Values
 from caraway.store.series.table import SampleTable
 
+# The CSV form has a year of four digits.
+EARLIEST_TIME, LATEST_TIME = 0, 253_402_300_799
+
 # Neither is 0, so that a stretch of zeros on a bad disk cannot pass for a record.
 _PLAIN, _ZSTANDARD = 1, 2
 _ENVELOPE = struct.Struct("<BI")  # compression, and a CRC-32 of the body that starts from it
@@ -46,6 +49,11 @@ class _Codecs(threading.local):
 
 
 _codecs = _Codecs()
+
+
+def storable(text: str) -> str:
+    """PostgreSQL holds no NUL, and neither database a lone surrogate."""
+    return text.replace("\0", "?").encode(errors="replace").decode()
 
 
 def pack(data: bytes, compress: bool = True) -> bytes:

@@ -32,14 +32,21 @@ def plan_embedded(options: PoolOptions) -> list[PlannedPool]:
 
 
 def simulated_pools(
-    planned: Sequence[PlannedPool], interval: int | None, retention: float, history: History
+    planned: Sequence[PlannedPool],
+    interval: int | None,
+    retention: float,
+    history: History,
+    first_backfill: int = BACKFILL,
 ) -> list[SampledPool]:
+    """A pool that is new to `history` begins `first_backfill` seconds ago."""
     every = interval or SIMULATED_INTERVAL
     keep = min(retention, MAX_SIMULATED_RETENTION)
     pools = []
     for pool in planned:
         reader = SimulatedQueueReader()
-        source = partial(EmbeddedPool, pool, every, history, reader=reader)
+        source = partial(
+            EmbeddedPool, pool, every, history, reader=reader, first_backfill=first_backfill
+        )
         pools.append(SampledPool(pool.info, every, keep, source, reader))
     return pools
 

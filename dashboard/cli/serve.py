@@ -111,6 +111,7 @@ def serve(
     from caraway.experiments.commands import notes_of
     from caraway.experiments.plan import PoolOptions
     from caraway.store import Store
+    from collectors.embedded import BACKFILL, SHORT_BACKFILL
     from collectors.sampler.sampled_pools import (
         live_pools,
         plan_embedded,
@@ -126,11 +127,13 @@ def serve(
     _check_retention(retention)
     kept = site_job_attributes(jobs, job_attributes)
     levels = load_thresholds(thresholds)
-    planned = plan_embedded(options) if options != PoolOptions() or not hosts else []
+    is_described = options != PoolOptions()
+    planned = plan_embedded(options) if is_described or not hosts else []
+    backfill = BACKFILL if is_described or every else SHORT_BACKFILL
     with server.listen(host, port) as listener, Store.open(data) as store:
         pools = [
             *live_pools(hosts, via, every, retention, store, kept),
-            *simulated_pools(planned, every, retention, store),
+            *simulated_pools(planned, every, retention, store, backfill),
         ]
         settings = load_alerts(alerts, store)
         say_notes([*notes_of(planned), *settings.notes([pool.info for pool in pools])])

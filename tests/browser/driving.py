@@ -6,7 +6,18 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 PATIENCE = 30
-CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+_DISABLED_FEATURES = (
+    # An address bar that nobody sees, at a second of processor time for each window.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+    # This list replaces Playwright's, so it repeats what would go online or hold up input.
+    *("AimEnabled", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "LensOverlay"),
+    *("MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch"),
+    *("PaintHolding", "DestroyProfileOnBrowserClose", "AvoidUnnecessaryBeforeUnloadCheckSync"),
+)
+CHROMIUM_FLAGS = [
+    *("--disable-background-networking", "--disable-component-update", "--disable-gpu"),
+    f"--disable-features={','.join(_DISABLED_FEATURES)}",
+]
 
 DRAWN = """() => document.querySelector("h1")
     && !document.documentElement.matches("[data-loading], [data-submitting]")

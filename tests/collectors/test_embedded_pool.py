@@ -140,3 +140,11 @@ def test_sampling_returns_to_the_present_when_a_clock_far_ahead_is_put_right(ben
     if restarted:
         bench.start()
     assert bench.sample() + bench.sample_for(60) == every(NOON + 300, NOON + 360)
+
+
+def test_a_short_first_past_does_not_shorten_what_a_later_start_makes_up():
+    bench = Bench()
+    for first, last in ((NOON - 600, NOON), (NOON + 1, NOON + 1 + 1800)):
+        bench.pool = EmbeddedPool(bench.planned, EVERY, bench.history, first_backfill=600)
+        assert bench.sample() == every(first, last)
+        bench.clock.run(1801)

@@ -13,8 +13,7 @@ from caraway.model.usage.table import UsageTable
 from caraway.model.usage.tally import Integers, Tally
 from caraway.store.jobs.accounts import Account, Accounts, record_of, runs_of
 from caraway.store.jobs.vocabulary import compress_ad, decompress_ad
-from caraway.store.packing import pack, pack_times, unpack, unpack_times
-from caraway.store.schema import storable
+from caraway.store.packing import pack, pack_times, storable, unpack, unpack_times
 
 _Snapshot = TypeVar("_Snapshot", QueueSnapshot, MachineSnapshot)
 

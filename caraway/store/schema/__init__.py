@@ -3,8 +3,9 @@
 A table with a `pool_id`, `kind_id` or `series_id` column is erased along with its pool.
 """
 
+from caraway.store.packing import EARLIEST_TIME, LATEST_TIME, storable
 from caraway.store.schema import alerts, compact, history, jobs
-from caraway.store.schema.base import EARLIEST_TIME, LATEST_TIME, metadata, storable
+from caraway.store.schema.base import metadata
 from caraway.store.schema.history import (
     blocks,
     chunks,

@@ -2,15 +2,9 @@
 
 from sqlalchemy import Dialect, MetaData, Text, TypeDecorator
 
-# The CSV form has a year of four digits.
-EARLIEST_TIME, LATEST_TIME = 0, 253_402_300_799
+from caraway.store.packing import storable
 
 metadata = MetaData()
-
-
-def storable(text: str) -> str:
-    """PostgreSQL holds no NUL, and neither database a lone surrogate."""
-    return text.replace("\0", "?").encode(errors="replace").decode()
 
 
 class AnyText(TypeDecorator[str]):
