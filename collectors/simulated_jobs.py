@@ -69,7 +69,9 @@ class JobRecorder:
         was_current, self._is_current = self._is_current, True
         if not was_current or time - self._snapshot_time >= SNAPSHOT_SECONDS:
             self._add_snapshots(batch, pool, time)
-        if not was_current:
+        if not self._history_time:
+            # The back-fill's last samples are stored before its many finished jobs.
+            self._history_time = time - _HISTORY_SECONDS
             return
         if self.keeps_jobs and time - self._history_time >= _HISTORY_SECONDS:
             ads, self._cursor = pool.finished_job_ads(self._cursor)

@@ -52,10 +52,9 @@ def draw_controls(view: View) -> list[Part]:
 
 
 def draw_body(view: View) -> list[Part]:
-    name = view.params.get("machine", "").strip()
+    name, time = view.params.get("machine", "").strip(), as_of.time_shown(view, "slots")
     if not name:
         return [blocks.notice("Choose a machine in the table on Slots.")]
-    time = as_of.time_shown(view, "slots")
     inventory = None if time is None else inventory_at(view.history, view.pool.name, time)
     if inventory is None or name not in inventory.by_machine:
         absent = f"No slots of {name:.200} are known. {as_of.caption(view, time)}."
