@@ -15,7 +15,7 @@ from caraway.store.jobs.packing import (
     pack_queue,
     unpack_numbered,
 )
-from caraway.store.schema import EARLIEST_TIME, LATEST_TIME
+from caraway.store.packing import EARLIEST_TIME, LATEST_TIME
 
 JOB_RULE = f"a cluster or proc is from 0 to {MAX_JOB_NUMBER:,}, and a date is from 1970 to 9999"
 
