@@ -121,7 +121,9 @@ def read_past(
     queued = read_queued(history, pool, newest, stored, carried)
     if since < first_end:
         whole = stored.whole_since(first_end, queued)
-        since = whole if since < whole - (0 if start is None else AD_LIFETIME) else since
+        if since < whole - (0 if start is None else AD_LIFETIME):
+            since = whole
+            machines = read_machines(history, pool, since, until) or machines
     jobs = sorted(in_period([*stored.jobs, *queued], since, until), key=lambda job: job[:4])
     if since >= until or not any(job.finished for job in jobs):
         stored_range = f"from {format_time(first_end)} to {format_time(last_end)}"

@@ -14,7 +14,7 @@ from caraway.model.history import History
 from caraway.model.machines.attributes import OWN_ATTRIBUTES, names_in
 from caraway.model.machines.slots import Slot, amount, machine_name, parent_slots
 from caraway.model.records import AD_LIFETIME
-from caraway.model.snapshots import MachineSnapshot
+from caraway.model.snapshots import MACHINES_HOLD, MachineSnapshot
 from caraway.twin.startd.machine_shapes import MIB_PER_CORE, MachineShape, SlotType, shape_of
 from caraway.twin.startd.policy import constant_or_expression
 
@@ -65,10 +65,7 @@ class Machines(NamedTuple):
 
 
 def read_machines(history: History, pool: str, start: int, end: int) -> Machines | None:
-    times = history.machine_times(pool, None, start)[-1:] + history.machine_times(
-        pool, start + 1, end
-    )
-    times = times or history.machine_times(pool, end)[:1]
+    times = _snapshot_times(history, pool, start, end)
     if not times or (first := history.machines(pool, times[0])) is None:
         return None
     seen: dict[int, frozenset[object]] = {}
@@ -123,6 +120,16 @@ def machine_shapes(
         shape._replace(machines=len(names[key]), names=tuple(names[key]))
         for key, shape in shapes.items()
     )
+
+
+def _snapshot_times(history: History, pool: str, start: int, end: int) -> list[int]:
+    """The first stands for the start. One that no longer held then gives way to a nearer one."""
+    before = history.machine_times(pool, None, start)[-1:]
+    within = history.machine_times(pool, start + 1, end)
+    after = within or history.machine_times(pool, end + 1)[:1]
+    if before and after and start - before[0] > max(MACHINES_HOLD, after[0] - start):
+        return after
+    return before + within or after
 
 
 def _startds(snapshot: MachineSnapshot) -> dict[object, list[Slot]]:

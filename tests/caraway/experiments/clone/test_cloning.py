@@ -59,6 +59,14 @@ def test_machines_come_and_go():
     assert 3010 <= starts(clone)[0] <= 3070
 
 
+@pytest.mark.parametrize("days_before", [3, 174])
+@pytest.mark.parametrize("new_at", [50, 500])
+def test_old_slot_ads_give_way_to_nearer_ones(days_before, new_at):
+    seen = {-days_before * 86400: [machine("gone", 128)], new_at: [machine("here")]}
+    [shape] = cloned(stored([job(1, 0, 0)], seen)).machines
+    assert (shape.names, shape.arrives) == (("here",), 0)
+
+
 def test_each_class_of_machine_keeps_its_policy_and_jobs_their_requirements():
     machines = [
         machine("a", Start=Expression("TARGET.Project == Sponsor"), Sponsor="x", HasData=True),
