@@ -52,6 +52,8 @@ class Presence:
 
     def span(self, name: str, time: int) -> tuple[int, int]:
         """`spans` of a lone sample. Thousands that were sent together share one answer."""
+        if name not in self._departures and self._rounds.are_lacking:
+            return time, time + self._lone_hold
         is_apart = name in self._departures or self._rounds.depends_on_name(name, time)
         key = name if is_apart else "", sender_of(name), time
         if key not in self._lone_spans:
@@ -99,6 +101,10 @@ class Presence:
         """When the name next left a whole reply or snapshot after each time, or NEVER."""
         gone = np.append(self._departures.get(name, NO_TIMES), NEVER)
         return gone[np.searchsorted(gone, times, "right")]
+
+    @cached_property
+    def _lone_hold(self) -> int:
+        return int(overdue_times(self.kind, np.array([0]))[0])
 
     @cached_property
     def _events(self) -> list[Event]:
@@ -189,9 +195,9 @@ def _current_ad(
 ) -> LatestAd | None:
     # Too young to be overdue, the newest ad can be judged without reading the series.
     if newest is not None and 0 <= at - newest.time < shortest_hold(presence.kind) - ROUND_SECONDS:
-        begins, ends = presence.span(name, newest.time)
-        if begins <= at:
-            return newest if at < ends else None
+        begin, end = presence.span(name, newest.time)
+        if begin <= at:
+            return newest if at < end else None
     where = presence.history, presence.pool, presence.kind
     samples = read_samples(*where, name, attributes, presence.first, presence.last)
     begins, ends = presence.spans(name, samples.times)

@@ -40,6 +40,12 @@ class Rounds:
         self._times: dict[str, Times] = {}
         self._roots: dict[str, Samples] = {}
 
+    @cached_property
+    def are_lacking(self) -> bool:
+        """Whether no sender has any. A pool that is polled says when a submitter goes."""
+        kind = self._kind
+        return kind not in KINDS_WITH_ROUNDS or (kind == "submitter" and not self._is_imported)
+
     def spans(self, name: str, times: Times) -> tuple[Times, Times]:
         """For each sample, the time of its round and of the round that replaces it.
 
@@ -76,7 +82,7 @@ class Rounds:
         return self._times[sender]
 
     def _find_rounds(self, sender: str) -> Times:
-        if self._kind not in KINDS_WITH_ROUNDS:
+        if self.are_lacking:
             return NO_TIMES
         if self._kind == "slots":
             # Every snapshot has this state, even when no slot is in it.
@@ -88,9 +94,9 @@ class Rounds:
             # A file may have been saved without the groups.
             times = merge_times(self._read(name).times for name in self._sent_by(sender))
             return merge_times([cycles, _last_of_each_round(_apart_from(cycles, times))])
-        if sender and self._is_imported:
-            # A pool that is polled says when a submitter goes. The ad of one with no jobs is
-            # sent seldom and outlives later passes, so it does not mark one.
+        if sender:
+            # The ad of a submitter with no jobs is sent seldom and outlives later passes, so it
+            # does not mark one.
             sent = (self._read(name, _JOB_COUNTS) for name in self._sent_by(sender))
             return _last_of_each_round(merge_times(each.times[_has_jobs(each)] for each in sent))
         return NO_TIMES
