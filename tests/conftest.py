@@ -32,3 +32,13 @@ def site_files():
     if not folder.is_dir():
         pytest.skip("no files from real sites: set SITE_FILES to their folder")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def failing_checks_raise(monkeypatch):
+    """A check that crashed would otherwise pass every test that expects it to stay quiet."""
+
+    def raise_again(check, error):
+        raise error
+
+    monkeypatch.setattr("caraway.findings._failure", raise_again)

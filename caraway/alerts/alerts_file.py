@@ -13,7 +13,7 @@ from msgspec import Meta
 
 from caraway.alerts.receivers import Receiver, load_service
 from caraway.errors import InputError
-from caraway.findings import CHECKS
+from caraway.findings import CHECK_FAILED, CHECKS
 from caraway.findings.judge import NOT_SAMPLED
 from caraway.findings.rules import Rule
 from caraway.findings.thresholds import Severity
@@ -135,7 +135,7 @@ def _receiver(entry: _NotifyEntry, schemes: Counter[str]) -> Receiver:
 def _check_id(id: str, rules: dict[str, Rule]) -> None:
     if id.lower() in rules:
         raise InputError(f"another rule has the id {id!r}; give each its own", option="id")
-    if id.lower() in (NOT_SAMPLED, *(check.id for check in CHECKS)):
+    if id.lower() in (NOT_SAMPLED, CHECK_FAILED, *(check.id for check in CHECKS)):
         raise InputError(f"{id!r} is a built-in finding; choose another id", option="id")
 
 

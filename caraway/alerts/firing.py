@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from caraway.findings import SEVERITIES, Finding, is_symptom, worst_first
+from caraway.findings import CHECK_FAILED, SEVERITIES, Finding, is_symptom, worst_first
 from caraway.findings.thresholds import Severity
 
 # An alert resolves once its finding has stayed away this long.
@@ -57,13 +57,14 @@ def advance(
     """
     found = {_key(each): each for each in reversed(worst_first(findings))}
     faults = [each for each in findings if each.severity != "info"]
+    unjudged = {each.name for each in findings if each.id == CHECK_FAILED}
     alerts = []
     for alert in (each for each in recent if each.ended is None):
         if finding := found.pop(_key(alert.finding), None):
             worst = finding.severity if is_worse(finding.severity, alert.worst) else alert.worst
             alerts.append(replace(alert, finding=_kept(finding), worst=worst, clear_since=None))
         # A symptom is left out of the findings beside its cause, but has not gone.
-        elif not can_resolve or is_symptom(alert.finding, faults):
+        elif not can_resolve or alert.finding.id in unjudged or is_symptom(alert.finding, faults):
             alerts.append(replace(alert, clear_since=None))
         else:
             alerts.append(_absent(alert, now))

@@ -38,5 +38,6 @@ class ChartLinks:
             return ChartLink(page, {"name": names, "metric": metrics})
         # The other kinds' pages have fixed charts, and a rule may be on any metric.
         if metrics and (check is None or not page):
-            return ChartLink("compare", {"metric": [f"{kind}:{name}" for name in metrics]})
+            rows = [f"{kind}:{name}" for name in metrics]
+            return ChartLink("compare", {"metric": rows, "name": names})
         return ChartLink(page or _SCHEDULERS, {"name": names} if page == _NEGOTIATOR else {})

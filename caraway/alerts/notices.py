@@ -86,7 +86,7 @@ class NoticeWriter:
                 f"{finding.severity}: {subject} in {pool}",
                 finding.summary,
                 f"Since {format_time(finding.since or alert.fired)}. {finding.cause}",
-                *finding.remedy.splitlines(),
+                *_remedy_lines(finding.remedy),
             ]
             if alert.is_flapping:
                 quiet = format_duration(alert.clear_seconds)
@@ -113,6 +113,13 @@ def trial_notice(receiver: Receiver, now: int) -> Notice:
         f"This receiver is told of {receiver.severity} findings and worse in {pools}."
     )
     return Notice(receiver.name, now, "info", "[test] A notice from Caraway", body)
+
+
+def _remedy_lines(remedy: str) -> list[str]:
+    """Advice is a comment only where it stands among config lines."""
+    lines = remedy.splitlines()
+    is_advice = all(line.startswith("#") for line in lines)
+    return [line.lstrip("# ") for line in lines] if is_advice else lines
 
 
 def _as_text(line: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from caraway.analysis.jobs.listing import JobQuery
 from caraway.api.arguments import Moment, Names, split_metrics
@@ -39,6 +39,9 @@ def parse_period(
         raise InputError("give a month or a range, not both", option="month")
     if first is not None and last is not None and first > last:
         raise InputError("the range ends before it begins", option="to")
+    if month in ("this", "last"):
+        today = datetime.fromtimestamp(now, zone)
+        month = f"{today - timedelta(days=today.day if month == 'last' else 0):%Y-%m}"
     return month_range(str(month), zone) if month else (first, last)
 
 

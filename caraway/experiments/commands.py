@@ -97,7 +97,8 @@ def notes_of(
 ) -> list[str]:
     """Variants share most of their notes, so each is listed once."""
     notes = [*(note for variant in variants for note in variant.notes), *more]
-    if knobs := dict.fromkeys(knob for variant in variants for knob in variant.ignored):
+    ignored = dict.fromkeys(knob for variant in variants for knob in variant.ignored)
+    if knobs := [k for k in ignored if not any(f" {k} is ignored" in note for note in notes)]:
         notes.append(f"not modelled, so ignored: {', '.join(knobs)}")
     return list(dict.fromkeys(notes))
 

@@ -3,6 +3,7 @@
 Each module under `checks` is one finding and defines `CHECK`; nothing else needs to list it.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from caraway.model.history import History
 
 __all__ = [
     "CHECKS",
+    "CHECK_FAILED",
     "SEVERITIES",
     "Check",
     "Finding",
@@ -28,6 +30,11 @@ __all__ = [
     "is_symptom",
     "worst_first",
 ]
+
+# The id of the finding that stands in for a check that raised an error. Its name is the check's id.
+CHECK_FAILED = "check-failed"
+
+log = logging.getLogger(__name__)
 
 CHECKS: tuple[Check, ...] = tuple(
     import_module(module.name).CHECK
@@ -50,12 +57,35 @@ def check_pool(
         for kind, metrics in check.reads.items():
             reads[kind].update(metrics)
     inspection = Inspection(history, pool, thresholds, int(now), reads, config)
-    found = [finding(c, seen) for c in (*CHECKS, *more_checks) for seen in c.observe(inspection)]
+    found = [each for check in (*CHECKS, *more_checks) for each in _run(check, inspection)]
     faults = [each for each in found if each.severity != "info"]
     findings = [each for each in found if not is_symptom(each, faults)]
     if (known := inspection.config) is not None:
         findings = [replace(each, remedy=without_settings(each.remedy, known)) for each in findings]
     return worst_first(findings)
+
+
+def _run(check: Check, pool: Inspection) -> list[Finding]:
+    """One check's fault must not hide what the others find."""
+    try:
+        return [finding(check, seen) for seen in check.observe(pool)]
+    except Exception as error:
+        log.exception("the check %s failed on %s", check.id, pool.pool)
+        return [_failure(check, error)]
+
+
+def _failure(check: Check, error: Exception) -> Finding:
+    return Finding(
+        id=CHECK_FAILED,
+        severity="warning",
+        name=check.id,
+        summary=f"Caraway's check {check.id} failed with {type(error).__name__}",
+        evidence={},
+        remedy="# Caraway's log has the traceback. Please report it.",
+        cause="Whether the pool has what this check looks for is unknown. The other checks ran.",
+        kind="collector",
+        metrics=(),
+    )
 
 
 def check_config(config: Config, thresholds: Thresholds) -> list[Finding]:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from caraway.analysis.series.totals import add
 from caraway.model.records import Event
 from dashboard.charts.palette import Palette
 from dashboard.shell.zone import Zone
@@ -20,6 +21,9 @@ Stroke = Literal["solid", "dash", "dot", "dashdot", "longdash"]
 FEW_POINTS = 40
 MAX_MARKS = 40
 MAX_LABEL = 42
+SMALL_FONT_SIZE = 12
+# A longer legend is in small letters, since nobody scrolls it on a wall.
+FEW_TRACES = 4
 CATEGORY_AXIS = {"type": "category", "fixedrange": True, "automargin": True, "showgrid": False}
 PERCENT_AXIS = {"tickformat": ".1~%", "hoverformat": ".2~%"}
 UNIT_TITLES = {"s": "seconds", "ratio": "per cent"}
@@ -72,28 +76,47 @@ def _line(trace: Trace, style: Style, width: float) -> Figure:
     }
 
 
-def _band(trace: Trace) -> Figure:
+def _band(trace: Trace, lone: NDArray[np.bool_]) -> Figure:
+    """A band has no width at the `lone` moments of its stack, so those get a dot."""
+    sizes = np.where(lone & (trace.values > 0), 8, 0)
+    dots = {"mode": "lines+markers", "marker": {"size": sizes.tolist(), "opacity": 1}}
     return {
         "type": "scatter",
-        "mode": "lines",
+        **(dots if sizes.any() else {"mode": "lines"}),
         "line": {"color": trace.colour, "width": 1, "shape": "hv"},
         "stackgroup": "all",
         "fillcolor": f"{trace.colour}99",
     }
 
 
+def _heights(traces: Sequence[Trace]) -> NDArray[np.float64]:
+    """Of a stack, with NaN where it has no data at all."""
+    return add([trace.values for trace in traces], len(traces[0].times))
+
+
+def _is_snapshots(traces: Sequence[Trace]) -> bool:
+    """Whether every moment of a stack stands alone, which leaves its bands nothing to fill."""
+    heights = _heights(traces)
+    return bool((_lone_points(heights) | np.isnan(heights)).all())
+
+
 def _gap_shapes(traces: Sequence[Trace], axes: Axes, palette: Palette) -> list[Figure]:
     """Boxes that hide the zero which Plotly draws where a stack has no data at all."""
     times = traces[0].times
-    missing = np.all([np.isnan(trace.values) for trace in traces], axis=0)
+    missing = np.isnan(_heights(traces))
     edges = np.flatnonzero(np.diff(np.pad(missing, 1).astype(int))).reshape(-1, 2)
-    label = {"text": "no data", "textangle": -90}
+    label = {"text": "no data", "textangle": -90, "font": _small_font(palette)}
     return [
         vertical_shape("rect", axes.zone, times[first], times[min(after, len(times) - 1)])
         | {"fillcolor": palette.grid, "line": {"width": 0}, "label": label}
         for first, after in edges[-MAX_MARKS:]
         if first > 0
     ]
+
+
+def _small_font(palette: Palette) -> Figure:
+    """For text that a kiosk's large letters would leave no room for."""
+    return {"size": max(min(palette.font_size, SMALL_FONT_SIZE), round(0.6 * palette.font_size))}
 
 
 def vertical_shape(shape: str, zone: Zone, left: int, right: int) -> Figure:
@@ -103,7 +126,7 @@ def vertical_shape(shape: str, zone: Zone, left: int, right: int) -> Figure:
 
 def _mark(event: Event, zone: Zone, palette: Palette) -> Figure:
     colour = palette.red if event.what == "restart" else palette.grey
-    font = {"color": colour}
+    font = {"color": colour, **_small_font(palette)}
     return vertical_shape("line", zone, event.time, event.time) | {
         "line": {"color": colour, "width": 1, "dash": "dot"},
         "label": {"text": f"{event.what} ", "textposition": "middle", "font": font}
@@ -136,8 +159,11 @@ def time_figure(
     traces: Sequence[Trace], style: Style, axes: Axes, events: Sequence[Event], palette: Palette
 ) -> Figure:
     shapes = [_mark(event, axes.zone, palette) for event in events[-MAX_MARKS:]]
+    if style == "stacked" and _is_snapshots(traces):
+        style = "bars"
     if style == "stacked":
-        looks = [_band(trace) for trace in traces]
+        lone = _lone_points(_heights(traces))
+        looks = [_band(trace, lone) for trace in traces]
         shapes = _gap_shapes(traces, axes, palette) + shapes
     elif style == "bars":
         width = _bar_width(traces, axes)
@@ -157,6 +183,8 @@ def time_figure(
     if style == "bars":
         data += _empty_bars(traces, axes.zone, palette)
     layout = _layout(palette, axes.unit)
+    if len(traces) > FEW_TRACES:
+        layout["legend"] |= {"font": _small_font(palette)}
     layout["xaxis"] = layout["xaxis"] | {
         "type": "date",
         "range": axes.zone.stamps([axes.start, axes.end]),

@@ -111,6 +111,8 @@ def _names(view: View, pool: PoolInfo, row: ChartRow) -> list[str]:
     """In name order, so that colours stay put."""
     if row.kind == "schedd" and (row.is_windowed or not view.shows_run):
         return [name] if (name := schedd_of(view, pool)) else []
+    if row.kind != "schedd" and view.params.get("name") in view.history.names(pool.name, row.kind):
+        return [view.params["name"]]
     if row.kind == "accounting":
         ranked = _leading_accounts(view, pool, of_groups=row.metrics[0] in GROUP_METRICS)
     else:

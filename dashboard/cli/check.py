@@ -142,9 +142,10 @@ def _exit_status(findings: "list[Finding]") -> int:
 
 
 def _is_unknown(finding: "Finding") -> bool:
+    from caraway.findings import CHECK_FAILED
     from caraway.findings.judge import NOT_SAMPLED
 
-    return finding.id == NOT_SAMPLED
+    return finding.id in (NOT_SAMPLED, CHECK_FAILED)
 
 
 def _report(findings: "list[Finding]") -> str:

@@ -55,7 +55,11 @@ def jobs(pool: str, data: str, **selection: Any) -> None:
 )
 @from_option
 @to_option
-@option("--month", metavar="YYYY-MM", help="A month in UTC, in place of --from and --to.")
+@option(
+    "--month",
+    metavar="YYYY-MM",
+    help="A month in UTC, or last or this, in place of --from and --to.",
+)
 @data_option
 def usage(pool: str, by: str, data: str, **period: Any) -> None:
     """Print who used a pool, as CSV.

@@ -15,6 +15,7 @@ from caraway.errors import CarawayError, InputError
 from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
 from caraway.text.times import format_time, parse_time
 from collectors.files.importer import import_files
+from collectors.files.pool_choice import PoolChoice, choose_pool
 from dashboard.http.access import refusal
 from dashboard.http.job_routes import add_job_routes
 from dashboard.http.routes import csv_response
@@ -51,14 +52,19 @@ def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterato
 
     def work() -> None:
         try:
+            now = int(console.clock())
+            chosen = PoolChoice(pool) if pool else choose_pool(console.store, files, now)
             report = import_files(
                 console.store,
                 files,
-                pool or None,
+                chosen.name,
                 None,
                 parse_time(time, console.clock(), zone) if time else None,
                 lambda fraction: steps.put({"fraction": fraction}),
+                rename=bool(pool),
             )
+            if chosen.note:
+                report.skipped.insert(0, chosen.note)
             after_import()
             steps.put({"report": report.summary()})
         except CarawayError as error:

@@ -1,4 +1,4 @@
-"""Compare, Live pools: stored pools side by side."""
+"""Compare, Pools: stored pools side by side."""
 
 from dashboard.charts import side_by_side, teeth
 from dashboard.charts.side_by_side import MAX_SIDES, TEETH_METRICS, Side
@@ -31,9 +31,12 @@ def draw_controls(view: View) -> list[Part]:
     schedds = [view.history.names(pool.name, "schedd") for pool in pools]
     many = sorted({name for names in schedds if names[1:] for name in names})
     options = {"": "Busiest"} | {name: name for name in many}
+    name = view.params.get("name", "")
+    is_of_one = name and not any(name in names for names in schedds)
     return [
         controls.choice("Pools", "pool", labels, chosen, limit=MAX_SIDES),
-        controls.choice("Schedd", "name", options, view.params.get("name", "")) if many else None,
+        controls.choice("Schedd", "name", options, name) if many and not is_of_one else None,
+        blocks.link(f"Not only {name[:80]}", view.href({"name": None})) if is_of_one else None,
         *side_by_side.metric_controls(
             view, side_by_side.metric_options(view, pools), TEETH_METRICS
         ),
@@ -55,7 +58,7 @@ PAGE = Page(
     "Compare",
     draw_body,
     draw_controls,
-    tab="Live pools",
+    tab="Pools",
     of_one_pool=False,
     prepare=choose_pools,
 )

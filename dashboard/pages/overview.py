@@ -23,6 +23,8 @@ from dashboard.widgets.sampling_health import sampling_health
 
 FILE_DECIDES = "Caraway was started with a thresholds file, which decides. Edit it and restart."
 NO_POOLS = "There are no pools yet. Import saved ads, or start Caraway on a pool."
+# By a standing's level. They count pools, not findings.
+VERDICTS = ("ok", "with warnings", "critical")
 POOLS_PER_PAGE = 8
 SPANS = ("1h", "6h", "1d", "7d")
 
@@ -86,7 +88,7 @@ def _verdict(ranking: Ranking) -> Part:
     counted = real or ranking.standings
     levels = Counter(each.level for each in counted if each.is_judged or each.level)
     badges = [
-        blocks.badge(f"{count:,} {STATES[level]}", STATES[level])
+        blocks.badge(f"{count:,} {VERDICTS[level]}", STATES[level])
         for level, count in sorted(levels.items(), reverse=True)
     ]
     pools = readable.count(len(counted), "pool" if real else "simulated pool")

@@ -74,7 +74,7 @@ def draw_controls(view: View) -> list[Part]:
         *controls.pool_choice(view),
         None if view.shows_run else _months(view),
         controls.segments("Group by", groupings),
-        controls.form("by", [field], "Group", "inline"),
+        controls.form("by", [field], "Apply", "inline"),
     ]
 
 

@@ -62,7 +62,8 @@ def heading(view: View, present: Page, pages: Iterable[Page]) -> list[Part]:
         if page.tab and page.title == present.title
     ]
     parts = [html.H1(present.title), controls.segments("Tabs", tabs) if tabs else None]
-    if present.of_one_pool and not view.shows_run:
+    # Tabs include one called What if.
+    if present.of_one_pool and not view.shows_run and not tabs:
         with suppress(CarawayError):  # The body says what is wrong.
             parts.append(what_if_button(view, view.pool))
     return parts
@@ -76,7 +77,8 @@ def status(view: View) -> list[Part]:
     newest = max((span[1] for span in spans if span), default=None)
     age = "no samples yet"
     if newest is not None:
-        age = f"newest sample {readable.duration(max(0, int(view.now) - newest))} old"
+        whose = "this pool's " if len(pools) == 1 else ""
+        age = f"{whose}newest sample {readable.duration(max(0, int(view.now) - newest))} old"
     state = "Sampling" if health.sampling else "Not sampling"
     if health.sampling and health.catching_up:
         state = "Filling in history"

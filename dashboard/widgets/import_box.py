@@ -10,12 +10,13 @@ HELP = (
     "Drop files anywhere on this page: the output of condor_status, condor_q or condor_history"
     " (-l, -json or -xml) or of condor_userprio -l, a history or epoch file, a job event log, a"
     " schedd_daemon_history, or a CSV of samples. Importing a file twice changes nothing."
+    " With no name, files join the imported pool that has the same hosts."
 )
 
 
 def import_box(view: View) -> Part:
     fields = [
-        controls.field("import", "pool", "Name for the pool", "", "imported"),
+        controls.field("import", "pool", "Name for the pool", "", "found from the files"),
         controls.field("import", "time", "Time, for ads that have none", "", "2026-03-04 22:00"),
         blocks.action("Choose files…", "upload", "button"),
     ]

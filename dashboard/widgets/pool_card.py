@@ -50,6 +50,10 @@ def _pool_view(view: View, pool: PoolInfo, first: int, last: int, seconds: int) 
     return own
 
 
+def _is_stacked(trace: Figure) -> bool:
+    return "stackgroup" in trace or trace["type"] == "bar"
+
+
 def _compact(figure: Figure) -> Figure:
     """Each pool has a time axis of its own, so these neither zoom nor share a crosshair."""
     layout = {key: value for key, value in figure["layout"].items() if key != "meta"}
@@ -59,7 +63,7 @@ def _compact(figure: Figure) -> Figure:
     layout["yaxis"] = layout["yaxis"] | {"title": None, "nticks": 4}
     layout["legend"] = layout["legend"] | {"itemwidth": 30, "itemsizing": "constant"}
     # Most states of a slot have no cores most of the time.
-    data = [t for t in figure["data"] if "stackgroup" not in t or any(y > 0 for y in t["y"])]
+    data = [t for t in figure["data"] if not _is_stacked(t) or any(y > 0 for y in t["y"])]
     return {"data": data or figure["data"], "layout": layout}
 
 
@@ -107,6 +111,7 @@ def pool_card(view: View, standing: Standing, seconds: int) -> Component:
     head = [
         html.H2(title),
         blocks.badge(state),
+        html.Span(readable.count(len(findings), "finding"), className="help") if findings else None,
         blocks.origin_badge(pool),
         html.Span(about, className="help"),
         what_if_button(view, pool),

@@ -13,7 +13,7 @@ _RELEASE = "Release it with condor_release."
 _FILES = "Correct the path or its permissions, then release the job."
 _RETRY = "This is often a passing fault: release the job, and see the ShadowLog if it recurs."
 _TIME = "Allow it more time with condor_qedit, or shorten the work, then release it."
-_ADMINISTRATOR = "Ask the administrator, with the job's HoldReason."
+_ADMINISTRATOR = "The cause is in the pool, not the job: its HoldReason has the details."
 _IMAGE = "Check the name of the image and that the machines can fetch it, then release the job."
 
 _HOLDS = {

@@ -11,6 +11,7 @@ from caraway.analysis.jobs.queues import CurrentQueues
 from caraway.analysis.jobs.why import Cause, Explanation, submitters_meant
 from caraway.analysis.pool.shares import own_name, submitter_jobs
 from caraway.analysis.series.derived import SeriesReader
+from caraway.analysis.series.lookup import near
 from caraway.analysis.series.query import Query, read_total
 from caraway.condor.ads.ad import figure
 from caraway.model.history import History
@@ -98,6 +99,15 @@ def holds_by_cause(queues: CurrentQueues) -> list[HoldCount]:
 
 def find_submitters(history: History, pool: str, typed: str) -> list[str]:
     """The submitters that a name may mean, among all who have queued, advertised or run jobs."""
+    return sorted(submitters_meant(typed, _known_submitters(history, pool, typed)))
+
+
+def near_submitters(history: History, pool: str, typed: str) -> list[str]:
+    """Those to suggest for a name that means nobody."""
+    return near(typed, _known_submitters(history, pool, typed))
+
+
+def _known_submitters(history: History, pool: str, typed: str) -> set[str]:
     known = {group.submitter for queue in history.queues(pool) for group in queue.groups}
     known.update(map(own_name, history.names(pool, "submitter")))
     where = JobFilter(submitter=typed)
@@ -105,7 +115,7 @@ def find_submitters(history: History, pool: str, typed: str) -> list[str]:
     known.update(job.record.submitter for job in history.jobs(pool, where, limit=1, with_ads=False))
     if typed not in known:
         known.update(history.usage(pool, "submitter", None, None).sums.names)
-    return sorted(submitters_meant(typed, known - {""}))
+    return known - {""}
 
 
 def submitter_series(history: History, pool: str, submitter: str) -> list[str]:

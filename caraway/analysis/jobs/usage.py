@@ -162,7 +162,8 @@ def _without_jobs(
     recorded = history.usage_span(pool)
     if recorded:
         first_day, last_day = (format_time(day)[:10] for day in (recorded[0], recorded[1] - DAY))
-        why = f"no job ran in this range; {pool} has usage from {first_day} to {last_day}"
+        days = f"on {last_day}" if first_day == last_day else f"from {first_day} to {last_day}"
+        why = f"no job ran in this range; {pool} has usage {days}"
     elif history.job_span(pool):
         why = f"no job of {pool} has yet run on a slot and left the queue"
     else:

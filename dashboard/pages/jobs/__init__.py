@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from caraway.analysis.jobs.queue_summary import find_submitters
+from caraway.analysis.jobs.queue_summary import find_submitters, near_submitters
 from caraway.errors import InputError
 from dashboard.pages.jobs import job, queue, submitter
 from dashboard.pages.page import Page, open_on_last_hour
@@ -21,6 +21,8 @@ def find(view: View, fields: Mapping[str, str]) -> Changes:
     found = find_submitters(view.history, view.pool.name, typed)
     if not found:
         message = f"{view.pool.label} has no submitter, group or job called {typed!r:.60}"
+        if close := near_submitters(view.history, view.pool.name, typed):
+            message += f"; did you mean {' or '.join(close)}?"
         raise InputError(message, option="subject")
     return changes | {"submitter": found[0] if len(found) == 1 else typed}
 

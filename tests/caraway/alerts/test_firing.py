@@ -226,3 +226,14 @@ class TestInTheStore:
         alerts = firing.advance("p", [], many, NOON, 1)
         alerts = firing.advance("p", alerts, [*many, finding("no-answer")], NOON + 10, 3)
         assert [each.finding.id for each in alerts] == ["duty-cycle", "duty-cycle", "no-answer"]
+
+
+def test_an_alert_whose_check_fails_has_not_resolved(pool, store):
+    record(pool.poll(0), finding(), finding("stale-ad"))
+    record(pool, finding("check-failed", name="duty-cycle"), times=POLLS_TO_RESOLVE)
+    assert {alert.finding.id for alert in firing_alerts(store)} == {"duty-cycle", "check-failed"}
+
+
+def test_advice_in_a_notice_is_no_comment(pool):
+    [fired] = pool.poll(101, times=6).notices()
+    assert "\nIf this is as it should be" in fired.body

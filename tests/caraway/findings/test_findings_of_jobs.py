@@ -6,11 +6,12 @@ import pytest
 
 from caraway.alerts.links import ChartLinks
 from caraway.condor.ads.ad import Expression
-from caraway.findings import check_pool
+from caraway.findings import CHECK_FAILED, Check, check_pool
 from caraway.findings.judge import judge_pool
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
 from tests.caraway.analysis.why.pools import (
     T,
+    daemon,
     job,
     partitionable,
     pool_fixture,  # noqa: F401
@@ -145,3 +146,40 @@ def test_memory_is_wasted_where_under_half_of_a_large_claim_is_used(pool, used, 
 def test_a_pool_of_nothing_but_job_records_is_judged(pool):
     pool.add([*ended([1, 2], "hole", 1), *ended([3], "a", 0)])
     assert [each.id for each in judge_pool(pool.store, "p", T)] == ["black-hole"]
+
+
+def test_an_example_is_not_passed_off_as_the_reason_of_all(pool):
+    large = [job(f"1.{n}", RequestCpus=2) for n in range(3)]
+    [alike] = found(pool.add([static("n")], large)).values()
+    assert "another reason" not in alike.summary
+    queue = [each | {"ServerTime": T + 60} for each in (*large, job("2.0", requirements="false"))]
+    [mixed] = found(pool.add(queue)).values()
+    assert mixed.summary.startswith("4 idle jobs")
+    assert mixed.summary.endswith("1 of them has another reason")
+
+
+@pytest.mark.parametrize(("too_large", "left"), [(0, 10), (4, 6), (10, None)])
+def test_jobs_that_never_run_are_not_also_idle_beside_free_cores(pool, too_large, left):
+    for time in range(T, T + 1201, 300):
+        heard = {"LastHeardFrom": time}
+        cycle = {"LastNegotiationCycleTime0": time - 9, "LastNegotiationCycleEnd0": time - 8}
+        ads = [
+            *(static(f"n{n}", **heard) for n in range(8)),
+            daemon("Scheduler", "ap", TotalIdleJobs=10, TotalRunningJobs=0, **heard),
+            daemon("Negotiator", "cm", **cycle, **heard),
+        ]
+        sizes = (2 if n < too_large else 1 for n in range(10))
+        pool.add(ads, [job(f"1.{n}", RequestCpus=c, ServerTime=time) for n, c in enumerate(sizes)])
+    findings = check_pool(pool.store, "p", DEFAULT_THRESHOLDS, T + 1200)
+    idle = {each.id: each.evidence.get("idle_jobs") for each in findings}
+    assert (idle.get("jobs-never-run", 0), idle.get("idle-cores")) == (too_large, left)
+
+
+def test_a_check_that_fails_is_reported_and_hides_no_other(pool, monkeypatch, caplog):
+    monkeypatch.undo()
+    broken = Check("broken", "", "", "schedd", (), in_pool=lambda pool: 1 / 0)
+    pool.add([static("n")], [job("1.0", RequestCpus=2)])
+    findings = check_pool(pool.store, "p", DEFAULT_THRESHOLDS, T, more_checks=[broken])
+    warnings = {(each.id, each.name) for each in findings if each.severity == "warning"}
+    assert warnings >= {(CHECK_FAILED, "broken"), ("jobs-never-run", "ann@x")}
+    assert "ZeroDivisionError" in caplog.text

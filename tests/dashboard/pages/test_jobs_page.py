@@ -87,3 +87,8 @@ def test_a_sampled_queue_is_dated_by_when_it_was_read(mixed, store):
     read = f"{datetime.fromtimestamp(queue.time, UTC):%H:%M:%S}"
     assert read in page.card("Queue by submitter").text
     assert read in page.card("Why jobs wait").text
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("dav", "dave"), ("mallroy", "mallory")])
+def test_a_near_name_gets_a_suggestion(mixed, typed, meant):
+    assert f"did you mean {meant}@example.org" in str(mixed.outcome(JOBS, "find", subject=typed))

@@ -33,6 +33,7 @@ _CHANGING = {
     *("loadavg", "totalloadavg", "condorloadavg", "totalcondorloadavg"),
     *("mycurrenttime", "enteredcurrentstate", "enteredcurrentactivity"),
 }
+_EDIT_REQUIREMENTS = "Change its Requirements with condor_qedit."
 
 
 class Mismatches:
@@ -92,6 +93,9 @@ class Mismatches:
 
     def _unmet(self, fit: Fit) -> Reason:
         unmet = [clause for clause, passing in fit.demands.items() if not passing.possible]
+        if any(clause.lower() == "false" for clause in unmet):
+            summary = "Its Requirements are always false, whatever the slot."
+            return Reason("requirements", summary, _EDIT_REQUIREMENTS, lasting=True)
         if unmet:
             summary = f"No slot passes {_listed(unmet)} in its Requirements."
             advice = [self._hint(clause, fit) for clause in unmet[:MAX_CLAUSES_NAMED]]
@@ -107,7 +111,7 @@ class Mismatches:
             without = reduce(Passing.both, rest, fit.large_enough.both(fit.start))
             if count := without.sure.bit_count():
                 advice.append(f"Without {_listed(dropped)}, {slots_fit(count)}.")
-        remedy = " ".join(filter(None, advice)) or "Change its Requirements with condor_qedit."
+        remedy = " ".join(filter(None, advice)) or _EDIT_REQUIREMENTS
         lasting = not any(self._may_change(clause, fit, of_slot=False) for clause in unmet)
         return Reason("requirements", summary, remedy, lasting)
 

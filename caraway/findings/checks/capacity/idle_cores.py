@@ -7,6 +7,7 @@ import numpy as np
 from caraway.analysis.series.totals import add
 from caraway.findings.changes import carried, spell_start
 from caraway.findings.check import Check, Evidence, Observation
+from caraway.findings.checks.jobs.never_run import stuck_jobs
 from caraway.findings.groups import is_at_quota, waiting_groups
 from caraway.findings.inspection import Inspection
 from caraway.findings.stoppage import CAUSES, WAIT_SECONDS, idle_after_a_cycle, running_collapse
@@ -32,16 +33,19 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     total, slots = jobs(pool), cores(pool)
     if not len(total) or not len(slots) or min(total["idle"][-1], slots["free"][-1]) < 1:
         return
-    unused = _unused(pool, total, slots)
+    stuck = stuck_jobs(pool)
+    explained = sum(stuck.values())
+    unused = _unused(pool, total, slots, explained)
     share = np.where(unused["cores"] >= _FEWEST_CORES, unused["share"], 0)
     since = spell_start(unused.times, share > threshold.lowest, share > _EASING * threshold.lowest)
     if since is None or not _stands_still(unused.since(since)):
         return
     least = _EASING * threshold.lowest * slots["usable"][-1]
-    if idle_after_a_cycle(pool, since) <= least:
+    if idle_after_a_cycle(pool, since) - explained <= least:
         return
-    idle, free = int(total["idle"][-1]), int(slots["free"][-1])
-    whose = most_first((each.name, count(each, "IdleJobs")) for each in submitters(pool))
+    idle, free = int(total["idle"][-1]) - explained, int(slots["free"][-1])
+    waiting = [(each.name, count(each, "IdleJobs")) for each in submitters(pool)]
+    whose = most_first([*waiting, *((name, -number) for name, number in stuck.items())])
     summary = (
         f"Jobs have stayed idle beside free cores since {format_time(since)}: {idle:,} jobs, "
         f"and {free:,} of {slots['usable'][-1]:,.0f} cores"
@@ -55,13 +59,13 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     yield Observation(severity, pool.pool, summary, evidence, _REMEDY, since)
 
 
-def _unused(pool: Inspection, total: Samples, slots: Samples) -> Samples:
+def _unused(pool: Inspection, total: Samples, slots: Samples, stuck: int) -> Samples:
     """The free `cores` that idle jobs would take at a core each, and their `share` of the pool."""
     times = merge_times([total.times, slots.times])
     if not pool.polls.is_polled:
         # The ads of a snapshot are of different ages, and only its slots are all of one time.
         times = slots.times
-    waiting = carried(total, "startable", times) - _over_quota(pool, times)
+    waiting = carried(total, "startable", times) - _over_quota(pool, times) - stuck
     unused = np.minimum(waiting, carried(slots, "free", times))
     share = divide(unused, carried(slots, "usable", times))
     return Samples(times, {"cores": unused, "share": share})
@@ -88,7 +92,8 @@ CHECK = Check(
     help="Jobs stay idle although much of the pool is free",
     cause=(
         "Negotiation cycles have come and gone without putting these jobs on the free cores. Jobs "
-        "that wait for a group's quota or for their schedd's limit are not counted."
+        "that wait for a group's quota or their schedd's limit, or that can run on no machine, are "
+        "not counted."
     ),
     kind="slots",
     metrics=("Cpus",),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import cast
 
 from caraway.analysis.jobs.why import Explainer
 from caraway.findings.check import Check, Evidence, Observation
@@ -33,6 +34,9 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
                 f"{counts[name]:,} idle {'job' if counts[name] == 1 else 'jobs'} of {name} can "
                 f"run on no machine of the pool. {example}: {reason.summary.removesuffix('.')}"
             )
+            alike = sum(each.size for each, why in stuck[name] if why.summary == reason.summary)
+            if others := counts[name] - alike:
+                summary += f". {others:,} of them {'has' if others == 1 else 'have'} another reason"
             evidence: Evidence = {
                 "idle_jobs": counts[name],
                 "causes": sorted({reason.cause for _, reason in stuck[name]}),
@@ -40,6 +44,11 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
             }
             remedy = f"# {' '.join(reason.remedy.split())}"
             yield Observation(severity, name, summary, evidence, remedy)
+
+
+def stuck_jobs(pool: Inspection) -> dict[str, int]:
+    """By submitter, how many idle jobs this check reports."""
+    return {seen.name: cast(int, seen.evidence["idle_jobs"]) for seen in _in_pool(pool)}
 
 
 CHECK = Check(
