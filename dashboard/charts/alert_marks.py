@@ -6,12 +6,12 @@ from caraway.alerts.firing import Alert
 from caraway.alerts.stored import alerts_between
 from caraway.analysis.series.query import Query
 from caraway.model.kinds import KINDS
-from dashboard.charts.figures import MAX_MARKS, Figure, label_text, vertical_shape
+from dashboard.charts.figures import MAX_MARKS, Figure, label_text, small_font, vertical_shape
 from dashboard.charts.palette import Palette
 from dashboard.shell.view import View
 
 # As shares of a chart's height, and of its width.
-_STRIP_HEIGHT, _LABEL_WIDTH = 0.025, 0.04
+_STRIP_HEIGHT, _LABEL_WIDTH = 0.025, 0.07
 
 
 def alert_marks(view: View, queries: Sequence[Query], palette: Palette) -> list[Figure]:
@@ -71,9 +71,10 @@ def _start_line(view: View, alerts: Sequence[Alert], palette: Palette) -> Figure
     first, *others = dict.fromkeys(alert.finding.id for alert in alerts)
     text = label_text(f"{first} +{len(others)}" if others else first)
     colour, time = _colour(alerts, palette), max(alerts[0].fired, view.range[0])
+    font = {"color": colour, **small_font(palette)}
     return vertical_shape("line", view.zone, time, time) | {
         "y1": 1 - _STRIP_HEIGHT,
         "line": {"color": colour, "width": 1, "dash": "dash"},
-        "label": {"text": text, "font": {"color": colour}, "textposition": "end", "padding": 2}
+        "label": {"text": text, "font": font, "textposition": "end", "padding": 2}
         | {"textangle": 90, "xanchor": "left", "yanchor": "top"},
     }

@@ -105,7 +105,7 @@ def _gap_shapes(traces: Sequence[Trace], axes: Axes, palette: Palette) -> list[F
     times = traces[0].times
     missing = np.isnan(_heights(traces))
     edges = np.flatnonzero(np.diff(np.pad(missing, 1).astype(int))).reshape(-1, 2)
-    label = {"text": "no data", "textangle": -90, "font": _small_font(palette)}
+    label = {"text": "no data", "textangle": -90, "font": small_font(palette)}
     return [
         vertical_shape("rect", axes.zone, times[first], times[min(after, len(times) - 1)])
         | {"fillcolor": palette.grid, "line": {"width": 0}, "label": label}
@@ -114,7 +114,7 @@ def _gap_shapes(traces: Sequence[Trace], axes: Axes, palette: Palette) -> list[F
     ]
 
 
-def _small_font(palette: Palette) -> Figure:
+def small_font(palette: Palette) -> Figure:
     """For text that a kiosk's large letters would leave no room for."""
     return {"size": max(min(palette.font_size, SMALL_FONT_SIZE), round(0.6 * palette.font_size))}
 
@@ -126,7 +126,7 @@ def vertical_shape(shape: str, zone: Zone, left: int, right: int) -> Figure:
 
 def _mark(event: Event, zone: Zone, palette: Palette) -> Figure:
     colour = palette.red if event.what == "restart" else palette.grey
-    font = {"color": colour, **_small_font(palette)}
+    font = {"color": colour, **small_font(palette)}
     return vertical_shape("line", zone, event.time, event.time) | {
         "line": {"color": colour, "width": 1, "dash": "dot"},
         "label": {"text": f"{event.what} ", "textposition": "middle", "font": font}
@@ -184,7 +184,7 @@ def time_figure(
         data += _empty_bars(traces, axes.zone, palette)
     layout = _layout(palette, axes.unit)
     if len(traces) > FEW_TRACES:
-        layout["legend"] |= {"font": _small_font(palette)}
+        layout["legend"] |= {"font": small_font(palette)}
     layout["xaxis"] = layout["xaxis"] | {
         "type": "date",
         "range": axes.zone.stamps([axes.start, axes.end]),

@@ -10,6 +10,7 @@ from caraway.analysis.series.totals import add
 from caraway.findings.changes import carried, carried_total, spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.cycles import growth_between
+from caraway.findings.checks.jobs.never_run import stuck_jobs
 from caraway.findings.groups import is_at_quota, waiting_groups
 from caraway.findings.inspection import DAY, Inspection, once_per_inspection
 from caraway.findings.stoppage import CAUSES
@@ -73,8 +74,10 @@ def _users_with_nothing_running(pool: Inspection) -> list[tuple[str, list[Latest
     by_user: dict[str, list[LatestAd]] = {}
     for each in submitters(pool):
         by_user.setdefault(user_of(each.name), []).append(each)
+    stuck = stuck_jobs(pool)
     idle = {
         user: sum(count(ad, "IdleJobs") for ad in ads if _schedd_can_start(pool, ad))
+        - stuck.get(user, 0)
         for user, ads in by_user.items()
         if not any(count(ad, "RunningJobs") + count(ad, "FlockedJobs") for ad in ads)
     }
