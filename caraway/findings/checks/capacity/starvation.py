@@ -9,8 +9,8 @@ from caraway.analysis.series.rounds import sender_of
 from caraway.analysis.series.totals import add
 from caraway.findings.changes import carried, carried_total, spell_start
 from caraway.findings.check import Check, Evidence, Observation
-from caraway.findings.cycles import growth_between
 from caraway.findings.checks.jobs.never_run import stuck_jobs
+from caraway.findings.cycles import growth_between
 from caraway.findings.groups import is_at_quota, waiting_groups
 from caraway.findings.inspection import DAY, Inspection, once_per_inspection
 from caraway.findings.stoppage import CAUSES
