@@ -31,6 +31,8 @@ metrics = ["RecentJobsSubmitted"]
 """
 # Every page, on a pool that has something for it, and the views that are deep inside one.
 STARTS = {path: path for path in PAGES} | {
+    "clone": "compare/what-if?clone=mixed",
+    "nothing-to-clone": "compare/what-if?clone=history",
     "boards": "boards?board=wall&arrange=1",
     "jobs": "jobs?pool=mixed",
     "submitter": "jobs?pool=mixed&submitter=physics.alice@example.org",

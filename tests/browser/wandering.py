@@ -255,7 +255,7 @@ class Wanderer:
                 break
         assert shown == reopened, "reopening the address shows another page"
         errors = self.page.locator("#body > .notice.critical").all_inner_texts()
-        assert errors == [], "an error replaced the page"
+        assert errors == [], f"an error replaced the page: {errors}"
         assert self.page.evaluate(REPEATED_IDS) == []
         assert self.tab.problems == []
         self._check_text()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dash import html
 
 from caraway.errors import CarawayError, InputError
+from caraway.experiments.clone.cloning import missing_for_clone
 from caraway.experiments.work import Backtesting, Cloned, present_clone
 from caraway.text.times import format_duration, format_time, parse_range
 from dashboard.pages.what_if import question
@@ -38,6 +39,11 @@ def _cloned(view: View) -> Cloned | None:
     with suppress(CarawayError):
         return run_progress.status_of(view, _backtesting(view).cloning).run
     return None
+
+
+def _missing(view: View) -> str | None:
+    pool = view.console.store.pool(view.params["clone"])
+    return missing_for_clone(view.console.store, pool.name) if pool else None
 
 
 def has_range(view: View) -> bool:
@@ -89,6 +95,8 @@ def _downloads(view: View) -> list[Part]:
 
 
 def draw_inputs(view: View) -> list[Part]:
+    if _missing(view):
+        return []
     params, cloned = view.params, _cloned(view)
     *varied, spare = question.vary_fields(view, FORM, "one or more")
     sets = "\n".join(params.getlist("set"))
@@ -138,6 +146,10 @@ def draw_inputs(view: View) -> list[Part]:
 
 
 def draw_body(view: View) -> list[Part]:
+    # Every pool has a button that leads here, so a lack of data is no mistake of the viewer's.
+    if missing := _missing(view):
+        overview = blocks.link("Open Overview", view.link("overview"))
+        return [blocks.notice([f"There is nothing to clone yet: {missing}. ", overview])]
     status = run_progress.status_of(view, _backtesting(view))
     if status.run is None:
         return run_progress.meanwhile(view, status)

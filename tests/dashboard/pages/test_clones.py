@@ -73,7 +73,9 @@ def test_from_overview_only_the_number_of_machines_is_typed(site, record):
 
 def test_what_is_missing_is_said_and_an_import_is_seen_at_once(site, record):
     record(1000, ["history"])
-    assert "has no slot ads; import the output of condor_status -l" in site.open(CLONE).text
+    page = site.open(CLONE)
+    assert "has no slot ads; import the output of condor_status -l" in page.text
+    assert (page.href("Open Overview"), page.props("Input")) == ("/overview", [])
     record(1000, ["slots"])
     site.console.clock.run(61)
     assert "2 machines and 16 jobs" in site.finished(CLONE).text
