@@ -14,15 +14,14 @@ from caraway.limits import MAX_LINE_BYTES, MAX_LONG_AD_BYTES
 from caraway.text.source import NOT_TEXT
 
 _ASSIGNMENT = re.compile(rf"({ATTRIBUTE_NAME.pattern})\s*=\s*(.*)", re.DOTALL)
-_PLAIN = re.compile(
-    rb'([A-Za-z]\w{0,99}) = (?:([0-9]{1,18})|([0-9]{1,18}\.[0-9]+)|"([ !#-~]*)")\r?\n'
-)
+_PLAIN_VALUE = re.compile(rb'(?:([0-9]{1,18}\.[0-9]{1,30})|"([ !#-~]{0,9999})")\r?\n')
 _BLANK, _BANNER, _COMMENT = "", "***", "#"
 # Stands for a line at which an ad stops: an empty one, a banner, or one that is malformed.
 _STOP = (_BLANK, None)
-_BLOCK_BYTES = 2**15
+_BLOCK_BYTES = 2**14
 _MOST_DIGITS = 18
 _MOST_REMEMBERED_BYTES = 2**21
+_MOST_REMEMBERED_NAMES = 2**14
 # Whole ads of one type differ by a few attributes at their end, but not by this many.
 _MISSING_WHEN_CUT_OFF = 10
 
@@ -40,16 +39,21 @@ class _ParsedLines(dict[bytes, tuple[str, Value]]):
     def __missing__(self, line: bytes) -> tuple[str, Value]:
         if self._size > _MOST_REMEMBERED_BYTES:
             self.clear()
-            self._names.clear()
             self._size = 0
         self._size += len(line)
         head, _, text = line.partition(b" = ")
         name = self._names.get(head)
-        # Most lines that are no repeats give a known attribute another whole number.
+        # Nearly every line that is no repeat gives a known attribute a plain value.
+        parsed: tuple[str, Value]
         if name and len(text) <= _MOST_DIGITS and text.rstrip().isdigit():
-            parsed = self[line] = name, int(text)
-            return parsed
-        return self.setdefault(line, self._parse(line, head))
+            parsed = name, int(text)
+        elif name and (plain := _PLAIN_VALUE.fullmatch(text)):
+            real, words = plain.groups()
+            parsed = name, float(real) if real else words.decode()
+        else:
+            parsed = self._parse(line, head)
+        self[line] = parsed
+        return parsed
 
     def _parse(self, line: bytes, head: bytes) -> tuple[str, Value]:
         try:
@@ -59,6 +63,8 @@ class _ParsedLines(dict[bytes, tuple[str, Value]]):
         if name == _BANNER:
             return _STOP
         if name not in (_BLANK, _COMMENT) and head == name.encode():
+            if len(self._names) >= _MOST_REMEMBERED_NAMES:
+                self._names.clear()
             name = self._names[head] = sys.intern(name)
         return name, value
 
@@ -133,10 +139,6 @@ def _parse_line(line: bytes) -> tuple[str, Value]:
     """An attribute and its value, or the sort of line it is and None."""
     if len(line) >= MAX_LINE_BYTES:
         raise InputError(f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
-    # Nearly every line that is no repeat is one of these, and they take half the time this way.
-    if plain := _PLAIN.fullmatch(line):
-        attribute, whole, real, words = plain.groups()
-        return attribute.decode(), int(whole) if whole else float(real) if real else words.decode()
     try:
         text = line.decode("utf-8-sig").strip()
     except UnicodeDecodeError:

@@ -126,7 +126,27 @@ def test_a_simulated_pool_refuses_it_at_the_first_ad(outcome):
     assert not jobs
 
 
-@pytest.mark.parametrize("value", ["007", "-3", "1_0", "1 2", "12 \r", "9" * 18, "9" * 19, "٣", ""])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "007",
+        "-3",
+        "1_0",
+        "1 2",
+        "12 \r",
+        "9" * 18,
+        "9" * 19,
+        "٣",
+        "",
+        "0.50",
+        "1.",
+        '""',
+        '"a b"',
+        '"a"b"',
+        '"a\\"',
+        '"é"',
+    ],
+)
 def test_a_value_reads_the_same_once_its_attribute_is_known(value):
     def last(text):
         try:
