@@ -25,9 +25,10 @@ INTRODUCTION = """# Reference
 
 Generated from the declarations in the code by `make docs`. The commands, options, routes, formats,
 Python names, metric names and finding ids on this page are public, as are the
-[input files](files.md) and the [store](storage.md): what works with one release keeps working with
-every later one. The modules below `caraway`, the pages' own routes and the wording of messages and
-tables are internal.
+[input files](files.md), the [alerts](alerts.md) and [board](boards.md) files and the
+[store](storage.md): what works with one release keeps working with every later one.
+The modules below `caraway`, the pages' own routes and the wording of messages and tables are
+internal.
 
 [Commands](#commands) · [Routes](#routes) · [Python](#python) · [Formats](#formats) ·
 [Limits](#limits) · [Findings](#findings) · [Metrics](#metrics) · [Knobs](#knobs)"""
@@ -42,6 +43,9 @@ again. The kinds are {", ".join(f"`{kind}`" for kind in KINDS)}.
 **`check --json`** prints a list of objects with `id`, `severity`, `name`, `summary`, `evidence` and
 `remedy`. The exit status is 0, 1 or 2 for `info`, `warning` or `critical`, whichever is worst, and
 3 if the check could not be made.
+
+**The other outputs** are described with their commands: [`jobs`, `usage` and `why --json`](jobs.md),
+[`compare --json`](what-if.md#in-a-sites-ci) and [`backtest --json`](clone.md#the-back-test).
 
 **Thresholds** are CSV. A file lists only the rows that it changes. These are the defaults:
 

@@ -10,22 +10,23 @@ from tests.serving import Server
 
 FOLDER = Path(__file__).parent / "pictures"
 
-# File name: address, whether dark, and height.
+# File name: the server's options, the address, whether dark, and the height.
 PICTURES = {
-    "compare": ("", False, 830),
-    "scenario": ("scenarios?scenario=priority-factor", True, 620),
+    "compare": ((), "", False, 830),
+    "campus": (("--scenario", "campus"), "jobs", True, 1230),
 }
 
 
 def main() -> None:
-    with Server() as server, sync_playwright() as playwright:
+    with sync_playwright() as playwright:
         chromium = shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-        for name, (address, dark, height) in PICTURES.items():
-            tab = Visit(browser, server.url + address, 1360, height, "UTC", dark)
-            tab.refreshes(1)
-            tab.page.screenshot(path=FOLDER / f"{name}.png")
-            tab.context.close()
+        for name, (options, address, dark, height) in PICTURES.items():
+            with Server(*options) as server:
+                tab = Visit(browser, server.url + address, 1360, height, "UTC", dark)
+                tab.refreshes(1)
+                tab.page.screenshot(path=FOLDER / f"{name}.png")
+                tab.context.close()
 
 
 if __name__ == "__main__":
