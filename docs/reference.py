@@ -44,7 +44,7 @@ again. The kinds are {", ".join(f"`{kind}`" for kind in KINDS)}.
 `remedy`. The exit status is 0, 1 or 2 for `info`, `warning` or `critical`, whichever is worst, and
 3 if the check could not be made.
 
-**The other outputs** are described with their commands: [`jobs`, `usage` and `why --json`](jobs.md),
+**Other outputs** are described elsewhere: [`jobs`, `usage` and `why --json`](jobs.md),
 [`compare --json`](what-if.md#in-a-sites-ci) and [`backtest --json`](clone.md#the-back-test).
 
 **Thresholds** are CSV. A file lists only the rows that it changes. These are the defaults:

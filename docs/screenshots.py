@@ -13,7 +13,7 @@ FOLDER = Path(__file__).parent / "pictures"
 # File name: the server's options, the address, whether dark, and the height.
 PICTURES = {
     "compare": ((), "", False, 830),
-    "campus": (("--scenario", "campus"), "jobs", True, 1230),
+    "campus": (("--scenario", "campus"), "jobs", True, 1320),
 }
 
 

@@ -20,7 +20,9 @@ from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
-MAX_DRAWN = 8
+# With the band of the others, this many fit a narrow chart's legend.
+MAX_DRAWN = 5
+MAX_SUBMITTERS_NAMED = 8
 
 SUBMITTER_COLUMNS = (
     Column("name", "Submitter", "name"),
@@ -81,7 +83,7 @@ def _hold_table(queues: CurrentQueues) -> Part:
             "cause": each.hold.cause,
             "jobs": each.size,
             "code": each.code,
-            "submitters": ", ".join(each.submitters[:MAX_DRAWN]),
+            "submitters": ", ".join(each.submitters[:MAX_SUBMITTERS_NAMED]),
         }
         for each in holds_by_cause(queues)
     ]
