@@ -33,6 +33,8 @@ class Standing(NamedTuple):
     level: int
     faults: int
     is_judged: bool
+    # An import with no fault found, and neither schedds nor slots in which to find one.
+    is_unknown: bool = False
 
 
 class Ranking(NamedTuple):
@@ -153,7 +155,10 @@ def _standing(pool: PoolInfo, result: _Result | None, alerts: list[Finding]) -> 
     findings = alerts if result is None else result.findings
     level = max(exit_status(findings), exit_status(alerts))
     faults = sum(each.severity != "info" for each in findings)
-    return Standing(pool, level, faults, result is not None)
+    summary = result.counted.summary if result else None
+    is_bare = summary is not None and not summary.schedds and not summary.slots
+    is_unknown = is_bare and not level and pool.origin == "imported"
+    return Standing(pool, level, faults, result is not None, is_unknown)
 
 
 def _rank(standing: Standing) -> tuple[bool, int, int, bool, int, str]:

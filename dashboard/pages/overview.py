@@ -18,7 +18,7 @@ from dashboard.shell.view import Changes, View
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.import_box import import_box
-from dashboard.widgets.pool_card import STATES, cores_text, pool_card
+from dashboard.widgets.pool_card import STATES, UNKNOWN, cores_text, pool_card
 from dashboard.widgets.sampling_health import sampling_health
 
 FILE_DECIDES = "Caraway was started with a thresholds file, which decides. Edit it and restart."
@@ -86,11 +86,14 @@ def _verdict(ranking: Ranking) -> Part:
     """How many pools are in each state. Simulated ones count only where there is no other."""
     real = [each for each in ranking.standings if each.pool.origin != "simulated"]
     counted = real or ranking.standings
-    levels = Counter(each.level for each in counted if each.is_judged or each.level)
+    known = [each for each in counted if not each.is_unknown]
+    levels = Counter(each.level for each in known if each.is_judged or each.level)
     badges = [
         blocks.badge(f"{count:,} {VERDICTS[level]}", STATES[level])
         for level, count in sorted(levels.items(), reverse=True)
     ]
+    if unknown := len(counted) - len(known):
+        badges.append(blocks.badge(f"{unknown:,} {UNKNOWN}", "info"))
     pools = readable.count(len(counted), "pool" if real else "simulated pool")
     others = len(ranking.standings) - len(counted)
     notes = [f"and {readable.count(others, 'simulated pool')}"] if others else []

@@ -21,6 +21,7 @@ from dashboard.widgets.runs.clone_link import what_if_button
 
 # By a standing's level.
 STATES = ("ok", *SEVERITIES[1:])
+UNKNOWN = "with too little to judge"
 
 
 def cores_text(claimed: float | None, cores: float | None) -> str:
@@ -110,7 +111,7 @@ def pool_card(view: View, standing: Standing, seconds: int) -> Component:
     about = when if pool.label == pool.name else f"{pool.name} · {when}"
     head = [
         html.H2(title),
-        blocks.badge(state),
+        blocks.badge(UNKNOWN, "info") if standing.is_unknown else blocks.badge(state),
         html.Span(readable.count(len(findings), "finding"), className="help") if findings else None,
         blocks.origin_badge(pool),
         html.Span(about, className="help"),
@@ -126,4 +127,6 @@ def pool_card(view: View, standing: Standing, seconds: int) -> Component:
         html.Div(findings_list(view, pool, findings), className="pool-findings", tabIndex=0),
     ]
     card = html.Div(content, className="card")
-    return html.Div(card, id=f"pool {pool.name}", className=f"pool {state}")
+    return html.Div(
+        card, id=f"pool {pool.name}", className="pool" if standing.is_unknown else f"pool {state}"
+    )

@@ -21,6 +21,8 @@ from caraway.analysis.series.csv_writer import csv_header, csv_text_row
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.ads.ad import Expression, Value
 from caraway.condor.classad import ClassAd, examine, parse
+from caraway.condor.classad.dependencies import references
+from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.limits import MAX_JOB_COLUMNS, MAX_JOB_FRAME_CELLS
 from caraway.model.history import History
@@ -84,6 +86,8 @@ class JobListing:
         self._materializing: dict[tuple[str, int], JobRecord] = {}
         self._unknown = {name.lower(): name for name in query.attributes}
         self._doubts: dict[str, None] = {}
+        # What the constraint names and no job has.
+        self._missing = references(self._constraint) if self._constraint else set()
 
     def rows(self) -> Iterator[JobRow]:
         several = has_several_schedds(self._history, self._query.pool)
@@ -137,11 +141,13 @@ class JobListing:
                 "meets the constraint" if counts["seen"] else "ended or was last seen in the range"
             )
             notes.append(f"no job of {pool} {why}")
-        else:
             notes += [
-                f"{name} is never stored" if is_private(name) else f"none of these jobs has {name}"
-                for name in self._unknown.values()
+                _absent(name, "; if it is text, put it in double quotes")
+                for name in sorted(self._missing if counts["seen"] else ())
+                if name.lower() != "currenttime"
             ]
+        else:
+            notes += map(_absent, self._unknown.values())
         notes += [f"the constraint could not be settled for some jobs: {d}" for d in self._doubts]
         return notes + expiry_notes(history, pool, start) + gap_notes(history, pool, start, end)
 
@@ -150,6 +156,7 @@ class JobListing:
             return True
         verdict = examine(self._constraint, ad, now=self._now)
         self._doubts.update(dict.fromkeys(verdict.unsettled[:1] if len(self._doubts) < 3 else ()))
+        self._missing = {name for name in self._missing if ad[name.lower()] is ABSENT}
         return verdict.holds
 
     def _recorded(self) -> Iterator[_Entry]:
@@ -203,6 +210,12 @@ def find_jobs(history: History, pool: str, name: str) -> list[Job]:
     cluster, proc, schedd = parts.groups()
     where = JobFilter(cluster=int(cluster), proc=int(proc) if proc else None, schedd=schedd)
     return list(history.jobs(pool, where, newest_first=True, limit=MAX_JOBS_PER_PAGE))
+
+
+def _absent(name: str, advice: str = "") -> str:
+    if is_private(name):
+        return f"{name} is never stored"
+    return f"none of these jobs has {name}{advice}"
 
 
 def _cell(value: Value) -> bytes:

@@ -84,3 +84,10 @@ def test_a_pool_asked_for_by_its_label_is_suggested(store):
     store.append([Batch(PoolInfo("sim:campus:pool", "simulated", "campus"))])
     with pytest.raises(InputError, match="did you mean sim:campus:pool"):
         find_pool(store, "Campus")
+
+
+def test_a_pool_of_job_records_alone_is_not_called_ok(site):
+    drop(site, [job("1.0")])
+    assert "1 pool 1 with too little to judge" in site.open("/overview").text
+    drop(site, [static("n")])
+    assert "1 pool 1 ok" in site.open("/overview").text
