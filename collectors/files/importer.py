@@ -198,6 +198,9 @@ class _Import:
                 raise InputError(f"{name}:{line}: this job has no QDate; {_WHOLE_ADS}")
             if "MyType" in ad:
                 typed = True
+            elif _is_config(ad):
+                advice = "give it as the config of a check or a what-if"
+                raise InputError(f"{name}:{line}: this looks like a config file; {advice}")
             else:
                 untyped_line, untyped_kind = line, untyped_kind or _guess_kind(ad)
                 ad["MyType"] = KINDS[untyped_kind or "schedd"].my_types[0]
@@ -282,6 +285,11 @@ def _is_undated_job(ad: Ad) -> bool:
     if "MyType" in ad:
         return str(ad["MyType"]).lower() == "job"
     return any(name.lower() in ("clusterid", "globaljobid", "jobstatus") for name in ad)
+
+
+def _is_config(ad: Ad) -> bool:
+    """Knobs are written in capitals, and an ad's attributes are not."""
+    return "Name" not in ad and 2 * sum(name.isupper() for name in ad) > len(ad)
 
 
 def _guess_kind(ad: Ad) -> str | None:
