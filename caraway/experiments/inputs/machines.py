@@ -12,6 +12,8 @@ from caraway.twin.startd.machine_shapes import MachineShape
 
 _NUMBER = r"([1-9][0-9]{0,9})"
 _WRITTEN = re.compile(f"{_NUMBER}(?:x{_NUMBER}(?:x{_NUMBER}(?:x([0-9]{{1,4}}))?)?)?")
+# Any less was meant as GiB.
+_LEAST_MIB_PER_CORE = 64
 
 
 class Size(NamedTuple):
@@ -40,6 +42,9 @@ def read_machines(text: str, option: str) -> Machines:
             option=option,
         )
     number, *size = map(int, filter(None, found.groups()))
+    if size[1:] and size[1] < _LEAST_MIB_PER_CORE * size[0]:
+        message = f"{text[:80]!r}: memory is in MiB, so {size[1]} GiB is {size[1] * 1024}"
+        raise InputError(message, option=option)
     return Machines(number, tuple(size))
 
 

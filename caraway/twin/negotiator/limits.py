@@ -48,6 +48,9 @@ class ConcurrencyLimits:
             if value is None:
                 self._notes.about_knob(knob, "NEGOTIATOR", f"{knob} is left out: it is no number")
                 value = self._config.real(_DEFAULT, "NEGOTIATOR")
+            elif not self._config.is_set(knob, "NEGOTIATOR"):
+                own = f"{name}_LIMIT".upper()
+                self._notes.add("", f"jobs name the limit {name}, but no {own} caps them")
             self._maxima[name] = value
         if weight > self._maxima[name]:
             text = f"jobs that need {weight:g} of the limit {name} can never run"

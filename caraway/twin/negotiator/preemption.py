@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Ad, Expression
@@ -63,6 +64,10 @@ class Preemption:
         self.possible = False  # as of the latest cycle
         names = inputs_of([self._requirements], slots.fleet.definitions).names
         self._slot_by_slot = not names <= _SHARED
+        for name in sorted(names - _SHARED):
+            if meant := get_close_matches(name, _SHARED, 1, cutoff=0.92):
+                text = f"PREEMPTION_REQUIREMENTS reads {name}; did you mean {meant[0]}?"
+                env.notes.about_knob("PREEMPTION_REQUIREMENTS", "NEGOTIATOR", text)
         self._groups: list[list[Slot]] | None = None
         self._ads: dict[Slot, Ad] = {}
         self._taken: set[Slot] = set()

@@ -23,6 +23,12 @@ _SPELLINGS = {
     "cpus": ("cpus", "RequestCpus", "request_cpus"),
     "memory": ("memory", "RequestMemory", "request_memory"),
 }
+# Columns named as in a submit file, which also give the job attribute that the command would.
+_SUBMIT_COMMANDS = {
+    "gpus": "RequestGPUs",
+    "request_gpus": "RequestGPUs",
+    "concurrency_limits": "ConcurrencyLimits",
+}
 # Three numbers with the same mark between them, or a month's name.
 _DATE = re.compile(
     r"[0-9]([-/.])[0-9]+\1[0-9]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE
@@ -103,6 +109,10 @@ class _Rows:
                     f"{self._table.name}: column {column[:60]!r} is left out, "
                     "since a job attribute's name holds only letters, digits and _"
                 )
+        for place, name in list(columns):
+            attribute = _SUBMIT_COMMANDS.get(name.lower())
+            if attribute and attribute.lower() not in (other.lower() for _, other in columns):
+                columns.append((place, attribute))
         if len(columns) + len(notes) > MAX_WORKLOAD_ATTRIBUTES:
             raise InputError(
                 f"{self._table.name}: over the limit of {MAX_WORKLOAD_ATTRIBUTES} attribute columns"

@@ -9,6 +9,7 @@ import pytest
 
 from caraway.errors import InputError
 from caraway.experiments.inputs.changes import read_changes
+from caraway.experiments.inputs.machines import read_machines
 from caraway.experiments.options import PoolOptions, seeds_of
 from caraway.experiments.plan import plan_pools
 from caraway.experiments.run_plan import RunRequest
@@ -169,3 +170,8 @@ def test_only_a_question_brings_seeds_and_jitter():
     assert seeds_of(asked) == range(7, 12)
     jitter = [plan_pools(each)[0].spec.config.boolean("SIM_JITTER") for each in (plain, asked)]
     assert jitter == [False, True]
+
+
+def test_memory_that_was_meant_as_gib_is_refused():
+    with pytest.raises(InputError, match="256 GiB is 262144"):
+        read_machines("2x64x256", "add-machines")

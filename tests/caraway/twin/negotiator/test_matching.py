@@ -169,3 +169,20 @@ def test_what_is_left_out_is_noted(config, jobs, words):
 def test_a_bad_policy_is_refused(config, message):
     with pytest.raises(InputError, match=message):
         make_pool(config)
+
+
+@pytest.mark.parametrize(
+    ("config", "note"),
+    [
+        ("MATLB_LIMIT = 2", "no MATLAB_LIMIT caps them"),
+        ("MATLAB_LIMIT = 2", None),
+        (
+            "MATLAB_LIMIT = 2\nPREEMPTION_REQUIREMENTS = RemoteUserPrio > SubmiterUserPrio",
+            "did you mean submitteruserprio?",
+        ),
+    ],
+)
+def test_a_misspelt_policy_does_not_pass_in_silence(config, note):
+    pool = make_pool(config, rows("0,ann,3,60,matlab", columns="ConcurrencyLimits"))
+    pool.advance(50)
+    assert [note in line for line in pool.notes] == ([True] if note else [])

@@ -215,3 +215,10 @@ def test_a_trace_with_epoch_times_and_memory_in_bytes(site_files):
     listed = site_jobs(site_files, "swf/metacentrum-wagap-2013-first2000.swf")
     assert len(listed) == 2000
     assert listed[0][:6] == (0, "user62", 56011, 1, 64, 64 * 1024)
+
+
+@pytest.mark.parametrize("column", ["gpus", "request_GPUs", "RequestGPUs"])
+def test_gpus_and_limits_may_be_named_as_in_a_submit_file(column):
+    text = f"time,submitter,runtime,{column},concurrency_limits\n0,ann,60,2,matlab"
+    [job] = read(text).submissions(0)
+    assert (job.attributes["RequestGPUs"], job.attributes["ConcurrencyLimits"]) == (2, "matlab")
