@@ -2,7 +2,7 @@ import pytest
 
 from caraway.condor.classad import matches
 from caraway.errors import InputError
-from tests.caraway.twin.pools import START, STATIC, held, make_pool
+from tests.caraway.twin.pools import START, STATIC, held, make_pool, rows
 
 FOUR = "once count=4 runtime=1h submitter=ann"
 TWO_TYPES = """
