@@ -9,8 +9,8 @@ import pandas as pd
 from caraway.analysis.jobs.why.wording import count_of
 from caraway.condor.config import read_config
 from caraway.errors import InputError
-from caraway.experiments.clone.figures import Figures, figures_of, series_of
-from caraway.experiments.clone.model import Clone, Fact, Period
+from caraway.experiments.clone.figures import Figures, Period, figures_of, series_of
+from caraway.experiments.clone.model import Clone, Fact
 from caraway.experiments.clone.replaying import Replayed, replay
 from caraway.limits import MAX_SEEDS
 from caraway.text.times import format_time

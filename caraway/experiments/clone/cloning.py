@@ -12,8 +12,8 @@ from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_not
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.config import read_config
 from caraway.errors import InputError
-from caraway.experiments.clone.figures import Happened, happened
-from caraway.experiments.clone.model import SETTINGS, Clone, Period
+from caraway.experiments.clone.figures import Happened, Period, happened
+from caraway.experiments.clone.model import SETTINGS, Clone
 from caraway.experiments.clone.reading import costs
 from caraway.experiments.clone.reading.accounts import Accounts
 from caraway.experiments.clone.reading.facts import note_jobs, note_machines

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from caraway.experiments.clone.model import Period
 from caraway.model.samples import Times, Values
 from caraway.twin.startd.machine_shapes import MachineShape
 
+# Epoch seconds.
+Period = tuple[int, int]
 # A job's submitter and cores, and when it was submitted, first started and stopped waiting.
 JobRow = tuple[str, int, float, float, float]
 # A run's submitter, cores, start and end.

@@ -1,20 +1,16 @@
 """A clone: all that a twin needs to replay a period of a stored pool."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from caraway.condor.config import Config, read_config
+from caraway.experiments.clone.figures import Happened, Period
 from caraway.text.source import Source
 from caraway.twin.spec import PoolSpec, Standing
 from caraway.twin.startd.machine_shapes import MachineShape
 from caraway.twin.workload import Replay
 
-if TYPE_CHECKING:
-    from caraway.experiments.clone.figures import Happened
-
 Basis = Literal["known", "inferred", "assumed"]
-# Epoch seconds.
-Period = tuple[int, int]
 
 # What the inferred settings are called where a file's name would stand.
 SETTINGS = "clone"
@@ -43,7 +39,7 @@ class Clone:
     workload: Replay
     facts: tuple[Fact, ...]
     # What really happened. No replay reads it, and a saved clone has none.
-    observed: "Happened | None" = None
+    observed: Happened | None = None
 
     @property
     def duration(self) -> int:

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from caraway.experiments.clone.figures import Happened, JobRow, RunRow, happened
-from caraway.experiments.clone.model import Period
+from caraway.experiments.clone.figures import Happened, JobRow, Period, RunRow, happened
 from caraway.twin.pool import Outcome, Pool
 from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job
 from caraway.twin.spec import PoolSpec

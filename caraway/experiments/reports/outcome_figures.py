@@ -22,7 +22,7 @@ OUTCOME_FIGURES = {
     "wait_median": OutcomeFigure("Median wait", "duration", _WAIT),
     "wait_p95": OutcomeFigure("95% wait", "duration", _WAIT),
     "utilisation": OutcomeFigure(
-        "Utilisation", "percent", "Core-seconds running jobs, of all there were"
+        "Utilisation", "percent", "The share of the pool's core time that jobs held"
     ),
     "goodput": OutcomeFigure(
         "Goodput",

@@ -140,7 +140,12 @@ def draw_inputs(view: View) -> list[Part]:
         ("Back-test", view.href({"tab": BACKTEST, "cancelled": None}), shows_backtest(params)),
     ]
     return [
-        blocks.card(title, content, _downloads(view) if cloned else [], _about(cloned)),
+        blocks.card(
+            title,
+            content,
+            _downloads(view) if cloned or "cancelled" in params else [],
+            _about(cloned),
+        ),
         html.Div(controls.segments("View", tabs)) if has_question(params) else None,
     ]
 

@@ -90,7 +90,7 @@ def _bars(view: View, backtest: Backtest) -> Part:
         side: [_estimate(runs, name) for name in names]
         for side, runs in zip(SIDES, ([backtest.observed], backtest.runs), strict=True)
     }
-    help = f"Up to {MAX_BARS} with most jobs. Whiskers span the seeds"
+    help = f"Up to {MAX_BARS} with most jobs. Bars are means of the seeds, and whiskers span them"
     return figure_card(
         "backtest-waits", "Mean wait by submitter", wait_figure(view, names, series), help
     )

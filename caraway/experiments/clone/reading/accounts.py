@@ -10,7 +10,7 @@ import numpy as np
 from caraway.analysis.pool.quotas import is_group, is_share
 from caraway.analysis.series.rounds import ROOT_GROUP, sender_of
 from caraway.condor.ads.ad import Ad, figure
-from caraway.experiments.clone.model import Period
+from caraway.experiments.clone.figures import Period
 from caraway.experiments.clone.reading.settings import Settings
 from caraway.model.history import History
 from caraway.model.samples import Samples, read_samples

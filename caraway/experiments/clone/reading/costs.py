@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from caraway.experiments.clone.model import Period
+from caraway.experiments.clone.figures import Period
 from caraway.experiments.clone.reading.jobs import PastJob
 from caraway.experiments.clone.reading.settings import Settings
 from caraway.model.history import History

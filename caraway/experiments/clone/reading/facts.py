@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from caraway.analysis.jobs.why.wording import count_of
-from caraway.experiments.clone.model import Period
+from caraway.experiments.clone.figures import Period
 from caraway.experiments.clone.reading.jobs import PastJob
 from caraway.experiments.clone.reading.machines import Machines
 from caraway.experiments.clone.reading.settings import Settings

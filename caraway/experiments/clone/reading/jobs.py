@@ -9,7 +9,7 @@ from typing import NamedTuple
 from caraway.analysis.jobs.queues import MAX_QUEUE_AGE
 from caraway.condor.ads.ad import Ad, Value
 from caraway.errors import InputError
-from caraway.experiments.clone.model import Period
+from caraway.experiments.clone.figures import Period
 from caraway.experiments.clone.reading.job_attributes import CarriedAttributes, first_memory_request
 from caraway.limits import MAX_CLONED_JOBS, MAX_JOBS_IN_ROW
 from caraway.model.history import History

@@ -7,7 +7,8 @@ import numpy as np
 from caraway.analysis.recent.inference import RING_ATTRIBUTES, infer_ring
 from caraway.condor.config import SUBSYSTEMS, Config
 from caraway.condor.knobs import find_knob
-from caraway.experiments.clone.model import Basis, Fact, Period
+from caraway.experiments.clone.figures import Period
+from caraway.experiments.clone.model import Basis, Fact
 from caraway.model.history import History
 from caraway.model.samples import NO_TIMES, Positions, Samples, Values, read_samples
 
@@ -113,11 +114,16 @@ def infer_schedd_interval(settings: Settings, history: History, pool: str, perio
     """Updates come sooner when asked for, and never later: a longest gap that recurs is it."""
     start, end = max(period[0], period[1] - _DAY), period[1]
     for name in history.names(pool, "schedd", start, end)[:1]:
-        samples = read_samples(history, pool, "schedd", name, [_UPDATES], start, end)
+        samples = read_samples(
+            history, pool, "schedd", name, [_UPDATES, "JobsSubmitted"], start, end
+        )
         samples = samples.rows(np.diff(samples[_UPDATES], prepend=np.nan) != 0)
         updates = np.diff(samples[_UPDATES])
-        gaps = np.diff(samples.times)[updates > 0] / updates[updates > 0]
-        longest = gaps[gaps >= gaps.max(initial=0) - _TIMER_SLACK]
+        # Under steady submissions every update is asked for, and the gaps say nothing.
+        unasked = (updates > 0) & ~(np.diff(samples["JobsSubmitted"]) > 0)
+        every = np.diff(samples.times) / np.where(updates > 0, updates, np.inf)
+        gaps = every[unasked]
+        longest = gaps[gaps >= every.max(initial=0) - _TIMER_SLACK]
         if len(longest) >= _LEAST_GAPS:
             why = f"the longest time between the schedd's updates, {len(longest):,} times over"
             _set_timer(settings, "SCHEDD_INTERVAL", float(np.median(longest)), why)
