@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.driving import CHROMIUM_FLAGS, PATIENCE, Visit
-from tests.serving import need_program
+from tests.browser.driving import CHROMIUM_FLAGS, Visit
+from tests.serving import PATIENCE, need_program
 
 expect.set_options(timeout=PATIENCE * 1000)
 

@@ -5,7 +5,8 @@ import io
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-PATIENCE = 30
+from tests.serving import PATIENCE
+
 _DISABLED_FEATURES = (
     # An address bar that nobody sees, at a second of processor time for each window.
     *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
