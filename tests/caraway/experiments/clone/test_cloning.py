@@ -169,14 +169,20 @@ def test_the_cycles_show_their_interval_their_delay_and_their_cost():
 
 
 def test_the_longest_gap_that_recurs_is_the_schedds_interval():
-    def interval(gaps):
+    def interval(gaps, jobs_each=0):
         times = enumerate(accumulate(gaps))
-        ads = [Sample("schedd", "ap", T + time, {"UpdateSequenceNumber": n}) for n, time in times]
+        ads = [
+            Sample(
+                "schedd", "ap", T + t, {"UpdateSequenceNumber": n, "JobsSubmitted": n * jobs_each}
+            )
+            for n, t in times
+        ]
         clone = cloned(stored([job(1, 0, 0)], samples=ads), 0, 900)
         return read_config(clone.sources).integer("SCHEDD_INTERVAL")
 
     assert interval([5, 45, 45, 12, 46, 45, 7, 45, 45]) == 45
     assert interval([5, 45, 9, 12, 20, 5, 7, 33, 5]) == 300
+    assert interval([12] * 9, jobs_each=1) == 300
 
 
 def test_the_starters_own_timings_give_the_overhead_and_the_time_of_a_claim():
