@@ -122,7 +122,7 @@ def unpack_ads(blob: bytes) -> list[Ad]:
     text = unpack(blob)
     ads: list[dict[str, Any]]
     try:
-        ads = msgspec.json.decode(text)
+        ads: list[Any] = msgspec.json.decode(text)
     except msgspec.DecodeError:
         # Only the slower reader takes Infinity, NaN and a lone surrogate.
         ads = json.loads(text)

@@ -161,8 +161,8 @@ def _kind_texts(store: Store, times: dict[PoolInfo, int | None], kind: str) -> I
             written[key] = lines
     by_kind[kind] = written
     columns = zip(*(each.by_metric for each in written.values()), strict=True)
-    for metric, lines in zip(exposed, columns, strict=False):
-        if text := "".join(lines):
+    for metric, column in zip(exposed, columns, strict=False):
+        if text := "".join(column):
             yield from (metric.heading, text)
 
 

@@ -76,7 +76,7 @@ def _reasons(view: View, name: str) -> Part:
 def _one_job(view: View, job: Job, name: str) -> list[Part]:
     record, figures = job.record, job_figures(job.record)
     tiles = [
-        ("Waited", readable.duration(figures.wait)),
+        _wait_tile(record),
         ("Ran for", readable.duration(figures.run_time)),
         ("Cores", readable.number(figures.cpus)),
         ("CPU used", readable.percent(figures.cpu_efficiency)),
@@ -100,12 +100,26 @@ def _one_job(view: View, job: Job, name: str) -> list[Part]:
     return [
         html.H2(f"Job {record.name}", className="section"),
         html.Div(facts, className="card"),
-        _reasons(view, name) if asks_why else None,
+        (_reasons(view, name) or _not_read_yet(view, record)) if asks_why else None,
         forecast_card(view, job) if _waits(view, record) else None,
         blocks.tiles(tiles),
         table("runs", "Runs", RUN_COLUMNS, runs) if runs else None,
         blocks.folded("Attributes", [blocks.config_lines(ad)]) if ad else None,
     ]
+
+
+def _wait_tile(job: JobRecord) -> tuple[str, str]:
+    if job.runs or job.finished or job.id.submitted is None:
+        return "Waited", readable.duration(job.wait)
+    return "Waited so far", readable.duration(job.as_of - job.id.submitted)
+
+
+def _not_read_yet(view: View, job: JobRecord) -> Part:
+    if job.status not in ("idle", "held") or waiting.asked_time(view) is not None:
+        return None
+    return blocks.notice(
+        "It did not wait when the whole queue was last read. The next reading will give its cause."
+    )
 
 
 def _waits(view: View, job: JobRecord) -> bool:

@@ -50,7 +50,7 @@ _TEXTS = {
     "hold_reason": "HoldReason",
     "hold_code": "HoldReasonCode",
     "to_come": "Jobs yet to materialize",
-    "since": "Since",
+    "since": "The first of these, since",
     "rejection": "The negotiator last said",
 }
 
