@@ -126,6 +126,7 @@ def _body(page: Page, view: View) -> list[Part]:
 class Screens:
     def __init__(self, console: Console) -> None:
         self._console = console
+        self._edition = object()
         survey = Survey(console.store, console.thresholds)
         self._shared = Shared(survey, board_library(console), charts_of)
         screens: TLRUCache[object, Screen] = TLRUCache(
@@ -147,10 +148,12 @@ class Screens:
 
     def _key(self, *arguments: Hashable) -> Hashable:
         """With the minute in it, a clock that is set back cannot keep an entry alive."""
-        return *arguments, self._console.clock() // 60
+        return *arguments, self._edition, self._console.clock() // 60
 
     def forget(self) -> None:
         """After a write, so that its effect shows at once."""
+        # A drawing that began before the write ends after this, and must not be served.
+        self._edition = object()
         self._findings.cache_clear()
         self.page.cache_clear()
         self.status.cache_clear()

@@ -2,11 +2,13 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from caraway.errors import InputError
 from dashboard.pages.menu import PAGES
+from dashboard.shell import screen
 from dashboard.shell.borrowed_charts import board_library
 from tests.serving import ROOT
 
@@ -155,3 +157,18 @@ def test_the_manuals_example_is_a_board(make_site, folder):
     [text] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "boards.md").read_text(), re.DOTALL)
     (folder / "wall.toml").write_text(text)
     assert titles(make_site(boards_folder=folder)) == re.findall(r'\]\]\ntitle = "(.*)"', text)
+
+
+def test_a_drawing_that_a_change_overtakes_is_not_shown_again(make_site, folder, monkeypatch):
+    site, address = make_site(boards_folder=folder), f"{BOARD}&arrange=1"
+    remove = commands(site.open(f"{address}&paused=1"))["Remove Idle"]
+
+    def remove_meanwhile(**parts):
+        monkeypatch.undo()
+        with ThreadPoolExecutor(1) as other:
+            other.submit(site.submit, address, remove["form"], **remove["fields"]).result()
+        return screen._serialised_parts(**parts)
+
+    monkeypatch.setattr(screen, "_serialised_parts", remove_meanwhile)
+    assert "Remove Idle" in commands(site.open(address))
+    assert "Remove Idle" not in commands(site.open(address))
