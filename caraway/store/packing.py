@@ -120,9 +120,9 @@ def pack_ads(ads: Sequence[Ad]) -> bytes:
 
 def unpack_ads(blob: bytes) -> list[Ad]:
     text = unpack(blob)
-    ads: list[dict[str, Any]]
+    ads: list[Any]
     try:
-        ads: list[Any] = msgspec.json.decode(text)
+        ads = msgspec.json.decode(text)
     except msgspec.DecodeError:
         # Only the slower reader takes Infinity, NaN and a lone surrogate.
         ads = json.loads(text)
