@@ -11,6 +11,7 @@ from caraway.experiments.clone.model import Clone
 from caraway.experiments.inputs.assignments import assigned_knob, split_assignment
 from caraway.experiments.inputs.default_workload import default_workload
 from caraway.experiments.inputs.groups import dealt_into_groups, idle_quota_changes
+from caraway.experiments.inputs.machines import machine_knobs_on_clone
 from caraway.experiments.inputs.settings import (
     differing_lines,
     lines_in_force,
@@ -96,6 +97,10 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
         if side.configs != options.configs:
             info = info._replace(config_lines="\n".join(differing_lines(config, configs[0])))
             warnings += unset_knobs(side.variant.name, config, configs[0])
+        if clone:
+            base = [*beneath, *map(scenario.excerpt, (scenario.pool, scenario.config))]
+            present = read_config([*base, *options.configs])
+            warnings += machine_knobs_on_clone(config, present, side.configs != options.configs)
         warnings += of_quotas
         notes = [*warnings, *spec.workload.notes]
         if changes and sides[1:] and not sides[0].is_unchanged:

@@ -5,7 +5,7 @@ import struct
 import threading
 import zlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -120,7 +120,7 @@ def pack_ads(ads: Sequence[Ad]) -> bytes:
 
 def unpack_ads(blob: bytes) -> list[Ad]:
     text = unpack(blob)
-    ads: list[Any]
+    ads: list[dict[str, Any]]
     try:
         ads = msgspec.json.decode(text)
     except msgspec.DecodeError:
@@ -129,7 +129,7 @@ def unpack_ads(blob: bytes) -> list[Ad]:
     if _EXPRESSION_START in text:
         for ad in ads:
             ad |= {k: Expression(v[_EXPRESSION_KEY]) for k, v in ad.items() if type(v) is dict}
-    return ads
+    return cast(list[Ad], ads)
 
 
 def _from_expression(expression: Expression) -> dict[str, str]:

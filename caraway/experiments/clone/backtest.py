@@ -73,6 +73,8 @@ class Backtest(NamedTuple):
                 " Much of that waiting is of old or stuck jobs; for each job that started, "
                 f"the replay is {wait_text(self._error_per_start())} off."
             )
+        elif not self._waits_agree() and (spread := self.wait_range) and self.runs[1:]:
+            caveat = f" Its seeds gave {wait_text(spread[0])} to {wait_text(spread[1])}."
         used, really_used = simulated.utilisation or 0, observed.utilisation or 0
         return (
             f"The back-test is {self.verdict}: replayed unchanged, the mean wait is "

@@ -6,12 +6,19 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from caraway.condor.config import Config
 from caraway.errors import InputError
+from caraway.experiments.inputs.settings import differing_lines
 from caraway.limits import MAX_CORES
 from caraway.twin.startd.machine_shapes import MachineShape
 
 _NUMBER = r"([1-9][0-9]{0,9})"
 _WRITTEN = re.compile(f"{_NUMBER}(?:x{_NUMBER}(?:x{_NUMBER}(?:x([0-9]{{1,4}}))?)?)?")
+_MACHINE_KNOB = re.compile(
+    r"(?:STARTD\.)?(NUM_CPUS|MEMORY|DISK|NUM_SLOTS\w*|SLOT_TYPE_\d+(?:_PARTITIONABLE)?"
+    r"|MACHINE_RESOURCE_\w+|SIM_MACHINES|SIM_MACHINE_SHAPES) *=",
+    re.IGNORECASE,
+)
 # Any less was meant as GiB.
 _LEAST_MIB_PER_CORE = 64
 
@@ -46,6 +53,21 @@ def read_machines(text: str, option: str) -> Machines:
         message = f"{text[:80]!r}: memory is in MiB, so {size[1]} GiB is {size[1] * 1024}"
         raise InputError(message, option=option)
     return Machines(number, tuple(size))
+
+
+def machine_knobs_on_clone(config: Config, present: Config, is_whole_config: bool) -> list[str]:
+    """A clone's machines are those of its ads, so a change to these knobs would do nothing.
+
+    It is refused, unless it is one part of a whole new config. Then it gets a warning.
+    """
+    found = (_MACHINE_KNOB.match(line) for line in differing_lines(config, present))
+    knobs = ", ".join(match[1] for match in found if match)
+    if not knobs:
+        return []
+    text = f"{knobs} cannot change a clone, whose machines are those of its slot ads"
+    if is_whole_config:
+        return [text]
+    raise InputError(f"{text}; add or remove machines instead", option="add-machines")
 
 
 def size_of(shape: MachineShape) -> Size:

@@ -53,3 +53,11 @@ def test_a_mistake_gets_one_line(caraway, arguments, message):
     result = caraway("compare", *arguments)
     assert (bool(result.status), result.out, result.err.count("\n")) == (True, "", 1)
     assert message in result.err
+
+
+@pytest.mark.parametrize("change", [("--vary", "NUM_CPUS=8,16"), ("--set", "SIM_MACHINES=10")])
+def test_a_knob_that_cannot_change_a_clones_machines_is_refused(caraway, busy, change):
+    done = caraway("compare", *busy, *change)
+    assert done.status == 1
+    assert "cannot change a clone" in done.err
+    assert "--add-machines" in done.err
