@@ -157,8 +157,10 @@ class Visit:
 
     def csv(self, title):
         """The rows of the CSV of the first chart or table with this title."""
-        data = self.download(self.card(title).get_by_text("CSV").first)
-        return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
+        return self.rows(self.card(title).get_by_text("CSV").first)
+
+    def rows(self, link):
+        return list(csv.DictReader(io.StringIO(self.download(link).decode("utf-8-sig"))))
 
     def upload(self, button, *files):
         with self.page.expect_file_chooser() as chooser:
