@@ -18,7 +18,9 @@ def server():
         yield running
 
 
-@pytest.mark.parametrize(("dark", "width"), [(False, 1280), (True, 390)])
+@pytest.mark.parametrize(
+    ("dark", "width"), [(False, 1280), pytest.param(True, 390, marks=pytest.mark.long)]
+)
 def test_pages_are_accessible_and_fit_the_window(server, visit, dark, width):
     tab = visit(server.url, dark=dark, width=width)
     found = []

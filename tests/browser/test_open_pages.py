@@ -27,6 +27,7 @@ def newest(tab, index=0):
     return tab.figure(index)["traces"][0]["x"][-1]
 
 
+@pytest.mark.long
 def test_six_charts_are_pinned_arranged_and_outlive_the_server_on_a_wall(visit, tmp_path):
     with Server(*ONE_POOL, "--interval", "5", data=tmp_path) as server:
         tab = visit(f"{server.url}schedulers?paused=1", width=1920, height=1080)

@@ -11,7 +11,7 @@ from tests.serving import ONE_POOL, ONE_POOL_NAME, Server, fetch
 WHAT_IF = f"whatif.csv?scenario=sawtooth&vary={ONE_POOL[1]}&duration=60&pool={ONE_POOL_NAME}"
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
+@pytest.fixture(scope="module", params=["wheel", pytest.param("git", marks=pytest.mark.long)])
 def installed(request, tmp_path_factory):
     return install(tmp_path_factory.mktemp("installed"), request.param)
 

@@ -99,6 +99,7 @@ def test_two_processes_on_one_folder_have_one_sampler_and_the_second_takes_over(
         check_fail_over(first, second)
 
 
+@pytest.mark.long
 def test_two_replicas_on_postgresql_fail_over_and_outlast_a_database_restart(postgres):  # noqa: F811
     url = postgres.new_database()
     with Server(*ONE_POOL, data=url) as first, Server(*ONE_POOL, data=url) as second:

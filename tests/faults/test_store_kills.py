@@ -100,7 +100,7 @@ def _kill_and_check(location, kills):  # noqa: F811
     return readable
 
 
-@pytest.mark.parametrize("kills", [8, pytest.param(200, marks=pytest.mark.long)])
+@pytest.mark.parametrize("kills", [4, pytest.param(200, marks=pytest.mark.long)])
 def test_kills_lose_and_double_nothing(location, kills):  # noqa: F811
     # Forking starts a writer in milliseconds, but is safe only in a process with no other threads.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:

@@ -103,7 +103,7 @@ def _kill_backups(place, scratch, every):
     return None
 
 
-@pytest.mark.parametrize("every", [9, LONG])
+@pytest.mark.parametrize("every", [19, LONG])
 @pytest.mark.parametrize("kills", [_kill_upgrades, _kill_restores, _kill_backups])
 def test_a_kill_leaves_the_store_whole(location, tmp_path, kills, every):  # noqa: F811
     # Forking is safe only in a process with no other threads.
