@@ -47,13 +47,14 @@ def _missing(view: View) -> str | None:
 
 
 def has_range(view: View) -> bool:
-    return not shows_backtest(view.params) or _cloned(view) is not None
+    return not shows_backtest(view.params) or view.span is not None
 
 
 def prepare(view: View) -> None:
     # A back-test has no samples to take the range from.
-    if shows_backtest(view.params) and (cloned := _cloned(view)):
-        view.span = cloned.period
+    if shows_backtest(view.params):
+        cloned = _cloned(view)
+        view.span = cloned.period if cloned else None
 
 
 def ask(view: View, fields: Mapping[str, str]) -> Changes:
@@ -159,6 +160,8 @@ def draw_body(view: View) -> list[Part]:
     if status.run is None:
         return run_progress.meanwhile(view, status)
     if shows_backtest(view.params):
+        # The clone may have been finished since `prepare` looked.
+        view.span = status.run.period
         heading = html.H2("Back-test: the period replayed with no change", className="section")
         return [heading, *backtest.draw(view, status.run)]
     error = backtest.error_notice(view, status.run, view.href({"tab": BACKTEST}))
