@@ -83,11 +83,13 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
     clone = clone or clone_of(options)
     if clone and options.from_pool:  # A saved clone's settings are its scenario's.
         beneath.append(clone.settings)
+    beneath += map(scenario.excerpt, (scenario.pool, scenario.config))
     bare = replace(options, sets=(), setfactors=(), events=()) if clone else options
     owns = [bare if side.is_unchanged else options for side in sides]
     configs = [_config(beneath, scenario, *each) for each in zip(owns, sides, strict=True)]
     workload = _workload(scenario, options, clone, configs)
     of_quotas = idle_quota_changes(workload, configs)
+    present = read_config([*beneath, *options.configs]) if clone else None
 
     planned = []
     for side, own, config in zip(sides, owns, configs, strict=True):
@@ -97,9 +99,7 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
         if side.configs != options.configs:
             info = info._replace(config_lines="\n".join(differing_lines(config, configs[0])))
             warnings += unset_knobs(side.variant.name, config, configs[0])
-        if clone:
-            base = [*beneath, *map(scenario.excerpt, (scenario.pool, scenario.config))]
-            present = read_config([*base, *options.configs])
+        if present is not None:
             warnings += machine_knobs_on_clone(config, present, side.configs != options.configs)
         warnings += of_quotas
         notes = [*warnings, *spec.workload.notes]
@@ -146,7 +146,7 @@ def _described(
 
 
 def _config(beneath: list[Source], scenario: Scenario, options: PoolOptions, side: Side) -> Config:
-    base = [*beneath, *map(scenario.excerpt, (scenario.pool, scenario.config)), *side.configs]
+    base = [*beneath, *side.configs]
     overrides = Source(OVERRIDES, "\n".join(map(_config_line, options.sets)))
     if options.varies:
         return read_config([*base, overrides, Source(VARIED, side.variant.config)])
