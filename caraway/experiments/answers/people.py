@@ -84,4 +84,6 @@ def _by(
 def _size(cpus: int) -> str:
     """Up to each power of two."""
     top = 1 << (cpus - 1).bit_length()
-    return f"{top // 2 + 1}-{top} cores" if top > 2 else f"{top} core{'s' * (top > 1)}"
+    if top > 2:
+        return f"{top // 2 + 1}-{top} cores"
+    return f"{top} {'cores' if top > 1 else 'core'}"

@@ -66,4 +66,4 @@ def read_changes(
 
 
 def _counted(machines: int, way: str) -> str:
-    return f"{machines:,} {way} machine{'s' * (machines > 1)}"
+    return f"{machines:,} {way} {'machines' if machines > 1 else 'machine'}"

@@ -29,9 +29,11 @@ class Size(NamedTuple):
     gpus: int
 
     def __str__(self) -> str:
-        gpus = f" and {self.gpus} GPU{'s' * (self.gpus > 1)}" if self.gpus else ""
+        cores = f"{self.cpus} {'cores' if self.cpus > 1 else 'core'}"
         memory = f"{self.memory / 1024:,.4g} GiB"
-        return f"{self.cpus} core{'s' * (self.cpus > 1)}{',' if gpus else ' and'} {memory}{gpus}"
+        if not self.gpus:
+            return f"{cores} and {memory}"
+        return f"{cores}, {memory} and {self.gpus} {'GPUs' if self.gpus > 1 else 'GPU'}"
 
 
 class Machines(NamedTuple):
