@@ -1,6 +1,6 @@
 """All that the negotiator may ask of a schedd. Neither daemon imports the other."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Protocol
 
 from caraway.condor.classad import ClassAd
@@ -52,8 +52,8 @@ class RequestList(Protocol):
     def match(self, slot: Slot) -> None:
         """Give the slot to the first request's next job."""
 
-    def next_larger_than(self, cpus: int, memory: int) -> Iterator[ResourceRequest]:
-        """The first requests, for as long as each needs more of one and names no limit."""
+    def count_larger_than(self, cpus: int, memory: int) -> int:
+        """How many of the first requests each need more of one, and name no limit."""
 
     def reject(self, reason: str, count: int = 1) -> None:
         """Skip the first requests for the rest of this turn."""

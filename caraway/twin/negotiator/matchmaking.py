@@ -214,10 +214,12 @@ class Matchmaker:
             self.now += policy.request_cost
             if self._match(requests, request, turn):
                 matches += 1
-            elif turn.refused and not policy.considers_claimed and not self._slots.weighted:
+                continue
+            if turn.refused and not policy.considers_claimed and not self._slots.weighted:
                 break  # every slot weighs the same, so every other request would be refused too
-            elif self._slots.offers and not (at_limit or policy.preemption.possible):
-                self._reject_too_large(requests, scanned, turn.deadline)
+            scanned.clear()
+            if self._slots.offers and not (at_limit or policy.preemption.possible):
+                self._reject_too_large(requests, turn)
         requests.end_turn(self.now)
         if matches:
             self._accountant.charge(bidder.record, matches, turn.taken, self._whole_seconds())
@@ -239,34 +241,23 @@ class Matchmaker:
         requests.match(slot)
         return True
 
-    def _reject_too_large(
-        self, requests: RequestList, scanned: set[ResourceRequest], deadline: float
-    ) -> None:
+    def _reject_too_large(self, requests: RequestList, turn: Turn) -> None:
         """What trying them one by one would come to, but many times as quickly."""
-        scan, cost, now, count = self._scan_seconds(), self._policy.request_cost, self.now, 0
-        for request in requests.next_larger_than(*self._offers.largest()):
-            if now >= deadline:
-                break
-            if request not in scanned:
-                scanned.add(request)
-                now += scan
-            now += cost
-            count += 1
-        self.now = now
-        self.stats.rejections += count
-        requests.reject(_NO_MATCH, count)
+        count = requests.count_larger_than(*self._offers.largest(turn))
+        requests.reject(_NO_MATCH, self._reject(count, turn.deadline))
 
     def _whole_seconds(self) -> int:
         return int(self.now) - int(self.began)
 
-    def _reject(self, requests: int, deadline: float) -> None:
-        """Turn these all down at once, charging the time that trying each would take."""
+    def _reject(self, requests: int, deadline: float) -> int:
+        """Charge the time that trying each would take. Returns for how many there was time."""
         each = self._scan_seconds() + self._policy.request_cost
         seconds = deadline - self.now
         if requests * each > seconds:
             requests = math.ceil(seconds / each) if seconds > 0 else 0
         self.stats.rejections += requests
         self.now += requests * each
+        return requests
 
     def _scan_seconds(self) -> float:
         return (self.stats.trimmed_slots - self.stats.matches) * self._policy.scan_cost

@@ -47,14 +47,17 @@ class Offers:
         self._by_size = sorted(slots.offers, key=tightest_fit) if reported else []
         self._candidates: dict[ResourceRequest, list[SlotClass]] = {}  # the best comes last
         self._rankings: dict[ResourceRequest, Callable[[SlotClass], SlotRank]] = {}
-        self._largest: tuple[int, int] | None = None
 
-    def largest(self) -> tuple[int, int]:
-        """The most cores, and the most memory, of any slot on offer."""
-        if self._largest is None:
-            offers = self._slots.offers
-            self._largest = max(k.cpus for k in offers), max(k.memory for k in offers)
-        return self._largest
+    def largest(self, turn: Turn) -> tuple[int, int]:
+        """The most cores, and the most memory, of any slot that can still matter to the turn.
+
+        One that is past its limit matters only until such a slot has been refused.
+        """
+        cpus = memory = 0
+        for kind in self._slots.offers:
+            if not turn.refused or turn.admits_unclaimed(self._slots.weight_of(kind)):
+                cpus, memory = max(cpus, kind.cpus), max(memory, kind.memory)
+        return cpus, memory
 
     def take_best(self, request: ResourceRequest, turn: Turn, seconds: int) -> Slot | None:
         """`seconds` have passed since the cycle began."""
@@ -65,7 +68,7 @@ class Offers:
             slot = turn.victims.pop().slot
             self._preemption.take(slot, seconds)
         elif kind:
-            slot, self._largest = self._slots.match(kind), None
+            slot = self._slots.match(kind)
             turn.taken_unclaimed += slot.weight
         else:
             return None

@@ -1,6 +1,7 @@
 """Jobs, and each submitter's queue of idle ones."""
 
-from bisect import bisect_left, insort
+import math
+from bisect import bisect_left, bisect_right, insort
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -15,6 +16,8 @@ from caraway.twin.startd.slot import Holder, Limits, Slot, SlotClass
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5  # JobStatus
 _RUN_ORDER = attrgetter("order", "proc")
+
+Rejection = tuple[int, str]  # when, and why
 
 
 class Job:
@@ -54,7 +57,7 @@ class Job:
         self.wall_clock: float = 0
         self.slot: Slot | None = None  # of its latest run
         self.remarks: Ad | None = None  # the attributes that holds, evictions and failures set
-        self.rejection: tuple[int, str] | None = None  # the negotiator's latest: when, and why
+        self.rejection: Rejection | None = None  # the negotiator's latest
         self.plan: object = None  # what periodic policies have in store, while it waits
 
     def remark(self, **attributes: Value) -> None:
@@ -80,15 +83,23 @@ IdleJobs = tuple[int, int, Autocluster, deque[Job]]
 class IdleQueue:
     """Unmatched idle jobs in the order that they run: by priority, then cluster and proc id."""
 
-    __slots__ = ("_by_key", "_first", "_lines", "_runnable")
+    __slots__ = (
+        *("_by_key", "_first", "_least_cpus", "_least_memory", "_lines", "_rejections"),
+        "_runnable",
+    )
 
     def __init__(self) -> None:
         self._lines: list[IdleJobs] = []  # sorted
+        # Of each line's first job. Every cycle rejects thousands, and few are ever looked at.
+        self._rejections: list[Rejection | None] = []
         self._first = 0  # the lines before it are set aside for the rest of a turn
         self._runnable = 0  # how many of the lines could ever run
         self._by_key: dict[tuple[Autocluster, int], deque[Job]] = {}
+        # No line asks for less, so a search for a smaller slot's job ends at once.
+        self._least_cpus = self._least_memory = math.inf
 
     def __iter__(self) -> Iterator[Job]:
+        self._write_rejections()
         return (job for *_, line in self._lines for job in line)
 
     def count_requests(self) -> int:
@@ -106,13 +117,18 @@ class IdleQueue:
         jobs = self._by_key.get(key)
         if jobs is None:
             jobs = self._by_key[key] = deque([job])
-            insort(self._lines, (job.order, wanted.number, wanted, jobs))
+            self._insert((job.order, wanted.number, wanted, jobs))
             self._runnable += not wanted.can_never_run
+            cpus, memory = _size(wanted)
+            self._least_cpus = min(self._least_cpus, cpus)
+            self._least_memory = min(self._least_memory, memory)
         elif job.order > jobs[-1].order:
             jobs.append(job)
         else:
+            if is_first := _RUN_ORDER(job) < _RUN_ORDER(jobs[0]):
+                self._write_rejections()
             insort(jobs, job, key=_RUN_ORDER)
-            if jobs[0] is job:
+            if is_first:
                 self._reorder()
 
     def take_first(self) -> Job:
@@ -120,9 +136,9 @@ class IdleQueue:
 
     def take_fitting(self, kind: SlotClass, limits: Limits, rank: float) -> Job | None:
         """The next job for a claim: with its limits or none, and ranked no lower by the machine."""
-        if not self._runnable:
-            return None
         cpus, memory = kind.cpus, kind.memory
+        if not self._runnable or cpus < self._least_cpus or memory < self._least_memory:
+            return None
         for place, (_, _, wanted, _) in enumerate(self._lines):
             if (
                 wanted.memory <= memory
@@ -132,6 +148,7 @@ class IdleQueue:
                 and (wanted.claim_rank(kind) if wanted.is_ranked else 0.0) >= rank
             ):
                 return self._take(place)
+        self._find_least()
         return None
 
     def remove(self, job: Job) -> bool:
@@ -141,6 +158,8 @@ class IdleQueue:
         place = bisect_left(jobs, _RUN_ORDER(job), key=_RUN_ORDER)
         if place == len(jobs) or jobs[place] is not job:
             return False
+        if place == 0:
+            self._write_rejections()
         del jobs[place]
         if not jobs:
             del self._by_key[key]
@@ -149,18 +168,18 @@ class IdleQueue:
             self._reorder()
         return True
 
-    def next_larger_than(self, cpus: int, memory: int) -> Iterator[Autocluster]:
-        """The first requests, for as long as each needs more of one and names no limit."""
-        for _, _, wanted, _ in islice(self._lines, self._first, None):
-            if (wanted.memory <= memory and wanted.cpus <= cpus) or wanted.limits:
-                return
-            yield wanted
+    def count_larger_than(self, cpus: int, memory: int) -> int:
+        """How many of the first requests each need more of one, and name no limit."""
+        if cpus >= self._least_cpus and memory >= self._least_memory:
+            for count, (_, _, wanted, _) in enumerate(islice(self._lines, self._first, None)):
+                if (wanted.memory <= memory and wanted.cpus <= cpus) or wanted.limits:
+                    return count
+            self._find_least()
+        return self.count_requests()
 
     def reject(self, count: int, time: int, reason: str) -> None:
         """Set the first requests aside, to reach those behind them."""
-        rejection = time, reason
-        for _, _, _, jobs in self._lines[self._first : self._first + count]:
-            jobs[0].rejection = rejection
+        self._rejections[self._first : self._first + count] = [(time, reason)] * count
         self._first += count
 
     def restore_rejected(self) -> None:
@@ -169,6 +188,7 @@ class IdleQueue:
     def take_all(self) -> list[Job]:
         jobs = list(self)
         self._lines.clear()
+        self._rejections.clear()
         self._by_key.clear()
         self._runnable = 0
         return jobs
@@ -180,16 +200,39 @@ class IdleQueue:
             return job.split_first()
         jobs.popleft()
         del self._lines[place]
+        job.rejection = self._rejections.pop(place) or job.rejection
         if jobs:
-            insort(self._lines, (jobs[0].order, number, wanted, jobs), place)
+            self._insert((jobs[0].order, number, wanted, jobs), place)
         else:
             self._runnable -= not wanted.can_never_run
             del self._by_key[wanted, job.request.priority]
         return job
 
+    def _insert(self, line: IdleJobs, earliest: int = 0) -> None:
+        place = bisect_right(self._lines, line, earliest)
+        self._lines.insert(place, line)
+        self._rejections.insert(place, None)
+
+    def _write_rejections(self) -> None:
+        """Before anyone looks at the jobs, or a line gets another first job."""
+        for (*_, jobs), rejection in zip(self._lines, self._rejections, strict=True):
+            jobs[0].rejection = rejection or jobs[0].rejection
+
+    def _find_least(self) -> None:
+        """After a search in vain, as the smallest jobs may have gone."""
+        sizes = [_size(wanted) for _, _, wanted, _ in self._lines]
+        self._least_cpus = min((cpus for cpus, _ in sizes), default=math.inf)
+        self._least_memory = min((memory for _, memory in sizes), default=math.inf)
+
     def _reorder(self) -> None:
         lines = self._lines
         lines[:] = sorted((jobs[0].order, n, wanted, jobs) for _, n, wanted, jobs in lines if jobs)
+        self._rejections = [None] * len(lines)
+
+
+def _size(wanted: Autocluster) -> tuple[int, int]:
+    """A request that names a limit is looked at whatever its size: the limit is tried first."""
+    return (0, 0) if wanted.limits else (wanted.cpus, wanted.memory)
 
 
 class Submitter:

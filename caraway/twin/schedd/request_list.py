@@ -1,6 +1,5 @@
 """The schedd's side of a negotiation."""
 
-from collections.abc import Iterator
 from typing import Protocol
 
 from caraway.twin.clock import Clock
@@ -42,8 +41,8 @@ class SubmitterRequests:
         self._matches.add(slot, self._queue.take_first())
         self._matched.append(slot)
 
-    def next_larger_than(self, cpus: int, memory: int) -> Iterator[Autocluster]:
-        return self._queue.next_larger_than(cpus, memory)
+    def count_larger_than(self, cpus: int, memory: int) -> int:
+        return self._queue.count_larger_than(cpus, memory)
 
     def reject(self, reason: str, count: int = 1) -> None:
         self._queue.reject(count, self._clock.epoch(), reason)

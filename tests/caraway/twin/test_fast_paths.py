@@ -9,15 +9,21 @@ from caraway.condor.config import read_config
 from caraway.text.source import Source
 from caraway.twin.negotiator.matchmaking import Matchmaker
 from caraway.twin.pool import Pool
+from caraway.twin.schedd.jobs import IdleQueue
 from caraway.twin.spec import PoolSpec
 from caraway.twin.workload import Replay, Submission, parse_pattern
 from tests.caraway.twin.pools import START
 
+# Binary fractions, so that a product of costs equals their sum to the last bit.
+EXACT_COSTS = "".join(
+    f"SIM_CYCLE_COST_{what} = {2**-power:.20f}\n"
+    for what, power in {"SLOT": 12, "SUBMITTER": 7, "SCAN": 16, "REQUEST": 10}.items()
+)
 CONFIGS = [
     "",
     "NEGOTIATOR_USE_SLOT_WEIGHTS = false",
     "CLAIM_PARTITIONABLE_LEFTOVERS = false\nLICENCE_LIMIT = 2",
-    "SIM_CYCLE_COST_REQUEST = 0.3\nNEGOTIATOR_MAX_TIME_PER_SUBMITTER = 4",
+    "SIM_CYCLE_COST_REQUEST = 0.25\nNEGOTIATOR_MAX_TIME_PER_SUBMITTER = 4",
     "GROUP_NAMES = a, b\nGROUP_QUOTA_a = 5\nGROUP_QUOTA_b = 11\nGROUP_ACCEPT_SURPLUS = true",
 ]
 
@@ -40,7 +46,7 @@ def mixed_sizes(seed):
 
 
 def everything(config, seed):
-    config = read_config([Source("c", f"SIM_MACHINE_SHAPES = 1x8, 2x4\n{config}")])
+    config = read_config([Source("c", f"SIM_MACHINE_SHAPES = 1x8, 2x4\n{EXACT_COSTS}{config}")])
     pool = Pool(PoolSpec(config, Replay(mixed_sizes(seed))), START, keep_jobs=True)
     seen = []
     for second in range(0, 600, 50):
@@ -65,6 +71,27 @@ def test_requests_too_large_for_any_offer_are_rejected_as_one_by_one(config, see
     with patch.object(Matchmaker, "_reject_too_large"):
         assert everything(config, seed) == fast
     assert any(counts)
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_knowing_the_smallest_idle_job_changes_no_search(config):
+    fast = everything(config, 0)
+    with patch("caraway.twin.schedd.jobs._size", return_value=(0, 0)):
+        assert everything(config, 0) == fast
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_a_rejection_reaches_its_job_as_if_written_at_once(config):
+    reject = IdleQueue.reject
+
+    def at_once(queue, *arguments):
+        reject(queue, *arguments)
+        list(queue)
+
+    late = everything(config, 0)
+    with patch.object(IdleQueue, "reject", at_once):
+        assert everything(config, 0) == late
+    assert any("LastRejMatchTime" in ad for ads in late[0] for ad in ads)
 
 
 @pytest.mark.parametrize("publish", ["", "DEFAULT:2", "SCHEDD:1Z", "SCHEDD:1!R DC:1"])
