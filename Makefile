@@ -34,8 +34,10 @@ $(BIN)/uv:
 
 .venv/.run: pyproject.toml requirements.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
+	$(BIN)/python -m compileall -q caraway collectors dashboard
 	touch $@
 
 .venv/.dev: pyproject.toml requirements.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev,postgresql]'
+	$(BIN)/python -m compileall -q caraway collectors dashboard
 	touch .venv/.run $@

@@ -83,7 +83,7 @@ def watch(command: list[str | Path]) -> tuple[float, int]:
 
 def _ads_stored(data: str, kind: str) -> int:
     with Store.open(data, create=False) as store:
-        frames = [store.read("p", kind, name, ["Slots"]) for name in store.names("p", kind)]
+        frames = [store.read("p", kind, name, ["Slots"]).frame() for name in store.names("p", kind)]
     return sum(int(frame["Slots"].sum()) if kind == "slots" else len(frame) for frame in frames)
 
 

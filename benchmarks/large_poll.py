@@ -29,7 +29,9 @@ def run(scale: int = 1) -> list[Result]:
             stored = store.append([batch])
             seconds.append(time.perf_counter() - began)
             assert stored.new == schedds + submitters + 2
-        states = [store.read(POOL.name, "slots", s, ["Cpus"]) for s in ("Claimed", "Unclaimed")]
+        states = [
+            store.read(POOL.name, "slots", s, ["Cpus"]).frame() for s in ("Claimed", "Unclaimed")
+        ]
         assert sum(states)["Cpus"].tolist() == [slots] * POLLS
     work = f"{schedds:,} schedds, {submitters:,} submitters and {slots:,} slots"
     return [

@@ -137,7 +137,7 @@ def _longer_chart(store: Store, end: int) -> Result:
         Query((POOL.name,), metrics=LEVELS, start=end - days * DAY, end=end - 1)
         for days in (LONG_DAYS, 30)
     )
-    stored = store.read(POOL.name, "schedd", NAME, LEVELS, long.start)
+    stored = store.read(POOL.name, "schedd", NAME, LEVELS, long.start).frame()
     for line in lines(store, long, BUCKETS):
         buckets = stored[line.metric].to_numpy().reshape(BUCKETS, -1)
         _check_extremes(line, end - LONG_DAYS * DAY, end, buckets.min(1), buckets.max(1))

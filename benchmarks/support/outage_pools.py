@@ -82,9 +82,9 @@ class Recording(MemoryHistory):
         self.span, self.latest_ads = cache(super().span), cache(super().latest_ads)
 
     def read(self, pool, kind, name, attributes, start=None, end=None, *, lead_in=False):
-        frame = self._whole(pool, kind, name, tuple(attributes))
-        first, last = frame.index.asi8.searchsorted([start or 0, (end or 2**40) + 1])
-        return frame.iloc[max(0, first - lead_in) : last]
+        whole = self._whole(pool, kind, name, tuple(attributes))
+        first, last = whole.times.searchsorted([start or 0, (end or 2**40) + 1])
+        return whole.rows(slice(max(0, first - lead_in), last))
 
     def events(self, pool, start=None, end=None):
         return _between(self._events, start, end)

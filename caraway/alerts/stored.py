@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, ScalarSelect, Select, func, or_, select
+from sqlalchemy import Connection, ScalarSelect, Select, bindparam, func, or_, select
 
 from caraway.alerts.firing import Alert
 from caraway.findings import SEVERITIES
@@ -16,7 +17,7 @@ from caraway.store import Store
 from caraway.store.backends.database import upsert
 from caraway.store.erasing import BEING_ERASED
 from caraway.store.packing import DamageError, pack, unpack
-from caraway.store.schema import pools
+from caraway.store.schema import LATEST_TIME, pools
 from caraway.store.schema.alerts import alerts
 
 FIRST_FORMAT_WITH_ALERTS = 2
@@ -51,13 +52,8 @@ def alerts_between(
     limit: int | None = None,
 ) -> list[Alert]:
     """Those that fired at any time of the range and were ever as bad as `least`, newest first."""
-    statement = _of_pool(_ALERTS, pool).where(
-        or_(_IS_FIRING, alerts.c.ended >= start),
-        alerts.c.severity.in_(SEVERITIES[SEVERITIES.index(least) :]),
-    )
-    if end is not None:
-        statement = statement.where(alerts.c.fired <= end)
-    return _read(store, statement.limit(limit))
+    until = LATEST_TIME if end is None else end
+    return _read(store, _between(pool, least, limit), start=start, end=until)
 
 
 def next_number(store: Store, pool: str) -> int:
@@ -95,9 +91,19 @@ def _of_pool(statement: Select[Any], pool: str | None) -> Select[Any]:
     return statement if pool is None else statement.where(pools.c.name == pool)
 
 
-def _read(store: Store, statement: Select[Any]) -> list[Alert]:
+@lru_cache(maxsize=256)  # Every chart asks, and building it costs more than running it.
+def _between(pool: str | None, least: Severity, limit: int | None) -> Select[Any]:
+    statement = _of_pool(_ALERTS, pool).where(
+        or_(_IS_FIRING, alerts.c.ended >= bindparam("start")),
+        alerts.c.fired <= bindparam("end"),
+        alerts.c.severity.in_(SEVERITIES[SEVERITIES.index(least) :]),
+    )
+    return statement.limit(limit)
+
+
+def _read(store: Store, statement: Select[Any], **parameters: int) -> list[Alert]:
     found = []
-    for (data,) in store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, statement):
+    for (data,) in store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, statement, **parameters):
         # If its finding still holds, it fires again.
         with suppress(DamageError):
             found.append(msgspec.convert(json.loads(unpack(data)), Alert))

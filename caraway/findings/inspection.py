@@ -15,7 +15,7 @@ from caraway.findings.polls import read_polls
 from caraway.findings.thresholds import Severity, Threshold, Thresholds
 from caraway.model.history import History
 from caraway.model.records import Event, LatestAd, PoolInfo
-from caraway.model.samples import Samples, Times, read_samples
+from caraway.model.samples import Samples, Times
 from caraway.text.source import Source
 from caraway.text.times import format_time
 
@@ -86,8 +86,8 @@ class Inspection:
 
     def day(self, kind: str, name: str, attributes: Sequence[str]) -> Samples:
         """The last day's samples and the one before, which may be an earlier snapshot."""
-        where = self.history, self.pool, kind, name
-        samples = read_samples(*where, attributes, self.now - DAY, self.now, lead_in=True)
+        where = self.pool, kind, name
+        samples = self.history.read(*where, attributes, self.now - DAY, self.now, lead_in=True)
         columns = {
             key: np.where((values >= 0) & (values < _NONSENSE), values, np.nan)
             for key, values in samples.columns.items()

@@ -9,7 +9,7 @@ from caraway.findings.rules import Rule, rule_check, rules_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, read_thresholds
 from caraway.model.records import AD_LIFETIME
-from caraway.store import Store
+from caraway.store import Store, reading_once
 from caraway.text.source import decode
 from caraway.text.times import format_time
 
@@ -18,6 +18,7 @@ NOT_SAMPLED = "not-sampled"
 THRESHOLDS_KEY = "thresholds"
 
 
+@reading_once()
 def judge_pool(
     store: Store,
     pool: str,

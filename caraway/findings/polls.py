@@ -14,7 +14,7 @@ from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.findings.changes import carried
 from caraway.model.history import History
 from caraway.model.records import Poll
-from caraway.model.samples import first_known, read_samples
+from caraway.model.samples import first_known
 
 # A pool collector that starts empty has heard from every daemon within this time.
 REFILL_SECONDS = shortest_hold("schedd")
@@ -49,7 +49,7 @@ def recent_collector_starts(history: History, pool: str, now: int) -> list[int]:
     """The starts of pool collectors that may not have heard from every daemon yet."""
     earliest, starts = now - REFILL_SECONDS, []
     for name in history.names(pool, "collector", earliest, now):
-        ads = read_samples(history, pool, "collector", name, _START_CLUES, earliest, now)
+        ads = history.read(pool, "collector", name, _START_CLUES, earliest, now)
         # The ad that a collector stores about itself has no DaemonStartTime.
         stated, measured, age = (ads[clue] for clue in _START_CLUES)
         starts += first_known(stated, measured - age).tolist()
@@ -83,7 +83,7 @@ def _before_refill(history: History, pool: str, now: int) -> int:
 
 def _most_cores(history: History, pool: str, start: int, end: int) -> float:
     claimed, free = (
-        read_samples(history, pool, "slots", state, ["Cpus"], start, end)
+        history.read(pool, "slots", state, ["Cpus"], start, end)
         for state in ("Claimed", "Unclaimed")
     )
     cores = claimed["Cpus"] + carried(free, "Cpus", claimed.times)

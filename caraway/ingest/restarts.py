@@ -29,7 +29,7 @@ def stored_lives(
     history: History, pool: str, kind: str, name: str, start: int | None = None
 ) -> list[Life]:
     """The different lives in a daemon's samples, as they first appear."""
-    frame = history.read(pool, kind, name, LIFE_ATTRIBUTES, start).drop_duplicates()
+    frame = history.read(pool, kind, name, LIFE_ATTRIBUTES, start).frame().drop_duplicates()
     rows = frame.to_numpy().tolist()
     return [life_of(dict(zip(LIFE_ATTRIBUTES, row, strict=True))) for row in rows]
 

@@ -3,12 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
 from caraway.model.records import Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.model.samples import Samples, Values
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import UsageTable
 
@@ -112,8 +109,8 @@ class History(JobHistory, Protocol):
         end: int | None = None,
         *,
         lead_in: bool = False,
-    ) -> pd.DataFrame:
-        """A row per sample on a sorted UTC index of seconds, and a float64 column per attribute.
+    ) -> Samples:
+        """A row per sample, and a column per attribute.
 
         A gap is NaN. With `lead_in` the last sample before `start` comes too, however old:
         a rate needs it.
@@ -121,7 +118,7 @@ class History(JobHistory, Protocol):
 
     def summaries(
         self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int
-    ) -> dict[str, NDArray[np.float64]]:
+    ) -> dict[str, Values]:
         """For each metric and for ALL_SAMPLES, a column for each hour of the range.
 
         Empty if no summaries are kept. `analysis.series.summaries` says what the rows are.

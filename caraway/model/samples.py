@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from caraway.model.history import History
-
 Times = NDArray[np.int64]
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -50,22 +48,6 @@ class Samples:
 
 def time_index(times: Times) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(times.view("datetime64[s]"), name="time", tz="UTC")
-
-
-def read_samples(
-    history: History,
-    pool: str,
-    kind: str,
-    name: str,
-    attributes: Sequence[str],
-    start: int | None,
-    end: int | None,
-    *,
-    lead_in: bool = False,
-) -> Samples:
-    frame = history.read(pool, kind, name, attributes, start, end, lead_in=lead_in)
-    times = frame.index.to_numpy("datetime64[s]").view(np.int64)
-    return Samples(times, dict(zip(attributes, frame.to_numpy(np.float64).T, strict=True)))
 
 
 def join(parts: Sequence[Samples], columns: Iterable[str]) -> Samples:

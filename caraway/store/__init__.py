@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from caraway.store.appending import Stored
-    from caraway.store.backends.database import SamplerLock, StoreError
+    from caraway.store.backends.database import SamplerLock, StoreError, reading_once
     from caraway.store.store import Store
 
-__all__ = ["SamplerLock", "Store", "StoreError", "Stored"]
+__all__ = ["SamplerLock", "Store", "StoreError", "Stored", "reading_once"]
 
 # Loaded on first use: a simulation needs only `memory`, which does without SQLAlchemy.
 _MODULES = {
@@ -16,6 +16,7 @@ _MODULES = {
     "Store": "store",
     "StoreError": "backends.database",
     "Stored": "appending",
+    "reading_once": "backends.database",
 }
 
 if not TYPE_CHECKING:

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, SlotAds
-from caraway.model.samples import Times, Values
+from caraway.model.samples import Samples, Times, Values
 from caraway.store.changes import PoolRecords
 from caraway.store.jobs.changes import JobChanges
 from caraway.store.jobs.memory import MemoryJobs
@@ -119,13 +118,13 @@ class MemoryHistory(MemoryJobs):
         end: int | None = None,
         *,
         lead_in: bool = False,
-    ) -> pd.DataFrame:
+    ) -> Samples:
         blocks = self._series(pool, kind).get(name, [])
         if lead_in and start is not None:
             start = _time_before(blocks, start)
         wanted = list(dict.fromkeys(attributes))
         tables = [b.table(wanted) for b in blocks if _overlaps(*_span([b]), start, end)]
-        return overlay(tables, wanted).between(start, end).frame()
+        return overlay(tables, wanted).between(start, end).samples()
 
     def summaries(
         self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int

@@ -3,9 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
-import pandas as pd
 from cachetools import LRUCache
 from sqlalchemy import (
     BigInteger,
@@ -24,7 +22,7 @@ from sqlalchemy import (
 from caraway.condor.ads.ad import Ad
 from caraway.model.history import ALL_SAMPLES
 from caraway.model.records import Event, LatestAd, Poll, PoolInfo, SlotAds
-from caraway.model.samples import Values
+from caraway.model.samples import Samples, Values
 from caraway.store import schema
 from caraway.store.backends.database import Database
 from caraway.store.erasing import BEING_ERASED
@@ -196,17 +194,17 @@ class StoredHistory(StoredJobs):
         end: int | None = None,
         *,
         lead_in: bool = False,
-    ) -> pd.DataFrame:
+    ) -> Samples:
         wanted = list(dict.fromkeys(attributes))
         with self._database.reading() as connection:
             row = connection.execute(
                 NAMED_SERIES, {"pool": pool, "kind": kind, "name": name}
             ).first()
             if row is None:
-                return overlay([], wanted).frame()
+                return overlay([], wanted).samples()
             found = open_series(connection, row, self._damage)
             table = read_samples(found, wanted, **_range(start, end), lead_in=lead_in)
-        return table.frame()
+        return table.samples()
 
     def summaries(
         self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int
@@ -279,11 +277,6 @@ class StoredHistory(StoredJobs):
             if pool not in self._slots_by_pool or self._slots_by_pool[pool][0] != data:
                 self._slots_by_pool[pool] = data, unpack_ads(data)
             return self._slots_by_pool[pool][1]
-
-    def _rows(self, statement: Executable, **parameters: object) -> Sequence[Any]:
-        # One statement is a snapshot by itself.
-        with self._database.connected() as connection:
-            return connection.execute(statement, parameters).all()
 
 
 def _range(start: int | None, end: int | None) -> dict[str, int]:

@@ -14,4 +14,6 @@ class Graph(Component):
     def __init__(self, id: str, figure: dict[str, Any]) -> None:
         self._prop_names = ["id", "figure"]
         self._valid_wildcard_attributes = []
-        super().__init__(id=id, figure=figure)  # type: ignore[no-untyped-call]
+        # Given to Dash's constructor, each would make it search the disk for the namespace.
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.id, self.figure = id, figure

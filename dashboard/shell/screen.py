@@ -16,6 +16,7 @@ from caraway.findings import Finding
 from caraway.findings.judge import judge_pool
 from caraway.model.records import PoolInfo
 from caraway.overview.survey import Survey
+from caraway.store import reading_once
 from dashboard.charts.pins import pin_chart
 from dashboard.pages.menu import MENU, PAGES
 from dashboard.pages.page import Draw, Page
@@ -168,6 +169,7 @@ class Screens:
         now, findings = console.clock(), self._findings
         return page, View(console, path, params, viewer, now, findings, self._shared, shows_run)
 
+    @reading_once()
     def _status(self, pathname: str, search: str, viewer: Viewer) -> dict[str, Drawn]:
         page, view = self.view(pathname, search, viewer)
         own = _draw_or_nothing(page.banners, view) if page else ()
@@ -202,6 +204,7 @@ class Screens:
         except CarawayError as error:
             return [blocks.notice(str(error), "critical")]
 
+    @reading_once()
     def _draw(self, pathname: str, search: str, viewer: Viewer) -> Screen:
         page, view = self.view(pathname, search, viewer)
         if page is None:

@@ -44,7 +44,7 @@ def simulated(history, clock, interval, retention=7 * DAY, **options):
 
 def schedd_frame(history, pool, *attributes):
     [name] = history.names(pool, "schedd")
-    return history.read(pool, "schedd", name, attributes)
+    return history.read(pool, "schedd", name, attributes).frame()
 
 
 def schedd_times(history, pool):

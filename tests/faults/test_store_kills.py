@@ -61,7 +61,7 @@ def _kill_during(step, fraction, location):  # noqa: F811
 
 def _unbroken_span(store, pool, name):
     """Checks that every second of the series is there once, with its own values."""
-    frame = store.read(pool.name, "schedd", name, ["Count", "Real"])
+    frame = store.read(pool.name, "schedd", name, ["Count", "Real"]).frame()
     times = frame.index.astype("int64").to_numpy()
     first, last = store.span(pool.name, "schedd", name)
     np.testing.assert_array_equal(times, np.arange(first, last + 1))

@@ -12,7 +12,7 @@ from caraway.analysis.series.rounds import ROOT_GROUP, sender_of
 from caraway.analysis.series.totals import add
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
-from caraway.model.samples import Samples, merge_times, read_samples
+from caraway.model.samples import Samples, merge_times
 
 # A name's samples serve its rank, its usage and the others' band. Past this many they are
 # read again each time.
@@ -107,9 +107,7 @@ class Accounts:
         flags = {each.name: figure(each.ad, _IS_GROUP) for each in newest}
         for name in last_times.keys() - flags.keys():
             time = last_times[name]
-            last = read_samples(
-                self._history, self._pool, "accounting", name, [_IS_GROUP], time, time
-            )
+            last = self._history.read(self._pool, "accounting", name, [_IS_GROUP], time, time)
             flags[name] = next((flag for flag in last[_IS_GROUP] if not np.isnan(flag)), None)
         # An export of a few columns may lack the flag. A submitter's name has a domain.
         has_root = ROOT_GROUP in map(own_name, last_times)
@@ -161,9 +159,9 @@ class Accounts:
     def _samples(self, name: str) -> Samples:
         if name in self._kept:
             return self._kept[name]
-        where = self._history, self._pool, "accounting", name
+        where = self._pool, "accounting", name
         attributes = CORES_HELD, _USAGE, "BeginUsageTime"
-        samples = read_samples(*where, attributes, self._presence.first, self._presence.last)
+        samples = self._history.read(*where, attributes, self._presence.first, self._presence.last)
         if len(samples) <= self._room:
             self._kept[name] = samples
             self._room -= len(samples)

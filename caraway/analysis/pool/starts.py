@@ -4,7 +4,7 @@ import numpy as np
 
 from caraway.analysis.series.rates import CLOCKS, Uptime
 from caraway.model.history import History
-from caraway.model.samples import Samples, Times, Values, read_samples
+from caraway.model.samples import Samples, Times, Values
 
 # How far past a cycle to look for the next one, and for the schedd samples that follow that.
 LOOK_AHEAD = 3600
@@ -19,7 +19,7 @@ def starts_by_cause(history: History, pool: str, name: str, cycles: Times) -> tu
     if not len(cycles):
         return by_match, other
     start, end = int(cycles[0]), int(cycles[-1]) + LOOK_AHEAD
-    seen = read_samples(history, pool, "cycle", name, ["Period"], start, end)
+    seen = history.read(pool, "cycle", name, ["Period"], start, end)
     seen = seen.rows(slice(len(cycles) + 1))
     started = _started(history, pool, seen.times, end + LOOK_AHEAD)
     started[np.isnan(seen["Period"][1:])] = np.nan
@@ -34,7 +34,7 @@ def _matched(history: History, pool: str, bounds: Times) -> Values:
     start, end = int(bounds[0]), int(bounds[-1])
     total = np.zeros(len(bounds) - 1)
     for name in history.names(pool, "cycle", start, end):
-        cycles = read_samples(history, pool, "cycle", name, ["Matches"], start, end)
+        cycles = history.read(pool, "cycle", name, ["Matches"], start, end)
         before = np.append(0.0, np.nancumsum(cycles["Matches"]))
         total += np.diff(before[np.searchsorted(cycles.times, bounds)])
     return total
@@ -44,7 +44,7 @@ def _started(history: History, pool: str, bounds: Times, end: int) -> Values:
     start = int(bounds[0])
     attributes = ["JobsStarted", *CLOCKS]
     schedds = [
-        read_samples(history, pool, "schedd", name, attributes, start, end, lead_in=True)
+        history.read(pool, "schedd", name, attributes, start, end, lead_in=True)
         for name in history.names(pool, "schedd", start, end)
     ]
     total = np.zeros(len(bounds) - 1)

@@ -9,7 +9,6 @@ from caraway.analysis.series.current import current_ads, latest_time
 from caraway.condor.ads.ad import figure
 from caraway.model.history import History
 from caraway.model.metrics import histogram_labels
-from caraway.model.samples import read_samples
 
 _SCHEDD_ATTRIBUTES = {
     "users": "NumUsers",
@@ -155,7 +154,7 @@ def last_histograms(
     size = len(histogram_labels(suffix))
     buckets = {name: [f"{name}_{index}" for index in range(size)] for name in names}
     attributes = [bucket for each in buckets.values() for bucket in each]
-    last = read_samples(history, pool, "schedd", schedd, attributes, end, end, lead_in=True)
+    last = history.read(pool, "schedd", schedd, attributes, end, end, lead_in=True)
     counts = {
         name: {bucket: float(last[bucket][-1]) for bucket in each}
         for name, each in buckets.items()

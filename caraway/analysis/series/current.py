@@ -22,7 +22,7 @@ from caraway.analysis.series.rounds import NEVER, ROUND_SECONDS, Rounds, sender_
 from caraway.condor.ads.ad import Ad
 from caraway.model.history import History
 from caraway.model.records import Event, LatestAd
-from caraway.model.samples import NO_TIMES, Positions, Samples, Times, merge_times, read_samples
+from caraway.model.samples import NO_TIMES, Positions, Samples, Times, merge_times
 
 # The samples that can hold at a time, and those that set their rhythm, are at most this old.
 LOOK_BACK = 2 * LONGEST_HOLD
@@ -198,8 +198,8 @@ def _current_ad(
         begin, end = presence.span(name, newest.time)
         if begin <= at:
             return newest if at < end else None
-    where = presence.history, presence.pool, presence.kind
-    samples = read_samples(*where, name, attributes, presence.first, presence.last)
+    where = presence.pool, presence.kind
+    samples = presence.history.read(*where, name, attributes, presence.first, presence.last)
     begins, ends = presence.spans(name, samples.times)
     rows = np.flatnonzero((begins <= at) & (at < ends))
     if not len(rows):

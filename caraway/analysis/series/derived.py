@@ -17,7 +17,7 @@ from caraway.analysis.series.rates import CLOCKS, Uptime
 from caraway.model.history import History
 from caraway.model.metrics import Metric, describe
 from caraway.model.recent_window import RecentWindow
-from caraway.model.samples import Samples, Values, divide, first_known, read_samples
+from caraway.model.samples import Samples, Values, divide, first_known
 
 
 def attributes_for(kind: str, metrics: Iterable[str], redrawn: bool = False) -> set[str]:
@@ -64,8 +64,8 @@ class SeriesReader:
         self, name: str, wanted: Iterable[str], start: int | None, end: int | None, lead_in: bool
     ) -> Samples:
         attributes = sorted(self.stored.intersection(wanted))
-        return read_samples(
-            self.history, self.pool, self.kind, name, attributes, start, end, lead_in=lead_in
+        return self.history.read(
+            self.pool, self.kind, name, attributes, start, end, lead_in=lead_in
         )
 
     def _look_back(self, name: str, metrics: Sequence[Metric], start: int) -> int:

@@ -13,7 +13,7 @@ import numpy as np
 
 from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.model.history import History
-from caraway.model.samples import NO_TIMES, Mask, Samples, Times, Values, merge_times, read_samples
+from caraway.model.samples import NO_TIMES, Mask, Samples, Times, Values, merge_times
 
 # The pool collector stamps each ad as it arrives, so a round may straddle a few seconds.
 ROUND_SECONDS = 3
@@ -120,8 +120,7 @@ class Rounds:
         return [name for name in self._names if sender_of(name) == sender]
 
     def _read(self, name: str, attributes: Sequence[str] = ()) -> Samples:
-        where = self._history, self._pool, self._kind
-        return read_samples(*where, name, attributes, self._start, self._end)
+        return self._history.read(self._pool, self._kind, name, attributes, self._start, self._end)
 
     @cached_property
     def _names(self) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.rates import CLOCKS, Uptime
 from caraway.analysis.series.slices import slices
-from caraway.model.samples import Mask, Samples, Values, join, read_samples
+from caraway.model.samples import Mask, Samples, Values, join
 
 # The accountant's counters outlive the negotiator. A reset of usage moves this time instead.
 _USAGE_CLOCK = "BeginUsageTime"
@@ -28,8 +28,8 @@ def read_rises(
     clocks = [_USAGE_CLOCK] if reader.kind == "accounting" else list(CLOCKS)
     wanted = sorted(reader.stored.intersection([*counters, *clocks]))
     if not previous:
-        place = reader.history, reader.pool, reader.kind, name
-        before = read_samples(*place, wanted, start - 1, start - 1, lead_in=True)
+        place = reader.pool, reader.kind, name
+        before = reader.history.read(*place, wanted, start - 1, start - 1, lead_in=True)
         previous.update({c: before.rows(np.isfinite(before[c])) for c in counters})
     for part in slices(reader, [name], wanted, start, end, 0):
         samples = part.daemons[name]

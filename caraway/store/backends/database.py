@@ -1,8 +1,9 @@
 """What the store needs of a database: snapshots, one writer at a time, and plain errors."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -17,6 +18,21 @@ from caraway.store import schema
 MAX_CONNECTIONS = 24
 
 _FORMAT = select(schema.version.c.version)
+_known_rows: ContextVar[dict[Hashable, Sequence[Any]] | None] = ContextVar("rows", default=None)
+
+
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Within it, a thread that asks for the same rows again gets the first answer.
+
+    The charts of a page, and the checks of a pool, each look up the same names and events.
+    """
+    outer = _known_rows.get()
+    token = _known_rows.set({} if outer is None else outer)
+    try:
+        yield
+    finally:
+        _known_rows.reset(token)
 
 
 class StoreError(CarawayError):
@@ -78,7 +94,20 @@ class Database(ABC):
         return self.connected(*self.begin_reading)
 
     def writing(self) -> AbstractContextManager[Connection]:
+        if known := _known_rows.get():
+            known.clear()
         return self.connected(*self.begin_writing)
+
+    def rows(self, statement: Executable, **parameters: Hashable) -> Sequence[Any]:
+        """One statement is a snapshot by itself."""
+        known, key = _known_rows.get(), (self, statement, *parameters.items())
+        if known is not None and key in known:
+            return known[key]
+        with self.connected() as connection:
+            rows = connection.execute(statement, parameters).all()
+        if known is not None:
+            known[key] = rows
+        return rows
 
     @contextmanager
     def connected(self, *first_statements: str) -> Iterator[Connection]:
@@ -101,9 +130,9 @@ class Database(ABC):
             self.read_format(connection)
         return True
 
-    def read_format(self, connection: Connection) -> int:
+    def read_format(self, connection: Connection | None = None) -> int:
         """The format that the store has now. Raises StoreError if it is unknown."""
-        found: int = connection.scalar(_FORMAT)
+        found: int = connection.scalar(_FORMAT) if connection else self.rows(_FORMAT)[0].version
         if found not in schema.TABLES:
             raise StoreError(
                 f"{self.description}: the store has format {found}, and this Caraway reads "

@@ -1,9 +1,9 @@
 """The half of the stored History that is about jobs, queues and machines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import Executable, Select, asc, desc, func, select, tuple_
+from sqlalchemy import Executable, Select, asc, bindparam, desc, func, select, tuple_
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
@@ -31,6 +31,7 @@ _Snapshot = TypeVar("_Snapshot", QueueSnapshot, MachineSnapshot)
 _FIRST_FORMAT_WITH_JOBS = 2
 # Each is a read of its own, so a slow consumer holds neither a connection nor a snapshot.
 _JOBS_AT_A_TIME = 2000
+_POOL_ID = select(pools.c.id).where(pools.c.name == bindparam("pool"))
 
 
 class StoredJobs:
@@ -38,13 +39,15 @@ class StoredJobs:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._rows = database.rows
         self._damage = DamageLog()
 
-    def rows_since_format(self, first: int, statement: Executable) -> Sequence[Any]:
+    def rows_since_format(
+        self, first: int, statement: Executable, **parameters: Hashable
+    ) -> Sequence[Any]:
         """What a statement selects, or nothing in a store too old to have its tables."""
-        with self._database.connected() as connection:
-            has_tables = self._database.read_format(connection) >= first
-            return connection.execute(statement).all() if has_tables else []
+        has_tables = self._database.read_format() >= first
+        return self._rows(statement, **parameters) if has_tables else []
 
     def jobs(
         self,
@@ -175,12 +178,11 @@ class StoredJobs:
         pool_id = self._pool_id(pool)
         if pool_id is None:
             return []
-        [table] = statement.get_final_froms()
+        [table] = statement.columns_clause_froms
         with self._database.connected() as connection:
             return connection.execute(statement.where(table.c.pool_id == pool_id)).all()
 
     def _pool_id(self, pool: str) -> int | None:
         """None too in a store of a format that has no jobs."""
-        named = select(pools.c.id).where(pools.c.name == pool)
-        rows = self.rows_since_format(_FIRST_FORMAT_WITH_JOBS, named)
+        rows = self.rows_since_format(_FIRST_FORMAT_WITH_JOBS, _POOL_ID, pool=pool)
         return rows[0].id if rows else None

@@ -5,10 +5,9 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from caraway.model.samples import Times, Values, time_index
+from caraway.model.samples import Samples, Times, Values
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +41,8 @@ class SampleTable:
         high = len(self) if end is None else int(np.searchsorted(self.times, end, side="right"))
         return self.take(slice(max(low - lead_in, 0), high))
 
-    def frame(self) -> pd.DataFrame:
-        index = time_index(self.times)
-        return pd.DataFrame(self.values.T, index=index, columns=list(self.attributes), copy=False)
+    def samples(self) -> Samples:
+        return Samples(self.times, dict(zip(self.attributes, self.values, strict=True)))
 
 
 class TableBuilder:

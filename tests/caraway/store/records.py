@@ -28,7 +28,7 @@ def one(time, pool=LIVE, **values):
 def read(history, start=None, end=None, *, pool=LIVE, name="submit", lead_in=False):
     """[(time, {attribute: value})] with gaps left out."""
     attributes = history.attributes(pool.name, "schedd")
-    frame = history.read(pool.name, "schedd", name, attributes, start, end, lead_in=lead_in)
+    frame = history.read(pool.name, "schedd", name, attributes, start, end, lead_in=lead_in).frame()
     rows = zip(frame.index.astype("int64"), frame.to_numpy().tolist(), strict=True)
     return [
         (time, {a: v for a, v in zip(attributes, row, strict=True) if not math.isnan(v)})

@@ -15,7 +15,7 @@ from tests.caraway.store.records import DAY, IMPORTED, LIVE, T0, batch, expected
 @pytest.mark.parametrize("pool", ["nowhere", "nul\0 and \ud800"])
 def test_an_unknown_pool_reads_as_empty(history, pool):
     history.append([batch([T0])])
-    frame = history.read(pool, "schedd", "submit", ["Count"])
+    frame = history.read(pool, "schedd", "submit", ["Count"]).frame()
     assert (frame.shape, str(frame.index.dtype)) == ((0, 1), "datetime64[s, UTC]")
     assert history.names(pool, "schedd") == history.attributes(pool, "schedd") == []
     assert history.events(pool) == history.failures(pool) == []
@@ -25,13 +25,13 @@ def test_an_unknown_pool_reads_as_empty(history, pool):
 
 def test_a_frame_has_the_columns_asked_for_with_gaps_as_nan(history):
     history.append([one(T0, A=1, B=2), one(T0 + 1, B=3), one(T0 + 2)])
-    frame = history.read(LIVE.name, "schedd", "submit", ["B", "Unknown", "A"])
+    frame = history.read(LIVE.name, "schedd", "submit", ["B", "Unknown", "A"]).frame()
     assert list(frame.columns) == ["B", "Unknown", "A"]
     assert set(frame.dtypes) == {np.dtype("float64")}
     assert frame.index[1].isoformat() == "2026-01-01T00:00:01+00:00"
     gap = np.nan
     np.testing.assert_array_equal(frame, [[2, gap, 1], [3, gap, gap], [gap, gap, gap]])
-    assert history.read(LIVE.name, "schedd", "submit", []).shape == (3, 0)
+    assert history.read(LIVE.name, "schedd", "submit", []).frame().shape == (3, 0)
 
 
 def test_ranges_include_both_ends_and_a_lead_in_may_be_any_age(history):

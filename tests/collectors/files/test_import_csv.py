@@ -70,7 +70,7 @@ def test_a_recording_gives_one_sample_per_ad_with_its_numbers(importer, path, ki
 
 
 def stored_rows(store, kind, name):
-    return store.read("p", kind, name, store.attributes("p", kind)).to_dict("index")
+    return store.read("p", kind, name, store.attributes("p", kind)).frame().to_dict("index")
 
 
 @pytest.mark.parametrize("name", ["schedd-direct.csv", "schedd-collector.csv"])

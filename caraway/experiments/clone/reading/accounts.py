@@ -13,7 +13,7 @@ from caraway.condor.ads.ad import Ad, figure
 from caraway.experiments.clone.figures import Period
 from caraway.experiments.clone.reading.settings import Settings
 from caraway.model.history import History
-from caraway.model.samples import Samples, read_samples
+from caraway.model.samples import Samples
 from caraway.twin.fairshare.accountant import BEST_PRIORITY
 from caraway.twin.spec import Standing
 
@@ -51,15 +51,15 @@ class Accounts:
             # The samples nearest to the start, since settings may have changed by the end.
             since = min(max(first, self._start), last)
             until = min(since + _SAMPLED_SECONDS, max(since, period[1]))
-            samples = read_samples(history, pool, "accounting", stored, _ATTRIBUTES, since, until)
+            samples = history.read(pool, "accounting", stored, _ATTRIBUTES, since, until)
             before = history.read(
                 pool, "accounting", stored, _ATTRIBUTES, since, since, lead_in=True
             )
             if len(before):
                 self._samples[name] = samples
-                values = {str(key): float(v) for key, v in before.iloc[0].dropna().items()}
+                values = {k: float(v[0]) for k, v in before.columns.items() if not np.isnan(v[0])}
                 policy = newest.get(stored, {}).get("SurplusPolicy")
-                time = before.index[0].timestamp()
+                time = float(before.times[0])
                 self._ads[name] = {**values, "SurplusPolicy": policy, "Time": time}
                 # All quotas are 0 until a cycle has had both jobs and slots.
                 received = np.fmax.reduce(samples["SubtreeQuota"], initial=0)

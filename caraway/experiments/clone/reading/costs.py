@@ -10,7 +10,7 @@ from caraway.experiments.clone.figures import Period
 from caraway.experiments.clone.reading.jobs import PastJob
 from caraway.experiments.clone.reading.settings import Settings
 from caraway.model.history import History
-from caraway.model.samples import Samples, Values, read_samples
+from caraway.model.samples import Samples, Values
 
 # Durations come in whole seconds, so a smaller total is mostly chance.
 _LEAST_SECONDS = 5
@@ -47,7 +47,7 @@ def fit_schedd_costs(
 ) -> None:
     busy = 0.0
     for name in history.names(pool, "schedd", *period):
-        duty = read_samples(history, pool, "schedd", name, [_DUTY], *period)[_DUTY]
+        duty = history.read(pool, "schedd", name, [_DUTY], *period)[_DUTY]
         duty = duty[(duty >= 0) & (duty <= 1)]
         busy += float(duty.mean()) * (period[1] - period[0]) if len(duty) else 0
     # The twin takes each job as a submission of its own.

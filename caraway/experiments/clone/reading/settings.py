@@ -10,7 +10,7 @@ from caraway.condor.knobs import find_knob
 from caraway.experiments.clone.figures import Period
 from caraway.experiments.clone.model import Basis, Fact
 from caraway.model.history import History
-from caraway.model.samples import NO_TIMES, Positions, Samples, Values, read_samples
+from caraway.model.samples import NO_TIMES, Positions, Samples, Values
 
 _CYCLE = (
     *("Period", "Duration", "Phase1Duration", "Phase2Duration", "TotalSlots", "TrimmedSlots"),
@@ -69,7 +69,7 @@ def read_cycles(history: History, pool: str, period: Period) -> Samples:
     """Of the negotiator with the most, from an hour before the period."""
     start, end = period[0] - 3600, period[1]
     names = history.names(pool, "cycle", start, end)
-    each = [read_samples(history, pool, "cycle", name, _CYCLE, start, end) for name in names]
+    each = [history.read(pool, "cycle", name, _CYCLE, start, end) for name in names]
     return max(each, key=len, default=Samples(NO_TIMES, {}))
 
 
@@ -102,7 +102,7 @@ def infer_cycle_timing(settings: Settings, cycles: Samples, submissions: Values)
 def infer_statistics(settings: Settings, history: History, pool: str, period: Period) -> None:
     start, end = max(period[0], period[1] - _DAY), period[1]
     for name in history.names(pool, "schedd", start, end)[:1]:
-        samples = read_samples(history, pool, "schedd", name, list(RING_ATTRIBUTES), start, end)
+        samples = history.read(pool, "schedd", name, list(RING_ATTRIBUTES), start, end)
         ring = infer_ring(samples) if len(samples) else None
         if ring and ring.window and ring.quantum:
             why = "from the schedd's Recent values"
@@ -114,9 +114,7 @@ def infer_schedd_interval(settings: Settings, history: History, pool: str, perio
     """Updates come sooner when asked for, and never later: a longest gap that recurs is it."""
     start, end = max(period[0], period[1] - _DAY), period[1]
     for name in history.names(pool, "schedd", start, end)[:1]:
-        samples = read_samples(
-            history, pool, "schedd", name, [_UPDATES, "JobsSubmitted"], start, end
-        )
+        samples = history.read(pool, "schedd", name, [_UPDATES, "JobsSubmitted"], start, end)
         samples = samples.rows(np.diff(samples[_UPDATES], prepend=np.nan) != 0)
         updates = np.diff(samples[_UPDATES])
         # Under steady submissions every update is asked for, and the gaps say nothing.

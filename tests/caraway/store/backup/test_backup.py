@@ -31,7 +31,7 @@ def everything(history):
             attributes = history.attributes(name, kind)
             found += [attributes, history.latest_ads(name, kind)]
             for daemon in history.names(name, kind):
-                frame = history.read(name, kind, daemon, attributes)
+                frame = history.read(name, kind, daemon, attributes).frame()
                 found += [daemon, frame.index.astype("int64").tolist(), frame.to_numpy().tobytes()]
     return found
 
