@@ -9,6 +9,7 @@
     showTips: false,
     doubleClick: false,
   };
+  const PLOTLY_PATIENCE_MS = 150;
   // By element: the figure that waits to be drawn, and the view that it was last drawn for.
   const waiting = new Map();
   const drawnFor = new WeakMap();
@@ -78,12 +79,13 @@
   }
 
   // Plotly holds the browser for a second as it starts. It waits until the first page has been
-  // asked for, so that the server draws meanwhile.
+  // asked for, so that the server draws meanwhile, but not for a server that is still starting.
   function startPlotly() {
     const src = document.getElementById("plotly").href;
     script ??= document.head.appendChild(Object.assign(document.createElement("script"), { src, onload: drawSoon }));
   }
 
+  window.addEventListener("load", () => setTimeout(startPlotly, PLOTLY_PATIENCE_MS));
   window.addEventListener("beforeprint", () => [...waiting.keys()].forEach(draw));
   window.carawayComponents = { Graph, startPlotly };
 })();

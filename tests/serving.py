@@ -96,7 +96,7 @@ class Server:
     """`with Server("--scenario", "rounding") as server:` waits for the back-fill to be stored.
 
     `data` defaults to a temporary folder. `server.url` ends in a slash, after any `prefix`.
-    With `ready=False` it waits only until the server answers.
+    With `ready=False` it waits only until the server answers, and with None until its page does.
     """
 
     def __init__(
@@ -142,6 +142,8 @@ class Server:
     def _is_up(self):
         if self.process.poll() is not None:
             raise RuntimeError(f"the server exited with {self.process.returncode}:\n{self.log}")
+        if self._ready is None:
+            return self.get().status == 200
         health = self.health()
         return not self._ready or (health["status"] == "ok" and not health["catching_up"])
 

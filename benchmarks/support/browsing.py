@@ -24,7 +24,7 @@ def seconds_to_teeth(browser: Browser, command: Sequence[str | Path]) -> float:
     """With an empty data folder, and nothing in the browser's cache."""
     with browser.new_page(viewport=WINDOW) as page:
         began = time.monotonic()
-        with Server(ready=False, command=command) as server:
+        with Server(ready=None, command=command) as server:
             page.goto(server.url, wait_until="commit")
             page.wait_for_function(TEETH_DRAWN, polling=50, timeout=1000 * PATIENCE)
             return time.monotonic() - began

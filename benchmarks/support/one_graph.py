@@ -12,5 +12,4 @@ if __name__ == "__main__":
     figure.data[0].y = [41 + second % 20 for second in range(300)]
     app = Dash()
     app.layout = dcc.Graph(figure=figure)
-    app.server.add_url_rule("/healthz", "health", dict)
     app.run("127.0.0.1", sys.argv[sys.argv.index("--port") + 1])

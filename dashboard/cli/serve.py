@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -107,40 +108,45 @@ def serve(
     With no --pool, simulated pools are sampled. With --pool, they are sampled as well only if
     an option describes one.
     """
-    from caraway.alerts.watcher import Alerting
-    from caraway.experiments.commands import notes_of
-    from caraway.experiments.plan import PoolOptions
-    from caraway.store import Store
-    from collectors.embedded import BACKFILL, SHORT_BACKFILL
-    from collectors.sampler.sampled_pools import (
-        live_pools,
-        plan_embedded,
-        simulated_pools,
-        site_job_attributes,
-    )
-    from dashboard.http import server
+    from dashboard.http.listener import Listener
 
     access = _access(host, password_file, public)
     prefix = _url_prefix(url_prefix)
     external = _external_url(external_url, prefix) if external_url else None
     every = _interval(interval)
     _check_retention(retention)
-    kept = site_job_attributes(jobs, job_attributes)
-    levels = load_thresholds(thresholds)
-    is_described = options != PoolOptions()
-    planned = plan_embedded(options) if is_described or not hosts else []
-    backfill = BACKFILL if is_described or every else SHORT_BACKFILL
-    with server.listen(host, port) as listener, Store.open(data) as store:
+    with ExitStack() as stack:
+        listener = stack.enter_context(Listener(host, port, access, prefix))
+
+        from caraway.alerts.watcher import Alerting
+        from caraway.experiments.commands import notes_of
+        from caraway.experiments.plan import PoolOptions
+        from caraway.store import Store
+        from collectors.embedded import BACKFILL, SHORT_BACKFILL
+        from collectors.sampler.sampled_pools import (
+            live_pools,
+            plan_embedded,
+            simulated_pools,
+            site_job_attributes,
+        )
+        from dashboard.http import server
+
+        kept = site_job_attributes(jobs, job_attributes)
+        levels = load_thresholds(thresholds)
+        is_described = options != PoolOptions()
+        planned = plan_embedded(options) if is_described or not hosts else []
+        backfill = BACKFILL if is_described or every else SHORT_BACKFILL
+        store = stack.enter_context(Store.open(data))
         pools = [
             *live_pools(hosts, via, every, retention, store, kept),
             *simulated_pools(planned, every, retention, store, backfill),
         ]
         settings = load_alerts(alerts, store)
         say_notes([*notes_of(planned), *settings.notes([pool.info for pool in pools])])
-        alerting = Alerting(settings, levels, external or server.link_address(listener, prefix))
+        alerting = Alerting(settings, levels, external or listener.link_address)
         _start_logging()
         folder = Path(boards).expanduser() if boards else None
-        server.serve(listener, store, pools, access, alerting, prefix, folder)
+        server.serve(listener, store, pools, alerting, folder)
 
 
 def _access(host: str, password_file: str | None, public: bool) -> "Access":

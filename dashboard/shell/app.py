@@ -1,47 +1,23 @@
 """The Dash app: an empty frame, and the callbacks that fill it from the URL."""
 
-from pathlib import Path
 from typing import Any
 
 import orjson
 from dash import MATCH, ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html, no_update
 from dash.development.base_component import Component
 from flask import Response, abort, request
-from flask_compress import Compress
 
 from caraway.errors import CarawayError
 from dashboard.http.access import refusal
 from dashboard.http.page_routes import add_page_routes
 from dashboard.shell.console import Console
+from dashboard.shell.document import create_document
 from dashboard.shell.screen import MAX_ADDRESS, PAGE_PARTS, REFRESH_MS, STATUS_PARTS, Screens
 from dashboard.shell.view import Viewer
 from dashboard.widgets import blocks
 
 PARTS = PAGE_PARTS + STATUS_PARTS
 TICK = "tick.data"
-
-# Dash would ask for the two scripts of a drop-down only on meeting one, and leave it blank so long.
-INDEX = """<!DOCTYPE html>
-<html lang="en">
-<head>
-{%metas%}<title>{%title%}</title>{%css%}
-<link rel="icon" href="{prefix}assets/icons/logo.svg">
-<link id="plotly" rel="preload" as="script"
-  href="{prefix}_dash-component-suites/plotly/package_data/plotly.min.js">
-<script defer src="{prefix}_dash-component-suites/dash/dcc/async-datepicker.js"></script>
-<script defer src="{prefix}_dash-component-suites/dash/dcc/async-dropdown.js"></script>
-</head>
-<body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
-</html>"""
-
-
-def _assets_folder() -> Path:
-    package = Path(__file__).parent.parent
-    for folder in (package / "assets", package.parent / "assets"):
-        if (folder / "theme.css").is_file():
-            return folder
-    # Dash would serve unstyled pages without a word.
-    raise CarawayError(f"no assets folder in or beside {package}; install Caraway again")
 
 
 def _frame(prefix: str) -> Component:
@@ -187,23 +163,8 @@ def _add_not_found(app: Dash, screens: Screens) -> None:
 
 
 def create_app(console: Console) -> Dash:
-    prefix = console.url_prefix
-    app = Dash(
-        __name__,
-        title="Caraway",
-        update_title=None,
-        index_string=INDEX.replace("{prefix}", prefix),
-        assets_folder=str(_assets_folder()),
-        url_base_pathname=prefix,
-        suppress_callback_exceptions=True,
-        add_log_handler=False,
-        shared_storage=None,
-        enable_mcp=False,
-        hooks={"request_pre": "carawayComponents.startPlotly"},
-    )
-    # Dash's own `compress` insists on gzip, which takes ten times as long over its scripts.
-    Compress(app.server)
-    app.layout = _frame(prefix)
+    app = create_document(console.url_prefix)
+    app.layout = _frame(console.url_prefix)
     screens = Screens(console)
     _add_refresh(app, screens)
     _add_forms(app, screens)
