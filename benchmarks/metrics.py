@@ -1,8 +1,8 @@
 """A scrape of /metrics from the running command, beside the last release on the same samples.
 
-This process samples, and both servers stand by. Each timed scrape is the first after a poll, and
-asks for gzip, as Prometheus does. At the stock intervals a poll renews the ads of one schedd in
-twenty, with its submitters'. At worst it renews them all.
+This process samples, and both servers stand by. Each scrape asks for gzip, as Prometheus
+does. At the stock intervals a poll renews the ads of one schedd in twenty, with its submitters'.
+At worst it renews them all.
 """
 
 import gzip
@@ -66,15 +66,15 @@ def measure(folder: Path, peer: Path, schedds: int, submitters: int) -> list[Res
         assert len(old) > schedds + submitters
         assert old.items() <= new.items()
         results = []
-        for renewed in 5, 100:
+        for renewed in 0, 5, 100:
             rounds = []
             for _ in range(SCRAPES):
-                ours.append([poll(int(time.time()), renewed)])
+                if renewed:
+                    ours.append([poll(int(time.time()), renewed)])
                 rounds.append([_scrape(server)[0] for server in servers])
             our_ms, their_ms = (1000 * statistics.median(s) for s in zip(*rounds, strict=True))
-            work = (
-                f"/metrics: {schedds:,} schedds, {submitters:,} submitters, {renewed}% of ads new"
-            )
+            when = f"after a poll with {renewed}% of ads new" if renewed else "between polls"
+            work = f"/metrics: {schedds:,} schedds, {submitters:,} submitters, {when}"
             results.append(Result(work, our_ms, "ms", 0.1 * their_ms, release.NAME, their_ms))
         return results
 

@@ -105,8 +105,9 @@ def _open_page(browser: Browser, server: Server, peer: Server) -> list[Result]:
     hidden, own, earlier = busy_shares(browser, [(server, True), (server, False), (peer, False)])
     work = "The browser's main thread on a live Schedulers page"
     return [
-        Result(work, own, "%", 0.3 * earlier, release.NAME, earlier),
-        Result("The same in a hidden tab", hidden, "%", 0.1),
+        Result(work, own.total, "%", 0.3 * earlier.total, release.NAME, earlier.total),
+        Result("The same in a hidden tab", hidden.total, "%"),
+        Result("The same in a hidden tab: scripts, style and layout", hidden.for_page, "%", 0.1),
     ]
 
 

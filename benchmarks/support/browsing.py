@@ -4,7 +4,9 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from playwright.sync_api import Browser, CDPSession, Page
 
 from tests.browser.driving import SET_HIDDEN
@@ -30,8 +32,16 @@ def seconds_to_teeth(browser: Browser, command: Sequence[str | Path]) -> float:
             return time.monotonic() - began
 
 
-def busy_shares(browser: Browser, tabs: Sequence[tuple[Server, bool]]) -> list[float]:
-    """The per cent of its time that the main thread works for a Schedulers page, in each tab.
+class Busy(NamedTuple):
+    """Per cents of the main thread's time."""
+
+    total: float
+    # Scripts, style and layout. The rest is painting, and Chromium's collecting of garbage.
+    for_page: float
+
+
+def busy_shares(browser: Browser, tabs: Sequence[tuple[Server, bool]]) -> list[Busy]:
+    """How much the main thread works on a Schedulers page, in each tab.
 
     A tab is a server and whether it is hidden. All are open at once, each in its own process.
     """
@@ -42,7 +52,7 @@ def busy_shares(browser: Browser, tabs: Sequence[tuple[Server, bool]]) -> list[f
         used, began = [_task_seconds(session) for session in sessions], time.monotonic()
         pages[0].wait_for_timeout(1000 * BUSY_SECONDS)
         return [
-            100 * max(0, _task_seconds(session) - before) / (time.monotonic() - began)
+            Busy(*100 * (_task_seconds(session) - before).clip(0) / (time.monotonic() - began))
             for session, before in zip(sessions, used, strict=True)
         ]
 
@@ -59,7 +69,8 @@ def _open(page: Page, server: Server, hidden: bool) -> CDPSession:
     return session
 
 
-def _task_seconds(session: CDPSession) -> float:
+def _task_seconds(session: CDPSession) -> np.ndarray:
     listed = session.send("Performance.getMetrics")["metrics"]
     metrics = {metric["name"]: metric["value"] for metric in listed}
-    return metrics["TaskDuration"] - metrics["DevToolsCommandDuration"]
+    for_page = sum(metrics[f"{what}Duration"] for what in ("Script", "RecalcStyle", "Layout"))
+    return np.array([metrics["TaskDuration"] - metrics["DevToolsCommandDuration"], for_page])

@@ -1,7 +1,9 @@
 """The current values of the pools being sampled, under Prometheus's naming rules."""
 
 import re
+import threading
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -17,7 +19,7 @@ from caraway.model.history import History
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import METRICS, Metric, describe
 from caraway.model.records import AD_LIFETIME, PoolInfo
-from caraway.store import Store
+from caraway.store import Store, reading_once
 from collectors.sampler.health import Health
 from dashboard.shell.console import Console
 
@@ -46,7 +48,7 @@ class _Exposed(NamedTuple):
     name: str
     scale: float
     # Its HELP and TYPE.
-    heading: str
+    heading: bytes
 
 
 class _Lines(NamedTuple):
@@ -56,12 +58,21 @@ class _Lines(NamedTuple):
     by_metric: list[str]
 
 
-# By store, kind and labels. Most ads are the same from one scrape to the next.
-_last_scrapes: WeakKeyDictionary[Store, dict[str, dict[tuple[str, ...], _Lines]]] = (
-    WeakKeyDictionary()
-)
+@dataclass
+class _Scrape:
+    """What was last written of a store's ads. Most are the same from one poll to the next."""
+
+    news: object = None
+    texts: list[bytes] = field(default_factory=list)
+    # By kind and labels.
+    lines: dict[str, dict[tuple[str, ...], _Lines]] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
+_last_scrapes: WeakKeyDictionary[Store, _Scrape] = WeakKeyDictionary()
+
+
+@reading_once()
 def exposition(console: Console) -> bytes:
     store, now = console.store, int(console.clock())
     health = console.health()
@@ -72,9 +83,7 @@ def exposition(console: Console) -> bytes:
         *_pool_families(store, pools, answering),
         _finding_family(store, pools),
     )
-    times = {info: latest_time(store, info.name) for info in answering}
-    kinds = (text.encode() for kind in KINDS for text in _kind_texts(store, times, kind))
-    return b"".join([generate_latest(own), *kinds])
+    return b"".join([generate_latest(own), *_ad_texts(store, answering)])
 
 
 def metric_name(kind: str, metric: Metric) -> str:
@@ -146,12 +155,25 @@ def _finding_family(store: Store, pools: list[PoolInfo]) -> Family:
     return family
 
 
-def _kind_texts(store: Store, times: dict[PoolInfo, int | None], kind: str) -> Iterator[str]:
+def _ad_texts(store: Store, pools: list[PoolInfo]) -> list[bytes]:
+    """Written again only once a pool has been polled."""
+    times = {info: latest_time(store, info.name) for info in pools}
+    news = times, [store.last_poll(info.name) for info in pools]
+    last = _last_scrapes.setdefault(store, _Scrape())
+    with last.lock:
+        if news != last.news:
+            last.texts = [text for kind in KINDS for text in _kind_texts(store, times, kind, last)]
+            last.news = news
+        return last.texts
+
+
+def _kind_texts(
+    store: Store, times: dict[PoolInfo, int | None], kind: str, last: _Scrape
+) -> Iterator[bytes]:
     """Written here, because the library takes ten times as long over a large pool's lines."""
     exposed = _exposed(kind)
     attributes = [each.attribute for each in exposed]
-    by_kind = _last_scrapes.setdefault(store, {})
-    before = by_kind.get(kind, {})
+    before = last.lines.get(kind, {})
     written: dict[tuple[str, ...], _Lines] = {}
     for pool, time in times.items():
         for _, name, _, ad in current_ads(store, pool.name, kind, time, attributes):
@@ -159,11 +181,11 @@ def _kind_texts(store: Store, times: dict[PoolInfo, int | None], kind: str) -> I
             if lines is None or lines.ad is not ad:
                 lines = _Lines(ad, _lines(exposed, _labels(*key), ad))
             written[key] = lines
-    by_kind[kind] = written
+    last.lines[kind] = written
     columns = zip(*(each.by_metric for each in written.values()), strict=True)
     for metric, column in zip(exposed, columns, strict=False):
         if text := "".join(column):
-            yield from (metric.heading, text)
+            yield from (metric.heading, text.encode())
 
 
 @cache
@@ -175,9 +197,7 @@ def _exposed(kind: str) -> list[_Exposed]:
         family = make(metric_name(kind, metric), metric.help)
         name = f"{family.name}_total" if is_counter else family.name
         scale = _UNITS.get(metric.unit, ("", 1))[1]
-        found.append(
-            _Exposed(metric.name, name, scale, generate_latest(_Families(family)).decode())
-        )
+        found.append(_Exposed(metric.name, name, scale, generate_latest(_Families(family))))
     return found
 
 
