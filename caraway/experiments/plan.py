@@ -18,7 +18,7 @@ from caraway.experiments.inputs.settings import (
     shadowed_changes,
     unset_knobs,
 )
-from caraway.experiments.inputs.workloads import merged_workload
+from caraway.experiments.inputs.workloads import idle_factors, merged_workload
 from caraway.experiments.options import CHANGED, Side, scenario_of, seeds_of, sides_of
 from caraway.experiments.options import PoolOptions as PoolOptions
 from caraway.experiments.scenario import Scenario
@@ -88,7 +88,8 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
     owns = [bare if side.is_unchanged else options for side in sides]
     configs = [_config(beneath, scenario, *each) for each in zip(owns, sides, strict=True)]
     workload = _workload(scenario, options, clone, configs)
-    of_quotas = idle_quota_changes(workload, configs)
+    factored = [_setfactor(text)[0] for text in options.setfactors]
+    in_vain = [*idle_quota_changes(workload, configs), *idle_factors(workload, factored)]
     present = read_config([*beneath, *options.configs]) if clone else None
 
     planned = []
@@ -101,7 +102,7 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
             warnings += unset_knobs(side.variant.name, config, configs[0])
         if present is not None:
             warnings += machine_knobs_on_clone(config, present, side.configs != options.configs)
-        warnings += of_quotas
+        warnings += in_vain
         notes = [*warnings, *spec.workload.notes]
         if changes and sides[1:] and not sides[0].is_unchanged:
             notes.append(f"Every variant has {'; '.join(changes)}")

@@ -69,7 +69,7 @@ class Pool:
         matching = Matching(clock, slots)
         self._rounding = Rounding(config)
         self._requests = Requests(config, self._rounding, matching, fleet.asset_names)
-        self._autoclusters = AutoclusterFactory(fleet, matching, env.notes)
+        self._autoclusters = AutoclusterFactory(fleet, matching, env.notes, spec.machines is None)
         self._collector = collector = PoolCollector(config, clock, slots)
         self._negotiator = negotiator = Negotiator(env, slots, collector, matching, startds.retire)
         self._evictions = Random(f"evictions {spec.seed}")

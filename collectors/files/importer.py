@@ -19,6 +19,7 @@ from caraway.model.jobs.reader import LocatedJob, read_jobs_and_ads
 from caraway.model.kinds import KINDS, find_kind
 from caraway.model.records import Batch, PoolInfo
 from caraway.store import Store
+from caraway.text.counts import count_of
 from caraway.text.tables import MAX_TITLE_LINES, has_header
 from collectors.files.csv_forms import AdRow, read_polled_ads, read_samples
 from collectors.files.long_history import LongHistory
@@ -48,8 +49,8 @@ class ImportReport(NamedTuple):
     def summary(self) -> str:
         has_jobs = self.stored_jobs or self.unchanged_jobs
         has_samples = self.stored or self.unchanged or not has_jobs
-        counts = [_count(self.stored, "sample")] if has_samples else []
-        counts += [_count(self.stored_jobs, "job")] if has_jobs else []
+        counts = [count_of(self.stored, "sample")] if has_samples else []
+        counts += [count_of(self.stored_jobs, "job")] if has_jobs else []
         text = f"Stored {' and '.join(counts)} in {', '.join(self.pools)}"
         known = self.unchanged + self.unchanged_jobs
         text += f"; {known:,} already there." if known else "."
@@ -303,7 +304,3 @@ def _nothing_to_store(name: str, others: str) -> InputError:
     found = f"it has only {others}" if others else "it has no ads or rows"
     expected = f"jobs, or one of {', '.join(KINDS)}"
     return InputError(f"{name}: nothing to store: {found}; expected {expected}")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

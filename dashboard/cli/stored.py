@@ -10,6 +10,7 @@ import click
 from caraway.api.arguments import AGGREGATES, moment
 from caraway.errors import InputError
 from caraway.model.kinds import KINDS
+from caraway.text.counts import count_of
 from dashboard.cli.options import choice, data_option, from_environment, metrics_option, option
 from dashboard.cli.output import progress_bar, say, say_notes, write_chunks
 
@@ -121,7 +122,7 @@ def delete(pool: str, yes: bool, data: str) -> None:
         span = store.span(pool)
         held = f"samples from {' to '.join(map(format_time, span))}" if span else "no samples"
         if count := store.count_jobs(pool):
-            held += f", and {count:,} {'job' if count == 1 else 'jobs'} and their usage"
+            held += f", and {count_of(count, 'job')} and their usage"
         what = f"the {origin} pool {pool}, with {held}"
         if not yes:
             raise InputError(f"this would erase {what}; add --yes to do so")

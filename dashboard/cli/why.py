@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from caraway.api.arguments import moment
+from caraway.text.counts import count_of
 from dashboard.cli.jobs import pool_option
 from dashboard.cli.options import data_option, option
 from dashboard.cli.output import format_table, say_notes
@@ -46,7 +47,7 @@ def _as_text(found: "Explanation", with_evidence: bool) -> str:
     size, shown = found.group.size, found.jobs[:_JOBS_SHOWN]
     names = " ".join(shown) + (" ..." if size > len(shown) else "")
     whose = f" of {found.group.submitter}" if found.group.submitter else ""
-    heading = f"{size:,} {'job' if size == 1 else 'jobs'}{whose} ({names.strip()}): {found.cause}"
+    heading = f"{count_of(size, 'job')}{whose} ({names.strip()}): {found.cause}"
     blocks = [format_table([[heading], [f"  {found.summary}"]], left=[0])]
     if with_evidence:
         clauses = [["  ", f"{count:,}", clause] for clause, count in found.clause_rows()]

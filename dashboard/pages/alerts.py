@@ -13,9 +13,10 @@ from caraway.alerts.outbox import waiting_counts
 from caraway.alerts.silences import Silence, read_silences, silence_of
 from caraway.alerts.stored import alerts_between, firing_alerts
 from caraway.findings.rules import rules_in_force
+from caraway.text.counts import count_of
 from dashboard.pages.page import Page
 from dashboard.shell.view import NoPoolsError, View
-from dashboard.widgets import blocks, controls, readable, silences
+from dashboard.widgets import blocks, controls, silences
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times, with_code
 from dashboard.widgets.tables import Column, Row, table
@@ -125,7 +126,7 @@ def _firing(view: View, known: Sequence[Silence]) -> Part:
     remarks = alerts[len(faults) :]
     content: list[Part] = _alert_rows(view, faults, known) if faults else [html.P(_why_quiet(view))]
     if remarks:
-        title = f"{readable.count(len(remarks), 'finding')} for information"
+        title = f"{count_of(len(remarks), 'finding')} for information"
         content.append(blocks.folded(title, _alert_rows(view, remarks, known), "finding"))
     return blocks.card("Firing now", content)
 
@@ -168,7 +169,7 @@ def _failure(view: View, status: ReceiverStatus, waiting: int) -> Part:
     return blocks.notice(
         f"The receiver {status.name} has been failing since"
         f" {view.moment(status.failing_since or view.now)}: {status.error}."
-        f" Caraway keeps trying, with {readable.count(waiting, 'notice')} waiting.",
+        f" Caraway keeps trying, with {count_of(waiting, 'notice')} waiting.",
         "critical",
     )
 

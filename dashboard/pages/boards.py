@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from caraway.boards.library import Entry
 from caraway.errors import CarawayError, InputError
+from caraway.text.counts import count_of
 from dashboard.charts import pins
 from dashboard.pages.page import Page
 from dashboard.shell.view import Changes, NoPoolsError, View, covering
-from dashboard.widgets import blocks, controls, readable
+from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.board_cards import BUTTONS, board_grid
 from dashboard.widgets.commands import Question, command
@@ -90,7 +91,7 @@ def _summary_card(view: View, entry: Entry) -> Part:
     kiosk = blocks.link("Kiosk", view.link("boards", {**address, "kiosk": "1"}), "tool")
     content = blocks.notice(entry.problem, "critical") if entry.problem else html.P(listed)
     title = blocks.link(board.title, view.link("boards", address))
-    return blocks.card(title, [content], [kiosk], readable.count(len(titles), "chart"))
+    return blocks.card(title, [content], [kiosk], count_of(len(titles), "chart"))
 
 
 def _listing(view: View) -> list[Part]:

@@ -6,6 +6,7 @@ from caraway.model.jobs.job import JobFilter
 from caraway.model.jobs.record import JobRecord
 from caraway.model.machines.attributes import OWN_ATTRIBUTES
 from caraway.model.machines.slots import Slot, amount, gpu_model, job_age, slot_submitter
+from caraway.text.counts import count_of
 from dashboard.pages.page import Page
 from dashboard.shell.view import View
 from dashboard.widgets import as_of, blocks, readable
@@ -139,7 +140,7 @@ def _ended_jobs(view: View, machine: str) -> Part:
         for job in jobs
     ]
     failed = sum(job.failed for job in jobs)
-    summary = f"{failed:,} of the last {readable.count(len(jobs), 'job')} failed"
+    summary = f"{failed:,} of the last {count_of(len(jobs), 'job')} failed"
     return table("machine-jobs", "Jobs that ended here", _JOB_COLUMNS, rows, summary)
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from caraway.analysis.pool.cycles import CycleSummary, cut_short, restart_times, summarise_cycles
 from caraway.analysis.series.current import current_ads
 from caraway.analysis.series.query import series
+from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
 from dashboard.pages.page import Page
@@ -93,7 +94,7 @@ def _tiles(summary: CycleSummary) -> Part:
 
 def _missed_notice(breaks: int) -> Part:
     return blocks.notice(
-        f"Cycles may have been missed in {readable.count(breaks, 'place')}: an ad holds only the"
+        f"Cycles may have been missed in {count_of(breaks, 'place')}: an ad holds only the"
         " last few. NEGOTIATOR_UPDATE_AFTER_CYCLE = true publishes every one."
     )
 

@@ -11,6 +11,7 @@ from caraway.findings.judge import THRESHOLDS_KEY
 from caraway.findings.thresholds_file import read_thresholds, write_thresholds
 from caraway.overview.survey import Ranking, Standing
 from caraway.overview.totals import Total
+from caraway.text.counts import count_of
 from caraway.text.source import Source
 from caraway.text.times import parse_duration
 from dashboard.pages.page import Page
@@ -94,9 +95,9 @@ def _verdict(ranking: Ranking) -> Part:
     ]
     if unknown := len(counted) - len(known):
         badges.append(blocks.badge(f"{unknown:,} {UNKNOWN}", "info"))
-    pools = readable.count(len(counted), "pool" if real else "simulated pool")
+    pools = count_of(len(counted), "pool" if real else "simulated pool")
     others = len(ranking.standings) - len(counted)
-    notes = [f"and {readable.count(others, 'simulated pool')}"] if others else []
+    notes = [f"and {count_of(others, 'simulated pool')}"] if others else []
     if ranking.pending:
         notes.append(f"still judging {ranking.pending:,}, so the order may change")
     line = [html.Strong(pools), *badges, html.Span("; ".join(notes), className="help")]
@@ -117,7 +118,7 @@ def _total_card(origin: str, total: Total) -> Part:
         (total.silent_pools, "pool", "with no current figures, left out"),
     )
     notes = ["Each as of its own last sample"] if origin == "imported" else []
-    notes += [f"{readable.count(count, noun)} {how}" for count, noun, how in counts if count]
+    notes += [f"{count_of(count, noun)} {how}" for count, noun, how in counts if count]
     card = blocks.card(f"All {origin} pools", [blocks.tiles(figures)], help=". ".join(notes))
     return html.Div(card, className="total")
 

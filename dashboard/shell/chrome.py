@@ -6,6 +6,7 @@ from contextlib import suppress
 from dash import html
 
 from caraway.errors import CarawayError
+from caraway.text.counts import count_of
 from dashboard.pages.page import Page
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, controls, readable
@@ -84,7 +85,7 @@ def status(view: View) -> list[Part]:
         state = "Filling in history"
     polls = filter(None, map(store.last_poll, health.pools if health.sampling else ()))
     if failing := sum(not poll.ok for poll in polls):
-        state = f"{readable.count(failing, 'pool')} failing"
+        state = f"{count_of(failing, 'pool')} failing"
     if view.paused:
         state += ", page paused"
     return [

@@ -8,6 +8,7 @@ from caraway.analysis.pool.summary import PoolSummary
 from caraway.findings import SEVERITIES
 from caraway.model.records import PoolInfo
 from caraway.overview.survey import Standing
+from caraway.text.counts import count_of
 from dashboard.charts import charts, panels
 from dashboard.charts.charts import Chart
 from dashboard.charts.figures import Figure
@@ -112,7 +113,7 @@ def pool_card(view: View, standing: Standing, seconds: int) -> Component:
     head = [
         html.H2(title),
         blocks.badge(UNKNOWN, "info") if standing.is_unknown else blocks.badge(state),
-        html.Span(readable.count(len(findings), "finding"), className="help") if findings else None,
+        html.Span(count_of(len(findings), "finding"), className="help") if findings else None,
         blocks.origin_badge(pool),
         html.Span(about, className="help"),
         what_if_button(view, pool),

@@ -24,10 +24,6 @@ def duration(seconds: float | None) -> str:
     return f"{number(round(seconds, 1))} s"
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
 def seconds(value: float | None) -> str:
     """Never rounded to minutes, for figures that are checked against a daemon's."""
     return GAP if number(value) == GAP else f"{number(value)} s"

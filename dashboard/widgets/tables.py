@@ -99,9 +99,17 @@ def table(
         },
         style={"height": ROW_HEIGHT * (ROWS_IN_SIGHT + 1.5) if scrolls else None},
     )
-    label = f"Download {title} as CSV"
-    export = action("CSV", "export-table", data_table=key, aria_label=label)
-    if csv_address:
-        export = download("CSV", csv_address, label)
+    export = (
+        download("CSV", csv_address, _label(title)) if csv_address else export_button(key, title)
+    )
     content = grid if rows else html.P("Nothing to list in this range.", className="empty")
     return card(title, [content], [export] if rows else [], help)
+
+
+def export_button(key: str, title: str) -> Component:
+    """Downloads the table of that key, wherever on the page it is."""
+    return action("CSV", "export-table", data_table=key, aria_label=_label(title))
+
+
+def _label(title: str) -> str:
+    return f"Download {title} as CSV"

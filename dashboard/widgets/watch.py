@@ -9,6 +9,7 @@ from caraway.alerts.firing import Alert
 from caraway.alerts.silences import read_silences, silence_of
 from caraway.alerts.stored import firing_alerts
 from caraway.model.records import AD_LIFETIME, PoolInfo
+from caraway.text.counts import count_of
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
@@ -57,7 +58,7 @@ def _alerts(view: View, pools: Sequence[PoolInfo]) -> list[Component]:
         for alert, is_silenced in sorted(silenced, key=lambda pair: pair[1])[:MAX_ALERTS_NAMED]
     ]
     if (more := len(firing) - len(lines)) > 0:
-        lines.append(html.P(f"And {readable.count(more, 'more alert')}", className="firing"))
+        lines.append(html.P(f"And {count_of(more, 'more alert')}", className="firing"))
     return lines
 
 
@@ -71,7 +72,7 @@ def watch_strip(view: View, title: str, pools: Sequence[PoolInfo]) -> list[Part]
     line = [
         blocks.link(title, view.href({"kiosk": None}), "title") if view.is_kiosk else None,
         *(age for _, age in ages[:MAX_POOLS_NAMED]),
-        html.Span(f"and {readable.count(more, 'more pool')}") if more > 0 else None,
+        html.Span(f"and {count_of(more, 'more pool')}") if more > 0 else None,
         blocks.badge("No alerts", "live") if is_watched and not alerts else None,
         html.Span(view.moment(view.now), className="clock") if view.is_kiosk else None,
     ]

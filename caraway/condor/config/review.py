@@ -80,6 +80,13 @@ def suggest_knob(name: str) -> str | None:
         *words, rest = name.split("_", prefix.count("_"))
         if get_close_matches("_".join(words).upper() + "_", [prefix], cutoff=_SIMILARITY):
             return prefix + rest
+    limit, _, last = name.rpartition("_")
+    if (
+        limit
+        and last.upper() != "LIMITS"
+        and get_close_matches(last.upper(), ["LIMIT"], 1, _SIMILARITY)
+    ):
+        return f"{limit}_LIMIT"
     return None
 
 

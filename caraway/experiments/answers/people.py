@@ -10,6 +10,7 @@ from caraway.experiments.clone.figures import Figures, Happened, figures_of
 from caraway.experiments.clone.replaying import Replayed
 from caraway.experiments.inputs.groups import Groups
 from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES, OutcomeFigure
+from caraway.text.counts import count_of
 
 Scope = Literal["pool", "submitter", "group", "size"]
 
@@ -86,4 +87,4 @@ def _size(cpus: int) -> str:
     top = 1 << (cpus - 1).bit_length()
     if top > 2:
         return f"{top // 2 + 1}-{top} cores"
-    return f"{top} {'cores' if top > 1 else 'core'}"
+    return count_of(top, "core")

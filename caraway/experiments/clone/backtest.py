@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from caraway.analysis.jobs.why.wording import count_of
 from caraway.condor.config import read_config
 from caraway.errors import InputError
 from caraway.experiments.clone.figures import Figures, Period, figures_of, series_of
 from caraway.experiments.clone.model import Clone, Fact
 from caraway.experiments.clone.replaying import Replayed, replay
 from caraway.limits import MAX_SEEDS
+from caraway.text.counts import count_of
 from caraway.text.times import format_time
 
 # A back-test is good if it has enough jobs, and is this close in mean wait and in utilisation.

@@ -12,6 +12,7 @@ from caraway.experiments.inputs.machines import (
     read_machines,
     size_of,
 )
+from caraway.text.counts import count_of
 from caraway.twin.spec import PoolSpec
 from caraway.twin.startd.machine_shapes import read_machine_shapes
 
@@ -42,11 +43,11 @@ class PoolChanges:
     def _with_machines(self, spec: PoolSpec) -> tuple[PoolSpec, list[str]]:
         present = read_machine_shapes(spec.config) if spec.machines is None else spec.machines
         added = [more_machines(present, wanted) for wanted in self.added]
-        words = [f"{_counted(new.machines, 'more')} of {size_of(new)}" for new in added]
+        words = [f"{count_of(new.machines, 'more machine')} of {size_of(new)}" for new in added]
         shapes = list(present)
         for wanted in self.removed:
             shapes, size = fewer_machines(shapes, wanted)
-            words.append(f"{_counted(wanted.number, 'fewer')} of {size}")
+            words.append(f"{count_of(wanted.number, 'fewer machine')} of {size}")
         if not shapes + added:
             raise InputError("no machine would be left; remove fewer", option="remove-machines")
         return replace(spec, machines=(*shapes, *added)), words
@@ -63,7 +64,3 @@ def read_changes(
         read_scale(scale_load) if scale_load else 1,
         right_size,
     )
-
-
-def _counted(machines: int, way: str) -> str:
-    return f"{machines:,} {way} {'machines' if machines > 1 else 'machine'}"

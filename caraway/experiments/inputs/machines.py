@@ -10,6 +10,7 @@ from caraway.condor.config import Config
 from caraway.errors import InputError
 from caraway.experiments.inputs.settings import differing_lines
 from caraway.limits import MAX_CORES
+from caraway.text.counts import count_of
 from caraway.twin.startd.machine_shapes import MachineShape
 
 _NUMBER = r"([1-9][0-9]{0,9})"
@@ -29,11 +30,11 @@ class Size(NamedTuple):
     gpus: int
 
     def __str__(self) -> str:
-        cores = f"{self.cpus} {'cores' if self.cpus > 1 else 'core'}"
+        cores = count_of(self.cpus, "core")
         memory = f"{self.memory / 1024:,.4g} GiB"
         if not self.gpus:
             return f"{cores} and {memory}"
-        return f"{cores}, {memory} and {self.gpus} {'GPUs' if self.gpus > 1 else 'GPU'}"
+        return f"{cores}, {memory} and {count_of(self.gpus, 'GPU')}"
 
 
 class Machines(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import islice, takewhile
 
 from caraway.errors import InputError
@@ -78,3 +79,18 @@ def typical_jobs(workload: Workload) -> Iterator[Submission]:
         jobs = islice(workload.submissions(0), _TYPICAL_SUBMISSIONS)
         yield from islice(jobs, 1)
         yield from takewhile(lambda job: job.time < _TYPICAL_SECONDS, jobs)
+
+
+def idle_factors(workload: Workload, submitters: Sequence[str]) -> list[str]:
+    """A warning for each of those with a set factor who has no job."""
+    if not submitters:
+        return []
+    names = {job.submitter.partition("@")[0] for job in typical_jobs(workload)}
+    warnings = []
+    for submitter in submitters:
+        if (name := submitter.partition("@")[0]) not in names:
+            in_group = sorted(each for each in names if each.endswith(f".{name}"))
+            close = in_group or get_close_matches(name, names, n=1)
+            advice = f"; did you mean {close[0]}?" if close else ""
+            warnings.append(f"a factor is set for {submitter}, who has no job{advice}")
+    return warnings

@@ -22,6 +22,7 @@ from caraway.model.jobs.event_log import (
 from caraway.model.jobs.from_ad import is_job_ad, job_from_ad
 from caraway.model.jobs.from_events import jobs_from_events
 from caraway.model.jobs.record import JobRecord
+from caraway.text.counts import count_of
 
 
 class LocatedJob(NamedTuple):
@@ -48,7 +49,7 @@ def read_jobs(
             is_job = JobAttributes(found.ad).text("mytype").lower() in ("job", "")
             skipped["with no QDate" if is_job else "of other things than jobs"] += 1
     for reason, count in skipped.items():
-        notes.append(f"{name}: skipped {count:,} {'ad' if count == 1 else 'ads'} {reason}")
+        notes.append(f"{name}: skipped {count_of(count, 'ad')} {reason}")
 
 
 def read_jobs_and_ads(

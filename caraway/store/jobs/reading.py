@@ -78,7 +78,7 @@ class StoredJobs:
             limit = None if limit is None else limit - count
 
     def count_jobs(self, pool: str, where: JobFilter = ALL_JOBS) -> int:
-        rows = self._of_pool(pool, select(func.count()).select_from(jobs).where(*conditions(where)))
+        rows = self._of_pool(pool, select(func.count(jobs.c.pool_id)).where(*conditions(where)))
         return int(rows[0][0]) if rows else 0
 
     def job_span(self, pool: str) -> tuple[int, int] | None:

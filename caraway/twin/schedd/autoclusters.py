@@ -6,6 +6,7 @@ from operator import gt
 from caraway.condor.ads.ad import Ad, Expression
 from caraway.condor.ads.values import format_value
 from caraway.condor.classad import ClassAd, clauses, examine, unparse
+from caraway.text.counts import count_of
 from caraway.twin.expressions import as_number, is_true
 from caraway.twin.matching import JobExpression, Matching
 from caraway.twin.notes import Notes
@@ -73,7 +74,10 @@ class Autocluster:
 class AutoclusterFactory:
     """Forms autoclusters for every schedd, and notes those whose jobs can never run."""
 
-    def __init__(self, fleet: Fleet, matching: Matching, notes: Notes) -> None:
+    def __init__(
+        self, fleet: Fleet, matching: Matching, notes: Notes, sized_by_knobs: bool
+    ) -> None:
+        self._sized_by_knobs = sized_by_knobs
         self._fleet = fleet
         self._matching = matching
         self._notes = notes
@@ -112,8 +116,8 @@ class AutoclusterFactory:
         if not large:
             cpus, memory = max((kind.cpus, kind.memory) for kind in kinds)
             return (
-                f"jobs of {jobs.cpus} cores and {jobs.memory} MiB can never run: the largest "
-                f"slot has {cpus} and {memory} MiB (see NUM_CPUS and MEMORY)"
+                f"jobs of {count_of(jobs.cpus, 'core')} and {jobs.memory} MiB can never run: the "
+                f"largest slot has {cpus} and {memory} MiB{self._see('NUM_CPUS and MEMORY')}"
             )
         equipped = [kind for kind in large if jobs.has_assets_in(kind)]
         if not equipped:
@@ -125,6 +129,9 @@ class AutoclusterFactory:
         others = ", and the other slots refuse them too" if len(set(refusals)) > 1 else ""
         return f"jobs like this can never run: {text[0]}{others}{text[1]}"
 
+    def _see(self, knobs: str) -> str:
+        return f" (see {knobs})" if self._sized_by_knobs else ""
+
     def _missing_assets(self, jobs: Autocluster, kinds: list[SlotClass]) -> str:
         names = self._fleet.asset_names
         most = [max(k.assets[n] if k.assets else 0 for k in kinds) for n in range(len(names))]
@@ -133,7 +140,7 @@ class AutoclusterFactory:
                 knob = "DISK" if name == "Disk" else f"MACHINE_RESOURCE_{name}"
                 return (
                     f"jobs with Request{name} = {wanted} can never run: a slot that is large "
-                    f"enough for them has at most {offered} (see {knob})"
+                    f"enough for them has at most {offered}{self._see(knob)}"
                 )
         return "jobs like this can never run: no one slot has all the resources that they request"
 

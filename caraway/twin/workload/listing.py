@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from caraway.errors import InputError
 from caraway.limits import MAX_SUBMISSIONS
+from caraway.text.counts import count_of
 from caraway.text.times import format_time
 from caraway.twin.workload.model import Replay, Submission
 
@@ -53,7 +54,7 @@ class Listing:
         return Replay(listed, [*self.notes, *notes])
 
     def _account(self, reason: str, lines: list[int]) -> str:
-        jobs = "1 job" if len(lines) == 1 else f"{len(lines):,} jobs"
+        jobs = count_of(len(lines), "job")
         note = f"{self._name}:{lines[0]}: dropped {jobs} {reason}"
         if len(lines) == 1:
             return note

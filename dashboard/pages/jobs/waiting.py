@@ -7,6 +7,7 @@ from dash.development.base_component import Component
 
 from caraway.analysis.jobs.queue_summary import JobCounts, Waiting, merge_alike
 from caraway.analysis.jobs.why import CAUSES, WhyReport
+from caraway.text.counts import count_of
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
@@ -49,7 +50,7 @@ def reasons_card(view: View, report: WhyReport, *, of_one: bool) -> Component:
     ]
     notes = [_sentence(view, note) for note in report.notes]
     if rest := merged[MAX_REASONS_SHOWN:]:
-        jobs = readable.count(sum(each.size for each in rest), "job")
+        jobs = count_of(sum(each.size for each in rest), "job")
         notes.append(f"And {jobs} more. Choose a submitter or a job to see their causes.")
     items += [html.P(note, className="finding help") for note in notes]
     return blocks.card("Why jobs wait", items, help=f"As of {view.moment(report.time)}")
@@ -67,7 +68,7 @@ def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Compon
     whose = "" if of_one else f" of {submitter}"
     summary = [
         blocks.badge(CAUSES[example.cause], severity),
-        html.Strong(f"{readable.count(waiting.size, 'job')}{whose}. "),
+        html.Strong(f"{count_of(waiting.size, 'job')}{whose}. "),
         *with_code(view, example.summary),
     ]
     links = [
@@ -76,7 +77,7 @@ def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Compon
     ]
     if not of_one:
         links.insert(0, blocks.link(submitter, view.visit("jobs", pool, {"submitter": submitter})))
-    clauses = [(html.Code(text), readable.count(n, "slot")) for text, n in example.clause_rows()]
+    clauses = [(html.Code(text), count_of(n, "slot")) for text, n in example.clause_rows()]
     evidence = [(label, local_times(view, text)) for label, text in example.evidence_rows()]
     details = [
         html.P([html.Strong("What would help: "), *with_code(view, example.remedy)]),

@@ -8,6 +8,7 @@ from dash import html
 from caraway.errors import CarawayError, InputError
 from caraway.experiments.clone.cloning import missing_for_clone
 from caraway.experiments.work import Backtesting, Cloned, present_clone
+from caraway.text.counts import count_of
 from caraway.text.times import format_duration, format_time, parse_range
 from dashboard.pages.what_if import question
 from dashboard.shell import run_progress
@@ -81,7 +82,7 @@ def _about(cloned: Cloned | None) -> str:
     if cloned is None:
         return ""
     start, end = cloned.period
-    size = f"{readable.count(cloned.machines, 'machine')} and {readable.count(cloned.jobs, 'job')}"
+    size = f"{count_of(cloned.machines, 'machine')} and {count_of(cloned.jobs, 'job')}"
     length = format_duration(end - start) if end - start < 150 else readable.duration(end - start)
     return f"{size}, over the {length} from {format_time(start)} to {format_time(end)}"
 

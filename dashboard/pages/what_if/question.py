@@ -107,13 +107,19 @@ def varied(fields: Mapping[str, str]) -> list[str]:
 def change_fields(view: View, form: str, commonest: Size | None) -> list[Part]:
     added = view.params.getlist("add-machines")
     count, *size = added[0].split("x") if len(added) == 1 else [", ".join(added)]
-    size = [*size, "", "", ""] if size or not commonest else list(map(str, commonest))
+    if commonest and not size:
+        # Left empty, the memory follows the cores.
+        size = list(map(str, commonest if commonest.gpus else commonest[:1]))
+    per_core = f"{commonest.memory // commonest.cpus} a core" if commonest else "as usual"
+    hints = "as usual", per_core, "none" if commonest else "as usual"
     memory = {"": "As submitted", "1": "What was used"}
     return [
         controls.field(form, "add-machines", "Add machines", count, "how many"),
         *(
-            controls.field(form, name, label, text, "as usual")
-            for (name, label), text in zip(SIZE_FIELDS.items(), size, strict=False)
+            controls.field(form, name, label, text, hint)
+            for (name, label), text, hint in zip(
+                SIZE_FIELDS.items(), [*size, "", "", ""], hints, strict=False
+            )
         ),
         param_field(view, form, "remove-machines", "Remove machines", "how many"),
         param_field(view, form, "scale-load", "Scale the load", "1.5"),

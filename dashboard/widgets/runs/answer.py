@@ -10,7 +10,7 @@ from dashboard.shell.view import View
 from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.runs import wording
-from dashboard.widgets.runs.wait_bars import MAX_BARS, figure_card, wait_figure
+from dashboard.widgets.runs.wait_bars import MAX_BARS, wait_card, wait_figure
 from dashboard.widgets.tables import Column, table
 
 MAX_ROWS = 1000
@@ -33,7 +33,7 @@ def details(view: View, answer: Answer, labels: Sequence[str]) -> list[Part]:
     figure = wait_figure(view, [subject.name for subject in shown], series)
     help = f"Up to {MAX_BARS} with most at stake. Whiskers span the seeds. The table below has all"
     return [
-        figure_card("waits", "Mean wait by submitter", figure, help) if shown else None,
+        wait_card("waits", figure, help, "waits-submitter") if shown else None,
         _whole_pool(answer, labels),
         *(_waits(answer, scope, labels) for scope in wording.SCOPES),
     ]

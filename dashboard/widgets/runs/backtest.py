@@ -9,14 +9,15 @@ from caraway.experiments.answers.people import FIGURES, WAIT_FIGURES
 from caraway.experiments.clone.backtest import Backtest
 from caraway.experiments.clone.figures import Figures
 from caraway.experiments.clone.model import Fact
+from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.figures import Axes, Stroke, Trace, time_figure
 from dashboard.shell.run_links import clone_params
 from dashboard.shell.view import View
-from dashboard.widgets import blocks, readable
+from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times
-from dashboard.widgets.runs.wait_bars import MAX_BARS, figure_card, wait_figure
+from dashboard.widgets.runs.wait_bars import MAX_BARS, figure_card, wait_card, wait_figure
 from dashboard.widgets.tables import Column, table
 
 # Where they agree, the one shows through the other.
@@ -60,9 +61,7 @@ def draw(view: View, backtest: Backtest) -> list[Part]:
         blocks.grid([*cards, _bars(view, backtest)]),
         _waits(backtest),
         facts_card(view, backtest.facts, open=True),
-        blocks.folded(readable.count(len(notes), "note"), [blocks.bullets(notes)])
-        if notes
-        else None,
+        blocks.folded(count_of(len(notes), "note"), [blocks.bullets(notes)]) if notes else None,
     ]
 
 
@@ -75,7 +74,9 @@ def _series(view: View, backtest: Backtest, key: str) -> Part:
     ]
     figure = time_figure(traces, "lines", Axes(*view.range, view.zone, unit), [], palette)
     address = view.link("backtest.csv", clone_params(view.params))
-    return figure_card(f"backtest-{key}", title, figure, help, address)
+    return figure_card(
+        f"backtest-{key}", title, figure, help, blocks.download("CSV", address, f"CSV of {title}")
+    )
 
 
 def _estimate(runs: Sequence[Figures], submitter: str) -> Estimate | None:
@@ -91,9 +92,7 @@ def _bars(view: View, backtest: Backtest) -> Part:
         for side, runs in zip(SIDES, ([backtest.observed], backtest.runs), strict=True)
     }
     help = f"Up to {MAX_BARS} with most jobs. Bars are means of the seeds, and whiskers span them"
-    return figure_card(
-        "backtest-waits", "Mean wait by submitter", wait_figure(view, names, series), help
-    )
+    return wait_card("backtest-waits", wait_figure(view, names, series), help, "backtest")
 
 
 def _waits(backtest: Backtest) -> Part:
@@ -117,5 +116,5 @@ def _waits(backtest: Backtest) -> Part:
         }
         for name, pair in pairs.items()
     ]
-    help = f"Simulated figures are of the median of {readable.count(len(backtest.runs), 'seed')}"
+    help = f"Simulated figures are of the median of {count_of(len(backtest.runs), 'seed')}"
     return table("backtest", "Waits by submitter", columns, rows, help)

@@ -10,6 +10,7 @@ from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
 from caraway.experiments.runs import Run, VariantResult
 from caraway.experiments.scenario import Scenario, Variant
 from caraway.model.kinds import KINDS
+from caraway.text.counts import count_of
 from caraway.text.times import format_duration
 from caraway.twin.pool import Outcome
 from dashboard.charts import charts, side_by_side, teeth
@@ -139,10 +140,10 @@ def _notes(variants: Sequence[VariantResult]) -> list[Part]:
     if warnings:
         parts.append(blocks.notice(_bullets(warnings), "warning"))
     if notes:
-        summary = f"{readable.count(len(notes), 'note')} on this run"
+        summary = f"{count_of(len(notes), 'note')} on this run"
         parts.append(blocks.folded(summary, [_bullets(notes)], open=len(notes) < 5))
     if ignored:
-        summary = f"{readable.count(len(ignored), 'knob')} that the twin does not model and ignored"
+        summary = f"{count_of(len(ignored), 'knob')} that the twin does not model and ignored"
         parts.append(blocks.folded(summary, [html.P(", ".join(ignored))]))
     return parts
 

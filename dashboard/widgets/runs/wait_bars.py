@@ -11,6 +11,7 @@ from dashboard.charts.figures import Figure, label_text, snapshot_figure
 from dashboard.shell.view import View
 from dashboard.widgets import blocks
 from dashboard.widgets.runs.wording import short_submitters
+from dashboard.widgets.tables import export_button
 
 MAX_BARS = 16
 
@@ -47,9 +48,12 @@ def wait_figure(
     return figure
 
 
-def figure_card(
-    key: str, title: str, figure: Figure, help: str, csv_address: str = ""
-) -> Component:
+def wait_card(key: str, figure: Figure, help: str, table: str) -> Component:
+    """`table` is the key of the table that holds its figures."""
+    title = "Mean wait by submitter"
+    return figure_card(key, title, figure, help, export_button(table, title))
+
+
+def figure_card(key: str, title: str, figure: Figure, help: str, csv: Component) -> Component:
     drawn = DrawnChart(key, title, figure, subject="simulated")
-    csv = blocks.download("CSV", csv_address, f"CSV of {title}") if csv_address else None
     return blocks.card(title, [charts.plot(drawn)], [csv, charts.picture_button(drawn)], help)

@@ -167,6 +167,7 @@ def test_unmodelled_settings_are_listed_but_not_the_macros_that_took_effect():
         ("statistics_quantum", "STATISTICS_WINDOW_QUANTUM"),
         ("SCHEDD.NEGOTIATION_INTERVAL", "NEGOTIATOR_INTERVAL"),
         ("GROUP_QOUTA_DYNAMIC_cms.prod", "GROUP_QUOTA_DYNAMIC_cms.prod"),
+        ("MATLAB_LIMT", "MATLAB_LIMIT"),
     ],
 )
 def test_a_near_miss_gets_a_suggestion(typed, meant):

@@ -217,3 +217,19 @@ def test_only_the_command_line_may_name_a_scenario_by_path(tmp_path):
 def test_a_damaged_scenario_is_planned_or_refused_in_our_words(at, cut, junk):
     with contextlib.suppress(InputError):
         assert plan(scenario=mine(SCENARIO[:at] + junk + SCENARIO[at + cut :]))
+
+
+@pytest.mark.parametrize(
+    ("typed", "warning"),
+    [
+        ("physics.alice", None),
+        ("bob@example.org", None),
+        ("alice", "a factor is set for alice, who has no job; did you mean physics.alice?"),
+        ("bobb", "a factor is set for bobb, who has no job; did you mean bob?"),
+        ("zed", "a factor is set for zed, who has no job"),
+    ],
+)
+def test_a_factor_for_nobody_gets_a_warning(typed, warning):
+    jobs = Source("jobs", "once submitter=physics.alice; once submitter=bob")
+    [pool] = plan(workloads=(jobs,), setfactors=(f"{typed}=2",))
+    assert pool.warnings == ([warning] if warning else [])

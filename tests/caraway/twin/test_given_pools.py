@@ -136,3 +136,10 @@ def test_ospools_constraint_is_in_force_once_machines_have_its_attributes(site_f
     pool.advance(600)
     claimed = Counter(ad["TotalCpus"] for ad in pool.poll("slots") if ad["State"] == "Claimed")
     assert claimed == {4: 12}
+
+
+def test_a_job_too_large_for_given_machines_is_not_pointed_to_a_knob():
+    pool = given("once memory=4096", machines=(machine("a"),))
+    pool.advance(1)
+    [note] = pool.notes
+    assert note.endswith("1 core and 4096 MiB can never run: the largest slot has 2 and 2048 MiB")

@@ -45,10 +45,16 @@ def ask(site, address, **typed):
     return site.outcome(address, "clone", **shown | typed)
 
 
+def test_the_memory_of_added_machines_follows_their_cores(site, record):
+    record(3000)
+    address = ask(site, CLONE, **{"add-machines": "2", "add-cores": "8"})["address"]
+    assert site.finished(address).cards("2 more machines of 8 cores and 15.62 GiB")
+
+
 def test_from_overview_only_the_number_of_machines_is_typed(site, record):
     record(3000)
     address = ask(site, site.open("/overview").href("What if…"), **{"add-machines": "2"})["address"]
-    assert address == f"{CLONE}&add-machines=2x4x8000"
+    assert address == f"{CLONE}&add-machines=2x4"
     page = site.finished(address)
     answer = page.card("2 more machines of 4 cores and 7.812 GiB").text
     assert "Waiting less: alice. Nobody waits longer." in answer

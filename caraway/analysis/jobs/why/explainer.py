@@ -16,11 +16,12 @@ from caraway.analysis.jobs.why.mismatch import Mismatches
 from caraway.analysis.jobs.why.schedd_limits import GRID_UNIVERSE, OWN_UNIVERSES, ScheddLimits
 from caraway.analysis.jobs.why.shares import Shares
 from caraway.analysis.jobs.why.slot_table import SlotTable
-from caraway.analysis.jobs.why.wording import count_of, joined, number, slots_fit
+from caraway.analysis.jobs.why.wording import joined, slots_fit
 from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.records import AD_LIFETIME
 from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot
+from caraway.text.counts import count_of, number
 from caraway.text.times import format_time
 
 MAX_REFUSALS_LISTED = 20

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from caraway.analysis.jobs.why.wording import count_of, number
 from caraway.model.snapshots import QueueGroup
+from caraway.text.counts import count_of, number
 
 MAX_JOBS_NAMED = 100
 

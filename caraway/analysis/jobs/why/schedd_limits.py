@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 from caraway.analysis.jobs.why.explanation import Evidence, Reason
-from caraway.analysis.jobs.why.wording import count_of, number
 from caraway.condor.ads.ad import Ad, figure
 from caraway.condor.classad import examine
 from caraway.errors import InputError
 from caraway.model.snapshots import QueueSnapshot
+from caraway.text.counts import count_of, number
 
 # The universes whose jobs run on the schedd's own machine.
 OWN_UNIVERSES = {7: "Scheduler", 12: "Local"}

@@ -6,10 +6,10 @@ from math import floor
 from typing import NamedTuple
 
 from caraway.analysis.jobs.why.explanation import Evidence, Reason
-from caraway.analysis.jobs.why.wording import count_of, number
 from caraway.analysis.pool.quotas import is_group, quota_tree
 from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.condor.ads.ad import Ad, figure
+from caraway.text.counts import count_of, number
 
 _ROUNDING = 1e-6
 

@@ -2,19 +2,13 @@
 
 from collections.abc import Sequence
 
+from caraway.text.counts import count_of, number
+
 MAX_QUOTED_LENGTH = 200
 
 _KIB_PER_UNIT = {"memory": 1024, "disk": 1}
 _SIZE_UNITS = (("TiB", 2**30), ("GiB", 2**20), ("MiB", 2**10), ("KiB", 1))
 _NOUNS = {"cpus": "core", "gpus": "GPU"}
-
-
-def number(value: float) -> str:
-    return f"{value:,.2f}".rstrip("0").rstrip(".")
-
-
-def count_of(count: float, noun: str) -> str:
-    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 
 
 def slots_fit(count: int) -> str:

@@ -14,6 +14,7 @@ from caraway.experiments.clone.figures import Period
 from caraway.experiments.clone.reading.settings import Settings
 from caraway.model.history import History
 from caraway.model.samples import Samples
+from caraway.text.counts import count_of
 from caraway.twin.fairshare.accountant import BEST_PRIORITY
 from caraway.twin.spec import Standing
 
@@ -141,7 +142,7 @@ class Accounts:
             (len(missing) - len(worked_out), "assumed", "taken to have used nothing before"),
         ):
             if count:
-                whose = "1 submitter" if count == 1 else f"{count:,} submitters"
+                whose = count_of(count, "submitter")
                 settings.note(basis, "Priorities", f"{whose}, {text}")  # type: ignore[arg-type]
         priorities = worked_out | recorded
         standings = (self._standing(name, priorities) for name in sorted(self._submitters))

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from caraway.analysis.jobs.why.wording import count_of
 from caraway.experiments.clone.figures import Period
 from caraway.experiments.clone.reading.jobs import PastJob
 from caraway.experiments.clone.reading.machines import Machines
 from caraway.experiments.clone.reading.settings import Settings
 from caraway.model.machines.slots import machine_name
 from caraway.model.records import AD_LIFETIME
+from caraway.text.counts import count_of
 from caraway.text.times import format_time
 from caraway.twin.startd.machine_shapes import MachineShape
 

@@ -15,7 +15,7 @@ from tests.caraway.store.records import T0
 def _written(rows, names="submit", pool="campus"):
     values = np.array(rows, np.float64).T
     columns = tuple(f"M{n}" for n in range(len(values)))
-    frame = SampleTable(T0 + np.arange(len(rows)), columns, values).frame()
+    frame = SampleTable(T0 + np.arange(len(rows)), columns, values).samples().frame()
     return b"".join(csv_rows(pool, "schedd", names, frame)).decode()
 
 
