@@ -16,6 +16,7 @@ from xml.sax.saxutils import escape
 import psutil
 
 from benchmarks.result import Result
+from benchmarks.support import release
 from benchmarks.support.pool_ads import START, schedd_ad, slot_ad
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.ads.writer import write_long
@@ -39,17 +40,24 @@ def run(scale: int = 1) -> list[Result]:
     as_json = Form("-json", _json, "[\n", "\n,\n", "\n]\n")
     as_xml = Form("-xml", _xml, "<classads>\n", "", "</classads>\n")
     cases = [("schedd", long), ("slots", long), ("schedd", as_json), ("schedd", as_xml)]
-    return [result for kind, form in cases for result in _measure(kind, form, MEGABYTES * scale)]
+    with tempfile.TemporaryDirectory() as folder:
+        peer = release.install(Path(folder))
+        return [result for case in cases for result in _measure(*case, MEGABYTES * scale, peer)]
 
 
-def _measure(kind: str, form: Form, megabytes: int) -> list[Result]:
+def _measure(kind: str, form: Form, megabytes: int, peer: Path) -> list[Result]:
     with tempfile.TemporaryDirectory() as folder:
         path, data = Path(folder, "ads"), f"{folder}/data"
         written = _write(path, kind, form, megabytes * 10**6)
-        seconds, peak = watch([sys.executable, APP, "import", path, "--pool", "p", "--data", data])
+        options = ["import", path, "--pool", "p", "--data"]
+        seconds, peak = watch([sys.executable, APP, *options, data])
+        peer_seconds, peer_peak = watch([peer, *options, f"{folder}/peer"])
         assert _ads_stored(data, kind) == written
     work = f"Import {megabytes:,} MB of {kind} ads ({form.option})"
-    return [Result(work, seconds, "s", 30), Result(f"{work}, memory", peak / 2**20, "MiB", 500)]
+    return [
+        Result(work, seconds, "s", 30, release.NAME, peer_seconds),
+        Result(f"{work}, memory", peak / 2**20, "MiB", 500, release.NAME, peer_peak / 2**20),
+    ]
 
 
 def _write(path: Path, kind: str, form: Form, size: int) -> int:

@@ -78,12 +78,11 @@ def run(scale: int = 1) -> list[Result]:
         path = need_program("chromium")
         with playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS) as browser:
             results = _starts(browser, command)
-            with Server(command=command) as server:
-                results += _footprint(server)
-                with Server(command=earlier) as peer:
-                    results += _what_ifs(server, peer, scale)
-                    results += _open_page(browser, server, peer)
-                return [*results, *_crowd(server, VIEWERS * scale)]
+            with Server(command=command) as server, Server(command=earlier) as peer:
+                results += _footprints(server, peer)
+                results += _what_ifs(server, peer, scale)
+                results += _open_page(browser, server, peer)
+        return [*results, *_crowds(command, earlier, VIEWERS * scale)]
 
 
 def _in_turns(count: int, *measures: Callable[[], float]) -> list[float]:
@@ -120,16 +119,23 @@ def _resident_mib(server: Server) -> float:
     return sum(process.memory_info().rss for process in _family(server)) / 2**20
 
 
-def _footprint(server: Server) -> list[Result]:
-    def cpu_seconds() -> float:
-        return sum(sum(process.cpu_times()[:2]) for process in _family(server))
+def _footprints(*servers: Server) -> list[Result]:
+    def cores(server: Server) -> float:
+        def cpu_seconds() -> float:
+            return sum(sum(process.cpu_times()[:2]) for process in _family(server))
 
-    used, began = cpu_seconds(), time.monotonic()
-    Viewer(server, "/").watch(WATCH_SECONDS)
-    cores = (cpu_seconds() - used) / (time.monotonic() - began)
+        used, began = cpu_seconds(), time.monotonic()
+        Viewer(server, "/").watch(WATCH_SECONDS)
+        return (cpu_seconds() - used) / (time.monotonic() - began)
+
+    with ThreadPoolExecutor() as threads:
+        own, earlier = threads.map(cores, servers)
+    memory, earlier_memory = map(_resident_mib, servers)
     return [
-        Result("Processor, sampling with one viewer", cores, "cores", 0.1),
-        Result("Memory, sampling with one viewer", _resident_mib(server), "MiB", 300),
+        Result("Processor, sampling with one viewer", own, "cores", 0.1, release.NAME, earlier),
+        Result(
+            "Memory, sampling with one viewer", memory, "MiB", 300, release.NAME, earlier_memory
+        ),
     ]
 
 
@@ -168,7 +174,22 @@ def _what_ifs(server: Server, peer: Server, scale: int) -> list[Result]:
     ]
 
 
-def _crowd(server: Server, count: int) -> list[Result]:
+def _crowds(command: list[Path], earlier: list[Path], count: int) -> list[Result]:
+    """One server at a time, and none of its pages has been opened before."""
+    figures = []
+    for each in command, earlier:
+        with Server(command=each) as server:
+            figures.append(_crowd(server, count))
+    (slow, later, missed), (peer_slow, peer_later, _) = figures
+    work, peer = f"{count} viewers", release.NAME
+    return [
+        Result(f"{work}: 95th percentile of a refresh", slow, "ms", 300, peer, peer_slow),
+        Result(f"{work}: the same without each one's first", later, "ms", None, peer, peer_later),
+        Result(f"{work}: samples missed", missed, "samples", 0),
+    ]
+
+
+def _crowd(server: Server, count: int) -> tuple[float, float, int]:
     def watch(number: int) -> list[float]:
         viewer = Viewer(server, PAGES[number % len(PAGES)], ZONES[number % len(ZONES)])
         return viewer.watch(WATCH_SECONDS, delay=2 * number / count)
@@ -185,8 +206,4 @@ def _crowd(server: Server, count: int) -> list[Result]:
         1000 * float(np.percentile(np.concatenate([each[first:] for each in took]), 95))
         for first in (0, 1)
     )
-    return [
-        Result(f"{count} viewers: 95th percentile of a refresh", slow, "ms", 300),
-        Result(f"{count} viewers: the same without each one's first", later, "ms"),
-        Result(f"{count} viewers: samples missed", missed, "samples", 0),
-    ]
+    return slow, later, missed

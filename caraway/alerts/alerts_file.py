@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from difflib import get_close_matches
 from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
 from caraway.alerts.receivers import Receiver, load_service
+from caraway.analysis.series.lookup import find_metric
 from caraway.errors import InputError
 from caraway.findings import CHECK_FAILED, CHECKS
 from caraway.findings.judge import NOT_SAMPLED
@@ -20,7 +20,6 @@ from caraway.findings.thresholds import Severity
 from caraway.limits import MAX_RECEIVERS, MAX_RULE_SECONDS, MAX_RULES
 from caraway.model.history import History
 from caraway.model.kinds import find_kind
-from caraway.model.metrics import HISTOGRAMS, METRICS, canonical, is_declared
 from caraway.model.records import PoolInfo
 from caraway.text.source import Source
 from caraway.text.times import format_duration
@@ -141,7 +140,7 @@ def _check_id(id: str, rules: dict[str, Rule]) -> None:
 
 def _rule(entry: _RuleEntry, history: History | None) -> Rule:
     kind = find_kind(entry.kind.lower()).name
-    metric = _metric(kind, entry.metric, history)
+    metric = find_metric(kind, entry.metric, history)
     limits = [limit for limit in (entry.above, entry.below) if limit is not None]
     key = "above" if entry.below is None else "below"
     if len(limits) != 1:
@@ -157,25 +156,3 @@ def _rule(entry: _RuleEntry, history: History | None) -> Rule:
     return Rule(
         entry.id, kind, metric, limits[0], key == "above", entry.name, seconds, entry.severity
     )
-
-
-def _metric(kind: str, written: str, history: History | None) -> str:
-    """The metric as it is declared or stored."""
-    name = canonical(written)
-    if any(name == histogram.name for histogram in HISTOGRAMS):
-        raise InputError(f"{name} is a histogram; give a bucket, as in {name}_0", option="metric")
-    if is_declared(kind, name):
-        return name
-    known = {metric.name.lower(): metric.name for metric in METRICS if kind in metric.kinds}
-    if history is not None:
-        for pool in history.pools():
-            known |= {each.lower(): each for each in history.attributes(pool.name, kind)}
-    if name.lower() in known:
-        return known[name.lower()]
-    if kinds := next((metric.kinds for metric in METRICS if metric.name == name), None):
-        advice = f"it is of kind {' or '.join(kinds)}"
-    elif close := get_close_matches(name.lower(), known, n=1, cutoff=0.8):
-        advice = f"did you mean {known[close[0]]}?"
-    else:
-        advice = "give a declared metric, or an attribute that has been sampled already"
-    raise InputError(f"unknown {kind} metric {name[:60]!r}; {advice}", option="metric")

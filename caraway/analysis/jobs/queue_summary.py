@@ -11,12 +11,12 @@ from caraway.analysis.jobs.queues import CurrentQueues
 from caraway.analysis.jobs.why import Cause, Explanation, submitters_meant
 from caraway.analysis.pool.shares import own_name, submitter_jobs
 from caraway.analysis.series.derived import SeriesReader
-from caraway.analysis.series.lookup import near
 from caraway.analysis.series.query import Query, read_total
 from caraway.condor.ads.ad import figure
 from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
 from caraway.model.samples import Samples
+from caraway.text.spelling import near
 
 
 class JobCounts(NamedTuple):

@@ -8,9 +8,9 @@ from caraway.errors import InputError
 from caraway.model.history import History
 from caraway.model.metrics import HISTOGRAMS, METRICS, canonical, is_declared
 from caraway.model.records import PoolInfo
+from caraway.text.spelling import MOST_SUGGESTED, near
 
 _MOST_LISTED = 8
-_MOST_SUGGESTED = 3
 
 
 def find_pool(history: History, name: str) -> PoolInfo:
@@ -62,21 +62,9 @@ def match_names(kind: str, patterns: Iterable[str], known: Collection[str]) -> t
 
 def unknown(what: str, value: str, known: Sequence[str], meant: Sequence[str] = ()) -> InputError:
     value = value[:200]
-    close = meant[:_MOST_SUGGESTED] or (near(value, known) if len(known) > _MOST_LISTED else [])
+    close = meant[:MOST_SUGGESTED] or (near(value, known) if len(known) > _MOST_LISTED else [])
     advice = f"did you mean {' or '.join(close)}?" if close else choices(known)
     return InputError(f"unknown {what} {value!r}; {advice}")
-
-
-def near(typed: str, known: Collection[str]) -> list[str]:
-    """The few names that hold the text, or else are spelled most like it, domain or no domain."""
-    text = typed.casefold()
-    if holding := sorted(name for name in known if text and text in name.casefold()):
-        return sorted(holding, key=lambda name: name.casefold().index(text))[:_MOST_SUGGESTED]
-    spellings = {name.casefold(): name for name in known}
-    if "@" not in text:
-        spellings |= {short.partition("@")[0]: name for short, name in spellings.items()}
-    close = get_close_matches(text, spellings, n=_MOST_SUGGESTED)
-    return list(dict.fromkeys(spellings[each] for each in close))
 
 
 def choices(known: Sequence[str]) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import islice, takewhile
 
 from caraway.errors import InputError
 from caraway.limits import MAX_WORKLOADS
 from caraway.text.source import Source
+from caraway.text.spelling import near
 from caraway.twin.workload import Mixture, Replay, Submission, Workload, read_workload
 
 _TYPICAL_SECONDS, _TYPICAL_SUBMISSIONS = 86_400, 1000
@@ -89,8 +89,7 @@ def idle_factors(workload: Workload, submitters: Sequence[str]) -> list[str]:
     warnings = []
     for submitter in submitters:
         if (name := submitter.partition("@")[0]) not in names:
-            in_group = sorted(each for each in names if each.endswith(f".{name}"))
-            close = in_group or get_close_matches(name, names, n=1)
+            close = near(name, names)
             advice = f"; did you mean {close[0]}?" if close else ""
             warnings.append(f"a factor is set for {submitter}, who has no job{advice}")
     return warnings
