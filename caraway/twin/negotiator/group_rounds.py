@@ -107,7 +107,9 @@ class GroupRounds:
         self, group: Group, held: float, target: float, reached: float, widest: float
     ) -> int:
         limit = target
-        if target > held and widest:
+        if target > held and not widest:
+            return 0  # HTCondor divides 0 by 0 here, and the group gets nothing in this round
+        if target > held:
             limit = min(held + (target - held) * (reached / widest), target)
         if not self._slots.weighted:
             limit = math.floor(limit)

@@ -180,3 +180,10 @@ def test_dots_in_a_users_name_make_no_group():
 def test_a_tree_past_the_limit_is_refused():
     with pytest.raises(InputError, match="nested at most 50 deep"):
         make_pool("GROUP_NAMES = " + ".".join("a" * 60))
+
+
+def test_a_round_in_which_no_group_is_below_its_allocation_matches_nothing():
+    """Quotas of 7.2 and 4.8 give 3 + 3 and 4 slots, and the second round allocates just those."""
+    config = "GROUP_NAMES = a, b\nGROUP_QUOTA_DYNAMIC_a = 0.6\nGROUP_QUOTA_DYNAMIC_b = 0.4\n"
+    pool = after(21, 12, f"{config}GROUP_ACCEPT_SURPLUS = true", {"a.x": 9, "a.y": 9, "b.z": 9})
+    assert cycle(ad_at(pool, 21, "negotiator"))["Matches"] == 10

@@ -37,7 +37,7 @@ def test_with_the_real_names_every_job_starts_when_it_really_did(recordings):
     assert starts == pytest.approx([job["JobStartDate"] for job in real], abs=1)
 
 
-@pytest.mark.parametrize("name", ["static", "groups", "mixed-two"])
+@pytest.mark.parametrize("name", ["static", "groups", "surplus", "mixed-two"])
 def test_the_mean_wait_is_within_five_percent_of_the_real_runs_range(recordings, name):
     folder = recordings / "busy" / name
     real = [mean_wait(run) for run in real_runs(folder)]
