@@ -3,6 +3,8 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from random import Random
 from typing import NamedTuple
 
@@ -55,7 +57,7 @@ def workload_of(
     """The jobs as they stood at `start`, for a twin whose time 0 is the epoch second `origin`."""
     random = Random(f"run times {seed}")
     shared: dict[Hashable, Mapping[str, Value]] = {}
-    listed = []
+    listed, within_second = [], _within_second(jobs)
     for job in jobs:
         on_slot = _run_at(job, start)
         drawn = None if job.finished else round(times.draw(job, random))
@@ -69,8 +71,7 @@ def workload_of(
             shared[key] = {**job.attributes, **{name: v for name, v in more.items() if v}}
         listed.append(
             Submission(
-                # A QDate is rounded down.
-                time=0 if is_there else job.submitted - origin + 0.5,
+                time=0 if is_there else job.submitted - origin + within_second[job[:3]],
                 submitter=job.submitter,
                 runtime=round(max(left - rules.overhead, 0), 2),
                 count=job.hosts,
@@ -88,6 +89,19 @@ def workload_of(
         )
     listed.sort(key=lambda each: (each.time, each.ran is None))
     return Replay(listed)
+
+
+def _within_second(jobs: Sequence[PastJob]) -> dict[Hashable, float]:
+    """When in its second each cluster came, by the start of its jobs' sort key.
+
+    A QDate is rounded down. Clusters come one after another, and the first can prompt a cycle
+    that misses the rest.
+    """
+    found: dict[Hashable, float] = {}
+    for _, some in groupby(sorted({job[:3] for job in jobs}), itemgetter(0, 1)):
+        clusters = list(some)
+        found |= {each: 0.5 + place / len(clusters) / 2 for place, each in enumerate(clusters)}
+    return found
 
 
 def _run_at(job: PastJob, time: int) -> PastRun | None:
