@@ -16,7 +16,15 @@ from caraway.experiments.reports.knob_metrics import knob_metrics
 from caraway.experiments.reports.samples_csv import sample_csv
 from caraway.experiments.reports.userprio import userprio_text
 from caraway.experiments.run_plan import RunPlan, RunRequest, plan_run
-from caraway.experiments.runs import Progress, Run, VariantResult, count_parts, join_parts, run_part
+from caraway.experiments.runs import (
+    Progress,
+    Run,
+    VariantResult,
+    count_parts,
+    join_parts,
+    run_part,
+    variant_notes,
+)
 from caraway.experiments.side_by_side import Runner, Task, in_turn
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
@@ -96,7 +104,8 @@ def notes_of(
     variants: Sequence[PlannedPool | VariantResult], more: Iterable[str] = ()
 ) -> list[str]:
     """Variants share most of their notes, so each is listed once."""
-    notes = [*(note for variant in variants for note in variant.notes), *more]
+    warnings = (warning for variant in variants for warning in variant.warnings)
+    notes = [*warnings, *variant_notes(variants), *more]
     ignored = dict.fromkeys(knob for variant in variants for knob in variant.ignored)
     if knobs := [k for k in ignored if not any(f" {k} is ignored" in note for note in notes)]:
         notes.append(f"not modelled, so ignored: {', '.join(knobs)}")

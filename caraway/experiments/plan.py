@@ -10,7 +10,7 @@ from caraway.errors import InputError
 from caraway.experiments.clone.model import Clone
 from caraway.experiments.inputs.assignments import assigned_knob, split_assignment
 from caraway.experiments.inputs.default_workload import default_workload
-from caraway.experiments.inputs.groups import dealt_into_groups, idle_quota_changes
+from caraway.experiments.inputs.groups import dealt_into_groups, idle_quota_changes, unknown_groups
 from caraway.experiments.inputs.machines import machine_knobs_on_clone
 from caraway.experiments.inputs.settings import (
     differing_lines,
@@ -140,7 +140,11 @@ def _described(
         factors = [f"factor {text}" for text in options.setfactors]
         label = "; ".join([*changes, *([*sets, *factors, *options.events] if is_clone else [])])
     name = f"sim:{scenario.name}:{variant.name}"
-    warnings = [*config.notes, *shadowed_changes(config, settings)]
+    warnings = [
+        *config.notes,
+        *shadowed_changes(config, settings),
+        *unknown_groups(config, settings),
+    ]
     if overridden:
         warnings.append(f"{name} keeps its name, but is now {label}")
     return PoolInfo(name, "simulated", label or CHANGED, "\n".join(lines)), warnings

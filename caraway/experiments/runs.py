@@ -1,5 +1,6 @@
 """Runs of a simulated pool from a fixed start: what-ifs, `simulate` and `compare`."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -179,6 +180,20 @@ def join_parts(parts: Sequence[Part]) -> Run:
     return runs[0]._replace(
         history=history, variants=variants, values=values, answer=answer, possible=possible
     )
+
+
+def variant_notes(variants: Sequence[PlannedPool | VariantResult]) -> list[str]:
+    """Each once. One that holds for only some of the variants says for which."""
+    labels: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for variant in variants:
+        for note in variant.notes:
+            if note not in variant.warnings:
+                labels[note][variant.info.label] = None
+    every = len({variant.info.label for variant in variants})
+    return [
+        note if len(some) == every else f"{note} (only in: {'; '.join(some)})"
+        for note, some in labels.items()
+    ]
 
 
 def share_of(progress: Progress, index: int, parts: int) -> Progress:

@@ -1,6 +1,7 @@
 """The kinds of work that the server hands to worker processes. Each is named by its inputs."""
 
 import pickle
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,9 @@ from caraway.model.jobs.job import Job
 from caraway.model.jobs.record import JobId
 
 Result = TypeVar("Result")
+
+# A setting whose value may name a job attribute, which the clone must then carry.
+_HAS_WORD = re.compile(r"=.*?\b(?!true\b|false\b)[a-z_]", re.IGNORECASE)
 
 
 class Work(ABC, Generic[Result]):
@@ -70,8 +74,16 @@ class Cloning(Work[Cloned]):
     @classmethod
     def of(cls, options: PoolOptions) -> "Cloning":
         """Without what only changes the clone later, so that many questions share one."""
-        kept = {name: getattr(options, name) for name in ("configs", "sets", "varies", "variants")}
-        return cls(PoolOptions(from_pool=options.from_pool, **kept))
+        sets, varies = (tuple(filter(_HAS_WORD.search, s)) for s in (options.sets, options.varies))
+        return cls(
+            PoolOptions(
+                from_pool=options.from_pool,
+                sets=sets,
+                varies=varies,
+                configs=options.configs,
+                variants=options.variants,
+            )
+        )
 
     def do(self, part: int, cloned: Cloned | None, progress: Progress) -> Cloned:
         clone = clone_of(self.options)

@@ -77,7 +77,7 @@ class _Downloads:
 
 def _toml(text: str, name: str) -> Response:
     response = Response(text, mimetype="application/toml")
-    filename = f"{secure_filename(name) or 'scenario'}.toml"
+    filename = f"{secure_filename(name.replace(':', '-')) or 'scenario'}.toml"
     response.headers.set("Content-Disposition", "attachment", filename=filename)
     return response
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from werkzeug.datastructures import MultiDict
 
+from caraway.analysis.jobs.queues import MAX_QUEUE_AGE
 from caraway.analysis.series.lookup import find_pool
 from caraway.errors import InputError
 from caraway.experiments.clone.cloning import missing_for_clone
@@ -20,6 +21,7 @@ from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYT
 from caraway.model.kinds import KINDS
 from caraway.text.source import Source, decode
 from caraway.text.times import parse_duration, parse_range
+from collectors.live.jobs.poll import QUEUE_SECONDS
 from dashboard.shell.console import Console
 
 Params = MultiDict[str, str]
@@ -114,16 +116,25 @@ def scenario_of(console: Console, params: Params) -> Scenario | None:
     return parsed_scenario(source) if source else None
 
 
-def stored_pool(console: Console, name: str, start: int | None, end: int | None) -> StoredPool:
-    """Raises InputError if what a clone needs is not stored."""
-    store, now = console.store, console.clock()
+def stored_pool(
+    console: Console, name: str, start: int | None, end: int | None, *, follows_queue: bool = False
+) -> StoredPool:
+    """Raises InputError if what a clone needs is not stored.
+
+    If it `follows_queue`, a sampled pool's clone is made anew as its queues are read.
+    """
+    store, now = console.store, int(console.clock())
     name = find_pool(store, name).name
     if missing := missing_for_clone(store, name):
         raise InputError(missing)
-    edition: object = now // CLONE_KEEP_SECONDS if end is None or end > now else None
+    edition: object = None
     if name not in console.health().pools:
         # An import changes one of these.
         edition = store.count_jobs(name), store.job_span(name), store.span(name)
+    else:
+        read = max(store.queue_times(name, now - MAX_QUEUE_AGE), default=now)
+        if end is None or end > read:
+            edition = read // QUEUE_SECONDS if follows_queue else now // CLONE_KEEP_SECONDS
     return StoredPool(store.location, name, start, end, edition)
 
 

@@ -64,7 +64,7 @@ class Backtest(NamedTuple):
         observed, simulated = self.observed, self.simulated
         if observed.mean_wait is None or simulated.mean_wait is None:
             return "The back-test is poor: no job waited in this period."
-        error = "" if self.wait_error is None else f" ({self.wait_error:+.0%})"
+        error = "" if self.wait_error is None else f" ({self.wait_error:+z.0%})"
         caveat = ""
         if self.started < LEAST_JOBS:
             caveat = f" Only {count_of(self.started, 'job')} started, too few to judge by."

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
+from caraway.analysis.jobs.queues import current_queues
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.config import read_config
 from caraway.errors import InputError
@@ -49,6 +50,8 @@ _KNOBS_THAT_MATTER = (
 )
 _EVICTING = ("PREEMPTION_REQUIREMENTS", "PREEMPT", "RANK", "DEFRAG_DRAINING_MACHINES_PER_HOUR")
 _MOST_SCHEDDS = 1000
+# Every schedd that answers is read within this many seconds.
+_ROUND_OF_QUEUES = 600
 
 
 class Past(NamedTuple):
@@ -69,6 +72,17 @@ def missing_for_clone(history: History, pool: str) -> str | None:
     if history.job_span(pool) is None:
         return f"pool {pool} {NO_JOB_RECORDS}"
     return None if history.machine_times(pool) else f"pool {pool} {NO_SLOT_ADS}"
+
+
+def last_whole_reading(history: History, pool: str) -> int | None:
+    """When a sampled pool's queues were last read. Of later jobs, only finished ones are known.
+
+    None for an import, and where the queues are no longer read.
+    """
+    current = current_queues(history, pool) if history.last_poll(pool) else None
+    if current is None or not current.queues:
+        return None
+    return min(each.time for each in current.queues if current.read - each.time <= _ROUND_OF_QUEUES)
 
 
 def clone_pool(
@@ -105,6 +119,7 @@ def read_past(
     newest = max([last_end, *history.queue_times(pool, last_end)])
     # An end that is a little past the data is kept, so that figures are for what was asked.
     until = newest if end is None or end > newest + AD_LIFETIME else end
+    until = min(until, last_whole_reading(history, pool) or until)
     since = until - DEFAULT_PERIOD if start is None else start
     since = max(since, history.jobs_expired_until(pool) or since)
     if until - max(since, first_end) > MAX_CLONED_PERIOD:
@@ -132,7 +147,7 @@ def read_past(
             f"jobs ended {stored_range}. Give another period, or import more of condor_history",
             option="from",
         )
-    drains = end is None and all(job.finished for job in jobs)
+    drains = end is None and until == newest and all(job.finished for job in jobs)
     if drains:
         until = max(since + 1, *(job.runs[-1].end for job in jobs))
 

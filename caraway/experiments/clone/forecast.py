@@ -10,8 +10,8 @@ from typing import NamedTuple
 from caraway.analysis.jobs.why.wording import quantity, quantity_of
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
-from caraway.experiments.clone.backtest import backtest, default_seeds, wait_text
-from caraway.experiments.clone.cloning import Past, clone_of, read_past
+from caraway.experiments.clone.backtest import backtest, default_seeds
+from caraway.experiments.clone.cloning import Past, clone_of, last_whole_reading, read_past
 from caraway.experiments.clone.reading.job_attributes import CarriedAttributes
 from caraway.experiments.clone.reading.jobs import PastJob, in_period, past_job
 from caraway.experiments.clone.reading.queued import UNNAMED
@@ -32,6 +32,10 @@ _WORK, _FEWEST_RUNS = 200_000, 5
 _STEP_SECONDS = 300
 _MARK = "SimForecast"
 _LEAST_MIB = 128
+_TOO_NEW = (
+    "Caraway cannot tell yet when this job will start. It came after the queue was last read, "
+    "and others may have come before it."
+)
 
 
 class StartRange(NamedTuple):
@@ -45,16 +49,12 @@ class StartRange(NamedTuple):
 class Forecast(NamedTuple):
     # The pool's last news, from which it looks ahead.
     at: int
-    summary: str
-    # None if it cannot tell.
+    # Why there is no `start`.
+    excuse: str = ""
     start: StartRange | None = None
     # The same for smaller requests, such as "2 cores".
     smaller: tuple[tuple[str, StartRange], ...] = ()
     backtest: str = ""
-
-    @property
-    def horizon(self) -> int:
-        return self.at + HORIZON
 
 
 def forecast(
@@ -72,8 +72,10 @@ def forecast(
     came in the last day.
     """
     news = [*(history.job_span(pool) or ()), *history.queue_times(pool)[-1:]]
-    now = min(max(news, default=0), math.inf if at is None else at)
-    now = int(max(now, job.id.submitted or 0)) if at is None else int(now)
+    read = last_whole_reading(history, pool)
+    now = int(min(read or max(news, default=0), math.inf if at is None else at))
+    if (job.id.submitted or 0) > now:
+        return Forecast(now, _TOO_NEW)
     try:
         past = read_past(history, pool, now - LOOKBACK, now, configs)
     except InputError as error:
@@ -97,7 +99,7 @@ def forecast(
         ranges.append(future.start_range(asked))
         progress(1 / 4 + 3 / 4 * (place + 1) / len(asks))
     smaller = tuple((label, each) for (label, _), each in zip(asks[1:], ranges[1:], strict=True))
-    return Forecast(now, _summary(ranges[0], now), ranges[0], smaller, tested.summary)
+    return Forecast(now, "", ranges[0], smaller, tested.summary)
 
 
 class _Future:
@@ -172,7 +174,7 @@ class _Continued(NamedTuple):
 
 
 def _take(queued: list[PastJob], job: JobRecord, ad: Ad | None, past: Past) -> PastJob | None:
-    """Take the job out of the queue. It may be there unnamed, or be newer than the queue."""
+    """Take the job out of the queue. It may be there unnamed."""
     own = [each for each in queued if each.schedd in ("", job.id.schedd) or not job.id.schedd]
     found = next((each for each in own if each.name == job.name), None)
     if found:
@@ -187,9 +189,8 @@ def _take(queued: list[PastJob], job: JobRecord, ad: Ad | None, past: Past) -> P
     nearest = min(alike, key=lambda each: abs(each.cluster - new.cluster), default=new)
     if unnamed := [each for each in alike if each.proc >= UNNAMED]:
         queued.remove(min(unnamed, key=lambda each: abs(each.cluster - new.cluster)))
-    submitted = min(new.submitted, past.period[1])
     attributes = new.attributes if ad else nearest.attributes
-    return new._replace(submitted=submitted, attributes=attributes, hosts=1)
+    return new._replace(attributes=attributes, hosts=1)
 
 
 def _smaller(job: PastJob) -> list[tuple[str, PastJob]]:
@@ -200,17 +201,3 @@ def _smaller(job: PastJob) -> list[tuple[str, PastJob]]:
     if len(asks) == 2:
         asks.append((" and ".join(dict(asks)), job._replace(cpus=cpus, memory=memory)))
     return asks
-
-
-def _summary(start: StartRange, now: int) -> str:
-    beyond = f"{HORIZON // 3600} hours"
-    if start.earliest is None:
-        return f"It is not likely to start within {beyond}."
-    earliest, likely, latest = (
-        f"over {beyond}" if time is None else wait_text(max(time - now, 0)) for time in start
-    )
-    if earliest == latest:
-        return f"It is likely to start in about {likely}."
-    if start.earliest <= now and start.latest is not None:
-        return f"It is likely to start within {latest}, most likely in {likely}."
-    return f"It is likely to start in {earliest} to {latest}, most likely in {likely}."

@@ -1,14 +1,16 @@
 """A workload's submitters and a config's accounting groups."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import cycle
 
-from caraway.condor.config import Config
+from caraway.condor.config import Config, split_subsystem
+from caraway.condor.knobs import find_knob
 from caraway.errors import InputError
-from caraway.experiments.inputs.assignments import some_of
+from caraway.experiments.inputs.assignments import assigned_knob, some_of
 from caraway.experiments.inputs.workloads import Edited, typical_jobs
+from caraway.text.spelling import near
 from caraway.twin.fairshare.groups import Group, GroupTree
 from caraway.twin.notes import Notes
 from caraway.twin.workload import Submission, Workload
@@ -68,3 +70,18 @@ def idle_quota_changes(workload: Workload, configs: Sequence[Config]) -> list[st
         return [f"every submitter is in <none>, so a change of quota can do nothing; {advice}"]
     empty = [name for name in changed if name not in peopled]
     return [f"the quota of {some_of(empty)} is changed, but no submitter is there"] if empty else []
+
+
+def unknown_groups(config: Config, changes: Iterable[str]) -> list[str]:
+    """A warning for each change to a group that the config does not have."""
+    names = [group.name for group in Groups(config).named]
+    warnings = []
+    for name in filter(None, map(assigned_knob, changes)):
+        bare = split_subsystem(name)[1]
+        knob = find_knob(bare)
+        group = bare[len(knob.name) :] if knob and knob.name.startswith("GROUP_") else ""
+        if group and group.lower() not in map(str.lower, names):
+            close = near(group.lower(), names)
+            advice = f"did you mean {close[0]}?" if close else "add it to GROUP_NAMES"
+            warnings.append(f"there is no group {group.lower()}, so {name} does nothing; {advice}")
+    return warnings

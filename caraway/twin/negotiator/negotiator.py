@@ -79,7 +79,7 @@ class Negotiator:
         self._starter.set(0)
 
     def reschedule(self) -> None:
-        """A request during a cycle is lost, and blocks others until the next cycle starts."""
+        """A request during a cycle is read once that has ended."""
         if not self._rescheduled and not self._in_cycle:
             self._starter.set(max(self._clock.now, self._earliest))
         self._rescheduled = True
@@ -197,7 +197,7 @@ class Negotiator:
         self._live_ad = self._unmatched = None
         self._count_duty(now)
         self._earliest, unprompted = self._timing.after(self._began, now)
-        self._starter.set(max(unprompted, now))
+        self._starter.set(max(self._earliest if self._rescheduled else unprompted, now))
         self._accounting_due = end
         if not self._stalemate or self._starter.due >= self._collector.next_read_time():
             self._send_accounting()

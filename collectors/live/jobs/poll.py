@@ -145,7 +145,8 @@ class JobPoll:
 
     def _start_visit(self, schedd: _Schedd, address: ScheddAddress, now: float) -> None:
         wants_queue = not schedd.overload and schedd.queue.is_due(now, MAX_QUEUE_PAUSE_SECONDS)
-        wants_history = schedd.history.is_due(now)
+        # With the queue too, or a job that ended between the two readings would be in neither.
+        wants_history = schedd.history.is_due(now) or (wants_queue and not schedd.history.problem)
         if not (wants_queue or wants_history):
             return
         matching = self._matching = self._matching or grouping_attributes(self._machines)

@@ -1,9 +1,11 @@
 """When a waiting job is likely to start, from a clone of its pool."""
 
+import math
+
 from dash import html
 
 from caraway.errors import CarawayError
-from caraway.experiments.clone.forecast import Forecast, StartRange
+from caraway.experiments.clone.forecast import HORIZON, Forecast, StartRange
 from caraway.experiments.work import Forecasting
 from caraway.model.jobs.job import Job
 from dashboard.pages.jobs import waiting
@@ -19,8 +21,9 @@ TITLE = "When it may start"
 
 
 def forecast_card(view: View, job: Job) -> Part:
+    at = waiting.asked_time(view)
     try:
-        pool = stored_pool(view.console, view.pool.name, None, waiting.asked_time(view))
+        pool = stored_pool(view.console, view.pool.name, None, at, follows_queue=True)
         status = run_progress.status_of(view, Forecasting(pool, job.record.id, job))
     except CarawayError as error:
         return blocks.card(TITLE, [html.P(str(error))])
@@ -29,19 +32,31 @@ def forecast_card(view: View, job: Job) -> Part:
     if status.run is None:
         return blocks.card(TITLE, run_progress.meanwhile(view, status))
     forecast = status.run
-    rows = [("As it is", forecast.start)] if forecast.start else []
-    rows += [(f"With {label}", start) for label, start in forecast.smaller]
+    summary = forecast.excuse
+    if forecast.start:
+        is_overdue = at is None and job.record.as_of > (forecast.start.latest or math.inf)
+        opening = "It is overdue: it was" if is_overdue else "It is"
+        summary = f"{opening} {_likelihood(view, forecast, forecast.start)}."
+    rows = [(f"With {ask}", _likelihood(view, forecast, start)) for ask, start in forecast.smaller]
     backtest = blocks.link("See the back-test", clone_address(view, view.pool.name))
     parts = [
-        html.P(local_times(view, forecast.summary)),
-        waiting.facts([(label, _range(view, forecast, start)) for label, start in rows]),
+        html.P(local_times(view, summary)),
+        waiting.facts(rows),
         html.P([local_times(view, forecast.backtest), " ", backtest], className="help"),
     ]
     help = f"From a clone of the pool as of {view.moment(forecast.at)}"
     return blocks.card(TITLE, parts, [blocks.badge("simulated")], help)
 
 
-def _range(view: View, forecast: Forecast, start: StartRange) -> str:
-    beyond = f"after {view.moment(forecast.horizon)}"
-    first, likely, last = (beyond if time is None else view.moment(time) for time in start)
-    return likely if first == last else f"{likely}, between {first} and {last}"
+def _likelihood(view: View, forecast: Forecast, start: StartRange) -> str:
+    """By the clock, since the page is read some time after the clone's."""
+    horizon = f"within {HORIZON // 3600} hours"
+    if start.earliest is None:
+        return f"not likely to start {horizon}"
+    day = view.moment(forecast.at).split()[0]
+    first, likely, last = (time and view.moment(time).removeprefix(f"{day} ") for time in start)
+    if likely is None:
+        return f"not likely to start {horizon}, and not before {first}"
+    if last is None:
+        return f"likely to start at about {likely}: not before {first}, and perhaps not {horizon}"
+    return f"likely to start at about {likely}, between {first} and {last}"

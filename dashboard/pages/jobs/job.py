@@ -1,5 +1,7 @@
 """One job's page: what became of it, why it waits, its runs and its ad."""
 
+from collections.abc import Sequence
+
 from dash import html
 
 from caraway.analysis.jobs.attributes import job_attributes
@@ -38,31 +40,44 @@ def is_job_name(text: str) -> bool:
 def draw(view: View, name: str) -> list[Part]:
     if not is_job_name(name):
         return [blocks.notice(f"{name!r:.60} is not the name of a job; give one such as 12.0.")]
-    jobs = _jobs_called(view, name)
+    jobs, notes = _jobs_called(view, name)
     if len(jobs) == 1:
         return _one_job(view, jobs[0], name)
     reasons = _reasons(view, name)
     if not jobs:
-        return [reasons or blocks.notice(f"{view.pool.label} has no record of a job {name}.")]
+        return [_no_record(view, name, notes, was_waiting=reasons is not None), reasons]
     first = page_number(view, "page", len(jobs)) * PAGE_SIZE
     shown = jobs[first : first + PAGE_SIZE]
     return [reasons, job_table(view, "page", f"Jobs called {name}", shown, len(jobs), "")]
 
 
-def _jobs_called(view: View, name: str) -> list[Job]:
-    """Those that are stored, and one that is only in the queue."""
+def _jobs_called(view: View, name: str) -> tuple[list[Job], Sequence[str]]:
+    """Those that are stored, one that is only in the queue, and why a schedd was not asked."""
+    notes: Sequence[str] = ()
     jobs = find_jobs(view.history, view.pool.name, name)
     numbers, _, schedd = name.partition("/")
     cluster, _, proc = numbers.partition(".")
     if proc and not view.shows_run:
-        queued = view.console.lookup.of_job(view.pool.name, int(cluster), int(proc), schedd).jobs
+        queued, _, notes = view.console.lookup.of_job(
+            view.pool.name, int(cluster), int(proc), schedd
+        )
         # The queue may have been read before the job ended.
         stored = {job.record.id for job in jobs} | {
             job.record.id._replace(submitted=None) for job in jobs
         }
         jobs = [job for job in queued if job.record.id not in stored] + jobs
     submitted = view.params.get("submitted")
-    return [job for job in jobs if str(job.record.id.submitted) == submitted] or jobs
+    return [job for job in jobs if str(job.record.id.submitted) == submitted] or jobs, notes
+
+
+def _no_record(view: View, name: str, notes: Sequence[str], was_waiting: bool) -> Part:
+    missing = f"{view.pool.label} has no record of a job {name}."
+    if notes:
+        return blocks.notice(" ".join([missing, *notes]))
+    if view.pool.origin == "live" and "." in name and waiting.asked_time(view) is None:
+        missing = f"Job {name} has left the queue." if was_waiting else missing
+        return blocks.notice(f"{missing} A job that has ended appears within a minute or so.")
+    return None if was_waiting else blocks.notice(missing)
 
 
 def _reasons(view: View, name: str) -> Part:
@@ -96,7 +111,7 @@ def _one_job(view: View, job: Job, name: str) -> list[Part]:
     attributes = sorted(job_attributes(job).attributes.items(), key=lambda item: item[0].lower())
     ad = "\n".join(f"{attribute} = {format_value(value)}" for attribute, value in attributes)
     facts = waiting.facts([(label, text) for label, text in about.items() if text])
-    asks_why = not record.finished or waiting.asked_time(view) is not None
+    asks_why = record.status in ("idle", "held") or waiting.asked_time(view) is not None
     return [
         html.H2(f"Job {record.name}", className="section"),
         html.Div(facts, className="card"),
@@ -118,7 +133,7 @@ def _not_read_yet(view: View, job: JobRecord) -> Part:
     if job.status not in ("idle", "held") or waiting.asked_time(view) is not None:
         return None
     return blocks.notice(
-        "It did not wait when the whole queue was last read. The next reading will give its cause."
+        "It began to wait after the queue was last read. The next reading will give the cause."
     )
 
 

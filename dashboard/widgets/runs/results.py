@@ -7,7 +7,7 @@ from dash import html
 
 from caraway.experiments.commands import NO_BACKTEST
 from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
-from caraway.experiments.runs import Run, VariantResult
+from caraway.experiments.runs import Run, VariantResult, variant_notes
 from caraway.experiments.scenario import Scenario, Variant
 from caraway.model.kinds import KINDS
 from caraway.text.counts import count_of
@@ -133,8 +133,7 @@ def _bullets(notes: Sequence[str]) -> Part:
 def _notes(variants: Sequence[VariantResult]) -> list[Part]:
     """Warnings, such as of a misspelt knob, are never folded away."""
     warnings = list(dict.fromkeys(note for variant in variants for note in variant.warnings))
-    every_note = dict.fromkeys(note for variant in variants for note in variant.notes)
-    notes = [note for note in every_note if note not in warnings]
+    notes = variant_notes(variants)
     ignored = sorted({knob for variant in variants for knob in variant.ignored})
     parts: list[Part] = []
     if warnings:

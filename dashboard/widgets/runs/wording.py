@@ -26,7 +26,8 @@ def spread(estimate: Estimate | None, form: Form) -> str:
     mean = value(estimate.mean, form)
     size = {"percent": 0.01, "number": 1}.get(form) or _SECONDS[mean.split()[-1]]
     low, high = (readable.number(round(end / size, 1)) for end in (estimate.low, estimate.high))
-    return mean if low == high else f"{mean} ({low} to {high})"
+    is_narrow = value(estimate.low, form) == value(estimate.high, form)
+    return mean if is_narrow or low == high else f"{mean} ({low} to {high})"
 
 
 def change(before: Estimate | None, after: Estimate | None, form: Form) -> str:
@@ -39,7 +40,7 @@ def change(before: Estimate | None, after: Estimate | None, form: Form) -> str:
         size = f"{100 * abs(after.change):.1f} points"
     elif 0 < before.mean > after.change:
         part = abs(after.change) / before.mean
-        size = f"{part:.{0 if 0.01 <= part <= 0.99 else 1}%}"
+        size = f"{part:.{0 if 0.01 <= part <= 0.99 or part >= 0.9995 else 1}%}"
     doubt = "?" if after.verdict == "unknown" else ""
     return f"{size} {'higher' if after.change > 0 else 'lower'}{doubt}"
 

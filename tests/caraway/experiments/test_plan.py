@@ -233,3 +233,14 @@ def test_a_factor_for_nobody_gets_a_warning(typed, warning):
     jobs = Source("jobs", "once submitter=physics.alice; once submitter=bob")
     [pool] = plan(workloads=(jobs,), setfactors=(f"{typed}=2",))
     assert pool.warnings == ([warning] if warning else [])
+
+
+def test_a_change_to_a_group_that_is_not_there_gets_a_warning():
+    def warnings(knob):
+        config = Source("c", "GROUP_NAMES = physics")
+        return plan(configs=(config,), varies=(f"{knob}=0.2,0.8",))[0].warnings
+
+    assert warnings("GROUP_QUOTA_DYNAMIC_Physics") == []
+    [warning] = warnings("GROUP_QUOTA_DYNAMIC_phisics")
+    assert warning.startswith("there is no group phisics")
+    assert warning.endswith("did you mean physics?")

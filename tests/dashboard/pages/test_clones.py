@@ -7,6 +7,7 @@ import pytest
 from caraway.condor.ads.writer import write_long
 from caraway.condor.config import read_config
 from caraway.text.source import Source
+from caraway.text.times import parse_time
 from caraway.twin.pool import Pool
 from caraway.twin.spec import PoolSpec
 from caraway.twin.workload import read_workload
@@ -104,5 +105,6 @@ def test_a_waiting_jobs_page_has_a_forecast(site, record):
     # The third burst came 100 s ago, so its second half has about 200 s to go.
     record(2100)
     text = site.finished("/jobs?pool=lab&job=3.15").card("When it may start").text
-    assert int(re.search(r"most likely in (\d+) s", text)[1]) in range(170, 240)
+    likely = parse_time(f"2026-12-25 {re.search(r'start at about ([0-9:]+)', text)[1]}", 0)
+    assert likely - (START + 2100) in range(170, 240)
     assert not site.finished("/jobs?pool=lab&job=1.0").cards("When it may start")

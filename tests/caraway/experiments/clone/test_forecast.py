@@ -26,7 +26,6 @@ def test_a_job_starts_when_those_before_it_are_likely_to_end_or_sooner_if_it_ask
     smaller = dict(result.smaller)
     assert smaller["2 cores"].likely - result.at <= 61
     assert smaller["512 MiB of memory"] == result.start
-    assert result.summary.startswith("It is likely to start in ")
 
 
 def test_nothing_later_is_read():
@@ -37,12 +36,11 @@ def test_nothing_later_is_read():
 def test_a_job_that_fits_nowhere_is_not_likely_to_start():
     result = foreseen(RequestCpus=8)
     assert result.start == (None, None, None)
-    assert result.summary == "It is not likely to start within 24 hours."
     assert dict(result.smaller)["4 cores"].likely
 
 
 def test_where_the_back_test_is_poor_it_cannot_tell():
     result = foreseen(waited=900)
     assert result.start is None
-    assert "cannot tell" in result.summary
+    assert "cannot tell" in result.excuse
     assert "poor" in result.backtest

@@ -41,10 +41,9 @@ def test_a_submission_starts_a_cycle_once_the_delay_is_over():
     assert starts(make_pool("", rows("33,a,1,5")), 100) == [0, 33, 93]
 
 
-def test_a_reschedule_during_a_cycle_is_lost_and_blocks_later_ones():
-    late = [(95, "reschedule")]
-    assert starts(make_pool(lasting(10), events=late), 140) == [0, 60, 95]
-    assert starts(make_pool(lasting(10), events=[(65, "reschedule"), *late]), 140) == [0, 60, 120]
+def test_a_reschedule_during_a_cycle_starts_the_next_once_the_delay_is_over():
+    """As real daemons did, with a shared port and with UDP, in cycles of 4 and 8 s."""
+    assert starts(make_pool(lasting(10), events=[(65, "reschedule")]), 140) == [0, 60, 90]
 
 
 def test_the_pool_collector_sees_three_cycles_in_five():
