@@ -21,6 +21,10 @@ class Ranks:
         self._fleet = fleet
         self._matching = matching
         self.before, self.after = (config.text(k, "NEGOTIATOR") or "undefined" for k in _KNOBS)
+        # The stock ranks take the lowest SlotID of equals, which decides what stays unfragmented.
+        divided = (machine.slots for machine in fleet.machines if len(machine.slots) > 1)
+        if any(slot.whole.partitionable for slots in divided for slot in slots):
+            matching.inputs("SlotID")
         self._configured = any(config.macros.find(knob, "NEGOTIATOR") for knob in _KNOBS) or any(
             len(fleet.values_of(name)) > 1 for name in ("Start", "Rank", "KFlops")
         )

@@ -10,10 +10,12 @@ from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.errors import CarawayError, InputError
 from caraway.experiments import run_plan, run_queue, runs, worker_process
+from caraway.experiments.options import StoredPool
 from caraway.experiments.plan import PoolOptions
 from caraway.experiments.run_plan import RunRequest, plan_run
 from caraway.experiments.run_queue import RunQueue
 from caraway.experiments.runs import RUN_START, run
+from caraway.experiments.work import Cloning
 from caraway.model.kinds import KINDS
 from tests.collectors.sampling import DAY, Clock, schedd_frame, schedd_times
 from tests.serving import wait_until
@@ -178,3 +180,11 @@ def test_the_run_least_lately_asked_for_is_forgotten_first(pool, monkeypatch):
     pool.wait(third)
     assert pool.wait(first) is kept
     assert pool.wait(second) is not dropped
+
+
+def test_questions_share_a_clone_unless_a_value_may_name_a_job_attribute():
+    def cloning(**asked):
+        return Cloning.of(PoolOptions(from_pool=StoredPool("data", "p"), **asked))
+
+    plain = cloning(varies=("GROUP_QUOTA_a=0.2,1e3",), sets=("GROUP_AUTOREGROUP = True",))
+    assert plain == cloning() != cloning(sets=("START = true && IsShort",))

@@ -7,7 +7,7 @@ import pytest
 from caraway.condor.ads.ad import Expression
 from caraway.condor.config import read_config
 from caraway.experiments.clone.cloning import clone_pool
-from caraway.model.records import LatestAd, Sample
+from caraway.model.records import LatestAd, Poll, Sample
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from caraway.twin.spec import Standing
 from tests.caraway.experiments.clone.pools import T, cloned, facts, job, machine, starts, stored
@@ -242,3 +242,16 @@ def test_without_them_priorities_come_from_earlier_jobs():
     jobs = [job(1, -86400, -86400, 86399, RequestCpus=10), job(2, 0, 0)]
     [standing] = cloned(stored(jobs), 0, 100).standings
     assert standing.real_priority == pytest.approx(5, rel=0.01)
+
+
+@pytest.mark.parametrize(("polls", "end"), [([], 900), ([Poll(T + 910, True, 0.1)], 500)])
+def test_a_sampled_pools_period_ends_when_its_queue_was_last_read(polls, end):
+    """Of the jobs that came after that, only those that have finished are known."""
+    queue = QueueSnapshot("ap.site.org", T + 500, ())
+    history = stored([job(1, 0, 0, 400), job(2, 600, 600, 300)], queues=[queue], polls=polls)
+    assert cloned(history).period == cloned(history, end=900).period == (T, T + end)
+
+
+def test_the_clusters_of_one_second_come_one_after_another():
+    clone = cloned(stored([job(1, 0, 0), job(1, 0, 0, proc=1), job(2, 0, 0)]))
+    assert [each.time + clone.start - T for each in clone.workload.listed] == [0.5, 0.5, 0.75]

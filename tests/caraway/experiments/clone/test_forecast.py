@@ -2,16 +2,26 @@
 
 from caraway.experiments.clone.forecast import forecast
 from caraway.model.jobs.job import JobFilter
+from caraway.model.records import Poll
+from caraway.model.snapshots import QueueSnapshot
 from tests.caraway.experiments.clone.pools import PUNCTUAL, T, job, machine, stored
 
 NOW = 80_000
 
 
-def foreseen(waited=0, later=(), **request):
+def _sampled_until(read):
+    return {
+        "queues": [QueueSnapshot("ap.site.org", T + read, ())],
+        "polls": [Poll(T + NOW, True, 1)],
+    }
+
+
+def foreseen(waited=0, later=(), read=None, **request):
     past = [job(n, 2500 * n, 2500 * n + waited, 1000, "bo") for n in range(1, 31)]
     running = job(40, NOW - 400, NOW - 400, 30_000, "bo", RequestCpus=2)
     waiting = job(41, NOW - 5, NOW + 50_000, **request)
-    history = stored([*past, running, waiting, *later], {0: [machine(cpus=4)]})
+    sampled = {} if read is None else _sampled_until(read)
+    history = stored([*past, running, waiting, *later], {0: [machine(cpus=4)]}, **sampled)
     [found] = history.jobs("p", JobFilter(cluster=41))
     return forecast(history, "p", found.record, T + NOW, [PUNCTUAL])
 
@@ -44,3 +54,8 @@ def test_where_the_back_test_is_poor_it_cannot_tell():
     assert result.start is None
     assert "cannot tell" in result.excuse
     assert "poor" in result.backtest
+
+
+def test_a_job_newer_than_the_last_queue_gets_no_forecast_yet():
+    assert "cannot tell yet" in foreseen(read=NOW - 6).excuse
+    assert foreseen(read=NOW - 5).start

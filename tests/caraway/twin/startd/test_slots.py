@@ -144,3 +144,12 @@ def test_a_job_that_fits_only_leftovers_runs_and_starves_no_later_job():
 def test_a_custom_resource_is_not_taken_for_cores_or_memory(resource):
     pool = make_pool(f"SLOT_TYPE_1 = cpus=4, memory=8192, {resource}\nNUM_SLOTS_TYPE_1 = 1")
     assert shapes(pool) == [(4, 8192, "S")]
+
+
+def test_of_equal_partitionable_slots_the_one_with_the_lowest_id_is_taken():
+    config = "NUM_CPUS = 6\nSLOT_TYPE_1 = cpus=2\nNUM_SLOTS_TYPE_1 = 3\n"
+    jobs = rows("1,a,1,30,2", "1,a,1,50,2", "1,a,1,40,2", "200,a,1,50,1", columns="cpus")
+    pool = make_pool(f"{config}SLOT_TYPE_1_PARTITIONABLE = true", jobs)
+    pool.advance(210)
+    [claimed] = [ad["Name"] for ad in pool.poll("slots") if ad["State"] == "Claimed"]
+    assert claimed.startswith("slot1_")

@@ -165,3 +165,10 @@ def test_no_run_of_faults_loses_a_job(site, seed):
     site.ap.fault = lambda query: None
     site.poll(60)
     assert (site.stored_clusters(), site.gaps()) == (list(range(1, count + 1)), [])
+
+
+def test_the_history_is_read_whenever_the_queue_is(monkeypatch):
+    monkeypatch.setattr("collectors.live.jobs.poll.QUEUE_SECONDS", 135)
+    site = Site()
+    site.poll(11)
+    assert site.times_asked("history") == [0, 60, 120, 150]
