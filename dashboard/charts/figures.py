@@ -149,7 +149,7 @@ def _layout(palette: Palette, unit: str) -> Figure:
         "showlegend": True,
         # A constant revision keeps series hidden through refreshes, zooms and range changes.
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "uirevision": "kept"}
-        | {"traceorder": "normal", "maxheight": 6 * size},
+        | {"traceorder": "normal", "maxheight": 6.5 * size},
         "hovermode": "x unified",
         "hoverlabel": {"bgcolor": palette.paper, "bordercolor": palette.grid, "namelength": -1},
     }

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from caraway.analysis.recent.sawtooth import Teeth, measure
+from caraway.condor.ads.ad import figure
 from dashboard.charts import side_by_side
 from dashboard.charts.side_by_side import ChartRow, Side
-from dashboard.shell.view import View
+from dashboard.shell.view import DEFAULT_RANGES, View
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
+
+_LONGEST_SHORT_WINDOW = DEFAULT_RANGES["simulated"][1] // 2
 
 COLUMNS = (
     Column("side", "Pool", "name"),
@@ -18,6 +21,14 @@ COLUMNS = (
     Column("period", "Period", "duration", "The time from one fall to the next"),
     Column("mean_error", "Mean error", help="The mean distance from the true count"),
 )
+
+
+def leave_room_for_windows(view: View) -> None:
+    """A simulated pool's usual few minutes hold no teeth of a window as long as HTCondor's own."""
+    pools = view.named_pools or view.pools[:1]
+    ads = (each.ad for pool in pools for each in view.history.latest_ads(pool.name, "schedd"))
+    if any((figure(ad, "RecentStatsLifetime") or 0) > _LONGEST_SHORT_WINDOW for ad in ads):
+        view.default_range = DEFAULT_RANGES["live"]
 
 
 def measured_range(view: View) -> tuple[int, int]:

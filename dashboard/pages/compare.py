@@ -22,6 +22,7 @@ def choose_pools(view: View) -> None:
     view.named_pools = (named or sampled or view.pools)[:MAX_SIDES]
     if not view.named_pools:
         raise NoPoolsError
+    teeth.leave_room_for_windows(view)
 
 
 def draw_controls(view: View) -> list[Part]:

@@ -101,4 +101,5 @@ PAGE = Page(
     draw_controls,
     forms={"rewindow": redraw},
     tab="Re-window",
+    prepare=teeth.leave_room_for_windows,
 )

@@ -111,4 +111,4 @@ def _charts(view: View) -> Part:
             others=None if total is None else Others(rest, total),
         )
         found += [chart] if names else []
-    return blocks.grid(charts.chart_cards(view, found), "even") if found else None
+    return blocks.grid(charts.chart_cards(view, found)) if found else None

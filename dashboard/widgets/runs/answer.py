@@ -63,7 +63,8 @@ def _waits(answer: Answer, scope: Scope, labels: Sequence[str]) -> Part:
         columns += [
             Column(f"mean{place}", "Mean wait", "duration", group=label),
             Column(f"spread{place}", "Spread", "duration", "Highest seed less lowest", label),
-            Column(f"p95{place}", "95% wait", "duration", group=label),
+            # With more variants, the last one's verdict would be out of sight.
+            *([] if labels[2:] else [Column(f"p95{place}", "95% wait", "duration", group=label)]),
             *([Column(f"change{place}", "Mean wait is", "text", group=label)] if place else []),
         ]
     rows = []

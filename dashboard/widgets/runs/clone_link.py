@@ -2,6 +2,7 @@
 
 from dash.development.base_component import Component
 
+from caraway.analysis.jobs.queues import MAX_QUEUE_AGE
 from caraway.model.records import PoolInfo
 from caraway.text.times import format_time
 from dashboard.shell.view import View
@@ -10,9 +11,12 @@ from dashboard.widgets import blocks
 
 def clone_address(view: View, pool: str) -> str:
     """A pool that is being sampled is cloned up to now, which the address then pins."""
-    span, minute = view.console.store.span(pool), int(view.now) // 60 * 60
-    is_growing = pool in view.console.health().pools and span and span[0] < minute
-    until = format_time(minute) if is_growing else None
+    store, now = view.console.store, int(view.now)
+    span, end = store.span(pool), now // 60 * 60
+    is_growing = pool in view.console.health().pools and span and span[0] < end
+    if is_growing:
+        end = max(store.queue_times(pool, end - MAX_QUEUE_AGE, end), default=end)
+    until = format_time(end) if is_growing else None
     return view.link("compare/what-if", {"clone": pool, "until": until})
 
 

@@ -106,7 +106,8 @@ class Explanation(NamedTuple):
             yield "Priority", f"{number(priority['effective'])}, which ranks {place}"
         if quota := found.get("quota"):
             surplus = "accepts surplus" if quota["accepts_surplus"] else "no surplus"
-            yield f"Quota of {quota['group']}", f"{_use(quota['used'], quota['quota'])}, {surplus}"
+            use = f"{_use(quota['used'], quota['quota'])} at the last cycle"
+            yield f"Quota of {quota['group']}", f"{use}, {surplus}"
         if ceiling := found.get("ceiling"):
             yield "Ceiling", _use(ceiling["used"], ceiling["ceiling"])
         for limit in found.get("limits", ()):

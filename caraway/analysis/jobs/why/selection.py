@@ -99,6 +99,8 @@ def _may_hold(group: QueueGroup, cluster: int, proc: int) -> bool:
 def _of_submitter(history: History, pool: str, groups: _Chosen, subject: str) -> _Chosen:
     queued = {group.submitter for _, group in groups}
     names = submitters_meant(subject, queued)
+    if not names and (owned := [each for each in groups if each[1].ad.get("Owner") == subject]):
+        return owned
     if not names:
         others = {name.partition("/")[0] for name in history.names(pool, "submitter")}
         if not submitters_meant(subject, others):

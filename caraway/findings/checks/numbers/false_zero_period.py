@@ -12,7 +12,10 @@ from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Thresholds
 
 _LENGTH = "NEGOTIATION_CYCLE_STATS_LENGTH"
-_REMEDY = f"# No setting removes the 0. Leave the oldest period out of any mean.\n{_LENGTH} = 10"
+_REMEDY = (
+    "# No setting removes the 0: leave the oldest period out of any mean.\n"
+    f"# This publishes more true periods beside it.\n{_LENGTH} = 10"
+)
 # The first cycle runs this soon after the negotiator starts, and truly has no period.
 _START_UP_SECONDS = 10
 
