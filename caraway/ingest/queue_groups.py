@@ -55,6 +55,7 @@ class QueueGrouper:
         self._groups: dict[tuple[str, JobStatus, object], _Group] = {}
         # By cluster: the jobs that it has yet to make, and the group that they would join.
         self._to_come: dict[int, tuple[int, _Group]] = {}
+        self._submitted: dict[int, int] = {}
 
     def add_job(self, ad: Ad, record: JobRecord | None = None) -> None:
         """A job's whole ad, with its record if that is at hand."""
@@ -78,6 +79,8 @@ class QueueGrouper:
             group = self._add(ad, job, submitter, record.status)
             group.size += size
             group.jobs += _job_ids(job.text("jobids"), size)
+            if (cluster := job.whole("clusterid")) and (date := job.date("qdate")):
+                self._submitted[cluster] = min(date, self._submitted.get(cluster, date))
 
     def add_factory(self, ad: Ad) -> None:
         """A cluster's ad from condor_q -factory. Give it after the jobs or groups of its queue."""
@@ -101,7 +104,8 @@ class QueueGrouper:
             for (submitter, status, _), group in self._groups.items()
         ]
         groups.sort(key=lambda group: (group.submitter, [*map(job_numbers, group.jobs[:1])]))
-        return QueueSnapshot(schedd, time, tuple(groups), caveat)
+        submitted = tuple(sorted(self._submitted.items()))
+        return QueueSnapshot(schedd, time, tuple(groups), caveat, submitted)
 
     def _add(self, ad: Ad, job: JobAttributes, submitter: str, status: JobStatus) -> _Group:
         key = submitter, status, _likeness(ad, job, status)

@@ -44,6 +44,8 @@ class QueueSnapshot(NamedTuple):
     groups: tuple[QueueGroup, ...]
     # Why this may not be the whole queue. Empty if it is.
     caveat: str = ""
+    # The number and QDate of each cluster, where the schedd's groups gave them.
+    submitted: tuple[tuple[int, int], ...] = ()
 
 
 class MachineClass(NamedTuple):

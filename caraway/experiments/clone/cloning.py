@@ -154,7 +154,7 @@ def read_past(
     for reason, count in stored.dropped.items():
         facts.note("known", "Jobs", f"{count:,} that {reason} are left out")
     if estimated := len(in_period(queued, since, until)):
-        text = "are known only from the last queue, and dated by their cluster numbers"
+        text = "are known only from the last queue; where it is long, cluster numbers date them"
         facts.note("inferred", "Jobs", f"{estimated:,} {text}")
     read = min((queue.time for queue in history.queues(pool)), default=None)
     if read is None:

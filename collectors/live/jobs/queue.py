@@ -25,7 +25,7 @@ MAX_JOBS_BY_CLUSTER = 2000
 
 # Jobs start and leave between two replies, so the counts need not agree exactly.
 _LEAST_SHARE_SHOWN = 0.95
-_BY_CLUSTER = ("ClusterId", "EnteredCurrentStatus")
+_BY_CLUSTER = ("ClusterId", "QDate", "EnteredCurrentStatus")
 # What matching needs would part running jobs one from another. So would HoldReason held ones.
 _NOT_IDLE = (
     *OWNERSHIP,

@@ -45,7 +45,7 @@ def draw(view: View, name: str) -> list[Part]:
         return _one_job(view, jobs[0], name)
     reasons = _reasons(view, name)
     if not jobs:
-        return [_no_record(view, name, notes, was_waiting=reasons is not None), reasons]
+        return _no_record(view, name, notes, reasons)
     first = page_number(view, "page", len(jobs)) * PAGE_SIZE
     shown = jobs[first : first + PAGE_SIZE]
     return [reasons, job_table(view, "page", f"Jobs called {name}", shown, len(jobs), "")]
@@ -70,14 +70,15 @@ def _jobs_called(view: View, name: str) -> tuple[list[Job], Sequence[str]]:
     return [job for job in jobs if str(job.record.id.submitted) == submitted] or jobs, notes
 
 
-def _no_record(view: View, name: str, notes: Sequence[str], was_waiting: bool) -> Part:
+def _no_record(view: View, name: str, notes: Sequence[str], reasons: Part) -> list[Part]:
+    """`reasons` are there if it waited when the whole queue was last read."""
     missing = f"{view.pool.label} has no record of a job {name}."
     if notes:
-        return blocks.notice(" ".join([missing, *notes]))
+        return [blocks.notice(" ".join([missing, *notes])), reasons]
     if view.pool.origin == "live" and "." in name and waiting.asked_time(view) is None:
-        missing = f"Job {name} has left the queue." if was_waiting else missing
-        return blocks.notice(f"{missing} A job that has ended appears within a minute or so.")
-    return None if was_waiting else blocks.notice(missing)
+        missing = f"Job {name} has left the queue." if reasons else missing
+        return [blocks.notice(f"{missing} A job that has ended appears within a minute or so.")]
+    return [reasons or blocks.notice(missing)]
 
 
 def _reasons(view: View, name: str) -> Part:

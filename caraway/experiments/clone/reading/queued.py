@@ -100,10 +100,10 @@ def _unnamed(
 
 
 def _submit_times(queue: QueueSnapshot, known: dict[int, int]) -> tuple[list[int], list[int]]:
-    """Cluster numbers rise with time, so a cluster is dated by its neighbours."""
+    """Cluster numbers rise with time, so one of unknown date is dated by its neighbours."""
     firsts = [(job_numbers(group.jobs[0])[0], group) for group in queue.groups if group.jobs]
     dates = {c: group.since for c, group in firsts if group.status == "idle" and group.since}
-    dates |= known
+    dates |= known | dict(queue.submitted)
     named = (job_numbers(group.jobs[-1])[0] for _, group in firsts)
     dates[max([*named, *dates], default=0) + 1] = max([queue.time, *dates.values()])
     clusters = sorted(dates)

@@ -7,6 +7,7 @@ import pytest
 from caraway.condor.ads.ad import Expression
 from caraway.condor.config import read_config
 from caraway.experiments.clone.cloning import clone_pool
+from caraway.ingest.queue_groups import QueueGrouper
 from caraway.model.records import LatestAd, Poll, Sample
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from caraway.twin.spec import Standing
@@ -255,3 +256,12 @@ def test_a_sampled_pools_period_ends_when_its_queue_was_last_read(polls, end):
 def test_the_clusters_of_one_second_come_one_after_another():
     clone = cloned(stored([job(1, 0, 0), job(1, 0, 0, proc=1), job(2, 0, 0)]))
     assert [each.time + clone.start - T for each in clone.workload.listed] == [0.5, 0.5, 0.75]
+
+
+def test_a_queued_cluster_has_the_date_that_its_schedd_gave():
+    grouper = QueueGrouper()
+    running = {"JobStatus": 2, "EnteredCurrentStatus": T + 400, "JobCount": 1, "JobIds": "2.0"}
+    grouper.add_group(job(2, 190) | running)
+    queue = grouper.snapshot("ap.site.org", T + 500)
+    clone = cloned(stored([job(1, 0, 0, 400), job(3, 200, 400, 50)], queues=[queue]))
+    assert [each.time + clone.start - T for each in clone.workload.listed] == [0.5, 190.5, 200.5]
