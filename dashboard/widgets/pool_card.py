@@ -89,7 +89,8 @@ def _small_chart(view: View, heading: str, page: str, chart: Chart) -> Component
     if drawn.figure:
         tools = [*drawn.csv_links, charts.pin_button(view, drawn)]
         figure = _compact(drawn.figure)
-        drawn, key = drawn._replace(figure=figure), _key(figure)
+        key = _key(figure) if drawn.figure["layout"]["showlegend"] else None
+        drawn = drawn._replace(figure=figure)
     title = html.H3(blocks.link(heading, view.visit(page, view.pool.name), title=chart.help))
     head = html.Div([title, html.Div(tools, className="tools")], className="card-head")
     return html.Div([head, key, charts.plot(drawn)], className="small-chart")

@@ -13,7 +13,7 @@ from caraway.experiments.inputs.machines import read_machines
 from caraway.experiments.options import PoolOptions, seeds_of
 from caraway.experiments.plan import plan_pools
 from caraway.experiments.run_plan import RunRequest
-from caraway.experiments.runs import run
+from caraway.experiments.runs import run, variant_notes
 from caraway.text.source import Source
 from caraway.twin.workload import Replay, Submission
 
@@ -175,3 +175,10 @@ def test_only_a_question_brings_seeds_and_jitter():
 def test_memory_that_was_meant_as_gib_is_refused():
     with pytest.raises(InputError, match="256 GiB is 262144"):
         read_machines("2x64x256", "add-machines")
+
+
+def test_a_note_that_holds_for_one_variant_names_it():
+    asked = options("NUM_CPUS = 4", "once cpus=8; once cpus=64", add=["1x8"], compares=True)
+    notes = variant_notes(run(RunRequest(asked, 60)).variants)
+    [only_present] = [note for note in notes if "8 cores and 128 MiB can never run" in note]
+    assert only_present.endswith("(only in: present)")

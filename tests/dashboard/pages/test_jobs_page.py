@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from caraway.model.jobs.job import JobFilter
 from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from collectors.files.importer import import_files
+from collectors.lookup import QueuedJobs
 
 FILES = ("status-any.ads", "queue.ads", "history.ads", "factories.ads", "EventLog")
 JOBS = "/jobs?pool=mixed"
@@ -92,3 +94,37 @@ def test_a_sampled_queue_is_dated_by_when_it_was_read(mixed, store):
 @pytest.mark.parametrize(("typed", "meant"), [("dav", "dave"), ("mallroy", "mallory")])
 def test_a_near_name_gets_a_suggestion(mixed, typed, meant):
     assert f"did you mean {meant}@example.org" in str(mixed.outcome(JOBS, "find", subject=typed))
+
+
+class Schedd:
+    """Answers every lookup alike."""
+
+    def __init__(self, answer):
+        self.read = lambda wanted, queue: answer
+
+
+def looked_up(make_site, store, answer):
+    """The page of job 14.0, which waited in a live pool's last queue."""
+    queue = store.queues("mixed")[-1]
+    store.append([Batch(PoolInfo("cm", "live", "cm"), queues=[queue])])
+    return make_site(queue_readers={"cm": Schedd(answer)}).open("/jobs?pool=cm&job=14.0")
+
+
+def test_a_job_that_has_started_since_is_not_said_to_wait(mixed, make_site, store):
+    [job] = store.jobs("mixed", JobFilter(cluster=14, proc=0))
+    for status in ("idle", "running"):
+        now = job._replace(record=job.record._replace(status=status))
+        page = looked_up(make_site, store, QueuedJobs((now,), job.record.as_of))
+        assert bool(page.cards("Why jobs wait")) == (status == "idle")
+
+
+def test_a_job_that_has_left_since_is_said_to_have(mixed, make_site, store):
+    page = looked_up(make_site, store, QueuedJobs(time=1))
+    assert "Job 14.0 has left the queue" in page.text
+    assert not page.cards("Why jobs wait")
+
+
+def test_a_job_with_no_record_says_why_its_schedd_was_not_asked(mixed, make_site, store):
+    site = make_site(queue_readers={"cm": Schedd(QueuedJobs(notes=("It is busy.",)))})
+    store.append([Batch(PoolInfo("cm", "live", "cm"), queues=store.queues("mixed"))])
+    assert "no record of a job 999.0. It is busy." in site.open("/jobs?pool=cm&job=999.0").text

@@ -1,4 +1,5 @@
 import io
+from datetime import datetime
 from random import Random
 
 import pytest
@@ -351,3 +352,14 @@ def test_no_address_breaks_a_page(site, load, recordings):
         query = "&".join(f"{name}={chance.choice(values)}" for name in chance.sample(names, 2))
         zone = chance.choice(("Pacific/Kiritimati", "America/Adak", "../x", "America", ""))
         assert site.open(f"{chance.choice(STORE_PAGES)}?{query}", zone=zone).props("H1")
+
+
+@pytest.mark.parametrize("page", ["/compare", "/compare/re-window"])
+@pytest.mark.parametrize(("window", "seconds"), [(60, 300), (1200, 3600)])
+def test_a_simulated_pool_opens_on_several_of_its_windows(site, store, page, window, seconds):
+    values = {"RecentJobsSubmitted": 1, "JobsSubmitted": 1, "RecentStatsLifetime": window}
+    times = range(NOW - 7200, NOW + 1, 20)
+    store.append([schedds(dict.fromkeys(times, values), pool=PoolInfo("sim:a", "simulated", "a"))])
+    chart = site.open(page).cards("RecentJobsSubmitted")[0]
+    first, last = map(datetime.fromisoformat, chart.figure["layout"]["xaxis"]["range"])
+    assert (last - first).total_seconds() == seconds

@@ -138,3 +138,7 @@ def test_the_command_prints_json_and_text(mixed, tmp_path, capsys):
     text = capsys.readouterr().out
     assert text.startswith("2 jobs of erin@example.org (17.1 17.2): concurrency-limit\n")
     assert "Limit matlab" in text
+
+
+def test_an_owner_who_is_no_submitter_means_all_the_jobs_that_they_own(mixed):
+    assert mixed.why("pooluser").explanations == mixed.why().explanations
