@@ -73,7 +73,7 @@ def workload_of(
             Submission(
                 time=0 if is_there else job.submitted - origin + within_second[job[:3]],
                 submitter=job.submitter,
-                runtime=round(max(left - rules.overhead, 0), 2),
+                runtime=round(max(left - _overhead(job, rules.overhead), 0), 2),
                 count=job.hosts,
                 cpus=job.cpus,
                 memory=job.memory,
@@ -102,6 +102,14 @@ def _within_second(jobs: Sequence[PastJob]) -> dict[Hashable, float]:
         clusters = list(some)
         found |= {each: 0.5 + place / len(clusters) / 2 for place, each in enumerate(clusters)}
     return found
+
+
+def _overhead(job: PastJob, mean: float) -> float:
+    """What comes off a job's time on its slot, for the twin to add `mean` again.
+
+    A job's own is the difference of two rounded times. Close to the mean, it is only that rounding.
+    """
+    return job.overhead if job.overhead is not None and abs(job.overhead - mean) < 2 else mean
 
 
 def _run_at(job: PastJob, time: int) -> PastRun | None:

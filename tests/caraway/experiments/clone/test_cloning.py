@@ -265,3 +265,10 @@ def test_a_queued_cluster_has_the_date_that_its_schedd_gave():
     queue = grouper.snapshot("ap.site.org", T + 500)
     clone = cloned(stored([job(1, 0, 0, 400), job(3, 200, 400, 50)], queues=[queue]))
     assert [each.time + clone.start - T for each in clone.workload.listed] == [0.5, 190.5, 200.5]
+
+
+def test_a_run_is_as_long_as_its_execution_unless_its_overhead_stands_out():
+    executions = {1: 100, 2: 99, 3: 70}
+    jobs = [job(n, n, n, 100, ActivationExecutionDuration=s) for n, s in executions.items()]
+    listed = cloned(stored(jobs), config="SIM_JOB_OVERHEAD = 0.5").workload.listed
+    assert [each.runtime for each in listed] == [100, 99, 99.5]
