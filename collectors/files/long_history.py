@@ -164,10 +164,11 @@ def _send(message: object, pipe: Any) -> None:
 def _serve() -> None:
     """Ends with the pipe, and so with the first process, however that ends."""
     gc.set_threshold(_GC_THRESHOLD)
-    with suppress(EOFError):
+    # Under PYTHONUNBUFFERED, sys.stdout drops the rest of a write that a signal cuts short.
+    with suppress(EOFError), open(sys.stdout.fileno(), "wb", closefd=False) as answers:
         while True:
             packed = _pack(pickle.load(sys.stdin.buffer))
-            _send(packed and tuple(packed), sys.stdout.buffer)
+            _send(packed and tuple(packed), answers)
 
 
 class _Resumed(io.RawIOBase):

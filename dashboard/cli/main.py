@@ -16,7 +16,7 @@ from dashboard.cli.check import COULD_NOT_CHECK, check, report_unknown
 from dashboard.cli.jobs import jobs, usage
 from dashboard.cli.listing import list_
 from dashboard.cli.notify import notify
-from dashboard.cli.output import say
+from dashboard.cli.output import buffer_stdout, say
 from dashboard.cli.serve import serve
 from dashboard.cli.simulated import compare, simulate
 from dashboard.cli.stored import backup, delete, export, import_, restore
@@ -105,4 +105,5 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Workers are started with `python -c`, which would import from the working folder first.
     os.environ["PYTHONSAFEPATH"] = "1"
+    buffer_stdout()
     sys.exit(run(sys.argv[1:]))

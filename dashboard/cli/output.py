@@ -1,5 +1,6 @@
 """Results go to standard output; notes and progress go to standard error."""
 
+import io
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +8,15 @@ from contextlib import contextmanager
 import click
 
 _PROGRESS_STEPS = 1000
+
+
+def buffer_stdout() -> None:
+    """Under PYTHONUNBUFFERED, Python drops the rest of a write that a signal cuts short."""
+    out = sys.stdout
+    if out and isinstance(out.buffer, io.RawIOBase):
+        sys.stdout = io.TextIOWrapper(
+            io.BufferedWriter(out.buffer), out.encoding, out.errors, line_buffering=True
+        )
 
 
 def write_chunks(chunks: Iterable[bytes]) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import pickle
 import shutil
 import sys
 
@@ -15,6 +16,7 @@ from caraway.model.records import Batch, Poll, PoolInfo
 from caraway.store import Store
 from collectors.files import long_history
 from tests.collectors.files.importing import Importer
+from tests.pausing import read_with_pauses
 
 COUNT = 40
 
@@ -102,6 +104,14 @@ def test_a_second_process_takes_half_of_the_pieces_and_ends(outcome, packed):
     assert jobs[0].ad["Rank"] == Expression("Memory + 1")
     assert "Args" not in jobs[0].ad
     assert jobs == outcome(history(), 10**6)[1]
+
+
+def test_a_second_process_that_is_paused_at_a_full_pipe_answers_in_full(monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    with long_history._SecondProcess() as second:
+        second.give("".join(map(ad, range(1, 2001))).encode())
+        second._process.stdin.close()
+        assert pickle.loads(read_with_pauses(second._process))[1] == 2000 * 12
 
 
 @pytest.mark.parametrize(
