@@ -64,7 +64,8 @@ class PastJob(NamedTuple):
             return self
         runs = [run._replace(end=min(run.end, time)) for run in self.runs if run.start <= time]
         running = bool(runs) and (runs[-1].end == time or self.running)
-        return self._replace(runs=tuple(runs), finished=False, running=running, removed=False)
+        untimed = self._replace(overhead=None, setup=None)
+        return untimed._replace(runs=tuple(runs), finished=False, running=running, removed=False)
 
 
 class StoredJobs(NamedTuple):

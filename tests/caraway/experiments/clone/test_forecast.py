@@ -43,6 +43,12 @@ def test_nothing_later_is_read():
     assert foreseen(later=flood, RequestCpus=4) == foreseen(RequestCpus=4)
 
 
+def test_how_a_waiting_job_later_ran_is_not_read():
+    timed = {"ActivationExecutionDuration": 70, "ActivationSetupDuration": 2}
+    queued = [job(50, NOW - 1, NOW + 60_000, 100, "cy", proc) for proc in range(30)]
+    assert foreseen(later=[each | timed for each in queued]) == foreseen(later=queued)
+
+
 def test_a_job_that_fits_nowhere_is_not_likely_to_start():
     result = foreseen(RequestCpus=8)
     assert result.start == (None, None, None)
