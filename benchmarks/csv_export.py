@@ -50,7 +50,7 @@ def run(scale: int = 1) -> list[Result]:
 
 def _peer_frame(seconds: int) -> pd.DataFrame:
     """The form that pandas writes fastest: counts as integers, and times already text."""
-    frame = pd.concat(table.frame() for table in schedd_samples(seconds))
+    frame = pd.concat(table.samples().frame() for table in schedd_samples(seconds))
     whole = [name for name in frame if (frame[name] % 1 == 0).all()]
     times = frame.index.strftime("%Y-%m-%dT%H:%M:%SZ")
     labels = pd.DataFrame({"time": times, "pool": POOL.name, "kind": "schedd", "name": NAME})
