@@ -48,16 +48,32 @@ def _unmatched_before(pool: Inspection, fall: Fall) -> float:
     return float(np.nan_to_num(unmatched).max())
 
 
+def last_refilled(pool: Inspection, fall: Fall) -> int:
+    """When the cores that a fall freed were last seen claimed again, or 0.
+
+    Cores that came free only long after it say nothing, unless some jobs were running again.
+    """
+    if not len(cores(pool)):
+        return 0
+    slots, lowest = cores(pool).since(fall.previous), jobs(pool).since(fall.since)["running"].min()
+    is_low = slots["claimed"] < _half_of_claimed(pool, fall)
+    has_resumed = carried(jobs(pool), "running", slots.times) > lowest
+    freed = slots.times[is_low & (has_resumed | (slots.times <= fall.since + REFILL_SECONDS))]
+    if not len(freed):
+        return 0
+    return int(slots.times[~is_low & (slots.times > freed[0])].max(initial=0))
+
+
+def _half_of_claimed(pool: Inspection, fall: Fall) -> float:
+    slots = cores(pool)
+    then = np.array([fall.previous - SUDDEN_SECONDS, fall.previous]).clip(min=slots.times[0])
+    return float(carried(slots, "claimed", then).max() / 2)
+
+
 def _cores_are_in_use(pool: Inspection, fall: Fall) -> bool:
     """By fewer and larger jobs, or by new ones that the schedds have yet to report."""
     slots, running = cores(pool), jobs(pool)["running"][-1]
-    earlier = fall.previous - SUDDEN_SECONDS
-    if not len(slots):
+    if not len(slots) or slots["claimed"][-1] < _half_of_claimed(pool, fall):
         return False
-    then = np.array([earlier, fall.previous]).clip(min=slots.times[0])
-    half = carried(slots, "claimed", then).max() / 2
-    if slots["claimed"][-1] < half:
-        return False
-    were_claimed_anew = (slots.since(fall.previous)["claimed"] < half).any()
     have_a_job_each = running > 0 and not slots["claimed_slots"][-1] > 2 * running
-    return bool(were_claimed_anew or have_a_job_each)
+    return bool(last_refilled(pool, fall) or have_a_job_each)

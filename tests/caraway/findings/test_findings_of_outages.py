@@ -348,6 +348,11 @@ def test_a_fault_with_many_symptoms_is_one_finding_that_comes_and_goes_once(name
     assert_noticed_once(name, seed=0)
 
 
+@pytest.mark.parametrize("name", ["no job matches", "no job runs on claimed slots"])
+def test_claims_that_end_together_neither_end_a_collapse_nor_bring_it_back(name):
+    assert_noticed_once(name, seed=1)
+
+
 def test_restarts_of_every_daemon_are_quiet():
     assert outages.false_alarms(list(replies(HEALTHY["planned restarts"], 0, 6 * HOUR))) == []
 

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
 from caraway.findings.polls import REFILL_SECONDS
-from caraway.findings.stoppage import CAUSES, WAIT_SECONDS, idle_after_a_cycle, running_collapse
+from caraway.findings.stoppage import (
+    CAUSES,
+    WAIT_SECONDS,
+    idle_after_a_cycle,
+    last_refilled,
+    running_collapse,
+)
 from caraway.findings.thresholds import Threshold
 from caraway.findings.workload import cores, is_new_work, jobs
 from caraway.text.times import format_time
@@ -20,7 +26,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     fall = running_collapse(pool)
     if fall is None:
         return
-    waiting_since = max(fall.since, _cores_returned(pool))
+    waiting_since = max(fall.since, _cores_returned(pool), last_refilled(pool, fall))
     if not pool.has_lasted(waiting_since, WAIT_SECONDS):
         return
     total = jobs(pool).since(fall.since)
