@@ -332,12 +332,12 @@ def _unresolved(node: Call) -> Code:
     any_fits = Function(lambda names, pattern: any(search(pattern, name, "i") for name in names))
 
     def code(scope: Scope) -> Result:
-        definition = _definition(scope, named)
-        if definition is None:
+        definition, owner = _definition(scope, named), find(scope, named.scope, named.name.lower())
+        if definition is None or owner is None:
             return None
-        wanted = attributes_used(definition, scope.ad).target
+        wanted = attributes_used(definition, owner.ad).target
         for side, name in scoped_references(definition):
-            if side == "target" and find(scope, side, name.lower()):
+            if side == "target" and find(owner, side, name.lower()):
                 wanted.pop(name.lower(), None)
         names = sorted(wanted.values(), key=str.lower)
         if not patterns:

@@ -183,6 +183,10 @@ def test_random_expressions(seed):
     assert differences(texts, MY, TARGET) == []
 
 
+def test_what_is_unresolved_is_judged_in_the_ad_that_has_the_attribute():
+    assert differences(["[ Disk = 1; Names = unresolved(Theirs) ].Names"], MY, TARGET) == []
+
+
 def ads_in(*paths):
     for path in paths:
         with path.open("rb") as file:
