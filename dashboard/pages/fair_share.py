@@ -80,7 +80,7 @@ def _chart(
         help,
         panel.style,
         colours=charts.palette_of(view).by_order(shown),
-        others=Others(others, accounts.cores_held(others)) if others and is_stack else None,
+        others=Others(others, accounts.cores_held(others, shown)) if others and is_stack else None,
     )
 
 

@@ -87,9 +87,10 @@ class Accounts:
         used = {name: held for name in names if (held := self._core_seconds(name)) is not None}
         return sorted(used, key=lambda name: (-used[name], name))
 
-    def cores_held(self, names: Sequence[str]) -> Samples:
-        """What these held together, at each time that one of them had news."""
-        grid = merge_times(self._presence.moments({name: self._samples(name)}) for name in names)
+    def cores_held(self, names: Sequence[str], beside: Sequence[str]) -> Samples:
+        """What these held together, at each time that they or those stacked `beside` had news."""
+        stack = (*names, *beside)
+        grid = merge_times(self._presence.moments({name: self._samples(name)}) for name in stack)
         each = (self._presence.hold(name, self._samples(name), grid)[CORES_HELD] for name in names)
         return Samples(grid, {CORES_HELD: add(each, len(grid))})
 

@@ -76,8 +76,10 @@ class Presence:
         parts = [self.failures]
         for name, samples in daemons.items():
             begins, ends = self._rounds.spans(name, samples.times)
-            parts += [begins[begins < ends], self._departures.get(name, NO_TIMES)]
-            parts.append(ends[(begins < ends) & (ends < overdue_times(self.kind, begins))])
+            # A leftover is no news, so the round that omits its name still is.
+            begins, ends = begins[begins < ends], ends[begins < ends]
+            parts += [begins, self._departures.get(name, NO_TIMES)]
+            parts.append(ends[ends < overdue_times(self.kind, begins)])
         return merge_times(parts)
 
     def breaks(self, name: str, times: Times, typical: Times | None = None) -> Positions:

@@ -62,9 +62,9 @@ class Rounds:
         begins = np.maximum.accumulate(np.where(own == NEVER, times, own))
         _, ends = _neighbours(rounds, begins + 1)
         if self._kind == "accounting":
-            is_leftover = (own == NEVER) & (
-                np.minimum(times - before, after - times) <= LONGEST_HOLD
-            )
+            is_leftover = own == NEVER
+            if self._is_imported:
+                is_leftover &= np.minimum(times - before, after - times) <= LONGEST_HOLD
             ends = np.where(is_leftover, begins, ends)
         return begins, ends
 

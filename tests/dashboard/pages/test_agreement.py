@@ -18,7 +18,10 @@ from tests.dashboard.pages.test_what_is_current import between, heights
 
 MACHINES, CORES = 6, 48
 START = NOW - 40_000
-SEEDS = [*range(2), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(2, 40))]
+# In 12 and 18, ads that were sent while polls failed are left over afterwards. In 17, the
+# submitters of the last band are overdue when the others have news.
+QUICK = (0, 1, 12, 17, 18)
+SEEDS = [pytest.param(seed, marks=() if seed in QUICK else pytest.mark.long) for seed in range(40)]
 
 
 class RandomPool:
