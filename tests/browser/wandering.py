@@ -8,8 +8,11 @@ import json
 import random
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
+
+from playwright.sync_api import Error as PlaywrightError
 
 from tests.dashboard.pages.reading import Piece, refresh_request, text_of
 
@@ -41,6 +44,10 @@ CONTROLS = """selectors => Object.entries(selectors).flatMap(([kind, selector]) 
         const path = element.closest("#menu, .page-head") ? "" : location.pathname;
         return { kind, index, name: element.dataset.form ?? element.ariaLabel ?? text, path };
     }))"""
+CHOSEN = """([param, values]) => {
+    const found = new URLSearchParams(location.search).getAll(param).filter(Boolean);
+    return found.length === values.length && values.every(value => found.includes(value));
+}"""
 SHOWN = """() => {
     const all = selector => [...document.querySelectorAll(selector)];
     const texts = (root, selector) => [...root.querySelectorAll(selector)].map(e => e.textContent);
@@ -224,8 +231,10 @@ class Wanderer:
         """Clicks the option with `value`, or any. Returns its value, or None if there was none."""
         before = json.loads(element.get_attribute("data-shown"))
         element.locator(".dash-dropdown").click()
-        self.page.locator(".dash-dropdown-content [role=option]").first.wait_for()
-        boxes = self.page.locator(".dash-dropdown-content [role=option] input:enabled")
+        # An empty list says so in such an element. A long one has a hidden option, to measure it.
+        options = self.page.locator(".dash-dropdown-content .dash-dropdown-option:visible")
+        options.first.wait_for()
+        boxes = options.locator("input:enabled")
         values = boxes.evaluate_all("boxes => boxes.map(box => box.value)")
         several = isinstance(before, list)
         if value is None:
@@ -237,9 +246,12 @@ class Wanderer:
             return None
         self.trail.append(f"  option {value!r}")
         boxes.nth(values.index(value)).locator("xpath=ancestor::*[@role='option']").click()
+        expected = set(before) ^ {value} if several else {value} - {""}
+        # Dash passes a click on a moment later, and until then the page looks drawn.
+        with suppress(PlaywrightError):
+            self.tab.wait_for(CHOSEN, [param, sorted(expected)])
         self.tab.drawn()
         self.page.keyboard.press("Escape")
-        expected = set(before) ^ {value} if several else {value} - {""}
         assert set(self.tab.params.get(param, ())) == expected, "a choice is not in the address"
         return value
 
