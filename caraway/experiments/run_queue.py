@@ -43,6 +43,8 @@ class RunStatus(NamedTuple, Generic[Result]):
     # Why it failed, or what it is doing.
     message: str = ""
     run: Result | None = None
+    # At its pace so far, once it has made progress.
+    seconds_left: float | None = None
 
 
 CANCELLED: RunStatus[Any] = RunStatus("cancelled", message="This run was cancelled.")
@@ -58,7 +60,8 @@ class _Task:
     def __init__(self, work: Work[Any], cloned: Cloned | None, clock: Callable[[], float]) -> None:
         self.work = work
         self._cloned = cloned
-        self.wanted_until = clock() + ABANDONED_SECONDS
+        self._asked = clock()
+        self.wanted_until = self._asked + ABANDONED_SECONDS
         self.ended = threading.Event()
         self._clock = clock
         self.fractions = [shared_fraction() for _ in range(work.count_parts())]
@@ -73,7 +76,8 @@ class _Task:
         if status.state != "running":
             return status
         done = sum(fraction.value for fraction in self.fractions) / len(self.fractions)
-        return RunStatus("running", done, self.work.doing)
+        left = (self._clock() - self._asked) * (1 - done) / done if done else None
+        return RunStatus("running", done, self.work.doing, seconds_left=left)
 
     def unfinished(self) -> bool:
         return self.status().state in ("queued", "running")

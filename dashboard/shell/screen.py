@@ -40,6 +40,7 @@ PIXELS, LONGEST_KEEP = 1000, 60.0
 KEEP_PER_SECOND_DRAWN = 10
 # Asked any sooner during a back-fill, a browser would start over before its first charts showed.
 REFRESH_MS, FILLING_MS, PROGRESS_MS = 2000, 500, 200
+SHORTEST_PAUSE_MS = 25
 MAX_CHECKED_POOLS, FINDINGS_KEEP = 256, 30.0
 MAX_CACHED_STATUSES, STATUS_KEEP = 64, 1.0
 
@@ -235,9 +236,16 @@ class Screens:
             body=body,
         )
         if run and run.state in ("queued", "running"):
-            return Screen(parts, 0, PROGRESS_MS)
+            return Screen(parts, 0, progress_pause(run.seconds_left))
         if view.console.health().catching_up or view.is_unfinished:
             return Screen(parts, 0, FILLING_MS, default_pool)
         cost = view.console.clock() - view.now
         keep = min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP)
         return Screen(parts, keep, REFRESH_MS, default_pool)
+
+
+def progress_pause(seconds_left: float | None) -> int:
+    """In milliseconds. A run that is about to end is asked about as it does."""
+    if seconds_left is None:
+        return PROGRESS_MS
+    return round(min(max(1000 * seconds_left, SHORTEST_PAUSE_MS), PROGRESS_MS))
