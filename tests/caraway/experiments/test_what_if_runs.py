@@ -108,7 +108,7 @@ def test_workers_give_the_same_result_once_and_the_server_computes_nothing(pool,
     result = pool.wait(SHORT)
     assert as_csv(result) == as_csv(expected)
     assert result.variants == expected.variants
-    assert pool.status(RunRequest(PoolOptions(), duration=120)) == ("done", 1.0, "", result)
+    assert pool.status(RunRequest(PoolOptions(), duration=120)) == ("done", 1.0, "", result, None)
 
 
 def test_a_mistake_found_by_the_engine_fails_the_run_in_its_words(pool):
