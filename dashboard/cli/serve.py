@@ -2,6 +2,7 @@
 
 import logging
 import re
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -108,6 +109,7 @@ def serve(
     With no --pool, simulated pools are sampled. With --pool, they are sampled as well only if
     an option describes one.
     """
+    handlers = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
     from dashboard.http.listener import Listener
 
     access = _access(host, password_file, public)
@@ -130,6 +132,11 @@ def serve(
             site_job_attributes,
         )
         from dashboard.http import server
+
+        # Dash wraps them as it loads, in one that takes a lock. Two signals at once, as from
+        # `make` and its process group, would leave the server waiting for itself.
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
         kept = site_job_attributes(jobs, job_attributes)
         levels = load_thresholds(thresholds)
