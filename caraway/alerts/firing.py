@@ -32,6 +32,10 @@ class Alert:
     ended: int | None = None
     # By receiver, the worst severity of which it has been told.
     told: Mapping[str, Severity] = field(default_factory=dict)
+    # Why it ended though the fault was not seen to, such as "its rule was removed or renamed".
+    closed_because: str = ""
+    # Why it fires on though its finding is absent, such as "the pool is not being sampled".
+    kept_because: str = ""
 
     @property
     def clear_seconds(self) -> int:
