@@ -7,7 +7,6 @@ from contextlib import suppress
 from cachetools import LRUCache
 from sqlalchemy import (
     BigInteger,
-    Connection,
     Executable,
     bindparam,
     desc,
@@ -38,8 +37,6 @@ from caraway.store.series.table import overlay
 MAX_POOLS_WITH_CACHED_SLOTS = 8
 # Unpacked, they take about eight times as much.
 MAX_CACHED_AD_BYTES = 8 * 2**20
-
-_FIRST_COMPACT_FORMAT = 2
 
 # Statements are built once: building one costs more than running it.
 _START, _END = bindparam("start", type_=BigInteger), bindparam("end", type_=BigInteger)
@@ -213,7 +210,7 @@ class StoredHistory(StoredJobs):
             row = connection.execute(
                 NAMED_SERIES, {"pool": pool, "kind": kind, "name": name}
             ).first()
-            if row is None or not self._is_compact(connection):
+            if row is None:
                 return {}
             return read_summaries(connection, row.id, kind, [ALL_SAMPLES, *metrics], start, end)
 
@@ -263,14 +260,8 @@ class StoredHistory(StoredJobs):
         with self._database.reading() as connection:
             row = connection.execute(among_rows, {"pool": pool, "end": end}).first()
             found = Poll(*row) if row else None
-            if not self._is_compact(connection):
-                return found
             start = found.time + 1 if found else EARLIEST_TIME
             return last_packed_poll(connection, pool, start, end, self._damage) or found
-
-    def _is_compact(self, connection: Connection) -> bool:
-        """Whether the store's format has summaries and blocks of polls."""
-        return self._database.read_format(connection) >= _FIRST_COMPACT_FORMAT
 
     def _unpack_slots(self, pool: str, data: bytes) -> list[Ad]:
         with self._slots_lock:

@@ -1,6 +1,5 @@
 """Opening a store, and all that changes it."""
 
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,13 +14,12 @@ from caraway.model.jobs.job import job_time
 from caraway.model.records import Batch
 from caraway.model.samples import Values
 from caraway.model.usage.table import DAY
-from caraway.store import erasing, migrations, polls, retention
+from caraway.store import erasing, polls, retention
 from caraway.store.appending import Stored, write_changes
 from caraway.store.backends.database import Database, NoRoomError, SamplerLock, upsert
-from caraway.store.backends.postgres import PostgresDatabase
-from caraway.store.backends.sqlite import FILE_NAME, SqliteDatabase
 from caraway.store.backup.copying import restore_backup, write_backup
 from caraway.store.jobs import expiry
+from caraway.store.opening import open_upgraded
 from caraway.store.reading import StoredHistory
 from caraway.store.schema import documents, kinds, pools, series
 from caraway.store.series import merged, summaries
@@ -40,9 +38,6 @@ LEAST_ERASED_BYTES, FIRST_ERASED_BYTES, MAX_ERASED_BYTES = 2**11, 2**16, 2**22
 MAX_USAGE_AGE = 3653 * DAY
 MAX_SIMULATED_JOBS = 10_000
 MAX_DOCUMENT_BYTES = 256 * 2**20
-
-# A mistyped URL must not become a folder with a password in its name.
-_LOOKS_LIKE_URL = re.compile(r"^\s*postgres(ql)?(\+\w+)?:|://|\bpassword\s*=", re.IGNORECASE)
 
 _DUE_FOR_SEALING = merged.FIND_SERIES.where(series.c.head_rows >= bindparam("rows")).limit(1)
 _EXPIRED = merged.FIND_SERIES.where(
@@ -68,19 +63,8 @@ class Store(StoredHistory):
 
     @classmethod
     def open(cls, location: str, *, create: bool = True) -> Self:
-        """Open the store in a folder or at a postgresql:// URL."""
-        database: Database
-        if _LOOKS_LIKE_URL.search(location):
-            database = PostgresDatabase(location.strip())
-        else:
-            folder = Path(location).expanduser() if location.startswith("~/") else Path(location)
-            database = SqliteDatabase(folder / FILE_NAME, str(folder))
-        try:
-            database.prepare(create)
-        except BaseException:
-            database.close()
-            raise
-        return cls(database, location)
+        """Open the store in a folder or at a postgresql:// URL, and upgrade an old one."""
+        return cls(open_upgraded(location, create), location)
 
     def close(self) -> None:
         self._database.close()
@@ -104,9 +88,10 @@ class Store(StoredHistory):
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """The one writer's transaction, on tables of the present format."""
+        """The one writer's transaction."""
         with self._database.writing() as connection:
-            migrations.upgrade(connection, self._database.read_format(connection))
+            # A newer Caraway may have upgraded the store since it was opened.
+            self._database.read_format(connection)
             yield connection
 
     def append(self, batches: Iterable[Batch]) -> Stored:
@@ -132,8 +117,7 @@ class Store(StoredHistory):
         No sample changes while `make` reads.
         """
         with self._database.reading() as connection:
-            is_compact = self._is_compact(connection)
-            due = summaries.days_to_summarise(connection, other_kinds) if is_compact else []
+            due = summaries.days_to_summarise(connection, other_kinds)
 
         def summarise_newest(connection: Connection) -> bool:
             day = due.pop()

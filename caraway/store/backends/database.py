@@ -63,6 +63,8 @@ class Database(ABC):
     spool_folder: Path | None = None
     # Whether erasing takes room on the disk for a while, in proportion to what is erased.
     erasing_takes_room = False
+    # Why nothing may be written, if that is so.
+    write_refusal: str | None = None
     begin_reading: tuple[str, ...]
     begin_writing: tuple[str, ...]
 
@@ -94,6 +96,8 @@ class Database(ABC):
         return self.connected(*self.begin_reading)
 
     def writing(self) -> AbstractContextManager[Connection]:
+        if self.write_refusal:
+            raise StoreError(self.write_refusal, option="data")
         if known := _known_rows.get():
             known.clear()
         return self.connected(*self.begin_writing)

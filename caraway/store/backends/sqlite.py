@@ -1,18 +1,33 @@
 """The store as an SQLite file in a data folder."""
 
+import logging
 import shutil
 import sqlite3
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection, QueuePool, create_engine
 
 from caraway.limits import MAX_WRITE_WAIT_SECONDS
 from caraway.store.backends.database import MAX_CONNECTIONS, Database, NoRoomError, StoreError
+from caraway.store.private_files import (
+    FILE_MODE,
+    create_private_file,
+    make_private,
+    make_private_folder,
+)
 
 FILE_NAME = "history.sqlite"
+_SETUP_LOCK, _SAMPLER_LOCK = "setup.lock", "sampler.lock"
+_FILES = (
+    *(FILE_NAME + end for end in ("", "-wal", "-shm", "-journal")),
+    _SETUP_LOCK,
+    _SAMPLER_LOCK,
+)
 MAX_IDLE_LOG_BYTES = 8 * 2**20
 # Writers wait while the log is emptied, so it gives readers only this long to finish.
 _LOG_WAIT_MILLISECONDS = 100
@@ -28,6 +43,8 @@ _EXPLANATIONS = {
     sqlite3.SQLITE_CANTOPEN: f"the database file cannot be opened; {_WRITABLE}",
     sqlite3.SQLITE_READONLY: f"the database file is read-only; {_WRITABLE}",
 }
+
+_log = logging.getLogger(__name__)
 
 
 class SqliteDatabase(Database):
@@ -56,10 +73,11 @@ class SqliteDatabase(Database):
             if not exists and not create:
                 raise self.missing()
             if create:
-                self._folder.mkdir(parents=True, exist_ok=True)
+                make_private_folder(self._folder)
                 # SQLite does not wait for other connections when it changes its journal mode.
-                with FileLock(self._folder / "setup.lock", timeout=MAX_WRITE_WAIT_SECONDS):
+                with FileLock(self._folder / _SETUP_LOCK, MAX_WRITE_WAIT_SECONDS, FILE_MODE):
                     self._set_up()
+            self._make_private()
         except OSError as error:
             reason = "not a folder" if isinstance(error, FileExistsError) else error.strerror
             message = f"{self.description}: {reason or error}; {_WRITABLE}"
@@ -92,19 +110,22 @@ class SqliteDatabase(Database):
         return _primary_code(error) == sqlite3.SQLITE_FULL
 
     def sampler_lock(self) -> "_FileSamplerLock":
-        return _FileSamplerLock(self._folder / "sampler.lock")
+        return _FileSamplerLock(self._folder / _SAMPLER_LOCK)
 
     def size_bytes(self) -> int:
         return self._size_of("") + self._size_of("-wal")
 
     def create_file(self, application_id: int = 0) -> None:
+        # SQLite gives its log and its shared memory the mode of this file.
+        with suppress(FileExistsError):
+            create_private_file(self._file).close()
         # Automatic vacuuming gives the disk back what retention frees. It can only be set first.
         with self.connected("PRAGMA auto_vacuum = FULL") as connection:
             connection.exec_driver_sql(f"PRAGMA application_id = {application_id}")
         self.create_tables()
 
     def _set_up(self) -> None:
-        if not self.holds_store():
+        if not (self._file.exists() and self.holds_store()):
             self.create_file()
         # Also for a file that is there already: a backup is written without a log beside it.
         with self.connected("PRAGMA journal_mode = WAL") as connection:
@@ -112,6 +133,15 @@ class SqliteDatabase(Database):
             if connection.exec_driver_sql("PRAGMA application_id").scalar():
                 connection.exec_driver_sql("PRAGMA user_version = 0")
                 connection.exec_driver_sql("PRAGMA application_id = 0")
+
+    def _make_private(self) -> None:
+        paths = [self._folder / name for name in _FILES]
+        if _holds_only_a_store(self._folder):
+            paths.append(self._folder)
+        if exposed := [path for path in paths if not make_private(path)]:
+            _log.warning(
+                "%s is open to other accounts, and this one cannot change that", exposed[0]
+            )
 
     def _size_of(self, suffix: str) -> int:
         try:
@@ -153,13 +183,36 @@ class SqliteDatabase(Database):
         return connection
 
 
+class TemporaryDatabase(SqliteDatabase):
+    """It is removed when it is closed."""
+
+    def __init__(self, description: str) -> None:
+        self._temporary = TemporaryDirectory(prefix="caraway-")
+        super().__init__(Path(self._temporary.name, FILE_NAME), f"a copy of {description}")
+
+    def close(self) -> None:
+        super().close()
+        self._temporary.cleanup()
+
+
+def _holds_only_a_store(folder: Path) -> bool:
+    """False for a folder that has, or is meant for, other things too."""
+    try:
+        is_shared = (
+            folder.stat().st_mode & stat.S_ISVTX or folder.resolve() == Path.home().resolve()
+        )
+        return not is_shared and all(path.name in _FILES for path in folder.iterdir())
+    except (OSError, RuntimeError):
+        return False
+
+
 def _primary_code(error: BaseException) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
 class _FileSamplerLock:
     def __init__(self, path: Path) -> None:
-        self._lock = FileLock(path, thread_local=False)
+        self._lock = FileLock(path, mode=FILE_MODE, thread_local=False)
 
     def acquire(self) -> bool:
         try:

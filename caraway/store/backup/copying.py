@@ -14,6 +14,7 @@ from caraway.store import migrations, schema
 from caraway.store.backends.database import Database, StoreError
 from caraway.store.backends.sqlite import SqliteDatabase
 from caraway.store.backup import verification
+from caraway.store.private_files import FILE_MODE, FOLDER_MODE
 from caraway.store.schema.jobs import daily_usage, machine_snapshots, queue_snapshots
 
 UNFINISHED = ".unfinished-caraway-backup"
@@ -23,7 +24,7 @@ _ROWS_AT_A_TIME = 500
 _LARGE_ROWS = (schema.documents, schema.slot_ads, daily_usage, machine_snapshots, queue_snapshots)
 
 
-def write_backup(database: Database, path: Path) -> None:
+def write_backup(database: Database, path: Path) -> list[str]:
     """The file appears under its name only once it is complete."""
     try:
         if path.exists():
@@ -33,9 +34,10 @@ def write_backup(database: Database, path: Path) -> None:
             partial = folder / "partial"
             with closing(SqliteDatabase(partial, str(path))) as backup:
                 backup.create_file(verification.APPLICATION_ID)
-                _copy(database, backup, upgrade=False)
+                copy_tables(database, backup, upgrade=False)
             verification.write_checksum(partial)
             partial.replace(path)
+            return []
     except OSError as error:
         raise StoreError(
             f"{path}: {error.strerror}; give a new file in a folder that this user may write to"
@@ -53,7 +55,7 @@ def restore_backup(database: Database, path: Path) -> None:
             raise unreadable
         if not has_checksum:
             verification.verify_contents(backup)
-        _copy(backup, database, upgrade=True)
+        copy_tables(backup, database, upgrade=True)
 
 
 @contextmanager
@@ -61,11 +63,11 @@ def _work_folder(path: Path) -> Iterator[Path]:
     """A folder beside the backup, which is locked for as long as this process works in it."""
     folder = path.with_name(path.name + UNFINISHED)
     try:
-        folder.mkdir(mode=0o700)
+        folder.mkdir(FOLDER_MODE)
     except FileExistsError:
         raise StoreError(f"{path}: another backup is being written under this name") from None
     try:
-        with FileLock(folder / "lock"):
+        with FileLock(folder / "lock", mode=FILE_MODE):
             yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -75,11 +77,11 @@ def _remove_abandoned(parent: Path) -> None:
     """Remove what killed backups have left, whatever they were to be called."""
     for folder in parent.glob(f"*{UNFINISHED}"):
         if folder.is_dir() and not folder.is_symlink():
-            with suppress(Timeout, OSError), FileLock(folder / "lock", timeout=0):
+            with suppress(Timeout, OSError), FileLock(folder / "lock", timeout=0, mode=FILE_MODE):
                 shutil.rmtree(folder)
 
 
-def _copy(source: Database, target: Database, upgrade: bool) -> None:
+def copy_tables(source: Database, target: Database, upgrade: bool) -> None:
     with target.writing() as connection, closing(_snapshot(source)) as snapshot:
         if connection.execute(select(schema.pools).limit(1)).first() is not None:
             raise StoreError(

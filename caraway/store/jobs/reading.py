@@ -28,7 +28,6 @@ from caraway.store.schema.jobs import (
 
 _Snapshot = TypeVar("_Snapshot", QueueSnapshot, MachineSnapshot)
 
-_FIRST_FORMAT_WITH_JOBS = 2
 # Each is a read of its own, so a slow consumer holds neither a connection nor a snapshot.
 _JOBS_AT_A_TIME = 2000
 _POOL_ID = select(pools.c.id).where(pools.c.name == bindparam("pool"))
@@ -42,12 +41,13 @@ class StoredJobs:
         self._rows = database.rows
         self._damage = DamageLog()
 
+    def rows(self, statement: Executable, **parameters: Hashable) -> Sequence[Any]:
+        return self._rows(statement, **parameters)
+
     def rows_since_format(
         self, first: int, statement: Executable, **parameters: Hashable
     ) -> Sequence[Any]:
-        """What a statement selects, or nothing in a store too old to have its tables."""
-        has_tables = self._database.read_format() >= first
-        return self._rows(statement, **parameters) if has_tables else []
+        return self._rows(statement, **parameters)
 
     def jobs(
         self,
@@ -183,6 +183,5 @@ class StoredJobs:
             return connection.execute(statement.where(table.c.pool_id == pool_id)).all()
 
     def _pool_id(self, pool: str) -> int | None:
-        """None too in a store of a format that has no jobs."""
-        rows = self.rows_since_format(_FIRST_FORMAT_WITH_JOBS, _POOL_ID, pool=pool)
+        rows = self._rows(_POOL_ID, pool=pool)
         return rows[0].id if rows else None

@@ -3,6 +3,8 @@
 A table with a `pool_id`, `kind_id` or `series_id` column is erased along with its pool.
 """
 
+from sqlalchemy import Table
+
 from caraway.store.packing import EARLIEST_TIME, LATEST_TIME, storable
 from caraway.store.schema import alerts, compact, history, jobs
 from caraway.store.schema.base import metadata
@@ -45,8 +47,7 @@ __all__ = [
 ]
 
 # The tables of each format.
-TABLES = {
-    1: history.TABLES,
-    2: (*history.TABLES, *jobs.TABLES, *alerts.TABLES, *compact.TABLES),
-}
+TABLES: dict[int, tuple[Table, ...]] = {1: history.TABLES}
+TABLES[2] = (*TABLES[1], *jobs.TABLES, *alerts.TABLES, *compact.TABLES)
+TABLES[3] = TABLES[2]
 FORMAT = max(TABLES)

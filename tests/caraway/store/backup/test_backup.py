@@ -11,6 +11,7 @@ from caraway.model.usage.table import PERIODS
 from caraway.store import Store, StoreError, schema
 from caraway.store.backup import copying
 from caraway.store.memory import MemoryHistory
+from caraway.store.opening import back_up
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
 from tests.caraway.store.schema import format_1, format_2
 from tests.caraway.store.schema.format_1 import FORMAT_1
@@ -64,13 +65,10 @@ def test_a_backup_in_format_1_is_restored(store, tmp_path):
     _check_holds_format_1_and_goes_on(store)
 
 
-def test_reading_or_backing_up_format_1_leaves_it_so(tmp_path):
+def test_backing_up_format_1_leaves_it_so(tmp_path):
     shutil.copyfile(FORMAT_1, tmp_path / "history.sqlite")
     (folder := tmp_path / "copy").mkdir()
-    with Store.open(str(tmp_path), create=False) as store:
-        assert everything(store) == everything(_fill(MemoryHistory()))
-        assert firing_alerts(store) == []
-        store.backup(folder / "history.sqlite")
+    back_up(str(tmp_path), folder / "history.sqlite")
     assert (tmp_path / "history.sqlite").read_bytes() == FORMAT_1.read_bytes()
     with behind_the_store(str(folder)) as connection:
         assert connection.scalar(schema.version.select()) == 1
@@ -104,7 +102,7 @@ def test_a_backup_in_format_2_is_restored(store):
     _check_holds_format_2(store)
 
 
-@pytest.mark.parametrize("number", schema.TABLES)
+@pytest.mark.parametrize("number", [1, 2])
 def test_every_format_is_upgraded_to_the_tables_of_a_new_store(tmp_path, number):
     def definitions(folder):
         with behind_the_store(str(folder)) as connection:
