@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from benchmarks.result import Result
 from benchmarks.support.pool_ads import START
-from caraway.analysis.jobs.why import why_idle
 from caraway.condor.ads.ad import Ad, Expression
 from caraway.ingest.machines import snapshot_of
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, PoolInfo
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from caraway.store import Store
+from caraway.why import why_idle
 
 Value = TypeVar("Value")
 

@@ -13,7 +13,7 @@ from dashboard.cli.options import data_option, option
 from dashboard.cli.output import format_table, say_notes
 
 if TYPE_CHECKING:
-    from caraway.analysis.jobs.why import Explanation
+    from caraway.why import Explanation
 
 _JOBS_SHOWN = 3
 
@@ -30,8 +30,8 @@ def why(subject: str, pool: str, at: str | None, as_json: bool, data: str) -> No
     With a job, such as 12.0, or a submitter, the evidence is printed too. With neither, the whole
     queue is summed up.
     """
-    from caraway.analysis.jobs.why import why_idle
     from caraway.store import Store
+    from caraway.why import why_idle
 
     when = None if at is None else moment("at", at, time.time())
     with Store.open(data, create=False) as store:

@@ -7,7 +7,6 @@ from itertools import count
 from random import Random
 from typing import NamedTuple
 
-from caraway.analysis.jobs.why.wording import quantity, quantity_of
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.experiments.clone.backtest import backtest, default_seeds
@@ -22,6 +21,7 @@ from caraway.text.source import Source
 from caraway.twin.pool import Pool
 from caraway.twin.spec import PoolSpec
 from caraway.twin.workload import Submission
+from caraway.why.wording import quantity, quantity_of
 
 # How far back the pool's past is read, and how far ahead a forecast looks.
 LOOKBACK = HORIZON = 86400

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from caraway.analysis.jobs.queue_summary import find_submitters, near_submitters
 from caraway.errors import InputError
+from caraway.why.queue_summary import find_submitters, near_submitters
 from dashboard.pages.jobs import job, queue, submitter
 from dashboard.pages.page import Page, open_on_last_hour
 from dashboard.shell.view import Changes, View

@@ -7,11 +7,11 @@ from dash import html
 from caraway.analysis.jobs.attributes import job_attributes
 from caraway.analysis.jobs.job_figures import job_figures
 from caraway.analysis.jobs.listing import JOB_NAME, find_jobs
-from caraway.analysis.jobs.why import why_idle
 from caraway.condor.ads.values import format_value
 from caraway.errors import InputError
 from caraway.model.jobs.job import Job
 from caraway.model.jobs.record import JobRecord, JobRun
+from caraway.why import why_idle
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.forecast import forecast_card
 from dashboard.pages.jobs.job_table import PAGE_SIZE, job_table, page_number

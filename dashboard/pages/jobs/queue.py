@@ -1,6 +1,8 @@
 """The whole queue: by submitter, by cause and over time."""
 
-from caraway.analysis.jobs.queue_summary import (
+from caraway.analysis.jobs.queues import CurrentQueues, current_queues
+from caraway.why import CAUSES, WhyReport, why_idle
+from caraway.why.queue_summary import (
     JobCounts,
     counts_by_submitter,
     holds_by_cause,
@@ -9,8 +11,6 @@ from caraway.analysis.jobs.queue_summary import (
     series_total,
     total_counts,
 )
-from caraway.analysis.jobs.queues import CurrentQueues, current_queues
-from caraway.analysis.jobs.why import CAUSES, WhyReport, why_idle
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Others
 from dashboard.pages.jobs import waiting

@@ -2,14 +2,14 @@
 
 from dash import html
 
-from caraway.analysis.jobs.queue_summary import (
+from caraway.analysis.jobs.queues import CurrentQueues, current_queues
+from caraway.why import why_idle
+from caraway.why.queue_summary import (
     JobCounts,
     counts_by_submitter,
     find_submitters,
     submitter_series,
 )
-from caraway.analysis.jobs.queues import CurrentQueues, current_queues
-from caraway.analysis.jobs.why import why_idle
 from dashboard.charts import charts
 from dashboard.charts.charts import Panel
 from dashboard.pages.jobs import waiting

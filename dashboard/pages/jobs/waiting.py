@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dash import html
 from dash.development.base_component import Component
 
-from caraway.analysis.jobs.queue_summary import JobCounts, Waiting, merge_alike
-from caraway.analysis.jobs.why import CAUSES, WhyReport
 from caraway.text.counts import count_of
+from caraway.why import CAUSES, WhyReport
+from caraway.why.queue_summary import JobCounts, Waiting, merge_alike
 from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part

@@ -1,10 +1,10 @@
 import pytest
 
 from caraway.analysis.jobs.listing import find_jobs
-from caraway.analysis.jobs.queue_summary import find_submitters
 from caraway.analysis.jobs.usage import usage_report
 from caraway.errors import InputError
 from caraway.store.memory import MemoryHistory
+from caraway.why.queue_summary import find_submitters
 from tests.caraway.store.jobs.examples import add, job, run
 from tests.caraway.store.records import LIVE
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import cast
 
-from caraway.analysis.jobs.why import Explainer
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
 from caraway.findings.snapshots import machines, per_snapshot, queues, until
 from caraway.findings.thresholds import Threshold
 from caraway.findings.workload import MAX_NAMED
+from caraway.why import Explainer
 
 
 @per_snapshot

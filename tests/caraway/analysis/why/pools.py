@@ -4,10 +4,10 @@ import io
 
 import pytest
 
-from caraway.analysis.jobs.why import why_idle
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.values import format_value
 from caraway.store import Store
+from caraway.why import why_idle
 from collectors.files.importer import import_files
 
 T = 1_800_000_000

@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from caraway.analysis.jobs.why.fit import Fitter
-from caraway.analysis.jobs.why.matcher import WaitingJob
-from caraway.analysis.jobs.why.slot_table import SlotTable
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
 from caraway.condor.classad import ClassAd, matches
 from caraway.ingest.machines import snapshot_of
+from caraway.why.fit import Fitter
+from caraway.why.matcher import WaitingJob
+from caraway.why.slot_table import SlotTable
 
 CLAUSES = (
     "HAS_SINGULARITY",

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from caraway.analysis.jobs.why.explanation import Evidence, Reason
 from caraway.condor.ads.ad import Ad, figure
 from caraway.condor.classad import examine
 from caraway.errors import InputError
 from caraway.model.snapshots import QueueSnapshot
 from caraway.text.counts import count_of, number
+from caraway.why.explanation import Evidence, Reason
 
 # The universes whose jobs run on the schedd's own machine.
 OWN_UNIVERSES = {7: "Scheduler", 12: "Local"}

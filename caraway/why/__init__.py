@@ -1,8 +1,8 @@
 """Why jobs wait: a cause, the evidence and what would help, for each group of like jobs."""
 
-from caraway.analysis.jobs.why.explainer import Explainer
-from caraway.analysis.jobs.why.explanation import CAUSES, Cause, Explanation
-from caraway.analysis.jobs.why.selection import WhyReport, submitters_meant, why_idle
+from caraway.why.explainer import Explainer
+from caraway.why.explanation import CAUSES, Cause, Explanation
+from caraway.why.selection import WhyReport, submitters_meant, why_idle
 
 __all__ = [
     "CAUSES",

@@ -4,15 +4,15 @@ import re
 from typing import NamedTuple
 
 from caraway.analysis.jobs.queues import NO_QUEUE, CurrentQueues, current_queues
-from caraway.analysis.jobs.why.explainer import Explainer
-from caraway.analysis.jobs.why.explanation import Explanation
-from caraway.analysis.jobs.why.wording import joined
 from caraway.analysis.series.lookup import find_pool, unknown
 from caraway.errors import InputError
 from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
 from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
 from caraway.text.times import format_time
+from caraway.why.explainer import Explainer
+from caraway.why.explanation import Explanation
+from caraway.why.wording import joined
 
 _JOB_NAME = re.compile(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?(?:/(.+))?")
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from math import floor
 from typing import NamedTuple
 
-from caraway.analysis.jobs.why.explanation import Evidence, Reason
 from caraway.analysis.pool.quotas import is_group, quota_tree
 from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.condor.ads.ad import Ad, figure
 from caraway.text.counts import count_of, number
+from caraway.why.explanation import Evidence, Reason
 
 _ROUNDING = 1e-6
 

@@ -5,11 +5,6 @@ from functools import reduce
 
 import numpy as np
 
-from caraway.analysis.jobs.why.explanation import Reason
-from caraway.analysis.jobs.why.fit import Fit, Fitter, Request
-from caraway.analysis.jobs.why.matcher import Passing
-from caraway.analysis.jobs.why.slot_table import Rows
-from caraway.analysis.jobs.why.wording import joined, quantity, quantity_of, quoted, slots_fit
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.values import format_value
 from caraway.condor.classad import attributes_used
@@ -17,6 +12,11 @@ from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
 from caraway.text.counts import count_of
+from caraway.why.explanation import Reason
+from caraway.why.fit import Fit, Fitter, Request
+from caraway.why.matcher import Passing
+from caraway.why.slot_table import Rows
+from caraway.why.wording import joined, quantity, quantity_of, quoted, slots_fit
 
 MAX_CLAUSES_NAMED = 3
 MAX_VALUES_NAMED = 5

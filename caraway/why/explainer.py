@@ -8,21 +8,21 @@ from caraway.analysis.jobs.holds import describe_hold
 from caraway.analysis.jobs.limits import LimitUse, limit_uses, limits_of
 from caraway.analysis.jobs.listing import has_several_schedds
 from caraway.analysis.jobs.queues import CurrentQueues, machines_beside
-from caraway.analysis.jobs.why.daemons import Daemons
-from caraway.analysis.jobs.why.explanation import MAX_JOBS_NAMED, Evidence, Explanation, Reason
-from caraway.analysis.jobs.why.fit import Fit, Fitter
-from caraway.analysis.jobs.why.matcher import WaitingJob
-from caraway.analysis.jobs.why.mismatch import Mismatches
-from caraway.analysis.jobs.why.schedd_limits import GRID_UNIVERSE, OWN_UNIVERSES, ScheddLimits
-from caraway.analysis.jobs.why.shares import Shares
-from caraway.analysis.jobs.why.slot_table import SlotTable
-from caraway.analysis.jobs.why.wording import joined, slots_fit
 from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.records import AD_LIFETIME
 from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot
 from caraway.text.counts import count_of, number
 from caraway.text.times import format_time
+from caraway.why.daemons import Daemons
+from caraway.why.explanation import MAX_JOBS_NAMED, Evidence, Explanation, Reason
+from caraway.why.fit import Fit, Fitter
+from caraway.why.matcher import WaitingJob
+from caraway.why.mismatch import Mismatches
+from caraway.why.schedd_limits import GRID_UNIVERSE, OWN_UNIVERSES, ScheddLimits
+from caraway.why.shares import Shares
+from caraway.why.slot_table import SlotTable
+from caraway.why.wording import joined, slots_fit
 
 MAX_REFUSALS_LISTED = 20
 

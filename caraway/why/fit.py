@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from caraway.analysis.jobs.why.matcher import Matcher, Needs, Passing, WaitingJob, unbracketed
-from caraway.analysis.jobs.why.slot_table import Rows, SlotTable, rows_where
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.values import format_value
 from caraway.condor.classad import clauses, unparse
 from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
+from caraway.why.matcher import Matcher, Needs, Passing, WaitingJob, unbracketed
+from caraway.why.slot_table import Rows, SlotTable, rows_where
 
 # Every slot has these, so an ad that does not say how much refuses nothing.
 _COMMON_RESOURCES = ("cpus", "memory", "disk")

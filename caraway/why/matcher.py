@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from caraway.analysis.jobs.why.slot_table import Rows, SlotTable, rows_where
 from caraway.condor.ads.ad import Ad, Expression
 from caraway.condor.classad import ClassAd, Node, Verdict, examine, parse, scoped_references
 from caraway.condor.classad.syntax import Attribute, Call, Chain, Constant, unparse, walk
 from caraway.errors import InputError
 from caraway.model.machines.attributes import is_bookkeeping
+from caraway.why.slot_table import Rows, SlotTable, rows_where
 
 # Every startd publishes these, so slots that all lack one were saved with too few attributes.
 _ALWAYS_PUBLISHED = frozenset(("arch", "opsys", "filesystemdomain", "hasfiletransfer"))
