@@ -42,6 +42,8 @@ class Others(NamedTuple):
 
     names: Sequence[str]
     total: Samples
+    # The CSV of the whole stack, where that is not every name of the query's kind.
+    csv_address: str = ""
 
 
 @dataclass(frozen=True)
@@ -182,12 +184,15 @@ def csv_links(view: View, title: str, queries: Sequence[Query]) -> list[Componen
     return links
 
 
-def _exported_queries(chart: Chart) -> Sequence[Query]:
+def _chart_links(view: View, chart: Chart) -> list[Component]:
     if not chart.others:
-        return chart.queries
+        return csv_links(view, chart.title, chart.queries)
+    if chart.others.csv_address:
+        return [blocks.download("CSV", chart.others.csv_address, f"CSV of {chart.title}")]
     [query] = chart.queries
     names = (*query.names, *chart.others.names)
-    return [replace(query, names=names if len(names) <= MAX_NAMES_IN_LINK else ())]
+    whole = replace(query, names=names if len(names) <= MAX_NAMES_IN_LINK else ())
+    return csv_links(view, chart.title, [whole])
 
 
 def _plain_pin(view: View, chart: Chart) -> Pin | None:
@@ -226,7 +231,7 @@ def _drawn(
     shown = {pool for query in chart.queries for pool in query.pools}
     pools = [pool for pool in view.pools if pool.name in shown or (view.shows_run and not shown)]
     subject = chart.subject or ", ".join(pool.label for pool in pools)
-    links = csv_links(view, chart.title, _exported_queries(chart))
+    links = _chart_links(view, chart)
     pin = _plain_pin(view, chart)
     drawn = DrawnChart(key, chart.title, figure, empty, chart.help, subject, pools, links, pin)
     view.charts.append(drawn)

@@ -17,6 +17,7 @@ from caraway.text.times import format_time, parse_time
 from collectors.files.importer import import_files
 from collectors.files.pool_choice import PoolChoice, choose_pool
 from dashboard.http.access import refusal
+from dashboard.http.account_routes import cores_held_csv
 from dashboard.http.job_routes import add_job_routes
 from dashboard.http.routes import csv_response
 from dashboard.http.run_routes import add_run_routes
@@ -96,4 +97,5 @@ def add_page_routes(server: Flask, console: Console, after_import: Callable[[], 
     add_run_routes(server, console)
     prefix = console.url_prefix
     server.add_url_rule(f"{prefix}usage.csv", "usage_csv", lambda: _usage_csv(console))
+    server.add_url_rule(f"{prefix}cores-held.csv", "cores_held", lambda: cores_held_csv(console))
     server.add_url_rule(f"{prefix}upload", "upload", upload, methods=["POST"])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from caraway.analysis.pool.shares import CORES_HELD, Accounts, negotiators, submitter_jobs
+from caraway.text.times import format_time
 from dashboard.charts import charts, names
 from dashboard.charts.charts import Chart, Others, Panel
 from dashboard.pages.page import Page, open_on_last_hour
@@ -80,8 +81,17 @@ def _chart(
         help,
         panel.style,
         colours=charts.palette_of(view).by_order(shown),
-        others=Others(others, accounts.cores_held(others, shown)) if others and is_stack else None,
+        others=_others(view, panel, accounts, others, shown) if others and is_stack else None,
     )
+
+
+def _others(
+    view: View, panel: Panel, accounts: Accounts, others: Sequence[str], shown: Sequence[str]
+) -> Others:
+    start, end = map(format_time, view.range)
+    params = {"pool": view.pool.name, "name": _negotiator(view), "from": start, "to": end}
+    address = view.link("cores-held.csv", params | {"of": "groups" if panel is BY_GROUP else None})
+    return Others(others, accounts.cores_held(others, shown), address)
 
 
 def _charts(view: View, accounts: Accounts) -> Part:
@@ -138,7 +148,7 @@ def draw_body(view: View) -> list[Part]:
             "Priorities",
             ACCOUNT_COLUMNS,
             priorities,
-            f"{when}. The negotiator reports only submitters with jobs",
+            f"{when}. Those whose jobs have all left have only their core-hours in this range",
         ),
         table("queues", "Jobs by submitter", QUEUE_COLUMNS, queues, when),
     ]

@@ -10,6 +10,7 @@ from caraway.analysis.series.current import Presence, current_ads
 from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.analysis.series.rounds import ROOT_GROUP, sender_of
 from caraway.analysis.series.totals import add
+from caraway.analysis.steps.increase import USAGE_CLOCK, rises_of
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
 from caraway.model.samples import Samples, merge_times
@@ -95,13 +96,19 @@ class Accounts:
         return Samples(grid, {CORES_HELD: add(each, len(grid))})
 
     def at(self, time: int | None) -> tuple[list[Account], list[Quota]]:
-        """The current submitters, most cores first, and the quota tree."""
+        """The submitters, most cores first, and the quota tree.
+
+        One that used the pool in the range but has left comes last, with only that usage.
+        """
         attributes = (*QUOTA_ATTRIBUTES, "Priority", "PriorityFactor", _USAGE)
         found = current_ads(self._history, self._pool, "accounting", time, attributes)
         ads = {each.name: each.ad for each in found}
         accounts = [self._account(name, ads[name]) for name in self.submitters if name in ads]
-        tree = quota_tree(ads[name] for name in self.groups if name in ads)
-        return sorted(accounts, key=lambda account: -(account.cores or 0)), tree
+        accounts.sort(key=lambda account: -(account.cores or 0))
+        left = (self._account(name, {}) for name in self.submitters if name not in ads)
+        used = [account for account in left if account.core_hours_in_range]
+        accounts += sorted(used, key=lambda account: -(account.core_hours_in_range or 0))
+        return accounts, quota_tree(ads[name] for name in self.groups if name in ads)
 
     def _find_groups(self, last_times: dict[str, int]) -> list[str]:
         newest = self._history.latest_ads(self._pool, "accounting")
@@ -148,20 +155,20 @@ class Accounts:
         """The increase of the lifetime counter, which condor_userprio can reset."""
         samples = self._samples(name).until(self._end)
         samples = samples.rows(np.isfinite(samples[_USAGE]))
-        times, usage = samples.times, samples[_USAGE]
-        if len(samples) and self._start <= (began := samples["BeginUsageTime"][0]) <= times[0]:
-            times, usage = np.append(int(began), times), np.append(0, usage)
+        if not len(samples):
+            return None
+        times, total = samples.times, np.nancumsum(rises_of(samples, _USAGE))
+        if self._start <= (began := samples[USAGE_CLOCK][0]) <= times[0]:
+            times, total = np.append(int(began), times), np.append(0, total + samples[_USAGE][0])
         if len(times) < 2:
             return None
-        steps = np.diff(usage)
-        total = np.append(0, np.cumsum(np.where(steps < 0, usage[1:], steps)))
         return float(total[-1] - np.interp(self._start, times, total))
 
     def _samples(self, name: str) -> Samples:
         if name in self._kept:
             return self._kept[name]
         where = self._pool, "accounting", name
-        attributes = CORES_HELD, _USAGE, "BeginUsageTime"
+        attributes = CORES_HELD, _USAGE, USAGE_CLOCK
         samples = self._history.read(*where, attributes, self._presence.first, self._presence.last)
         if len(samples) <= self._room:
             self._kept[name] = samples

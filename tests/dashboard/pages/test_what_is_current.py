@@ -123,6 +123,43 @@ def test_core_hours_are_of_the_range_and_across_a_reset(site, write):
     assert (row["core_hours_in_range"], row["lifetime_core_hours"]) == (1.5, 0.5)
 
 
+@pytest.mark.parametrize("clock", [{}, {"BeginUsageTime": 7}])
+def test_a_dip_in_the_accountants_counter_is_no_reset_on_any_surface(site, store, write, clock):
+    """An hour, a second taken back, and an hour more, after 1,000 hours."""
+    for time, usage in enumerate((3_600_000, 3_603_600, 3_603_599, 3_607_199)):
+        write("accounting", "a@x/n", [300 * time], WeightedAccumulatedUsage=usage, **clock)
+    [row] = site.open(f"/fair-share?{between(T, T + 900)}").card("Priorities").rows
+    steps = site.csv(
+        "/export.csv?pool=p&kind=accounting&metrics=WeightedAccumulatedUsage&step=1h&agg=increase"
+    )
+    [usage] = site.csv(f"/usage.csv?pool=p&{between(T, T + 900)}")
+    assert row["core_hours_in_range"] == float(usage["core_hours"]) == 2
+    assert sum(float(step["WeightedAccumulatedUsage"]) for step in steps) == 7200
+
+
+def test_core_hours_in_the_range_include_whoever_left_before_its_end(site, write):
+    write("accounting", "<none>/n", range(0, 7260, 60), IsAccountingGroup=1)
+    for name, cores, until in (("big", 90, 3600), ("small", 10, 7200)):
+        for time in range(0, until + 60, 60):
+            held = {"WeightedResourcesUsed": cores, "WeightedAccumulatedUsage": 50 + cores * time}
+            write("accounting", f"{name}@x/n", [time], IsAccountingGroup=0, **held)
+    rows = site.open(f"/fair-share?{between(T, T + 7200)}").card("Priorities").rows
+    assert [(row["name"], row["cores"], row["core_hours_in_range"]) for row in rows] == [
+        ("small@x", 10, 20),
+        ("big@x", None, 90),
+    ]
+
+
+def test_the_csv_of_a_long_stack_has_no_groups_and_no_other_negotiators_accounts(site, write):
+    for name, cores in (("<none>/n", 70), ("physics/n", 30)):
+        write("accounting", name, [0, 60], IsAccountingGroup=1, WeightedResourcesUsed=cores)
+    for name in [f"u{user}@x/n" for user in range(100)] + ["u1@x/other"]:
+        write("accounting", name, [0, 60], IsAccountingGroup=0, WeightedResourcesUsed=1)
+    card = site.open(f"/fair-share?{between(T, T + 60)}").card("Cores held by submitter")
+    assert set(heights(card)) == {100}
+    assert sum(int(row["WeightedResourcesUsed"]) for row in site.csv(card.href("CSV"))) == 2 * 100
+
+
 @pytest.mark.parametrize(
     ("case", "state", "cores"),
     [
