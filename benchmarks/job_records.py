@@ -18,7 +18,7 @@ from benchmarks.result import Result
 from caraway.analysis.jobs.usage import usage_report
 from caraway.condor.ads.reader import read_ads
 from caraway.condor.ads.writer import write_long
-from caraway.experiments.run_queue import RunQueue
+from caraway.experiments.workers.run_queue import RunQueue
 from caraway.model.jobs.job import Job
 from caraway.model.jobs.record import JobId, JobRecord, JobRun, Resources
 from caraway.model.records import Batch, PoolInfo

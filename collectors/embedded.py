@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from caraway.experiments.plan import PlannedPool
+from caraway.experiments.plan.pools import PlannedPool
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.history import History
 from caraway.model.kinds import AD_KINDS

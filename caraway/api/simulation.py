@@ -29,11 +29,11 @@ from caraway.experiments.answers.answer import Estimate
 from caraway.experiments.answers.people import Subject
 from caraway.experiments.commands import compare_csv, compare_run, simulate_csv
 from caraway.experiments.inputs.changes import read_changes
-from caraway.experiments.options import DEFAULT_SEEDS, PoolOptions, stored_pool
-from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
+from caraway.experiments.plan.run_plan import RunRequest, read_seed, read_seeds, read_via
 from caraway.experiments.reports.outcomes import outcome_rows
-from caraway.experiments.run_plan import RunRequest, read_seed, read_seeds, read_via
-from caraway.experiments.runs import Run
+from caraway.experiments.request.options import DEFAULT_SEEDS, PoolOptions, stored_pool
+from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES
+from caraway.experiments.run import Run
 
 Files = File | Iterable[File]
 # "KEY=VALUE", a list of those, or a dict.

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
+from caraway.clone.backtest import Backtest, backtest
 from caraway.errors import InputError
-from caraway.experiments.clone.backtest import Backtest, backtest
-from caraway.experiments.options import is_clone, scenario_of
-from caraway.experiments.plan import PlannedPool
+from caraway.experiments.plan.knob_metrics import knob_metrics
+from caraway.experiments.plan.pools import PlannedPool
+from caraway.experiments.plan.run_plan import RunPlan, RunRequest, plan_run
 from caraway.experiments.reports.jobs_csv import job_csv
-from caraway.experiments.reports.knob_metrics import knob_metrics
 from caraway.experiments.reports.samples_csv import sample_csv
 from caraway.experiments.reports.userprio import userprio_text
-from caraway.experiments.run_plan import RunPlan, RunRequest, plan_run
-from caraway.experiments.runs import (
+from caraway.experiments.request.options import is_clone, scenario_of
+from caraway.experiments.run import (
     Progress,
     Run,
     VariantResult,
@@ -25,7 +25,7 @@ from caraway.experiments.runs import (
     run_part,
     variant_notes,
 )
-from caraway.experiments.side_by_side import Runner, Task, in_turn
+from caraway.experiments.workers.side_by_side import Runner, Task, in_turn
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
 

@@ -11,7 +11,7 @@ from dash.development.base_component import Component
 from caraway.analysis.pool.shares import Accounts, negotiators
 from caraway.analysis.pool.summary import leading_names
 from caraway.analysis.series.query import Query, metric_names
-from caraway.experiments.reports.knob_metrics import TEETH_METRICS as TEETH_METRICS
+from caraway.experiments.plan.knob_metrics import TEETH_METRICS as TEETH_METRICS
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import canonical, describe
 from caraway.model.records import PoolInfo

@@ -15,8 +15,8 @@ from dashboard.cli.options import data_option, option
 from dashboard.cli.output import format_table, progress_bar, say, say_notes
 
 if TYPE_CHECKING:
-    from caraway.experiments.clone.backtest import Backtest
-    from caraway.experiments.clone.figures import Figures
+    from caraway.clone.backtest import Backtest
+    from caraway.clone.figures import Figures
 
 _HEADINGS = ("Jobs", "Mean wait", "Median wait", "95th percentile", "Utilisation")
 
@@ -46,9 +46,9 @@ def backtest(
 
     The default period is the last 7 days that have jobs.
     """
-    from caraway.experiments.clone import backtest as backtests
-    from caraway.experiments.clone.cloning import clone_pool
-    from caraway.experiments.clone.saving import scenario_text
+    from caraway.clone import backtest as backtests
+    from caraway.clone.cloning import clone_pool
+    from caraway.experiments.request.clone_file import scenario_text
     from caraway.store import Store
 
     if anonymise and save is None:
@@ -72,7 +72,7 @@ def backtest(
 
 
 def _as_text(result: "Backtest") -> str:
-    from caraway.experiments.clone.backtest import wait_text
+    from caraway.clone.backtest import wait_text
 
     start, end = map(format_time, result.period)
     seeds = "one replay"
@@ -93,7 +93,7 @@ def _as_text(result: "Backtest") -> str:
 
 
 def _rows(name: str, observed: "Figures", simulated: "Figures | None") -> list[list[str]]:
-    from caraway.experiments.clone.backtest import wait_text
+    from caraway.clone.backtest import wait_text
 
     def cells(figures: "Figures | None") -> list[str]:
         if figures is None:

@@ -7,10 +7,10 @@ from caraway.analysis.recent.sawtooth import Teeth, measure
 from caraway.experiments.answers.answer import Answer, Estimate
 from caraway.experiments.answers.people import FIGURES, POOL
 from caraway.experiments.commands import Comparison, compared_metrics, kind_having
+from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.reports import outcomes
-from caraway.experiments.reports.outcome_figures import Form
-from caraway.experiments.run_plan import RunRequest
-from caraway.experiments.runs import Run, VariantResult
+from caraway.experiments.request.outcome_figures import Form
+from caraway.experiments.run import Run, VariantResult
 from caraway.model.metrics import canonical
 from dashboard.cli.output import format_table
 from dashboard.widgets.runs import wording

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from dashboard.cli.options import Command, Duration, Text, data_option, option
 
 if TYPE_CHECKING:
-    from caraway.experiments.options import PoolOptions
+    from caraway.experiments.request.options import PoolOptions
 
 
 class Lines(Text):
@@ -118,7 +118,7 @@ def pool_options(command: Command) -> Command:
 def _take_pool_options(values: dict[str, Any]) -> "PoolOptions":
     from caraway.api.arguments import time_range
     from caraway.experiments.inputs.changes import read_changes
-    from caraway.experiments.options import PoolOptions, stored_pool
+    from caraway.experiments.request.options import PoolOptions, stored_pool
 
     from_pool = None
     if "from_pool" in values:

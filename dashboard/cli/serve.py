@@ -26,7 +26,7 @@ from dashboard.cli.output import say_notes
 from dashboard.cli.pool_options import pool_options, vary_option
 
 if TYPE_CHECKING:
-    from caraway.experiments.plan import PoolOptions
+    from caraway.experiments.plan.pools import PoolOptions
     from dashboard.http.access import Access
 
 # Past this a chart would show every sample as a gap.
@@ -122,7 +122,7 @@ def serve(
 
         from caraway.alerts.watcher import Alerting
         from caraway.experiments.commands import notes_of
-        from caraway.experiments.plan import PoolOptions
+        from caraway.experiments.plan.pools import PoolOptions
         from caraway.store import Store
         from collectors.embedded import BACKFILL, SHORT_BACKFILL
         from collectors.sampler.sampled_pools import (

@@ -20,8 +20,8 @@ from dashboard.cli.pool_options import (
 )
 
 if TYPE_CHECKING:
-    from caraway.experiments.options import PoolOptions
-    from caraway.experiments.scenario import Via
+    from caraway.experiments.request.options import PoolOptions
+    from caraway.experiments.request.scenario import Via
 
 
 @click.command()
@@ -53,7 +53,7 @@ def simulate(
     """
     from caraway.api.arguments import split_metrics
     from caraway.experiments.commands import simulate_csv, simulate_userprio
-    from caraway.experiments.run_plan import RunRequest
+    from caraway.experiments.plan.run_plan import RunRequest
 
     request = RunRequest(options, duration, step, via, (kind,), split_metrics(metrics))
     if userprio:
@@ -103,11 +103,11 @@ def compare(
     as it is, and with no change, the scenario's own variants are compared.
     """
     from caraway.api.arguments import split_metrics
-    from caraway.experiments.answers.document import answer_document
     from caraway.experiments.commands import compare_csv, compare_run
-    from caraway.experiments.options import DEFAULT_SEEDS
-    from caraway.experiments.run_plan import RunRequest
-    from caraway.experiments.side_by_side import side_by_side
+    from caraway.experiments.plan.run_plan import RunRequest
+    from caraway.experiments.reports.document import answer_document
+    from caraway.experiments.request.options import DEFAULT_SEEDS
+    from caraway.experiments.workers.side_by_side import side_by_side
     from dashboard.cli.figures import figures
 
     if as_csv and as_json:

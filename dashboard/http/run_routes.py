@@ -7,8 +7,8 @@ from werkzeug.utils import secure_filename
 
 from caraway.analysis.series.export import export_csv
 from caraway.errors import InputError
-from caraway.experiments.scenario import read_scenario
-from caraway.experiments.work import (
+from caraway.experiments.request.scenario import read_scenario
+from caraway.experiments.workers.work import (
     Backtesting,
     Cloning,
     Result,

@@ -8,7 +8,7 @@ from pathlib import Path
 from flask import Flask
 
 from caraway.alerts.watcher import Alerting
-from caraway.experiments.run_queue import RunQueue
+from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
 from collectors.sampler.feed import SampledPool
 from collectors.sampler.sampler import Sampler

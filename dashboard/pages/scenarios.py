@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from dash import html
 
-from caraway.experiments.scenario import builtin_scenario, read_scenario, scenario_names
+from caraway.experiments.request.scenario import builtin_scenario, read_scenario, scenario_names
 from dashboard.pages.page import Page
 from dashboard.pages.what_if.question import checked, knob_list
 from dashboard.pages.what_if.scenario_form import OWN_POOL, PRESETS

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from caraway.experiments.run_queue import RunQueue
+from caraway.experiments.workers.run_queue import RunQueue
 from caraway.findings.judge import THRESHOLDS_KEY, thresholds_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.store import Store

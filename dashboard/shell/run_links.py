@@ -10,13 +10,13 @@ from werkzeug.datastructures import MultiDict
 
 from caraway.analysis.jobs.queues import MAX_QUEUE_AGE
 from caraway.analysis.series.lookup import find_pool
+from caraway.clone.cloning import missing_for_clone
 from caraway.errors import InputError
-from caraway.experiments.clone.cloning import missing_for_clone
 from caraway.experiments.inputs.changes import read_changes
-from caraway.experiments.options import PoolOptions, StoredPool, parsed_scenario
-from caraway.experiments.reports.knob_metrics import TEETH_METRICS, knob_metrics
-from caraway.experiments.run_plan import RunRequest, read_seed, read_seeds, read_via
-from caraway.experiments.scenario import Scenario, builtin_scenario
+from caraway.experiments.plan.knob_metrics import TEETH_METRICS, knob_metrics
+from caraway.experiments.plan.run_plan import RunRequest, read_seed, read_seeds, read_via
+from caraway.experiments.request.options import PoolOptions, StoredPool, parsed_scenario
+from caraway.experiments.request.scenario import Scenario, builtin_scenario
 from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYTES
 from caraway.model.kinds import KINDS
 from caraway.text.source import Source, decode

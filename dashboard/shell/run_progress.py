@@ -5,9 +5,9 @@ from typing import Any
 
 from dash import html
 
-from caraway.experiments.run_queue import CANCELLED, RunStatus
-from caraway.experiments.runs import Run
-from caraway.experiments.work import Backtesting, Result, WhatIf, Work, present_clone
+from caraway.experiments.run import Run
+from caraway.experiments.workers.run_queue import CANCELLED, RunStatus
+from caraway.experiments.workers.work import Backtesting, Result, WhatIf, Work, present_clone
 from dashboard.shell.console import Console
 from dashboard.shell.run_links import RUN_PARAMS, Params, page_request, shows_backtest
 from dashboard.shell.view import Changes, View

@@ -14,7 +14,7 @@ from caraway.analysis.pool.display_names import with_display_names
 from caraway.analysis.series.query import Query
 from caraway.boards.library import BoardLibrary
 from caraway.errors import InputError
-from caraway.experiments.runs import Run
+from caraway.experiments.run import Run
 from caraway.findings import Finding
 from caraway.ingest.ad_fields import MAX_TIME
 from caraway.model.history import History

@@ -2,7 +2,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from caraway.experiments.scenario import scenario_names
+from caraway.experiments.request.scenario import scenario_names
 from dashboard.pages.menu import PAGES
 from tests.serving import Server
 

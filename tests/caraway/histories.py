@@ -9,9 +9,9 @@ import pytest
 
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query, series
-from caraway.experiments.plan import PoolOptions
-from caraway.experiments.run_plan import RunRequest
-from caraway.experiments.runs import run
+from caraway.experiments.plan.pools import PoolOptions
+from caraway.experiments.plan.run_plan import RunRequest
+from caraway.experiments.run import run
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Event, Poll, PoolInfo, Sample
 from caraway.store import Store

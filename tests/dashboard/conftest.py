@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from caraway.experiments.run_queue import RunQueue
+from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
 from tests.dashboard.consoles import Site
 

@@ -1,5 +1,5 @@
-from caraway.experiments.run_queue import RunStatus, _Task
-from caraway.experiments.work import WhatIf
+from caraway.experiments.workers.run_queue import RunStatus, _Task
+from caraway.experiments.workers.work import WhatIf
 from dashboard.shell.screen import PROGRESS_MS, SHORTEST_PAUSE_MS, progress_pause
 from tests.caraway.experiments.test_answers import QUOTAS
 

@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
+from caraway.clone.figures import Figures, Happened, figures_of
+from caraway.clone.replaying import Replayed
 from caraway.condor.config import Config
-from caraway.experiments.clone.figures import Figures, Happened, figures_of
-from caraway.experiments.clone.replaying import Replayed
 from caraway.experiments.inputs.groups import Groups
-from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES, OutcomeFigure
+from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES, OutcomeFigure
 from caraway.text.counts import count_of
 
 Scope = Literal["pool", "submitter", "group", "size"]

@@ -8,7 +8,7 @@ from itertools import islice
 from caraway.analysis.series.csv_writer import csv_header, escape_cell
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.errors import InputError
-from caraway.experiments.run_plan import RunPlan
+from caraway.experiments.plan.run_plan import RunPlan
 from caraway.limits import MAX_LISTED_JOBS
 from caraway.text.times import format_time
 from caraway.twin.pool import Pool

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from caraway.analysis.pool.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
 from caraway.analysis.series.current import current_ads
-from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES, RARE_FIGURES, OutcomeFigure
-from caraway.experiments.runs import Run, VariantResult
+from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES, RARE_FIGURES, OutcomeFigure
+from caraway.experiments.run import Run, VariantResult
 
 AT_LEAST = "_at_least"
 _ANSWERED = ("jobs_waiting", "wait_median", "wait_p95", "utilisation", "lost_core_hours")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
-from caraway.experiments.run_plan import RunPlan
-from caraway.experiments.runs import Progress, attributes_read, poll_batches, share_of
+from caraway.experiments.plan.run_plan import RunPlan
+from caraway.experiments.run import Progress, attributes_read, poll_batches, share_of
 from caraway.model.records import Batch
 from caraway.store.memory import MemoryHistory
 from caraway.twin.pool import Pool

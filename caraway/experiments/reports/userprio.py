@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from caraway.condor.ads.writer import write_long
-from caraway.experiments.run_plan import RunPlan
+from caraway.experiments.plan.run_plan import RunPlan
 from caraway.twin.pool import Pool
 
 

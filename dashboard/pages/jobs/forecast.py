@@ -4,9 +4,9 @@ import math
 
 from dash import html
 
+from caraway.clone.forecast import HORIZON, Forecast, StartRange
 from caraway.errors import CarawayError
-from caraway.experiments.clone.forecast import HORIZON, Forecast, StartRange
-from caraway.experiments.work import Forecasting
+from caraway.experiments.workers.work import Forecasting
 from caraway.model.jobs.job import Job
 from dashboard.pages.jobs import waiting
 from dashboard.shell import run_progress

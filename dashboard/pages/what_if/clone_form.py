@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from dash import html
 
+from caraway.clone.cloning import missing_for_clone
 from caraway.errors import CarawayError, InputError
-from caraway.experiments.clone.cloning import missing_for_clone
-from caraway.experiments.work import Backtesting, Cloned, present_clone
+from caraway.experiments.workers.work import Backtesting, Cloned, present_clone
 from caraway.text.counts import count_of
 from caraway.text.times import format_duration, format_time, parse_range
 from dashboard.pages.what_if import question

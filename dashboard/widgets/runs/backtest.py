@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from dash import html
 
+from caraway.clone.backtest import Backtest
+from caraway.clone.figures import Figures
+from caraway.clone.model import Fact
 from caraway.experiments.answers.answer import Estimate
 from caraway.experiments.answers.people import FIGURES, WAIT_FIGURES
-from caraway.experiments.clone.backtest import Backtest
-from caraway.experiments.clone.figures import Figures
-from caraway.experiments.clone.model import Fact
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.figures import Axes, Stroke, Trace, time_figure

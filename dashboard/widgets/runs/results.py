@@ -6,9 +6,9 @@ import numpy as np
 from dash import html
 
 from caraway.experiments.commands import NO_BACKTEST
-from caraway.experiments.reports.outcome_figures import OUTCOME_FIGURES
-from caraway.experiments.runs import Run, VariantResult, variant_notes
-from caraway.experiments.scenario import Scenario, Variant
+from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES
+from caraway.experiments.request.scenario import Scenario, Variant
+from caraway.experiments.run import Run, VariantResult, variant_notes
 from caraway.model.kinds import KINDS
 from caraway.text.counts import count_of
 from caraway.text.times import format_duration

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from caraway.experiments.plan import OVERRIDES, SEEDS, VARIED
+from caraway.experiments.plan.pools import OVERRIDES, SEEDS, VARIED
 from caraway.experiments.reports import outcomes
-from caraway.experiments.runs import Run, VariantResult
+from caraway.experiments.run import Run, VariantResult
 from dashboard.widgets import quotas
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from caraway.clone.backtest import wait_text
 from caraway.experiments.answers.answer import Answer, Estimate
 from caraway.experiments.answers.people import FIGURES, POOL, Scope
-from caraway.experiments.clone.backtest import wait_text
 from caraway.experiments.inputs.assignments import some_of
-from caraway.experiments.reports.outcome_figures import Form
+from caraway.experiments.request.outcome_figures import Form
 from dashboard.widgets import readable
 
 SCOPES: dict[Scope, str] = {"submitter": "Submitter", "group": "Group", "size": "Job size"}

@@ -9,14 +9,14 @@ import pytest
 import caraway
 from caraway.errors import InputError
 from caraway.experiments.answers.answer import answer_of
-from caraway.experiments.answers.document import answer_document
 from caraway.experiments.answers.people import POOL, Subject
 from caraway.experiments.commands import compare_run
-from caraway.experiments.options import PoolOptions
-from caraway.experiments.run_plan import RunRequest
-from caraway.experiments.run_queue import RunQueue
-from caraway.experiments.runs import run
-from caraway.experiments.side_by_side import in_turn, side_by_side
+from caraway.experiments.plan.run_plan import RunRequest
+from caraway.experiments.reports.document import answer_document
+from caraway.experiments.request.options import PoolOptions
+from caraway.experiments.run import run
+from caraway.experiments.workers.run_queue import RunQueue
+from caraway.experiments.workers.side_by_side import in_turn, side_by_side
 from caraway.text.source import Source
 from tests.caraway.experiments.test_what_if_runs import as_csv
 

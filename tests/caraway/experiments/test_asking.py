@@ -10,10 +10,10 @@ import pytest
 from caraway.errors import InputError
 from caraway.experiments.inputs.changes import read_changes
 from caraway.experiments.inputs.machines import read_machines
-from caraway.experiments.options import PoolOptions, seeds_of
-from caraway.experiments.plan import plan_pools
-from caraway.experiments.run_plan import RunRequest
-from caraway.experiments.runs import run, variant_notes
+from caraway.experiments.plan.pools import plan_pools
+from caraway.experiments.plan.run_plan import RunRequest
+from caraway.experiments.request.options import PoolOptions, seeds_of
+from caraway.experiments.run import run, variant_notes
 from caraway.text.source import Source
 from caraway.twin.workload import Replay, Submission
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caraway.errors import InputError
-from caraway.experiments.plan import PoolOptions, plan_pools
-from caraway.experiments.scenario import builtin_scenario, find_scenario, read_scenario
+from caraway.experiments.plan.pools import PoolOptions, plan_pools
+from caraway.experiments.request.scenario import builtin_scenario, find_scenario, read_scenario
 from caraway.text.source import Source, decode
 
 SCENARIO = '''name = "mine"

@@ -9,13 +9,15 @@ import pytest
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.errors import CarawayError, InputError
-from caraway.experiments import run_plan, run_queue, runs, worker_process
-from caraway.experiments.options import StoredPool
-from caraway.experiments.plan import PoolOptions
-from caraway.experiments.run_plan import RunRequest, plan_run
-from caraway.experiments.run_queue import RunQueue
-from caraway.experiments.runs import RUN_START, run
-from caraway.experiments.work import Cloning
+from caraway.experiments import run as runs
+from caraway.experiments.plan import run_plan
+from caraway.experiments.plan.pools import PoolOptions
+from caraway.experiments.plan.run_plan import RunRequest, plan_run
+from caraway.experiments.request.options import StoredPool
+from caraway.experiments.run import RUN_START, run
+from caraway.experiments.workers import run_queue, worker_process
+from caraway.experiments.workers.run_queue import RunQueue
+from caraway.experiments.workers.work import Cloning
 from caraway.model.kinds import KINDS
 from tests.collectors.sampling import DAY, Clock, schedd_frame, schedd_times
 from tests.serving import wait_until

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from caraway.experiments.plan import PoolOptions
-from caraway.experiments.runs import RunRequest, run
-from caraway.experiments.scenario import builtin_scenario, read_scenario, scenario_names
+from caraway.experiments.plan.pools import PoolOptions
+from caraway.experiments.request.scenario import builtin_scenario, read_scenario, scenario_names
+from caraway.experiments.run import RunRequest, run
 from caraway.findings import CHECKS
 from caraway.model.kinds import AD_KINDS
 from tests.caraway.findings.findings import configured, found, ids

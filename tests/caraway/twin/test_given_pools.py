@@ -6,8 +6,8 @@ import pytest
 
 from caraway.condor.ads.ad import Expression
 from caraway.condor.config import read_config
-from caraway.experiments.plan import PoolOptions, plan_pools
-from caraway.experiments.scenario import builtin_scenario
+from caraway.experiments.plan.pools import PoolOptions, plan_pools
+from caraway.experiments.request.scenario import builtin_scenario
 from caraway.text.source import Source, read_source
 from caraway.twin.pool import Pool
 from caraway.twin.spec import PoolSpec, Standing

@@ -3,10 +3,11 @@
 import pytest
 
 from caraway.errors import InputError
-from caraway.experiments import plan, scenario
 from caraway.experiments.commands import simulate_csv
-from caraway.experiments.plan import PoolOptions, plan_pools
-from caraway.experiments.run_plan import RunRequest
+from caraway.experiments.plan import pools as plan
+from caraway.experiments.plan.pools import PoolOptions, plan_pools
+from caraway.experiments.plan.run_plan import RunRequest
+from caraway.experiments.request import scenario
 from caraway.limits import MAX_LINE_BYTES, MAX_WORKLOAD_ATTRIBUTES
 from caraway.text import source, tables, toml
 from caraway.text.source import Source, read_source

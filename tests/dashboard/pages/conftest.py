@@ -1,6 +1,6 @@
 import pytest
 
-from caraway.experiments.run_queue import RunQueue
+from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
 from collectors.files.importer import import_files
 from dashboard.shell.console import Console

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from caraway.alerts.silences import read_silences
-from caraway.experiments.run_queue import RunQueue
+from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
 from collectors.sampler.health import Health
 from dashboard.shell.console import Console

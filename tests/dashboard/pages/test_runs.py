@@ -6,11 +6,11 @@ import zlib
 
 import pytest
 
-from caraway.experiments.plan import PoolOptions
+from caraway.experiments.plan.pools import PoolOptions
+from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.reports.outcomes import outcome_rows
-from caraway.experiments.run_plan import RunRequest
-from caraway.experiments.runs import run
-from caraway.experiments.scenario import scenario_names
+from caraway.experiments.request.scenario import scenario_names
+from caraway.experiments.run import run
 from caraway.limits import MAX_TEXT_BYTES, MAX_WAITING_DOWNLOADS
 from caraway.text.source import Source
 from tests.dashboard.pages.reading import Piece

@@ -1,0 +1,293 @@
+"""Make a clone of a stored pool for a period."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
+from caraway.analysis.jobs.queues import current_queues
+from caraway.analysis.series.lookup import find_pool
+from caraway.clone.figures import Happened, Period, happened
+from caraway.clone.model import SETTINGS, Clone
+from caraway.clone.reading import costs
+from caraway.clone.reading.accounts import Accounts
+from caraway.clone.reading.facts import note_jobs, note_machines
+from caraway.clone.reading.job_attributes import CarriedAttributes
+from caraway.clone.reading.jobs import PastJob, in_period, read_jobs
+from caraway.clone.reading.machines import Machines, machine_shapes, read_machines
+from caraway.clone.reading.queued import read_queued
+from caraway.clone.reading.settings import (
+    Settings,
+    infer_cycle_timing,
+    infer_schedd_interval,
+    infer_statistics,
+    read_cycles,
+)
+from caraway.clone.workload import Rules, RunTimes, workload_of
+from caraway.condor.config import read_config
+from caraway.errors import InputError
+from caraway.limits import MAX_CLONED_PERIOD
+from caraway.model.history import History
+from caraway.model.machines.limits import cap_knobs
+from caraway.model.machines.slots import amount
+from caraway.model.records import AD_LIFETIME, PoolInfo
+from caraway.model.samples import Samples
+from caraway.text.source import Source
+from caraway.text.times import format_time
+from caraway.twin.startd.machine_shapes import MachineShape
+
+DEFAULT_PERIOD = 7 * 86400
+
+NO_SLOT_ADS = "has no slot ads; import the output of condor_status -l, or sample the pool"
+
+_KNOBS_THAT_MATTER = (
+    *("NEGOTIATOR_INTERVAL", "NEGOTIATOR_CYCLE_DELAY", "CLAIM_WORKLIFE", "PRIORITY_HALFLIFE"),
+    "PREEMPTION_REQUIREMENTS",
+)
+_EVICTING = ("PREEMPTION_REQUIREMENTS", "PREEMPT", "RANK", "DEFRAG_DRAINING_MACHINES_PER_HOUR")
+_MOST_SCHEDDS = 1000
+# Every schedd that answers is read within this many seconds.
+_ROUND_OF_QUEUES = 600
+
+
+class Past(NamedTuple):
+    """What is stored of a pool for a period, apart from its daemons' samples."""
+
+    pool: str
+    period: Period
+    drains: bool
+    jobs: list[PastJob]
+    machines: Machines
+    # In lower case, the attributes that jobs and configs read.
+    names: frozenset[str]
+    facts: Settings
+
+
+def missing_for_clone(history: History, pool: str) -> str | None:
+    """Why no period of this pool can be cloned, if that is so."""
+    if history.job_span(pool) is None:
+        return f"pool {pool} {NO_JOB_RECORDS}"
+    return None if history.machine_times(pool) else f"pool {pool} {NO_SLOT_ADS}"
+
+
+def last_whole_reading(history: History, pool: str) -> int | None:
+    """When a sampled pool's queues were last read. Of later jobs, only finished ones are known.
+
+    None for an import, and where the queues are no longer read.
+    """
+    current = current_queues(history, pool) if history.last_poll(pool) else None
+    if current is None or not current.queues:
+        return None
+    return min(each.time for each in current.queues if current.read - each.time <= _ROUND_OF_QUEUES)
+
+
+def clone_pool(
+    history: History,
+    pool: str,
+    start: int | None = None,
+    end: int | None = None,
+    configs: Sequence[Source] = (),
+    mentioned: str = "",
+    progress: Callable[[float], None] = lambda done: None,
+) -> Clone:
+    """By default, for the last week that has jobs. `configs` are the pool's own.
+
+    Jobs and slots keep the attributes that matching reads, and any that `mentioned` names.
+    """
+    past = read_past(history, pool, start, end, configs, mentioned, progress)
+    return clone_of(history, past, configs)[0]
+
+
+def read_past(
+    history: History,
+    pool: str,
+    start: int | None,
+    end: int | None,
+    configs: Sequence[Source],
+    mentioned: str = "",
+    progress: Callable[[float], None] = lambda done: None,
+) -> Past:
+    own = _own_lines(find_pool(history, pool))
+    if missing := missing_for_clone(history, pool):
+        raise InputError(missing, option="pool")
+    facts = Settings(given := read_config([Source(SETTINGS, own), *configs]), own)
+    first_end, last_end = history.job_span(pool) or (0, 0)
+    newest = max([last_end, *history.queue_times(pool, last_end)])
+    # An end that is a little past the data is kept, so that figures are for what was asked.
+    until = newest if end is None or end > newest + AD_LIFETIME else end
+    until = min(until, last_whole_reading(history, pool) or until)
+    since = until - DEFAULT_PERIOD if start is None else start
+    since = max(since, history.jobs_expired_until(pool) or since)
+    if until - max(since, first_end) > MAX_CLONED_PERIOD:
+        message = f"a clone covers at most {MAX_CLONED_PERIOD // 86400} days; give a shorter period"
+        raise InputError(message, option="from")
+    machines = read_machines(history, pool, since, until)
+    if machines is None:
+        raise InputError(f"pool {pool} {NO_SLOT_ADS}", option="pool")
+
+    text = " ".join([mentioned, *(each.text for each in given.macros if not each.by_template)])
+    words = frozenset(re.findall(r"[a-z_]\w*", text.lower()))
+    carried = CarriedAttributes(machines.names_read() | words)
+    stored = read_jobs(history, pool, (since, until), newest, carried, progress)
+    queued = read_queued(history, pool, newest, stored, carried)
+    if since < first_end:
+        whole = stored.whole_since(first_end, queued)
+        if since < whole - (0 if start is None else AD_LIFETIME):
+            since = whole
+            machines = read_machines(history, pool, since, until) or machines
+    jobs = sorted(in_period([*stored.jobs, *queued], since, until), key=lambda job: job[:4])
+    if since >= until or not any(job.finished for job in jobs):
+        stored_range = f"from {format_time(first_end)} to {format_time(last_end)}"
+        raise InputError(
+            f"pool {pool} has no finished job in this period, to tell how long jobs run; its "
+            f"jobs ended {stored_range}. Give another period, or import more of condor_history",
+            option="from",
+        )
+    drains = end is None and until == newest and all(job.finished for job in jobs)
+    if drains:
+        until = max(since + 1, *(job.runs[-1].end for job in jobs))
+
+    for reason, count in stored.dropped.items():
+        facts.note("known", "Jobs", f"{count:,} that {reason} are left out")
+    if estimated := len(in_period(queued, since, until)):
+        text = "are known only from the last queue; where it is long, cluster numbers date them"
+        facts.note("inferred", "Jobs", f"{estimated:,} {text}")
+    read = min((queue.time for queue in history.queues(pool)), default=None)
+    if read is None:
+        text = "none was still queued when the history was saved, as no queue is stored"
+        facts.note("assumed", "Jobs", text)
+    elif read < until:
+        text = f"all that came after the last queue, of {format_time(read)}, have finished"
+        facts.note("assumed", "Jobs", text)
+    if carried.lacking:
+        names = ", ".join(sorted(carried.lacking))
+        facts.note("assumed", "Jobs", f"Requirements are met where they read the unstored {names}")
+    if stored.held_before:
+        text = "were held for a time, which counts as waiting; the twin does not hold them"
+        facts.note("assumed", "Jobs", f"{stored.held_before:,} {text}")
+    for note in (*gap_notes(history, pool, since, until), *expiry_notes(history, pool, start)):
+        facts.note("known", "Jobs", note)
+    return Past(pool, (since, until), drains, jobs, machines, carried.names_read() | words, facts)
+
+
+def clone_of(
+    history: History, past: Past, configs: Sequence[Source], at: int | None = None
+) -> tuple[Clone, Rules]:
+    """With `at`, the settings are still the period's, but the pool is as it stood then."""
+    pool, period, jobs, machines = past.pool, past.period, past.jobs, past.machines
+    settings = Settings(past.facts.given, past.facts.stored)
+    submitters = {job.submitter for job in jobs}
+    if settings.stored:
+        settings.note("known", "Settings", "the config lines stored with this simulated pool")
+    if configs:
+        settings.note("known", "Settings", f"from {', '.join(each.name for each in configs)}")
+    cycles = read_cycles(history, pool, period)
+    accounts = Accounts(history, pool, period, submitters)
+    infer_cycle_timing(settings, cycles, np.array([job.submitted for job in jobs], float))
+    infer_schedd_interval(settings, history, pool, period)
+    infer_statistics(settings, history, pool, period)
+    accounts.infer_half_life(settings)
+    accounts.infer_groups(settings)
+    setfactors = accounts.setfactors(settings)
+    for limit, cap in machines.caps.items():
+        settings.set(cap_knobs(limit)[0], f"{cap:g}", "known", "from the negotiator")
+    costs.fit_cycle_costs(settings, cycles)
+    costs.fit_schedd_costs(settings, history, pool, period, jobs)
+    costs.fit_job_overhead(settings, jobs)
+    costs.fit_claim_time(settings, jobs)
+    settings.note_defaults(_KNOBS_THAT_MATTER)
+    domains = Counter(job.submitter.partition("@")[2] for job in jobs)
+    if re.fullmatch(r"[\w.-]+", domain := domains.most_common(1)[0][0], re.ASCII):
+        settings.set("UID_DOMAIN", domain)
+    schedds = sorted({job.schedd for job in jobs})
+    settings.set("SIM_SCHEDDS", min(len(schedds), _MOST_SCHEDDS))
+    # They decide the order in which the negotiator serves equal submitters.
+    if all(re.fullmatch(r"[\w.@-]+", name, re.ASCII) for name in schedds):
+        settings.set("SIM_SCHEDD_NAMES", ", ".join(schedds[:_MOST_SCHEDDS]))
+    settings.set("SIM_JITTER", "true")
+
+    if at is not None:
+        period = at, at + 1
+        past = past._replace(period=period, jobs=in_period(jobs, *period))
+        accounts = Accounts(history, pool, (at - 1, at - 1), submitters)
+    origin = _last_cycle(settings, cycles, past)
+    least_disk = machines.least_disk_per_core()
+    counts_disk = any(job.disk > least_disk * job.cpus for job in jobs)
+    shapes = machine_shapes(machines, origin, past.names, counts_disk)
+    numbers = {name: n for n, name in enumerate(schedds, 1)} if len(schedds) > 1 else {}
+    overhead = settings.number("SIM_JOB_OVERHEAD")
+    rules = Rules(overhead, _evicts(settings, shapes), counts_disk, numbers)
+    standings = accounts.standings(settings)
+    note_machines(settings, past.machines, period, past.jobs, shapes)
+    note_jobs(settings, past.jobs, period[0])
+    source = Source(SETTINGS, settings.text())
+    # A pool without a domain in its names gets the twin's, and the two sides must agree.
+    domain = read_config([source, *configs]).text("UID_DOMAIN") or "example.org"
+    facts = [*settings.facts, *past.facts.facts]
+    clone = Clone(
+        pool,
+        origin,
+        period,
+        past.drains,
+        source,
+        tuple(configs),
+        shapes,
+        standings,
+        setfactors,
+        workload_of(past.jobs, origin, period[0], rules, RunTimes(jobs)),
+        tuple(sorted(facts, key=lambda fact: "kia".index(fact.basis[0]))),
+        _observed(past, shapes, origin, domain),
+    )
+    return clone, rules
+
+
+def _own_lines(pool: PoolInfo) -> str:
+    """A simulated pool's config is stored with it, but not the macros that it may use."""
+    try:
+        read_config([Source(SETTINGS, pool.config_lines)])
+    except InputError:
+        return ""
+    return pool.config_lines
+
+
+def _last_cycle(settings: Settings, cycles: Samples, past: Past) -> int:
+    """When the negotiator last ran before the period, so that the twin's cycles keep in step."""
+    start = past.period[0]
+    delay = int(settings.number("NEGOTIATOR_CYCLE_DELAY"))
+    interval = max(int(settings.number("NEGOTIATOR_INTERVAL")), delay, 1)
+    seen = cycles.until(start - 1).times
+    if len(seen):
+        return start - 1 - (start - 1 - int(seen[-1])) % interval
+    # In a new pool, the cycles have been counting since its slots came up.
+    slots = list(past.machines.descriptions())
+    since = max(amount(slot, "EnteredCurrentState") or 0 for slot in slots)
+    if 0 < start - since <= AD_LIFETIME and all(slot.get("State") == "Unclaimed" for slot in slots):
+        return start - 1 - (start - 1 - int(since)) % interval
+    return start - max(min(delay, AD_LIFETIME), 1)
+
+
+def _evicts(settings: Settings, shapes: Sequence[MachineShape]) -> bool:
+    texts = (
+        settings.given.text(knob, "NEGOTIATOR") for knob in filter(settings.is_given, _EVICTING)
+    )
+    return any(str(text).lower() not in ("false", "0") for text in texts) or any(
+        shape.leaves < math.inf or any(kind.attributes.get("Rank") for kind in shape.slot_types)
+        for shape in shapes
+    )
+
+
+def _observed(past: Past, shapes: Sequence[MachineShape], origin: int, domain: str) -> Happened:
+    names = {n: n if "@" in n else f"{n}@{domain}" for n in {job.submitter for job in past.jobs}}
+    jobs, runs = [], []
+    for job in past.jobs:
+        name, first = names[job.submitter], job.runs[0].start if job.runs else math.inf
+        started = first if job.runs else math.nan
+        jobs += [(name, job.cpus, job.submitted, started, first)] * job.hosts
+        for run in job.runs:
+            end = math.inf if job.running and run is job.runs[-1] else run.end
+            runs += [(name, job.cpus, run.start, end)] * job.hosts
+    return happened(past.period, jobs, runs, shapes, origin)

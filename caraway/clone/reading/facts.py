@@ -1,0 +1,57 @@
+"""What a clone tells its user of the machines and jobs that it has."""
+
+import math
+from collections.abc import Sequence
+
+from caraway.clone.figures import Period
+from caraway.clone.reading.jobs import PastJob
+from caraway.clone.reading.machines import Machines
+from caraway.clone.reading.settings import Settings
+from caraway.model.machines.slots import machine_name
+from caraway.model.records import AD_LIFETIME
+from caraway.text.counts import count_of
+from caraway.text.times import format_time
+from caraway.twin.startd.machine_shapes import MachineShape
+
+
+def note_machines(
+    settings: Settings,
+    machines: Machines,
+    period: Period,
+    jobs: Sequence[PastJob],
+    shapes: Sequence[MachineShape],
+) -> None:
+    start, end = period
+    names = {machine_name(slot) for slot in machines.descriptions()}
+    cores = sum(shape.machines * shape.cpus for shape in shapes if shape.arrives == 0)
+    classes = len({repr(shape.slot_types) for shape in shapes})
+    text = f"{count_of(len(names), 'machine')} of {count_of(classes, 'kind')}"
+    settings.note("known", "Machines", f"{text}, with {cores:,} cores at the start")
+    came = sum(shape.machines for shape in shapes if shape.arrives > 0)
+    went = sum(shape.machines for shape in shapes if shape.leaves < math.inf)
+    if came or went:
+        text = f"{came:,} came and {went:,} went, by {machines.snapshots:,} sets of slot ads"
+        settings.note("known", "Machines", text)
+    taken = format_time(machines.first.time)
+    if machines.snapshots == 1:
+        settings.note("assumed", "Machines", f"the same throughout as in the slot ads of {taken}")
+    elif machines.first.time > start + AD_LIFETIME:
+        settings.note("assumed", "Machines", f"the same before the first slot ads, of {taken}")
+    if machines.snapshots > 1:
+        settings.note("assumed", "Machines", "each keeps the policy with which it was first seen")
+    used = {run.machine for job in jobs for run in job.runs if run.start <= end}
+    if unknown := len(used - names - {""}):
+        text = f"jobs ran on {count_of(unknown, 'more machine')}, left out for want of slot ads"
+        settings.note("assumed", "Machines", text)
+
+
+def note_jobs(settings: Settings, jobs: Sequence[PastJob], start: int) -> None:
+    before = [job.as_of(start - 1) for job in jobs if job.submitted < start]
+    running = sum(job.running for job in before)
+    text = f"{running:,} running and {len(before) - running:,} idle at the start"
+    settings.note("known", "Jobs", f"{text}, and {len(jobs) - len(before):,} submitted since")
+    if unfinished := sum(not job.finished for job in jobs):
+        text = "had not finished; their run times are drawn from those of like jobs"
+        settings.note("inferred", "Jobs", f"{unfinished:,} {text}")
+    text = "each is submitted when it was and runs as long, whatever the machine or the wait"
+    settings.note("assumed", "Jobs", text)

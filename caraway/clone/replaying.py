@@ -1,0 +1,89 @@
+"""Run a twin through a period without polling it, and see what became of its jobs."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from caraway.clone.figures import Happened, JobRow, Period, RunRow, happened
+from caraway.twin.pool import Outcome, Pool
+from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job
+from caraway.twin.spec import PoolSpec
+from caraway.twin.startd.machine_shapes import read_machine_shapes
+
+# How long a replay may go on past its period, to finish its jobs.
+MAX_DRAIN_SECONDS = 30 * 86400
+
+_STEPS = 200
+# Once nothing has run for so long, the jobs that are left never will.
+_STALLED_SECONDS = 3600
+
+
+class Replayed(NamedTuple):
+    happened: Happened
+    outcome: Outcome
+    notes: list[str]
+
+
+def replay(
+    spec: PoolSpec,
+    start: int,
+    period: Period,
+    drains: bool = False,
+    progress: Callable[[float], None] = lambda fraction: None,
+) -> Replayed:
+    """From the epoch second `start`. If it `drains`, waits are followed past the period's end."""
+    pool = Pool(spec, start, keep_jobs=True, wanted=frozenset())
+    duration = period[1] - start
+    for step in range(1, _STEPS + 1):
+        pool.advance(duration * step // _STEPS)
+        progress(step / _STEPS)
+    return finish(pool, spec, start, period, drains)
+
+
+def finish(pool: Pool, spec: PoolSpec, start: int, period: Period, drains: bool) -> Replayed:
+    """Of a pool that keeps its jobs, and has been advanced to the period's end."""
+    outcome = pool.outcome()
+    until = max(_drain(pool, start, period[1] - start), period[1]) if drains else period[1]
+    return Replayed(_happened_in(pool, spec, start, period, until), outcome, pool.notes)
+
+
+def _happened_in(pool: Pool, spec: PoolSpec, start: int, period: Period, until: int) -> Happened:
+    jobs = list(pool.every_job())
+    machines = read_machine_shapes(spec.config) if spec.machines is None else spec.machines
+    waits = (row for job in jobs for row in [_wait(job, start, period[0])] * job.count)
+    runs = (run for job in jobs for run in _runs(job))
+    return happened(period, waits, runs, machines, start, until)
+
+
+def _drain(pool: Pool, start: int, duration: int) -> int:
+    """Returns when the last run ended."""
+    for time in range(duration, duration + MAX_DRAIN_SECONDS, _STALLED_SECONDS):
+        before = pool.outcome().jobs_started
+        pool.advance(time + _STALLED_SECONDS)
+        queued = list(pool.every_job(finished=False))
+        running = any(job.status == RUNNING for job in queued)
+        if not queued or not (running or pool.outcome().jobs_started > before):
+            break
+    jobs = list(pool.every_job())
+    ends = [end for job in jobs for *_, end in _runs(job)]
+    return int(min(max(ends, default=start), start + time + _STALLED_SECONDS))
+
+
+def _wait(job: Job, start: int, period_start: int) -> JobRow:
+    started = job.first_start if job.runs else math.nan
+    if started >= start:  # it still waited when the period began
+        started = max(started, period_start)
+    left = job.entered_status if job.status in (COMPLETED, REMOVED) else math.inf
+    return job.submitter.name, job.request.cpus, job.queued, started, started if job.runs else left
+
+
+def _runs(job: Job) -> Iterator[RunRow]:
+    """As in a job's ad, the runs before the latest are known only by their total length."""
+    if not job.runs:
+        return
+    name, cpus, running = job.submitter.name, job.request.cpus, job.status == RUNNING
+    earlier = job.wall_clock - (0 if running else job.last_run)
+    if earlier > 0 and job.runs > 1:
+        first = max(job.first_start, job.current_start - earlier)
+        yield name, cpus, first, job.current_start
+    yield name, cpus, job.current_start, math.inf if running else job.current_start + job.last_run

@@ -1,0 +1,1 @@
+"""The pools, duration and step that answer a request, within the limits."""

@@ -1,0 +1,199 @@
+"""Turn pool options, from the command line or a page, into the simulated pools they ask for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, cast, get_args
+
+from caraway.clone.model import Clone
+from caraway.condor.config import Config, read_config
+from caraway.condor.config.functions import number
+from caraway.errors import InputError
+from caraway.experiments.inputs.assignments import assigned_knob, split_assignment
+from caraway.experiments.inputs.default_workload import default_workload
+from caraway.experiments.inputs.groups import dealt_into_groups, idle_quota_changes, unknown_groups
+from caraway.experiments.inputs.machines import machine_knobs_on_clone
+from caraway.experiments.inputs.settings import (
+    differing_lines,
+    lines_in_force,
+    shadowed_changes,
+    unset_knobs,
+)
+from caraway.experiments.inputs.workloads import idle_factors, merged_workload
+from caraway.experiments.request.options import CHANGED, Side, scenario_of, seeds_of, sides_of
+from caraway.experiments.request.options import PoolOptions as PoolOptions
+from caraway.experiments.request.scenario import Scenario
+from caraway.limits import MAX_LISTED_OPTIONS
+from caraway.model.records import PoolInfo
+from caraway.text.source import Source
+from caraway.text.times import parse_duration
+from caraway.twin.spec import EventName, PoolEvent, PoolSpec
+from caraway.twin.workload import Workload
+
+# What the lines of `sets`, `varies` and `seeds` are called where a file's name would stand.
+OVERRIDES, VARIED, SEEDS = "overrides", "varied", "seeds"
+
+_JITTER = Source(SEEDS, "SIM_JITTER = true")
+
+
+class PlannedPool(NamedTuple):
+    info: PoolInfo
+    spec: PoolSpec
+    notes: list[str]
+    ignored: list[str]
+    # Those of the notes that say a setting does not do what was asked.
+    warnings: list[str]
+
+
+def clone_of(options: PoolOptions) -> Clone | None:
+    """The stored pool that the options name, or the one that their scenario has saved."""
+    scenario, stored = scenario_of(options), options.from_pool
+    # These load pandas, which a scenario does not need to be planned.
+    if stored:
+        from caraway.clone.cloning import clone_pool
+        from caraway.store import Store
+
+        with Store.open(stored.data, create=False) as store:
+            period = stored.start, stored.end
+            return clone_pool(store, stored.name, *period, options.configs, options.mentioned)
+    if scenario.clone:
+        from caraway.experiments.request.clone_file import saved_clone
+
+        return saved_clone(scenario)
+    return None
+
+
+def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[PlannedPool]:
+    """One pool for each variant. `clone` is `clone_of(options)`, if that is at hand.
+
+    Later settings win: a clone's, the scenario, the config files, the variant, `sets`, and last
+    `varies`.
+    """
+    scenario = scenario_of(options)
+    listed = (
+        scenario.setfactors,
+        scenario.events,
+        options.setfactors,
+        options.events,
+        options.sets,
+    )
+    if sum(map(len, listed)) > MAX_LISTED_OPTIONS:
+        raise InputError(f"over the limit of {MAX_LISTED_OPTIONS:,} settings, factors and events")
+    sides = sides_of(options, scenario)
+    beneath = [_JITTER] if len(seeds_of(options)) > 1 else []
+    clone = clone or clone_of(options)
+    if clone and options.from_pool:  # A saved clone's settings are its scenario's.
+        beneath.append(clone.settings)
+    beneath += map(scenario.excerpt, (scenario.pool, scenario.config))
+    bare = replace(options, sets=(), setfactors=(), events=()) if clone else options
+    owns = [bare if side.is_unchanged else options for side in sides]
+    configs = [_config(beneath, scenario, *each) for each in zip(owns, sides, strict=True)]
+    workload = _workload(scenario, options, clone, configs)
+    factored = [_setfactor(text)[0] for text in options.setfactors]
+    in_vain = [*idle_quota_changes(workload, configs), *idle_factors(workload, factored)]
+    present = read_config([*beneath, *options.configs]) if clone else None
+
+    planned = []
+    for side, own, config in zip(sides, owns, configs, strict=True):
+        spec = _spec(scenario, own, clone, config, workload)
+        spec, changes = (spec, []) if side.is_unchanged else options.changes.applied(spec)
+        info, warnings = _described(scenario, own, side, config, changes, is_clone=bool(clone))
+        if side.configs != options.configs:
+            info = info._replace(config_lines="\n".join(differing_lines(config, configs[0])))
+            warnings += unset_knobs(side.variant.name, config, configs[0])
+        if present is not None:
+            warnings += machine_knobs_on_clone(config, present, side.configs != options.configs)
+        warnings += in_vain
+        notes = [*warnings, *spec.workload.notes]
+        if changes and sides[1:] and not sides[0].is_unchanged:
+            notes.append(f"Every variant has {'; '.join(changes)}")
+        planned.append(PlannedPool(info, spec, notes, config.ignored, warnings))
+    return planned
+
+
+def _spec(
+    scenario: Scenario, options: PoolOptions, clone: Clone | None, config: Config, jobs: Workload
+) -> PoolSpec:
+    spec = clone.spec(config, options.seed) if clone else PoolSpec(config, jobs, seed=options.seed)
+    factors = map(_setfactor, (*scenario.setfactors, *options.setfactors))
+    events = map(_event, (*scenario.events, *options.events))
+    timeline = tuple(sorted(events, key=lambda event: event.time))
+    return replace(spec, workload=jobs, setfactors=(*spec.setfactors, *factors), events=timeline)
+
+
+def _described(
+    scenario: Scenario,
+    options: PoolOptions,
+    side: Side,
+    config: Config,
+    changes: list[str],
+    is_clone: bool,
+) -> tuple[PoolInfo, list[str]]:
+    """A variant's name, label and config lines, and warnings about its settings."""
+    variant, sets = side.variant, [_config_line(text) for text in options.sets]
+    own = variant.config.splitlines()
+    settings = [*sets, *own] if options.varies else [*own, *sets]
+    lines = lines_in_force(config, scenario.config.splitlines(), settings)
+    # A label such as "quantum 20 s" would lie once a setting had overridden it.
+    overridden = not {line.strip() for line in own if assigned_knob(line)} <= set(lines)
+    label = f"{variant.name} with {', '.join(sets)}" if overridden else variant.label
+    if label == CHANGED and not options.variants:
+        factors = [f"factor {text}" for text in options.setfactors]
+        label = "; ".join([*changes, *([*sets, *factors, *options.events] if is_clone else [])])
+    name = f"sim:{scenario.name}:{variant.name}"
+    warnings = [
+        *config.notes,
+        *shadowed_changes(config, settings),
+        *unknown_groups(config, settings),
+    ]
+    if overridden:
+        warnings.append(f"{name} keeps its name, but is now {label}")
+    return PoolInfo(name, "simulated", label or CHANGED, "\n".join(lines)), warnings
+
+
+def _config(beneath: list[Source], scenario: Scenario, options: PoolOptions, side: Side) -> Config:
+    base = [*beneath, *side.configs]
+    overrides = Source(OVERRIDES, "\n".join(map(_config_line, options.sets)))
+    if options.varies:
+        return read_config([*base, overrides, Source(VARIED, side.variant.config)])
+    return read_config([*base, scenario.excerpt(side.variant.config), overrides])
+
+
+def _config_line(text: str) -> str:
+    return " = ".join(split_assignment(text, "set", "KNOB=VALUE")).strip()
+
+
+def _setfactor(text: str) -> tuple[str, float]:
+    submitter, _, written = (part.strip() for part in text.rpartition("="))
+    factor = number(written)
+    if not submitter or not submitter.isprintable() or factor is None or factor <= 0:
+        raise InputError(
+            f"{text[:80]!r}: give SUBMITTER=FACTOR, with a factor above 0", option="setfactor"
+        )
+    return submitter, float(factor)
+
+
+def _event(text: str) -> PoolEvent:
+    time, _, what = text.strip().lower().rpartition(":")
+    names = get_args(EventName)
+    if what.strip() not in names or not time:
+        raise InputError(
+            f"{text[:80]!r}: give TIME:{'|'.join(names)}, as in 2m:restart", option="event"
+        )
+    try:
+        return PoolEvent(parse_duration(time), cast(EventName, what.strip()))
+    except InputError as error:
+        raise InputError(f"{text[:80]!r}: {error}", option="event") from None
+
+
+def _workload(
+    scenario: Scenario, options: PoolOptions, clone: Clone | None, configs: Sequence[Config]
+) -> Workload:
+    if options.workloads:
+        workload = merged_workload(options.workloads)
+    elif clone:
+        workload = clone.workload
+    elif scenario.workload:
+        workload = merged_workload([scenario.excerpt(scenario.workload)])
+    else:
+        workload = default_workload(configs)
+    return dealt_into_groups(workload, configs) if options.deal_users else workload

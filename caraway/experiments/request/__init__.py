@@ -1,0 +1,1 @@
+"""What a what-if is asked with: its options, scenario and variants."""

@@ -1,0 +1,204 @@
+"""What describes a simulated pool, and the variants and seeds that it is run with."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from caraway.errors import InputError
+from caraway.experiments.inputs.changes import PoolChanges
+from caraway.experiments.request.grid import grid_variants
+from caraway.experiments.request.scenario import (
+    Scenario,
+    Variant,
+    builtin_scenario,
+    find_scenario,
+    read_scenario,
+)
+from caraway.limits import MAX_GRID_VARIANTS, MAX_RUNS, MAX_SEEDS
+from caraway.text.source import Source, read_source
+
+DEFAULT_SCENARIO = "sawtooth"
+DEFAULT_SEEDS = 5
+PRESENT, CHANGED = "present", "changed"
+
+_PLAIN_POOL = Source("custom", 'title = "Simulated pool"')
+_CLONED_POOL = Source("clone", 'title = "Clone"')
+_ONLY_VARIANT = Variant("default", "Simulated pool")
+_VARIANT_NAME = re.compile(r"[A-Za-z0-9_.-]{1,100}")
+
+
+@dataclass(frozen=True)
+class StoredPool:
+    """A pool to clone, over a period whose open ends are None."""
+
+    # The store's folder or URL, which may hold a password.
+    data: str = field(repr=False)
+    name: str
+    start: int | None = None
+    end: int | None = None
+    # Tells a remembered clone from one of what is stored now.
+    edition: object = None
+
+
+@dataclass(frozen=True)
+class PoolOptions:
+    scenario: Source | None = None
+    configs: tuple[Source, ...] = ()
+    sets: tuple[str, ...] = ()
+    workloads: tuple[Source, ...] = ()
+    setfactors: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
+    seed: int = 0
+    varies: tuple[str, ...] = ()
+    # By name, whole configs to run in place of `configs`.
+    variants: tuple[tuple[str, Source], ...] = ()
+    changes: PoolChanges = field(default_factory=PoolChanges)
+    deal_users: bool = False
+    from_pool: StoredPool | None = None
+    # Whether to run the pool as it is as well, and say who gains by a change.
+    compares: bool = False
+    seeds: int | None = None
+
+    @classmethod
+    def from_files(
+        cls,
+        scenario: str | None,
+        configs: Sequence[str],
+        workloads: Sequence[str],
+        variants: Sequence[str] = (),
+        **others: Any,
+    ) -> "PoolOptions":
+        """Reads this machine's files, so it is not for names that came from a browser."""
+        return cls(
+            scenario=None if scenario is None else find_scenario(scenario),
+            configs=tuple(read_source(Path(path)) for path in configs),
+            workloads=tuple(read_source(Path(path)) for path in workloads),
+            variants=tuple(map(_variant_file, variants)),
+            **others,
+        )
+
+    @property
+    def mentioned(self) -> str:
+        """The settings that may name a job attribute, which a clone must then carry."""
+        return "\n".join((*self.sets, *self.varies, *(each.text for _, each in self.variants)))
+
+
+class Side(NamedTuple):
+    """A variant, and what it takes from the options."""
+
+    variant: Variant
+    configs: tuple[Source, ...]
+    # It leaves out the changes, and on a clone the settings, factors and events too.
+    is_unchanged: bool = False
+
+
+def stored_pool(
+    data: str, name: str | None, start: int | None, end: int | None
+) -> StoredPool | None:
+    if not name and (start, end) != (None, None):
+        raise InputError("a period is given, but no pool to clone", option="from-pool")
+    return StoredPool(data, name, start, end) if name else None
+
+
+@lru_cache(maxsize=4)
+def parsed_scenario(source: Source) -> Scenario:
+    """A saved clone is long, and a page that waits for it asks several times a second."""
+    return read_scenario(source)
+
+
+def scenario_of(options: PoolOptions) -> Scenario:
+    """The scenario that these options run. With their own config or workload, it is a blank one."""
+    if options.scenario and options.from_pool:
+        raise InputError("a scenario and a pool to clone exclude each other", option="from-pool")
+    if options.scenario:
+        return parsed_scenario(options.scenario)
+    if options.from_pool:
+        return parsed_scenario(_CLONED_POOL)
+    own = options.configs or options.workloads or options.variants
+    return parsed_scenario(_PLAIN_POOL if own else builtin_scenario(DEFAULT_SCENARIO))
+
+
+def is_clone(options: PoolOptions, scenario: Scenario) -> bool:
+    return bool(options.from_pool or scenario.clone)
+
+
+def sides_of(options: PoolOptions, scenario: Scenario) -> list[Side]:
+    """Quick, since it reads no config or workload.
+
+    Where there are variants, the changes apply to them all. Alone, they are the variant.
+    """
+    cloned, configs = is_clone(options, scenario), options.configs
+    present = Side(Variant(PRESENT), configs)
+    if options.varies or options.variants:
+        has_present = options.variants or (cloned and options.compares)
+        grid = grid_variants(options.varies) if options.varies else ()
+        return _distinct(
+            [present] * bool(has_present)
+            + [Side(each, configs) for each in grid]
+            + [Side(Variant(_checked(name)), (config,)) for name, config in options.variants]
+        )
+    first, *others = scenario.variants or (present.variant if cloned else _ONLY_VARIANT,)
+    has_settings = cloned and (options.sets or options.setfactors or options.events)
+    if others or not (options.compares and (options.changes or has_settings)):
+        return [Side(each, configs) for each in (first, *others)]
+    return [
+        Side(structs.replace(first, name=name, label=name), configs, is_unchanged=name == PRESENT)
+        for name in (PRESENT, CHANGED)
+    ]
+
+
+def variants_of(options: PoolOptions) -> tuple[Variant, ...]:
+    return tuple(side.variant for side in sides_of(options, scenario_of(options)))
+
+
+def seeds_of(options: PoolOptions) -> range:
+    """The seeds that the answer is taken over. None, if no answer is asked for."""
+    scenario = scenario_of(options)
+    is_question = options.changes or options.variants or options.deal_users
+    count = options.seeds
+    if count is None:
+        asks = options.compares and (is_question or is_clone(options, scenario))
+        count = DEFAULT_SEEDS if asks else 0
+    elif not 1 <= count <= MAX_SEEDS:
+        raise InputError(f"{count} seeds are asked for; give from 1 to {MAX_SEEDS}", option="seeds")
+    variants = len(sides_of(options, scenario))
+    if variants * count > MAX_RUNS:
+        raise InputError(
+            f"{variants} variants with {count} seeds make {variants * count} runs,"
+            f" and the limit is {MAX_RUNS}; vary fewer, or give fewer seeds",
+            option="seeds",
+        )
+    return range(options.seed, options.seed + count)
+
+
+def _variant_file(text: str) -> tuple[str, Source]:
+    name, _, path = text.partition("=")
+    if not path:
+        raise InputError(f"{text[:80]!r}: give NAME=FILE, as in new=new.conf", option="variant")
+    return name.strip(), read_source(Path(path.strip()))
+
+
+def _checked(name: str) -> str:
+    if not _VARIANT_NAME.fullmatch(name):
+        raise InputError(
+            f"{name[:80]!r}: name a variant with letters, digits, dots and dashes", option="variant"
+        )
+    return name
+
+
+def _distinct(sides: list[Side]) -> list[Side]:
+    names = [side.variant.name for side in sides]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"two variants are named {name!r}; rename one", option="variant")
+    if len(names) - names.count(PRESENT) > MAX_GRID_VARIANTS:
+        raise InputError(
+            f"{len(names)} variants are asked for, and the limit is {MAX_GRID_VARIANTS}",
+            option="variant",
+        )
+    return sides

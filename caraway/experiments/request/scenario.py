@@ -1,0 +1,144 @@
+"""Scenario files: a pool, its workload, and the variants to set side by side."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from msgspec import Meta, Struct, field, structs
+
+from caraway.clone.saved import SavedClone
+from caraway.errors import InputError
+from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES
+from caraway.limits import MAX_SCENARIO_CHARTS, MAX_VARIANTS
+from caraway.model.kinds import KINDS
+from caraway.text.source import Source, read_source
+from caraway.text.toml import Seconds, locate, read_toml
+
+_FOLDER = Path(__file__).parent / "scenarios"
+_NAME = re.compile(r"^[A-Za-z0-9_.=-]{1,100}$")
+
+Via = Literal["direct", "collector"]
+_Name = Annotated[
+    str, Meta(pattern=_NAME.pattern, description="up to 100 letters, digits, dots and dashes")
+]
+_Metrics = Annotated[
+    tuple[str, ...], Meta(min_length=1, description="a list of one or more metrics")
+]
+if TYPE_CHECKING:
+    _Kind = str
+    _FigureKey = str
+else:
+    _Kind, _FigureKey = Literal[tuple(KINDS)], Literal[tuple(OUTCOME_FIGURES)]
+_Figures = Annotated[
+    tuple[_FigureKey, ...], Meta(description=f"some of {', '.join(OUTCOME_FIGURES)}")
+]
+
+
+class Variant(Struct, forbid_unknown_fields=True):
+    name: _Name
+    label: str = ""
+    role: Literal["fault", "remedy", ""] = ""
+    config: str = ""
+    # Its values would flatten the others' charts.
+    own_scale: bool = False
+
+    def __post_init__(self) -> None:
+        self.label = _one_line(self.label) or self.name
+
+
+class ScenarioChart(Struct, forbid_unknown_fields=True):
+    metrics: _Metrics
+    kind: _Kind = "schedd"
+    title: str = ""
+    help: str = ""
+
+    def __post_init__(self) -> None:
+        self.title = _one_line(self.title) or ", ".join(self.metrics)
+
+
+class _ScenarioFile(Struct, forbid_unknown_fields=True):
+    name: _Name = ""
+    title: str = ""
+    summary: str = ""
+    order: float = 0
+    duration: Seconds = Seconds(600)
+    step: Seconds = Seconds(1)
+    via: Via = "direct"
+    # Both are config lines: the stage, and the lines that matter.
+    pool: str = ""
+    config: str = ""
+    workload: str = ""
+    setfactors: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
+    figures: _Figures = ()
+    variants: Annotated[tuple[Variant, ...], Meta(max_length=MAX_VARIANTS)] = field(
+        name="variant", default=()
+    )
+    charts: Annotated[tuple[ScenarioChart, ...], Meta(max_length=MAX_SCENARIO_CHARTS)] = field(
+        name="chart", default=()
+    )
+    # A stored pool's machines and jobs, in place of those of `pool` and `workload`.
+    clone: SavedClone | None = None
+
+
+class Scenario(_ScenarioFile, kw_only=True):
+    source: Source
+
+    def excerpt(self, text: str) -> Source:
+        """One of its texts as a source, padded so that errors name the line of the file."""
+        whole = self.source.text.replace("\r\n", "\n")
+        # With its closing quote, so that "X = 1" is not found inside "X = 10".
+        places = (whole.find(text + end) for end in ('"', '\n"', "'", "\n'", ""))
+        lines_before = whole.count("\n", 0, next((place for place in places if place >= 0), 0))
+        return Source(self.source.name, "\n" * lines_before + text, self.source.path)
+
+
+def scenario_names() -> list[str]:
+    orders = {path.stem: read_scenario(_builtin(path)).order for path in _FOLDER.glob("*.toml")}
+    return sorted(orders, key=lambda name: (orders[name], name))
+
+
+def builtin_scenario(name: str) -> Source:
+    """Safe for a name from a browser: it reads nothing but the built-in files."""
+    path = _builtin_path(name)
+    if path is None:
+        raise InputError(f"no scenario {name[:60]!r}; choose from {', '.join(scenario_names())}")
+    return _builtin(path)
+
+
+def find_scenario(name_or_path: str) -> Source:
+    if _builtin_path(name_or_path):
+        return builtin_scenario(name_or_path)
+    path = Path(name_or_path)
+    if _NAME.fullmatch(name_or_path) and not path.suffix and not path.exists():
+        raise InputError(
+            f"no scenario {name_or_path!r}; give a file, or one of {', '.join(scenario_names())}"
+        )
+    return read_source(path)
+
+
+def read_scenario(source: Source) -> Scenario:
+    file = read_toml(source, _ScenarioFile, "a scenario")
+    scenario = Scenario(**structs.asdict(file), source=source)
+    scenario.name = file.name or re.sub(r"[^A-Za-z0-9_.-]", "-", Path(source.name).stem)[:100]
+    scenario.title = _one_line(file.title) or scenario.name
+    names = [variant.name for variant in file.variants]
+    for place, name in enumerate(names):
+        if name in names[:place]:
+            where = locate(source, "variant", place, "name")
+            raise InputError(f"{where}: two variants are named {name!r}")
+    return scenario
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _builtin_path(name: str) -> Path | None:
+    return next(
+        (path for path in _FOLDER.glob("*.toml") if path.stem == name.strip().lower()), None
+    )
+
+
+def _builtin(path: Path) -> Source:
+    return Source(path.name, path.read_text(encoding="utf-8"))

@@ -1,0 +1,1 @@
+"""Runs, clones and forecasts in other processes."""

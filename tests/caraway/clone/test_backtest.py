@@ -1,0 +1,122 @@
+"""A real pool's recording, replayed."""
+
+import csv
+import json
+import random
+import statistics
+
+import pytest
+
+from caraway.clone.backtest import backtest
+from caraway.clone.cloning import clone_pool
+from caraway.errors import InputError
+from tests.caraway.clone.pools import T, cloned, job, machine, recorded, stored
+from tests.dashboard.cli.test_commands import caraway  # noqa: F401
+
+STARTS = (
+    *("JobStartDate", "JobCurrentStartDate", "JobCurrentStartExecutingDate", "LastMatchTime"),
+    *("FirstJobMatchDate", "CompletionDate", "EnteredCurrentStatus", "InitialWaitDuration"),
+)
+
+
+@pytest.fixture(scope="module")
+def busy(recordings):
+    return recordings / "busy-pool"
+
+
+def test_a_real_pools_waits_and_utilisation_are_predicted(busy):
+    ads = []
+    result = backtest(clone_pool(recorded(busy, lambda ad: ads.append(ad) or ad), "p"))
+    with (busy / "workload.csv").open() as file:
+        assert result.observed.jobs == sum(int(row["count"]) for row in csv.DictReader(file))
+    wait = statistics.mean(ad["JobStartDate"] - ad["QDate"] for ad in ads)
+    span = max(ad["CompletionDate"] for ad in ads) - min(ad["QDate"] for ad in ads)
+    used = sum(ad["RequestCpus"] * ad["RemoteWallClockTime"] for ad in ads) / (12 * span)
+    assert result.observed.mean_wait == pytest.approx(wait)
+    assert result.observed.utilisation == pytest.approx(used, abs=0.002)
+    assert result.simulated.mean_wait == pytest.approx(wait, rel=0.05)
+    assert result.simulated.utilisation == pytest.approx(used, abs=0.03)
+    assert result.verdict == "good"
+    # By Little's law, the idle jobs add up to the waits.
+    assert result.series["observed_idle"].mean() * span == pytest.approx(wait * len(ads), rel=0.05)
+
+
+@pytest.mark.parametrize("delay", ["none", "random"])
+def test_nothing_about_a_start_reaches_the_replay(busy, delay):
+    chance = random.Random(0)
+
+    def scrambled(ad):
+        wait = chance.randrange(5000) if delay == "random" else 0
+        shift = ad["QDate"] + wait - ad["JobStartDate"]
+        elsewhere = {"LastRemoteHost": "slot1_1@elsewhere", "CpusProvisioned": 12}
+        return ad | {name: ad[name] + shift for name in STARTS if name in ad} | elsewhere
+
+    true, false = clone_pool(recorded(busy), "p"), clone_pool(recorded(busy, scrambled), "p")
+    assert (false.workload, false.settings) == (true.workload, true.settings)
+    true, false = backtest(true, 2), backtest(false, 2)
+    assert [run[:4] for run in false.runs] == [run[:4] for run in true.runs]
+    assert false.observed.mean_wait != true.observed.mean_wait
+    assert false.verdict == "poor"
+    # By default the period ends with the last real job. Over a given one, utilisation agrees too.
+    period = true.period[0], true.period[0] + 500
+    clones = (clone_pool(recorded(busy, each), "p", *period) for each in (dict, scrambled))
+    true, false = (backtest(clone, 1).simulated for clone in clones)
+    assert false == true
+
+
+def test_figures_of_a_period_that_cuts_through_jobs():
+    jobs = [job(1, -50, -40, 140), job(2, -20, 100), job(3, 150, 200), job(4, 240, 300, owner="bo")]
+    observed = backtest(cloned(stored(jobs, {0: [machine(cpus=2)]}), 0, 250), 1).observed
+    # The first was running already, and the last had waited for 10 s when the period ended.
+    assert observed[:5] == (3, pytest.approx((120 + 50 + 10) / 3), 50, 120, 250 / 500)
+    assert observed.submitters["bo@site.org"][:5] == (1, 10, 10, 10, 0)
+
+
+def test_jobs_that_are_stuck_on_both_sides_do_not_hide_an_error():
+    late = [job(n, 2000 * n, 2000 * n + 900) for n in range(2, 32)]
+    stuck = [job(1, 0, proc=n, RequestCpus=99, ServerTime=T + 64_000) for n in range(50)]
+    result = backtest(cloned(stored(late + stuck)), 1)
+    assert abs(result.wait_error) < 0.01
+    assert result.verdict == "poor"
+    assert "the replay is 15 min off" in result.summary
+
+
+def test_a_few_jobs_prove_nothing():
+    result = backtest(cloned(stored([job(1, 0, 0)])), 1)
+    assert result.simulated == result.observed
+    assert result.verdict == "poor"
+    assert "too few" in result.summary
+
+
+@pytest.mark.parametrize(
+    ("jobs", "machines", "period", "message"),
+    [
+        ([], None, (), "no job records; import the output of condor_history"),
+        ([job(1, 0, 0)], {}, (), "no slot ads; import the output of condor_status -l"),
+        ([job(1, 0, 0)], None, (5000, 6000), "no finished job in this period"),
+        ([job(1, 0, 0)], None, (-6000, -5000), "no finished job in this period"),
+        ([job(1, 0)], None, (), "no finished job"),
+        ([job(1, 0, 0), job(2, 10**7, 10**7)], None, (0, None), "at most 92 days"),
+    ],
+)
+def test_what_is_missing_is_named(jobs, machines, period, message):
+    with pytest.raises(InputError, match=message):
+        cloned(stored(jobs, machines), *period)
+
+
+def test_the_command(caraway, busy, tmp_path):  # noqa: F811
+    files = busy / "slots-before.ads", busy / "history.ads"
+    where = "--pool", "busy", "--data", tmp_path / "data"
+    assert caraway("import", *files, *where).status == 0
+    report = json.loads(caraway("backtest", *where, "--json", "--seeds", "1").out)
+    figures = {"jobs", "mean_wait", "median_wait", "p95_wait", "utilisation"}
+    for side in (report["observed"], report["simulated"]):
+        assert side.keys() == figures | {"submitters"}
+        assert side["submitters"]["bob@example.org"].keys() == figures
+        assert side["submitters"]["bob@example.org"]["jobs"] == 13
+    assert any(note.startswith("assumed") for note in report["notes"])
+    saved = tmp_path / "clone.toml"
+    text = caraway("backtest", *where, "--seeds", "3", "--save", saved, "--anonymise").out
+    assert "carol@example.org" in text
+    assert "carol" not in saved.read_text()
+    assert "give 1 to" in caraway("backtest", *where, "--seeds", "0").err
