@@ -24,7 +24,7 @@ from caraway.model.jobs.record import JobId, JobRecord, JobRun, Resources
 from caraway.model.records import Batch, PoolInfo
 from caraway.model.usage.table import DAY, HOUR
 from caraway.store import Store
-from dashboard.shell.console import Console
+from dashboard.context.console import Console
 from tests.dashboard.pages.reading import Site
 
 IMPORTED_JOBS, STORED_JOBS = 100_000, 1_000_000

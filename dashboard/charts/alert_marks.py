@@ -8,7 +8,7 @@ from caraway.analysis.series.query import Query
 from caraway.model.kinds import KINDS
 from dashboard.charts.figures import MAX_MARKS, Figure, label_text, small_font, vertical_shape
 from dashboard.charts.palette import Palette
-from dashboard.shell.view import View
+from dashboard.context.view import View
 
 # As shares of a chart's height, and of its width.
 _STRIP_HEIGHT, _LABEL_WIDTH = 0.025, 0.07

@@ -19,13 +19,13 @@ from caraway.model.records import Event
 from caraway.model.samples import Samples
 from caraway.text.times import format_time
 from dashboard.charts.alert_marks import alert_marks
-from dashboard.charts.drawn import DrawnChart
 from dashboard.charts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure
 from dashboard.charts.graph import Graph
 from dashboard.charts.names import short_names
 from dashboard.charts.palette import DARK, LIGHT, Palette
-from dashboard.shell.run_links import run_params
-from dashboard.shell.view import View
+from dashboard.context.drawn_chart import DrawnChart
+from dashboard.context.run_links import run_params
+from dashboard.context.view import View
 from dashboard.widgets import blocks
 from dashboard.widgets.commands import PIN_QUESTION, command
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from caraway.analysis.series.totals import add
 from caraway.model.records import Event
 from dashboard.charts.palette import Palette
-from dashboard.shell.zone import Zone
+from dashboard.context.zone import Zone
 
 Figure = dict[str, Any]
 Scale = tuple[float, float]

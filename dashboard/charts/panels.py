@@ -3,7 +3,7 @@
 import math
 
 from dashboard.charts.charts import Chart, Panel, palette_of
-from dashboard.shell.view import View
+from dashboard.context.view import View
 
 RATES = {
     "JobSubmissionRate": "submitted",

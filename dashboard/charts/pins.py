@@ -13,8 +13,8 @@ from caraway.errors import CarawayError, InputError
 from caraway.model.metrics import describe
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
-from dashboard.charts.drawn import DrawnChart
-from dashboard.shell.view import DEFAULT_RANGES, Changes, View, encode_params, read_params
+from dashboard.context.drawn_chart import DrawnChart
+from dashboard.context.view import DEFAULT_RANGES, Changes, View, encode_params, read_params
 
 MAX_NAMES_DRAWN = 12
 # What belongs to the viewer or the board, and not to a chart.

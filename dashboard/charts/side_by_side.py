@@ -18,7 +18,7 @@ from caraway.model.records import PoolInfo
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
 from dashboard.charts.figures import Stroke, Trace
-from dashboard.shell.view import View
+from dashboard.context.view import View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 

@@ -6,7 +6,7 @@ from caraway.analysis.recent.sawtooth import Teeth, measure
 from caraway.condor.ads.ad import figure
 from dashboard.charts import side_by_side
 from dashboard.charts.side_by_side import ChartRow, Side
-from dashboard.shell.view import DEFAULT_RANGES, View
+from dashboard.context.view import DEFAULT_RANGES, View
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 

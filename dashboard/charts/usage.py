@@ -10,9 +10,9 @@ from caraway.analysis.series.thinning import OTHERS
 from caraway.model.samples import Values
 from caraway.text.times import format_duration
 from dashboard.charts.charts import card, palette_of
-from dashboard.charts.drawn import DrawnChart
 from dashboard.charts.figures import Axes, Trace, time_figure
-from dashboard.shell.view import View
+from dashboard.context.drawn_chart import DrawnChart
+from dashboard.context.view import View
 from dashboard.widgets import blocks
 
 MAX_NAMES_DRAWN = 8

@@ -13,7 +13,7 @@ from caraway.experiments.request.outcome_figures import Form
 from caraway.experiments.run import Run, VariantResult
 from caraway.model.metrics import canonical
 from dashboard.cli.output import format_table
-from dashboard.widgets.runs import wording
+from dashboard.pages.runs import wording
 
 MAX_NAMES_SHOWN = 30
 _UNKNOWN = "-"

@@ -8,8 +8,8 @@ from caraway.analysis.series.lookup import find_pool
 from caraway.analysis.series.query import Query
 from caraway.errors import InputError
 from caraway.text.times import parse_time
+from dashboard.context.console import Console
 from dashboard.http.routes import csv_response
-from dashboard.shell.console import Console
 
 
 def cores_held_csv(console: Console) -> Response:

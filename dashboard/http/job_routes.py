@@ -6,8 +6,8 @@ from caraway.analysis.jobs.job_figures import figures_csv
 from caraway.analysis.series.lookup import find_pool
 from caraway.model.jobs.job import JobFilter
 from caraway.text.times import parse_time
+from dashboard.context.console import Console
 from dashboard.http.routes import csv_response
-from dashboard.shell.console import Console
 
 
 def add_job_routes(server: Flask, console: Console) -> None:

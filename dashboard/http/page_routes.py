@@ -16,13 +16,13 @@ from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
 from caraway.text.times import format_time, parse_time
 from collectors.files.importer import import_files
 from collectors.files.pool_choice import PoolChoice, choose_pool
+from dashboard.context.console import Console
+from dashboard.context.zone import named_zone
 from dashboard.http.access import refusal
 from dashboard.http.account_routes import cores_held_csv
 from dashboard.http.job_routes import add_job_routes
 from dashboard.http.routes import csv_response
 from dashboard.http.run_routes import add_run_routes
-from dashboard.shell.console import Console
-from dashboard.shell.zone import named_zone
 
 Step = dict[str, Any]
 

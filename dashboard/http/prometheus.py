@@ -21,7 +21,7 @@ from caraway.model.metrics import METRICS, Metric, describe
 from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.store import Store, reading_once
 from collectors.sampler.health import Health
-from dashboard.shell.console import Console
+from dashboard.context.console import Console
 
 __all__ = ["CONTENT_TYPE", "exposition"]
 

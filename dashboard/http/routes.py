@@ -20,8 +20,8 @@ from caraway.errors import CarawayError, InputError
 from caraway.model.kinds import AD_KINDS
 from caraway.store import StoreError
 from caraway.text.times import format_duration
+from dashboard.context.console import Console
 from dashboard.http.access import refusal
-from dashboard.shell.console import Console
 
 _EXPORT_PARAMETERS = (
     "pool",

@@ -19,10 +19,10 @@ from caraway.experiments.workers.work import (
 )
 from caraway.limits import MAX_WAITING_DOWNLOADS
 from caraway.text.times import format_time
+from dashboard.context.console import Console
+from dashboard.context.run_links import RUN_PARAMS, run_request, scenario_source
 from dashboard.http.access import refusal
 from dashboard.http.routes import csv_filename, csv_response, export_query
-from dashboard.shell.console import Console
-from dashboard.shell.run_links import RUN_PARAMS, run_request, scenario_source
 
 
 class _Downloads:

@@ -13,12 +13,12 @@ from caraway.store import Store
 from collectors.sampler.feed import SampledPool
 from collectors.sampler.sampler import Sampler
 from collectors.sampler.schedule import sampling
+from dashboard.context.console import Console
 from dashboard.http.access import Access, guard
 from dashboard.http.listener import Listener
 from dashboard.http.routes import add_routes
 from dashboard.shell.app import create_app
 from dashboard.shell.borrowed_charts import board_library
-from dashboard.shell.console import Console
 
 log = logging.getLogger(__name__)
 

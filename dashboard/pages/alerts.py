@@ -14,8 +14,8 @@ from caraway.alerts.silences import Silence, read_silences, silence_of
 from caraway.alerts.stored import alerts_between, firing_alerts
 from caraway.findings.rules import rules_in_force
 from caraway.text.counts import count_of
+from dashboard.context.view import NoPoolsError, View
 from dashboard.pages.page import Page
-from dashboard.shell.view import NoPoolsError, View
 from dashboard.widgets import blocks, controls, silences
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times, with_code

@@ -2,8 +2,8 @@
 
 from dashboard.charts import side_by_side, teeth
 from dashboard.charts.side_by_side import MAX_SIDES, TEETH_METRICS, Side
+from dashboard.context.view import NoPoolsError, View
 from dashboard.pages.page import Page
-from dashboard.shell.view import NoPoolsError, View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 

@@ -6,8 +6,8 @@ from caraway.analysis.pool.shares import CORES_HELD, Accounts, negotiators, subm
 from caraway.text.times import format_time
 from dashboard.charts import charts, names
 from dashboard.charts.charts import Chart, Others, Panel
+from dashboard.context.view import View
 from dashboard.pages.page import Page, open_on_last_hour
-from dashboard.shell.view import View
 from dashboard.widgets import as_of, blocks, controls, quotas
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table

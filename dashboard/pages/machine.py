@@ -7,8 +7,8 @@ from caraway.model.jobs.record import JobRecord
 from caraway.model.machines.attributes import OWN_ATTRIBUTES
 from caraway.model.machines.slots import Slot, amount, gpu_model, job_age, slot_submitter
 from caraway.text.counts import count_of
+from dashboard.context.view import View
 from dashboard.pages.page import Page
-from dashboard.shell.view import View
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.slot_tables import gib

@@ -8,8 +8,8 @@ from caraway.analysis.series.query import series
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
+from dashboard.context.view import View
 from dashboard.pages.page import Page
-from dashboard.shell.view import View
 from dashboard.widgets import as_of, blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from dashboard.shell.view import DEFAULT_RANGES, View
+from dashboard.context.view import DEFAULT_RANGES, View
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.controls import FormHandler
 

@@ -17,8 +17,8 @@ from caraway.model.metrics import describe
 from caraway.model.recent_window import RecentWindow
 from dashboard.charts import side_by_side, teeth
 from dashboard.charts.side_by_side import MAX_SIDES, Side
+from dashboard.context.view import Changes, View
 from dashboard.pages.page import Page
-from dashboard.shell.view import Changes, View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 

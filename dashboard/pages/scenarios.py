@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dash import html
 
 from caraway.experiments.request.scenario import builtin_scenario, read_scenario, scenario_names
+from dashboard.context.run_links import run_params, scenario_of
+from dashboard.context.view import Changes, View
 from dashboard.pages.page import Page
+from dashboard.pages.runs import results
 from dashboard.pages.what_if.question import checked, knob_list
 from dashboard.pages.what_if.scenario_form import OWN_POOL, PRESETS
-from dashboard.shell.run_links import run_params, scenario_of
-from dashboard.shell.view import Changes, View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.runs import results
 
 EXPLANATION = (
     "Numbers that HTCondor publishes correctly and that mislead all the same. Each scenario"

@@ -17,8 +17,8 @@ from dashboard.charts.charts import Chart, Panel
 from dashboard.charts.figures import bucket_figure
 from dashboard.charts.panels import QUEUE, rates
 from dashboard.charts.side_by_side import MAX_ROWS
+from dashboard.context.view import View
 from dashboard.pages.page import Page
-from dashboard.shell.view import View
 from dashboard.widgets import as_of, blocks, controls
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table

@@ -9,8 +9,8 @@ from caraway.analysis.pool.summary import SlotSummary, machines_at, summarise_sl
 from caraway.errors import InputError
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
+from dashboard.context.view import Changes, View, whole_number
 from dashboard.pages.page import Page, open_on_last_hour
-from dashboard.shell.view import Changes, View, whole_number
 from dashboard.widgets import as_of, blocks, controls, readable, slot_tables
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table

@@ -13,8 +13,8 @@ from caraway.model.usage.table import DAY, HOUR, PERIODS, Usage, total_usage
 from caraway.text.times import format_time
 from dashboard.charts.names import short_names
 from dashboard.charts.usage import UsageCharts
+from dashboard.context.view import WHOLE_RANGE, Changes, View
 from dashboard.pages.page import Page
-from dashboard.shell.view import WHOLE_RANGE, Changes, View
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table

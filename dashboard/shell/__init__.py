@@ -1,1 +1,1 @@
-"""The frame around every page: the Dash app, the URL's state and rendering."""
+"""The frame around every page: the Dash app, and the drawing of a URL."""

@@ -8,12 +8,12 @@ from dash.development.base_component import Component
 from flask import Response, abort, request
 
 from caraway.errors import CarawayError
+from dashboard.context.console import Console
+from dashboard.context.view import Viewer
 from dashboard.http.access import refusal
 from dashboard.http.page_routes import add_page_routes
-from dashboard.shell.console import Console
 from dashboard.shell.document import create_document
 from dashboard.shell.screen import MAX_ADDRESS, PAGE_PARTS, REFRESH_MS, STATUS_PARTS, Screens
-from dashboard.shell.view import Viewer
 from dashboard.widgets import blocks
 
 PARTS = PAGE_PARTS + STATUS_PARTS

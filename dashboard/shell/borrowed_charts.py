@@ -5,11 +5,11 @@ from dataclasses import replace
 from caraway.boards.library import BoardLibrary
 from caraway.boards.shelves import FolderShelf, StoreShelf
 from caraway.errors import InputError
-from dashboard.charts.drawn import DrawnChart
+from dashboard.context.console import Console
+from dashboard.context.drawn_chart import DrawnChart
+from dashboard.context.view import View
 from dashboard.pages.menu import PAGES
-from dashboard.shell import run_progress
-from dashboard.shell.console import Console
-from dashboard.shell.view import View
+from dashboard.widgets import run_progress
 
 # A board that held a board's chart could hold itself.
 LENDING_PAGES = [path for path in PAGES if path != "boards"]

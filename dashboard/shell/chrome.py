@@ -7,12 +7,12 @@ from dash import html
 
 from caraway.errors import CarawayError
 from caraway.text.counts import count_of
+from dashboard.context.view import View
 from dashboard.pages.page import Page
-from dashboard.shell.view import View
+from dashboard.pages.runs.clone_link import what_if_button
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.commands import PIN_QUESTION
-from dashboard.widgets.runs.clone_link import what_if_button
 
 
 def _address(view: View, page: Page) -> str:

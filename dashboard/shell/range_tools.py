@@ -6,8 +6,8 @@ from dash import html
 from dash.development.base_component import Component
 
 from caraway.text.times import format_time
-from dashboard.shell.view import WHOLE_RANGE, Changes, View
-from dashboard.shell.zone import Zone
+from dashboard.context.view import WHOLE_RANGE, Changes, View
+from dashboard.context.zone import Zone
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 

@@ -18,13 +18,13 @@ from caraway.model.records import PoolInfo
 from caraway.overview.survey import Survey
 from caraway.store import reading_once
 from dashboard.charts.pins import pin_chart
+from dashboard.context.console import Console
+from dashboard.context.view import NoPoolsError, Shared, View, Viewer, read_params
 from dashboard.pages.menu import MENU, PAGES
 from dashboard.pages.page import Draw, Page
-from dashboard.shell import chrome, range_tools, run_progress
+from dashboard.shell import chrome, range_tools
 from dashboard.shell.borrowed_charts import board_library, charts_of
-from dashboard.shell.console import Console
-from dashboard.shell.view import NoPoolsError, Shared, View, Viewer, read_params
-from dashboard.widgets import blocks
+from dashboard.widgets import blocks, run_progress
 from dashboard.widgets.blocks import Part
 
 PAGE_PARTS = ("menu", "heading", "time", "inputs", "controls", "body")

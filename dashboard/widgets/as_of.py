@@ -1,7 +1,7 @@
 """The time for which a page's tiles and tables answer, and how they say so."""
 
 from caraway.analysis.series.current import latest_time
-from dashboard.shell.view import View
+from dashboard.context.view import View
 
 
 def time_shown(view: View, *kinds: str) -> int | None:

@@ -7,8 +7,8 @@ import orjson
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from dashboard.shell.run_links import run_params
-from dashboard.shell.view import Changes, View
+from dashboard.context.run_links import run_params
+from dashboard.context.view import Changes, View
 from dashboard.widgets.blocks import Part, action, attributes, link, origin_badge
 
 # A form's handler checks the fields, does its work and says how the URL changes.

@@ -11,7 +11,7 @@ from caraway.errors import InputError
 from caraway.findings import Finding
 from caraway.model.records import PoolInfo
 from caraway.text.times import parse_time
-from dashboard.shell.view import View
+from dashboard.context.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
 

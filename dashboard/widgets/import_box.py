@@ -2,7 +2,7 @@
 
 from dash import html
 
-from dashboard.shell.view import View
+from dashboard.context.view import View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 

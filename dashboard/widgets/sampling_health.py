@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dash import html
 
 from caraway.model.records import PoolInfo
-from dashboard.shell.view import View
+from dashboard.context.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table

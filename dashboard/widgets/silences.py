@@ -10,7 +10,7 @@ from caraway.alerts.silences import Silence, add_silence, end_silence
 from caraway.analysis.series.lookup import match_names
 from caraway.errors import InputError, about_option
 from caraway.text.times import parse_duration, parse_time
-from dashboard.shell.view import Changes, View, whole_number
+from dashboard.context.view import Changes, View, whole_number
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 

@@ -5,7 +5,7 @@ from caraway.analysis.jobs.queues import current_queues
 from caraway.analysis.machines.gpus import IDLE_SECONDS, IDLE_USAGE
 from caraway.analysis.machines.inventory import Inventory
 from caraway.analysis.machines.totals import SlotTotals
-from dashboard.shell.view import View
+from dashboard.context.view import View
 from dashboard.widgets import readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table

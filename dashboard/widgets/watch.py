@@ -10,7 +10,7 @@ from caraway.alerts.silences import read_silences, silence_of
 from caraway.alerts.stored import firing_alerts
 from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.text.counts import count_of
-from dashboard.shell.view import View
+from dashboard.context.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import with_code

@@ -3,9 +3,9 @@
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Poll, PoolInfo
 from collectors.sampler.health import Health
+from dashboard.context.console import Console
 from dashboard.http.access import Access
 from dashboard.http.server import build_server
-from dashboard.shell.console import Console
 from tests.collectors.sampling import Clock
 
 POOL = "cm.example.org:9618"

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from caraway.errors import InputError
 from caraway.why.queue_summary import find_submitters, near_submitters
+from dashboard.context.view import Changes, View
 from dashboard.pages.jobs import job, queue, submitter
 from dashboard.pages.page import Page, open_on_last_hour
-from dashboard.shell.view import Changes, View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 

@@ -8,14 +8,13 @@ from caraway.clone.forecast import HORIZON, Forecast, StartRange
 from caraway.errors import CarawayError
 from caraway.experiments.workers.work import Forecasting
 from caraway.model.jobs.job import Job
+from dashboard.context.run_links import stored_pool
+from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
-from dashboard.shell import run_progress
-from dashboard.shell.run_links import stored_pool
-from dashboard.shell.view import View
-from dashboard.widgets import blocks
+from dashboard.pages.runs.clone_link import clone_address
+from dashboard.widgets import blocks, run_progress
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times
-from dashboard.widgets.runs.clone_link import clone_address
 
 TITLE = "When it may start"
 

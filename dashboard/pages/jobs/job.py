@@ -12,10 +12,10 @@ from caraway.errors import InputError
 from caraway.model.jobs.job import Job
 from caraway.model.jobs.record import JobRecord, JobRun
 from caraway.why import why_idle
+from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.forecast import forecast_card
 from dashboard.pages.jobs.job_table import PAGE_SIZE, job_table, page_number
-from dashboard.shell.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table

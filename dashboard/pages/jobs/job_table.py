@@ -9,8 +9,8 @@ from caraway.analysis.jobs.job_figures import job_figures
 from caraway.model.jobs.job import Job, JobFilter
 from caraway.model.jobs.record import JobRecord
 from caraway.text.times import format_time
+from dashboard.context.view import View
 from dashboard.pages.jobs.waiting import asked_time
-from dashboard.shell.view import View
 from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table

@@ -13,9 +13,9 @@ from caraway.why.queue_summary import (
 )
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Others
+from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import finished_table
-from dashboard.shell.view import View
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table

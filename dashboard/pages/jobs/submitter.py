@@ -12,9 +12,9 @@ from caraway.why.queue_summary import (
 )
 from dashboard.charts import charts
 from dashboard.charts.charts import Panel
+from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import PAGE_SIZE, finished_table, job_table, page_number
-from dashboard.shell.view import View
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 

@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 from caraway.text.counts import count_of
 from caraway.why import CAUSES, WhyReport
 from caraway.why.queue_summary import JobCounts, Waiting, merge_alike
-from dashboard.shell.view import View
+from dashboard.context.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times, with_code

@@ -1,11 +1,11 @@
 """Compare, What if: a scenario, a config or a clone of a stored pool, run under a change."""
 
+from dashboard.context.run_links import scenario_of
+from dashboard.context.view import View
 from dashboard.pages.page import Page
+from dashboard.pages.runs import results
 from dashboard.pages.what_if import clone_form, scenario_form
-from dashboard.shell.run_links import scenario_of
-from dashboard.shell.view import View
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.runs import results
 
 
 def prepare(view: View) -> None:

@@ -10,19 +10,18 @@ from caraway.errors import CarawayError, InputError
 from caraway.experiments.workers.work import Backtesting, Cloned, present_clone
 from caraway.text.counts import count_of
 from caraway.text.times import format_duration, format_time, parse_range
-from dashboard.pages.what_if import question
-from dashboard.shell import run_progress
-from dashboard.shell.run_links import (
+from dashboard.context.run_links import (
     BACKTEST,
     clone_params,
     has_question,
     run_request,
     shows_backtest,
 )
-from dashboard.shell.view import Changes, View
-from dashboard.widgets import blocks, controls, readable
+from dashboard.context.view import Changes, View
+from dashboard.pages.runs import backtest, results
+from dashboard.pages.what_if import question
+from dashboard.widgets import blocks, controls, readable, run_progress
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.runs import backtest, results
 
 FORM = "clone"
 CONFIG_HINT = (

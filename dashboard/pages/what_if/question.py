@@ -8,11 +8,11 @@ from dash import html
 from caraway.condor.knobs import KNOBS
 from caraway.errors import CarawayError, InputError
 from caraway.experiments.inputs.machines import Size, read_machines
-from dashboard.shell.run_links import pack, run_request, sources_of
-from dashboard.shell.run_progress import wanted_works
-from dashboard.shell.view import Changes, View, encode_params, read_params
+from dashboard.context.run_links import pack, run_request, sources_of
+from dashboard.context.view import Changes, View, encode_params, read_params
 from dashboard.widgets import controls
 from dashboard.widgets.blocks import Part
+from dashboard.widgets.run_progress import wanted_works
 
 SIZE_FIELDS = {
     "add-cores": "Cores of each",

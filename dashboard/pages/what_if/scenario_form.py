@@ -8,13 +8,13 @@ from dash import html
 from caraway.analysis.pool.display_names import with_display_names
 from caraway.errors import CarawayError
 from caraway.experiments.inputs.assignments import assigned_knob
+from dashboard.context.run_links import CHANGE_PARAMS, RUN_PARAMS, pack, scenario_source
+from dashboard.context.view import Changes, View, encode_params, read_params
+from dashboard.pages.runs.clone_link import clone_address
 from dashboard.pages.what_if import question
 from dashboard.pages.what_if.question import entered, words
-from dashboard.shell.run_links import CHANGE_PARAMS, RUN_PARAMS, pack, scenario_source
-from dashboard.shell.view import Changes, View, encode_params, read_params
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.runs.clone_link import clone_address
 
 MAX_CLONES_OFFERED = 4
 FORM = "what-if"

@@ -9,7 +9,7 @@ from caraway.findings.judge import THRESHOLDS_KEY
 from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from caraway.store import Store
 from dashboard.cli.options import load_thresholds
-from dashboard.shell.console import Console
+from dashboard.context.console import Console
 from tests.dashboard.cli import test_commands
 
 caraway = test_commands.caraway

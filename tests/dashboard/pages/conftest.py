@@ -3,7 +3,7 @@ import pytest
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
 from collectors.files.importer import import_files
-from dashboard.shell.console import Console
+from dashboard.context.console import Console
 from tests.collectors.sampling import Clock
 from tests.dashboard.pages.reading import Site
 

@@ -9,7 +9,7 @@ from caraway.alerts.silences import read_silences
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
 from collectors.sampler.health import Health
-from dashboard.shell.console import Console
+from dashboard.context.console import Console
 from tests.caraway.alerts.watching import CONSOLE, IDLE_RULE, POOL, Watched, notify
 from tests.dashboard.pages.reading import Site
 from tests.receivers import SECRET, Webhook

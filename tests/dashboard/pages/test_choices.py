@@ -4,9 +4,9 @@ import pytest
 
 from caraway.errors import InputError
 from caraway.model.records import Batch, PoolInfo, Sample
+from dashboard.context.view import Viewer
 from dashboard.pages.negotiator import MAX_LISTED_CYCLES
 from dashboard.shell.screen import Screens
-from dashboard.shell.view import Viewer
 from tests.dashboard.pages.conftest import NOW
 
 ATTRIBUTES = [f"Extra{number}" for number in range(9)]

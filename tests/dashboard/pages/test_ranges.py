@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from caraway.model.records import Batch, Event, PoolInfo, Sample
 from caraway.text.times import parse_moment, parse_time
-from dashboard.shell.zone import Zone
+from dashboard.context.zone import Zone
 from tests.dashboard.pages.conftest import NOW
 
 CHICAGO = "America/Chicago"

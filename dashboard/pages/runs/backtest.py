@@ -12,12 +12,12 @@ from caraway.experiments.answers.people import FIGURES, WAIT_FIGURES
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.figures import Axes, Stroke, Trace, time_figure
-from dashboard.shell.run_links import clone_params
-from dashboard.shell.view import View
+from dashboard.context.run_links import clone_params
+from dashboard.context.view import View
+from dashboard.pages.runs.wait_bars import MAX_BARS, figure_card, wait_card, wait_figure
 from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times
-from dashboard.widgets.runs.wait_bars import MAX_BARS, figure_card, wait_card, wait_figure
 from dashboard.widgets.tables import Column, table
 
 # Where they agree, the one shows through the other.

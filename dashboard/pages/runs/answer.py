@@ -6,11 +6,11 @@ from dash import html
 
 from caraway.experiments.answers.answer import Answer
 from caraway.experiments.answers.people import FIGURES, POOL, Scope
-from dashboard.shell.view import View
+from dashboard.context.view import View
+from dashboard.pages.runs import wording
+from dashboard.pages.runs.wait_bars import MAX_BARS, wait_card, wait_figure
 from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.runs import wording
-from dashboard.widgets.runs.wait_bars import MAX_BARS, wait_card, wait_figure
 from dashboard.widgets.tables import Column, table
 
 MAX_ROWS = 1000

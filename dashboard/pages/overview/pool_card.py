@@ -15,12 +15,12 @@ from dashboard.charts import charts, panels
 from dashboard.charts.charts import Chart
 from dashboard.charts.figures import Figure
 from dashboard.charts.pins import inner_view
-from dashboard.shell.view import SNAPSHOT_MARGIN, View
+from dashboard.context.view import SNAPSHOT_MARGIN, View
+from dashboard.pages.runs.clone_link import what_if_button
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.commands import Question, command
 from dashboard.widgets.findings import findings_list
-from dashboard.widgets.runs.clone_link import what_if_button
 
 # By a standing's level.
 STATES = ("ok", *SEVERITIES[1:])

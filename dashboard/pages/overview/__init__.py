@@ -14,12 +14,12 @@ from caraway.overview.totals import Total
 from caraway.text.counts import count_of
 from caraway.text.source import Source
 from caraway.text.times import parse_duration
+from dashboard.context.view import Changes, View
+from dashboard.pages.overview.pool_card import STATES, UNKNOWN, cores_text, pool_card
 from dashboard.pages.page import Page
-from dashboard.shell.view import Changes, View
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.import_box import import_box
-from dashboard.widgets.pool_card import STATES, UNKNOWN, cores_text, pool_card
 from dashboard.widgets.sampling_health import sampling_health
 
 FILE_DECIDES = "Caraway was started with a thresholds file, which decides. Edit it and restart."

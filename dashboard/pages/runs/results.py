@@ -16,12 +16,12 @@ from caraway.twin.pool import Outcome
 from dashboard.charts import charts, side_by_side, teeth
 from dashboard.charts.figures import Trace, snapshot_figure
 from dashboard.charts.side_by_side import ChartRow, Side
-from dashboard.shell.run_links import CHANGE_PARAMS, default_metrics, run_request
-from dashboard.shell.view import View
+from dashboard.context.run_links import CHANGE_PARAMS, default_metrics, run_request
+from dashboard.context.view import View
+from dashboard.pages.runs import answer, backtest
+from dashboard.pages.runs.tables import run_tables
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.runs import answer, backtest
-from dashboard.widgets.runs.tables import run_tables
 
 MAX_NOTES = 50
 OTHER_PAGES = {

@@ -22,7 +22,7 @@ from caraway.model.kinds import KINDS
 from caraway.text.source import Source, decode
 from caraway.text.times import parse_duration, parse_range
 from collectors.live.jobs.poll import QUEUE_SECONDS
-from dashboard.shell.console import Console
+from dashboard.context.console import Console
 
 Params = MultiDict[str, str]
 

@@ -8,9 +8,9 @@ from dash import html
 from caraway.experiments.run import Run
 from caraway.experiments.workers.run_queue import CANCELLED, RunStatus
 from caraway.experiments.workers.work import Backtesting, Result, WhatIf, Work, present_clone
-from dashboard.shell.console import Console
-from dashboard.shell.run_links import RUN_PARAMS, Params, page_request, shows_backtest
-from dashboard.shell.view import Changes, View
+from dashboard.context.console import Console
+from dashboard.context.run_links import RUN_PARAMS, Params, page_request, shows_backtest
+from dashboard.context.view import Changes, View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 

@@ -10,11 +10,11 @@ from caraway.boards.library import Entry
 from caraway.errors import CarawayError, InputError
 from caraway.text.counts import count_of
 from dashboard.charts import pins
+from dashboard.context.view import Changes, NoPoolsError, View, covering
+from dashboard.pages.boards.cards import BUTTONS, board_grid
 from dashboard.pages.page import Page
-from dashboard.shell.view import Changes, NoPoolsError, View, covering
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.board_cards import BUTTONS, board_grid
 from dashboard.widgets.commands import Question, command
 from dashboard.widgets.watch import watch_strip
 

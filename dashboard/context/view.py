@@ -21,10 +21,10 @@ from caraway.model.history import History
 from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.overview.survey import Survey
 from caraway.text.times import parse_range
-from dashboard.charts.drawn import DrawnChart
-from dashboard.shell.console import Console
-from dashboard.shell.run_links import run_params
-from dashboard.shell.zone import Zone, moment_text, named_zone
+from dashboard.context.console import Console
+from dashboard.context.drawn_chart import DrawnChart
+from dashboard.context.run_links import run_params
+from dashboard.context.zone import Zone, moment_text, named_zone
 
 Changes = Mapping[str, str | Sequence[str] | None]
 

@@ -6,11 +6,11 @@ from dash.development.base_component import Component
 
 from caraway.experiments.answers.answer import Estimate
 from dashboard.charts import charts
-from dashboard.charts.drawn import DrawnChart
 from dashboard.charts.figures import Figure, label_text, snapshot_figure
-from dashboard.shell.view import View
+from dashboard.context.drawn_chart import DrawnChart
+from dashboard.context.view import View
+from dashboard.pages.runs.wording import short_submitters
 from dashboard.widgets import blocks
-from dashboard.widgets.runs.wording import short_submitters
 from dashboard.widgets.tables import export_button
 
 MAX_BARS = 16

@@ -7,8 +7,8 @@ from dash.development.base_component import Component
 
 from caraway.boards.board import Change, Pin
 from dashboard.charts import charts
-from dashboard.charts.drawn import DrawnChart
-from dashboard.shell.view import View
+from dashboard.context.drawn_chart import DrawnChart
+from dashboard.context.view import View
 from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.commands import command

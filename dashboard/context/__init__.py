@@ -1,0 +1,1 @@
+"""What every page is drawn from: the console, the address and the viewer."""
