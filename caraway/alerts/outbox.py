@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, func, select
 
 from caraway.alerts.notices import Notice
-from caraway.alerts.stored import FIRST_FORMAT_WITH_ALERTS
 from caraway.store import Store
 from caraway.store.backends.database import next_id
 from caraway.store.schema.alerts import notices
@@ -29,12 +28,12 @@ def add_notices(connection: Connection, owner: int, new: Iterable[Notice]) -> No
 def waiting_counts(store: Store) -> dict[str, int]:
     """By receiver, for those that have any."""
     counts = select(notices.c.receiver, func.count()).group_by(notices.c.receiver)
-    return dict(store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, counts))
+    return dict(store.rows(counts))
 
 
 def oldest_notice(store: Store, receiver: str) -> Notice | None:
     own = select(*notices.c[Notice._fields]).where(notices.c.receiver == receiver)
-    rows = store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, own.order_by(notices.c.id).limit(1))
+    rows = store.rows(own.order_by(notices.c.id).limit(1))
     return Notice(*rows[0]) if rows else None
 
 

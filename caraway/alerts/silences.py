@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 
 from caraway.alerts.firing import Alert
-from caraway.alerts.stored import FIRST_FORMAT_WITH_ALERTS, pool_id
+from caraway.alerts.stored import pool_id
 from caraway.analysis.series.lookup import find_pool, matches
 from caraway.errors import InputError
 from caraway.findings.rules import is_named
@@ -55,7 +55,7 @@ def read_silences(store: Store, pool: str | None = None) -> list[Silence]:
         .where(pools.c.origin != BEING_ERASED if pool is None else pools.c.name == pool)
         .order_by(silences.c.last_time.desc(), silences.c.id.desc())
     )
-    return [Silence(*row) for row in store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, statement)]
+    return [Silence(*row) for row in store.rows(statement)]
 
 
 def add_silence(store: Store, silence: Silence) -> None:

@@ -20,7 +20,6 @@ from caraway.store.packing import DamageError, pack, unpack
 from caraway.store.schema import LATEST_TIME, pools
 from caraway.store.schema.alerts import alerts
 
-FIRST_FORMAT_WITH_ALERTS = 2
 MAX_ENDED_ALERTS = 10_000
 
 _ALERTS = (
@@ -58,7 +57,7 @@ def alerts_between(
 
 def next_number(store: Store, pool: str) -> int:
     last = select(func.max(alerts.c.number)).where(alerts.c.pool_id == pool_id(pool))
-    rows = store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, last)
+    rows = store.rows(last)
     return 1 + max((number or 0 for (number,) in rows), default=0)
 
 
@@ -103,7 +102,7 @@ def _between(pool: str | None, least: Severity, limit: int | None) -> Select[Any
 
 def _read(store: Store, statement: Select[Any], **parameters: int) -> list[Alert]:
     found = []
-    for (data,) in store.rows_since_format(FIRST_FORMAT_WITH_ALERTS, statement, **parameters):
+    for (data,) in store.rows(statement, **parameters):
         # If its finding still holds, it fires again.
         with suppress(DamageError):
             found.append(msgspec.convert(json.loads(unpack(data)), Alert))

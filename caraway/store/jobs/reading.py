@@ -44,11 +44,6 @@ class StoredJobs:
     def rows(self, statement: Executable, **parameters: Hashable) -> Sequence[Any]:
         return self._rows(statement, **parameters)
 
-    def rows_since_format(
-        self, first: int, statement: Executable, **parameters: Hashable
-    ) -> Sequence[Any]:
-        return self._rows(statement, **parameters)
-
     def jobs(
         self,
         pool: str,
