@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
-from caraway.analysis.jobs.queues import current_queues
 from caraway.analysis.series.lookup import find_pool
 from caraway.clone.figures import Happened, Period, happened
 from caraway.clone.model import SETTINGS, Clone
@@ -36,6 +35,7 @@ from caraway.model.machines.limits import cap_knobs
 from caraway.model.machines.slots import amount
 from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.model.samples import Samples
+from caraway.state.queues import current_queues
 from caraway.text.source import Source
 from caraway.text.times import format_time
 from caraway.twin.startd.machine_shapes import MachineShape

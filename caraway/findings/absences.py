@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from caraway.analysis.series.current import Presence
-from caraway.analysis.series.rounds import sender_of
 from caraway.findings.inspection import MAX_ONSET_AGE, Inspection, once_per_inspection
 from caraway.model.kinds import DAEMON_KINDS
 from caraway.model.records import Event
 from caraway.model.samples import usual_step
+from caraway.state.current import Presence
+from caraway.state.rounds import sender_of
 
 # A daemon that is set to report seldom is not late until it is this far past its own habit.
 _HABIT_MARGIN = 1.2

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.analysis.series.totals import add
 from caraway.model.samples import Mask, Samples, Times, Values, merge_times, time_index
+from caraway.state.staleness import LONGEST_HOLD
 
 # A change within this time is sudden.
 SUDDEN_SECONDS = 600

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from caraway.analysis.series.rates import Uptime
-from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.condor.config import Config
 from caraway.findings.inspection import DAY, Inspection, once_per_inspection
 from caraway.model.samples import Mask, Samples, Times, Values, merge_times
+from caraway.state.rounds import ROOT_GROUP
 
 NEGOTIATOR = "NEGOTIATOR"
 STOCK_INTERVAL = 60

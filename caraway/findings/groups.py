@@ -1,9 +1,9 @@
 """What several checks need to know about accounting groups."""
 
-from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.findings.inspection import Inspection, once_per_inspection
 from caraway.findings.workload import count, user_of
 from caraway.model.samples import Mask, Samples
+from caraway.state.rounds import ROOT_GROUP
 
 MAX_GROUPS_READ = 100
 

@@ -6,9 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from caraway.analysis.series.current import Presence, current_ads, latest_time
 from caraway.analysis.series.derived import SeriesReader
-from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.condor.config import Config, read_config
 from caraway.errors import InputError
 from caraway.findings.polls import read_polls
@@ -16,6 +14,8 @@ from caraway.findings.thresholds import Severity, Threshold, Thresholds
 from caraway.model.history import History
 from caraway.model.records import Event, LatestAd, PoolInfo
 from caraway.model.samples import Samples, Times
+from caraway.state.current import Presence, current_ads, latest_time
+from caraway.state.staleness import LONGEST_HOLD
 from caraway.text.source import Source
 from caraway.text.times import format_time
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.analysis.series.current import latest_time
-from caraway.analysis.series.rhythm import shortest_hold
-from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.findings.changes import carried
 from caraway.model.history import History
 from caraway.model.records import Poll
 from caraway.model.samples import first_known
+from caraway.state.current import latest_time
+from caraway.state.rounds import ROOT_GROUP
+from caraway.state.staleness import shortest_hold
 
 # A pool collector that starts empty has heard from every daemon within this time.
 REFILL_SECONDS = shortest_hold("schedd")

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from caraway.analysis.series.current import LOOK_BACK, latest_time
 from caraway.analysis.series.lookup import matches
 from caraway.analysis.series.query import spelled_as_stored
-from caraway.analysis.series.rhythm import silences
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import HOUR, MAX_ONSET_AGE, Inspection
 from caraway.findings.thresholds import Severity
 from caraway.model.metrics import describe
 from caraway.model.samples import Mask, Samples
+from caraway.state.current import LOOK_BACK, latest_time
+from caraway.state.staleness import silences
 from caraway.store import Store
 from caraway.text.times import format_duration
 

@@ -5,12 +5,12 @@ from time import thread_time
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from caraway.analysis.jobs.queues import MAX_QUEUE_AGE, CurrentQueues, current_queues
 from caraway.findings.check import Observation
 from caraway.findings.inspection import Inspection, once_per_inspection
 from caraway.model.history import History
 from caraway.model.records import AD_LIFETIME
 from caraway.model.snapshots import MACHINES_HOLD, MachineSnapshot
+from caraway.state.queues import MAX_QUEUE_AGE, CurrentQueues, current_queues
 
 # Of one check: the worst of its findings.
 MAX_OBSERVATIONS = 10

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from functools import cached_property
 
-from caraway.analysis.pool.quotas import QUOTA_ATTRIBUTES
-from caraway.analysis.series.current import current_ads, latest_time
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
 from caraway.model.records import AD_LIFETIME, LatestAd
+from caraway.state.current import current_ads, latest_time
+from caraway.state.quotas import QUOTA_ATTRIBUTES
 
 _CYCLE_NUMBERS = tuple(f"LastNegotiationCycle{each}" for each in ("End0", "Time1", "Period0"))
 _SCHEDD_NUMBERS = (

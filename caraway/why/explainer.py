@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from caraway.analysis.jobs.holds import describe_hold
-from caraway.analysis.jobs.limits import LimitUse, limit_uses, limits_of
 from caraway.analysis.jobs.listing import has_several_schedds
-from caraway.analysis.jobs.queues import CurrentQueues, machines_beside
 from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.records import AD_LIFETIME
 from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot
+from caraway.state.concurrency import LimitUse, limit_uses, limits_of
+from caraway.state.queues import CurrentQueues, machines_beside
 from caraway.text.counts import count_of, number
 from caraway.text.times import format_time
 from caraway.why.daemons import Daemons

@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from caraway.analysis.jobs.queues import NO_QUEUE, CurrentQueues, current_queues
 from caraway.analysis.series.lookup import find_pool, unknown
 from caraway.errors import InputError
 from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
 from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
+from caraway.state.queues import NO_QUEUE, CurrentQueues, current_queues
 from caraway.text.times import format_time
 from caraway.why.explainer import Explainer
 from caraway.why.explanation import Explanation

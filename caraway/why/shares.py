@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from math import floor
 from typing import NamedTuple
 
-from caraway.analysis.pool.quotas import is_group, quota_tree
-from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.condor.ads.ad import Ad, figure
+from caraway.state.quotas import is_group, quota_tree
+from caraway.state.rounds import ROOT_GROUP
 from caraway.text.counts import count_of, number
 from caraway.why.explanation import Evidence, Reason
 

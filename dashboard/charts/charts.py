@@ -9,7 +9,6 @@ import numpy as np
 from dash import html
 from dash.development.base_component import Component
 
-from caraway.analysis.series.current import current_ads
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import OTHERS, Line, lines, stack_with_others
 from caraway.boards.board import MAX_METRICS_IN_CHART, MAX_TITLE, Pin
@@ -17,6 +16,7 @@ from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
 from caraway.model.records import Event
 from caraway.model.samples import Samples
+from caraway.state.current import current_ads
 from caraway.text.times import format_time
 from dashboard.charts.alert_marks import alert_marks
 from dashboard.charts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure

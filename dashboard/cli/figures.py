@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from caraway.analysis.pool.quotas import Quota
 from caraway.analysis.recent.sawtooth import Teeth, measure
 from caraway.experiments.answers.answer import Answer, Estimate
 from caraway.experiments.answers.people import FIGURES, POOL
@@ -12,6 +11,7 @@ from caraway.experiments.reports import outcomes
 from caraway.experiments.request.outcome_figures import Form
 from caraway.experiments.run import Run, VariantResult
 from caraway.model.metrics import canonical
+from caraway.state.quotas import Quota
 from dashboard.cli.output import format_table
 from dashboard.pages.runs import wording
 

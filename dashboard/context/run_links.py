@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from werkzeug.datastructures import MultiDict
 
-from caraway.analysis.jobs.queues import MAX_QUEUE_AGE
 from caraway.analysis.series.lookup import find_pool
 from caraway.clone.cloning import missing_for_clone
 from caraway.errors import InputError
@@ -19,6 +18,7 @@ from caraway.experiments.request.options import PoolOptions, StoredPool, parsed_
 from caraway.experiments.request.scenario import Scenario, builtin_scenario
 from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYTES
 from caraway.model.kinds import KINDS
+from caraway.state.queues import MAX_QUEUE_AGE
 from caraway.text.source import Source, decode
 from caraway.text.times import parse_duration, parse_range
 from collectors.live.jobs.poll import QUEUE_SECONDS

@@ -13,12 +13,12 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from caraway.alerts.stored import firing_alerts
-from caraway.analysis.series.current import current_ads, latest_time
 from caraway.condor.ads.ad import Ad
 from caraway.model.history import History
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import METRICS, Metric, describe
 from caraway.model.records import AD_LIFETIME, PoolInfo
+from caraway.state.current import current_ads, latest_time
 from caraway.store import Store, reading_once
 from collectors.sampler.health import Health
 from dashboard.context.console import Console

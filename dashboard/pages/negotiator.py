@@ -3,8 +3,8 @@
 import pandas as pd
 
 from caraway.analysis.pool.cycles import CycleSummary, cut_short, restart_times, summarise_cycles
-from caraway.analysis.series.current import current_ads
 from caraway.analysis.series.query import series
+from caraway.state.current import current_ads
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel

@@ -1,6 +1,6 @@
 """The time for which a page's tiles and tables answer, and how they say so."""
 
-from caraway.analysis.series.current import latest_time
+from caraway.state.current import latest_time
 from dashboard.context.view import View
 
 

@@ -1,10 +1,10 @@
 """Tables of a pool's machines: by an attribute, by submitter, their GPUs and the limits in use."""
 
-from caraway.analysis.jobs.limits import limit_uses
-from caraway.analysis.jobs.queues import current_queues
 from caraway.analysis.machines.gpus import IDLE_SECONDS, IDLE_USAGE
 from caraway.analysis.machines.inventory import Inventory
 from caraway.analysis.machines.totals import SlotTotals
+from caraway.state.concurrency import limit_uses
+from caraway.state.queues import current_queues
 from dashboard.context.view import View
 from dashboard.widgets import readable
 from dashboard.widgets.blocks import Part

@@ -12,7 +12,6 @@ from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_not
 from caraway.analysis.pool.shares import Accounts, negotiators, own_name
 from caraway.analysis.series.csv_writer import csv_text_row
 from caraway.analysis.series.lookup import find_pool
-from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.errors import InputError
 from caraway.limits import MAX_USAGE_NAMES
 from caraway.model.history import History
@@ -20,6 +19,7 @@ from caraway.model.jobs.job import JobFilter, job_time
 from caraway.model.jobs.privacy import is_private
 from caraway.model.usage.runs import RunTable
 from caraway.model.usage.table import DAY, HOUR, NO_USAGE, PERIODS, Usage, UsageTable, join_usage
+from caraway.state.rounds import ROOT_GROUP
 from caraway.store.schema import LATEST_TIME
 from caraway.text.times import format_time
 

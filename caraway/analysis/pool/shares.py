@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.analysis.pool.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
-from caraway.analysis.series.current import Presence, current_ads
-from caraway.analysis.series.rhythm import LONGEST_HOLD
-from caraway.analysis.series.rounds import ROOT_GROUP, sender_of
 from caraway.analysis.series.totals import add
 from caraway.analysis.steps.increase import USAGE_CLOCK, rises_of
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
 from caraway.model.samples import Samples, merge_times
+from caraway.state.current import Presence, current_ads
+from caraway.state.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
+from caraway.state.rounds import ROOT_GROUP, sender_of
+from caraway.state.staleness import LONGEST_HOLD
 
 # A name's samples serve its rank, its usage and the others' band. Past this many they are
 # read again each time.

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR, TOTALS, Machine, machines
-from caraway.analysis.series.current import current_ads, latest_time
 from caraway.condor.ads.ad import figure
 from caraway.model.history import History
 from caraway.model.metrics import histogram_labels
+from caraway.state.current import current_ads, latest_time
 
 _SCHEDD_ATTRIBUTES = {
     "users": "NumUsers",

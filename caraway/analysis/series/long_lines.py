@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from caraway.analysis.series.buckets import Points, outline, thin
-from caraway.analysis.series.current import Presence
 from caraway.analysis.series.derived import SeriesReader
-from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.analysis.series.summaries import COUNT, points_of, usable_hours
 from caraway.model.history import ALL_SAMPLES
 from caraway.model.samples import NO_TIMES, Mask, Positions, Samples, Times, Values
 from caraway.model.usage.table import DAY, HOUR
+from caraway.state.current import Presence
+from caraway.state.staleness import LONGEST_HOLD
 
 # Samples are read a stretch at a time. Arrays past a few dozen MiB come fresh from the system,
 # which would take as long as all the arithmetic.

@@ -8,7 +8,6 @@ import pandas as pd
 from caraway.analysis.recent.caveats import caveats
 from caraway.analysis.recent.inference import RING_ATTRIBUTES
 from caraway.analysis.series.derived import SeriesReader, attributes_for, is_redrawable
-from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.analysis.series.slices import total_slices
 from caraway.errors import InputError
 from caraway.limits import MAX_METRICS, MAX_QUERY_POOLS
@@ -17,6 +16,7 @@ from caraway.model.kinds import KINDS, find_kind
 from caraway.model.metrics import METRICS, Metric, canonical, describe
 from caraway.model.recent_window import RecentWindow
 from caraway.model.samples import Samples, join
+from caraway.state.staleness import LONGEST_HOLD
 from caraway.text.times import format_time
 
 MAX_WINDOW = 31 * 86_400

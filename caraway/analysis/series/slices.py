@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from caraway.analysis.series.current import LOOK_BACK, Presence
 from caraway.analysis.series.derived import SeriesReader
-from caraway.analysis.series.rounds import ROUND_SECONDS
 from caraway.analysis.series.totals import add_up
 from caraway.model.samples import Samples
+from caraway.state.current import LOOK_BACK, Presence
+from caraway.state.rounds import ROUND_SECONDS
 
 MAX_VALUES_PER_SLICE = 4_000_000
 

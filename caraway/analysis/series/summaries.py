@@ -10,12 +10,12 @@ import numpy as np
 
 from caraway.analysis.series.buckets import Points, first_extremes
 from caraway.analysis.series.derived import SeriesReader
-from caraway.analysis.series.rhythm import shortest_hold
-from caraway.analysis.series.rounds import KINDS_WITH_ROUNDS
 from caraway.model.history import ALL_SAMPLES, SUMMARY_ROWS
 from caraway.model.metrics import METRICS, describe
 from caraway.model.samples import Mask, Times, Values
 from caraway.model.usage.table import DAY, HOUR
+from caraway.state.rounds import KINDS_WITH_ROUNDS
+from caraway.state.staleness import shortest_hold
 from caraway.store import Store
 from caraway.store.series.summaries import MAX_SUMMARISED_STEP, SeriesDay
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from caraway.analysis.series.buckets import bucket_width, thin, with_gaps
-from caraway.analysis.series.current import Presence
 from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.long_lines import LongLines
 from caraway.analysis.series.query import (
@@ -18,12 +17,13 @@ from caraway.analysis.series.query import (
     readers,
     spelled_as_stored,
 )
-from caraway.analysis.series.rhythm import overdue_times, silences
 from caraway.analysis.series.totals import add
 from caraway.errors import InputError
 from caraway.model.history import History
 from caraway.model.samples import Positions, Samples, Times, Values, merge_times
 from caraway.model.usage.table import HOUR
+from caraway.state.current import Presence
+from caraway.state.staleness import overdue_times, silences
 
 OTHERS = "others"
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from caraway.analysis.series.current import Presence
 from caraway.model.samples import Samples, Values
+from caraway.state.current import Presence
 
 
 def add(parts: Iterable[Values], length: int) -> Values:

@@ -7,13 +7,13 @@ from statistics import median
 
 import numpy as np
 
-from caraway.analysis.pool.quotas import is_group, is_share
-from caraway.analysis.series.rounds import ROOT_GROUP, sender_of
 from caraway.clone.figures import Period
 from caraway.clone.reading.settings import Settings
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
 from caraway.model.samples import Samples
+from caraway.state.quotas import is_group, is_share
+from caraway.state.rounds import ROOT_GROUP, sender_of
 from caraway.text.counts import count_of
 from caraway.twin.fairshare.accountant import BEST_PRIORITY
 from caraway.twin.spec import Standing

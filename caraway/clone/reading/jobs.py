@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from math import ceil
 from typing import NamedTuple
 
-from caraway.analysis.jobs.queues import MAX_QUEUE_AGE
 from caraway.clone.figures import Period
 from caraway.clone.reading.job_attributes import CarriedAttributes, first_memory_request
 from caraway.condor.ads.ad import Ad, Value
@@ -16,6 +15,7 @@ from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.job import JobFilter, job_time
 from caraway.model.jobs.record import JobRecord
+from caraway.state.queues import MAX_QUEUE_AGE
 from caraway.twin.workload import fields
 
 # A history is taken to reach back to its first job if it has this share of the clusters since.

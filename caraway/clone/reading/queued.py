@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 
-from caraway.analysis.jobs.queues import MAX_QUEUE_AGE, current_queues, machines_beside
 from caraway.clone.reading.job_attributes import CarriedAttributes
 from caraway.clone.reading.jobs import (
     PastJob,
@@ -21,6 +20,7 @@ from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.machines.slots import all_slots, amount, machine_name, slot_submitter
 from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
+from caraway.state.queues import MAX_QUEUE_AGE, current_queues, machines_beside
 
 # The proc of a job that its schedd counted but did not name.
 UNNAMED = 2**31

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from caraway.analysis.pool.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
-from caraway.analysis.series.current import current_ads
 from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES, RARE_FIGURES, OutcomeFigure
 from caraway.experiments.run import Run, VariantResult
+from caraway.state.current import current_ads
+from caraway.state.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
 
 AT_LEAST = "_at_least"
 _ANSWERED = ("jobs_waiting", "wait_median", "wait_p95", "utilisation", "lost_core_hours")

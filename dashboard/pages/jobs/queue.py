@@ -1,6 +1,6 @@
 """The whole queue: by submitter, by cause and over time."""
 
-from caraway.analysis.jobs.queues import CurrentQueues, current_queues
+from caraway.state.queues import CurrentQueues, current_queues
 from caraway.why import CAUSES, WhyReport, why_idle
 from caraway.why.queue_summary import (
     JobCounts,

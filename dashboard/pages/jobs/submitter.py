@@ -2,7 +2,7 @@
 
 from dash import html
 
-from caraway.analysis.jobs.queues import CurrentQueues, current_queues
+from caraway.state.queues import CurrentQueues, current_queues
 from caraway.why import why_idle
 from caraway.why.queue_summary import (
     JobCounts,

@@ -1,7 +1,7 @@
 """The quota tree, from accounting ads."""
 
-from caraway.analysis.pool.quotas import quota_tree
 from caraway.condor.ads.ad import Expression
+from caraway.state.quotas import quota_tree
 
 
 def group(name, used=None, is_group=True):

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.analysis.series.rounds import ROUND_SECONDS, sender_of
 from caraway.findings.changes import carried, follows_a_gap, recent_peaks, run_starts
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold
 from caraway.findings.workload import count, most_first, queues, submitters
 from caraway.model.samples import Samples
+from caraway.state.rounds import ROUND_SECONDS, sender_of
 from caraway.text.times import format_time
 
 MAX_SUBMITTERS_READ = 10

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from caraway.analysis.series.rates import CLOCKS
-from caraway.analysis.series.rounds import sender_of
 from caraway.analysis.series.totals import add
 from caraway.findings.changes import carried, carried_total, spell_start
 from caraway.findings.check import Check, Evidence, Observation
@@ -18,6 +17,7 @@ from caraway.findings.thresholds import Threshold
 from caraway.findings.workload import SUBMITTER_COUNTS, count, jobs, queues, submitters, user_of
 from caraway.model.records import AD_LIFETIME, LatestAd
 from caraway.model.samples import Samples, Times, Values
+from caraway.state.rounds import sender_of
 from caraway.text.times import format_time
 
 MAX_SUBMITTERS_READ = 50

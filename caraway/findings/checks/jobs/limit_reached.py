@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from caraway.analysis.jobs.limits import limit_uses
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
 from caraway.findings.snapshots import machines, per_snapshot, queues
 from caraway.findings.thresholds import Threshold
+from caraway.state.concurrency import limit_uses
 
 
 @per_snapshot

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from caraway.analysis.series.current import Presence, current_ads, latest_time
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import lines
+from caraway.state.current import Presence, current_ads, latest_time
 from tests.caraway.histories import T0, Written
 
 

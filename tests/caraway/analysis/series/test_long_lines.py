@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from caraway.analysis.series.buckets import thin, with_gaps
-from caraway.analysis.series.current import Presence
 from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.summaries import summarise
 from caraway.analysis.series.thinning import lines
 from caraway.model.records import Batch, Event, Poll, Sample
+from caraway.state.current import Presence
 from caraway.store.schema.compact import summaries
 from tests.caraway.histories import POOL, T0, Written
 from tests.caraway.store.conftest import location, one_database, postgres, store  # noqa: F401

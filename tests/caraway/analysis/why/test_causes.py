@@ -3,10 +3,10 @@
 import pytest
 
 from caraway.analysis.jobs.holds import describe_hold
-from caraway.analysis.jobs.limits import limit_uses
 from caraway.condor.ads.ad import Expression
 from caraway.errors import InputError
 from caraway.ingest.machines import snapshot_of
+from caraway.state.concurrency import limit_uses
 from tests.caraway.analysis.why.pools import (
     T,
     daemon,

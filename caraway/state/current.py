@@ -11,18 +11,18 @@ from functools import cached_property
 
 import numpy as np
 
-from caraway.analysis.series.rhythm import (
+from caraway.condor.ads.ad import Ad
+from caraway.model.history import History
+from caraway.model.records import Event, LatestAd
+from caraway.model.samples import NO_TIMES, Positions, Samples, Times, merge_times
+from caraway.state.rounds import NEVER, ROUND_SECONDS, Rounds, sender_of
+from caraway.state.staleness import (
     LONGEST_HOLD,
     POLL_SECONDS,
     overdue_times,
     shortest_hold,
     silences,
 )
-from caraway.analysis.series.rounds import NEVER, ROUND_SECONDS, Rounds, sender_of
-from caraway.condor.ads.ad import Ad
-from caraway.model.history import History
-from caraway.model.records import Event, LatestAd
-from caraway.model.samples import NO_TIMES, Positions, Samples, Times, merge_times
 
 # The samples that can hold at a time, and those that set their rhythm, are at most this old.
 LOOK_BACK = 2 * LONGEST_HOLD

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from caraway.analysis.series.rounds import ROOT_GROUP
 from caraway.condor.ads.ad import Ad, figure
+from caraway.state.rounds import ROOT_GROUP
 
 QUOTA_ATTRIBUTES = (
     "IsAccountingGroup",

@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from caraway.analysis.series.rhythm import LONGEST_HOLD
 from caraway.model.history import History
 from caraway.model.samples import NO_TIMES, Mask, Samples, Times, Values, merge_times
+from caraway.state.staleness import LONGEST_HOLD
 
 # The pool collector stamps each ad as it arrives, so a round may straddle a few seconds.
 ROUND_SECONDS = 3

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from caraway.analysis.series.current import latest_time
 from caraway.model.history import History
 from caraway.model.snapshots import SUMMARY_CAVEAT, MachineSnapshot, QueueSnapshot
+from caraway.state.current import latest_time
 from caraway.text.times import format_time
 
 # A schedd that is sampled and has not been read for this long no longer counts.

@@ -1,0 +1,1 @@
+"""What was true of a pool at one time."""
