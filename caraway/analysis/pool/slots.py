@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from math import nan
 from typing import TypedDict
 
-from caraway.analysis.pool.start_policy import refuses_every_job
+from caraway.analysis.machines.start_policy import refuses_every_job
 from caraway.condor.ads.ad import Ad, figure
 
 # In MiB. A partitionable slot with less than this left is taken to fit no further job.
