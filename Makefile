@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint check faults bench docs
+.PHONY: run test lint check faults real bench docs
 
 run: .venv/.run
 	$(BIN)/caraway serve $(ARGS)
@@ -20,6 +20,9 @@ check: lint test
 
 faults: .venv/.dev
 	$(BIN)/pytest -m long $(ARGS)
+
+real: .venv/.dev
+	$(BIN)/pytest -m real tests/real $(ARGS)
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
