@@ -166,6 +166,8 @@ def read_past(
     if carried.lacking:
         names = ", ".join(sorted(carried.lacking))
         facts.note("assumed", "Jobs", f"Requirements are met where they read the unstored {names}")
+    if carried.costly:
+        facts.note("assumed", "Jobs", "Requirements are met where they are too costly to evaluate")
     if stored.held_before:
         text = "were held for a time, which counts as waiting; the twin does not hold them"
         facts.note("assumed", "Jobs", f"{stored.held_before:,} {text}")

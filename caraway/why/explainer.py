@@ -6,6 +6,7 @@ import numpy as np
 
 from caraway.analysis.jobs.holds import describe_hold
 from caraway.analysis.jobs.listing import has_several_schedds
+from caraway.condor.classad import Budget, OverBudgetError
 from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.records import AD_LIFETIME
@@ -29,6 +30,13 @@ MAX_REFUSALS_LISTED = 20
 _PARALLEL_UNIVERSE = 11
 # A startd reports a change about a second late, and a submitter's ad follows a job by a few.
 _REPORTING_SECONDS = 10
+# CPU time for matching one group.
+_GROUP_SECONDS, _SECONDS_PER_SLOT = 1.0, 0.0001
+_TOO_COSTLY = Reason(
+    "unknown",
+    "Matching it, or its submitter's other jobs, takes more time or memory than Caraway allows.",
+    "Simplify its Requirements, or ask the pool itself, with condor_q -better-analyze.",
+)
 _NO_MACHINES = Reason(
     "unknown",
     "No slot ads are stored for that time, so the job cannot be matched.",
@@ -53,6 +61,7 @@ class Explainer:
         self._queue_time = queues.read
         self._daemons = Daemons(history, pool, self._time, until)
         self._names_schedds = has_several_schedds(history, pool)
+        self._budgets: dict[str, Budget] = {}
         self._schedds: dict[str, ScheddLimits] = {}
 
     def explain(self, queue: QueueSnapshot, group: QueueGroup) -> Explanation:
@@ -66,7 +75,11 @@ class Explainer:
         elif universe in OWN_UNIVERSES:
             reason = self._schedd(queue).for_own_universe(OWN_UNIVERSES[universe], group.ad)
         else:
-            reason = self._idle(queue, group, universe == _PARALLEL_UNIVERSE, evidence)
+            try:
+                with self._budget(group.submitter), Budget(self._group_seconds):
+                    reason = self._idle(queue, group, universe == _PARALLEL_UNIVERSE, evidence)
+            except OverBudgetError:
+                reason = _TOO_COSTLY
         if group.to_come:
             evidence["to_come"] = group.to_come
         if group.since:
@@ -82,8 +95,12 @@ class Explainer:
         universe = JobAttributes(group.ad).whole("jobuniverse")
         if universe in (*OWN_UNIVERSES, GRID_UNIVERSE) or not self._empty.table.size:
             return None
-        fit = self._empty.fit(WaitingJob(group.ad, group.omitted))
-        reason = None if fit.whole.possible else self._mismatches.reason(fit)
+        try:
+            with self._budget(group.submitter), Budget(self._group_seconds):
+                fit = self._empty.fit(WaitingJob(group.ad, group.omitted))
+                reason = None if fit.whole.possible else self._mismatches.reason(fit)
+        except OverBudgetError:
+            return None
         return reason if reason and reason.lasting else None
 
     def notes(self) -> list[str]:
@@ -99,6 +116,16 @@ class Explainer:
     @cached_property
     def machines(self) -> MachineSnapshot | None:
         return machines_beside(self._history, self._pool, self._queue_time, self._until)
+
+    @cached_property
+    def _group_seconds(self) -> float:
+        return _GROUP_SECONDS + _SECONDS_PER_SLOT * self._empty.table.size
+
+    def _budget(self, submitter: str) -> Budget:
+        """So that many costly groups of one submitter cost little more than a few."""
+        budget = self._budgets.setdefault(submitter, Budget(2 * self._group_seconds))
+        budget.seconds += self._group_seconds / 50
+        return budget
 
     def _idle(
         self, queue: QueueSnapshot, group: QueueGroup, is_parallel: bool, evidence: Evidence

@@ -5,7 +5,8 @@ and in the slots, and so far less often than once for each pair.
 """
 
 import operator
-from collections.abc import Callable, Hashable, Iterable
+import re
+from collections.abc import Hashable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -16,14 +17,19 @@ from caraway.condor.classad import ClassAd, Node, Verdict, examine, parse, scope
 from caraway.condor.classad.syntax import Attribute, Call, Chain, Constant, unparse, walk
 from caraway.errors import InputError
 from caraway.model.machines.attributes import is_bookkeeping
-from caraway.why.slot_table import Rows, SlotTable, rows_where
+from caraway.why.slot_table import Partition, Rows, SlotTable, rows_where
 
 # Every startd publishes these, so slots that all lack one were saved with too few attributes.
 _ALWAYS_PUBLISHED = frozenset(("arch", "opsys", "filesystemdomain", "hasfiletransfer"))
 _OMITTED = object()
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_EQUALITIES = {"==": operator.eq, "!=": operator.ne}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_EQUALITIES = ("==", "!=", "=?=", "=!=")
+_MEMBERSHIPS = ("member", "identicalmember", "stringlistmember", "stringlistimember")
+# These give a name another meaning than it has in the clause.
+_INDIRECT = ("eval", "[=]", "countmatches", "evalineachcontext")
+# With fewer distinct values than this, evaluating each is quickest.
+_FEW = 8
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 class WaitingJob:
@@ -123,11 +129,15 @@ class Matcher:
     def _evaluated(
         self, clause: str, job: WaitingJob, of_slot: bool, needs: Needs, among: Rows
     ) -> Passing:
-        partition = self.table.partition(needs.slot)
-        if (needs.slot, among) not in self._codes:
-            present = np.unique(partition.codes[self.table.flags(among)])
-            self._codes[needs.slot, among] = present.tolist()
-        codes = self._codes[needs.slot, among]
+        partition = self._by_names_listed(clause, job, of_slot, needs)
+        if partition:
+            codes = list(range(len(partition.examples)))
+        else:
+            partition = self.table.partition(needs.slot)
+            if (needs.slot, among) not in self._codes:
+                present = np.unique(partition.codes[self.table.flags(among)])
+                self._codes[needs.slot, among] = present.tolist()
+            codes = self._codes[needs.slot, among]
         sure, possible, unsettled = [], [], {}
         for code in codes:
             slot = self.table.ad(partition.examples[code])
@@ -147,6 +157,31 @@ class Matcher:
 
         passed = rows(sure)
         return Passing(passed, rows(possible) if unsettled else passed, tuple(unsettled))
+
+    def _by_names_listed(
+        self, clause: str, job: WaitingJob, of_slot: bool, needs: Needs
+    ) -> Partition | None:
+        """For a clause that only lists machines to use or avoid: all that it omits are alike."""
+        varying = [key for key in needs.slot if len(self.table.column(key).values) > 1]
+        if of_slot or len(varying) != 1:
+            return None
+        [key] = varying
+        column, lists = self.table.column(key), _lists_for(clause, key)
+        if len(column.values) < _FEW or column.expressions or key in job.values or lists is None:
+            return None
+        listed: set[str] = set()
+        for text in lists:
+            listed |= _words(self.value(text, job).value)
+        if any(key in self.needs(name, job).slot for name in _others_named(clause, key)):
+            return None
+        texts, not_texts = self.table.text_codes(key)
+        apart = [*not_texts, *(code for word in listed for code in texts.get(word, ()))]
+        if len(apart) == len(column.values):
+            return None
+        merged = np.zeros(len(column.values), np.intp)
+        merged[apart] = np.arange(1, len(apart) + 1)
+        examples = self.table.partition(frozenset([key])).examples
+        return Partition(merged[column.codes], examples[[int(merged.argmin()), *apart]])
 
     def _judge(
         self, clause: str, job: WaitingJob, slot: ClassAd, of_slot: bool, needs: Needs
@@ -179,22 +214,18 @@ class Matcher:
                 not attribute.scope and key in job.values
             ):
                 continue
-            values, codes, expressions = self.table.column(key)
+            values, _, expressions = self.table.column(key)
             needs = self.needs(other, job, of_slot)
-            if expressions or len(values) < 8 or len(self.table.partition(needs.slot).examples) > 1:
+            varies = len(self.table.partition(needs.slot).examples) > 1
+            if expressions or len(values) < _FEW or varies:
                 continue
             ads = self.table.ad(0), job.class_ad
             verdict = examine(other, *(ads if of_slot else ads[::-1]), self._now)
             if verdict.unsettled or self._omitted & {key} or _uses_omitted(needs):
                 continue
-            value = verdict.value
-            if symbol in _ORDERS and isinstance(value, int | float):
-                rows = rows_where(_ORDERS[symbol](self.table.numbers(key), value))
-            elif symbol in _EQUALITIES and isinstance(value, str):
-                rows = rows_where(_text_flags(_EQUALITIES[symbol], values, value)[codes])
-            else:
-                continue
-            return Passing(rows & among, rows & among)
+            if isinstance(verdict.value, int | float):
+                rows = among & rows_where(_ORDERS[symbol](self.table.numbers(key), verdict.value))
+                return Passing(rows, rows)
         return None
 
 
@@ -208,9 +239,46 @@ def _uses_omitted(needs: Needs) -> bool:
     return any(value is _OMITTED for _, value in needs.job)
 
 
-def _text_flags(compare: Callable[[str, str], bool], values: list[Any], text: str) -> Any:
-    text = text.lower()
-    return np.array([type(each) is str and compare(each.lower(), text) for each in values])
+def _words(value: object) -> set[str]:
+    """Every text that a value may be taken to be, or to list, in lower case."""
+    if isinstance(value, tuple):
+        return {each.lower() for each in value if isinstance(each, str)}
+    text = value.lower() if isinstance(value, str) else ""
+    return {text, *map(str.strip, re.split(r"[, \t\r\n]", text))}
+
+
+@lru_cache(maxsize=8192)
+def _lists_for(clause: str, key: str) -> list[str] | None:
+    """What an attribute is sought in, or equated with. None if the clause has other uses for it."""
+
+    def is_key(node: Node) -> bool:
+        return isinstance(node, Attribute) and node.name.lower() == key and node.scope != "my"
+
+    lists, pending = [], [_tree(clause)]
+    while pending:
+        node = pending.pop()
+        if is_key(node) or (isinstance(node, Call) and node.name.lower() in _INDIRECT):
+            return None
+        if isinstance(node, Constant | Attribute):
+            continue
+        operands = [unbracketed(each) for each in node.operands]
+        equates = isinstance(node, Chain) and node.symbols[0] in _EQUALITIES
+        seeks = isinstance(node, Call) and node.name.lower() in _MEMBERSHIPS
+        if equates and is_key(operands[-1]):
+            operands.reverse()
+        if (equates or seeks) and len(operands) == 2 and is_key(operands[0]):
+            if any(map(is_key, walk(operands[1]))):
+                return None
+            lists.append(unparse(operands[1]))
+            del operands[0]
+        pending += operands
+    return lists
+
+
+def _others_named(clause: str, key: str) -> frozenset[str]:
+    """A job's attribute may name the slot's in its turn."""
+    mine, _, either = _names(clause)
+    return (mine | either) - {key}
 
 
 @lru_cache(maxsize=8192)

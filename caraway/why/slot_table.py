@@ -4,6 +4,7 @@ A set of rows is an integer with a bit for each row, which is small and quick to
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
@@ -102,6 +103,7 @@ class SlotTable:
         self.all: Rows = (1 << self.size) - 1
         self._columns: dict[tuple[str, bool], Column] = {}
         self._numbers: dict[str, NDArray[np.float64]] = {}
+        self._text_codes: dict[str, tuple[dict[str, list[int]], list[int]]] = {}
         self._partitions: dict[frozenset[str], Partition] = {}
 
     @classmethod
@@ -142,6 +144,14 @@ class SlotTable:
             distinct = [value if isinstance(value, int | float) else np.nan for value in values]
             self._numbers[key] = np.array(distinct, np.float64)[codes]
         return self._numbers[key]
+
+    def text_codes(self, key: str) -> tuple[dict[str, list[int]], list[int]]:
+        """A column's codes by their text in lower case, and the codes of what is not text."""
+        if key not in self._text_codes:
+            texts, others = self._text_codes[key] = defaultdict(list), []
+            for code, value in enumerate(self.column(key).values):
+                (texts[value.lower()] if type(value) is str else others).append(code)
+        return self._text_codes[key]
 
     def partition(self, keys: frozenset[str]) -> Partition:
         """Sorts the rows by their values of these attributes."""

@@ -20,7 +20,7 @@ from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_not
 from caraway.analysis.series.csv_writer import csv_header, csv_text_row
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.ads.ad import Expression, Value
-from caraway.condor.classad import ClassAd, examine, parse
+from caraway.condor.classad import Budget, ClassAd, OverBudgetError, examine, parse
 from caraway.condor.classad.dependencies import references
 from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
@@ -33,6 +33,7 @@ from caraway.model.snapshots import QueueSnapshot
 from caraway.text.times import format_time
 
 MAX_JOBS_PER_PAGE = 1000
+_CONSTRAINT_SECONDS, _SECONDS_PER_JOB = 5, 0.001
 
 DEFAULT_ATTRIBUTES = (
     *("Owner", "AccountingGroup", "JobStatus", "QDate", "JobStartDate", "CompletionDate"),
@@ -85,6 +86,7 @@ class JobListing:
         # One queued job of each cluster that has more to make.
         self._materializing: dict[tuple[str, int], JobRecord] = {}
         self._unknown = {name.lower(): name for name in query.attributes}
+        self._budget = Budget(_CONSTRAINT_SECONDS)
         self._doubts: dict[str, None] = {}
         # What the constraint names and no job has.
         self._missing = references(self._constraint) if self._constraint else set()
@@ -154,7 +156,12 @@ class JobListing:
     def _is_selected(self, ad: ClassAd) -> bool:
         if self._constraint is None:
             return True
-        verdict = examine(self._constraint, ad, now=self._now)
+        self._budget.seconds += _SECONDS_PER_JOB
+        try:
+            with self._budget:
+                verdict = examine(self._constraint, ad, now=self._now)
+        except OverBudgetError:
+            raise InputError("it takes too long to evaluate", option="constraint") from None
         self._doubts.update(dict.fromkeys(verdict.unsettled[:1] if len(self._doubts) < 3 else ()))
         self._missing = {name for name in self._missing if ad[name.lower()] is ABSENT}
         return verdict.holds

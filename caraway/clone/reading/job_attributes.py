@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.classad import clauses, evaluate, parse, unparse
+from caraway.condor.classad import clauses, evaluate, is_costly, parse, unparse
 from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
 
@@ -42,6 +42,8 @@ class CarriedAttributes:
         self._shared: dict[tuple[tuple[str, Value], ...], Ad] = {}
         # What some job's Requirements read of its own ad, which was not stored.
         self.lacking: set[str] = set()
+        # Kinds of jobs that were stripped of their expressions, which would stall the twin.
+        self.costly = 0
 
     def of(self, ad: Ad, gpus: float) -> Mapping[str, Value]:
         """Like jobs get the same object."""
@@ -62,7 +64,13 @@ class CarriedAttributes:
                 pending += new
             if value is not None and (value or key not in _ALWAYS or key == "requirements"):
                 found[spellings[key]] = value
-        return self._shared.setdefault(tuple(found.items()), found)
+        items = tuple(found.items())
+        if items not in self._shared:
+            if is_costly(found):
+                self.costly += 1
+                found = {n: value for n, value in found.items() if type(value) is not Expression}
+            self._shared[items] = found
+        return self._shared[items]
 
     def names_read(self) -> frozenset[str]:
         """What the expressions picked so far name, of either ad."""

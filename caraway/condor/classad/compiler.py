@@ -10,7 +10,7 @@ from caraway.condor.ads.ad import Expression
 from caraway.condor.classad.dependencies import attributes_used, scoped_references
 from caraway.condor.classad.functions import FUNCTIONS
 from caraway.condor.classad.functions.function import Function
-from caraway.condor.classad.functions.patterns import search
+from caraway.condor.classad.functions.patterns import any_matches
 from caraway.condor.classad.functions.times import TIME_ZONE, time_parts, written_time
 from caraway.condor.classad.operators import BINARY, unary
 from caraway.condor.classad.scopes import find, holder, nested, special
@@ -22,8 +22,10 @@ from caraway.condor.classad.syntax import (
     Constant,
     Node,
     members,
+    parse,
     tree,
     unparse,
+    walk,
 )
 from caraway.condor.classad.values import (
     ABSENT,
@@ -43,8 +45,8 @@ from caraway.errors import InputError
 
 Code = Callable[[Scope], Result]
 
-# Nested ads and eval() can multiply the work without making the text any longer.
-MAX_STEPS = 20_000
+# Text that eval() is given is remembered only up to this length, since it may differ every time.
+_SHORT_TEXT = 200
 
 _UNEVALUATED = frozenset({Expression, Constant, Attribute, Chain, Call})
 _IN_PROGRESS: Any = object()
@@ -55,9 +57,16 @@ class CircularError(Exception):
 
 
 @lru_cache(maxsize=16_384)
-def compiled(expression: str | Node) -> Code:
-    """Raises InputError for text that does not parse."""
-    return _compile(tree(expression))
+def compiled(expression: str | Node) -> tuple[Code, int]:
+    """The code, and the steps that running it takes. Raises InputError if it does not parse."""
+    node = tree(expression)
+    return _compile(node), sum(1 for _ in walk(node))
+
+
+def run(expression: str | Node, scope: Scope) -> Result:
+    code, steps = compiled(expression)
+    scope.evaluation.spend(steps)
+    return code(scope)
 
 
 def _compile(node: Node) -> Code:
@@ -90,11 +99,10 @@ def _value(scope: Scope, key: str) -> Result:
     if key not in scope.known:
         scope.known[key] = _IN_PROGRESS
         try:
-            code = compiled(entry.text if type(entry) is Expression else entry)
+            scope.known[key] = run(entry.text if type(entry) is Expression else entry, scope)
         except InputError as error:
             scope.evaluation.unsettled.append(f"the attribute {key} ({error})")
-            code = _constant(ERROR)
-        scope.known[key] = code(scope)
+            scope.known[key] = ERROR
     elif scope.known[key] is _IN_PROGRESS:
         raise CircularError(key)
     return scope.known[key]
@@ -184,13 +192,6 @@ def _unsettled(what: str, inner: Code) -> Code:
     return code
 
 
-def _may_step(scope: Scope) -> bool:
-    scope.evaluation.steps += 1
-    if scope.evaluation.steps == MAX_STEPS:
-        scope.evaluation.unsettled.append(f"an expression of over {MAX_STEPS:,} steps")
-    return scope.evaluation.steps < MAX_STEPS
-
-
 def _conditional(node: Call) -> Code:
     test, if_true, if_false = map(_compile, node.operands)
 
@@ -209,14 +210,16 @@ def _list(node: Call) -> Code:
     def code(scope: Scope) -> Result:
         values = WrittenList([item(scope) for item in items])
         values.text = text
-        return ERROR if length(values) > MAX_VALUE_LENGTH else values
+        size = length(values)
+        scope.evaluation.spend(size // 10)
+        return ERROR if size > MAX_VALUE_LENGTH else values
 
     return code
 
 
 def _record(node: Call) -> Code:
     ad, text = ClassAd(members(node)), unparse(node, readable=False)
-    return lambda scope: nested(ad, scope, text) if _may_step(scope) else ERROR
+    return lambda scope: nested(ad, scope, text)
 
 
 def _select(whole: Result, name: Any) -> Result:
@@ -285,10 +288,14 @@ def _eval(node: Call) -> Code:
 
     def code(scope: Scope) -> Result:
         text = source(scope)
-        if text is None or text is ERROR or not _may_step(scope):
+        if text is None or text is ERROR:
             return ERROR
+        text = as_text(text)
+        scope.evaluation.spend(4 * len(text))
         try:
-            return compiled(as_text(text))(scope)
+            if len(text) <= _SHORT_TEXT:
+                return run(text, scope)
+            return _compile(parse.__wrapped__(text))(scope)
         except InputError:
             return ERROR
 
@@ -329,7 +336,7 @@ def _unresolved(node: Call) -> Code:
     named, *patterns = node.operands
     if not isinstance(named, Attribute):
         return _constant(ERROR)
-    any_fits = Function(lambda names, pattern: any(search(pattern, name, "i") for name in names))
+    any_fits = Function(lambda names, pattern: any_matches(pattern, names, "i"))
 
     def code(scope: Scope) -> Result:
         definition, owner = _definition(scope, named), find(scope, named.scope, named.name.lower())
@@ -342,7 +349,7 @@ def _unresolved(node: Call) -> Code:
         names = sorted(wanted.values(), key=str.lower)
         if not patterns:
             return ",".join(names)
-        return any_fits.apply([tuple(names), compiled(patterns[0])(scope)], scope.evaluation)
+        return any_fits.apply([tuple(names), run(patterns[0], scope)], scope.evaluation)
 
     return code
 
@@ -352,10 +359,10 @@ def _in_each_ad(node: Call) -> Code:
     asked, source = node.operands[0], _compile(node.operands[1])
     counts = node.name.lower() == "countmatches"
 
-    def within(ad: Result, inner: Code) -> Result:
+    def within(ad: Result, inner: Node) -> Result:
         if not isinstance(ad, Scope):
             return None if ad is None else ERROR
-        return inner(replace(ad, sees_target=True)) if _may_step(ad) else ERROR
+        return run(inner, replace(ad, sees_target=True))
 
     def code(scope: Scope) -> Result:
         ads = source(scope)
@@ -363,7 +370,7 @@ def _in_each_ad(node: Call) -> Code:
             return 0 if counts else None
         if not isinstance(ads, tuple):
             return ERROR
-        inner = compiled(_definition(scope, asked) or asked)
+        inner = _definition(scope, asked) or asked
         results = tuple(within(ad, inner) for ad in ads)
         return sum(truth(result) is True for result in results) if counts else results
 

@@ -1,18 +1,31 @@
 """Evaluate a ClassAd expression between two ads.
 
 There is no clock here: `time()` is `now`, else the attribute `CurrentTime` of either ad. These
-functions raise InputError only if the text that they are given does not parse.
+functions raise InputError only if the text that they are given does not parse, and
+OverBudgetError only within a Budget.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from random import Random
 from typing import Any, NamedTuple
 
 from caraway.condor.ads.ad import Expression, Value
-from caraway.condor.classad.compiler import CircularError, compiled
+from caraway.condor.classad.budget import (
+    Evaluation,
+    OverBudgetError,
+    TooCostlyError,
+    is_over_budget,
+)
+from caraway.condor.classad.compiler import CircularError, run
+from caraway.condor.classad.dependencies import clauses
 from caraway.condor.classad.syntax import Node
-from caraway.condor.classad.values import ERROR, ClassAd, Evaluation, Result, Scope, literal, truth
+from caraway.condor.classad.values import ERROR, ClassAd, Result, Scope, literal, truth
+from caraway.errors import InputError
 
+TOO_COSTLY = "an expression that takes too much time or memory to evaluate"
+
+_ORDINARY_STEPS = 10_000
 _NO_AD = ClassAd({})
 
 AnyAd = Mapping[str, Any]
@@ -38,16 +51,21 @@ def examine(
     now: int | None = None,
     random: Random | None = None,
 ) -> Verdict:
-    code, evaluation = compiled(expression), Evaluation(now, random, [], [])
+    evaluation = Evaluation(now, random, [], [])
     scope = Scope(_class_ad(my), evaluation, {})
     scope.target = Scope(_class_ad(target), evaluation, {}, scope)
     try:
-        value = code(scope)
+        value = run(expression, scope)
     except CircularError:
         value = ERROR
     except RecursionError:
         value = ERROR
         evaluation.unsettled.append("attributes that are nested too deeply")
+    except TooCostlyError:
+        value = ERROR
+        evaluation.unsettled.append(TOO_COSTLY)
+    if is_over_budget():
+        raise OverBudgetError
     return Verdict(value, evaluation.missing, evaluation.unsettled)
 
 
@@ -65,6 +83,19 @@ def evaluate(
     if value is None or value is ERROR:
         return None
     return Expression(literal(tuple(value) if isinstance(value, tuple) else value))
+
+
+def is_costly(ad: AnyAd) -> bool:
+    """Whether an ad's expressions take far more work than is ordinary, even with no target."""
+    scope = Scope(ClassAd(ad), Evaluation(0, None, [], []), {})
+    try:
+        for value in ad.values():
+            with suppress(InputError, CircularError):
+                for clause in clauses(value.text) if type(value) is Expression else ():
+                    run(clause, scope)
+    except (TooCostlyError, RecursionError):
+        return True
+    return scope.evaluation.steps > _ORDINARY_STEPS
 
 
 def matches(one: AnyAd, other: AnyAd, now: int | None = None) -> bool:

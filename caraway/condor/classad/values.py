@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum
-from random import Random
 from typing import Any, TypeAlias
+
+from caraway.condor.classad.budget import Evaluation
 
 MAX_VALUE_LENGTH = 100_000
 
@@ -60,17 +61,6 @@ class ClassAd(dict[str, Any]):
         name = self._spellings.get(key)
         found = self[key] = ABSENT if name is None else self.attributes[name]
         return found
-
-
-@dataclass(slots=True)
-class Evaluation:
-    """What one evaluation is given, and what it notices on its way."""
-
-    now: int | None
-    random: Random | None
-    missing: list[str]
-    unsettled: list[str]
-    steps: int = 0
 
 
 @dataclass(slots=True, eq=False)

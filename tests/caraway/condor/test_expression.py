@@ -69,6 +69,11 @@ ANSWERS = [
     ('stringListMember("A", "a,b")', False),
     ('stringListIMember("A", "a,b")', True),
     ('regexp("^cms\\.", "cms.prod")', True),
+    ('regexp("^(?!bob)", "bob")', False),
+    ('regexp("^(?!bob)", "ann")', True),
+    ('regexp("(*UTF)^(.)\\1$", "éé")', True),
+    ('regexp("^.$", "é")', False),
+    ('isError(regexp("*a", "a"))', True),
     ('regexp("^A", "abc", "i")', True),
     ("[a = 1; b = 2].B", 2),
     ("isError(noSuchFunction(1))", True),
@@ -111,7 +116,7 @@ def test_error_is_not_undefined():
     ("text", "named"),
     [
         ("noSuchFunction(1)", "noSuchFunction()"),
-        ('regexp("a(?!b)", "ac")', "a(?!b)"),
+        (f'regexp("(a+)+$", "{"a" * 60}b")', "too much time"),
         ('userMap("groups", "alice") == "x"', "map files"),
         ("random(10) < 10", "random()"),
         ("Garbled", "garbled"),
@@ -167,7 +172,6 @@ def test_runaway_expressions_end():
     assert evaluate("isError(A0)", texts | {"A50": "x"}) is True
     assert examine("A", {"A": Expression("A + 1")}).value is ERROR
     assert examine("eval(A)", {"A": "eval(A) + eval(A)"}).unsettled
-    assert evaluate(f'regexp("(a+)+$", "{"a" * 60}b")') is False
 
 
 FUNCTIONS = "int real round pow quantize substr split join regexp min member size versioncmp"

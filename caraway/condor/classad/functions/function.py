@@ -4,11 +4,10 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from caraway.condor.classad.values import ERROR, MAX_VALUE_LENGTH, Evaluation, Fault, Result, length
+from caraway.condor.classad.budget import Evaluation
+from caraway.condor.classad.values import ERROR, MAX_VALUE_LENGTH, Fault, Result, length
 
-
-class UnsettledError(Exception):
-    """Caraway cannot evaluate something that HTCondor may. The message names it."""
+_STEPS_OF_A_CALL = 20
 
 
 class Function(NamedTuple):
@@ -32,12 +31,11 @@ class Function(NamedTuple):
                 return value
         try:
             result: Result = self.call(*arguments)
-        except UnsettledError as error:
-            evaluation.unsettled.append(str(error))
-            return ERROR
         except (TypeError, ValueError, LookupError, ArithmeticError, OSError):
-            return ERROR
-        return ERROR if length(result) > MAX_VALUE_LENGTH else result
+            result = ERROR
+        size = length(result)
+        evaluation.spend(_STEPS_OF_A_CALL + (size + sum(map(length, arguments))) // 10)
+        return ERROR if size > MAX_VALUE_LENGTH else result
 
 
 def strict(call: Callable[..., Any]) -> Function:

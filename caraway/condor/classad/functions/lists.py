@@ -6,7 +6,7 @@ from functools import lru_cache, partial, reduce
 from typing import Any
 
 from caraway.condor.classad.functions.function import Function, strict
-from caraway.condor.classad.functions.patterns import compiled_pattern, search
+from caraway.condor.classad.functions.patterns import any_matches, check_pattern
 from caraway.condor.classad.operators import BINARY, COMPARISONS
 from caraway.condor.classad.values import ERROR, Result, Scope, as_real, need
 
@@ -72,9 +72,8 @@ def _compare_each(decisive: bool, relation: Any, items: Any, value: Result) -> R
 
 def _regexp_member(pattern: str, items: Any, flags: str = "") -> Result:
     need(str, pattern), need(str, flags)
-    for item in need(tuple, items):
-        if item is not None and search(pattern, item, flags):
-            return True
+    if any_matches(pattern, (item for item in need(tuple, items) if item is not None), flags):
+        return True
     return None if None in items else False
 
 
@@ -83,7 +82,7 @@ def _pieces(text: str, separators: str) -> list[str]:
     return [piece for piece in need(str, text).translate(spaced).split("\0") if piece]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=128)
 def _items(text: str, separators: str = ", ") -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, _pieces(text, separators))))
 
@@ -124,8 +123,8 @@ def _string_lists_intersect(one: str, other: str, separators: str = "") -> bool:
 def _string_list_matches(
     pattern: str, text: str, separators: str = ", ", flags: str = ""
 ) -> Result:
-    items, compiled = _items(text, separators), compiled_pattern(pattern, need(str, flags).lower())
-    return any(map(compiled.search, items)) if items else None
+    items, flags = _items(text, separators), need(str, flags).lower()
+    return any_matches(pattern, items, flags) if items else check_pattern(pattern, flags)
 
 
 FUNCTIONS = {
