@@ -122,11 +122,7 @@ MAX_JOB_ATTRIBUTES = _server("A site's own job attributes to sample", 100)
 MAX_UPLOAD_BYTES = _server("An upload", 256 * _MIB, "bytes")
 MAX_REQUEST_BYTES = _server("Any other request", 24 * _MIB, "bytes")
 MAX_TRANSFERS = _server("Downloads and uploads at once", 10)
-# How long a client may leave a reply unread, and how long while no other download could start.
-MAX_UNREAD_SECONDS = _server("A reply left unread", 600, "seconds")
-MAX_UNREAD_SECONDS_WHEN_FULL = _server(
-    "The same for a download, while all places are taken", 2, "seconds"
-)
+MAX_SILENT_SECONDS = _server("A client that neither sends nor reads", 30, "seconds")
 
 _alerts = _Topic("Alerts and boards")
 MAX_RECEIVERS = _alerts("Receivers", 50)

@@ -1,7 +1,5 @@
 """Who may ask for what: host names, cross-site writes, the password, and sizes of requests."""
 
-import hmac
-import ipaddress
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,9 +7,10 @@ from urllib.parse import urlsplit
 
 import flask
 from flask import Flask, Request, Response, g
-from werkzeug.datastructures import Authorization
 
 from caraway.limits import MAX_REQUEST_BYTES, MAX_UPLOAD_BYTES
+from dashboard.http.password import PasswordCheck
+from dashboard.http.settings import is_loopback
 
 _READING = ("GET", "HEAD", "OPTIONS")
 # Charts set inline styles, and are saved as pictures through data: and blob: addresses.
@@ -32,31 +31,23 @@ class Access:
 
 def guard(server: Flask, access: Access, url_prefix: str, script_hashes: Sequence[str]) -> None:
     # First in line, so that nothing of the application runs for a refused request.
-    server.before_request_funcs.setdefault(None, []).insert(0, partial(_admit, access, url_prefix))
+    admit = partial(_admit, access, PasswordCheck(access.password or ""), url_prefix)
+    server.before_request_funcs.setdefault(None, []).insert(0, admit)
     server.after_request(partial(_add_headers, _POLICY.format(hashes=" ".join(script_hashes))))
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower().rstrip(".") == "localhost"
 
 
 def refusal(status: int, reason: str) -> Response:
     return Response(f"{reason}\n", status, mimetype="text/plain")
 
 
-def knows_password(access: Access, header: str | None) -> bool:
-    """Whether an Authorization header gives the password, if there is one to give."""
+def _knows_password(access: Access, check: PasswordCheck, request: Request) -> bool:
     if access.password is None:
         return True
     try:
-        credentials = Authorization.from_header(header)
+        credentials = request.authorization
     except ValueError:
         return False
-    given = (credentials.password if credentials else None) or ""
-    return hmac.compare_digest(given.encode(), access.password.encode())
+    return credentials is not None and check.is_right(credentials.password or "")
 
 
 def refuse(access: Access, url_prefix: str, request: Request) -> Response | None:
@@ -73,7 +64,7 @@ def refuse(access: Access, url_prefix: str, request: Request) -> Response | None
         "/healthz",
         f"{url_prefix}healthz",
     )
-    if not (open_to_all or knows_password(access, request.headers.get("Authorization"))):
+    if not (open_to_all or g.trusted):
         challenge = refusal(401, "a password is needed; any user name will do")
         challenge.headers["WWW-Authenticate"] = 'Basic realm="Caraway", charset="UTF-8"'
         return challenge
@@ -88,8 +79,8 @@ def refuse(access: Access, url_prefix: str, request: Request) -> Response | None
     return None
 
 
-def _admit(access: Access, url_prefix: str) -> Response | None:
-    g.trusted = knows_password(access, flask.request.headers.get("Authorization"))
+def _admit(access: Access, check: PasswordCheck, url_prefix: str) -> Response | None:
+    g.trusted = _knows_password(access, check, flask.request)
     return refuse(access, url_prefix, flask.request)
 
 

@@ -1,40 +1,62 @@
-"""Answers on the console's port from the moment that it is open.
-
-Most of Caraway loads after that, so a browser fetches and runs the page's scripts meanwhile.
-"""
+"""The HTTP server: Cheroot's settings, and the limits on what one client can hold."""
 
 import errno
 import ipaddress
 import os
 import socket
+import ssl
 import threading
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing
-from typing import Self
+from concurrent.futures import wait
+from typing import Any, Self
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from cheroot import wsgi
+from cheroot.ssl.builtin import BuiltinSSLAdapter
+from pebble import concurrent
+from werkzeug.wsgi import ClosingIterator
+
 from caraway.errors import InputError
-from dashboard.http.access import Access, guard, refusal
-from dashboard.http.connections import Connections
-from dashboard.shell.document import create_document, is_document_part
+from caraway.limits import MAX_SILENT_SECONDS, MAX_TRANSFERS, MAX_UPLOAD_BYTES
+from dashboard.http.access import refusal
+
+# A client holds one while it sends or reads, so there are more than drawing pages needs.
+THREADS = 64
+# A browser keeps up to six connections open.
+MAX_CONNECTIONS = 500
+MAX_HEADER_BYTES = 256 * 2**10
+CLOSING_SECONDS = 2
 
 
 class Listener:
-    """Until `serve` is called, every request but those for the document waits."""
+    """Takes the port at once. Requests wait there until `serve` is called."""
 
-    def __init__(self, host: str, port: int, access: Access, url_prefix: str) -> None:
-        self.access, self.url_prefix = access, url_prefix
-        document = create_document(url_prefix)
-        guard(document.server, access, url_prefix, document.csp_hashes())
-        self._document: WSGIApplication = document.server
-        self._application: Future[WSGIApplication] = Future()
-        listening = _listen(host, port)
-        self._host, self._port = listening.getsockname()[:2]
-        self._connections = Connections(listening, self._answer, access, url_prefix)
-        self._closing = threading.Event()
-        self._thread = ThreadPoolExecutor(1, "connections")
-        self._polling = self._thread.submit(self._poll)
+    def __init__(
+        self, host: str, port: int, certificate: str | None = None, key: str | None = None
+    ) -> None:
+        self._transfers = threading.Semaphore(MAX_TRANSFERS)
+        server = self._server = wsgi.Server(
+            (host, port),
+            self._answer,
+            numthreads=THREADS,
+            server_name="Caraway",
+            request_queue_size=MAX_CONNECTIONS,
+            timeout=MAX_SILENT_SECONDS,
+        )
+        server.keep_alive_conn_limit = MAX_CONNECTIONS
+        server.max_request_header_size = MAX_HEADER_BYTES
+        server.max_request_body_size = MAX_UPLOAD_BYTES
+        if certificate:
+            server.ssl_adapter = _tls(certificate, key or certificate)
+        try:
+            # Threads that a daemon thread starts are daemons too, so no download delays the exit.
+            concurrent.thread(server.prepare)().result()
+        except (OSError, ValueError) as error:
+            for cause in map(os.strerror, (errno.EADDRINUSE, errno.EACCES)):
+                if cause in str(error):
+                    problem = f"--port {port}: {cause.lower()} on {host}; choose another port"
+                    raise InputError(problem) from None
+            raise InputError(f"--host {host!r}: not an address of this machine; give one") from None
 
     def __enter__(self) -> Self:
         return self
@@ -43,49 +65,67 @@ class Listener:
         self.close()
 
     @property
-    def address(self) -> str:
-        host = f"[{self._host}]" if ":" in self._host else self._host
-        return f"http://{host}:{self._port}{self.url_prefix}"
-
-    @property
-    def link_address(self) -> str:
+    def origin(self) -> str:
         """Where it listens on every interface, by host name."""
-        if ipaddress.ip_address(self._host).is_unspecified:
-            return f"http://{socket.gethostname()}:{self._port}{self.url_prefix}"
-        return self.address
+        host, port = self._server.bind_addr[:2]
+        if ipaddress.ip_address(host).is_unspecified:
+            host = socket.gethostname()
+        scheme = "https" if self._server.ssl_adapter else "http"
+        return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
 
     def serve(self, application: WSGIApplication) -> None:
-        """Ends only with an exception, such as a signal's."""
-        self._application.set_result(application)
+        """Ends with `close`, or with an exception such as a signal's."""
+        self._application = application
+        serving = concurrent.thread(self._server.serve)()
         # With no limit, a signal that reaches another thread would not wake this one.
-        while not wait([self._polling], timeout=0.25).done:
+        while not wait([serving], timeout=0.25).done:
             pass
-        self._polling.result()
+        serving.result()
 
     def close(self) -> None:
-        if not self._application.done():
-            self._application.set_result(refusal(503, "Caraway could not start; see its log"))
-        self._closing.set()
-        self._thread.shutdown()
-
-    def _poll(self) -> None:
-        with closing(self._connections):
-            while not self._closing.is_set():
-                self._connections.poll()
+        wait([concurrent.thread(self._server.stop)()], CLOSING_SECONDS)
 
     def _answer(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if not self._application.done() and is_document_part(environ["PATH_INFO"], self.url_prefix):
-            return self._document(environ, start_response)
-        return self._application.result()(environ, start_response)
+        is_upload = environ["PATH_INFO"].endswith("/upload")
+
+        def start(status: str, *others: Any) -> Any:
+            # Cheroot would read the rest of a body into memory in one piece, but for a 413.
+            if not status.startswith(("413", "200") if is_upload else "413"):
+                while environ["wsgi.input"].read(2**16):
+                    pass
+            return start_response(status, *others)
+
+        length = environ.get("CONTENT_LENGTH", "0")
+        if "HTTP_TRANSFER_ENCODING" in environ or not length.isdecimal():
+            return refusal(413, "a request must state the length of its body")(environ, start)
+        if not (is_upload or environ["PATH_INFO"].endswith(".csv")):
+            return self._application(environ, start)
+        # A transfer can hold a thread for minutes, so most threads are kept for the pages.
+        if not self._transfers.acquire(blocking=False):
+            reason = f"{MAX_TRANSFERS} downloads and uploads are under way, which is the limit"
+            reply = refusal(503, f"{reason}; try again shortly")
+            reply.headers["Retry-After"] = "5"
+            return reply(environ, start)
+        try:
+            return ClosingIterator(self._application(environ, start), self._transfers.release)
+        except BaseException:
+            self._transfers.release()
+            raise
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+class _LateHandshake(BuiltinSSLAdapter):
+    """The stock adapter shakes hands as it accepts, so one silent client would stop all others."""
+
+    def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
+        return self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False), {}
+
+
+def _tls(certificate: str, key: str) -> BuiltinSSLAdapter:
     try:
-        return socket.create_server((host, port), family=family)
-    except (OSError, TypeError) as error:
-        code = getattr(error, "errno", None)
-        if code in (errno.EADDRINUSE, errno.EACCES):
-            cause = os.strerror(code).lower()
-            raise InputError(f"--port {port}: {cause} on {host}; choose another port") from None
-        raise InputError(f"--host {host!r}: not an address of this machine; give one") from None
+        return _LateHandshake(certificate, key, private_key_password="")
+    except OSError as error:
+        raise InputError(
+            f"{certificate} and {key} are not a PEM certificate and its unencrypted key:"
+            f" {error.strerror}",
+            option="tls-certificate",
+        ) from None

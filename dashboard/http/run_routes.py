@@ -68,9 +68,7 @@ class _Downloads:
             reason = f"{MAX_WAITING_DOWNLOADS} downloads are waiting for runs, which is the limit"
             abort(refusal(503, f"{reason}; try again shortly"))
         try:
-            return runs.wait(
-                work, request.environ.get("waitress.client_disconnected", lambda: False)
-            )
+            return runs.wait(work)
         finally:
             self._places.release()
 

@@ -10,8 +10,6 @@ from flask import Response, abort, request
 from caraway.errors import CarawayError
 from dashboard.context.console import Console
 from dashboard.context.view import Viewer
-from dashboard.http.access import refusal
-from dashboard.http.page_routes import add_page_routes
 from dashboard.shell.document import create_document
 from dashboard.shell.screen import MAX_ADDRESS, PAGE_PARTS, REFRESH_MS, STATUS_PARTS, Screens
 from dashboard.widgets import blocks
@@ -56,6 +54,8 @@ def _frame(prefix: str) -> Component:
             html.Header(sidebar, className="sidebar"),
             html.Main(main, id="content", tabIndex=-1),
             html.Div(id="confirmation", role="status"),
+            # Dash fetches a control's scripts on meeting one, and leaves it blank until then.
+            html.Div(dcc.Dropdown(), hidden=True),
         ],
         className="frame",
     )
@@ -68,7 +68,7 @@ def _where(
     pathname, search, settings = str(pathname or ""), str(search or ""), settings or {}
     zone = str(settings.get("zone", "UTC"))
     if len(pathname) + len(search) + len(zone) > MAX_ADDRESS:
-        abort(refusal(414, f"the address is longer than the limit of {MAX_ADDRESS:,} characters"))
+        abort(414, f"the address is longer than the limit of {MAX_ADDRESS:,} characters")
     return pathname, search, Viewer(zone, bool(settings.get("dark")), bool(settings.get("wall")))
 
 
@@ -162,13 +162,11 @@ def _add_not_found(app: Dash, screens: Screens) -> None:
         return response
 
 
-def create_app(console: Console) -> Dash:
+def create_app(console: Console, screens: Screens) -> Dash:
     app = create_document(console.url_prefix)
     app.layout = _frame(console.url_prefix)
-    screens = Screens(console)
     _add_refresh(app, screens)
     _add_forms(app, screens)
     _add_browser_side(app)
     _add_not_found(app, screens)
-    add_page_routes(app.server, console, after_import=screens.forget)
     return app

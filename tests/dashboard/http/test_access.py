@@ -6,10 +6,8 @@ import io
 import re
 
 import pytest
-from werkzeug.test import Client
 
-from dashboard.http import access
-from dashboard.http.transfers import TransferLimit
+from dashboard.http import access, password
 from tests.dashboard.consoles import POOL, schedd
 
 PASSWORD = "kümmel: 7"
@@ -90,7 +88,8 @@ def test_the_password_guards_every_route_but_a_bare_health_check(site):
                 assert reply.headers["WWW-Authenticate"].startswith("Basic")
 
 
-def test_only_the_right_password_opens_it(site):
+def test_only_the_right_password_opens_it(site, monkeypatch):
+    monkeypatch.setattr(password, "WRONG_PASSWORD_SECONDS", 0)
     site.poll(schedd(JobsSubmitted=1))
     client = site.client(password=PASSWORD)
     for wrong in ("", "kümmel", f"{PASSWORD} "):
@@ -139,14 +138,3 @@ def test_a_body_past_its_limit_is_refused_unread(site, monkeypatch):
     monkeypatch.setattr(access, "MAX_UPLOAD_BYTES", len(AD))
     reply = upload(client)
     assert (reply.status_code, "limit" in reply.text) == (413, True)
-
-
-def test_downloads_past_their_limit_are_refused_while_pages_carry_on(site):
-    site.poll(schedd(JobsSubmitted=1))
-    client = Client(TransferLimit(site.client().application, 1))
-    address = f"/export.csv?pool={POOL}"
-    with client.get(address) as unfinished:
-        assert unfinished.status_code == 200
-        assert client.get(address).status_code == 503
-        assert client.get("/").status_code == 200
-    assert client.get(address, buffered=True).status_code == 200

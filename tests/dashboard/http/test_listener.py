@@ -1,66 +1,131 @@
-"""What the port answers while the rest of Caraway is still loading."""
+"""What the server does with clients that misbehave, over real sockets on loopback."""
 
-import re
+import http.client
+import itertools
+import socket
+import ssl
 import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
+import threading
+import tracemalloc
+from contextlib import ExitStack, closing
+from urllib.parse import urlsplit
 
 import pytest
-from flask import Response
+from flask import Flask, Response
 
-from dashboard.http.access import Access
-from dashboard.http.listener import Listener
-from tests.serving import fetch, wait_until
+from caraway.errors import InputError
+from dashboard.http import listener
+from tests.serving import PATIENCE, fetch, need_program, wait_until
 
-
-def listening(prefix="/", **access):
-    return Listener("127.0.0.1", 0, Access(**access), prefix)
+LARGE = 50 * 2**20
 
 
-def scripts(html):
-    return re.findall(r'<script[^>]* src="([^"]+)"', html)
+def application():
+    app = Flask(__name__)
+    app.add_url_rule("/", "page", lambda: "a page", methods=["GET", "POST"])
+    app.add_url_rule("/short.csv", "short", lambda: "a,b\n")
+    app.add_url_rule("/endless.csv", "endless", lambda: Response(itertools.repeat(b"x" * 2**20)))
+    app.add_url_rule("/upload", "upload", lambda: ("sign in", 401), methods=["POST"])
+    return app
 
 
-@pytest.mark.parametrize("prefix", ["/", "/caraway/"])
-def test_the_page_and_its_scripts_are_served_at_once(prefix):
-    with listening(prefix) as listener:
-        page = fetch(listener.address)
-        assert page.status == 200
-        assert "script-src 'self'" in page.headers["Content-Security-Policy"]
-        assert any("dash_ag_grid" in path for path in scripts(page.text))
-        host = listener.address.removesuffix(prefix)
-        assert {fetch(host + path).status for path in scripts(page.text)} == {200}
+class Site:
+    def __init__(self, stack, *tls):
+        self._stack = stack
+        self.listener = stack.enter_context(listener.Listener("127.0.0.1", 0, *tls))
+        self.port = urlsplit(self.listener.origin).port
+        threading.Thread(target=self.listener.serve, args=[application()], daemon=True).start()
+
+    def connect(self):
+        address = "127.0.0.1", self.port
+        return self._stack.enter_context(socket.create_connection(address, PATIENCE))
+
+    def send(self, request, *headers):
+        client = self.connect()
+        client.sendall("\r\n".join([f"{request} HTTP/1.1", *headers, "", ""]).encode())
+        return client
+
+    def get(self, path):
+        return fetch(self.listener.origin + path).status
 
 
-def test_the_password_is_asked_for_from_the_start():
-    with listening(password="sesame") as listener:
-        assert fetch(listener.address).status == 401
+def status(client):
+    return int(client.recv(12).split()[1])
 
 
-def waiting_request(listener, threads):
-    reply = threads.submit(fetch, f"{listener.address}healthz")
-    wait_until(lambda: any(c.requests for c in listener._connections._channels()), "the request")
-    assert not reply.done()
-    return reply
+@pytest.fixture
+def start():
+    with ExitStack() as stack:
+        yield lambda *tls: Site(stack, *tls)
 
 
-def test_any_other_request_waits_for_the_application():
-    with ThreadPoolExecutor() as threads, listening() as listener:
-        reply = waiting_request(listener, threads)
-        threads.submit(listener.serve, Response("ready"))
-        assert reply.result().text == "ready"
-        assert fetch(listener.address).text == "ready"
+def test_downloads_past_their_limit_are_refused_while_pages_carry_on(start, monkeypatch):
+    monkeypatch.setattr(listener, "MAX_TRANSFERS", 2)
+    site = start()
+    stalled = [site.send("GET /endless.csv") for _ in range(2)]
+    assert list(map(status, stalled)) == [200, 200]
+    assert (site.get("/short.csv"), site.get("/")) == (503, 200)
+    stalled[0].close()
+    wait_until(lambda: site.get("/short.csv") == 200, "the place to be free")
 
 
-def test_a_start_that_fails_leaves_no_request_waiting():
-    with ThreadPoolExecutor() as threads:
-        with listening() as listener:
-            reply = waiting_request(listener, threads)
-        assert reply.result().status == 503
+def test_a_download_that_reads_nothing_loses_its_place(start, monkeypatch):
+    monkeypatch.setattr(listener, "MAX_TRANSFERS", 1)
+    monkeypatch.setattr(listener, "MAX_SILENT_SECONDS", 1)
+    site = start()
+    assert status(site.send("GET /endless.csv")) == 200
+    wait_until(lambda: site.get("/short.csv") == 200, "the place to be free")
 
 
-def test_listening_needs_none_of_the_slow_libraries():
-    code = "import sys, dashboard.http.listener; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "dash" in loaded
-    assert not {"pandas", "numpy", "sqlalchemy"} & set(loaded)
+def test_a_download_under_way_does_not_keep_the_process_alive(start):
+    before = set(threading.enumerate())
+    assert status(start().send("GET /endless.csv")) == 200
+    assert {thread.daemon for thread in set(threading.enumerate()) - before} == {True}
+
+
+@pytest.mark.parametrize(("path", "expected"), [("/upload", 401), ("/", 200), ("/none", 404)])
+def test_an_unwanted_body_is_not_kept_and_its_sender_gets_the_answer(start, path, expected):
+    site, piece = start(), b"x" * 2**20
+    tracemalloc.start()
+    try:
+        client = site.send(f"POST {path}", f"Content-Length: {LARGE}")
+        for _ in range(LARGE // len(piece)):
+            client.sendall(piece)
+        assert status(client) == expected
+        assert tracemalloc.get_traced_memory()[1] < LARGE / 10
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "length", ["Transfer-Encoding: chunked", "Content-Length: -1", f"Content-Length: {2**30}"]
+)
+def test_a_body_of_unknown_or_outsize_length_is_not_waited_for(start, length):
+    assert status(start().send("POST /upload", length)) == 413
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    files = str(tmp_path / "certificate.pem"), str(tmp_path / "key.pem")
+    making = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = [need_program("openssl"), *making.split(), "-out", files[0], "-keyout", files[1]]
+    subprocess.run(command, check=True, capture_output=True)
+    return files
+
+
+def test_it_speaks_tls_and_a_silent_client_holds_up_nobody(start, certificate, monkeypatch):
+    monkeypatch.setattr(listener, "MAX_SILENT_SECONDS", 10 * PATIENCE)
+    site = start(*certificate)
+    assert site.listener.origin.startswith("https://")
+    site.connect()
+    trusting = ssl.create_default_context(cafile=certificate[0])
+    client = http.client.HTTPSConnection("127.0.0.1", site.port, timeout=PATIENCE, context=trusting)
+    with closing(client):
+        for _ in range(2):
+            client.request("GET", "/")
+            assert client.getresponse().read() == b"a page"
+
+
+def test_a_certificate_without_its_key_is_named(start, certificate):
+    with pytest.raises(InputError, match=r"certificate\.pem are not a PEM certificate and its"):
+        start(certificate[0])

@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 import plotly.graph_objects as go
 
-from dashboard.http.routes import add_routes
-from dashboard.shell.app import PARTS, create_app
+from dashboard.http.access import Access
+from dashboard.http.server import build_server
+from dashboard.shell.app import PARTS
 from tests.serving import wait_until
 
 
@@ -92,9 +93,8 @@ class Piece:
 class Site:
     def __init__(self, console):
         self.console = console
-        self.app = create_app(console)
-        add_routes(self.app.server, console)
-        self.client = self.app.server.test_client()
+        self.server = build_server(console, Access())
+        self.client = self.server.test_client()
 
     def _post(self, body):
         reply = self.client.post(f"{self.console.url_prefix}_dash-update-component", json=body)

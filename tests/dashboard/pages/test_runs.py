@@ -6,6 +6,7 @@ import zlib
 
 import pytest
 
+from caraway.errors import InputError
 from caraway.experiments.plan.pools import PoolOptions
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.reports.outcomes import outcome_rows
@@ -251,17 +252,19 @@ def test_cancelling_is_for_one_viewer_and_both_run_buttons_undo_it(site):
     site.open(cancelled)
 
 
-def test_downloads_wait_for_runs_only_so_many_at_a_time_and_only_while_their_clients_do(site):
+def test_downloads_wait_for_runs_only_so_many_at_a_time(site, monkeypatch):
     left, waiting = threading.Event(), threading.Semaphore(0)
 
+    def wait(work):
+        waiting.release()
+        left.wait()
+        site.console.runs.release(work)
+        raise InputError("given up")
+
     def download():
-        def has_left():
-            waiting.release()
-            return left.wait()
+        site.server.test_client().get(f"/whatif.csv?{LONG_RUN}")
 
-        environ = {"waitress.client_disconnected": has_left}
-        site.app.server.test_client().get(f"/whatif.csv?{LONG_RUN}", environ_base=environ)
-
+    monkeypatch.setattr(site.console.runs, "wait", wait)
     clients = [threading.Thread(target=download, daemon=True) for _ in range(MAX_WAITING_DOWNLOADS)]
     for client in clients:
         client.start()
@@ -271,6 +274,7 @@ def test_downloads_wait_for_runs_only_so_many_at_a_time_and_only_while_their_cli
     left.set()
     for client in clients:
         client.join()
+    monkeypatch.undo()
     assert len(site.csv(short)) == 6
 
 
