@@ -48,15 +48,9 @@ class Listener:
         server.max_request_body_size = MAX_UPLOAD_BYTES
         if certificate:
             server.ssl_adapter = _tls(certificate, key or certificate)
-        try:
-            # Threads that a daemon thread starts are daemons too, so no download delays the exit.
-            concurrent.thread(server.prepare)().result()
-        except (OSError, ValueError) as error:
-            for cause in map(os.strerror, (errno.EADDRINUSE, errno.EACCES)):
-                if cause in str(error):
-                    problem = f"--port {port}: {cause.lower()} on {host}; choose another port"
-                    raise InputError(problem) from None
-            raise InputError(f"--host {host!r}: not an address of this machine; give one") from None
+        _check_address(host, port)
+        # Threads that a daemon thread starts are daemons too, so no download delays the exit.
+        concurrent.thread(server.prepare)().result()
 
     def __enter__(self) -> Self:
         return self
@@ -111,6 +105,19 @@ class Listener:
         except BaseException:
             self._transfers.release()
             raise
+
+
+def _check_address(host: str, port: int) -> None:
+    """Cheroot's own error does not tell a bad port from a bad address."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except (OSError, TypeError) as error:
+        code = getattr(error, "errno", None)
+        if code in (errno.EADDRINUSE, errno.EACCES):
+            cause = os.strerror(code).lower()
+            raise InputError(f"--port {port}: {cause} on {host}; choose another port") from None
+        raise InputError(f"--host {host!r}: not an address of this machine; give one") from None
 
 
 class _LateHandshake(BuiltinSSLAdapter):
