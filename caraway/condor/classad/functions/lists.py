@@ -124,7 +124,8 @@ def _string_list_matches(
     pattern: str, text: str, separators: str = ", ", flags: str = ""
 ) -> Result:
     items, flags = _items(text, separators), need(str, flags).lower()
-    return any_matches(pattern, items, flags) if items else check_pattern(pattern, flags)
+    check_pattern(pattern, flags)
+    return any_matches(pattern, items, flags) if items else None
 
 
 FUNCTIONS = {
