@@ -9,7 +9,7 @@ from caraway.condor.ads.ad import Expression
 from caraway.findings import CHECK_FAILED, Check, check_pool
 from caraway.findings.judge import judge_pool
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
-from tests.caraway.analysis.why.pools import (
+from tests.caraway.why.pools import (
     T,
     daemon,
     job,

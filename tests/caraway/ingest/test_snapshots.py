@@ -5,7 +5,7 @@ from caraway.ingest.machines import SnapshotPace, snapshot_of
 from caraway.ingest.queue_groups import QueueGrouper, grouping_attributes
 from caraway.model.machines.limits import caps_of
 from caraway.model.machines.slots import all_slots, parent_slots
-from tests.caraway.analysis.why.pools import T, job, partitionable, static
+from tests.caraway.why.pools import T, job, partitionable, static
 
 
 def test_like_machines_are_described_once_and_read_back_whole():

@@ -10,7 +10,7 @@ from caraway.analysis.series.lookup import find_pool
 from caraway.errors import InputError
 from caraway.findings import Finding
 from caraway.model.records import Batch, PoolInfo
-from tests.caraway.analysis.why.pools import T, as_text, daemon, job, static
+from tests.caraway.why.pools import T, as_text, daemon, job, static
 
 
 def drop(site, ads, **fields):

@@ -3,7 +3,7 @@
 import pytest
 
 from caraway.condor.ads.reader import read_ads
-from tests.caraway.analysis.why.pools import SavedPool, T, partitionable
+from tests.caraway.why.pools import SavedPool, T, partitionable
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from caraway.errors import InputError
 from dashboard.cli.main import run
-from tests.caraway.analysis.why.pools import pool_fixture  # noqa: F401
+from tests.caraway.why.pools import pool_fixture  # noqa: F401
 
 CAUSE_OF_CASE = {
     "held": "held",

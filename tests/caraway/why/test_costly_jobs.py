@@ -13,7 +13,7 @@ from caraway.errors import InputError
 from caraway.ingest.machines import snapshot_of
 from caraway.why.matcher import Matcher, WaitingJob
 from caraway.why.slot_table import SlotTable
-from tests.caraway.analysis.why.pools import T, job, pool_fixture, static  # noqa: F401
+from tests.caraway.why.pools import T, job, pool_fixture, static  # noqa: F401
 
 # E has 90,000 characters.
 GROWING = {"A": "1+1+1+1+1+"} | {

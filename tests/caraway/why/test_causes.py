@@ -7,7 +7,7 @@ from caraway.condor.ads.ad import Expression
 from caraway.errors import InputError
 from caraway.ingest.machines import snapshot_of
 from caraway.state.concurrency import limit_uses
-from tests.caraway.analysis.why.pools import (
+from tests.caraway.why.pools import (
     T,
     daemon,
     group,

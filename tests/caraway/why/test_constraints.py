@@ -1,7 +1,7 @@
 import pytest
 
 from caraway.analysis.jobs.listing import JobListing, JobQuery
-from tests.caraway.analysis.why.pools import T, job, pool_fixture  # noqa: F401
+from tests.caraway.why.pools import T, job, pool_fixture  # noqa: F401
 
 
 @pytest.mark.parametrize(("constraint", "hints"), [("Owner == dave", 1), ('Owner == "bob"', 0)])
