@@ -1,110 +1,68 @@
-"""`caraway.open`: stored history as pandas frames."""
+"""`caraway.open`: stored history as pandas frames. Its methods are the register of commands."""
 
+import inspect
 import logging
-import os
 import time
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, cast
 
-import pandas as pd
+from caraway.api.arguments import File, data_location
+from caraway.api.command import Command, Context
+from caraway.api.commands.check import Check
+from caraway.api.commands.export import Export
+from caraway.api.commands.jobs import Jobs
+from caraway.api.commands.listing import List
+from caraway.api.commands.usage import Usage
+from caraway.api.commands.why import Why
+from caraway.api.options import documented
 
-from caraway.analysis.jobs.listing import JobListing
-from caraway.analysis.jobs.usage import usage_report
-from caraway.analysis.series.export import export_frame, export_notes
-from caraway.api.arguments import Duration, File, Moment, Names, default_data, listed
-from caraway.api.contents import list_pools
-from caraway.api.job_selection import parse_job_query, parse_period
-from caraway.api.selection import parse_query, parse_step
-from caraway.api.thresholds import load_thresholds
-from caraway.findings.judge import judge_pool
-from caraway.store import Store
+if TYPE_CHECKING:
+    import pandas as pd
 
-_FINDING_COLUMNS = ["id", "severity", "name", "summary", "evidence", "remedy"]
+    from caraway.store import Store
+
+Given = ParamSpec("Given")
 
 log = logging.getLogger("caraway")
+
+# By name. `StoreReader` fills it.
+COMMANDS: dict[str, type[Command]] = {}
+
+
+def _method(
+    command: Callable[Given, Command], gives: str
+) -> "Callable[Concatenate[StoreReader, Given], pd.DataFrame]":
+    """Registers the command, and returns a method whose arguments are its options."""
+
+    def method(self: "StoreReader", /, *args: Given.args, **kwargs: Given.kwargs) -> "pd.DataFrame":
+        rows = command(*args, **kwargs).rows(Context(lambda: self._store, time.time()))
+        frame = rows.frame()
+        for note in rows.notes():
+            log.warning("note: %s", note)
+        for problem in self._store.problems():
+            log.warning("warning: %s", problem)
+        return frame
+
+    declared = cast(type[Command], command)
+    COMMANDS[declared.NAME] = declared
+    own = inspect.signature(declared.__init__).replace(return_annotation="pandas.DataFrame")
+    vars(method)["__signature__"] = own
+    method.__doc__ = documented(f"What `caraway {declared.NAME}` prints: {gives}.", command)
+    return method
 
 
 class StoreReader:
     """An open folder or database. It only reads, so a server may be sampling into it."""
 
-    def __init__(self, store: Store) -> None:
+    pools = _method(List, "each pool's origin, first and last sample, and kinds")
+    samples = _method(Export, "`time`, `pool`, `kind`, `name` and a column per metric")
+    jobs = _method(Jobs, "`time`, `pool`, `kind`, `name` and a column per attribute")
+    usage = _method(Usage, "each name's jobs, hours, efficiencies and median wait")
+    why = _method(Why, "a row for each group of like jobs, with its cause and remedy")
+    findings = _method(Check, "a row for each finding, the worst first")
+
+    def __init__(self, store: "Store") -> None:
         self._store = store
-
-    def pools(self) -> pd.DataFrame:
-        """What `caraway list` prints: each pool's origin, first and last sample, and kinds."""
-        return list_pools(self._store)
-
-    def samples(
-        self,
-        pool: Names,
-        kind: str = "schedd",
-        metrics: Names | None = None,
-        *,
-        name: Names | None = None,
-        start: Moment | None = None,
-        end: Moment | None = None,
-        step: Duration | None = None,
-        agg: str | None = None,
-        window: Duration | None = None,
-        quantum: Duration | None = None,
-    ) -> pd.DataFrame:
-        """What `caraway export` prints: `time`, `pool`, `kind`, `name` and a column per metric."""
-        query = parse_query(
-            pool,
-            time.time(),
-            kind=kind,
-            name=name,
-            metrics=metrics,
-            start=start,
-            end=end,
-            window=window,
-            quantum=quantum,
-        )
-        frame = export_frame(self._store, query, parse_step(step, agg))
-        self._log(export_notes(self._store, query))
-        return frame
-
-    def findings(
-        self, pool: str, *, thresholds: File | Iterable[File] | None = None
-    ) -> pd.DataFrame:
-        """What `caraway check --json` prints: a row for each finding, the worst first."""
-        found = judge_pool(self._store, pool, time.time(), load_thresholds(listed(thresholds)))
-        self._log()
-        return pd.DataFrame([finding.as_json() for finding in found], columns=_FINDING_COLUMNS)
-
-    def jobs(
-        self,
-        pool: str,
-        constraint: str | None = None,
-        attributes: Names | None = None,
-        *,
-        start: Moment | None = None,
-        end: Moment | None = None,
-    ) -> pd.DataFrame:
-        """What `caraway jobs` prints: `time`, `pool`, `kind`, `name` and a column per attribute."""
-        now = int(time.time())
-        query = parse_job_query(
-            pool, now, constraint=constraint, attributes=attributes, start=start, end=end
-        )
-        listing = JobListing(self._store, query, now)
-        frame = listing.frame()
-        self._log(listing.notes())
-        return frame
-
-    def usage(
-        self,
-        pool: str,
-        by: str = "submitter",
-        *,
-        start: Moment | None = None,
-        end: Moment | None = None,
-        month: str | None = None,
-    ) -> pd.DataFrame:
-        """What `caraway usage` prints: each name's jobs, hours, efficiencies and median wait."""
-        period = parse_period(time.time(), start=start, end=end, month=month)
-        report = usage_report(self._store, str(pool), str(by), *period)
-        self._log(report.notes)
-        return report.frame()
 
     def close(self) -> None:
         """Let go of the store, as the end of a `with` block does."""
@@ -119,16 +77,9 @@ class StoreReader:
     def __repr__(self) -> str:
         return f"<caraway.StoreReader of {self._store.description}>"
 
-    def _log(self, notes: Iterable[str] = ()) -> None:
-        """Passes on what a command would say on standard error."""
-        for note in notes:
-            log.warning("note: %s", note)
-        for problem in self._store.problems():
-            log.warning("warning: %s", problem)
-
 
 def open(data: File | None = None) -> StoreReader:
     """Open a data folder or a postgresql:// address; by default, the one that the commands use."""
-    if data is None:
-        data = os.environ.get("CARAWAY_DATA") or default_data()
-    return StoreReader(Store.open(str(data), create=False))
+    from caraway.store import Store
+
+    return StoreReader(Store.open(data_location(data), create=False))

@@ -2,17 +2,18 @@
 
 import json
 import time
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import click
 
-from caraway.api.arguments import time_range
-from caraway.text.source import read_source
+from caraway.api.arguments import Files, sources, time_range
+from caraway.api.options import End, Option, Pool, Start
 from caraway.text.times import format_time
-from dashboard.cli.jobs import from_option, pool_option, to_option
-from dashboard.cli.options import data_option, option
+from dashboard.cli.options import data_option, option, options_of
 from dashboard.cli.output import format_table, progress_bar, say, say_notes
+from dashboard.cli.reading import reading
 
 if TYPE_CHECKING:
     from caraway.clone.backtest import Backtest
@@ -21,21 +22,23 @@ if TYPE_CHECKING:
 _HEADINGS = ("Jobs", "Mean wait", "Median wait", "95th percentile", "Utilisation")
 
 
+@dataclass(frozen=True)
+class _ClonedPool:
+    pool: Pool
+    config: Annotated[Files, Option("The pool's present config.", "FILE", repeats=True)] = ()
+    start: Start = None
+    end: End = None
+
+
 @click.command()
-@pool_option
-@option("--config", "configs", metavar="FILE", multiple=True, help="The pool's present config.")
-@from_option
-@to_option
+@options_of(_ClonedPool)
 @option("--seeds", type=int, metavar="N", help="Replays. Default: up to 15, by size.")
 @option("--json", "as_json", is_flag=True, help="Print the figures and notes as one object.")
 @option("--save", metavar="FILE", help="Also write the clone as a scenario file.")
 @option("--anonymise", is_flag=True, help="In that file, replace the names of users and machines.")
 @data_option
 def backtest(
-    pool: str,
-    configs: tuple[str, ...],
-    start: str | None,
-    end: str | None,
+    cloned: _ClonedPool,
     seeds: int | None,
     as_json: bool,
     save: str | None,
@@ -49,16 +52,12 @@ def backtest(
     from caraway.clone import backtest as backtests
     from caraway.clone.cloning import clone_pool
     from caraway.experiments.request.clone_file import scenario_text
-    from caraway.store import Store
 
     if anonymise and save is None:
         raise click.UsageError("--anonymise is about the file of --save; give that too")
-    period = time_range(start, end, time.time())
-    sources = [read_source(Path(path)) for path in configs]
-    with Store.open(data, create=False) as store:
-        with progress_bar("Cloning") as progress:
-            clone = clone_pool(store, pool, *period, sources, progress=progress)
-        say_notes(store.problems())
+    period, configs = time_range(cloned.start, cloned.end, time.time()), sources(cloned.config)
+    with reading(data) as context, progress_bar("Cloning") as progress:
+        clone = clone_pool(context.store, cloned.pool, *period, configs, progress=progress)
     if save is not None:
         Path(save).write_text(scenario_text(clone, anonymise), encoding="utf-8")
         say(f"saved the clone as {save}")

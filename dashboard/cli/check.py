@@ -2,91 +2,44 @@
 
 import json
 import sys
-import time
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from caraway.errors import CarawayError
-from caraway.text.source import read_source
-from dashboard.cli.options import (
-    alerts_option,
-    data_option,
-    from_environment,
-    load_alerts_beside,
-    load_thresholds,
-    option,
-    thresholds_option,
-)
-from dashboard.cli.output import say, say_notes
+from caraway.api.arguments import listed
+from caraway.api.commands.check import Check
+from dashboard.cli.options import data_option, from_environment, option, options_of
+from dashboard.cli.output import say_notes
+from dashboard.cli.reading import reading
 
 if TYPE_CHECKING:
-    from caraway.condor.config import Config
     from caraway.findings import Finding
-    from caraway.findings.rules import Rule
-    from caraway.findings.thresholds import Thresholds
 
 COULD_NOT_CHECK = 3
 _CRITICAL = 2
 
 
-@click.command(options_metavar="(--pool NAME... | --all | --config FILE...) [OPTIONS]")
+@click.command(
+    help=Check.__doc__, options_metavar="(--pool NAME... | --all | --config FILE...) [OPTIONS]"
+)
 @click.argument("more_configs", metavar="", nargs=-1)
-@option(
-    "--pool",
-    "pools",
-    metavar="NAME",
-    multiple=True,
-    help="Judge the last hour that this stored pool has data for.",
-)
-@option("--all", "every_pool", is_flag=True, help="Judge every stored pool.")
-@data_option
-@option(
-    "--config",
-    "configs",
-    metavar="FILE...",
-    multiple=True,
-    help="Judge config files. With a pool they are its own, and no remedy repeats what they set.",
-)
-@thresholds_option
-@alerts_option
+@options_of(Check)
 @option("--json", "as_json", is_flag=True, help="Print the findings as a JSON list.")
-def check(
-    more_configs: tuple[str, ...],
-    pools: tuple[str, ...],
-    every_pool: bool,
-    data: str,
-    configs: tuple[str, ...],
-    thresholds: tuple[str, ...],
-    alerts: tuple[str, ...],
-    as_json: bool,
-) -> int:
-    """Report what misleads or is wrong in a pool.
-
-    The exit status is 0, 1 or 2 for a worst finding of info, warning or critical. It is 3 if
-    something could not be checked and nothing is critical. Without --alerts, the rules are those
-    of the server that last sampled into the store. It notifies nobody.
-    """
-    from caraway.findings import check_config
-    from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
-
+@data_option
+def check(command: Check, more_configs: tuple[str, ...], as_json: bool, data: str) -> int:
+    pools, configs = command.pool, listed(command.config)
     # CARAWAY_POOL and CARAWAY_CONFIG may be set for `serve`, and what is typed wins over them.
-    if from_environment("pools") and (every_pool or (configs and not from_environment("configs"))):
+    if from_environment("pool") and (command.all or (configs and not from_environment("config"))):
         pools = ()
-    if from_environment("configs") and (pools or every_pool):
+    if from_environment("config") and (pools or command.all):
         configs = ()
-    if not (pools or every_pool or configs) or (more_configs and not configs):
+    if not (pools or command.all or configs) or (more_configs and not configs):
         raise click.UsageError("Give --pool NAME or --config FILE..., or --all")
-    config = _read_configs([*configs, *more_configs]) if configs else None
-    levels = load_thresholds(thresholds)
-    rules = load_alerts_beside(alerts, data).rules if alerts else None
-    if config is not None and not (pools or every_pool):
-        findings = check_config(config, levels or DEFAULT_THRESHOLDS)
-    else:
-        findings = _judge_pools(data, pools, every_pool, levels, config, rules)
-    say_notes(config.notes if config else ())
+    command = replace(command, pool=pools, config=(*configs, *more_configs))
+    with reading(data) as context:
+        findings = command.findings(context)
+    say_notes(command.notes)
     if as_json:
         click.echo(json.dumps([finding.as_json() for finding in findings], indent=2))
     else:
@@ -98,40 +51,6 @@ def report_unknown(message: str) -> None:
     """Tells a monitoring system, which reads only standard output, why nothing was checked."""
     if not sys.stdout.isatty():
         click.echo(_without_bars(f"unknown: {' '.join(message.split())}"))
-
-
-def _read_configs(paths: list[str]) -> "Config":
-    from caraway.condor.config import read_config
-
-    return read_config([read_source(Path(path)) for path in paths])
-
-
-def _judge_pools(
-    data: str,
-    pools: tuple[str, ...],
-    every_pool: bool,
-    thresholds: "Thresholds | None",
-    config: "Config | None",
-    rules: "tuple[Rule, ...] | None",
-) -> "list[Finding]":
-    """Where there may be several pools, each finding's evidence names its own."""
-    from caraway.findings import worst_first
-    from caraway.findings.judge import judge_pool
-    from caraway.store import Store
-
-    findings = []
-    with Store.open(data, create=False) as store:
-        stored = [pool.name for pool in store.pools()] if every_pool else []
-        names = list(dict.fromkeys([*pools, *stored]))
-        if not names:
-            raise CarawayError("no pool is stored yet")
-        for name in names:
-            label = {"pool": name} if every_pool or len(names) > 1 else {}
-            for finding in judge_pool(store, name, time.time(), thresholds, config, rules):
-                findings.append(replace(finding, evidence={**label, **finding.evidence}))
-        for problem in store.problems():
-            say(f"warning: {problem}")
-    return worst_first(findings)
 
 
 def _exit_status(findings: "list[Finding]") -> int:

@@ -10,16 +10,17 @@ from typing import NoReturn
 
 import click
 
+from caraway.api.reader import COMMANDS
 from caraway.errors import CarawayError
 from dashboard.cli.backtest import backtest
 from dashboard.cli.check import COULD_NOT_CHECK, check, report_unknown
-from dashboard.cli.jobs import jobs, usage
 from dashboard.cli.listing import list_
 from dashboard.cli.notify import notify
 from dashboard.cli.output import buffer_stdout, say
+from dashboard.cli.reading import csv_command
 from dashboard.cli.serve import serve
 from dashboard.cli.simulated import compare, simulate
-from dashboard.cli.stored import backup, delete, export, import_, restore
+from dashboard.cli.stored import backup, delete, import_, restore
 from dashboard.cli.why import why
 
 # Loading libraries and reading ads make many objects and no garbage, so look for it less often.
@@ -29,26 +30,26 @@ _HELP = ("-h", "--help")
 # Any other flag that comes first is meant for `serve`.
 _OWN_FLAGS = (*_HELP, "--version")
 
+# A command that gives rows prints CSV, unless it is named here.
+_OWN_OUTPUT = {"list": list_, "why": why, "check": check}
+_READING = [_OWN_OUTPUT.get(name) or csv_command(each) for name, each in COMMANDS.items()]
+_COMMANDS = [
+    serve,
+    simulate,
+    compare,
+    backtest,
+    import_,
+    *_READING,
+    notify,
+    delete,
+    backup,
+    restore,
+]
+
 
 @click.group(
     "caraway",
-    commands=[
-        serve,
-        simulate,
-        compare,
-        backtest,
-        import_,
-        list_,
-        export,
-        jobs,
-        usage,
-        why,
-        check,
-        notify,
-        delete,
-        backup,
-        restore,
-    ],
+    commands=_COMMANDS,
     context_settings={"help_option_names": _HELP, "max_content_width": 100},
 )
 @click.version_option(package_name="caraway")

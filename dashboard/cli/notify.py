@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from caraway.api.site_files import load_alerts
 from caraway.errors import InputError
-from dashboard.cli.options import alerts_option, data_option, load_alerts_beside
+from dashboard.cli.options import alerts_option, data_option
+from dashboard.cli.reading import reading
 
 if TYPE_CHECKING:
     from caraway.alerts.receivers import Receiver
@@ -23,7 +25,8 @@ def notify(alerts: tuple[str, ...], data: str) -> int:
     """
     if not alerts:
         raise click.UsageError("Give --alerts FILE")
-    receivers = load_alerts_beside(alerts, data).receivers
+    with reading(data) as context:
+        receivers = load_alerts(alerts, context.store_if_any()).receivers
     if not receivers:
         raise InputError(f"{', '.join(alerts)}: nobody to notify; add a [[notify]] with a url")
     with ThreadPoolExecutor(len(receivers)) as threads:

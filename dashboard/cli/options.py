@@ -1,33 +1,24 @@
-"""Options that several commands share, and how their text is read."""
+"""Click's options, from their declarations or for one command alone."""
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from copy import copy
+from functools import wraps
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from caraway.api.arguments import default_data
+from caraway.api.arguments import data_location
+from caraway.api.options import DATA, Option, parameters
+from caraway.api.site_files import ALERTS, THRESHOLDS
 from caraway.errors import InputError
-from caraway.text.source import read_source
 from dashboard.cli.output import say
 
-if TYPE_CHECKING:
-    from caraway.alerts.alerts_file import AlertSettings
-    from caraway.findings.thresholds_file import Thresholds
-    from caraway.model.history import History
+Callback = Callable[..., Any]
+Decorator = Callable[[Callback], Callback]
 
-Command = Callable[..., Any]
-Decorator = Callable[[Command], Command]
-
-# The metavar of every option whose value is a list of names.
-COMMA_LIST = "A,B"
-
-
-class Text(click.types.StringParamType):
-    # Values hold spaces and commas, and addresses hold colons.
-    envvar_list_splitter = ";"
+# No environment variable can hold it.
+_NO_SEPARATOR = "\0"
 
 
 class Duration(click.ParamType[float]):
@@ -44,93 +35,76 @@ class Duration(click.ParamType[float]):
             self.fail(f"{error}.", param, ctx)
 
 
-class SingleOption(click.Option):
-    """An option with one value. Repeated, lists are joined; else the last wins, with a warning."""
-
-    def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
-        parser.add_option(obj=self, opts=self.opts, dest=self.name, action="append")
-
-    def handle_parse_result(
-        self, ctx: click.Context, opts: Mapping[str, Any], args: list[str]
-    ) -> tuple[Any, list[str]]:
-        if self.name in opts:
-            opts = {**opts, self.name: self._one_of(opts[self.name])}
-        return super().handle_parse_result(ctx, opts, args)
-
-    def _one_of(self, values: list[str]) -> str:
-        if self.metavar == COMMA_LIST:
-            return ",".join(values)
-        if len(set(values)) > 1:
-            # The values are not quoted, since an address may hold a password.
-            say(f"warning: {self.opts[0]} takes one value, so only the last one given is used")
-        return values[-1]
+def choice(*values: str) -> click.Choice[str]:
+    return click.Choice(values, case_sensitive=False)
 
 
-def option(flag: str, *names: str, **settings: Any) -> Decorator:
+def option(flag: str, *names: str, separator: str = ";", **settings: Any) -> Decorator:
     """A click option that is also read from the environment, under one name in every command."""
     if not settings.get("is_flag"):
-        settings.setdefault("type", Text())
+        default = settings.get("default")
         if not settings.get("multiple"):
-            settings["cls"] = SingleOption
-    settings.setdefault("show_default", not settings.get("is_flag"))
+            # Click would drop all but the last value in silence.
+            separator = _NO_SEPARATOR
+            settings |= {"multiple": True, "callback": _last_value}
+            if default is not None:
+                settings["default"] = (lambda: [default()]) if callable(default) else [default]
+        settings.setdefault("show_default", not callable(default))
+        settings["type"] = copy(click.types.convert_type(settings.get("type", str)))
+        settings["type"].envvar_list_splitter = separator
     variable = "CARAWAY_" + flag.removeprefix("--").replace("-", "_").upper()
     return click.option(flag, *names, envvar=variable, **settings)
+
+
+def _last_value(context: click.Context, param: click.Parameter, values: tuple[Any, ...]) -> Any:
+    if len(set(values)) > 1:
+        # The values are not quoted, since an address may hold a password.
+        say(f"warning: {param.opts[0]} takes one value, so only the last one given is used")
+    return values[-1] if values else None
+
+
+def declared(declaration: Option, *names: str, **settings: Any) -> Decorator:
+    if declaration.positional:
+        return click.argument(*names, metavar=declaration.metavar, **settings)
+    kind = {"integer": int, "duration": Duration()}.get(declaration.type, str)
+    if declaration.type == "flag":
+        settings["is_flag"] = True
+    else:
+        settings["type"] = choice(*declaration.choices) if declaration.choices else kind
+    return option(
+        f"--{declaration.name}",
+        *names,
+        help=declaration.help,
+        metavar=declaration.metavar,
+        multiple=declaration.repeats,
+        separator=declaration.separator,
+        **settings,
+    )
+
+
+def options_of(arguments: type) -> Decorator:
+    """Gives a command the options of this dataclass, and passes it the instance first."""
+    known = parameters(arguments).values()
+
+    def decorate(callback: Callback) -> Callback:
+        @wraps(callback)
+        def with_arguments(**values: Any) -> Any:
+            given = {each.field: values.pop(each.field) for each in known}
+            return callback(arguments(**given), **values)
+
+        decorated: Callback = with_arguments
+        for field, declaration, default, required in reversed(known):
+            settings = {"required": True} if required else {"default": default}
+            decorated = declared(declaration, field, **settings)(decorated)
+        return decorated
+
+    return decorate
 
 
 def from_environment(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is ParameterSource.ENVIRONMENT
 
 
-def choice(*values: str) -> click.Choice[str]:
-    return click.Choice(values, case_sensitive=False)
-
-
-data_option = option(
-    "--data",
-    metavar="DIR|URL",
-    default=default_data,
-    show_default="the user's data folder",
-    help="Where history is kept: a folder, or a postgresql:// address.",
-)
-thresholds_option = option(
-    "--thresholds",
-    metavar="FILE",
-    multiple=True,
-    help="Warning and critical levels for the findings. A later file's rows win.",
-)
-alerts_option = option(
-    "--alerts",
-    metavar="FILE",
-    multiple=True,
-    help="An alerts file: rules of your own, and who is notified.",
-)
-metrics_option = option(
-    "--metrics",
-    metavar=COMMA_LIST,
-    default="",
-    show_default=False,
-    help="The columns. Default: all.",
-)
-
-
-def load_thresholds(paths: tuple[str, ...]) -> "Thresholds | None":
-    from caraway.api import thresholds
-
-    return thresholds.load_thresholds(paths)
-
-
-def load_alerts(paths: tuple[str, ...], history: "History | None") -> "AlertSettings":
-    from caraway.alerts.alerts_file import read_alerts
-
-    return read_alerts([read_source(Path(path)) for path in paths], history)
-
-
-def load_alerts_beside(paths: tuple[str, ...], data: str) -> "AlertSettings":
-    """There need be no store yet. If there is one, rules may name any attribute in it."""
-    from caraway.store import Store, StoreError
-
-    with ExitStack() as stack:
-        store = None
-        with suppress(StoreError):
-            store = stack.enter_context(Store.open(data, create=False))
-        return load_alerts(paths, store)
+data_option = declared(DATA, default=data_location)
+thresholds_option = declared(THRESHOLDS)
+alerts_option = declared(ALERTS)

@@ -1,26 +1,23 @@
 """`caraway serve`."""
 
 import logging
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from caraway.api.site_files import load_alerts, load_thresholds
+from caraway.api.what_if import VariedArguments
 from dashboard.cli.options import (
     Duration,
     alerts_option,
     choice,
     data_option,
-    load_alerts,
-    load_thresholds,
     option,
+    options_of,
     thresholds_option,
 )
 from dashboard.cli.output import say_notes
-from dashboard.cli.pool_options import pool_options, vary_option
 from dashboard.http.settings import ServeSettings
-
-if TYPE_CHECKING:
-    from caraway.experiments.plan.pools import PoolOptions
 
 
 @click.command()
@@ -43,8 +40,7 @@ if TYPE_CHECKING:
     multiple=True,
     help="With --jobs, a site's own attributes to keep of each job.",
 )
-@pool_options
-@vary_option
+@options_of(VariedArguments)
 @data_option
 @option(
     "--interval",
@@ -74,7 +70,7 @@ if TYPE_CHECKING:
     metavar="URL",
     help="Where people reach the console, for the links in notices. Default: where it listens.",
 )
-def serve(options: "PoolOptions", **values: Any) -> None:
+def serve(simulated: VariedArguments, **values: Any) -> None:
     """Sample pools and serve the console.
 
     With no --pool, simulated pools are sampled. With --pool, they are sampled as well only if
@@ -100,6 +96,7 @@ def serve(options: "PoolOptions", **values: Any) -> None:
     every, retention = int(settings.interval or 0) or None, settings.retention
     kept = site_job_attributes(settings.jobs, settings.job_attributes)
     levels = load_thresholds(settings.thresholds)
+    options = simulated.options()
     is_described = options != PoolOptions()
     planned = plan_embedded(options) if is_described or not settings.pool else []
     backfill = BACKFILL if is_described or every else SHORT_BACKFILL

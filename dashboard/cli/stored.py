@@ -1,18 +1,18 @@
-"""`caraway import`, `export`, `delete`, `backup` and `restore`: what the store holds."""
+"""`caraway import`, `delete`, `backup` and `restore`: what the store holds."""
 
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import click
 
-from caraway.api.arguments import AGGREGATES, moment
+from caraway.api.arguments import moment
 from caraway.errors import InputError
 from caraway.model.kinds import KINDS
 from caraway.text.counts import count_of
-from dashboard.cli.options import choice, data_option, from_environment, metrics_option, option
-from dashboard.cli.output import progress_bar, say, say_notes, write_chunks
+from dashboard.cli.options import choice, data_option, from_environment, option
+from dashboard.cli.output import progress_bar, say
 
 
 @click.command("import")
@@ -34,7 +34,7 @@ def import_(
     from caraway.store import Store
     from collectors.files.importer import import_files
 
-    when = None if taken is None else moment("time", taken, time.time())
+    when = moment("time", taken, time.time())
     with ExitStack() as stack:
         files = [(path, stack.enter_context(_open(path))) for path in paths]
         store = stack.enter_context(Store.open(data))
@@ -50,51 +50,6 @@ def _open(path: str) -> BinaryIO:
         return click.open_file(path, "rb")  # type: ignore[return-value]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a readable file") from None
-
-
-@click.command()
-@option("--pool", "pools", metavar="NAME", multiple=True, required=True, help="A stored pool.")
-@option("--kind", type=choice(*KINDS), default="schedd", help="The kind of sample.")
-@option(
-    "--name",
-    metavar="DAEMON",
-    multiple=True,
-    help="Only this daemon or submitter. * stands for any text and ? for one character.",
-)
-@metrics_option
-@option(
-    "--from",
-    "start",
-    metavar="T",
-    help="A date, a time (UTC unless it names a zone), epoch seconds, or such as now-2h.",
-)
-@option("--to", "end", metavar="T", help="The last time to include, spelled as for --from.")
-@option(
-    "--step", metavar="D", help="One row for each step of this length, such as 1h or 1d (in UTC)."
-)
-@option(
-    "--agg",
-    type=choice(*AGGREGATES),
-    help="What a step's row holds. An increase is a counter's, across restarts. Default: mean.",
-)
-@option("--window", metavar="S", help="Redraw the Recent values under this statistics window.")
-@option("--quantum", metavar="S", help="Redraw the Recent values under this quantum.")
-@data_option
-def export(
-    pools: tuple[str, ...], step: str | None, agg: str | None, data: str, **selection: Any
-) -> None:
-    """Print stored samples as CSV."""
-    from caraway.analysis.series.export import export_csv, export_notes
-    from caraway.api.selection import parse_query, parse_step
-    from caraway.store import Store
-
-    query, steps = parse_query(pools, time.time(), **selection), parse_step(step, agg)
-    with Store.open(data, create=False) as store:
-        chunks = export_csv(store, query, steps)
-        say_notes(export_notes(store, query))
-        write_chunks(chunks)
-        for problem in store.problems():
-            say(f"warning: {problem}")
 
 
 @click.command()

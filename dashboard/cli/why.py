@@ -1,16 +1,15 @@
 """`caraway why`: why jobs wait."""
 
 import json
-import time
 from typing import TYPE_CHECKING
 
 import click
 
-from caraway.api.arguments import moment
+from caraway.api.commands.why import Why
 from caraway.text.counts import count_of
-from dashboard.cli.jobs import pool_option
-from dashboard.cli.options import data_option, option
+from dashboard.cli.options import data_option, option, options_of
 from dashboard.cli.output import format_table, say_notes
+from dashboard.cli.reading import reading
 
 if TYPE_CHECKING:
     from caraway.why import Explanation
@@ -18,29 +17,19 @@ if TYPE_CHECKING:
 _JOBS_SHOWN = 3
 
 
-@click.command()
-@click.argument("subject", metavar="[JOB | SUBMITTER]", default="")
-@pool_option
-@option("--at", metavar="T", help="A past time, spelled as for `export --from`. Default: now.")
+@click.command(help=Why.__doc__)
+@options_of(Why)
 @option("--json", "as_json", is_flag=True, help="Print an object for each group of like jobs.")
 @data_option
-def why(subject: str, pool: str, at: str | None, as_json: bool, data: str) -> None:
-    """Say why jobs are idle or held, and what would help.
-
-    With a job, such as 12.0, or a submitter, the evidence is printed too. With neither, the whole
-    queue is summed up.
-    """
-    from caraway.store import Store
-    from caraway.why import why_idle
-
-    when = None if at is None else moment("at", at, time.time())
-    with Store.open(data, create=False) as store:
-        report = why_idle(store, pool, subject, when)
-        say_notes([*report.notes, *store.problems()])
+def why(command: Why, as_json: bool, data: str) -> None:
+    with reading(data) as context:
+        report = command.report(context)
+    say_notes(report.notes)
     if as_json:
         click.echo(json.dumps([each.as_json() for each in report.explanations], indent=2))
     elif report.explanations:
-        click.echo("\n\n".join(_as_text(each, bool(subject)) for each in report.explanations))
+        with_evidence = bool(command.subject)
+        click.echo("\n\n".join(_as_text(each, with_evidence) for each in report.explanations))
 
 
 def _as_text(found: "Explanation", with_evidence: bool) -> str:

@@ -4,41 +4,51 @@ import base64
 import hashlib
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 from werkzeug.datastructures import MultiDict
 
 from caraway.analysis.series.lookup import find_pool
+from caraway.api.options import from_url, parameters
+from caraway.api.what_if import CompareArguments, SimulateArguments
 from caraway.clone.cloning import missing_for_clone
 from caraway.errors import InputError
-from caraway.experiments.inputs.changes import read_changes
 from caraway.experiments.plan.knob_metrics import TEETH_METRICS, knob_metrics
-from caraway.experiments.plan.run_plan import RunRequest, read_seed, read_seeds, read_via
+from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.request.options import PoolOptions, StoredPool, parsed_scenario
 from caraway.experiments.request.scenario import Scenario, builtin_scenario
 from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYTES
 from caraway.model.kinds import KINDS
 from caraway.state.queues import MAX_QUEUE_AGE
 from caraway.text.source import Source, decode
-from caraway.text.times import parse_duration, parse_range
 from collectors.live.jobs.poll import QUEUE_SECONDS
 from dashboard.context.console import Console
 
 Params = MultiDict[str, str]
 
-# The pool to clone, and the period.
-CLONE_PARAMS = ("clone", "since", "until")
+
+@dataclass(frozen=True, kw_only=True)
+class _LinkArguments(CompareArguments, SimulateArguments):
+    """A page has the options of both commands."""
+
+
+# A link's `pool`, `from` and `to` are those of the page, so the clone's have other names.
+_RENAMED = {"from-pool": "clone", "from": "since", "to": "until"}
+_PARAMETERS = {
+    _RENAMED.get(name, name): each
+    for name, each in parameters(_LinkArguments).items()
+    # A page keeps every kind and metric.
+    if each.option.refers_to != "local" and name not in ("kind", "metrics")
+}
+
+RUN_PARAMS = (*_PARAMETERS, "demo")
+CLONE_PARAMS = tuple(_RENAMED.values())
 CHANGE_PARAMS = ("add-machines", "remove-machines", "scale-load", "right-size", "deal-users")
 BACKTEST = "back-test"
 # A sampled pool's clone that has no end is made anew this often.
 CLONE_KEEP_SECONDS = 300
 
-RUN_PARAMS = (
-    *("scenario", "config", "workload", "set", "setfactor", "event"),
-    *("seed", "vary", "duration", "step", "via", "demo", "variant", "seeds"),
-    *CLONE_PARAMS,
-    *CHANGE_PARAMS,
-)
 # Proxies refuse addresses of over 8 KiB or so. Longer texts are stored, and linked by digest.
 MAX_INLINE = 2000
 MAX_STORED_TEXTS = 100
@@ -138,50 +148,29 @@ def stored_pool(
     return StoredPool(store.location, name, start, end, edition)
 
 
-def _cloned_pool(console: Console, params: Params) -> StoredPool | None:
-    if "clone" not in params:
-        return None
+def run_request(console: Console, params: Params) -> RunRequest:
+    files: dict[str, Any] = {}
+    texts: dict[str, list[str]] = {}
+    for name, (field, option, _, _) in _PARAMETERS.items():
+        if option.refers_to == "file":
+            files[field] = sources_of(console, params, name)
+        else:
+            texts[option.name] = params.getlist(name)
+    files["scenario"] = scenario_source(console, params)
+    files["variant"] = {
+        source.name.replace("variant", "new").replace(" ", "-"): source
+        for source in files["variant"]
+    }
+    if not (files["scenario"] or files["config"] or "clone" in params):
+        # A command would run the sawtooth, but a page starts blank.
+        files["config"] = (Source("config", ""),)
     # A period that followed the clock would be another at each look at its progress.
     now = console.clock() // CLONE_KEEP_SECONDS * CLONE_KEEP_SECONDS
-    period = parse_range(params.get("since", ""), params.get("until", ""), now)
-    return stored_pool(console, params["clone"], *period)
-
-
-def run_request(console: Console, params: Params) -> RunRequest:
-    scenario = scenario_source(console, params)
-    configs = sources_of(console, params, "config")
-    if not (scenario or configs or "clone" in params):
-        # A command would run the sawtooth, but a page starts blank.
-        configs = (Source("config", ""),)
-    options = PoolOptions(
-        scenario=scenario,
-        configs=configs,
-        sets=tuple(params.getlist("set")),
-        workloads=sources_of(console, params, "workload"),
-        setfactors=tuple(params.getlist("setfactor")),
-        events=tuple(params.getlist("event")),
-        seed=read_seed(params.get("seed", "0")),
-        varies=tuple(params.getlist("vary")),
-        variants=tuple(
-            (source.name.replace("variant", "new").replace(" ", "-"), source)
-            for source in sources_of(console, params, "variant")
-        ),
-        changes=read_changes(
-            params.getlist("add-machines"),
-            params.getlist("remove-machines"),
-            params.get("scale-load"),
-            "right-size" in params,
-        ),
-        deal_users="deal-users" in params,
-        from_pool=_cloned_pool(console, params),
-        compares=True,
-        seeds=read_seeds(params["seeds"]) if "seeds" in params else None,
-    )
-    duration, step = (
-        parse_duration(params[name]) if name in params else None for name in ("duration", "step")
-    )
-    via = read_via(params.get("via"))
-    return RunRequest(options, duration, step, via, tuple(KINDS), purpose="page")
+    request = replace(from_url(_LinkArguments, texts), **files).request(now)
+    if pool := request.options.from_pool:
+        pool = stored_pool(console, pool.name, pool.start, pool.end)
+    options = replace(request.options, from_pool=pool, compares=True)
+    return replace(request, options=options, kinds=tuple(KINDS), purpose="page")
 
 
 def default_metrics(options: PoolOptions, params: Params) -> Sequence[str]:

@@ -10,7 +10,7 @@ from flask import Flask, Response, request, stream_with_context
 
 from caraway.analysis.jobs.timeline import usage_timeline
 from caraway.analysis.jobs.usage import usage_report
-from caraway.api.job_selection import parse_period
+from caraway.api.arguments import period
 from caraway.errors import CarawayError, InputError
 from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
 from caraway.text.times import format_time, parse_time
@@ -31,7 +31,7 @@ def _usage_csv(console: Console) -> Response:
     """What `caraway usage` prints; or with `steps_in`, a zone, what the page's charts draw."""
     args, store = request.args, console.store
     pool, by = args.get("pool", ""), args.get("by", "submitter")
-    start, end = parse_period(console.clock(), start=args.get("from"), end=args.get("to"))
+    start, end = period(console.clock(), start=args.get("from"), end=args.get("to"))
     if start is None or end is None:
         raise InputError("give both ends of the range, as from and to")
     report = usage_report(store, pool, by, start, end, most_jobs=MAX_JOBS_READ_FOR_A_PAGE)

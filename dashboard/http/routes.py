@@ -1,20 +1,19 @@
 """The HTTP routes that scripts and other monitors use."""
 
 import gzip
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from flask import Flask, Response, g, jsonify, redirect, request
-from werkzeug.datastructures import MultiDict
 from werkzeug.utils import secure_filename
 
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.lookup import find_pool
 from caraway.analysis.series.query import Query
 from caraway.analysis.steps.aggregates import Step
-from caraway.api.selection import parse_query, parse_step
+from caraway.api.commands.export import Export
+from caraway.api.options import from_url, parameters
 from caraway.condor.ads.writer import write_long
 from caraway.errors import CarawayError, InputError
 from caraway.model.kinds import AD_KINDS
@@ -23,53 +22,8 @@ from caraway.text.times import format_duration
 from dashboard.context.console import Console
 from dashboard.http.access import refusal
 
-_EXPORT_PARAMETERS = (
-    "pool",
-    "kind",
-    "name",
-    "metrics",
-    "from",
-    "to",
-    "step",
-    "agg",
-    "window",
-    "quantum",
-    "total",
-)
-_REPEATABLE = ("pool", "name", "metrics")
-_FLAGS = {
-    **dict.fromkeys(("1", "true", "yes", "on"), True),
-    **dict.fromkeys(("", "0", "false", "no", "off"), False),
-}
-# In an address a + that is not escaped arrives as a space: now+1h, or 18:16:21+01:00.
-_LOST_PLUS = re.compile(r"(^now|:[0-9]{2}(?:\.[0-9]+)?) (?=[0-9]+[a-z]\b|[01][0-9](:?[0-9]{2})?$)")
 _FILENAME_LENGTH = 220
 _FILENAME_PART_LENGTH = 40
-
-
-def export_query(params: MultiDict[str, str], now: float) -> Query:
-    for name in params:
-        if name not in _EXPORT_PARAMETERS:
-            raise InputError(f"unknown parameter {name!r}; use {', '.join(_EXPORT_PARAMETERS)}")
-        if name not in _REPEATABLE and len(set(params.getlist(name))) > 1:
-            raise InputError(f"{name} is given twice; only {', '.join(_REPEATABLE)} may be")
-    total = params.get("total", "")
-    if total.lower() not in _FLAGS:
-        raise InputError(f"total is {total!r:.40}; give 1 or 0")
-    if not any(params.getlist("pool")):
-        raise InputError("no pool was named; give one, as in pool=sim:sawtooth:quantum-20")
-    return parse_query(
-        filter(None, params.getlist("pool")),
-        now,
-        kind=params.get("kind") or "schedd",
-        name=filter(None, params.getlist("name")),
-        metrics=params.getlist("metrics"),
-        start=_LOST_PLUS.sub(r"\1+", params.get("from", "")),
-        end=_LOST_PLUS.sub(r"\1+", params.get("to", "")),
-        window=params.get("window"),
-        quantum=params.get("quantum"),
-        total=_FLAGS[total.lower()],
-    )
 
 
 def csv_response(chunks: Iterable[bytes], filename: str) -> Response:
@@ -99,8 +53,8 @@ def _first_of(names: Sequence[str]) -> list[str]:
 
 
 def _export(console: Console) -> Response:
-    query = export_query(request.args, console.clock())
-    step = parse_step(request.args.get("step"), request.args.get("agg"))
+    export = from_url(Export, request.args.to_dict(flat=False))
+    query, step = export.query(console.clock()), export.steps()
     chunks = export_csv(console.store, query, step)
     return csv_response(chunks, csv_filename(query, step))
 
@@ -184,7 +138,7 @@ ROUTES = (
         "export.csv",
         _export,
         "Samples as CSV, streamed. Takes the options of `caraway export` as query parameters;"
-        " `pool` and `name` may be repeated, and `total=1` adds the daemons up.",
+        " a flag is given as in `total=1`.",
     ),
     Route(
         "ads",
@@ -220,5 +174,5 @@ def add_routes(server: Flask, console: Console) -> None:
 
 
 def _explain(error: CarawayError) -> Response:
-    reason = f"{error.option}: {error}" if error.option in _EXPORT_PARAMETERS else str(error)
+    reason = f"{error.option}: {error}" if error.option in parameters(Export) else str(error)
     return refusal(503 if isinstance(error, StoreError) else 400, reason)

@@ -6,6 +6,8 @@ from flask import Flask, Response, abort, request
 from werkzeug.utils import secure_filename
 
 from caraway.analysis.series.export import export_csv
+from caraway.api.commands.export import Export
+from caraway.api.options import from_url
 from caraway.errors import InputError
 from caraway.experiments.request.scenario import read_scenario
 from caraway.experiments.workers.work import (
@@ -22,7 +24,7 @@ from caraway.text.times import format_time
 from dashboard.context.console import Console
 from dashboard.context.run_links import RUN_PARAMS, run_request, scenario_source
 from dashboard.http.access import refusal
-from dashboard.http.routes import csv_filename, csv_response, export_query
+from dashboard.http.routes import csv_filename, csv_response
 
 
 class _Downloads:
@@ -32,10 +34,8 @@ class _Downloads:
 
     def what_if_csv(self) -> Response:
         run = self._result(WhatIf(run_request(self._console, request.args)))
-        params = request.args.copy()
-        for name in RUN_PARAMS:
-            params.poplist(name)
-        query = export_query(params, self._console.clock())
+        rest = {name: texts for name, texts in request.args.lists() if name not in RUN_PARAMS}
+        query = from_url(Export, rest).query(self._console.clock())
         return csv_response(export_csv(run.history, query), csv_filename(query))
 
     def backtest_csv(self) -> Response:

@@ -6,7 +6,7 @@ from itertools import islice
 
 from caraway.analysis.jobs.timeline import usage_timeline
 from caraway.analysis.jobs.usage import COLUMNS, UsageReport, grouping, usage_report, whole_range
-from caraway.api.job_selection import month_range
+from caraway.api.arguments import month_range
 from caraway.errors import InputError
 from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
 from caraway.model.usage.table import DAY, HOUR, PERIODS, Usage, total_usage

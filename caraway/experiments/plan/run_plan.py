@@ -1,10 +1,9 @@
 """What a run is asked for, and the plan that answers it within the limits."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, cast, get_args
+from typing import Literal
 
 from caraway.clone.model import Clone
 from caraway.errors import InputError
@@ -104,26 +103,6 @@ class RunPlan:
         if "slots" in strides and len(strides) > 1:
             strides["slots"] = max(1, len(self.offsets) // SLOT_POLLS)
         return strides
-
-
-def read_via(text: str | None) -> Via | None:
-    if text is None:
-        return None
-    if text.lower() not in get_args(Via):
-        raise InputError(f"via is {text[:80]!r}; give direct or collector", option="via")
-    return cast(Via, text.lower())
-
-
-def read_seed(text: str) -> int:
-    if not re.fullmatch(r"-?[0-9]{1,19}", text.strip()):
-        raise InputError(f"the seed is {text[:80]!r}; give a whole number such as 0", option="seed")
-    return int(text)
-
-
-def read_seeds(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,9}", text.strip()):
-        raise InputError(f"{text[:80]!r}: give a number of seeds, such as 5", option="seeds")
-    return int(text)
 
 
 def plan_run(request: RunRequest, clone: Clone | None = None) -> RunPlan:

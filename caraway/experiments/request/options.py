@@ -1,11 +1,9 @@
 """What describes a simulated pool, and the variants and seeds that it is run with."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -16,11 +14,10 @@ from caraway.experiments.request.scenario import (
     Scenario,
     Variant,
     builtin_scenario,
-    find_scenario,
     read_scenario,
 )
 from caraway.limits import MAX_GRID_VARIANTS, MAX_RUNS, MAX_SEEDS
-from caraway.text.source import Source, read_source
+from caraway.text.source import Source
 
 DEFAULT_SCENARIO = "sawtooth"
 DEFAULT_SEEDS = 5
@@ -64,24 +61,6 @@ class PoolOptions:
     compares: bool = False
     seeds: int | None = None
 
-    @classmethod
-    def from_files(
-        cls,
-        scenario: str | None,
-        configs: Sequence[str],
-        workloads: Sequence[str],
-        variants: Sequence[str] = (),
-        **others: Any,
-    ) -> "PoolOptions":
-        """Reads this machine's files, so it is not for names that came from a browser."""
-        return cls(
-            scenario=None if scenario is None else find_scenario(scenario),
-            configs=tuple(read_source(Path(path)) for path in configs),
-            workloads=tuple(read_source(Path(path)) for path in workloads),
-            variants=tuple(map(_variant_file, variants)),
-            **others,
-        )
-
     @property
     def mentioned(self) -> str:
         """The settings that may name a job attribute, which a clone must then carry."""
@@ -95,14 +74,6 @@ class Side(NamedTuple):
     configs: tuple[Source, ...]
     # It leaves out the changes, and on a clone the settings, factors and events too.
     is_unchanged: bool = False
-
-
-def stored_pool(
-    data: str, name: str | None, start: int | None, end: int | None
-) -> StoredPool | None:
-    if not name and (start, end) != (None, None):
-        raise InputError("a period is given, but no pool to clone", option="from-pool")
-    return StoredPool(data, name, start, end) if name else None
 
 
 @lru_cache(maxsize=4)
@@ -174,13 +145,6 @@ def seeds_of(options: PoolOptions) -> range:
             option="seeds",
         )
     return range(options.seed, options.seed + count)
-
-
-def _variant_file(text: str) -> tuple[str, Source]:
-    name, _, path = text.partition("=")
-    if not path:
-        raise InputError(f"{text[:80]!r}: give NAME=FILE, as in new=new.conf", option="variant")
-    return name.strip(), read_source(Path(path.strip()))
 
 
 def _checked(name: str) -> str:

@@ -151,3 +151,10 @@ def test_findings_are_what_check_prints(data, capfd):
 def test_only_what_is_needed_is_loaded(code, unwanted):
     code += f"\nimport sys; assert not set(sys.modules).intersection({unwanted.split()})"
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True, capture_output=True)
+
+
+def test_a_pools_names_and_metrics_are_rows_too(data):
+    rows = data.pools("p", "schedd")
+    assert list(rows["name"].dropna()) == ["a", "b"]
+    assert "JobsSubmitted" in set(rows["metric"])
+    assert set(rows["pool"]) == {"p"}

@@ -5,10 +5,10 @@ import time
 
 import pytest
 
+from caraway.api.site_files import load_thresholds
 from caraway.findings.judge import THRESHOLDS_KEY
 from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from caraway.store import Store
-from dashboard.cli.options import load_thresholds
 from dashboard.context.console import Console
 from tests.dashboard.cli import test_commands
 

@@ -3,7 +3,7 @@
 import click
 import pytest
 
-from caraway.api.thresholds import load_thresholds
+from caraway.api.site_files import load_thresholds
 from dashboard.cli.main import cli
 
 OPTIONS = [
