@@ -17,6 +17,7 @@ from caraway.findings.inspection import Inspection
 from caraway.findings.remedies import without_settings
 from caraway.findings.thresholds import SEVERITIES, Thresholds
 from caraway.model.history import History
+from caraway.state import PoolState
 
 __all__ = [
     "CHECKS",
@@ -47,16 +48,17 @@ def check_pool(
     history: History,
     pool: str,
     thresholds: Thresholds,
-    now: float,
+    now: float | None,
     config: Config | None = None,
     more_checks: Sequence[Check] = (),
 ) -> list[Finding]:
-    """Judges the hour before `now`, or longer where a check needs it. The worst come first."""
+    """Judges the hour before `now` or the last news, or longer where needed. Worst come first."""
     reads: dict[str, set[str]] = defaultdict(set)
     for check in CHECKS:
         for kind, metrics in check.reads.items():
             reads[kind].update(metrics)
-    inspection = Inspection(history, pool, thresholds, int(now), reads, config)
+    state = PoolState(history, pool, None if now is None else int(now))
+    inspection = Inspection(state, thresholds, reads, config)
     found = [each for check in (*CHECKS, *more_checks) for each in _run(check, inspection)]
     faults = [each for each in found if each.severity != "info"]
     findings = [each for each in found if not is_symptom(each, faults)]

@@ -1,13 +1,11 @@
 """Finds when a level fell, rose or began to hold, for as long as it has not gone back."""
 
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from caraway.analysis.series.totals import add
-from caraway.model.samples import Mask, Samples, Times, Values, merge_times, time_index
+from caraway.model.samples import Mask, Times, Values, time_index
 from caraway.state.staleness import LONGEST_HOLD
 
 # A change within this time is sudden.
@@ -68,23 +66,3 @@ def spell_start(times: Times, begins: Mask, goes_on: Mask) -> int | None:
     first = breaks[-1] + 1 if len(breaks) else 0
     rows = np.flatnonzero(begins[first:])
     return int(times[first + rows[0]]) if len(rows) else None
-
-
-def carried(samples: Samples, column: str, grid: Times) -> Values:
-    """The column's last value at or before each time of the grid."""
-    rows = np.searchsorted(samples.times, grid, "right")
-    return np.append(np.nan, samples[column])[rows]
-
-
-def carried_total(parts: Iterable[Samples], columns: Sequence[str]) -> Samples:
-    """A sum in which a name keeps its value through a restart, or from snapshot to snapshot."""
-    parts = list(parts)
-    grid = merge_times(part.times for part in parts)
-    grid = grid[_last_of_each_step(grid)]
-    sums = {key: add((carried(part, key, grid) for part in parts), len(grid)) for key in columns}
-    return Samples(grid, sums)
-
-
-def _last_of_each_step(times: Times, step: int = 15) -> Mask:
-    """A day of samples by the second says no more of an outage than one for each poll."""
-    return np.append(np.diff(times // step) > 0, True)[: len(times)]

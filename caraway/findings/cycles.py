@@ -6,16 +6,13 @@ import numpy as np
 
 from caraway.analysis.series.rates import Uptime
 from caraway.condor.config import Config
-from caraway.findings.inspection import DAY, Inspection, once_per_inspection
-from caraway.model.samples import Mask, Samples, Times, Values, merge_times
-from caraway.state.rounds import ROOT_GROUP
+from caraway.findings.inspection import Inspection
+from caraway.model.samples import Mask, Samples, Times, Values
+from caraway.state.negotiation import STALL_SECONDS, cycle_news
 
 NEGOTIATOR = "NEGOTIATOR"
 STOCK_INTERVAL = 60
 STOCK_DELAY = 20
-LAST_CYCLE_END = "LastNegotiationCycleEnd0"
-# Longer than this without news of a cycle is a stall, even at an interval of five minutes.
-STALL_SECONDS = 330
 # From a match until its job counts as running.
 _START_SECONDS = 30
 _CYCLE_AND_START = STOCK_INTERVAL + _START_SECONDS
@@ -48,26 +45,10 @@ def shortest_period(config: Config) -> int:
     return max(1, *(config.integer(knob, NEGOTIATOR) for knob in knobs))
 
 
-@once_per_inspection
-def cycle_news(pool: Inspection) -> Times:
-    """When ads of the last day showed that a cycle had just run.
-
-    Accounting ads come after every cycle, whereas the negotiator's own may come every fifth.
-    """
-    names = pool.history.names(pool.pool, "accounting", pool.now - DAY, pool.now)
-    roots = [name for name in names if name.partition("/")[0] == ROOT_GROUP]
-    news = [pool.day("accounting", name, ()).times for name in roots]
-    for name in pool.history.names(pool.pool, "negotiator", pool.now - DAY, pool.now):
-        ads = pool.day("negotiator", name, [LAST_CYCLE_END])
-        ends = ads[LAST_CYCLE_END]
-        news.append(ads.times[np.isfinite(ends) & (np.diff(ends, prepend=0) != 0)])
-    return merge_times(news)
-
-
-def had_its_turn(pool: Inspection, since: int) -> int | None:
+def negotiated_by(pool: Inspection, since: int) -> int | None:
     """When jobs that were idle at a time had been through negotiation, if they have yet."""
     news = cycle_news(pool)
-    if not len(news) or not pool.polls.is_polled:
+    if not len(news) or not pool.is_polled:
         return since + _CYCLE_AND_START
     # After a stall, the wait for a cycle begins anew.
     resumed = news[1:][np.diff(news) > STALL_SECONDS]

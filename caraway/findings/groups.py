@@ -1,9 +1,10 @@
 """What several checks need to know about accounting groups."""
 
-from caraway.findings.inspection import Inspection, once_per_inspection
-from caraway.findings.workload import count, user_of
+from caraway.findings.inspection import Inspection
 from caraway.model.samples import Mask, Samples
-from caraway.state.rounds import ROOT_GROUP
+from caraway.state.readings import once
+from caraway.state.rounds import ROOT_GROUP, own_name
+from caraway.state.workload import count
 
 MAX_GROUPS_READ = 100
 
@@ -12,18 +13,18 @@ GROUP_FIGURES = ("EffectiveQuota", "Requested", "WeightedResourcesUsed")
 _FILLED = 0.75
 
 
-@once_per_inspection
+@once
 def waiting_groups(pool: Inspection) -> dict[str, Samples]:
     """The last day of the groups that ask for more than they hold, most wanting first."""
-    if not pool.stores("accounting", "Requested"):
+    if "Requested" not in pool.stored_attributes("accounting"):
         return {}
-    names = pool.history.names(pool.pool, "accounting", pool.start, pool.now)
-    if all("@" in user_of(name) or user_of(name) == ROOT_GROUP for name in names):
+    names = pool.history.names(pool.pool, "accounting", pool.start, pool.time)
+    if all("@" in own_name(name) or own_name(name) == ROOT_GROUP for name in names):
         return {}
     wanting = {
         each.name: count(each, "Requested") - count(each, "WeightedResourcesUsed")
-        for each in pool.current_ads("accounting", GROUP_FIGURES)
-        if user_of(each.name) != ROOT_GROUP
+        for each in pool.ads("accounting", GROUP_FIGURES)
+        if own_name(each.name) != ROOT_GROUP
     }
     names = sorted((name for name in wanting if wanting[name] > 0), key=wanting.__getitem__)
     most = reversed(names[-MAX_GROUPS_READ:])

@@ -39,7 +39,7 @@ def judge_pool(
     own = [rule_check(rule) for rule in rules_in_force(store, rules)]
     if origin == "live" and poll is not None and now - poll.time <= AD_LIFETIME:
         # Polls are timed by the pool collector's clock, which may be ahead of ours.
-        found = check_pool(store, pool, levels, max(now, poll.time), config, own)
+        found = check_pool(store, pool, levels, None, config, own)
         if exit_status(found) or (span is not None and now - span[1] <= AD_LIFETIME):
             return found
     if span is None and origin == "imported":
@@ -47,15 +47,13 @@ def judge_pool(
     if span is None:
         cause = f": {poll.message}" if poll and poll.message else ""
         return [_not_sampled(pool, f"{pool} has no samples yet{cause}", None)]
-    if origin != "live":
-        now = span[1]
-    elif now - span[1] > AD_LIFETIME:
+    if origin == "live" and now - span[1] > AD_LIFETIME:
         summary = (
             f"The newest sample of {pool} is from {format_time(span[1])},"
             f" more than {AD_LIFETIME} s ago"
         )
         return [_not_sampled(pool, summary, span[1])]
-    return check_pool(store, pool, levels, now, config, own)
+    return check_pool(store, pool, levels, None, config, own)
 
 
 def thresholds_in_force(store: Store, given: Thresholds | None) -> Thresholds:

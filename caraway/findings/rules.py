@@ -10,11 +10,12 @@ import numpy as np
 from caraway.analysis.series.lookup import matches
 from caraway.analysis.series.query import spelled_as_stored
 from caraway.findings.check import Check, Evidence, Observation
-from caraway.findings.inspection import HOUR, MAX_ONSET_AGE, Inspection
+from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Severity
 from caraway.model.metrics import describe
 from caraway.model.samples import Mask, Samples
 from caraway.state.current import LOOK_BACK, latest_time
+from caraway.state.readings import HOUR, WEEK
 from caraway.state.staleness import silences
 from caraway.store import Store
 from caraway.text.times import format_duration
@@ -81,8 +82,8 @@ def _saved_rules(store: Store) -> list[Rule]:
 
 def _in_pool(rule: Rule, pool: Inspection) -> Iterator[Observation]:
     [metric] = spelled_as_stored([rule.metric], pool.history.attributes(pool.pool, rule.kind))
-    now = latest_time(pool.history, pool.pool, pool.now, rule.kind) or pool.now
-    for ad in pool.current_ads(rule.kind, ()):
+    now = latest_time(pool.history, pool.pool, pool.time, rule.kind) or pool.time
+    for ad in pool.ads(rule.kind, ()):
         if not is_named(ad.name, rule.name):
             continue
         # Most names break no rule, and their newest sample is enough to show that.
@@ -105,8 +106,8 @@ def _is_past(rule: Rule, samples: Samples, metric: str) -> Mask:
 
 def _onset(rule: Rule, pool: Inspection, name: str, metric: str) -> int:
     """The first sample of the unbroken run past the limit that ends with the newest."""
-    for age in (HOUR, MAX_ONSET_AGE):
-        start = int(pool.now - rule.seconds - age)
+    for age in (HOUR, WEEK):
+        start = int(pool.time - rule.seconds - age)
         samples = pool.read(rule.kind, name, [metric], start)
         within = np.flatnonzero(~_is_past(rule, samples, metric))
         first = max([0, *(within[-1:] + 1), *silences(rule.kind, samples.times)])

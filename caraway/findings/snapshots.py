@@ -1,4 +1,4 @@
-"""The machines and queues that the checks on jobs judge, and a memory of what they found."""
+"""A memory of what the checks on jobs found, which spares reading large snapshots again."""
 
 from collections.abc import Callable, Iterable
 from time import thread_time
@@ -6,11 +6,9 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from caraway.findings.check import Observation
-from caraway.findings.inspection import Inspection, once_per_inspection
+from caraway.findings.inspection import Inspection
 from caraway.model.history import History
-from caraway.model.records import AD_LIFETIME
-from caraway.model.snapshots import MACHINES_HOLD, MachineSnapshot
-from caraway.state.queues import MAX_QUEUE_AGE, CurrentQueues, current_queues
+from caraway.state.readings import once
 
 # Of one check: the worst of its findings.
 MAX_OBSERVATIONS = 10
@@ -35,43 +33,17 @@ def per_snapshot(
     def remembered(pool: Inspection) -> list[Observation]:
         of_history = judgements.setdefault(pool.history, {})
         last, inputs = of_history.get(pool.pool), _inputs(pool)
-        if last and (last.inputs == inputs or 0 < pool.now - last.time < last.rest):
+        if last and (last.inputs == inputs or 0 < pool.time - last.time < last.rest):
             return last.observations
         began = thread_time()
         observations = list(observe(pool))[:MAX_OBSERVATIONS]
-        rest = _REST * (thread_time() - began) if pool.polls.is_polled else 0
-        of_history[pool.pool] = _Judgement(inputs, pool.now, rest, observations)
+        rest = _REST * (thread_time() - began) if pool.is_polled else 0
+        of_history[pool.pool] = _Judgement(inputs, pool.time, rest, observations)
         return observations
 
     return remembered
 
 
-@once_per_inspection
-def machines(pool: Inspection) -> MachineSnapshot | None:
-    return pool.history.machines(pool.pool, until(pool)) if _machine_times(pool) else None
-
-
-@once_per_inspection
-def queues(pool: Inspection) -> CurrentQueues | None:
-    return current_queues(pool.history, pool.pool, until(pool)) if _queue_times(pool) else None
-
-
-def until(pool: Inspection) -> int:
-    """An imported queue may have been saved a little after the daemons' ads."""
-    return pool.now if pool.polls.is_polled else pool.now + AD_LIFETIME
-
-
-@once_per_inspection
+@once
 def _inputs(pool: Inspection) -> object:
-    last_job = pool.history.job_span(pool.pool)
-    return _machine_times(pool)[-1:], _queue_times(pool)[-1:], last_job, pool.thresholds
-
-
-@once_per_inspection
-def _machine_times(pool: Inspection) -> list[int]:
-    return pool.history.machine_times(pool.pool, pool.now - MACHINES_HOLD, until(pool))
-
-
-@once_per_inspection
-def _queue_times(pool: Inspection) -> list[int]:
-    return pool.history.queue_times(pool.pool, pool.now - MAX_QUEUE_AGE, until(pool))
+    return pool.machines_time, pool.queue_time, pool.history.job_span(pool.pool), pool.thresholds

@@ -42,6 +42,10 @@ class Samples:
             return self
         return self.rows(slice(np.searchsorted(self.times, end, "right")))
 
+    def holding_from(self, time: int) -> "Samples":
+        """The sample that held at a time, and those after it."""
+        return self.rows(slice(max(0, np.searchsorted(self.times, time, "right") - 1), None))
+
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.columns, index=time_index(self.times), copy=False)
 
@@ -63,6 +67,37 @@ def merge_times(parts: Iterable[Times]) -> Times:
     # A stable sort merges runs that are already in order, which beats np.unique many times over.
     times = np.sort(np.concatenate([NO_TIMES, *parts]), kind="stable")
     return times[np.diff(times, prepend=times[:1] - 1) > 0]
+
+
+def add(parts: Iterable[Values], length: int) -> Values:
+    """The sum of the known values of each row; a gap where none is known."""
+    total, any_known = np.zeros(length), np.zeros(length, bool)
+    for values in parts:
+        known = np.isfinite(values)
+        np.add(total, values, out=total, where=known)
+        any_known |= known
+    total[~any_known] = np.nan
+    return total
+
+
+def carried(samples: Samples, column: str, grid: Times) -> Values:
+    """The column's last value at or before each time of the grid."""
+    rows = np.searchsorted(samples.times, grid, "right")
+    return np.append(np.nan, samples[column])[rows]
+
+
+def carried_total(parts: Iterable[Samples], columns: Sequence[str]) -> Samples:
+    """A sum in which a name keeps its value through a restart, or from snapshot to snapshot."""
+    parts = list(parts)
+    grid = merge_times(part.times for part in parts)
+    grid = grid[_last_of_each_step(grid)]
+    sums = {key: add((carried(part, key, grid) for part in parts), len(grid)) for key in columns}
+    return Samples(grid, sums)
+
+
+def _last_of_each_step(times: Times, step: int = 15) -> Mask:
+    """A day of samples by the second says no more of an outage than one for each poll."""
+    return np.append(np.diff(times // step) > 0, True)[: len(times)]
 
 
 def first_known(preferred: Values, *fallbacks: Values) -> Values:

@@ -8,8 +8,6 @@ from typing import NamedTuple
 from caraway.condor.ads.ad import Ad
 from caraway.model.jobs.record import JobStatus
 
-# A large pool's machines are stored every 900 s, and one snapshot may be missed.
-MACHINES_HOLD = 1800
 # The caveat of a queue that is known only from condor_q -autocluster or -factory.
 SUMMARY_CAVEAT = (
     "only autoclusters or factories were imported, which do not say whether a job is idle, "

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from caraway.condor.ads.ad import Ad
+from caraway.condor.ads.ad import Ad, Expression
 from caraway.model.history import History
 from caraway.model.records import Event, LatestAd
 from caraway.model.samples import NO_TIMES, Positions, Samples, Times, merge_times
@@ -177,7 +177,7 @@ def current_ads(
     """The ad of each name that is current at a time, sorted by name. None gives none.
 
     Only a name's newest ad is kept whole. An earlier one has the stored `attributes`, and the
-    texts of the newest.
+    texts and expressions of the newest.
     """
     if at is None:
         return []
@@ -211,6 +211,6 @@ def _current_ad(
         return newest
     values = {key: float(column[rows[-1]]) for key, column in samples.columns.items()}
     ad: Ad = {"Name": name.partition("/")[0]}
-    ad |= {k: v for k, v in newest.ad.items() if isinstance(v, str)} if newest else {}
+    ad |= {k: v for k, v in newest.ad.items() if isinstance(v, str | Expression)} if newest else {}
     ad |= {key: value for key, value in values.items() if np.isfinite(value)}
     return LatestAd(presence.kind, name, time, ad)

@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 from caraway.model.history import History
 from caraway.model.snapshots import SUMMARY_CAVEAT, MachineSnapshot, QueueSnapshot
-from caraway.state.current import latest_time
+from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.text.times import format_time
 
-# A schedd that is sampled and has not been read for this long no longer counts.
-MAX_QUEUE_AGE = 3600
 # A queue that is older than this is said to be.
 _OLD_QUEUE = 900
 # A change of a slot is stored within this long, and files are saved within it of each other.
@@ -29,27 +27,28 @@ class CurrentQueues(NamedTuple):
 
 
 def current_queues(history: History, pool: str, at: int | None = None) -> CurrentQueues | None:
-    """As of `at`, or of the pool's last news if that is earlier. None if none was stored by then.
+    """`PoolState.queues` at the last queue, or None if none was stored by then."""
+    from caraway.state.pool import PoolState
 
-    A sampled pool's queues grow old. An imported one holds until the next of its schedd.
-    """
-    queues = history.queues(pool, at)
+    queues = PoolState(history, pool, at).as_of_queues().queues
+    return queues if queues.queues or queues.notes else None
+
+
+def sift_queues(
+    queues: list[QueueSnapshot], time: int, is_polled: bool, asked: int | None
+) -> CurrentQueues:
+    """A sampled pool's queues grow old. An imported one holds until the next of its schedd."""
     queues = [queue for queue in queues if queue.caveat != SUMMARY_CAVEAT] or queues
-    if not queues:
-        return None
-    time = max(queue.time for queue in queues)
-    is_sampled = history.last_poll(pool) is not None
-    if is_sampled:
-        time = max(time, latest_time(history, pool, at) or 0)
+    time = max([time, *(queue.time for queue in queues)])
     current, notes = [], []
     for queue in queues:
         name = f"the queue of {queue.schedd}" if queue.schedd else "the queue"
         read = f"{name} was last read at {format_time(queue.time)}"
-        if is_sampled and time - queue.time > MAX_QUEUE_AGE:
+        if is_polled and time - queue.time > MAX_QUEUE_AGE:
             notes.append(f"{read}, and is left out")
             continue
         current.append(queue)
-        if max(time, at or 0) - queue.time > _OLD_QUEUE:
+        if max(time, asked or 0) - queue.time > _OLD_QUEUE:
             notes.append(read)
         if queue.caveat:
             notes.append(f"{queue.schedd}: {queue.caveat}".removeprefix(": "))

@@ -1,10 +1,14 @@
 """The tree of accounting groups, with each one's quota and use, from accounting ads."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from caraway.condor.ads.ad import Ad, figure
+from caraway.model.samples import Mask
 from caraway.state.rounds import ROOT_GROUP
 
 QUOTA_ATTRIBUTES = (
@@ -17,6 +21,7 @@ QUOTA_ATTRIBUTES = (
 )
 
 _ROUNDING = 1e-3
+_EPSILON = 1e-6
 _POLICIES = {"no": "keeps to its quota", "byquota": "accepts surplus", "regroup": "autoregroup"}
 
 
@@ -35,6 +40,55 @@ class Quota(NamedTuple):
     surplus: str | None
     # Why the group receives less than was configured, if it does.
     note: str
+
+
+class GroupQuota(NamedTuple):
+    """Of a group and those below it, in slot weight."""
+
+    group: str
+    quota: float
+    used: float
+    requested: float
+    policy: str
+
+
+class Quotas:
+    """Which group's quota keeps a submitter's jobs from starting."""
+
+    def __init__(self, accounts: Mapping[str, Ad], pool_cores: float) -> None:
+        self._pool_cores = pool_cores
+        self.groups: dict[str, GroupQuota] = {}
+        tree = quota_tree(accounts.values())
+        # All quotas are 0 until a cycle has had both jobs and slots.
+        for row in tree if any(row.subtree or row.effective for row in tree) else ():
+            quota = row.effective if row.subtree is None else row.subtree
+            if quota is not None and row.group != ROOT_GROUP:
+                figures = quota, row.used_below or 0, row.requested_below or 0
+                policy = str(accounts[row.group].get("SurplusPolicy"))
+                self.groups[row.group.lower()] = GroupQuota(row.group, *figures, policy)
+
+    def lineage(self, submitter: str) -> list[GroupQuota]:
+        """The submitter's group, then those above it."""
+        parts = submitter.partition("@")[0].lower().split(".")
+        names = (".".join(parts[:length]) for length in range(len(parts) - 1, 0, -1))
+        return [self.groups[name] for name in names if name in self.groups]
+
+    def blocking(self, submitter: str, cores: float = 1) -> GroupQuota | None:
+        """The nearest group that accepts no surplus and has no room for a job of that size.
+
+        A group that has the whole pool is held back by the pool, and not by its quota.
+        """
+        lineage = self.lineage(submitter)
+        if lineage and lineage[0].policy == "regroup":
+            return None
+        full = (g for g in lineage if g.policy == "no" and is_at_quota(g.quota, g.used, cores))
+        return next((g for g in full if not 0 < self._pool_cores <= g.quota + _EPSILON), None)
+
+
+def is_at_quota(quota: ArrayLike, used: ArrayLike, cores: float = 1) -> Mask:
+    """Whether a job of that size would pass it. The negotiator cuts a quota to a whole number."""
+    is_full: Mask = np.floor(np.add(quota, _EPSILON)) - used < cores - _EPSILON
+    return is_full
 
 
 def is_group(ad: Ad) -> bool:

@@ -29,6 +29,11 @@ def sender_of(name: str) -> str:
     return name.partition("/")[2]
 
 
+def own_name(name: str) -> str:
+    """A submitter's or group's stored name without its schedd or negotiator."""
+    return name.partition("/")[0]
+
+
 class Rounds:
     """The rounds of one kind of ad in one pool, between two times."""
 

@@ -1,4 +1,4 @@
-"""How long a sample holds before the next one is overdue."""
+"""How long a sample, a queue or a snapshot of slots holds before the next one is overdue."""
 
 import numpy as np
 
@@ -8,6 +8,10 @@ from caraway.model.samples import Positions, Times, usual_step
 # HTCondor's lifetime of an ad, and one poll in which to fetch the next.
 POLL_SECONDS = 15
 LONGEST_HOLD = AD_LIFETIME + POLL_SECONDS
+# A schedd that is slow to answer is asked for its queue seldom.
+MAX_QUEUE_AGE = 3600
+# A large pool's machines are stored every 900 s, and one snapshot may be missed.
+MACHINES_HOLD = 1800
 
 # A busy schedd reports every 5 s and then, with nothing wrong, not for 300 s. So however quick
 # a series has been, it is allowed its daemon's stock interval and a margin. Cycles reach us

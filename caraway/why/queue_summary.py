@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from caraway.analysis.jobs.holds import Hold, describe_hold
-from caraway.analysis.pool.shares import own_name, submitter_jobs
+from caraway.analysis.pool.shares import submitter_jobs
 from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.query import Query, read_total
 from caraway.condor.ads.ad import figure
@@ -15,6 +15,7 @@ from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
 from caraway.model.samples import Samples
 from caraway.state.queues import CurrentQueues
+from caraway.state.rounds import own_name
 from caraway.text.spelling import near
 from caraway.why import Cause, Explanation, submitters_meant
 

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from caraway.analysis.series.totals import add
 from caraway.model.records import Event
+from caraway.model.samples import add
 from dashboard.charts.palette import Palette
 from dashboard.context.zone import Zone
 

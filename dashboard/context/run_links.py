@@ -20,7 +20,7 @@ from caraway.experiments.request.options import PoolOptions, StoredPool, parsed_
 from caraway.experiments.request.scenario import Scenario, builtin_scenario
 from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYTES
 from caraway.model.kinds import KINDS
-from caraway.state.queues import MAX_QUEUE_AGE
+from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.text.source import Source, decode
 from collectors.live.jobs.poll import QUEUE_SECONDS
 from dashboard.context.console import Console

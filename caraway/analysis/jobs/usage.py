@@ -9,7 +9,7 @@ import pandas as pd
 
 from caraway.analysis.jobs.attributes import as_text, check_attribute_name, job_attributes, value_of
 from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
-from caraway.analysis.pool.shares import Accounts, negotiators, own_name
+from caraway.analysis.pool.shares import Accounts, negotiators
 from caraway.analysis.series.csv_writer import csv_text_row
 from caraway.analysis.series.lookup import find_pool
 from caraway.errors import InputError
@@ -19,7 +19,7 @@ from caraway.model.jobs.job import JobFilter, job_time
 from caraway.model.jobs.privacy import is_private
 from caraway.model.usage.runs import RunTable
 from caraway.model.usage.table import DAY, HOUR, NO_USAGE, PERIODS, Usage, UsageTable, join_usage
-from caraway.state.rounds import ROOT_GROUP
+from caraway.state.rounds import ROOT_GROUP, own_name
 from caraway.store.schema import LATEST_TIME
 from caraway.text.times import format_time
 

@@ -11,7 +11,8 @@ from caraway.condor.ads.ad import Value
 from caraway.condor.ads.values import format_value
 from caraway.model.history import History
 from caraway.model.machines.slots import Slot, all_slots, machine_name, slot_submitter
-from caraway.model.snapshots import MACHINES_HOLD, MachineSnapshot
+from caraway.model.snapshots import MachineSnapshot
+from caraway.state.staleness import MACHINES_HOLD
 
 MAX_GROUPINGS_KEPT = 8
 

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.analysis.series.totals import add
 from caraway.analysis.steps.increase import USAGE_CLOCK, rises_of
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
-from caraway.model.samples import Samples, merge_times
+from caraway.model.samples import Samples, add, merge_times
 from caraway.state.current import Presence, current_ads
 from caraway.state.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
-from caraway.state.rounds import ROOT_GROUP, sender_of
+from caraway.state.rounds import ROOT_GROUP, own_name, sender_of
 from caraway.state.staleness import LONGEST_HOLD
 
 # A name's samples serve its rank, its usage and the others' band. Past this many they are
@@ -174,11 +173,6 @@ class Accounts:
             self._kept[name] = samples
             self._room -= len(samples)
         return samples
-
-
-def own_name(name: str) -> str:
-    """A stored name without its negotiator or schedd."""
-    return name.partition("/")[0]
 
 
 def _hours(seconds: float | None) -> float | None:

@@ -17,10 +17,9 @@ from caraway.analysis.series.query import (
     readers,
     spelled_as_stored,
 )
-from caraway.analysis.series.totals import add
 from caraway.errors import InputError
 from caraway.model.history import History
-from caraway.model.samples import Positions, Samples, Times, Values, merge_times
+from caraway.model.samples import Positions, Samples, Times, Values, add, merge_times
 from caraway.model.usage.table import HOUR
 from caraway.state.current import Presence
 from caraway.state.staleness import overdue_times, silences

@@ -15,7 +15,7 @@ from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.job import JobFilter, job_time
 from caraway.model.jobs.record import JobRecord
-from caraway.state.queues import MAX_QUEUE_AGE
+from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.twin.workload import fields
 
 # A history is taken to reach back to its first job if it has this share of the clusters since.

@@ -14,7 +14,8 @@ from caraway.model.history import History
 from caraway.model.machines.attributes import OWN_ATTRIBUTES, names_in
 from caraway.model.machines.slots import Slot, amount, machine_name, parent_slots
 from caraway.model.records import AD_LIFETIME
-from caraway.model.snapshots import MACHINES_HOLD, MachineSnapshot
+from caraway.model.snapshots import MachineSnapshot
+from caraway.state.staleness import MACHINES_HOLD
 from caraway.twin.startd.machine_shapes import MIB_PER_CORE, MachineShape, SlotType, shape_of
 from caraway.twin.startd.policy import constant_or_expression
 

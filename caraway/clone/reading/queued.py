@@ -20,7 +20,8 @@ from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.machines.slots import all_slots, amount, machine_name, slot_submitter
 from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
-from caraway.state.queues import MAX_QUEUE_AGE, current_queues, machines_beside
+from caraway.state.queues import current_queues, machines_beside
+from caraway.state.staleness import MAX_QUEUE_AGE
 
 # The proc of a job that its schedd counted but did not name.
 UNNAMED = 2**31

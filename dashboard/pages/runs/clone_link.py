@@ -3,7 +3,7 @@
 from dash.development.base_component import Component
 
 from caraway.model.records import PoolInfo
-from caraway.state.queues import MAX_QUEUE_AGE
+from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.text.times import format_time
 from dashboard.context.view import View
 from dashboard.widgets import blocks

@@ -86,7 +86,8 @@ class TestDutyCycle:
         assert found(Written().add("s", [0], RecentDaemonCoreDutyCycle=1, StatsLifetime=5)) == []
 
     def test_is_quiet_about_a_daemon_that_has_been_shut_down(self):
-        assert found(self.history(lambda time: 0.99).event("s", 3610, "gone"), now=3620) == []
+        history = self.history(lambda time: 0.99).event("s", 3610, "gone").poll(3610)
+        assert found(history, now=3620) == []
 
     def test_follows_edited_thresholds(self):
         edited = read_thresholds(Source("t", "signal,kind,warning\nduty-cycle,schedd,0.5"))

@@ -24,7 +24,7 @@ SETTLED = {"JobStart": T - 7200}
 
 
 def found(pool):
-    findings = check_pool(pool.store, "p", DEFAULT_THRESHOLDS, pool.store.span("p")[1])
+    findings = check_pool(pool.store, "p", DEFAULT_THRESHOLDS, None)
     return {(each.id, each.name): each for each in findings if each.id in IDS}
 
 

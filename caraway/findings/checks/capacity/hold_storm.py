@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.findings.changes import carried, follows_a_gap, recent_peaks, run_starts
+from caraway.findings.changes import follows_a_gap, recent_peaks, run_starts
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import count, most_first, queues, submitters
-from caraway.model.samples import Samples
+from caraway.findings.wording import most_first
+from caraway.model.samples import Samples, carried
 from caraway.state.rounds import ROUND_SECONDS, sender_of
+from caraway.state.workload import count, job_counts, submitters
 from caraway.text.times import format_time
 
 MAX_SUBMITTERS_READ = 10
@@ -41,7 +42,7 @@ class _Storm(NamedTuple):
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
     threshold = pool.thresholds.of("hold-storm", "schedd")
-    for name, queue in queues(pool).items():
+    for name, queue in job_counts(pool).items():
         queue = queue.rows(np.isfinite(queue["held"]))
         storm = _storm(queue, threshold.lowest)
         if storm is None or not pool.has_lasted(storm.since, _PASSING_SECONDS):

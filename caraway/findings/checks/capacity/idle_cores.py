@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from caraway.analysis.series.totals import add
-from caraway.findings.changes import carried, spell_start
+from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.checks.jobs.never_run import stuck_jobs
 from caraway.findings.groups import is_at_quota, waiting_groups
 from caraway.findings.inspection import Inspection
 from caraway.findings.stoppage import CAUSES, WAIT_SECONDS, idle_after_a_cycle, running_collapse
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import cores, count, jobs, most_first, submitters
-from caraway.model.samples import Samples, Times, Values, divide, merge_times
+from caraway.findings.wording import most_first
+from caraway.model.samples import Samples, Times, Values, add, carried, divide, merge_times
+from caraway.state.workload import core_totals, count, job_totals, submitters
 from caraway.text.times import format_time
 
 _FEWEST_CORES = 2
@@ -30,7 +30,7 @@ _REMEDY = (
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
     threshold = pool.thresholds.of("idle-cores", "slots")
-    total, slots = jobs(pool), cores(pool)
+    total, slots = job_totals(pool), core_totals(pool)
     if not len(total) or not len(slots) or min(total["idle"][-1], slots["free"][-1]) < 1:
         return
     stuck = stuck_jobs(pool)
@@ -62,7 +62,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
 def _unused(pool: Inspection, total: Samples, slots: Samples, stuck: int) -> Samples:
     """The free `cores` that idle jobs would take at a core each, and their `share` of the pool."""
     times = merge_times([total.times, slots.times])
-    if not pool.polls.is_polled:
+    if not pool.is_polled:
         # The ads of a snapshot are of different ages, and only its slots are all of one time.
         times = slots.times
     waiting = carried(total, "startable", times) - _over_quota(pool, times) - stuck

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.polls import REFILL_SECONDS
 from caraway.findings.stoppage import (
     CAUSES,
     WAIT_SECONDS,
@@ -13,7 +12,8 @@ from caraway.findings.stoppage import (
     running_collapse,
 )
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import cores, is_new_work, jobs
+from caraway.state.polls import REFILL_SECONDS
+from caraway.state.workload import core_totals, is_new_work, job_totals
 from caraway.text.times import format_time
 
 _REMEDY = (
@@ -29,9 +29,9 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     waiting_since = max(fall.since, _cores_returned(pool), last_refilled(pool, fall))
     if not pool.has_lasted(waiting_since, WAIT_SECONDS):
         return
-    total = jobs(pool).since(fall.since)
+    total = job_totals(pool).since(fall.since)
     # Snapshots far apart are believed. Close together, they may have caught a change of jobs.
-    is_sparse = not pool.polls.is_polled and fall.since - fall.previous > REFILL_SECONDS
+    is_sparse = not pool.is_polled and fall.since - fall.previous > REFILL_SECONDS
     if is_sparse and total.times[-1] - fall.since <= REFILL_SECONDS and is_new_work(pool):
         return
     if not is_sparse and idle_after_a_cycle(pool, waiting_since) < total["startable"][-1] / 2:
@@ -53,7 +53,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
 
 def _cores_returned(pool: Inspection) -> int:
     """When the pool last had under half its present cores: new ones take a cycle to fill."""
-    slots = cores(pool)
+    slots = core_totals(pool)
     return int(slots.times[slots["usable"] < slots["usable"][-1:] / 2].max(initial=0))
 
 

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from caraway.analysis.series.rates import CLOCKS
-from caraway.analysis.series.totals import add
-from caraway.findings.changes import carried, carried_total, spell_start
+from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.checks.jobs.never_run import stuck_jobs
 from caraway.findings.cycles import growth_between
 from caraway.findings.groups import is_at_quota, waiting_groups
-from caraway.findings.inspection import DAY, Inspection, once_per_inspection
+from caraway.findings.inspection import Inspection
 from caraway.findings.stoppage import CAUSES
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import SUBMITTER_COUNTS, count, jobs, queues, submitters, user_of
 from caraway.model.records import AD_LIFETIME, LatestAd
-from caraway.model.samples import Samples, Times, Values
-from caraway.state.rounds import sender_of
+from caraway.model.samples import Samples, Times, Values, add, carried, carried_total
+from caraway.state.readings import DAY, once
+from caraway.state.rounds import own_name, sender_of
+from caraway.state.workload import SUBMITTER_COUNTS, count, job_counts, job_totals, submitters
 from caraway.text.times import format_time
 
 MAX_SUBMITTERS_READ = 50
@@ -28,7 +28,7 @@ _FEWEST_STARTS = 10
 # Until the stock CLAIM_WORKLIFE and a cycle have passed, others start jobs on claims they hold.
 _CLAIMS_KEPT_SECONDS = 1260
 # A group starves on less than this share of what it asks for and is entitled to.
-_CRUMBS = 0.1
+_STARVING_SHARE = 0.1
 _LONGEST_STEP = 2 * AD_LIFETIME
 _USAGE = "WeightedAccumulatedUsage"
 _REMEDY = (
@@ -39,13 +39,13 @@ _REMEDY = (
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    if jobs(pool)["idle"][-1:].sum() < _FEWEST_JOBS:
+    if job_totals(pool)["idle"][-1:].sum() < _FEWEST_JOBS:
         return
     explained = set()
     for name, group in waiting_groups(pool).items():
         found = _starving_group(pool, name, group)
         if found or is_at_quota(group)[-1] or group["EffectiveQuota"][-1] == 0:
-            explained.add(user_of(name).lower())
+            explained.add(own_name(name).lower())
         if found:
             yield found
     for user, ads in _users_with_nothing_running(pool):
@@ -59,9 +59,11 @@ def _starving_group(pool: Inspection, name: str, group: Samples) -> Observation 
     used = group["WeightedResourcesUsed"]
     wants = (quota >= 1) & (requested >= _FEWEST_JOBS)
     due = np.minimum(quota, requested)
-    since = spell_start(group.times, wants & (used < _CRUMBS * due), wants & (used < due / 2))
+    since = spell_start(
+        group.times, wants & (used < _STARVING_SHARE * due), wants & (used < due / 2)
+    )
     summary = (
-        f"The group {user_of(name)} holds {used[-1]:,.0f} cores of its quota of {quota[-1]:,.0f} "
+        f"The group {own_name(name)} holds {used[-1]:,.0f} cores of its quota of {quota[-1]:,.0f} "
         f"and asks for {requested[-1]:,.0f}"
     )
     evidence: Evidence = {"used": used[-1], "quota": quota[-1], "requested": requested[-1]}
@@ -73,7 +75,7 @@ def _users_with_nothing_running(pool: Inspection) -> list[tuple[str, list[Latest
     """Each with the ads from its schedds, those with the most idle jobs first."""
     by_user: dict[str, list[LatestAd]] = {}
     for each in submitters(pool):
-        by_user.setdefault(user_of(each.name), []).append(each)
+        by_user.setdefault(own_name(each.name), []).append(each)
     stuck = stuck_jobs(pool)
     idle = {
         user: sum(count(ad, "IdleJobs") for ad in ads if _schedd_can_start(pool, ad))
@@ -87,7 +89,7 @@ def _users_with_nothing_running(pool: Inspection) -> list[tuple[str, list[Latest
 
 def _schedd_can_start(pool: Inspection, submitter: LatestAd) -> bool:
     """A schedd that has gone or is at its limit has a finding of its own."""
-    queue = queues(pool).get(sender_of(submitter.name))
+    queue = job_counts(pool).get(sender_of(submitter.name))
     return not sender_of(submitter.name) or (queue is not None and queue["startable"][-1] != 0)
 
 
@@ -109,9 +111,9 @@ def _known_part(pool: Inspection, name: str, wait: Samples, most_cores: float) -
     steps = np.diff(wait.times)
     if not (is_gap := steps > _LONGEST_STEP).any():
         return wait
-    names = pool.history.names(pool.pool, "accounting", pool.now - DAY, pool.now)
+    names = pool.history.names(pool.pool, "accounting", pool.time - DAY, pool.time)
     accounts = [
-        pool.day("accounting", each, [_USAGE]) for each in names if name in (each, user_of(each))
+        pool.day("accounting", each, [_USAGE]) for each in names if name in (each, own_name(each))
     ]
     used = add((np.diff(_near(each, wait.times)) for each in accounts), len(steps))
     unknown = np.flatnonzero(is_gap & ~((used >= 0) & (used <= most_cores * steps)))
@@ -133,15 +135,15 @@ def _if_passed_over(
     if wait is None:
         return None
     threshold, since = pool.thresholds.of("starvation", "submitter"), int(wait.times[0])
-    if not (severity := threshold.severity(pool.now - since)):
+    if not (severity := threshold.severity(pool.time - since)):
         return None
     claims_ended = wait.times[:1] + int(min(_CLAIMS_KEPT_SECONDS, 0.7 * threshold.lowest))
     schedds = _starts(pool)
-    if pool.polls.is_polled:
+    if pool.is_polled:
         # The starts between the two ads around that time may all have been on old claims.
         schedds = [each.since(int(claims_ended[0])) for each in schedds]
     [started] = growth_between(schedds, "JobsStarted", claims_ended, wait.times[-1:])
-    running = np.nan_to_num(carried(jobs(pool), "running", wait.times[[0, -1]]))
+    running = np.nan_to_num(carried(job_totals(pool), "running", wait.times[[0, -1]]))
     if not started >= max(_FEWEST_STARTS, running[0] / 4) or not running[1]:
         return None
     summary += f", since {format_time(since)}, while others start jobs"
@@ -149,7 +151,7 @@ def _if_passed_over(
     return Observation(severity, name, summary, evidence, _REMEDY, since, kind)
 
 
-@once_per_inspection
+@once
 def _starts(pool: Inspection) -> list[Samples]:
     return [pool.day("schedd", name, ["JobsStarted", *CLOCKS]) for name in pool.hour("schedd")]
 

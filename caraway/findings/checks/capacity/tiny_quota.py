@@ -6,7 +6,7 @@ from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.groups import waiting_groups
 from caraway.findings.inspection import Inspection
-from caraway.findings.workload import user_of
+from caraway.state.rounds import own_name
 from caraway.text.times import format_time
 
 # Long enough for surplus to reach the group, and for a loss of machines to be named first.
@@ -22,13 +22,13 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
         if since is None or not pool.has_lasted(since, _WAIT_SECONDS):
             continue
         summary = (
-            f"The group {user_of(name)} has a quota of {quota[-1]:.2g} cores, and has run nothing "
+            f"The group {own_name(name)} has a quota of {quota[-1]:.2g} cores, and has run nothing "
             f"since {format_time(since)} although it asks for {requested[-1]:,.0f}"
         )
         evidence: Evidence = {"quota": float(quota[-1]), "requested": float(requested[-1])}
         remedy = (
             "# Merge small groups, or give this one a whole core, which beats a dynamic quota:\n"
-            f"GROUP_QUOTA_{user_of(name)} = 1"
+            f"GROUP_QUOTA_{own_name(name)} = 1"
         )
         yield Observation("warning", name, summary, evidence, remedy, since)
 

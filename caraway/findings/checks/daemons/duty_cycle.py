@@ -7,9 +7,10 @@ import numpy as np
 from caraway.analysis.series.rates import CLOCKS, Uptime
 from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
-from caraway.findings.inspection import MAX_ONSET_AGE, Excess, Inspection
+from caraway.findings.inspection import Excess, Inspection
 from caraway.findings.thresholds import Threshold
 from caraway.model.samples import Samples, first_known
+from caraway.state.readings import WEEK
 from caraway.text.times import format_time
 
 _TRUE, _PUBLISHED = "DutyCycle", "RecentDaemonCoreDutyCycle"
@@ -45,7 +46,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
                 continue
             excess = _excess(_duty(hour), threshold)
             if excess and excess.since < hour.times[0] + _SUSTAINED_SECONDS:
-                week = pool.read(kind, name, _READS, pool.now - MAX_ONSET_AGE)
+                week = pool.read(kind, name, _READS, pool.time - WEEK)
                 excess = _excess(_duty(week), threshold)
             if excess and (excess.ended is None or excess.ended >= pool.start):
                 busy, since = f"{excess.value:.1%} busy", format_time(excess.since)

@@ -14,7 +14,7 @@ _REMEDY = (
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    failed = pool.polls.failed
+    failed = pool.failed_polls
     if severity := pool.thresholds.of("no-answer", "collector").severity(len(failed)):
         since, message = failed[0].time, failed[-1].message
         summary = f"The pool has not answered since {format_time(since)}"

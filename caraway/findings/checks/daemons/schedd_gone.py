@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from caraway.findings.absences import last_words
 from caraway.findings.check import Check, Evidence, Observation
-from caraway.findings.inspection import DAY, Inspection
+from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import RESTART_SECONDS, read_queue
+from caraway.state.last_seen import last_seen
+from caraway.state.readings import DAY
+from caraway.state.workload import RESTART_SECONDS, read_job_counts
 from caraway.text.times import format_time
 
 _REMEDY = (
@@ -22,10 +23,10 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     threshold = pool.thresholds.of("schedd-gone", "schedd")
     severity = threshold.severity(float("inf"))
     late_after = pool.thresholds.of("stale-ad", "schedd").lowest
-    words = last_words(pool)["schedd"]
+    words = last_seen(pool, "schedd")
     # Without polls, only a newer ad of another schedd proves that one is late.
-    newest = max((word.heard for word in words.values()), default=pool.now)
-    proven = pool.now if pool.polls.is_polled else newest
+    newest = max((word.heard for word in words.values()), default=pool.time)
+    proven = pool.time if pool.is_polled else newest
     for name, word in words.items():
         has_left = word.left is not None and pool.has_lasted(word.left, threshold.lowest)
         is_silent = word.left is None or word.is_late(word.left, late_after)
@@ -33,10 +34,10 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
         if (
             not severity
             or not (has_left or is_silent)
-            or (word.left or word.heard) < pool.now - DAY
+            or (word.left or word.heard) < pool.time - DAY
         ):
             continue
-        queue = read_queue(pool, name)
+        queue = read_job_counts(pool, name)
         running, idle = (int(np.nansum(queue[count][-1:])) for count in ("running", "idle"))
         if running or idle:
             summary = (

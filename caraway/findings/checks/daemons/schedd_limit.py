@@ -11,8 +11,8 @@ from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import queues
 from caraway.model.samples import Samples
+from caraway.state.workload import job_counts
 from caraway.text.times import format_time
 
 _PASSING_SECONDS = 60
@@ -39,9 +39,9 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     severity = threshold.severity(1)
     if severity is None:
         return
-    ads = {each.name: each.ad for each in pool.current_ads("schedd", _NUMBERS)}
-    for name in sorted(ads.keys() | queues(pool).keys()):
-        queue, ad = queues(pool).get(name), ads.get(name, {})
+    ads = {each.name: each.ad for each in pool.ads("schedd", _NUMBERS)}
+    for name in sorted(ads.keys() | job_counts(pool).keys()):
+        queue, ad = job_counts(pool).get(name), ads.get(name, {})
         limits = [*_running_limit(pool, queue, threshold.lowest), *_other_limits(ad)]
         if limits:
             summary = "; ".join(limit.summary for limit in limits)

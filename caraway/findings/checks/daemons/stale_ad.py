@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from caraway.findings.absences import last_words
 from caraway.findings.check import Check, Evidence, Observation
-from caraway.findings.inspection import DAY, Inspection
+from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold
+from caraway.state.last_seen import last_seen
+from caraway.state.readings import DAY
 
 _INTERVAL_KNOBS = {
     "schedd": "SCHEDD_INTERVAL = 300",
@@ -15,12 +16,12 @@ _INTERVAL_KNOBS = {
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    is_polled = pool.polls.is_polled
+    is_polled = pool.is_polled
     span = pool.history.span(pool.pool)
-    now = pool.now if is_polled or span is None else min(pool.now, span[1])
+    now = pool.time if is_polled or span is None else min(pool.time, span[1])
     for kind, knob in _INTERVAL_KNOBS.items():
         threshold = pool.thresholds.of("stale-ad", kind)
-        words = last_words(pool)[kind]
+        words = last_seen(pool, kind)
         # Files of different kinds may have been saved at different times, so without polls
         # only a newer ad of the same kind proves that one is late.
         proven = now if is_polled else max((word.heard for word in words.values()), default=now)

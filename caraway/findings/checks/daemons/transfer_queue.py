@@ -6,9 +6,10 @@ import numpy as np
 
 from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
-from caraway.findings.inspection import MAX_ONSET_AGE, Inspection
+from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import SEVERITIES, Threshold
 from caraway.model.samples import Samples, Values, first_known
+from caraway.state.readings import WEEK
 from caraway.text.times import format_time
 
 # The schedd uploads a job's input, and downloads its output.
@@ -36,7 +37,7 @@ def _blocked(name: str, samples: Samples, direction: str, limit: Threshold) -> O
     waiting, stated, active, most = (samples[each] for each in _names(direction))
     if not waiting[-1] > 0:
         return None
-    waits = first_known(stated, _time_with_a_queue(samples, waiting)).clip(max=MAX_ONSET_AGE)
+    waits = first_known(stated, _time_with_a_queue(samples, waiting)).clip(max=WEEK)
     began = spell_start(samples.times, waits > limit.lowest, waits > limit.lowest / 2)
     if began is None:
         return None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import machines, per_snapshot, until
+from caraway.findings.snapshots import per_snapshot
 from caraway.findings.thresholds import Threshold
 from caraway.model.jobs.job import JobFilter, last_machine
 from caraway.model.jobs.record import JobRecord
@@ -41,7 +41,7 @@ class _Outcome(NamedTuple):
 
 @per_snapshot
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    where = JobFilter(start=pool.start, end=until(pool), finished=True)
+    where = JobFilter(start=pool.start, end=pool.until, finished=True)
     ended = defaultdict(list)
     read = pool.history.jobs(
         pool.pool, where, newest_first=True, limit=MAX_JOBS_READ, with_ads=False
@@ -49,7 +49,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     for job in read:
         if job.record.status == "completed" and last_machine(job.record):
             ended[last_machine(job.record)].append(job.record)
-    snapshot = machines(pool)
+    snapshot = pool.machines
     found = [*_failing(pool, ended), *(_too_quick(pool, snapshot, ended) if snapshot else ())]
     yield from {each.name: each for each in reversed(found)}.values()
 
@@ -88,7 +88,7 @@ def _too_quick(
 def _failing(pool: Inspection, ended: dict[str, list[JobRecord]]) -> Iterator[Observation]:
     """Where the same submitters' jobs succeed on other machines."""
     severity = pool.thresholds.of("black-hole", "slots").severity(float("inf"))
-    outcomes = cache(lambda: list(_outcomes(machines(pool), ended)))
+    outcomes = cache(lambda: list(_outcomes(pool.machines, ended)))
     for name, all_jobs in ended.items():
         jobs = _failing_streak(all_jobs)
         failed = list(filter(_failed_at_once, jobs))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from caraway.analysis.machines.gpus import IDLE_SECONDS, IDLE_USAGE, gpu_use, idle_gpus_by_submitter
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import machines, per_snapshot, queues
+from caraway.findings.snapshots import per_snapshot
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import most_first
+from caraway.findings.wording import most_first
 from caraway.model.jobs.attributes import JobAttributes
 
 _UNUSED_REMEDY = "# Ask the submitters whether these jobs need a GPU, and whether they find it."
@@ -19,7 +19,7 @@ _STRANDED_REMEDY = (
 
 @per_snapshot
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    snapshot = machines(pool)
+    snapshot = pool.machines
     if snapshot is None or not (models := gpu_use(snapshot)):
         return
     total, idle = sum(each.total for each in models), sum(each.idle for each in models)
@@ -49,10 +49,9 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
 
 
 def _gpu_jobs_waiting(pool: Inspection) -> int:
-    current = queues(pool)
     return sum(
         group.size
-        for queue in (current.queues if current else ())
+        for queue in pool.queues.queues
         for group in queue.groups
         if group.status == "idle" and JobAttributes(group.ad).positive("requestgpus")
     )

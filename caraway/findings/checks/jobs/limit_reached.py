@@ -4,20 +4,17 @@ from collections.abc import Iterator
 
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import machines, per_snapshot, queues
+from caraway.findings.snapshots import per_snapshot
 from caraway.findings.thresholds import Threshold
-from caraway.state.concurrency import limit_uses
 
 
 @per_snapshot
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    current = queues(pool)
-    uses = limit_uses(machines(pool), current.queues if current else ()).values()
     threshold = pool.thresholds.of("limit-reached", "slots")
-    for use in sorted(uses, key=lambda use: -use.blocked):
+    for use in sorted(pool.limits.values(), key=lambda use: -use.blocked):
         severity = threshold.severity(use.blocked)
         # With no queue to look at, it is not known whether anything waits for it.
-        if current is None and use.cap is not None and use.blocks(1):
+        if not pool.queues.queues and use.cap is not None and use.blocks(1):
             severity = "info"
         if severity is None:
             continue

@@ -6,20 +6,20 @@ from typing import cast
 
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import machines, per_snapshot, queues, until
+from caraway.findings.snapshots import per_snapshot
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import MAX_NAMED
+from caraway.findings.wording import MAX_NAMED
 from caraway.why import Explainer
 
 
 @per_snapshot
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    current = queues(pool)
-    groups = [group for queue in (current.queues if current else ()) for group in queue.groups]
+    current = pool.queues
+    groups = [group for queue in current.queues for group in queue.groups]
     idle = [group for group in groups if group.status == "idle" and group.size]
-    if current is None or not idle or machines(pool) is None:
+    if not idle or pool.machines is None:
         return
-    explainer = Explainer(pool.history, pool.pool, current, until(pool))
+    explainer = Explainer(pool.history, pool.pool, current, pool.until)
     stuck = defaultdict(list)
     for group in sorted(idle, key=lambda group: -group.size):
         if reason := explainer.lasting_reason(group):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from caraway.analysis.machines.totals import totals_by
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import machines, per_snapshot
+from caraway.findings.snapshots import per_snapshot
 from caraway.findings.thresholds import Threshold
-from caraway.findings.workload import most_first
+from caraway.findings.wording import most_first
 from caraway.model.machines.slots import amount, job_age, slot_submitter
 
 # A younger job may not have reached its working size.
@@ -24,7 +24,7 @@ _REMEDY = (
 
 @per_snapshot
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    snapshot = machines(pool)
+    snapshot = pool.machines
     if snapshot is None:
         return
     slots = [slot for each in snapshot.classes for slot in each.slots]

@@ -8,8 +8,9 @@ from caraway.condor.ads.ad import figure
 from caraway.condor.config import Config
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.cycles import NEGOTIATOR
-from caraway.findings.inspection import DAY, Inspection
+from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Thresholds
+from caraway.state.readings import DAY
 
 _VERSION = "SIM_ACCOUNTANT_VERSION"
 _GROUP_FACTOR = "GROUP_PRIO_FACTOR_"
@@ -50,7 +51,7 @@ def _group_factor(name: str, groups: Mapping[str, float | None]) -> float | None
 
 
 def _loss(pool: Inspection, name: str) -> Observation | None:
-    samples = pool.read("accounting", name, ["PriorityFactor", "AccumulatedUsage"], pool.now - DAY)
+    samples = pool.read("accounting", name, ["PriorityFactor", "AccumulatedUsage"], pool.time - DAY)
     samples = samples.rows(np.isfinite(samples["PriorityFactor"]))
     factor, usage = samples["PriorityFactor"], np.nan_to_num(samples["AccumulatedUsage"])
     changes = np.flatnonzero(np.diff(factor))

@@ -7,7 +7,7 @@ import numpy as np
 from caraway.analysis.recent.inference import RING_ATTRIBUTES, Inference, infer_ring, last_stretch
 from caraway.condor.config import Config
 from caraway.findings.check import Check, Evidence, Observation
-from caraway.findings.inspection import DAY, Inspection
+from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold, Thresholds
 from caraway.model.recent_window import (
     QUANTUM_KNOB,
@@ -17,6 +17,7 @@ from caraway.model.recent_window import (
     quantum_knob,
 )
 from caraway.model.samples import Samples, usual_step
+from caraway.state.readings import DAY
 
 # With this many slots a tooth is under 2% of the value.
 _SMOOTH_SLOTS = 60
@@ -32,7 +33,9 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
             continue
         ring = infer_ring(samples)
         if ring.quantum is None and len(samples) == len(hour) and _is_coarse(hour):
-            samples = last_stretch(pool.read("schedd", name, list(RING_ATTRIBUTES), pool.now - DAY))
+            samples = last_stretch(
+                pool.read("schedd", name, list(RING_ATTRIBUTES), pool.time - DAY)
+            )
             ring = infer_ring(samples)
         likely = ring.estimate
         # A quantum of 1 s is as fine as it gets, however short the window.

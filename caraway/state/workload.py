@@ -1,20 +1,24 @@
-"""A pool's jobs and cores over the last day, as the findings of an outage need them."""
-
-from collections.abc import Iterable
+"""A pool's jobs and cores over the last day."""
 
 import numpy as np
 
 from caraway.condor.ads.ad import figure
-from caraway.findings.absences import last_words
-from caraway.findings.changes import carried, carried_total
-from caraway.findings.inspection import DAY, Inspection, once_per_inspection
 from caraway.model.records import LatestAd
-from caraway.model.samples import Samples, first_known, join, merge_times, usual_step
+from caraway.model.samples import (
+    Samples,
+    carried,
+    carried_total,
+    first_known,
+    join,
+    merge_times,
+    usual_step,
+)
+from caraway.state.last_seen import last_seen
+from caraway.state.readings import DAY, HOUR, Readings, once
 
 # A schedd that is back within this time was being restarted.
 RESTART_SECONDS = 180
 MAX_SUBMITTERS_AS_QUEUES = 200
-MAX_NAMED = 3
 MAX_GAPS_READ = 10
 
 SUBMITTER_COUNTS = ("RunningJobs", "IdleJobs", "HeldJobs", "FlockedJobs")
@@ -33,23 +37,19 @@ _NO_SLOTS = ("slots", "Claimed", "gone")
 _USABLE_STATES = ("Claimed", "Unclaimed", "Matched", "Preempting", "Backfill")
 
 
-@once_per_inspection
-def queues(pool: Inspection) -> dict[str, Samples]:
-    """By current schedd, the columns of `read_queue`. Without schedd ads, by submitter."""
-    if not pool.stores("schedd", "TotalIdleJobs") and not pool.stores("schedd", "TotalHeldJobs"):
+@once
+def job_counts(pool: Readings) -> dict[str, Samples]:
+    """By current schedd, the columns of `read_job_counts`. Without schedd ads, by submitter."""
+    if pool.stored_attributes("schedd").isdisjoint(("TotalIdleJobs", "TotalHeldJobs")):
         names = [each.name for each in submitters(pool)[:MAX_SUBMITTERS_AS_QUEUES]]
         return {name: _submitter_queue(pool, name) for name in names}
-    restarting = [
-        name
-        for name, word in last_words(pool)["schedd"].items()
-        if word.left is not None and not pool.has_lasted(word.left, RESTART_SECONDS)
-    ]
-    gone = {name for name, word in last_words(pool)["schedd"].items() if word.left is not None}
-    names = sorted({*(pool.present("schedd").keys() - gone), *restarting})
-    return {name: queue for name in names if len(queue := read_queue(pool, name))}
+    left = {name: each.left for name, each in last_seen(pool, "schedd").items() if each.left}
+    restarting = [name for name in left if not pool.has_lasted(left[name], RESTART_SECONDS)]
+    names = sorted({each.name for each in pool.ads("schedd", ())} - left.keys() | {*restarting})
+    return {name: queue for name in names if len(queue := read_job_counts(pool, name))}
 
 
-def read_queue(pool: Inspection, schedd: str) -> Samples:
+def read_job_counts(pool: Readings, schedd: str) -> Samples:
     """Jobs running, idle and held; `limit` and `shadows`; and `startable`, the idle ones that
     this limit does not hold back.
     """
@@ -62,24 +62,24 @@ def read_queue(pool: Inspection, schedd: str) -> Samples:
     return queue.rows(np.isfinite(first_known(running, idle, held)))
 
 
-def _submitter_queue(pool: Inspection, name: str) -> Samples:
+def _submitter_queue(pool: Readings, name: str) -> Samples:
     samples = pool.day("submitter", name, SUBMITTER_COUNTS)
     running, idle, held, _ = (samples[count] for count in SUBMITTER_COUNTS)
     columns = {"running": running, "idle": idle, "held": held, "startable": idle}
     return Samples(samples.times, columns)
 
 
-@once_per_inspection
-def jobs(pool: Inspection) -> Samples:
-    """The sum of the `queues`, with 0 for a count that none of them states."""
-    total = carried_total(queues(pool).values(), ("running", "idle", "held", "startable"))
+@once
+def job_totals(pool: Readings) -> Samples:
+    """The sum of the `job_counts`, with 0 for a count that none of them states."""
+    total = carried_total(job_counts(pool).values(), ("running", "idle", "held", "startable"))
     return Samples(total.times, {key: np.nan_to_num(each) for key, each in total.columns.items()})
 
 
-@once_per_inspection
-def cores(pool: Inspection) -> Samples:
+@once
+def core_totals(pool: Readings) -> Samples:
     """Cores `usable` by jobs, those `free` for one, those `claimed`, and `claimed_slots`."""
-    names = pool.history.names(pool.pool, "slots", pool.start - DAY, pool.now)
+    names = pool.history.names(pool.pool, "slots", pool.time - HOUR - DAY, pool.time)
     states = {
         state: pool.day("slots", state, ("Cpus", "StrandedCpus", "Slots"))
         for state in _USABLE_STATES
@@ -105,13 +105,13 @@ def cores(pool: Inspection) -> Samples:
     return _with_departures(pool, found)
 
 
-def _with_departures(pool: Inspection, found: Samples) -> Samples:
+def _with_departures(pool: Readings, found: Samples) -> Samples:
     """A good reply with no slot at all leaves a gap, which here means no cores."""
     if not len(found):
         return found
-    firsts, lasts = found.times + 1, np.append(found.times[1:] - 1, pool.now)
+    firsts, lasts = found.times + 1, np.append(found.times[1:] - 1, pool.time)
     is_gap = lasts - firsts > 2 * usual_step(found.times)
-    is_gap[-1] = firsts[-1] <= pool.now
+    is_gap[-1] = firsts[-1] <= pool.time
     edges = []
     for first, last in np.column_stack([firsts, lasts])[is_gap][-MAX_GAPS_READ:].tolist():
         events = pool.history.events(pool.pool, first, last)
@@ -121,17 +121,21 @@ def _with_departures(pool: Inspection, found: Samples) -> Samples:
     none = Samples(times, dict.fromkeys(found.columns, np.zeros(len(times))))
     whole = join([found, none], found.columns)
     whole = whole.rows(np.argsort(whole.times))
-    return whole if whole.times[-1] >= pool.start else join([], ())
+    return whole if whole.times[-1] >= pool.time - HOUR else join([], ())
 
 
-@once_per_inspection
-def submitters(pool: Inspection) -> list[LatestAd]:
-    return pool.current_ads("submitter", SUBMITTER_COUNTS)
+def pool_cores(pool: Readings) -> float:
+    """In any state. 0 if no slots are current."""
+    return sum(count(state, "Cpus") for state in pool.ads("slots", ["Cpus"]))
 
 
-def is_new_work(pool: Inspection) -> bool:
+def submitters(pool: Readings) -> list[LatestAd]:
+    return pool.ads("submitter", SUBMITTER_COUNTS)
+
+
+def is_new_work(pool: Readings) -> bool:
     """Whether a snapshot's idle jobs may have been submitted only moments before it."""
-    ads = pool.current_ads("schedd", ("TotalIdleJobs", "RecentJobsSubmitted"))
+    ads = pool.ads("schedd", ("TotalIdleJobs", "RecentJobsSubmitted"))
     idle = sum(count(ad, "TotalIdleJobs") for ad in ads)
     new = sum(min(count(ad, "TotalIdleJobs"), count(ad, "RecentJobsSubmitted")) for ad in ads)
     return new > _NEARLY_ALL * idle
@@ -139,17 +143,3 @@ def is_new_work(pool: Inspection) -> bool:
 
 def count(ad: LatestAd, attribute: str) -> float:
     return figure(ad.ad, attribute) or 0
-
-
-def user_of(name: str) -> str:
-    """A submitter's or group's own name, without its schedd or negotiator."""
-    return name.partition("/")[0]
-
-
-def most_first(counts: Iterable[tuple[str, float]]) -> list[str]:
-    """The few users with the largest counts, each as `alice (12)`."""
-    totals: dict[str, float] = {}
-    for name, number in counts:
-        totals[user_of(name)] = totals.get(user_of(name), 0) + number
-    ranked = sorted(totals.items(), key=lambda each: (-each[1], each[0]))
-    return [f"{name} ({number:,.0f})" for name, number in ranked[:MAX_NAMED] if number > 0]

@@ -4,15 +4,12 @@ While the pool collector is down, and until it has heard from every daemon again
 nothing. The pool is then judged as it was before, so that no finding comes or goes meanwhile.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from caraway.findings.changes import carried
 from caraway.model.history import History
 from caraway.model.records import Poll
-from caraway.model.samples import first_known
-from caraway.state.current import latest_time
+from caraway.model.samples import carried, first_known
+from caraway.state.readings import Readings
 from caraway.state.rounds import ROOT_GROUP
 from caraway.state.staleness import shortest_hold
 
@@ -24,29 +21,27 @@ _SLOT_QUERY_SECONDS = 120
 _START_CLUES = ("DaemonStartTime", "MonitorSelfTime", "MonitorSelfAge")
 
 
-class PollRecord(NamedTuple):
-    """`as_of` is the time to judge the ads at. `failed` are the polls since the last good one."""
-
-    as_of: int
-    is_polled: bool = False
-    failed: tuple[Poll, ...] = ()
-
-
-def read_polls(history: History, pool: str, now: int) -> PollRecord:
-    last = history.last_poll(pool, now)
-    if last is None:
-        return PollRecord(now)
-    if last.ok:
-        as_of, failed = latest_time(history, pool, now) or now, []
-    else:
-        good = history.last_good_poll(pool, now)
-        failed = history.failures(pool, good.time if good else None, now)
-        as_of = good.time if good else failed[0].time - 1
-    return PollRecord(_before_refill(history, pool, as_of), True, tuple(failed))
+def failed_polls(pool: Readings) -> list[Poll]:
+    """Those since the last good one."""
+    if pool.poll is None or pool.poll.ok:
+        return []
+    good = pool.history.last_good_poll(pool.pool, pool.time)
+    return pool.history.failures(pool.pool, good.time if good else None, pool.time)
 
 
-def recent_collector_starts(history: History, pool: str, now: int) -> list[int]:
+def trusted_time(pool: Readings, failed: list[Poll]) -> int:
+    """The last time at which the pool's ads could be believed."""
+    if pool.poll is None:
+        return pool.time
+    if not failed:
+        return _before_refill(pool, pool.time)
+    good = pool.history.last_good_poll(pool.pool, pool.time)
+    return _before_refill(pool, good.time if good else failed[0].time - 1)
+
+
+def recent_collector_starts(state: Readings, now: int) -> list[int]:
     """The starts of pool collectors that may not have heard from every daemon yet."""
+    history, pool = state.history, state.pool
     earliest, starts = now - REFILL_SECONDS, []
     for name in history.names(pool, "collector", earliest, now):
         ads = history.read(pool, "collector", name, _START_CLUES, earliest, now)
@@ -56,10 +51,11 @@ def recent_collector_starts(history: History, pool: str, now: int) -> list[int]:
     return [int(start) for start in starts if earliest <= start <= now]
 
 
-def _before_refill(history: History, pool: str, now: int) -> int:
+def _before_refill(state: Readings, now: int) -> int:
     """`now`, or the last good poll before the pool collector lost ads that it still lacks."""
+    history, pool = state.history, state.pool
     outages = [poll.time for poll in history.failures(pool, now - REFILL_SECONDS, now)]
-    outages += recent_collector_starts(history, pool, now)
+    outages += recent_collector_starts(state, now)
     before = history.last_good_poll(pool, min(outages) - 1) if outages else None
     if before is None:
         return now

@@ -1,0 +1,16 @@
+"""Phrases that several findings use."""
+
+from collections.abc import Iterable
+
+from caraway.state.rounds import own_name
+
+MAX_NAMED = 3
+
+
+def most_first(counts: Iterable[tuple[str, float]]) -> list[str]:
+    """The few users with the largest counts, each as `alice (12)`."""
+    totals: dict[str, float] = {}
+    for name, number in counts:
+        totals[own_name(name)] = totals.get(own_name(name), 0) + number
+    ranked = sorted(totals.items(), key=lambda each: (-each[1], each[0]))
+    return [f"{name} ({number:,.0f})" for name, number in ranked[:MAX_NAMED] if number > 0]

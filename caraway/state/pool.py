@@ -1,0 +1,115 @@
+"""A pool at one time, with the one answer to each question that several readers ask."""
+
+from functools import cached_property
+from typing import Self
+
+from caraway.condor.ads.ad import Ad, figure
+from caraway.model.records import LatestAd, Poll
+from caraway.model.snapshots import QueueSnapshot
+from caraway.state.availability import Unavailable, gone_machines, unavailable_slots
+from caraway.state.concurrency import LimitUse, limit_uses
+from caraway.state.current import latest_time
+from caraway.state.negotiation import NegotiatorStop, negotiator_stop
+from caraway.state.polls import failed_polls, trusted_time
+from caraway.state.queues import sift_queues
+from caraway.state.quotas import Quotas
+from caraway.state.readings import Readings, once
+from caraway.state.rounds import own_name
+from caraway.state.schedds import SCHEDD_NUMBERS, Schedd
+from caraway.state.workload import pool_cores
+
+
+class PoolState(Readings):
+    """Everything is read when it is first asked for, and once.
+
+    `ads` has nothing while polls fail. What is concluded here rests on the `trusted` state.
+    """
+
+    def as_of(self, *kinds: str) -> Self:
+        """At the last news of these kinds, which for imported files may be long before."""
+        if self.is_polled:
+            return self
+        times = [latest_time(self.history, self.pool, self.at, kind) for kind in kinds]
+        return self._moved(max(filter(None, times), default=None))
+
+    def as_of_queues(self) -> Self:
+        """At the last queue that was imported. A pool that is polled stays as it is."""
+        if self.is_polled:
+            return self
+        queues = sift_queues(self.history.queues(self.pool, self.at), 0, False, self.at)
+        moved = self._moved(queues.time or None)
+        moved.queues = queues
+        return moved
+
+    @cached_property
+    def failed_polls(self) -> list[Poll]:
+        """Those since the last good one."""
+        return failed_polls(self)
+
+    @cached_property
+    def trusted(self) -> "PoolState":
+        """This state, or the last one before the pool collector failed or lost its ads."""
+        time = trusted_time(self, self.failed_polls)
+        if time == self.time:
+            return self
+        earlier = PoolState(self.history, self.pool, time)
+        earlier.trusted = earlier
+        return earlier
+
+    @property
+    def negotiators(self) -> list[LatestAd]:
+        return self.trusted.ads("negotiator")
+
+    @cached_property
+    def negotiator_stop(self) -> NegotiatorStop | None:
+        """Since when no negotiator has run a cycle, if none does."""
+        return negotiator_stop(self.trusted)
+
+    @cached_property
+    def schedds(self) -> dict[str, Schedd]:
+        """Those with a current ad, by name."""
+        ads = self.trusted.ads("schedd", SCHEDD_NUMBERS)
+        return {each.name: Schedd(each.name, each, self._queue_of) for each in ads}
+
+    def schedd_of(self, queue: QueueSnapshot) -> Schedd:
+        """A saved queue need not say whose it is, and its schedd's ad need not have been saved."""
+        if len(self.schedds) == len(self.queues.queues) == 1:
+            return next(iter(self.schedds.values()))
+        return self.schedds.get(queue.schedd) or Schedd(queue.schedd, None, lambda name: queue)
+
+    @cached_property
+    def accounts(self) -> dict[str, Ad]:
+        """By the name of the submitter or group. Of several negotiators, the largest counts."""
+        found = self.trusted.ads("accounting")
+        found = sorted(found, key=lambda e: (figure(e.ad, "WeightedResourcesUsed") or 0, e.time))
+        return {own_name(each.name): each.ad for each in found}
+
+    @cached_property
+    def quotas(self) -> Quotas:
+        return Quotas(self.accounts, pool_cores(self.trusted))
+
+    @cached_property
+    def limits(self) -> dict[str, LimitUse]:
+        """By name, each concurrency limit that a slot holds or an idle job asks for."""
+        return limit_uses(self.queue_machines, self.queues.queues)
+
+    @cached_property
+    def unavailable(self) -> dict[str, Unavailable]:
+        """By slot name, the static and partitionable slots of `machines` that take no job."""
+        return unavailable_slots(self.machines) if self.machines else {}
+
+    @cached_property
+    def gone(self) -> dict[str, Unavailable]:
+        """By name, the machines that left the pool within the last day and are not back."""
+        return gone_machines(self.trusted)
+
+    @once
+    def _queue_of(self, schedd: str) -> QueueSnapshot | None:
+        queues = self.queues.queues
+        only = queues[0] if len(self.schedds) == len(queues) == 1 else None
+        return next((queue for queue in queues if queue.schedd == schedd), only)
+
+    def _moved(self, time: int | None) -> Self:
+        moved = type(self)(self.history, self.pool, self.at)
+        moved.time = self.time if time is None else time
+        return moved
