@@ -4,7 +4,6 @@ import math
 import re
 from functools import lru_cache
 
-from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
 from caraway.condor.ads.ad import Ad, Value
 from caraway.errors import InputError
 from caraway.model.kinds import KINDS
@@ -96,11 +95,6 @@ def _buckets(attribute: str, text: str) -> dict[str, int]:
 @lru_cache(maxsize=256)
 def _bucket_names(attribute: str) -> list[str]:
     return [f"{attribute}_{index}" for index in range(64)]
-
-
-def slot_fields(ad: Ad) -> Ad:
-    """The part of a slot's ad that is kept. The rest is bulky, and holds its claim ids."""
-    return {name: ad[name] for name in SLOT_ATTRIBUTES if name in ad}
 
 
 def without_secrets(ad: Ad) -> Ad:

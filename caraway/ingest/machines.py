@@ -11,7 +11,7 @@ from caraway.ingest.ad_fields import without_secrets
 from caraway.model.jobs.privacy import without_private
 from caraway.model.machines.attributes import OWN_ATTRIBUTES, without_bookkeeping
 from caraway.model.machines.limits import caps_of, limits_in_use
-from caraway.model.machines.slots import amount, parent_name
+from caraway.model.machines.slots import amount, parent_name, slot_type
 from caraway.model.records import Batch
 from caraway.model.snapshots import MachineClass, MachineSnapshot
 
@@ -66,11 +66,7 @@ def own_attributes(ad: Ad) -> Ad:
         for name, value in ad.items()
         if (spelling := _OWN_SPELLINGS.get(name.lower())) and value is not None
     }
-    kind = str(own.get("SlotType")).capitalize()
-    if kind not in ("Partitionable", "Dynamic"):
-        flags = (each for each in ("Partitionable", "Dynamic") if own.get(f"{each}Slot") is True)
-        kind = next(flags, "Static")
-    own["SlotType"], own["Name"] = kind, str(own.get("Name", ""))
+    own["SlotType"], own["Name"] = slot_type(own), str(own.get("Name", ""))
     if type(usage := own.get("MemoryUsage")) is Expression:
         own["MemoryUsage"] = _number(usage, own)
     own.pop("ResidentSetSize", None)
@@ -116,7 +112,8 @@ class SnapshotPace:
 
     def may_be_due(self, now: float) -> bool:
         pause = max(MIN_SNAPSHOT_SECONDS, self._slots / _SLOTS_PER_SECOND)
-        return not self._is_within(min(pause, MAX_SNAPSHOT_SECONDS), now)
+        # A pool with no slots is looked at again at once, since it may only be starting.
+        return not (self._slots and self._is_within(min(pause, MAX_SNAPSHOT_SECONDS), now))
 
     def is_due(self, now: float, ads: Sequence[Ad]) -> bool:
         return self.may_be_due(now) and not (

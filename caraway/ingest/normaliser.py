@@ -13,7 +13,9 @@ from caraway.ingest.slot_rows import SlotRows
 from caraway.limits import MAX_NAMES_PER_KIND
 from caraway.model.history import History
 from caraway.model.kinds import DAEMON_KINDS, KINDS
+from caraway.model.machines.slots import all_slots
 from caraway.model.records import Batch, Event, LatestAd, PoolInfo, Sample
+from caraway.model.snapshots import MachineSnapshot
 from caraway.store.changes import is_sampled
 
 _CLOCK_SKEW_SECONDS = 5
@@ -81,10 +83,15 @@ class Normaliser:
                     self._note_arrival(batch, kind, name, time)
                 self._add_ad(batch, kind, name, ad, time)
         if slot_ads or "slots" in complete:
-            self._slots.add(batch, slot_ads, time)
+            self._slots.add(batch, slot_ads, time or max(time_of(ad, None) for ad in slot_ads))
         if time is not None:
             for kind, names in listed.items():
                 self._note_departures(batch, kind, names, time)
+
+    def add_machines(self, batch: Batch, machines: MachineSnapshot) -> None:
+        """Append a snapshot, and the samples that it adds up to."""
+        batch.machines.append(machines)
+        self._slots.add(batch, list(all_slots(machines)), machines.time)
 
     def _add_ad(self, batch: Batch, kind: str, name: str, ad: Ad, given: int | None) -> None:
         seen = self._seen[kind].get(name)

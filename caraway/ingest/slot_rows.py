@@ -1,19 +1,10 @@
-"""One row per slot state, out of the ads of all a pool's slots."""
+"""One sample for each slot state, out of all a pool's slots."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from caraway.analysis.pool.slots import TOTALS, state_totals
-from caraway.condor.ads.ad import Ad
-from caraway.ingest.ad_fields import slot_fields, time_of
-from caraway.model.records import Batch, Event, Sample, SlotAds
-
-
-def _kept_fields(ad: Ad) -> Ad:
-    """Start can be kilobytes long, and matters only while a slot is free."""
-    kept = slot_fields(ad)
-    if kept.get("State") == "Claimed":
-        kept.pop("Start", None)
-    return kept
+from caraway.analysis.machines.states import TOTALS, state_totals
+from caraway.model.machines.slots import Slot
+from caraway.model.records import Batch, Event, Sample
 
 
 class SlotRows:
@@ -21,28 +12,22 @@ class SlotRows:
 
     def __init__(self, earlier_states: Iterable[str] = ()) -> None:
         self._states = list(earlier_states)
-        self._reply: list[Ad] | None = None
-        self._kept: list[Ad] = []
+        self._reply: Sequence[Slot] | None = None
         self._totals: dict[str, dict[str, float]] = {}
 
-    def add(self, batch: Batch, ads: list[Ad], time: int | None) -> None:
-        if time is None:
-            time = max(time_of(ad, None) for ad in ads)
-        if ads != self._reply:
-            self._reply = ads
-            self._kept = [_kept_fields(ad) for ad in ads]
-            self._count(batch, time)
+    def add(self, batch: Batch, slots: Sequence[Slot], time: int) -> None:
+        if slots != self._reply:
+            self._reply = slots
+            self._count(batch, slots, time)
         batch.samples.extend(
             Sample("slots", state, time, totals) for state, totals in self._totals.items()
         )
-        if batch.slots is None or time >= batch.slots.time:
-            batch.slots = SlotAds(time, self._kept)
 
-    def _count(self, batch: Batch, time: int) -> None:
+    def _count(self, batch: Batch, slots: Sequence[Slot], time: int) -> None:
         """A state that no slot is in counts 0, but a reply with no slots at all is a gap."""
-        if self._kept:
+        if slots:
             emptied = {state: dict.fromkeys(TOTALS, 0.0) for state in self._states}
-            self._totals = emptied | state_totals(self._kept)
+            self._totals = emptied | state_totals(slots, time)
         else:
             self._totals = {}
             batch.events.extend(Event("slots", state, time, "gone") for state in self._states)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
-from caraway.model.records import Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.model.records import Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Samples, Values
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import UsageTable
@@ -138,6 +138,3 @@ class History(JobHistory, Protocol):
 
     def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
         """The newest whole ad of each name that has not gone since, sorted by name."""
-
-    def slot_ads(self, pool: str) -> SlotAds | None:
-        """The newest set of slot ads."""

@@ -57,13 +57,6 @@ class LatestAd(NamedTuple):
     ad: Ad
 
 
-class SlotAds(NamedTuple):
-    """Every slot of a pool at one time. Slots come and go, so a newer set replaces an older."""
-
-    time: int
-    ads: list[Ad]
-
-
 @dataclass(slots=True)
 class Batch:
     """Records of one pool that are stored together or not at all."""
@@ -73,7 +66,6 @@ class Batch:
     events: list[Event] = field(default_factory=list)
     polls: list[Poll] = field(default_factory=list)
     ads: list[LatestAd] = field(default_factory=list)
-    slots: SlotAds | None = None
     # A job may be given any number of times, in any form and order.
     jobs: list[Job] = field(default_factory=list)
     # By schedd, any text that says how far its history has been read.

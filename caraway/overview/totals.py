@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from caraway.analysis.pool.summary import PoolSummary, ScheddSummary, sum_known
 from caraway.model.history import History
+from caraway.model.machines.slots import machine_name
 from caraway.model.records import PoolInfo
 
 # Enough for two snapshots of one pool to have a machine in common.
@@ -45,12 +46,9 @@ def slot_marks(history: History, pool: PoolInfo, summary: PoolSummary) -> frozen
         # Both collectors of a high-availability pair hear from the one negotiator.
         ads = (each.ad for each in history.latest_ads(pool.name, "negotiator"))
         return frozenset(str(ad["MyAddress"]) for ad in ads if "MyAddress" in ad)
-    slots = history.slot_ads(pool.name)
-    machines = {
-        str(name).rpartition("@")[2].lower()
-        for ad in (slots.ads if slots else ())
-        if (name := ad.get("Machine") or ad.get("Name"))
-    }
+    snapshot = history.machines(pool.name)
+    classes = snapshot.classes if snapshot else ()
+    machines = {machine_name(slot).lower() for each in classes for slot in each.slots}
     # A CSV of samples names no machine, but a copy has the same figures at the same second.
     figures = [] if machines else [repr((summary.slots, [each.name for each in summary.queues]))]
     return frozenset([*sorted(machines)[:MAX_MACHINES_COMPARED], *figures])

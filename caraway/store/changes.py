@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo
 from caraway.store.jobs.changes import JobChanges
 from caraway.store.series.table import TableBuilder
 
@@ -29,7 +29,6 @@ class PoolRecords:
         self.polls: dict[int, Poll] = {}
         self.last_poll: Poll | None = None
         self.ads: dict[tuple[str, str], LatestAd] = {}
-        self.slots: SlotAds | None = None
         self.jobs = JobChanges()
 
     def add(self, batch: Batch) -> None:
@@ -46,10 +45,8 @@ class PoolRecords:
         for ad in batch.ads:
             if present or _is_no_older(ad, self.ads.get((ad.kind, ad.name))):
                 self.ads[ad.kind, ad.name] = ad
-        if batch.slots is not None and (present or _is_no_older(batch.slots, self.slots)):
-            self.slots = batch.slots
         self.jobs.add(batch)
 
 
-def _is_no_older(new: Poll | LatestAd | SlotAds, old: Poll | LatestAd | SlotAds | None) -> bool:
+def _is_no_older(new: Poll | LatestAd, old: Poll | LatestAd | None) -> bool:
     return old is None or new.time >= old.time

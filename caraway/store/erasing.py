@@ -10,7 +10,7 @@ from itertools import accumulate, takewhile
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, literal, select
 
-from caraway.store.schema import kinds, metadata, pools, series
+from caraway.store.schema import FORMAT, TABLES, kinds, pools, series
 
 # The origin of a hidden pool.
 BEING_ERASED = "erased"
@@ -41,7 +41,7 @@ def _hidden_rows() -> Iterator[tuple[Table, ColumnElement[bool]]]:
     kind_ids = select(kinds.c.id).where(kinds.c.pool_id.in_(pool_ids))
     series_ids = select(series.c.id).where(series.c.kind_id.in_(kind_ids))
     for owner, ids in (("series_id", series_ids), ("kind_id", kind_ids), ("pool_id", pool_ids)):
-        for table in reversed(metadata.tables.values()):
+        for table in reversed(TABLES[FORMAT]):
             if owner in table.c:
                 yield table, table.c[owner].in_(ids)
     yield pools, pools.c.origin == BEING_ERASED

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Samples, Times, Values
 from caraway.store.changes import PoolRecords
 from caraway.store.jobs.changes import JobChanges
@@ -65,7 +65,7 @@ class MemoryHistory(MemoryJobs):
         for name, theirs in other._pools.items():
             polls = [*theirs.polls.values(), *filter(None, [theirs.last_poll])]
             ads = list(theirs.ads.values())
-            self.append([Batch(theirs.info, [], list(theirs.events), polls, ads, theirs.slots)])
+            self.append([Batch(theirs.info, [], list(theirs.events), polls, ads)])
             ours = self._pools[name]
             ours.jobs.merge(theirs.jobs)
             ours.seal()
@@ -158,9 +158,6 @@ class MemoryHistory(MemoryJobs):
                 gone_at.pop(event.name, None)
         ads = (ad for _, ad in sorted(self._sealed(pool).ads.items()) if ad.kind == kind)
         return [ad for ad in ads if ad.name not in gone_at or gone_at[ad.name] < ad.time]
-
-    def slot_ads(self, pool: str) -> SlotAds | None:
-        return self._sealed(pool).slots
 
     def _job_changes(self, pool: str) -> JobChanges:
         return self._sealed(pool).jobs

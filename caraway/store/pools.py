@@ -9,7 +9,7 @@ from caraway.store.backends.database import next_id, upsert
 from caraway.store.changes import is_sampled, replaces_info
 from caraway.store.damage import DamageLog
 from caraway.store.polls import write_polls
-from caraway.store.schema import events, latest_ads, pools, slot_ads
+from caraway.store.schema import events, latest_ads, pools
 from caraway.store.staging import StagedChanges
 
 _POOL = select(pools).where(pools.c.name == bindparam("pool"))
@@ -32,8 +32,6 @@ def write_records(
         for (kind, name), ad in changes.ads.items()
     ]
     upsert(connection, latest_ads, ads, keep_newer)
-    if changes.slots is not None:
-        upsert(connection, slot_ads, [key | changes.slots._asdict()], keep_newer)
 
 
 def write_description(connection: Connection, changes: StagedChanges) -> int:

@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from caraway.condor.ads.ad import Ad
 from caraway.model.history import ALL_SAMPLES
-from caraway.model.records import Event, LatestAd, Poll, PoolInfo, SlotAds
+from caraway.model.records import Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Samples, Values
 from caraway.store import schema
 from caraway.store.backends.database import Database
@@ -34,7 +34,6 @@ from caraway.store.series.merged import NAMED_SERIES, SERIES_IN_POOLS, open_seri
 from caraway.store.series.summaries import read_summaries
 from caraway.store.series.table import overlay
 
-MAX_POOLS_WITH_CACHED_SLOTS = 8
 # Unpacked, they take about eight times as much.
 MAX_CACHED_AD_BYTES = 8 * 2**20
 
@@ -95,9 +94,6 @@ _LAST_FAILURE, _LAST_GOOD_POLL = (
 _LAST_POLL_UNTIL = union_all(
     select(_LAST_FAILURE.subquery()), select(_LAST_GOOD_POLL.subquery())
 ).order_by(desc("time"))
-_SLOT_ADS = select(schema.slot_ads.c.time, schema.slot_ads.c.data).where(
-    schema.slot_ads.c.pool_id == _POOL_ID
-)
 
 
 def _latest_ads_statement() -> Executable:
@@ -127,11 +123,6 @@ class StoredHistory(StoredJobs):
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
-        # Every viewer asks for the same slots, and unpacking a large pool's takes a while.
-        self._slots_by_pool: LRUCache[str, tuple[bytes, list[Ad]]] = LRUCache(
-            MAX_POOLS_WITH_CACHED_SLOTS
-        )
-        self._slots_lock = threading.Lock()
         # A poll renews few of a large pool's ads. They are kept by their packed bytes.
         self._ads_by_kind: LRUCache[tuple[str, str], dict[bytes, Ad]] = LRUCache(
             MAX_CACHED_AD_BYTES, getsizeof=lambda ads: sum(map(len, ads), 1000)
@@ -244,17 +235,6 @@ class StoredHistory(StoredJobs):
             self._ads_by_kind[pool, kind] = unpacked
         return sorted(found)
 
-    def slot_ads(self, pool: str) -> SlotAds | None:
-        rows = self._rows(_SLOT_ADS, pool=pool)
-        if not rows:
-            return None
-        [(time, data)] = rows
-        try:
-            return SlotAds(time, self._unpack_slots(pool, data))
-        except DamageError:
-            self._damage.note(f"the slot ads of pool {pool}", time, time)
-            return None
-
     def _last_poll_until(self, among_rows: Executable, pool: str, end: int) -> Poll | None:
         end = _range(None, end)["end"]
         with self._database.reading() as connection:
@@ -262,12 +242,6 @@ class StoredHistory(StoredJobs):
             found = Poll(*row) if row else None
             start = found.time + 1 if found else EARLIEST_TIME
             return last_packed_poll(connection, pool, start, end, self._damage) or found
-
-    def _unpack_slots(self, pool: str, data: bytes) -> list[Ad]:
-        with self._slots_lock:
-            if pool not in self._slots_by_pool or self._slots_by_pool[pool][0] != data:
-                self._slots_by_pool[pool] = data, unpack_ads(data)
-            return self._slots_by_pool[pool][1]
 
 
 def _range(start: int | None, end: int | None) -> dict[str, int]:

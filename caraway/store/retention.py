@@ -11,16 +11,7 @@ from caraway.errors import InputError
 from caraway.model.records import AD_LIFETIME
 from caraway.model.samples import Times
 from caraway.store.backends.database import upsert
-from caraway.store.schema import (
-    documents,
-    events,
-    kinds,
-    latest_ads,
-    pools,
-    series,
-    slot_ads,
-    spells,
-)
+from caraway.store.schema import documents, events, kinds, latest_ads, pools, series, spells
 from caraway.text.times import format_duration, format_time
 
 _OF_POOL = spells.c.pool_id == bindparam("pool")
@@ -104,7 +95,7 @@ def check_import(connection: Connection, pool: str, first: int, last: int) -> li
 
 def erase_records(connection: Connection, pool_id: int, cutoff: int) -> None:
     """Erase all that is older than `cutoff`, but for samples and polls."""
-    for table in (events, latest_ads, slot_ads):
+    for table in (events, latest_ads):
         connection.execute(table.delete().where(table.c.pool_id == pool_id, table.c.time < cutoff))
     unused = ~exists().where(series.c.kind_id == kinds.c.id)
     connection.execute(kinds.delete().where(kinds.c.pool_id == pool_id, unused))

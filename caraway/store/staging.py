@@ -49,7 +49,6 @@ class StagedChanges(NamedTuple):
     polls: list[Poll]
     last_poll: Poll | None
     ads: dict[tuple[str, str], PackedAds]  # by kind and name
-    slots: PackedAds | None
     times: Times  # of every sample and poll, sorted
     jobs: JobChanges
     excess: Excess
@@ -131,7 +130,6 @@ def _changes(records: PoolRecords) -> StagedChanges:
         if check.names(kind, name) and len(table):
             tables.setdefault(kind, {})[name] = table
             times.append(table.times)
-    slots = records.slots
     changes = StagedChanges(
         records.info,
         tables,
@@ -143,7 +141,6 @@ def _changes(records: PoolRecords) -> StagedChanges:
             for key, ad in records.ads.items()
             if check.record(ad)
         },
-        PackedAds(slots.time, pack_ads(slots.ads)) if slots and check.time(slots.time) else None,
         np.unique(np.concatenate(times)),
         records.jobs,
         Excess(records.info),

@@ -10,7 +10,7 @@ from caraway.ingest.restarts import Life, life_events, life_of, stored_lives
 from caraway.model.history import History
 from caraway.model.jobs.job import Job, PackedJobs
 from caraway.model.kinds import AD_KINDS, DAEMON_KINDS, KINDS
-from caraway.model.records import Batch, Event, LatestAd, PoolInfo, Sample, SlotAds
+from caraway.model.records import Batch, Event, LatestAd, PoolInfo, Sample
 from caraway.model.snapshots import MachineSnapshot
 from collectors.files.queue_snapshots import QueueSnapshots
 from collectors.files.slot_snapshots import SlotSnapshots
@@ -35,7 +35,7 @@ class PoolImport:
         self._batch = Batch(info)
         self._values = 0
         self._attributes: set[str] = set()
-        self._slots = SlotSnapshots(self._add_slots)
+        self._slots = SlotSnapshots(self._add_machines)
         self._queues = QueueSnapshots()
         # For autoclusters, whose ads have no time.
         self._slots_time: int | None = None
@@ -130,11 +130,10 @@ class PoolImport:
         else:
             self._listed[key] = time_of(ad, time)
 
-    def _add_slots(self, snapshot: SlotAds, machines: MachineSnapshot) -> None:
-        self._normaliser.add(self._batch, snapshot.ads, snapshot.time)
-        self._batch.machines.append(machines)
-        self._slots_time = snapshot.time
-        self._values += 100 + 20 * len(snapshot.ads)
+    def _add_machines(self, machines: MachineSnapshot) -> None:
+        self._normaliser.add_machines(self._batch, machines)
+        self._slots_time = machines.time
+        self._values += 100 + 20 * sum(len(each.slots) for each in machines.classes)
 
 
 def _as_ad(sample: Sample) -> Ad:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
-from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import CLOCKS, QUALIFIERS
 from caraway.limits import MAX_ATTRIBUTE_NAMES
 from caraway.model.kinds import KINDS
+from caraway.model.machines.attributes import STATE_ATTRIBUTES
 from caraway.model.metrics import canonical
 
 _READ_BY_NAME = (
-    *SLOT_ATTRIBUTES,
+    *STATE_ATTRIBUTES,
     *CLOCKS,
     *QUALIFIERS,
     *(text for kind in KINDS.values() if kind.query for text in kind.query.texts),

@@ -39,6 +39,7 @@ class MachinePoll:
         self._time = 0
         self._slots: list[Ad] = []
         self._described: list[Ad] | None = None
+        self._descriptions: dict[Value, Ad] = {}
         self._limits: set[str] = set()
         self._caps: dict[str, float] = {}
         self._caps_time = 0.0
@@ -52,11 +53,7 @@ class MachinePoll:
         """Starts a snapshot, if one is due, from the reply to `slot_query`."""
         if not (self._has_use and self._pace.is_due(now, ads)):
             return
-        # A pool with no slots is looked at again at once, since it may only be starting.
-        if ads:
-            self._pace.note_taken(now, ads)
-        elif not self._time:
-            return
+        self._pace.note_taken(now, ads)
         self._time, self._slots = time, list(map(own_attributes, ads))
         query = description_query(collector, _telling_ids(self._slots))
         self._steps.append((query, MAX_SLOT_QUERY_SECONDS, self._take_descriptions))
@@ -84,8 +81,22 @@ class MachinePoll:
         if self._described is not None:
             slots = _with_descriptions(self._slots, self._described)
             batch.machines.append(machine_snapshot(self._time, slots, self._caps))
+            self._descriptions = {
+                own["Name"]: description
+                for own, description, _ in slots
+                if own["SlotType"] != "Dynamic"
+            }
         self._slots, self._described = [], None
         return True
+
+    def described(self, ads: list[Ad]) -> list[Ad]:
+        """A poll's slots, the free ones with what their Start may name, from the last snapshot."""
+        return [
+            self._descriptions.get(ad.get("Name"), {}) | ad
+            if ad.get("State") == "Unclaimed"
+            else ad
+            for ad in ads
+        ]
 
     def _take_descriptions(self, reply: list[Ad] | str) -> None:
         if isinstance(reply, str):

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterable
 
-from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
 from caraway.condor.ads.values import list_expression
 from caraway.model.kinds import KINDS, Kind
 from caraway.model.kinds.kind import CollectorQuery
-from caraway.model.machines.attributes import OWN_ATTRIBUTES, without_bookkeeping
+from caraway.model.machines.attributes import OWN_ATTRIBUTES, STATE_ATTRIBUTES, without_bookkeeping
 from caraway.model.machines.limits import cap_knobs
 from caraway.model.metrics import METRICS
 from collectors.live.query import AdQuery, KnobQuery
@@ -33,8 +32,8 @@ POLL_QUERIES = {
 
 def slot_query(collector: str, with_use: bool = False) -> AdQuery:
     """Every slot's state and size and, for a snapshot of the machines, its user and use."""
-    more = (name for name in OWN_ATTRIBUTES if with_use and name not in SLOT_ATTRIBUTES)
-    return AdQuery(collector, "Startd", (*SLOT_ATTRIBUTES, *more))
+    more = (name for name in OWN_ATTRIBUTES if with_use and name not in STATE_ATTRIBUTES)
+    return AdQuery(collector, "Startd", (*STATE_ATTRIBUTES, *more))
 
 
 def description_query(collector: str, slot_ids: Collection[int] | None) -> AdQuery:

@@ -173,9 +173,10 @@ class LivePool:
             return
         pause = min(len(ads) // _SLOTS_PER_SECOND, MAX_BACK_OFF_SECONDS)
         self._slots = Retry(next_try=asked_at + pause)
-        self._normaliser.add(batch, ads, self._clock.time(asked_at), ["slots"])
-        self._machines.begin(self._current, ads, asked_at, self._clock.time(asked_at))
+        moment = self._clock.time(asked_at)
+        self._machines.begin(self._current, ads, asked_at, moment)
         self._machines.finish(batch)
+        self._normaliser.add(batch, self._machines.described(ads), moment, ["slots"])
 
     def _check_standbys(self, now: float) -> None:
         """Find out, one at a time, whether the collectors that are not in use would answer."""

@@ -60,9 +60,6 @@ class Feed:
             raise
         if self.closed:
             source.close()
-        if batch.slots and self.waiting:
-            for older in self.waiting:
-                older.slots = None
         self.waiting.append(batch)
         return batch
 

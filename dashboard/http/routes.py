@@ -17,6 +17,7 @@ from caraway.api.options import from_url, parameters
 from caraway.condor.ads.writer import write_long
 from caraway.errors import CarawayError, InputError
 from caraway.model.kinds import AD_KINDS
+from caraway.model.machines.slots import state_ads
 from caraway.store import StoreError
 from caraway.text.times import format_duration
 from dashboard.context.console import Console
@@ -69,8 +70,8 @@ def _ads(console: Console, pool: str, kind: str) -> Response:
     if kind not in AD_KINDS:
         return refusal(404, f"no ads of kind {kind!r}; choose from {', '.join(AD_KINDS)}")
     if kind == "slots":
-        slots = store.slot_ads(pool)
-        ads = slots.ads if slots else []
+        machines = store.machines(pool)
+        ads = state_ads(machines) if machines else []
     else:
         ads = [latest.ad for latest in store.latest_ads(pool, kind)]
     return Response(write_long(ads), mimetype="text/plain")

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from urllib.parse import urlencode
 
 from caraway.analysis.machines.inventory import Inventory, inventory_at
-from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR, Machine
-from caraway.analysis.pool.summary import SlotSummary, machines_at, summarise_slots
+from caraway.analysis.machines.states import MachineRow
+from caraway.analysis.machines.totals import DEFAULT_MEMORY_FLOOR
+from caraway.analysis.pool.summary import SlotSummary, summarise_slots
 from caraway.errors import InputError
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
@@ -69,9 +70,11 @@ def _charts(view: View) -> list[Chart]:
     return [*by_state, stranded]
 
 
-def _tiles(slots: SlotSummary, machines: list[Machine] | None) -> Part:
-    """Stranded cores follow the viewer's floor where the machines are known."""
-    stranded = sum(each["stranded_cpus"] for each in machines) if machines else slots.stranded
+def _tiles(slots: SlotSummary, machines: list[MachineRow], floor: int) -> Part:
+    """The samples are fresher than the machines, but know only the default floor."""
+    stranded = slots.stranded
+    if machines and floor != DEFAULT_MEMORY_FLOOR:
+        stranded = sum(each["stranded_cpus"] for each in machines)
     figures = {
         "Machines": len(machines) if machines else None,
         "Cores": slots.cores,
@@ -116,12 +119,11 @@ def _details(view: View, inventory: Inventory) -> list[Part]:
     ]
 
 
-def _listing(view: View, machines: list[Machine], when: str, has_pages: bool) -> Part:
+def _listing(view: View, machines: list[MachineRow], when: str) -> Part:
     """The address is put together once: a large pool has thousands of machines."""
     page = view.visit("slots/machine", view.pool.name)
     rows = [
-        {**each, "href": f"{page}&{urlencode({'machine': each['machine']})}" if has_pages else None}
-        for each in machines
+        {**each, "href": f"{page}&{urlencode({'machine': each['machine']})}"} for each in machines
     ]
     return table("machines", "Machines", MACHINE_COLUMNS, rows, when)
 
@@ -136,17 +138,12 @@ def draw_body(view: View) -> list[Part]:
     if slots is None:
         return [blocks.notice(f"No slots are known. {when}."), drawn]
     floor, inventory = _floor(view.params), _inventory(view, slots.time)
-    machines = machines_at(view.history, view.pool.name, slots.time, floor)
-    if machines is not None:
-        listing = _listing(view, machines, when, inventory is not None)
-    elif inventory is not None:
-        listing = _listing(
-            view, inventory.machines(floor), as_of.caption(view, inventory.time), True
-        )
-    else:
-        listing = blocks.notice("No list of the machines is stored for this time.")
-    details = _details(view, inventory) if inventory else []
-    return [blocks.intro(when), _tiles(slots, machines), drawn, *details, listing]
+    machines = inventory.machines(floor) if inventory else []
+    opening = [blocks.intro(when), _tiles(slots, machines, floor), drawn]
+    if inventory is None:
+        return [*opening, blocks.notice("No list of the machines is stored for this time.")]
+    listing = _listing(view, machines, as_of.caption(view, inventory.time))
+    return [*opening, *_details(view, inventory), listing]
 
 
 PAGE = Page(

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR
+from caraway.analysis.machines.totals import counted_once, is_claimed, is_spent
 from caraway.model.machines.slots import Slot, all_slots, amount, gpu_model, job_age, slot_submitter
 from caraway.model.snapshots import MachineSnapshot
 
@@ -31,7 +31,7 @@ def gpu_use(machines: MachineSnapshot) -> list[GpuUse]:
         by_model[gpu_model(slot)].append(slot)
     rows = []
     for model, slots in sorted(by_model.items()):
-        claimed = [slot for slot in slots if slot.get("State") == "Claimed"]
+        claimed = [slot for slot in slots if is_claimed(slot)]
         usages = [usage for slot in claimed if (usage := _usage(slot)) is not None]
         idle = sum(_gpus(slot) for slot in claimed if _is_idle(slot, machines.time))
         stranded = sum(_gpus(slot) for slot in slots if _is_stranded(slot))
@@ -43,15 +43,15 @@ def gpu_use(machines: MachineSnapshot) -> list[GpuUse]:
 def idle_gpus_by_submitter(machines: MachineSnapshot) -> Counter[str]:
     idle: Counter[str] = Counter()
     for slot in _gpu_slots(machines):
-        if slot.get("State") == "Claimed" and _is_idle(slot, machines.time):
+        if is_claimed(slot) and _is_idle(slot, machines.time):
             idle[slot_submitter(slot)] += int(_gpus(slot))
     return idle
 
 
 def _gpu_slots(machines: MachineSnapshot) -> list[Slot]:
     with_gpus = (c for c in machines.classes if any(slot.get("GPUs") for slot in c.slots))
-    slots = all_slots(machines._replace(classes=tuple(with_gpus)))
-    return [slot for slot in slots if _gpus(slot) > 0 and slot.get("BackfillSlot") is not True]
+    slots = counted_once(all_slots(machines._replace(classes=tuple(with_gpus))))
+    return [slot for slot in slots if _gpus(slot) > 0]
 
 
 def _gpus(slot: Slot) -> float:
@@ -70,6 +70,4 @@ def _is_idle(slot: Slot, now: int) -> bool:
 
 
 def _is_stranded(slot: Slot) -> bool:
-    memory = amount(slot, "Memory")
-    is_spent = slot.get("Cpus") == 0 or (memory is not None and memory < DEFAULT_MEMORY_FLOOR)
-    return is_spent and (slot["SlotType"], slot.get("State")) == ("Partitionable", "Unclaimed")
+    return slot.get("State") == "Unclaimed" and is_spent(slot)

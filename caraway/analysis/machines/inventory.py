@@ -5,8 +5,8 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from caraway.analysis.machines.gpus import GpuUse, gpu_use
+from caraway.analysis.machines.states import MachineRow, machine_rows
 from caraway.analysis.machines.totals import SlotTotals, is_claimed, total_of, totals_by
-from caraway.analysis.pool.slots import SLOT_ATTRIBUTES, Machine, machines
 from caraway.condor.ads.ad import Value
 from caraway.condor.ads.values import format_value
 from caraway.model.history import History
@@ -26,6 +26,7 @@ class Inventory:
         self.snapshot, self.time = snapshot, snapshot.time
         self.slots = list(all_slots(snapshot))
         self._groupings: dict[str, dict[str, SlotTotals]] = {}
+        self._rows: dict[float, list[MachineRow]] = {}
 
     @cached_property
     def attributes(self) -> list[str]:
@@ -43,7 +44,7 @@ class Inventory:
 
     @cached_property
     def by_submitter(self) -> dict[str, SlotTotals]:
-        return totals_by(filter(is_claimed, self.slots), slot_submitter)
+        return totals_by(self.slots, lambda s: slot_submitter(s) if is_claimed(s) else None)
 
     @cached_property
     def by_machine(self) -> dict[str, list[Slot]]:
@@ -66,9 +67,11 @@ class Inventory:
             found = self._groupings[attribute] = totals_by(self.slots, text)
         return found
 
-    def machines(self, memory_floor: float) -> list[Machine]:
-        ads = ({name: s[name] for name in SLOT_ATTRIBUTES if name in s} for s in self.slots)
-        return machines((ad | {"LastHeardFrom": self.time} for ad in ads), memory_floor)
+    def machines(self, memory_floor: float) -> list[MachineRow]:
+        if (found := self._rows.get(memory_floor)) is None:
+            found = machine_rows(self.slots, self.time, memory_floor)
+            self._rows = {memory_floor: found}
+        return found
 
 
 def inventory_at(history: History, pool: str, time: int) -> Inventory | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR, TOTALS, Machine, machines
+from caraway.analysis.machines.states import TOTALS
 from caraway.condor.ads.ad import figure
 from caraway.model.history import History
 from caraway.model.metrics import histogram_labels
@@ -116,16 +116,6 @@ def summarise_slots(history: History, pool: str, at: int | None) -> SlotSummary 
         memory=sum_known(figure(state.ad, "Memory") for state in states),
         other_cores={state: count for state, count in cores.items() if count},
     )
-
-
-def machines_at(
-    history: History, pool: str, time: int, memory_floor: float = DEFAULT_MEMORY_FLOOR
-) -> list[Machine] | None:
-    """The machines of the snapshot of that time. None unless it is the newest, which is kept."""
-    slots = history.slot_ads(pool)
-    if slots is None or slots.time != time:
-        return None
-    return machines(slots.ads, memory_floor)
 
 
 def absent_names(

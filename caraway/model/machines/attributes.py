@@ -48,6 +48,13 @@ OWN_ATTRIBUTES = (
     *CLAIM_ATTRIBUTES,
 )
 
+# What it takes to add slots up by state. A live pool is asked for these at every poll.
+STATE_ATTRIBUTES = (
+    *("MyType", "Name", "Machine", "LastHeardFrom", "MyCurrentTime"),
+    *("State", "Activity", "SlotType", "PartitionableSlot", "BackfillSlot"),
+    *("Cpus", "Memory", "GPUs", "Offline", "Start", "GLIDEIN_ToRetire"),
+)
+
 _READ_BY_NAME = (
     *OWN_ATTRIBUTES,
     *(f"{total}{what}" for total in ("Total", "TotalSlot") for what in ("Cpus", "Memory", "Disk")),
@@ -55,6 +62,7 @@ _READ_BY_NAME = (
     *("TotalGPUs", "TotalSlotGPUs", "GPUs_DeviceName", "CUDADeviceName", "MachineResources"),
     *("Start", "Requirements", "Rank", "SlotWeight", "BackfillSlot"),
     *("Arch", "OpSys", "OpSysAndVer", "GLIDEIN_Site"),
+    *("Draining", "DrainReason", "LastDrainStartTime", "LastDrainStopTime"),
 )
 _SPELLINGS = {name.lower(): name for name in _READ_BY_NAME}
 
@@ -87,7 +95,7 @@ def without_bookkeeping(ad: Ad) -> Ad:
     spellings, dropped = _sorted_names(tuple(ad))
     kept = {spelling: ad[name] for name, spelling in spellings.items()}
     pending: list[Value] = [kept.get(name) for name in ("Requirements", "Start", "Rank")]
-    by_lower = _by_lower(tuple(ad))
+    by_lower = by_lower_case(tuple(ad))
     seen: set[str] = set()
     while pending:
         for key in names_in(pending.pop()) - seen:
@@ -120,5 +128,5 @@ def _sorted_names(names: tuple[str, ...]) -> tuple[dict[str, str], frozenset[str
 
 
 @lru_cache(maxsize=256)
-def _by_lower(names: tuple[str, ...]) -> dict[str, str]:
+def by_lower_case(names: tuple[str, ...]) -> dict[str, str]:
     return {name.lower(): name for name in names}

@@ -2,14 +2,25 @@
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from caraway.condor.ads.ad import Ad, Value
-from caraway.model.machines.attributes import OWN_ATTRIBUTES
+from caraway.model.machines.attributes import OWN_ATTRIBUTES, STATE_ATTRIBUTES
 from caraway.model.snapshots import MachineClass, MachineSnapshot
 
 Slot = Mapping[str, Value]
 
 _OWN = frozenset(OWN_ATTRIBUTES)
+_CARVED = ("Partitionable", "Dynamic")
+
+
+class _Layered(ChainMap[str, Value]):
+    def get(self, name: str, default: Any = None) -> Any:
+        """Several times as quick as ChainMap's, which shows in a sum of 45,000 slots."""
+        for layer in self.maps:
+            if name in layer:
+                return layer[name]
+        return default
 
 
 def all_slots(snapshot: MachineSnapshot) -> Iterator[Slot]:
@@ -22,7 +33,14 @@ def all_slots(snapshot: MachineSnapshot) -> Iterator[Slot]:
         }
         for own in slots:
             parent = described.get(parent_name(own)) if own["SlotType"] == "Dynamic" else None
-            yield ChainMap(own, parent, shared) if parent else ChainMap(own, shared)
+            yield _Layered(own, parent, shared) if parent else _Layered(own, shared)
+
+
+def state_ads(snapshot: MachineSnapshot) -> list[Ad]:
+    """An ad for each slot that gives its state and size, and names no user or job."""
+    stamp: Ad = {"MyType": "Machine", "LastHeardFrom": snapshot.time}
+    slots = all_slots(snapshot)
+    return [stamp | {name: s[name] for name in STATE_ATTRIBUTES if name in s} for s in slots]
 
 
 def parent_slots(machines: MachineClass) -> list[Ad]:
@@ -39,6 +57,14 @@ def parent_slots(machines: MachineClass) -> list[Ad]:
             names.add(name)
             parents.append(own | {"Name": name, "SlotType": "Partitionable", "State": "Claimed"})
     return parents
+
+
+def slot_type(slot: Slot) -> str:
+    """Static, Partitionable or Dynamic. An ad may say so with a flag alone."""
+    stated = str(slot.get("SlotType")).capitalize()
+    if stated in _CARVED:
+        return stated
+    return next((each for each in _CARVED if slot.get(f"{each}Slot") is True), "Static")
 
 
 def parent_name(slot: Slot) -> str:

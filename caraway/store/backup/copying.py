@@ -15,13 +15,14 @@ from caraway.store.backends.database import Database, StoreError
 from caraway.store.backends.sqlite import SqliteDatabase
 from caraway.store.backup import verification
 from caraway.store.private_files import FILE_MODE, FOLDER_MODE
+from caraway.store.schema.history import slot_ads
 from caraway.store.schema.jobs import daily_usage, machine_snapshots, queue_snapshots
 
 UNFINISHED = ".unfinished-caraway-backup"
 
 _ROWS_AT_A_TIME = 500
 # One row of these may run to many megabytes.
-_LARGE_ROWS = (schema.documents, schema.slot_ads, daily_usage, machine_snapshots, queue_snapshots)
+_LARGE_ROWS = (schema.documents, slot_ads, daily_usage, machine_snapshots, queue_snapshots)
 
 
 def write_backup(database: Database, path: Path) -> list[str]:

@@ -1,7 +1,5 @@
 """What format 3 changes in the rows of format 2."""
 
-from collections.abc import Callable
+from caraway.store.migrations import slot_ads
 
-from sqlalchemy import Connection
-
-STEPS: tuple[Callable[[Connection], None], ...] = ()
+STEPS = (slot_ads.keep_as_snapshots,)

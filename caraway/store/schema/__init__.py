@@ -19,7 +19,6 @@ from caraway.store.schema.history import (
     polls,
     pools,
     series,
-    slot_ads,
     spells,
     version,
 )
@@ -40,7 +39,6 @@ __all__ = [
     "polls",
     "pools",
     "series",
-    "slot_ads",
     "spells",
     "storable",
     "version",
@@ -49,5 +47,5 @@ __all__ = [
 # The tables of each format.
 TABLES: dict[int, tuple[Table, ...]] = {1: history.TABLES}
 TABLES[2] = (*TABLES[1], *jobs.TABLES, *alerts.TABLES, *compact.TABLES)
-TABLES[3] = TABLES[2]
+TABLES[3] = tuple(table for table in TABLES[2] if table is not history.slot_ads)
 FORMAT = max(TABLES)

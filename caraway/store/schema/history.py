@@ -104,6 +104,7 @@ latest_ads = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# Formats 1 and 2 alone have this.
 slot_ads = Table(
     "caraway_slot_ads",
     metadata,

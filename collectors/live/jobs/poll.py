@@ -125,7 +125,7 @@ class JobPoll:
         if batch.machines:
             self._machines, self._matching = batch.machines[-1], None
         self._first_time = self._first_time or now
-        if batch.machines or (batch.slots and not batch.slots.ads):
+        if batch.machines:
             self._is_ready = True
         return self._is_ready or not 0 <= now - self._first_time < _WAIT_FOR_MACHINES_SECONDS
 

@@ -2,9 +2,23 @@ from math import isnan
 
 import pytest
 
-from caraway.analysis.pool.slots import machines, state_totals
+from caraway.analysis.machines import states
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
+
+NOW = 1000
+
+
+def machines(ads):
+    return states.machine_rows(ads, NOW)
+
+
+def state_totals(ads):
+    return states.state_totals(list(ads), NOW)
+
+
+def stranded(ads, floor):
+    return sum(row["stranded_cpus"] for row in states.machine_rows(ads, NOW, floor))
 
 
 def slot(machine, state, cpus, memory, **more):
@@ -30,13 +44,20 @@ def test_each_core_is_counted_once_in_its_state():
 
 
 def test_the_memory_floor_decides_what_is_stranded():
-    stranded = [state_totals(ADS, floor)["Unclaimed"]["StrandedCpus"] for floor in (200, 201)]
-    assert stranded == [0, 6]
+    assert [stranded(ADS, floor) for floor in (200, 201)] == [0, 6]
 
 
 def test_backfill_slots_do_not_double_the_cores():
     backfill = slot("a", "Unclaimed", 6, 200, PartitionableSlot=True, BackfillSlot=True)
     assert state_totals([*ADS, backfill]) == state_totals(ADS)
+
+
+@pytest.mark.parametrize(("borrowed", "backfill", "free"), [(2, 2, 4), (6, 6, 0), (8, 6, 0)])
+def test_what_backfill_jobs_hold_is_taken_from_the_free_cores(borrowed, backfill, free):
+    job = slot("a", "Claimed", borrowed, 100, SlotType="Dynamic", BackfillSlot=True)
+    [row, *_] = machines([*ADS, job])
+    assert (row["cpus"], row["claimed_cpus"], row["free_cpus"]) == (8, 2, free)
+    assert state_totals([*ADS, job])["Backfill"]["Cpus"] == backfill
 
 
 def test_memory_that_is_no_number_is_a_gap_and_strands_nothing():
@@ -68,7 +89,7 @@ def test_a_real_pool_has_242_cores_of_which_26_are_stranded(site_files):
     assert sum(total["Cpus"] for total in totals.values()) == 242
     assert (totals["Claimed"]["Cpus"], totals["Unclaimed"]["Cpus"]) == (168, 74)
     assert totals["Unclaimed"]["StrandedCpus"] == 26
-    assert state_totals(ads, memory_floor=256)["Unclaimed"]["StrandedCpus"] == 0
+    assert stranded(ads, 256) == 0
     assert sum(row["cpus"] for row in machines(ads)) == 242
 
 
@@ -91,13 +112,12 @@ def test_a_real_pool_has_242_cores_of_which_26_are_stranded(site_files):
         ("RequestGPUs =?= undefined", {"GPUs": 0}, True),
         ("TARGET.RequestGPUs > 0 || RoomForCpuJobs =?= true", {"GPUs": 0}, True),
         ("((", {}, True),
+        ('node_is_healthy && Owner != "x"', {"NODE_IS_HEALTHY": False}, False),
     ],
 )
 def test_a_slot_is_unusable_only_if_start_is_surely_false_for_every_job(start, more, usable):
     start = Expression(start) if isinstance(start, str) else start
-    totals = state_totals(
-        [slot("a", "Unclaimed", 4, 8000, Start=start, LastHeardFrom=1000, **more)]
-    )
+    totals = state_totals([slot("a", "Unclaimed", 4, 8000, Start=start, **more)])
     assert totals["Unclaimed"]["Cpus"] == (4 if usable else 0)
     assert sum(total["Cpus"] for total in totals.values()) == 4
 

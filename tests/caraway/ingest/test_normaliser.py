@@ -208,7 +208,6 @@ def test_a_reply_with_no_slots_is_a_gap_not_zero():
     batch = normalise([slot("a", "Claimed", 8)], [], complete=["slots"])
     assert cores(batch, "Claimed") == [(0, 8)]
     assert Event("slots", "Claimed", T + 15, "gone") in batch.events
-    assert batch.slots.ads == []
 
 
 @pytest.mark.parametrize("name", [None, "", 7, "a\nb", "x" * 501])

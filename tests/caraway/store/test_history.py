@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from caraway.condor.ads.ad import Expression
-from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, Sample, SlotAds
+from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, Sample
 from caraway.store.memory import MemoryHistory
 from tests.caraway.store.records import DAY, IMPORTED, LIVE, T0, batch, expected, one, read
 
@@ -20,7 +20,7 @@ def test_an_unknown_pool_reads_as_empty(history, pool):
     assert history.names(pool, "schedd") == history.attributes(pool, "schedd") == []
     assert history.events(pool) == history.failures(pool) == []
     assert history.latest_ads(pool, "schedd") == []
-    assert history.span(pool) is history.last_poll(pool) is history.slot_ads(pool) is None
+    assert history.span(pool) is history.last_poll(pool) is None
 
 
 def test_a_frame_has_the_columns_asked_for_with_gaps_as_nan(history):
@@ -94,7 +94,7 @@ def test_a_later_poll_in_the_same_second_replaces_the_outcome(history):
 def _present(pool, time):
     ad = {"Time": time}
     ads = [LatestAd("schedd", "submit", time, ad)]
-    return Batch(pool, polls=[Poll(time, True, 0.0)], ads=ads, slots=SlotAds(time, [ad]))
+    return Batch(pool, polls=[Poll(time, True, 0.0)], ads=ads)
 
 
 @pytest.mark.parametrize(("pool", "winner"), [(IMPORTED, T0 + 365 * DAY), (LIVE, T0)])
@@ -102,7 +102,6 @@ def test_an_older_file_is_not_the_latest_but_a_poll_after_a_clock_step_is(histor
     history.append([_present(pool, T0 + 365 * DAY)])
     history.append([_present(pool, T0)])
     assert history.last_poll(pool.name).time == winner
-    assert history.slot_ads(pool.name) == SlotAds(winner, [{"Time": winner}])
     assert [ad.time for ad in history.latest_ads(pool.name, "schedd")] == [winner]
 
 
@@ -133,12 +132,6 @@ def test_an_ad_is_hidden_from_when_its_name_goes_until_it_is_back(history):
     assert listed_after(ads=[LatestAd("schedd", "b", T0 + 30, {})]) == ["a", "b"]
 
 
-def test_new_slot_ads_replace_the_old(history):
-    for ads in [{"Cpus": 1}], [{"Cpus": 2}], []:
-        history.append([Batch(LIVE, slots=SlotAds(T0, ads))])
-        assert history.slot_ads(LIVE.name) == SlotAds(T0, ads)
-
-
 def test_names_stay_text(history):
     name = "x'); DROP TABLE caraway_pools; -- %s :a \\ 日本"
     pool = PoolInfo(name, "imported", name)
@@ -159,4 +152,4 @@ def test_memory_histories_merge_and_pickle_small():
     assert ours.pools() == [LIVE, IMPORTED]
     assert read(ours)[0] == (T0, {"Count": 0, "Real": T0 / 7, "Extra": 5})
     assert read(ours, T0 + 2999, pool=IMPORTED) == [(T0 + 2999, zeros)]
-    assert ours.last_poll(LIVE.name).time == ours.slot_ads(LIVE.name).time == T0
+    assert ours.last_poll(LIVE.name).time == T0

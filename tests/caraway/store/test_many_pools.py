@@ -37,7 +37,7 @@ def _steps_to_read_one_pool(folder, pool_count):
         pools = [PoolInfo(f"p{n}", "live", "") for n in range(pool_count)]
         store.append(Batch(p, batch([T0]).samples, polls=[Poll(T0, True, 1)]) for p in pools)
         with counting_steps() as steps:
-            for read in store.pool, store.span, store.last_poll, store.events, store.slot_ads:
+            for read in store.pool, store.span, store.last_poll, store.events, store.machines:
                 read("p1")
             for read in store.names, store.name_spans, store.span, store.latest_ads:
                 read("p1", "schedd")

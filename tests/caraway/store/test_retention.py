@@ -1,6 +1,7 @@
 import pytest
 
-from caraway.model.records import Batch, Event, LatestAd, Poll, SlotAds
+from caraway.model.records import Batch, Event, LatestAd, Poll
+from caraway.model.snapshots import MachineSnapshot
 from caraway.store import Store, schema
 from tests.caraway.store.records import (
     DAY,
@@ -40,13 +41,13 @@ def test_all_that_belongs_to_a_departed_daemon_goes(store):
     old.samples[0] = old.samples[0]._replace(kind="collector")
     old.events = [Event("collector", "retired", T0, "restart")]
     old.ads = [LatestAd("collector", "retired", T0, {})]
-    old.polls, old.slots = [Poll(T0, False, 1.0)], SlotAds(T0, [])
+    old.polls, old.machines = [Poll(T0, False, 1.0)], [MachineSnapshot(T0, ())]
     recent = Event("schedd", "submit", NOW - DAY, "restart")
     store.append([old, batch(TEN_DAYS), Batch(LIVE, events=[recent])])
     store.enforce_retention(LIVE.name, DAY, NOW)
     assert store.names(LIVE.name, "collector") == store.attributes(LIVE.name, "collector") == []
     assert store.latest_ads(LIVE.name, "collector") == store.failures(LIVE.name) == []
-    assert store.slot_ads(LIVE.name) is None
+    assert store.machines(LIVE.name) is None
     assert store.events(LIVE.name) == [recent]
 
 

@@ -36,7 +36,7 @@ class Importer:
             "samples": {kind: self.export(kind, pool) for kind in kinds},
             "events": self.store.events(pool),
             "ads": [self.store.latest_ads(pool, kind) for kind in kinds],
-            "slots": self.store.slot_ads(pool),
+            "slots": self.store.machines(pool),
         }
 
 

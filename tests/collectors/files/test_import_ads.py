@@ -59,7 +59,7 @@ def test_snapshots_appended_to_one_file_are_counted_apart(importer):
     first = slot("a", "Claimed", T - 200) + slot("b", "Claimed", T)
     importer.add(first + slot("a", "Claimed", T + 100) + slot("b", "Unclaimed", T + 300))
     assert importer.column("Cpus", "slots", names=("Claimed",)) == ["4", "2"]
-    assert importer.store.slot_ads("p").time == T + 300
+    assert importer.store.machines("p").time == T + 300
     assert "hush" not in repr(importer.everything())
 
 
@@ -171,3 +171,14 @@ def test_ads_with_ever_new_attributes_are_handed_over_in_small_batches(importer,
         full.append(pool.is_full)
     # Six rows of 14 attributes are 84 cells, and seven of 16 are 112.
     assert full == [False] * 6 + [True]
+
+
+def test_an_ad_that_is_repeated_with_its_own_time_begins_no_new_snapshot(importer):
+    importer.add("".join(slot(name, "Claimed", T) for name in "abac"))
+    assert importer.column("Cpus", "slots", names=("Claimed",)) == ["6"]
+
+
+def test_a_slot_whose_ad_has_not_changed_is_in_both_snapshots(importer):
+    unchanged = slot("a", "Claimed", T)
+    importer.add(unchanged + slot("b", "Claimed", T - 9) + unchanged + slot("b", "Claimed", T + 60))
+    assert importer.column("Cpus", "slots", names=("Claimed",)) == ["4", "4"]

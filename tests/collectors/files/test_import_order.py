@@ -6,6 +6,7 @@ import pytest
 
 from caraway.condor.ads.values import format_value
 from caraway.errors import InputError
+from caraway.model.machines.slots import state_ads
 from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from tests.collectors.files.importing import importer_fixture  # noqa: F401
 
@@ -60,7 +61,7 @@ def test_a_csv_of_samples_shows_its_restart_against_stored_ads(importer):
 def test_a_file_for_each_machine_makes_one_pool(importer):
     importer.add(ads(slot("slot1@a", "Claimed", 8)), ads(slot("slot1@b", "Unclaimed", 4)))
     assert cores(importer) == {("13:20", "Claimed"): 8, ("13:20", "Unclaimed"): 4}
-    assert len(importer.store.slot_ads("p").ads) == 2
+    assert len(state_ads(importer.store.machines("p"))) == 2
 
 
 def test_rounds_of_files_for_each_machine_are_told_apart(importer):

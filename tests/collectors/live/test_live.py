@@ -5,13 +5,12 @@ from itertools import pairwise
 
 import pytest
 
-from caraway.analysis.pool.slots import SLOT_ATTRIBUTES
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import lines
 from caraway.errors import InputError
 from caraway.findings import check_pool
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
-from caraway.model.machines.attributes import OWN_ATTRIBUTES
+from caraway.model.machines.attributes import OWN_ATTRIBUTES, STATE_ATTRIBUTES
 from caraway.model.metrics import METRICS
 from caraway.store.memory import MemoryHistory
 from collectors.live.addresses import split_collectors
@@ -190,7 +189,7 @@ def test_a_pool_of_the_largest_size_costs_a_few_narrow_queries_and_no_job_scan()
     unconstrained = [query for _, query, _ in site.asked if not query.constraint]
     projections = {(query.address, query.ad_type): query.projection for query in unconstrained}
     assert {address for address, _ in projections} == {"cm1"}
-    assert set(projections["cm1", "Startd"]) == {*SLOT_ATTRIBUTES, *OWN_ATTRIBUTES}
+    assert set(projections["cm1", "Startd"]) == {*STATE_ATTRIBUTES, *OWN_ATTRIBUTES}
     whole = {ad_type for (_, ad_type), projection in projections.items() if not projection}
     assert whole == {"Collector", "Schedd", "Negotiator"}
 
@@ -208,9 +207,9 @@ def test_a_narrow_query_brings_every_declared_metric_and_no_other(kind, qualifie
 def test_a_slow_slot_query_holds_no_poll_up():
     site = Site(cm1=[schedd(), *slots(2)])
     site.slow_types = {"Startd"}
-    assert site.poll(3).slots is None
+    assert site.poll(3).machines == []
     site.slow_types = set()
-    assert site.poll().slots.time == T
+    assert site.poll().machines[0].time == T
     assert site.times_asked(ad_type="Startd") == [0, 45]
 
 

@@ -1,8 +1,13 @@
 """The tables of Slots that come from snapshots of the machines, and a machine's own page."""
 
 import pytest
+from tests.caraway.analysis.why.pools import SavedPool, T, partitionable
 
+from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
+from caraway.ingest.machines import snapshot_of
+from caraway.ingest.normaliser import Normaliser
+from caraway.model.records import Batch, PoolInfo
 from tests.caraway.why.pools import SavedPool, T, partitionable
 
 
@@ -63,3 +68,25 @@ def test_a_real_pools_unused_memory_is_shown_by_submitter(site, load, site_files
     unused = sum(ad["Memory"] - (ad["ResidentSetSize"] + 1023) // 1024 for ad in own)
     assert worst["unused_memory"] == pytest.approx(unused / 1024)
     assert "Jobs use 25% of" in page.text
+
+
+@pytest.mark.parametrize("later", [0, 600])
+def test_the_tiles_the_list_and_the_samples_count_the_same_machines(site, store, later):
+    healthy = Expression('NODE_IS_HEALTHY && TARGET.Owner =!= "eve"')
+    ads = [
+        *partitionable("a", 8, jobs=[{}], Start=healthy, NODE_IS_HEALTHY=True),
+        *partitionable("b", 4, Start=healthy, NODE_IS_HEALTHY=False),
+    ]
+    info = PoolInfo("p", "imported", "p")
+    batch, normaliser = Batch(info), Normaliser(info)
+    normaliser.add_machines(batch, snapshot_of(T, ads))
+    normaliser.add(batch, ads, T + later)
+    store.append([batch])
+    page = site.open("/slots")
+    rows = page.card("Machines").rows
+    assert [(row["state"], row["free_cpus"]) for row in rows] == [
+        ("Claimed, Unclaimed", 7),
+        ("Unusable", 0),
+    ]
+    tiles = [page.tiles[name] for name in ("Machines", "Cores", "Free cores", "Unusable cores")]
+    assert tiles == ["2", "12", "7", "4"]

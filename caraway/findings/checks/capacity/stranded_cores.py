@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from caraway.analysis.pool.slots import DEFAULT_MEMORY_FLOOR
+from caraway.analysis.machines.totals import DEFAULT_MEMORY_FLOOR
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold

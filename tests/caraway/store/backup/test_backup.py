@@ -24,7 +24,7 @@ def everything(history):
     for pool in history.pools():
         name = pool.name
         found += [pool, history.events(name), history.failures(name), history.last_poll(name)]
-        found += [history.slot_ads(name), history.span(name)]
+        found += [history.span(name)]
         found += [list(history.jobs(name)), history.queues(name), history.machines(name)]
         found += [history.history_cursors(name), history.history_gaps(name)]
         found += [history.usage(name, by, T0 + 50).totals() for by in PERIODS]

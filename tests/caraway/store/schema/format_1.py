@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from caraway.condor.ads.ad import Expression
-from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, Sample, SlotAds
+from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo, Sample
+from caraway.model.snapshots import MachineClass, MachineSnapshot
 from tests.caraway.store.records import IMPORTED, LIVE, T0, batch
 
 FORMAT_1 = Path(__file__).with_name("format-1.sqlite")
 SIMULATED = PoolInfo("sim:sawtooth:quantum-20", "simulated", "Quantum 20 s", "NUM_CPUS = 4")
+SLOT = {"Name": "slot1@node", "Cpus": 8, "SlotType": "Static"}
 DOCUMENTS = {"example": b"\0any bytes\xff"}
 
 
@@ -30,7 +32,7 @@ def appends():
                 [Event("schedd", "submit", T0 + 7, "restart"), Event("schedd", "old", T0, "gone")],
                 [Poll(T0, False, 5.0, "refused"), Poll(T0 + 15, True, 0.125)],
                 [LatestAd("schedd", "submit", T0, ad), LatestAd("schedd", "old", T0, {})],
-                SlotAds(T0, [{"Name": "slot1@node", "Cpus": 8}]),
+                machines=[MachineSnapshot(T0, (MachineClass({}, (SLOT,)),))],
             ),
             batch([T0], IMPORTED),
             batch([T0], SIMULATED),

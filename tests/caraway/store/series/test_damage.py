@@ -1,7 +1,9 @@
 import pytest
 
-from caraway.model.records import Batch, LatestAd, SlotAds
+from caraway.model.records import Batch, LatestAd
+from caraway.model.snapshots import MachineSnapshot
 from caraway.store import Store, StoreError, schema
+from caraway.store.schema.jobs import machine_snapshots
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
 
 BLOCKS, HEAD = range(T0, T0 + 4200), range(T0 + 4200, T0 + 4203)
@@ -11,7 +13,7 @@ BLOCKS, HEAD = range(T0, T0 + 4200), range(T0 + 4200, T0 + 4203)
 def store(store):
     store.append([batch(BLOCKS)])
     ads = [LatestAd("schedd", name, T0, {"Name": name}) for name in ("other", "submit")]
-    store.append([batch(HEAD), Batch(LIVE, ads=ads, slots=SlotAds(T0, [{}]))])
+    store.append([batch(HEAD), Batch(LIVE, ads=ads, machines=[MachineSnapshot(T0, ())])])
     return store
 
 
@@ -61,12 +63,12 @@ def test_damage_stops_neither_sealing_nor_retention(store, location, monkeypatch
 
 def test_damaged_ads_are_named_and_left_out(store, location):
     _flip_a_bit(location, schema.latest_ads.c.data, schema.latest_ads.c.name == "submit")
-    _flip_a_bit(location, schema.slot_ads.c.data)
+    _flip_a_bit(location, machine_snapshots.c.data)
     assert [ad.name for ad in store.latest_ads(LIVE.name, "schedd")] == ["other"]
-    assert store.slot_ads(LIVE.name) is None
+    assert store.machines(LIVE.name) is None
     ad_problem, slots_problem = store.problems()
     assert "the latest ad of schedd submit" in ad_problem
-    assert "the slot ads" in slots_problem
+    assert "a snapshot" in slots_problem
 
 
 @pytest.mark.parametrize(
