@@ -1,5 +1,6 @@
 """A whole server without a socket, over a store that a test fills with ads."""
 
+from caraway.ingest.machines import snapshot_of
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Poll, PoolInfo
 from collectors.sampler.health import Health
@@ -25,6 +26,8 @@ class Site:
         self.clock.run(15)
         batch = Batch(self._info, polls=[Poll(self.clock(), True, 0.25)])
         self._normaliser.add(batch, ads, self.clock(), ("schedd", "submitter"))
+        if slots := [ad for ad in ads if ad.get("MyType") == "Machine"]:
+            batch.machines.append(snapshot_of(int(self.clock()), slots))
         self.store.append([batch])
 
     def fail_poll(self):

@@ -54,7 +54,7 @@ def test_all_that_belongs_to_a_departed_daemon_goes(store):
 def test_a_deleted_pool_leaves_no_row_and_spares_the_others(store, location):
     def row_counts():
         with behind_the_store(location) as connection:
-            tables = set(schema.metadata.tables.values()) - {schema.version, schema.documents}
+            tables = set(schema.TABLES[schema.FORMAT]) - {schema.version, schema.documents}
             return {t.name: len(connection.execute(t.select()).all()) for t in tables}
 
     store.append([batch(TEN_DAYS, other := LIVE._replace(name="other"))])

@@ -7,6 +7,7 @@ from operator import itemgetter
 import pytest
 
 from caraway.condor.ads.values import parse_value
+from caraway.ingest.machines import snapshot_of
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Poll, PoolInfo
 from tests.dashboard.pages.test_what_is_current import between, heights, names
@@ -38,6 +39,8 @@ def replay(site, store, recordings):
             ads = polls.pop(time)
             ok = ads[0]["MyType"] != "failed"
             batch = Batch(POOL, polls=[Poll(time, ok, 0.1)])
+            if slots := [ad for ad in ads if ad["MyType"] == "Machine"]:
+                batch.machines.append(snapshot_of(time, slots))
             if ok:
                 normaliser.add(batch, ads, time, ("schedd", "submitter", "accounting", "slots"))
             store.append([batch])

@@ -1,7 +1,6 @@
 """The tables of Slots that come from snapshots of the machines, and a machine's own page."""
 
 import pytest
-from tests.caraway.analysis.why.pools import SavedPool, T, partitionable
 
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
