@@ -11,6 +11,7 @@ from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job, JobFilter
 from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
+from caraway.state import PoolState
 
 # Of each schedd.
 MAX_JOBS_LOOKED_UP = 1000
@@ -51,14 +52,14 @@ class JobLookup:
             reader.close()
 
     def _find(self, pool: str, wanted: JobFilter) -> QueuedJobs:
-        info = self._history.pool(pool)
-        if info and info.origin == "imported" and self._history.count_jobs(pool, wanted):
-            jobs = self._history.jobs(pool, wanted, limit=MAX_JOBS_LOOKED_UP + 1, with_ads=True)
+        state = PoolState(self._history, pool).as_of_queues()
+        is_imported = state.info is not None and state.info.origin == "imported"
+        if is_imported and self._history.count_jobs(pool, wanted):
+            stored = self._history.jobs(pool, wanted, with_ads=True)
+            jobs = (job for job in stored if not state.departed_jobs.has_left(job.record))
             found = queued_jobs(jobs, None)
-            return found._replace(time=max(job.record.as_of for job in found.jobs))
-        queues = (
-            each for each in self._history.queues(pool) if wanted.schedd in (None, each.schedd)
-        )
+            return found._replace(time=max((job.record.as_of for job in found.jobs), default=None))
+        queues = (each for each in state.queues.queues if wanted.schedd in (None, each.schedd))
         reader, deadline = self._readers.get(pool), time.monotonic() + MAX_ASKING_SECONDS
         parts = [
             _of_schedd(reader if time.monotonic() < deadline else None, wanted, queue)

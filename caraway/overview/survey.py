@@ -12,8 +12,10 @@ from caraway.findings import Finding, exit_status
 from caraway.findings.judge import judge_pool, thresholds_in_force
 from caraway.findings.rules import rules_in_force
 from caraway.findings.thresholds import Thresholds
-from caraway.model.records import AD_LIFETIME, PoolInfo
+from caraway.model.records import PoolInfo
 from caraway.overview.totals import NOTHING, Counted, Total, add_up, slot_marks
+from caraway.state import PoolState
+from caraway.state.staleness import is_fresh
 from caraway.store import Store
 
 # A sampled pool changes with every poll, so it is judged again by the clock and by its alerts.
@@ -106,8 +108,8 @@ class Survey:
         stored = store.pool_revisions()
         for pool in sorted(pools, key=lambda pool: -stored.get(pool.name, (0,))[0]):
             samples = stored.get(pool.name)
-            poll = store.last_poll(pool.name) if pool.origin != "imported" else None
-            if poll is not None and now - poll.time <= AD_LIFETIME:
+            state = PoolState(store, pool.name) if pool.origin != "imported" else None
+            if state and (poll := state.poll) and state.is_sampled(now):
                 firing = frozenset((each.key, each.severity) for each in alerts.get(pool.name, ()))
                 verdict = standards, firing, poll.ok, samples is None
                 found[pool.name] = _Revision(verdict, (samples, poll.time), True)
@@ -147,7 +149,7 @@ class Survey:
         return _Result(revision, now, findings, self._read(pool))
 
     def _read(self, pool: PoolInfo) -> Counted:
-        summary = summarise_pool(self._store, pool.name)
+        summary = summarise_pool(PoolState(self._store, pool.name))
         return Counted(summary, slot_marks(self._store, pool, summary))
 
 
@@ -183,10 +185,6 @@ def _totals(
         if len(names) > 1 and all(name in results for name in names):
             counted = [results[name].counted for name in names]
             if origin == "live":
-                counted = [each if _is_current(each, now) else NOTHING for each in counted]
+                counted = [e if is_fresh(e.summary.time, now) else NOTHING for e in counted]
             totals[origin] = add_up(counted)
     return totals
-
-
-def _is_current(counted: Counted, now: float) -> bool:
-    return now - (counted.summary.time or 0) <= AD_LIFETIME

@@ -27,6 +27,10 @@ class LimitUse(NamedTuple):
     # The smallest amount that the negotiator has lately refused.
     refused: float | None = None
 
+    @property
+    def is_reached(self) -> bool:
+        return bool(self.blocked) or self.blocks(1)
+
     def blocks(self, amount: float) -> bool:
         if self.cap is not None:
             return self.used + amount > self.cap

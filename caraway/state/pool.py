@@ -9,6 +9,7 @@ from caraway.model.snapshots import QueueSnapshot
 from caraway.state.availability import Unavailable, gone_machines, unavailable_slots
 from caraway.state.concurrency import LimitUse, limit_uses
 from caraway.state.current import latest_time
+from caraway.state.departed_jobs import DepartedJobs
 from caraway.state.negotiation import NegotiatorStop, negotiator_stop
 from caraway.state.polls import failed_polls, trusted_time
 from caraway.state.queues import sift_queues
@@ -26,18 +27,18 @@ class PoolState(Readings):
     """
 
     def as_of(self, *kinds: str) -> Self:
-        """At the last news of these kinds, which for imported files may be long before."""
+        """At the last news of these kinds, which in imports may be long before, or 0 if none."""
         if self.is_polled:
             return self
         times = [latest_time(self.history, self.pool, self.at, kind) for kind in kinds]
-        return self._moved(max(filter(None, times), default=None))
+        return self._moved(max(filter(None, times), default=0))
 
     def as_of_queues(self) -> Self:
         """At the last queue that was imported. A pool that is polled stays as it is."""
         if self.is_polled:
             return self
         queues = sift_queues(self.history.queues(self.pool, self.at), 0, False, self.at)
-        moved = self._moved(queues.time or None)
+        moved = self._moved(queues.time or self.time)
         moved.queues = queues
         return moved
 
@@ -94,6 +95,10 @@ class PoolState(Readings):
         return limit_uses(self.queue_machines, self.queues.queues)
 
     @cached_property
+    def departed_jobs(self) -> DepartedJobs:
+        return DepartedJobs(self.queues.queues)
+
+    @cached_property
     def unavailable(self) -> dict[str, Unavailable]:
         """By slot name, the static and partitionable slots of `machines` that take no job."""
         return unavailable_slots(self.machines) if self.machines else {}
@@ -109,7 +114,7 @@ class PoolState(Readings):
         only = queues[0] if len(self.schedds) == len(queues) == 1 else None
         return next((queue for queue in queues if queue.schedd == schedd), only)
 
-    def _moved(self, time: int | None) -> Self:
+    def _moved(self, time: int) -> Self:
         moved = type(self)(self.history, self.pool, self.at)
-        moved.time = self.time if time is None else time
+        moved.time = time
         return moved

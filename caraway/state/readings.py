@@ -13,7 +13,13 @@ from caraway.model.samples import Samples
 from caraway.model.snapshots import MachineSnapshot
 from caraway.state.current import Presence, current_ads, latest_time
 from caraway.state.queues import CurrentQueues, machines_beside, sift_queues
-from caraway.state.staleness import LONGEST_HOLD, MACHINES_HOLD, MAX_QUEUE_AGE, POLL_SECONDS
+from caraway.state.staleness import (
+    LONGEST_HOLD,
+    MACHINES_HOLD,
+    MAX_QUEUE_AGE,
+    POLL_SECONDS,
+    is_fresh,
+)
 
 HOUR = 3600
 DAY = 86_400
@@ -81,7 +87,7 @@ class Readings:
 
     def is_sampled(self, now: float) -> bool:
         """Whether polls still come, by the clock of whoever asks."""
-        return self.poll is not None and now - self.poll.time <= AD_LIFETIME
+        return self.poll is not None and is_fresh(self.poll.time, now)
 
     def ads(self, kind: str, attributes: Sequence[str] | None = None) -> list[LatestAd]:
         """The current ad of each name, with the time at which it came, sorted by name.

@@ -21,6 +21,11 @@ _STOCK_HOLD = 360
 _STEPS_ALLOWED = 2
 
 
+def is_fresh(time: int | None, now: float) -> bool:
+    """Whether a pool's last news is recent enough to speak for the present."""
+    return time is not None and now - time <= AD_LIFETIME
+
+
 def shortest_hold(kind: str) -> int:
     """No sample of this kind is overdue sooner."""
     return _STOCK_HOLDS.get(kind, _STOCK_HOLD)

@@ -16,7 +16,7 @@ from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
 from caraway.model.records import Event
 from caraway.model.samples import Samples
-from caraway.state.current import current_ads
+from caraway.state import PoolState
 from caraway.text.times import format_time
 from dashboard.charts.alert_marks import alert_marks
 from dashboard.charts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure
@@ -318,7 +318,7 @@ def _only_time(view: View, chart: Chart) -> int | None:
                 return None
             if names:
                 times.append(max(spans[name][1] for name in names))
-                current = current_ads(view.history, pool, query.kind, times[-1])
+                current = PoolState(view.history, pool, times[-1]).ads(query.kind, ())
                 if len(names) > 1 and names - {each.name for each in current}:
                     return None
     return max(times, default=None)

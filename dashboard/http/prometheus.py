@@ -14,11 +14,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from caraway.alerts.stored import firing_alerts
 from caraway.condor.ads.ad import Ad
-from caraway.model.history import History
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import METRICS, Metric, describe
-from caraway.model.records import AD_LIFETIME, PoolInfo
-from caraway.state.current import current_ads, latest_time
+from caraway.model.records import PoolInfo
+from caraway.state import PoolState
 from caraway.store import Store, reading_once
 from collectors.sampler.health import Health
 from dashboard.context.console import Console
@@ -26,6 +25,7 @@ from dashboard.context.console import Console
 __all__ = ["CONTENT_TYPE", "exposition"]
 
 Family = CounterMetricFamily | GaugeMetricFamily
+_States = dict[PoolInfo, PoolState]
 
 # Prometheus wants base units, named at the end.
 _UNITS = {
@@ -76,11 +76,11 @@ _last_scrapes: WeakKeyDictionary[Store, _Scrape] = WeakKeyDictionary()
 def exposition(console: Console) -> bytes:
     store, now = console.store, int(console.clock())
     health = console.health()
-    pools = [info for info in store.pools() if info.name in health.pools]
-    answering = [info for info in pools if _is_up(store, info.name, now)]
+    pools = {p: PoolState(store, p.name) for p in store.pools() if p.name in health.pools}
+    answering = {info: state for info, state in pools.items() if _is_up(state, now)}
     own = _Families(
         *_sampler_families(health),
-        *_pool_families(store, pools, answering),
+        *_pool_families(pools, answering),
         _finding_family(store, pools),
     )
     return b"".join([generate_latest(own), *_ad_texts(store, answering)])
@@ -113,9 +113,8 @@ class _Families:
         return self._families
 
 
-def _is_up(history: History, pool: str, now: int) -> bool:
-    poll = history.last_poll(pool)
-    return poll is not None and poll.ok and now - poll.time <= AD_LIFETIME
+def _is_up(state: PoolState, now: int) -> bool:
+    return state.is_sampled(now) and not state.failed_polls
 
 
 def _sampler_families(health: Health) -> Iterator[Family]:
@@ -126,22 +125,20 @@ def _sampler_families(health: Health) -> Iterator[Family]:
     yield CounterMetricFamily("caraway_sampler_errors", "Failed polls and writes", health.errors)
 
 
-def _pool_families(
-    history: History, pools: list[PoolInfo], answering: list[PoolInfo]
-) -> Iterator[Family]:
+def _pool_families(pools: _States, answering: _States) -> Iterator[Family]:
     labels = ("pool", "origin")
     up = GaugeMetricFamily("caraway_pool_up", "1 if the newest poll was good", labels=labels)
     took = GaugeMetricFamily(
         "caraway_pool_poll_duration_seconds", "How long the newest poll took", labels=labels
     )
-    for info in pools:
+    for info, state in pools.items():
         up.add_metric((info.name, info.origin), int(info in answering))
-        if poll := history.last_poll(info.name):
+        if poll := state.poll:
             took.add_metric((info.name, info.origin), poll.seconds)
     yield from (up, took)
 
 
-def _finding_family(store: Store, pools: list[PoolInfo]) -> Family:
+def _finding_family(store: Store, pools: _States) -> Family:
     family = GaugeMetricFamily(
         "caraway_finding",
         "1 for each finding that held when the pool was last judged",
@@ -155,28 +152,25 @@ def _finding_family(store: Store, pools: list[PoolInfo]) -> Family:
     return family
 
 
-def _ad_texts(store: Store, pools: list[PoolInfo]) -> list[bytes]:
+def _ad_texts(store: Store, pools: _States) -> list[bytes]:
     """Written again only once a pool has been polled."""
-    times = {info: latest_time(store, info.name) for info in pools}
-    news = times, [store.last_poll(info.name) for info in pools]
+    news = [(info, state.time, state.poll) for info, state in pools.items()]
     last = _last_scrapes.setdefault(store, _Scrape())
     with last.lock:
         if news != last.news:
-            last.texts = [text for kind in KINDS for text in _kind_texts(store, times, kind, last)]
+            last.texts = [text for kind in KINDS for text in _kind_texts(pools, kind, last)]
             last.news = news
         return last.texts
 
 
-def _kind_texts(
-    store: Store, times: dict[PoolInfo, int | None], kind: str, last: _Scrape
-) -> Iterator[bytes]:
+def _kind_texts(pools: _States, kind: str, last: _Scrape) -> Iterator[bytes]:
     """Written here, because the library takes ten times as long over a large pool's lines."""
     exposed = _exposed(kind)
     attributes = [each.attribute for each in exposed]
     before = last.lines.get(kind, {})
     written: dict[tuple[str, ...], _Lines] = {}
-    for pool, time in times.items():
-        for _, name, _, ad in current_ads(store, pool.name, kind, time, attributes):
+    for pool, state in pools.items():
+        for _, name, _, ad in state.ads(kind, attributes):
             lines = before.get(key := (name, pool.origin, pool.name))
             if lines is None or lines.ad is not ad:
                 lines = _Lines(ad, _lines(exposed, _labels(*key), ad))

@@ -1,6 +1,6 @@
 """One machine: its slots and their users, its policy, and the jobs that have ended on it."""
 
-from caraway.analysis.machines.inventory import inventory_at, value_text
+from caraway.analysis.machines.inventory import inventory_of, value_text
 from caraway.analysis.machines.totals import total_of
 from caraway.model.jobs.job import JobFilter
 from caraway.model.jobs.record import JobRecord
@@ -53,10 +53,10 @@ def draw_controls(view: View) -> list[Part]:
 
 
 def draw_body(view: View) -> list[Part]:
-    name, time = view.params.get("machine", "").strip(), as_of.time_shown(view, "slots")
+    name, state = view.params.get("machine", "").strip(), as_of.state_shown(view, "slots")
     if not name:
         return [blocks.notice("Choose a machine in the table on Slots.")]
-    inventory = None if time is None else inventory_at(view.history, view.pool.name, time)
+    time, inventory = (state.time, inventory_of(state)) if state else (None, None)
     if inventory is None or name not in inventory.by_machine:
         absent = f"No slots of {name:.200} are known. {as_of.caption(view, time)}."
         return [blocks.notice(absent), _ended_jobs(view, name)]

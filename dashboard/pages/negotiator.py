@@ -4,7 +4,6 @@ import pandas as pd
 
 from caraway.analysis.pool.cycles import CycleSummary, cut_short, restart_times, summarise_cycles
 from caraway.analysis.series.query import series
-from caraway.state.current import current_ads
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
@@ -102,11 +101,11 @@ def _missed_notice(breaks: int) -> Part:
 def _cut_short_table(view: View, name: str) -> Part:
     """Only a negotiator's newest ad is kept whole, so a past range has no such table."""
     history, pool = view.history, view.pool.name
-    at = as_of.time_shown(view, "negotiator")
+    state = as_of.state_shown(view, "negotiator")
     newest = {(each.name, each.time) for each in history.latest_ads(pool, "negotiator")}
     rows = [
         {"id": f"{why} {who}", "who": who, "why": why}
-        for current in current_ads(history, pool, "negotiator", at)
+        for current in (state.ads("negotiator", ()) if state else ())
         if current.name == name and (name, current.time) in newest
         for who, why in cut_short(current.ad)
     ]

@@ -73,7 +73,7 @@ COLUMNS = (
     Column("running", "Running"),
     Column("idle", "Idle"),
     Column("held", "Held"),
-    Column("duty_cycle", "Duty cycle", "percent"),
+    Column("duty_cycle", "Duty cycle", "percent", "The median of the last five minutes"),
     Column("autoclusters", "Autoclusters"),
     Column("uptime", "Up for", "duration"),
     Column("age", "Age of ad", "duration"),
@@ -112,11 +112,11 @@ def _row(view: View, schedd: ScheddSummary) -> Row:
 
 def _listing(view: View, name: str | None) -> Component:
     history, pool = view.history, view.pool.name
-    time = as_of.time_shown(view, "schedd")
-    schedds = summarise_schedds(history, pool, time)
+    state = as_of.state_shown(view, "schedd")
+    schedds = summarise_schedds(state) if state else []
     absent = absent_names(history, pool, "schedd", *view.range, (each.name for each in schedds))
     absent = [each for each in absent if name in (None, each)]
-    help = as_of.caption(view, time)
+    help = as_of.caption(view, state.time if state else None)
     if absent:
         more = ", …" if len(absent) > MAX_ABSENT_NAMED else ""
         help += f". Not reporting then: {', '.join(absent[:MAX_ABSENT_NAMED])}{more}"

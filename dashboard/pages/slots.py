@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from urllib.parse import urlencode
 
-from caraway.analysis.machines.inventory import Inventory, inventory_at
+from caraway.analysis.machines.inventory import Inventory, inventory_of
 from caraway.analysis.machines.states import MachineRow
 from caraway.analysis.machines.totals import DEFAULT_MEMORY_FLOOR
 from caraway.analysis.pool.summary import SlotSummary, summarise_slots
 from caraway.errors import InputError
+from caraway.state import PoolState
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
 from dashboard.context.view import Changes, View, whole_number
@@ -90,7 +91,8 @@ def _tiles(slots: SlotSummary, machines: list[MachineRow], floor: int) -> Part:
 def draw_controls(view: View) -> list[Part]:
     text = view.params.get("floor", str(DEFAULT_MEMORY_FLOOR))
     floor = controls.field("floor", "floor", "Stranded below (MiB free)", text)
-    inventory = _inventory(view, as_of.time_shown(view, "slots"))
+    state = as_of.state_shown(view, "slots")
+    inventory = inventory_of(state) if state else None
     return [
         *controls.pool_choice(view),
         controls.choice("Group by", "attribute", inventory.attributes, _by(view, inventory))
@@ -100,20 +102,16 @@ def draw_controls(view: View) -> list[Part]:
     ]
 
 
-def _inventory(view: View, time: int | None) -> Inventory | None:
-    return None if time is None else inventory_at(view.history, view.pool.name, time)
-
-
 def _by(view: View, inventory: Inventory) -> str:
     usual = (name for name in USUAL_GROUPINGS if name in inventory.attributes)
     return next(iter(view.chosen("attribute", inventory.attributes, 1)), next(usual, "SlotType"))
 
 
-def _details(view: View, inventory: Inventory) -> list[Part]:
+def _details(view: View, state: PoolState, inventory: Inventory) -> list[Part]:
     when = as_of.caption(view, inventory.time)
     return [
         slot_tables.gpu_table(inventory, when),
-        slot_tables.limit_table(view, inventory, when),
+        slot_tables.limit_table(view, state),
         slot_tables.grouped_table(inventory, _by(view, inventory), when),
         slot_tables.claims_table(view, inventory, when),
     ]
@@ -131,19 +129,19 @@ def _listing(view: View, machines: list[MachineRow], when: str) -> Part:
 def draw_body(view: View) -> list[Part]:
     if not view.history.names(view.pool.name, "slots"):
         return [blocks.no_ads(view.pool, "slot", "condor_status -l")]
-    time = as_of.time_shown(view, "slots")
-    when = as_of.caption(view, time)
+    state = as_of.state_shown(view, "slots")
+    when = as_of.caption(view, state.time if state else None)
     drawn = blocks.grid(charts.chart_cards(view, _charts(view)), "even")
-    slots = summarise_slots(view.history, view.pool.name, time)
-    if slots is None:
+    slots = summarise_slots(state) if state else None
+    if state is None or slots is None:
         return [blocks.notice(f"No slots are known. {when}."), drawn]
-    floor, inventory = _floor(view.params), _inventory(view, slots.time)
+    floor, inventory = _floor(view.params), inventory_of(state)
     machines = inventory.machines(floor) if inventory else []
     opening = [blocks.intro(when), _tiles(slots, machines, floor), drawn]
     if inventory is None:
         return [*opening, blocks.notice("No list of the machines is stored for this time.")]
     listing = _listing(view, machines, as_of.caption(view, inventory.time))
-    return [*opening, *_details(view, inventory), listing]
+    return [*opening, *_details(view, state, inventory), listing]
 
 
 PAGE = Page(

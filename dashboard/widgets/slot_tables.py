@@ -3,10 +3,9 @@
 from caraway.analysis.machines.gpus import IDLE_SECONDS, IDLE_USAGE
 from caraway.analysis.machines.inventory import Inventory
 from caraway.analysis.machines.totals import SlotTotals
-from caraway.state.concurrency import limit_uses
-from caraway.state.queues import current_queues
+from caraway.state import PoolState
 from dashboard.context.view import View
-from dashboard.widgets import readable
+from dashboard.widgets import as_of, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table
 
@@ -100,16 +99,17 @@ def gpu_table(inventory: Inventory, when: str) -> Part:
     return table("gpus", "GPUs", _GPUS, rows, when) if rows else None
 
 
-def limit_table(view: View, inventory: Inventory, when: str) -> Part:
-    # An imported queue may be newer than any sample, and so than the range.
-    end = view.range[1] if view.params.get("to") else None
-    queues = current_queues(view.history, view.pool.name, end)
+def limit_table(view: View, pool: PoolState) -> Part:
+    if not pool.is_polled and not view.params.get("to"):
+        # An imported queue may be newer than any sample, and so than the range.
+        pool = PoolState(pool.history, pool.pool).as_of("slots")
     rows = []
-    for use in limit_uses(inventory.snapshot, queues.queues if queues else ()).values():
-        state = "Reached" if use.blocked or use.blocks(1) else "" if use.cap is None else "Has room"
+    for use in pool.limits.values():
+        state = "Reached" if use.is_reached else "" if use.cap is None else "Has room"
         share = use.used / use.cap if use.cap else None
-        waiting = use.waiting if queues else None
+        waiting = use.waiting if pool.queues.queues else None
         rows.append(use._asdict() | {"share": share, "state": state, "waiting": waiting})
+    when = as_of.caption(view, pool.queue_machines.time if pool.queue_machines else None)
     return table("limits", "Concurrency limits", _LIMITS, rows, when) if rows else None
 
 

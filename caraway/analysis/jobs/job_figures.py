@@ -33,7 +33,7 @@ def outcome(job: JobRecord) -> str:
         return f"held because {describe_hold(job.hold_code, job.hold_subcode).cause}"
     if job.failed:
         return f"killed by signal {job.exit_signal}" if job.exit_signal else f"exit {job.exit_code}"
-    return job.status
+    return "left the queue" if job.status == "unknown" and job.source != "epoch" else job.status
 
 
 def job_figures(job: JobRecord) -> JobFigures:

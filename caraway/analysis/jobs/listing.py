@@ -30,6 +30,7 @@ from caraway.model.jobs.job import Job, JobFilter, job_time
 from caraway.model.jobs.privacy import is_private
 from caraway.model.jobs.record import JobRecord, jobs_to_come
 from caraway.model.snapshots import QueueSnapshot
+from caraway.state import PoolState
 from caraway.text.times import format_time
 
 MAX_JOBS_PER_PAGE = 1000
@@ -72,6 +73,7 @@ class JobListing:
     def __init__(self, history: History, query: JobQuery, now: int) -> None:
         find_pool(history, query.pool)
         self._history, self._query, self._now = history, query, now
+        self._state = PoolState(history, query.pool).as_of_queues()
         self.attributes = query.attributes or DEFAULT_ATTRIBUTES
         if len(self.attributes) > MAX_JOB_COLUMNS:
             message = f"more than the limit of {MAX_JOB_COLUMNS} attributes"
@@ -132,6 +134,7 @@ class JobListing:
         to_come = max(counts["to come"], jobs_to_come(self._materializing.values()))
         sentences = {
             "jobs left out as the job router's source copies of others": counts["routed"],
+            "jobs with no JobStatus, since they have left the queue": counts["left"],
             "queued jobs that their schedd counted but did not name": counts["unnamed"],
             "jobs that late materialization has yet to make": to_come,
         }
@@ -168,8 +171,10 @@ class JobListing:
 
     def _recorded(self) -> Iterator[_Entry]:
         where = JobFilter(self._query.start, self._query.end)
-        for job in self._history.jobs(self._query.pool, where):
+        for stored in self._history.jobs(self._query.pool, where):
+            job = stored if stored.record.finished else self._state.departed_jobs.settled(stored)
             record = job.record
+            self._counts["left"] += job is not stored
             if record.to_come:
                 self._materializing[record.id.schedd, record.id.cluster] = record
             if record.role == "routed":
@@ -179,8 +184,8 @@ class JobListing:
 
     def _only_queued(self) -> Iterator[_Entry]:
         """A sampled schedd's queued jobs have no records, only a place in a group of like jobs."""
-        pool, _, _, start, end = self._query
-        for queue in sorted(self._history.queues(pool), key=lambda queue: queue.time):
+        _, _, _, start, end = self._query
+        for queue in sorted(self._state.queues.queues, key=lambda queue: queue.time):
             if (start is None or queue.time >= start) and (end is None or queue.time <= end):
                 yield from self._grouped(queue)
 
@@ -216,7 +221,9 @@ def find_jobs(history: History, pool: str, name: str) -> list[Job]:
         raise InputError(f"{name!r:.60} is not the name of a job; give one such as 12.0")
     cluster, proc, schedd = parts.groups()
     where = JobFilter(cluster=int(cluster), proc=int(proc) if proc else None, schedd=schedd)
-    return list(history.jobs(pool, where, newest_first=True, limit=MAX_JOBS_PER_PAGE))
+    jobs = history.jobs(pool, where, newest_first=True, limit=MAX_JOBS_PER_PAGE)
+    state = PoolState(history, pool).as_of_queues()
+    return [job if job.record.finished else state.departed_jobs.settled(job) for job in jobs]
 
 
 def _absent(name: str, advice: str = "") -> str:

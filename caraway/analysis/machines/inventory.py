@@ -12,7 +12,7 @@ from caraway.condor.ads.values import format_value
 from caraway.model.history import History
 from caraway.model.machines.slots import Slot, all_slots, machine_name, slot_submitter
 from caraway.model.snapshots import MachineSnapshot
-from caraway.state.staleness import MACHINES_HOLD
+from caraway.state import PoolState
 
 MAX_GROUPINGS_KEPT = 8
 
@@ -74,16 +74,14 @@ class Inventory:
         return found
 
 
-def inventory_at(history: History, pool: str, time: int) -> Inventory | None:
-    """Of the last snapshot up to that time, unless it is too old to hold."""
-    times = history.machine_times(pool, time - MACHINES_HOLD, time)
-    of_history = _kept.setdefault(history, {})
-    if times and (kept := of_history.get(pool)) and kept.time == times[-1]:
+def inventory_of(state: PoolState) -> Inventory | None:
+    of_history = _kept.setdefault(state.history, {})
+    if (kept := of_history.get(state.pool)) and kept.time == state.machines_time:
+        state.machines = kept.snapshot
         return kept
-    snapshot = history.machines(pool, time) if times else None
-    inventory = snapshot and Inventory(snapshot)
+    inventory = state.machines and Inventory(state.machines)
     if inventory and len(inventory.slots) >= _LARGE:
-        of_history[pool] = inventory
+        of_history[state.pool] = inventory
     return inventory
 
 

@@ -9,7 +9,8 @@ from caraway.analysis.steps.increase import USAGE_CLOCK, rises_of
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
 from caraway.model.samples import Samples, add, merge_times
-from caraway.state.current import Presence, current_ads
+from caraway.state import PoolState
+from caraway.state.current import Presence
 from caraway.state.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
 from caraway.state.rounds import ROOT_GROUP, own_name, sender_of
 from caraway.state.staleness import LONGEST_HOLD
@@ -60,7 +61,7 @@ def submitter_jobs(history: History, pool: str, at: int | None) -> list[Submitte
     counts = (*_JOB_COUNTS, *_OTHER_JOB_COUNTS)
     rows = [
         SubmitterJobs(own_name(name), sender_of(name), *(figure(ad, n) for n in _JOB_COUNTS))
-        for _, name, _, ad in current_ads(history, pool, "submitter", at, counts)
+        for _, name, _, ad in PoolState(history, pool, at or 0).ads("submitter", counts)
         if {figure(ad, count) for count in counts} - {None} != {0}
     ]
     return sorted(rows, key=lambda row: -(row.running or 0))
@@ -100,7 +101,7 @@ class Accounts:
         One that used the pool in the range but has left comes last, with only that usage.
         """
         attributes = (*QUOTA_ATTRIBUTES, "Priority", "PriorityFactor", _USAGE)
-        found = current_ads(self._history, self._pool, "accounting", time, attributes)
+        found = PoolState(self._history, self._pool, time or 0).ads("accounting", attributes)
         ads = {each.name: each.ad for each in found}
         accounts = [self._account(name, ads[name]) for name in self.submitters if name in ads]
         accounts.sort(key=lambda account: -(account.cores or 0))

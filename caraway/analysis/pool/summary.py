@@ -5,17 +5,19 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from caraway.analysis.machines.states import TOTALS
+from caraway.analysis.pool.duty_cycle import DUTY_METRICS, last_duty_cycle
+from caraway.analysis.series.derived import SeriesReader
 from caraway.condor.ads.ad import figure
 from caraway.model.history import History
 from caraway.model.metrics import histogram_labels
-from caraway.state.current import current_ads, latest_time
+from caraway.state import PoolState
+from caraway.state.staleness import LONGEST_HOLD
 
 _SCHEDD_ATTRIBUTES = {
     "users": "NumUsers",
     "running": "TotalRunningJobs",
     "idle": "TotalIdleJobs",
     "held": "TotalHeldJobs",
-    "duty_cycle": "RecentDaemonCoreDutyCycle",
     "autoclusters": "Autoclusters",
     "uptime": "StatsLifetime",
 }
@@ -73,36 +75,34 @@ def sum_known(values: Iterable[float | None]) -> float | None:
     return sum(known) if known else None
 
 
-def summarise_pool(history: History, pool: str, end: int | None = None) -> PoolSummary:
-    at = latest_time(history, pool, end)
-    schedds = summarise_schedds(history, pool, at)
+def summarise_pool(state: PoolState) -> PoolSummary:
+    schedds = summarise_schedds(state)
     duty_cycles = [each.duty_cycle for each in schedds if each.duty_cycle is not None]
     return PoolSummary(
-        time=at,
+        time=state.time if state.is_polled or state.history.span(state.pool) else None,
         schedds=len(schedds),
         running=sum_known(each.running for each in schedds),
         idle=sum_known(each.idle for each in schedds),
         held=sum_known(each.held for each in schedds),
         highest_duty_cycle=max(duty_cycles, default=None),
-        slots=summarise_slots(history, pool, at),
+        slots=summarise_slots(state),
         queues=tuple(schedds),
     )
 
 
-def summarise_schedds(history: History, pool: str, at: int | None) -> list[ScheddSummary]:
-    found = []
-    for each in current_ads(history, pool, "schedd", at, list(_SCHEDD_ATTRIBUTES.values())):
+def summarise_schedds(state: PoolState) -> list[ScheddSummary]:
+    found, reader = [], SeriesReader(state.history, state.pool, "schedd")
+    for each in state.ads("schedd", list(_SCHEDD_ATTRIBUTES.values())):
         figures = {key: figure(each.ad, name) for key, name in _SCHEDD_ATTRIBUTES.items()}
-        if (duty_cycle := figures["duty_cycle"]) is not None:
-            # It is a difference of two sums that tick apart, and can come out below zero.
-            figures["duty_cycle"] = min(max(duty_cycle, 0.0), 1.0)
+        lately = reader.read(each.name, DUTY_METRICS, each.time - LONGEST_HOLD, each.time)
+        figures["duty_cycle"] = last_duty_cycle(lately)
         collector = str(each.ad.get("CollectorHost") or "").lower()
         found.append(ScheddSummary(each.name, each.time, **figures, collector=collector))
     return found
 
 
-def summarise_slots(history: History, pool: str, at: int | None) -> SlotSummary | None:
-    states = current_ads(history, pool, "slots", at, TOTALS)
+def summarise_slots(pool: PoolState) -> SlotSummary | None:
+    states = pool.ads("slots", TOTALS)
     if not states:
         return None
     cores = {state.name: figure(state.ad, "Cpus") for state in states}
@@ -132,7 +132,7 @@ def leading_names(
     names = history.names(pool, kind, start, end)
     if len(names) < 2:
         return names
-    ads = current_ads(history, pool, kind, latest_time(history, pool, end, kind), [attribute])
+    ads = PoolState(history, pool, end).as_of(kind).ads(kind, [attribute])
     values = {each.name: figure(each.ad, attribute) or 0 for each in ads}
     return sorted(names, key=lambda name: -values.get(name, -math.inf))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES, RARE_FIGURES, OutcomeFigure
 from caraway.experiments.run import Run, VariantResult
-from caraway.state.current import current_ads
+from caraway.state import PoolState
 from caraway.state.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
 
 AT_LEAST = "_at_least"
@@ -53,9 +53,8 @@ def quotas(run: Run) -> dict[str, list[Quota | None]]:
     """Each group at the end of each variant, parents first."""
     trees = []
     for variant in run.variants:
-        ads = current_ads(
-            run.history, variant.info.name, "accounting", run.last_poll, QUOTA_ATTRIBUTES
-        )
+        state = PoolState(run.history, variant.info.name, run.last_poll)
+        ads = state.ads("accounting", QUOTA_ATTRIBUTES)
         trees.append({quota.group: quota for quota in quota_tree(each.ad for each in ads)})
     groups = dict.fromkeys(group for tree in trees for group in tree)
     return {group: [tree.get(group) for tree in trees] for group in groups}

@@ -4,23 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from caraway.analysis.series.rates import CLOCKS, Uptime
+from caraway.analysis.pool.duty_cycle import (
+    DUTY_METRICS,
+    PUBLISHED,
+    SUSTAINED_SECONDS,
+    TRUE,
+    duty_cycles,
+    settled,
+    sustained,
+)
 from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Excess, Inspection
 from caraway.findings.thresholds import Threshold
-from caraway.model.samples import Samples, first_known
+from caraway.model.samples import Samples
 from caraway.state.readings import WEEK
 from caraway.text.times import format_time
 
-_TRUE, _PUBLISHED = "DutyCycle", "RecentDaemonCoreDutyCycle"
-_READS = (_TRUE, _PUBLISHED, *CLOCKS)
-_STOCK_WINDOW = 1200
 # A spell ends only this far below the threshold, so that a level near it does not flap.
 _EASING = 0.03
-# A daemon is rightly busy while it starts.
-_START_UP_SECONDS = 60
-_SUSTAINED_SECONDS = 300
 
 _REMEDIES = {
     "schedd": (
@@ -42,12 +44,12 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     for kind, remedy in _REMEDIES.items():
         threshold = pool.thresholds.of("duty-cycle", kind)
         for name, hour in pool.present(kind).items():
-            if not (_duty(hour)["duty"] > threshold.lowest).any():
+            if not (duty_cycles(hour)["duty"] > threshold.lowest).any():
                 continue
-            excess = _excess(_duty(hour), threshold)
-            if excess and excess.since < hour.times[0] + _SUSTAINED_SECONDS:
-                week = pool.read(kind, name, _READS, pool.time - WEEK)
-                excess = _excess(_duty(week), threshold)
+            excess = _excess(settled(duty_cycles(hour)), threshold)
+            if excess and excess.since < hour.times[0] + SUSTAINED_SECONDS:
+                week = pool.read(kind, name, DUTY_METRICS, pool.time - WEEK)
+                excess = _excess(settled(duty_cycles(week)), threshold)
             if excess and (excess.ended is None or excess.ended >= pool.start):
                 busy, since = f"{excess.value:.1%} busy", format_time(excess.since)
                 summary = excess.wording(f"has been {busy} since", f"was {busy} from")
@@ -58,31 +60,22 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
                 )
 
 
-def _duty(samples: Samples) -> Samples:
-    """The true duty cycle, or the published one between ads further apart than a window."""
-    is_close = np.diff(samples.times, prepend=samples.times[0]) <= _STOCK_WINDOW
-    duty = first_known(np.where(is_close, samples[_TRUE], np.nan), samples[_PUBLISHED])
-    judged = np.isfinite(duty) & ~(Uptime(samples).age < _START_UP_SECONDS)
-    return Samples(samples.times, {"duty": duty}).rows(judged)
-
-
 def _excess(samples: Samples, threshold: Threshold) -> Excess | None:
     """The last spell in which the median of five minutes was above the threshold."""
     times, limit = samples.times, threshold.lowest
-    window = samples.frame()["duty"].rolling(f"{_SUSTAINED_SECONDS}s")
-    levels = window.quantile(0.5, interpolation="lower").to_numpy()
+    levels = sustained(samples)
     above = np.flatnonzero(levels > limit)
     if not len(above):
         return None
     eased = np.flatnonzero(levels[above[-1] :] <= limit - _EASING)
     end = above[-1] + eased[0] if len(eased) else len(times)
     began = spell_start(times[:end], levels[:end] > limit, levels[:end] > limit - _EASING) or 0
-    busy = (samples["duty"] > limit) & (times > began - _SUSTAINED_SECONDS)
-    since = int(times[busy][0])
+    busy = (samples["duty"] > limit) & (times > began - SUSTAINED_SECONDS)
+    since = int(samples["from"][busy][0])
     peak = float(levels[:end][times[:end] >= began].max())
     if len(eased):
         last_busy = np.flatnonzero(busy[:end])[-1]
-        return Excess("info", peak, limit, since, int(times[last_busy + 1]))
+        return Excess("info", peak, limit, since, int(samples["from"][last_busy + 1]))
     severity = threshold.severity(peak) or "info"
     return Excess(severity, float(levels[-1]), threshold.levels.get(severity, limit), since)
 
@@ -95,8 +88,8 @@ CHECK = Check(
         "time out, and at 0.98 a schedd stops asking for matches."
     ),
     kind="schedd",
-    metrics=(_TRUE, _PUBLISHED),
-    reads=dict.fromkeys(_REMEDIES, _READS),
+    metrics=(TRUE, PUBLISHED),
+    reads=dict.fromkeys(_REMEDIES, DUTY_METRICS),
     thresholds=(
         Threshold("duty-cycle", "schedd", None, 0.9, 0.95, "ratio", "Share of time busy"),
         Threshold("duty-cycle", "negotiator", None, 0.95, 0.98, "ratio", "Share of time busy"),

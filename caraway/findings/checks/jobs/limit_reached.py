@@ -14,7 +14,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     for use in sorted(pool.limits.values(), key=lambda use: -use.blocked):
         severity = threshold.severity(use.blocked)
         # With no queue to look at, it is not known whether anything waits for it.
-        if not pool.queues.queues and use.cap is not None and use.blocks(1):
+        if not pool.queues.queues and use.is_reached:
             severity = "info"
         if severity is None:
             continue
