@@ -9,7 +9,7 @@ RUN python -m venv /opt/caraway \
 FROM python:3.12-slim
 
 RUN useradd --uid 10001 --user-group --create-home caraway \
-    && install -d -o caraway -g caraway /data
+    && install -d -m 0700 -o caraway -g caraway /data
 COPY --from=build /opt/caraway /opt/caraway
 
 # Listening on every interface needs --password-file or --public: see CMD.

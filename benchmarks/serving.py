@@ -39,6 +39,7 @@ WHAT_IF = "/compare/what-if?scenario=sawtooth&vary=STATISTICS_WINDOW_QUANTUM=20,
 class Viewer:
     def __init__(self, server: Server, address: str, zone: str = "UTC") -> None:
         self._url = server.url + "_dash-update-component"
+        self._signed_in = server.signed_in
         self._address, self._zone = address, zone
         self._digests: dict[str, str] = {}
         self.pause = 0.0
@@ -46,7 +47,7 @@ class Viewer:
     def refresh(self) -> str:
         request = refresh_request(self._address, self._zone, self._digests, bool(self._digests))
         headers = {"Content-Type": "application/json", "Accept-Encoding": "gzip"}
-        reply = fetch(self._url, headers, json.dumps(request).encode())
+        reply = fetch(self._url, headers | self._signed_in, json.dumps(request).encode())
         assert reply.status == 200, reply.status
         text = (
             gzip.decompress(reply.body) if reply.headers["Content-Encoding"] else reply.body

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -24,6 +25,9 @@ PATIENCE = 90
 # Options for a single simulated pool, which starts quicker than the default three.
 ONE_POOL = ("--vary", "STATISTICS_WINDOW_QUANTUM=20")
 ONE_POOL_NAME = "sim:sawtooth:STATISTICS_WINDOW_QUANTUM=20"
+
+# By port, so that a browser can sign in to whichever server it is sent to.
+TOKENS = {}
 
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -142,6 +146,8 @@ class Server:
     def _is_up(self):
         if self.process.poll() is not None:
             raise RuntimeError(f"the server exited with {self.process.returncode}:\n{self.log}")
+        fetch(f"{self.url}healthz")  # By its answer, the sign-in link has been printed.
+        TOKENS[self.port] = self.token
         if self._ready is None:
             return self.get().status == 200
         health = self.health()
@@ -152,7 +158,18 @@ class Server:
         return (self._folder / "log").read_text()
 
     def get(self, path="", headers=None):
-        return fetch(self.url + path, headers)
+        """As the administrator, unless `headers` say otherwise."""
+        return fetch(self.url + path, self.signed_in | (headers or {}))
+
+    @property
+    def token(self):
+        """None until the server has printed its sign-in link."""
+        found = re.search(r"\?token=(\w+)\n", self.log)
+        return found and found[1]
+
+    @property
+    def signed_in(self):
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
     def health(self):
         return self.get("healthz").json()

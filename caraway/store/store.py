@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +22,7 @@ from caraway.store.backup.copying import restore_backup, write_backup
 from caraway.store.jobs import expiry
 from caraway.store.opening import open_upgraded
 from caraway.store.reading import StoredHistory
+from caraway.store.restricted import simulated_only
 from caraway.store.schema import documents, kinds, pools, series
 from caraway.store.series import merged, summaries
 from caraway.store.series.identity import Series
@@ -66,6 +68,17 @@ class Store(StoredHistory):
         """Open the store in a folder or at a postgresql:// URL, and upgrade an old one."""
         return cls(open_upgraded(location, create), location)
 
+    def read_only(self, *, simulated_pools_only: bool = False) -> "Store":
+        """A view of this store that refuses every write. Closing this store closes it too."""
+        database = copy(self._database)
+        database.write_refusal = "only an administrator may change the store"
+        if simulated_pools_only:
+            database.engine = simulated_only(database.engine)
+        view = Store(database, self.location)
+        if not simulated_pools_only:
+            view._damage = self._damage
+        return view
+
     def close(self) -> None:
         self._database.close()
 
@@ -79,6 +92,11 @@ class Store(StoredHistory):
     def description(self) -> str:
         """Where the store is, with no password."""
         return self._database.description
+
+    @property
+    def folder(self) -> Path | None:
+        """None for a store in PostgreSQL."""
+        return self._database.spool_folder
 
     def size_bytes(self) -> int:
         return self._database.size_bytes()

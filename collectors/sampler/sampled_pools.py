@@ -6,10 +6,12 @@ from functools import partial
 from caraway.analysis.jobs.attributes import check_attribute_name
 from caraway.errors import InputError
 from caraway.experiments.plan.pools import PlannedPool, PoolOptions, plan_pools
+from caraway.experiments.request.options import is_clone, scenario_of
 from caraway.limits import MAX_JOB_ATTRIBUTES, MAX_LIVE_POOLS, MAX_RUN_JOBS
 from caraway.model.history import History
 from caraway.model.jobs.privacy import is_private
 from caraway.twin.pool import Pool
+from caraway.twin.workload.reader import is_job_history
 from collectors.embedded import BACKFILL, EmbeddedPool
 from collectors.sampler.feed import SampledPool
 from collectors.simulated_jobs import SimulatedQueueReader
@@ -29,6 +31,13 @@ def plan_embedded(options: PoolOptions) -> list[PlannedPool]:
             f"the workload makes about {jobs:,} jobs an hour, and the limit is {MAX_RUN_JOBS:,}"
         )
     return [pool._replace(notes=[*pool.notes, *Pool(pool.spec, 0).notes]) for pool in planned]
+
+
+def replays_real_jobs(options: PoolOptions) -> bool:
+    """Whether the pools are a saved clone or a history's replay, and so name real users."""
+    scenario = scenario_of(options)
+    workloads = options.workloads or [scenario.excerpt(scenario.workload)]
+    return is_clone(options, scenario) or any(map(is_job_history, workloads))
 
 
 def simulated_pools(

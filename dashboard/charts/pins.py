@@ -24,7 +24,7 @@ UNPINNED_PARAMS = ("from", "to", "paused", "cancelled", *VIEWER_PARAMS)
 
 def pin_chart(view: View, fields: Mapping[str, str]) -> Changes:
     """The form behind every Pin button. The page is drawn again to learn what the chart shows."""
-    view.refuse_if_public("nothing can be pinned")
+    view.require_administrator("nothing can be pinned")
     drawn = view.shared.charts_of(view) or []
     chart = next((each for each in drawn if each.key == fields["chart"]), None)
     if chart is None:

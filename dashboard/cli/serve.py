@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 import click
+import platformdirs
 
 from caraway.api.site_files import load_alerts, load_thresholds
 from caraway.api.what_if import VariedArguments
@@ -81,18 +82,21 @@ def serve(simulated: VariedArguments, **values: Any) -> None:
     from caraway.experiments.commands import notes_of
     from caraway.experiments.plan.pools import PoolOptions
     from caraway.store import Store
+    from caraway.store.restricted import FROM_REAL_JOBS
     from collectors.embedded import BACKFILL, SHORT_BACKFILL
     from collectors.sampler.sampled_pools import (
         live_pools,
         plan_embedded,
+        replays_real_jobs,
         simulated_pools,
         site_job_attributes,
     )
     from dashboard.http import server
-    from dashboard.http.access import Access
     from dashboard.http.listener import Listener
+    from dashboard.http.roles import Access
+    from dashboard.http.token import load_token
 
-    access = Access(settings.read_password(), settings.public)
+    password = settings.read_password()
     every, retention = int(settings.interval or 0) or None, settings.retention
     kept = site_job_attributes(settings.jobs, settings.job_attributes)
     levels = load_thresholds(settings.thresholds)
@@ -104,6 +108,11 @@ def serve(simulated: VariedArguments, **values: Any) -> None:
         Listener(settings.host, settings.port, settings.tls_certificate, settings.tls_key) as port,
         Store.open(settings.data) as store,
     ):
+        # A database has no folder.
+        token = load_token(store.folder or platformdirs.user_data_path("caraway"))
+        if planned and replays_real_jobs(options):
+            for each in planned:
+                store.put(FROM_REAL_JOBS + each.info.name, b"")
         pools = [
             *live_pools(settings.pool, settings.via, every, retention, store, kept),
             *simulated_pools(planned, every, retention, store, backfill),
@@ -112,6 +121,7 @@ def serve(simulated: VariedArguments, **values: Any) -> None:
         say_notes([*notes_of(planned), *alerts.notes([pool.info for pool in pools])])
         alerting = Alerting(alerts, levels, settings.address(port.origin))
         _start_logging()
+        access = Access(token, password, settings.public)
         server.serve(port, store, pools, alerting, access, settings)
 
 

@@ -1,18 +1,38 @@
-"""What the pages and routes are given to work with."""
+"""What the pages and routes are given to work with, and how much of it each role has."""
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.findings.judge import THRESHOLDS_KEY, thresholds_in_force
 from caraway.findings.thresholds import Thresholds
-from caraway.store import Store
+from caraway.store import Store, StoreError
 from collectors.lookup import JobLookup, QueueReader
 from collectors.sampler.health import Health
 
-__all__ = ["THRESHOLDS_KEY", "Console"]
+__all__ = ["THRESHOLDS_KEY", "Console", "Role"]
+
+
+class Role(IntEnum):
+    """Each may do all that those before it may."""
+
+    # Has given a wrong token, or lacks the password.
+    NOBODY = 0
+    GUEST = 1
+    READER = 2
+    ADMINISTRATOR = 3
+
+
+class Hidden(NamedTuple):
+    """Whether there are pools that the caller may not see, and whether any of those is sampled."""
+
+    pools: bool = False
+    sampled: bool = False
 
 
 @dataclass(frozen=True)
@@ -24,8 +44,8 @@ class Console:
     thresholds: Thresholds | None = None
     # "/" or "/some/path/".
     url_prefix: str = "/"
-    # With --public, a viewer may not import or change anything that is stored.
-    read_only: bool = False
+    role: Role = Role.ADMINISTRATOR
+    hidden: Callable[[], Hidden] = Hidden
     # Otherwise on Compare, which needs several simulated pools to be worth a first look.
     opens_on_overview: bool = False
     health: Callable[[], Health] = Health
@@ -35,8 +55,66 @@ class Console:
     boards_folder: Path | None = None
 
     @property
+    def read_only(self) -> bool:
+        return self.role < Role.ADMINISTRATOR
+
+    def seen_by(self, role: Role) -> "Console":
+        """The one place that decides what a role can read and change.
+
+        Pages and routes are given only what this returns, and share caches only within it.
+        """
+        if role == Role.ADMINISTRATOR:
+            return self
+        if role == Role.READER:
+            return replace(self, role=role, store=self.store.read_only())
+        store = self.store.read_only(simulated_pools_only=True)
+        guest = _GuestSampling(self, store)
+        return replace(
+            self,
+            role=role,
+            store=store,
+            hidden=guest.hidden,
+            health=guest.health,
+            boards_folder=None,
+        )
+
+    @property
     def lookup(self) -> JobLookup:
         return JobLookup(self.store, self.queue_readers)
 
     def current_thresholds(self) -> Thresholds:
         return thresholds_in_force(self.store, self.thresholds)
+
+
+class _GuestSampling(NamedTuple):
+    whole: Console
+    visible: Store
+
+    def hidden(self) -> Hidden:
+        health = self.whole.health()
+        names = self._hidden_names(health)
+        return Hidden(bool(names), not names.isdisjoint(health.pools))
+
+    def health(self) -> Health:
+        """Counts and messages are left out once they may be about a hidden pool."""
+        health = self.whole.health()
+        hidden = self._hidden_names(health)
+        problem = health.problem and "Sampling is in trouble. An administrator can see why."
+        if hidden.isdisjoint(health.pools):
+            return replace(health, problem=problem) if hidden else health
+        kept = [place for place, name in enumerate(health.pools) if name not in hidden]
+        return Health(
+            sampling=health.sampling,
+            pools=tuple(health.pools[place] for place in kept),
+            intervals=tuple(health.intervals[place] for place in kept),
+            catching_up=health.catching_up,
+            problem=problem,
+        )
+
+    def _hidden_names(self, health: Health) -> set[str]:
+        # A pool is sampled for a moment before it is stored.
+        names = {name for name in health.pools if not name.startswith("sim:")}
+        with suppress(StoreError):  # Whatever is read next reports it.
+            stored = {pool.name for pool in self.whole.store.pools()}
+            names |= stored - {pool.name for pool in self.visible.pools()}
+        return names

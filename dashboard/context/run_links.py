@@ -72,8 +72,8 @@ def pack(console: Console, name: str, text: str) -> str | None:
         return INLINE + inline
     if console.read_only:
         raise InputError(
-            f"the {name} is too long for a link, and this public console stores nothing;"
-            " leave out comments and the lines that do not matter"
+            f"the {name} is too long for a link, and only an administrator can store it;"
+            " leave out comments and the lines that do not matter, or sign in"
         )
     digest = hashlib.sha256(data).hexdigest()[:32]
     console.store.put(STORE_PREFIX + digest, packed, (STORE_PREFIX, MAX_STORED_TEXTS))

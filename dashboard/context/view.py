@@ -21,13 +21,17 @@ from caraway.model.history import History
 from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.overview.survey import Survey
 from caraway.text.times import parse_range
-from dashboard.context.console import Console
+from dashboard.context.console import Console, Role
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.run_links import run_params
 from dashboard.context.zone import Zone, moment_text, named_zone
 
 Changes = Mapping[str, str | Sequence[str] | None]
 
+HOW_TO_SIGN_IN = (
+    "To sign in, open the link that “caraway serve” printed as it started. It is this address with"
+    " ?token= and the text of the file “token” in Caraway's data folder."
+)
 WHOLE_RANGE = "all"
 # Room on either side of a lone snapshot, which would otherwise have an axis of no width.
 SNAPSHOT_MARGIN = 300
@@ -91,9 +95,11 @@ class View:
     # Whether part of the page is still being worked out, so that the browser should ask again soon.
     is_unfinished: bool = False
 
-    def refuse_if_public(self, consequence: str) -> None:
+    def require_administrator(self, consequence: str) -> None:
         if self.console.read_only:
-            raise InputError(f"this console is public, so {consequence}")
+            is_guest = self.console.role == Role.GUEST
+            cause = "you are a guest" if is_guest else "this console is public"
+            raise InputError(f"{cause}, so {consequence}. {HOW_TO_SIGN_IN}")
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
@@ -158,6 +164,8 @@ class View:
     def named_pools(self) -> list[PoolInfo]:
         known = {pool.name: pool for pool in self.pools}
         for name in self.params.getlist("pool"):
+            if name not in known and not self.shows_run and self.console.hidden().pools:
+                raise InputError(f"a guest sees no pool named {name!r}.")
             if name not in known:
                 raise InputError(f"no pool named {name!r}; the pools are {', '.join(known)}")
         return [known[name] for name in self.params.getlist("pool")]

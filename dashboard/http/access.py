@@ -1,15 +1,16 @@
-"""Who may ask for what: host names, cross-site writes, the password, and sizes of requests."""
+"""The guard in front of every route: host names, roles, cross-site writes and sizes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from functools import partial
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
-import flask
-from flask import Flask, Request, Response, g
+from flask import Flask, Request, Response, g, redirect, request
+from werkzeug.wrappers import Response as Reply
 
 from caraway.limits import MAX_REQUEST_BYTES, MAX_UPLOAD_BYTES
-from dashboard.http.password import PasswordCheck
+from dashboard.context.console import Console, Role
+from dashboard.http.roles import Access, Roles
+from dashboard.http.route import refusal
 from dashboard.http.settings import is_loopback
 
 _READING = ("GET", "HEAD", "OPTIONS")
@@ -21,67 +22,72 @@ _POLICY = (
 )
 
 
-@dataclass(frozen=True)
-class Access:
-    """With neither a password nor `public`, only this machine's own names are answered."""
-
-    password: str | None = field(default=None, repr=False)
-    public: bool = False
+_SIGN_IN = (
+    "open the sign-in link that `caraway serve` printed as it started, or send the token"
+    " in its data folder as `Authorization: Bearer TOKEN`"
+)
 
 
-def guard(server: Flask, access: Access, url_prefix: str, script_hashes: Sequence[str]) -> None:
-    # First in line, so that nothing of the application runs for a refused request.
-    admit = partial(_admit, access, PasswordCheck(access.password or ""), url_prefix)
-    server.before_request_funcs.setdefault(None, []).insert(0, admit)
-    server.after_request(partial(_add_headers, _POLICY.format(hashes=" ".join(script_hashes))))
+class Guard:
+    """Leaves in `g.console` the console as the caller may see it.
+
+    `needs` has the role of each endpoint. One that it lacks is for administrators alone.
+    """
+
+    def __init__(self, console: Console, access: Access, needs: Mapping[str, Role]) -> None:
+        self._access, self._needs = access, needs
+        self._roles = Roles(access, console.url_prefix)
+        self._consoles = {role: console.seen_by(role) for role in Role}
+        self._upload = f"{console.url_prefix}upload"
+
+    def protect(self, server: Flask, script_hashes: Sequence[str]) -> None:
+        # First in line, so that nothing of the application runs for a refused request.
+        server.before_request_funcs.setdefault(None, []).insert(0, self._admit)
+        server.after_request(partial(_add_headers, _POLICY.format(hashes=" ".join(script_hashes))))
+
+    def _admit(self) -> Reply | None:
+        access, role = self._access, self._roles.of(request)
+        # A page elsewhere can point its own name at 127.0.0.1, but it has no token or cookie.
+        has_any_name = access.password or access.public or role == Role.ADMINISTRATOR
+        if not (has_any_name or is_loopback(_host_name(request))):
+            return refusal(
+                403,
+                f"the host name {request.headers.get('Host', '')!r} is not this machine's;"
+                " use localhost, or start Caraway with a password file or as a public console",
+            )
+        if request.method not in _READING and _is_cross_site(request):
+            return refusal(403, "a request from another site may not write here")
+        # With no endpoint, all that follows is a redirect, a 404 or a 405.
+        endpoint = request.endpoint
+        needed = self._needs.get(endpoint, Role.ADMINISTRATOR) if endpoint else Role.GUEST
+        if role < needed:
+            return self._ask_to_sign_in(role)
+        if "token" in request.args and role == Role.ADMINISTRATOR and request.method == "GET":
+            # The cookie takes its place, so that an address which is passed on does not hold it.
+            query = urlencode(
+                [each for each in request.args.items(multi=True) if each[0] != "token"]
+            )
+            return redirect(quote(request.path) + (f"?{query}" if query else ""))
+        limit = MAX_UPLOAD_BYTES if request.path == self._upload else MAX_REQUEST_BYTES
+        if (request.content_length or 0) > limit:
+            return refusal(413, f"the request is larger than the limit of {limit // 2**20} MiB")
+        g.console = self._consoles[role]
+        return None
+
+    def _ask_to_sign_in(self, role: Role) -> Response:
+        if role == Role.READER:
+            return refusal(403, f"this console is public, so it is read-only; {_SIGN_IN}")
+        if self._access.password is not None:
+            challenge = refusal(401, "a password is needed; any user name will do")
+            challenge.headers["WWW-Authenticate"] = 'Basic realm="Caraway", charset="UTF-8"'
+            return challenge
+        return ask_for_token("a guest may not do this" if role else "that is not the token")
 
 
-def refusal(status: int, reason: str) -> Response:
-    return Response(f"{reason}\n", status, mimetype="text/plain")
-
-
-def _knows_password(access: Access, check: PasswordCheck, request: Request) -> bool:
-    if access.password is None:
-        return True
-    try:
-        credentials = request.authorization
-    except ValueError:
-        return False
-    return credentials is not None and check.is_right(credentials.password or "")
-
-
-def refuse(access: Access, url_prefix: str, request: Request) -> Response | None:
-    """The reply to a request that may not be made. Its headers are enough to tell."""
-    # A page elsewhere can point its own name at 127.0.0.1, but it cannot know the password.
-    if not (access.password or access.public or is_loopback(_host_name(request))):
-        return refusal(
-            403,
-            f"the host name {request.headers.get('Host', '')!r} is not this machine's;"
-            " use localhost, or start Caraway with a password file or as a public console",
-        )
-    reading = request.method in _READING
-    open_to_all = not request.content_length and request.path in (
-        "/healthz",
-        f"{url_prefix}healthz",
-    )
-    if not (open_to_all or g.trusted):
-        challenge = refusal(401, "a password is needed; any user name will do")
-        challenge.headers["WWW-Authenticate"] = 'Basic realm="Caraway", charset="UTF-8"'
-        return challenge
-    if not reading and _is_cross_site(request):
-        return refusal(403, "a request from another site may not write here")
-    # Pages are drawn by POSTs too. Those of them that change anything check `read_only`.
-    if not reading and access.public and request.path != f"{url_prefix}_dash-update-component":
-        return refusal(403, "this console is public, so it is read-only")
-    limit = MAX_UPLOAD_BYTES if request.path == f"{url_prefix}upload" else MAX_REQUEST_BYTES
-    if (request.content_length or 0) > limit:
-        return refusal(413, f"the request is larger than the limit of {limit // 2**20} MiB")
-    return None
-
-
-def _admit(access: Access, check: PasswordCheck, url_prefix: str) -> Response | None:
-    g.trusted = _knows_password(access, check, flask.request)
-    return refuse(access, url_prefix, flask.request)
+def ask_for_token(reason: str) -> Response:
+    challenge = refusal(401, f"{reason}; {_SIGN_IN}")
+    challenge.headers["WWW-Authenticate"] = 'Bearer realm="Caraway"'
+    return challenge
 
 
 def _host_name(request: Request) -> str:
@@ -107,4 +113,6 @@ def _add_headers(policy: str, response: Response) -> Response:
     response.headers["Content-Security-Policy"] = policy
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.headers["Referrer-Policy"] = "same-origin"
+    # What one caller was given must not reach another through a proxy's cache.
+    response.headers.setdefault("Cache-Control", "private")
     return response

@@ -18,7 +18,7 @@ from werkzeug.wsgi import ClosingIterator
 
 from caraway.errors import InputError
 from caraway.limits import MAX_SILENT_SECONDS, MAX_TRANSFERS, MAX_UPLOAD_BYTES
-from dashboard.http.access import refusal
+from dashboard.http.route import refusal
 
 # A client holds one while it sends or reads, so there are more than drawing pages needs.
 THREADS = 64

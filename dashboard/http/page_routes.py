@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, cast
 
 import orjson
-from flask import Flask, Response, request, stream_with_context
+from flask import Response, request, stream_with_context
 
 from caraway.analysis.jobs.timeline import usage_timeline
 from caraway.analysis.jobs.usage import usage_report
@@ -16,13 +16,11 @@ from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
 from caraway.text.times import format_time, parse_time
 from collectors.files.importer import import_files
 from collectors.files.pool_choice import PoolChoice, choose_pool
-from dashboard.context.console import Console
+from dashboard.context.console import Console, Role
 from dashboard.context.zone import named_zone
-from dashboard.http.access import refusal
 from dashboard.http.account_routes import cores_held_csv
-from dashboard.http.job_routes import add_job_routes
+from dashboard.http.route import Route
 from dashboard.http.routes import csv_response
-from dashboard.http.run_routes import add_run_routes
 
 Step = dict[str, Any]
 
@@ -86,16 +84,13 @@ def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterato
         worker.join()
 
 
-def add_page_routes(server: Flask, console: Console, after_import: Callable[[], None]) -> None:
-    def upload() -> Response:
-        if console.read_only:
-            return refusal(403, "this console is public, so nothing can be imported into it")
+def page_routes(after_import: Callable[[], None]) -> list[Route]:
+    def upload(console: Console) -> Response:
         steps = stream_with_context(_import_steps(console, after_import))
         return Response(steps, mimetype="application/x-ndjson")
 
-    add_job_routes(server, console)
-    add_run_routes(server, console)
-    prefix = console.url_prefix
-    server.add_url_rule(f"{prefix}usage.csv", "usage_csv", lambda: _usage_csv(console))
-    server.add_url_rule(f"{prefix}cores-held.csv", "cores_held", lambda: cores_held_csv(console))
-    server.add_url_rule(f"{prefix}upload", "upload", upload, methods=["POST"])
+    return [
+        Route("usage.csv", _usage_csv, Role.GUEST),
+        Route("cores-held.csv", cores_held_csv, Role.GUEST),
+        Route("upload", upload, Role.ADMINISTRATOR, method="POST"),
+    ]

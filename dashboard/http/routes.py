@@ -1,11 +1,10 @@
 """The HTTP routes that scripts and other monitors use."""
 
 import gzip
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from flask import Flask, Response, g, jsonify, redirect, request
+from flask import Response, jsonify, request
 from werkzeug.utils import secure_filename
 
 from caraway.analysis.series.export import export_csv
@@ -20,8 +19,9 @@ from caraway.model.kinds import AD_KINDS
 from caraway.model.machines.slots import state_ads
 from caraway.store import StoreError
 from caraway.text.times import format_duration
-from dashboard.context.console import Console
-from dashboard.http.access import refusal
+from dashboard.context.console import Console, Role
+from dashboard.http.access import ask_for_token
+from dashboard.http.route import Route, refusal
 
 _FILENAME_LENGTH = 220
 _FILENAME_PART_LENGTH = 40
@@ -83,6 +83,9 @@ def _ads_unnamed(console: Console, pool: str = "") -> Response:
 
 
 def _metrics(console: Console) -> Response:
+    if console.hidden().sampled:
+        # Or a scraper would go on without the pools that matter, and nobody would know.
+        return ask_for_token("a guest sees only simulated pools")
     # Loaded on the first scrape, since most consoles are never scraped.
     from dashboard.http.prometheus import CONTENT_TYPE, exposition
 
@@ -110,7 +113,8 @@ def _healthz(console: Console) -> Response:
     except StoreError as error:
         report["problem"] = str(error)
     well = health.sampling and not report["problem"]
-    response = jsonify(status="ok" if well else "failing", **(report if g.trusted else {}))
+    has_details = console.role >= Role.GUEST and not console.hidden().sampled
+    response = jsonify(status="ok" if well else "failing", **(report if has_details else {}))
     response.status_code = 200 if well else 503
     response.cache_control.no_store = True
     return response
@@ -126,54 +130,36 @@ def _pool_health(console: Console, pool: str) -> dict[str, Any]:
     }
 
 
-class Route(NamedTuple):
-    endpoint: str
-    path: str
-    view: Callable[..., Response]
-    help: str
-
-
 ROUTES = (
     Route(
-        "export",
         "export.csv",
         _export,
+        Role.GUEST,
         "Samples as CSV, streamed. Takes the options of `caraway export` as query parameters;"
         " a flag is given as in `total=1`.",
     ),
     Route(
-        "ads",
         "ads/<path:pool>/<kind>",
         _ads,
+        Role.GUEST,
         "The newest ads of one kind, in the long form of `condor_status -l`.",
     ),
-    Route("metrics", "metrics", _metrics, "The newest values, for Prometheus to scrape."),
+    Route("metrics", _metrics, Role.GUEST, "The newest values, for Prometheus to scrape."),
     Route(
         "healthz",
-        "healthz",
         _healthz,
+        Role.NOBODY,
         "The health of sampling and the age of each pool's newest sample, as JSON."
         " The status is 503 if nothing is sampling or the store cannot be written.",
     ),
 )
+# The pages would otherwise take these addresses.
+NEAR_MISSES = (
+    Route("ads/<path:pool>/<kind>/", _ads, Role.GUEST),
+    *(Route(f"ads{end}", _ads_unnamed, Role.GUEST) for end in ("", "/", "/<pool>", "/<pool>/")),
+)
 
 
-def add_routes(server: Flask, console: Console) -> None:
-    for route in ROUTES:
-        view = partial(route.view, console)
-        server.add_url_rule(console.url_prefix + route.path, route.endpoint, view)
-    # The pages would otherwise take these addresses.
-    server.add_url_rule(console.url_prefix + "ads/<path:pool>/<kind>/", "ads")
-    unnamed = partial(_ads_unnamed, console)
-    for path in ("ads", "ads/", "ads/<pool>", "ads/<pool>/"):
-        server.add_url_rule(console.url_prefix + path, "ads_unnamed", unnamed)
-    if console.url_prefix != "/":
-        # A container's health check does not know the prefix.
-        server.add_url_rule("/healthz", "healthz")
-        server.add_url_rule("/", "home", partial(redirect, console.url_prefix))
-    server.register_error_handler(CarawayError, _explain)
-
-
-def _explain(error: CarawayError) -> Response:
+def explain(error: CarawayError) -> Response:
     reason = f"{error.option}: {error}" if error.option in parameters(Export) else str(error)
     return refusal(503 if isinstance(error, StoreError) else 400, reason)

@@ -2,7 +2,7 @@
 
 import threading
 
-from flask import Flask, Response, abort, request
+from flask import Response, abort, request
 from werkzeug.utils import secure_filename
 
 from caraway.analysis.series.export import export_csv
@@ -21,46 +21,45 @@ from caraway.experiments.workers.work import (
 )
 from caraway.limits import MAX_WAITING_DOWNLOADS
 from caraway.text.times import format_time
-from dashboard.context.console import Console
+from dashboard.context.console import Console, Role
 from dashboard.context.run_links import RUN_PARAMS, run_request, scenario_source
-from dashboard.http.access import refusal
+from dashboard.http.route import Route, refusal
 from dashboard.http.routes import csv_filename, csv_response
 
 
 class _Downloads:
-    def __init__(self, console: Console) -> None:
-        self._console = console
+    def __init__(self) -> None:
         self._places = threading.Semaphore(MAX_WAITING_DOWNLOADS)
 
-    def what_if_csv(self) -> Response:
-        run = self._result(WhatIf(run_request(self._console, request.args)))
+    def what_if_csv(self, console: Console) -> Response:
+        run = self._result(console, WhatIf(run_request(console, request.args)))
         rest = {name: texts for name, texts in request.args.lists() if name not in RUN_PARAMS}
-        query = from_url(Export, rest).query(self._console.clock())
+        query = from_url(Export, rest).query(console.clock())
         return csv_response(export_csv(run.history, query), csv_filename(query))
 
-    def backtest_csv(self) -> Response:
-        series = self._result(Backtesting(self._cloning())).series.rename(index=format_time)
-        text = series.to_csv(index_label="time", lineterminator="\n")
+    def backtest_csv(self, console: Console) -> Response:
+        series = self._result(console, Backtesting(self._cloning(console))).series
+        text = series.rename(index=format_time).to_csv(index_label="time", lineterminator="\n")
         return csv_response(iter([text.encode()]), f"{request.args['clone']}-backtest")
 
-    def clone_file(self) -> Response:
+    def clone_file(self, console: Console) -> Response:
         anonymise = "anonymise" in request.args
-        text = self._result(Saving(self._cloning(), anonymise))
+        text = self._result(console, Saving(self._cloning(console), anonymise))
         return _toml(text, "clone" if anonymise else request.args["clone"])
 
-    def scenario_file(self) -> Response:
-        source = scenario_source(self._console, request.args)
+    def scenario_file(self, console: Console) -> Response:
+        source = scenario_source(console, request.args)
         if source is None:
             raise InputError("say which scenario, as in scenario.toml?scenario=sawtooth")
         return _toml(source.text, read_scenario(source).name)
 
-    def _cloning(self) -> Cloning:
+    def _cloning(self, console: Console) -> Cloning:
         if not request.args.get("clone"):
             raise InputError("say which pool, as in clone=NAME")
-        return present_clone(run_request(self._console, request.args).options)
+        return present_clone(run_request(console, request.args).options)
 
-    def _result(self, work: Work[Result]) -> Result:
-        runs = self._console.runs
+    def _result(self, console: Console, work: Work[Result]) -> Result:
+        runs = console.runs
         if (result := runs.status(work).run) is not None:
             return result
         if not self._places.acquire(blocking=False):
@@ -80,12 +79,11 @@ def _toml(text: str, name: str) -> Response:
     return response
 
 
-def add_run_routes(server: Flask, console: Console) -> None:
-    downloads = _Downloads(console)
-    for path, answer in {
-        "whatif.csv": downloads.what_if_csv,
-        "backtest.csv": downloads.backtest_csv,
-        "clone.toml": downloads.clone_file,
-        "scenario.toml": downloads.scenario_file,
-    }.items():
-        server.add_url_rule(console.url_prefix + path, view_func=answer)
+def run_routes() -> list[Route]:
+    downloads = _Downloads()
+    return [
+        Route("whatif.csv", downloads.what_if_csv, Role.GUEST),
+        Route("backtest.csv", downloads.backtest_csv, Role.GUEST),
+        Route("clone.toml", downloads.clone_file, Role.GUEST),
+        Route("scenario.toml", downloads.scenario_file, Role.GUEST),
+    ]

@@ -3,37 +3,64 @@
 import logging
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
-from flask import Flask
+from flask import Flask, Response, g, redirect, request
 
 from caraway.alerts.watcher import Alerting
+from caraway.errors import CarawayError
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
 from collectors.sampler.feed import SampledPool
 from collectors.sampler.sampler import Sampler
 from collectors.sampler.schedule import sampling
-from dashboard.context.console import Console
-from dashboard.http.access import Access, guard
+from dashboard.context.console import Console, Role
+from dashboard.http.access import Guard, ask_for_token
+from dashboard.http.job_routes import JOB_ROUTES
 from dashboard.http.listener import Listener
-from dashboard.http.page_routes import add_page_routes
-from dashboard.http.routes import add_routes
+from dashboard.http.page_routes import page_routes
+from dashboard.http.roles import Access
+from dashboard.http.route import Route
+from dashboard.http.routes import NEAR_MISSES, ROUTES, explain
+from dashboard.http.run_routes import run_routes
 from dashboard.http.settings import ServeSettings
 from dashboard.shell.app import create_app
 from dashboard.shell.borrowed_charts import board_library
-from dashboard.shell.screen import Screens
+from dashboard.shell.screen import ScreensByRole
 
 log = logging.getLogger(__name__)
 
 
 def build_server(console: Console, access: Access) -> Flask:
-    screens = Screens(console)
-    app = create_app(console, screens)
+    prefix, screens = console.url_prefix, ScreensByRole(lambda: g.console)
+    app = create_app(prefix, screens)
     server: Flask = app.server
-    add_routes(server, console)
-    add_page_routes(server, console, after_import=screens.forget)
-    guard(server, access, console.url_prefix, app.csp_hashes())
+    if prefix != "/":
+        server.add_url_rule("/", "home", partial(redirect, prefix))
+    # So far there are only the frame, its scripts and the callbacks, which go through `screens`.
+    needs = dict.fromkeys(server.view_functions, Role.GUEST)
+    for route in (*ROUTES, *NEAR_MISSES, *JOB_ROUTES, *run_routes(), *page_routes(screens.forget)):
+        view = partial(_answer, route)
+        server.add_url_rule(prefix + route.path, route.path, view, methods=[route.method])
+        needs[route.path] = route.role
+    if prefix != "/":
+        # A container's health check does not know the prefix.
+        server.add_url_rule("/healthz", "healthz")
+    server.register_error_handler(CarawayError, explain)
+    Guard(console, access, needs).protect(server, app.csp_hashes())
     return server
+
+
+def _answer(route: Route, **parts: str) -> Response:
+    """A guest's script is told to sign in, whether the pool that it names is hidden or absent."""
+    console: Console = g.console
+    # The pools of a what-if are its own, and not the store's.
+    pools = request.args.getlist("pool") if route.path != "whatif.csv" else []
+    for name in filter(None, [*pools, request.args.get("clone"), parts.get("pool")]):
+        if console.role == Role.GUEST and not console.store.pool(name) and console.hidden().pools:
+            return ask_for_token(f"a guest sees only simulated pools, and none is {name!r:.80}")
+    return route.view(console, **parts)
 
 
 def serve(
@@ -50,7 +77,6 @@ def serve(
         runs,
         thresholds=alerting.thresholds,
         url_prefix=settings.prefix,
-        read_only=access.public,
         opens_on_overview=len(pools) == 1 or not all(pool.simulated for pool in pools),
         health=sampler.health,
         queue_readers={pool.info.name: pool.queue_reader for pool in pools if pool.queue_reader},
@@ -64,6 +90,7 @@ def serve(
         if not sampler.active:
             log.info("another process is sampling into %s; standing by", store.description)
         log.info("serving on %s%s", listener.origin, settings.prefix)
+        log.info("to sign in, open %s?token=%s", settings.address(listener.origin), access.token)
         with suppress(KeyboardInterrupt):
             listener.serve(application)
         # First, or closing would wait for requests that are waiting for a what-if.

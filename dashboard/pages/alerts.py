@@ -19,6 +19,7 @@ from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls, silences
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times, with_code
+from dashboard.widgets.sign_in import sign_in_note
 from dashboard.widgets.tables import Column, Row, table
 
 MAX_FIRING_SHOWN = 50
@@ -219,7 +220,8 @@ def _past_silences(view: View, ended: Sequence[Silence]) -> Part:
 
 def draw_inputs(view: View) -> list[Part]:
     may_silence = view.console.health().pools and not view.console.read_only
-    return [silences.silence_form(view)] if may_silence else []
+    note = sign_in_note(view, "silence an alert or see the rules and receivers")
+    return [silences.silence_form(view)] if may_silence else [note]
 
 
 def draw_controls(view: View) -> list[Part]:

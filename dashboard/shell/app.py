@@ -8,10 +8,9 @@ from dash.development.base_component import Component
 from flask import Response, abort, request
 
 from caraway.errors import CarawayError
-from dashboard.context.console import Console
 from dashboard.context.view import Viewer
 from dashboard.shell.document import create_document
-from dashboard.shell.screen import MAX_ADDRESS, PAGE_PARTS, REFRESH_MS, STATUS_PARTS, Screens
+from dashboard.shell.screen import MAX_ADDRESS, PAGE_PARTS, REFRESH_MS, STATUS_PARTS, ScreensByRole
 from dashboard.widgets import blocks
 
 PARTS = PAGE_PARTS + STATUS_PARTS
@@ -72,7 +71,7 @@ def _where(
     return pathname, search, Viewer(zone, bool(settings.get("dark")), bool(settings.get("wall")))
 
 
-def _add_refresh(app: Dash, screens: Screens) -> None:
+def _add_refresh(app: Dash, by_role: ScreensByRole) -> None:
     @app.callback(
         *(Output(part, "children") for part in PARTS),
         Output("digests", "data"),
@@ -91,6 +90,7 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
         shown: dict[str, str],
     ) -> list[Any]:
         where = _where(pathname, search, settings)
+        screens = by_role.current()
         is_tick = list(ctx.triggered_prop_ids) == [TICK]
         parts = screens.status(*where)
         wait, default_pool = REFRESH_MS, None
@@ -115,7 +115,7 @@ def _add_refresh(app: Dash, screens: Screens) -> None:
         ]
 
 
-def _add_forms(app: Dash, screens: Screens) -> None:
+def _add_forms(app: Dash, by_role: ScreensByRole) -> None:
     @app.callback(
         Output("outcome", "data"),
         Input("submission", "data"),
@@ -129,7 +129,7 @@ def _add_forms(app: Dash, screens: Screens) -> None:
     ) -> dict[str, str | None]:
         where = _where(pathname, search, settings)
         try:
-            return {"address": screens.submit(submission["form"], submission["fields"], *where)}
+            return {"address": by_role.submit(submission["form"], submission["fields"], *where)}
         except CarawayError as error:
             return {"error": str(error), "field": error.option}
 
@@ -151,22 +151,22 @@ def _add_browser_side(app: Dash) -> None:
     script("answered", Input("outcome", "data"), digests)
 
 
-def _add_not_found(app: Dash, screens: Screens) -> None:
+def _add_not_found(app: Dash, by_role: ScreensByRole) -> None:
     """Dash answers any path with the frame, and a script should not take that for success."""
 
     @app.server.after_request  # type: ignore[untyped-decorator]
     def mark(response: Response) -> Response:
         is_frame = (response.status_code, response.mimetype) == (200, "text/html")
-        if is_frame and screens.view(request.path, "", Viewer())[0] is None:
+        if is_frame and by_role.current().view(request.path, "", Viewer())[0] is None:
             response.status_code = 404
         return response
 
 
-def create_app(console: Console, screens: Screens) -> Dash:
-    app = create_document(console.url_prefix)
-    app.layout = _frame(console.url_prefix)
-    _add_refresh(app, screens)
-    _add_forms(app, screens)
+def create_app(url_prefix: str, by_role: ScreensByRole) -> Dash:
+    app = create_document(url_prefix)
+    app.layout = _frame(url_prefix)
+    _add_refresh(app, by_role)
+    _add_forms(app, by_role)
     _add_browser_side(app)
-    _add_not_found(app, screens)
+    _add_not_found(app, by_role)
     return app

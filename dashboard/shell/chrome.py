@@ -7,7 +7,8 @@ from dash import html
 
 from caraway.errors import CarawayError
 from caraway.text.counts import count_of
-from dashboard.context.view import View
+from dashboard.context.console import Role
+from dashboard.context.view import HOW_TO_SIGN_IN, View
 from dashboard.pages.page import Page
 from dashboard.pages.runs.clone_link import what_if_button
 from dashboard.widgets import blocks, controls, readable
@@ -31,7 +32,14 @@ def menu(view: View, present: Page | None, groups: Mapping[str, Iterable[Page]])
     parts: list[Part] = []
     for group, pages in groups.items():
         parts += [html.Span(group, className="group"), *_links(view, present, pages)]
-    return [*parts, _board_titles(view)]
+    return [*parts, _guest_note(view), _board_titles(view)]
+
+
+def _guest_note(view: View) -> Part:
+    if view.console.role != Role.GUEST:
+        return None
+    text = f"A guest sees simulated pools and runs what-ifs, and changes nothing. {HOW_TO_SIGN_IN}"
+    return html.Details([html.Summary("Guest: sign in"), html.P(text)], className="guest")
 
 
 def _board_titles(view: View) -> Part:
@@ -76,7 +84,7 @@ def status(view: View) -> list[Part]:
     pools = view.params.getlist("pool") if not view.shows_run else []
     spans = [store.span(name) for name in pools] or list(store.pool_spans().values())
     newest = max((span[1] for span in spans if span), default=None)
-    age = "no samples yet"
+    age = "" if view.console.hidden().pools else "no samples yet"
     if newest is not None:
         whose = "this pool's " if len(pools) == 1 else ""
         age = f"{whose}newest sample {readable.duration(max(0, int(view.now) - newest))} old"
@@ -99,6 +107,9 @@ def banners(view: View) -> list[Part]:
     health = view.console.health()
     store = view.console.store
     found: list[Part] = [blocks.notice(text, "critical") for text in store.problems()[:3]]
+    if view.console.hidden().pools:
+        text = f"This console has real pools too, which a guest cannot see. {HOW_TO_SIGN_IN}"
+        found.append(blocks.notice(text))
     if health.problem:
         found.append(blocks.notice(health.problem, "critical"))
     for pool in health.pools:

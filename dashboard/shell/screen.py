@@ -2,10 +2,10 @@
 
 import hashlib
 import threading
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import UTC
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from cachetools import TLRUCache, TTLCache, cached
@@ -18,7 +18,7 @@ from caraway.model.records import PoolInfo
 from caraway.overview.survey import Survey
 from caraway.store import reading_once
 from dashboard.charts.pins import pin_chart
-from dashboard.context.console import Console
+from dashboard.context.console import Console, Role
 from dashboard.context.view import NoPoolsError, Shared, View, Viewer, read_params
 from dashboard.pages.menu import MENU, PAGES
 from dashboard.pages.page import Draw, Page
@@ -81,6 +81,8 @@ def _not_found(view: View, pathname: str) -> Screen:
 
 def _error_notice(view: View, error: CarawayError) -> list[Part]:
     if isinstance(error, NoPoolsError):
+        if view.console.hidden().pools:
+            return []  # The banner says how to get in.
         if view.console.health().sampling:
             return [html.P("Waiting for the first samples…", className="progress")]
         return [blocks.notice([f"{error} ", blocks.link("Open Overview", view.link("overview"))])]
@@ -181,8 +183,8 @@ class Screens:
 
     def submit(
         self, form: str, fields: Mapping[str, str], pathname: str, search: str, viewer: Viewer
-    ) -> str:
-        """Handles a form, and gives the address to show next."""
+    ) -> tuple[str, bool]:
+        """The address to show after a form, and whether anything else may have changed."""
         page, view = self.view(pathname, search, viewer)
         handler = {**FORMS, **(page.forms if page else {})}.get(form)
         if handler is None:
@@ -190,9 +192,7 @@ class Screens:
         if page:
             page.prepare(view)
         changes = handler(view, fields)
-        if not any(changes.values()):
-            self.forget()  # The form may have changed something other than the address.
-        return view.href(changes)
+        return view.href(changes), not any(changes.values())
 
     def _check(self, pool: PoolInfo) -> list[Finding]:
         console = self._console
@@ -242,6 +242,29 @@ class Screens:
         cost = view.console.clock() - view.now
         keep = min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP)
         return Screen(parts, keep, REFRESH_MS, default_pool)
+
+
+class ScreensByRole:
+    """A drawing, a finding or a ranking is shared only among viewers who may see the same."""
+
+    def __init__(self, callers_console: Callable[[], Console]) -> None:
+        self._callers_console = callers_console
+        self._screens: dict[Role, Screens] = {}
+
+    def current(self) -> Screens:
+        console = self._callers_console()
+        known = self._screens.get(console.role)
+        return known or self._screens.setdefault(console.role, Screens(console))
+
+    def forget(self) -> None:
+        for screens in list(self._screens.values()):
+            screens.forget()
+
+    def submit(self, form: str, fields: Mapping[str, str], *where: Any) -> str:
+        address, has_changed = self.current().submit(form, fields, *where)
+        if has_changed:
+            (self.current() if self._callers_console().read_only else self).forget()
+        return address
 
 
 def progress_pause(seconds_left: float | None) -> int:

@@ -57,7 +57,8 @@ def sampling_health(view: View, shown: Sequence[PoolInfo]) -> list[Part]:
     ]
     return [
         html.H2("Health of the sampling", className="section"),
-        blocks.tiles(figures),
+        # They are of all pools together.
+        None if view.console.hidden().pools else blocks.tiles(figures),
         blocks.notice(f"Last error: {health.last_error}", "warning") if health.last_error else None,
         table("polls", "Polls", POLL_COLUMNS, rows) if rows else None,
     ]

@@ -80,8 +80,7 @@ def covered_text(silence: Silence) -> str:
 
 
 def _check_may_change(view: View) -> None:
-    if view.console.read_only:
-        raise InputError("this console is public, so silences cannot be changed from it")
+    view.require_administrator("silences cannot be changed")
 
 
 def _end_time(view: View, text: str) -> int:

@@ -5,7 +5,7 @@ import io
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-from tests.serving import PATIENCE
+from tests.serving import PATIENCE, TOKENS
 
 _DISABLED_FEATURES = (
     # An address bar that nobody sees, at a second of processor time for each window.
@@ -44,7 +44,9 @@ FIGURE = """index => {
 
 
 class Visit:
-    def __init__(self, browser, url, width=1280, height=900, zone="America/Chicago", dark=False):
+    def __init__(
+        self, browser, url, width=1280, height=900, zone="America/Chicago", dark=False, guest=False
+    ):
         self.problems = []
         self.zone = zone
         self.context = browser.new_context(
@@ -58,6 +60,8 @@ class Visit:
         self.page.on("console", self._logged)
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
         self.page.on("request", self._requested)
+        if not guest:
+            self.context.request.get(f"{self._origin}healthz?token={TOKENS[urlsplit(url).port]}")
         self.go(url)
 
     def _logged(self, message):

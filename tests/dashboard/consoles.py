@@ -5,11 +5,12 @@ from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Poll, PoolInfo
 from collectors.sampler.health import Health
 from dashboard.context.console import Console
-from dashboard.http.access import Access
+from dashboard.http.roles import Access
 from dashboard.http.server import build_server
 from tests.collectors.sampling import Clock
 
 POOL = "cm.example.org:9618"
+TOKEN = "t" * 48
 
 
 class Site:
@@ -34,17 +35,24 @@ class Site:
         self.clock.run(15)
         self.store.append([Batch(self._info, polls=[Poll(self.clock(), False, 3, "refused")])])
 
-    def client(self, prefix="/", **access):
+    def client(self, prefix="/", signed_in=True, **access):
+        """With a password or `public`, the client has no token."""
         console = Console(
             self.store,
             self._runs,
             self.clock,
             url_prefix=prefix,
-            read_only=access.get("public", False),
             opens_on_overview=True,
             health=lambda: self.health,
         )
-        return build_server(console, Access(**access)).test_client()
+        return client_of(build_server(console, Access(TOKEN, **access)), signed_in and not access)
+
+
+def client_of(server, signed_in=True):
+    client = server.test_client()
+    if signed_in:
+        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {TOKEN}"
+    return client
 
 
 def schedd(name="submit", **attributes):

@@ -18,19 +18,27 @@ _HEAD_CHARACTERS = 200_000
 _PATTERN = re.compile(rf"\s*({'|'.join(PATTERN_KINDS)})\b|\s*\w+\s+\w+=", re.IGNORECASE)
 
 
+def is_job_history(source: Source) -> bool:
+    """Whether it is HTCondor's own record of jobs: their ads, or an event log."""
+    head = source.text[:_HEAD_CHARACTERS]
+    opening = head.encode(errors="replace")
+    if is_event_log(opening) or is_xml_event_log(opening):
+        return True
+    lines = [line for line in head.splitlines() if line.strip()]
+    has_ads = any(ad_form(line.encode(errors="replace")) for line in lines)
+    return has_ads and not any(map(is_swf_row, lines))
+
+
 def read_workload(source: Source) -> Workload:
     """A CSV, job ads, a job event log, a Standard Workload Format trace, or patterns."""
     head = source.text[:_HEAD_CHARACTERS]
     if has_header(head, REQUIRED_COLUMNS):
         return read_table(source)
-    opening = head.encode(errors="replace")
-    if is_event_log(opening) or is_xml_event_log(opening):
+    if is_job_history(source):
         return read_history(source)
     lines = [line for line in head.splitlines() if line.strip()]
     if any(map(is_swf_row, lines)):
         return read_swf(source)
-    if any(ad_form(line.encode(errors="replace")) for line in lines):
-        return read_history(source)
     if any(map(_PATTERN.match, lines)):
         return parse_pattern(source.text, source.name)
     if any(has_header(head, [column]) for column in REQUIRED_COLUMNS):

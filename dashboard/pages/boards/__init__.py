@@ -10,12 +10,14 @@ from caraway.boards.library import Entry
 from caraway.errors import CarawayError, InputError
 from caraway.text.counts import count_of
 from dashboard.charts import pins
+from dashboard.context.console import Role
 from dashboard.context.view import Changes, NoPoolsError, View, covering
 from dashboard.pages.boards.cards import BUTTONS, board_grid
 from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.commands import Question, command
+from dashboard.widgets.sign_in import sign_in_note
 from dashboard.widgets.watch import watch_strip
 
 HOW_TO_PIN = "Press Pin on a chart of any page, and name a board for it."
@@ -27,6 +29,8 @@ LONGEST_KEEP = 10.0
 
 def _entry(view: View) -> Entry | None:
     """The board on view. A kiosk with none named shows the first."""
+    if view.console.role == Role.GUEST:
+        return None
     if "board" in view.params:
         return view.shared.boards.entry(view.params["board"])
     return next(iter(view.shared.boards.entries()), None) if view.is_kiosk else None
@@ -48,7 +52,7 @@ def prepare(view: View) -> None:
 
 
 def _changeable(view: View) -> str:
-    view.refuse_if_public("its boards cannot be changed")
+    view.require_administrator("its boards cannot be changed")
     return view.params.get("board", "")
 
 
@@ -95,6 +99,8 @@ def _summary_card(view: View, entry: Entry) -> Part:
 
 
 def _listing(view: View) -> list[Part]:
+    if (note := sign_in_note(view, "see boards, or pin charts to one")) is not None:
+        return [note]
     cards = [_summary_card(view, entry) for entry in view.shared.boards.entries()]
     advice = "" if view.console.read_only else HOW_TO_PIN
     if not (cards or view.pools):

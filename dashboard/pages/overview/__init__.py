@@ -14,13 +14,14 @@ from caraway.overview.totals import Total
 from caraway.text.counts import count_of
 from caraway.text.source import Source
 from caraway.text.times import parse_duration
-from dashboard.context.view import Changes, View
+from dashboard.context.view import Changes, NoPoolsError, View
 from dashboard.pages.overview.pool_card import STATES, UNKNOWN, cores_text, pool_card
 from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.import_box import import_box
 from dashboard.widgets.sampling_health import sampling_health
+from dashboard.widgets.sign_in import sign_in_note
 
 FILE_DECIDES = "Caraway was started with a thresholds file, which decides. Edit it and restart."
 NO_POOLS = "There are no pools yet. Import saved ads, or start Caraway on a pool."
@@ -42,7 +43,7 @@ def _thresholds_box(view: View) -> Part:
 
 
 def save_thresholds(view: View, fields: Mapping[str, str]) -> Changes:
-    view.refuse_if_public("thresholds cannot be changed from it")
+    view.require_administrator("thresholds cannot be changed")
     if view.console.thresholds is not None:
         raise InputError(FILE_DECIDES)
     text = fields["text"]
@@ -52,7 +53,7 @@ def save_thresholds(view: View, fields: Mapping[str, str]) -> Changes:
 
 
 def rename_pool(view: View, fields: Mapping[str, str]) -> Changes:
-    view.refuse_if_public("pools cannot be renamed from it")
+    view.require_administrator("pools cannot be renamed")
     set_display_name(view.console.store, fields["pool"], fields["text"])
     return {}
 
@@ -67,7 +68,7 @@ def _span(view: View) -> str:
 
 def draw_inputs(view: View) -> list[Part]:
     if view.console.read_only:
-        return []
+        return [sign_in_note(view, "import saved ads or change thresholds")]
     return [html.Div([import_box(view), _thresholds_box(view)], className="drawers")]
 
 
@@ -152,6 +153,8 @@ def _pager(view: View, first: int, count: int) -> Part:
 
 
 def draw_body(view: View) -> list[Part]:
+    if not view.pools and view.console.hidden().pools:
+        raise NoPoolsError
     if not view.pools:
         return [blocks.notice(NO_POOLS), *sampling_health(view, [])]
     ranking = view.shared.survey.rank(view.pools, view.now)

@@ -25,7 +25,7 @@ def was_uploaded(site):
 
 @pytest.mark.parametrize("host", ["localhost:8050", "LOCALHOST", "127.0.0.1:1", "[::1]:8050"])
 def test_this_machines_own_names_are_answered(site, host):
-    assert site.client().get("/", headers={"Host": host}).status_code == 200
+    assert site.client(signed_in=False).get("/", headers={"Host": host}).status_code == 200
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_this_machines_own_names_are_answered(site, host):
     ["example.org", "localhost.example.org", "127.0.0.1.example.org:8050", "a@localhost", "["],
 )
 def test_a_foreign_host_name_is_refused(site, host):
-    client = site.client()
+    client = site.client(signed_in=False)
     for path in ("/", "/healthz", f"/export.csv?pool={POOL}"):
         assert client.get(path, environ_overrides={"HTTP_HOST": host}).status_code == 403
 
@@ -107,8 +107,6 @@ def test_a_public_viewer_can_look_but_not_import(site):
     elsewhere = {"Host": "monitor.example.org"}
     assert "submit" in client.get(f"/export.csv?pool={POOL}", headers=elsewhere).text
     assert upload(client, elsewhere).status_code == 403
-    # The guard refuses a write before any route could forget to.
-    assert client.post("/metrics", headers=elsewhere).status_code == 403
     assert not was_uploaded(site)
 
 

@@ -3,7 +3,7 @@ import pytest
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
 from collectors.files.importer import import_files
-from dashboard.context.console import Console
+from dashboard.context.console import Console, Role
 from tests.collectors.sampling import Clock
 from tests.dashboard.pages.reading import Site
 
@@ -25,7 +25,11 @@ def store(tmp_path):
 
 @pytest.fixture
 def make_site(store, runs):
-    return lambda **settings: Site(Console(store, runs, Clock(NOW), **settings))
+    def make(read_only=False, **settings):
+        role = Role.READER if read_only else Role.ADMINISTRATOR
+        return Site(Console(store, runs, Clock(NOW), **settings), role)
+
+    return make
 
 
 @pytest.fixture

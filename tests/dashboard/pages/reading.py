@@ -6,9 +6,11 @@ from urllib.parse import urlsplit
 
 import plotly.graph_objects as go
 
-from dashboard.http.access import Access
+from dashboard.context.console import Role
+from dashboard.http.roles import Access
 from dashboard.http.server import build_server
 from dashboard.shell.app import PARTS
+from tests.dashboard.consoles import TOKEN, client_of
 from tests.serving import wait_until
 
 
@@ -91,10 +93,10 @@ class Piece:
 
 
 class Site:
-    def __init__(self, console):
+    def __init__(self, console, role=Role.ADMINISTRATOR):
         self.console = console
-        self.server = build_server(console, Access())
-        self.client = self.server.test_client()
+        self.server = build_server(console, Access(TOKEN, public=role == Role.READER))
+        self.client = client_of(self.server, role == Role.ADMINISTRATOR)
 
     def _post(self, body):
         reply = self.client.post(f"{self.console.url_prefix}_dash-update-component", json=body)

@@ -1,7 +1,6 @@
 """The Alerts page, and alerts on charts and in /metrics."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 
@@ -9,7 +8,7 @@ from caraway.alerts.silences import read_silences
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
 from collectors.sampler.health import Health
-from dashboard.context.console import Console
+from dashboard.context.console import Console, Role
 from tests.caraway.alerts.watching import CONSOLE, IDLE_RULE, POOL, Watched, notify
 from tests.dashboard.pages.reading import Site
 from tests.receivers import SECRET, Webhook
@@ -107,7 +106,7 @@ def test_a_mistake_is_reported_beside_its_field(pool, site, field, value):
 def test_a_public_viewer_changes_nothing(pool, site):
     site.submit("/alerts", "silence", **SILENCE)
     before = read_silences(pool.store)
-    public = Site(replace(site.console, read_only=True))
+    public = Site(site.console, Role.READER)
     assert public.open("/alerts").props("Input") == []
     assert "public" in public.submit("/alerts", "silence", **SILENCE)
     assert "public" in public.submit("/alerts", "end-silence", id=str(before[0].id))
