@@ -19,10 +19,12 @@ class Webhook:
     def __init__(self):
         self.received = []
         self.status = 200
+        self.refuses = lambda notice: False
         self.answering = threading.Event()
         self.answering.set()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Hook)
         self._server.webhook = self
+        self.http_address = f"http://127.0.0.1:{self._server.server_port}"
         self.url = f"json://caraway:{SECRET}@127.0.0.1:{self._server.server_port}/{SECRET}"
 
     def __enter__(self):
@@ -43,7 +45,7 @@ class _Hook(BaseHTTPRequestHandler):
     def do_POST(self):
         webhook = self.server.webhook
         notice = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status = webhook.status
+        status = 400 if webhook.refuses(notice) else webhook.status
         webhook.answering.wait()
         if status == 200:
             webhook.received.append(notice)
@@ -67,6 +69,12 @@ class MailServer:
 
     def __exit__(self, *_):
         self._controller.stop()
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("gone"):
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         self.received.append(

@@ -3,24 +3,26 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
-from caraway.alerts.receivers import Receiver, load_service
+from caraway.alerts.coverage import BUILT_IN_IDS, coverage_text, known_names, names_covered
+from caraway.alerts.receivers import Receiver, load_services
+from caraway.alerts.statuses import with_known_names
 from caraway.analysis.series.lookup import find_metric
 from caraway.errors import InputError
-from caraway.findings import CHECK_FAILED, CHECKS
-from caraway.findings.judge import NOT_SAMPLED
 from caraway.findings.rules import Rule
 from caraway.findings.thresholds import Severity
 from caraway.limits import MAX_RECEIVERS, MAX_RULE_SECONDS, MAX_RULES
 from caraway.model.history import History
 from caraway.model.kinds import find_kind
 from caraway.model.records import PoolInfo
+from caraway.store import Store
 from caraway.text.source import Source
 from caraway.text.times import format_duration
 from caraway.text.toml import Seconds, locate, read_toml
@@ -71,10 +73,12 @@ class _Entries(msgspec.Struct, forbid_unknown_fields=True):
 class AlertSettings(NamedTuple):
     receivers: tuple[Receiver, ...] = ()
     rules: tuple[Rule, ...] = ()
+    # A line for each rule that covers none of the names that are stored.
+    rule_notes: tuple[str, ...] = ()
 
     def notes(self, pools: Sequence[PoolInfo]) -> list[str]:
-        """A line for each receiver that would never hear of these pools."""
-        return [
+        """A line for each receiver that would never hear of these pools, and `rule_notes`."""
+        return [*self.rule_notes] + [
             f"the receiver {receiver.name} follows no pool that is sampled; give it such as"
             f' pools = ["{pools[0].name}"]'
             for receiver in self.receivers
@@ -91,17 +95,27 @@ def read_alerts(sources: Sequence[Source], history: History | None = None) -> Al
         entries = _read_entries(source)
         for place, notify in enumerate(entries.notify):
             with _located(source, "notify", place):
-                receivers.append(_receiver(notify, schemes))
+                where = Path(locate(source, "notify", place, "url")).name
+                receivers += _receivers(notify, where, schemes)
         for place, entry in enumerate(entries.rule):
             with _located(source, "rule", place):
                 _check_id(entry.id, rules)
                 rules[entry.id.lower()] = _rule(entry, history)
-        if len(receivers) > MAX_RECEIVERS or len(rules) > MAX_RULES:
+        if schemes.total() > MAX_RECEIVERS or len(rules) > MAX_RULES:
             raise InputError(
                 f"{source.name}: the files together are over the limit of"
                 f" {MAX_RECEIVERS} receivers or {MAX_RULES} rules"
             )
-    return AlertSettings(tuple(receivers), tuple(rules.values()))
+    named = with_known_names(history, receivers) if isinstance(history, Store) else receivers
+    notes = _rule_notes(rules.values(), history) if history else ()
+    return AlertSettings(tuple(named), tuple(rules.values()), tuple(notes))
+
+
+def _rule_notes(rules: Iterable[Rule], history: History) -> Iterator[str]:
+    for rule in (each for each in rules if each.name != "*"):
+        known = known_names(history, (pool.name for pool in history.pools()), [rule.kind])
+        if known and not names_covered(rule.name, known):
+            yield f"the rule {rule.id} for {rule.name!r} covers {coverage_text(rule.name, known)}"
 
 
 def _read_entries(source: Source) -> _Entries:
@@ -124,17 +138,20 @@ def _located(source: Source, table: str, place: int) -> Iterator[None]:
         raise InputError(f"{where}: {table} {place + 1}: {error}") from None
 
 
-def _receiver(entry: _NotifyEntry, schemes: Counter[str]) -> Receiver:
-    service = load_service(entry.url)
+def _receivers(entry: _NotifyEntry, where: str, schemes: Counter[str]) -> Iterator[Receiver]:
+    services = load_services(entry.url)
     scheme = entry.url.partition("://")[0].lower()
     schemes[scheme] += 1
-    return Receiver(f"{scheme} {schemes[scheme]}", service, entry.severity, entry.pools)
+    for number, service in enumerate(services, 1):
+        name = f"{scheme} {schemes[scheme]}" + (f".{number}" if number > 1 else "")
+        place = where + (f", recipient {number}" if len(services) > 1 else "")
+        yield Receiver(name, entry.url, service, place, entry.severity, entry.pools)
 
 
 def _check_id(id: str, rules: dict[str, Rule]) -> None:
     if id.lower() in rules:
         raise InputError(f"another rule has the id {id!r}; give each its own", option="id")
-    if id.lower() in (NOT_SAMPLED, CHECK_FAILED, *(check.id for check in CHECKS)):
+    if id.lower() in BUILT_IN_IDS:
         raise InputError(f"{id!r} is a built-in finding; choose another id", option="id")
 
 

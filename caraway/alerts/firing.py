@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from caraway.findings import CHECK_FAILED, SEVERITIES, Finding, is_symptom, worst_first
+from caraway.findings.judge import NOT_SAMPLED
 from caraway.findings.thresholds import Severity
 
 # An alert resolves once its finding has stayed away this long.
@@ -12,6 +13,11 @@ CLEAR_SECONDS = 60
 # One that fires for the third time within an hour is flapping, and must stay away longer.
 FLAPPING_WINDOW, FLAPPING_TIMES, FLAPPING_CLEAR_SECONDS = 3600, 3, 900
 MAX_FIRING_OF_A_FINDING = 500
+
+# The id of the finding of an alert whose stored record cannot be read.
+DAMAGED = "damaged-alert"
+# While one of these holds of a daemon, its other findings cannot be seen.
+_OUT_OF_SIGHT = ("schedd-gone", "no-negotiator", "stale-ad")
 
 # A finding's key, and whether it is only `info`: a fault that sinks to that has ended.
 _Key = tuple[str, str, str, bool]
@@ -36,6 +42,8 @@ class Alert:
     closed_because: str = ""
     # Why it fires on though its finding is absent, such as "the pool is not being sampled".
     kept_because: str = ""
+    # The rule or the thresholds by which its finding was last seen.
+    criteria: str = ""
 
     @property
     def clear_seconds(self) -> int:
@@ -52,31 +60,63 @@ def advance(
     findings: Sequence[Finding],
     now: int,
     next_number: int,
-    *,
-    can_resolve: bool = True,
+    criteria: Mapping[str, str],
 ) -> list[Alert]:
     """The alerts that were firing and the new ones, after a judgement that gave `findings`.
 
-    `recent` are those that fire or ended within the flapping window.
+    `recent` are those that fire or ended within the flapping window. `criteria` has the rule or
+    the thresholds in force for every finding's id.
     """
-    found = {_key(each): each for each in reversed(worst_first(findings))}
-    faults = [each for each in findings if each.severity != "info"]
-    unjudged = {each.name for each in findings if each.id == CHECK_FAILED}
+    seen = [each for each in findings if not each.undecided]
+    found = {_key(each): each for each in reversed(worst_first(seen))}
+    faults = [each for each in seen if each.severity != "info"]
+    undecided = {(each.id, each.name): each.undecided for each in findings if each.undecided}
+    undecided |= {(each.name, "*"): "its check fails" for each in seen if each.id == CHECK_FAILED}
     alerts = []
     for alert in (each for each in recent if each.ended is None):
-        if finding := found.pop(_key(alert.finding), None):
+        was, in_force = alert.finding, criteria.get(alert.finding.id)
+        if finding := found.pop(_key(was), None):
             worst = finding.severity if is_worse(finding.severity, alert.worst) else alert.worst
-            alerts.append(replace(alert, finding=_kept(finding), worst=worst, clear_since=None))
-        # A symptom is left out of the findings beside its cause, but has not gone.
-        elif not can_resolve or alert.finding.id in unjudged or is_symptom(alert.finding, faults):
-            alerts.append(replace(alert, clear_since=None))
+            alert = replace(alert, finding=_kept(finding), worst=worst, criteria=in_force or "")
+            alerts.append(replace(alert, clear_since=None, kept_because=""))
+        elif in_force is None:
+            cause = (
+                "its record is damaged" if was.id == DAMAGED else "its rule was removed or renamed"
+            )
+            alerts.append(closed(alert, now, cause))
+        elif cause := _why_unseen(was, faults, undecided):
+            alerts.append(replace(alert, clear_since=None, kept_because=cause))
+        elif alert.clear_since is None and alert.criteria not in ("", in_force):
+            alerts.append(closed(alert, now, "its rule or its threshold was changed"))
         else:
             alerts.append(_absent(alert, now))
     earlier = Counter(_key(alert.finding) for alert in recent)
     for number, finding in enumerate(_with_room(alerts, list(found.values())), next_number):
         is_flapping = earlier[_key(finding)] + 1 >= FLAPPING_TIMES
-        alerts.append(Alert(pool, number, now, _kept(finding), finding.severity, is_flapping))
+        alert = Alert(pool, number, now, _kept(finding), finding.severity, is_flapping)
+        alerts.append(replace(alert, criteria=criteria.get(finding.id, "")))
     return alerts
+
+
+def closed(alert: Alert, time: int, cause: str) -> Alert:
+    return replace(alert, ended=max(alert.fired, time), closed_because=cause, kept_because="")
+
+
+def _why_unseen(
+    absent: Finding, faults: Sequence[Finding], undecided: Mapping[tuple[str, str], str]
+) -> str:
+    """Why a finding's absence does not show that its fault has ended, if it does not."""
+    # A symptom is left out of the findings beside its cause.
+    if is_symptom(absent, faults):
+        return "another alert explains it"
+    for fault in faults:
+        if fault.id == NOT_SAMPLED:
+            return "the pool is not being sampled"
+        is_about_it = (fault.kind, fault.name) == (absent.kind, absent.name)
+        is_from_it = absent.name.endswith(f"/{fault.name}")
+        if fault.id in _OUT_OF_SIGHT and (is_about_it or is_from_it):
+            return f"{fault.name} is not reporting"
+    return undecided.get((absent.id, absent.name)) or undecided.get((absent.id, "*"), "")
 
 
 def _key(finding: Finding) -> _Key:
@@ -93,7 +133,7 @@ def _absent(alert: Alert, now: int) -> Alert:
     clear_since = min(now, alert.clear_since or now)
     has_ended = now - clear_since >= alert.clear_seconds
     ended = max(clear_since, alert.fired) if has_ended else None
-    return replace(alert, clear_since=clear_since, ended=ended)
+    return replace(alert, clear_since=clear_since, ended=ended, kept_because="")
 
 
 def _with_room(alerts: Sequence[Alert], findings: Sequence[Finding]) -> list[Finding]:

@@ -1,6 +1,7 @@
 """Who is owed a notice, and what it says. A notice is plain text, about one pool."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -13,7 +14,8 @@ from caraway.findings import SEVERITIES
 from caraway.model.records import PoolInfo
 from caraway.text.times import format_duration, format_time
 
-RESOLVED = "resolved"
+# The fault was seen to end; or the alert ended for another reason.
+RESOLVED, CLOSED = "resolved", "closed"
 MAX_ALERTS_IN_NOTICE = 10
 MAX_NOTICE_LINE = 400
 # A link shows this long before an alert, and after one that has ended.
@@ -27,7 +29,7 @@ _MENTION = re.compile(r"@(?=(everyone|here|channel|room|all)\b(?![.-]\w))", re.I
 class Notice(NamedTuple):
     receiver: str
     time: int
-    # The worst severity in it, or RESOLVED.
+    # The worst severity in it, RESOLVED or CLOSED.
     state: str
     title: str
     body: str
@@ -45,6 +47,12 @@ def as_told(alert: Alert, receiver: Receiver) -> Alert:
     return replace(alert, told={**alert.told, receiver.name: alert.finding.severity})
 
 
+def state_of(alert: Alert) -> str:
+    if alert.ended is None:
+        return alert.finding.severity
+    return CLOSED if alert.closed_because else RESOLVED
+
+
 def chart_range(alert: Alert) -> dict[str, str]:
     """The `from` and `to` of a chart that shows an alert. It has no end while that fires."""
     start = min(alert.fired, alert.finding.since or alert.fired) - CHART_MARGIN
@@ -60,30 +68,46 @@ class NoticeWriter:
     console_url: str
     now: int
 
-    def firing(self, receiver: Receiver, alerts: Sequence[Alert]) -> Notice:
-        alerts = sorted(alerts, key=lambda alert: -SEVERITIES.index(alert.finding.severity))
-        return self._notice(receiver, alerts[0].finding.severity, alerts)
+    def notices(self, receiver: Receiver, alerts: Sequence[Alert]) -> list[Notice]:
+        """Alerts that fire share one, as do those that end alike. Not so incidents."""
+        groups: dict[object, list[Alert]] = defaultdict(list)
+        for alert in sorted(alerts, key=_order):
+            if not receiver.has_incidents:
+                groups[alert.ended is not None and state_of(alert)].append(alert)
+            # To resolve an incident would say that its fault has ended.
+            elif state_of(alert) != CLOSED:
+                groups[alert.number].append(alert)
+        return [self._notice(receiver, group) for group in groups.values()]
 
-    def resolved(self, receiver: Receiver, alerts: Sequence[Alert]) -> Notice:
-        return self._notice(receiver, RESOLVED, alerts)
-
-    def _notice(self, receiver: Receiver, state: str, alerts: Sequence[Alert]) -> Notice:
-        ids = list(dict.fromkeys(alert.finding.id for alert in alerts))
+    def _notice(self, receiver: Receiver, alerts: Sequence[Alert]) -> Notice:
+        state, ids = state_of(alerts[0]), list(dict.fromkeys(each.finding.id for each in alerts))
         listed = ", ".join(ids[:_IDS_IN_TITLE])
         listed += f" and {len(ids) - _IDS_IN_TITLE} more" if ids[_IDS_IN_TITLE:] else ""
+        listed += f" #{alerts[0].number}" if receiver.has_incidents else ""
         pool = self.pool.name + (" (simulated)" if self.pool.origin == "simulated" else "")
-        paragraphs = [self._paragraph(alert, pool) for alert in alerts[:MAX_ALERTS_IN_NOTICE]]
-        if rest := len(alerts[MAX_ALERTS_IN_NOTICE:]):
-            paragraphs.append(f"And {rest} more: {self._link('alerts', {})}")
         title = _as_text(f"[{state}] {pool}: {listed}")
-        return Notice(receiver.name, self.now, state, title, "\n\n".join(paragraphs))
+        paragraphs = [self._paragraph(alert, pool) for alert in alerts[:MAX_ALERTS_IN_NOTICE]]
+        body = self._body(paragraphs, len(alerts), receiver.max_length - len(title))
+        return Notice(receiver.name, self.now, state, title, body)
 
-    def _paragraph(self, alert: Alert, pool: str) -> str:
+    def _body(self, paragraphs: list[list[str]], alerts: int, room: int) -> str:
+        """To fit, it loses its last alerts, and then the lines before the first one's link."""
+        while True:
+            rest = alerts - len(paragraphs)
+            more = [[f"And {rest} more: {self._link('alerts', {})}"]] if rest else []
+            body = "\n\n".join("\n".join(lines) for lines in paragraphs + more)
+            if len(body) <= room or sum(map(len, paragraphs)) <= 2:
+                return body
+            if paragraphs[1:]:
+                del paragraphs[-1]
+            else:
+                del paragraphs[0][-2]
+
+    def _paragraph(self, alert: Alert, pool: str) -> list[str]:
         finding = alert.finding
         subject = finding.id + (f" ({finding.name})" if finding.name != self.pool.name else "")
         if alert.ended is None:
             lines = [
-                f"{finding.severity}: {subject} in {pool}",
                 finding.summary,
                 f"Since {format_time(finding.since or alert.fired)}. {finding.cause}",
                 *_remedy_lines(finding.remedy),
@@ -93,13 +117,14 @@ class NoticeWriter:
                 lines.append(f"It keeps coming back, so it resolves only after {quiet} away.")
         else:
             lines = [
-                f"{RESOLVED}: {subject} in {pool}",
                 f"It fired from {format_time(alert.fired)} to {format_time(alert.ended)}.",
                 f"Last seen: {finding.summary}",
             ]
+            if alert.closed_because:
+                lines.insert(0, f"The fault may not have ended: {alert.closed_because}.")
         page, params = self.links.to(self.pool.name, finding)
         link = self._link(page, {**params, **chart_range(alert)})
-        return "\n".join([*map(_as_text, lines), link])
+        return [*map(_as_text, [f"{state_of(alert)}: {subject} in {pool}", *lines]), link]
 
     def _link(self, page: str, params: dict[str, str | list[str]]) -> str:
         query = urlencode({"pool": self.pool.name, **params}, doseq=True, safe=":")
@@ -113,6 +138,25 @@ def trial_notice(receiver: Receiver, now: int) -> Notice:
         f"This receiver is told of {receiver.severity} findings and worse in {pools}."
     )
     return Notice(receiver.name, now, "info", "[test] A notice from Caraway", body)
+
+
+def problem_notice(receiver: Receiver, now: int, problem: str, *, has_ended: bool) -> Notice:
+    """About Caraway itself."""
+    state = RESOLVED if has_ended else "critical"
+    outlook = "This has ended" if has_ended else "Alerts may be late or missing until this ends"
+    body = _as_text(f"{outlook}: {problem}")
+    return Notice(receiver.name, now, state, f"[{state}] Caraway cannot watch its pools", body)
+
+
+def shortened(notice: Notice) -> Notice:
+    """Its last line is a link."""
+    link = notice.body.rpartition("\n")[2]
+    return notice._replace(body=f"The full text of this notice was refused.\n{link}")
+
+
+def _order(alert: Alert) -> tuple[bool, int]:
+    """What has ended comes first, and then the worst."""
+    return alert.ended is None, -SEVERITIES.index(alert.finding.severity)
 
 
 def _remedy_lines(remedy: str) -> list[str]:

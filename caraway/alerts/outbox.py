@@ -1,8 +1,9 @@
 """Notices that wait in the store for their receiver, so that a crash loses none."""
 
+import logging
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from caraway.alerts.notices import Notice
 from caraway.store import Store
@@ -13,6 +14,8 @@ from caraway.store.schema.alerts import notices
 MAX_WAITING_NOTICES = 1000
 MAX_NOTICE_AGE = 7 * 86_400
 
+log = logging.getLogger(__name__)
+
 
 def add_notices(connection: Connection, owner: int, new: Iterable[Notice]) -> None:
     """Queue notices about the pool whose id is `owner`."""
@@ -22,7 +25,7 @@ def add_notices(connection: Connection, owner: int, new: Iterable[Notice]) -> No
         own = notices.c.receiver == notice.receiver
         newest = select(notices.c.id).where(own).order_by(notices.c.id.desc())
         is_old = notices.c.id.not_in(newest.limit(MAX_WAITING_NOTICES).correlate(None))
-        connection.execute(notices.delete().where(own, is_old))
+        _drop(connection, own, is_old)
 
 
 def waiting_counts(store: Store) -> dict[str, int]:
@@ -45,4 +48,12 @@ def remove_notice(store: Store, notice: Notice) -> None:
 
 
 def erase_old_notices(connection: Connection, now: int) -> None:
-    connection.execute(notices.delete().where(notices.c.time < now - MAX_NOTICE_AGE))
+    _drop(connection, notices.c.time < now - MAX_NOTICE_AGE)
+
+
+def _drop(connection: Connection, *which: ColumnElement[bool]) -> None:
+    for receiver, title in connection.execute(
+        select(*notices.c["receiver", "title"]).where(*which)
+    ):
+        log.error("receiver %s: gave up on the notice %s", receiver, title)
+    connection.execute(notices.delete().where(*which))

@@ -1,10 +1,16 @@
 """Where notices go. Only this file touches Apprise, and an address never leaves it."""
 
+import copy
+import hashlib
 import logging
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from caraway.analysis.series.lookup import matches
 from caraway.errors import CarawayError, InputError
@@ -17,12 +23,20 @@ if TYPE_CHECKING:
 # Apprise waits 4 s, after which a slow receiver would be sent again what it has taken.
 MIN_READ_SECONDS = 20
 
-# Their messages quote addresses, whole or in part.
-_LOGGERS = ("apprise", "urllib3", "requests", "requests_oauthlib", "oauthlib")
 _SEVERAL = re.compile(r"[\s,;]\w+://")
-_HTTP_STATUS = re.compile(r"\berror=([1-5][0-9]{2})\b")
 _EXAMPLES = "json://HOST/PATH for a webhook, or mailto://HOST:25?from=ADDRESS&to=ADDRESS"
 _NOTIFY_TYPES = {"critical": "failure", "warning": "warning", "resolved": "success"}
+# Services that open and close incidents, with the setting by which each tells them apart.
+_INCIDENT_SETTINGS = {
+    "NotifyPagerDuty": "dedup",
+    "NotifySplunk": "entity_id",
+    "NotifyOpsgenie": "alias",
+    "NotifyJira": "alias",
+}
+# Where Apprise's services list those whom they send to.
+_RECIPIENT_LISTS = ("targets", "channels", "rooms")
+
+_holds_address = ContextVar("holds_address", default=False)
 
 
 class DeliveryError(CarawayError):
@@ -31,12 +45,31 @@ class DeliveryError(CarawayError):
 
 @dataclass(frozen=True)
 class Receiver:
-    """`name`, such as "json 2" for the second json:// address, is all that is stored or shown."""
+    """One recipient. Of its address, only `name`, such as "json 2", and `digest` are stored."""
 
     name: str
+    address: str = field(repr=False)
     service: "NotifyBase" = field(repr=False)
+    # Where the alerts file has it.
+    place: str = ""
     severity: Severity = "warning"
     pools: tuple[str, ...] = ()
+
+    @property
+    def digest(self) -> str:
+        """Tells it from the others wherever it stands in the file. Too short to give it away."""
+        recipients = [getattr(self.service, each, None) for each in _RECIPIENT_LISTS]
+        identity = repr([self.service.url_identifier or self.address, recipients])
+        return hashlib.sha256(identity.encode()).hexdigest()[:6]
+
+    @property
+    def has_incidents(self) -> bool:
+        return type(self.service).__name__ in _INCIDENT_SETTINGS
+
+    @property
+    def max_length(self) -> int:
+        """Of a title and a body together, with room for Apprise to escape markup."""
+        return int(0.9 * self.service.body_maxlen)
 
     def follows(self, pool: PoolInfo) -> bool:
         """A simulated pool pages nobody unless it is named, which a bare * does not do."""
@@ -46,20 +79,30 @@ class Receiver:
         return any(matches(pool.name.lower(), pattern.lower()) for pattern in patterns)
 
     def send(self, state: str, title: str, body: str) -> None:
-        """`state` is a severity or "resolved". It may take any time. Raises DeliveryError."""
+        """It may take any time. Raises DeliveryError.
+
+        Notices whose titles differ only in their "[state]" are about one incident.
+        """
         import apprise
 
+        service = self.service
+        if self.has_incidents:
+            incident = hashlib.sha256(title.partition("] ")[2].encode()).hexdigest()[:32]
+            setattr(service, _INCIDENT_SETTINGS[type(service).__name__], f"caraway-{incident}")
         # Declared as text, it is escaped for the services that read markup.
-        with apprise.Apprise(self.service, asset=self.service.asset).notify(
-            body, title, _NOTIFY_TYPES.get(state, "info"), apprise.NotifyFormat.TEXT
-        ) as result:
+        with (
+            _unlogged(),
+            apprise.Apprise(service, asset=service.asset).notify(
+                body, title, _NOTIFY_TYPES.get(state, "info"), apprise.NotifyFormat.TEXT
+            ) as result,
+        ):
             if not result:
-                raise DeliveryError(_cause(" ".join(entry.message for entry in result.logs())))
+                said = next((entry.message for entry in result.logs()), "It did not take it")
+                raise DeliveryError(_without_address(said, self.address).rstrip(". "))
 
 
-def load_service(address: str) -> "NotifyBase":
-    """Contacts nobody. Raises InputError, which does not quote the address."""
-    _keep_addresses_out_of_logs()
+def load_services(address: str) -> list["NotifyBase"]:
+    """One for each recipient. Contacts nobody. An InputError does not quote the address."""
     import apprise
 
     if _SEVERAL.search(address):
@@ -70,32 +113,61 @@ def load_service(address: str) -> "NotifyBase":
     )
     try:
         # The first call loads all its services, some of which use deprecated modules.
-        with warnings.catch_warnings(action="ignore"):
-            service = apprise.Apprise.instantiate(address, asset)
+        with _unlogged(), warnings.catch_warnings(action="ignore"):
+            service: Any = apprise.Apprise.instantiate(address, asset)
     except ValueError:
         service = None
     if service is None:
         raise InputError(f"url is not an address that Apprise can use; give such as {_EXAMPLES}")
     if not 0 < (service.port or 1) < 2**16:
         raise InputError("the port in url is out of range; give one from 1 to 65535")
-    if service.service_name == "E-Mail" and not getattr(service, "targets", None):
-        raise InputError("url has no valid recipient; add such as ?to=admin@example.org")
     service.socket_read_timeout = max(service.socket_read_timeout, MIN_READ_SECONDS)
-    return service
+    if service.overflow_mode == apprise.OverflowMode.UPSTREAM:
+        service.overflow_mode = apprise.OverflowMode.TRUNCATE
+    if type(service).__name__ in _INCIDENT_SETTINGS:
+        # By default PagerDuty's service opens an incident for every notice, "resolved" too.
+        service.action = "map"
+        return [service]
+    if service.service_name == "E-Mail":
+        if not service.targets:
+            raise InputError("url has no valid recipient; add such as ?to=admin@example.org")
+        copied = (service.cc | service.bcc) - {mailbox for _, mailbox in service.targets}
+        service.targets += [(False, mailbox) for mailbox in sorted(copied)]
+        service.cc, service.bcc = set(), set()
+    return _for_each_recipient(service)
 
 
-def _keep_addresses_out_of_logs() -> None:
-    for name in _LOGGERS:
-        logger = logging.getLogger(name)
-        logger.propagate = False
-        if not logger.handlers:
-            logger.addHandler(logging.NullHandler())
-    warnings.filterwarnings("ignore", "Unverified HTTPS request")
+def _for_each_recipient(service: "NotifyBase") -> list["NotifyBase"]:
+    """Apprise fails a whole notice if one recipient refuses it, and does not say who took it."""
+    for setting in _RECIPIENT_LISTS:
+        recipients = getattr(service, setting, None)
+        if isinstance(recipients, list) and len(recipients) == len(service) > 1:
+            copies = [copy.copy(service) for _ in recipients]
+            for each, recipient in zip(copies, recipients, strict=True):
+                setattr(each, setting, [recipient])
+            return copies
+    return [service]
 
 
-def _cause(logged: str) -> str:
-    if status := _HTTP_STATUS.search(logged):
-        return f"it answered with HTTP status {status[1]}"
-    if "connection error" in logged.lower():
-        return "the connection failed, timed out or was turned away"
-    return "it did not take the notice"
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """Apprise and the libraries under it quote addresses. Other threads log as ever."""
+    for handler in filter(None, [*logging.root.handlers, logging.lastResort]):
+        handler.addFilter(_may_be_logged)
+    token = _holds_address.set(True)
+    try:
+        yield
+    finally:
+        _holds_address.reset(token)
+
+
+def _may_be_logged(record: logging.LogRecord) -> bool:
+    return not _holds_address.get()
+
+
+def _without_address(message: str, address: str) -> str:
+    """Every word of the address is left out, but for its scheme and its parameters' names."""
+    values = re.sub(r"^\w+://|[?&]\w+=", " ", address).lower()
+    words = set(re.findall(r"\w+", f"{values} {unquote(values)}"))
+    hidden = re.sub(r"\w+", lambda word: "…" if word[0].lower() in words else word[0], message)
+    return re.sub(r"…([^\w\s\"']*…)+", "…", " ".join(hidden.split()))[:200]

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
+from caraway.alerts.coverage import BUILT_IN_IDS, is_finding
 from caraway.alerts.firing import Alert
 from caraway.alerts.stored import pool_id
-from caraway.analysis.series.lookup import find_pool, matches
-from caraway.errors import InputError
-from caraway.findings.rules import is_named
+from caraway.analysis.series.lookup import find_pool, unknown
+from caraway.errors import InputError, about_option
+from caraway.findings.rules import is_named, rules_in_force
 from caraway.limits import MAX_SILENCE_SECONDS, MAX_SILENCES
 from caraway.store import Store
 from caraway.store.backends.database import next_id
@@ -35,7 +36,7 @@ class Silence(NamedTuple):
         return (
             self.pool == alert.pool
             and now < self.end
-            and matches(alert.finding.id.lower(), self.finding.lower())
+            and is_finding(alert.finding.id, self.finding)
             and is_named(alert.finding.name, self.name)
         )
 
@@ -62,6 +63,10 @@ def add_silence(store: Store, silence: Silence) -> None:
     """An error's option is the field that is wrong."""
     _check(silence)
     find_pool(store, silence.pool)
+    ids = [*BUILT_IN_IDS, *(rule.id for rule in rules_in_force(store))]
+    if not any(is_finding(id, silence.finding) for id in ids):
+        with about_option("finding"):
+            raise unknown("finding", silence.finding, ids)
     own, has_ended = (
         silences.c.pool_id == pool_id(silence.pool),
         silences.c.last_time <= silence.start,

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
@@ -10,8 +9,8 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, ScalarSelect, Select, bindparam, func, or_, select
 
-from caraway.alerts.firing import Alert
-from caraway.findings import SEVERITIES
+from caraway.alerts.firing import DAMAGED, Alert
+from caraway.findings import SEVERITIES, Finding
 from caraway.findings.thresholds import Severity
 from caraway.store import Store
 from caraway.store.backends.database import upsert
@@ -23,7 +22,7 @@ from caraway.store.schema.alerts import alerts
 MAX_ENDED_ALERTS = 10_000
 
 _ALERTS = (
-    select(alerts.c.data)
+    select(alerts.c.data, pools.c.name, *alerts.c["number", "fired", "ended", "severity"])
     .join_from(alerts, pools, alerts.c.pool_id == pools.c.id)
     .where(pools.c.origin != BEING_ERASED)
     .order_by(alerts.c.fired.desc(), alerts.c.number.desc())
@@ -101,9 +100,16 @@ def _between(pool: str | None, least: Severity, limit: int | None) -> Select[Any
 
 
 def _read(store: Store, statement: Select[Any], **parameters: int) -> list[Alert]:
-    found = []
-    for (data,) in store.rows(statement, **parameters):
-        # If its finding still holds, it fires again.
-        with suppress(DamageError):
-            found.append(msgspec.convert(json.loads(unpack(data)), Alert))
-    return found
+    return [_alert(*row) for row in store.rows(statement, **parameters)]
+
+
+def _alert(
+    data: bytes, pool: str, number: int, fired: int, ended: int | None, worst: Severity
+) -> Alert:
+    try:
+        return msgspec.convert(json.loads(unpack(data)), Alert)
+    except DamageError:
+        summary = "An alert fired here, but the store's record of it is damaged"
+        cause = "If its finding still holds, that fires again. Have the store's disk checked."
+        finding = Finding(DAMAGED, worst, pool, summary, {}, "", cause, "collector", ())
+        return Alert(pool, number, fired, finding, worst, ended=ended)

@@ -12,9 +12,10 @@ from pkgutil import walk_packages
 
 from caraway.condor.config import Config
 from caraway.findings import checks
-from caraway.findings.check import Check, Finding, finding
-from caraway.findings.inspection import Inspection
+from caraway.findings.check import Check, Finding, Observation, finding
+from caraway.findings.inspection import Defer, Inspection
 from caraway.findings.remedies import without_settings
+from caraway.findings.snapshots import NotJudgedYetError
 from caraway.findings.thresholds import SEVERITIES, Thresholds
 from caraway.model.history import History
 from caraway.state import PoolState
@@ -51,6 +52,7 @@ def check_pool(
     now: float | None,
     config: Config | None = None,
     more_checks: Sequence[Check] = (),
+    defer: Defer | None = None,
 ) -> list[Finding]:
     """Judges the hour before `now` or the last news, or longer where needed. Worst come first."""
     reads: dict[str, set[str]] = defaultdict(set)
@@ -58,10 +60,11 @@ def check_pool(
         for kind, metrics in check.reads.items():
             reads[kind].update(metrics)
     state = PoolState(history, pool, None if now is None else int(now))
-    inspection = Inspection(state, thresholds, reads, config)
+    inspection = Inspection(state, thresholds, reads, config, defer)
     found = [each for check in (*CHECKS, *more_checks) for each in _run(check, inspection)]
-    faults = [each for each in found if each.severity != "info"]
-    findings = [each for each in found if not is_symptom(each, faults)]
+    found = [each for each in found if defer or not each.undecided]
+    faults = [each for each in found if each.severity != "info" and not each.undecided]
+    findings = [each for each in found if each.undecided or not is_symptom(each, faults)]
     if (known := inspection.config) is not None:
         findings = [replace(each, remedy=without_settings(each.remedy, known)) for each in findings]
     return worst_first(findings)
@@ -71,6 +74,8 @@ def _run(check: Check, pool: Inspection) -> list[Finding]:
     """One check's fault must not hide what the others find."""
     try:
         return [finding(check, seen) for seen in check.observe(pool)]
+    except NotJudgedYetError:
+        return [finding(check, Observation.unknown("*", "the jobs have yet to be judged"))]
     except Exception as error:
         log.exception("the check %s failed on %s", check.id, pool.pool)
         return [_failure(check, error)]

@@ -23,6 +23,13 @@ class Observation(NamedTuple):
     since: int | None = None
     # The kind of the daemon named, where that is not the check's own.
     kind: str = ""
+    # Why the check cannot tell whether the name, or with "*" any name, has the fault.
+    undecided: str = ""
+
+    @classmethod
+    def unknown(cls, name: str, cause: str) -> "Observation":
+        """It is no finding, but an alert that fires is not resolved."""
+        return cls("info", name, "", {}, "", undecided=cause)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +78,7 @@ class Finding:
     metrics: tuple[str, ...]
     scenario: str | None = None
     since: int | None = None
+    undecided: str = ""
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -102,4 +110,5 @@ def finding(check: Check, seen: Observation) -> Finding:
         check.metrics,
         check.scenario,
         seen.since,
+        seen.undecided,
     )

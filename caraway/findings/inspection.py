@@ -1,6 +1,6 @@
 """One pool up to one moment, read once for all the checks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,9 @@ from caraway.state import PoolState
 from caraway.state.readings import HOUR, WEEK, once
 from caraway.text.source import Source
 from caraway.text.times import format_time
+
+# Takes work that a judgement must not wait for, to be run once that has returned.
+Defer = Callable[[Callable[[], object]], None]
 
 
 class Excess(NamedTuple):
@@ -43,11 +46,12 @@ class Inspection(PoolState):
         thresholds: Thresholds,
         reads: Mapping[str, set[str]],
         given_config: Config | None = None,
+        defer: Defer | None = None,
     ) -> None:
         super().__init__(asked.history, asked.pool, asked.trusted.at)
         self.trusted, self.failed_polls = self, asked.failed_polls
         self.thresholds, self.given_config, self._reads = thresholds, given_config, reads
-        self.start = self.time - HOUR
+        self.start, self.defer = self.time - HOUR, defer
 
     def read(self, kind: str, name: str, metrics: Sequence[str], start: int) -> Samples:
         return self._reader(kind).read(name, metrics, start, self.time)

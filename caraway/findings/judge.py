@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.config import Config
 from caraway.findings import Finding, check_pool, exit_status
+from caraway.findings.inspection import Defer
 from caraway.findings.rules import Rule, rule_check, rules_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, read_thresholds
@@ -26,12 +27,15 @@ def judge_pool(
     thresholds: Thresholds | None = None,
     config: Config | None = None,
     rules: Sequence[Rule] | None = None,
+    *,
+    defer: Defer | None = None,
 ) -> list[Finding]:
     """A pool's findings, worst first. Raises InputError if the store has no such pool.
 
     A live pool is judged as of `now`, and any other as of its newest sample. With the pool's
     `config`, that is judged too, and no remedy advises a setting that it has. Without
-    `rules`, those in force in the store apply.
+    `rules`, those in force in the store apply. With `defer`, jobs are as they were last judged,
+    and the findings include those that are `undecided`.
     """
     origin = find_pool(store, pool).origin
     span, poll = store.span(pool), store.last_poll(pool)
@@ -39,7 +43,7 @@ def judge_pool(
     own = [rule_check(rule) for rule in rules_in_force(store, rules)]
     if origin == "live" and poll is not None and now - poll.time <= AD_LIFETIME:
         # Polls are timed by the pool collector's clock, which may be ahead of ours.
-        found = check_pool(store, pool, levels, None, config, own)
+        found = check_pool(store, pool, levels, None, config, own, defer)
         if exit_status(found) or (span is not None and now - span[1] <= AD_LIFETIME):
             return found
     if span is None and origin == "imported":
@@ -53,7 +57,7 @@ def judge_pool(
             f" more than {AD_LIFETIME} s ago"
         )
         return [_not_sampled(pool, summary, span[1])]
-    return check_pool(store, pool, levels, None, config, own)
+    return check_pool(store, pool, levels, None, config, own, defer)
 
 
 def thresholds_in_force(store: Store, given: Thresholds | None) -> Thresholds:

@@ -19,6 +19,7 @@ from caraway.state.readings import HOUR, WEEK
 from caraway.state.staleness import silences
 from caraway.store import Store
 from caraway.text.times import format_duration
+from caraway.why import submitters_meant
 
 RULES_KEY = "rules"
 
@@ -72,8 +73,12 @@ def rule_check(rule: Rule) -> Check:
 
 
 def is_named(name: str, pattern: str) -> bool:
-    """In any letter case. A submitter is also known by its name without its schedd's."""
-    return any(matches(each.lower(), pattern.lower()) for each in (name, name.partition("/")[0]))
+    """In any letter case, with or without its schedd's name, and as short as `why` takes it."""
+    own = name.partition("/")[0]
+    spellings = {name, own, own.partition("@")[0]}
+    return any(matches(each.lower(), pattern.lower()) for each in spellings) or bool(
+        submitters_meant(pattern, {own})
+    )
 
 
 def _saved_rules(store: Store) -> list[Rule]:
@@ -88,6 +93,8 @@ def _in_pool(rule: Rule, pool: Inspection) -> Iterator[Observation]:
             continue
         # Most names break no rule, and their newest sample is enough to show that.
         newest = pool.read(rule.kind, ad.name, [metric], ad.time)
+        if not len(newest) or np.isnan(newest[metric][-1]):
+            yield Observation.unknown(ad.name, f"its {metric} is missing")
         if not len(newest) or not _is_past(rule, newest, metric)[-1]:
             continue
         since = _onset(rule, pool, ad.name, metric)
@@ -97,6 +104,8 @@ def _in_pool(rule: Rule, pool: Inspection) -> Iterator[Observation]:
             evidence: Evidence = {"metric": metric, "value": value, "limit": rule.limit}
             remedy = f"# If this is as it should be, change the rule {rule.id} in the alerts file."
             yield Observation(rule.severity, ad.name, summary, evidence, remedy, since)
+        else:
+            yield Observation.unknown(ad.name, f"{metric} is {rule.bound} again")
 
 
 def _is_past(rule: Rule, samples: Samples, metric: str) -> Mask:

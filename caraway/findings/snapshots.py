@@ -1,6 +1,7 @@
 """A memory of what the checks on jobs found, which spares reading large snapshots again."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from time import thread_time
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -9,6 +10,7 @@ from caraway.findings.check import Observation
 from caraway.findings.inspection import Inspection
 from caraway.model.history import History
 from caraway.state.readings import once
+from caraway.store import reading_once
 
 # Of one check: the worst of its findings.
 MAX_OBSERVATIONS = 10
@@ -17,11 +19,15 @@ MAX_OBSERVATIONS = 10
 _REST = 100
 
 
+class NotJudgedYetError(Exception):
+    """A check was deferred, and has no earlier result."""
+
+
 class _Judgement(NamedTuple):
     inputs: object
     time: int
     rest: float
-    observations: list[Observation]
+    result: list[Observation] | Exception
 
 
 def per_snapshot(
@@ -30,16 +36,43 @@ def per_snapshot(
     """Snapshots are large and change seldom, so a check of them is repeated only when they do."""
     judgements: WeakKeyDictionary[History, dict[str, _Judgement]] = WeakKeyDictionary()
 
-    def remembered(pool: Inspection) -> list[Observation]:
-        of_history = judgements.setdefault(pool.history, {})
-        last, inputs = of_history.get(pool.pool), _inputs(pool)
-        if last and (last.inputs == inputs or 0 < pool.time - last.time < last.rest):
-            return last.observations
-        began = thread_time()
-        observations = list(observe(pool))[:MAX_OBSERVATIONS]
+    def is_fresh(pool: Inspection) -> bool:
+        last = judgements.setdefault(pool.history, {}).get(pool.pool)
+        return last is not None and (
+            last.inputs == _inputs(pool) or 0 < pool.time - last.time < last.rest
+        )
+
+    @reading_once()
+    def refresh(pool: Inspection) -> None:
+        if is_fresh(pool):
+            return
+        began, inputs = thread_time(), _inputs(pool)
+        result: list[Observation] | Exception
+        try:
+            found = list(observe(pool))
+            result = [each for each in found if not each.undecided][:MAX_OBSERVATIONS]
+            # Those past the limit have not gone away.
+            result += [
+                Observation.unknown(each.name, each.undecided or "others have it worse")
+                for each in found
+                if each not in result
+            ]
+        except Exception as error:
+            result, inputs = error, None
         rest = _REST * (thread_time() - began) if pool.is_polled else 0
-        of_history[pool.pool] = _Judgement(inputs, pool.time, rest, observations)
-        return observations
+        judgements[pool.history][pool.pool] = _Judgement(inputs, pool.time, rest, result)
+
+    def remembered(pool: Inspection) -> list[Observation]:
+        if pool.defer is None:
+            refresh(pool)
+        elif not is_fresh(pool):
+            pool.defer(partial(refresh, pool))
+        last = judgements[pool.history].get(pool.pool)
+        if last is None:
+            raise NotJudgedYetError
+        if isinstance(last.result, Exception):
+            raise last.result
+        return last.result
 
     return remembered
 

@@ -29,7 +29,7 @@ class Health:
     missed: int = 0
     errors: int = 0
     last_error: str = ""
-    # Why nothing can be stored just now, such as a full disk. Empty when all is well.
+    # What stops storing or judging just now, such as a full disk. Empty when all is well.
     problem: str = ""
 
     def at(self, now: float) -> "Health":

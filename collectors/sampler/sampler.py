@@ -8,6 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, product
 
 from caraway.alerts.watcher import Alerting, Watcher
 from caraway.analysis.series.summaries import summarise
@@ -17,6 +18,8 @@ from collectors.sampler.feed import Feed, SampledPool
 from collectors.sampler.health import Health, read_health, write_health
 
 MAX_SUMMARISING_SECONDS = 8
+# Judging has stalled once a pool has had no finished judgement for this long.
+STALLED_SECONDS = {"alerts": 120, "alerts on jobs": 600}
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +33,11 @@ class Sampler:
         pools: Sequence[SampledPool],
         clock: Callable[[], float] = time.time,
         alerting: Alerting | None = None,
+        monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
         self.pools = tuple(pools)
         self._store = store
-        self._clock = clock
+        self._clock, self._monotonic = clock, monotonic
         self._lock = store.sampler_lock()
         # None while standing by.
         self._feeds: dict[str, Feed] | None = None
@@ -45,6 +49,8 @@ class Sampler:
         self._last_error = ""
         # What stops each kind of write just now.
         self._problems: dict[str, str] = {}
+        # By a key of STALLED_SECONDS and by pool, when that was last judged.
+        self._judged: dict[tuple[str, str], float] = {}
 
     @property
     def active(self) -> bool:
@@ -81,19 +87,27 @@ class Sampler:
     def judge(self, name: str) -> None:
         """Bring a pool's alerts up to date. One that is making up samples is left until it has."""
         feed, watcher = (self._feeds or {}).get(name), self._watcher
-        if feed is None or watcher is None or feed.behind:
-            return
-        with self._writing(f"alerts of {name}"):
-            if self._store.pool(name):
-                findings = watcher.judge(name)
-                if not feed.closed and self._lock.held():
-                    watcher.record(feed.pool.info, findings)
+        if feed and watcher and not feed.behind:
+            with self._writing(f"alerts of {name}"):
+                if self._store.pool(name):
+                    findings = watcher.judge(name)
+                    if not feed.closed and self._lock.held():
+                        watcher.record(feed.pool.info, findings)
+        self._judged["alerts", name] = self._monotonic()
+
+    def judge_jobs(self, name: str) -> None:
+        """The costly part of judging, whose results the next `judge` takes up."""
+        if watcher := self._watcher:
+            with self._writing(f"jobs of {name}"):
+                watcher.judge_jobs(name)
+        self._judged["alerts on jobs", name] = self._monotonic()
 
     def deliver(self) -> None:
         """Start sending the notices that are due, without waiting for them."""
         if watcher := self._watcher:
+            watcher.report_problem(self._problem())
             with self._writing("notices"):
-                watcher.courier.dispatch()
+                watcher.dispatcher.dispatch()
 
     def seal(self) -> None:
         with self._writing("sealing"):
@@ -141,7 +155,7 @@ class Sampler:
             missed=self._counts["missed"],
             errors=self._counts["errors"],
             last_error=self._last_error,
-            problem=next(iter(self._problems.copy().values()), ""),
+            problem=self._problem(),
         )
 
     def stop_sampling(self) -> None:
@@ -151,7 +165,7 @@ class Sampler:
             feed.close()
         watcher, self._watcher = self._watcher, None
         if watcher:
-            watcher.courier.close()
+            watcher.dispatcher.close()
 
     def close(self) -> None:
         self.stop_sampling()
@@ -160,7 +174,18 @@ class Sampler:
                 write_health(self._store, Health(heartbeat=self._clock()))
         self._lock.release()
 
+    def _problem(self) -> str:
+        now = self._monotonic()
+        stalls = (
+            f"Judging has stalled: the {what} of {pool} are {int(now - judged)} s out of date"
+            for (what, pool), judged in self._judged.copy().items()
+            if self._alerting and now - judged > STALLED_SECONDS[what]
+        )
+        return next(chain(self._problems.copy().values(), stalls), "")
+
     def _take_over(self) -> None:
+        names = [pool.info.name for pool in self.pools]
+        self._judged = dict.fromkeys(product(STALLED_SECONDS, names), self._monotonic())
         self._started = self._clock()
         self._counts.clear()
         self._problems.clear()
@@ -170,6 +195,9 @@ class Sampler:
 
     def _collect(self, feed: Feed) -> None:
         batch = feed.collect(self._clock())
+        # Stopping cuts a poll short, which is no fault of the pool's.
+        if feed.closed:
+            return
         self._count("rounds")
         for poll in batch.polls:
             if not poll.ok:

@@ -2,9 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from apscheduler.events import EVENT_JOB_ERROR, EVENT_JOB_MAX_INSTANCES, JobEvent
 from apscheduler.executors.pool import ThreadPoolExecutor
@@ -15,10 +17,14 @@ from collectors.sampler.health import HEARTBEAT_SECONDS
 from collectors.sampler.sampler import Sampler
 
 JUDGE_SECONDS = 10
+# It has work only where a judgement left some.
+JUDGE_JOBS_SECONDS = 1
 DELIVER_SECONDS = 1
 SEAL_SECONDS = 10
 RETENTION_SECONDS = 60
 SUMMARISE_SECONDS = 60
+# A judgement that takes longer than this to end is left behind by a stop.
+STOPPING_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +59,7 @@ def sampling(sampler: Sampler) -> Iterator[None]:
     """Sample, or stand by, until the block ends."""
     scheduler = _build_scheduler(sampler)
     stopping = threading.Event()
-    watchdog = threading.Thread(
-        target=_watch_clock, args=(scheduler, stopping), name="clock-watch", daemon=True
-    )
+    threads: list[threading.Thread] = []
     # A signal may arrive at any point of starting, and only what has started is stopped.
     with ExitStack() as stack:
         stack.callback(sampler.close)
@@ -63,10 +67,45 @@ def sampling(sampler: Sampler) -> Iterator[None]:
         scheduler.start(paused=True)
         stack.callback(_shut_down, scheduler, sampler)
         scheduler.resume()
-        watchdog.start()
-        stack.callback(watchdog.join)
-        stack.callback(stopping.set)
+        stack.callback(_stop_threads, threads, stopping)
+        for work, seconds in _threads_work(scheduler, sampler):
+            thread = threading.Thread(target=_repeat, args=(work, seconds, stopping), daemon=True)
+            thread.start()
+            threads.append(thread)
         yield
+
+
+def _threads_work(
+    scheduler: BackgroundScheduler, sampler: Sampler
+) -> Iterator[tuple[Callable[[], None], float]]:
+    """What repeats outside the scheduler, whose threads an exit waits for, and how often."""
+    yield lambda: pull_jobs_forward(scheduler, datetime.now(UTC)), HEARTBEAT_SECONDS
+    live = [[pool.info.name] for pool in sampler.pools if not pool.simulated]
+    simulated = [pool.info.name for pool in sampler.pools if pool.simulated]
+    for names in filter(None, [*live, simulated]):
+        yield partial(_judge, sampler, sampler.judge, names), JUDGE_SECONDS
+        yield partial(_judge, sampler, sampler.judge_jobs, names), JUDGE_JOBS_SECONDS
+
+
+def _repeat(work: Callable[[], None], seconds: float, stopping: threading.Event) -> None:
+    work()
+    while not stopping.wait(seconds):
+        work()
+
+
+def _judge(sampler: Sampler, judge: Callable[[str], None], pools: Sequence[str]) -> None:
+    for pool in pools:
+        try:
+            judge(pool)
+        except Exception as error:
+            _note_error(sampler, f"judging {pool}", error)
+
+
+def _stop_threads(threads: Sequence[threading.Thread], stopping: threading.Event) -> None:
+    stopping.set()
+    deadline = time.monotonic() + STOPPING_SECONDS
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))
 
 
 def _shut_down(scheduler: BackgroundScheduler, sampler: Sampler) -> None:
@@ -75,11 +114,6 @@ def _shut_down(scheduler: BackgroundScheduler, sampler: Sampler) -> None:
     scheduler.remove_executor("heartbeat")
     sampler.stop_sampling()
     scheduler.shutdown()
-
-
-def _watch_clock(scheduler: BackgroundScheduler, stopping: threading.Event) -> None:
-    while not stopping.wait(HEARTBEAT_SECONDS):
-        pull_jobs_forward(scheduler, datetime.now(UTC))
 
 
 def _build_scheduler(sampler: Sampler) -> BackgroundScheduler:
@@ -96,7 +130,6 @@ def _build_scheduler(sampler: Sampler) -> BackgroundScheduler:
             "simulated": ThreadPoolExecutor(1),
             # A thread each, so that a slow pool never delays another.
             "live": ThreadPoolExecutor(max(len(live), 1)),
-            "judging": ThreadPoolExecutor(len(live) + 1),
             "notices": ThreadPoolExecutor(1),
         },
     )
@@ -115,7 +148,6 @@ def _build_scheduler(sampler: Sampler) -> BackgroundScheduler:
     add(sampler.summarise, SUMMARISE_SECONDS, "default")
     for pool in sampler.pools:
         add(sampler.poll, pool.interval, "simulated" if pool.simulated else "live", pool.info.name)
-        add(sampler.judge, JUDGE_SECONDS, "judging", pool.info.name)
     scheduler.add_listener(
         lambda event: _note_event(sampler, event), EVENT_JOB_ERROR | EVENT_JOB_MAX_INSTANCES
     )
@@ -124,10 +156,14 @@ def _build_scheduler(sampler: Sampler) -> BackgroundScheduler:
 
 def _note_event(sampler: Sampler, event: JobEvent) -> None:
     if event.code == EVENT_JOB_ERROR:
-        message = f"{event.job_id}: {event.exception!r}"
-        if message != sampler.health().last_error:
-            log.error("%s\n%s", message, event.traceback)
-        sampler.note_error(message)
+        _note_error(sampler, event.job_id, event.exception)
     # A simulated pool that overruns makes up its samples, so only a live one misses any.
     elif event.job_id.startswith("live "):
         sampler.note_missed()
+
+
+def _note_error(sampler: Sampler, work: str, error: Exception) -> None:
+    message = f"{work}: {error!r}"
+    if message != sampler.health().last_error:
+        log.error("%s", message, exc_info=error)
+    sampler.note_error(message)

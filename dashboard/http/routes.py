@@ -150,7 +150,7 @@ ROUTES = (
         _healthz,
         Role.NOBODY,
         "The health of sampling and the age of each pool's newest sample, as JSON."
-        " The status is 503 if nothing is sampling or the store cannot be written.",
+        " The status is 503 if sampling or judging has stopped, or the store cannot be written.",
     ),
 )
 # The pages would otherwise take these addresses.

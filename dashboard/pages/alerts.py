@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 
 from dash import html
 
-from caraway.alerts.delivery import ReceiverStatus, receiver_statuses
+from caraway.alerts.coverage import coverage_text, known_names
 from caraway.alerts.firing import Alert
 from caraway.alerts.links import ChartLinks
 from caraway.alerts.notices import chart_range
 from caraway.alerts.outbox import waiting_counts
 from caraway.alerts.silences import Silence, read_silences, silence_of
+from caraway.alerts.statuses import ReceiverStatus, receiver_statuses
 from caraway.alerts.stored import alerts_between, firing_alerts
 from caraway.findings.rules import rules_in_force
 from caraway.text.counts import count_of
@@ -36,9 +38,11 @@ HISTORY_COLUMNS = (
     Column("ended", "Ended", "text"),
     Column("seconds", "Lasted", "duration"),
     Column("summary", "Last seen", "text"),
+    Column("closed", "Closed because", "text", "Why it ended, if its fault was not seen to"),
 )
 RECEIVER_COLUMNS = (
-    Column("name", "Receiver", "text", "Its scheme, and its place among those of that scheme"),
+    Column("name", "Receiver", "text", "Its scheme, and a number that stays with its address"),
+    Column("place", "In the file", "text"),
     Column("severity", "From severity", "text"),
     Column("pools", "Pools", "text"),
     Column("state", "State", "text"),
@@ -49,6 +53,7 @@ RULE_COLUMNS = (
     Column("id", "Rule", "text"),
     Column("kind", "Kind", "text"),
     Column("name", "Names", "text"),
+    Column("covers", "Covers", "text"),
     Column("condition", "Fires when", "text"),
     Column("severity", "Severity", "text"),
 )
@@ -86,6 +91,8 @@ def _state(view: View, alert: Alert, silence: Silence | None) -> str:
         parts.append(f"Notices to {', '.join(alert.told)}")
     if silence:
         parts.append(f"Silenced until {view.moment(silence.end)}: {silence.reason}")
+    if alert.kept_because:
+        parts.append(f"Not seen just now, but not resolved: {alert.kept_because}")
     if alert.clear_since is not None:
         parts.append(f"Resolves at {view.moment(alert.clear_since + alert.clear_seconds)}")
     return " · ".join(parts)
@@ -151,6 +158,7 @@ def _history_row(view: View, links: ChartLinks, alert: Alert) -> Row:
         "ended": _sortable(view, alert.ended) or "firing",
         "seconds": None if alert.ended is None else alert.ended - alert.fired,
         "summary": local_times(view, alert.finding.summary),
+        "closed": alert.closed_because,
     }
 
 
@@ -168,7 +176,7 @@ def _history(view: View) -> Part:
 
 def _failure(view: View, status: ReceiverStatus, waiting: int) -> Part:
     return blocks.notice(
-        f"The receiver {status.name} has been failing since"
+        f"The receiver {status.name} ({status.place}) has been failing since"
         f" {view.moment(status.failing_since or view.now)}: {status.error}."
         f" Caraway keeps trying, with {count_of(waiting, 'notice')} waiting.",
         "critical",
@@ -181,6 +189,7 @@ def _receivers(view: View, statuses: Sequence[ReceiverStatus], waiting: dict[str
     rows = [
         {
             "name": status.name,
+            "place": status.place,
             "severity": status.severity,
             "pools": ", ".join(status.pools) or "every live pool",
             "state": "failing"
@@ -198,7 +207,12 @@ def _receivers(view: View, statuses: Sequence[ReceiverStatus], waiting: dict[str
 
 def _rules(view: View) -> Part:
     rules = rules_in_force(view.console.store)
-    rows = [rule._asdict() | {"condition": rule.condition} for rule in rules]
+    known = cache(lambda kind: known_names(view.history, view.console.health().pools, [kind]))
+    rows = [
+        rule._asdict()
+        | {"condition": rule.condition, "covers": coverage_text(rule.name, known(rule.kind))}
+        for rule in rules
+    ]
     help = "From the alerts file. The built-in findings are judged besides."
     return table("rules", "Rules", RULE_COLUMNS, rows, help) if rows else None
 

@@ -5,10 +5,14 @@ from contextlib import suppress
 
 from dash import html
 
+from caraway.alerts.coverage import coverage_text, known_names
 from caraway.alerts.firing import Alert
 from caraway.alerts.silences import Silence, add_silence, end_silence
+from caraway.alerts.stored import firing_alerts
 from caraway.analysis.series.lookup import match_names
 from caraway.errors import InputError, about_option
+from caraway.model.kinds import KINDS
+from caraway.text.counts import count_of
 from caraway.text.times import parse_duration, parse_time
 from dashboard.context.view import Changes, View, whole_number
 from dashboard.widgets import blocks, controls
@@ -16,7 +20,7 @@ from dashboard.widgets.blocks import Part
 
 HELP = (
     "Nobody is notified of what a silence covers until it ends. The alerts still fire and are"
-    " recorded. * stands for any text."
+    " recorded. * stands for any text, and a name needs no domain."
 )
 _MAX_ID = 2**31 - 1
 # The parameters that fill the form in.
@@ -94,9 +98,20 @@ def _end_time(view: View, text: str) -> int:
         ) from None
 
 
+def _coverage(view: View, silence: Silence) -> Part:
+    firing = firing_alerts(view.console.store, silence.pool)
+    covered = sum(silence.covers(alert, view.now) for alert in firing)
+    text = f"It covers {count_of(covered, 'alert')} firing now"
+    if silence.name != "*":
+        known = known_names(view.history, [silence.pool], KINDS)
+        known |= {silence.pool, *(alert.finding.name for alert in firing)}
+        text += f", and applies to {coverage_text(silence.name, known)}"
+    return html.P(text, className="help")
+
+
 def _silence_row(view: View, silence: Silence) -> Part:
     what = f"{covered_text(silence)} in {silence.pool}, until {view.moment(silence.end)}: "
-    text = html.P([what, html.Em(silence.reason)])
+    text = html.Div([html.P([what, html.Em(silence.reason)]), _coverage(view, silence)])
     if view.console.read_only:
         return html.Div(text, className="finding")
     id = controls.field(f"silence-{silence.id}", "id", "Silence", str(silence.id))

@@ -115,6 +115,13 @@ def test_a_receiver_that_follows_no_sampled_pool_is_noted():
     assert "json 2" in note
 
 
+def test_a_rule_that_covers_no_stored_name_is_noted():
+    history = Written().add("ap1.example.org", [0], TotalIdleJobs=1)
+    assert settings_of(IDLE_RULE + 'name = "ap1"', history).notes([]) == []
+    [note] = settings_of(IDLE_RULE + 'name = "app1.example.org"', history).notes([])
+    assert note.endswith("did you mean ap1.example.org?")
+
+
 def test_apprise_is_not_imported_unless_a_file_names_a_receiver():
     program = (
         "import sys, caraway.alerts.watcher\n"

@@ -6,18 +6,23 @@ import pytest
 
 from caraway.alerts import firing, outbox, stored
 from caraway.alerts.silences import Silence, add_silence, end_silence, read_silences
+from caraway.alerts.statuses import receiver_statuses
 from caraway.alerts.stored import alerts_between, firing_alerts
 from caraway.alerts.watcher import Alerting, Watcher
 from caraway.errors import InputError
 from caraway.findings import Finding
+from caraway.findings.thresholds import Thresholds
+from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
 from caraway.model.records import PoolInfo
 from caraway.store import Store
-from tests.caraway.alerts.watching import CONSOLE, IDLE_RULE, POOL, Watched, notify
+from caraway.store.schema.alerts import alerts as alerts_table
+from tests.caraway.alerts.watching import CONSOLE, IDLE_RULE, POOL, Watched, notify, settings_of
 from tests.collectors.sampling import DAY, HOUR, NOON
 from tests.receivers import SECRET
 
 # The first poll without a finding, and the 60 s for which it must stay away.
 POLLS_TO_RESOLVE = 5
+IN_FORCE = {"duty-cycle": "", "no-answer": ""}
 
 
 @pytest.fixture
@@ -144,11 +149,94 @@ def test_a_new_receiver_hears_what_fires_but_no_history(store, webhook):
     assert ("(a)" in notice.body, "(b)" in notice.body) == (False, True)
 
 
-def test_alerts_of_a_pool_that_is_no_longer_sampled_end_without_a_notice(pool):
-    pool.poll(500, times=2).notices()
-    Watcher(pool.store, Alerting(), ["another"], pool.clock)
-    assert [alert.ended for alert in alerts_between(pool.store, None, 0)] == [NOON + 30]
-    assert pool.notices() == []
+class TestResolvedMeansThatTheFaultEnded:
+    def test_a_pool_that_is_no_longer_sampled_has_its_alerts_closed(self, pool):
+        pool.poll(500, times=2).notices()
+        Watcher(pool.store, Alerting(settings_of(pool.text)), ["another"], pool.clock)
+        assert [alert.ended for alert in alerts_between(pool.store, None, 0)] == [NOON + 30]
+        [notice] = pool.notices()
+        assert notice.title == "[closed] cm.example.org: many-idle"
+        assert "may not have ended: Caraway no longer samples the pool" in notice.body
+
+    @pytest.mark.parametrize(
+        ("old", "new", "states"),
+        [
+            ("many-idle", "long-queue", ["closed", "warning"]),
+            (IDLE_RULE, "", ["closed"]),
+            ("above = 100", "above = 900", ["closed"]),
+            ("above = 100", 'above = 100\nname = "other"', ["closed"]),
+            ("above = 100", "above = 200", []),
+        ],
+    )
+    def test_a_changed_rule_resolves_nothing(self, pool, old, new, states):
+        pool.poll(500).notices()
+        pool.restart(pool.text.replace(old, new))
+        assert pool.poll(500, times=2 * POLLS_TO_RESOLVE).states() == states
+
+    def test_a_fault_that_outlasts_a_change_of_its_rule_can_still_resolve(self, pool):
+        pool.poll(500).restart(pool.text.replace("above = 100", "above = 200"))
+        assert pool.poll(500).poll(0, times=POLLS_TO_RESOLVE).states() == ["warning", "resolved"]
+
+    def test_a_changed_threshold_resolves_nothing(self, pool):
+        record(pool.poll(0), finding())
+        rows = (row._replace(warning=None) for row in DEFAULT_THRESHOLDS.rows)
+        alerting = Alerting(settings_of(pool.text), Thresholds(tuple(rows)))
+        pool.watcher = Watcher(pool.store, alerting, [POOL.name], pool.clock)
+        record(pool, times=POLLS_TO_RESOLVE)
+        assert pool.states() == ["warning", "closed"]
+
+    @pytest.mark.parametrize(
+        ("instead", "cause"),
+        [
+            (replace(finding(), undecided="its machines drain"), "its machines drain"),
+            (replace(finding(name="*"), undecided="no snapshot"), "no snapshot"),
+            (finding("schedd-gone", "critical"), "submit is not reporting"),
+        ],
+    )
+    def test_a_fault_that_is_out_of_sight_fires_on(self, pool, instead, cause):
+        record(pool.poll(0), finding(), finding(name="other"))
+        record(pool, instead, times=2 * POLLS_TO_RESOLVE)
+        kept = {each.finding.name: each.kept_because for each in firing_alerts(pool.store)[-2:]}
+        assert kept["submit"] == cause
+        assert ("other" in kept) == (instead.name == "*")
+
+    def test_a_metric_that_goes_missing_resolves_nothing(self, pool):
+        assert pool.poll(500).poll({"submit": None}, times=8).states() == ["warning"]
+
+    def test_a_damaged_record_is_shown_and_closed(self, pool):
+        pool.poll(500).notices()
+        with pool.store.writing() as connection:
+            connection.execute(alerts_table.update().values(data=b"\0" * 40))
+        [damaged] = firing_alerts(pool.store)
+        assert (damaged.finding.id, damaged.fired) == ("damaged-alert", NOON + 15)
+        assert pool.poll(500, times=2).states() == ["closed", "warning"]
+        assert len(alerts_between(pool.store, None, 0)) == 2
+
+
+class TestReceiversKeepTheirRecord:
+    FIRST, SECOND = notify("json://127.0.0.1/first"), notify("json://127.0.0.1/second")
+
+    def test_one_that_is_inserted_takes_over_none(self, store):
+        pool = Watched(store, IDLE_RULE + self.FIRST).poll(500)
+        pool.restart(IDLE_RULE + self.SECOND + self.FIRST)
+        assert [each.name for each in receiver_statuses(store)] == ["json 2", "json 1"]
+        pool.poll(500).poll(0, times=POLLS_TO_RESOLVE)
+        assert pool.states("json 1") == pool.states("json 2") == ["warning", "resolved"]
+
+    def test_one_that_is_left_out_for_a_while_gets_its_own_back(self, store):
+        pool = Watched(store, IDLE_RULE + self.FIRST + self.SECOND).poll(500)
+        pool.restart(IDLE_RULE + self.SECOND)
+        assert [each.name for each in receiver_statuses(store)] == ["json 2"]
+        pool.restart(IDLE_RULE + self.FIRST + self.SECOND)
+        assert pool.poll(500).states("json 1") == pool.states("json 2") == ["warning"]
+
+    def test_those_stored_without_a_digest_go_by_their_place(self, store):
+        pool = Watched(store, IDLE_RULE + self.FIRST).poll(500)
+        pool.notices()
+        store.put("receivers", b'[{"name": "json 1", "severity": "warning", "pools": []}]')
+        pool.restart()
+        assert [each.name for each in receiver_statuses(store)] == ["json 1"]
+        assert pool.poll(500).notices() == []
 
 
 class TestSilences:
@@ -177,6 +265,18 @@ class TestSilences:
         self.silence(pool, finding="hold-storm")
         [notice] = pool.poll({"a1": 500, "b1": 500}).notices()
         assert ("(a1)" in notice.body, "(b1)" in notice.body) == (False, True)
+
+    @pytest.mark.parametrize("name", ["alice", "Physics.Alice", "physics.alice@example.org"])
+    def test_short_names_will_do(self, pool, name):
+        self.silence(pool.poll(0), finding="holdstorm", name=name)
+        users = "physics.alice@example.org/ap1", "malice@example.org/ap1"
+        record(pool, *(finding("hold-storm", name=user) for user in users))
+        [notice] = pool.notices()
+        assert [user in notice.body for user in users] == [False, True]
+
+    def test_a_finding_that_does_not_exist_is_refused(self, pool):
+        with pytest.raises(InputError, match="did you mean hold-storm"):
+            self.silence(pool.poll(0), finding="holdstrom")
 
     @pytest.mark.parametrize(
         "wrong", [{"seconds": 0}, {"seconds": 400 * DAY}, {"reason": ""}, {"name": "x" * 501}]
@@ -223,8 +323,8 @@ class TestInTheStore:
     def test_one_finding_on_many_names_leaves_room_for_another(self, monkeypatch):
         monkeypatch.setattr(firing, "MAX_FIRING_OF_A_FINDING", 2)
         many = [replace(finding(), name=name) for name in "abc"]
-        alerts = firing.advance("p", [], many, NOON, 1)
-        alerts = firing.advance("p", alerts, [*many, finding("no-answer")], NOON + 10, 3)
+        alerts = firing.advance("p", [], many, NOON, 1, IN_FORCE)
+        alerts = firing.advance("p", alerts, [*many, finding("no-answer")], NOON + 10, 3, IN_FORCE)
         assert [each.finding.id for each in alerts] == ["duty-cycle", "duty-cycle", "no-answer"]
 
 

@@ -50,6 +50,8 @@ class Watched:
         return self
 
     def judge(self):
+        self.watcher.judge(self.pool.name)
+        self.watcher.judge_jobs(self.pool.name)
         self.watcher.record(self.pool, self.watcher.judge(self.pool.name))
 
     def notices(self, receiver="json 1"):

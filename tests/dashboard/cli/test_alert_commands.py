@@ -50,7 +50,7 @@ def test_notify_tries_every_receiver_and_says_which_failed(alerts, capsys):
             run(["notify", *alerts("".join(notify(r.url) for r in (broken, working, mail)))]) == 1
         )
     assert capsys.readouterr().out.splitlines() == [
-        "json 1: failed: it answered with HTTP status 404",
+        "json 1: failed: Failed to send JSON POST notification: Page not found., error=404",
         "json 2: sent",
         "mailto 1: sent",
     ]

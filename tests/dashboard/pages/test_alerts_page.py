@@ -64,10 +64,10 @@ def test_the_link_of_a_notice_opens_the_chart_with_the_alert_marked(pool, site):
 
 def test_a_failing_receiver_is_shown_without_its_address(pool, site, webhook):
     webhook.status = 500
-    pool.watcher.courier.dispatch()
-    pool.watcher.courier.wait(PATIENCE)
+    pool.watcher.dispatcher.dispatch()
+    pool.watcher.dispatcher.wait(PATIENCE)
     page = site.open("/alerts")
-    assert "HTTP status 500. Caraway keeps trying, with 1 notice waiting" in page.text
+    assert "error=500. Caraway keeps trying, with 1 notice waiting" in page.text
     assert SECRET not in str(page.tree)
     assert "127.0.0.1" not in str(page.tree)
 
@@ -87,6 +87,15 @@ def test_a_silence_is_added_and_ended(pool, site):
     page = site.open("/alerts")
     assert "Silenced" not in page.card("Firing now").text
     assert page.card("Past silences").rows[0]["reason"] == "a big campaign"
+
+
+def test_silences_and_rules_say_what_they_cover(pool, site):
+    site.submit("/alerts", "silence", **SILENCE | {"name": "Submit"})
+    site.submit("/alerts", "silence", **SILENCE | {"name": "sumbit"})
+    page = site.open("/alerts")
+    assert "covers 1 alert firing now, and applies to submit" in page.card("Silences").text
+    assert "no name that is known; did you mean submit?" in page.card("Silences").text
+    assert page.card("Rules").rows[0]["covers"] == "submit"
 
 
 def test_a_silence_may_end_at_a_time_of_the_viewers(pool, site):

@@ -48,7 +48,8 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
 
 def stuck_jobs(pool: Inspection) -> dict[str, int]:
     """By submitter, how many idle jobs this check reports."""
-    return {seen.name: cast(int, seen.evidence["idle_jobs"]) for seen in _in_pool(pool)}
+    seen = (each for each in _in_pool(pool) if not each.undecided)
+    return {each.name: cast(int, each.evidence["idle_jobs"]) for each in seen}
 
 
 CHECK = Check(

@@ -1,0 +1,39 @@
+"""Which findings and names a rule or a silence covers, so that one that covers nothing shows."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from caraway.analysis.series.lookup import matches
+from caraway.findings import CHECK_FAILED, CHECKS
+from caraway.findings.judge import NOT_SAMPLED
+from caraway.findings.rules import is_named
+from caraway.model.history import History
+from caraway.text.spelling import near
+
+BUILT_IN_IDS = (NOT_SAMPLED, CHECK_FAILED, *(check.id for check in CHECKS))
+
+_MOST_LISTED = 3
+
+
+def is_finding(id: str, pattern: str) -> bool:
+    """In any letter case, with or without its hyphens."""
+    bare_id, bare_pattern = (re.sub(r"[-_ ]", "", each.lower()) for each in (id, pattern))
+    return matches(id.lower(), pattern.lower()) or matches(bare_id, bare_pattern)
+
+
+def known_names(history: History, pools: Iterable[str], kinds: Collection[str]) -> set[str]:
+    return {name for pool in pools for kind in kinds for name in history.names(pool, kind)}
+
+
+def names_covered(pattern: str, known: Collection[str]) -> list[str]:
+    """Each without its schedd's name."""
+    return sorted({name.partition("/")[0] for name in known if is_named(name, pattern)})
+
+
+def coverage_text(pattern: str, known: Collection[str]) -> str:
+    """Such as "alice@example.org", or "no name that is known; did you mean …?"."""
+    if names := names_covered(pattern, known):
+        more = len(names) - _MOST_LISTED
+        return ", ".join(names[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+    close = near(pattern, names_covered("*", known))
+    return "no name that is known" + (f"; did you mean {' or '.join(close)}?" if close else "")
