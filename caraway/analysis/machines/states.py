@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 from math import nan
 from typing import TypedDict
 
-from caraway.analysis.machines.start_policy import refuses_every_job
 from caraway.analysis.machines.totals import DEFAULT_MEMORY_FLOOR, SlotTotals, totals_by
 from caraway.model.machines.slots import Slot, amount, machine_name
+from caraway.state.start_policy import refuses_every_job
 
 TOTALS = ("Slots", "Cpus", "Memory", "GPUs", "StrandedCpus")
 
