@@ -1,6 +1,14 @@
 // How table cells read. The CSV of a table holds the values themselves.
 (() => {
   const GAP = "–";
+  // Those of rounded_duration, in caraway/text/times.py.
+  const DURATION_UNITS = [
+    [259200, "d", 86400, 10],
+    [10800, "h", 3600, 10],
+    [600, "min", 60, 1],
+    [100, "s", 1, 1],
+    [-Infinity, "s", 1, 10],
+  ];
 
   function numberText(value) {
     if (value === null || value === undefined) return GAP;
@@ -15,10 +23,8 @@
 
   function durationText(seconds) {
     if (seconds === null || seconds === undefined) return GAP;
-    for (const [size, unit] of [[86400, "d"], [3600, "h"], [60, "min"]]) {
-      if (seconds >= 2.5 * size) return `${numberText(Math.round((10 * seconds) / size) / 10)} ${unit}`;
-    }
-    return `${numberText(Math.round(seconds * 10) / 10)} s`;
+    const [, unit, size, steps] = DURATION_UNITS.find(([least]) => seconds > least);
+    return `${(Math.round((steps * seconds) / size) / steps).toLocaleString("en-US")} ${unit}`;
   }
 
   function NameCell({ value, data }) {

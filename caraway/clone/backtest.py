@@ -13,7 +13,7 @@ from caraway.condor.config import read_config
 from caraway.errors import InputError
 from caraway.limits import MAX_SEEDS
 from caraway.text.counts import count_of
-from caraway.text.times import format_time
+from caraway.text.times import format_time, rounded_duration
 
 # A back-test is good if it has enough jobs, and is this close in mean wait and in utilisation.
 LEAST_JOBS = 20
@@ -71,15 +71,15 @@ class Backtest(NamedTuple):
         elif not self._waits_agree() and abs(self.wait_error or 1) <= WAIT_TOLERANCE:
             caveat = (
                 " Much of that waiting is of old or stuck jobs; for each job that started, "
-                f"the replay is {wait_text(self._error_per_start())} off."
+                f"the replay is {rounded_duration(self._error_per_start())} off."
             )
         elif not self._waits_agree() and (spread := self.wait_range) and self.runs[1:]:
-            caveat = f" Its seeds gave {wait_text(spread[0])} to {wait_text(spread[1])}."
+            caveat = f" Its seeds gave {' to '.join(map(rounded_duration, spread))}."
         used, really_used = simulated.utilisation or 0, observed.utilisation or 0
         return (
             f"The back-test is {self.verdict}: replayed unchanged, the mean wait is "
-            f"{wait_text(simulated.mean_wait)} where it really was "
-            f"{wait_text(observed.mean_wait)}{error}, and utilisation is "
+            f"{rounded_duration(simulated.mean_wait)} where it really was "
+            f"{rounded_duration(observed.mean_wait)}{error}, and utilisation is "
             f"{used:.0%} where it was {really_used:.0%}.{caveat}"
         )
 
@@ -100,10 +100,7 @@ class Backtest(NamedTuple):
             "wait_error": self.wait_error,
             "utilisation_error": self.utilisation_error,
             "verdict": self.verdict,
-            "notes": [
-                *(f"{fact.basis}: {fact.subject}: {fact.text}" for fact in self.facts),
-                *self.notes,
-            ],
+            "notes": [*map(str, self.facts), *self.notes],
         }
 
     def _waits_agree(self) -> bool:
@@ -113,13 +110,6 @@ class Backtest(NamedTuple):
     def _error_per_start(self) -> float:
         error = (self.simulated.mean_wait or 0) - (self.observed.mean_wait or 0)
         return abs(error) * self.observed.jobs / max(self.started, 1)
-
-
-def wait_text(seconds: float) -> str:
-    for unit, size, below in (("s", 1, 600), ("min", 60, 3 * 3600)):
-        if seconds < below:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds / 3600:,.1f} h"
 
 
 def default_seeds(clone: Clone) -> int:

@@ -35,7 +35,7 @@ from caraway.model.machines.limits import cap_knobs
 from caraway.model.machines.slots import amount
 from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.model.samples import Samples
-from caraway.state.queues import current_queues
+from caraway.state import PoolState
 from caraway.text.source import Source
 from caraway.text.times import format_time
 from caraway.twin.startd.machine_shapes import MachineShape
@@ -79,8 +79,8 @@ def last_whole_reading(history: History, pool: str) -> int | None:
 
     None for an import, and where the queues are no longer read.
     """
-    current = current_queues(history, pool) if history.last_poll(pool) else None
-    if current is None or not current.queues:
+    state = PoolState(history, pool)
+    if not state.is_polled or not (current := state.queues).queues:
         return None
     return min(each.time for each in current.queues if current.read - each.time <= _ROUND_OF_QUEUES)
 
@@ -133,7 +133,8 @@ def read_past(
     words = frozenset(re.findall(r"[a-z_]\w*", text.lower()))
     carried = CarriedAttributes(machines.names_read() | words)
     stored = read_jobs(history, pool, (since, until), newest, carried, progress)
-    queued = read_queued(history, pool, newest, stored, carried)
+    last = PoolState(history, pool).as_of_queues()
+    queued = read_queued(last, newest, stored, carried)
     if since < first_end:
         whole = stored.whole_since(first_end, queued)
         if since < whole - (0 if start is None else AD_LIFETIME):
@@ -156,7 +157,8 @@ def read_past(
     if estimated := len(in_period(queued, since, until)):
         text = "are known only from the last queue; where it is long, cluster numbers date them"
         facts.note("inferred", "Jobs", f"{estimated:,} {text}")
-    read = min((queue.time for queue in history.queues(pool)), default=None)
+    ever = max(history.queue_times(pool), default=None)
+    read = min((queue.time for queue in last.queues.queues), default=ever)
     if read is None:
         text = "none was still queued when the history was saved, as no queue is stored"
         facts.note("assumed", "Jobs", text)

@@ -1,5 +1,6 @@
 """What happened to a pool's jobs in a period, really or in a replay, and its figures."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from caraway.model.samples import Times, Values
+from caraway.twin.ledger import nearest_rank
 from caraway.twin.startd.machine_shapes import MachineShape
 
 # Epoch seconds.
@@ -125,9 +127,8 @@ def _core_seconds(runs: pd.DataFrame) -> float:
 
 def _figures(jobs: pd.DataFrame, runs: pd.DataFrame, offered: float) -> Figures:
     utilisation = _core_seconds(runs) / offered if offered else None
-    waits = jobs["wait"].to_numpy()
-    if not len(waits):
-        return Figures(0, None, None, None, utilisation, {})
-    # By nearest rank, as a what-if's outcome has them.
-    median, p95 = np.quantile(waits, [0.5, 0.95], method="inverted_cdf").tolist()
-    return Figures(len(waits), float(waits.mean()), median, p95, utilisation, {})
+    waits = Counter(jobs["wait"].tolist())
+    mean = float(jobs["wait"].mean()) if waits else None
+    return Figures(
+        len(jobs), mean, nearest_rank(waits, 0.5), nearest_rank(waits, 0.95), utilisation, {}
+    )

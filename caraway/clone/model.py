@@ -21,6 +21,9 @@ class Fact(NamedTuple):
     subject: str
     text: str
 
+    def __str__(self) -> str:
+        return ": ".join(self)
+
 
 @dataclass(frozen=True, eq=False)
 class Clone:

@@ -8,7 +8,6 @@ from caraway.clone.figures import Happened, JobRow, Period, RunRow, happened
 from caraway.twin.pool import Outcome, Pool
 from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job
 from caraway.twin.spec import PoolSpec
-from caraway.twin.startd.machine_shapes import read_machine_shapes
 
 # How long a replay may go on past its period, to finish its jobs.
 MAX_DRAIN_SECONDS = 30 * 86400
@@ -49,10 +48,9 @@ def finish(pool: Pool, spec: PoolSpec, start: int, period: Period, drains: bool)
 
 def _happened_in(pool: Pool, spec: PoolSpec, start: int, period: Period, until: int) -> Happened:
     jobs = list(pool.every_job())
-    machines = read_machine_shapes(spec.config) if spec.machines is None else spec.machines
     waits = (row for job in jobs for row in [_wait(job, start, period[0])] * job.count)
     runs = (run for job in jobs for run in _runs(job))
-    return happened(period, waits, runs, machines, start, until)
+    return happened(period, waits, runs, spec.machine_shapes(), start, until)
 
 
 def _drain(pool: Pool, start: int, duration: int) -> int:

@@ -137,5 +137,4 @@ def _with_notes(
     say(list(dict.fromkeys(engine_notes)))
     if plan.clone:
         tested = _backtest(plan, lambda fraction: None)
-        facts = (f"{fact.basis}: {fact.subject}: {fact.text}" for fact in plan.clone.facts)
-        say([*facts, tested.summary if tested else NO_BACKTEST])
+        say([*map(str, plan.clone.facts), tested.summary if tested else NO_BACKTEST])

@@ -13,10 +13,9 @@ from caraway.errors import InputError
 from caraway.experiments.answers.answer import Answer, answer_of
 from caraway.experiments.answers.people import People, people_of
 from caraway.experiments.inputs.settings import Setting, effective_settings
-from caraway.experiments.inputs.workloads import Pinned
+from caraway.experiments.inputs.workloads import Edited
 from caraway.experiments.plan.pools import PlannedPool
-from caraway.experiments.plan.run_plan import RUN_START as RUN_START
-from caraway.experiments.plan.run_plan import RunPlan, RunRequest, plan_run
+from caraway.experiments.plan.run_plan import RunPlan, RunRequest
 from caraway.experiments.request.options import PoolOptions, seeds_of, variants_of
 from caraway.ingest.normaliser import Normaliser, source_attributes
 from caraway.model.kinds import AD_KINDS, KINDS
@@ -117,7 +116,7 @@ def run_part(plan: RunPlan, number: int, progress: Progress) -> Part:
     spec, span = planned.spec, (plan.start, plan.period, plan.drains)
     if later:
         # The spread is then the daemons' own, and not that of a made-up workload.
-        jobs = Pinned(spec.workload, spec.seed, spec.workload.notes)
+        jobs = Edited(spec.workload, iter, spec.workload.notes, seed=spec.seed)
         spec = replace(spec, workload=jobs, seed=spec.seed + later)
         polled, replayed = None, replay(spec, *span, progress)
     else:
@@ -199,10 +198,3 @@ def variant_notes(variants: Sequence[PlannedPool | VariantResult]) -> list[str]:
 def share_of(progress: Progress, index: int, parts: int) -> Progress:
     """Reports one of several equal parts, which are done in turn, as progress of the whole."""
     return lambda fraction: progress((index + fraction) / parts)
-
-
-def run(request: RunRequest, progress: Progress = lambda fraction: None) -> Run:
-    """Run every variant in this process. The server uses `RunQueue` instead."""
-    plan = plan_run(request)
-    count = count_parts(request.options)
-    return join_parts([run_part(plan, n, share_of(progress, n, count)) for n in range(count)])

@@ -1,11 +1,13 @@
 """Durations and moments as people type them. A moment with no zone is in UTC by default."""
 
+import math
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from dateutil import parser
 
 from caraway.errors import InputError, about_option
+from caraway.text.counts import number
 
 MAX_DURATION = 100 * 365 * 86400
 
@@ -20,6 +22,14 @@ _UNITS = {
     **dict.fromkeys(("w", "week", "weeks"), 7 * 86400),
     **dict.fromkeys(("y", "year", "years"), 365 * 86400),
 }
+# Above how many seconds a unit is used, its size, and into how many steps it is divided.
+_ROUNDED_UNITS = (
+    (3 * 86400, "d", 86400, 10),
+    (3 * 3600, "h", 3600, 10),
+    (600, "min", 60, 1),
+    (100, "s", 1, 1),
+    (-math.inf, "s", 1, 10),
+)
 _NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
 _PART = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
 # 1:02:03, or 2+01:02:03 as condor_q and condor_history print it.
@@ -54,6 +64,12 @@ def format_duration(seconds: float) -> str:
         if seconds and seconds % _UNITS[unit] == 0:
             return f"{seconds // _UNITS[unit]:.0f}{unit}"
     return f"{seconds:.12g}s"
+
+
+def rounded_duration(seconds: float) -> str:
+    """As a wait or an age is read, in a sentence or a table. `assets/tables.js` does the same."""
+    _, unit, size, steps = next(each for each in _ROUNDED_UNITS if seconds > each[0])
+    return f"{number(math.floor(steps * seconds / size + 0.5) / steps)} {unit}"
 
 
 def parse_time(text: str, now: float, zone: tzinfo = UTC) -> int:

@@ -72,13 +72,13 @@ class Ledger:
     ) -> tuple[float | None, bool]:
         """The quantile, and whether it is only a lower bound. `ages` counts those still waiting."""
         waits = Counter(self._waits)
-        so_far = _quantile(waits + Counter(ages), fraction)
-        at_worst = _quantile(waits + Counter({math.inf: sum(ages.values())}), fraction)
+        so_far = nearest_rank(waits + Counter(ages), fraction)
+        at_worst = nearest_rank(waits + Counter({math.inf: sum(ages.values())}), fraction)
         return so_far, so_far != at_worst
 
 
-def _quantile(counts: Mapping[float, int], fraction: float) -> float | None:
-    """By nearest rank."""
+def nearest_rank(counts: Mapping[float, int], fraction: float) -> float | None:
+    """A quantile of the values that `counts` counts. It is always one of them."""
     if not counts:
         return None
     values = sorted(counts)

@@ -29,7 +29,6 @@ from caraway.twin.schedd.shadows import Shadows
 from caraway.twin.spec import EventName, PoolSpec, Standing
 from caraway.twin.startd.defrag import Defrag
 from caraway.twin.startd.fleet import Fleet
-from caraway.twin.startd.machine_shapes import read_machine_shapes
 from caraway.twin.startd.slots import Slots
 from caraway.twin.startd.startds import Startds
 from caraway.twin.unmodelled import note_unmodelled_attributes, note_unmodelled_config
@@ -60,7 +59,7 @@ class Pool:
     ) -> None:
         self._env = env = Environment(spec, start, wanted)
         config, clock = env.config, env.clock
-        shapes = read_machine_shapes(config) if spec.machines is None else spec.machines
+        shapes = spec.machine_shapes()
         fleet = Fleet(shapes, config, env.notes)
         apply_slot_constraint(env, fleet)
         self._slots = slots = Slots(config, clock, fleet)

@@ -1,10 +1,11 @@
 """Everything that fixes a simulated pool's behaviour, apart from when it is polled."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from caraway.condor.config import Config
-from caraway.twin.startd.machine_shapes import MachineShape
+from caraway.twin.startd.machine_shapes import MachineShape, read_machine_shapes
 from caraway.twin.workload import Workload
 
 EventName = Literal["restart", "reschedule", "remove", "reconfig"]
@@ -39,3 +40,6 @@ class PoolSpec:
     seed: int = 0
     machines: tuple[MachineShape, ...] | None = None  # None: those that the config describes
     standings: tuple[Standing, ...] = ()
+
+    def machine_shapes(self) -> Sequence[MachineShape]:
+        return read_machine_shapes(self.config) if self.machines is None else self.machines

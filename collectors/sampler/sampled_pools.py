@@ -5,8 +5,8 @@ from functools import partial
 
 from caraway.analysis.jobs.attributes import check_attribute_name
 from caraway.errors import InputError
-from caraway.experiments.plan.pools import PlannedPool, PoolOptions, plan_pools
-from caraway.experiments.request.options import is_clone, scenario_of
+from caraway.experiments.plan.pools import PlannedPool, plan_pools
+from caraway.experiments.request.options import PoolOptions, is_clone, scenario_of
 from caraway.limits import MAX_JOB_ATTRIBUTES, MAX_LIVE_POOLS, MAX_RUN_JOBS
 from caraway.model.history import History
 from caraway.model.jobs.privacy import is_private

@@ -10,7 +10,7 @@ import click
 
 from caraway.api.arguments import Files, sources, time_range
 from caraway.api.options import End, Option, Pool, Start
-from caraway.text.times import format_time
+from caraway.text.times import format_time, rounded_duration
 from dashboard.cli.options import data_option, option, options_of
 from dashboard.cli.output import format_table, progress_bar, say, say_notes
 from dashboard.cli.reading import reading
@@ -52,6 +52,7 @@ def backtest(
     from caraway.clone import backtest as backtests
     from caraway.clone.cloning import clone_pool
     from caraway.experiments.request.clone_file import scenario_text
+    from caraway.store.private_files import FILE_MODE
 
     if anonymise and save is None:
         raise click.UsageError("--anonymise is about the file of --save; give that too")
@@ -59,7 +60,9 @@ def backtest(
     with reading(data) as context, progress_bar("Cloning") as progress:
         clone = clone_pool(context.store, cloned.pool, *period, configs, progress=progress)
     if save is not None:
-        Path(save).write_text(scenario_text(clone, anonymise), encoding="utf-8")
+        text, file = scenario_text(clone, anonymise), Path(save)
+        file.touch(FILE_MODE)  # It names real users.
+        file.write_text(text, encoding="utf-8")
         say(f"saved the clone as {save}")
     with progress_bar("Replaying") as progress:
         result = backtests.backtest(clone, seeds, progress)
@@ -71,12 +74,10 @@ def backtest(
 
 
 def _as_text(result: "Backtest") -> str:
-    from caraway.clone.backtest import wait_text
-
     start, end = map(format_time, result.period)
     seeds = "one replay"
     if len(result.runs) > 1 and result.wait_range:
-        least, most = map(wait_text, result.wait_range)
+        least, most = map(rounded_duration, result.wait_range)
         seeds = (
             f"the middle one of {len(result.runs)} replays, with mean waits of {least} to {most}"
         )
@@ -92,13 +93,15 @@ def _as_text(result: "Backtest") -> str:
 
 
 def _rows(name: str, observed: "Figures", simulated: "Figures | None") -> list[list[str]]:
-    from caraway.clone.backtest import wait_text
-
     def cells(figures: "Figures | None") -> list[str]:
         if figures is None:
             return [""] * len(_HEADINGS)
         waits = figures.mean_wait, figures.median_wait, figures.p95_wait
         used = "" if figures.utilisation is None else f"{figures.utilisation:.1%}"
-        return [f"{figures.jobs:,}", *("" if w is None else wait_text(w) for w in waits), used]
+        return [
+            f"{figures.jobs:,}",
+            *("" if w is None else rounded_duration(w) for w in waits),
+            used,
+        ]
 
     return [[name, "observed", *cells(observed)], ["", "simulated", *cells(simulated)]]

@@ -1,6 +1,6 @@
 """The tables that `caraway compare` prints."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from caraway.analysis.recent.sawtooth import Teeth, measure
 from caraway.experiments.answers.answer import Answer, Estimate
@@ -12,6 +12,7 @@ from caraway.experiments.request.outcome_figures import Form
 from caraway.experiments.run import Run, VariantResult
 from caraway.model.metrics import canonical
 from caraway.state.quotas import Quota
+from caraway.text.times import rounded_duration
 from dashboard.cli.output import format_table
 from dashboard.pages.runs import wording
 
@@ -59,9 +60,8 @@ def _answer(comparison: Comparison, answer: Answer) -> list[str]:
             }
             more = f"\nand {len(subjects) - len(shown)} more" if subjects[len(shown) :] else ""
             tables.append(_estimates(f"mean wait by {title.lower()}", run, rows) + more)
-    facts = [[fact.basis, fact.subject, fact.text] for fact in run.facts]
     told = format_table([[line] for line in lines], (0,))
-    return [told, *tables, format_table(facts, (0, 1, 2))]
+    return [told, *tables, format_table(run.facts, (0, 1, 2))]
 
 
 def _estimates(
@@ -113,13 +113,17 @@ def _teeth_row(variant: str, metric: str, teeth: Teeth) -> list[str]:
 
 
 def _outcomes(run: Run) -> Iterator[list[str]]:
-    forms = {"number": _number, "duration": _seconds, "percent": _percent}
+    forms: dict[Form, Callable[[float], str]] = {
+        "number": _number,
+        "duration": rounded_duration,
+        "percent": _percent,
+    }
     figures, variants = outcomes.figures_to_show(run), run.variants
     yield ["variant", *(figure.title.lower() for figure in figures.values())]
     for variant, row in zip(variants, outcomes.outcome_rows(variants), strict=True):
         cells = [variant.name]
         for key, figure in figures.items():
-            text = forms[figure.form](row[key])
+            text = _UNKNOWN if (value := row[key]) is None else forms[figure.form](value)
             cells.append(f"at least {text}" if row.get(key + outcomes.AT_LEAST) else text)
         yield cells
 

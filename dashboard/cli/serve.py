@@ -80,7 +80,7 @@ def serve(simulated: VariedArguments, **values: Any) -> None:
     settings = ServeSettings(**values)
     from caraway.alerts.watcher import Alerting
     from caraway.experiments.commands import notes_of
-    from caraway.experiments.plan.pools import PoolOptions
+    from caraway.experiments.request.options import PoolOptions
     from caraway.store import Store
     from caraway.store.restricted import FROM_REAL_JOBS
     from collectors.embedded import BACKFILL, SHORT_BACKFILL

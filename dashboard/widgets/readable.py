@@ -2,6 +2,8 @@
 
 import math
 
+from caraway.text.times import rounded_duration
+
 GAP = "–"
 
 
@@ -16,12 +18,7 @@ def percent(fraction: float | None) -> str:
 
 
 def duration(seconds: float | None) -> str:
-    if seconds is None or math.isnan(seconds):
-        return GAP
-    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
-        if seconds >= 2.5 * size:
-            return f"{seconds / size:,.0f} {unit}"
-    return f"{number(round(seconds, 1))} s"
+    return GAP if seconds is None or math.isnan(seconds) else rounded_duration(seconds)
 
 
 def seconds(value: float | None) -> str:

@@ -9,15 +9,15 @@ import pytest
 
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query, series
-from caraway.experiments.plan.pools import PoolOptions
 from caraway.experiments.plan.run_plan import RunRequest
-from caraway.experiments.run import run
+from caraway.experiments.request.options import PoolOptions
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Event, Poll, PoolInfo, Sample
 from caraway.store import Store
 from caraway.store.memory import MemoryHistory
 from caraway.text.source import Source
 from collectors.files.importer import import_files
+from tests.caraway.experiments.running import run
 
 T0 = 1_767_225_600
 POOL = PoolInfo("p", "live", "p")

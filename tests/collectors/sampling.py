@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from caraway.experiments.plan.pools import PoolOptions, plan_pools
+from caraway.experiments.plan.pools import plan_pools
+from caraway.experiments.request.options import PoolOptions
 from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from collectors.embedded import EmbeddedPool
 from collectors.sampler.feed import SampledPool

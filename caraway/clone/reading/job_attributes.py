@@ -5,32 +5,16 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.classad import clauses, evaluate, is_costly, parse, unparse
+from caraway.condor.classad import clauses, is_costly, parse, unparse
 from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
+from caraway.twin.workload.as_submitted import is_set_later
 
 _ALWAYS = frozenset({"requirements", "rank", "jobprio", "concurrencylimits"})
-# What a job has only once it has been matched or has run, and what the twin sets by itself.
-_NOT_SUBMITTED = re.compile(
-    r"""
-    (last(match|rej|job|remote|vacate|hold|release|suspension|ckpt|public|rematch)
-      |num(job|shadow|ckpts|restarts|holds|vacates|system|pids|input|output)
-      |cumulative|committed|remote(host|slot|pool|wall|user|sys)|recent|activation|machineattr
-      |match_|firstjob|initialwait|jobcurrent|jobstart|jobfinished|joblast|shadow|autocluster
-      |exit(code|status|by|signal|reason)|(hold|release|vacate|remove)reason|startd
-      |sim(memoryramp|holdcode|forecast)|transfer\w*(queued|started|finished)$
-      |\w*(provisioned|_raw)$)
-    | (request(cpus|memory|disk|gpus)|clusterid|procid|globaljobid|qdate|servertime|jobstatus
-      |enteredcurrentstatus|completiondate|jobruncount|currenthosts|schedd|mytype|targettype|toe
-      |memoryusage|residentsetsize|cpususage|totalsuspensions|periodic\w+|onexit\w+)$
-    """,
-    re.VERBOSE,
-)
 # The twin fits requests to slots without evaluating anything.
 _RESOURCE_CLAUSE = re.compile(r"TARGET\.(\w+) >= Request\1$|.*\bAvailableGPUs\b", re.IGNORECASE)
 _OWN_NAME = re.compile(r"\bmy\.(\w+)")
 _ALLOWS_UNDEFINED = re.compile(r"=\?=|=!=|\?:|\?\?|isUndefined", re.IGNORECASE)
-_MEASURED = frozenset({"memoryusage", "residentsetsize", "imagesize"})
 
 
 class CarriedAttributes:
@@ -78,25 +62,8 @@ class CarriedAttributes:
         return frozenset().union(*map(names_in, values))
 
     def _find_layout(self, names: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
-        spellings = {n.lower(): n for n in names if not _NOT_SUBMITTED.match(n.lower())}
+        spellings = {n.lower(): n for n in names if not is_set_later(n.lower())}
         return spellings, sorted(self._wanted & spellings.keys())
-
-
-def first_memory_request(ad: Ad) -> float | None:
-    """An expression such as the default follows the usage, of which there was none at first."""
-    request = ad.get("RequestMemory")
-    if type(request) is not Expression:
-        return None
-    before: Ad = {"ImageSize": ad.get("ExecutableSize")}
-    for name, value in ad.items():
-        key = name.lower()
-        if key not in _MEASURED and (key.startswith("request") or not _is_later(key)):
-            before[name] = value
-    try:
-        value = evaluate(request.text, before)
-    except InputError:
-        return None
-    return value if isinstance(value, int | float) and 0 < value < 2**31 else None
 
 
 @lru_cache(maxsize=4096)
@@ -108,17 +75,12 @@ def can_be_parsed(text: str) -> bool:
     return True
 
 
-@lru_cache(maxsize=8192)
-def _is_later(key: str) -> bool:
-    return _NOT_SUBMITTED.match(key) is not None
-
-
 @lru_cache(maxsize=4096)
 def _own_names(text: str) -> frozenset[str]:
     """What it reads as MY.name, in clauses that do not allow for its being undefined."""
     parts = map(unparse, clauses(text)) if can_be_parsed(text) else ()
     strict = " ".join(part for part in parts if not _ALLOWS_UNDEFINED.search(part))
-    return frozenset(name for name in _OWN_NAME.findall(strict.lower()) if not _is_later(name))
+    return frozenset(name for name in _OWN_NAME.findall(strict.lower()) if not is_set_later(name))
 
 
 @lru_cache(maxsize=4096)

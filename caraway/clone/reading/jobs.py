@@ -3,11 +3,10 @@
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from math import ceil
 from typing import NamedTuple
 
 from caraway.clone.figures import Period
-from caraway.clone.reading.job_attributes import CarriedAttributes, first_memory_request
+from caraway.clone.reading.job_attributes import CarriedAttributes
 from caraway.condor.ads.ad import Ad, Value
 from caraway.errors import InputError
 from caraway.limits import MAX_CLONED_JOBS, MAX_JOBS_IN_ROW
@@ -17,6 +16,7 @@ from caraway.model.jobs.job import JobFilter, job_time
 from caraway.model.jobs.record import JobRecord
 from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.twin.workload import fields
+from caraway.twin.workload.as_submitted import cpus_and_memory
 
 # A history is taken to reach back to its first job if it has this share of the clusters since.
 _WHOLE = 0.8
@@ -126,7 +126,7 @@ def read_jobs(
 def past_job(record: JobRecord, ad: Ad, carried: CarriedAttributes, over: bool) -> PastJob:
     schedd, cluster, proc, submitted = record.id
     asked, runs = record.requested, record.runs
-    memory = first_memory_request(ad) or asked.memory
+    cpus, memory = cpus_and_memory(record, ad)
     disk, executing = ad.get("RequestDisk"), ad.get("ActivationExecutionDuration")
     if not isinstance(disk, int | float):
         disk = JobAttributes(ad).positive("requestdisk") if disk else None
@@ -139,8 +139,8 @@ def past_job(record: JobRecord, ad: Ad, carried: CarriedAttributes, over: bool) 
         cluster,
         proc,
         sys.intern(record.submitter or "unknown"),
-        min(max(ceil(asked.cpus), 1), fields.MAX_CPUS),
-        None if memory is None else min(ceil(memory), fields.MAX_MEMORY),
+        min(cpus, fields.MAX_CPUS),
+        memory and min(memory, fields.MAX_MEMORY),
         disk or 0,
         min(record.hosts, MAX_JOBS_IN_ROW),
         carried.of(ad, asked.gpus),

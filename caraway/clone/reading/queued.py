@@ -7,20 +7,14 @@ from itertools import islice
 import numpy as np
 
 from caraway.clone.reading.job_attributes import CarriedAttributes
-from caraway.clone.reading.jobs import (
-    PastJob,
-    PastRun,
-    StoredJobs,
-    past_job,
-)
+from caraway.clone.reading.jobs import PastJob, PastRun, StoredJobs, past_job
 from caraway.errors import InputError
 from caraway.limits import MAX_CLONED_JOBS
-from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.machines.slots import all_slots, amount, machine_name, slot_submitter
 from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
-from caraway.state.queues import current_queues, machines_beside
+from caraway.state import PoolState
 from caraway.state.staleness import MAX_QUEUE_AGE
 
 # The proc of a job that its schedd counted but did not name.
@@ -30,23 +24,18 @@ _Numbers = tuple[int, int]
 
 
 def read_queued(
-    history: History, pool: str, newest: int, stored: StoredJobs, carried: CarriedAttributes
+    state: PoolState, newest: int, stored: StoredJobs, carried: CarriedAttributes
 ) -> list[PastJob]:
-    """Those of the newest queues that are not among the stored jobs."""
-    current = current_queues(history, pool)
-    queues = [q for q in current.queues if q.time >= newest - MAX_QUEUE_AGE] if current else []
+    """Those of the state's queues that are not among the stored jobs."""
+    queues = [queue for queue in state.queues.queues if queue.time >= newest - MAX_QUEUE_AGE]
     count = sum(g.size for queue in queues for g in queue.groups if g.status != "held")
     if count > MAX_CLONED_JOBS:
         raise InputError(f"{count:,} jobs are queued, and a clone takes {MAX_CLONED_JOBS:,}")
-    return [job for queue in queues for job in _of_queue(history, pool, queue, stored, carried)]
+    return [job for queue in queues for job in _of_queue(state, queue, stored, carried)]
 
 
 def _of_queue(
-    history: History,
-    pool: str,
-    queue: QueueSnapshot,
-    stored: StoredJobs,
-    carried: CarriedAttributes,
+    state: PoolState, queue: QueueSnapshot, stored: StoredJobs, carried: CarriedAttributes
 ) -> Iterator[PastJob]:
     own = [job for job in stored.jobs if queue.schedd in ("", job.schedd)]
     known = {(job.cluster, job.proc) for job in own} | {
@@ -63,7 +52,7 @@ def _of_queue(
     )
     groups = [group for group in queue.groups if group.status in ("idle", "running")]
     clusters, times = _submit_times(queue, stored.clusters.get(queue.schedd, {}))
-    slots = _runs_on_slots(history, pool, queue)
+    slots = _runs_on_slots(state, queue)
     for group in groups:
         record = job_from_ad(JobAttributes(group.ad))
         record = record._replace(submitter=group.submitter, status="idle", runs=())
@@ -111,11 +100,9 @@ def _submit_times(queue: QueueSnapshot, known: dict[int, int]) -> tuple[list[int
     return clusters, [dates[cluster] for cluster in clusters]
 
 
-def _runs_on_slots(
-    history: History, pool: str, queue: QueueSnapshot
-) -> dict[str, dict[_Numbers, PastRun]]:
+def _runs_on_slots(state: PoolState, queue: QueueSnapshot) -> dict[str, dict[_Numbers, PastRun]]:
     """By submitter and job."""
-    machines = machines_beside(history, pool, queue.time)
+    machines = state.queue_machines
     runs: dict[str, dict[_Numbers, PastRun]] = {}
     for slot in all_slots(machines) if machines else ():
         cluster, _, proc = str(slot.get("JobId")).partition(".")

@@ -14,7 +14,6 @@ from caraway.experiments.inputs.machines import (
 )
 from caraway.text.counts import count_of
 from caraway.twin.spec import PoolSpec
-from caraway.twin.startd.machine_shapes import read_machine_shapes
 
 MAX_MACHINE_CHANGES = 20
 
@@ -41,7 +40,7 @@ class PoolChanges:
         return spec, words
 
     def _with_machines(self, spec: PoolSpec) -> tuple[PoolSpec, list[str]]:
-        present = read_machine_shapes(spec.config) if spec.machines is None else spec.machines
+        present = spec.machine_shapes()
         added = [more_machines(present, wanted) for wanted in self.added]
         words = [f"{count_of(new.machines, 'more machine')} of {size_of(new)}" for new in added]
         shapes = list(present)

@@ -21,27 +21,14 @@ class Edited:
     edit: Callable[[Iterator[Submission]], Iterator[Submission]]
     notes: list[str]
     scale: float = 1
+    # If set, the jobs are those of this seed, whatever the pool's.
+    seed: int | None = None
 
     def submissions(self, seed: int) -> Iterator[Submission]:
-        return self.edit(self.original.submissions(seed))
+        return self.edit(self.original.submissions(seed if self.seed is None else self.seed))
 
     def jobs_within(self, seconds: float) -> int:
         return round(self.original.jobs_within(seconds) * self.scale)
-
-
-@dataclass(frozen=True, slots=True)
-class Pinned:
-    """The jobs of one seed, whatever the pool's."""
-
-    original: Workload
-    seed: int
-    notes: list[str]
-
-    def submissions(self, seed: int) -> Iterator[Submission]:
-        return self.original.submissions(self.seed)
-
-    def jobs_within(self, seconds: float) -> int:
-        return self.original.jobs_within(seconds)
 
 
 def merged_workload(sources: Sequence[Source]) -> Workload:

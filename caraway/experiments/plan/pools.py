@@ -19,8 +19,14 @@ from caraway.experiments.inputs.settings import (
     unset_knobs,
 )
 from caraway.experiments.inputs.workloads import idle_factors, merged_workload
-from caraway.experiments.request.options import CHANGED, Side, scenario_of, seeds_of, sides_of
-from caraway.experiments.request.options import PoolOptions as PoolOptions
+from caraway.experiments.request.options import (
+    CHANGED,
+    PoolOptions,
+    Side,
+    scenario_of,
+    seeds_of,
+    sides_of,
+)
 from caraway.experiments.request.scenario import Scenario
 from caraway.limits import MAX_LISTED_OPTIONS
 from caraway.model.records import PoolInfo

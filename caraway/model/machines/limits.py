@@ -5,20 +5,32 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from caraway.condor.ads.ad import Ad, Value
-from caraway.condor.ads.values import parse_number
 from caraway.condor.classad import evaluate
 from caraway.errors import InputError
 
 _LIMIT = re.compile(r"([a-z_]\w*(?:\.[a-z_]\w*)?)(?::(.*))?", re.ASCII)
+# HTCondor reads a weight with strtod, which takes a leading number and ignores the rest.
+_WEIGHT = re.compile(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
+
+
+def parse_limits(text: Value) -> tuple[tuple[str, float], ...]:
+    """The lower-case names and weights of a list such as `matlab:2, db.main`, sorted.
+
+    HTCondor skips an item that is no name, and takes a weight that is not positive as 1.
+    """
+    items = re.split(r"[,\s]+", text.lower()) if isinstance(text, str) else ()
+    limits = []
+    for found in filter(None, map(_LIMIT.fullmatch, items)):
+        weight = _WEIGHT.match(found[2] or "")
+        limits.append((found[1], min(float(weight[0]) if weight else 0, 2.0**53) or 1.0))
+    return tuple(sorted(limits))
 
 
 def limit_amounts(text: Value) -> dict[str, float]:
-    """Of a list such as `matlab:2, db.main`, by lower-case name."""
+    """A limit that is named twice is taken twice."""
     amounts: dict[str, float] = {}
-    for item in re.split(r"[,\s]+", text.lower()) if isinstance(text, str) else ():
-        if found := _LIMIT.fullmatch(item):
-            given = parse_number(found[2] or "") or 0
-            amounts[found[1]] = amounts.get(found[1], 0) + (given if given > 0 else 1)
+    for name, weight in parse_limits(text):
+        amounts[name] = amounts.get(name, 0) + weight
     return amounts
 
 

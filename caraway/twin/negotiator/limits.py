@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from caraway.condor.ads.ad import Ad
 from caraway.condor.config import Config
 from caraway.condor.config.functions import number
+from caraway.model.machines.limits import cap_knobs
 from caraway.twin.notes import Notes
 from caraway.twin.startd.slot import Limits
 
@@ -49,7 +50,7 @@ class ConcurrencyLimits:
                 self._notes.about_knob(knob, "NEGOTIATOR", f"{knob} is left out: it is no number")
                 value = self._config.real(_DEFAULT, "NEGOTIATOR")
             elif not self._config.is_set(knob, "NEGOTIATOR"):
-                own = f"{name}_LIMIT".upper()
+                own = cap_knobs(name)[0]
                 self._notes.add("", f"jobs name the limit {name}, but no {own} caps them")
             self._maxima[name] = value
         if weight > self._maxima[name]:
@@ -58,6 +59,4 @@ class ConcurrencyLimits:
         return self._maxima[name]
 
     def _knob(self, name: str) -> str:
-        """The limit's own knob, else the default of its set, else the default of all."""
-        knobs = (f"{name}_LIMIT", f"{_DEFAULT}_{name.rpartition('.')[0]}")
-        return next((k for k in knobs if self._config.is_set(k, "NEGOTIATOR")), _DEFAULT)
+        return next((k for k in cap_knobs(name) if self._config.is_set(k, "NEGOTIATOR")), _DEFAULT)

@@ -1,13 +1,13 @@
 """What jobs ask for, worked out once for all that have the same attributes."""
 
 import math
-import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.config import Config
+from caraway.model.machines.limits import parse_limits
 from caraway.twin.expressions import Definitions, as_integer, as_number, definitions_in
 from caraway.twin.matching import Matching
 from caraway.twin.schedd.behaviour import Behaviour, read_behaviour
@@ -46,7 +46,6 @@ _NEGOTIATOR_KNOBS = (
     *("NEGOTIATOR_PRE_JOB_RANK", "NEGOTIATOR_POST_JOB_RANK"),
     *("PREEMPTION_REQUIREMENTS", "PREEMPTION_RANK"),
 )
-_LIMIT = re.compile(r"([a-z_][\w.]*)(?::(.*))?", re.ASCII)
 
 
 @dataclass(eq=False, slots=True)
@@ -161,16 +160,6 @@ class Requests:
         return names.union(
             ("requestcpus", "requestmemory", "concurrencylimits"), self._asset_requests
         )
-
-
-def parse_limits(text: Value) -> Limits:
-    """HTCondor skips an item that is no name, and takes a weight that is not positive as 1."""
-    items = re.findall(r"[^,\s]+", text.lower()) if isinstance(text, str) else []
-    limits = []
-    for found in filter(None, map(_LIMIT.fullmatch, items)):
-        is_number = re.fullmatch(r"[0-9]{0,12}\.?[0-9]{1,12}", found[2] or "")
-        limits.append((found[1], (float(found[2]) if is_number else 0) or 1.0))
-    return tuple(sorted(limits))
 
 
 def expression_text(value: Value) -> str | None:

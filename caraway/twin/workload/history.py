@@ -14,6 +14,7 @@ from caraway.model.jobs.reader import read_jobs
 from caraway.model.jobs.record import JobId, JobRecord
 from caraway.text.source import Source
 from caraway.twin.workload import fields
+from caraway.twin.workload.as_submitted import cpus_and_memory
 from caraway.twin.workload.listing import Listing
 from caraway.twin.workload.model import Replay, Submission
 
@@ -44,18 +45,21 @@ class _Listed(NamedTuple):
     job: JobRecord
     line: int
     attributes: dict[str, Value]
+    cpus: int
+    memory: int | None
 
 
 def read_history(source: Source) -> Replay:
     listing = Listing(source.name)
     counts: Counter[str] = Counter()
-    for job, line, attributes in _jobs(source, listing):
+    for listed in _jobs(source, listing):
+        job, line = listed.job, listed.line
         if reason := _reason_to_drop(job):
             listing.drop(line, reason)
             continue
         origin = f"{source.name}:{line}"
         try:
-            submissions = list(_submissions(job, attributes, origin))
+            submissions = list(_submissions(listed, origin))
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
         for submission in submissions:
@@ -75,7 +79,9 @@ def _jobs(source: Source, listing: Listing) -> list[_Listed]:
     for job, line, ad in read_jobs(source.name, file, listing.notes, _END_OF_2025):
         key = job.id if job.id.schedd or job.source == "epoch" else line
         if key not in jobs:
-            jobs[key] = _Listed(job, line, _carried(job, JobAttributes(ad)))
+            jobs[key] = _Listed(
+                job, line, _carried(job, JobAttributes(ad)), *cpus_and_memory(job, ad)
+            )
             continue
         known = jobs[key]
         if job.source == known.job.source != "epoch":
@@ -107,13 +113,13 @@ def _reason_to_drop(job: JobRecord) -> str | None:
     return None if ran else "that never ran"
 
 
-def _submissions(job: JobRecord, attributes: dict[str, Value], origin: str) -> Iterator[Submission]:
+def _submissions(listed: _Listed, origin: str) -> Iterator[Submission]:
     """One for each run that is known singly, queued again as the one before it ended."""
+    job, _, attributes, cpus, memory = listed
     submitter = fields.submitter(job.submitter.rpartition("@")[0] or job.submitter or "unknown")
     runs = [run for run in job.runs if not run.summed]
     # Of the runs that an ad only sums up, the work that a checkpoint kept is still to be done.
     kept = sum(run.committed for run in job.runs if run.summed)
-    memory = job.requested.memory or job.runs[-1].resources.memory
     queued = job.id.submitted or 0
     for run in runs:
         is_last = run is runs[-1]
@@ -122,7 +128,7 @@ def _submissions(job: JobRecord, attributes: dict[str, Value], origin: str) -> I
             submitter=submitter,
             runtime=fields.seconds("the run time", run.seconds + (kept if is_last else 0)),
             count=fields.whole("MaxHosts", job.hosts, 1, MAX_JOBS_IN_ROW),
-            cpus=fields.whole("RequestCpus", job.requested.cpus, 1, fields.MAX_CPUS),
+            cpus=fields.whole("RequestCpus", cpus, 1, fields.MAX_CPUS),
             memory=None if memory is None else fields.memory(memory),
             attributes=attributes,
             origin=origin,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from caraway.clone.backtest import wait_text
 from caraway.experiments.answers.answer import Answer, Estimate
 from caraway.experiments.answers.people import FIGURES, POOL, Scope
 from caraway.experiments.inputs.assignments import some_of
@@ -10,12 +9,12 @@ from caraway.experiments.request.outcome_figures import Form
 from dashboard.widgets import readable
 
 SCOPES: dict[Scope, str] = {"submitter": "Submitter", "group": "Group", "size": "Job size"}
-_SECONDS = {"s": 1, "min": 60, "h": 3600}
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400}
 
 
 def value(number: float, form: Form) -> str:
     if form == "duration":
-        return wait_text(number)
+        return readable.duration(number)
     return f"{number:.1%}" if form == "percent" else readable.number(number)
 
 

@@ -9,7 +9,7 @@ from caraway.clone.cloning import missing_for_clone
 from caraway.errors import CarawayError, InputError
 from caraway.experiments.workers.work import Backtesting, Cloned, present_clone
 from caraway.text.counts import count_of
-from caraway.text.times import format_duration, format_time, parse_range
+from caraway.text.times import format_time, parse_range
 from dashboard.context.run_links import (
     BACKTEST,
     clone_params,
@@ -82,7 +82,7 @@ def _about(cloned: Cloned | None) -> str:
         return ""
     start, end = cloned.period
     size = f"{count_of(cloned.machines, 'machine')} and {count_of(cloned.jobs, 'job')}"
-    length = format_duration(end - start) if end - start < 150 else readable.duration(end - start)
+    length = readable.duration(end - start)
     return f"{size}, over the {length} from {format_time(start)} to {format_time(end)}"
 
 

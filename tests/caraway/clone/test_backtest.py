@@ -119,4 +119,5 @@ def test_the_command(caraway, busy, tmp_path):  # noqa: F811
     text = caraway("backtest", *where, "--seeds", "3", "--save", saved, "--anonymise").out
     assert "carol@example.org" in text
     assert "carol" not in saved.read_text()
+    assert saved.stat().st_mode & 0o077 == 0
     assert "give 1 to" in caraway("backtest", *where, "--seeds", "0").err

@@ -6,11 +6,14 @@ import pytest
 
 from caraway.clone.cloning import clone_pool
 from caraway.condor.ads.ad import Expression
+from caraway.condor.ads.writer import write_long
 from caraway.condor.config import read_config
 from caraway.ingest.queue_groups import QueueGrouper
 from caraway.model.records import LatestAd, Poll, Sample
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
+from caraway.text.source import Source
 from caraway.twin.spec import Standing
+from caraway.twin.workload import read_workload
 from tests.caraway.clone.pools import T, cloned, facts, job, machine, starts, stored
 
 
@@ -272,3 +275,21 @@ def test_a_run_is_as_long_as_its_execution_unless_its_overhead_stands_out():
     jobs = [job(n, n, n, 100, ActivationExecutionDuration=s) for n, s in executions.items()]
     listed = cloned(stored(jobs), config="SIM_JOB_OVERHEAD = 0.5").workload.listed
     assert [each.runtime for each in listed] == [100, 99, 99.5]
+
+
+_FOLLOWS_USAGE = "ifthenelse(MemoryUsage =!= undefined, MemoryUsage, (ImageSize + 1023) / 1024)"
+
+
+@pytest.mark.parametrize(
+    ("asked", "size"),
+    [
+        ({"RequestCpus": 2, "RequestMemory": 1500.5}, (2, 1501)),
+        ({"RequestCpus": 0.5}, (1, 1024)),
+        ({"RequestMemory": Expression(_FOLLOWS_USAGE), "MemoryUsage": 900}, (1, 2)),
+    ],
+)
+def test_a_clone_and_a_replayed_history_submit_a_job_alike(asked, size):
+    ad = job(1, 5, 10, ExecutableSize=2000, ImageSize=900_000) | asked
+    [cloned_job] = cloned(stored([ad]), 0, 1000).workload.listed
+    [replayed] = read_workload(Source("history", "".join(write_long([ad])))).listed
+    assert (cloned_job.cpus, cloned_job.memory) == (replayed.cpus, replayed.memory) == size

@@ -14,10 +14,12 @@ from caraway.experiments.commands import compare_run
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.reports.document import answer_document
 from caraway.experiments.request.options import PoolOptions
-from caraway.experiments.run import run
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.experiments.workers.side_by_side import in_turn, side_by_side
 from caraway.text.source import Source
+from dashboard.cli.main import run as run_command
+from dashboard.widgets import readable
+from tests.caraway.experiments.running import run
 from tests.caraway.experiments.test_what_if_runs import as_csv
 
 # Each group has twelve jobs of 1,000 s. On n cores, they start in 12 / n waves.
@@ -115,3 +117,28 @@ def test_python_gets_the_answer_as_a_frame(tmp_path):
     assert waits["verdict"].iloc[1] == "lower"
     with pytest.raises(TypeError, match="add_machine"):
         caraway.compare(add_machine=1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_answer_and_an_outcome_agree_on_one_run(seed):
+    """Some jobs start at once, some late, and some are still waiting at the end."""
+    jobs = (
+        "poisson rate=0.05 runtime=5m submitter=ann; once count=9 runtime=400 cpus=2 submitter=bo"
+    )
+    options = PoolOptions(sets=("NUM_CPUS=8",), workloads=(Source("w", jobs),), seed=seed, seeds=1)
+    result = run(RunRequest(options, duration=3000, step=3000))
+    outcome, answer = result.variants[0].outcome, result.answer.estimates[0][POOL]
+    assert 0 < outcome.jobs_waiting < outcome.jobs_submitted
+    pairs = {"jobs": "jobs_submitted", "median_wait": "wait_median", "p95_wait": "wait_p95"}
+    # An answer takes runs from job ads, which have whole seconds.
+    for figure, field in (pairs | {name: name for name in ("jobs_waiting", "utilisation")}).items():
+        assert answer[figure].mean == pytest.approx(getattr(outcome, field), abs=0.001), figure
+
+
+def test_a_wait_reads_the_same_in_a_table_a_sentence_and_a_page(tmp_path, capfd):
+    (tmp_path / "jobs").write_text("once count=1 runtime=1d cpus=2")
+    words = ["compare", "--vary=NUM_CPUS=1", "--duration=9500", f"--workload={tmp_path / 'jobs'}"]
+    for more in [], ["--seeds=1"]:
+        assert run_command([*words, *more]) == 0
+        assert " 158 min" in capfd.readouterr().out
+    assert readable.duration(9500) == "158 min"

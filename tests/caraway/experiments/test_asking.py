@@ -13,9 +13,10 @@ from caraway.experiments.inputs.machines import read_machines
 from caraway.experiments.plan.pools import plan_pools
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.request.options import PoolOptions, seeds_of
-from caraway.experiments.run import run, variant_notes
+from caraway.experiments.run import variant_notes
 from caraway.text.source import Source
 from caraway.twin.workload import Replay, Submission
+from tests.caraway.experiments.running import run
 
 MIXED = "SIM_MACHINE_SHAPES = 2x8x16384, 5x4x8192, 1x16x65536x2"
 GROUPS = "GROUP_NAMES = a, b, b.c\nGROUP_QUOTA_a = 2\nGROUP_QUOTA_b = 2\nGROUP_QUOTA_b.c = 2"

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caraway.errors import InputError
-from caraway.experiments.plan.pools import PoolOptions, plan_pools
+from caraway.experiments.plan.pools import plan_pools
+from caraway.experiments.request.options import PoolOptions
 from caraway.experiments.request.scenario import builtin_scenario, find_scenario, read_scenario
 from caraway.text.source import Source, decode
 

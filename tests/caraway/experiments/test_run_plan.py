@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from caraway.experiments.plan.pools import PoolOptions
 from caraway.experiments.plan.run_plan import RunRequest, plan_run
+from caraway.experiments.request.options import PoolOptions
 from caraway.text.source import Source
 from caraway.text.times import parse_duration
 

@@ -6,12 +6,13 @@ from itertools import pairwise
 import pytest
 
 from caraway.analysis.series.query import series
-from caraway.experiments.plan.pools import PoolOptions, plan_pools
-from caraway.experiments.plan.run_plan import RunRequest
+from caraway.experiments.plan.pools import plan_pools
+from caraway.experiments.plan.run_plan import RUN_START, RunRequest
+from caraway.experiments.request.options import PoolOptions
 from caraway.experiments.request.scenario import builtin_scenario, read_scenario, scenario_names
-from caraway.experiments.run import RUN_START, run
 from caraway.text.source import Source, read_source
 from caraway.twin.pool import Pool
+from tests.caraway.experiments.running import run
 
 
 @cache

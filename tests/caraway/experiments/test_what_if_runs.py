@@ -11,14 +11,13 @@ from caraway.analysis.series.query import Query
 from caraway.errors import CarawayError, InputError
 from caraway.experiments import run as runs
 from caraway.experiments.plan import run_plan
-from caraway.experiments.plan.pools import PoolOptions
-from caraway.experiments.plan.run_plan import RunRequest, plan_run
-from caraway.experiments.request.options import StoredPool
-from caraway.experiments.run import RUN_START, run
+from caraway.experiments.plan.run_plan import RUN_START, RunRequest, plan_run
+from caraway.experiments.request.options import PoolOptions, StoredPool
 from caraway.experiments.workers import run_queue, worker_process
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.experiments.workers.work import Cloning
 from caraway.model.kinds import KINDS
+from tests.caraway.experiments.running import run
 from tests.collectors.sampling import DAY, Clock, schedd_frame, schedd_times
 from tests.serving import wait_until
 

@@ -5,11 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from caraway.experiments.plan.pools import PoolOptions
+from caraway.experiments.plan.run_plan import RunRequest
+from caraway.experiments.request.options import PoolOptions
 from caraway.experiments.request.scenario import builtin_scenario, read_scenario, scenario_names
-from caraway.experiments.run import RunRequest, run
 from caraway.findings import CHECKS
 from caraway.model.kinds import AD_KINDS
+from tests.caraway.experiments.running import run
 from tests.caraway.findings.findings import configured, found, ids
 from tests.caraway.histories import T0, Written, column, only_name, simulated
 

@@ -6,7 +6,8 @@ import pytest
 
 from caraway.condor.ads.ad import Expression
 from caraway.condor.config import read_config
-from caraway.experiments.plan.pools import PoolOptions, plan_pools
+from caraway.experiments.plan.pools import plan_pools
+from caraway.experiments.request.options import PoolOptions
 from caraway.experiments.request.scenario import builtin_scenario
 from caraway.text.source import Source, read_source
 from caraway.twin.pool import Pool

@@ -5,9 +5,10 @@ import pytest
 from caraway.errors import InputError
 from caraway.experiments.commands import simulate_csv
 from caraway.experiments.plan import pools as plan
-from caraway.experiments.plan.pools import PoolOptions, plan_pools
+from caraway.experiments.plan.pools import plan_pools
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.request import scenario
+from caraway.experiments.request.options import PoolOptions
 from caraway.limits import MAX_LINE_BYTES, MAX_WORKLOAD_ATTRIBUTES
 from caraway.text import source, tables, toml
 from caraway.text.source import Source, read_source

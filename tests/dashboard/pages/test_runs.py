@@ -7,13 +7,13 @@ import zlib
 import pytest
 
 from caraway.errors import InputError
-from caraway.experiments.plan.pools import PoolOptions
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.reports.outcomes import outcome_rows
+from caraway.experiments.request.options import PoolOptions
 from caraway.experiments.request.scenario import scenario_names
-from caraway.experiments.run import run
 from caraway.limits import MAX_TEXT_BYTES, MAX_WAITING_DOWNLOADS
 from caraway.text.source import Source
+from tests.caraway.experiments.running import run
 from tests.dashboard.pages.reading import Piece
 
 FIELDS = dict.fromkeys(("knob", "values", "window", "machines", "cores", "duration", "seed"), "")

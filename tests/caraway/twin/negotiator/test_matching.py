@@ -2,6 +2,7 @@ import pytest
 
 from caraway.condor.classad import matches
 from caraway.errors import InputError
+from caraway.model.machines.limits import limits_in_use
 from tests.caraway.twin.pools import START, STATIC, held, make_pool, rows
 
 FOUR = "once count=4 runtime=1h submitter=ann"
@@ -117,6 +118,9 @@ def test_slot_weight_can_count_gpus():
     [
         ("LIC_LIMIT = 3", "Lic", 3),
         ("LIC_LIMIT = 3", "lic:1.5", 2),
+        ("LIC_LIMIT = 250", "lic:1e2", 2),
+        ("LIC_LIMIT = 5", "lic:2x", 2),
+        ("LIC_LIMIT = 3", "lic:-2", 3),
         ("LIC_LIMIT = 3\nDB_LIMIT = 1", "lic,db", 1),
         ("CONCURRENCY_LIMIT_DEFAULT = 1\nCONCURRENCY_LIMIT_DEFAULT_db = 2", "db.x", 2),
         ("CONCURRENCY_LIMIT_DEFAULT = 1\nCONCURRENCY_LIMIT_DEFAULT_db = 2", "other", 1),
@@ -127,6 +131,15 @@ def test_concurrency_limits(config, limits, running):
     assert held(pool) == {"ann": running}
     reasons = [ad.get("LastRejMatchReason") for ad in pool.queued_job_ads()]
     assert reasons[running].startswith("concurrency limit")
+
+
+@pytest.mark.parametrize(("limits", "each"), [("lic:1e2", 100), ("LIC:2x", 2), ("lic:.5,lic", 1.5)])
+def test_the_negotiator_and_the_slots_agree_on_a_limits_use(limits, each):
+    pool = run("LIC_LIMIT = 1000", f"{FOUR} +ConcurrencyLimits={limits}", until=400)
+    negotiator = pool.userprio()
+    assert (
+        negotiator["ConcurrencyLimit_lic"] == limits_in_use(pool.poll("slots"))["lic"] == 4 * each
+    )
 
 
 def test_the_published_ads_match_as_the_twin_matched_them():
