@@ -29,7 +29,7 @@ _SPELLINGS = {
 }
 _MAX_NUMBER_LENGTH = 400
 # Fed to the reader after the last line. An unclosed quote swallows it, and so shows itself.
-_END = "\0end of the table\0"
+_END = "\0end\0"
 
 
 class _Header(NamedTuple):
@@ -69,6 +69,12 @@ class Table:
             cells = [cell.strip() for cell in row]
             if not any(cells) or self._is_comment_or_header(cells):
                 continue
+            if self._header.separator == " " and sum(map(bool, cells)) != width:
+                raise self.error(
+                    line,
+                    f"{sum(map(bool, cells))} words under {width} columns: a value is empty or "
+                    "holds a space; separate the columns with tabs, as -af:ht does",
+                )
             if any(cells[width:]):
                 raise self.error(
                     line,
@@ -166,22 +172,29 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in row]
 
 
-def _candidates(lines: list[str]) -> Iterator[_Header]:
-    for number, line in enumerate(lines[:MAX_TITLE_LINES], start=1):
+def _candidates(lines: list[str], required: Sequence[str]) -> Iterator[_Header]:
+    """Spaces part columns only as a last resort, and one word in a title makes no header."""
+    top = list(enumerate(lines[:MAX_TITLE_LINES], start=1))
+    for number, line in top:
         for separator in _SEPARATORS:
             yield _Header(number, separator, _cells(line, separator))
+    for number, line in top if len(required) > 1 else ():
+        if all(word.isidentifier() for word in line.split()):
+            yield _Header(number, " ", line.split())
 
 
 def _find_header(lines: list[str], required: Sequence[str]) -> _Header | None:
     wanted = set(map(_key, required))
-    matches = (found for found in _candidates(lines) if wanted <= set(map(_key, found.columns)))
+    matches = (
+        found for found in _candidates(lines, required) if wanted <= set(map(_key, found.columns))
+    )
     return next(matches, None)
 
 
 def _missing(lines: list[str], required: Sequence[str]) -> str:
     absences = (
         [column for column in required if _key(column) not in map(_key, found.columns)]
-        for found in _candidates(lines)
+        for found in _candidates(lines, required)
     )
     absent = min(absences, key=len, default=list(required))
     none_found = len(absent) == len(required) > 1

@@ -70,7 +70,9 @@ _GPU_DISCOVERY = "MACHINE_RESOURCE_INVENTORY_"
 
 def note_unmodelled_config(env: Environment, fleet: Fleet) -> None:
     config, notes = env.config, env.notes
-    for daemon, knobs in _KNOBS.items():
+    backfill = (k for k in config.names("SLOT_TYPE_", "STARTD") if k.upper().endswith("_BACKFILL"))
+    left_out = dict.fromkeys(backfill, "backfill slots are left out")
+    for daemon, knobs in [*_KNOBS.items(), ("STARTD", left_out)]:
         for knob, instead in knobs.items():
             if config.is_set(knob, daemon) and str(config.text(knob, daemon)).lower() not in _OFF:
                 notes.about_knob(knob, daemon, f"{knob} is not modelled: {instead}")

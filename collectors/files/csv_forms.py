@@ -1,8 +1,8 @@
-"""The two CSV forms that can be imported: Caraway's own samples, and a table of polled ads."""
+"""The tables that can be imported: Caraway's own samples, polled ads, and jobs."""
 
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
@@ -21,6 +21,10 @@ from collectors.files.spelling import Spelling
 
 _SAMPLE_COLUMNS = ("time", "pool", "kind", "name")
 
+# These are text even where they look like numbers.
+_NAMES_IN_JOBS = ("Owner", "User", "AcctGroup", "AcctGroupUser", "AccountingGroup", "ProjectName")
+# A job's own, as QDate and EnteredCurrentStatus.
+_DATE = re.compile(r"(?i)(Q|Job\w*|Completion)Date|EnteredCurrentStatus|ServerTime")
 _MAX_REMEMBERED_CELLS = 50_000
 _WORDS: dict[str, Value] = {
     **dict.fromkeys(("", "undefined", "nan", "null", "none", "n/a", "#n/a", "na", "-")),
@@ -65,20 +69,23 @@ def read_samples(
         yield SampleRow(line, pool, Sample(kind.lower(), daemon, time, values))
 
 
-def read_polled_ads(
-    name: str, file: BinaryIO, spelling: Spelling, notes: list[str]
+def read_ad_rows(
+    name: str, file: BinaryIO, header: Sequence[str], spelling: Spelling, notes: list[str]
 ) -> Iterator[AdRow]:
-    table = Table(name, _text_lines(name, file), ["Name"])
+    """`header` has columns that the table is known to have."""
+    table = Table(name, _text_lines(name, file), header)
     polled = table.index("time")
     names = {
         attribute: index
-        for attribute in ("Name", *QUALIFIERS)
+        for attribute in ("Name", *QUALIFIERS, *_NAMES_IN_JOBS)
         if (index := table.index(attribute)) is not None
     }
     columns = _Columns(table, [polled, *names.values()], spelling, notes)
     times = _Times(table)
     for line, cells in table:
-        ad = columns.values(line, cells) | {key: cells[index] for key, index in names.items()}
+        ad = columns.values(line, cells) | {
+            key: cells[index] for key, index in names.items() if cells[index] != "undefined"
+        }
         time = None
         if polled is not None and not any(as_time(ad.get(clock)) for clock in CLOCKS):
             series = tuple(cells[index] for index in names.values())
@@ -132,6 +139,7 @@ class _Columns:
             elif index not in others and column:
                 notes.append(f"{table.name}: skipped the column {column[:40]!r}: no attribute name")
         self._numeric = set(filter(_is_numeric, self._attributes.values()))
+        self._dates = {a for a in self._attributes.values() if a in CLOCKS or _DATE.fullmatch(a)}
         self._text: set[str] = set()
         self._known = dict(_WORDS)
 
@@ -162,7 +170,7 @@ class _Columns:
     def _read(self, line: int, cell: str, attribute: str) -> Value:
         if cell.lower() in _WORDS:
             return _WORDS[cell.lower()]
-        if attribute in CLOCKS and not _EPOCH_SECONDS.fullmatch(cell):
+        if attribute in self._dates and not _EPOCH_SECONDS.fullmatch(cell):
             return _moment(self._table, line, cell, attribute)
         if attribute in self._numeric:
             value: Value = self._table.number(cell, line, attribute)

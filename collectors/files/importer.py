@@ -13,7 +13,9 @@ from caraway.condor.ads.reader import ad_form
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import checked_name, kind_of
 from caraway.limits import MAX_POOLS_PER_IMPORT
+from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.event_log import is_event_log
+from caraway.model.jobs.from_ad import is_job_ad, job_from_ad
 from caraway.model.jobs.job import Job
 from caraway.model.jobs.reader import LocatedJob, read_jobs_and_ads
 from caraway.model.kinds import KINDS, find_kind
@@ -21,8 +23,9 @@ from caraway.model.records import Batch, PoolInfo
 from caraway.store import Store
 from caraway.text.counts import count_of
 from caraway.text.tables import MAX_TITLE_LINES, has_header
-from collectors.files.csv_forms import AdRow, read_polled_ads, read_samples
+from collectors.files.csv_forms import AdRow, read_ad_rows, read_samples
 from collectors.files.long_history import LongHistory
+from collectors.files.other_files import not_imported, refusal_of_other_file
 from collectors.files.pool_import import PoolImport
 from collectors.files.progress import metered
 from collectors.files.queue_snapshots import is_group_ad
@@ -34,6 +37,8 @@ MAX_SKIPS_NAMED = 20
 _WHOLE_ADS = "it may be cut off, or saved with too few attributes"
 # Any of these marks a CSV of samples, even one that has lost a column.
 _SAMPLE_HEADERS = (("time", "pool"), ("time", "kind"), ("name", "pool"))
+_JOB_HEADERS = (("ClusterId", "ProcId"), ("GlobalJobId", "QDate"))
+_AD_HEADERS = (("Name", "MyType"), ("Name", "LastHeardFrom"), ("Name",), ("time",))
 
 
 class ImportReport(NamedTuple):
@@ -104,15 +109,19 @@ class _Import:
 
     def batches(self, files: Iterable[tuple[str, io.BufferedReader]]) -> Iterator[Batch]:
         for name, file in files:
-            yield from self._read(name, file)
+            head = file.peek()
+            try:
+                yield from self._read(name, file)
+            except InputError as error:
+                raise (not self._used and refusal_of_other_file(name, head)) or error from None
         for pool in self.pools.values():
             yield pool.take_last_batch()
 
     def _read(self, name: str, file: io.BufferedReader) -> Iterator[Batch]:
-        top = None if is_event_log(file.peek()) else _table_top(file.peek())
+        header = None if is_event_log(file.peek()) else _table_header(file.peek())
         self._used = 0
         self._other_types.clear()
-        for pool in self._fill_pools(name, file, top):
+        for pool in self._fill_pools(name, file, header):
             self._used += 1
             if pool.is_full:
                 yield pool.take_batch()
@@ -122,7 +131,7 @@ class _Import:
         if others:
             self._notes.append(f"{name}: skipped other kinds: {others}")
         for pool in self.pools.values():
-            pool.end_file(may_be_snapshot=top is None)
+            pool.end_file(may_be_snapshot=header is None)
             yield pool.take_batch()
 
     def skips(self) -> list[str]:
@@ -130,17 +139,27 @@ class _Import:
         return self._notes[:MAX_SKIPS_NAMED] + ([f"and {more:,} more"] if more > 0 else [])
 
     def _fill_pools(
-        self, name: str, file: io.BufferedReader, top: str | None
+        self, name: str, file: io.BufferedReader, header: tuple[str, ...] | None
     ) -> Iterator[PoolImport]:
         """Yields the pool that took each ad or row."""
-        if top is None:
+        if header is None:
             return self._add_jobs_and_ads(name, file, self._pool or DEFAULT_POOL)
-        if any(has_header(top, columns) for columns in _SAMPLE_HEADERS):
+        if header in _SAMPLE_HEADERS:
             return self._add_samples(name, file)
+        rows = read_ad_rows(
+            name, file, ["Name"] if header == ("time",) else header, self._spelling, self._notes
+        )
+        if header in _JOB_HEADERS:
+            return self._add_jobs(name, self._as_jobs(name, rows), self._pool or DEFAULT_POOL)
         if self._pool is None:
             raise InputError(f"{name}: a CSV of polled ads names no pool; give one", option="pool")
-        rows = read_polled_ads(name, file, self._spelling, self._notes)
         return self._add_ads(name, rows, self._pool)
+
+    def _as_jobs(self, name: str, rows: Iterable[AdRow]) -> Iterator[LocatedJob]:
+        for line, ad, _ in rows:
+            if not is_job_ad(attributes := JobAttributes(ad)):
+                raise InputError(f"{name}:{line}: this job has no QDate; {_WHOLE_ADS}")
+            yield LocatedJob(job_from_ad(attributes, self._time), line, ad)
 
     def _add_jobs_and_ads(
         self, name: str, file: io.BufferedReader, pool_name: str
@@ -202,6 +221,8 @@ class _Import:
             elif _is_config(ad):
                 advice = "give it as the config of a check or a what-if"
                 raise InputError(f"{name}:{line}: this looks like a config file; {advice}")
+            elif not (untyped_kind or "Name" in ad or _guess_kind(ad)):
+                raise not_imported(f"{name}:{line}", "this has no MyType or Name, and is no job")
             else:
                 untyped_line, untyped_kind = line, untyped_kind or _guess_kind(ad)
                 ad["MyType"] = KINDS[untyped_kind or "schedd"].my_types[0]
@@ -272,14 +293,15 @@ class _Import:
         ] += 1
 
 
-def _table_top(head: bytes) -> str | None:
-    """The first lines of the CSV file that starts so, or None for a file of ads."""
+def _table_header(head: bytes) -> tuple[str, ...] | None:
+    """The columns that give away the table that starts so, or None for a file of ads."""
     lines = head.splitlines()[:MAX_TITLE_LINES]
-    if any(ad_form(line) in ("json", "xml") for line in lines):
+    if any(ad_form(line) in ("json", "xml", "new") for line in lines):
         return None
     # A title such as sep=; looks like an attribute, and an attribute's list like a header.
     top = b"\n".join(line for line in lines if not ad_form(line)).decode("utf-8-sig", "replace")
-    return top if has_header(top, ["name"]) or has_header(top, ["time"]) else None
+    headers = (*_SAMPLE_HEADERS, *_JOB_HEADERS, *_AD_HEADERS)
+    return next((columns for columns in headers if has_header(top, columns)), None)
 
 
 def _is_undated_job(ad: Ad) -> bool:

@@ -9,7 +9,11 @@ from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.limits import MAX_AD_NESTING, MAX_LINE_BYTES
 
-ATTRIBUTE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,254}")
+# A schedd puts names of users and handlers, as they are, after a prefix: DIAG_CRSForkWork Reaper.
+ATTRIBUTE_NAME = re.compile(
+    r"[A-Za-z_][A-Za-z0-9_.@-]{0,254}"
+    r"|[A-Za-z][A-Za-z0-9]{0,40}_[^=\"\x00-\x1f]{0,254}[^=\"'\x00-\x20]"
+)
 
 Lines = Iterator[tuple[int, bytes]]
 

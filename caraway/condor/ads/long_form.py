@@ -149,7 +149,7 @@ def _parse_line(line: bytes) -> tuple[str, Value]:
         except ValueError:
             raise InputError(
                 f"the value of {match[1]} is cut off or malformed: {match[2][:60]!r}; "
-                "expected a number, a quoted string or an expression"
+                "expected a number, a quoted string or an expression, as -l or -af:r prints them"
             ) from None
     # condor_history -global and condor_q head each schedd's ads with "-- Schedd: ...".
     if not text or text.startswith("-- "):

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import BinaryIO
 
-from caraway.condor.ads.ad import Ad
+from caraway.condor.ads.ad import Ad, Expression
 from caraway.condor.ads.json_form import read_json
 from caraway.condor.ads.lines import LocatedAd, numbered_lines
 from caraway.condor.ads.long_form import read_long
+from caraway.condor.ads.new_form import read_new
 from caraway.condor.ads.xml_form import read_xml
 from caraway.errors import InputError
 from caraway.text.source import decode
@@ -18,15 +19,18 @@ MAX_TITLE_LINES = 1000
 
 _OPENING = re.compile(
     rb"""(?P<json>\[\s*(\{|\]|$)|\{\s*("|$))
+       | (?P<new>(\{\s*)?\[\s*'?[A-Za-z_][\w.]*'?\s*=|\{\s*\[\s*$)
        | (?P<xml><(\?xml|!DOCTYPE|classads))
        | (?P<long>[A-Za-z_][\w.]*\s*=)""",
     re.VERBOSE | re.IGNORECASE,
 )
+# HTCondor writes these itself, and always as strings.
+_STRINGS = ("GlobalJobId", "Owner", "User", "MyType", "Name", "Machine", "State")
 _NUMBERED = re.compile(r"([A-Za-z]+)([0-9]+)")
 
 
 def ad_form(line: bytes) -> str | None:
-    """The form of the ads that open with this line: "long", "json", "xml" or None."""
+    """The form of the ads that open with this line: "long", "json", "new", "xml" or None."""
     match = _OPENING.match(line.removeprefix(codecs.BOM_UTF8).strip())
     return match.lastgroup if match else None
 
@@ -52,15 +56,23 @@ def read_ads(
     if title:
         notes.append(f"{name}:{title[0]}: skipped the text above the first ad")
     opening = line.removeprefix(codecs.BOM_UTF8).lstrip()
+    top = [(number, opening)]
+    if opening.strip() in (b"[", b"{"):
+        # JSON and the new form both open so, and the next line tells them apart.
+        top += islice((each for each in lines if each[1].strip()), 1)
+        form = "new" if ad_form(b"".join(text for _, text in top)) == "new" else form
     if form == "xml":
         ads = read_xml(name, number, opening, file)
     elif form == "json":
-        ads = read_json(name, chain([(number, opening)], lines))
+        ads = read_json(name, chain(top, lines))
+    elif form == "new":
+        ads = read_new(name, chain(top, lines))
     elif b"\r" in opening.rstrip():
         raise InputError(f"{name}:{number}: lines end in CR alone; save the file with LF or CRLF")
     else:
         ads = read_long(name, number, opening, file, notes)
     for located in ads:
+        _check_quotes(name, located)
         if _is_numbered(located.ad):
             yield from (LocatedAd(ad, located.line) for ad in _split_numbered(name, located))
         else:
@@ -74,6 +86,16 @@ def _no_ads(name: str, title: tuple[int, bytes] | None) -> InputError:
     number, line = title
     text = decode(name, line).text.strip()
     return InputError(f"{name}:{number}: {text[:60]!r} is not the start of an ad; {expected}")
+
+
+def _check_quotes(name: str, located: LocatedAd) -> None:
+    for attribute in _STRINGS:
+        value = located.ad.get(attribute)
+        if type(value) is Expression and '"' not in value.text:
+            raise InputError(
+                f"{name}:{located.line}: {attribute} = {value.text[:60]} has no quotes, so strings "
+                "cannot be told from expressions; save the ads with -l, or keep them with -af:r"
+            )
 
 
 def _is_numbered(ad: Ad) -> bool:

@@ -8,7 +8,7 @@ from caraway.condor.config.functions import number
 from caraway.condor.config.lines import located
 from caraway.condor.config.macros import Definition, other_defaults, split_subsystem
 from caraway.condor.config.references import LimitError
-from caraway.condor.config.settings import READ_WITH_ATOF, Config
+from caraway.condor.config.settings import READ_WITH_ATOF, BrokenExpression, Config
 from caraway.condor.knobs import KNOBS, Knob, find_knob
 from caraway.errors import InputError
 
@@ -17,6 +17,8 @@ MAX_NOTES = 100
 MAX_NAMES_COMPARED = 1000
 
 _SIMILARITY = 0.8
+# The schedd logs one of these that does not parse, and carries on without it.
+_SCHEDD_POLICY = re.compile(r"SYSTEM_PERIODIC_(?!\w*_NAMES$)\w+", re.IGNORECASE)
 _WHOLE_NAMES = {knob.name.upper(): knob.name for knob in KNOBS if not knob.family}
 _PREFIXES = [knob.name for knob in KNOBS if knob.family]
 # Real knobs that look like misspellings of modelled ones.
@@ -104,7 +106,8 @@ def _look_up_slot_attributes(config: Config) -> None:
 
 
 def _check(config: Config, knob: Knob, name: str, subsystem: str) -> None:
-    if not config.is_set(name, subsystem) or knob.type in ("text", "list"):
+    is_text = knob.type in ("text", "list") and not _SCHEDD_POLICY.fullmatch(name)
+    if is_text or not config.is_set(name, subsystem):
         _note_undefined(config, name, subsystem)
         return
     with located(config.where(name, subsystem)):
@@ -142,13 +145,19 @@ def _check_expression(config: Config, knob: Knob, name: str, subsystem: str) -> 
     except InputError as error:
         undefined = config.macros.undefined_in(name, subsystem)
         definition = config.macros.find(name, subsystem)
-        if not undefined or not definition:
+        if definition and undefined:
+            # Policies lean on macros from other files and from HTCondor's own defaults.
+            config.notes.append(
+                f"{definition.where}: {name} needs $({undefined[0]}), which is not defined here, "
+                "so its default is used"
+            )
+        elif definition and _SCHEDD_POLICY.fullmatch(name):
+            config.broken.append(BrokenExpression(name, definition.where, str(error)))
+            config.notes.append(
+                f"{definition.where}: {name} is no ClassAd expression ({error}), and is ignored"
+            )
+        else:
             raise config.refusal(name, subsystem, f"a ClassAd expression ({error})") from None
-        # Policies lean on macros from other files and from HTCondor's own defaults.
-        config.notes.append(
-            f"{definition.where}: {name} needs $({undefined[0]}), which is not defined here, "
-            "so its default is used"
-        )
         config.macros.assign(definition._replace(text=knob.default or ""))
 
 

@@ -1,6 +1,7 @@
 """Typed values of knobs, as a daemon would see them."""
 
 import re
+from typing import NamedTuple
 
 from caraway.condor.config.functions import leading_number, number
 from caraway.condor.config.macros import Macros, split_subsystem
@@ -10,6 +11,14 @@ from caraway.errors import InputError
 
 # The accountant takes the number that these start with, and evaluates nothing.
 READ_WITH_ATOF = ("DEFAULT_PRIO_FACTOR", "NICE_USER_PRIO_FACTOR", "REMOTE_PRIO_FACTOR")
+
+
+class BrokenExpression(NamedTuple):
+    """A knob that does not parse, and that its daemon passes over."""
+
+    knob: str
+    where: str
+    fault: str
 
 
 class Config:
@@ -24,6 +33,7 @@ class Config:
         self.templates = templates
         self.notes = notes
         self.ignored: list[str] = []
+        self.broken: list[BrokenExpression] = []
 
     def text(self, name: str, subsystem: str = "") -> str | None:
         """The expanded value, else the default. `X =` gives None: text loses its default."""

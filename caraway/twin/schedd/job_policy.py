@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Value
-from caraway.condor.classad import ClassAd, evaluate, examine, parse
+from caraway.condor.classad import ClassAd, evaluate, examine
 from caraway.condor.config import Config
-from caraway.errors import InputError
 from caraway.twin.clock import Clock
 from caraway.twin.expressions import (
     as_integer,
@@ -193,16 +192,9 @@ def _system_rules(config: Config, action: str) -> list[_Rule]:
     knobs = [*(f"{base}_{name}" for name in config.items(f"{base}_NAMES", "SCHEDD")), base]
     rules = []
     for knob in knobs:
-        condition, reason, subcode = (_expression(config, knob + part) for part in _RULE_PARTS)
+        condition, reason, subcode = (
+            config.text(knob + part, "SCHEDD") or "undefined" for part in _RULE_PARTS
+        )
         if condition.lower() not in ("undefined", "false"):
             rules.append(_Rule(action, knob, condition, reason, subcode, _SYSTEM_POLICY))
     return rules
-
-
-def _expression(config: Config, knob: str) -> str:
-    text = config.text(knob, "SCHEDD") or "undefined"
-    try:
-        parse(text)
-    except InputError as error:
-        raise config.refusal(knob, "SCHEDD", f"a ClassAd expression ({error})") from None
-    return text

@@ -136,7 +136,7 @@ def _numbered_types(config: Config, cpus: int, memory: int) -> tuple[SlotType, .
     suffixes = (name[len(prefix) :] for name in config.names(prefix, "STARTD"))
     numbers = sorted({int(text) for text in suffixes if re.fullmatch("[1-9][0-9]{0,5}", text)})
     counts = {n: config.integer(f"{prefix}{n}", "STARTD") for n in numbers}
-    counts = {n: count for n, count in counts.items() if count}
+    counts = {n: count for n, count in counts.items() if count and not _is_backfill(config, n)}
     cores = _divide(config, counts, ("cpus",), cpus, "cores")
     mebibytes = _divide(config, counts, ("memory", "ram"), memory, "MiB")
     return tuple(
@@ -221,6 +221,12 @@ def _stated_amount(config: Config, number: int, names: tuple[str, ...], total: i
     if suffix:
         return int(total * amount / (100 if suffix == "%" else int(suffix[1:])))
     return int(amount)
+
+
+def _is_backfill(config: Config, number: int) -> bool:
+    """Such slots offer the other slots' cores a second time, and are left out."""
+    knob = f"SLOT_TYPE_{number}_BACKFILL"
+    return config.is_set(knob, "STARTD") and config.boolean(knob, "STARTD")
 
 
 def _is_partitionable(config: Config, number: int) -> bool:

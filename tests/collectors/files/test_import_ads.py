@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import re
 
@@ -182,3 +183,13 @@ def test_a_slot_whose_ad_has_not_changed_is_in_both_snapshots(importer):
     unchanged = slot("a", "Claimed", T)
     importer.add(unchanged + slot("b", "Claimed", T - 9) + unchanged + slot("b", "Claimed", T + 60))
     assert importer.column("Cpus", "slots", names=("Claimed",)) == ["4", "4"]
+
+
+@pytest.mark.parametrize("name", ["DIAG_CCSo'neil@a-b.org_handle_q", "DIAG_CRSForkWork Reaper"])
+def test_an_attributes_name_may_hold_a_user_or_a_handler(importer, name):
+    importer.add(schedd().replace("JobsSubmitted", name))
+    as_json = {"MyType": "Scheduler", "Name": "s", "LastHeardFrom": T, name: 2}
+    importer.add(json.dumps([as_json]), pool="json")
+    importer.add(importer.export(pool="json"), pool="again")
+    assert name in importer.store.attributes("p", "schedd")
+    assert importer.column(name, pool="again") == ["2"]

@@ -88,3 +88,13 @@ def test_a_thresholds_file_wins_over_saved_ones_here_and_in_the_console(caraway,
         assert console.current_thresholds().of("duty-cycle", "schedd").warning == 0.5
     assert caraway("check", "--pool", "cm").status == 0
     assert caraway("check", "--pool", "cm", "--thresholds", "strict.csv").status == 2
+
+
+@pytest.mark.parametrize("knob", ["SYSTEM_PERIODIC_HOLD_REASON", "SYSTEM_PERIODIC_REMOVE"])
+def test_a_policy_that_does_not_parse_is_reported_and_left_out(caraway, tmp_path, knob):
+    (path := tmp_path / "policy.conf").write_text(f"SYSTEM_PERIODIC_HOLD = false\n{knob} = ((1)\n")
+    checked = caraway("check", "--config", str(path))
+    assert checked.status == 1
+    assert f"policy.conf:2: {knob} is no ClassAd expression (expected ')'" in checked.out
+    simulated = caraway("simulate", "--config", str(path), "--duration", "5")
+    assert (simulated.status, "and is ignored" in simulated.err) == (0, True)

@@ -153,3 +153,10 @@ def test_of_equal_partitionable_slots_the_one_with_the_lowest_id_is_taken():
     pool.advance(210)
     [claimed] = [ad["Name"] for ad in pool.poll("slots") if ad["State"] == "Claimed"]
     assert claimed.startswith("slot1_")
+
+
+def test_backfill_slots_take_no_cores_of_their_own():
+    types = "".join(f"use FEATURE : PartitionableSlot({number})\n" for number in (1, 2))
+    pool = make_pool(f"NUM_CPUS = 8\n{types}SLOT_TYPE_2_BACKFILL = true")
+    assert shapes(pool) == [(8, 32768, "P")]
+    assert "backfill slots are left out" in " ".join(pool.notes)
