@@ -1,29 +1,19 @@
 """Machines that take no job: since when, and why."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from caraway.condor.ads.ad import Ad, Expression
-from caraway.condor.ads.values import format_value
-from caraway.condor.classad import ClassAd, attributes_used, clauses, examine, parse, unparse
-from caraway.errors import InputError
-from caraway.model.machines.attributes import names_in
+from caraway.condor.ads.ad import Ad
 from caraway.model.machines.slots import amount, machine_name, parent_slots
 from caraway.model.samples import carried
 from caraway.model.snapshots import MachineClass, MachineSnapshot
 from caraway.state.readings import DAY, Readings
+from caraway.state.start_policy import refusals
 
 # In looking for machines that have gone, earlier snapshots are read up to these limits.
 MAX_EARLIER_SNAPSHOTS = 20
 MAX_EARLIER_SLOTS = 40_000
-
-# A START that is false for lack of these is that of a full slot, and turns true as jobs end.
-_ROOM = frozenset(("cpus", "memory", "disk", "gpus", "availablegpus", "state", "activity"))
-_MOST_QUOTED = 200
-_MOST_VALUES = 3
 
 
 class Unavailable(NamedTuple):
@@ -40,9 +30,8 @@ def unavailable_slots(snapshot: MachineSnapshot) -> dict[str, Unavailable]:
     """By the name of the static or partitionable slot. A full slot is busy, and not among them."""
     found = {}
     for machines in snapshot.classes:
-        start = _StartPolicy(machines.ad, snapshot.time)
         for own in parent_slots(machines):
-            if each := _unavailable(machines.ad, own, start):
+            if each := _unavailable(machines.ad, own, snapshot.time):
                 found[str(own["Name"])] = each
     return found
 
@@ -89,69 +78,22 @@ def _falls_in_cores(pool: Readings) -> list[int]:
     return [int(time) for time in times[1:][np.diff(np.nansum(parts, axis=0)) < 0]]
 
 
-def _unavailable(shared: Ad, own: Ad, start: "_StartPolicy") -> Unavailable | None:
-    def get(name: str) -> object:
-        return own.get(name, shared.get(name))
-
-    def time(*names: str) -> int | None:
-        times = (amount(own, name) or amount(shared, name) for name in names)
-        return next((int(each) for each in times if each), None)
-
-    name, slot = machine_name(own), MachineClass(shared, (own,))
-    state, requirements = get("State"), get("Requirements")
-    if get("Offline") is True or get("Absent") is True:
-        return Unavailable(name, "offline", time("EnteredCurrentState"), "", slot)
-    if state == "Drained" or get("Draining") is True:
-        entered = ("EnteredCurrentState",) if state == "Drained" else ()
-        since = time("LastDrainStartTime", *entered)
-        return Unavailable(name, "drained", since, str(get("DrainReason") or ""), slot)
-    # A broken slot has the reason for its Requirements.
-    reason = requirements if isinstance(requirements, str) else start.refusal(own)
-    if not reason and state == "Owner":
-        reason = "its owner has it"
-    elif not reason and requirements is False and state == "Unclaimed":
-        reason = "its Requirements are false"
-    since = time("EnteredCurrentState") if state == "Owner" else None
-    return Unavailable(name, "refusing", since, reason, slot) if reason else None
-
-
-class _StartPolicy:
-    """Judges a class's slots once for each set of values that their START reads."""
-
-    def __init__(self, shared: Ad, time: int) -> None:
-        self._shared, self._time = shared, time
-        self._refusals: dict[tuple[object, ...], str] = {}
-        self._spellings: dict[tuple[str, ...], list[str]] = {}
-        self._named, pending, ad = {"start"}, ["start"], ClassAd(shared)
-        while pending:
-            new = names_in(ad[pending.pop()]) - self._named
-            self._named |= new
-            pending += new
-
-    def refusal(self, own: Ad) -> str:
-        """The clause of START that is false whatever the job, or nothing."""
-        if (names := tuple(own)) not in self._spellings:
-            self._spellings[names] = [name for name in names if name.lower() in self._named]
-        values = [(name, own[name]) for name in self._spellings[names]]
-        reads_more = any(type(value) is Expression for _, value in values)
-        key = (own["Name"],) if reads_more else tuple(values)
-        if key not in self._refusals:
-            self._refusals[key] = ""
-            with suppress(InputError):
-                self._refusals[key] = next(self._false_clauses(ClassAd(self._shared | own)), "")
-        return self._refusals[key]
-
-    def _false_clauses(self, slot: ClassAd) -> Iterator[str]:
-        start = slot["start"]
-        if start is False:
-            yield "its START is false"
-        for clause in clauses(parse(start.text)) if isinstance(start, Expression) else ():
-            verdict = examine(clause, slot, now=self._time)
-            if verdict.holds or verdict.missing or verdict.unsettled:
-                continue
-            read = attributes_used(clause, slot).own
-            if _ROOM.isdisjoint(read):
-                plain = [key for key in read if isinstance(slot[key], str | int | float)]
-                values = [f"{read[key]} = {format_value(slot[key])}" for key in plain]
-                told = f", but {', '.join(values[:_MOST_VALUES])}" if values else ""
-                yield f"its START needs {unparse(clause)[:_MOST_QUOTED]}{told[:_MOST_QUOTED]}"
+def _unavailable(shared: Ad, own: Ad, now: int) -> Unavailable | None:
+    slot = shared | own
+    name, slots, state = machine_name(own), MachineClass(shared, (own,)), slot.get("State")
+    entered, requirements = int(amount(slot, "EnteredCurrentState") or 0), slot.get("Requirements")
+    if slot.get("Offline") is True or slot.get("Absent") is True:
+        return Unavailable(name, "offline", entered or None, "", slots)
+    if state == "Drained" or slot.get("Draining") is True:
+        since = int(amount(slot, "LastDrainStartTime") or 0) or entered * (state == "Drained")
+        return Unavailable(name, "drained", since or None, str(slot.get("DrainReason", "")), slots)
+    reasons = [each.reason for each in refusals(slot, now) if not each.is_for_room]
+    if isinstance(requirements, str):
+        # A broken slot has the reason in place of its Requirements.
+        reasons = [requirements]
+    elif state == "Owner":
+        reasons.append("its owner has it")
+    elif requirements is False and state == "Unclaimed":
+        reasons.append("its Requirements are false")
+    since = entered * (state == "Owner")
+    return Unavailable(name, "refusing", since or None, reasons[0], slots) if reasons else None

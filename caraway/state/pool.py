@@ -70,7 +70,7 @@ class PoolState(Readings):
     def schedds(self) -> dict[str, Schedd]:
         """Those with a current ad, by name."""
         ads = self.trusted.ads("schedd", SCHEDD_NUMBERS)
-        return {each.name: Schedd(each.name, each, self._queue_of) for each in ads}
+        return {each.name: Schedd(each.name, each, self._queue_of, self.is_polled) for each in ads}
 
     def schedd_of(self, queue: QueueSnapshot) -> Schedd:
         """A saved queue need not say whose it is, and its schedd's ad need not have been saved."""

@@ -45,9 +45,13 @@ class Schedd:
     """`ad` is empty, and `heard` None, where only the schedd's queue is known."""
 
     def __init__(
-        self, name: str, ad: LatestAd | None, queue_of: Callable[[str], QueueSnapshot | None]
+        self,
+        name: str,
+        ad: LatestAd | None,
+        queue_of: Callable[[str], QueueSnapshot | None],
+        is_polled: bool = False,
     ) -> None:
-        self.name, self._queue_of = name, queue_of
+        self.name, self._queue_of, self._is_polled = name, queue_of, is_polled
         self.ad: Ad = ad.ad if ad else {}
         self.heard = ad.time if ad else None
         self.max_running = figure(self.ad, "MaxJobsRunning")
@@ -55,13 +59,15 @@ class Schedd:
     @cached_property
     def running(self) -> float:
         """The jobs on slots. The ad may be minutes old, and a saved queue only one user's."""
+        elsewhere = (*OWN_UNIVERSES, GRID_UNIVERSE)
+        queued = sum(g.size for g in self._running if g.ad.get("JobUniverse") not in elsewhere)
+        if self._is_queue_newer:
+            return queued
         counted = figure(self.ad, "ShadowsRunning")
         if counted is None:
             at_home = sum(self._number(f"Total{u}JobsRunning") for u in OWN_UNIVERSES.values())
             counted = self._number("TotalRunningJobs") - at_home
-        elsewhere = (*OWN_UNIVERSES, GRID_UNIVERSE)
-        on_slots = (g.size for g in self._running if g.ad.get("JobUniverse") not in elsewhere)
-        return max(sum(on_slots), counted)
+        return max(queued, counted)
 
     @cached_property
     def limits(self) -> list[ScheddLimit]:
@@ -77,9 +83,21 @@ class Schedd:
         is_grid = job.get("JobUniverse") == GRID_UNIVERSE
         return next((each for each in self.limits if not (each.universe or is_grid)), None)
 
+    def limits_on_idle_jobs(self) -> list[ScheddLimit]:
+        """Those that the idle jobs of its queue have reached."""
+        queue = self._queue_of(self.name)
+        idle = (group for group in (queue.groups if queue else ()) if group.status == "idle")
+        return list(dict.fromkeys(filter(None, (self.limit_on(group.ad) for group in idle))))
+
+    @cached_property
+    def _is_queue_newer(self) -> bool:
+        queue = self._queue_of(self.name) if self._is_polled else None
+        return queue is not None and not queue.caveat and queue.time > (self.heard or 0)
+
     def _slot_limits(self) -> Iterator[ScheddLimit]:
         most = self.max_running
-        if most is not None and self.running + sum(map(self._number, _STARTING)) >= most:
+        starting = 0 if self._is_queue_newer else sum(map(self._number, _STARTING))
+        if most is not None and self.running + starting >= most:
             yield ScheddLimit("MAX_JOBS_RUNNING", "", self.running, most)
         if self._truth("ScheddSwapExhausted", {}):
             yield ScheddLimit("RESERVED_SWAP")
@@ -93,8 +111,10 @@ class Schedd:
         return ScheddLimit(f"START_{universe.upper()}_UNIVERSE", universe, running)
 
     def _owner_limit(self, universe: str, job: Ad) -> ScheddLimit | None:
-        most, running = figure(self.ad, _PER_OWNER), self._scheduler_jobs[job.get("Owner")]
-        if universe != "Scheduler" or most is None or not 0 <= most <= running:
+        if universe != "Scheduler" or "Owner" not in job:
+            return None
+        most, running = figure(self.ad, _PER_OWNER), self._scheduler_jobs[job["Owner"]]
+        if most is None or not 0 <= most <= running:
             return None
         return ScheddLimit("MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER", universe, running, most)
 

@@ -1,58 +1,70 @@
-"""Whether a free slot's Start expression lets any job in."""
+"""Whether a slot's Start expression lets any job in."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
-from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.classad import Node, clauses, examine, scoped_references
+from caraway.condor.ads.ad import Expression, Value
+from caraway.condor.ads.values import format_value
+from caraway.condor.classad import Node, attributes_used, clauses, examine, unparse
 from caraway.errors import InputError
 from caraway.model.machines.attributes import by_lower_case, names_in
 from caraway.model.machines.slots import Slot
 
-_LITERALS = (int, float, str)
+# A Start that is false for lack of these is that of a full slot, and turns true as jobs end.
+_ROOM = frozenset(("cpus", "memory", "disk", "gpus", "availablegpus", "state", "activity"))
 _REQUEST_GPUS = "requestgpus"
+_MOST_QUOTED = 200
+_MOST_VALUES = 3
 
-_Clause = tuple[Node, frozenset[tuple[str, str]]]
+
+class Refusal(NamedTuple):
+    reason: str
+    is_for_room: bool = False
 
 
-def refuses_every_job(slot: Slot, now: int) -> bool:
-    """True only where that is certain: a clause is false whatever a job that fits may ask for.
+def refusals(slot: Slot, now: int) -> tuple[Refusal, ...]:
+    """The clauses that are certain to be false, whatever a job that fits may ask for.
 
     A clause that names anything but the slot's known attributes, the time or the job's GPUs
     is taken to admit some job.
     """
     start = slot.get("Start")
     if not isinstance(start, Expression):
-        return start == 0
-    spellings = by_lower_case(tuple(slot))
-    values = ((name, slot[spellings[name]]) for name in names_in(start) & spellings.keys())
-    stated = frozenset(pair for pair in values if isinstance(pair[1], _LITERALS))
-    return _refuses(start.text, stated, bool(slot.get("GPUs")), now)
+        return (Refusal("its START is false"),) if start == 0 else ()
+    spellings, pending = by_lower_case(tuple(slot)), [start]
+    stated: dict[str, Value] = {}
+    while pending:
+        for name in (names_in(pending.pop()) & spellings.keys()) - stated.keys():
+            stated[name] = value = slot[spellings[name]]
+            pending += [value] if isinstance(value, Expression) else []
+    return _refusals(start.text, frozenset(stated.items()), bool(slot.get("GPUs")), now)
 
 
 @lru_cache(maxsize=1024)
-def _refuses(start: str, stated: frozenset[tuple[str, Value]], has_gpus: bool, now: int) -> bool:
-    my = dict(stated)
-    known = {(scope, name) for scope in ("my", "") for name in (*my, "currenttime")}
-    # A machine that has no GPUs does not mention them.
-    if not has_gpus:
-        known |= {("target", _REQUEST_GPUS), ("", _REQUEST_GPUS)}
-    return any(_is_false(clause, my, now) for clause, needs in _clauses(start) if needs <= known)
-
-
-def _is_false(clause: Node, my: Ad, now: int) -> bool:
-    """For a job that asks for no GPU, whether by a 0 or by saying nothing."""
-    zero, silent = (examine(clause, my, job, now) for job in ({_REQUEST_GPUS: 0}, {}))
-    return zero.value is False and not (zero.unsettled or silent.holds)
-
-
-@lru_cache(maxsize=1024)
-def _clauses(text: str) -> list[_Clause]:
-    """The parts that must all be true, each with the attributes that it names."""
+def _refusals(
+    start: str, stated: frozenset[tuple[str, Value]], has_gpus: bool, now: int
+) -> tuple[Refusal, ...]:
     try:
-        parts = clauses(text)
+        return tuple(_false_clauses(clauses(start), dict(stated), has_gpus, now))
     except InputError:
-        return []
-    return [
-        (part, frozenset((scope, name.lower()) for scope, name in scoped_references(part)))
-        for part in parts
-    ]
+        return ()
+
+
+def _false_clauses(
+    parts: list[Node], my: dict[str, Value], has_gpus: bool, now: int
+) -> Iterator[Refusal]:
+    # A machine that has no GPUs does not mention them.
+    known = {"currenttime"} if has_gpus else {"currenttime", _REQUEST_GPUS}
+    for clause in parts:
+        own, of_job, _ = attributes_used(clause, my)
+        if not (of_job.keys() <= known and own.keys() <= my.keys() | {"currenttime"}):
+            continue
+        # A job asks for no GPU by a 0, or by saying nothing.
+        zero, silent = (examine(clause, my, job, now) for job in ({_REQUEST_GPUS: 0}, {}))
+        if zero.value is False and not (zero.unsettled or silent.holds):
+            plain = [key for key in own if isinstance(my.get(key), str | int | float)]
+            values = [f"{own[key]} = {format_value(my[key])}" for key in plain[:_MOST_VALUES]]
+            told = f", but {', '.join(values)}" if values else ""
+            reason = f"its START needs {unparse(clause)[:_MOST_QUOTED]}{told[:_MOST_QUOTED]}"
+            yield Refusal(reason, not _ROOM.isdisjoint(own))

@@ -12,7 +12,7 @@ from typing import TypedDict
 
 from caraway.analysis.machines.totals import DEFAULT_MEMORY_FLOOR, SlotTotals, totals_by
 from caraway.model.machines.slots import Slot, amount, machine_name
-from caraway.state.start_policy import refuses_every_job
+from caraway.state.start_policy import refusals
 
 TOTALS = ("Slots", "Cpus", "Memory", "GPUs", "StrandedCpus")
 
@@ -39,7 +39,7 @@ def slot_state(slot: Slot, now: int) -> str:
         return "Offline"
     if state == "Claimed" and slot.get("BackfillSlot") is True:
         return "Backfill"
-    if state == "Unclaimed" and amount(slot, "Cpus") and refuses_every_job(slot, now):
+    if state == "Unclaimed" and amount(slot, "Cpus") and refusals(slot, now):
         return "Unusable"
     return state if state in _STATES else "Unknown"
 

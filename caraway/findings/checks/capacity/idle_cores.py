@@ -7,7 +7,7 @@ import numpy as np
 from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.checks.jobs.never_run import stuck_jobs
-from caraway.findings.groups import is_at_quota, waiting_groups
+from caraway.findings.groups import is_held_by_quota, waiting_groups
 from caraway.findings.inspection import Inspection
 from caraway.findings.stoppage import CAUSES, WAIT_SECONDS, idle_after_a_cycle, running_collapse
 from caraway.findings.thresholds import Threshold
@@ -74,9 +74,9 @@ def _unused(pool: Inspection, total: Samples, slots: Samples, stuck: int) -> Sam
 def _over_quota(pool: Inspection, times: Times) -> Values:
     """What groups ask for beyond their quota waits by design."""
     parts = []
-    for group in waiting_groups(pool).values():
+    for name, group in waiting_groups(pool).items():
         wanted = group["Requested"] - group["WeightedResourcesUsed"]
-        excess = Samples(group.times, {"excess": np.where(is_at_quota(group), wanted, 0)})
+        excess = Samples(group.times, {"excess": wanted * is_held_by_quota(pool, name)})
         parts.append(carried(excess, "excess", times))
     return np.nan_to_num(add(parts, len(times))).clip(min=0)
 

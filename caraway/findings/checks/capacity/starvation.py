@@ -9,7 +9,7 @@ from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.checks.jobs.never_run import stuck_jobs
 from caraway.findings.cycles import growth_between
-from caraway.findings.groups import is_at_quota, waiting_groups
+from caraway.findings.groups import is_held_by_quota, waiting_groups
 from caraway.findings.inspection import Inspection
 from caraway.findings.stoppage import CAUSES
 from caraway.findings.thresholds import Threshold
@@ -44,7 +44,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     explained = set()
     for name, group in waiting_groups(pool).items():
         found = _starving_group(pool, name, group)
-        if found or is_at_quota(group)[-1] or group["EffectiveQuota"][-1] == 0:
+        if found or is_held_by_quota(pool, name)[-1] or group["EffectiveQuota"][-1] == 0:
             explained.add(own_name(name).lower())
         if found:
             yield found
