@@ -17,7 +17,7 @@ from caraway.analysis.series.csv_writer import unescape_cell
 from caraway.api.options import Arguments, documented
 from caraway.api.what_if import CompareArguments, SimulateArguments
 from caraway.experiments.answers.answer import Estimate
-from caraway.experiments.answers.people import Subject
+from caraway.experiments.answers.run_figures import Subject
 from caraway.experiments.commands import compare_csv, compare_run, simulate_csv
 from caraway.experiments.reports.outcomes import outcome_rows
 from caraway.experiments.request.options import DEFAULT_SEEDS

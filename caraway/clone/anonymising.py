@@ -117,9 +117,7 @@ def anonymised(clone: Clone) -> Clone:
         settings=Source(SETTINGS, "".join(lines)),
         configs=(),
         machines=tuple(shapes),
-        standings=tuple(
-            s._replace(submitter=names.submitter(s.submitter)) for s in clone.standings
-        ),
+        accounts=tuple(s._replace(submitter=names.submitter(s.submitter)) for s in clone.accounts),
         setfactors=tuple((names.submitter(name), factor) for name, factor in clone.setfactors),
         workload=Replay(jobs),
         facts=(),

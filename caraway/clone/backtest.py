@@ -138,11 +138,11 @@ def judge(clone: Clone, replays: Sequence[Replayed]) -> Backtest:
     """The back-test, from replays of the unchanged clone."""
     if clone.observed is None:
         raise InputError("a saved clone does not hold what really happened; clone the pool again")
-    runs = [figures_of(each.happened) for each in replays]
+    runs = [figures_of(each.timeline) for each in replays]
     middle = sorted(range(len(runs)), key=lambda place: runs[place].mean_wait or 0)[
         (len(runs) - 1) // 2
     ]
-    simulated = replays[middle].happened
+    simulated = replays[middle].timeline
     edges = np.unique(np.linspace(*clone.period, _POINTS + 1).astype(np.int64))
     sides = {
         "observed_": series_of(clone.observed, edges),

@@ -10,23 +10,23 @@ import numpy as np
 
 from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
 from caraway.analysis.series.lookup import find_pool
-from caraway.clone.figures import Happened, Period, happened
+from caraway.clone.figures import JobTimeline, Period, timeline_of
 from caraway.clone.model import SETTINGS, Clone
 from caraway.clone.reading import costs
-from caraway.clone.reading.accounts import Accounts
+from caraway.clone.reading.accounts import PastAccounts
 from caraway.clone.reading.facts import note_jobs, note_machines
 from caraway.clone.reading.job_attributes import CarriedAttributes
-from caraway.clone.reading.jobs import PastJob, in_period, read_jobs
-from caraway.clone.reading.machines import Machines, machine_shapes, read_machines
+from caraway.clone.reading.jobs import PastJob, in_period, read_past_jobs
+from caraway.clone.reading.machines import PastMachines, machine_shapes, read_past_machines
 from caraway.clone.reading.queued import read_queued
 from caraway.clone.reading.settings import (
-    Settings,
+    CloneSettings,
     infer_cycle_timing,
     infer_schedd_interval,
     infer_statistics,
     read_cycles,
 )
-from caraway.clone.workload import Rules, RunTimes, workload_of
+from caraway.clone.workload import RunTimes, WorkloadRules, workload_of
 from caraway.condor.config import read_config
 from caraway.errors import InputError
 from caraway.limits import MAX_CLONED_PERIOD
@@ -54,17 +54,17 @@ _MOST_SCHEDDS = 1000
 _ROUND_OF_QUEUES = 600
 
 
-class Past(NamedTuple):
+class CloneInputs(NamedTuple):
     """What is stored of a pool for a period, apart from its daemons' samples."""
 
     pool: str
     period: Period
     drains: bool
     jobs: list[PastJob]
-    machines: Machines
+    machines: PastMachines
     # In lower case, the attributes that jobs and configs read.
     names: frozenset[str]
-    facts: Settings
+    facts: CloneSettings
 
 
 def missing_for_clone(history: History, pool: str) -> str | None:
@@ -98,11 +98,11 @@ def clone_pool(
 
     Jobs and slots keep the attributes that matching reads, and any that `mentioned` names.
     """
-    past = read_past(history, pool, start, end, configs, mentioned, progress)
-    return clone_of(history, past, configs)[0]
+    inputs = read_clone_inputs(history, pool, start, end, configs, mentioned, progress)
+    return build_clone(history, inputs, configs)[0]
 
 
-def read_past(
+def read_clone_inputs(
     history: History,
     pool: str,
     start: int | None,
@@ -110,11 +110,11 @@ def read_past(
     configs: Sequence[Source],
     mentioned: str = "",
     progress: Callable[[float], None] = lambda done: None,
-) -> Past:
+) -> CloneInputs:
     own = _own_lines(find_pool(history, pool))
     if missing := missing_for_clone(history, pool):
         raise InputError(missing, option="pool")
-    facts = Settings(given := read_config([Source(SETTINGS, own), *configs]), own)
+    facts = CloneSettings(given := read_config([Source(SETTINGS, own), *configs]), own)
     first_end, last_end = history.job_span(pool) or (0, 0)
     newest = max([last_end, *history.queue_times(pool, last_end)])
     # An end that is a little past the data is kept, so that figures are for what was asked.
@@ -125,21 +125,21 @@ def read_past(
     if until - max(since, first_end) > MAX_CLONED_PERIOD:
         message = f"a clone covers at most {MAX_CLONED_PERIOD // 86400} days; give a shorter period"
         raise InputError(message, option="from")
-    machines = read_machines(history, pool, since, until)
+    machines = read_past_machines(history, pool, since, until)
     if machines is None:
         raise InputError(f"pool {pool} {NO_SLOT_ADS}", option="pool")
 
     text = " ".join([mentioned, *(each.text for each in given.macros if not each.by_template)])
     words = frozenset(re.findall(r"[a-z_]\w*", text.lower()))
     carried = CarriedAttributes(machines.names_read() | words)
-    stored = read_jobs(history, pool, (since, until), newest, carried, progress)
+    stored = read_past_jobs(history, pool, (since, until), newest, carried, progress)
     last = PoolState(history, pool).as_of_queues()
     queued = read_queued(last, newest, stored, carried)
     if since < first_end:
         whole = stored.whole_since(first_end, queued)
         if since < whole - (0 if start is None else AD_LIFETIME):
             since = whole
-            machines = read_machines(history, pool, since, until) or machines
+            machines = read_past_machines(history, pool, since, until) or machines
     jobs = sorted(in_period([*stored.jobs, *queued], since, until), key=lambda job: job[:4])
     if since >= until or not any(job.finished for job in jobs):
         stored_range = f"from {format_time(first_end)} to {format_time(last_end)}"
@@ -175,22 +175,24 @@ def read_past(
         facts.note("assumed", "Jobs", f"{stored.held_before:,} {text}")
     for note in (*gap_notes(history, pool, since, until), *expiry_notes(history, pool, start)):
         facts.note("known", "Jobs", note)
-    return Past(pool, (since, until), drains, jobs, machines, carried.names_read() | words, facts)
+    return CloneInputs(
+        pool, (since, until), drains, jobs, machines, carried.names_read() | words, facts
+    )
 
 
-def clone_of(
-    history: History, past: Past, configs: Sequence[Source], at: int | None = None
-) -> tuple[Clone, Rules]:
+def build_clone(
+    history: History, inputs: CloneInputs, configs: Sequence[Source], at: int | None = None
+) -> tuple[Clone, WorkloadRules]:
     """With `at`, the settings are still the period's, but the pool is as it stood then."""
-    pool, period, jobs, machines = past.pool, past.period, past.jobs, past.machines
-    settings = Settings(past.facts.given, past.facts.stored)
+    pool, period, jobs, machines = inputs.pool, inputs.period, inputs.jobs, inputs.machines
+    settings = CloneSettings(inputs.facts.given, inputs.facts.stored)
     submitters = {job.submitter for job in jobs}
     if settings.stored:
         settings.note("known", "Settings", "the config lines stored with this simulated pool")
     if configs:
         settings.note("known", "Settings", f"from {', '.join(each.name for each in configs)}")
     cycles = read_cycles(history, pool, period)
-    accounts = Accounts(history, pool, period, submitters)
+    accounts = PastAccounts(history, pool, period, submitters)
     infer_cycle_timing(settings, cycles, np.array([job.submitted for job in jobs], float))
     infer_schedd_interval(settings, history, pool, period)
     infer_statistics(settings, history, pool, period)
@@ -216,35 +218,35 @@ def clone_of(
 
     if at is not None:
         period = at, at + 1
-        past = past._replace(period=period, jobs=in_period(jobs, *period))
-        accounts = Accounts(history, pool, (at - 1, at - 1), submitters)
-    origin = _last_cycle(settings, cycles, past)
+        inputs = inputs._replace(period=period, jobs=in_period(jobs, *period))
+        accounts = PastAccounts(history, pool, (at - 1, at - 1), submitters)
+    origin = _last_cycle(settings, cycles, inputs)
     least_disk = machines.least_disk_per_core()
     counts_disk = any(job.disk > least_disk * job.cpus for job in jobs)
-    shapes = machine_shapes(machines, origin, past.names, counts_disk)
+    shapes = machine_shapes(machines, origin, inputs.names, counts_disk)
     numbers = {name: n for n, name in enumerate(schedds, 1)} if len(schedds) > 1 else {}
     overhead = settings.number("SIM_JOB_OVERHEAD")
-    rules = Rules(overhead, _evicts(settings, shapes), counts_disk, numbers)
-    standings = accounts.standings(settings)
-    note_machines(settings, past.machines, period, past.jobs, shapes)
-    note_jobs(settings, past.jobs, period[0])
+    rules = WorkloadRules(overhead, _evicts(settings, shapes), counts_disk, numbers)
+    initial_accounts = accounts.initial_accounts(settings)
+    note_machines(settings, inputs.machines, period, inputs.jobs, shapes)
+    note_jobs(settings, inputs.jobs, period[0])
     source = Source(SETTINGS, settings.text())
     # A pool without a domain in its names gets the twin's, and the two sides must agree.
     domain = read_config([source, *configs]).text("UID_DOMAIN") or "example.org"
-    facts = [*settings.facts, *past.facts.facts]
+    facts = [*settings.facts, *inputs.facts.facts]
     clone = Clone(
         pool,
         origin,
         period,
-        past.drains,
+        inputs.drains,
         source,
         tuple(configs),
         shapes,
-        standings,
+        initial_accounts,
         setfactors,
-        workload_of(past.jobs, origin, period[0], rules, RunTimes(jobs)),
+        workload_of(inputs.jobs, origin, period[0], rules, RunTimes(jobs)),
         tuple(sorted(facts, key=lambda fact: "kia".index(fact.basis[0]))),
-        _observed(past, shapes, origin, domain),
+        _observed(inputs, shapes, origin, domain),
     )
     return clone, rules
 
@@ -258,23 +260,23 @@ def _own_lines(pool: PoolInfo) -> str:
     return pool.config_lines
 
 
-def _last_cycle(settings: Settings, cycles: Samples, past: Past) -> int:
+def _last_cycle(settings: CloneSettings, cycles: Samples, inputs: CloneInputs) -> int:
     """When the negotiator last ran before the period, so that the twin's cycles keep in step."""
-    start = past.period[0]
+    start = inputs.period[0]
     delay = int(settings.number("NEGOTIATOR_CYCLE_DELAY"))
     interval = max(int(settings.number("NEGOTIATOR_INTERVAL")), delay, 1)
     seen = cycles.until(start - 1).times
     if len(seen):
         return start - 1 - (start - 1 - int(seen[-1])) % interval
     # In a new pool, the cycles have been counting since its slots came up.
-    slots = list(past.machines.descriptions())
+    slots = list(inputs.machines.descriptions())
     since = max(amount(slot, "EnteredCurrentState") or 0 for slot in slots)
     if 0 < start - since <= AD_LIFETIME and all(slot.get("State") == "Unclaimed" for slot in slots):
         return start - 1 - (start - 1 - int(since)) % interval
     return start - max(min(delay, AD_LIFETIME), 1)
 
 
-def _evicts(settings: Settings, shapes: Sequence[MachineShape]) -> bool:
+def _evicts(settings: CloneSettings, shapes: Sequence[MachineShape]) -> bool:
     texts = (
         settings.given.text(knob, "NEGOTIATOR") for knob in filter(settings.is_given, _EVICTING)
     )
@@ -284,14 +286,16 @@ def _evicts(settings: Settings, shapes: Sequence[MachineShape]) -> bool:
     )
 
 
-def _observed(past: Past, shapes: Sequence[MachineShape], origin: int, domain: str) -> Happened:
-    names = {n: n if "@" in n else f"{n}@{domain}" for n in {job.submitter for job in past.jobs}}
+def _observed(
+    inputs: CloneInputs, shapes: Sequence[MachineShape], origin: int, domain: str
+) -> JobTimeline:
+    names = {n: n if "@" in n else f"{n}@{domain}" for n in {job.submitter for job in inputs.jobs}}
     jobs, runs = [], []
-    for job in past.jobs:
+    for job in inputs.jobs:
         name, first = names[job.submitter], job.runs[0].start if job.runs else math.inf
         started = first if job.runs else math.nan
         jobs += [(name, job.cpus, job.submitted, started, first)] * job.hosts
         for run in job.runs:
             end = math.inf if job.running and run is job.runs[-1] else run.end
             runs += [(name, job.cpus, run.start, end)] * job.hosts
-    return happened(past.period, jobs, runs, shapes, origin)
+    return timeline_of(inputs.period, jobs, runs, shapes, origin)

@@ -19,7 +19,7 @@ JobRow = tuple[str, int, float, float, float]
 RunRow = tuple[str, int, float, float]
 
 
-class Happened(NamedTuple):
+class JobTimeline(NamedTuple):
     """Times are epoch seconds, and cores are those that the jobs asked for."""
 
     period: Period
@@ -52,14 +52,14 @@ class Figures(NamedTuple):
         return own | {"submitters": each} if whole_pool else own
 
 
-def happened(
+def timeline_of(
     period: Period,
     jobs: Iterable[JobRow],
     runs: Iterable[RunRow],
     machines: Iterable[MachineShape],
     origin: int,
     followed_until: int | None = None,
-) -> Happened:
+) -> JobTimeline:
     """`origin` is the epoch second from which the machines' times count.
 
     Waits are cut off at the period's end, unless the jobs were followed for longer.
@@ -73,23 +73,25 @@ def happened(
         ("", shape.machines * shape.cpus, origin + shape.arrives, origin + shape.leaves)
         for shape in machines
     )
-    return Happened(period, table, _within(runs, period), _within(present, period))
+    return JobTimeline(period, table, _within(runs, period), _within(present, period))
 
 
-def figures_of(what: Happened) -> Figures:
-    offered = what.offered
-    jobs = dict(iter(what.jobs.groupby("submitter")))
-    runs = dict(iter(what.runs.groupby("submitter")))
+def figures_of(timeline: JobTimeline) -> Figures:
+    offered = timeline.offered
+    jobs = dict(iter(timeline.jobs.groupby("submitter")))
+    runs = dict(iter(timeline.runs.groupby("submitter")))
     submitters = {
-        str(name): _figures(jobs.get(name, what.jobs[:0]), runs.get(name, what.runs[:0]), offered)
+        str(name): _figures(
+            jobs.get(name, timeline.jobs[:0]), runs.get(name, timeline.runs[:0]), offered
+        )
         for name in sorted(jobs.keys() | runs.keys(), key=str)
     }
-    return _figures(what.jobs, what.runs, offered)._replace(submitters=submitters)
+    return _figures(timeline.jobs, timeline.runs, offered)._replace(submitters=submitters)
 
 
-def series_of(what: Happened, edges: Times) -> pd.DataFrame:
+def series_of(timeline: JobTimeline, edges: Times) -> pd.DataFrame:
     """The means between neighbouring edges, each at the earlier of the two."""
-    jobs, runs, machines = what.jobs, what.runs, what.machines
+    jobs, runs, machines = timeline.jobs, timeline.runs, timeline.machines
     offered = _level(machines["start"], machines["end"], machines["cpus"], edges)
     cores = _level(runs["start"], runs["end"], runs["cpus"], edges)
     columns = {

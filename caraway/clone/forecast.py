@@ -8,7 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from caraway.clone.backtest import backtest, default_seeds
-from caraway.clone.cloning import Past, clone_of, last_whole_reading, read_past
+from caraway.clone.cloning import CloneInputs, build_clone, last_whole_reading, read_clone_inputs
 from caraway.clone.reading.job_attributes import CarriedAttributes
 from caraway.clone.reading.jobs import PastJob, in_period, past_job
 from caraway.clone.reading.queued import UNNAMED
@@ -50,7 +50,7 @@ class Forecast(NamedTuple):
     # The pool's last news, from which it looks ahead.
     at: int
     # Why there is no `start`.
-    excuse: str = ""
+    reason: str = ""
     start: StartRange | None = None
     # The same for smaller requests, such as "2 cores".
     smaller: tuple[tuple[str, StartRange], ...] = ()
@@ -77,22 +77,24 @@ def forecast(
     if (job.id.submitted or 0) > now:
         return Forecast(now, _TOO_NEW)
     try:
-        past = read_past(history, pool, now - LOOKBACK, now, configs)
+        inputs = read_clone_inputs(history, pool, now - LOOKBACK, now, configs)
     except InputError as error:
         return Forecast(now, f"Caraway cannot tell when this job will start: {error}.")
-    past = past._replace(jobs=[each.as_of(now) for each in past.jobs], period=(past.period[0], now))
-    whole = clone_of(history, past, configs)[0]
+    inputs = inputs._replace(
+        jobs=[each.as_of(now) for each in inputs.jobs], period=(inputs.period[0], now)
+    )
+    whole = build_clone(history, inputs, configs)[0]
     tested = backtest(whole, min(default_seeds(whole), 3), lambda done: progress(done / 4))
     if tested.verdict != "good":
         text = (
             "Caraway cannot tell when this job will start, as it predicts this pool's past badly."
         )
         return Forecast(now, text, backtest=tested.summary)
-    queued = [each for each in in_period(past.jobs, now, now) if not each.finished]
-    waiting = _take(queued, job, ad, past)
+    queued = [each for each in in_period(inputs.jobs, now, now) if not each.finished]
+    waiting = _take(queued, job, ad, inputs)
     if waiting is None:
         return Forecast(now, "This job is not waiting for a slot.", backtest=tested.summary)
-    future = _Future(history, past, queued, configs)
+    future = _Future(history, inputs, queued, configs)
     asks = [("", waiting), *_smaller(waiting)]
     ranges = []
     for place, (_, asked) in enumerate(asks):
@@ -104,18 +106,22 @@ def forecast(
 
 class _Future:
     def __init__(
-        self, history: History, past: Past, queued: list[PastJob], configs: Sequence[Source]
+        self,
+        history: History,
+        inputs: CloneInputs,
+        queued: list[PastJob],
+        configs: Sequence[Source],
     ) -> None:
-        self._since, self._now = past.period
-        stays = [stay for stay in past.machines.stays if stay.leaves == math.inf]
-        stays = [stay._replace(arrives=-math.inf) for stay in stays]
-        present = past._replace(machines=past.machines._replace(stays=stays))
-        self._clone, self._rules = clone_of(history, present, configs, self._now + 1)
+        self._since, self._now = inputs.period
+        startds = [startd for startd in inputs.machines.startds if startd.leaves == math.inf]
+        startds = [startd._replace(arrives=-math.inf) for startd in startds]
+        present = inputs._replace(machines=inputs.machines._replace(startds=startds))
+        self._clone, self._rules = build_clone(history, present, configs, self._now + 1)
         self._spec = self._clone.spec()
         self._queued = queued
-        self._times = RunTimes(past.jobs)
-        self._arrivals = [each for each in past.jobs if each.submitted >= self._since]
-        self._runs = min(max(_WORK // (len(past.jobs) + 1), _FEWEST_RUNS), RUNS)
+        self._times = RunTimes(inputs.jobs)
+        self._arrivals = [each for each in inputs.jobs if each.submitted >= self._since]
+        self._runs = min(max(_WORK // (len(inputs.jobs) + 1), _FEWEST_RUNS), RUNS)
 
     def start_range(self, job: PastJob) -> StartRange:
         marked = job._replace(attributes={**job.attributes, _MARK: True})
@@ -173,7 +179,9 @@ class _Continued(NamedTuple):
         return len(self.present) + round(len(self.usual) * seconds / self.length)
 
 
-def _take(queued: list[PastJob], job: JobRecord, ad: Ad | None, past: Past) -> PastJob | None:
+def _take(
+    queued: list[PastJob], job: JobRecord, ad: Ad | None, inputs: CloneInputs
+) -> PastJob | None:
     """Take the job out of the queue. It may be there unnamed."""
     own = [each for each in queued if each.schedd in ("", job.id.schedd) or not job.id.schedd]
     found = next((each for each in own if each.name == job.name), None)
@@ -182,7 +190,7 @@ def _take(queued: list[PastJob], job: JobRecord, ad: Ad | None, past: Past) -> P
         return None if found.running else found._replace(hosts=1)
     if job.status != "idle" or job.role != "slot":
         return None
-    new = past_job(job, ad or {}, CarriedAttributes(past.names), over=False)
+    new = past_job(job, ad or {}, CarriedAttributes(inputs.names), over=False)
     alike = [
         e for e in own if e.submitter == job.submitter and e.cpus == new.cpus and not e.running
     ]

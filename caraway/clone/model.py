@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from caraway.clone.figures import Happened, Period
+from caraway.clone.figures import JobTimeline, Period
 from caraway.condor.config import Config, read_config
 from caraway.text.source import Source
-from caraway.twin.spec import PoolSpec, Standing
+from caraway.twin.spec import InitialAccount, PoolSpec
 from caraway.twin.startd.machine_shapes import MachineShape
 from caraway.twin.workload import Replay
 
@@ -37,12 +37,12 @@ class Clone:
     settings: Source
     configs: tuple[Source, ...]
     machines: tuple[MachineShape, ...]
-    standings: tuple[Standing, ...]
+    accounts: tuple[InitialAccount, ...]
     setfactors: tuple[tuple[str, float], ...]
     workload: Replay
     facts: tuple[Fact, ...]
     # What really happened. No replay reads it, and a saved clone has none.
-    observed: Happened | None = None
+    observed: JobTimeline | None = None
 
     @property
     def duration(self) -> int:
@@ -59,5 +59,5 @@ class Clone:
             self.setfactors,
             seed=seed,
             machines=self.machines,
-            standings=self.standings,
+            accounts=self.accounts,
         )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from caraway.clone.figures import Happened, JobRow, Period, RunRow, happened
+from caraway.clone.figures import JobRow, JobTimeline, Period, RunRow, timeline_of
 from caraway.twin.pool import Outcome, Pool
 from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job
 from caraway.twin.spec import PoolSpec
@@ -18,7 +18,7 @@ _STALLED_SECONDS = 3600
 
 
 class Replayed(NamedTuple):
-    happened: Happened
+    timeline: JobTimeline
     outcome: Outcome
     notes: list[str]
 
@@ -43,14 +43,14 @@ def finish(pool: Pool, spec: PoolSpec, start: int, period: Period, drains: bool)
     """Of a pool that keeps its jobs, and has been advanced to the period's end."""
     outcome = pool.outcome()
     until = max(_drain(pool, start, period[1] - start), period[1]) if drains else period[1]
-    return Replayed(_happened_in(pool, spec, start, period, until), outcome, pool.notes)
+    return Replayed(_timeline_in(pool, spec, start, period, until), outcome, pool.notes)
 
 
-def _happened_in(pool: Pool, spec: PoolSpec, start: int, period: Period, until: int) -> Happened:
+def _timeline_in(pool: Pool, spec: PoolSpec, start: int, period: Period, until: int) -> JobTimeline:
     jobs = list(pool.every_job())
     waits = (row for job in jobs for row in [_wait(job, start, period[0])] * job.count)
     runs = (run for job in jobs for run in _runs(job))
-    return happened(period, waits, runs, spec.machine_shapes(), start, until)
+    return timeline_of(period, waits, runs, spec.machine_shapes(), start, until)
 
 
 def _drain(pool: Pool, start: int, duration: int) -> int:

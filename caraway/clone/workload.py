@@ -16,7 +16,7 @@ from caraway.twin.workload import Replay, Submission
 _LEAST_ALIKE = 3
 
 
-class Rules(NamedTuple):
+class WorkloadRules(NamedTuple):
     """How the twin that gets the jobs is set up."""
 
     # Seconds that it adds to each run.
@@ -52,7 +52,12 @@ class RunTimes:
 
 
 def workload_of(
-    jobs: Sequence[PastJob], origin: int, start: int, rules: Rules, times: RunTimes, seed: int = 0
+    jobs: Sequence[PastJob],
+    origin: int,
+    start: int,
+    rules: WorkloadRules,
+    times: RunTimes,
+    seed: int = 0,
 ) -> Replay:
     """The jobs as they stood at `start`, for a twin whose time 0 is the epoch second `origin`."""
     random = Random(f"run times {seed}")

@@ -11,7 +11,7 @@ from caraway.clone.replaying import finish, replay
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.experiments.answers.answer import Answer, answer_of
-from caraway.experiments.answers.people import People, people_of
+from caraway.experiments.answers.run_figures import RunFigures, run_figures
 from caraway.experiments.inputs.settings import Setting, effective_settings
 from caraway.experiments.inputs.workloads import Edited
 from caraway.experiments.plan.pools import PlannedPool
@@ -69,7 +69,7 @@ class Part(NamedTuple):
 
     seed: int
     run: Run | None
-    people: People | None
+    figures: RunFigures | None
 
 
 def poll_batches(plan: RunPlan, info: PoolInfo, pool: Pool) -> Iterator[tuple[int, Batch]]:
@@ -125,7 +125,7 @@ def run_part(plan: RunPlan, number: int, progress: Progress) -> Part:
         if not plan.seeds:
             return Part(spec.seed, polled, None)
         replayed = finish(pool, spec, *span)
-    return Part(spec.seed, polled, people_of(replayed, spec.config, plan.duration))
+    return Part(spec.seed, polled, run_figures(replayed, spec.config, plan.duration))
 
 
 def _polled(plan: RunPlan, planned: PlannedPool, pool: Pool, progress: Progress) -> Run:
@@ -170,8 +170,8 @@ def join_parts(parts: Sequence[Part]) -> Run:
     for each in runs:
         history.merge(each.history)
     answer = None
-    if people := [part.people for part in parts if part.people]:
-        by_variant = [people[index :: len(runs)] for index in range(len(runs))]
+    if figures := [part.figures for part in parts if part.figures]:
+        by_variant = [figures[index :: len(runs)] for index in range(len(runs))]
         answer = answer_of(range(parts[0].seed, parts[-1].seed + 1), by_variant)
     variants = [variant for each in runs for variant in each.variants]
     values = sum(each.values for each in runs)

@@ -26,7 +26,7 @@ from caraway.twin.schedd.rounding import Rounding
 from caraway.twin.schedd.run_records import RunRecords
 from caraway.twin.schedd.schedd import Schedd, schedd_name
 from caraway.twin.schedd.shadows import Shadows
-from caraway.twin.spec import EventName, PoolSpec, Standing
+from caraway.twin.spec import EventName, InitialAccount, PoolSpec
 from caraway.twin.startd.defrag import Defrag
 from caraway.twin.startd.fleet import Fleet
 from caraway.twin.startd.slots import Slots
@@ -80,8 +80,8 @@ class Pool:
         self._homes: dict[str, Schedd] = {}
         self.notes = env.notes.lines
         note_unmodelled_config(env, fleet)
-        for standing in _standings(spec):
-            negotiator.set_standing(standing)
+        for account in _initial_accounts(spec):
+            negotiator.open_account(account)
         for name, factor in spec.setfactors:
             negotiator.set_factor(env.with_domain(name), factor)
         for event in spec.events:
@@ -293,14 +293,14 @@ class Pool:
         return {self._env.without_domain(name): part for name, part in sorted(seconds.items())}
 
 
-def _standings(spec: PoolSpec) -> list[Standing]:
+def _initial_accounts(spec: PoolSpec) -> list[InitialAccount]:
     """The spec's, with the floors and ceilings of the config laid over them."""
-    standings = {standing.submitter: standing for standing in spec.standings}
+    accounts = {account.submitter: account for account in spec.accounts}
     for name, floor in _by_submitter(spec.config, "SIM_FLOOR_"):
-        standings[name] = standings.get(name, Standing(name))._replace(floor=floor)
+        accounts[name] = accounts.get(name, InitialAccount(name))._replace(floor=floor)
     for name, ceiling in _by_submitter(spec.config, "SIM_CEILING_"):
-        standings[name] = standings.get(name, Standing(name))._replace(ceiling=ceiling)
-    return list(standings.values())
+        accounts[name] = accounts.get(name, InitialAccount(name))._replace(ceiling=ceiling)
+    return list(accounts.values())
 
 
 def _by_submitter(config: Config, prefix: str) -> list[tuple[str, int]]:

@@ -22,7 +22,7 @@ class PoolEvent(NamedTuple):
     what: EventName
 
 
-class Standing(NamedTuple):
+class InitialAccount(NamedTuple):
     """What the accountant knows of a submitter at the start. A ceiling of -1 is none."""
 
     submitter: str
@@ -39,7 +39,7 @@ class PoolSpec:
     events: tuple[PoolEvent, ...] = ()
     seed: int = 0
     machines: tuple[MachineShape, ...] | None = None  # None: those that the config describes
-    standings: tuple[Standing, ...] = ()
+    accounts: tuple[InitialAccount, ...] = ()
 
     def machine_shapes(self) -> Sequence[MachineShape]:
         return read_machine_shapes(self.config) if self.machines is None else self.machines

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from caraway.analysis.recent.sawtooth import Teeth, measure
 from caraway.experiments.answers.answer import Answer, Estimate
-from caraway.experiments.answers.people import FIGURES, POOL
+from caraway.experiments.answers.run_figures import FIGURES, POOL
 from caraway.experiments.commands import Comparison, compared_metrics, kind_having
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.reports import outcomes

@@ -40,7 +40,7 @@ def status_of(view: View, work: Work[Result]) -> RunStatus[Result]:
     return view.console.runs.status(work)
 
 
-def meanwhile(view: View, status: RunStatus[Any]) -> list[Part]:
+def progress_notice(view: View, status: RunStatus[Any]) -> list[Part]:
     """For a page that waits for a run of its own."""
     view.is_unfinished |= status.state in ("queued", "running")
     return progress(view, status)

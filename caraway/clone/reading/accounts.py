@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 
 from caraway.clone.figures import Period
-from caraway.clone.reading.settings import Settings
+from caraway.clone.reading.settings import CloneSettings
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
 from caraway.model.samples import Samples
@@ -16,7 +16,7 @@ from caraway.state.quotas import is_group, is_share
 from caraway.state.rounds import ROOT_GROUP, sender_of
 from caraway.text.counts import count_of
 from caraway.twin.fairshare.accountant import BEST_PRIORITY
-from caraway.twin.spec import Standing
+from caraway.twin.spec import InitialAccount
 
 _USAGE = "WeightedAccumulatedUsage"
 _ATTRIBUTES = (
@@ -32,7 +32,7 @@ _LEAST_UPDATES = 5
 _SLICES = 12
 
 
-class Accounts:
+class PastAccounts:
     """The records of the groups and of these submitters, by the negotiator that has the most."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Accounts:
                 received = np.fmax.reduce(samples["SubtreeQuota"], initial=0)
                 self._ads[name]["SubtreeQuota"] = float(received)
 
-    def infer_half_life(self, settings: Settings) -> None:
+    def infer_half_life(self, settings: CloneSettings) -> None:
         """Between two updates a priority goes part of the way to the mean usage."""
         estimates: list[float] = []
         for name in self._samples.keys() & self._submitters:
@@ -84,7 +84,7 @@ class Accounts:
             why = f"from {len(estimates):,} changes of a priority"
             settings.set("PRIORITY_HALFLIFE", value, "inferred", why)
 
-    def infer_groups(self, settings: Settings) -> None:
+    def infer_groups(self, settings: CloneSettings) -> None:
         if settings.is_given("GROUP_NAMES"):
             return
         groups = {name: ad for name, ad in self._ads.items() if is_group(ad) and name != ROOT_GROUP}
@@ -110,7 +110,7 @@ class Accounts:
             quotas.append(f"{name} {quota:g}{' with surplus' if policy else ''}")
         settings.note("known", "Groups", f"quotas from the accounting ads: {', '.join(quotas)}")
 
-    def setfactors(self, settings: Settings) -> tuple[tuple[str, float], ...]:
+    def setfactors(self, settings: CloneSettings) -> tuple[tuple[str, float], ...]:
         """Those that the config would not give, so that a change to it reaches the others."""
         if (root := self._root_factor(settings)) != settings.number("DEFAULT_PRIO_FACTOR"):
             settings.set("DEFAULT_PRIO_FACTOR", root, "known", "from the accounting ads")
@@ -123,7 +123,7 @@ class Accounts:
             settings.note("known", "Priorities", f"factors that were set: {len(found):,}")
         return tuple(found)
 
-    def standings(self, settings: Settings) -> tuple[Standing, ...]:
+    def initial_accounts(self, settings: CloneSettings) -> tuple[InitialAccount, ...]:
         half_life = settings.number("PRIORITY_HALFLIFE")
         recorded: dict[str, float] = {}
         for name in self._ads.keys() & self._submitters:
@@ -145,16 +145,16 @@ class Accounts:
                 whose = count_of(count, "submitter")
                 settings.note(basis, "Priorities", f"{whose}, {text}")  # type: ignore[arg-type]
         priorities = worked_out | recorded
-        standings = (self._standing(name, priorities) for name in sorted(self._submitters))
-        return tuple(each for each in standings if each != Standing(each.submitter))
+        accounts = (self._initial_account(name, priorities) for name in sorted(self._submitters))
+        return tuple(each for each in accounts if each != InitialAccount(each.submitter))
 
-    def _standing(self, name: str, priorities: dict[str, float]) -> Standing:
+    def _initial_account(self, name: str, priorities: dict[str, float]) -> InitialAccount:
         ad = self._ads.get(name, {})
         priority = max(round(priorities.get(name, 0), 6), BEST_PRIORITY)
         floor, ceiling = figure(ad, "Floor") or 0, figure(ad, "Ceiling") or -1
-        return Standing(name, priority, max(int(floor), 0), max(int(ceiling), -1))
+        return InitialAccount(name, priority, max(int(floor), 0), max(int(ceiling), -1))
 
-    def _root_factor(self, settings: Settings) -> float:
+    def _root_factor(self, settings: CloneSettings) -> float:
         root = figure(self._ads.get(ROOT_GROUP, {}), "PriorityFactor")
         return root or settings.number("DEFAULT_PRIO_FACTOR")
 
@@ -171,7 +171,7 @@ class Accounts:
         return priorities
 
 
-def _set_for_groups(settings: Settings, knob: str, wanted: dict[str, bool]) -> None:
+def _set_for_groups(settings: CloneSettings, knob: str, wanted: dict[str, bool]) -> None:
     """By the pool's own knob where most groups agree, so that a what-if's change to it acts."""
     usual = 2 * sum(wanted.values()) > len(wanted)
     if settings.is_given(knob):
@@ -183,7 +183,7 @@ def _set_for_groups(settings: Settings, knob: str, wanted: dict[str, bool]) -> N
             settings.set(f"{knob}_{group}", str(value).lower())
 
 
-def _configured_factor(settings: Settings, submitter: str) -> float:
+def _configured_factor(settings: CloneSettings, submitter: str) -> float:
     group = submitter.rpartition("@")[0].rpartition(".")[0]
     knob = f"GROUP_PRIO_FACTOR_{group}"
     is_set = _GROUP_NAME.fullmatch(group) and (knob in settings.values or settings.is_given(knob))

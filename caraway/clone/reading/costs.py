@@ -8,7 +8,7 @@ import numpy as np
 
 from caraway.clone.figures import Period
 from caraway.clone.reading.jobs import PastJob
-from caraway.clone.reading.settings import Settings
+from caraway.clone.reading.settings import CloneSettings
 from caraway.model.history import History
 from caraway.model.samples import Samples, Values
 
@@ -20,7 +20,7 @@ _QUICK_SETUP = 2
 _DUTY = "RecentDaemonCoreDutyCycle"
 
 
-def fit_cycle_costs(settings: Settings, cycles: Samples) -> None:
+def fit_cycle_costs(settings: CloneSettings, cycles: Samples) -> None:
     """Fetching slot ads and negotiating are scaled apart, each to its total time.
 
     In a small pool nearly all of a cycle is fixed costs. Charged to its few slots, they would make
@@ -43,7 +43,7 @@ def fit_cycle_costs(settings: Settings, cycles: Samples) -> None:
 
 
 def fit_schedd_costs(
-    settings: Settings, history: History, pool: str, period: Period, jobs: Sequence[PastJob]
+    settings: CloneSettings, history: History, pool: str, period: Period, jobs: Sequence[PastJob]
 ) -> None:
     busy = 0.0
     for name in history.names(pool, "schedd", *period):
@@ -56,7 +56,7 @@ def fit_schedd_costs(
     _note(settings, work, "the schedds' duty cycles")
 
 
-def fit_job_overhead(settings: Settings, jobs: Sequence[PastJob]) -> None:
+def fit_job_overhead(settings: CloneSettings, jobs: Sequence[PastJob]) -> None:
     """It comes off each job's run time, so it is never more than nearly all of them took."""
     timed = [job for job in jobs if job.overhead is not None and job.overhead >= 0]
     if len(timed) >= _LEAST_JOBS:
@@ -66,7 +66,7 @@ def fit_job_overhead(settings: Settings, jobs: Sequence[PastJob]) -> None:
         settings.set("SIM_JOB_OVERHEAD", round(min(mean, float(shortest)), 2), "inferred", why)
 
 
-def fit_claim_time(settings: Settings, jobs: Sequence[PastJob]) -> None:
+def fit_claim_time(settings: CloneSettings, jobs: Sequence[PastJob]) -> None:
     """No ad times a claim, and the gaps between real starts must not be read.
 
     So it is taken to last as long as the same daemons' next exchange, which activates it. A longer
@@ -82,12 +82,12 @@ def _totals(work: dict[str, Values]) -> dict[str, float]:
     return {knob: float(np.nansum(amounts)) for knob, amounts in work.items()}
 
 
-def _modelled(settings: Settings, work: dict[str, float]) -> float:
+def _modelled(settings: CloneSettings, work: dict[str, float]) -> float:
     return sum(settings.number(knob) * amount for knob, amount in work.items())
 
 
 def _scale(
-    settings: Settings, work: dict[str, float], seconds: float, most: float = math.inf
+    settings: CloneSettings, work: dict[str, float], seconds: float, most: float = math.inf
 ) -> None:
     """Scale the costs alike, so that this work takes these seconds."""
     modelled = _modelled(settings, work)
@@ -97,6 +97,6 @@ def _scale(
             settings.set(knob, float(f"{settings.number(knob) * scale:.3g}"))
 
 
-def _note(settings: Settings, work: dict[str, float], fitted_to: str) -> None:
+def _note(settings: CloneSettings, work: dict[str, float], fitted_to: str) -> None:
     if fitted := [f"{knob} = {settings.values[knob]}" for knob in work if knob in settings.values]:
         settings.note("inferred", "Costs", f"{', '.join(fitted)}, fitted to {fitted_to}")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from caraway.clone.figures import Period
 from caraway.clone.reading.jobs import PastJob
-from caraway.clone.reading.machines import Machines
-from caraway.clone.reading.settings import Settings
+from caraway.clone.reading.machines import PastMachines
+from caraway.clone.reading.settings import CloneSettings
 from caraway.model.machines.slots import machine_name
 from caraway.model.records import AD_LIFETIME
 from caraway.text.counts import count_of
@@ -15,8 +15,8 @@ from caraway.twin.startd.machine_shapes import MachineShape
 
 
 def note_machines(
-    settings: Settings,
-    machines: Machines,
+    settings: CloneSettings,
+    machines: PastMachines,
     period: Period,
     jobs: Sequence[PastJob],
     shapes: Sequence[MachineShape],
@@ -45,7 +45,7 @@ def note_machines(
         settings.note("assumed", "Machines", text)
 
 
-def note_jobs(settings: Settings, jobs: Sequence[PastJob], start: int) -> None:
+def note_jobs(settings: CloneSettings, jobs: Sequence[PastJob], start: int) -> None:
     before = [job.as_of(start - 1) for job in jobs if job.submitted < start]
     running = sum(job.running for job in before)
     text = f"{running:,} running and {len(before) - running:,} idle at the start"

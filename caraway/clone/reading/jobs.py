@@ -68,7 +68,7 @@ class PastJob(NamedTuple):
         return untimed._replace(runs=tuple(runs), finished=False, running=running, removed=False)
 
 
-class StoredJobs(NamedTuple):
+class PastJobs(NamedTuple):
     jobs: list[PastJob]
     # By the reason, how many were left out.
     dropped: Counter[str]
@@ -92,20 +92,20 @@ class StoredJobs(NamedTuple):
         return min(since, default=first_end)
 
 
-def read_jobs(
+def read_past_jobs(
     history: History,
     pool: str,
     period: Period,
     newest: int,
     carried: CarriedAttributes,
     progress: Callable[[float], None],
-) -> StoredJobs:
+) -> PastJobs:
     """`newest` is the time of the pool's last news of any job."""
     where = JobFilter(period[0], submitted_by=period[1])
     if (count := history.count_jobs(pool, where)) > MAX_CLONED_JOBS:
         message = f"the period has {count:,} jobs, and a clone takes {MAX_CLONED_JOBS:,}"
         raise InputError(f"{message}; give a shorter one", option="from")
-    found = StoredJobs([], Counter(), defaultdict(dict), set(), 0)
+    found = PastJobs([], Counter(), defaultdict(dict), set(), 0)
     held = 0
     for place, (record, ad, _) in enumerate(history.jobs(pool, where)):
         if place % _JOBS_PER_REPORT == 0:

@@ -33,7 +33,7 @@ _OF_THE_TWIN = frozenset(
 )
 
 
-class Stay(NamedTuple):
+class PastStartd(NamedTuple):
     """A startd's static and partitionable slots, in the pool between two epoch seconds."""
 
     slots: list[Slot]
@@ -41,8 +41,8 @@ class Stay(NamedTuple):
     leaves: float
 
 
-class Machines(NamedTuple):
-    stays: list[Stay]
+class PastMachines(NamedTuple):
+    startds: list[PastStartd]
     # The snapshot that stands for the period's start, and how many were read.
     first: MachineSnapshot
     snapshots: int
@@ -50,7 +50,7 @@ class Machines(NamedTuple):
     caps: dict[str, float]
 
     def descriptions(self) -> Iterator[Slot]:
-        return (slot for stay in self.stays for slot in stay.slots)
+        return (slot for startd in self.startds for slot in startd.slots)
 
     def names_read(self) -> frozenset[str]:
         """What their policies name, of either ad, and the requests for their custom resources."""
@@ -65,7 +65,7 @@ class Machines(NamedTuple):
         return min((disk / cpus for disk, cpus in disks if disk), default=math.inf)
 
 
-def read_machines(history: History, pool: str, start: int, end: int) -> Machines | None:
+def read_past_machines(history: History, pool: str, start: int, end: int) -> PastMachines | None:
     times = _snapshot_times(history, pool, start, end)
     if not times or (first := history.machines(pool, times[0])) is None:
         return None
@@ -93,21 +93,21 @@ def read_machines(history: History, pool: str, start: int, end: int) -> Machines
             look(middle := (low + high) // 2)
             spans += (low, middle), (middle, high)
     sightings = [(times[place], seen[place]) for place in sorted(seen)]
-    stays = [
-        Stay(startds[key], arrives, leaves)
+    past = [
+        PastStartd(startds[key], arrives, leaves)
         for key, spans_of_key in sorted(_presence(sightings).items(), key=repr)
         for arrives, leaves in spans_of_key
     ]
-    return Machines(stays, first, len(seen), caps) if stays else None
+    return PastMachines(past, first, len(seen), caps) if past else None
 
 
 def machine_shapes(
-    machines: Machines, origin: int, wanted: Collection[str], count_disk: bool
+    machines: PastMachines, origin: int, wanted: Collection[str], count_disk: bool
 ) -> tuple[MachineShape, ...]:
     """With the attributes that `wanted` names in lower case, and times counted from `origin`."""
     shapes: dict[str, MachineShape] = {}
     names: defaultdict[str, list[str]] = defaultdict(list)
-    for slots, arrives, leaves in machines.stays:
+    for slots, arrives, leaves in machines.startds:
         each = [_slot_type(slot, wanted, count_disk) for slot in slots]
         types = tuple(kind._replace(per_machine=len([*alike])) for kind, alike in groupby(each))
         shape = shape_of(types)._replace(arrives=max(arrives - origin, 0), leaves=leaves - origin)
@@ -152,18 +152,18 @@ def _startds(snapshot: MachineSnapshot) -> dict[object, list[Slot]]:
 
 def _presence(sightings: list[tuple[int, frozenset[object]]]) -> dict[object, list[list[float]]]:
     """A pool collector that has restarted lacks ads for a while, so a short absence is none."""
-    stays: defaultdict[object, list[list[float]]] = defaultdict(list)
+    spans: defaultdict[object, list[list[float]]] = defaultdict(list)
     before: frozenset[object] = frozenset()
     for place, (time, present) in enumerate(sightings):
         for key in present - before:
-            if stays[key] and time - stays[key][-1][1] < AD_LIFETIME:
-                stays[key][-1][1] = math.inf
+            if spans[key] and time - spans[key][-1][1] < AD_LIFETIME:
+                spans[key][-1][1] = math.inf
             else:
-                stays[key].append([time if place else -math.inf, math.inf])
+                spans[key].append([time if place else -math.inf, math.inf])
         for key in before - present:
-            stays[key][-1][1] = time
+            spans[key][-1][1] = time
         before = present
-    return stays
+    return spans
 
 
 def _total(slot: Slot, resource: str) -> float:

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from caraway.clone.reading.job_attributes import CarriedAttributes
-from caraway.clone.reading.jobs import PastJob, PastRun, StoredJobs, past_job
+from caraway.clone.reading.jobs import PastJob, PastJobs, PastRun, past_job
 from caraway.errors import InputError
 from caraway.limits import MAX_CLONED_JOBS
 from caraway.model.jobs.attributes import JobAttributes
@@ -24,7 +24,7 @@ _Numbers = tuple[int, int]
 
 
 def read_queued(
-    state: PoolState, newest: int, stored: StoredJobs, carried: CarriedAttributes
+    state: PoolState, newest: int, stored: PastJobs, carried: CarriedAttributes
 ) -> list[PastJob]:
     """Those of the state's queues that are not among the stored jobs."""
     queues = [queue for queue in state.queues.queues if queue.time >= newest - MAX_QUEUE_AGE]
@@ -35,7 +35,7 @@ def read_queued(
 
 
 def _of_queue(
-    state: PoolState, queue: QueueSnapshot, stored: StoredJobs, carried: CarriedAttributes
+    state: PoolState, queue: QueueSnapshot, stored: PastJobs, carried: CarriedAttributes
 ) -> Iterator[PastJob]:
     own = [job for job in stored.jobs if queue.schedd in ("", job.schedd)]
     known = {(job.cluster, job.proc) for job in own} | {

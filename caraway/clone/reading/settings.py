@@ -25,7 +25,7 @@ _ASKING_SECONDS = 6
 _DAY = 86400
 
 
-class Settings:
+class CloneSettings:
     """Gathers config lines, and the facts of the whole clone."""
 
     def __init__(self, given: Config, stored: str) -> None:
@@ -73,7 +73,7 @@ def read_cycles(history: History, pool: str, period: Period) -> Samples:
     return max(each, key=len, default=Samples(NO_TIMES, {}))
 
 
-def infer_cycle_timing(settings: Settings, cycles: Samples, submissions: Values) -> None:
+def infer_cycle_timing(settings: CloneSettings, cycles: Samples, submissions: Values) -> None:
     """A cycle that a submission asked for shows the delay, and any other shows the interval."""
     cycles = cycles.rows((cycles["Period"] > 0) & (cycles["Duration"] >= 0))
     pause = cycles["Period"] - cycles["Duration"]
@@ -99,7 +99,7 @@ def infer_cycle_timing(settings: Settings, cycles: Samples, submissions: Values)
         _set_timer(settings, "NEGOTIATOR_INTERVAL", float(np.quantile(usual, 0.25)), why)
 
 
-def infer_statistics(settings: Settings, history: History, pool: str, period: Period) -> None:
+def infer_statistics(settings: CloneSettings, history: History, pool: str, period: Period) -> None:
     start, end = max(period[0], period[1] - _DAY), period[1]
     for name in history.names(pool, "schedd", start, end)[:1]:
         samples = history.read(pool, "schedd", name, list(RING_ATTRIBUTES), start, end)
@@ -110,7 +110,9 @@ def infer_statistics(settings: Settings, history: History, pool: str, period: Pe
             settings.set("STATISTICS_WINDOW_QUANTUM", ring.quantum, "inferred", why)
 
 
-def infer_schedd_interval(settings: Settings, history: History, pool: str, period: Period) -> None:
+def infer_schedd_interval(
+    settings: CloneSettings, history: History, pool: str, period: Period
+) -> None:
     """Updates come sooner when asked for, and never later: a longest gap that recurs is it."""
     start, end = max(period[0], period[1] - _DAY), period[1]
     for name in history.names(pool, "schedd", start, end)[:1]:
@@ -127,7 +129,7 @@ def infer_schedd_interval(settings: Settings, history: History, pool: str, perio
             _set_timer(settings, "SCHEDD_INTERVAL", float(np.median(longest)), why)
 
 
-def _set_timer(settings: Settings, knob: str, seconds: float, why: str) -> None:
+def _set_timer(settings: CloneSettings, knob: str, seconds: float, why: str) -> None:
     default = settings.number(knob)
     is_default = abs(seconds - default) < _TIMER_SLACK
     settings.set(knob, default if is_default else round(seconds), "inferred", why)

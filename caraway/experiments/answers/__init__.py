@@ -1,1 +1,1 @@
-"""Who gains and who loses: each run in people's terms, and the variants over their seeds."""
+"""Who gains and who loses: each run's figures, and the variants over their seeds."""

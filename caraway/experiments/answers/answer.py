@@ -4,7 +4,13 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple, get_args
 
-from caraway.experiments.answers.people import FIGURES, WAIT_FIGURES, People, Scope, Subject
+from caraway.experiments.answers.run_figures import (
+    FIGURES,
+    WAIT_FIGURES,
+    RunFigures,
+    Scope,
+    Subject,
+)
 
 # `unknown` is for one seed, which has no spread, and for a figure that the first variant lacks.
 Verdict = Literal["lower", "higher", "same", "unknown"]
@@ -74,7 +80,7 @@ class Answer(NamedTuple):
         ]
 
 
-def answer_of(seeds: range, variants: Sequence[Sequence[People]]) -> Answer:
+def answer_of(seeds: range, variants: Sequence[Sequence[RunFigures]]) -> Answer:
     """`variants` has each variant's run of each seed."""
     first, *others = map(_estimates, variants)
     judged = [
@@ -87,7 +93,7 @@ def answer_of(seeds: range, variants: Sequence[Sequence[People]]) -> Answer:
     return Answer(seeds, [first, *judged])
 
 
-def _estimates(runs: Sequence[People]) -> dict[Subject, dict[str, Estimate]]:
+def _estimates(runs: Sequence[RunFigures]) -> dict[Subject, dict[str, Estimate]]:
     estimates: dict[Subject, dict[str, Estimate]] = {}
     for subject in dict.fromkeys(subject for run in runs for subject in run):
         for figure in FIGURES:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from caraway.errors import InputError
 from caraway.experiments.inputs.load import read_scale, right_sized, scaled
 from caraway.experiments.inputs.machines import (
-    Machines,
+    MachineCount,
     fewer_machines,
     more_machines,
-    read_machines,
+    parse_machines,
     size_of,
 )
 from caraway.text.counts import count_of
@@ -20,8 +20,8 @@ MAX_MACHINE_CHANGES = 20
 
 @dataclass(frozen=True)
 class PoolChanges:
-    added: tuple[Machines, ...] = ()
-    removed: tuple[Machines, ...] = ()
+    added: tuple[MachineCount, ...] = ()
+    removed: tuple[MachineCount, ...] = ()
     scale_load: float = 1
     right_size: bool = False
 
@@ -58,8 +58,8 @@ def read_changes(
     if len(added) + len(removed) > MAX_MACHINE_CHANGES:
         raise InputError(f"over the limit of {MAX_MACHINE_CHANGES} changes of machines")
     return PoolChanges(
-        tuple(read_machines(text, "add-machines") for text in added),
-        tuple(read_machines(text, "remove-machines") for text in removed),
+        tuple(parse_machines(text, "add-machines") for text in added),
+        tuple(parse_machines(text, "remove-machines") for text in removed),
         read_scale(scale_load) if scale_load else 1,
         right_size,
     )

@@ -37,14 +37,14 @@ class Size(NamedTuple):
         return f"{cores}, {memory} and {count_of(self.gpus, 'GPU')}"
 
 
-class Machines(NamedTuple):
+class MachineCount(NamedTuple):
     """`size` has as many of the cores, MiB and GPUs as were given."""
 
     number: int
     size: tuple[int, ...]
 
 
-def read_machines(text: str, option: str) -> Machines:
+def parse_machines(text: str, option: str) -> MachineCount:
     found = _WRITTEN.fullmatch(re.sub(r"\s*[x×]\s*", "x", text.strip().lower()))
     if not found:
         raise InputError(
@@ -55,7 +55,7 @@ def read_machines(text: str, option: str) -> Machines:
     if size[1:] and size[1] < _LEAST_MIB_PER_CORE * size[0]:
         message = f"{text[:80]!r}: memory is in MiB, so {size[1]} GiB is {size[1] * 1024}"
         raise InputError(message, option=option)
-    return Machines(number, tuple(size))
+    return MachineCount(number, tuple(size))
 
 
 def machine_knobs_on_clone(config: Config, present: Config, is_whole_config: bool) -> list[str]:
@@ -86,7 +86,7 @@ def commonest(shapes: Sequence[MachineShape]) -> MachineShape:
     return max(shapes, key=lambda shape: (sizes[size_of(shape)], shape.machines))
 
 
-def more_machines(shapes: Sequence[MachineShape], wanted: Machines) -> MachineShape:
+def more_machines(shapes: Sequence[MachineShape], wanted: MachineCount) -> MachineShape:
     """They have the policy and attributes of the pool's most like machines, or no job would
     accept them."""
     if not shapes:
@@ -111,7 +111,7 @@ def more_machines(shapes: Sequence[MachineShape], wanted: Machines) -> MachineSh
 
 
 def fewer_machines(
-    shapes: Sequence[MachineShape], wanted: Machines
+    shapes: Sequence[MachineShape], wanted: MachineCount
 ) -> tuple[list[MachineShape], Size]:
     """What is left, and the size of those that went: the commonest of the sizes that fit."""
     alike = [shape for shape in shapes if _has_size(shape, wanted)]
@@ -136,7 +136,7 @@ def fewer_machines(
     return left[::-1], size
 
 
-def _has_size(shape: MachineShape, wanted: Machines) -> bool:
+def _has_size(shape: MachineShape, wanted: MachineCount) -> bool:
     return size_of(shape)[: len(wanted.size)] == wanted.size
 
 

@@ -22,10 +22,10 @@ from caraway.experiments.inputs.workloads import idle_factors, merged_workload
 from caraway.experiments.request.options import (
     CHANGED,
     PoolOptions,
-    Side,
+    VariantInputs,
     scenario_of,
     seeds_of,
-    sides_of,
+    variant_inputs,
 )
 from caraway.experiments.request.scenario import Scenario
 from caraway.limits import MAX_LISTED_OPTIONS
@@ -50,7 +50,7 @@ class PlannedPool(NamedTuple):
     warnings: list[str]
 
 
-def clone_of(options: PoolOptions) -> Clone | None:
+def requested_clone(options: PoolOptions) -> Clone | None:
     """The stored pool that the options name, or the one that their scenario has saved."""
     scenario, stored = scenario_of(options), options.from_pool
     # These load pandas, which a scenario does not need to be planned.
@@ -69,7 +69,7 @@ def clone_of(options: PoolOptions) -> Clone | None:
 
 
 def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[PlannedPool]:
-    """One pool for each variant. `clone` is `clone_of(options)`, if that is at hand.
+    """One pool for each variant. `clone` is `requested_clone(options)`, if that is at hand.
 
     Later settings win: a clone's, the scenario, the config files, the variant, `sets`, and last
     `varies`.
@@ -84,9 +84,9 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
     )
     if sum(map(len, listed)) > MAX_LISTED_OPTIONS:
         raise InputError(f"over the limit of {MAX_LISTED_OPTIONS:,} settings, factors and events")
-    sides = sides_of(options, scenario)
+    sides = variant_inputs(options, scenario)
     beneath = [_JITTER] if len(seeds_of(options)) > 1 else []
-    clone = clone or clone_of(options)
+    clone = clone or requested_clone(options)
     if clone and options.from_pool:  # A saved clone's settings are its scenario's.
         beneath.append(clone.settings)
     beneath += map(scenario.excerpt, (scenario.pool, scenario.config))
@@ -129,7 +129,7 @@ def _spec(
 def _described(
     scenario: Scenario,
     options: PoolOptions,
-    side: Side,
+    side: VariantInputs,
     config: Config,
     changes: list[str],
     is_clone: bool,
@@ -156,7 +156,9 @@ def _described(
     return PoolInfo(name, "simulated", label or CHANGED, "\n".join(lines)), warnings
 
 
-def _config(beneath: list[Source], scenario: Scenario, options: PoolOptions, side: Side) -> Config:
+def _config(
+    beneath: list[Source], scenario: Scenario, options: PoolOptions, side: VariantInputs
+) -> Config:
     base = [*beneath, *side.configs]
     overrides = Source(OVERRIDES, "\n".join(map(_config_line, options.sets)))
     if options.varies:

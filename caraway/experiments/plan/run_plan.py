@@ -9,7 +9,7 @@ from caraway.clone.model import Clone
 from caraway.errors import InputError
 from caraway.experiments.inputs.workloads import listed_jobs
 from caraway.experiments.plan.knob_metrics import TEETH_METRICS, knob_metrics
-from caraway.experiments.plan.pools import PlannedPool, clone_of, plan_pools
+from caraway.experiments.plan.pools import PlannedPool, plan_pools, requested_clone
 from caraway.experiments.request.options import PoolOptions, scenario_of, seeds_of
 from caraway.experiments.request.scenario import Via
 from caraway.limits import (
@@ -111,7 +111,7 @@ def plan_run(request: RunRequest, clone: Clone | None = None) -> RunPlan:
         find_kind(kind)
     scenario = scenario_of(request.options)
     seeds = seeds_of(request.options)
-    clone = clone or clone_of(request.options)
+    clone = clone or requested_clone(request.options)
     usual = float(clone.duration if clone else scenario.duration)
     duration = usual if request.duration is None else request.duration
     _check_duration(duration)

@@ -18,7 +18,7 @@ from caraway.experiments.request.scenario import Scenario
 from caraway.limits import MAX_CORES, MAX_JOBS_IN_ROW, MAX_RUN_DURATION, MAX_TOML_CHARACTERS
 from caraway.text.times import format_time
 from caraway.text.toml import locate, write_toml
-from caraway.twin.spec import Standing
+from caraway.twin.spec import InitialAccount
 from caraway.twin.startd.machine_shapes import MachineShape, SlotType, shape_of
 from caraway.twin.workload import Replay, Submission, fields
 
@@ -42,8 +42,10 @@ def scenario_text(clone: Clone, anonymise: bool = False) -> str:
         request = requests[id(job.attributes)][0] if job.attributes else None
         own = {"request": request, "removed": int(job.removed)}
         writer.writerow(job._asdict() | own | {"memory_used": _rounded(job.memory_used)})
-    factors, standings = dict(clone.setfactors), {s.submitter: s for s in clone.standings}
-    submitters = (standings.get(name, Standing(name)) for name in sorted({*factors, *standings}))
+    factors, accounts = dict(clone.setfactors), {s.submitter: s for s in clone.accounts}
+    submitters = (
+        accounts.get(name, InitialAccount(name)) for name in sorted({*factors, *accounts})
+    )
     saved = SavedClone(
         clone.start,
         clone.period,
@@ -95,7 +97,9 @@ def saved_clone(scenario: Scenario) -> Clone | None:
         scenario.excerpt(scenario.pool),
         (scenario.excerpt(scenario.config),) if scenario.config else (),
         machines,
-        tuple(Standing(s.name, s.real_priority, s.floor, s.ceiling) for s in saved.submitters),
+        tuple(
+            InitialAccount(s.name, s.real_priority, s.floor, s.ceiling) for s in saved.submitters
+        ),
         tuple((each.name, each.factor) for each in saved.submitters if each.factor),
         workload,
         (Fact("known", "Pool", f"as saved in {scenario.source.name}"),),

@@ -67,7 +67,7 @@ class PoolOptions:
         return "\n".join((*self.sets, *self.varies, *(each.text for _, each in self.variants)))
 
 
-class Side(NamedTuple):
+class VariantInputs(NamedTuple):
     """A variant, and what it takes from the options."""
 
     variant: Variant
@@ -98,33 +98,38 @@ def is_clone(options: PoolOptions, scenario: Scenario) -> bool:
     return bool(options.from_pool or scenario.clone)
 
 
-def sides_of(options: PoolOptions, scenario: Scenario) -> list[Side]:
+def variant_inputs(options: PoolOptions, scenario: Scenario) -> list[VariantInputs]:
     """Quick, since it reads no config or workload.
 
     Where there are variants, the changes apply to them all. Alone, they are the variant.
     """
     cloned, configs = is_clone(options, scenario), options.configs
-    present = Side(Variant(PRESENT), configs)
+    present = VariantInputs(Variant(PRESENT), configs)
     if options.varies or options.variants:
         has_present = options.variants or (cloned and options.compares)
         grid = grid_variants(options.varies) if options.varies else ()
         return _distinct(
             [present] * bool(has_present)
-            + [Side(each, configs) for each in grid]
-            + [Side(Variant(_checked(name)), (config,)) for name, config in options.variants]
+            + [VariantInputs(each, configs) for each in grid]
+            + [
+                VariantInputs(Variant(_checked(name)), (config,))
+                for name, config in options.variants
+            ]
         )
     first, *others = scenario.variants or (present.variant if cloned else _ONLY_VARIANT,)
     has_settings = cloned and (options.sets or options.setfactors or options.events)
     if others or not (options.compares and (options.changes or has_settings)):
-        return [Side(each, configs) for each in (first, *others)]
+        return [VariantInputs(each, configs) for each in (first, *others)]
     return [
-        Side(structs.replace(first, name=name, label=name), configs, is_unchanged=name == PRESENT)
+        VariantInputs(
+            structs.replace(first, name=name, label=name), configs, is_unchanged=name == PRESENT
+        )
         for name in (PRESENT, CHANGED)
     ]
 
 
 def variants_of(options: PoolOptions) -> tuple[Variant, ...]:
-    return tuple(side.variant for side in sides_of(options, scenario_of(options)))
+    return tuple(side.variant for side in variant_inputs(options, scenario_of(options)))
 
 
 def seeds_of(options: PoolOptions) -> range:
@@ -137,7 +142,7 @@ def seeds_of(options: PoolOptions) -> range:
         count = DEFAULT_SEEDS if asks else 0
     elif not 1 <= count <= MAX_SEEDS:
         raise InputError(f"{count} seeds are asked for; give from 1 to {MAX_SEEDS}", option="seeds")
-    variants = len(sides_of(options, scenario))
+    variants = len(variant_inputs(options, scenario))
     if variants * count > MAX_RUNS:
         raise InputError(
             f"{variants} variants with {count} seeds make {variants * count} runs,"
@@ -155,7 +160,7 @@ def _checked(name: str) -> str:
     return name
 
 
-def _distinct(sides: list[Side]) -> list[Side]:
+def _distinct(sides: list[VariantInputs]) -> list[VariantInputs]:
     names = [side.variant.name for side in sides]
     for name in names:
         if names.count(name) > 1:

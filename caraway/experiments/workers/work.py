@@ -11,7 +11,7 @@ from caraway.clone.backtest import Backtest, backtest
 from caraway.clone.forecast import Forecast, forecast
 from caraway.clone.model import Clone, Fact
 from caraway.experiments.inputs.machines import Size, commonest, size_of
-from caraway.experiments.plan.pools import clone_of
+from caraway.experiments.plan.pools import requested_clone
 from caraway.experiments.plan.run_plan import RunRequest, plan_run
 from caraway.experiments.request.clone_file import scenario_text
 from caraway.experiments.request.options import PoolOptions, StoredPool
@@ -86,7 +86,7 @@ class Cloning(Work[Cloned]):
         )
 
     def do(self, part: int, cloned: Cloned | None, progress: Progress) -> Cloned:
-        clone = clone_of(self.options)
+        clone = requested_clone(self.options)
         assert clone
         machines = sum(shape.machines for shape in clone.machines)
         jobs, size = len(clone.workload.listed), size_of(commonest(clone.machines))

@@ -20,7 +20,7 @@ from caraway.twin.negotiator.matchmaking import Bidder, Matchmaker, Policy, pref
 from caraway.twin.negotiator.preemption import Preemption
 from caraway.twin.negotiator.ranks import Ranks
 from caraway.twin.negotiator.stalemate import Stalemate, find_stalemate
-from caraway.twin.spec import Standing
+from caraway.twin.spec import InitialAccount
 from caraway.twin.startd.slots import Slots
 from caraway.twin.stats.cycle_stats import Cycle, CycleStats, publish_cycles
 
@@ -102,10 +102,10 @@ class Negotiator:
     def set_factor(self, submitter: str, factor: float) -> None:
         self._accountant.set_factor(submitter, factor)
 
-    def set_standing(self, standing: Standing) -> None:
-        record = self._accountant.record(self._env.with_domain(standing.submitter))
-        record.real_priority = max(standing.real_priority, BEST_PRIORITY)
-        record.floor, record.ceiling = standing.floor, standing.ceiling
+    def open_account(self, account: InitialAccount) -> None:
+        record = self._accountant.record(self._env.with_domain(account.submitter))
+        record.real_priority = max(account.real_priority, BEST_PRIORITY)
+        record.floor, record.ceiling = account.floor, account.ceiling
         self._may_repeat &= not record.floor and record.ceiling < 0
 
     def userprio(self) -> Ad:

@@ -29,9 +29,9 @@ def forecast_card(view: View, job: Job) -> Part:
     if status.state == "failed":
         return blocks.card(TITLE, [html.P(status.message)])
     if status.run is None:
-        return blocks.card(TITLE, run_progress.meanwhile(view, status))
+        return blocks.card(TITLE, run_progress.progress_notice(view, status))
     forecast = status.run
-    summary = forecast.excuse
+    summary = forecast.reason
     if forecast.start:
         is_overdue = at is None and job.record.as_of > (forecast.start.latest or math.inf)
         opening = "It is overdue: it was" if is_overdue else "It is"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from caraway.experiments.answers.answer import Answer, Estimate
-from caraway.experiments.answers.people import FIGURES, POOL, Scope
+from caraway.experiments.answers.run_figures import FIGURES, POOL, Scope
 from caraway.experiments.inputs.assignments import some_of
 from caraway.experiments.request.outcome_figures import Form
 from dashboard.widgets import readable

@@ -158,7 +158,7 @@ def draw_body(view: View) -> list[Part]:
         return [blocks.notice([f"There is nothing to clone yet: {missing}. ", overview])]
     status = run_progress.status_of(view, _backtesting(view))
     if status.run is None:
-        return run_progress.meanwhile(view, status)
+        return run_progress.progress_notice(view, status)
     if shows_backtest(view.params):
         # The clone may have been finished since `prepare` looked.
         view.span = status.run.period

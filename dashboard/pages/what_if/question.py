@@ -7,7 +7,7 @@ from dash import html
 
 from caraway.condor.knobs import KNOBS
 from caraway.errors import CarawayError, InputError
-from caraway.experiments.inputs.machines import Size, read_machines
+from caraway.experiments.inputs.machines import Size, parse_machines
 from dashboard.context.run_links import pack, run_request, sources_of
 from dashboard.context.view import Changes, View, encode_params, read_params
 from dashboard.widgets import controls
@@ -146,7 +146,7 @@ def _added(fields: Mapping[str, str]) -> list[str]:
         if not (text.isascii() and text.isdigit() and int(text[:12])):
             raise InputError("give a whole number above 0", option=name)
     for count in counts:
-        read_machines(count, "add-machines")
+        parse_machines(count, "add-machines")
     return ["x".join([count, *size]) if count.isdigit() else count for count in counts]
 
 

@@ -70,7 +70,7 @@ def cloned(history, start=None, end=None, config=""):
 
 def starts(clone):
     """Of the jobs that waited, in the order of submission: seconds after T, or None."""
-    jobs = replay(clone.spec(), clone.start, clone.period, clone.drains).happened.jobs
+    jobs = replay(clone.spec(), clone.start, clone.period, clone.drains).timeline.jobs
     times = jobs.sort_values(["submitted", "started"])["started"] - T
     return [None if time != time else time for time in times]
 

@@ -12,7 +12,7 @@ from caraway.ingest.queue_groups import QueueGrouper
 from caraway.model.records import LatestAd, Poll, Sample
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from caraway.text.source import Source
-from caraway.twin.spec import Standing
+from caraway.twin.spec import InitialAccount
 from caraway.twin.workload import read_workload
 from tests.caraway.clone.pools import T, cloned, facts, job, machine, starts, stored
 
@@ -232,7 +232,7 @@ def test_accounting_ads_give_quotas_factors_priorities_and_the_half_life():
     } <= set(clone.settings.text.splitlines())
     assert "SURPLUS_b" not in clone.settings.text
     assert clone.setfactors == (("a.ann@site.org", 50),)
-    assert clone.standings == (Standing("a.ann@site.org", 8, 0, 7),)
+    assert clone.accounts == (InitialAccount("a.ann@site.org", 8, 0, 7),)
     ads[1].ad["SurplusPolicy"] = "byquota"
     alike = cloned(stored([job(1, 0, 0)], samples=samples, ads=list(ads)), 0, 600).settings.text
     assert [line for line in alike.splitlines() if "SURPLUS" in line] == [
@@ -244,8 +244,8 @@ def test_accounting_ads_give_quotas_factors_priorities_and_the_half_life():
 def test_without_them_priorities_come_from_earlier_jobs():
     # 10 cores for one half-life take a priority halfway to 10.
     jobs = [job(1, -86400, -86400, 86399, RequestCpus=10), job(2, 0, 0)]
-    [standing] = cloned(stored(jobs), 0, 100).standings
-    assert standing.real_priority == pytest.approx(5, rel=0.01)
+    [account] = cloned(stored(jobs), 0, 100).accounts
+    assert account.real_priority == pytest.approx(5, rel=0.01)
 
 
 @pytest.mark.parametrize(("polls", "end"), [([], 900), ([Poll(T + 910, True, 0.1)], 500)])

@@ -58,10 +58,10 @@ def test_a_job_that_fits_nowhere_is_not_likely_to_start():
 def test_where_the_back_test_is_poor_it_cannot_tell():
     result = foreseen(waited=900)
     assert result.start is None
-    assert "cannot tell" in result.excuse
+    assert "cannot tell" in result.reason
     assert "poor" in result.backtest
 
 
 def test_a_job_newer_than_the_last_queue_gets_no_forecast_yet():
-    assert "cannot tell yet" in foreseen(read=NOW - 6).excuse
+    assert "cannot tell yet" in foreseen(read=NOW - 6).reason
     assert foreseen(read=NOW - 5).start

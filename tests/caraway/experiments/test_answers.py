@@ -9,7 +9,7 @@ import pytest
 import caraway
 from caraway.errors import InputError
 from caraway.experiments.answers.answer import answer_of
-from caraway.experiments.answers.people import POOL, Subject
+from caraway.experiments.answers.run_figures import POOL, Subject
 from caraway.experiments.commands import compare_run
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.reports.document import answer_document

@@ -9,7 +9,7 @@ import pytest
 
 from caraway.errors import InputError
 from caraway.experiments.inputs.changes import read_changes
-from caraway.experiments.inputs.machines import read_machines
+from caraway.experiments.inputs.machines import parse_machines
 from caraway.experiments.plan.pools import plan_pools
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.request.options import PoolOptions, seeds_of
@@ -175,7 +175,7 @@ def test_only_a_question_brings_seeds_and_jitter():
 
 def test_memory_that_was_meant_as_gib_is_refused():
     with pytest.raises(InputError, match="256 GiB is 262144"):
-        read_machines("2x64x256", "add-machines")
+        parse_machines("2x64x256", "add-machines")
 
 
 def test_a_note_that_holds_for_one_variant_names_it():

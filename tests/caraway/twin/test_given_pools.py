@@ -11,7 +11,7 @@ from caraway.experiments.request.options import PoolOptions
 from caraway.experiments.request.scenario import builtin_scenario
 from caraway.text.source import Source, read_source
 from caraway.twin.pool import Pool
-from caraway.twin.spec import PoolSpec, Standing
+from caraway.twin.spec import InitialAccount, PoolSpec
 from caraway.twin.startd.machine_shapes import MachineShape, SlotType
 from caraway.twin.workload import Replay, Submission, parse_pattern
 from tests.caraway.twin.pools import START, STATIC, held, make_pool
@@ -48,8 +48,8 @@ def test_a_given_policy_holds_unless_the_config_sets_it(config, who):
 
 
 def test_given_priorities_divide_the_pool():
-    standings = Standing("ann", 3), Standing("bob", 1)
-    pool = given("once count=9 runtime=1d submitter=ann,bob", STATIC, standings=standings)
+    accounts = InitialAccount("ann", 3), InitialAccount("bob", 1)
+    pool = given("once count=9 runtime=1d submitter=ann,bob", STATIC, accounts=accounts)
     pool.advance(100)
     assert held(pool) == {"ann": 1, "bob": 3}
 

@@ -1,11 +1,11 @@
-"""One run in people's terms: the pool's figures, and waits by submitter, group and job size."""
+"""One run's figures: those of the pool, and waits by submitter, group and job size."""
 
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from caraway.clone.figures import Figures, Happened, figures_of
+from caraway.clone.figures import Figures, JobTimeline, figures_of
 from caraway.clone.replaying import Replayed
 from caraway.condor.config import Config
 from caraway.experiments.inputs.groups import Groups
@@ -37,16 +37,16 @@ class Subject(NamedTuple):
 POOL = Subject("pool")
 
 # Some of the `FIGURES` of each subject.
-People = dict[Subject, dict[str, float | None]]
+RunFigures = dict[Subject, dict[str, float | None]]
 
 
-def people_of(replayed: Replayed, config: Config, seconds: float) -> People:
+def run_figures(replayed: Replayed, config: Config, seconds: float) -> RunFigures:
     """`seconds` is the length of the run, before any time in which its last jobs finished."""
-    happened, groups = replayed.happened, Groups(config)
-    whole = figures_of(happened)
-    jobs = happened.jobs
-    waiting = jobs["started"].isna() & (jobs["waited_until"] >= happened.period[1])
-    people = {
+    timeline, groups = replayed.timeline, Groups(config)
+    whole = figures_of(timeline)
+    jobs = timeline.jobs
+    waiting = jobs["started"].isna() & (jobs["waited_until"] >= timeline.period[1])
+    figures = {
         POOL: _waits(whole)
         | {
             "jobs_waiting": int(waiting.sum()),
@@ -57,14 +57,14 @@ def people_of(replayed: Replayed, config: Config, seconds: float) -> People:
     }
     scopes: dict[Scope, Mapping[str, Figures]] = {
         "submitter": whole.submitters,
-        "group": _by(happened, "submitter", lambda name: groups.of(str(name)).name),
-        "size": _by(happened, "cpus", lambda cpus: _size(int(cpus))),
+        "group": _by(timeline, "submitter", lambda name: groups.of(str(name)).name),
+        "size": _by(timeline, "cpus", lambda cpus: _size(int(cpus))),
     }
     for scope, by_name in scopes.items():
-        people |= {
+        figures |= {
             Subject(scope, name): _waits(each) for name, each in by_name.items() if each.jobs
         }
-    return people
+    return figures
 
 
 def _waits(figures: Figures) -> dict[str, float | None]:
@@ -72,13 +72,13 @@ def _waits(figures: Figures) -> dict[str, float | None]:
 
 
 def _by(
-    happened: Happened, column: str, name_of: Callable[[str | int], str]
+    timeline: JobTimeline, column: str, name_of: Callable[[str | int], str]
 ) -> Mapping[str, Figures]:
     def renamed(frame: pd.DataFrame) -> pd.DataFrame:
         names = {value: name_of(value) for value in frame[column].unique()}
         return frame.assign(submitter=frame[column].map(names))
 
-    regrouped = happened._replace(jobs=renamed(happened.jobs), runs=renamed(happened.runs))
+    regrouped = timeline._replace(jobs=renamed(timeline.jobs), runs=renamed(timeline.runs))
     return figures_of(regrouped).submitters
 
 
