@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
-from caraway.model.records import Event, LatestAd, Poll, PoolInfo
+from caraway.model.records import DaemonConfig, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Samples, Values
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import UsageTable
@@ -126,6 +126,9 @@ class History(JobHistory, Protocol):
 
     def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:
         """Events in time order."""
+
+    def configs(self, pool: str, end: int | None = None) -> list[DaemonConfig]:
+        """Every config that a daemon has had up to that time, in time order."""
 
     def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
         """Failed polls in time order."""

@@ -57,6 +57,15 @@ class LatestAd(NamedTuple):
     ad: Ad
 
 
+class DaemonConfig(NamedTuple):
+    """The text of a daemon's knobs, from `time` until its next config."""
+
+    kind: str
+    name: str
+    time: int
+    knobs: dict[str, str]
+
+
 @dataclass(slots=True)
 class Batch:
     """Records of one pool that are stored together or not at all."""
@@ -66,6 +75,7 @@ class Batch:
     events: list[Event] = field(default_factory=list)
     polls: list[Poll] = field(default_factory=list)
     ads: list[LatestAd] = field(default_factory=list)
+    configs: list[DaemonConfig] = field(default_factory=list)
     # A job may be given any number of times, in any form and order.
     jobs: list[Job] = field(default_factory=list)
     # By schedd, any text that says how far its history has been read.

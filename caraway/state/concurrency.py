@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from caraway.condor.ads.ad import Expression
 from caraway.condor.classad import ClassAd, evaluate
+from caraway.condor.config import Config
 from caraway.errors import InputError
-from caraway.model.machines.limits import limit_amounts, limits_in_use
+from caraway.model.machines.limits import caps_of, limit_amounts, limits_in_use
 from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot
 
 # A refusal says something of a cap only if it was made this shortly before the queue was read.
@@ -38,7 +39,9 @@ class LimitUse(NamedTuple):
 
 
 def limit_uses(
-    machines: MachineSnapshot | None, queues: Iterable[QueueSnapshot] = ()
+    machines: MachineSnapshot | None,
+    queues: Iterable[QueueSnapshot] = (),
+    config: Config | None = None,
 ) -> dict[str, LimitUse]:
     """By name, each limit that a slot holds or an idle job asks for."""
     asked = [
@@ -55,6 +58,9 @@ def limit_uses(
     # Slots may have been saved without their limits, and a queue may be one of several.
     used = dict(running) | limits_in_use(slot for each in classes for slot in each.slots)
     caps = dict(machines.caps) if machines else {}
+    if config:
+        names = {*used, *(name for _, _, amounts in asked for name in amounts)}
+        caps |= caps_of(names, lambda knob: _set_text(config, knob))
     uses = {name: LimitUse(name, amount, caps.get(name)) for name, amount in used.items()}
     idle = [each for each in asked if each[1].status == "idle"]
     for time, group, amounts in idle:
@@ -81,3 +87,7 @@ def limits_of(group: QueueGroup) -> dict[str, float]:
         except InputError:
             return {}
     return limit_amounts(value)
+
+
+def _set_text(config: Config, knob: str) -> str | None:
+    return config.text(knob, "NEGOTIATOR") if config.is_set(knob, "NEGOTIATOR") else None

@@ -4,10 +4,12 @@ from functools import cached_property
 from typing import Self
 
 from caraway.condor.ads.ad import Ad, figure
-from caraway.model.records import LatestAd, Poll
+from caraway.condor.config import Config
+from caraway.model.records import DaemonConfig, LatestAd, Poll
 from caraway.model.snapshots import QueueSnapshot
 from caraway.state.availability import Unavailable, gone_machines, unavailable_slots
 from caraway.state.concurrency import LimitUse, limit_uses
+from caraway.state.config import joined_config, newest_configs, own_config
 from caraway.state.current import latest_time
 from caraway.state.departed_jobs import DepartedJobs
 from caraway.state.negotiation import NegotiatorStop, negotiator_stop
@@ -25,6 +27,9 @@ class PoolState(Readings):
 
     `ads` has nothing while polls fail. What is concluded here rests on the `trusted` state.
     """
+
+    # Config files, which stand in for the daemons that gave none. Set it before `config` is read.
+    given_config: Config | None = None
 
     def as_of(self, *kinds: str) -> Self:
         """At the last news of these kinds, which in imports may be long before, or 0 if none."""
@@ -79,6 +84,30 @@ class PoolState(Readings):
         return self.schedds.get(queue.schedd) or Schedd(queue.schedd, None, lambda name: queue)
 
     @cached_property
+    def config(self) -> Config | None:
+        """The pool's settings, with one schedd's for all. None if nothing is known of them."""
+        return joined_config(self.daemon_configs, self._stand_in_config)
+
+    @once
+    def config_of(self, kind: str, name: str) -> Config | None:
+        """One daemon's settings; read them with its subsystem. None if they are not known."""
+        own = [each for each in self.daemon_configs if each[:2] == (kind, name)]
+        return joined_config(own, self._stand_in_config)
+
+    @cached_property
+    def daemon_configs(self) -> list[DaemonConfig]:
+        """Of the current daemons that gave theirs."""
+        return [
+            each
+            for each in newest_configs(self.history, self.pool, self.until)
+            if any(ad.name == each.name for ad in self.trusted.ads(each.kind, ()))
+        ]
+
+    @cached_property
+    def _stand_in_config(self) -> Config | None:
+        return self.given_config or own_config(self.info)
+
+    @cached_property
     def accounts(self) -> dict[str, Ad]:
         """By the name of the submitter or group. Of several negotiators, the largest counts."""
         found = self.trusted.ads("accounting")
@@ -92,7 +121,7 @@ class PoolState(Readings):
     @cached_property
     def limits(self) -> dict[str, LimitUse]:
         """By name, each concurrency limit that a slot holds or an idle job asks for."""
-        return limit_uses(self.queue_machines, self.queues.queues)
+        return limit_uses(self.queue_machines, self.queues.queues, self.config)
 
     @cached_property
     def departed_jobs(self) -> DepartedJobs:
@@ -117,4 +146,5 @@ class PoolState(Readings):
     def _moved(self, time: int) -> Self:
         moved = type(self)(self.history, self.pool, self.at)
         moved.time = time
+        moved.given_config = self.given_config
         return moved

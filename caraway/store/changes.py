@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo
+from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, PoolInfo
 from caraway.store.jobs.changes import JobChanges
 from caraway.store.series.table import TableBuilder
 
@@ -29,6 +29,7 @@ class PoolRecords:
         self.polls: dict[int, Poll] = {}
         self.last_poll: Poll | None = None
         self.ads: dict[tuple[str, str], LatestAd] = {}
+        self.configs: list[DaemonConfig] = []
         self.jobs = JobChanges()
 
     def add(self, batch: Batch) -> None:
@@ -45,6 +46,7 @@ class PoolRecords:
         for ad in batch.ads:
             if present or _is_no_older(ad, self.ads.get((ad.kind, ad.name))):
                 self.ads[ad.kind, ad.name] = ad
+        self.configs += batch.configs
         self.jobs.add(batch)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo
+from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Samples, Times, Values
 from caraway.store.changes import PoolRecords
 from caraway.store.jobs.changes import JobChanges
@@ -65,7 +65,7 @@ class MemoryHistory(MemoryJobs):
         for name, theirs in other._pools.items():
             polls = [*theirs.polls.values(), *filter(None, [theirs.last_poll])]
             ads = list(theirs.ads.values())
-            self.append([Batch(theirs.info, [], list(theirs.events), polls, ads)])
+            self.append([Batch(theirs.info, [], list(theirs.events), polls, ads, theirs.configs)])
             ours = self._pools[name]
             ours.jobs.merge(theirs.jobs)
             ours.seal()
@@ -134,6 +134,10 @@ class MemoryHistory(MemoryJobs):
     def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:
         events = (e for e in self._sealed(pool).events if _overlaps(e.time, e.time, start, end))
         return sorted(events, key=lambda event: (event.time, event))
+
+    def configs(self, pool: str, end: int | None = None) -> list[DaemonConfig]:
+        found = (c for c in self._sealed(pool).configs if _overlaps(c.time, c.time, None, end))
+        return sorted(found, key=lambda each: each.time)
 
     def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
         polls = self._sealed(pool).polls.values()

@@ -1,4 +1,4 @@
-"""Writing a pool's description, polls, events and latest ads."""
+"""Writing a pool's description, polls, events, latest ads and configs."""
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -8,8 +8,9 @@ from caraway.model.records import PoolInfo
 from caraway.store.backends.database import next_id, upsert
 from caraway.store.changes import is_sampled, replaces_info
 from caraway.store.damage import DamageLog
+from caraway.store.packing import pack_ads
 from caraway.store.polls import write_polls
-from caraway.store.schema import events, latest_ads, pools
+from caraway.store.schema import configs, events, latest_ads, pools
 from caraway.store.staging import StagedChanges
 
 _POOL = select(pools).where(pools.c.name == bindparam("pool"))
@@ -32,6 +33,9 @@ def write_records(
         for (kind, name), ad in changes.ads.items()
     ]
     upsert(connection, latest_ads, ads, keep_newer)
+    for kind, name, time, knobs in changes.configs:
+        row = {"kind": kind, "name": name, "time": time, "data": pack_ads([{**knobs}])}
+        upsert(connection, configs, [key | row])
 
 
 def write_description(connection: Connection, changes: StagedChanges) -> int:

@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from caraway.condor.ads.ad import Ad
 from caraway.model.history import ALL_SAMPLES
-from caraway.model.records import Event, LatestAd, Poll, PoolInfo
+from caraway.model.records import DaemonConfig, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Samples, Values
 from caraway.store import schema
 from caraway.store.backends.database import Database
@@ -79,6 +79,11 @@ _SPANS = {
 }
 _EVENTS = select(*events.c[Event._fields]).where(
     events.c.pool_id == _POOL_ID, events.c.time.between(_START, _END)
+)
+_CONFIGS = (
+    select(*schema.configs.c["kind", "name", "time", "data"])
+    .where(schema.configs.c.pool_id == _POOL_ID, schema.configs.c.time <= _END)
+    .order_by(schema.configs.c.time)
 )
 _POLLS = select(*polls.c[Poll._fields]).where(polls.c.pool_id == _POOL_ID)
 _FAILURES = _POLLS.where(~polls.c.ok, polls.c.time.between(_START, _END)).order_by(polls.c.time)
@@ -208,6 +213,16 @@ class StoredHistory(StoredJobs):
     def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:
         found = (Event(*row) for row in self._rows(_EVENTS, pool=pool, **_range(start, end)))
         return sorted(found, key=lambda event: (event.time, event))
+
+    def configs(self, pool: str, end: int | None = None) -> list[DaemonConfig]:
+        found = []
+        for kind, name, time, data in self._rows(_CONFIGS, pool=pool, end=_range(None, end)["end"]):
+            try:
+                knobs = {knob: str(text) for knob, text in unpack_ads(data)[0].items()}
+                found.append(DaemonConfig(kind, name, time, knobs))
+            except DamageError:
+                self._damage.note(f"the config of {kind} {name} in pool {pool}", time, time)
+        return found
 
     def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
         return [Poll(*row) for row in self._rows(_FAILURES, pool=pool, **_range(start, end))]

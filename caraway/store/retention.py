@@ -11,7 +11,16 @@ from caraway.errors import InputError
 from caraway.model.records import AD_LIFETIME
 from caraway.model.samples import Times
 from caraway.store.backends.database import upsert
-from caraway.store.schema import documents, events, kinds, latest_ads, pools, series, spells
+from caraway.store.schema import (
+    configs,
+    documents,
+    events,
+    kinds,
+    latest_ads,
+    pools,
+    series,
+    spells,
+)
 from caraway.text.times import format_duration, format_time
 
 _OF_POOL = spells.c.pool_id == bindparam("pool")
@@ -97,6 +106,14 @@ def erase_records(connection: Connection, pool_id: int, cutoff: int) -> None:
     """Erase all that is older than `cutoff`, but for samples and polls."""
     for table in (events, latest_ads):
         connection.execute(table.delete().where(table.c.pool_id == pool_id, table.c.time < cutoff))
+    # The config that was in force at the cutoff stays, however old.
+    later = configs.alias("later")
+    replaced = exists().where(
+        *(later.c[part] == configs.c[part] for part in ("pool_id", "kind", "name")),
+        later.c.time > configs.c.time,
+        later.c.time < cutoff,
+    )
+    connection.execute(configs.delete().where(configs.c.pool_id == pool_id, replaced))
     unused = ~exists().where(series.c.kind_id == kinds.c.id)
     connection.execute(kinds.delete().where(kinds.c.pool_id == pool_id, unused))
     connection.execute(

@@ -15,7 +15,7 @@ import numpy as np
 
 from caraway.errors import InputError
 from caraway.limits import MAX_NAME_BYTES, MAX_STORED_ATTRIBUTES
-from caraway.model.records import Batch, Event, LatestAd, Poll, PoolInfo
+from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Times
 from caraway.store.backends.database import StoreError
 from caraway.store.changes import PoolRecords, is_sampled
@@ -49,6 +49,7 @@ class StagedChanges(NamedTuple):
     polls: list[Poll]
     last_poll: Poll | None
     ads: dict[tuple[str, str], PackedAds]  # by kind and name
+    configs: list[DaemonConfig]
     times: Times  # of every sample and poll, sorted
     jobs: JobChanges
     excess: Excess
@@ -141,6 +142,7 @@ def _changes(records: PoolRecords) -> StagedChanges:
             for key, ad in records.ads.items()
             if check.record(ad)
         },
+        [config for config in records.configs if check.record(config)],
         np.unique(np.concatenate(times)),
         records.jobs,
         Excess(records.info),
@@ -169,7 +171,7 @@ class _Check:
         self.bad_times.add(time)
         return False
 
-    def record(self, record: Event | LatestAd) -> bool:
+    def record(self, record: Event | LatestAd | DaemonConfig) -> bool:
         return self.names(record.kind, record.name) and self.time(record.time)
 
 

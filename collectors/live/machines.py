@@ -1,6 +1,5 @@
 """Snapshots of a live pool's machines, from the slots' poll and the whole ads of a few of them."""
 
-from collections import deque
 from collections.abc import Callable
 
 from caraway.condor.ads.ad import Ad, Value
@@ -14,35 +13,29 @@ from caraway.ingest.machines import (
 from caraway.model.machines.limits import caps_of, limits_in_use
 from caraway.model.machines.slots import parent_name
 from caraway.model.records import Batch
-from collectors.live.query import AdQuery, DaemonQuery, QueryError, QueryProcess
-from collectors.live.questions import cap_query, description_query, slot_query
+from collectors.live.query import AdQuery, QueryError, QueryProcess
+from collectors.live.questions import description_query, slot_query
 
 MAX_SLOT_QUERY_SECONDS = 120.0
-MAX_CAP_QUERY_SECONDS = 10.0
 # With more static slots than this, a machine's first of each type describes the others.
 MAX_STATIC_SLOTS_DESCRIBED = 2000
 # How long a poll waits for a query of slots, before it leaves the reply to the next poll.
 SLOT_WAIT_SECONDS = 1.0
 
-_CAP_LIFETIME = 300
-
 
 class MachinePoll:
     """Borrows the process of the slots' poll, from `begin` until `finish` says that it is free."""
 
-    def __init__(self, process: QueryProcess) -> None:
+    def __init__(self, process: QueryProcess, knob: Callable[[str], Value]) -> None:
+        """`knob` reads the negotiator's config."""
         self.problem = ""
         self._process = process
+        self._knob = knob
         self._pace = SnapshotPace()
         self._has_use = self._asked = False
-        self._steps: deque[tuple[DaemonQuery, float, Callable[[list[Ad] | str], None]]] = deque()
         self._time = 0
         self._slots: list[Ad] = []
-        self._described: list[Ad] | None = None
         self._descriptions: dict[Value, Ad] = {}
-        self._limits: set[str] = set()
-        self._caps: dict[str, float] = {}
-        self._caps_time = 0.0
 
     def slot_query(self, collector: str, now: float) -> AdQuery:
         """The poll's query, which is wider when a snapshot may follow."""
@@ -56,37 +49,29 @@ class MachinePoll:
         self._pace.note_taken(now, ads)
         self._time, self._slots = time, list(map(own_attributes, ads))
         query = description_query(collector, _telling_ids(self._slots))
-        self._steps.append((query, MAX_SLOT_QUERY_SECONDS, self._take_descriptions))
-        limits = set(limits_in_use(self._slots))
-        if limits - self._limits or (limits and abs(now - self._caps_time) >= _CAP_LIFETIME):
-            self._limits, self._caps_time = limits, now
-            asked = cap_query(collector, limits)
-            self._steps.append((asked, MAX_CAP_QUERY_SECONDS, self._take_caps))
+        self._process.start(query, MAX_SLOT_QUERY_SECONDS)
+        self._asked = True
 
     def finish(self, batch: Batch) -> bool:
-        """Adds the snapshot once its replies are in. False while one is awaited."""
-        while self._steps:
-            query, seconds, take = self._steps[0]
-            try:
-                if not self._asked:
-                    self._process.start(query, seconds)
-                    self._asked = True
-                if not self._process.is_done(SLOT_WAIT_SECONDS):
-                    return False
-                take(self._process.reply())
-            except QueryError as error:
-                take(str(error))
-            self._steps.popleft()
-            self._asked = False
-        if self._described is not None:
-            slots = _with_descriptions(self._slots, self._described)
-            batch.machines.append(machine_snapshot(self._time, slots, self._caps))
-            self._descriptions = {
-                own["Name"]: description
-                for own, description, _ in slots
-                if own["SlotType"] != "Dynamic"
-            }
-        self._slots, self._described = [], None
+        """Adds the snapshot once its reply is in. False while that is awaited."""
+        if not self._asked:
+            return True
+        if not self._process.is_done(SLOT_WAIT_SECONDS):
+            return False
+        own_ads, self._slots, self._asked = self._slots, [], False
+        try:
+            slots = _with_descriptions(own_ads, self._process.reply())
+        except QueryError as error:
+            self.problem = f"no description of the machines: the collector {error}"
+            return True
+        caps = caps_of(limits_in_use(own_ads), self._knob)
+        batch.machines.append(machine_snapshot(self._time, slots, caps))
+        self.problem = ""
+        self._descriptions = {
+            own["Name"]: description
+            for own, description, _ in slots
+            if own["SlotType"] != "Dynamic"
+        }
         return True
 
     def described(self, ads: list[Ad]) -> list[Ad]:
@@ -97,17 +82,6 @@ class MachinePoll:
             else ad
             for ad in ads
         ]
-
-    def _take_descriptions(self, reply: list[Ad] | str) -> None:
-        if isinstance(reply, str):
-            self.problem = f"no description of the machines: the collector {reply}"
-        else:
-            self.problem, self._described = "", reply
-
-    def _take_caps(self, reply: list[Ad] | str) -> None:
-        """Many a negotiator shows its config to no one else. The caps are then unknown."""
-        knobs = {} if isinstance(reply, str) or not reply else reply[0]
-        self._caps = caps_of(self._limits, knobs.get)
 
 
 def _telling_ids(slots: list[Ad]) -> set[int] | None:

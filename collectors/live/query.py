@@ -53,18 +53,22 @@ class AdQuery(NamedTuple):
 
 
 class KnobQuery(NamedTuple):
-    """The reply has an ad for each negotiator of a collector, of those knobs that it has set."""
+    """The reply is one ad, with the text of each wanted knob that has a value in that daemon."""
 
     address: str
-    knobs: tuple[str, ...]
+    kind: str
+    wanted: Callable[[str], bool]
 
     def run(self, htcondor: Any, classad: Any) -> list[Ad]:
-        ads: list[Ad] = []
-        for place in htcondor.Collector(self.address).locateAll(htcondor.DaemonType.Negotiator):
-            config = htcondor.RemoteParam(place)
-            spellings = {knob.upper(): knob for knob in config}
-            ads.append({knob: config[spellings[knob]] for knob in self.knobs if knob in spellings})
-        return ads
+        location = {"MyAddress": self.address, "MyType": "Generic", "Name": self.kind}
+        config = htcondor.RemoteParam(classad.ClassAd(location))
+        own, knobs = f"{self.kind.upper()}.", {}
+        # SCHEDD.X comes last, and so wins over X.
+        for name in sorted(config, key=lambda name: name.upper().startswith(own)):
+            knob = name[len(own) :] if name.upper().startswith(own) else name
+            if self.wanted(knob):
+                knobs[knob.upper()] = knob, config[name]
+        return [{knob: text for knob, text in knobs.values() if text != "Not defined"}]
 
 
 class QueryError(CarawayError):

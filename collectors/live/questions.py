@@ -1,14 +1,13 @@
 """All that Caraway ever asks of a real pool, but for its jobs."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from caraway.condor.ads.values import list_expression
 from caraway.model.kinds import KINDS, Kind
 from caraway.model.kinds.kind import CollectorQuery
 from caraway.model.machines.attributes import OWN_ATTRIBUTES, STATE_ATTRIBUTES, without_bookkeeping
-from caraway.model.machines.limits import cap_knobs
 from caraway.model.metrics import METRICS
-from collectors.live.query import AdQuery, KnobQuery
+from collectors.live.query import AdQuery
 
 _IDENTITY = ("MyType", "Name", "LastHeardFrom", "MyCurrentTime")
 _UPDATE = ("DaemonStartTime", "UpdateSequenceNumber")
@@ -42,10 +41,6 @@ def description_query(collector: str, slot_ids: Collection[int] | None) -> AdQue
     if slot_ids is not None:
         constraint += f" && member(SlotID, {list_expression(sorted(slot_ids)).text})"
     return AdQuery(collector, "Startd", constraint=constraint, trim=without_bookkeeping)
-
-
-def cap_query(collector: str, limits: Iterable[str]) -> KnobQuery:
-    return KnobQuery(collector, tuple(sorted({k for name in limits for k in cap_knobs(name)})))
 
 
 def standby_query(collector: str) -> AdQuery:

@@ -11,6 +11,7 @@ from caraway.model.history import History
 from caraway.model.records import Batch, Poll, PoolInfo
 from collectors.live.addresses import split_collectors
 from collectors.live.clock import CollectorClock
+from collectors.live.configs import ConfigPoll
 from collectors.live.jobs.lookup import LiveQueueReader
 from collectors.live.jobs.poll import JobPoll
 from collectors.live.machines import MAX_SLOT_QUERY_SECONDS, SLOT_WAIT_SECONDS, MachinePoll
@@ -43,9 +44,11 @@ class LivePool:
         history: History | None = None,
         new_process: Callable[[], QueryProcess] = QueryProcess,
         jobs: JobPoll | None = None,
+        configs: ConfigPoll | None = None,
     ) -> None:
         self.info = PoolInfo(text, "live", text)
         self._jobs = jobs
+        self._configs = configs
         self._direct = via == "direct"
         self._collectors = {address: Retry() for address in split_collectors(text)}
         self._current = next(iter(self._collectors))
@@ -59,7 +62,9 @@ class LivePool:
         self._slot_queries = new_process()
         self._standby_queries = new_process()
         self._slots = Retry()
-        self._machines = MachinePoll(self._slot_queries)
+        self._machines = MachinePoll(
+            self._slot_queries, configs.negotiator_knob if configs else lambda knob: None
+        )
         self._slots_asked_at: float | None = None
         self._standby_asked: str | None = None
 
@@ -75,6 +80,8 @@ class LivePool:
             self._clock.observe(self._current, ads, now, now + time.monotonic() - began)
             if self._direct:
                 ads = self._with_direct_schedds(ads, now, deadline)
+            if self._configs:
+                self._configs.collect(batch, ads, self._clock.time(now))
             try:
                 self._normaliser.add(batch, ads, self._clock.time(now), POLL_QUERIES)
                 self._add_slots(batch, now + time.monotonic() - began)
@@ -98,8 +105,9 @@ class LivePool:
     def close(self) -> None:
         for process in (self._daemon_queries, self._slot_queries, self._standby_queries):
             process.close()
-        if self._jobs:
-            self._jobs.close()
+        for poll in self._jobs, self._configs:
+            if poll:
+                poll.close()
 
     def _ask_collectors(self, now: float, deadline: float) -> list[Ad] | None:
         """Stay with the collector that works: one that has just come back knows few ads."""
@@ -236,7 +244,7 @@ def _describe(text: str) -> PoolInfo:
 
 def _open(text: str, via: str, history: History, job_attributes: Sequence[str] | None) -> LivePool:
     jobs = None if job_attributes is None else JobPoll(text, history, job_attributes)
-    return LivePool(text, via, history, jobs=jobs)
+    return LivePool(text, via, history, jobs=jobs, configs=ConfigPoll(text, history))
 
 
 HTCONDOR = SourceType("", _describe, _open, LiveQueueReader)

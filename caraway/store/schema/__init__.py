@@ -8,6 +8,7 @@ from sqlalchemy import Table
 from caraway.store.packing import EARLIEST_TIME, LATEST_TIME, storable
 from caraway.store.schema import alerts, compact, history, jobs
 from caraway.store.schema.base import metadata
+from caraway.store.schema.configs import configs
 from caraway.store.schema.history import (
     blocks,
     chunks,
@@ -30,6 +31,7 @@ __all__ = [
     "TABLES",
     "blocks",
     "chunks",
+    "configs",
     "documents",
     "events",
     "head",
@@ -48,4 +50,5 @@ __all__ = [
 TABLES: dict[int, tuple[Table, ...]] = {1: history.TABLES}
 TABLES[2] = (*TABLES[1], *jobs.TABLES, *alerts.TABLES, *compact.TABLES)
 TABLES[3] = tuple(table for table in TABLES[2] if table is not history.slot_ads)
+TABLES[3] += (configs,)
 FORMAT = max(TABLES)

@@ -1,6 +1,6 @@
 import pytest
 
-from caraway.model.records import Batch, Event, LatestAd, Poll
+from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll
 from caraway.model.snapshots import MachineSnapshot
 from caraway.store import Store, schema
 from tests.caraway.store.records import (
@@ -51,6 +51,14 @@ def test_all_that_belongs_to_a_departed_daemon_goes(store):
     assert store.events(LIVE.name) == [recent]
 
 
+def test_the_config_in_force_outlives_the_retention(store):
+    times = T0, T0 + DAY, NOW - HOUR
+    configs = [DaemonConfig("schedd", "ap", time, {"FLOCK_TO": str(time)}) for time in times]
+    store.append([batch(TEN_DAYS), Batch(LIVE, configs=configs)])
+    store.enforce_retention(LIVE.name, DAY, NOW)
+    assert store.configs(LIVE.name) == configs[1:]
+
+
 def test_a_deleted_pool_leaves_no_row_and_spares_the_others(store, location):
     def row_counts():
         with behind_the_store(location) as connection:
@@ -60,6 +68,7 @@ def test_a_deleted_pool_leaves_no_row_and_spares_the_others(store, location):
     store.append([batch(TEN_DAYS, other := LIVE._replace(name="other"))])
     before = row_counts()
     format_2.fill(store, first_pool_id=2)
+    store.append([Batch(LIVE, configs=[DaemonConfig("schedd", "ap", T0, {})])])
     assert all(row_counts()[table] > count for table, count in before.items())
     for pool in store.pools()[1:]:
         store.delete_pool(pool.name)
