@@ -7,6 +7,14 @@ MAX_GAPS_NAMED = 5
 
 NO_JOB_RECORDS = "has no job records; import the output of condor_history, or sample its jobs"
 
+_CAUSES = {
+    "rotation": "are missing: its history had rotated away before it was read",
+    "limit": "are missing: they lay further back than a query may read, which "
+    "HISTORY_HELPER_MAX_HISTORY limits; import the schedd's history files to have them",
+    "count": "may be missing: the schedd counted more jobs than its queue and history held",
+    "": "are missing: its history had rotated away, or HISTORY_HELPER_MAX_HISTORY hid them",
+}
+
 
 def gap_notes(history: History, pool: str, start: int | None, end: int | None) -> list[str]:
     gaps = [
@@ -16,7 +24,7 @@ def gap_notes(history: History, pool: str, start: int | None, end: int | None) -
     ]
     notes = [
         f"jobs that left {gap.schedd} from {format_time(gap.start)} to {format_time(gap.end)} "
-        "are missing: its history had rotated away before it was read"
+        + _CAUSES[gap.cause]
         for gap in gaps[:MAX_GAPS_NAMED]
     ]
     more = len(gaps) - MAX_GAPS_NAMED

@@ -1,6 +1,6 @@
 """A job as a history takes and gives it, and the ways to ask for jobs."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from caraway.condor.ads.ad import Ad
 from caraway.model.jobs.record import JobRecord, JobRun, JobStatus
@@ -23,11 +23,14 @@ class PackedJobs(NamedTuple):
 
 
 class HistoryGap(NamedTuple):
-    """A time whose finished jobs had rotated out of a schedd's history before they were read."""
+    """A time whose finished jobs a schedd's history no longer gave when it was read."""
 
     schedd: str
     start: int
     end: int
+    # They had rotated away, lay past the limit of a query, or are known only from the schedd's
+    # counters. It is empty where the first two cannot be told apart.
+    cause: Literal["rotation", "limit", "count", ""] = ""
 
 
 class JobFilter(NamedTuple):

@@ -110,7 +110,7 @@ class JobPoll:
             schedd = self._schedds.setdefault(name, _Schedd(name, HistoryReader(name)))
             schedd.overload = _overload(name, ad)
             if schedd.visit is None and name not in just_read and ad.get("MyAddress"):
-                self._start_visit(schedd, ScheddAddress.of(ad), now)
+                self._start_visit(schedd, ad, now)
 
     def close(self) -> None:
         """Safe from any thread; queries in flight fail at once."""
@@ -143,7 +143,8 @@ class JobPoll:
             batch.cursors[schedd.name] = replies.finished.cursor
         return True
 
-    def _start_visit(self, schedd: _Schedd, address: ScheddAddress, now: float) -> None:
+    def _start_visit(self, schedd: _Schedd, ad: Ad, now: float) -> None:
+        address = ScheddAddress.of(ad)
         wants_queue = not schedd.overload and schedd.queue.is_due(now, MAX_QUEUE_PAUSE_SECONDS)
         # With the queue too, or a job that ended between the two readings would be in neither.
         wants_history = schedd.history.is_due(now) or (wants_queue and not schedd.history.problem)
@@ -162,9 +163,7 @@ class JobPoll:
                     replies.queue = _read_queue(process.ask, schedd, address, matching, clock)
                 if wants_history:
                     names = projection(JOB_ATTRIBUTES, self._attributes, matching)
-                    replies.finished = self._read_history(
-                        process.ask, schedd, address, names, clock
-                    )
+                    replies.finished = self._read_history(process.ask, schedd, ad, names, clock)
             finally:
                 self._free.put(process)
             return replies
@@ -177,14 +176,14 @@ class JobPoll:
         self,
         ask: Ask,
         schedd: _Schedd,
-        address: ScheddAddress,
+        ad: Ad,
         names: tuple[str, ...],
         clock: Callable[[], float],
     ) -> FinishedJobs | None:
         began = int(clock())
         try:
             cursor = self._history.history_cursors(self._pool).get(schedd.name)
-            finished = schedd.reader.read(ask, address, names, cursor, began)
+            finished = schedd.reader.read(ask, ad, names, cursor, began)
         except CarawayError as error:
             cause = f"it {error}" if isinstance(error, QueryError) else error
             schedd.history.fail(f"no finished jobs of schedd {schedd.name}: {cause}", clock())

@@ -35,6 +35,9 @@ JOB_ATTRIBUTES = (
     *("FileSystemDomain", "ExecutableSize"),
     *("ActivationExecutionDuration", "ActivationSetupDuration"),
     *("LastRejMatchReason", "LastRejMatchTime", "JobMaterializeNextProcId", "TotalSubmitProcs"),
+    *("RemotePool", "LastRemotePool", "CumulativeSlotTime", "NumJobReconnects"),
+    *(f"MachineAttrCpus{run}" for run in range(5)),
+    "MachineAttrSlotWeight0",
     *("JobBatchName", "DAGManJobId", "ProjectName", "MachineAttrGLIDEIN_Site0"),
 )
 
@@ -84,7 +87,8 @@ class HistoryQuery(NamedTuple):
             constraint=self.constraint,
             projection=list(self.projection),
             match=self.limit,
-            since=self.since,
+            # Most bindings before 25.7 take a string for a job id, and refuse any other.
+            since=classad.ExprTree(self.since) if self.since else None,
         )
         # A schedd adds the attributes that the expressions of a projection name.
         return [without_private(plain_ad(ad, classad)) for ad in found]

@@ -43,7 +43,9 @@ def read_queue(
 
     def ads(constraint: str, option: str, *names: Sequence[str]) -> list[Ad]:
         query = QueueQuery(schedd, constraint, projection(*names), MAX_QUEUE_GROUPS, option)
-        return ask(query, MAX_QUEUE_QUERY_SECONDS)
+        reply = ask(query, MAX_QUEUE_QUERY_SECONDS)
+        # A schedd sends a group again when its socket was full. `Id` numbers the groups.
+        return list({ad["Id"]: ad for ad in reply}.values()) if option == "GroupBy" else reply
 
     total = _count_jobs(ask, schedd)
     finer = _BY_CLUSTER if total is not None and total <= MAX_JOBS_BY_CLUSTER else ()

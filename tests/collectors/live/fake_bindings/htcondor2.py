@@ -33,6 +33,8 @@ class Schedd:
 
     def history(self, constraint, projection, match, since):
         _log("history")
+        if isinstance(since, str):
+            raise ValueError("since string must be in the form {clusterID}.{procID}")
         job = {"GlobalJobId": "ap#7.0#100", "QDate": 100, "JobStatus": 4, "Site": "north"}
         return [{name: value for name, value in job.items() if name in projection}]
 

@@ -9,7 +9,7 @@ from caraway.model.records import Batch, LatestAd, PoolInfo
 from caraway.store.memory import MemoryHistory
 from collectors.live.jobs.poll import JobPoll
 from collectors.live.jobs.questions import HistoryQuery
-from collectors.live.query import QueryError
+from collectors.live.query import KnobQuery, QueryError
 
 T = 1_800_000_000
 POOL = PoolInfo("cm", "live", "cm")
@@ -46,6 +46,9 @@ class Schedd:
         self.history = []
         self.duty_cycle = 0.1
         self.shows_only = None
+        self.sends_groups = 1
+        self.knobs = {"HISTORY_HELPER_MAX_HISTORY": "2000000000"}
+        self.submitted = 0
         # Called with each query. It may change the schedd, or return how the query fails.
         self.fault = lambda query: None
 
@@ -54,13 +57,15 @@ class Schedd:
             raise QueryError(failure)
         if isinstance(query, HistoryQuery):
             return self._history(query)
+        if isinstance(query, KnobQuery):
+            return [{name: value for name, value in self.knobs.items() if query.wanted(name)}]
         if query.option == "SummaryOnly":
             return [{"AllusersJobs": len(self.queue), "AllusersSchedulerJobs": 0}]
         ads = self.queue + (self.factories if query.option == "IncludeClusterAd" else [])
         ads = [ad for ad in ads if self.shows_only in (None, ad["Owner"])]
         ads = [ad for ad in ads if holds(query.constraint, ad)]
         if query.option == "GroupBy":
-            return self._groups(ads, query)[: query.limit]
+            return self._groups(ads, query)[: query.limit] * self.sends_groups
         return [projected(ad, query.projection) for ad in ads[: query.limit]]
 
     def _groups(self, ads, query):
@@ -72,11 +77,11 @@ class Schedd:
             dict(key) | {"JobCount": len(ids), "JobIds": " ... ".join({ids[0]: 0, ids[-1]: 0})}
             for key, ids in groups.items()
         ]
-        return [reply for reply in replies if holds(query.constraint, reply)]
+        return [each | {"Id": n} for n, each in enumerate(replies) if holds(query.constraint, each)]
 
     def _history(self, query):
         found = []
-        for ad in reversed(self.history):
+        for ad in self.history[::-1][: int(self.knobs["HISTORY_HELPER_MAX_HISTORY"])]:
             if len(found) == query.limit or (query.since and holds(query.since, ad)):
                 break
             if not query.constraint or holds(query.constraint, ad):
@@ -90,7 +95,8 @@ class Process:
 
     def ask(self, query, seconds):
         self._site.asked.append((self._site.now - T, query))
-        return self._site.schedds[query.schedd.address].answer(query)
+        address = query.address if isinstance(query, KnobQuery) else query.schedd.address
+        return self._site.schedds[address].answer(query)
 
     def close(self):
         pass
@@ -111,7 +117,7 @@ class Site:
         self.history = MemoryHistory()
         self.now = T
         self.asked = []
-        self.given = []
+        self.given, self.causes = [], []
         self._executor = executor or AtOnce()
         self.restart()
 
@@ -122,7 +128,8 @@ class Site:
         for _ in range(count):
             ads = [
                 {"MyType": "Scheduler", "Name": name, "MyAddress": name}
-                | {"RecentDaemonCoreDutyCycle": schedd.duty_cycle}
+                | {"RecentDaemonCoreDutyCycle": schedd.duty_cycle, "DaemonStartTime": T - 900}
+                | {"JobsSubmitted": schedd.submitted, "TotalJobAds": len(schedd.queue)}
                 for name, schedd in self.schedds.items()
             ]
             batch = Batch(POOL, ads=[LatestAd("schedd", ad["Name"], self.now, ad) for ad in ads])
@@ -132,6 +139,7 @@ class Site:
             if stored:
                 self.history.append([batch])
                 self.given += [job.record.name for job in batch.jobs]
+                self.causes += [gap.cause for gap in batch.gaps]
             self.now += 15
 
     def finish(self, clusters):
@@ -147,5 +155,6 @@ class Site:
         return [
             time
             for time, query in self.asked
+            if not isinstance(query, KnobQuery)
             if getattr(query, "option", "history") == option and query.schedd.address == schedd
         ]

@@ -7,6 +7,7 @@ import pytest
 from caraway.analysis.jobs.usage import usage_report
 from collectors.live.jobs import history
 from collectors.live.jobs.questions import HistoryQuery
+from collectors.live.query import KnobQuery
 from tests.collectors.live.jobs.schedds import Site, T, finished
 
 DAY = 86_400
@@ -79,6 +80,7 @@ def test_what_rotated_away_in_a_day_of_downtime_is_a_stated_gap(site, kept):
     site.poll(14)
     assert site.stored_clusters() == [1, 2, 3, *range(48 - kept, 48)]
     assert site.gaps() == [(0, 1800 * (48 - kept))]
+    assert site.causes == ["rotation"]
     assert "rotated away" in " ".join(usage_report(site.history, "cm").notes)
 
 
@@ -172,3 +174,34 @@ def test_the_history_is_read_whenever_the_queue_is(monkeypatch):
     site = Site()
     site.poll(11)
     assert site.times_asked("history") == [0, 60, 120, 150]
+
+
+@pytest.mark.parametrize(("refuses", "cause"), [(False, "limit"), (True, "")])
+def test_jobs_past_the_schedds_scan_limit_are_not_said_to_have_rotated(site, refuses, cause):
+    site.ap.knobs["HISTORY_HELPER_MAX_HISTORY"] = "8"
+    site.ap.fault = lambda query: refuses and isinstance(query, KnobQuery) and "refused"
+    site.ap.history += [finished(cluster, T + cluster) for cluster in range(4, 24)]
+    site.poll(12)
+    assert (site.stored_clusters(), site.gaps()) == ([1, 2, 3, *range(16, 24)], [(0, 16)])
+    assert site.causes == [cause]
+    assert "HISTORY_HELPER_MAX_HISTORY" in " ".join(usage_report(site.history, "cm").notes)
+
+
+@pytest.mark.parametrize("kept", [3, 12, 20])
+def test_a_loss_from_a_history_that_was_empty_is_noticed(monkeypatch, kept):
+    monkeypatch.setattr(history, "MAX_RECENT_JOBS", 5)
+    monkeypatch.setattr(history, "MAX_FIRST_JOBS", 8)
+    site = Site()
+    site.ap.submitted = 2  # refused, so they never reached the queue
+    site.poll(2)
+    site.ap.history = [finished(cluster, T + cluster) for cluster in range(1, 21)][-kept:]
+    site.ap.submitted += 20
+    site.restart()
+    site.poll(12)
+    assert site.stored_clusters() == list(range(21 - kept, 21))
+    assert site.gaps() == ([] if kept == 20 else [(0, 21 - kept)])
+
+
+def test_a_cursor_of_the_last_release_is_read():
+    cursor = history.HistoryCursor.parse("[100, [[90, 2, 0], [80, 1, 0]], 0]")
+    assert (cursor.time, cursor.last[0].cluster, cursor.empty_at) == (100, 2, None)

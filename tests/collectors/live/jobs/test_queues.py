@@ -170,3 +170,10 @@ def test_a_site_names_its_own_attributes():
 def test_attributes_that_cannot_be_kept_are_refused(jobs, text, message):
     with pytest.raises(InputError, match=message):
         site_job_attributes(jobs, [text])
+
+
+def test_a_group_that_the_schedd_sends_twice_counts_once():
+    site = Site()
+    site.ap.queue, site.ap.sends_groups = [queued(1, 0), queued(1, 1), queued(2, status=2)], 2
+    site.poll(2)
+    assert groups(site) == [("alice", "idle", 2, 0), ("alice", "running", 1, 0)]
