@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from caraway.findings import CHECK_FAILED, SEVERITIES, Finding, is_symptom, worst_first
 from caraway.findings.judge import NOT_SAMPLED
 from caraway.findings.thresholds import Severity
+from caraway.state.readings import DAY
 
 # An alert resolves once its finding has stayed away this long.
 CLEAR_SECONDS = 60
@@ -18,6 +19,8 @@ MAX_FIRING_OF_A_FINDING = 500
 DAMAGED = "damaged-alert"
 # While one of these holds of a daemon, its other findings cannot be seen.
 _OUT_OF_SIGHT = ("schedd-gone", "no-negotiator", "stale-ad")
+# These end after a day, since a daemon may have been retired.
+_OF_A_DAY = ("schedd-gone", "stale-ad")
 
 # A finding's key, and whether it is only `info`: a fault that sinks to that has ended.
 _Key = tuple[str, str, str, bool]
@@ -72,6 +75,11 @@ def advance(
     faults = [each for each in seen if each.severity != "info"]
     undecided = {(each.id, each.name): each.undecided for each in findings if each.undecided}
     undecided |= {(each.name, "*"): "its check fails" for each in seen if each.id == CHECK_FAILED}
+    retired = {
+        (each.kind, each.name)
+        for each in (alert.finding for alert in recent if alert.ended is None)
+        if each.id in _OF_A_DAY and _key(each) not in found and now - (each.since or now) > DAY
+    }
     alerts = []
     for alert in (each for each in recent if each.ended is None):
         was, in_force = alert.finding, criteria.get(alert.finding.id)
@@ -84,6 +92,8 @@ def advance(
                 "its record is damaged" if was.id == DAMAGED else "its rule was removed or renamed"
             )
             alerts.append(closed(alert, now, cause))
+        elif name := next((each for each in retired if _is_about(was, *each)), None):
+            alerts.append(closed(alert, now, f"{name[1]} has not been heard from for a day"))
         elif cause := _why_unseen(was, faults, undecided):
             alerts.append(replace(alert, clear_since=None, kept_because=cause))
         elif alert.clear_since is None and alert.criteria not in ("", in_force):
@@ -112,11 +122,14 @@ def _why_unseen(
     for fault in faults:
         if fault.id == NOT_SAMPLED:
             return "the pool is not being sampled"
-        is_about_it = (fault.kind, fault.name) == (absent.kind, absent.name)
-        is_from_it = absent.name.endswith(f"/{fault.name}")
-        if fault.id in _OUT_OF_SIGHT and (is_about_it or is_from_it):
+        if fault.id in _OUT_OF_SIGHT and _is_about(absent, fault.kind, fault.name):
             return f"{fault.name} is not reporting"
     return undecided.get((absent.id, absent.name)) or undecided.get((absent.id, "*"), "")
+
+
+def _is_about(finding: Finding, kind: str, name: str) -> bool:
+    """Whether it is about that daemon, or about one of the ads that it sends."""
+    return (finding.kind, finding.name) == (kind, name) or finding.name.endswith(f"/{name}")
 
 
 def _key(finding: Finding) -> _Key:

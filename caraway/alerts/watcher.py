@@ -19,6 +19,7 @@ from caraway.alerts.silences import read_silences, silence_of
 from caraway.alerts.statuses import with_known_names
 from caraway.findings import CHECKS, Finding
 from caraway.findings.judge import NOT_SAMPLED, judge_pool, thresholds_in_force
+from caraway.findings.onsets import save_onsets
 from caraway.findings.rules import save_rules
 from caraway.findings.thresholds import Thresholds
 from caraway.model.records import AD_LIFETIME, PoolInfo
@@ -84,6 +85,7 @@ class Watcher:
         alerts, notices = self._tell(pool, alerts, now)
         was = {alert.number: alert for alert in before}
         self._write(pool.name, [each for each in alerts if each != was.get(each.number)], notices)
+        save_onsets(self._store, pool.name, (a.finding for a in alerts if a.ended is None))
 
     def report_problem(self, problem: str) -> None:
         """Tell the receivers what keeps the server from storing or judging, and when that ends."""

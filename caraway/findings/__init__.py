@@ -53,6 +53,7 @@ def check_pool(
     config: Config | None = None,
     more_checks: Sequence[Check] = (),
     defer: Defer | None = None,
+    onsets: Sequence[int] = (),
 ) -> list[Finding]:
     """Judges the hour before `now` or the last news, or longer where needed. Worst come first."""
     reads: dict[str, set[str]] = defaultdict(set)
@@ -61,6 +62,7 @@ def check_pool(
             reads[kind].update(metrics)
     state = PoolState(history, pool, None if now is None else int(now))
     inspection = Inspection(state, thresholds, reads, config, defer)
+    inspection.onsets = onsets
     found = [each for check in (*CHECKS, *more_checks) for each in _run(check, inspection)]
     found = [each for each in found if defer or not each.undecided]
     faults = [each for each in found if each.severity != "info" and not each.undecided]

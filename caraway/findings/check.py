@@ -52,6 +52,8 @@ class Check:
     # or one about the same daemon.
     symptom_of: tuple[str, ...] = ()
     symptom_of_own: tuple[str, ...] = ()
+    # Whether it is found by a sudden change, which an alert then keeps in sight.
+    needs_onset: bool = False
     # A page that says more than that chart, and its parameter that takes the finding's name.
     own_page: tuple[str, str] | None = None
 

@@ -6,10 +6,13 @@ from caraway.analysis.series.lookup import find_pool
 from caraway.condor.config import Config
 from caraway.findings import Finding, check_pool, exit_status
 from caraway.findings.inspection import Defer
+from caraway.findings.onsets import saved_onsets
 from caraway.findings.rules import Rule, rule_check, rules_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, read_thresholds
 from caraway.model.records import AD_LIFETIME
+from caraway.state import PoolState
+from caraway.state.staleness import is_fresh
 from caraway.store import Store, reading_once
 from caraway.text.source import decode
 from caraway.text.times import format_time
@@ -32,32 +35,29 @@ def judge_pool(
 ) -> list[Finding]:
     """A pool's findings, worst first. Raises InputError if the store has no such pool.
 
-    A live pool is judged as of `now`, and any other as of its newest sample. With the pool's
+    It is judged as of its last news, which for a live pool must be recent. With the pool's
     `config`, that is judged too, and no remedy advises a setting that it has. Without
     `rules`, those in force in the store apply. With `defer`, jobs are as they were last judged,
     and the findings include those that are `undecided`.
     """
     origin = find_pool(store, pool).origin
-    span, poll = store.span(pool), store.last_poll(pool)
-    levels = thresholds_in_force(store, thresholds)
-    own = [rule_check(rule) for rule in rules_in_force(store, rules)]
-    if origin == "live" and poll is not None and now - poll.time <= AD_LIFETIME:
-        # Polls are timed by the pool collector's clock, which may be ahead of ours.
-        found = check_pool(store, pool, levels, None, config, own, defer)
-        if exit_status(found) or (span is not None and now - span[1] <= AD_LIFETIME):
-            return found
+    state, span = PoolState(store, pool), store.span(pool)
     if span is None and origin == "imported":
         span = store.job_span(pool)
+    is_recent = span is not None and (origin != "live" or is_fresh(span[1], now))
+    if is_recent or (origin == "live" and state.is_sampled(now)):
+        levels, onsets = thresholds_in_force(store, thresholds), saved_onsets(store, pool)
+        own = [rule_check(rule) for rule in rules_in_force(store, rules)]
+        found = check_pool(store, pool, levels, None, config, own, defer, onsets)
+        if is_recent or exit_status(found):
+            return found
     if span is None:
-        cause = f": {poll.message}" if poll and poll.message else ""
+        cause = f": {state.poll.message}" if state.poll and state.poll.message else ""
         return [_not_sampled(pool, f"{pool} has no samples yet{cause}", None)]
-    if origin == "live" and now - span[1] > AD_LIFETIME:
-        summary = (
-            f"The newest sample of {pool} is from {format_time(span[1])},"
-            f" more than {AD_LIFETIME} s ago"
-        )
-        return [_not_sampled(pool, summary, span[1])]
-    return check_pool(store, pool, levels, None, config, own, defer)
+    summary = (
+        f"The newest sample of {pool} is from {format_time(span[1])}, more than {AD_LIFETIME} s ago"
+    )
+    return [_not_sampled(pool, summary, span[1])]
 
 
 def thresholds_in_force(store: Store, given: Thresholds | None) -> Thresholds:

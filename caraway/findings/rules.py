@@ -14,7 +14,8 @@ from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Severity
 from caraway.model.metrics import describe
 from caraway.model.samples import Mask, Samples
-from caraway.state.current import LOOK_BACK, latest_time
+from caraway.state import PoolState
+from caraway.state.current import LOOK_BACK
 from caraway.state.readings import HOUR, WEEK
 from caraway.state.staleness import silences
 from caraway.store import Store
@@ -87,7 +88,7 @@ def _saved_rules(store: Store) -> list[Rule]:
 
 def _in_pool(rule: Rule, pool: Inspection) -> Iterator[Observation]:
     [metric] = spelled_as_stored([rule.metric], pool.history.attributes(pool.pool, rule.kind))
-    now = latest_time(pool.history, pool.pool, pool.time, rule.kind) or pool.time
+    now = PoolState(pool.history, pool.pool, pool.time).as_of(rule.kind).time
     for ad in pool.ads(rule.kind, ()):
         if not is_named(ad.name, rule.name):
             continue
@@ -122,7 +123,10 @@ def _onset(rule: Rule, pool: Inspection, name: str, metric: str) -> int:
         first = max([0, *(within[-1:] + 1), *silences(rule.kind, samples.times)])
         if first or samples.times[0] > start + LOOK_BACK:
             break
-    return int(samples.times[first])
+    # A rate is of the time since the sample before.
+    is_of_a_step = describe(rule.kind, metric).formula in ("rate", "duty")
+    is_joined = first and first not in silences(rule.kind, samples.times)
+    return int(samples.times[first - 1 if is_of_a_step and is_joined else first])
 
 
 def _number(value: float) -> str:

@@ -1,6 +1,6 @@
 """A memory of what the checks on jobs found, which spares reading large snapshots again."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from time import thread_time
 from typing import NamedTuple
@@ -80,3 +80,9 @@ def per_snapshot(
 @once
 def _inputs(pool: Inspection) -> object:
     return pool.machines_time, pool.queue_time, pool.history.job_span(pool.pool), pool.thresholds
+
+
+def unseen(pool: Inspection) -> Iterator[Observation]:
+    """A fault that is found in the slots has not ended just because they are lacking."""
+    if pool.machines is None or not pool.machines.classes:
+        yield Observation.unknown("*", "no machines are known at present")

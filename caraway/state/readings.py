@@ -1,7 +1,7 @@
 """What had been read of a pool by one time, and was still current then."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from math import ceil
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from caraway.model.history import History
 from caraway.model.records import AD_LIFETIME, Event, LatestAd, Poll, PoolInfo
-from caraway.model.samples import Samples
+from caraway.model.samples import Samples, join
 from caraway.model.snapshots import MachineSnapshot
 from caraway.state.current import Presence, current_ads, latest_time
 from caraway.state.queues import CurrentQueues, machines_beside, sift_queues
@@ -54,6 +54,8 @@ class Readings:
     def __init__(self, history: History, pool: str, at: int | None = None) -> None:
         self.history, self.pool, self.at = history, pool, at
         self.results: dict[Hashable, Any] = {}
+        # Earlier times around which `day` reads too.
+        self.onsets: Sequence[int] = ()
         self._newest_poll = history.last_poll(pool)
         self.is_polled = self._newest_poll is not None
 
@@ -157,13 +159,17 @@ class Readings:
 
     def day(self, kind: str, name: str, attributes: Sequence[str]) -> Samples:
         """The last day's samples and the one before, which may be an earlier snapshot."""
-        where = self.pool, kind, name
-        samples = self.history.read(*where, attributes, self.time - DAY, self.time, lead_in=True)
+        read, start = partial(self.history.read, self.pool, kind, name, attributes), self.time - DAY
+        samples = read(start, self.time, lead_in=True).since(self.time - WEEK)
+        for onset in sorted(self.onsets, reverse=True):
+            if onset - HOUR < start:
+                end = min(onset + HOUR, int(samples.times[:1].min(initial=start)) - 1)
+                samples = join([read(onset - HOUR, end), samples], attributes)
         columns = {
             key: np.where((values >= 0) & (values < _NONSENSE), values, np.nan)
             for key, values in samples.columns.items()
         }
-        return Samples(samples.times, columns).since(self.time - WEEK)
+        return Samples(samples.times, columns)
 
     def has_lasted(self, since: int, seconds: float) -> bool:
         """Whether a state has outlived a passing one. Imported ads will tell no more later."""

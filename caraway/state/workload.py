@@ -14,7 +14,7 @@ from caraway.model.samples import (
     usual_step,
 )
 from caraway.state.last_seen import last_seen
-from caraway.state.readings import DAY, HOUR, Readings, once
+from caraway.state.readings import HOUR, Readings, once
 
 # A schedd that is back within this time was being restarted.
 RESTART_SECONDS = 180
@@ -79,7 +79,7 @@ def job_totals(pool: Readings) -> Samples:
 @once
 def core_totals(pool: Readings) -> Samples:
     """Cores `usable` by jobs, those `free` for one, those `claimed`, and `claimed_slots`."""
-    names = pool.history.names(pool.pool, "slots", pool.time - HOUR - DAY, pool.time)
+    names = pool.history.names(pool.pool, "slots", None, pool.time)
     states = {
         state: pool.day("slots", state, ("Cpus", "StrandedCpus", "Slots"))
         for state in _USABLE_STATES

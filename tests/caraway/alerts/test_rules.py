@@ -62,7 +62,7 @@ def test_a_daemon_that_has_gone_breaks_no_rule():
 def test_a_rate_can_be_limited():
     clocks = {"DaemonStartTime": T0 - 1000, "StatsLifetime": [1000, 1060, 1120]}
     history = Written().add("s", [0, 60, 120], JobsSubmitted=[0, 60, 240], **clocks)
-    assert broken(history, IDLE._replace(metric="JobSubmissionRate", limit=2)) == {"s": 120}
+    assert broken(history, IDLE._replace(metric="JobSubmissionRate", limit=2)) == {"s": 60}
 
 
 @pytest.mark.parametrize(

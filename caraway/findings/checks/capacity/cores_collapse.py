@@ -81,4 +81,5 @@ CHECK = Check(
         Threshold("cores-collapse", "slots", None, None, 0.6, "ratio", "Cores lost in ten minutes"),
     ),
     in_pool=_in_pool,
+    needs_onset=True,
 )

@@ -112,4 +112,5 @@ CHECK = Check(
         Threshold("hold-storm", "schedd", None, 0.2, 0.5, "ratio", "Queue held in ten minutes"),
     ),
     in_pool=_in_pool,
+    needs_onset=True,
 )

@@ -70,5 +70,6 @@ CHECK = Check(
         Threshold("running-collapse", "schedd", None, None, 0.75, "ratio", "Fall in ten minutes"),
     ),
     in_pool=_in_pool,
+    needs_onset=True,
     symptom_of=(*CAUSES, "idle-cores", "schedd-gone"),
 )

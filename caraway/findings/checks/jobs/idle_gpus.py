@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from caraway.analysis.machines.gpus import IDLE_SECONDS, IDLE_USAGE, gpu_use, idle_gpus_by_submitter
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import per_snapshot
+from caraway.findings.snapshots import per_snapshot, unseen
 from caraway.findings.thresholds import Threshold
 from caraway.findings.wording import most_first
 from caraway.model.jobs.attributes import JobAttributes
@@ -19,6 +19,7 @@ _STRANDED_REMEDY = (
 
 @per_snapshot
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
+    yield from unseen(pool)
     snapshot = pool.machines
     if snapshot is None or not (models := gpu_use(snapshot)):
         return

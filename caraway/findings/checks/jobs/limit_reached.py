@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import per_snapshot
+from caraway.findings.snapshots import per_snapshot, unseen
 from caraway.findings.thresholds import Threshold
 
 
 @per_snapshot
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
+    yield from unseen(pool)
     threshold = pool.thresholds.of("limit-reached", "slots")
     for use in sorted(pool.limits.values(), key=lambda use: -use.blocked):
         severity = threshold.severity(use.blocked)

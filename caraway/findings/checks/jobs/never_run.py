@@ -6,9 +6,11 @@ from typing import cast
 
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import per_snapshot
+from caraway.findings.snapshots import per_snapshot, unseen
 from caraway.findings.thresholds import Threshold
 from caraway.findings.wording import MAX_NAMED
+from caraway.state.rounds import own_name, sender_of
+from caraway.state.workload import count, submitters
 from caraway.why import Explainer
 
 
@@ -17,13 +19,21 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     current = pool.queues
     groups = [group for queue in current.queues for group in queue.groups]
     idle = [group for group in groups if group.status == "idle" and group.size]
+    yield from unseen(pool)
+    read = {queue.schedd for queue in current.queues}
+    for each in submitters(pool) if pool.is_polled and pool.history.job_schedds(pool.pool) else ():
+        if count(each, "IdleJobs") and sender_of(each.name) not in read:
+            yield Observation.unknown(own_name(each.name), "its queue is not being read")
     if not idle or pool.machines is None:
         return
     explainer = Explainer(pool.history, pool.pool, current, pool.until)
     stuck = defaultdict(list)
     for group in sorted(idle, key=lambda group: -group.size):
-        if reason := explainer.lasting_reason(group):
+        reason = explainer.lasting_reason(group)
+        if reason and reason.lasting:
             stuck[group.submitter].append((group, reason))
+        elif reason:
+            yield Observation.unknown(group.submitter, "no machine takes its jobs at present")
     counts = {name: sum(group.size for group, _ in some) for name, some in stuck.items()}
     threshold = pool.thresholds.of("jobs-never-run", "submitter")
     for name in sorted(counts, key=lambda name: -counts[name]):
