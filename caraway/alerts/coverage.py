@@ -8,11 +8,10 @@ from caraway.findings import CHECK_FAILED, CHECKS
 from caraway.findings.judge import NOT_SAMPLED
 from caraway.findings.rules import is_named
 from caraway.model.history import History
+from caraway.text.counts import some_of
 from caraway.text.spelling import near
 
 BUILT_IN_IDS = (NOT_SAMPLED, CHECK_FAILED, *(check.id for check in CHECKS))
-
-_MOST_LISTED = 3
 
 
 def is_finding(id: str, pattern: str) -> bool:
@@ -33,7 +32,6 @@ def names_covered(pattern: str, known: Collection[str]) -> list[str]:
 def coverage_text(pattern: str, known: Collection[str]) -> str:
     """Such as "alice@example.org", or "no name that is known; did you mean …?"."""
     if names := names_covered(pattern, known):
-        more = len(names) - _MOST_LISTED
-        return ", ".join(names[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+        return some_of(names)
     close = near(pattern, names_covered("*", known))
     return "no name that is known" + (f"; did you mean {' or '.join(close)}?" if close else "")

@@ -11,16 +11,13 @@ from dataclasses import dataclass, field, replace
 
 from pebble import concurrent
 
-from caraway.alerts.notices import Notice, shortened
+from caraway.alerts.notices import Notice
 from caraway.alerts.outbox import MAX_WAITING_NOTICES, oldest_notice, remove_notice, waiting_counts
-from caraway.alerts.receivers import DeliveryError, Receiver
+from caraway.alerts.receivers import DeliveryError, Receiver, RefusalError
 from caraway.alerts.statuses import ReceiverStatus, save_statuses, status_of
 from caraway.store import Store, StoreError
 
-MAX_SEND_SECONDS = 45
 FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS = 5, 60
-# A send that hangs cannot be stopped, only left behind.
-MAX_HUNG_SENDS = 3
 # After this many failures the notice itself may be what is refused, and would block the rest.
 FAILURES_BEFORE_SHORTENING = 3
 
@@ -29,36 +26,9 @@ _CLOSING_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
-class Sender:
-    """Sends to one receiver, and gives up on a send that takes too long."""
-
-    def __init__(self, receiver: Receiver) -> None:
-        self.receiver = receiver
-        self._hung: list[Future[None]] = []
-
-    def send(self, notice: Notice, *, may_shorten: bool = False) -> None:
-        """Raises DeliveryError."""
-        self._hung = [each for each in self._hung if not each.done()]
-        if len(self._hung) >= MAX_HUNG_SENDS:
-            raise DeliveryError("It has yet to finish answering earlier attempts")
-        sending = concurrent.thread(self.receiver.send)(notice.state, notice.title, notice.body)
-        try:
-            sending.result(MAX_SEND_SECONDS)
-        except TimeoutError:
-            self._hung.append(sending)
-            raise DeliveryError(f"It did not answer within {MAX_SEND_SECONDS} s") from None
-        except DeliveryError:
-            if not may_shorten:
-                raise
-            self.send(shortened(notice))
-        except Exception as error:
-            # Its text may quote the address.
-            raise DeliveryError(f"Sending failed with {type(error).__name__}") from None
-
-
 @dataclass
 class _Route:
-    sender: Sender
+    receiver: Receiver
     status: ReceiverStatus
     work: Future[None] | None = None
     failures: int = 0
@@ -82,9 +52,7 @@ class Dispatcher:
         self._store, self._clock, self._monotonic = store, clock, monotonic
         self._closed = False
         self._saving = threading.Lock()
-        self._routes = {
-            each.name: _Route(Sender(each), status_of(store, each)) for each in receivers
-        }
+        self._routes = {each.name: _Route(each, status_of(store, each)) for each in receivers}
         self._save_statuses()
 
     def add_unstored(self, notices: Iterable[Notice]) -> None:
@@ -129,7 +97,14 @@ class Dispatcher:
             self._note_failure(route, str(error))
 
     def _send(self, route: _Route, notice: Notice) -> None:
-        route.sender.send(notice, may_shorten=route.failures >= FAILURES_BEFORE_SHORTENING)
+        try:
+            route.receiver.send(notice.state, notice.title, notice.body)
+        except RefusalError:
+            if route.failures < FAILURES_BEFORE_SHORTENING:
+                raise
+            # Its last line is a link.
+            short = f"The full text of this notice was refused.\n{notice.body.splitlines()[-1]}"
+            route.receiver.send(notice.state, notice.title, short)
         if route.status.error:
             log.warning("receiver %s: takes notices again", route.status.name)
         route.failures, now = 0, int(self._clock())

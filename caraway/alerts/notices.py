@@ -9,9 +9,10 @@ from urllib.parse import urlencode
 
 from caraway.alerts.firing import Alert, is_worse
 from caraway.alerts.links import ChartLinks
-from caraway.alerts.receivers import Receiver
+from caraway.alerts.receivers import DeliveryError, Receiver
 from caraway.findings import SEVERITIES
 from caraway.model.records import PoolInfo
+from caraway.text.counts import some_of
 from caraway.text.times import format_duration, format_time
 
 # The fault was seen to end; or the alert ended for another reason.
@@ -21,7 +22,6 @@ MAX_NOTICE_LINE = 400
 # A link shows this long before an alert, and after one that has ended.
 CHART_MARGIN = 1800
 
-_IDS_IN_TITLE = 3
 # These call everybody in a chat room, even in plain text.
 _MENTION = re.compile(r"@(?=(everyone|here|channel|room|all)\b(?![.-]\w))", re.IGNORECASE)
 
@@ -81,9 +81,7 @@ class NoticeWriter:
 
     def _notice(self, receiver: Receiver, alerts: Sequence[Alert]) -> Notice:
         state, ids = state_of(alerts[0]), list(dict.fromkeys(each.finding.id for each in alerts))
-        listed = ", ".join(ids[:_IDS_IN_TITLE])
-        listed += f" and {len(ids) - _IDS_IN_TITLE} more" if ids[_IDS_IN_TITLE:] else ""
-        listed += f" #{alerts[0].number}" if receiver.has_incidents else ""
+        listed = some_of(ids, 3) + (f" #{alerts[0].number}" if receiver.has_incidents else "")
         pool = self.pool.name + (" (simulated)" if self.pool.origin == "simulated" else "")
         title = _as_text(f"[{state}] {pool}: {listed}")
         paragraphs = [self._paragraph(alert, pool) for alert in alerts[:MAX_ALERTS_IN_NOTICE]]
@@ -131,13 +129,18 @@ class NoticeWriter:
         return f"{self.console_url}{page}?{query}"
 
 
-def trial_notice(receiver: Receiver, now: int) -> Notice:
+def send_test(receiver: Receiver, now: float) -> str:
+    """Why it failed, or nothing."""
     pools = ", ".join(receiver.pools) or "every live pool"
     body = (
-        f"This is a test, sent at {format_time(now)}. Nothing is wrong.\n"
+        f"This is a test, sent at {format_time(int(now))}. Nothing is wrong.\n"
         f"This receiver is told of {receiver.severity} findings and worse in {pools}."
     )
-    return Notice(receiver.name, now, "info", "[test] A notice from Caraway", body)
+    try:
+        receiver.send("info", "[test] A notice from Caraway", body)
+    except DeliveryError as error:
+        return str(error)
+    return ""
 
 
 def problem_notice(receiver: Receiver, now: int, problem: str, *, has_ended: bool) -> Notice:
@@ -146,12 +149,6 @@ def problem_notice(receiver: Receiver, now: int, problem: str, *, has_ended: boo
     outlook = "This has ended" if has_ended else "Alerts may be late or missing until this ends"
     body = _as_text(f"{outlook}: {problem}")
     return Notice(receiver.name, now, state, f"[{state}] Caraway cannot watch its pools", body)
-
-
-def shortened(notice: Notice) -> Notice:
-    """Its last line is a link."""
-    link = notice.body.rpartition("\n")[2]
-    return notice._replace(body=f"The full text of this notice was refused.\n{link}")
 
 
 def _order(alert: Alert) -> tuple[bool, int]:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from caraway.alerts.notices import Notice
 from caraway.store import Store
-from caraway.store.backends.database import next_id
+from caraway.store.backends.database import beyond_newest, next_id
 from caraway.store.schema.alerts import notices
 
 # For each receiver. Past this, and past that age, the oldest are dropped.
@@ -23,9 +23,7 @@ def add_notices(connection: Connection, owner: int, new: Iterable[Notice]) -> No
         row = notice._asdict() | {"id": next_id(connection, notices), "pool_id": owner}
         connection.execute(notices.insert(), row)
         own = notices.c.receiver == notice.receiver
-        newest = select(notices.c.id).where(own).order_by(notices.c.id.desc())
-        is_old = notices.c.id.not_in(newest.limit(MAX_WAITING_NOTICES).correlate(None))
-        _drop(connection, own, is_old)
+        _drop(connection, beyond_newest(MAX_WAITING_NOTICES, notices.c.id, notices.c.id, own))
 
 
 def waiting_counts(store: Store) -> dict[str, int]:
@@ -51,9 +49,7 @@ def erase_old_notices(connection: Connection, now: int) -> None:
     _drop(connection, notices.c.time < now - MAX_NOTICE_AGE)
 
 
-def _drop(connection: Connection, *which: ColumnElement[bool]) -> None:
-    for receiver, title in connection.execute(
-        select(*notices.c["receiver", "title"]).where(*which)
-    ):
+def _drop(connection: Connection, which: ColumnElement[bool]) -> None:
+    for receiver, title in connection.execute(select(*notices.c["receiver", "title"]).where(which)):
         log.error("receiver %s: gave up on the notice %s", receiver, title)
-    connection.execute(notices.delete().where(*which))
+    connection.execute(notices.delete().where(which))

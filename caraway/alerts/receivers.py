@@ -6,11 +6,14 @@ import logging
 import re
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
+
+from pebble import concurrent
 
 from caraway.analysis.series.lookup import matches
 from caraway.errors import CarawayError, InputError
@@ -22,6 +25,9 @@ if TYPE_CHECKING:
 
 # Apprise waits 4 s, after which a slow receiver would be sent again what it has taken.
 MIN_READ_SECONDS = 20
+MAX_SEND_SECONDS = 45
+# A send that hangs cannot be stopped, only left behind.
+MAX_HUNG_SENDS = 3
 
 _SEVERAL = re.compile(r"[\s,;]\w+://")
 _EXAMPLES = "json://HOST/PATH for a webhook, or mailto://HOST:25?from=ADDRESS&to=ADDRESS"
@@ -43,6 +49,10 @@ class DeliveryError(CarawayError):
     """A receiver did not take a notice. The message holds no part of its address."""
 
 
+class RefusalError(DeliveryError):
+    """It failed in time, so it cannot still take the notice."""
+
+
 @dataclass(frozen=True)
 class Receiver:
     """One recipient. Of its address, only `name`, such as "json 2", and `digest` are stored."""
@@ -54,6 +64,7 @@ class Receiver:
     place: str = ""
     severity: Severity = "warning"
     pools: tuple[str, ...] = ()
+    _hung: list[Future[str]] = field(default_factory=list, init=False, repr=False)
 
     @property
     def digest(self) -> str:
@@ -79,10 +90,24 @@ class Receiver:
         return any(matches(pool.name.lower(), pattern.lower()) for pattern in patterns)
 
     def send(self, state: str, title: str, body: str) -> None:
-        """It may take any time. Raises DeliveryError.
+        """Raises DeliveryError. Titles that differ only in "[state]" are of one incident."""
+        self._hung[:] = [each for each in self._hung if not each.done()]
+        if len(self._hung) >= MAX_HUNG_SENDS:
+            raise DeliveryError("It has yet to finish answering earlier attempts")
+        sending = concurrent.thread(self._notify)(state, title, body)
+        try:
+            refusal = sending.result(MAX_SEND_SECONDS)
+        except TimeoutError:
+            self._hung.append(sending)
+            raise DeliveryError(f"It did not answer within {MAX_SEND_SECONDS} s") from None
+        except Exception as error:
+            # Its text may quote the address.
+            raise DeliveryError(f"Sending failed with {type(error).__name__}") from None
+        if refusal:
+            raise RefusalError(_without_address(refusal, self.address).rstrip(". "))
 
-        Notices whose titles differ only in their "[state]" are about one incident.
-        """
+    def _notify(self, state: str, title: str, body: str) -> str:
+        """Why it failed, or nothing."""
         import apprise
 
         service = self.service
@@ -96,9 +121,8 @@ class Receiver:
                 body, title, _NOTIFY_TYPES.get(state, "info"), apprise.NotifyFormat.TEXT
             ) as result,
         ):
-            if not result:
-                said = next((entry.message for entry in result.logs()), "It did not take it")
-                raise DeliveryError(_without_address(said, self.address).rstrip(". "))
+            said = (entry.message for entry in result.logs())
+            return "" if result else next(said, "It did not take the notice")
 
 
 def load_services(address: str) -> list["NotifyBase"]:

@@ -13,12 +13,15 @@ from caraway.errors import InputError, about_option
 from caraway.findings.rules import is_named, rules_in_force
 from caraway.limits import MAX_SILENCE_SECONDS, MAX_SILENCES
 from caraway.store import Store
-from caraway.store.backends.database import next_id
+from caraway.store.backends.database import beyond_newest, next_id
 from caraway.store.erasing import BEING_ERASED
 from caraway.store.schema import pools
 from caraway.store.schema.alerts import silences
 
 MAX_SILENCE_TEXT = 500
+
+# In the order of a Silence's fields, after its pool.
+_COLUMNS = "finding", "name", "first_time", "last_time", "reason", "id"
 
 
 class Silence(NamedTuple):
@@ -49,9 +52,8 @@ def silence_of(alert: Alert, known: Iterable[Silence], now: float) -> Silence | 
 
 def read_silences(store: Store, pool: str | None = None) -> list[Silence]:
     """Of one pool or of all, those that end last first."""
-    columns = silences.c["finding", "name", "first_time", "last_time", "reason", "id"]
     statement = (
-        select(pools.c.name, *columns)
+        select(pools.c.name, *silences.c[_COLUMNS])
         .join_from(silences, pools, silences.c.pool_id == pools.c.id)
         .where(pools.c.origin != BEING_ERASED if pool is None else pools.c.name == pool)
         .order_by(silences.c.last_time.desc(), silences.c.id.desc())
@@ -67,27 +69,16 @@ def add_silence(store: Store, silence: Silence) -> None:
     if not any(is_finding(id, silence.finding) for id in ids):
         with about_option("finding"):
             raise unknown("finding", silence.finding, ids)
-    own, has_ended = (
-        silences.c.pool_id == pool_id(silence.pool),
-        silences.c.last_time <= silence.start,
-    )
-    newest = select(silences.c.id).where(own, has_ended).order_by(silences.c.last_time.desc())
+    own = silences.c.pool_id == pool_id(silence.pool)
+    has_ended = silences.c.last_time <= silence.start
     with store.writing() as connection:
         in_force = connection.execute(select(func.count()).where(own, ~has_ended)).scalar_one()
         if in_force >= MAX_SILENCES:
             raise InputError(f"{silence.pool} has {MAX_SILENCES} silences, the limit; end one")
-        row = {
-            "id": next_id(connection, silences),
-            "pool_id": pool_id(silence.pool),
-            "finding": silence.finding,
-            "name": silence.name,
-            "first_time": silence.start,
-            "last_time": silence.end,
-            "reason": silence.reason,
-        }
-        connection.execute(silences.insert().values(row))
-        is_old = silences.c.id.not_in(newest.limit(MAX_SILENCES).correlate(None))
-        connection.execute(silences.delete().where(own, has_ended, is_old))
+        row = dict(zip(_COLUMNS, silence[1:], strict=True), id=next_id(connection, silences))
+        connection.execute(silences.insert().values(pool_id=pool_id(silence.pool), **row))
+        is_old = beyond_newest(MAX_SILENCES, silences.c.id, silences.c.last_time, own, has_ended)
+        connection.execute(silences.delete().where(is_old))
 
 
 def end_silence(store: Store, id: int, now: int) -> None:

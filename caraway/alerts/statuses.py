@@ -14,6 +14,8 @@ from caraway.store import Store
 RECEIVERS_KEY = "receivers"
 MAX_REMOVED_RECEIVERS = 100
 
+_FROM_THE_FILE = "name", "severity", "pools", "digest", "place"
+
 
 @dataclass(frozen=True)
 class ReceiverStatus:
@@ -44,15 +46,9 @@ def save_statuses(store: Store, statuses: Sequence[ReceiverStatus]) -> None:
 
 
 def status_of(store: Store, receiver: Receiver) -> ReceiverStatus:
-    new = ReceiverStatus(receiver.name, receiver.severity, receiver.pools)
-    return replace(
-        next((status for status in _read(store) if status.name == receiver.name), new),
-        severity=receiver.severity,
-        pools=receiver.pools,
-        digest=receiver.digest,
-        place=receiver.place,
-        is_removed=False,
-    )
+    new = ReceiverStatus(**{key: getattr(receiver, key) for key in _FROM_THE_FILE})
+    old = next((status for status in _read(store) if status.name == receiver.name), new)
+    return replace(new, last_sent=old.last_sent, failing_since=old.failing_since, error=old.error)
 
 
 def with_known_names(store: Store, receivers: Sequence[Receiver]) -> tuple[Receiver, ...]:

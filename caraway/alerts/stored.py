@@ -13,7 +13,7 @@ from caraway.alerts.firing import DAMAGED, Alert
 from caraway.findings import SEVERITIES, Finding
 from caraway.findings.thresholds import Severity
 from caraway.store import Store
-from caraway.store.backends.database import upsert
+from caraway.store.backends.database import beyond_newest, upsert
 from caraway.store.erasing import BEING_ERASED
 from caraway.store.packing import DamageError, pack, unpack
 from caraway.store.schema import LATEST_TIME, pools
@@ -79,10 +79,8 @@ def write_alerts(connection: Connection, owner: int, changed: Iterable[Alert]) -
 def erase_old_alerts(connection: Connection, owner: int, cutoff: int) -> None:
     """Erase those that ended before `cutoff`, and the oldest past the limit."""
     ended = alerts.c.pool_id == owner, ~_IS_FIRING
-    newest = select(alerts.c.number).where(*ended).order_by(alerts.c.number.desc())
-    first_too_many = newest.offset(MAX_ENDED_ALERTS).limit(1).correlate(None).scalar_subquery()
-    is_old = or_(alerts.c.ended < cutoff, alerts.c.number <= first_too_many)
-    connection.execute(alerts.delete().where(*ended, is_old))
+    too_many = beyond_newest(MAX_ENDED_ALERTS, alerts.c.number, alerts.c.number, *ended)
+    connection.execute(alerts.delete().where(*ended, or_(alerts.c.ended < cutoff, too_many)))
 
 
 def _of_pool(statement: Select[Any], pool: str | None) -> Select[Any]:

@@ -17,7 +17,13 @@ from caraway.model.samples import Values
 from caraway.model.usage.table import DAY
 from caraway.store import erasing, polls, retention
 from caraway.store.appending import Stored, write_changes
-from caraway.store.backends.database import Database, NoRoomError, SamplerLock, upsert
+from caraway.store.backends.database import (
+    Database,
+    NoRoomError,
+    SamplerLock,
+    beyond_newest,
+    upsert,
+)
 from caraway.store.backup.copying import restore_backup, write_backup
 from caraway.store.jobs import expiry
 from caraway.store.opening import open_upgraded
@@ -225,10 +231,9 @@ class Store(StoredHistory):
             upsert(connection, documents, [{"name": key, "serial": serial, "data": data}])
             if keep_newest is not None:
                 prefix, count = keep_newest
-                family = _starts_with(prefix)
-                newest = select(documents.c.name).where(family).order_by(documents.c.serial.desc())
-                older = documents.c.name.not_in(newest.limit(count).correlate(None))
-                connection.execute(documents.delete().where(family, older))
+                key_and_order = documents.c.name, documents.c.serial
+                older = beyond_newest(count, *key_and_order, _starts_with(prefix))
+                connection.execute(documents.delete().where(older))
 
     def get(self, key: str) -> bytes | None:
         rows = self._rows(_DOCUMENT, name=key)

@@ -1,8 +1,8 @@
 """How sampling is going. It is kept in the store, so that every process can report it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
-import orjson
+import msgspec
 
 from caraway.store import Store, StoreError
 
@@ -39,7 +39,7 @@ class Health:
 
 
 def write_health(store: Store, health: Health) -> None:
-    store.put(HEALTH_KEY, orjson.dumps(health))
+    store.put(HEALTH_KEY, msgspec.json.encode(health))
 
 
 def read_health(store: Store, now: float) -> Health:
@@ -47,10 +47,4 @@ def read_health(store: Store, now: float) -> Health:
         document = store.get(HEALTH_KEY)
     except StoreError as error:
         return Health(problem=str(error))
-    if document is None:
-        return Health()
-    # A replica of another version may have written more fields, or fewer.
-    stored = orjson.loads(document)
-    known = {field.name: stored[field.name] for field in fields(Health) if field.name in stored}
-    known.update(pools=tuple(stored["pools"]), intervals=tuple(stored["intervals"]))
-    return Health(**known).at(now)
+    return msgspec.json.decode(document or b"{}", type=Health).at(now)

@@ -2,7 +2,6 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,9 +9,6 @@ from caraway.api.site_files import load_alerts
 from caraway.errors import InputError
 from dashboard.cli.options import alerts_option, data_option
 from dashboard.cli.reading import reading
-
-if TYPE_CHECKING:
-    from caraway.alerts.receivers import Receiver
 
 
 @click.command(options_metavar="--alerts FILE [OPTIONS]")
@@ -23,6 +19,8 @@ def notify(alerts: tuple[str, ...], data: str) -> int:
 
     The exit status is 1 if any of them did not take it.
     """
+    from caraway.alerts.notices import send_test
+
     if not alerts:
         raise click.UsageError("Give --alerts FILE")
     with reading(data) as context:
@@ -30,20 +28,7 @@ def notify(alerts: tuple[str, ...], data: str) -> int:
     if not receivers:
         raise InputError(f"{', '.join(alerts)}: nobody to notify; add a [[notify]] with a url")
     with ThreadPoolExecutor(len(receivers)) as threads:
-        errors = list(threads.map(_send_test, receivers))
+        errors = list(threads.map(lambda each: send_test(each, time.time()), receivers))
     for receiver, error in zip(receivers, errors, strict=True):
         click.echo(f"{receiver.name}: {f'failed: {error}' if error else 'sent'}")
     return int(any(errors))
-
-
-def _send_test(receiver: "Receiver") -> str:
-    """Why it failed, or nothing."""
-    from caraway.alerts.delivery import Sender
-    from caraway.alerts.notices import trial_notice
-    from caraway.alerts.receivers import DeliveryError
-
-    try:
-        Sender(receiver).send(trial_notice(receiver, int(time.time())))
-    except DeliveryError as error:
-        return str(error)
-    return ""

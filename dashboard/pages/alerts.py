@@ -1,7 +1,7 @@
 """Alerts: what fires now, silences, the history, and how the receivers and rules stand."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import asdict
 from functools import cache
 
 from dash import html
@@ -17,6 +17,7 @@ from caraway.alerts.stored import alerts_between, firing_alerts
 from caraway.findings.rules import rules_in_force
 from caraway.text.counts import count_of
 from dashboard.context.view import NoPoolsError, View
+from dashboard.context.zone import moment_text
 from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls, silences
 from dashboard.widgets.blocks import Part
@@ -71,7 +72,7 @@ def _chosen_pool(view: View) -> str | None:
 
 
 def _sortable(view: View, time: int | None) -> str:
-    return "" if time is None else f"{datetime.fromtimestamp(time, view.tzinfo):%Y-%m-%d %X %Z}"
+    return "" if time is None else moment_text(time, view.tzinfo)
 
 
 def _pool_text(view: View, name: str) -> str:
@@ -188,15 +189,9 @@ def _receivers(view: View, statuses: Sequence[ReceiverStatus], waiting: dict[str
         return blocks.card("Receivers", [html.P(NO_RECEIVERS)])
     rows = [
         {
-            "name": status.name,
-            "place": status.place,
-            "severity": status.severity,
+            **asdict(status),
             "pools": ", ".join(status.pools) or "every live pool",
-            "state": "failing"
-            if status.error
-            else "working"
-            if status.last_sent
-            else "not yet used",
+            "state": "failing" if status.error else "working" if status.last_sent else "unused",
             "last_sent": _sortable(view, status.last_sent),
             "waiting": waiting.get(status.name, 0),
         }

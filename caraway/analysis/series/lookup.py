@@ -8,6 +8,7 @@ from caraway.errors import InputError
 from caraway.model.history import History
 from caraway.model.metrics import HISTOGRAMS, METRICS, canonical, is_declared
 from caraway.model.records import PoolInfo
+from caraway.text.counts import some_of
 from caraway.text.spelling import MOST_SUGGESTED, near
 
 _MOST_LISTED = 8
@@ -68,8 +69,4 @@ def unknown(what: str, value: str, known: Sequence[str], meant: Sequence[str] = 
 
 
 def choices(known: Sequence[str]) -> str:
-    if not known:
-        return "none is stored yet"
-    rest = len(known) - _MOST_LISTED
-    more = f" and {rest} more" if rest > 0 else ""
-    return f"use one of {', '.join(known[:_MOST_LISTED])}{more}"
+    return f"use one of {some_of(known, _MOST_LISTED)}" if known else "none is stored yet"

@@ -1,11 +1,9 @@
 """`KNOB=VALUE` as an option gives it, and names as a note lists them."""
 
 import re
-from collections.abc import Sequence
 
 from caraway.errors import InputError
 
-_NAMED = 5
 _ASSIGNMENT = re.compile(r"\s*([\w.]+)\s*=(.*)", re.ASCII)
 
 
@@ -20,8 +18,3 @@ def assigned_knob(line: str) -> str | None:
     """In upper case. None if the line is no assignment."""
     found = _ASSIGNMENT.fullmatch(line)
     return found[1].upper() if found else None
-
-
-def some_of(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if names[_NAMED:] else ""
-    return ", ".join(names[:_NAMED]) + more

@@ -8,8 +8,9 @@ from itertools import cycle
 from caraway.condor.config import Config, split_subsystem
 from caraway.condor.knobs import find_knob
 from caraway.errors import InputError
-from caraway.experiments.inputs.assignments import assigned_knob, some_of
+from caraway.experiments.inputs.assignments import assigned_knob
 from caraway.experiments.inputs.workloads import Edited, typical_jobs
+from caraway.text.counts import some_of
 from caraway.text.spelling import near
 from caraway.twin.fairshare.groups import Group, GroupTree
 from caraway.twin.notes import Notes

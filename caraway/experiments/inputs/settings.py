@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from caraway.condor.config import SUBSYSTEMS, Config, split_subsystem
 from caraway.condor.knobs import find_knob
-from caraway.experiments.inputs.assignments import assigned_knob, some_of
+from caraway.experiments.inputs.assignments import assigned_knob
+from caraway.text.counts import some_of
 from caraway.text.source import Source
 
 # Listed even where nothing sets them, since every answer depends on the pool's size.

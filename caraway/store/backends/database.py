@@ -9,7 +9,18 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, Engine, Executable, Table, func, inspect, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Engine,
+    Executable,
+    Table,
+    and_,
+    func,
+    inspect,
+    select,
+)
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from caraway.errors import CarawayError
@@ -163,6 +174,14 @@ class Database(ABC):
 def next_id(connection: Connection, table: Table) -> int:
     """Writers take turns, so no sequence is needed, and rows can be copied between databases."""
     return int(connection.scalar(select(func.max(table.c.id))) or 0) + 1
+
+
+def beyond_newest(
+    count: int, key: Column[Any], order: Column[Any], *among: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    """The rows `among` those, but for the `count` that are last in that order."""
+    newest = select(key).where(*among).order_by(order.desc()).limit(count).correlate(None)
+    return and_(*among, key.not_in(newest))
 
 
 def insert_many(connection: Connection, table: Table, rows: list[tuple[Any, ...]]) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from caraway.experiments.answers.answer import Answer, Estimate
 from caraway.experiments.answers.run_figures import FIGURES, POOL, Scope
-from caraway.experiments.inputs.assignments import some_of
 from caraway.experiments.request.outcome_figures import Form
+from caraway.text.counts import some_of
 from dashboard.widgets import readable
 
 SCOPES: dict[Scope, str] = {"submitter": "Submitter", "group": "Group", "size": "Job size"}

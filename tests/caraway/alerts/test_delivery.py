@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from caraway.alerts import delivery
+from caraway.alerts import delivery, receivers
 from caraway.alerts.delivery import Dispatcher
 from caraway.alerts.outbox import waiting_counts
 from caraway.alerts.statuses import receiver_statuses
@@ -18,8 +18,8 @@ FIRED, RESOLVED = "[warning] cm.example.org: many-idle", "[resolved] cm.example.
 
 
 def dispatcher_of(pool):
-    receivers = settings_of(pool.text, pool.store).receivers
-    return Dispatcher(pool.store, receivers, pool.clock, pool.clock.monotonic)
+    settings = settings_of(pool.text, pool.store)
+    return Dispatcher(pool.store, settings.receivers, pool.clock, pool.clock.monotonic)
 
 
 def deliver(dispatcher):
@@ -71,11 +71,11 @@ def test_a_receiver_that_hangs_holds_up_no_other(store, webhook):
 
 
 def test_a_send_that_hangs_is_given_up_and_only_a_few_are_left_behind(store, webhook, monkeypatch):
-    monkeypatch.setattr(delivery, "MAX_SEND_SECONDS", 0.01)
+    monkeypatch.setattr(receivers, "MAX_SEND_SECONDS", 0.01)
     webhook.answering.clear()
     pool = Watched(store, IDLE_RULE + notify(webhook.url)).poll(500)
     dispatcher, errors = dispatcher_of(pool), []
-    for _ in range(delivery.MAX_HUNG_SENDS + 1):
+    for _ in range(receivers.MAX_HUNG_SENDS + 1):
         deliver(dispatcher)
         errors.append(receiver_statuses(store)[0].error)
         pool.clock.run(delivery.MAX_RETRY_SECONDS)
