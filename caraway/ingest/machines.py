@@ -8,7 +8,7 @@ from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.classad import evaluate
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import without_secrets
-from caraway.model.jobs.privacy import without_private
+from caraway.model.jobs.privacy import safe_value, without_private
 from caraway.model.machines.attributes import OWN_ATTRIBUTES, without_bookkeeping
 from caraway.model.machines.limits import caps_of, limits_in_use
 from caraway.model.machines.slots import amount, parent_name, slot_type
@@ -70,6 +70,9 @@ def own_attributes(ad: Ad) -> Ad:
     if type(usage := own.get("MemoryUsage")) is Expression:
         own["MemoryUsage"] = _number(usage, own)
     own.pop("ResidentSetSize", None)
+    # A job's owner writes it, and the slot repeats it.
+    if isinstance(project := own.get("ProjectName"), str | Expression):
+        own["ProjectName"] = safe_value("ProjectName", project)
     return own
 
 

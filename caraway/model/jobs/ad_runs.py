@@ -7,6 +7,8 @@ from caraway.model.jobs.record import JobRun, JobStatus, Resources
 ON_A_SLOT = (2, 6, 7)
 # The shadow and the schedd each time a run, in whole seconds.
 _CLOCK_SLACK = 2
+# How far back an ad's MachineAttrCpus<N> are read.
+_MOST_SIZES = 100
 
 
 def runs_of(
@@ -42,10 +44,11 @@ def runs_of(
     earlier = JobRun(
         earlier_start,
         earlier_start + earlier_seconds,
-        resources,
+        resources._replace(cpus=_earlier_cpus(ad, resources.cpus, earlier_seconds)),
         committed=min(saved, earlier_seconds) if saved > _CLOCK_SLACK else 0,
         cpu_seconds=None if all_cpu is None else max(0, all_cpu - (latest.cpu_seconds or 0)),
         summed=True,
+        remote_pool=latest.remote_pool,
     )
     if status != "completed" and saved > earlier_seconds:
         latest = latest._replace(committed=min(saved - earlier_seconds, seconds))
@@ -66,6 +69,13 @@ def epoch_run(
     return (run,)
 
 
+def gpus_busy(ad: JobAttributes) -> float | None:
+    """HTCondor sums a job's use over its GPUs."""
+    busy = ad.number("gpusaverageusage")
+    busy = ad.number("gpususage") if busy is None else busy
+    return busy if busy is not None and busy >= 0 else None
+
+
 def _latest_seconds(
     ad: JobAttributes, status: JobStatus, as_of: int, start: int, reran: bool, pending: bool
 ) -> int:
@@ -74,18 +84,36 @@ def _latest_seconds(
         return as_of - start
     if (completed := ad.date("completiondate")) and completed >= start:
         return completed - start
-    if not pending:
-        timed = ad.seconds("lastremotewallclocktime")
-        if timed is not None:
-            return timed
-        if not reran:
-            return ad.seconds("remotewallclocktime") or 0
+    timed = None if pending else ad.seconds("lastremotewallclocktime")
+    total = None if pending or reran else ad.seconds("remotewallclocktime")
+    # A shadow that reconnects times the run afresh.
+    if ad.positive("numjobreconnects"):
+        timed = total or timed
+    elif timed is not None or total is not None:
+        return timed if timed is not None else total or 0
     left = ad.date("enteredcurrentstatus")
     if left and (status == "completed" or ad.value("lastjobstatus") in ON_A_SLOT):
         return left - start
     if (vacated := ad.date("lastvacatetime")) and vacated >= start:
         return vacated - start
-    return 0
+    return timed or 0
+
+
+def _earlier_cpus(ad: JobAttributes, latest: float, earlier_seconds: int) -> float:
+    """The mean cores of the runs before the latest. A job may take what each slot has."""
+    count = (ad.whole("numjobstarts") or 2) - 1
+    sizes = {ad.positive(f"machineattrcpus{n}") for n in range(1, min(count, _MOST_SIZES) + 1)}
+    if ad.value("machineattrcpus0") != latest:
+        return latest
+    if len(sizes) == 1 and (size := sizes.pop()):
+        return size
+    # The schedd sums each run's time by its slot's weight, which as a rule is its cores.
+    slot_time, total = ad.positive("cumulativeslottime"), ad.positive("remotewallclocktime")
+    weight = ad.number("machineattrslotweight0") or (latest if any(sizes) else None)
+    if not slot_time or not total or weight != latest:
+        return latest
+    mean = latest + (slot_time - total * latest) / earlier_seconds
+    return mean if mean >= 1 else latest
 
 
 def _undated_run(
@@ -103,6 +131,8 @@ def _run(
     ad: JobAttributes, start: int, seconds: int, resources: Resources, status: JobStatus
 ) -> JobRun:
     slot = ad.text("remotehost") or ad.text("lastremotehost")
+    is_running = status == "running"
+    nodes = (ad.text("allremotehosts") or ad.text("remotehosts")).replace(",", " ").split()
     return JobRun(
         start,
         start + seconds,
@@ -110,7 +140,11 @@ def _run(
         machine=slot.rpartition("@")[2],
         committed=seconds if status == "completed" else 0,
         cpu_seconds=_cpu_seconds(ad, "remote"),
-        over=status != "running",
+        over=not is_running,
+        gpus_busy=gpus_busy(ad) if resources.gpus else None,
+        # LastRemotePool stays from the run before for as long as this one lasts.
+        remote_pool=ad.text("remotepool" if "remotehost" in ad else "lastremotepool"),
+        nodes=tuple(node.rpartition("@")[2] for node in nodes) if len(nodes) > 1 else (),
     )
 
 

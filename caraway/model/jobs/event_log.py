@@ -48,8 +48,10 @@ class EventCode(IntEnum):
     ABORTED = 9
     HELD = 12
     RELEASED = 13
+    NODE_EXECUTE = 14
     POST_SCRIPT = 16
     RECONNECT_FAILED = 24
+    JOB_AD = 28
 
 
 class LogEvent(NamedTuple):
@@ -62,9 +64,12 @@ class LogEvent(NamedTuple):
 
 
 class LogClock:
-    """Reads one log's times, which are as a rule the schedd's local ones and may have no year."""
+    """Reads one log's times, which are as a rule local and may have no year.
 
-    def __init__(self, name: str, saved: int, zone: tzinfo, notes: list[str]) -> None:
+    With no `zone`, local means this computer's.
+    """
+
+    def __init__(self, name: str, saved: int, zone: tzinfo | None, notes: list[str]) -> None:
         self._name, self._saved, self._zone, self._notes = name, saved, zone, notes
         self._last_text, self._last = "", 0
         self._noted = False
@@ -73,18 +78,18 @@ class LogClock:
         if text != self._last_text:
             try:
                 self._last_text, self._last = text, self._moment(text)
-            except (ValueError, OverflowError):
+            except (ValueError, OverflowError, OSError):
                 raise InputError(f"{self._name}:{line}: {text[:40]!r} is not a time") from None
         return self._last
 
     def _moment(self, text: str) -> int:
         if yearless := _YEARLESS.fullmatch(text):
             moment = self._with_year(*yearless.groups())
-            self._note(f"no year or zone, and are read as {self._zone} from {moment.year} on")
+            self._note(f"no year or zone, and are read from {moment.year} on", moment)
         else:
             moment = datetime.fromisoformat(text)
             if moment.tzinfo is None:
-                self._note(f"no zone, and are read as {self._zone}")
+                self._note("no zone, and are read", moment)
                 moment = moment.replace(tzinfo=self._zone)
         time = int(moment.timestamp())
         # When the clocks go back an hour comes twice, and a log runs forwards.
@@ -103,16 +108,20 @@ class LogClock:
                     return moment
         raise ValueError(month, day, clock)
 
-    def _note(self, assumption: str) -> None:
+    def _note(self, assumption: str, moment: datetime) -> None:
         if not self._noted:
             self._noted = True
-            self._notes.append(f"{self._name}: the times of this job event log have {assumption}")
+            local = f"local time ({moment.astimezone().tzname()}); set TZ if its schedd's differs"
+            self._notes.append(
+                f"{self._name}: the times of this job event log have {assumption} "
+                f"as {self._zone or local}"
+            )
 
 
 def is_event_log(head: bytes) -> bool:
     """Whether a file that starts so is an event log in text, though its start may be cut off."""
     lines = head.removeprefix(codecs.BOM_UTF8).splitlines()[:100]
-    return any(_HEADER.match(line.decode(errors="replace").strip()) for line in lines)
+    return any(_HEADER.match(_text(line).strip()) for line in lines)
 
 
 def read_events(name: str, file: BinaryIO, clock: LogClock, notes: list[str]) -> Iterator[LogEvent]:
@@ -121,8 +130,7 @@ def read_events(name: str, file: BinaryIO, clock: LogClock, notes: list[str]) ->
     body: list[str] = []
     first = stray = 0
     for number, raw in numbered_lines(file):
-        # A hold reason may quote a file name in any encoding.
-        text = raw.decode(errors="replace").rstrip().removeprefix("\ufeff")
+        text = _text(raw).rstrip().removeprefix("\ufeff")
         if number == 1 and "\r" in text:
             raise InputError(f"{name}:1: lines end in CR alone; save the file with LF or CRLF")
         # An event may follow the dots on their line, where two logs were joined.
@@ -186,6 +194,11 @@ def cpu_seconds(usage: str) -> int | None:
     )
 
 
+def _text(line: bytes) -> str:
+    """A hold reason may quote any bytes. A log pasted from a page has non-breaking spaces."""
+    return line.decode(errors="replace").replace("\xa0", " ")
+
+
 def _too_long(name: str, line: int) -> InputError:
     return InputError(f"{name}:{line}: one event is over the limit of {MAX_EVENT_LINES:,} lines")
 
@@ -193,7 +206,7 @@ def _too_long(name: str, line: int) -> InputError:
 def _event(header: re.Match[str], body: list[str], line: int, clock: LogClock) -> LogEvent:
     code = int(header["code"])
     attributes: Ad = {}
-    if code in (EventCode.SUBMIT, EventCode.EXECUTE):
+    if code in (EventCode.SUBMIT, EventCode.EXECUTE, EventCode.NODE_EXECUTE):
         host = "SubmitHost" if code == EventCode.SUBMIT else "ExecuteHost"
         attributes[host] = header["title"].partition("host:")[2].strip()
     columns: dict[str, int] = {}

@@ -83,6 +83,9 @@ def _job_id(ad: JobAttributes, submitted: int | None) -> JobId:
 
 
 def _status(ad: JobAttributes) -> JobStatus:
+    # A spooled job stays in the queue when it completes, until it is removed.
+    if ad.value("jobstatus") == 3 and ad.value("lastjobstatus") == 4:
+        return "completed"
     if "jobstatus" in ad:
         return _STATUSES.get(ad.value("jobstatus"), "unknown")
     ran = ad.date("completiondate") or ad.seconds("remotewallclocktime")
@@ -103,6 +106,8 @@ def _resources(ad: JobAttributes) -> tuple[Resources, Resources]:
     cpus, cpus_given = _amounts(ad, "requestcpus", "cpusprovisioned")
     memory, memory_given = _amounts(ad, "requestmemory", "memoryprovisioned")
     gpus, gpus_given = _amounts(ad, "requestgpus", "gpusprovisioned")
+    if ad.number("gpusprovisioned") == 0:
+        gpus_given = 0
     return (
         Resources(cpus or 1, memory, gpus or 0),
         Resources(cpus_given or 1, memory_given, gpus_given or 0),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from io import BufferedReader
 from itertools import chain
 from typing import Any, NamedTuple
@@ -28,18 +28,18 @@ from caraway.text.counts import count_of
 class LocatedJob(NamedTuple):
     job: JobRecord
     line: int
-    # The whole ad, commands and secrets included. Empty for a job from an event log.
+    # The whole ad, commands and secrets included. An event log gives a few attributes or none.
     ad: Ad
 
 
 def read_jobs(
-    name: str, file: "BufferedReader[Any]", notes: list[str], saved: int, zone: tzinfo = UTC
+    name: str, file: "BufferedReader[Any]", notes: list[str], saved: int, zone: tzinfo | None = None
 ) -> Iterator[LocatedJob]:
     """A record for each ad or logged job. An epoch file has one for each run: see `merge_jobs`.
 
-    An event log's times are read in `zone`, and if they have no year as the latest before
-    `saved`. Raises InputError, with the line, at text that is malformed. What was passed over or
-    assumed is described in `notes`.
+    An event log's times are read in `zone`, else as local, and if they have no year as the latest
+    before `saved`. Raises InputError, with the line, at text that is malformed. What was passed
+    over or assumed is described in `notes`.
     """
     skipped: Counter[str] = Counter()
     for found in read_jobs_and_ads(name, file, notes, saved, zone):
@@ -57,7 +57,7 @@ def read_jobs_and_ads(
     file: "BufferedReader[Any]",
     notes: list[str],
     saved: int,
-    zone: tzinfo = UTC,
+    zone: tzinfo | None = None,
     seen: int | None = None,
     first_line: int = 1,
 ) -> Iterator[LocatedJob | LocatedAd]:
@@ -80,8 +80,7 @@ def read_jobs_and_ads(
             yield from _with_jobs_read(chain([first], ads), seen)
             return
         events = (event_from_ad(name, ad, line, clock) for ad, line in chain([first], ads))
-    for job, line in jobs_from_events(name, events):
-        yield LocatedJob(job, line, {})
+    yield from map(LocatedJob._make, jobs_from_events(name, events))
 
 
 def _with_jobs_read(ads: Iterator[LocatedAd], seen: int | None) -> Iterator[LocatedJob | LocatedAd]:

@@ -44,6 +44,12 @@ class JobRun(NamedTuple):
     over: bool = True
     # Whether it stands for all of a job's earlier runs. An ad gives only their total length.
     summed: bool = False
+    # How many of its GPUs were busy, on average.
+    gpus_busy: float | None = None
+    # The pool that its schedd flocked to. Empty for the schedd's own.
+    remote_pool: str = ""
+    # For a parallel job, the machine of each node.
+    nodes: tuple[str, ...] = ()
 
     @property
     def seconds(self) -> int:

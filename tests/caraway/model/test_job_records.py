@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import time
 from functools import reduce
 from itertools import permutations
 from pathlib import Path
@@ -18,6 +19,7 @@ from caraway.model.jobs.merging import merge_jobs
 from caraway.model.jobs.reader import read_jobs
 from caraway.model.jobs.record import jobs_to_come
 
+CASES = Path(__file__).parents[2] / "cases"
 MIXED = Path(__file__).parents[2] / "recordings/mixed-queue"
 T = 1_790_000_000
 # 2026-12-26, the day of the recording.
@@ -172,6 +174,44 @@ def test_a_log_with_no_years_runs_on_over_the_new_year():
 def test_a_log_runs_on_when_the_clocks_go_back():
     text = log("2026-11-01 01:30:00", "2026-11-01 01:50:00", "2026-11-01 01:10:00")
     assert lengths(read(text, zone=ZoneInfo("America/Chicago"))["1.0"]) == [1200]
+
+
+def test_a_log_with_no_zone_is_in_local_time(monkeypatch):
+    text = log("2026-01-01 00:00:00", "2026-01-01 00:00:10", "2026-01-01 00:00:30")
+    with monkeypatch.context() as patched:
+        patched.setenv("TZ", "CST6")
+        time.tzset()
+        (record,) = read(text).values()
+    time.tzset()
+    assert record.id.submitted == 1_767_225_600 + 6 * 3600
+
+
+@pytest.mark.parametrize("spaces", [" ", "  ", "\t"])
+def test_a_log_with_non_breaking_spaces_loses_nothing(spaces):
+    text = (CASES / "usage/job-ad-events.log").read_text()
+    clean = read(text)
+    assert any(run.cpu_seconds for record in clean.values() for run in record.runs)
+    assert read(text.replace(spaces, "\xa0" * len(spaces))) == clean
+
+
+@pytest.mark.parametrize(
+    ("attributes", "cpus"),
+    [
+        ({"MachineAttrCpus1": 8}, 8),
+        ({"MachineAttrSlotWeight0": 4, "CumulativeSlotTime": 3600 * 6 + 600 * 4}, 6),
+        # A pool that weighs slots by their memory.
+        ({"MachineAttrSlotWeight0": 2048, "CumulativeSlotTime": 4200 * 2048}, 4),
+    ],
+)
+def test_earlier_runs_have_their_own_cores(attributes, cpus):
+    record = job(**EVICTED_ONCE, MachineAttrCpus0=4, **attributes)
+    assert [run.resources.cpus for run in record.runs] == [cpus, 4]
+
+
+def test_a_reconnect_does_not_shorten_a_later_run():
+    removed = {"JobStatus": 3, "LastJobStatus": 2, "EnteredCurrentStatus": T + 4600}
+    reconnected = {"CompletionDate": 0, "NumJobReconnects": 1, "LastRemoteWallClockTime": 50}
+    assert lengths(job(**EVICTED_ONCE | removed | reconnected)) == [3600, 600]
 
 
 def test_a_time_that_is_none_is_refused_with_its_line():

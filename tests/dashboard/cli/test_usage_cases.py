@@ -1,0 +1,67 @@
+"""Small histories and logs whose usage is easy to get wrong."""
+
+from pathlib import Path
+
+import pytest
+
+import caraway
+from caraway.store import Store
+from collectors.files.importer import import_files
+
+CASES = Path(__file__).parents[2] / "cases" / "usage"
+
+
+@pytest.fixture
+def imported(tmp_path):
+    def imported(name, pool="p"):
+        with Store.open(str(tmp_path)) as store, (CASES / name).open("rb") as file:
+            import_files(store, [(name, file)], pool, None)
+        return caraway.open(str(tmp_path))
+
+    return imported
+
+
+def core_hours(reader, by, pool="p"):
+    frame = reader.usage(pool, by)
+    return dict(zip(frame["name"], frame["core_hours"].round(2), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "by", "expected"),
+    [
+        ("reconnected.ads", "owner", {"ann": 384}),
+        ("resized-runs.ads", "owner", {"ann": 8.33}),
+        (
+            "token-vo.ads",
+            "orig_AuthTokenIssuer",
+            {"https://vo-a.example.org": 8, "https://vo-b.example.org": 2},
+        ),
+        ("grid.log", "owner", {}),
+        ("parallel.log", "owner", {"": 40}),
+        ("job-ad-events.log", "ProjectName", {"tides": 1}),
+    ],
+)
+def test_core_hours(imported, name, by, expected):
+    with imported(name) as reader:
+        assert core_hours(reader, by) == expected
+
+
+def test_a_gpu_that_was_not_provisioned_is_not_counted(imported):
+    with imported("no-gpu-provisioned.ads") as reader:
+        assert reader.usage("p")["gpu_hours"].tolist() == [0]
+
+
+def test_a_spooled_job_completed_before_it_was_removed(imported, tmp_path):
+    imported("spooled.ads").close()
+    with Store.open(str(tmp_path)) as store:
+        [job] = store.jobs("p")
+    assert (job.record.failed, job.record.exit_code, job.record.ended) == (True, 1, 1798003660)
+
+
+def test_no_private_string_is_stored(imported, tmp_path):
+    imported("private-strings.ads").close()
+    with Store.open(str(tmp_path)) as store:
+        [job] = store.jobs("p")
+    assert job.ad["JobBatchName"] == "run.sh+1"
+    assert "LEAK" not in repr(job)
+    assert "/home" not in repr(job)
