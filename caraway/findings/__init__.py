@@ -14,8 +14,8 @@ from caraway.condor.config import Config
 from caraway.findings import checks
 from caraway.findings.check import Check, Finding, Observation, finding
 from caraway.findings.inspection import Defer, Inspection
+from caraway.findings.per_snapshot import NotJudgedYetError
 from caraway.findings.remedies import without_settings
-from caraway.findings.snapshots import NotJudgedYetError
 from caraway.findings.thresholds import SEVERITIES, Thresholds
 from caraway.model.history import History
 from caraway.state import PoolState

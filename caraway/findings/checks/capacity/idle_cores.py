@@ -7,9 +7,9 @@ import numpy as np
 from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.checks.jobs.never_run import stuck_jobs
+from caraway.findings.collapse import CAUSES, WAIT_SECONDS, idle_after_a_cycle, running_collapse
 from caraway.findings.groups import is_held_by_quota, waiting_groups
 from caraway.findings.inspection import Inspection
-from caraway.findings.stoppage import CAUSES, WAIT_SECONDS, idle_after_a_cycle, running_collapse
 from caraway.findings.thresholds import Threshold
 from caraway.findings.wording import most_first
 from caraway.model.samples import Samples, Times, Values, add, carried, divide, merge_times

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from caraway.findings.check import Check, Evidence, Observation
-from caraway.findings.inspection import Inspection
-from caraway.findings.stoppage import (
+from caraway.findings.collapse import (
     CAUSES,
     WAIT_SECONDS,
     idle_after_a_cycle,
     last_refilled,
     running_collapse,
 )
+from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Threshold
 from caraway.state.polls import REFILL_SECONDS
 from caraway.state.workload import core_totals, is_new_work, job_totals

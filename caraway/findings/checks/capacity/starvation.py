@@ -8,10 +8,10 @@ from caraway.analysis.series.rates import CLOCKS
 from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.checks.jobs.never_run import stuck_jobs
+from caraway.findings.collapse import CAUSES
 from caraway.findings.cycles import growth_between
 from caraway.findings.groups import is_held_by_quota, waiting_groups
 from caraway.findings.inspection import Inspection
-from caraway.findings.stoppage import CAUSES
 from caraway.findings.thresholds import Threshold
 from caraway.model.records import AD_LIFETIME, LatestAd
 from caraway.model.samples import Samples, Times, Values, add, carried, carried_total

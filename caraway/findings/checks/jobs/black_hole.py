@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import per_snapshot
+from caraway.findings.per_snapshot import per_snapshot
 from caraway.findings.thresholds import Threshold
 from caraway.model.jobs.job import JobFilter, last_machine
 from caraway.model.jobs.record import JobRecord

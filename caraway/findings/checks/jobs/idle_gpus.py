@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from caraway.analysis.machines.gpus import IDLE_SECONDS, IDLE_USAGE, gpu_use, idle_gpus_by_submitter
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import per_snapshot, unseen
+from caraway.findings.per_snapshot import per_snapshot, unseen
 from caraway.findings.thresholds import Threshold
 from caraway.findings.wording import most_first
 from caraway.model.jobs.attributes import JobAttributes

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import per_snapshot, unseen
+from caraway.findings.per_snapshot import per_snapshot, unseen
 from caraway.findings.thresholds import Threshold
 
 

@@ -6,7 +6,7 @@ from typing import cast
 
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import per_snapshot, unseen
+from caraway.findings.per_snapshot import per_snapshot, unseen
 from caraway.findings.thresholds import Threshold
 from caraway.findings.wording import MAX_NAMED
 from caraway.state.rounds import own_name, sender_of

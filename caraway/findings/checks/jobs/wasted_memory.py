@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from caraway.analysis.machines.totals import totals_by
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.snapshots import per_snapshot, unseen
+from caraway.findings.per_snapshot import per_snapshot, unseen
 from caraway.findings.thresholds import Threshold
 from caraway.findings.wording import most_first
 from caraway.model.machines.slots import amount, job_age, slot_submitter
