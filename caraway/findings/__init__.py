@@ -67,9 +67,12 @@ def check_pool(
     found = [each for each in found if defer or not each.undecided]
     faults = [each for each in found if each.severity != "info" and not each.undecided]
     findings = [each for each in found if each.undecided or not is_symptom(each, faults)]
-    if (known := inspection.config) is not None:
-        findings = [replace(each, remedy=without_settings(each.remedy, known)) for each in findings]
-    return worst_first(findings)
+    return worst_first(_with_new_settings_only(each, inspection) for each in findings)
+
+
+def _with_new_settings_only(found: Finding, pool: PoolState) -> Finding:
+    known = pool.config_of(found.kind, found.name) if found.kind == "schedd" else pool.config
+    return replace(found, remedy=without_settings(found.remedy, known)) if known else found
 
 
 def _run(check: Check, pool: Inspection) -> list[Finding]:

@@ -58,11 +58,11 @@ class Check:
     own_page: tuple[str, str] | None = None
 
     def observe(self, pool: Inspection) -> list[Observation]:
-        seen = list(self.in_pool(pool))
-        judges_config = self.can_hide or pool.given_config is not None
-        if not seen and judges_config and pool.config is not None:
-            return list(self.in_config(pool.config, pool.thresholds))
-        return seen
+        if seen := list(self.in_pool(pool)):
+            return seen
+        configs = pool.judged_configs or ([pool.config] if self.can_hide and pool.config else [])
+        found = [each for config in configs for each in self.in_config(config, pool.thresholds)]
+        return list({each.name: each for each in reversed(found)}.values())
 
 
 @dataclass(frozen=True, slots=True)

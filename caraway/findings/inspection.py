@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from caraway.analysis.series.derived import SeriesReader
-from caraway.condor.config import Config, read_config
-from caraway.errors import InputError
+from caraway.condor.config import Config
 from caraway.findings.thresholds import Severity, Threshold, Thresholds
 from caraway.model.samples import Samples, Times
 from caraway.state import PoolState
+from caraway.state.config import joined_config
 from caraway.state.readings import HOUR, WEEK, once
-from caraway.text.source import Source
 from caraway.text.times import format_time
 
 # Takes work that a judgement must not wait for, to be run once that has returned.
@@ -75,16 +74,12 @@ class Inspection(PoolState):
         return np.array([poll.time for poll in polls], np.int64)
 
     @cached_property
-    def config(self) -> Config | None:
-        """The pool's settings, where they were given or it is stored with them."""
-        if self.given_config is not None:
-            return self.given_config
-        if self.info is None or not self.info.config_lines:
-            return None
-        try:
-            return read_config([Source(self.pool, self.info.config_lines)])
-        except InputError:
-            return None
+    def judged_configs(self) -> list[Config]:
+        """The files given, and what the daemons said, with each distinct schedd's knobs in turn."""
+        central = [each for each in self.daemon_configs if each.kind != "schedd"]
+        schedds = {str(e.knobs): [e] for e in self.daemon_configs if e.kind == "schedd"}
+        sampled = (joined_config(central + own, None) for own in schedds.values() or [[]])
+        return [each for each in (self.given_config, *sampled) if each is not None]
 
     def excess(
         self, kind: str, name: str, samples: Samples, metric: str, threshold: Threshold, last: int

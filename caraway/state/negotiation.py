@@ -38,11 +38,12 @@ class NegotiatorStop(NamedTuple):
         return "No negotiation cycle has been seen"
 
 
-def negotiator_stop(pool: Readings) -> NegotiatorStop | None:
+def negotiator_stop(pool: Readings, interval: int) -> NegotiatorStop | None:
+    """`interval` is NEGOTIATOR_INTERVAL, or 0 if that is not known."""
     seen = last_seen(pool, "negotiator")
     names = sorted(seen, key=lambda name: (-seen[name].heard, name))
     if listed := {name: each for name, each in seen.items() if each.left is None}:
-        since = _stall(pool, listed)
+        since = _stall(pool, listed, interval)
         return None if since is None else NegotiatorStop("stalled", since, names)
     since = _departure(pool, seen) if seen else _never_seen(pool)
     return None if since is None else NegotiatorStop("absent", since, names)
@@ -87,7 +88,7 @@ def _departure(pool: Readings, seen: dict[str, LastSeen]) -> int | None:
     return None if cycles_go_on and not _work_has_stopped(pool, heard) else heard
 
 
-def _stall(pool: Readings, listed: dict[str, LastSeen]) -> int | None:
+def _stall(pool: Readings, listed: dict[str, LastSeen], interval: int) -> int | None:
     ads = [
         pool.day("negotiator", name, [_LAST_CYCLE_END, _PERIOD]).since(pool.time - HOUR)
         for name, each in listed.items()
@@ -96,7 +97,7 @@ def _stall(pool: Readings, listed: dict[str, LastSeen]) -> int | None:
     news = cycle_news(pool)
     ends = np.array([each[_LAST_CYCLE_END][-1] for each in ads])
     longest_cycle = max((np.nan_to_num(each[_PERIOD]).max() for each in ads), default=0)
-    allowed = max(STALL_SECONDS, 2 * longest_cycle)
+    allowed = max(STALL_SECONDS, 2 * longest_cycle, interval + _LATENESS)
     ages = np.array([each.times[-1] for each in ads]) - ends
     if len(ads) and (ages > allowed).all():
         return int(ends.max())

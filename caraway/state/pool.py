@@ -1,10 +1,12 @@
 """A pool at one time, with the one answer to each question that several readers ask."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Self
 
 from caraway.condor.ads.ad import Ad, figure
 from caraway.condor.config import Config
+from caraway.errors import InputError
 from caraway.model.records import DaemonConfig, LatestAd, Poll
 from caraway.model.snapshots import QueueSnapshot
 from caraway.state.availability import Unavailable, gone_machines, unavailable_slots
@@ -69,7 +71,10 @@ class PoolState(Readings):
     @cached_property
     def negotiator_stop(self) -> NegotiatorStop | None:
         """Since when no negotiator has run a cycle, if none does."""
-        return negotiator_stop(self.trusted)
+        interval, config = 0, self.config
+        with suppress(InputError):
+            interval = config.integer("NEGOTIATOR_INTERVAL", "NEGOTIATOR") if config else 0
+        return negotiator_stop(self.trusted, interval)
 
     @cached_property
     def schedds(self) -> dict[str, Schedd]:

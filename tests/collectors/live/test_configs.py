@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from caraway.condor.config import read_config
+from caraway.findings.judge import judge_pool
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Poll, PoolInfo
 from caraway.state import PoolState
@@ -99,3 +100,14 @@ def test_files_stand_in_only_for_a_daemon_that_refuses(site):
         "9",
         "5",
     ]
+
+
+def test_check_judges_the_config_of_every_daemon(site):
+    site.knobs["cm"]["NEGOTIATOR_INTERVAL"] = "5"
+    site.knobs["ap2"]["SCHEDD_ROUND_ATTR_CommittedTime"] = "2"
+    site.poll()
+    found = {each.id: each.name.upper() for each in judge_pool(site.store, "cm", site.now)}
+    assert found == {
+        "interval-below-delay": "NEGOTIATOR_INTERVAL",
+        "rounded-sum": "SCHEDD_ROUND_ATTR_COMMITTEDTIME",
+    }
