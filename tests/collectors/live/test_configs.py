@@ -109,5 +109,7 @@ def test_check_judges_the_config_of_every_daemon(site):
     found = {each.id: each.name.upper() for each in judge_pool(site.store, "cm", site.now)}
     assert found == {
         "interval-below-delay": "NEGOTIATOR_INTERVAL",
+        # Cycles 20 s apart come to fifteen for each ad, which holds three.
+        "missed-cycles": "NEGOTIATOR_UPDATE_AFTER_CYCLE",
         "rounded-sum": "SCHEDD_ROUND_ATTR_COMMITTEDTIME",
     }
