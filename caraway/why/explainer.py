@@ -6,21 +6,21 @@ import numpy as np
 
 from caraway.analysis.jobs.holds import describe_hold
 from caraway.analysis.jobs.listing import has_several_schedds
+from caraway.condor.ads.ad import figure
 from caraway.condor.classad import Budget, OverBudgetError
-from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.records import AD_LIFETIME
 from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot
-from caraway.state.concurrency import LimitUse, limit_uses, limits_of
-from caraway.state.queues import CurrentQueues, machines_beside
+from caraway.state import PoolState
+from caraway.state.concurrency import LimitUse, limits_of
+from caraway.state.schedds import GRID_UNIVERSE, OWN_UNIVERSES
 from caraway.text.counts import count_of, number
 from caraway.text.times import format_time
-from caraway.why.daemons import Daemons
 from caraway.why.explanation import MAX_JOBS_NAMED, Evidence, Explanation, Reason
 from caraway.why.fit import Fit, Fitter
 from caraway.why.matcher import WaitingJob
 from caraway.why.mismatch import Mismatches
-from caraway.why.schedd_limits import GRID_UNIVERSE, OWN_UNIVERSES, ScheddLimits
+from caraway.why.schedd_limits import schedd_reason
 from caraway.why.shares import Shares
 from caraway.why.slot_table import SlotTable
 from caraway.why.wording import joined, slots_fit
@@ -43,6 +43,11 @@ _NO_MACHINES = Reason(
     "Import the output of condor_status -any -l, saved together with the queue.",
 )
 _NO_SLOTS = Reason("unknown", "The pool has no slots at all.", "See that its startds are running.")
+_ON_THE_SCHEDD = Reason(
+    "unknown",
+    "The schedd itself starts it, and the ads show nothing in its way.",
+    "If it stays idle, check its Requirements, and read the SchedLog.",
+)
 _GRID = Reason(
     "unknown",
     "It is a grid universe job, which waits in another system and not for a slot of this pool.",
@@ -51,18 +56,12 @@ _GRID = Reason(
 
 
 class Explainer:
-    """Explains any number of groups from one reading of the pool. `until` bounds that reading."""
+    """Explains any number of groups from one state of the pool."""
 
-    def __init__(
-        self, history: History, pool: str, queues: CurrentQueues, until: int | None = None
-    ) -> None:
-        self._history, self._pool, self._until = history, pool, until
-        self._time, self._queues = queues.time, queues.queues
-        self._queue_time = queues.read
-        self._daemons = Daemons(history, pool, self._time, until)
-        self._names_schedds = has_several_schedds(history, pool)
+    def __init__(self, state: PoolState) -> None:
+        self._state, self.machines = state, state.queue_machines
+        self._names_schedds = has_several_schedds(state.history, state.pool)
         self._budgets: dict[str, Budget] = {}
-        self._schedds: dict[str, ScheddLimits] = {}
 
     def explain(self, queue: QueueSnapshot, group: QueueGroup) -> Explanation:
         """The group need not be one of the queue's own: it may be of ads fetched since."""
@@ -73,7 +72,7 @@ class Explainer:
         elif (universe := job.whole("jobuniverse")) == GRID_UNIVERSE:
             reason = _GRID
         elif universe in OWN_UNIVERSES:
-            reason = self._schedd(queue).for_own_universe(OWN_UNIVERSES[universe], group.ad)
+            reason = self._at_schedd_limit(queue, group) or _ON_THE_SCHEDD
         else:
             try:
                 with self._budget(group.submitter), Budget(self._group_seconds):
@@ -105,17 +104,13 @@ class Explainer:
 
     def notes(self) -> list[str]:
         """On what the answers lack."""
-        notes = []
-        if self.machines and abs(self.machines.time - self._queue_time) > AD_LIFETIME:
+        notes, read = [], self._state.queues.read
+        if self.machines and abs(self.machines.time - read) > AD_LIFETIME:
             taken = f"{format_time(self.machines.time)}, and the queue of"
-            notes.append(f"the slots are of {taken} {format_time(self._queue_time)}")
-        if not self._daemons.accounts and not self._daemons.lacks_negotiator:
+            notes.append(f"the slots are of {taken} {format_time(read)}")
+        if not self._state.accounts and not self._state.negotiator_stop:
             notes.append("there are no accounting ads, so quotas and ceilings were not checked")
         return notes
-
-    @cached_property
-    def machines(self) -> MachineSnapshot | None:
-        return machines_beside(self._history, self._pool, self._queue_time, self._until)
 
     @cached_property
     def _group_seconds(self) -> float:
@@ -135,7 +130,10 @@ class Explainer:
         has_slots = self._empty.table.size > 0
         if has_slots:
             evidence |= self._slot_evidence(empty, free)
-        evidence |= self._shares.evidence(group.submitter) | self._schedd(queue).evidence()
+        evidence |= self._shares.evidence(group.submitter)
+        if (schedd := self._state.schedd_of(queue)).max_running is not None:
+            figures = {"running": schedd.running, "limit": schedd.max_running}
+            evidence["schedd"] = {"name": schedd.name, **figures}
         limits = [(self._limit(name), amount) for name, amount in limits_of(group).items()]
         if limits:
             evidence["limits"] = [
@@ -149,7 +147,7 @@ class Explainer:
             return Reason("unknown", summary, "Import the output of condor_q -allusers -l.")
         if held_back := (
             self._without_negotiator()
-            or self._schedd(queue).reached()
+            or self._at_schedd_limit(queue, group)
             or _at_limit(limits)
             or self._shares.at_ceiling(group.submitter)
             or self._shares.at_quota(group.submitter)
@@ -193,13 +191,18 @@ class Explainer:
         return evidence
 
     def _without_negotiator(self) -> Reason | None:
-        remedy = "On the central manager, start the negotiator and read the NegotiatorLog."
-        if self._daemons.lacks_negotiator:
-            return Reason("no-negotiator", "The pool has no negotiator to give it a slot.", remedy)
-        if since := self._daemons.stalled_since:
-            summary = f"The negotiator has finished no cycle since {format_time(since)}."
-            return Reason("no-negotiator", summary, remedy.replace("start", "restart"))
-        return None
+        if (stop := self._state.negotiator_stop) is None:
+            return None
+        remedy = "An administrator must start the negotiator again, and read the NegotiatorLog."
+        return Reason("no-negotiator", f"{stop.summary} since {format_time(stop.since)}.", remedy)
+
+    def _at_schedd_limit(self, queue: QueueSnapshot, group: QueueGroup) -> Reason | None:
+        schedd = self._state.schedd_of(queue)
+        limit = schedd.limit_on(group.ad)
+        return schedd_reason(schedd, limit) if limit else None
+
+    def _last_cycles(self, attribute: str) -> float:
+        return max((figure(each.ad, attribute) or 0 for each in self._state.negotiators), default=0)
 
     def _busy(self, empty: Fit, free: Fit, evidence: Evidence) -> Reason:
         count = empty.whole.sure.bit_count()
@@ -218,11 +221,11 @@ class Explainer:
         changed = np.fmax(*map(table.numbers, ("enteredcurrentstate", "numdynamicslotstime")))
         free_since = np.fmin.reduce(changed[table.flags(free.whole.sure)], initial=np.inf)
         settled = free_since + _REPORTING_SECONDS
-        cycle = self._daemons.last_but_one_cycle
+        cycle = self._last_cycles("LastNegotiationCycleTime1")
         was_queued = group.since is not None and group.since + _REPORTING_SECONDS < cycle
         was_queued |= self._shares.has_quota_below_one(group.submitter)
         if not (settled < (group.rejected or 0) or (was_queued and settled < cycle)):
-            period = self._daemons.cycle_period
+            period = self._last_cycles("LastNegotiationCyclePeriod0")
             rhythm = f" Cycles come about every {number(period)} s." if period else ""
             summary = f"{fits} it now, so it waits only for the negotiator's next cycle."
             return Reason("next-cycle", summary, f"Wait, or run condor_reschedule.{rhythm}")
@@ -230,24 +233,17 @@ class Explainer:
         if quota := self._shares.passed_over_for_quota(group.submitter, cores):
             return quota
         suspects = [f"the cap of the limit {use.name}" for use in limits if use.cap is None]
-        suspects += [] if self._daemons.accounts else ["a quota or a ceiling"]
+        suspects += [] if self._state.accounts else ["a quota or a ceiling"]
         suspects += ["the negotiator's own constraints on slots and jobs"]
         summary = f"{fits} it now, yet the negotiator has passed it over, and no ad says why."
         return Reason("unknown", summary, f"Check {joined(suspects)}, and read the NegotiatorLog.")
 
     def _limit(self, name: str) -> LimitUse:
-        return self._limits.get(name) or LimitUse(name, 0, None)
-
-    def _schedd(self, queue: QueueSnapshot) -> ScheddLimits:
-        if queue.schedd not in self._schedds:
-            ads = self._daemons.schedds
-            only = next(iter(ads.values())) if len(ads) == len(self._queues) == 1 else {}
-            self._schedds[queue.schedd] = ScheddLimits(queue, ads.get(queue.schedd, only))
-        return self._schedds[queue.schedd]
+        return self._state.limits.get(name) or LimitUse(name, 0, None)
 
     @cached_property
     def _snapshot(self) -> MachineSnapshot:
-        return self.machines or MachineSnapshot(self._time, ())
+        return self.machines or MachineSnapshot(self._state.time, ())
 
     @cached_property
     def _empty(self) -> Fitter:
@@ -268,15 +264,10 @@ class Explainer:
         return Mismatches(self._free)
 
     @cached_property
-    def _limits(self) -> dict[str, LimitUse]:
-        return limit_uses(self.machines, self._queues)
-
-    @cached_property
     def _shares(self) -> Shares:
-        groups = (group for queue in self._queues for group in queue.groups)
+        groups = (group for queue in self._state.queues.queues for group in queue.groups)
         waiting = (group.submitter for group in groups if group.status == "idle")
-        cores = float(np.nansum(self._empty.table.numbers("cpus")))
-        return Shares(self._daemons.accounts, waiting, cores)
+        return Shares(self._state, waiting)
 
 
 def _held(job: JobAttributes, evidence: Evidence) -> Reason:

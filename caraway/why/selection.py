@@ -8,7 +8,8 @@ from caraway.errors import InputError
 from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
 from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
-from caraway.state.queues import NO_QUEUE, CurrentQueues, current_queues
+from caraway.state import PoolState
+from caraway.state.queues import NO_QUEUE, CurrentQueues
 from caraway.text.times import format_time
 from caraway.why.explainer import Explainer
 from caraway.why.explanation import Explanation
@@ -32,8 +33,9 @@ def why_idle(history: History, pool: str, subject: str = "", at: int | None = No
     Raises InputError if no queue was stored by that time, or if the subject is unknown.
     """
     find_pool(history, pool)
-    queues = current_queues(history, pool, at)
-    if queues is None:
+    state = PoolState(history, pool, at).as_of_queues()
+    queues = state.queues
+    if not (queues.queues or queues.notes):
         first = next(iter(history.queue_times(pool)), None)
         if first is None:
             raise InputError(f"{pool} {NO_QUEUE}")
@@ -45,7 +47,7 @@ def why_idle(history: History, pool: str, subject: str = "", at: int | None = No
     elif subject:
         chosen = _of_submitter(history, pool, chosen, subject)
     waiting = [(queue, group) for queue, group in chosen if group.status != "running"]
-    explainer = Explainer(history, pool, queues, at)
+    explainer = Explainer(state)
     explanations = [explainer.explain(queue, group) for queue, group in waiting]
     explanations.sort(key=lambda each: each.group.submitter)
     if any(each.cause != "held" for each in explanations):

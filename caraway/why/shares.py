@@ -1,53 +1,28 @@
 """A submitter's standing with the accountant: priority, ceiling and group quota."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from math import floor
-from typing import NamedTuple
 
 from caraway.condor.ads.ad import Ad, figure
-from caraway.state.quotas import is_group, quota_tree
-from caraway.state.rounds import ROOT_GROUP
+from caraway.state import PoolState
+from caraway.state.quotas import GroupQuota, is_group
 from caraway.text.counts import count_of, number
 from caraway.why.explanation import Evidence, Reason
 
 _ROUNDING = 1e-6
 
 
-class GroupQuota(NamedTuple):
-    """Of a group and those below it, in slot weight."""
-
-    group: str
-    quota: float
-    used: float
-    requested: float
-    policy: str
-
-    @property
-    def is_full(self) -> bool:
-        """The negotiator cuts a group's limit down to a whole number."""
-        return floor(self.quota + _ROUNDING) - self.used < 1 - _ROUNDING
-
-
 class Shares:
     """`waiting` are the submitters with idle jobs, among whom a priority is ranked."""
 
-    def __init__(self, accounts: dict[str, Ad], waiting: Iterable[str], pool_cores: float) -> None:
-        self._pool_cores = pool_cores
-        users = {name: ad for name, ad in accounts.items() if not is_group(ad)}
+    def __init__(self, state: PoolState, waiting: Iterable[str]) -> None:
+        self._quotas = state.quotas
+        users = {name: ad for name, ad in state.accounts.items() if not is_group(ad)}
         # A job's domain need not be the accountant's.
         self._users = {name.partition("@")[0]: ad for name, ad in users.items()} | users
         priorities = (figure(self._account(name), "Priority") for name in set(waiting))
         self._priorities = sorted(filter(None, priorities))
-        self._groups: dict[str, GroupQuota] = {}
-        tree = quota_tree(accounts.values())
-        # All quotas are 0 until a cycle has had both jobs and slots.
-        for row in tree if any(row.subtree or row.effective for row in tree) else ():
-            quota = row.effective if row.subtree is None else row.subtree
-            if quota is not None and row.group != ROOT_GROUP:
-                figures = quota, row.used_below or 0, row.requested_below or 0
-                policy = str(accounts[row.group].get("SurplusPolicy"))
-                self._groups[row.group.lower()] = GroupQuota(row.group, *figures, policy)
 
     def evidence(self, submitter: str) -> Evidence:
         found: Evidence = {}
@@ -59,7 +34,9 @@ class Shares:
         if (ceiling := figure(account, "Ceiling")) is not None and ceiling >= 0:
             used = figure(account, "WeightedResourcesUsed") or 0
             found["ceiling"] = {"ceiling": ceiling, "used": used}
-        if group := self._blocking(submitter) or next(self._lineage(submitter), None):
+        if group := self._quotas.blocking(submitter) or next(
+            iter(self._quotas.lineage(submitter)), None
+        ):
             found["quota"] = {
                 "group": group.group,
                 "quota": group.quota,
@@ -81,12 +58,12 @@ class Shares:
         )
 
     def at_quota(self, submitter: str) -> Reason | None:
-        group = self._blocking(submitter)
+        group = self._quotas.blocking(submitter)
         return None if group is None else _quota_reason(group, "and accepts no surplus")
 
     def passed_over_for_quota(self, submitter: str, cores: float) -> Reason | None:
         """For a job that the negotiator has left although a slot was free for it."""
-        for group in self._lineage(submitter):
+        for group in self._quotas.lineage(submitter):
             if group.used + cores > group.quota + _ROUNDING:
                 ending = "was given no surplus" if group.policy != "no" else "accepts no surplus"
                 return _quota_reason(group, f"which leaves too little for it, and {ending}")
@@ -94,23 +71,8 @@ class Shares:
 
     def has_quota_below_one(self, submitter: str) -> bool:
         """Whether the last cycle saw the demand of such a group, and gave it nothing."""
-        own = next(self._lineage(submitter), None)
+        own = next(iter(self._quotas.lineage(submitter)), None)
         return own is not None and 0 < own.quota < 1 and own.requested > 0 and not own.used
-
-    def _blocking(self, submitter: str) -> GroupQuota | None:
-        """A group that has the whole pool is held back by the pool, and not by its quota."""
-        lineage = list(self._lineage(submitter))
-        if lineage and lineage[0].policy == "regroup":
-            return None
-        strict = (group for group in lineage if group.policy == "no" and group.is_full)
-        return next((g for g in strict if not 0 < self._pool_cores <= g.quota + _ROUNDING), None)
-
-    def _lineage(self, submitter: str) -> Iterator[GroupQuota]:
-        """The submitter's group, then those above it."""
-        name = submitter.partition("@")[0].lower()
-        while name := name.rpartition(".")[0]:
-            if name in self._groups:
-                yield self._groups[name]
 
     def _account(self, submitter: str) -> Ad:
         return self._users.get(submitter) or self._users.get(submitter.partition("@")[0]) or {}

@@ -14,7 +14,6 @@ from caraway.condor.classad.evaluator import (
     evaluate,
     examine,
     is_costly,
-    matches,
 )
 from caraway.condor.classad.syntax import Node, parse, unparse
 from caraway.condor.classad.values import ERROR, ClassAd
@@ -33,7 +32,6 @@ __all__ = [
     "evaluate",
     "examine",
     "is_costly",
-    "matches",
     "parse",
     "references",
     "scoped_references",

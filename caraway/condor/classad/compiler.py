@@ -397,5 +397,3 @@ _SPECIAL_FORMS: dict[str, tuple[tuple[int, ...], Callable[[Call], Code]]] = {
     "evalineachcontext": ((2,), _in_each_ad),
     "countmatches": ((2,), _in_each_ad),
 }
-
-FUNCTION_NAMES = frozenset({*FUNCTIONS, *filter(str.isalpha, _SPECIAL_FORMS)})

@@ -98,14 +98,6 @@ def is_costly(ad: AnyAd) -> bool:
     return scope.evaluation.steps > _ORDINARY_STEPS
 
 
-def matches(one: AnyAd, other: AnyAd, now: int | None = None) -> bool:
-    """Whether each ad's Requirements accept the other."""
-    return (
-        examine("MY.Requirements", one, other, now).holds
-        and examine("MY.Requirements", other, one, now).holds
-    )
-
-
 def _class_ad(ad: AnyAd) -> ClassAd:
     if ad is _NO_AD:
         # A shared one would remember every name that it was ever asked for.

@@ -1,6 +1,6 @@
 """The whole queue: by submitter, by cause and over time."""
 
-from caraway.state.queues import CurrentQueues, current_queues
+from caraway.state.queues import CurrentQueues
 from caraway.why import CAUSES, WhyReport, why_idle
 from caraway.why.queue_summary import (
     JobCounts,
@@ -41,7 +41,7 @@ HOLD_COLUMNS = (
 
 def draw(view: View) -> list[Part]:
     history, pool, at = view.history, view.pool.name, waiting.asked_time(view)
-    queues = current_queues(history, pool, at)
+    queues = waiting.stored_queues(view)
     time = queues.read if queues else as_of.time_shown(view, "submitter")
     counts = counts_by_submitter(history, pool, queues, time) if time else {}
     report = why_idle(history, pool, "", at) if queues else None

@@ -2,7 +2,7 @@
 
 from dash import html
 
-from caraway.state.queues import CurrentQueues, current_queues
+from caraway.state.queues import CurrentQueues
 from caraway.why import why_idle
 from caraway.why.queue_summary import (
     JobCounts,
@@ -35,7 +35,7 @@ def draw(view: View, typed: str) -> list[Part]:
     if len(found) != 1:
         return [_choices(view, typed, found)]
     [name] = found
-    queues = current_queues(history, pool, at)
+    queues = waiting.stored_queues(view)
     time = queues.read if queues else as_of.time_shown(view, "submitter")
     counts = counts_by_submitter(history, pool, queues, time).get(name) if time else None
     series = submitter_series(history, pool, name)

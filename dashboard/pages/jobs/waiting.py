@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dash import html
 from dash.development.base_component import Component
 
+from caraway.state import PoolState
+from caraway.state.queues import CurrentQueues
 from caraway.text.counts import count_of
 from caraway.why import CAUSES, WhyReport
 from caraway.why.queue_summary import JobCounts, Waiting, merge_alike
@@ -20,6 +22,11 @@ MAX_JOBS_LINKED = 8
 def asked_time(view: View) -> int | None:
     """The end of a range that has one. Otherwise the page is about the newest that is known."""
     return view.range[1] if "to" in view.params else None
+
+
+def stored_queues(view: View) -> CurrentQueues | None:
+    queues = PoolState(view.history, view.pool.name, asked_time(view)).as_of_queues().queues
+    return queues if queues.queues or queues.notes else None
 
 
 def no_queue(view: View) -> Component:

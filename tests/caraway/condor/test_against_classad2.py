@@ -11,7 +11,7 @@ from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
 from caraway.condor.ads.values import format_value
 from caraway.condor.classad import ERROR, examine
-from caraway.condor.classad.compiler import FUNCTION_NAMES
+from caraway.condor.classad.compiler import _SPECIAL_FORMS, FUNCTIONS
 from caraway.condor.classad.values import AbsTime, RelTime, Scope
 
 with warnings.catch_warnings(action="ignore"):  # It warns if there is no config.
@@ -173,7 +173,8 @@ def differences(texts, my, target, now=None):
 
 def test_every_function_is_tried_here_or_has_no_fixed_value():
     unfixed = {"time", "currenttime", "daytime", "timezoneoffset", "random"}
-    assert {name.lower() for _, name, _ in CALLS} | {"splittime"} | unfixed == FUNCTION_NAMES
+    known = {*FUNCTIONS, *filter(str.isalpha, _SPECIAL_FORMS)}
+    assert {name.lower() for _, name, _ in CALLS} | {"splittime"} | unfixed == known
 
 
 @pytest.mark.parametrize("seed", [1, 2, *(pytest.param(n, marks=pytest.mark.long) for n in (3, 4))])

@@ -13,13 +13,13 @@ from caraway.condor.classad import (
     clauses,
     evaluate,
     examine,
-    matches,
     parse,
     references,
     scoped_references,
     unparse,
 )
 from caraway.errors import InputError
+from tests.matching import matches
 
 ANSWERS = [
     ("1 + 2 * 3 - 4 - 5", -2),

@@ -5,9 +5,9 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from caraway.condor.classad import matches
 from tests.caraway.twin.pools import START, STATIC, make_pool, rows
 from tests.caraway.twin.test_invariants import KINDS, SUBMITTERS, events, joined, lines, quotas
+from tests.matching import matches
 
 MACHINES = "SIM_MACHINE_SHAPES = 2x4x8192x2, 1x8x4096\nLIC_LIMIT = 3\n"
 COLUMNS = "cpus,RequestGPUs,ConcurrencyLimits,Requirements,Rank"

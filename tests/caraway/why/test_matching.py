@@ -6,11 +6,12 @@ import pytest
 
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
-from caraway.condor.classad import ClassAd, matches
+from caraway.condor.classad import ClassAd
 from caraway.ingest.machines import snapshot_of
 from caraway.why.fit import Fitter
 from caraway.why.matcher import WaitingJob
 from caraway.why.slot_table import SlotTable
+from tests.matching import matches
 
 CLAUSES = (
     "HAS_SINGULARITY",

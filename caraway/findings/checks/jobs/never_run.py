@@ -26,7 +26,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
             yield Observation.unknown(own_name(each.name), "its queue is not being read")
     if not idle or pool.machines is None:
         return
-    explainer = Explainer(pool.history, pool.pool, current, pool.until)
+    explainer = Explainer(pool)
     stuck = defaultdict(list)
     for group in sorted(idle, key=lambda group: -group.size):
         reason = explainer.lasting_reason(group)

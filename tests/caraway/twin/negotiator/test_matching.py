@@ -1,9 +1,9 @@
 import pytest
 
-from caraway.condor.classad import matches
 from caraway.errors import InputError
 from caraway.model.machines.limits import limits_in_use
 from tests.caraway.twin.pools import START, STATIC, held, make_pool, rows
+from tests.matching import matches
 
 FOUR = "once count=4 runtime=1h submitter=ann"
 TWO_TYPES = """
