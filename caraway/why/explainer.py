@@ -17,12 +17,12 @@ from caraway.state.schedds import GRID_UNIVERSE, OWN_UNIVERSES
 from caraway.text.counts import count_of, number
 from caraway.text.times import format_time
 from caraway.why.explanation import MAX_JOBS_NAMED, Evidence, Explanation, Reason
-from caraway.why.fit import Fit, Fitter
-from caraway.why.matcher import WaitingJob
+from caraway.why.matching.fit import Fit, Fitter
+from caraway.why.matching.matcher import WaitingJob
+from caraway.why.matching.slot_table import SlotTable
 from caraway.why.mismatch import Mismatches
 from caraway.why.schedd_limits import schedd_reason
 from caraway.why.shares import Shares
-from caraway.why.slot_table import SlotTable
 from caraway.why.wording import joined, slots_fit
 
 MAX_REFUSALS_LISTED = 20

@@ -13,9 +13,9 @@ from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
 from caraway.text.counts import count_of
 from caraway.why.explanation import Reason
-from caraway.why.fit import Fit, Fitter, Request
-from caraway.why.matcher import Passing
-from caraway.why.slot_table import Rows
+from caraway.why.matching.fit import Fit, Fitter, Request
+from caraway.why.matching.matcher import Passing
+from caraway.why.matching.slot_table import Rows
 from caraway.why.wording import joined, quantity, quantity_of, quoted, slots_fit
 
 MAX_CLAUSES_NAMED = 3

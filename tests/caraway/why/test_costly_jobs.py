@@ -11,8 +11,8 @@ from caraway.condor.ads.ad import Expression
 from caraway.condor.classad import TOO_COSTLY, budget, examine
 from caraway.errors import InputError
 from caraway.ingest.machines import snapshot_of
-from caraway.why.matcher import Matcher, WaitingJob
-from caraway.why.slot_table import SlotTable
+from caraway.why.matching.matcher import Matcher, WaitingJob
+from caraway.why.matching.slot_table import SlotTable
 from tests.caraway.why.pools import T, job, pool_fixture, static  # noqa: F401
 
 # E has 90,000 characters.

@@ -8,9 +8,9 @@ from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
 from caraway.condor.classad import ClassAd
 from caraway.ingest.machines import snapshot_of
-from caraway.why.fit import Fitter
-from caraway.why.matcher import WaitingJob
-from caraway.why.slot_table import SlotTable
+from caraway.why.matching.fit import Fitter
+from caraway.why.matching.matcher import WaitingJob
+from caraway.why.matching.slot_table import SlotTable
 from tests.matching import matches
 
 CLAUSES = (

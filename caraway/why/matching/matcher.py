@@ -17,7 +17,7 @@ from caraway.condor.classad import ClassAd, Node, Verdict, examine, parse, scope
 from caraway.condor.classad.syntax import Attribute, Call, Chain, Constant, unparse, walk
 from caraway.errors import InputError
 from caraway.model.machines.attributes import is_bookkeeping
-from caraway.why.slot_table import Partition, Rows, SlotTable, rows_where
+from caraway.why.matching.slot_table import Partition, Rows, SlotTable, rows_where
 
 # Every startd publishes these, so slots that all lack one were saved with too few attributes.
 _ALWAYS_PUBLISHED = frozenset(("arch", "opsys", "filesystemdomain", "hasfiletransfer"))

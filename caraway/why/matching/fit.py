@@ -13,8 +13,8 @@ from caraway.condor.classad import clauses, unparse
 from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
-from caraway.why.matcher import Matcher, Needs, Passing, WaitingJob, unbracketed
-from caraway.why.slot_table import Rows, SlotTable, rows_where
+from caraway.why.matching.matcher import Matcher, Needs, Passing, WaitingJob, unbracketed
+from caraway.why.matching.slot_table import Rows, SlotTable, rows_where
 
 # Every slot has these, so an ad that does not say how much refuses nothing.
 _COMMON_RESOURCES = ("cpus", "memory", "disk")
