@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, cast
 from caraway.api.arguments import File, data_location
 from caraway.api.command import Command, Context
 from caraway.api.commands.check import Check
+from caraway.api.commands.events import Events
 from caraway.api.commands.export import Export
 from caraway.api.commands.jobs import Jobs
 from caraway.api.commands.listing import List
@@ -59,6 +60,7 @@ class StoreReader:
     jobs = _method(Jobs, "`time`, `pool`, `kind`, `name` and a column per attribute")
     usage = _method(Usage, "each name's jobs, hours, efficiencies and median wait")
     why = _method(Why, "a row for each group of like jobs, with its cause and remedy")
+    events = _method(Events, "`time`, `pool`, `kind`, `name`, `event` and `detail`")
     findings = _method(Check, "a row for each finding, the worst first")
 
     def __init__(self, store: "Store") -> None:

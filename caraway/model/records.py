@@ -41,6 +41,17 @@ class Event(NamedTuple):
     what: Literal["restart", "reconfig", "appeared", "gone", "listed"]
 
 
+class TimelineEntry(NamedTuple):
+    """`kind` is that of a sample, "machine" or "pool". Only what a person did has an author."""
+
+    kind: str
+    name: str
+    time: int
+    event: str
+    detail: str = ""
+    author: str = ""
+
+
 class Poll(NamedTuple):
     """How one poll went. A good poll may still carry a message, such as a failover."""
 
@@ -76,6 +87,7 @@ class Batch:
     polls: list[Poll] = field(default_factory=list)
     ads: list[LatestAd] = field(default_factory=list)
     configs: list[DaemonConfig] = field(default_factory=list)
+    timeline: list[TimelineEntry] = field(default_factory=list)
     # A job may be given any number of times, in any form and order.
     jobs: list[Job] = field(default_factory=list)
     # By schedd, any text that says how far its history has been read.

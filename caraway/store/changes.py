@@ -2,7 +2,15 @@
 
 from collections import defaultdict
 
-from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, PoolInfo
+from caraway.model.records import (
+    Batch,
+    DaemonConfig,
+    Event,
+    LatestAd,
+    Poll,
+    PoolInfo,
+    TimelineEntry,
+)
 from caraway.store.jobs.changes import JobChanges
 from caraway.store.series.table import TableBuilder
 
@@ -30,6 +38,7 @@ class PoolRecords:
         self.last_poll: Poll | None = None
         self.ads: dict[tuple[str, str], LatestAd] = {}
         self.configs: list[DaemonConfig] = []
+        self.timeline: list[TimelineEntry] = []
         self.jobs = JobChanges()
 
     def add(self, batch: Batch) -> None:
@@ -47,6 +56,7 @@ class PoolRecords:
             if present or _is_no_older(ad, self.ads.get((ad.kind, ad.name))):
                 self.ads[ad.kind, ad.name] = ad
         self.configs += batch.configs
+        self.timeline += batch.timeline
         self.jobs.add(batch)
 
 

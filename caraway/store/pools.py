@@ -12,6 +12,7 @@ from caraway.store.packing import pack_ads
 from caraway.store.polls import write_polls
 from caraway.store.schema import configs, events, latest_ads, pools
 from caraway.store.staging import StagedChanges
+from caraway.store.timeline import write_entries
 
 _POOL = select(pools).where(pools.c.name == bindparam("pool"))
 _POOL_COUNT = select(func.count()).select_from(pools)
@@ -24,6 +25,7 @@ def write_records(
     keep_newer = not is_sampled(changes.info)
     key = {"pool_id": pool_id}
     upsert(connection, events, [key | event._asdict() for event in changes.events])
+    write_entries(connection, pool_id, changes.timeline)
     if changes.polls:
         *earlier, last = changes.polls
         message = "; ".join(filter(None, [last.message, *changes.excess.notes]))

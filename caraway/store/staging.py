@@ -15,7 +15,15 @@ import numpy as np
 
 from caraway.errors import InputError
 from caraway.limits import MAX_NAME_BYTES, MAX_STORED_ATTRIBUTES
-from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, PoolInfo
+from caraway.model.records import (
+    Batch,
+    DaemonConfig,
+    Event,
+    LatestAd,
+    Poll,
+    PoolInfo,
+    TimelineEntry,
+)
 from caraway.model.samples import Times
 from caraway.store.backends.database import StoreError
 from caraway.store.changes import PoolRecords, is_sampled
@@ -50,6 +58,7 @@ class StagedChanges(NamedTuple):
     last_poll: Poll | None
     ads: dict[tuple[str, str], PackedAds]  # by kind and name
     configs: list[DaemonConfig]
+    timeline: list[TimelineEntry]
     times: Times  # of every sample and poll, sorted
     jobs: JobChanges
     excess: Excess
@@ -143,6 +152,7 @@ def _changes(records: PoolRecords) -> StagedChanges:
             if check.record(ad)
         },
         [config for config in records.configs if check.record(config)],
+        [entry for entry in records.timeline if check.record(entry)],
         np.unique(np.concatenate(times)),
         records.jobs,
         Excess(records.info),
@@ -171,7 +181,7 @@ class _Check:
         self.bad_times.add(time)
         return False
 
-    def record(self, record: Event | LatestAd | DaemonConfig) -> bool:
+    def record(self, record: Event | TimelineEntry | LatestAd | DaemonConfig) -> bool:
         return self.names(record.kind, record.name) and self.time(record.time)
 
 

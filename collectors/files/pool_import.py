@@ -7,6 +7,7 @@ from caraway.condor.ads.ad import Ad
 from caraway.ingest.ad_fields import name_of, time_of
 from caraway.ingest.normaliser import Normaliser
 from caraway.ingest.restarts import Life, life_events, life_of, stored_lives
+from caraway.ingest.timeline import ChangeFinder
 from caraway.model.history import History
 from caraway.model.jobs.job import Job, PackedJobs
 from caraway.model.kinds import AD_KINDS, DAEMON_KINDS, KINDS
@@ -32,6 +33,7 @@ class PoolImport:
             for kind in AD_KINDS
             for latest in history.latest_ads(info.name, kind)
         }
+        self._changes = ChangeFinder(history, info.name)
         self._batch = Batch(info)
         self._values = 0
         self._attributes: set[str] = set()
@@ -57,6 +59,9 @@ class PoolImport:
             self._values += len(ad) + 20
             self._attributes.update(ad)
             self._list(kind, ad, time)
+            if kind in DAEMON_KINDS:
+                latest = LatestAd(kind, name_of(ad, kind), time_of(ad, time), ad)
+                self._batch.timeline += self._changes.upgrades([latest])
 
     def add_job(self, job: Job) -> None:
         self._queues.add_job(job.record, job.ad)
@@ -110,6 +115,7 @@ class PoolImport:
     def take_batch(self) -> Batch:
         batch, self._batch, self._values = self._batch, Batch(self.info), 0
         self._attributes.clear()
+        self._changes.add(batch)
         for kind, name, _, values in batch.samples:
             if kind in DAEMON_KINDS:
                 self._lives[kind, name].add(life_of(values))

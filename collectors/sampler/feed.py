@@ -2,9 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
+from caraway.ingest.timeline import ChangeFinder
+from caraway.model.history import History
 from caraway.model.records import Batch, PoolInfo
+from caraway.store import StoreError
 from collectors.lookup import QueueReader
 
 # While the store cannot be written, a live pool's polls wait in memory up to this many values.
@@ -36,8 +40,8 @@ class SampledPool(NamedTuple):
 
 
 class Feed:
-    def __init__(self, pool: SampledPool) -> None:
-        self.pool = pool
+    def __init__(self, pool: SampledPool, history: History) -> None:
+        self.pool, self._history = pool, history
         self.waiting: deque[Batch] = deque()
         self.closed = False
         # Whether the store still lacks samples that a simulated pool has to make up.
@@ -47,6 +51,7 @@ class Feed:
         # Whether the store left out some of the last poll, as past one of its limits.
         self.losing_samples = False
         self._source: SampleSource | None = None
+        self._changes: ChangeFinder | None = None
 
     def collect(self, now: float) -> Batch:
         """Take a sample and queue it for the store."""
@@ -61,6 +66,10 @@ class Feed:
         if self.closed:
             source.close()
         self.waiting.append(batch)
+        # A store that cannot be read must not cost the poll too.
+        with suppress(StoreError):
+            self._changes = self._changes or ChangeFinder(self._history, self.pool.info.name)
+            self._changes.add(batch)
         return batch
 
     def note_stored(self) -> None:

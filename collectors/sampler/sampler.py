@@ -190,7 +190,7 @@ class Sampler:
         self._counts.clear()
         self._problems.clear()
         self._last_error = ""
-        self._feeds = {pool.info.name: Feed(pool) for pool in self.pools}
+        self._feeds = {pool.info.name: Feed(pool, self._store) for pool in self.pools}
         log.info("sampling %s into %s", ", ".join(self._feeds), self._store.description)
 
     def _collect(self, feed: Feed) -> None:

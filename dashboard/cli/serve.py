@@ -127,5 +127,10 @@ def serve(simulated: VariedArguments, **values: Any) -> None:
 
 def _start_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
-    for package in ("collectors", "dashboard.http.server"):
+    for package in (
+        "collectors",
+        "dashboard.http.server",
+        "caraway.alerts",
+        "caraway.store.timeline",
+    ):
         logging.getLogger(package).setLevel(logging.INFO)

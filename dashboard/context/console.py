@@ -12,6 +12,7 @@ from caraway.experiments.workers.run_queue import RunQueue
 from caraway.findings.judge import THRESHOLDS_KEY, thresholds_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.store import Store, StoreError
+from caraway.store.timeline import record_action
 from collectors.lookup import JobLookup, QueueReader
 from collectors.sampler.health import Health
 
@@ -53,6 +54,16 @@ class Console:
     queue_readers: Mapping[str, QueueReader] = field(default_factory=dict)
     # With none, boards are kept in the store.
     boards_folder: Path | None = None
+    # Who is asking, where the site's proxy says.
+    user: str = ""
+
+    @property
+    def author(self) -> str:
+        return self.user or "an administrator"
+
+    def record_action(self, action: str, detail: str, pool: str | None = None) -> None:
+        """Put what the caller did in the log and on the timeline, once it is done."""
+        record_action(self.store, self.author, action, detail, self.clock(), pool)
 
     @property
     def read_only(self) -> bool:

@@ -23,6 +23,7 @@ from caraway.store.schema.history import (
     spells,
     version,
 )
+from caraway.store.schema.timeline import timeline
 
 __all__ = [
     "EARLIEST_TIME",
@@ -43,6 +44,7 @@ __all__ = [
     "series",
     "spells",
     "storable",
+    "timeline",
     "version",
 ]
 
@@ -50,5 +52,5 @@ __all__ = [
 TABLES: dict[int, tuple[Table, ...]] = {1: history.TABLES}
 TABLES[2] = (*TABLES[1], *jobs.TABLES, *alerts.TABLES, *compact.TABLES)
 TABLES[3] = tuple(table for table in TABLES[2] if table is not history.slot_ads)
-TABLES[3] += (configs,)
+TABLES[3] += (configs, timeline)
 FORMAT = max(TABLES)

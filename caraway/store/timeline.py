@@ -1,0 +1,69 @@
+"""The stored part of a pool's timeline, and the record of who did what."""
+
+import logging
+import zlib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, bindparam, select
+
+from caraway.model.records import TimelineEntry
+from caraway.store.backends.database import upsert
+from caraway.store.packing import storable
+from caraway.store.schema import pools, timeline
+
+if TYPE_CHECKING:
+    from caraway.store import Store
+
+MAX_DETAIL, MAX_AUTHOR = 1000, 200
+
+_ENTRIES = (
+    select(*timeline.c[TimelineEntry._fields])
+    .join_from(timeline, pools, timeline.c.pool_id == pools.c.id)
+    .where(pools.c.name == bindparam("pool"))
+    .where(timeline.c.time.between(bindparam("start"), bindparam("end")))
+)
+
+log = logging.getLogger(__name__)
+
+
+def stored_entries(store: "Store", pool: str, start: int, end: int) -> list[TimelineEntry]:
+    return [TimelineEntry(*row) for row in store.rows(_ENTRIES, pool=pool, start=start, end=end)]
+
+
+def write_entries(connection: Connection, pool_id: int, entries: Iterable[TimelineEntry]) -> None:
+    """One that has no author replaces that of the same time, subject and event."""
+    rows = {}
+    for entry in entries:
+        detail, author = storable(entry.detail[:MAX_DETAIL]), storable(entry.author[:MAX_AUTHOR])
+        serial = zlib.crc32(f"{author}\n{detail}".encode()) if author else 0
+        own = {"pool_id": pool_id, "serial": serial, "detail": detail, "author": author}
+        rows[*entry[:4], serial] = entry._asdict() | own
+    upsert(connection, timeline, list(rows.values()))
+
+
+def record_action(
+    store: "Store", author: str, action: str, detail: str, time: float, pool: str | None = None
+) -> None:
+    """Put who did what in the log and on the timeline. Call it once the thing is done.
+
+    `action` is a word such as "edit", "silence" or "import". What concerns no one pool goes on
+    the timeline of every live pool, or of every pool if none is live.
+    """
+    log.info("%s by %r%s: %r", action, author, f" in {pool}" if pool else "", detail)
+    entry = TimelineEntry("pool", "", int(time), action, detail, author)
+    with store.writing() as connection:
+        known = connection.execute(select(*pools.c["id", "name", "origin"])).all()
+        if pool is None:
+            concerned = [each for each in known if each.origin == "live"] or list(known)
+        else:
+            concerned = [each for each in known if each.name == pool]
+        for each in concerned:
+            write_entries(connection, each.id, [entry])
+
+
+def remove_entry(store: "Store", pool: str, entry: TimelineEntry) -> None:
+    owner = select(pools.c.id).where(pools.c.name == pool).scalar_subquery()
+    is_same = (timeline.c[key] == value for key, value in entry._asdict().items())
+    with store.writing() as connection:
+        connection.execute(timeline.delete().where(timeline.c.pool_id == owner, *is_same))
