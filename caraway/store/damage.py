@@ -17,7 +17,12 @@ class DamageLog:
 
     def note(self, what: str, first: int, last: int) -> None:
         when = f"from {format_time(first)} to" if first != last else "at"
-        problem = f"Damaged in the store and shown as a gap: {what} {when} {format_time(last)}"
+        self._add(f"Damaged in the store and shown as a gap: {what} {when} {format_time(last)}")
+
+    def note_document(self, name: str) -> None:
+        self._add(f"Damaged in the store and left out until it is saved again: the document {name}")
+
+    def _add(self, problem: str) -> None:
         if problem not in self._problems and len(self._problems) < MAX_PROBLEMS:
             self._problems[problem] = None
             _log.warning("%s", problem)

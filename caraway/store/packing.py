@@ -62,14 +62,19 @@ def pack(data: bytes, compress: bool = True) -> bytes:
     return _envelop(_PLAIN, data)
 
 
-def unpack(blob: bytes) -> bytes:
+def is_intact(blob: bytes) -> bool:
     if len(blob) < _ENVELOPE.size:
-        raise DamageError
+        return False
     compression, checksum = _ENVELOPE.unpack_from(blob)
-    body = blob[_ENVELOPE.size :]
-    if compression not in (_PLAIN, _ZSTANDARD) or zlib.crc32(body, compression) != checksum:
+    body = memoryview(blob)[_ENVELOPE.size :]
+    return compression in (_PLAIN, _ZSTANDARD) and zlib.crc32(body, compression) == checksum
+
+
+def unpack(blob: bytes) -> bytes:
+    if not is_intact(blob):
         raise DamageError
-    return body if compression == _PLAIN else _codecs.decompressor.decompress(body)
+    body = blob[_ENVELOPE.size :]
+    return body if blob[0] == _PLAIN else _codecs.decompressor.decompress(body)
 
 
 def pack_times(times: Times) -> bytes:

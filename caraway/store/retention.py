@@ -11,6 +11,7 @@ from caraway.errors import InputError
 from caraway.model.records import AD_LIFETIME
 from caraway.model.samples import Times
 from caraway.store.backends.database import upsert
+from caraway.store.packing import is_intact, unpack
 from caraway.store.schema import (
     configs,
     documents,
@@ -83,9 +84,9 @@ def check_import(connection: Connection, pool: str, first: int, last: int) -> li
         select(documents.c.data).where(documents.c.name == retention_key(pool))
     )
     found = connection.execute(select(pools).where(pools.c.name == pool)).one()
-    if kept is None or found.origin == "imported":
+    if kept is None or found.origin == "imported" or not is_intact(kept):
         return []
-    keep_seconds = int(kept)
+    keep_seconds = int(unpack(kept))
     newest = connection.execute(_NEWEST, {"pool": found.id}).scalar_one()
     cutoff = find_cutoff(connection, found.id, keep_seconds, newest)
     keeps = f"the pool {pool} is sampled and keeps {format_duration(keep_seconds)}"

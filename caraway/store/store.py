@@ -27,6 +27,7 @@ from caraway.store.backends.database import (
 from caraway.store.backup.copying import restore_backup, write_backup
 from caraway.store.jobs import expiry
 from caraway.store.opening import open_upgraded
+from caraway.store.packing import DamageError, pack, unpack
 from caraway.store.reading import StoredHistory
 from caraway.store.restricted import simulated_only
 from caraway.store.schema import documents, kinds, pools, series
@@ -213,14 +214,14 @@ class Store(StoredHistory):
                 self._database.empty_log()
                 step = max(step // 4, LEAST_ERASED_BYTES)
 
-    def backup(self, path: str | Path) -> None:
-        """Write one consistent snapshot to a new file, without holding up writers."""
-        write_backup(self._database, Path(path))
+    def backup(self, path: str | Path) -> list[str]:
+        """Write one snapshot to a new file, without holding up writers. Returns its damage."""
+        return write_backup(self._database, Path(path))
 
-    def restore(self, path: str | Path) -> None:
-        """Fill this store, which must hold no pool yet, from a backup."""
+    def restore(self, path: str | Path) -> list[str]:
+        """Fill this store, which must hold no pool yet, from a backup. Returns its damage."""
         self.finish_erasing()
-        restore_backup(self._database, Path(path))
+        return restore_backup(self._database, Path(path))
 
     def put(self, key: str, data: bytes, keep_newest: tuple[str, int] | None = None) -> None:
         """Keep a document. With (prefix, n), drop all but the n last put under that prefix."""
@@ -228,7 +229,8 @@ class Store(StoredHistory):
             raise InputError(f"{key}: larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB")
         with self.writing() as connection:
             serial = (connection.scalar(_LAST_SERIAL) or 0) + 1
-            upsert(connection, documents, [{"name": key, "serial": serial, "data": data}])
+            row = {"name": key, "serial": serial, "data": pack(data, compress=False)}
+            upsert(connection, documents, [row])
             if keep_newest is not None:
                 prefix, count = keep_newest
                 key_and_order = documents.c.name, documents.c.serial
@@ -237,16 +239,24 @@ class Store(StoredHistory):
 
     def get(self, key: str) -> bytes | None:
         rows = self._rows(_DOCUMENT, name=key)
-        return rows[0].data if rows else None
+        return self._document(key, rows[0].data) if rows else None
 
     def get_all(self, prefix: str) -> dict[str, bytes]:
         """The documents whose keys start with `prefix`, by the rest of the key."""
         rows = self._rows(select(documents.c.name, documents.c.data).where(_starts_with(prefix)))
-        return {name.removeprefix(prefix): data for name, data in rows}
+        found = {name.removeprefix(prefix): self._document(name, blob) for name, blob in rows}
+        return {name: data for name, data in found.items() if data is not None}
 
     def remove(self, key: str) -> None:
         with self.writing() as connection:
             connection.execute(documents.delete().where(documents.c.name == key))
+
+    def _document(self, key: str, blob: bytes) -> bytes | None:
+        try:
+            return unpack(blob)
+        except DamageError:
+            self._damage.note_document(key)
+            return None
 
     def _expire_samples(self, pool_id: int, pool: str, cutoff: int, overdue: int) -> None:
         """Cut at `cutoff` each series that begins before `overdue`, and free its attributes."""

@@ -61,8 +61,10 @@ class Sampler:
         if self.active and not self._lock.held():
             log.warning("lost the sampler's lock on %s; standing by", self._store.description)
             self.stop_sampling()
-        if not self.active and self._lock.acquire():
-            self._take_over()
+        if not self.active:
+            with self._writing("lock"):
+                if self._lock.acquire():
+                    self._take_over()
         if self.active:
             with self._writing("heartbeat"):
                 write_health(self._store, self.health())

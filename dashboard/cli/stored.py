@@ -90,11 +90,12 @@ def delete(pool: str, yes: bool, data: str) -> None:
 @data_option
 def backup(file: Path, data: str) -> None:
     """Copy all history into a new FILE. Sampling can go on meanwhile."""
-    from caraway.store import Store
+    from caraway.store.opening import back_up
 
-    with Store.open(data, create=False) as store:
-        store.backup(file)
-        say(f"copied {store.description} to {file}")
+    description, damage = back_up(data, file)
+    for line in damage:
+        say(f"warning: {line}")
+    say(f"copied {description} to {file}")
 
 
 @click.command()
@@ -105,5 +106,6 @@ def restore(file: Path, data: str) -> None:
     from caraway.store import Store
 
     with Store.open(data) as store:
-        store.restore(file)
+        for line in store.restore(file):
+            say(f"warning: {line}")
         say(f"restored {file} into {store.description}")

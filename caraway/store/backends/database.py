@@ -58,7 +58,7 @@ class SamplerLock(Protocol):
     """Held by at most one sampler of a store, and freed when its process dies."""
 
     def acquire(self) -> bool:
-        """Take the lock if it is free, without waiting. True if it is now held."""
+        """Take the lock if it is free, without waiting. False only if another sampler has it."""
 
     def held(self) -> bool: ...
 
@@ -132,10 +132,13 @@ class Database(ABC):
                     connection.exec_driver_sql(statement)
                 yield connection
         except SQLAlchemyError as error:
-            cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
-            failure = NoRoomError if self.lacks_room(cause) else StoreError
             # The original error is dropped because a traceback of it may show a password.
-            raise failure(f"{self.description}: {self.explain(cause)}") from None
+            raise self.failure(error) from None
+
+    def failure(self, error: SQLAlchemyError) -> StoreError:
+        cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+        sort = NoRoomError if self.lacks_room(cause) else StoreError
+        return sort(f"{self.description}: {self.explain(cause)}")
 
     def holds_store(self) -> bool:
         """Whether the tables are there. Raises StoreError if their format is unknown."""

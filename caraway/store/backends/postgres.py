@@ -3,7 +3,7 @@
 import threading
 from contextlib import suppress
 
-from sqlalchemy import URL, Connection, Engine, create_engine, func, make_url, select
+from sqlalchemy import URL, Connection, create_engine, func, make_url, select
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from caraway.limits import MAX_WRITE_WAIT_SECONDS
@@ -74,7 +74,7 @@ class PostgresDatabase(Database):
         return " ".join(line.split())
 
     def sampler_lock(self) -> "_AdvisorySamplerLock":
-        return _AdvisorySamplerLock(self.engine)
+        return _AdvisorySamplerLock(self)
 
     def size_bytes(self) -> int:
         with self.reading() as connection:
@@ -86,8 +86,8 @@ class PostgresDatabase(Database):
 class _AdvisorySamplerLock:
     """The server frees the lock when its connection ends, so it has a connection to itself."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._connection: Connection | None = None
         self._turn = threading.RLock()
 
@@ -95,12 +95,15 @@ class _AdvisorySamplerLock:
         with self._turn:
             if self.held():
                 return True
-            with suppress(SQLAlchemyError):
-                self._connection = self._engine.connect()
+            try:
+                self._connection = self._database.engine.connect()
                 if self._connection.scalar(select(func.pg_try_advisory_lock(_SAMPLER_LOCK))):
                     self._connection.exec_driver_sql(_SERVER_KEEPALIVES)
                     return True
                 self._connection.close()
+            except SQLAlchemyError as error:
+                self.release()
+                raise self._database.failure(error) from None
             self.release()
             return False
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -14,9 +15,11 @@ from caraway.store import migrations, schema
 from caraway.store.backends.database import Database, StoreError
 from caraway.store.backends.sqlite import SqliteDatabase
 from caraway.store.backup import verification
+from caraway.store.packing import is_intact
 from caraway.store.private_files import FILE_MODE, FOLDER_MODE
 from caraway.store.schema.history import slot_ads
 from caraway.store.schema.jobs import daily_usage, machine_snapshots, queue_snapshots
+from caraway.text.counts import count_of
 
 UNFINISHED = ".unfinished-caraway-backup"
 
@@ -26,7 +29,7 @@ _LARGE_ROWS = (schema.documents, slot_ads, daily_usage, machine_snapshots, queue
 
 
 def write_backup(database: Database, path: Path) -> list[str]:
-    """The file appears under its name only once it is complete."""
+    """The file appears under its name only once it is complete. See `copy_tables`."""
     try:
         if path.exists():
             raise StoreError(f"{path}: already exists; give the name of a new file")
@@ -35,17 +38,17 @@ def write_backup(database: Database, path: Path) -> list[str]:
             partial = folder / "partial"
             with closing(SqliteDatabase(partial, str(path))) as backup:
                 backup.create_file(verification.APPLICATION_ID)
-                copy_tables(database, backup, upgrade=False)
+                damage = copy_tables(database, backup, upgrade=False)
             verification.write_checksum(partial)
             partial.replace(path)
-            return []
+            return damage
     except OSError as error:
         raise StoreError(
             f"{path}: {error.strerror}; give a new file in a folder that this user may write to"
         ) from None
 
 
-def restore_backup(database: Database, path: Path) -> None:
+def restore_backup(database: Database, path: Path) -> list[str]:
     """The backup is verified first, and is never changed."""
     unreadable = StoreError(f"{path}: not a readable backup; give a file from `caraway backup`")
     if not os.access(path, os.R_OK) or not path.is_file():
@@ -56,7 +59,7 @@ def restore_backup(database: Database, path: Path) -> None:
             raise unreadable
         if not has_checksum:
             verification.verify_contents(backup)
-        copy_tables(backup, database, upgrade=True)
+        return copy_tables(backup, database, upgrade=True)
 
 
 @contextmanager
@@ -82,7 +85,10 @@ def _remove_abandoned(parent: Path) -> None:
                 shutil.rmtree(folder)
 
 
-def copy_tables(source: Database, target: Database, upgrade: bool) -> None:
+def copy_tables(source: Database, target: Database, upgrade: bool) -> list[str]:
+    """Returns a line for each table that has damaged records, which are copied as they are."""
+    damaged: Counter[str] = Counter()
+    number = schema.FORMAT
     with target.writing() as connection, closing(_snapshot(source)) as snapshot:
         if connection.execute(select(schema.pools).limit(1)).first() is not None:
             raise StoreError(
@@ -92,11 +98,19 @@ def copy_tables(source: Database, target: Database, upgrade: bool) -> None:
         for table, rows in snapshot:
             # It is the first table of every format.
             if table is schema.version:
-                found = target.read_format(connection)
-                migrations.reset_to_format(connection, found, rows[0]["version"])
+                found, number = target.read_format(connection), rows[0]["version"]
+                migrations.reset_to_format(connection, found, number)
             connection.execute(table.insert(), rows)
+            blobs = migrations.checksummed_columns(table, number)
+            damaged[table.name] += sum(not is_intact(row[name]) for row in rows for name in blobs)
         if upgrade:
-            migrations.upgrade(connection, target.read_format(connection))
+            migrations.upgrade(connection, number)
+    return [
+        f"{source.description} has {count_of(count, 'damaged record')} in {table}, "
+        "and so has this copy; keep your older backups"
+        for table, count in damaged.items()
+        if count
+    ]
 
 
 def _snapshot(source: Database) -> Generator[tuple[Table, list[dict[str, Any]]], None, None]:

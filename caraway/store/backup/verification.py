@@ -14,10 +14,10 @@ from typing import BinaryIO, get_args, get_type_hints
 from sqlalchemy import ColumnElement, Connection, Table, exists, func, or_, select, union_all
 
 from caraway.model.records import Event, PoolInfo
-from caraway.store import schema
+from caraway.store import migrations, schema
 from caraway.store.backends.database import Database, StoreError
 from caraway.store.erasing import BEING_ERASED
-from caraway.store.packing import DamageError, unpack, unpack_times
+from caraway.store.packing import is_intact, unpack_times
 from caraway.store.schema import blocks, chunks, events, head, kinds, pools, series
 from caraway.store.series.attributes import parse_attributes
 from caraway.store.series.merged import SERIES_IN_POOLS
@@ -59,13 +59,11 @@ def verify_file(path: Path) -> bool:
 
 def verify_contents(backup: Database) -> None:
     with backup.reading() as connection:
-        tables = schema.TABLES[backup.read_format(connection)]
+        number = backup.read_format(connection)
         try:
-            fault = next(_faults(connection, tables), None)
+            fault = next(_faults(connection, number), None)
         except (StoreError, TypeError, ValueError):
             fault = "a record cannot be read"
-        except DamageError:
-            fault = "a record does not match its checksum"
     if fault:
         raise _damaged(backup.description, fault)
 
@@ -84,14 +82,14 @@ def _damaged(name: str, fault: str) -> StoreError:
     return StoreError(f"{name}: the backup is damaged ({fault}); nothing was restored")
 
 
-def _faults(connection: Connection, tables: tuple[Table, ...]) -> Iterator[str]:
+def _faults(connection: Connection, number: int) -> Iterator[str]:
     # This holds each index against its table, and so checks every name and key.
     if connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
         yield "its tables and indexes disagree"
-    for table in tables:
-        if "data" in table.c and table is not schema.documents:
-            for blob in connection.scalars(select(table.c.data)):
-                unpack(blob)
+    for table in schema.TABLES[number]:
+        for name in migrations.checksummed_columns(table, number):
+            if not all(map(is_intact, connection.scalars(select(table.c[name])))):
+                yield "a record does not match its checksum"
         if _has_stray_row(connection, table):
             yield f"a row of {table.name} is malformed or belongs to nothing"
     described = select(*blocks.c["times", "first_time", "last_time", "samples"])

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 
 import click
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, LargeBinary, Table
 
 from caraway.store import schema
 from caraway.store.migrations import format_3
@@ -30,6 +30,13 @@ def upgrade(connection: Connection, found: int) -> None:
     with click.progressbar(length=_BAR_LENGTH, label=label, file=sys.stderr) as bar:
         for done in _take_steps(connection, range(found + 1, schema.FORMAT + 1)):
             bar.update(round(done * _BAR_LENGTH) - bar.pos)
+
+
+def checksummed_columns(table: Table, number: int) -> list[str]:
+    """Those of a table whose values carry a checksum in that format."""
+    if table is schema.documents and number < 3:
+        return []
+    return [column.name for column in table.columns if isinstance(column.type, LargeBinary)]
 
 
 def reset_to_format(connection: Connection, found: int, wanted: int) -> None:

@@ -119,7 +119,9 @@ def test_a_database_restart_frees_the_lock_and_loses_nothing(postgres, mode):
         store.append([batch([T0])])
         postgres.stop(mode)
         try:
-            assert [lock.held(), lock.acquire()] == [False, False]
+            assert not lock.held()
+            with pytest.raises(StoreError, match=f"127.0.0.1:{postgres.port}"):
+                lock.acquire()
             with pytest.raises(StoreError, match=f"127.0.0.1:{postgres.port}") as caught:
                 store.append([batch([T0 + 1])])
         finally:

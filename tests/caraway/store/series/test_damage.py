@@ -81,3 +81,25 @@ def test_damage_to_the_files_own_structure_is_one_line(tmp_path, good, bad):
     file.write_bytes(file.read_bytes().replace(good, bad))
     with pytest.raises(StoreError, match="is damaged; restore"), Store.open(str(tmp_path)) as store:
         read(store)
+
+
+def test_a_damaged_document_is_named_until_it_is_saved_again(store, location):
+    store.put("thresholds", b"duty-cycle,schedd,0.9,0.98")
+    _flip_a_bit(location, schema.documents.c.data)
+    assert (store.get("thresholds"), store.get_all("thresh")) == (None, {})
+    [problem] = store.problems()
+    assert problem.endswith("the document thresholds")
+    store.put("thresholds", b"new")
+    assert store.get("thresholds") == b"new"
+
+
+def test_a_backup_and_its_restore_both_tell_of_damage(store, location, tmp_path):
+    assert store.backup(tmp_path / "sound") == []
+    _flip_a_bit(location, schema.head.c.data, schema.head.c.time == HEAD[1])
+    _flip_a_bit(location, schema.blocks.c.times, schema.blocks.c.first_time == T0)
+    with Store.open(str(tmp_path / "restored")) as restored:
+        for told in store.backup(tmp_path / "backup"), restored.restore(tmp_path / "backup"):
+            assert [line.split(" has ")[1].split(",")[0] for line in told] == [
+                "1 damaged record in caraway_head",
+                "1 damaged record in caraway_blocks",
+            ]
