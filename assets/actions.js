@@ -73,6 +73,7 @@
         const value = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
         dash_clientside.set_props(id, { value });
         caraway.markEdited(area);
+        carawayDrafts.keep(area.closest(".form"), { [id.field]: value });
       } catch {
         carawayForms.showError(area.closest(".form"), id.field, `${file.name} is not UTF-8 text; save the file as UTF-8`);
       }

@@ -25,7 +25,7 @@
 
   async function run(form, fields) {
     const { address, error } = await carawayForms.send(form, fields);
-    if (error) caraway.confirm(error);
+    if (error) caraway.warn(error);
     else caraway.go(address);
   }
 
@@ -51,6 +51,7 @@
     async function answer(text) {
       const { address, error } = await carawayForms.send(form, { ...fields, text });
       message.textContent = error ?? "";
+      if (error && !dialog.open) caraway.warn(error);
       if (error) return;
       sessionStorage.setItem(LAST_ANSWER + form, text.trim());
       dialog.close();

@@ -1,7 +1,10 @@
 // A form sends its fields to the server, which answers with the next address or with an error.
 (() => {
-  let submissions = 0;
-  let waiting;
+  const PATIENCE_MS = 60000;
+  const NO_ANSWER = "Caraway did not answer, so this may not have been saved. Try again.";
+  let last = Promise.resolve();
+  let unanswered = 0;
+  let moves = 0;
 
   function fieldsOf(form) {
     const boxes = [...form.querySelectorAll(".field input, .field textarea, .field select")];
@@ -23,42 +26,67 @@
     message.textContent = text;
     const box = fieldsOf(form)[field];
     (box?.closest(".field") ?? form).append(message);
-    if (!box) return;
+    if (!box) return message;
     box.closest("details")?.setAttribute("open", "");
     box.setAttribute("aria-invalid", "true");
     box.focus();
+    return message;
   }
 
   function closeMenu() {
     document.querySelector("details.menu[open]")?.removeAttribute("open");
   }
 
-  // The answer is `address`, or `error` and its `field`. A later submission takes its place.
-  function send(form, fields) {
+  async function post(body) {
+    try {
+      const reply = await fetch(document.querySelector(".frame").dataset.forms, {
+        method: "POST",
+        body,
+        signal: AbortSignal.timeout(PATIENCE_MS),
+      });
+      if (reply.ok) return await reply.json();
+      // A gateway's error comes from a proxy, and a refusal has its reason.
+      return { error: reply.status < 500 ? `Not saved: ${await reply.text()}` : NO_ANSWER };
+    } catch {
+      return { error: NO_ANSWER };
+    }
+  }
+
+  // The answer is `address`, or `error` and its `field`. Submissions go one at a time, in order.
+  async function send(form, fields) {
+    const { pathname, search } = location;
+    const body = JSON.stringify({ form, fields, pathname, search, viewer: caraway.viewer() });
+    const movesBefore = moves;
+    unanswered++;
     document.documentElement.dataset.submitting = "";
-    dash_clientside.set_props("submission", { data: { count: ++submissions, form, fields } });
-    return new Promise((resolve) => (waiting = resolve));
+    const outcome = await (last = last.then(() => post(body)));
+    if (!--unanswered) delete document.documentElement.dataset.submitting;
+    // An answer that comes after the viewer has gone elsewhere must not pull them back.
+    return moves === movesBefore ? outcome : { ...outcome, address: location.href };
   }
 
-  function answered(outcome, digests) {
-    delete document.documentElement.dataset.submitting;
-    waiting?.({ ...outcome, digests });
-    waiting = undefined;
-  }
-
-  async function submit(form) {
-    const { address, error, field, digests } = await send(form.dataset.form, valuesOf(form));
-    if (error) return showError(form, field, error);
+  // `overriding` has fields with which the server would take what it has refused as out of date.
+  async function submit(form, overriding = {}) {
+    const sent = carawayDrafts.draftOf(form) ?? valuesOf(form);
+    const { address, error, field, override } = await send(form.dataset.form, { ...sent, ...overriding });
+    if (error && !form.isConnected) return caraway.warn(error);
+    if (error) {
+      const message = showError(form, field, error);
+      const button = { className: "tool", textContent: "Save mine over it", onclick: () => submit(form, override) };
+      if (override) message.append("\n", Object.assign(document.createElement("button"), button));
+      return;
+    }
     clearErrors();
     closeMenu();
     if (form.dataset.done) caraway.confirm(form.dataset.done);
-    if (form.isConnected) caraway.resend(form, digests);
+    // What was typed while the answer was on its way is still a draft.
+    if (JSON.stringify(carawayDrafts.draftOf(form)) === JSON.stringify(sent)) carawayDrafts.drop(form);
+    if (form.isConnected) caraway.resend(form);
     caraway.go(address);
   }
 
-  // An answer that comes after the viewer has gone elsewhere must not pull them back.
   window.addEventListener("popstate", () => {
-    waiting = undefined;
+    moves++;
     clearErrors();
   });
 
@@ -76,7 +104,5 @@
     else if (event.key === "Escape") closeMenu();
   });
 
-  window.dash_clientside ??= {};
-  Object.assign((dash_clientside.caraway ??= {}), { answered });
-  window.carawayForms = { send, showError, valuesOf };
+  window.carawayForms = { clearErrors, fieldsOf, send, showError, valuesOf };
 })();

@@ -7,6 +7,7 @@
   // The parts of the screen that hold typing which has not been submitted.
   const edited = new Set();
   let shownAddress = location.pathname + location.search;
+  let shownDigests = {};
   let timer;
   let isAsleep = false;
 
@@ -78,15 +79,25 @@
   }
 
   // Has the server send a control's part again, even if the address stays as it is.
-  function resend(control, digests) {
+  function resend(control) {
     edited.delete(partOf(control));
-    dash_clientside.set_props("digests", { data: { ...digests, [partOf(control)]: null } });
+    dash_clientside.set_props("digests", { data: { ...shownDigests, [partOf(control)]: null } });
+  }
+
+  function say(text, role) {
+    const note = Object.assign(document.createElement("p"), { textContent: text, role, onclick: () => note.remove() });
+    document.getElementById("confirmation").replaceChildren(note);
+    return note;
   }
 
   function confirm(text) {
-    const note = Object.assign(document.createElement("p"), { textContent: text });
-    document.getElementById("confirmation").replaceChildren(note);
+    const note = say(text, null);
     setTimeout(() => note.remove(), CONFIRMATION_MS);
+  }
+
+  // It stays until it is dismissed, or something else is said.
+  function warn(text) {
+    say(`${text} `, "alert").append(Object.assign(document.createElement("button"), { className: "tool", textContent: "OK" }));
   }
 
   function element(id) {
@@ -95,7 +106,8 @@
 
   const callbacks = {
     describeViewer: viewer,
-    refreshed({ milliseconds, address, defaultPool, page, kiosk }) {
+    refreshed({ milliseconds, address, defaultPool, page, kiosk }, digests) {
+      shownDigests = digests;
       // For the style sheets. With :has() this high up, every stroke of a chart restyles the page.
       if (root.dataset.page !== page) root.dataset.page = page;
       root.toggleAttribute("data-kiosk", kiosk);
@@ -107,16 +119,17 @@
       delete root.dataset.loading;
       delete root.dataset.lost;
       requestAnimationFrame(() => {
+        carawayDrafts.restore();
         const heading = document.querySelector("h1");
         if (heading) document.title = `${heading.textContent} · Caraway`;
       });
     },
-    chose(value, id, digests) {
+    chose(value, id) {
       const control = element(id)?.closest(".control");
       if (!control || control.dataset.shown === JSON.stringify(value)) return;
       const resets = id.resets.split(" ").filter(Boolean).map((name) => [name, null]);
       // With its last choice gone, a list may go back to the default that it showed before.
-      if (!value?.length) resend(control, digests);
+      if (!value?.length) resend(control);
       change({ ...Object.fromEntries(resets), [id.param]: value || null });
     },
   };
@@ -150,5 +163,5 @@
   root.dataset.theme = localStorage.getItem("theme") ?? (prefersDark ? "dark" : "light");
   window.dash_clientside ??= {};
   Object.assign((dash_clientside.caraway ??= {}), callbacks);
-  window.caraway = { change, confirm, go, markEdited, refresh, resend, setTheme };
+  window.caraway = { change, confirm, go, markEdited, refresh, resend, setTheme, viewer, warn };
 })();

@@ -1,5 +1,6 @@
 """All the boards of a console: finding, making and changing them."""
 
+import difflib
 import hashlib
 import re
 import threading
@@ -20,6 +21,15 @@ from caraway.text.source import Source
 
 # In characters, which may each take four of the 255 bytes of a file name.
 MAX_FILE_NAME = 50
+MAX_LINES_QUOTED = 8
+
+
+class ConflictError(InputError):
+    """The board has changed since the text was taken from it. `revision` is what it has now."""
+
+    def __init__(self, message: str, revision: str) -> None:
+        super().__init__(message)
+        self.revision = revision
 
 
 class Entry(NamedTuple):
@@ -76,23 +86,34 @@ class BoardLibrary:
         with self._changing:
             self._apply(self.entry(name), edit)
 
-    def retitle(self, name: str, title: str) -> None:
+    def retitle(self, name: str, title: str, shown_title: str) -> None:
         """Its file keeps its name, and so links to it go on working."""
         title = _checked_title(title)
-        if _called(title, [entry for entry in self.entries() if entry.name != name]):
-            raise InputError(f"there is a board called {title} already; choose another name")
-        self.change(name, lambda board: replace(board, title=title))
+
+        def retitled(board: Board) -> Board:
+            if board.title not in (shown_title, title):
+                raise InputError(
+                    f"someone has just renamed it {board.title}; cancel, and look at it first"
+                )
+            if _called(title, [entry for entry in self.entries() if entry.name != name]):
+                raise InputError(f"there is a board called {title} already; choose another name")
+            return replace(board, title=title)
+
+        self.change(name, retitled)
 
     def replace_text(self, name: str, text: str, revision: str) -> None:
         """`revision` is that of the text from which the new one was made."""
         with self._changing:
-            if self.entry(name).revision != revision:
-                raise InputError("the board has changed meanwhile; copy your text and reload")
+            entry = self.entry(name)
+            if revision != entry.revision and text != entry.text:
+                raise ConflictError(_conflict(entry.text, text), entry.revision)
             self._save(name, text)
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, revision: str) -> None:
         with self._changing:
-            self._shelf.delete(self.entry(name).name)
+            if self.entry(name).revision != revision:
+                raise InputError("someone has just changed it; cancel, and look at it first")
+            self._shelf.delete(name)
 
     def _apply(self, entry: Entry, edit: Callable[[Board], Board]) -> None:
         if entry.problem:
@@ -117,6 +138,16 @@ class BoardLibrary:
             return Entry(name, text, known.board if known else Board(name), str(error))
         entry = self._last_good[name] = Entry(name, text, replace(board, title=board.title or name))
         return entry
+
+
+def _conflict(saved: str, typed: str) -> str:
+    lines = difflib.unified_diff(typed.splitlines(), saved.splitlines(), n=0)
+    theirs = [line[1:] for line in list(lines)[2:] if line.startswith("+") and line[1:].strip()]
+    quoted = [*theirs[:MAX_LINES_QUOTED], *(["…"] if theirs[MAX_LINES_QUOTED:] else [])]
+    said = "Not saved: the board has changed since you began to edit its text."
+    return "\n".join(
+        [f"{said} It has these lines, which yours lacks:", *quoted] if theirs else [said]
+    )
 
 
 def _checked_title(typed: str) -> str:

@@ -1,14 +1,13 @@
 """Where the texts of boards are kept: in a folder, or in the store."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
-from uuid import uuid4
 
 from caraway.errors import InputError
 from caraway.store import Store
+from caraway.store.private_files import make_private_folder, write_private_file
 from caraway.text.source import Source, decode, read_source
 
 SUFFIX = ".toml"
@@ -43,17 +42,9 @@ class FolderShelf:
 
     def write(self, name: str, text: str) -> None:
         """A reader, or a crash, finds the old text or the new."""
-        path, draft = self._path(name), self._folder / f".{uuid4().hex}.tmp"
         with self._reporting("written"):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            try:
-                with draft.open("xb") as file:
-                    file.write(text.encode())
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            make_private_folder(self._folder)
+            write_private_file(self._path(name), text.encode())
 
     def delete(self, name: str) -> None:
         with self._reporting("written"):

@@ -7,7 +7,6 @@ from dash import MATCH, ClientsideFunction, Dash, Input, Output, State, ctx, dcc
 from dash.development.base_component import Component
 from flask import Response, abort, request
 
-from caraway.errors import CarawayError
 from dashboard.context.view import Viewer
 from dashboard.shell.document import create_document
 from dashboard.shell.screen import MAX_ADDRESS, PAGE_PARTS, REFRESH_MS, STATUS_PARTS, ScreensByRole
@@ -45,10 +44,6 @@ def _frame(prefix: str) -> Component:
             dcc.Store(id="wait"),
             dcc.Store(id="viewer"),
             dcc.Store(id="digests", data={}),
-            # One pair for all forms, here where no page is drawn. A store inside a form would
-            # give its last answer again each time that the form came back.
-            dcc.Store(id="submission"),
-            dcc.Store(id="outcome"),
             html.A("Skip to the content", href="#content", className="skip"),
             html.Header(sidebar, className="sidebar"),
             html.Main(main, id="content", tabIndex=-1),
@@ -57,10 +52,11 @@ def _frame(prefix: str) -> Component:
             html.Div(dcc.Dropdown(), hidden=True),
         ],
         className="frame",
+        **blocks.attributes(data_forms=f"{prefix}form"),
     )
 
 
-def _where(
+def where_of(
     pathname: str | None, search: str | None, settings: dict[str, Any] | None
 ) -> tuple[str, str, Viewer]:
     """What the browser says of itself. It becomes a cache key, so its size is bounded."""
@@ -89,7 +85,7 @@ def _add_refresh(app: Dash, by_role: ScreensByRole) -> None:
         tick: dict[str, Any] | None,
         shown: dict[str, str],
     ) -> list[Any]:
-        where = _where(pathname, search, settings)
+        where = where_of(pathname, search, settings)
         screens = by_role.current()
         is_tick = list(ctx.triggered_prop_ids) == [TICK]
         parts = screens.status(*where)
@@ -115,27 +111,8 @@ def _add_refresh(app: Dash, by_role: ScreensByRole) -> None:
         ]
 
 
-def _add_forms(app: Dash, by_role: ScreensByRole) -> None:
-    @app.callback(
-        Output("outcome", "data"),
-        Input("submission", "data"),
-        State("url", "pathname"),
-        State("url", "search"),
-        State("viewer", "data"),
-        prevent_initial_call=True,
-    )
-    def submit(
-        submission: dict[str, Any], pathname: str, search: str, settings: dict[str, Any]
-    ) -> dict[str, str | None]:
-        where = _where(pathname, search, settings)
-        try:
-            return {"address": by_role.submit(submission["form"], submission["fields"], *where)}
-        except CarawayError as error:
-            return {"error": str(error), "field": error.option}
-
-
 def _add_browser_side(app: Dash) -> None:
-    """The functions named here are in assets/navigation.js and assets/forms.js."""
+    """The functions named here are in assets/navigation.js."""
 
     def script(name: str, *wiring: Input | Output | State, on_load: bool = False) -> None:
         function = ClientsideFunction("caraway", name)
@@ -144,11 +121,9 @@ def _add_browser_side(app: Dash) -> None:
         )
 
     choice = {"param": MATCH, "resets": MATCH}
-    digests = State("digests", "data")
     script("describeViewer", Output("viewer", "data"), Input("viewer", "id"), on_load=True)
-    script("refreshed", Input("wait", "data"))
-    script("chose", Input(choice, "value"), State(choice, "id"), digests)
-    script("answered", Input("outcome", "data"), digests)
+    script("refreshed", Input("wait", "data"), State("digests", "data"))
+    script("chose", Input(choice, "value"), State(choice, "id"))
 
 
 def _add_not_found(app: Dash, by_role: ScreensByRole) -> None:
@@ -166,7 +141,6 @@ def create_app(url_prefix: str, by_role: ScreensByRole) -> Dash:
     app = create_document(url_prefix)
     app.layout = _frame(url_prefix)
     _add_refresh(app, by_role)
-    _add_forms(app, by_role)
     _add_browser_side(app)
     _add_not_found(app, by_role)
     return app

@@ -114,12 +114,23 @@ def text_field(
 
 
 def form(
-    name: str, fields: Sequence[Part], submit: str, class_name: str = "", *, done: str = ""
+    name: str,
+    fields: Sequence[Part],
+    submit: str,
+    class_name: str = "",
+    *,
+    done: str = "",
+    draft: str = "",
 ) -> Component:
     """Fields and a button. `done` confirms a form whose effect the page does not show.
 
     A handler's error appears beside the field that its `option` names, else under the form.
+    With `draft`, a name for it, the browser keeps what is typed until it is saved.
     """
     button = html.Button(submit, className="button submit")
     data = attributes(data_form=name, data_done=done)
+    if draft:
+        data |= attributes(data_draft=draft)
+        discard = html.Button("Discard it", className="tool")
+        fields = [*fields, html.P(["This text is not saved yet. ", discard], className="draft")]
     return html.Div([*fields, button], className=f"form {class_name}", **data)

@@ -46,14 +46,16 @@ STARTS = {path: path for path in PAGES} | {
 
 # Once a form has been submitted, its address is followed again whenever a form is redrawn.
 JUMP_BACK = """() => {
-    const { answered, refreshed } = dash_clientside.caraway;
+    const { refreshed } = dash_clientside.caraway;
     let address;
-    dash_clientside.caraway.answered = (outcome, digests) => {
-        address = outcome.address ?? address;
-        answered(outcome, digests);
+    const { fetch } = window;
+    window.fetch = async (...request) => {
+        const reply = await fetch(...request);
+        if (reply.url.endsWith("/form")) address = (await reply.clone().json()).address ?? address;
+        return reply;
     };
-    dash_clientside.caraway.refreshed = (answer) => {
-        refreshed(answer);
+    dash_clientside.caraway.refreshed = (answer, digests) => {
+        refreshed(answer, digests);
         if (address && answer.address !== address) caraway.go(address);
     };
 }"""

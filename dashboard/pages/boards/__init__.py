@@ -74,7 +74,7 @@ def keep_range(view: View, fields: Mapping[str, str]) -> Changes:
 
 
 def rename(view: View, fields: Mapping[str, str]) -> Changes:
-    view.shared.boards.retitle(_changeable(view), fields["text"])
+    view.shared.boards.retitle(_changeable(view), fields["text"], fields["title"])
     return {}
 
 
@@ -84,7 +84,7 @@ def save_text(view: View, fields: Mapping[str, str]) -> Changes:
 
 
 def delete(view: View, fields: Mapping[str, str]) -> Changes:
-    view.shared.boards.delete(_changeable(view))
+    view.shared.boards.delete(_changeable(view), fields["revision"])
     return dict.fromkeys(view.params)
 
 
@@ -130,8 +130,8 @@ def _owner_tools(view: View, entry: Entry) -> list[Part]:
     deleting = Question(f"Delete {title}?", submit="Delete", help="This cannot be undone.")
     return [
         *tools,
-        command("Rename", "rename", {}, "Rename the board", renaming),
-        command("Delete", "delete", {}, "Delete the board", deleting),
+        command("Rename", "rename", {"title": title}, "Rename the board", renaming),
+        command("Delete", "delete", {"revision": entry.revision}, "Delete the board", deleting),
         blocks.link("Done", view.href({"arrange": None}), "button"),
     ]
 
@@ -155,7 +155,9 @@ def draw_inputs(view: View) -> list[Part]:
         controls.text_field("board-text", "text", f"{entry.name}.toml", entry.text, rows=16),
         controls.field("board-text", "revision", "Revision", entry.revision, readOnly=True),
     ]
-    form = controls.form("board-text", fields, "Save the text", done="Board saved")
+    form = controls.form(
+        "board-text", fields, "Save the text", done="Board saved", draft=entry.name
+    )
     return [blocks.folded("Edit as text", [form], open=bool(entry.problem))]
 
 

@@ -113,19 +113,11 @@ class Site:
     def outcome(self, address, form, zone="UTC", **fields):
         """The next `address`, or the `error` and its `field`."""
         url = urlsplit(address)
-        submission = {"form": form, "fields": fields}
-        body = {
-            "output": "outcome.data",
-            "outputs": {"id": "outcome", "property": "data"},
-            "inputs": [{"id": "submission", "property": "data", "value": submission}],
-            "state": [
-                {"id": "url", "property": "pathname", "value": url.path},
-                {"id": "url", "property": "search", "value": f"?{url.query}"},
-                {"id": "viewer", "property": "data", "value": {"zone": zone}},
-            ],
-            "changedPropIds": ["submission.data"],
-        }
-        return self._post(body)["outcome"]["data"]
+        body = {"form": form, "fields": fields, "viewer": {"zone": zone}}
+        body |= {"pathname": url.path, "search": f"?{url.query}"}
+        reply = self.client.post(f"{self.console.url_prefix}form", json=body)
+        assert reply.status_code == 200, reply.text
+        return reply.json
 
     def submit(self, address, form, zone="UTC", **fields):
         """The next address, or the message beside the form."""

@@ -153,6 +153,16 @@ def test_a_public_viewer_changes_nothing(make_site, folder):
     assert [path.read_text() for path in folder.iterdir()] == [TWO_POOLS]
 
 
+def test_a_board_that_has_changed_since_it_was_shown_is_not_deleted(make_site, folder):
+    site, address = make_site(boards_folder=folder), f"{BOARD}&arrange=1"
+    delete = commands(site.open(address))["Delete the board"]
+    press(site, address, "Remove Gone")
+    assert "just changed" in site.submit(address, delete["form"], **delete["fields"])
+    assert (folder / "wall.toml").stat().st_mode & 0o777 == 0o600
+    press(site, address, "Delete the board")
+    assert list(folder.iterdir()) == []
+
+
 def test_the_manuals_example_is_a_board(make_site, folder):
     [text] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "boards.md").read_text(), re.DOTALL)
     (folder / "wall.toml").write_text(text)
