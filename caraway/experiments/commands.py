@@ -25,7 +25,7 @@ from caraway.experiments.run import (
     run_part,
     variant_notes,
 )
-from caraway.experiments.workers.side_by_side import Runner, Task, in_turn
+from caraway.experiments.workers.runners import Runner, Task, in_turn
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
 

@@ -48,7 +48,7 @@ def compare(arguments: CompareArguments, as_csv: bool, as_json: bool) -> None:
     from caraway.experiments.commands import compare_csv, compare_run
     from caraway.experiments.reports.document import answer_document
     from caraway.experiments.request.options import DEFAULT_SEEDS
-    from caraway.experiments.workers.side_by_side import side_by_side
+    from caraway.experiments.workers.runners import side_by_side
     from dashboard.cli.figures import figures
 
     if as_csv and as_json:

@@ -15,7 +15,7 @@ from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.reports.document import answer_document
 from caraway.experiments.request.options import PoolOptions
 from caraway.experiments.workers.run_queue import RunQueue
-from caraway.experiments.workers.side_by_side import in_turn, side_by_side
+from caraway.experiments.workers.runners import in_turn, side_by_side
 from caraway.text.source import Source
 from dashboard.cli.main import run as run_command
 from dashboard.widgets import readable
