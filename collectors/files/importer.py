@@ -24,7 +24,6 @@ from caraway.store import Store
 from caraway.text.counts import count_of
 from caraway.text.tables import MAX_TITLE_LINES, has_header
 from collectors.files.csv_forms import AdRow, read_ad_rows, read_samples
-from collectors.files.long_history import LongHistory
 from collectors.files.other_files import not_imported, refusal_of_other_file
 from collectors.files.pool_import import PoolImport
 from collectors.files.progress import metered
@@ -164,18 +163,8 @@ class _Import:
     def _add_jobs_and_ads(
         self, name: str, file: io.BufferedReader, pool_name: str
     ) -> Iterator[PoolImport]:
-        history = LongHistory(file)
-        for jobs in history.packed_jobs() if self._kind is None else ():
-            try:
-                pool = self._open(pool_name, labelled_simulated=False)
-            except InputError as error:
-                raise InputError(f"{name}:{history.line}: {error}", option=error.option) from None
-            pool.add_packed_jobs(jobs)
-            yield pool
         saved = self._time or int(now())
-        found = read_jobs_and_ads(
-            name, history.rest(), self._notes, saved, seen=self._time, first_line=history.line
-        )
+        found = read_jobs_and_ads(name, file, self._notes, saved, seen=self._time)
         for are_jobs, some in groupby(found, lambda each: isinstance(each, LocatedJob)):
             if are_jobs:
                 yield from self._add_jobs(name, cast(Iterator[LocatedJob], some), pool_name)

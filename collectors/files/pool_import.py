@@ -9,7 +9,7 @@ from caraway.ingest.normaliser import Normaliser
 from caraway.ingest.restarts import Life, life_events, life_of, stored_lives
 from caraway.ingest.timeline import ChangeFinder
 from caraway.model.history import History
-from caraway.model.jobs.job import Job, PackedJobs
+from caraway.model.jobs.job import Job
 from caraway.model.kinds import AD_KINDS, DAEMON_KINDS, KINDS
 from caraway.model.records import Batch, Event, LatestAd, PoolInfo, Sample
 from caraway.model.snapshots import MachineSnapshot
@@ -68,11 +68,6 @@ class PoolImport:
         if job.record.role != "factory":
             self._batch.jobs.append(job)
             self._values += len(job.ad) + 50
-
-    def add_packed_jobs(self, jobs: PackedJobs) -> None:
-        """They fill the batch, so that no job that is added later comes before them."""
-        self._batch.packed_jobs.append(jobs)
-        self._values += MAX_BATCH_VALUES
 
     def add_job_group(self, ad: Ad, time: int | None) -> None:
         self._queues.add_group(ad, time)

@@ -4,22 +4,21 @@ The bindings hold the GIL for a whole network call, take no timeout, and exit on
 So they are never loaded in the server, and a query is ended by ending its process.
 """
 
-import multiprocessing
 import signal
 import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import suppress
 from importlib.util import find_spec
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, Protocol
 
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.ads.values import list_expression
 from caraway.errors import CarawayError
+from caraway.processes import Workers
 
 # What a child may take beyond a query's own deadline: to start, and to hand over the reply.
 _START_SECONDS = 5.0
@@ -85,104 +84,91 @@ def require_bindings() -> None:
 
 
 class QueryProcess:
-    """Runs one query at a time. The child starts on demand, and again after it has ended."""
+    """Runs one query at a time. The child is kept, and with it the daemons' security sessions."""
 
     def __init__(self) -> None:
-        self._child: tuple[BaseProcess, Connection] | None = None
+        self._workers = Workers("spawn")
         self._lock = threading.Lock()
         self._closed = False
-        self._seconds = 0.0
+        self._reply: Future[list[Ad]] = Future()
         self._deadline = 0.0
 
     def start(self, query: DaemonQuery, seconds: float) -> None:
-        with self._lock:
-            if self._closed:
-                raise QueryError("was not asked, because sampling has stopped")
-            self._seconds = seconds
-            self._deadline = time.monotonic() + seconds + _HANDOVER_SECONDS
-            try:
-                if self._child is None or not self._child[0].is_alive():
-                    self._child = _spawn()
-                    self._deadline += _START_SECONDS
-                self._child[1].send((query, seconds))
-            except OSError as error:
-                raise QueryError(f"was not asked: no polling process ({error.strerror})") from None
+        """If it cannot be put, `reply` says why."""
+        self._asked = query, seconds
+        self._deadline = time.monotonic() + seconds + _HANDOVER_SECONDS
+        self._deadline += 0 if self._workers.started else _START_SECONDS
+        try:
+            with self._lock:
+                if self._closed:
+                    raise CancelledError
+                self._reply = self._workers.submit(_answer, query, seconds)
+        except (CancelledError, OSError, BrokenExecutor) as error:
+            self._reply = Future()
+            self._reply.set_exception(error)
 
     def is_done(self, wait: float = 0) -> bool:
         """Whether `reply` would return at once, after waiting up to `wait` seconds for that."""
-        child = self._child
         left = self._deadline - time.monotonic()
-        return child is None or child[1].poll(max(0, min(wait, left))) or left <= wait
+        with suppress(TimeoutError, CancelledError):
+            self._reply.exception(max(0, min(wait, left)))
+        return self._reply.done() or left <= wait
 
     def reply(self) -> list[Ad]:
         """Waits for the query that was started. Raises QueryError."""
-        child = self._child
-        reply: list[Ad] | str | None = None
-        if child is not None and child[1].poll(max(0, self._deadline - time.monotonic())):
-            with suppress(EOFError, OSError):
-                reply = child[1].recv()
-        if isinstance(reply, list):
-            return reply
-        if reply is not None:
-            raise QueryError(f"refused the query or could not be reached ({reply})")
-        in_time = time.monotonic() < self._deadline
-        status = self.stop()
-        if in_time and status != -signal.SIGALRM:
-            raise QueryError(f"gave no reply: the polling process ended with status {status}")
-        raise QueryError(f"did not answer within {round(self._seconds, 1):g} s")
+        late = f"did not answer within {round(self._asked[1], 1):g} s"
+        try:
+            with suppress(BrokenExecutor):
+                return self._result()
+            # The child had died before it was asked.
+            self.start(*self._asked)
+            return self._result()
+        except CancelledError:
+            cause = "was not asked, because sampling has stopped"
+        except TimeoutError:
+            cause = late
+        except (OSError, BrokenExecutor) as error:
+            status = getattr(error, "exitcode", None)
+            cause = f"gave no reply: the polling process ended with status {status}"
+            if status in (None, -signal.SIGALRM):
+                cause = late if status else f"was not asked: no polling process ({error})"
+        self.stop()
+        raise QueryError(cause)
 
     def ask(self, query: DaemonQuery, seconds: float) -> list[Ad]:
         self.start(query, seconds)
         return self.reply()
 
-    def stop(self) -> int | None:
-        """End the child, and return its exit status."""
-        with self._lock:
-            if self._child is None:
-                return None
-            # The pipe closes with its last reference, which a waiting thread may still hold.
-            (process, _), self._child = self._child, None
-            process.kill()
-            process.join()
-            return process.exitcode
+    def stop(self) -> None:
+        """Ends the child. The next query starts another."""
+        self._workers.stop()
 
     def close(self) -> None:
         """Safe from any thread; a query in flight fails at once."""
-        self._closed = True
+        with self._lock:
+            self._closed = True
         self.stop()
 
-
-def _spawn() -> tuple[BaseProcess, Connection]:
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_answer, args=(theirs,), name="caraway-poll", daemon=True)
-    with theirs:
-        process.start()
-    return process, ours
+    def _result(self) -> list[Ad]:
+        return self._reply.result(max(0, self._deadline - time.monotonic()))
 
 
-def _answer(parent: Connection) -> None:
-    """The child's whole life. It ends when the parent does, even in the middle of a query."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _answer(query: DaemonQuery, seconds: float) -> list[Ad]:
     # A machine with no HTCondor config draws a warning, yet can query a pool by address.
     warnings.simplefilter("ignore")
     import classad2
     import htcondor2
 
-    with suppress(EOFError, OSError):
-        while True:
-            query, seconds = parent.recv()
-            signal.setitimer(signal.ITIMER_REAL, seconds)
-            reply = _run(query, htcondor2, classad2)
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            parent.send(reply)
-
-
-def _run(query: DaemonQuery, htcondor: Any, classad: Any) -> list[Ad] | str:
+    # This ends a hung child even if its parent has been killed.
+    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
-        return query.run(htcondor, classad)
-    except htcondor.HTCondorException as error:
-        return " ".join(str(error).split()).rstrip(".")
+        return query.run(htcondor2, classad2)
+    except Exception as error:
+        # The bindings raise ValueError and others besides their own, and not all can be pickled.
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise QueryError(f"refused the query or could not be reached ({cause})") from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def plain_ad(ad: Any, classad: Any) -> Ad:

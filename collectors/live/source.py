@@ -1,7 +1,7 @@
 """A real pool, sampled through its collectors. It only reads, and asks for jobs only if told to."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
@@ -12,15 +12,11 @@ from caraway.model.records import Batch, Poll, PoolInfo
 from collectors.live.addresses import split_collectors
 from collectors.live.clock import CollectorClock
 from collectors.live.configs import ConfigPoll
-from collectors.live.jobs.lookup import LiveQueueReader
 from collectors.live.jobs.poll import JobPoll
 from collectors.live.machines import MAX_SLOT_QUERY_SECONDS, SLOT_WAIT_SECONDS, MachinePoll
-from collectors.live.query import AdQuery, QueryError, QueryProcess, require_bindings
+from collectors.live.query import AdQuery, QueryError, QueryProcess
 from collectors.live.questions import POLL_QUERIES, direct_query, standby_query
 from collectors.live.retry import MAX_BACK_OFF_SECONDS, Retry
-from collectors.source_type import SourceType
-
-__all__ = ["HTCONDOR", "LivePool", "require_bindings"]
 
 MAX_POLL_SECONDS = 12.0
 # For a small query: a collector's own ad, or a schedd's.
@@ -234,17 +230,3 @@ def _newest_of_each_name(ads: list[Ad], problems: list[str]) -> list[Ad]:
 
 def _recency(ad: Ad) -> tuple[int, int]:
     return as_time(ad.get("LastHeardFrom")) or 0, as_time(ad.get("DaemonStartTime")) or 0
-
-
-def _describe(text: str) -> PoolInfo:
-    require_bindings()
-    split_collectors(text)
-    return PoolInfo(text, "live", text)
-
-
-def _open(text: str, via: str, history: History, job_attributes: Sequence[str] | None) -> LivePool:
-    jobs = None if job_attributes is None else JobPoll(text, history, job_attributes)
-    return LivePool(text, via, history, jobs=jobs, configs=ConfigPoll(text, history))
-
-
-HTCONDOR = SourceType("", _describe, _open, LiveQueueReader)

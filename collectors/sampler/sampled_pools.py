@@ -10,12 +10,18 @@ from caraway.experiments.request.options import PoolOptions, is_clone, scenario_
 from caraway.limits import MAX_JOB_ATTRIBUTES, MAX_LIVE_POOLS, MAX_RUN_JOBS
 from caraway.model.history import History
 from caraway.model.jobs.privacy import is_private
+from caraway.model.records import PoolInfo
 from caraway.twin.pool import Pool
 from caraway.twin.workload.reader import is_job_history
 from collectors.embedded import BACKFILL, EmbeddedPool
+from collectors.live.addresses import split_collectors
+from collectors.live.configs import ConfigPoll
+from collectors.live.jobs.lookup import LiveQueueReader
+from collectors.live.jobs.poll import JobPoll
+from collectors.live.query import require_bindings
+from collectors.live.source import LivePool
 from collectors.sampler.feed import SampledPool
 from collectors.simulated_jobs import SimulatedQueueReader
-from collectors.sources import find_source
 
 LIVE_INTERVAL = 15
 SIMULATED_INTERVAL = 1
@@ -86,16 +92,17 @@ def live_pools(
     """Queues and histories are read unless `job_attributes` is None."""
     if len(hosts) > MAX_LIVE_POOLS:
         raise InputError(f"{len(hosts)} pools were given, and the limit is {MAX_LIVE_POOLS}")
-    sources = {address: find_source(address) for address in hosts}
-    return [
-        SampledPool(
-            source.describe(address),
-            interval or LIVE_INTERVAL,
-            retention,
-            partial(source.open, address, via, history, job_attributes),
-            None
-            if job_attributes is None
-            else source.queue_reader(address, history, job_attributes),
-        )
-        for address, source in sources.items()
-    ]
+    if hosts:
+        require_bindings()
+
+    def source(name: str) -> LivePool:
+        jobs = None if job_attributes is None else JobPoll(name, history, job_attributes)
+        return LivePool(name, via, history, jobs=jobs, configs=ConfigPoll(name, history))
+
+    pools = []
+    for name in dict.fromkeys(hosts):
+        split_collectors(name)
+        reader = None if job_attributes is None else LiveQueueReader(name, history, job_attributes)
+        info, every = PoolInfo(name, "live", name), interval or LIVE_INTERVAL
+        pools.append(SampledPool(info, every, retention, partial(source, name), reader))
+    return pools

@@ -10,18 +10,14 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
 from typing import Any, Generic, Literal, NamedTuple, overload
 
 from caraway.errors import CarawayError, InputError
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.run import MAX_HELD_VALUES, Run
+from caraway.experiments.workers.runners import start_fork_server, within_limits
 from caraway.experiments.workers.work import Cloned, Result, WhatIf, Work
-from caraway.experiments.workers.worker_process import (
-    check_in_worker,
-    run_in_worker,
-    shared_fraction,
-    start_fork_server,
-)
 from caraway.limits import MAX_UNFINISHED_RUNS
 
 MAX_WORKERS = 3
@@ -64,7 +60,7 @@ class _Task:
         self.wanted_until = self._asked + ABANDONED_SECONDS
         self.ended = threading.Event()
         self._clock = clock
-        self.fractions = [shared_fraction() for _ in range(work.count_parts())]
+        self.fractions = [0.0] * work.count_parts()
         self._status: RunStatus[Any] = RunStatus("queued")
         self._parts: dict[int, Any] = {}
         self._lock = threading.Lock()
@@ -75,7 +71,7 @@ class _Task:
         status = self._status
         if status.state != "running":
             return status
-        done = sum(fraction.value for fraction in self.fractions) / len(self.fractions)
+        done = sum(self.fractions) / len(self.fractions)
         left = (self._clock() - self._asked) * (1 - done) / done if done else None
         return RunStatus("running", done, self.work.doing, seconds_left=left)
 
@@ -98,12 +94,17 @@ class _Task:
         with self._lock:
             if not self.ended.is_set():
                 self._status = RunStatus("running")
-        if not self.unfinished():
-            return
+
+        def progress(fraction: float) -> None:
+            self.fractions[index] = fraction
+            if not self.unfinished():
+                raise CancelledError
+
         try:
-            fraction = self.fractions[index]
-            part = run_in_worker(self.work, index, self._cloned, fraction, self.unfinished)
-            self._collect(index, part)
+            progress(0)
+            self._collect(
+                index, within_limits(partial(self.work.do, index, self._cloned), progress)
+            )
         except CancelledError:
             return
         except CarawayError as error:
@@ -145,7 +146,7 @@ class RunQueue:
         cloned = self.status(work.needs).run if work.needs else None
         if cloned or not work.needs:
             with self._checkers:
-                check_in_worker(request, cloned)
+                within_limits(partial(work.check, cloned), lambda fraction: None)
 
     @overload
     def status(self, request: RunRequest) -> RunStatus[Run]: ...

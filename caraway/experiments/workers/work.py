@@ -110,6 +110,10 @@ class WhatIf(Work[Run]):
     def do(self, part: int, cloned: Cloned | None, progress: Progress) -> Any:
         return run_part(plan_run(self.request, cloned and cloned.unpack()), part, progress)
 
+    def check(self, cloned: Cloned | None, progress: Progress) -> None:
+        """In a worker too. It raises what planning the run would."""
+        plan_run(self.request, cloned and cloned.unpack())
+
     def join(self, parts: Sequence[Any]) -> Run:
         return join_parts(parts)
 

@@ -144,7 +144,10 @@ def test_findings_are_what_check_prints(data, capfd):
     [
         ("import caraway, caraway.twin.pool", "pandas"),
         ("from dashboard.cli.main import run; run(['--help'])", "pandas"),
-        ("import caraway.experiments.workers.worker_process", "sqlalchemy dash"),
+        (
+            "import caraway.experiments.workers.runners, caraway.experiments.workers.work",
+            "sqlalchemy dash",
+        ),
         ("from caraway import *", "dash flask apscheduler dashboard collectors"),
     ],
 )

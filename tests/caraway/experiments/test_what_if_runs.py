@@ -13,7 +13,7 @@ from caraway.experiments import run as runs
 from caraway.experiments.plan import run_plan
 from caraway.experiments.plan.run_plan import RUN_START, RunRequest, plan_run
 from caraway.experiments.request.options import PoolOptions, StoredPool
-from caraway.experiments.workers import run_queue, worker_process
+from caraway.experiments.workers import run_queue, runners
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.experiments.workers.work import Cloning
 from caraway.model.kinds import KINDS
@@ -157,7 +157,7 @@ def test_a_worker_that_dies_fails_its_own_run_only(pool):
 
 
 def test_a_run_is_stopped_at_the_time_limit(pool, monkeypatch):
-    monkeypatch.setattr(worker_process, "MAX_WORKER_SECONDS", 0)
+    monkeypatch.setattr(runners, "MAX_WORKER_SECONDS", 0)
     with pytest.raises(CarawayError, match="limit of 0 s"):
         pool.wait(long_run())
 

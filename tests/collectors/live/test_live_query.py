@@ -4,7 +4,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -86,8 +86,9 @@ def test_a_child_that_dies_in_a_query_is_replaced(process):
 def test_a_child_that_dies_between_queries_is_replaced(process):
     child = psutil.Process(ask(process, "good")[0]["Pid"])
     child.kill()
-    while child.status() != psutil.STATUS_ZOMBIE:
-        pass
+    with suppress(psutil.NoSuchProcess):
+        while child.status() != psutil.STATUS_ZOMBIE:
+            pass
     assert ask(process, "good")[0]["Pid"] != child.pid
 
 
