@@ -136,6 +136,7 @@ def reference() -> str:
         *map(_command, cli.commands.values()),
         "## Routes",
         _table(["Route", "Gives"], ((f"`/{r.path.replace('path:', '')}`", r.help) for r in ROUTES)),
+        "A real pool needs [the token, the password or `--public`](running.md#access).",
         "## Python",
         "These names, their arguments and the columns of their frames are public."
         " [The Python API](api.md) has examples.",

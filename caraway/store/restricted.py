@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, event
 
 from caraway.store.backends.database import StoreError
-from caraway.store.schema import documents, metadata, pools
+from caraway.store.schema import documents, metadata, pools, timeline
 
 # A document under this prefix and a pool's name marks a simulated pool that replays real jobs.
 FROM_REAL_JOBS = "from-real-jobs/"
@@ -46,10 +46,12 @@ def _restricted(sql: str, dialect: str) -> str:
         raise StoreError("a guest can only read the store")
     named = set(re.findall(r"\w+", sql))
     conditions = {pools.name: _VISIBLE_POOLS, documents.name: _VISIBLE_DOCUMENTS}
-    if pools.name not in named:
-        for table in metadata.tables.values():
-            if table.name in named and "pool_id" in table.c:
-                conditions[table.name] = f"pool_id IN (SELECT id FROM {pools.name})"
+    for table in metadata.tables.values():
+        if table.name in named and "pool_id" in table.c:
+            conditions[table.name] = f"pool_id IN (SELECT id FROM {pools.name})"
+    if timeline.name in named:
+        # What someone did to a board or the thresholds may be about any pool.
+        conditions[timeline.name] += " AND author = ''"
     # Without it SQLite would take a table's name for that of its stand-in.
     schema = "main." if dialect == "sqlite" else ""
     stand_ins = ", ".join(

@@ -26,6 +26,7 @@ from dashboard.http.route import Route
 from dashboard.http.routes import NEAR_MISSES, ROUTES, explain
 from dashboard.http.run_routes import run_routes
 from dashboard.http.settings import ServeSettings
+from dashboard.http.token import make_log_private
 from dashboard.shell.app import create_app
 from dashboard.shell.borrowed_charts import board_library
 from dashboard.shell.screen import ScreensByRole
@@ -92,7 +93,8 @@ def serve(
         if not sampler.active:
             log.info("another process is sampling into %s; standing by", store.description)
         log.info("serving on %s%s", listener.origin, settings.prefix)
-        log.info("to sign in, open %s?token=%s", settings.address(listener.origin), access.token)
+        token = access.token if make_log_private(2) else "TOKEN, from the file named token"
+        log.info("to sign in, open %s?token=%s", settings.address(listener.origin), token)
         with suppress(KeyboardInterrupt):
             listener.serve(application)
         # First, or closing would wait for requests that are waiting for a what-if.

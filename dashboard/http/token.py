@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,3 +34,14 @@ def load_token(folder: Path) -> str:
             " delete it, and a new one is made"
         )
     return token
+
+
+def make_log_private(descriptor: int) -> bool:
+    """Before the token is printed, since `serve 2> FILE` makes a file that anyone can read."""
+    try:
+        mode = os.fstat(descriptor).st_mode
+        if stat.S_ISREG(mode) and mode & 0o077:
+            os.fchmod(descriptor, mode & 0o700)
+    except OSError:
+        return False
+    return True

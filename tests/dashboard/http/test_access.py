@@ -6,6 +6,7 @@ import io
 import re
 
 import pytest
+from werkzeug.exceptions import TooManyRequests
 
 from dashboard.http import access, password
 from tests.dashboard.consoles import POOL, schedd
@@ -99,6 +100,20 @@ def test_only_the_right_password_opens_it(site, monkeypatch):
     elsewhere = {"auth": ("anyone", PASSWORD), "headers": {"Host": "monitor.example.org"}}
     assert client.get("/metrics", **elsewhere).status_code == 200
     assert client.get("/healthz", **elsewhere).json["pools"][0]["pool"] == POOL
+
+
+def test_a_browser_that_has_given_the_password_waits_behind_no_guesser(site, monkeypatch):
+    browser = site.client(password=PASSWORD)
+    stranger = browser.application.test_client()
+    assert browser.get("/metrics", auth=("", PASSWORD)).status_code == 200
+
+    def crowded(*_):
+        raise TooManyRequests
+
+    monkeypatch.setattr(password.PasswordCheck, "is_right", crowded)
+    assert browser.get("/metrics", auth=("", PASSWORD)).status_code == 200
+    assert browser.get("/metrics").status_code == 401
+    assert stranger.get("/metrics", auth=("", PASSWORD)).status_code == 429
 
 
 def test_a_public_viewer_can_look_but_not_import(site):

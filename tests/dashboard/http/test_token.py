@@ -4,7 +4,7 @@ from caraway.errors import InputError
 from caraway.experiments.request.options import PoolOptions
 from caraway.text.source import Source
 from collectors.sampler.sampled_pools import replays_real_jobs
-from dashboard.http.token import load_token
+from dashboard.http.token import load_token, make_log_private
 
 
 def test_the_token_is_made_once_and_is_private(tmp_path):
@@ -33,3 +33,10 @@ def test_a_token_that_others_could_know_is_not_used(tmp_path, text, mode, cause)
 def test_a_replay_of_a_history_counts_as_real(text, is_real):
     assert replays_real_jobs(PoolOptions(workloads=(Source("jobs", text),))) == is_real
     assert not replays_real_jobs(PoolOptions())
+
+
+def test_a_log_that_will_hold_the_token_is_made_private(tmp_path):
+    with (tmp_path / "log").open("w") as log:
+        (tmp_path / "log").chmod(0o664)
+        assert make_log_private(log.fileno())
+    assert (tmp_path / "log").stat().st_mode & 0o777 == 0o600
