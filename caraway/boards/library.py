@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from caraway.analysis.series.lookup import unknown
 from caraway.boards.board import MAX_TITLE, Board, Pin
 from caraway.boards.board_file import read_board, write_board
-from caraway.boards.shelves import SUFFIX, Shelf
+from caraway.boards.storage import SUFFIX, Shelf
 from caraway.errors import InputError
 from caraway.limits import MAX_BOARDS
 from caraway.model.history import History

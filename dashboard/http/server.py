@@ -28,7 +28,7 @@ from dashboard.http.run_routes import run_routes
 from dashboard.http.settings import ServeSettings
 from dashboard.http.token import make_log_private
 from dashboard.shell.app import create_app
-from dashboard.shell.borrowed_charts import board_library
+from dashboard.shell.page_charts import board_library
 from dashboard.shell.screen import ScreensByRole
 
 log = logging.getLogger(__name__)

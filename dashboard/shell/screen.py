@@ -23,7 +23,7 @@ from dashboard.context.view import NoPoolsError, Shared, View, Viewer, read_para
 from dashboard.pages.menu import MENU, PAGES
 from dashboard.pages.page import Draw, Page
 from dashboard.shell import chrome, range_tools
-from dashboard.shell.borrowed_charts import board_library, charts_of
+from dashboard.shell.page_charts import board_library, charts_of
 from dashboard.widgets import blocks, run_progress
 from dashboard.widgets.blocks import Part
 

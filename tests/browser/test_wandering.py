@@ -1,6 +1,6 @@
 import pytest
 
-from caraway.boards.shelves import STORE_PREFIX
+from caraway.boards.storage import STORE_PREFIX
 from caraway.store import Store
 from collectors.files.importer import import_files
 from dashboard.pages.menu import PAGES

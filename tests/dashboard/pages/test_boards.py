@@ -9,7 +9,7 @@ import pytest
 from caraway.errors import InputError
 from dashboard.pages.menu import PAGES
 from dashboard.shell import screen
-from dashboard.shell.borrowed_charts import board_library
+from dashboard.shell.page_charts import board_library
 from tests.serving import ROOT
 
 BOARD = "/boards?board=wall"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from caraway.boards.library import BoardLibrary
-from caraway.boards.shelves import FolderShelf, StoreShelf
+from caraway.boards.storage import FolderShelf, StoreShelf
 from caraway.errors import InputError
 from dashboard.context.console import Console
 from dashboard.context.drawn_chart import DrawnChart
