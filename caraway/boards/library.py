@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from caraway.analysis.series.lookup import unknown
 from caraway.boards.board import MAX_TITLE, Board, Pin
 from caraway.boards.board_file import read_board, write_board
-from caraway.boards.storage import SUFFIX, Shelf
+from caraway.boards.storage import SUFFIX, BoardStorage
 from caraway.errors import InputError
 from caraway.limits import MAX_BOARDS
 from caraway.model.history import History
@@ -46,16 +46,16 @@ class Entry(NamedTuple):
 
 
 class BoardLibrary:
-    """Every call reads the shelf afresh. `pages` are the addresses that a chart may come from."""
+    """Every call reads the storage afresh. `pages` are the addresses that a chart may come from."""
 
-    def __init__(self, shelf: Shelf, history: History, pages: Collection[str]) -> None:
-        self._shelf, self._history, self._pages = shelf, history, pages
+    def __init__(self, storage: BoardStorage, history: History, pages: Collection[str]) -> None:
+        self._storage, self._history, self._pages = storage, history, pages
         self._last_good: dict[str, Entry] = {}
         self._changing = threading.Lock()
 
     def entries(self) -> list[Entry]:
         """By title."""
-        names = self._shelf.names()
+        names = self._storage.names()
         if len(names) > MAX_BOARDS:
             raise InputError(f"there are {len(names)} boards, and the limit is {MAX_BOARDS}")
         found = [self._read(name) for name in names]
@@ -63,7 +63,7 @@ class BoardLibrary:
         return sorted(found, key=lambda entry: entry.board.title.casefold())
 
     def entry(self, name: str) -> Entry:
-        names = self._shelf.names()
+        names = self._storage.names()
         if name not in names:
             raise unknown("board", name, names)
         return self._read(name)
@@ -113,7 +113,7 @@ class BoardLibrary:
         with self._changing:
             if self.entry(name).revision != revision:
                 raise InputError("someone has just changed it; cancel, and look at it first")
-            self._shelf.delete(name)
+            self._storage.delete(name)
 
     def _apply(self, entry: Entry, edit: Callable[[Board], Board]) -> None:
         if entry.problem:
@@ -124,12 +124,12 @@ class BoardLibrary:
 
     def _save(self, name: str, text: str) -> None:
         read_board(Source(name + SUFFIX, text), self._history, self._pages)
-        self._shelf.write(name, text)
+        self._storage.write(name, text)
 
     def _read(self, name: str) -> Entry:
         known, text = self._last_good.get(name), ""
         try:
-            source = self._shelf.read(name)
+            source = self._storage.read(name)
             text = source.text
             if known and known.text == text:
                 return known

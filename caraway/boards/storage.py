@@ -14,7 +14,7 @@ SUFFIX = ".toml"
 STORE_PREFIX = "boards/"
 
 
-class Shelf(Protocol):
+class BoardStorage(Protocol):
     def names(self) -> list[str]: ...
 
     def read(self, name: str) -> Source: ...
@@ -24,7 +24,7 @@ class Shelf(Protocol):
     def delete(self, name: str) -> None: ...
 
 
-class FolderShelf:
+class FolderStorage:
     """A file NAME.toml for each board. Other programs may change them at any time."""
 
     def __init__(self, folder: Path) -> None:
@@ -64,7 +64,7 @@ class FolderShelf:
             raise InputError(problem, option="boards") from None
 
 
-class StoreShelf:
+class DatabaseStorage:
     """Boards go wherever the store goes, into its backups too."""
 
     def __init__(self, store: Store) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from caraway.boards.library import BoardLibrary
-from caraway.boards.storage import FolderShelf, StoreShelf
+from caraway.boards.storage import DatabaseStorage, FolderStorage
 from caraway.errors import InputError
 from dashboard.context.console import Console
 from dashboard.context.drawn_chart import DrawnChart
@@ -12,18 +12,18 @@ from dashboard.pages.menu import PAGES
 from dashboard.widgets import run_progress
 
 # A board that held a board's chart could hold itself.
-LENDING_PAGES = [path for path in PAGES if path != "boards"]
+PINNABLE_PAGES = [path for path in PAGES if path != "boards"]
 
 
 def board_library(console: Console) -> BoardLibrary:
     folder = console.boards_folder
-    shelf = StoreShelf(console.store) if folder is None else FolderShelf(folder)
-    return BoardLibrary(shelf, console.store, LENDING_PAGES)
+    storage = DatabaseStorage(console.store) if folder is None else FolderStorage(folder)
+    return BoardLibrary(storage, console.store, PINNABLE_PAGES)
 
 
 def charts_of(view: View) -> list[DrawnChart] | None:
     """The charts of a view's page, in order. None while its run is under way."""
-    if view.path not in LENDING_PAGES:
+    if view.path not in PINNABLE_PAGES:
         raise InputError("this page has no charts to pin")
     page = PAGES[view.path]
     if page.shows_run or "run" in view.params:
