@@ -19,8 +19,8 @@ MAX_FIRING_OF_A_FINDING = 500
 DAMAGED = "damaged-alert"
 # While one of these holds of a daemon, its other findings cannot be seen.
 _OUT_OF_SIGHT = ("schedd-gone", "no-negotiator", "stale-ad")
-# These end after a day, since a daemon may have been retired.
-_OF_A_DAY = ("schedd-gone", "stale-ad")
+# These end after a day, since a daemon or machine may have been retired.
+_OF_A_DAY = ("schedd-gone", "stale-ad", "machine-lost")
 
 # A finding's key, and whether it is only `info`: a fault that sinks to that has ended.
 _Key = tuple[str, str, str, bool]

@@ -2,18 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from caraway.condor.ads.ad import Ad
 from caraway.model.machines.slots import amount, machine_name, parent_slots
-from caraway.model.samples import carried
 from caraway.model.snapshots import MachineClass, MachineSnapshot
-from caraway.state.readings import DAY, Readings
 from caraway.state.start_policy import refusals
-
-# In looking for machines that have gone, earlier snapshots are read up to these limits.
-MAX_EARLIER_SNAPSHOTS = 20
-MAX_EARLIER_SLOTS = 40_000
 
 
 class Unavailable(NamedTuple):
@@ -22,7 +14,7 @@ class Unavailable(NamedTuple):
     # None where no ad says.
     since: int | None
     reason: str
-    # Its static and partitionable slots, as they were last seen.
+    # The static or partitionable slot, or all the slots that a gone machine last had.
     slots: MachineClass
 
 
@@ -34,48 +26,6 @@ def unavailable_slots(snapshot: MachineSnapshot) -> dict[str, Unavailable]:
             if each := _unavailable(machines.ad, own, snapshot.time):
                 found[str(own["Name"])] = each
     return found
-
-
-def gone_machines(pool: Readings) -> dict[str, Unavailable]:
-    """A machine leaves the pool's total of cores lower, so only the snapshots before are read."""
-    now = pool.machines_time
-    times = [] if now is None else pool.history.machine_times(pool.pool, now - DAY, now)
-    places = np.unique(np.searchsorted(times, _falls_in_cores(pool)))
-    places = places[(places > 0) & (places < len(times))][-MAX_EARLIER_SNAPSHOTS:]
-    if not len(places) or pool.machines is None:
-        return {}
-    present = {machine_name(own) for each in pool.machines.classes for own in parent_slots(each)}
-    found: dict[str, Unavailable] = {}
-    slots_read = 0
-    for place in reversed(places):
-        earlier = pool.history.machines(pool.pool, times[place - 1])
-        for machines in earlier.classes if earlier else ():
-            slots_read += len(machines.slots)
-            for name, slots in _by_machine(machines, present).items():
-                shared = MachineClass(machines.ad, tuple(slots))
-                found.setdefault(name, Unavailable(name, "gone", times[place], "", shared))
-        if slots_read > MAX_EARLIER_SLOTS:
-            break
-    return found
-
-
-def _by_machine(machines: MachineClass, leave_out: set[str]) -> dict[str, list[Ad]]:
-    slots: dict[str, list[Ad]] = {}
-    for own in parent_slots(machines):
-        if (name := machine_name(own)) not in leave_out:
-            slots.setdefault(name, []).append(own)
-    return slots
-
-
-def _falls_in_cores(pool: Readings) -> list[int]:
-    names = pool.history.names(pool.pool, "slots", pool.time - DAY, pool.time)
-    states = {name: pool.day("slots", name, ["Cpus"]) for name in names}
-    if "Claimed" not in states:
-        return []
-    times = states["Claimed"].times
-    # A state is counted only in the snapshots that have it.
-    parts = [np.isin(times, each.times) * carried(each, "Cpus", times) for each in states.values()]
-    return [int(time) for time in times[1:][np.diff(np.nansum(parts, axis=0)) < 0]]
 
 
 def _unavailable(shared: Ad, own: Ad, now: int) -> Unavailable | None:

@@ -1,5 +1,6 @@
 """A pool at one time, with the one answer to each question that several readers ask."""
 
+import re
 from contextlib import suppress
 from functools import cached_property
 from typing import Self
@@ -9,11 +10,12 @@ from caraway.condor.config import Config
 from caraway.errors import InputError
 from caraway.model.records import DaemonConfig, LatestAd, Poll
 from caraway.model.snapshots import QueueSnapshot
-from caraway.state.availability import Unavailable, gone_machines, unavailable_slots
+from caraway.state.availability import Unavailable, unavailable_slots
 from caraway.state.concurrency import LimitUse, limit_uses
 from caraway.state.config import joined_config, newest_configs, own_config
 from caraway.state.current import latest_time
 from caraway.state.departed_jobs import DepartedJobs
+from caraway.state.gone_machines import gone_machines, is_glidein
 from caraway.state.negotiation import NegotiatorStop, negotiator_stop
 from caraway.state.polls import failed_polls, trusted_time
 from caraway.state.queues import sift_queues
@@ -22,6 +24,8 @@ from caraway.state.readings import Readings, once
 from caraway.state.rounds import own_name
 from caraway.state.schedds import SCHEDD_NUMBERS, Schedd
 from caraway.state.workload import pool_cores
+
+_VERSION = re.compile(r"Version: (\d{1,4})\.(\d{1,4})")
 
 
 class PoolState(Readings):
@@ -141,6 +145,20 @@ class PoolState(Readings):
     def gone(self) -> dict[str, Unavailable]:
         """By name, the machines that left the pool within the last day and are not back."""
         return gone_machines(self.trusted)
+
+    @cached_property
+    def lost(self) -> dict[str, Unavailable]:
+        """Those that are gone and were no glideins. A pool of glideins reads nothing for it."""
+        classes = self.machines.classes if self.machines else ()
+        if classes and all(map(is_glidein, classes)):
+            return {}
+        return {name: each for name, each in self.gone.items() if not is_glidein(each.slots)}
+
+    def version(self, kind: str) -> tuple[int, ...] | None:
+        """Of HTCondor, on the oldest daemon of that kind. None if no ad says."""
+        texts = (str(each.ad.get("CondorVersion")) for each in self.trusted.ads(kind, ()))
+        found = filter(None, map(_VERSION.search, texts))
+        return min((tuple(map(int, each.groups())) for each in found), default=None)
 
     @once
     def _queue_of(self, schedd: str) -> QueueSnapshot | None:

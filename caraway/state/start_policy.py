@@ -1,12 +1,11 @@
 """Whether a slot's Start expression lets any job in."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Expression, Value
 from caraway.condor.ads.values import format_value
-from caraway.condor.classad import Node, attributes_used, clauses, examine, unparse
+from caraway.condor.classad import attributes_used, clauses, examine, unparse
 from caraway.errors import InputError
 from caraway.model.machines.attributes import by_lower_case, names_in
 from caraway.model.machines.slots import Slot
@@ -14,8 +13,11 @@ from caraway.model.machines.slots import Slot
 # A Start that is false for lack of these is that of a full slot, and turns true as jobs end.
 _ROOM = frozenset(("cpus", "memory", "disk", "gpus", "availablegpus", "state", "activity"))
 _REQUEST_GPUS = "requestgpus"
+_CLOCK = frozenset(("currenttime",))
 _MOST_QUOTED = 200
 _MOST_VALUES = 3
+
+_Stated = frozenset[tuple[str, Value]]
 
 
 class Refusal(NamedTuple):
@@ -32,39 +34,52 @@ def refusals(slot: Slot, now: int) -> tuple[Refusal, ...]:
     start = slot.get("Start")
     if not isinstance(start, Expression):
         return (Refusal("its START is false"),) if start == 0 else ()
-    spellings, pending = by_lower_case(tuple(slot)), [start]
+    spellings, has_gpus = by_lower_case(tuple(slot)), bool(slot.get("GPUs"))
+    # A machine that has no GPUs does not mention them.
+    of_job = _CLOCK if has_gpus else _CLOCK | {_REQUEST_GPUS}
+    found = (
+        _refusal(
+            clause, _stated(clause, slot, spellings), of_job, bool(slot.get("TotalSlotGPUs")), now
+        )
+        for clause in _clauses(start.text)
+        if names_in(clause) - of_job <= spellings.keys()
+    )
+    return tuple(filter(None, found))
+
+
+@lru_cache(maxsize=1024)
+def _clauses(start: str) -> list[Expression]:
+    try:
+        return [Expression(unparse(clause)) for clause in clauses(start)]
+    except InputError:
+        return []
+
+
+def _stated(clause: Expression, slot: Slot, spellings: dict[str, str]) -> _Stated:
+    """The slot's attributes that a clause names, and those that they name in turn."""
     stated: dict[str, Value] = {}
+    pending = [clause]
     while pending:
         for name in (names_in(pending.pop()) & spellings.keys()) - stated.keys():
             stated[name] = value = slot[spellings[name]]
             pending += [value] if isinstance(value, Expression) else []
-    return _refusals(start.text, frozenset(stated.items()), bool(slot.get("GPUs")), now)
+    return frozenset(stated.items())
 
 
-@lru_cache(maxsize=1024)
-def _refusals(
-    start: str, stated: frozenset[tuple[str, Value]], has_gpus: bool, now: int
-) -> tuple[Refusal, ...]:
-    try:
-        return tuple(_false_clauses(clauses(start), dict(stated), has_gpus, now))
-    except InputError:
-        return ()
-
-
-def _false_clauses(
-    parts: list[Node], my: dict[str, Value], has_gpus: bool, now: int
-) -> Iterator[Refusal]:
-    # A machine that has no GPUs does not mention them.
-    known = {"currenttime"} if has_gpus else {"currenttime", _REQUEST_GPUS}
-    for clause in parts:
-        own, of_job, _ = attributes_used(clause, my)
-        if not (of_job.keys() <= known and own.keys() <= my.keys() | {"currenttime"}):
-            continue
-        # A job asks for no GPU by a 0, or by saying nothing.
-        zero, silent = (examine(clause, my, job, now) for job in ({_REQUEST_GPUS: 0}, {}))
-        if zero.value is False and not (zero.unsettled or silent.holds):
-            plain = [key for key in own if isinstance(my.get(key), str | int | float)]
-            values = [f"{own[key]} = {format_value(my[key])}" for key in plain[:_MOST_VALUES]]
-            told = f", but {', '.join(values)}" if values else ""
-            reason = f"its START needs {unparse(clause)[:_MOST_QUOTED]}{told[:_MOST_QUOTED]}"
-            yield Refusal(reason, not _ROOM.isdisjoint(own))
+@lru_cache(maxsize=4096)
+def _refusal(
+    clause: Expression, stated: _Stated, of_job: frozenset[str], had_gpus: bool, now: int
+) -> Refusal | None:
+    my = dict(stated)
+    # A job asks for no GPU by a 0, or by saying nothing.
+    zero = examine(clause.text, my, {_REQUEST_GPUS: 0}, now)
+    if zero.value is not False or zero.unsettled or examine(clause.text, my, {}, now).holds:
+        return None
+    own, target, _ = attributes_used(clause.text, my)
+    if not (target.keys() <= of_job and own.keys() - _CLOCK <= my.keys()):
+        return None
+    plain = [key for key in own if isinstance(my.get(key), str | int | float)]
+    values = [f"{own[key]} = {format_value(my[key])}" for key in plain[:_MOST_VALUES]]
+    told = f", but {', '.join(values)}" if values else ""
+    reason = f"its START needs {clause.text[:_MOST_QUOTED]}{told[:_MOST_QUOTED]}"
+    return Refusal(reason, not _ROOM.isdisjoint(own) or (had_gpus and _REQUEST_GPUS in target))

@@ -1,10 +1,8 @@
 """Slots: cores and memory by state, GPUs, limits, who uses what they claim, and every machine."""
 
 from collections.abc import Mapping
-from urllib.parse import urlencode
 
 from caraway.analysis.machines.inventory import Inventory, inventory_of
-from caraway.analysis.machines.states import MachineRow
 from caraway.analysis.machines.totals import DEFAULT_MEMORY_FLOOR
 from caraway.analysis.pool.summary import SlotSummary, summarise_slots
 from caraway.errors import InputError
@@ -13,30 +11,14 @@ from dashboard.charts import charts
 from dashboard.charts.charts import Chart
 from dashboard.context.view import Changes, View, whole_number
 from dashboard.pages.page import Page, open_on_last_hour
+from dashboard.pages.slot_machines import MachineCards
 from dashboard.widgets import as_of, blocks, controls, readable, slot_tables
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.tables import Column, table
 
 MAX_FLOOR = 2**24
 
 # The first of these that the slots have is what they are grouped by at first.
 USUAL_GROUPINGS = ("GLIDEIN_Site", "Site", "OpSysAndVer")
-
-MACHINE_COLUMNS = (
-    Column("machine", "Machine", "name"),
-    Column("state", "State", "text", "Every state that one of its slots is in"),
-    Column("slots", "Slots"),
-    Column("cpus", "Cores"),
-    Column("claimed_cpus", "Claimed cores"),
-    Column("free_cpus", "Free cores", help="Unclaimed, awake, and open to some job"),
-    Column(
-        "stranded_cpus", "Stranded cores", help="Free, but with less memory left than the floor"
-    ),
-    Column("other_cpus", "Other cores", help="Neither claimed nor free: see the state"),
-    Column("memory", "Memory (MiB)"),
-    Column("free_memory", "Free memory (MiB)"),
-    Column("gpus", "GPUs"),
-)
 
 
 def _floor(given: Mapping[str, str]) -> int:
@@ -49,6 +31,10 @@ def _floor(given: Mapping[str, str]) -> int:
 
 def set_floor(view: View, fields: Mapping[str, str]) -> Changes:
     return {"floor": str(_floor(fields))}
+
+
+def search(view: View, fields: Mapping[str, str]) -> Changes:
+    return {"find": fields["find"].strip()}
 
 
 def _charts(view: View) -> list[Chart]:
@@ -71,15 +57,17 @@ def _charts(view: View) -> list[Chart]:
     return [*by_state, stranded]
 
 
-def _tiles(slots: SlotSummary, machines: list[MachineRow], floor: int) -> Part:
+def _tiles(slots: SlotSummary, inventory: Inventory | None, floor: int) -> Part:
     """The samples are fresher than the machines, but know only the default floor."""
-    stranded = slots.stranded
+    stranded, machines = slots.stranded, inventory.machines(floor) if inventory else []
+    unsaved = inventory.unsaved_cpus if inventory else 0
     if machines and floor != DEFAULT_MEMORY_FLOOR:
         stranded = sum(each["stranded_cpus"] for each in machines)
     figures = {
         "Machines": len(machines) if machines else None,
         "Cores": slots.cores,
         "Claimed cores": slots.claimed,
+        **({"More cores, in slots not saved": unsaved} if unsaved else {}),
         "Free cores": slots.free,
         "Stranded cores": stranded,
         **{f"{state} cores": cores for state, cores in slots.other_cores.items()},
@@ -91,10 +79,12 @@ def _tiles(slots: SlotSummary, machines: list[MachineRow], floor: int) -> Part:
 def draw_controls(view: View) -> list[Part]:
     text = view.params.get("floor", str(DEFAULT_MEMORY_FLOOR))
     floor = controls.field("floor", "floor", "Stranded below (MiB free)", text)
+    find = controls.field("find", "find", "Machine", view.params.get("find", ""), "name or state")
     state = as_of.state_shown(view, "slots")
     inventory = inventory_of(state) if state else None
     return [
         *controls.pool_choice(view),
+        controls.form("find", [find], "Find", "inline") if inventory else None,
         controls.choice("Group by", "attribute", inventory.attributes, _by(view, inventory))
         if inventory
         else None,
@@ -117,15 +107,6 @@ def _details(view: View, state: PoolState, inventory: Inventory) -> list[Part]:
     ]
 
 
-def _listing(view: View, machines: list[MachineRow], when: str) -> Part:
-    """The address is put together once: a large pool has thousands of machines."""
-    page = view.visit("slots/machine", view.pool.name)
-    rows = [
-        {**each, "href": f"{page}&{urlencode({'machine': each['machine']})}"} for each in machines
-    ]
-    return table("machines", "Machines", MACHINE_COLUMNS, rows, when)
-
-
 def draw_body(view: View) -> list[Part]:
     if not view.history.names(view.pool.name, "slots"):
         return [blocks.no_ads(view.pool, "slot", "condor_status -l")]
@@ -136,12 +117,20 @@ def draw_body(view: View) -> list[Part]:
     if state is None or slots is None:
         return [blocks.notice(f"No slots are known. {when}."), drawn]
     floor, inventory = _floor(view.params), inventory_of(state)
-    machines = inventory.machines(floor) if inventory else []
-    opening = [blocks.intro(when), _tiles(slots, machines, floor), drawn]
+    tiles = _tiles(slots, inventory, floor)
     if inventory is None:
-        return [*opening, blocks.notice("No list of the machines is stored for this time.")]
-    listing = _listing(view, machines, as_of.caption(view, inventory.time))
-    return [*opening, *_details(view, state, inventory), listing]
+        unlisted = blocks.notice("No list of the machines is stored for this time.")
+        return [blocks.intro(when), tiles, drawn, unlisted]
+    cards = MachineCards(view, state, inventory, inventory.machines(floor))
+    return [
+        blocks.intro(". ".join(filter(None, [cards.summary(), when]))),
+        tiles,
+        cards.map(),
+        cards.unavailable(),
+        drawn,
+        *_details(view, state, inventory),
+        cards.listing(),
+    ]
 
 
 PAGE = Page(
@@ -149,7 +138,7 @@ PAGE = Page(
     "Slots",
     draw_body,
     draw_controls,
-    forms={"floor": set_floor},
+    forms={"floor": set_floor, "find": search},
     refresh_seconds=10,
     prepare=open_on_last_hour,
 )

@@ -82,7 +82,10 @@ def claims_table(view: View, inventory: Inventory, when: str) -> Part:
     ]
     memory = inventory.total.memory
     if memory.measured:
-        claimed = f"{readable.number(gib(memory.measured))} GiB that they claim"
+        claimed = f"{readable.number(gib(memory.claimed))} GiB that they claim"
+        if memory.measured < memory.claimed:
+            measured = readable.number(gib(memory.measured))
+            claimed = f"{measured} GiB whose use they report, out of the {claimed}"
         when += f". Jobs use {readable.percent(memory.share_used)} of the {claimed}"
     columns = [
         Column("submitter", "Submitter", "name"),

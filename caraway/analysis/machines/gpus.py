@@ -1,15 +1,27 @@
 """GPUs by model: how many there are, are claimed and do any work."""
 
+import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from caraway.analysis.machines.totals import counted_once, is_claimed, is_spent
-from caraway.model.machines.slots import Slot, all_slots, amount, gpu_model, job_age, slot_submitter
+from caraway.analysis.machines.totals import counted_once, is_claimed, is_spent, unsaved_claims
+from caraway.condor.ads.ad import Expression
+from caraway.model.machines.slots import (
+    Slot,
+    all_slots,
+    amount,
+    gpu_model,
+    job_age,
+    slot_submitter,
+    slot_type,
+)
 from caraway.model.snapshots import MachineSnapshot
 
 # A claimed GPU is idle if its job has used less than this share of it, for this many seconds.
 IDLE_USAGE = 0.05
 IDLE_SECONDS = 1800
+
+_DEVICE_NAME = re.compile(r'\bDeviceName\s*=\s*"([^"]*)"')
 
 
 class GpuUse(NamedTuple):
@@ -50,8 +62,36 @@ def idle_gpus_by_submitter(machines: MachineSnapshot) -> Counter[str]:
 
 def _gpu_slots(machines: MachineSnapshot) -> list[Slot]:
     with_gpus = (c for c in machines.classes if any(slot.get("GPUs") for slot in c.slots))
-    slots = counted_once(all_slots(machines._replace(classes=tuple(with_gpus))))
-    return [slot for slot in slots if _gpus(slot) > 0]
+    slots = list(all_slots(machines._replace(classes=tuple(with_gpus))))
+    slots += unsaved_claims(slots)
+    return [part for slot in counted_once(slots) if _gpus(slot) > 0 for part in _by_model(slot)]
+
+
+def _by_model(slot: Slot) -> list[Slot]:
+    """A slot whose GPUs are unlike names no model, and is taken as one slot for each."""
+    models = Counter(gpu_models(slot))
+    if len(models) == 1:
+        return [{**slot, "GPUs_DeviceName": next(iter(models))}]
+    usage = amount(slot, "GPUsAverageUsage")
+    return [
+        {**slot, "GPUs_DeviceName": model, "GPUs": count}
+        | ({} if usage is None else {"GPUsAverageUsage": usage * count / _gpus(slot)})
+        for model, count in models.items()
+    ]
+
+
+def gpu_models(slot: Slot) -> list[str]:
+    """The model of each GPU that the slot has now, or of all at once. Empty text if not stated."""
+    available = slot.get("AvailableGPUs")
+    if slot_type(slot) == "Partitionable" and isinstance(available, Expression):
+        names = re.findall(r"\w+", available.text)
+    else:
+        ids = re.findall(r"[^,\s]+", str(slot.get("AssignedGPUs", "")))
+        names = ["GPUs_" + re.sub(r"\W", "_", each) for each in ids]
+    if gpu_model(slot) or not names or len(names) != _gpus(slot):
+        return [gpu_model(slot)]
+    found = (_DEVICE_NAME.search(getattr(slot.get(name), "text", "")) for name in names)
+    return [each[1] if each else "" for each in found]
 
 
 def _gpus(slot: Slot) -> float:

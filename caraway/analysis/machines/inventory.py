@@ -6,13 +6,20 @@ from weakref import WeakKeyDictionary
 
 from caraway.analysis.machines.gpus import GpuUse, gpu_use
 from caraway.analysis.machines.states import MachineRow, machine_rows
-from caraway.analysis.machines.totals import SlotTotals, is_claimed, total_of, totals_by
+from caraway.analysis.machines.totals import (
+    SlotTotals,
+    is_claimed,
+    total_of,
+    totals_by,
+    unsaved_claims,
+)
 from caraway.condor.ads.ad import Value
 from caraway.condor.ads.values import format_value
 from caraway.model.history import History
 from caraway.model.machines.slots import Slot, all_slots, machine_name, slot_submitter
 from caraway.model.snapshots import MachineSnapshot
 from caraway.state import PoolState
+from caraway.state.availability import Unavailable, unavailable_slots
 
 MAX_GROUPINGS_KEPT = 8
 
@@ -24,7 +31,10 @@ _kept: WeakKeyDictionary[History, dict[str, "Inventory"]] = WeakKeyDictionary()
 class Inventory:
     def __init__(self, snapshot: MachineSnapshot) -> None:
         self.snapshot, self.time = snapshot, snapshot.time
-        self.slots = list(all_slots(snapshot))
+        saved = list(all_slots(snapshot))
+        stand_ins = unsaved_claims(saved)
+        self.slots = saved + stand_ins
+        self.unsaved_cpus = total_of(stand_ins).cpus.total
         self._groupings: dict[str, dict[str, SlotTotals]] = {}
         self._rows: dict[float, list[MachineRow]] = {}
 
@@ -52,6 +62,11 @@ class Inventory:
         for slot in self.slots:
             slots[machine_name(slot)].append(slot)
         return dict(slots)
+
+    @cached_property
+    def unavailable(self) -> dict[str, Unavailable]:
+        """As `PoolState.unavailable`, which a kept inventory spares working out again."""
+        return unavailable_slots(self.snapshot)
 
     def by_attribute(self, attribute: str) -> dict[str, SlotTotals]:
         """By its value as text, which is empty for the slots that lack it."""

@@ -10,7 +10,11 @@ from collections.abc import Iterable, Sequence
 from math import nan
 from typing import TypedDict
 
-from caraway.analysis.machines.totals import DEFAULT_MEMORY_FLOOR, SlotTotals, totals_by
+from caraway.analysis.machines.totals import (
+    DEFAULT_MEMORY_FLOOR,
+    SlotTotals,
+    totals_by,
+)
 from caraway.model.machines.slots import Slot, amount, machine_name
 from caraway.state.start_policy import refusals
 
@@ -79,7 +83,11 @@ def machine_rows(
 
 def _row(name: str, by_state: dict[str, SlotTotals]) -> MachineRow:
     # A full machine that is being drained says so only in its partitionable slot, with no core.
-    states = [state for state, each in by_state.items() if each.slots or state == "Drained"]
+    states = [
+        state
+        for state, each in by_state.items()
+        if each.slots or each.cpus.total or state == "Drained"
+    ]
     claimed, free = by_state["Claimed"], by_state["Unclaimed"]
     cpus = sum(each.cpus.total for each in by_state.values())
     return MachineRow(

@@ -6,16 +6,17 @@ whereas `TotalCpus` repeats the whole machine in every ad.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from caraway.model.machines.slots import Slot, amount, machine_name, slot_type
+from caraway.model.machines.slots import Slot, amount, machine_name, parent_name, slot_type
 
 # In MiB. A partitionable slot with less than this left is taken to fit no further job.
 DEFAULT_MEMORY_FLOOR = 1024
 
 _RESOURCES = ("Cpus", "Memory", "GPUs")
+_STAND_IN = "StandsForUnsavedSlots"
 _Key = TypeVar("_Key", bound=Hashable)
 
 
@@ -64,8 +65,9 @@ class SlotTotals:
     def add(self, slot: Slot, memory_floor: float) -> None:
         claimed, cpus = is_claimed(slot), amount(slot, "Cpus")
         self.machines.add(machine_name(slot))
-        self.slots += bool(cpus) or slot_type(slot) != "Partitionable"
-        self.claims += claimed
+        if slot.get(_STAND_IN) is None:
+            self.slots += bool(cpus) or slot_type(slot) != "Partitionable"
+            self.claims += claimed
         if cpus:
             self.cpus.add(cpus, claimed, amount(slot, "CPUsUsage"))
             if not claimed and is_spent(slot, memory_floor):
@@ -133,3 +135,27 @@ def counted_once(slots: Iterable[Slot]) -> list[Slot]:
                     taken[name] += part
         counted.append({**borrower, **taken})
     return counted
+
+
+def unsaved_claims(slots: Sequence[Slot]) -> list[Slot]:
+    """A stand-in for what a partitionable slot has given out, if its children are lacking."""
+    carved = [slot for slot in slots if slot_type(slot) == "Partitionable" and _given(slot, "Cpus")]
+    saved = {parent_name(s) for s in slots if slot_type(s) == "Dynamic"} if carved else ()
+    return [
+        {
+            **slot,
+            **{name: _given(slot, name) for name in _RESOURCES},
+            "Name": f"rest of {slot['Name']}",
+            "SlotType": "Dynamic",
+            "State": "Claimed",
+            "Activity": "not saved",
+            _STAND_IN: True,
+        }
+        for slot in carved
+        if slot["Name"] not in saved
+    ]
+
+
+def _given(slot: Slot, resource: str) -> float:
+    whole, left = amount(slot, f"TotalSlot{resource}"), amount(slot, resource)
+    return 0 if whole is None or left is None else max(0, whole - left)

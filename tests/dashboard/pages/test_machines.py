@@ -7,7 +7,7 @@ from caraway.condor.ads.reader import read_ads
 from caraway.ingest.machines import snapshot_of
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, PoolInfo
-from tests.caraway.why.pools import SavedPool, T, partitionable
+from tests.caraway.why.pools import SavedPool, T, job, partitionable
 
 
 @pytest.fixture
@@ -89,3 +89,82 @@ def test_the_tiles_the_list_and_the_samples_count_the_same_machines(site, store,
     ]
     tiles = [page.tiles[name] for name in ("Machines", "Cores", "Free cores", "Unusable cores")]
     assert tiles == ["2", "12", "7", "4"]
+
+
+class TestMapAndSearch:
+    @pytest.fixture
+    def site(self, site, store):
+        def machines(time):
+            stamp = {"LastHeardFrom": time}
+            ads = [
+                *partitionable("full", 2, jobs=[{"Cpus": 2}]),
+                *partitionable("half", 2, jobs=[{}]),
+                *partitionable("idle"),
+                *partitionable("resting", State="Drained", DrainReason="new kernel"),
+                *(partitionable("lost") if time < T else ()),
+            ]
+            return [ad | stamp for ad in ads]
+
+        ran = {"JobStatus": 4, "JobStartDate": T - 60, "CompletionDate": T - 50}
+        ran |= {"RemoteWallClockTime": 10, "LastRemoteHost": "slot1@idle", "QDate": T - 99}
+        jobs = [job(f"1.{n}", ExitCode=int(n > 0), **ran) for n in range(4)]
+        SavedPool(store).add(machines(T - 600)).add(machines(T), jobs)
+        return site
+
+    def colours(self, page):
+        [cells] = page.card("Map of the pool").props("MachineCells")
+        return {name: cells["colours"][place] for name, place, _ in cells["cells"]}
+
+    def test_the_page_opens_with_who_takes_no_jobs(self, site):
+        page = site.open("/slots")
+        assert "2 of 5 machines take no jobs: 1 drained, 1 gone" in page.text
+        lost, resting = page.card("Machines that take no jobs").rows
+        assert (lost["state"], resting["reason"]) == ("Gone", "new kernel")
+        assert len(set(self.colours(page).values())) == 5
+
+    def test_failures_have_a_column_and_a_colour(self, site):
+        page = site.open("/slots?colour=failures")
+        rows = {row["machine"]: (row["jobs"], row["failed"]) for row in page.card("Machines").rows}
+        assert (rows["idle"], rows["full"]) == ((4, 3), (0, 0))
+        assert "Half or more failed (1) No jobs (4)" in page.card("Map of the pool").text
+
+    @pytest.mark.parametrize(("typed", "names"), [("LF", 1), (" drained ", 1), ("zz", 0)])
+    def test_a_search_narrows_the_map_by_name_or_state(self, site, typed, names):
+        page = site.open(site.submit("/slots", "find", find=typed))
+        if names:
+            assert len(self.colours(page)) == names
+        else:
+            assert "No machine has that" in page.text
+
+
+def test_a_machine_with_two_gpu_models_has_a_row_for_each(site, store):
+    models = {
+        f"GPUs_GPU_{id}": Expression(f'[ Id = "GPU-{id}"; DeviceName = "{name}" ]')
+        for id, name in (("a", "Small"), ("b", "Big"), ("c", "Big"))
+    }
+    ads = partitionable("n", jobs=[{"GPUs": 1, "AssignedGPUs": "GPU-b"}], GPUs=2, **models)
+    ads[0] |= {"AvailableGPUs": Expression("{ GPUs_GPU_a,GPUs_GPU_c }")}
+    SavedPool(store).add(ads)
+    rows = site.open("/slots").card("GPUs").rows
+    assert [(r["model"], r["total"], r["claimed"]) for r in rows] == [
+        ("Big", 2, 1),
+        ("Small", 1, 0),
+    ]
+
+
+def test_a_full_slot_whose_children_were_not_saved_keeps_its_cores(site, store):
+    SavedPool(store).add(partitionable("n", 8, jobs=[{"Cpus": 8}])[:1])
+    page = site.open("/slots")
+    [row] = page.card("Machines").rows
+    assert (row["cpus"], row["claimed_cpus"], page.tiles["More cores, in slots not saved"]) == (
+        8,
+        8,
+        "8",
+    )
+
+
+def test_the_memory_that_is_measured_is_told_from_all_that_is_claimed(site, store):
+    jobs = [{"Memory": 4096, "MemoryUsage": 1024}, {"Memory": 2048}]
+    SavedPool(store).add(partitionable("n", jobs=jobs))
+    said = "Jobs use 25% of the 4 GiB whose use they report, out of the 6 GiB that they claim"
+    assert said in site.open("/slots").text

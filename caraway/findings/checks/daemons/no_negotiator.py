@@ -9,11 +9,16 @@ from caraway.findings.wording import MAX_NAMED
 from caraway.state.workload import job_totals
 from caraway.text.times import format_time
 
-_REMEDY = (
-    "# On the central manager, see that DAEMON_LIST has NEGOTIATOR and read the NegotiatorLog.\n"
-    "# condor_on -negotiator starts one that was turned off, and condor_restart -negotiator one\n"
-    "# that hangs."
-)
+_REMEDIES = {
+    "absent": (
+        "# On the central manager, see that DAEMON_LIST has NEGOTIATOR. Read the NegotiatorLog.\n"
+        "# condor_on -negotiator starts one that was turned off."
+    ),
+    "stalled": (
+        "# On the central manager, read the NegotiatorLog. One that hangs takes no command, so\n"
+        "# end the condor_negotiator process with kill -9: condor_master then starts another."
+    ),
+}
 
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
@@ -30,7 +35,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
         summary = f"{stop.summary} since {format_time(stop.since)}; idle jobs: {idle:,}"
         evidence: Evidence = {"idle_jobs": idle, "negotiators": stop.names[:MAX_NAMED]}
         name = stop.names[0] if stop.names else pool.pool
-        yield Observation(severity, name, summary, evidence, _REMEDY, stop.since)
+        yield Observation(severity, name, summary, evidence, _REMEDIES[stop.state], stop.since)
 
 
 CHECK = Check(

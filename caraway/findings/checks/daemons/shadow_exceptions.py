@@ -30,6 +30,8 @@ _SIGNALS = {
         "NumShadowStarts - NumJobStarts > 10",
     ),
 }
+# The first HTCondor with SYSTEM_PERIODIC_HOLD_NAMES.
+_NAMES_VERSION = (9, 7)
 _ADVICE = (
     "# The ShadowLog names the machine and the error: often a full disk or a missing input file.\n"
     "# Meanwhile, hold the jobs that keep failing:"
@@ -44,14 +46,18 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
             if excess := pool.excess("schedd", name, samples, signal.metric, threshold, last=1):
                 excesses[signal] = excess
         if excesses:
-            yield _observation(name, excesses)
+            has_names = (pool.version("schedd") or _NAMES_VERSION) >= _NAMES_VERSION
+            yield _observation(name, excesses, has_names)
 
 
-def _observation(name: str, excesses: dict[_Signal, Excess]) -> Observation:
+def _observation(name: str, excesses: dict[_Signal, Excess], has_names: bool) -> Observation:
     summaries, remedy = [], [_ADVICE]
     for signal, excess in excesses.items():
         when = excess.wording("in the recent window", "in one window earlier in the hour")
         summaries.append(f"{excess.value:.0f} runs {signal.what} {when}")
+        if not has_names:
+            remedy.append(f"# add `|| ({signal.expression})` to SYSTEM_PERIODIC_HOLD.")
+            continue
         remedy.append(f"SYSTEM_PERIODIC_HOLD_NAMES = $(SYSTEM_PERIODIC_HOLD_NAMES) {signal.policy}")
         remedy.append(f"SYSTEM_PERIODIC_HOLD_{signal.policy} = {signal.expression}")
     worst = max(excesses.values(), key=lambda excess: SEVERITIES.index(excess.severity))

@@ -16,10 +16,9 @@ _SETTLED_SECONDS = 1800
 _FAIR_SHARE_USED = 0.5
 _FAIR_MARGIN = 1024
 _MIB_PER_GIB = 1024
-_REMEDY = (
-    "# Show these submitters what their jobs use, and have them lower request_memory. With\n"
-    "# retry_request_memory, the few jobs that need more get it on a second try."
-)
+_REMEDY = "# Show these submitters what their jobs use, and have them lower request_memory."
+_RETRY = "\n# With retry_request_memory, the few jobs that need more get it on a second try."
+_RETRY_VERSION = (25, 2)
 
 
 @per_snapshot
@@ -56,7 +55,8 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
             f"leaves {share:.0%} of the pool's memory unused; the most GiB by {', '.join(whose)}"
         )
         evidence: Evidence = {"claimed_mib": claimed, "used_mib": used, "submitters": whose}
-        yield Observation(severity, pool.pool, summary, evidence, _REMEDY)
+        remedy = _REMEDY + _RETRY * ((pool.version("schedd") or ()) >= _RETRY_VERSION)
+        yield Observation(severity, pool.pool, summary, evidence, remedy)
 
 
 CHECK = Check(
