@@ -1,5 +1,6 @@
 """Machines that were in an earlier snapshot of the pool, and are not in the current one."""
 
+from bisect import bisect_left
 from itertools import pairwise
 
 import numpy as np
@@ -29,7 +30,7 @@ def gone_machines(pool: Readings) -> dict[str, Unavailable]:
     present = {machine_name(own) for each in now.classes for own in each.slots}
     slots = sum(len(each.slots) for each in now.classes)
     most = min(MAX_EARLIER_SNAPSHOTS, MAX_EARLIER_SLOTS // (slots + 1))
-    last, settled = len(times) - 1, max(0, np.searchsorted(times, now.time - SETTLED_SECONDS) - 1)
+    last, settled = len(times) - 1, max(0, bisect_left(times, now.time - SETTLED_SECONDS) - 1)
     read: dict[int, _Machines] = {last: {}}
 
     def look_at(place: int) -> None:
@@ -37,8 +38,8 @@ def gone_machines(pool: Readings) -> dict[str, Unavailable]:
             read[place] = _absent_now(pool.history.machines(pool.pool, times[place]), present)
 
     # A few are spread over the day, and then those between are searched for each departure.
-    for place in {0, settled, *np.linspace(0, last, most // 3)}:
-        look_at(int(place))
+    for place in {0, settled, *np.linspace(0, last, most // 3, dtype=int).tolist()}:
+        look_at(place)
     while len(read) <= most and (gaps := _departures_between(read)):
         look_at(sum(gaps[-1]) // 2)
     return {
