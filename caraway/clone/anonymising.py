@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from caraway.clone.model import SETTINGS, Clone
+from caraway.clone.model import NOT_SAMPLED, SETTINGS, Clone
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.config import read_config, split_subsystem
 from caraway.condor.knobs import find_knob
@@ -116,6 +116,7 @@ def anonymised(clone: Clone) -> Clone:
         pool="a pool",
         settings=Source(SETTINGS, "".join(lines)),
         configs=(),
+        sampled=NOT_SAMPLED,
         machines=tuple(shapes),
         accounts=tuple(s._replace(submitter=names.submitter(s.submitter)) for s in clone.accounts),
         setfactors=tuple((names.submitter(name), factor) for name, factor in clone.setfactors),

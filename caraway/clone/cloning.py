@@ -14,6 +14,7 @@ from caraway.clone.figures import JobTimeline, Period, timeline_of
 from caraway.clone.model import SETTINGS, Clone
 from caraway.clone.reading import costs
 from caraway.clone.reading.accounts import PastAccounts
+from caraway.clone.reading.daemon_config import sampled_config
 from caraway.clone.reading.facts import note_jobs, note_machines
 from caraway.clone.reading.job_attributes import CarriedAttributes
 from caraway.clone.reading.jobs import PastJob, in_period, read_past_jobs
@@ -114,7 +115,6 @@ def read_clone_inputs(
     own = _own_lines(find_pool(history, pool))
     if missing := missing_for_clone(history, pool):
         raise InputError(missing, option="pool")
-    facts = CloneSettings(given := read_config([Source(SETTINGS, own), *configs]), own)
     first_end, last_end = history.job_span(pool) or (0, 0)
     newest = max([last_end, *history.queue_times(pool, last_end)])
     # An end that is a little past the data is kept, so that figures are for what was asked.
@@ -129,6 +129,9 @@ def read_clone_inputs(
     if machines is None:
         raise InputError(f"pool {pool} {NO_SLOT_ADS}", option="pool")
 
+    files = [Source(SETTINGS, own), *configs]
+    sampled = sampled_config(PoolState(history, pool, until), read_config(files), since)
+    facts = CloneSettings(given := read_config([*files, sampled.lines]), own, sampled)
     text = " ".join([mentioned, *(each.text for each in given.macros if not each.by_template)])
     words = frozenset(re.findall(r"[a-z_]\w*", text.lower()))
     carried = CarriedAttributes(machines.names_read() | words)
@@ -185,7 +188,7 @@ def build_clone(
 ) -> tuple[Clone, WorkloadRules]:
     """With `at`, the settings are still the period's, but the pool is as it stood then."""
     pool, period, jobs, machines = inputs.pool, inputs.period, inputs.jobs, inputs.machines
-    settings = CloneSettings(inputs.facts.given, inputs.facts.stored)
+    settings = CloneSettings(inputs.facts.given, inputs.facts.stored, inputs.facts.sampled)
     submitters = {job.submitter for job in jobs}
     if settings.stored:
         settings.note("known", "Settings", "the config lines stored with this simulated pool")
@@ -232,8 +235,10 @@ def build_clone(
     note_jobs(settings, inputs.jobs, period[0])
     source = Source(SETTINGS, settings.text())
     # A pool without a domain in its names gets the twin's, and the two sides must agree.
-    domain = read_config([source, *configs]).text("UID_DOMAIN") or "example.org"
-    facts = [*settings.facts, *inputs.facts.facts]
+    domain = (
+        read_config([source, *configs, settings.sampled.lines]).text("UID_DOMAIN") or "example.org"
+    )
+    facts = [*settings.sampled.facts, *settings.facts, *inputs.facts.facts]
     clone = Clone(
         pool,
         origin,
@@ -247,6 +252,7 @@ def build_clone(
         workload_of(inputs.jobs, origin, period[0], rules, RunTimes(jobs)),
         tuple(sorted(facts, key=lambda fact: "kia".index(fact.basis[0]))),
         _observed(inputs, shapes, origin, domain),
+        settings.sampled.lines,
     )
     return clone, rules
 

@@ -14,6 +14,7 @@ Basis = Literal["known", "inferred", "assumed"]
 
 # What the inferred settings are called where a file's name would stand.
 SETTINGS = "clone"
+NOT_SAMPLED = Source("daemons", "")
 
 
 class Fact(NamedTuple):
@@ -43,6 +44,8 @@ class Clone:
     facts: tuple[Fact, ...]
     # What really happened. No replay reads it, and a saved clone has none.
     observed: JobTimeline | None = None
+    # What its daemons said that they run with, which wins over `configs`.
+    sampled: Source = NOT_SAMPLED
 
     @property
     def duration(self) -> int:
@@ -50,7 +53,7 @@ class Clone:
 
     @property
     def sources(self) -> tuple[Source, ...]:
-        return self.settings, *self.configs
+        return self.settings, *self.configs, self.sampled
 
     def spec(self, config: Config | None = None, seed: int = 0) -> PoolSpec:
         return PoolSpec(

@@ -25,7 +25,9 @@ _HEADINGS = ("Jobs", "Mean wait", "Median wait", "95th percentile", "Utilisation
 @dataclass(frozen=True)
 class _ClonedPool:
     pool: Pool
-    config: Annotated[Files, Option("The pool's present config.", "FILE", repeats=True)] = ()
+    config: Annotated[
+        Files, Option("The pool's config, for what its daemons did not give.", "FILE", repeats=True)
+    ] = ()
     start: Start = None
     end: End = None
 

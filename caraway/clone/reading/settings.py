@@ -7,6 +7,7 @@ import numpy as np
 from caraway.analysis.recent.inference import RING_ATTRIBUTES, infer_ring
 from caraway.clone.figures import Period
 from caraway.clone.model import Basis, Fact
+from caraway.clone.reading.daemon_config import SampledConfig
 from caraway.condor.config import SUBSYSTEMS, Config
 from caraway.condor.knobs import find_knob
 from caraway.model.history import History
@@ -28,14 +29,15 @@ _DAY = 86400
 class CloneSettings:
     """Gathers config lines, and the facts of the whole clone."""
 
-    def __init__(self, given: Config, stored: str) -> None:
-        """`given` includes the `stored` lines, which a simulated pool has."""
-        self.given, self.stored = given, stored
+    def __init__(self, given: Config, stored: str, sampled: SampledConfig) -> None:
+        """`given` includes the `sampled` lines, and the `stored` ones that a simulated pool has."""
+        self.given, self.stored, self.sampled = given, stored, sampled
         self.facts: list[Fact] = []
         self.values: dict[str, str] = {}
 
     def is_given(self, knob: str) -> bool:
-        return any(self.given.is_set(knob, daemon) for daemon in ("", *SUBSYSTEMS))
+        is_set = any(self.given.is_set(knob, daemon) for daemon in ("", *SUBSYSTEMS))
+        return is_set or knob.upper() in self.sampled.knobs
 
     def number(self, knob: str) -> float:
         """As it stands so far."""

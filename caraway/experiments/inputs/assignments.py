@@ -1,4 +1,4 @@
-"""`KNOB=VALUE` as an option gives it, and names as a note lists them."""
+"""`KNOB=VALUE` as an option gives it."""
 
 import re
 

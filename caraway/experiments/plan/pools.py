@@ -71,8 +71,8 @@ def requested_clone(options: PoolOptions) -> Clone | None:
 def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[PlannedPool]:
     """One pool for each variant. `clone` is `requested_clone(options)`, if that is at hand.
 
-    Later settings win: a clone's, the scenario, the config files, the variant, `sets`, and last
-    `varies`.
+    Later settings win: a clone's, the scenario, the config files, what a cloned pool's daemons
+    gave, the variant, `sets`, and last `varies`.
     """
     scenario = scenario_of(options)
     listed = (
@@ -92,11 +92,14 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
     beneath += map(scenario.excerpt, (scenario.pool, scenario.config))
     bare = replace(options, sets=(), setfactors=(), events=()) if clone else options
     owns = [bare if side.is_unchanged else options for side in sides]
-    configs = [_config(beneath, scenario, *each) for each in zip(owns, sides, strict=True)]
+    own_files = [*beneath, *options.configs, *([clone.sampled] if clone else [])]
+    # A whole new config stands in place of what the daemons gave, as of the present files.
+    files = [own_files if s.configs == options.configs else [*beneath, *s.configs] for s in sides]
+    configs = [_config(scenario, *each) for each in zip(files, owns, sides, strict=True)]
     workload = _workload(scenario, options, clone, configs)
     factored = [_setfactor(text)[0] for text in options.setfactors]
     in_vain = [*idle_quota_changes(workload, configs), *idle_factors(workload, factored)]
-    present = read_config([*beneath, *options.configs]) if clone else None
+    present = read_config(own_files) if clone else None
 
     planned = []
     for side, own, config in zip(sides, owns, configs, strict=True):
@@ -157,9 +160,8 @@ def _described(
 
 
 def _config(
-    beneath: list[Source], scenario: Scenario, options: PoolOptions, side: VariantInputs
+    scenario: Scenario, base: list[Source], options: PoolOptions, side: VariantInputs
 ) -> Config:
-    base = [*beneath, *side.configs]
     overrides = Source(OVERRIDES, "\n".join(map(_config_line, options.sets)))
     if options.varies:
         return read_config([*base, overrides, Source(VARIED, side.variant.config)])

@@ -25,8 +25,8 @@ from dashboard.widgets.blocks import Part
 
 FORM = "clone"
 CONFIG_HINT = (
-    "Optional: the pool's present config, for what its ads do not show. It reads no file and runs"
-    " no command."
+    "Optional: the pool's present config, for what its daemons did not give. It reads no file"
+    " and runs no command."
 )
 
 
