@@ -1,7 +1,7 @@
 """What is never stored of an ad: commands, arguments, environments, paths and secrets.
 
 An attribute is judged by its name and by its value. A private one is dropped whole and not
-rewritten, so that matching knows it to be missing. Only an explanation is kept in part.
+rewritten, so that matching knows it to be missing. An explanation or a policy is kept in part.
 """
 
 import re
@@ -80,7 +80,7 @@ def safe_value(name: str, value: str | Expression) -> str | Expression | None:
     if is_private(name):
         return None
     if isinstance(value, Expression):
-        return None if '"' in value.text and _quotes_private(value.text) else value
+        return _safe_expression(value) if '"' in value.text else value
     if _is_explanation(name):
         shortened = _IN_EXPLANATION.sub(_base_name, value)
         return _WORD.sub(lambda word: "…" if _CREDENTIAL.search(word[0]) else word[0], shortened)
@@ -112,5 +112,16 @@ def _is_private_text(name: str, text: str) -> bool:
 
 
 @lru_cache(maxsize=MAX_REMEMBERED_VALUES)
-def _quotes_private(expression: str) -> bool:
-    return any(safe_value(name, text) != text for name, text in _STRING.findall(expression))
+def _safe_expression(expression: Expression) -> Expression | None:
+    """A policy loses only its private strings: whatever equals one of them is dropped itself."""
+    text = _STRING.sub(_safe_string, expression.text)
+    if text == expression.text:
+        return expression
+    return None if text.lstrip().startswith(("[", "{")) else Expression(text)
+
+
+def _safe_string(string: re.Match[str]) -> str:
+    name, text = string[1] or "", string[2]
+    if safe_value(name, text) == text:
+        return string[0]
+    return f'{name} = "…"' if name else '"…"'

@@ -25,11 +25,15 @@ from caraway.model.jobs.privacy import without_private
         "eyJhbGciOiJIUzI1NiJ9.e30.abc",
         Expression('[ HttpsUrl = "https://example.org/x?sig=abc" ]'),
         Expression('{ [ Inner = [ Password = "abc" ]; Done = false ] }'),
-        Expression('strcat("failed /home/ann/x")'),
     ],
 )
 def test_a_private_value_goes_whatever_its_name(value):
     assert without_private({"Innocent": value, "N": 1}) == {"N": 1}
+
+
+def test_a_policy_loses_only_its_private_strings():
+    ad = {"Start": Expression('TARGET.Project == "a" && TARGET.Cmd != "/home/ann/x"')}
+    assert without_private(ad)["Start"].text == 'TARGET.Project == "a" && TARGET.Cmd != "…"'
 
 
 def test_what_matching_and_accounting_need_stays():

@@ -54,7 +54,7 @@ def test_a_submitter_is_named_as_the_accountant_does(site, name, jobs):
 
 def test_a_job_comes_without_its_command_and_paths(site):
     [job] = site.lookup.of_job("cm", 1, 1).jobs
-    assert job.ad["HoldReason"] == "cannot read … today"
+    assert job.ad["HoldReason"] == "cannot read …/in.dat today"
     assert "Cmd" not in job.ad
 
 
