@@ -8,9 +8,10 @@ import numpy as np
 
 from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Samples, Times, Values
+from caraway.model.snapshots import MachineSnapshot
 from caraway.store.changes import PoolRecords
-from caraway.store.jobs.changes import JobChanges
-from caraway.store.jobs.memory import MemoryJobs
+from caraway.store.jobs.packing import unpack_snapshot
+from caraway.store.no_jobs import NoJobs
 from caraway.store.packing import pack_columns, unpack_column
 from caraway.store.series.table import SampleTable, overlay
 
@@ -46,14 +47,19 @@ class _Pool(PoolRecords):
         return self.__dict__
 
 
-class MemoryHistory(MemoryJobs):
-    """A History. Fill it from one thread; once it is pickled or merged, any number may read it."""
+class MemoryHistory(NoJobs):
+    """A History of samples and machines.
+
+    Fill it from one thread; once it is pickled or merged, any number may read it.
+    """
 
     def __init__(self) -> None:
         self._pools: dict[str, _Pool] = {}
 
     def append(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
+            if batch.jobs or batch.queues:
+                raise ValueError("only a Store holds jobs and queues")
             if batch.pool.name not in self._pools:
                 self._pools[batch.pool.name] = _Pool(batch.pool)
             pool = self._pools[batch.pool.name]
@@ -67,7 +73,7 @@ class MemoryHistory(MemoryJobs):
             ads = list(theirs.ads.values())
             self.append([Batch(theirs.info, [], list(theirs.events), polls, ads, theirs.configs)])
             ours = self._pools[name]
-            ours.jobs.merge(theirs.jobs)
+            ours.jobs.machines |= theirs.jobs.machines
             ours.seal()
             theirs.seal()
             for kind, series in theirs.blocks.items():
@@ -163,8 +169,14 @@ class MemoryHistory(MemoryJobs):
         ads = (ad for _, ad in sorted(self._sealed(pool).ads.items()) if ad.kind == kind)
         return [ad for ad in ads if ad.name not in gone_at or gone_at[ad.name] < ad.time]
 
-    def _job_changes(self, pool: str) -> JobChanges:
-        return self._sealed(pool).jobs
+    def machines(self, pool: str, at: int | None = None) -> MachineSnapshot | None:
+        times, packed = self.machine_times(pool, end=at), self._sealed(pool).jobs.machines
+        return unpack_snapshot(packed[times[-1]], MachineSnapshot) if times else None
+
+    def machine_times(
+        self, pool: str, start: int | None = None, end: int | None = None
+    ) -> list[int]:
+        return sorted(t for t in self._sealed(pool).jobs.machines if _overlaps(t, t, start, end))
 
     def _sealed(self, name: str) -> _Pool:
         pool = self._pools.get(name) or _Pool(PoolInfo(name, "simulated", name))

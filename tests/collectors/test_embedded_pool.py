@@ -7,8 +7,8 @@ import pytest
 from caraway.findings import check_pool
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
 from caraway.model.kinds import KINDS
-from caraway.store.memory import MemoryHistory
 from collectors.embedded import EmbeddedPool
+from tests.caraway.store.scratch import scratch_store
 from tests.collectors.sampling import DAY, HOUR, NOON, Clock, planned_pool, schedd_frame
 
 EVERY = 20
@@ -17,7 +17,7 @@ EVERY = 20
 class Bench:
     def __init__(self, **options):
         self.clock = Clock()
-        self.history = MemoryHistory()
+        self.history = scratch_store()
         self.planned = planned_pool(**options)
         self.name = self.planned.info.name
         self.start()

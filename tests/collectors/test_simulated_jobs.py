@@ -1,12 +1,12 @@
 """An embedded pool gives the queues, machines and finished jobs that a live one does."""
 
 from caraway.analysis.jobs.usage import usage_report
-from caraway.store.memory import MemoryHistory
 from caraway.text.source import Source
 from collectors import simulated_jobs
 from collectors.embedded import EmbeddedPool
 from collectors.lookup import JobLookup
 from collectors.simulated_jobs import SimulatedQueueReader
+from tests.caraway.store.scratch import scratch_store
 from tests.collectors.sampling import NOON, Clock, planned_pool
 
 EVERY = 60
@@ -19,7 +19,7 @@ class Bench:
 
     def __init__(self):
         planned = planned_pool(workloads=(Source("jobs.csv", WORKLOAD),))
-        self.name, self.clock, self.history = planned.info.name, Clock(), MemoryHistory()
+        self.name, self.clock, self.history = planned.info.name, Clock(), scratch_store()
         self.reader = SimulatedQueueReader()
         self.pool = EmbeddedPool(planned, EVERY, self.history, self.clock.monotonic, self.reader)
         self.run(0)

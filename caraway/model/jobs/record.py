@@ -11,7 +11,7 @@ JobSource = Literal["queue", "history", "epoch", "event-log"]
 JobRole = Literal["slot", "scheduler", "local", "grid", "routed", "factory"]
 
 # No slot has this many cores, so more CPU time than they could give is a faulty report.
-_MOST_CORES = 2048
+MAX_SLOT_CORES = 2048
 
 
 class Resources(NamedTuple):
@@ -56,16 +56,9 @@ class JobRun(NamedTuple):
         return self.end - self.start
 
     @property
-    def has_invalid_cpu(self) -> bool:
-        most = (self.seconds + 1) * max(_MOST_CORES, self.resources.cpus)
-        return self.cpu_seconds is not None and not 0 <= self.cpu_seconds <= most
-
-    @property
     def valid_cpu_seconds(self) -> float | None:
-        return None if self.has_invalid_cpu else self.cpu_seconds
-
-    def seconds_within(self, start: int, end: int) -> int:
-        return max(0, min(self.end, end) - max(self.start, start))
+        most = (self.seconds + 1) * max(MAX_SLOT_CORES, self.resources.cpus)
+        return self.cpu_seconds if 0 <= (self.cpu_seconds or 0) <= most else None
 
 
 class JobRecord(NamedTuple):
@@ -118,18 +111,6 @@ class JobRecord(NamedTuple):
         if not self.runs or self.id.submitted is None:
             return None
         return max(0, self.runs[0].start - self.id.submitted)
-
-    @property
-    def core_seconds(self) -> float:
-        return sum(run.seconds * run.resources.cpus for run in self.counted_runs)
-
-    @property
-    def goodput_core_seconds(self) -> float:
-        return sum(run.committed * run.resources.cpus for run in self.counted_runs)
-
-    @property
-    def gpu_seconds(self) -> float:
-        return sum(run.seconds * run.resources.gpus for run in self.counted_runs)
 
     @property
     def cpu_efficiency(self) -> float | None:

@@ -70,14 +70,6 @@ class JobChanges:
         self.machines.update(machines)
         self.size += sum(map(len, [*queues.values(), *machines.values()]))
 
-    def merge(self, other: "JobChanges") -> None:
-        for number, accounts in other.accounts.items():
-            self.accounts.setdefault(number, []).extend(accounts)
-        self.cursors.update(other.cursors)
-        self.gaps.update(other.gaps)
-        self.queues.update(other.queues)
-        self.machines.update(other.machines)
-
     def __getstate__(self) -> dict[str, Any]:
         """Pickle takes several times as long over so many named tuples."""
         packed = [pack_numbered(self._accounts), *self._packed]

@@ -113,7 +113,9 @@ class StoredJobs:
         return {schedd: cursor for schedd, cursor in rows if cursor is not None}
 
     def history_gaps(self, pool: str) -> list[HistoryGap]:
-        rows = self._of_pool(pool, select(*history_gaps.c["schedd", "first_time", "last_time"]))
+        rows = self._of_pool(
+            pool, select(*history_gaps.c["schedd", "first_time", "last_time", "cause"])
+        )
         return sorted(HistoryGap(*row) for row in rows)
 
     def queues(self, pool: str, at: int | None = None) -> list[QueueSnapshot]:

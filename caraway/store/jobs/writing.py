@@ -22,7 +22,8 @@ from caraway.store.schema.jobs import (
     queue_snapshots,
 )
 
-_NUMBERS_AT_A_TIME = 1000
+# SQLite before 3.32 takes 999 variables in a statement.
+_NUMBERS_AT_A_TIME = 900
 _NUMBERED = select(*jobs.c["number", "variant", "time", "data"]).where(
     jobs.c.pool_id == bindparam("pool"), jobs.c.number.in_(bindparam("numbers", expanding=True))
 )
@@ -53,8 +54,8 @@ class JobWriter:
         self._write_schedds(changes)
         key = {"pool_id": self._pool_id}
         gaps = [
-            key | {"schedd": indexed(gap.schedd), "first_time": gap.start, "last_time": gap.end}
-            for gap in changes.gaps.values()
+            key | {"schedd": indexed(schedd), "first_time": start, "last_time": end, "cause": cause}
+            for schedd, start, end, cause in changes.gaps.values()
         ]
         queues = [
             key | {"schedd": indexed(schedd), "time": time, "data": data}

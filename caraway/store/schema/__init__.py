@@ -6,7 +6,7 @@ A table with a `pool_id`, `kind_id` or `series_id` column is erased along with i
 from sqlalchemy import Table
 
 from caraway.store.packing import EARLIEST_TIME, LATEST_TIME, storable
-from caraway.store.schema import alerts, compact, history, jobs
+from caraway.store.schema import alerts, compact, history, jobs, old_jobs
 from caraway.store.schema.base import metadata
 from caraway.store.schema.configs import configs
 from caraway.store.schema.history import (
@@ -50,7 +50,8 @@ __all__ = [
 
 # The tables of each format.
 TABLES: dict[int, tuple[Table, ...]] = {1: history.TABLES}
-TABLES[2] = (*TABLES[1], *jobs.TABLES, *alerts.TABLES, *compact.TABLES)
-TABLES[3] = tuple(table for table in TABLES[2] if table is not history.slot_ads)
+TABLES[2] = (*TABLES[1], *old_jobs.TABLES, *jobs.TABLES, *alerts.TABLES, *compact.TABLES)
+TABLES[3] = tuple(table for table in TABLES[2] if table not in (history.slot_ads, *old_jobs.TABLES))
+TABLES[3] += jobs.ADDED_IN_3
 TABLES[3] += (configs, timeline)
 FORMAT = max(TABLES)

@@ -60,12 +60,13 @@ job_schedds = Table(
 )
 
 history_gaps = Table(
-    "caraway_history_gaps",
+    "caraway_job_gaps",
     metadata,
     Column("pool_id", Integer, primary_key=True),
     Column("schedd", AnyText, primary_key=True),
     Column("first_time", BigInteger, primary_key=True),
     Column("last_time", BigInteger, nullable=False),
+    Column("cause", AnyText, nullable=False),
 )
 
 # `day` is the time at which a day begins in UTC, and `dimension` what the usage is summed by.
@@ -108,9 +109,9 @@ machine_snapshots = Table(
 TABLES = (
     jobs,
     job_schedds,
-    history_gaps,
     daily_usage,
     expired_jobs,
     queue_snapshots,
     machine_snapshots,
 )
+ADDED_IN_3 = (history_gaps,)

@@ -3,15 +3,15 @@ import pytest
 from caraway.analysis.jobs.listing import find_jobs
 from caraway.analysis.jobs.usage import usage_report
 from caraway.errors import InputError
-from caraway.store.memory import MemoryHistory
 from caraway.why.queue_summary import find_submitters
 from tests.caraway.store.jobs.examples import add, job, run
 from tests.caraway.store.records import LIVE
+from tests.caraway.store.scratch import scratch_store
 
 
 @pytest.fixture
 def history():
-    history = MemoryHistory()
+    history = scratch_store()
     add(history, *(job(1, run(0, n + 1), proc=n) for n in range(5)))
     add(history, job(1, run(0, 9, "node2"), schedd="other", submitter="bob@x"))
     return history

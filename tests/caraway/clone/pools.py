@@ -8,8 +8,8 @@ from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job
 from caraway.model.records import Batch, PoolInfo
-from caraway.store.memory import MemoryHistory
 from caraway.text.source import Source
+from tests.caraway.store.scratch import scratch_store
 
 T = 1_790_000_000
 PUNCTUAL = Source("punctual", "SIM_JITTER = false\nSIM_JOB_OVERHEAD = 0")
@@ -43,7 +43,7 @@ def machine(name="node1", cpus=1, **more):
 def stored(jobs, machines=None, config_lines="", **records):
     """`machines` are slot ads by the second after T at which they were seen."""
     machines = {0: [machine()]} if machines is None else machines
-    history = MemoryHistory()
+    history = scratch_store()
     batch = Batch(
         PoolInfo("p", "imported", "p", config_lines),
         jobs=[Job(job_from_ad(JobAttributes(ad)), ad) for ad in jobs],

@@ -7,6 +7,7 @@ import pytest
 
 from caraway.model.jobs.merging import merge_jobs
 from caraway.model.jobs.reader import read_jobs
+from tests.caraway.model.figures import core_seconds, goodput_core_seconds
 
 FORMS = Path(__file__).parents[2] / "recordings/job-forms"
 
@@ -35,7 +36,7 @@ def test_every_form_tells_the_same_ends_and_sizes(name):
 )
 def test_usage_is_the_schedds_own_sums(names):
     """These are CumulativeSlotTime and CommittedSlotTime in the history."""
-    usage = [(job.core_seconds, job.goodput_core_seconds) for job in jobs(*names)]
+    usage = [(core_seconds(job), goodput_core_seconds(job)) for job in jobs(*names)]
     assert usage == [(42, 30), (8, 0), (1, 1)]
 
 

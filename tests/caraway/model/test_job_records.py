@@ -18,6 +18,7 @@ from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.merging import merge_jobs
 from caraway.model.jobs.reader import read_jobs
 from caraway.model.jobs.record import jobs_to_come
+from tests.caraway.model.figures import core_seconds, goodput_core_seconds, gpu_seconds
 
 CASES = Path(__file__).parents[2] / "cases"
 MIXED = Path(__file__).parents[2] / "recordings/mixed-queue"
@@ -52,8 +53,8 @@ def lengths(record):
 
 def test_an_evicted_run_is_used_but_is_no_goodput():
     record = job(**EVICTED_ONCE)
-    assert (record.core_seconds, record.goodput_core_seconds) == (4 * 4200, 4 * 600)
-    assert [run.seconds_within(T + 3000, T + 4100) for run in record.runs] == [600, 100]
+    assert (core_seconds(record), goodput_core_seconds(record)) == (4 * 4200, 4 * 600)
+    assert [(run.start - T, run.end - T) for run in record.runs] == [(0, 3600), (4000, 4600)]
 
 
 def test_a_rounded_total_cannot_make_runs_overlap():
@@ -74,7 +75,7 @@ def test_a_running_job_counts_up_to_the_query_beside_its_earlier_runs():
     now = {"JobStatus": 2, "ServerTime": T + 4100, "CompletionDate": 0, "CommittedTime": 0}
     record = job(**EVICTED_ONCE | now | {"RemoteWallClockTime": 3600.0})
     assert [(run.seconds, run.over) for run in record.runs] == [(3600, True), (100, False)]
-    assert record.goodput_core_seconds == 0
+    assert goodput_core_seconds(record) == 0
 
 
 def test_cpu_efficiency_is_of_all_the_cores():
@@ -83,8 +84,8 @@ def test_cpu_efficiency_is_of_all_the_cores():
 
 def test_impossible_cpu_time_is_marked_and_left_out():
     record = job(RemoteUserCpu=2e9, **ONE_HOUR)
-    assert record.runs[0].has_invalid_cpu
-    assert (record.cpu_efficiency, record.core_seconds) == (None, 3600)
+    assert record.runs[0].valid_cpu_seconds is None
+    assert (record.cpu_efficiency, core_seconds(record)) == (None, 3600)
 
 
 @pytest.mark.parametrize(
@@ -92,16 +93,16 @@ def test_impossible_cpu_time_is_marked_and_left_out():
 )
 def test_a_job_that_took_no_slot_counts_nowhere(other):
     record = job(**ONE_HOUR, **other)
-    assert (lengths(record), record.counted_runs, record.core_seconds) == ([3600], (), 0)
+    assert (lengths(record), record.counted_runs, core_seconds(record)) == ([3600], (), 0)
 
 
 def test_a_parallel_job_holds_all_of_its_hosts():
-    assert job(JobUniverse=11, MaxHosts=4, RequestCpus=2, **ONE_HOUR).core_seconds == 8 * 3600
+    assert core_seconds(job(JobUniverse=11, MaxHosts=4, RequestCpus=2, **ONE_HOUR)) == 8 * 3600
 
 
 @pytest.mark.parametrize("name", ["GPUsProvisioned", "GpusProvisioned", "requestgpus"])
 def test_gpus_are_counted_in_any_letter_case(name):
-    assert job(**ONE_HOUR, **{name: 2}).gpu_seconds == 7200
+    assert gpu_seconds(job(**ONE_HOUR, **{name: 2})) == 7200
 
 
 @pytest.mark.parametrize(
@@ -130,8 +131,10 @@ def test_a_real_event_log_and_history_tell_the_same():
     logged, recorded = read(MIXED / "EventLog"), read(MIXED / "history")
     assert len(recorded) == 8
     for name, record in recorded.items():
-        for fact in ("status", "ended", "exit_code", "wait", "core_seconds", "gpu_seconds"):
+        for fact in ("status", "ended", "exit_code", "wait"):
             assert getattr(logged[name], fact) == getattr(record, fact), (name, fact)
+        assert core_seconds(logged[name]) == core_seconds(record)
+        assert gpu_seconds(logged[name]) == gpu_seconds(record)
         merged = merge_jobs(logged[name], record)
         assert merged == merge_jobs(record, logged[name]) == merge_jobs(merged, record)
         assert (merged.submitter, lengths(merged)) == (record.submitter, lengths(record))
@@ -152,8 +155,8 @@ def test_accounts_of_one_job_give_its_usage_once_in_any_order():
     history = job(RemoteWallClockTime=600.0, CommittedTime=300, **dates)
     for order in permutations([queued, epoch, history, history]):
         merged = reduce(merge_jobs, order)
-        assert (merged.status, merged.core_seconds) == ("completed", 600)
-        assert merged.goodput_core_seconds == 300
+        assert (merged.status, core_seconds(merged)) == ("completed", 600)
+        assert goodput_core_seconds(merged) == 300
         assert all(run.over for run in merged.runs)
 
 

@@ -15,6 +15,7 @@ from caraway.store.opening import back_up
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
 from tests.caraway.store.schema import format_1, format_2
 from tests.caraway.store.schema.format_1 import FORMAT_1
+from tests.caraway.store.scratch import scratch_store
 
 FORMAT_2 = FORMAT_1.with_name("format-2.sqlite")
 
@@ -85,7 +86,7 @@ def _check_holds_format_2(store):
     assert store.append([Batch(format_2.EXPIRING, jobs=[format_2.EXPIRED_JOB])]).known_jobs == 1
     assert store.usage(expiring, "owner").totals()["ann"].core_seconds == 100
     store.delete_pool(expiring)
-    assert everything(store) == everything(_fill(MemoryHistory(), format_2))
+    assert everything(store) == everything(_fill(scratch_store(), format_2))
     alerts = firing_alerts(store), read_silences(store), oldest_notice(store, "mail")
     assert alerts == ([format_2.ALERT], [format_2.SILENCE], format_2.NOTICE)
     assert store.problems() == []

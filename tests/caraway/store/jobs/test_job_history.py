@@ -1,4 +1,4 @@
-"""What every History does with jobs and snapshots."""
+"""What a store does with jobs and snapshots."""
 
 import itertools
 import math
@@ -9,7 +9,6 @@ from caraway.condor.ads.ad import Expression
 from caraway.model.jobs.job import HistoryGap, JobFilter
 from caraway.model.records import Batch
 from caraway.model.snapshots import MachineClass, MachineSnapshot, QueueGroup, QueueSnapshot
-from caraway.store.memory import MemoryHistory
 from tests.caraway.store.jobs.examples import add, core_seconds, job, records, run
 from tests.caraway.store.records import HOUR, LIVE, T0
 
@@ -23,24 +22,24 @@ def _logged(*runs, submitted=0, zone=0, **more):
     )
 
 
-def test_a_job_comes_back_as_it_went_in(history):
+def test_a_job_comes_back_as_it_went_in(store):
     ad = {"N": 2**62, "R": math.inf, "B": True, "U": None, "E": Expression("A + 1"), "S": "é\0"}
     given = job(1, run(10, 70, cpu_seconds=1.5), ad=ad, exit_code=3)
-    add(history, given)
-    assert list(history.jobs(LIVE.name)) == [given._replace(known_runs=given.record.runs)]
-    assert [found.ad for found in history.jobs(LIVE.name, with_ads=False)] == [{}]
-    assert history.job_span(LIVE.name) == (T0 + 70, T0 + 70)
-    assert (list(history.jobs("other")), history.count_jobs("other")) == ([], 0)
-    assert history.job_span("other") is history.usage_span("other") is None
+    add(store, given)
+    assert list(store.jobs(LIVE.name)) == [given._replace(known_runs=given.record.runs)]
+    assert [found.ad for found in store.jobs(LIVE.name, with_ads=False)] == [{}]
+    assert store.job_span(LIVE.name) == (T0 + 70, T0 + 70)
+    assert (list(store.jobs("other")), store.count_jobs("other")) == ([], 0)
+    assert store.job_span("other") is store.usage_span("other") is None
 
 
-def test_text_and_numbers_that_no_database_holds_do_not_stop_a_job(history):
-    add(history, job(1, run(0, 5), submitter="é" * 3000, ad={"A": "\ud800", "B": 2**70}))
-    [found] = history.jobs(LIVE.name, JobFilter(submitter="é" * 3000))
+def test_text_and_numbers_that_no_database_holds_do_not_stop_a_job(store):
+    add(store, job(1, run(0, 5), submitter="é" * 3000, ad={"A": "\ud800", "B": 2**70}))
+    [found] = store.jobs(LIVE.name, JobFilter(submitter="é" * 3000))
     assert found.ad == {"A": "?", "B": None}
 
 
-def test_nothing_private_is_kept(history):
+def test_nothing_private_is_kept(store):
     kept = {"ProjectName": "a/b", "TransferExecutable": False, "ShouldTransferFiles": "NO"}
     names = "Cmd args Arguments Env Environment Orig_Args ClaimId PublicClaimId Iwd Out"
     names += " TransferInput MyApiKey ScitokensFile DB_PASSWORD JavaVMArgs PreCmd TransferKey"
@@ -48,10 +47,10 @@ def test_nothing_private_is_kept(history):
     ad = kept | dict.fromkeys(names.split(), "hunter2") | {"HoldReason": reason}
     ad["LastHoldReason"] = "Transfer of https://s3/x?sig=hunter2 failed"
     queue = QueueSnapshot("ap", T0, (QueueGroup("ann@x", "idle", 1, ("1.0",), ad),))
-    history.append([Batch(LIVE, jobs=[job(1, ad=ad)], queues=[queue])])
+    store.append([Batch(LIVE, jobs=[job(1, ad=ad)], queues=[queue])])
     kept["HoldReason"] = "Failed to execute … with arguments …"
     kept["LastHoldReason"] = "Transfer of … failed"
-    assert next(history.jobs(LIVE.name)).ad == history.queues(LIVE.name)[0].groups[0].ad == kept
+    assert next(store.jobs(LIVE.name)).ad == store.queues(LIVE.name)[0].groups[0].ad == kept
 
 
 ACCOUNTS = [
@@ -63,63 +62,66 @@ ACCOUNTS = [
 ]
 
 
-def test_every_order_of_a_jobs_accounts_gives_one_and_the_same_job(history):
+def test_every_order_of_a_jobs_accounts_gives_one_and_the_same_job(store):
     orders = list(itertools.permutations(ACCOUNTS))
-    for number, order in enumerate(orders if isinstance(history, MemoryHistory) else orders[::17]):
+    for number, order in enumerate(orders[::7]):
         pool = LIVE._replace(name=str(number))
         for account in (*order, order[0]):
-            add(history, account, pool=pool)
-        [found] = history.jobs(pool.name)
+            add(store, account, pool=pool)
+        [found] = store.jobs(pool.name)
         runs = run(10, 110, "node2"), run(200, 260, committed=60)
         assert (found.record, found.ad) == (
             ACCOUNTS[-1].record._replace(runs=runs),
             ACCOUNTS[-1].ad,
         )
-        used = history.usage(pool.name, "submitter").totals()
+        used = store.usage(pool.name, "submitter").totals()
         assert {name: usage[:3] for name, usage in used.items()} == {"ann@x": (1, 160, 60)}
 
 
-def test_a_log_that_times_the_runs_otherwise_changes_no_usage(history):
+def test_a_log_that_times_the_runs_otherwise_changes_no_usage(store):
     logged = run(11, 50), run(60, 119), run(201, 260)
-    add(history, ACCOUNTS[-1], _logged(*logged, memory_used=999))
-    [found] = history.jobs(LIVE.name)
+    add(store, ACCOUNTS[-1], _logged(*logged, memory_used=999))
+    [found] = store.jobs(LIVE.name)
     assert found.record == ACCOUNTS[-1].record
     assert found.known_runs[:2] == logged[:2]
 
 
 @pytest.mark.parametrize(("days", "jobs"), [(-365, 1), (-731, 1), (366, 1), (2, 2), (-300, 2)])
-def test_a_log_whose_year_was_guessed_wrong_still_tells_of_the_same_job(days, jobs):
-    history = MemoryHistory()
-    add(history, job(1, run(10, 20)), _logged(run(10, 20), zone=days * 24 * HOUR + 5 * HOUR))
-    assert history.count_jobs(LIVE.name) == jobs
+def test_a_log_whose_year_was_guessed_wrong_still_tells_of_the_same_job(store, days, jobs):
+    add(store, job(1, run(10, 20)), _logged(run(10, 20), zone=days * 24 * HOUR + 5 * HOUR))
+    assert store.count_jobs(LIVE.name) == jobs
 
 
-def test_the_halves_of_a_rotated_log_are_one_job(history):
-    add(history, _logged(run(5000, 5010), submitted=None))
-    add(history, _logged(run(10, 110), status="idle"))
-    [found] = records(history)
-    assert (found.id.submitted, found.status, found.core_seconds) == (T0, "completed", 110)
+def test_the_halves_of_a_rotated_log_are_one_job(store):
+    add(store, _logged(run(5000, 5010), submitted=None))
+    add(store, _logged(run(10, 110), status="idle"))
+    [found] = records(store)
+    assert (found.id.submitted, found.status, sum(r.seconds for r in found.runs)) == (
+        T0,
+        "completed",
+        110,
+    )
 
 
-def test_jobs_that_share_a_number_stay_apart(history):
-    add(history, _logged(run(410, 420), submitted=400))
-    add(history, job(1, run(10, 20)), job(1, run(9**7, 9**7 + 1), submitted=9**7))
-    add(history, job(1, run(410, 420), schedd="other", submitted=400, submitter="bob@x"))
-    assert [found.id.schedd for found in records(history)] == ["ap", "other", "ap"]
-    assert core_seconds(history) == {"ann@x": 11, "bob@x": 10}
-    assert history.job_schedds(LIVE.name) == ["ap", "other"]
+def test_jobs_that_share_a_number_stay_apart(store):
+    add(store, _logged(run(410, 420), submitted=400))
+    add(store, job(1, run(10, 20)), job(1, run(9**7, 9**7 + 1), submitted=9**7))
+    add(store, job(1, run(410, 420), schedd="other", submitted=400, submitter="bob@x"))
+    assert [found.id.schedd for found in records(store)] == ["ap", "other", "ap"]
+    assert core_seconds(store) == {"ann@x": 11, "bob@x": 10}
+    assert store.job_schedds(LIVE.name) == ["ap", "other"]
 
 
-def test_jobs_are_filtered_and_paged(history, monkeypatch):
+def test_jobs_are_filtered_and_paged(store, monkeypatch):
     def clusters(where=None, **options):
         where = where or JobFilter()
-        found = [each.id.cluster for each in records(history, where, **options)]
-        assert options or history.count_jobs(LIVE.name, where) == len(found)
+        found = [each.id.cluster for each in records(store, where, **options)]
+        assert options or store.count_jobs(LIVE.name, where) == len(found)
         return found
 
     monkeypatch.setattr("caraway.store.jobs.reading._JOBS_AT_A_TIME", 2)
     add(
-        history,
+        store,
         job(5, run(0, 10)),
         job(4, run(0, 20, "node2"), submitter="bob@x", exit_code=1),
         job(3, run(15, 20), proc=7, schedd="other"),
@@ -139,34 +141,25 @@ def test_jobs_are_filtered_and_paged(history, monkeypatch):
     assert clusters(JobFilter(submitted_by=T0 + 20)) == [5, 2, 3, 4]
 
 
-def test_the_queue_and_the_machines_are_known_as_they_were(history):
+def test_the_queue_and_the_machines_are_known_as_they_were(store):
     group = QueueGroup("ann@x", "idle", 50, ("1.0",), {"Requirements": Expression("A")}, 950)
     queues = [QueueSnapshot("ap", T0, (group,)), QueueSnapshot("ap", T0 + 60, (), "only mine")]
     other = QueueSnapshot("other", T0 + 30, ())
     machines = [
         MachineSnapshot(T0 + n, (MachineClass({"Cpus": n}, ({"Name": "a"},)),)) for n in (0, 60)
     ]
-    history.append([Batch(LIVE, queues=[other, *queues], machines=machines)])
-    assert history.queues(LIVE.name) == [queues[1], other]
-    assert [history.queues(LIVE.name, T0 + n) for n in (-1, 29)] == [[], [queues[0]]]
-    assert [history.machines(LIVE.name, t) for t in (T0 - 1, T0 + 59, None)] == [None, *machines]
-    assert history.queue_times(LIVE.name, T0 + 1) == [T0 + 30, T0 + 60]
-    assert history.machine_times(LIVE.name, end=T0 + 1) == [T0]
+    store.append([Batch(LIVE, queues=[other, *queues], machines=machines)])
+    assert store.queues(LIVE.name) == [queues[1], other]
+    assert [store.queues(LIVE.name, T0 + n) for n in (-1, 29)] == [[], [queues[0]]]
+    assert [store.machines(LIVE.name, t) for t in (T0 - 1, T0 + 59, None)] == [None, *machines]
+    assert store.queue_times(LIVE.name, T0 + 1) == [T0 + 30, T0 + 60]
+    assert store.machine_times(LIVE.name, end=T0 + 1) == [T0]
 
 
-def test_a_cursor_stays_until_the_next_one(history):
-    gap = HistoryGap("ap", T0, T0 + HOUR)
-    history.append([Batch(LIVE, cursors={"ap": "1.0", "other": "7.0"}, gaps=[gap])])
-    history.append([Batch(LIVE, cursors={"other": "8.0"})])
-    add(history, job(1), job(2, schedd="third"))
-    assert history.history_cursors(LIVE.name) == {"ap": "1.0", "other": "8.0"}
-    assert history.history_gaps(LIVE.name) == [gap]
-
-
-@pytest.mark.parametrize("again", [False, True])
-def test_merged_histories_hold_each_job_once(again):
-    ours, theirs = MemoryHistory(), MemoryHistory()
-    add(ours, job(1, run(0, 10)))
-    add(theirs, job(1 if again else 2, run(0, 10)))
-    ours.merge(theirs)
-    assert core_seconds(ours) == {"ann@x": 10 if again else 20}
+def test_a_cursor_stays_until_the_next_one(store):
+    gap = HistoryGap("ap", T0, T0 + HOUR, "limit")
+    store.append([Batch(LIVE, cursors={"ap": "1.0", "other": "7.0"}, gaps=[gap])])
+    store.append([Batch(LIVE, cursors={"other": "8.0"})])
+    add(store, job(1), job(2, schedd="third"))
+    assert store.history_cursors(LIVE.name) == {"ap": "1.0", "other": "8.0"}
+    assert store.history_gaps(LIVE.name) == [gap]

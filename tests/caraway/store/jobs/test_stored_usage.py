@@ -59,48 +59,46 @@ def _by_hand(given, by, start, end):
     return {n: [*sums[n], statistics.median(waits[n]) if n in waits else None] for n in sums}
 
 
-def test_usage_equals_sums_by_hand_in_any_range(history, monkeypatch):
+def test_usage_equals_sums_by_hand_in_any_range(store, monkeypatch):
     monkeypatch.setattr("caraway.model.usage.runs._PIECES_AT_A_TIME", 500)
     seeded = random.Random(1)
     given = [_random_job(seeded, cluster) for cluster in range(150)]
     for _ in range(2):
-        add(history, *seeded.sample(given, 60))
-    add(history, *given)
+        add(store, *seeded.sample(given, 60))
+    add(store, *given)
     for _ in range(14):
         start = T0 + seeded.randrange(4 * DAY) // (unit := seeded.choice([1, HOUR, DAY])) * unit
         end = start + seeded.choice([1, 600, HOUR, DAY, 99_999, 9 * DAY])
         for by in "submitter", "machine":
-            found = history.usage(LIVE.name, by, start, end).totals()
+            found = store.usage(LIVE.name, by, start, end).totals()
             expected = _by_hand(given, by, start, end)
             assert found.keys() == expected.keys()
             for name, figures in expected.items():
                 assert list(found[name]) == pytest.approx(figures, abs=0.02)
-                assert history.usage(LIVE.name, by, start, end, name).totals() == {
-                    name: found[name]
-                }
-    assert len({sum(core_seconds(history, by).values()) for by in PERIODS}) == 1
+                assert store.usage(LIVE.name, by, start, end, name).totals() == {name: found[name]}
+    assert len({sum(core_seconds(store, by).values()) for by in PERIODS}) == 1
 
 
-def test_usage_is_charted_by_period(history):
-    add(history, job(1, run(DAY - 10, DAY + HOUR + 20)), job(2, run(DAY, DAY)))
-    table, edges = history.usage(LIVE.name, "owner"), [T0, T0 + DAY, T0 + 2 * DAY]
+def test_usage_is_charted_by_period(store):
+    add(store, job(1, run(DAY - 10, DAY + HOUR + 20)), job(2, run(DAY, DAY)))
+    table, edges = store.usage(LIVE.name, "owner"), [T0, T0 + DAY, T0 + 2 * DAY]
     assert table.over_time("core_seconds", edges)["ann"].tolist() == [10, HOUR + 20]
     assert table.over_time("jobs", edges)["ann"].tolist() == [1, 2]
-    assert history.usage_span(LIVE.name) == (T0, T0 + 2 * DAY)
+    assert store.usage_span(LIVE.name) == (T0, T0 + 2 * DAY)
 
 
-def test_a_run_counts_once_its_job_has_finished_or_its_epoch_is_written(history):
-    add(history, job(1, run(0, 100), run(200, 250, over=False), status="running"))
-    assert core_seconds(history) == {}
-    add(history, job(1, run(0, 100), source="epoch", status="unknown"))
-    assert core_seconds(history) == {"ann@x": 100}
-    add(history, job(1, run(0, 100), run(200, 300)))
-    assert core_seconds(history) == {"ann@x": 200}
+def test_a_run_counts_once_its_job_has_finished_or_its_epoch_is_written(store):
+    add(store, job(1, run(0, 100), run(200, 250, over=False), status="running"))
+    assert core_seconds(store) == {}
+    add(store, job(1, run(0, 100), source="epoch", status="unknown"))
+    assert core_seconds(store) == {"ann@x": 100}
+    add(store, job(1, run(0, 100), run(200, 300)))
+    assert core_seconds(store) == {"ann@x": 200}
 
 
-def test_an_impossible_run_is_counted_as_invalid_and_spoils_no_sum(history):
-    add(history, job(1, run(0, 10)), job(2, run(-T0 + 1, 10)), job(3, run(0, 10, cpus=1e18)))
-    [usage] = history.usage(LIVE.name, "submitter").totals().values()
+def test_an_impossible_run_is_counted_as_invalid_and_spoils_no_sum(store):
+    add(store, job(1, run(0, 10)), job(2, run(-T0 + 1, 10)), job(3, run(0, 10, cpus=1e18)))
+    [usage] = store.usage(LIVE.name, "submitter").totals().values()
     assert (usage.jobs, usage.core_seconds, usage.invalid) == (3, 10, 2)
 
 

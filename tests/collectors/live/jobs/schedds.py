@@ -6,10 +6,10 @@ from caraway.condor.classad import evaluate
 from caraway.ingest.machines import snapshot_of
 from caraway.model.jobs.privacy import without_private
 from caraway.model.records import Batch, LatestAd, PoolInfo
-from caraway.store.memory import MemoryHistory
 from collectors.live.jobs.poll import JobPoll
 from collectors.live.jobs.questions import HistoryQuery
 from collectors.live.query import KnobQuery, QueryError
+from tests.caraway.store.scratch import scratch_store
 
 T = 1_800_000_000
 POOL = PoolInfo("cm", "live", "cm")
@@ -114,7 +114,7 @@ class Site:
         self.ap = Schedd()
         self.schedds = {"ap": self.ap} | {name: Schedd() for name in others}
         self.slot = slot
-        self.history = MemoryHistory()
+        self.history = scratch_store()
         self.now = T
         self.asked = []
         self.given, self.causes = [], []
