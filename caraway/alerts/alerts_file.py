@@ -11,7 +11,13 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta
 
-from caraway.alerts.coverage import BUILT_IN_IDS, coverage_text, known_names, names_covered
+from caraway.alerts.coverage import (
+    BUILT_IN_IDS,
+    check_finding,
+    coverage_text,
+    known_names,
+    names_covered,
+)
 from caraway.alerts.receivers import Receiver, load_services
 from caraway.alerts.statuses import with_known_names
 from caraway.analysis.series.lookup import find_metric
@@ -52,6 +58,7 @@ class _NotifyEntry(msgspec.Struct, forbid_unknown_fields=True):
     url: Annotated[str, Meta(description="one Apprise address in quotes")]
     severity: Severity = "warning"
     pools: tuple[str, ...] = ()
+    findings: tuple[str, ...] = ()
 
 
 class _RuleEntry(msgspec.Struct, forbid_unknown_fields=True):
@@ -91,8 +98,8 @@ def read_alerts(sources: Sequence[Source], history: History | None = None) -> Al
     receivers: list[Receiver] = []
     rules: dict[str, Rule] = {}
     schemes: Counter[str] = Counter()
-    for source in sources:
-        entries = _read_entries(source)
+    files = [(source, _read_entries(source)) for source in sources]
+    for source, entries in files:
         for place, notify in enumerate(entries.notify):
             with _located(source, "notify", place):
                 where = Path(locate(source, "notify", place, "url")).name
@@ -106,6 +113,12 @@ def read_alerts(sources: Sequence[Source], history: History | None = None) -> Al
                 f"{source.name}: the files together are over the limit of"
                 f" {MAX_RECEIVERS} receivers or {MAX_RULES} rules"
             )
+    # A receiver may name a rule of a later file.
+    for source, entries in files:
+        for place, notify in enumerate(entries.notify):
+            with _located(source, "notify", place):
+                for pattern in notify.findings:
+                    check_finding(pattern, rules.values(), "findings")
     named = with_known_names(history, receivers) if isinstance(history, Store) else receivers
     notes = _rule_notes(rules.values(), history) if history else ()
     return AlertSettings(tuple(named), tuple(rules.values()), tuple(notes))
@@ -145,7 +158,7 @@ def _receivers(entry: _NotifyEntry, where: str, schemes: Counter[str]) -> Iterat
     for number, service in enumerate(services, 1):
         name = f"{scheme} {schemes[scheme]}" + (f".{number}" if number > 1 else "")
         place = where + (f", recipient {number}" if len(services) > 1 else "")
-        yield Receiver(name, entry.url, service, place, entry.severity, entry.pools)
+        yield Receiver(name, entry.url, service, place, entry.severity, entry.pools, entry.findings)
 
 
 def _check_id(id: str, rules: dict[str, Rule]) -> None:

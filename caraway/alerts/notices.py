@@ -40,7 +40,7 @@ def is_owed(alert: Alert, receiver: Receiver) -> bool:
     """Whether a receiver has yet to hear that an alert fires, or that it has become worse."""
     severity, told = alert.finding.severity, alert.told.get(receiver.name)
     is_news = told is None or is_worse(severity, told)
-    return is_news and alert.clear_since is None and not is_worse(receiver.severity, severity)
+    return is_news and alert.clear_since is None and receiver.wants(alert.finding.id, severity)
 
 
 def as_told(alert: Alert, receiver: Receiver) -> Alert:
@@ -83,7 +83,7 @@ class NoticeWriter:
         state, ids = state_of(alerts[0]), list(dict.fromkeys(each.finding.id for each in alerts))
         listed = some_of(ids, 3) + (f" #{alerts[0].number}" if receiver.has_incidents else "")
         pool = self.pool.name + (" (simulated)" if self.pool.origin == "simulated" else "")
-        title = _as_text(f"[{state}] {pool}: {listed}")
+        title = as_text(f"[{state}] {pool}: {listed}")
         paragraphs = [self._paragraph(alert, pool) for alert in alerts[:MAX_ALERTS_IN_NOTICE]]
         body = self._body(paragraphs, len(alerts), receiver.max_length - len(title))
         return Notice(receiver.name, self.now, state, title, body)
@@ -122,7 +122,7 @@ class NoticeWriter:
                 lines.insert(0, f"The fault may not have ended: {alert.closed_because}.")
         page, params = self.links.to(self.pool.name, finding)
         link = self._link(page, {**params, **chart_range(alert)})
-        return [*map(_as_text, [f"{state_of(alert)}: {subject} in {pool}", *lines]), link]
+        return [*map(as_text, [f"{state_of(alert)}: {subject} in {pool}", *lines]), link]
 
     def _link(self, page: str, params: dict[str, str | list[str]]) -> str:
         query = urlencode({"pool": self.pool.name, **params}, doseq=True, safe=":")
@@ -132,9 +132,10 @@ class NoticeWriter:
 def send_test(receiver: Receiver, now: float) -> str:
     """Why it failed, or nothing."""
     pools = ", ".join(receiver.pools) or "every live pool"
+    only = f", but only of {', '.join(receiver.findings)}" if receiver.findings else ""
     body = (
         f"This is a test, sent at {format_time(int(now))}. Nothing is wrong.\n"
-        f"This receiver is told of {receiver.severity} findings and worse in {pools}."
+        f"This receiver is told of {receiver.severity} findings and worse in {pools}{only}."
     )
     try:
         receiver.send("info", "[test] A notice from Caraway", body)
@@ -147,13 +148,13 @@ def problem_notice(receiver: Receiver, now: int, problem: str, *, has_ended: boo
     """About Caraway itself."""
     state = RESOLVED if has_ended else "critical"
     outlook = "This has ended" if has_ended else "Alerts may be late or missing until this ends"
-    body = _as_text(f"{outlook}: {problem}")
+    body = as_text(f"{outlook}: {problem}")
     return Notice(receiver.name, now, state, f"[{state}] Caraway cannot watch its pools", body)
 
 
-def _order(alert: Alert) -> tuple[bool, int]:
+def _order(alert: Alert) -> tuple[bool, int, str]:
     """What has ended comes first, and then the worst."""
-    return alert.ended is None, -SEVERITIES.index(alert.finding.severity)
+    return alert.ended is None, -SEVERITIES.index(alert.finding.severity), alert.finding.id
 
 
 def _remedy_lines(remedy: str) -> list[str]:
@@ -163,7 +164,7 @@ def _remedy_lines(remedy: str) -> list[str]:
     return [line.lstrip("# ") for line in lines] if is_advice else lines
 
 
-def _as_text(line: str) -> str:
+def as_text(line: str) -> str:
     """A name from an ad must not start a line or a mail header, nor call a room."""
     short = line if len(line) <= MAX_NOTICE_LINE else f"{line[:MAX_NOTICE_LINE]}…"
     printable = "".join(each if each.isprintable() else " " for each in short)

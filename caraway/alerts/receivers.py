@@ -15,9 +15,10 @@ from urllib.parse import unquote
 
 from pebble import concurrent
 
+from caraway.alerts.coverage import is_finding
 from caraway.analysis.series.lookup import matches
 from caraway.errors import CarawayError, InputError
-from caraway.findings.thresholds import Severity
+from caraway.findings.thresholds import SEVERITIES, Severity
 from caraway.model.records import PoolInfo
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ class Receiver:
     place: str = ""
     severity: Severity = "warning"
     pools: tuple[str, ...] = ()
+    findings: tuple[str, ...] = ()
     _hung: list[Future[str]] = field(default_factory=list, init=False, repr=False)
 
     @property
@@ -88,6 +90,10 @@ class Receiver:
         if pool.origin == "simulated":
             patterns = tuple(pattern for pattern in patterns if pattern.strip("*"))
         return any(matches(pool.name.lower(), pattern.lower()) for pattern in patterns)
+
+    def wants(self, finding: str, severity: Severity) -> bool:
+        is_named = not self.findings or any(is_finding(finding, each) for each in self.findings)
+        return is_named and SEVERITIES.index(severity) >= SEVERITIES.index(self.severity)
 
     def send(self, state: str, title: str, body: str) -> None:
         """Raises DeliveryError. Titles that differ only in "[state]" are of one incident."""

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from caraway.alerts.coverage import BUILT_IN_IDS, is_finding
+from caraway.alerts.coverage import check_finding, is_finding
 from caraway.alerts.firing import Alert
 from caraway.alerts.stored import pool_id
-from caraway.analysis.series.lookup import find_pool, unknown
-from caraway.errors import InputError, about_option
+from caraway.analysis.series.lookup import find_pool
+from caraway.errors import InputError
 from caraway.findings.rules import is_named, rules_in_force
 from caraway.limits import MAX_SILENCE_SECONDS, MAX_SILENCES
 from caraway.store import Store
@@ -65,10 +65,7 @@ def add_silence(store: Store, silence: Silence) -> None:
     """An error's option is the field that is wrong."""
     _check(silence)
     find_pool(store, silence.pool)
-    ids = [*BUILT_IN_IDS, *(rule.id for rule in rules_in_force(store))]
-    if not any(is_finding(id, silence.finding) for id in ids):
-        with about_option("finding"):
-            raise unknown("finding", silence.finding, ids)
+    check_finding(silence.finding, rules_in_force(store), "finding")
     own = silences.c.pool_id == pool_id(silence.pool)
     has_ended = silences.c.last_time <= silence.start
     with store.writing() as connection:

@@ -14,7 +14,7 @@ from caraway.store import Store
 RECEIVERS_KEY = "receivers"
 MAX_REMOVED_RECEIVERS = 100
 
-_FROM_THE_FILE = "name", "severity", "pools", "digest", "place"
+_FROM_THE_FILE = "name", "severity", "pools", "findings", "digest", "place"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class ReceiverStatus:
     last_sent: int | None = None
     failing_since: int | None = None
     error: str = ""
+    findings: tuple[str, ...] = ()
     digest: str = ""
     place: str = ""
     # It keeps its name and its notices, in case it comes back.
@@ -75,7 +76,7 @@ def with_known_names(store: Store, receivers: Sequence[Receiver]) -> tuple[Recei
 
 
 def _settings(receiver: Receiver | ReceiverStatus) -> object:
-    return receiver.digest, receiver.severity, receiver.pools
+    return receiver.digest, receiver.severity, receiver.pools, receiver.findings
 
 
 def _scheme(receiver: Receiver | ReceiverStatus) -> str:

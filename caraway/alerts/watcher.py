@@ -1,7 +1,8 @@
 """Judges the pools that are being sampled, and stores their alerts along with the notices due."""
 
+import logging
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -12,7 +13,15 @@ from caraway.alerts.coverage import BUILT_IN_IDS
 from caraway.alerts.delivery import Dispatcher
 from caraway.alerts.firing import DAMAGED, FLAPPING_WINDOW, Alert, advance, closed, is_worse
 from caraway.alerts.links import ChartLinks
-from caraway.alerts.notices import Notice, NoticeWriter, as_told, is_owed, problem_notice
+from caraway.alerts.notices import (
+    Notice,
+    NoticeWriter,
+    as_text,
+    as_told,
+    is_owed,
+    problem_notice,
+    state_of,
+)
 from caraway.alerts.outbox import add_notices, erase_old_notices
 from caraway.alerts.receivers import Receiver
 from caraway.alerts.silences import read_silences, silence_of
@@ -20,13 +29,16 @@ from caraway.alerts.statuses import with_known_names
 from caraway.findings import CHECKS, Finding
 from caraway.findings.judge import NOT_SAMPLED, judge_pool, thresholds_in_force
 from caraway.findings.onsets import save_onsets
-from caraway.findings.rules import save_rules
+from caraway.findings.rules import rules_in_force, save_rules
 from caraway.findings.thresholds import Thresholds
 from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.store import Store
+from caraway.store.timeline import record_action
 
 # A fault of the server itself is told once it has lasted this long.
 PROBLEM_SECONDS = 60
+
+log = logging.getLogger(__name__)
 
 
 class Alerting(NamedTuple):
@@ -54,7 +66,7 @@ class Watcher:
         # By pool, the work on jobs that its last judgement left for `judge_jobs`.
         self._deferred: dict[str, list[Callable[[], object]]] = {}
         self._last_well, self._told_problem = self._started, ""
-        save_rules(store, alerting.settings.rules)
+        self._put_rules_in_force()
         self.dispatcher = Dispatcher(store, self._receivers, clock)
         self._close_alerts_of_others(pools)
 
@@ -84,7 +96,9 @@ class Watcher:
         alerts = advance(pool.name, before, findings, now, number, self._criteria())
         alerts, notices = self._tell(pool, alerts, now)
         was = {alert.number: alert for alert in before}
-        self._write(pool.name, [each for each in alerts if each != was.get(each.number)], notices)
+        changed = [each for each in alerts if each != was.get(each.number)]
+        self._write(pool.name, changed, notices)
+        _log_news(each for each in changed if _is_news(each, was.get(each.number)))
         save_onsets(self._store, pool.name, (a.finding for a in alerts if a.ended is None))
 
     def report_problem(self, problem: str) -> None:
@@ -94,9 +108,10 @@ class Watcher:
             self._last_well = now
         has_ended = bool(self._told_problem) and not problem
         if has_ended or (not self._told_problem and now - self._last_well >= PROBLEM_SECONDS):
+            general = [each for each in self._receivers if not each.findings]
             self.dispatcher.add_unstored(
                 problem_notice(each, int(now), problem or self._told_problem, has_ended=has_ended)
-                for each in self._receivers
+                for each in general or self._receivers
             )
             self._told_problem = problem
 
@@ -107,6 +122,18 @@ class Watcher:
             erase_old_notices(connection, now)
             if span and (owner := connection.scalar(select(stored.pool_id(pool)))):
                 stored.erase_old_alerts(connection, owner, min(span[0], now - int(keep_seconds)))
+
+    def _put_rules_in_force(self) -> None:
+        rules = self._alerting.settings.rules
+        old, new = (
+            {rule.id: rule for rule in each} for each in (rules_in_force(self._store), rules)
+        )
+        save_rules(self._store, rules)
+        for id, rule in (old | new).items():
+            if old.get(id) != new.get(id):
+                verb = "added" if id not in old else "changed" if id in new else "removed"
+                detail = f"{verb} {id} ({rule.severity}, {rule.kind} {rule.name}): {rule.condition}"
+                record_action(self._store, "the alerts file", "rule", detail, self._clock())
 
     def _criteria(self) -> dict[str, str]:
         levels = thresholds_in_force(self._store, self._alerting.thresholds)
@@ -153,6 +180,20 @@ class Watcher:
                 poll, firing = self._store.last_poll(name), stored.firing_alerts(self._store, name)
                 alerts = [closed(each, poll.time if poll else 0, cause) for each in firing]
                 self._write(name, *self._tell(pool, alerts, now))
+                _log_news(alerts)
+
+
+def _is_news(alert: Alert, before: Alert | None) -> bool:
+    return before is None or alert.ended is not None or alert.worst != before.worst
+
+
+def _log_news(alerts: Iterable[Alert]) -> None:
+    """Findings that are only for information come and go too often."""
+    for alert in (each for each in alerts if each.worst != "info"):
+        finding = alert.finding
+        detail = alert.closed_because if alert.ended else finding.summary
+        line = f"{state_of(alert)}: {finding.id} ({finding.name}) in {alert.pool}"
+        log.warning("%s", as_text(f"{line}: {detail}" if detail else line))
 
 
 def _has_heard(receiver: Receiver, alert: Alert) -> bool:

@@ -72,6 +72,11 @@ class Sampler:
                     names = [pool.info.name for pool in self.pools]
                     self._watcher = Watcher(self._store, self._alerting, names, self._clock)
 
+    def change_alerting(self, alerting: Alerting) -> None:
+        """It is in force from the next heartbeat."""
+        self._alerting = alerting
+        self._stop_watching()
+
     def poll(self, name: str) -> None:
         """Sample one pool and store the result, for as long as it has samples to make up."""
         feed = (self._feeds or {}).get(name)
@@ -93,7 +98,7 @@ class Sampler:
             with self._writing(f"alerts of {name}"):
                 if self._store.pool(name):
                     findings = watcher.judge(name)
-                    if not feed.closed and self._lock.held():
+                    if watcher is self._watcher and not feed.closed and self._lock.held():
                         watcher.record(feed.pool.info, findings)
         self._judged["alerts", name] = self._monotonic()
 
@@ -165,9 +170,7 @@ class Sampler:
         feeds, self._feeds = self._feeds, None
         for feed in (feeds or {}).values():
             feed.close()
-        watcher, self._watcher = self._watcher, None
-        if watcher:
-            watcher.dispatcher.close()
+        self._stop_watching()
 
     def close(self) -> None:
         self.stop_sampling()
@@ -175,6 +178,11 @@ class Sampler:
             with contextlib.suppress(StoreError):
                 write_health(self._store, Health(heartbeat=self._clock()))
         self._lock.release()
+
+    def _stop_watching(self) -> None:
+        if watcher := self._watcher:
+            watcher.dispatcher.close()
+        self._watcher = None
 
     def _problem(self) -> str:
         now = self._monotonic()

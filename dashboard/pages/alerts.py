@@ -46,6 +46,7 @@ RECEIVER_COLUMNS = (
     Column("place", "In the file", "text"),
     Column("severity", "From severity", "text"),
     Column("pools", "Pools", "text"),
+    Column("findings", "Findings", "text"),
     Column("state", "State", "text"),
     Column("last_sent", "Last notice taken", "text"),
     Column("waiting", "Notices waiting"),
@@ -191,6 +192,7 @@ def _receivers(view: View, statuses: Sequence[ReceiverStatus], waiting: dict[str
         {
             **asdict(status),
             "pools": ", ".join(status.pools) or "every live pool",
+            "findings": ", ".join(status.findings) or "all",
             "state": "failing" if status.error else "working" if status.last_sent else "unused",
             "last_sent": _sortable(view, status.last_sent),
             "waiting": waiting.get(status.name, 0),

@@ -7,13 +7,13 @@ from dash import html
 
 from caraway.alerts.coverage import coverage_text, known_names
 from caraway.alerts.firing import Alert
-from caraway.alerts.silences import Silence, add_silence, end_silence
+from caraway.alerts.silences import Silence, add_silence, end_silence, read_silences
 from caraway.alerts.stored import firing_alerts
 from caraway.analysis.series.lookup import match_names
 from caraway.errors import InputError, about_option
 from caraway.model.kinds import KINDS
 from caraway.text.counts import count_of
-from caraway.text.times import parse_duration, parse_time
+from caraway.text.times import format_time, parse_duration, parse_time
 from dashboard.context.view import Changes, View, whole_number
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
@@ -67,14 +67,20 @@ def save_silence(view: View, fields: Mapping[str, str]) -> Changes:
         end = _end_time(view, text["end"])
     finding, name, now = text["finding"] or "*", text["name"] or "*", int(view.now)
     for pool in pools:
-        add_silence(view.console.store, Silence(pool, finding, name, now, end, text["reason"]))
+        silence = Silence(pool, finding, name, now, end, text["reason"])
+        add_silence(view.console.store, silence)
+        what = f"{covered_text(silence)}, until {format_time(end)}: {silence.reason}"
+        view.console.record_action("silence", what, pool)
     return {param: None for param in _PREFILLED.values() if param in view.params}
 
 
 def stop_silence(view: View, fields: Mapping[str, str]) -> Changes:
     _check_may_change(view)
     id = whole_number("the silence", fields.get("id", ""), 1, _MAX_ID)
-    end_silence(view.console.store, id, int(view.now))
+    for silence in read_silences(view.console.store):
+        if silence.id == id and silence.end > view.now:
+            end_silence(view.console.store, id, int(view.now))
+            view.console.record_action("silence-ended", covered_text(silence), silence.pool)
     return {}
 
 

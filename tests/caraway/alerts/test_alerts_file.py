@@ -101,6 +101,13 @@ def test_an_undeclared_attribute_is_known_once_it_is_stored():
     assert rule.metric == "SiteFigure"
 
 
+def test_a_receiver_may_name_only_findings_that_exist():
+    routed = notify(URL, 'findings = ["many-idel"]')
+    assert refusal(routed + IDLE_RULE).startswith("alerts.toml:3: notify 1: unknown finding")
+    files = [Source("a", routed.replace("idel", "idle")), Source("b", IDLE_RULE)]
+    assert read_alerts(files).receivers[0].findings == ("many-idle",)
+
+
 def test_several_files_add_up():
     files = [Source("a", notify(URL) + IDLE_RULE), Source("b", notify(URL))]
     assert [each.name for each in read_alerts(files).receivers] == ["json 1", "json 2"]

@@ -16,6 +16,7 @@ from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
 from caraway.model.records import PoolInfo
 from caraway.store import Store
 from caraway.store.schema.alerts import alerts as alerts_table
+from caraway.timeline import timeline
 from tests.caraway.alerts.watching import CONSOLE, IDLE_RULE, POOL, Watched, notify, settings_of
 from tests.collectors.sampling import DAY, HOUR, NOON
 from tests.receivers import SECRET
@@ -337,3 +338,34 @@ def test_an_alert_whose_check_fails_has_not_resolved(pool, store):
 def test_advice_in_a_notice_is_no_comment(pool):
     [fired] = pool.poll(101, times=6).notices()
     assert "\nIf this is as it should be" in fired.body
+
+
+def test_a_receiver_that_names_findings_hears_only_of_those(store, webhook):
+    only = notify(webhook.url, 'findings = ["holdstorm", "many-*"]')
+    pool = Watched(store, only + notify(webhook.url) + IDLE_RULE).poll(0)
+    record(pool, finding(), finding("hold-storm"), finding("many-idle"))
+    record(pool, times=POLLS_TO_RESOLVE)
+    assert [each.title for each in pool.notices("json 1")] == [
+        f"[{state}] cm.example.org: hold-storm, many-idle" for state in ("warning", "resolved")
+    ]
+    assert "duty-cycle" in pool.notices("json 2")[0].title
+
+
+def test_the_log_has_a_line_when_an_alert_fires_worsens_and_resolves(pool, caplog):
+    pool.poll(0)
+    for severity in "info", "warning", "warning", "critical", "warning":
+        record(pool, replace(finding(severity=severity), summary="busy\nresolved"))
+    record(pool, times=2 * POLLS_TO_RESOLVE)
+    assert caplog.messages == [
+        "warning: duty-cycle (submit) in cm.example.org: busy resolved",
+        "critical: duty-cycle (submit) in cm.example.org: busy resolved",
+        "resolved: duty-cycle (submit) in cm.example.org",
+    ]
+
+
+def test_a_change_of_the_rules_goes_on_the_timeline(pool):
+    pool.poll(0).restart()
+    pool.restart(pool.text.replace("above = 100", "above = 200"))
+    [entry] = timeline(pool.store, POOL.name)
+    assert (entry.event, entry.author) == ("rule", "the alerts file")
+    assert entry.detail == "changed many-idle (warning, schedd *): TotalIdleJobs is above 200"

@@ -58,6 +58,16 @@ def test_of_two_servers_one_notifies_and_the_other_carries_on_from_it(store):
     assert rules_in_force(store) == []
 
 
+def test_new_rules_are_in_force_without_a_restart(store):
+    clock = Clock()
+    with sampler_of(store, clock, RULE) as sampler:
+        round_of(sampler)
+        sampler.change_alerting(Alerting(settings_of(RULE.replace("polled", "renamed"))))
+        clock.run(15)
+        round_of(sampler)
+    assert [alert.finding.id for alert in firing_alerts(store)] == ["renamed"]
+
+
 def test_pools_are_judged_without_an_alerts_file(store):
     clock, source = Clock(), Counter()
     source.failure = "refused"

@@ -1,12 +1,14 @@
 """The Alerts page, and alerts on charts and in /metrics."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from caraway.alerts.silences import read_silences
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
+from caraway.timeline import timeline
 from collectors.sampler.health import Health
 from dashboard.context.console import Console, Role
 from tests.caraway.alerts.watching import CONSOLE, IDLE_RULE, POOL, Watched, notify
@@ -87,6 +89,14 @@ def test_a_silence_is_added_and_ended(pool, site):
     page = site.open("/alerts")
     assert "Silenced" not in page.card("Firing now").text
     assert page.card("Past silences").rows[0]["reason"] == "a big campaign"
+
+
+def test_who_made_and_ended_a_silence_is_on_the_timeline(pool, site):
+    Site(replace(site.console, user="ann")).submit("/alerts", "silence", **SILENCE)
+    for _ in range(2):
+        site.submit("/alerts", "end-silence", id=str(read_silences(pool.store)[0].id))
+    done = {each.event: each.author for each in timeline(pool.store, POOL.name) if each.author}
+    assert done == {"silence": "ann", "silence-ended": "an administrator"}
 
 
 def test_silences_and_rules_say_what_they_cover(pool, site):
