@@ -161,3 +161,15 @@ def test_a_pools_names_and_metrics_are_rows_too(data):
     assert list(rows["name"].dropna()) == ["a", "b"]
     assert "JobsSubmitted" in set(rows["metric"])
     assert set(rows["pool"]) == {"p"}
+
+
+def test_why_is_what_the_command_prints(tmp_path, recordings, capfd):
+    files = [str(recordings / "mixed-queue" / name) for name in ("queue.ads", "status-any.ads")]
+    where = ["--pool", "q", "--data", str(tmp_path)]
+    assert run(["import", *files, *where]) == 0
+    capfd.readouterr()
+    assert run(["why", "--json", *where]) == 0
+    printed = json.loads(capfd.readouterr().out)
+    assert len(printed) > 1
+    with caraway.open(tmp_path) as opened:
+        assert json.loads(json.dumps(opened.why("q").to_dict("records"))) == printed
