@@ -21,6 +21,7 @@ from caraway.store.schema import (
     pools,
     series,
     spells,
+    timeline,
 )
 from caraway.text.times import format_duration, format_time
 
@@ -105,7 +106,7 @@ def check_import(connection: Connection, pool: str, first: int, last: int) -> li
 
 def erase_records(connection: Connection, pool_id: int, cutoff: int) -> None:
     """Erase all that is older than `cutoff`, but for samples and polls."""
-    for table in (events, latest_ads):
+    for table in (events, latest_ads, timeline):
         connection.execute(table.delete().where(table.c.pool_id == pool_id, table.c.time < cutoff))
     # The config that was in force at the cutoff stays, however old.
     later = configs.alias("later")
