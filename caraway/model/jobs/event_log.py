@@ -54,6 +54,16 @@ class EventCode(IntEnum):
     JOB_AD = 28
 
 
+# The events whose first line says why, and the attribute that their other forms have for it.
+_REASONS: dict[int, str] = {
+    EventCode.SHADOW_EXCEPTION: "Message",
+    EventCode.ABORTED: "Reason",
+    EventCode.HELD: "HoldReason",
+    EventCode.RELEASED: "Reason",
+    EventCode.RECONNECT_FAILED: "Reason",
+}
+
+
 class LogEvent(NamedTuple):
     code: int
     cluster: int
@@ -209,6 +219,8 @@ def _event(header: re.Match[str], body: list[str], line: int, clock: LogClock) -
     if code in (EventCode.SUBMIT, EventCode.EXECUTE, EventCode.NODE_EXECUTE):
         host = "SubmitHost" if code == EventCode.SUBMIT else "ExecuteHost"
         attributes[host] = header["title"].partition("host:")[2].strip()
+    elif code in _REASONS and body:
+        attributes[_REASONS[code]] = body[0].strip()
     columns: dict[str, int] = {}
     for row in body:
         text = row.strip()

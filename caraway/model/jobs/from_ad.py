@@ -5,7 +5,16 @@ import re
 from caraway.condor.ads.ad import Value
 from caraway.model.jobs.ad_runs import ON_A_SLOT, epoch_run, runs_of
 from caraway.model.jobs.attributes import JobAttributes
-from caraway.model.jobs.record import JobId, JobRecord, JobRole, JobSource, JobStatus, Resources
+from caraway.model.jobs.events import job_event
+from caraway.model.jobs.record import (
+    JobEvent,
+    JobId,
+    JobRecord,
+    JobRole,
+    JobSource,
+    JobStatus,
+    Resources,
+)
 from caraway.model.jobs.submitters import ownership
 
 _STATUSES: dict[Value, JobStatus] = {1: "idle", 3: "removed", 4: "completed", 5: "held"}
@@ -68,7 +77,17 @@ def job_from_ad(ad: JobAttributes, seen: int | None = None) -> JobRecord:
         hold_subcode=ad.whole("holdreasonsubcode") if held else None,
         memory_used=_memory_used(ad) if runs else None,
         to_come=_to_come(ad) if source == "queue" else 0,
+        events=_hold_events(ad, status, changed) if source == "queue" and changed else (),
     )
+
+
+def _hold_events(ad: JobAttributes, status: JobStatus, changed: int) -> tuple[JobEvent, ...]:
+    """Only while it lasts does an ad say when a hold began, or ended."""
+    if status == "held":
+        return (job_event(changed, "held", ad.text("holdreason")),)
+    if status == "idle" and ad.value("lastjobstatus") == 5:
+        return (job_event(changed, "released", ad.text("releasereason")),)
+    return ()
 
 
 def _job_id(ad: JobAttributes, submitted: int | None) -> JobId:

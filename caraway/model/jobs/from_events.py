@@ -7,7 +7,8 @@ from caraway.errors import InputError
 from caraway.model.jobs.ad_runs import gpus_busy
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.event_log import EventCode, LogEvent, cpu_seconds
-from caraway.model.jobs.record import JobId, JobRecord, JobRole, JobRun, Resources
+from caraway.model.jobs.events import MAX_JOB_EVENTS, job_event
+from caraway.model.jobs.record import EventKind, JobId, JobRecord, JobRole, JobRun, Resources
 from caraway.model.jobs.submitters import ownership
 
 MAX_UNFINISHED_JOBS = 1_000_000
@@ -19,6 +20,12 @@ _BACK_TO_IDLE = (
     EventCode.RELEASED,
     EventCode.RECONNECT_FAILED,
 )
+_EVENT_KINDS: dict[int, EventKind] = {
+    **dict.fromkeys(_BACK_TO_IDLE, "evicted"),
+    EventCode.HELD: "held",
+    EventCode.RELEASED: "released",
+    EventCode.ABORTED: "removed",
+}
 # A job's last event may be followed by one with attributes of its ad, so it is held back a while.
 _JOBS_HELD_BACK = 100
 # What an event with attributes of the job's ad says of itself.
@@ -85,6 +92,10 @@ class _JobFollower:
         self.note_attributes(event)
         if (used := ad.positive("memoryusage")) and used > (self._job.memory_used or 0):
             self._job = self._job._replace(memory_used=used)
+        if what := _EVENT_KINDS.get(event.code):
+            reason = ad.text("holdreason") or ad.text("reason") or ad.text("message")
+            events = (*self._job.events[1 - MAX_JOB_EVENTS :], job_event(event.time, what, reason))
+            self._job = self._job._replace(events=events)
         if event.code == EventCode.EXECUTE:
             self._start_run(event.time, ad, names_slots)
         elif event.code == EventCode.NODE_EXECUTE:

@@ -1,5 +1,6 @@
 """Several accounts of one job, made into one."""
 
+from caraway.model.jobs.events import join_events
 from caraway.model.jobs.record import JobRecord, JobRun
 
 # A shadow logs that a job executes only once its input has arrived, so two accounts of one run
@@ -21,6 +22,7 @@ def merge_jobs(one: JobRecord, other: JobRecord) -> JobRecord:
         group=named.group,
         role=stronger.role,
         runs=tuple(run if run is going_on else run._replace(over=True) for run in runs),
+        events=join_events(one.events, other.events),
         memory_used=max(filter(None, (one.memory_used, other.memory_used)), default=None),
     )
 

@@ -10,6 +10,8 @@ JobSource = Literal["queue", "history", "epoch", "event-log"]
 # place of a "routed" job, and a "factory" is a cluster that makes its jobs late.
 JobRole = Literal["slot", "scheduler", "local", "grid", "routed", "factory"]
 
+EventKind = Literal["evicted", "held", "released", "removed"]
+
 # No slot has this many cores, so more CPU time than they could give is a faulty report.
 MAX_SLOT_CORES = 2048
 
@@ -61,6 +63,15 @@ class JobRun(NamedTuple):
         return self.cpu_seconds if 0 <= (self.cpu_seconds or 0) <= most else None
 
 
+class JobEvent(NamedTuple):
+    """A turn in a job's life that its final ad does not date."""
+
+    time: int
+    what: EventKind
+    # In HTCondor's words, less what is private.
+    reason: str = ""
+
+
 class JobRecord(NamedTuple):
     id: JobId
     source: JobSource
@@ -87,6 +98,8 @@ class JobRecord(NamedTuple):
     memory_used: float | None = None
     # The jobs that its cluster has yet to materialize. Every job of the cluster repeats it.
     to_come: int = 0
+    # Oldest first, as far as an event log or a look at the queue has told of them.
+    events: tuple[JobEvent, ...] = ()
 
     @property
     def name(self) -> str:

@@ -9,6 +9,7 @@ from functools import reduce
 from itertools import chain
 from typing import NamedTuple
 
+from caraway.model.jobs.events import join_events
 from caraway.model.jobs.job import first_start
 from caraway.model.jobs.merging import merge_jobs
 from caraway.model.jobs.record import JobRecord, JobRun
@@ -59,6 +60,7 @@ def record_of(accounts: Accounts) -> JobRecord:
         # Epochs count in usage, and go on doing so when the queue has later news of their job.
         has_epochs = any(account.record.source == "epoch" for account in accounts)
         return merged._replace(source="epoch") if has_epochs and not merged.finished else merged
+    best = best._replace(events=reduce(join_events, (e.events for e in _aligned(accounts))))
     return best._replace(runs=merged.runs) if _sums(merged.runs) == _sums(best.runs) else best
 
 
@@ -137,11 +139,15 @@ def _fullness(account: Account) -> tuple[bool, int, int]:
     return account.record.finished, account.record.as_of, account.attribute_count
 
 
+def _aligned(accounts: Accounts) -> Iterator[JobRecord]:
+    return (_with_times_of(accounts[0].record, account.record) for account in accounts)
+
+
 def _merge_all(accounts: Accounts) -> JobRecord:
     best = accounts[0].record
     if len(accounts) == 1:
         return best
-    by_source = {a.record.source: _with_times_of(best, a.record) for a in accounts}
+    by_source = {record.source: record for record in _aligned(accounts)}
     # A queue may have seen only the beginning of a run, so it yields to all that tell of the end.
     queued = by_source.pop("queue", None)
     last = [queued] if queued and "history" not in by_source else []
@@ -160,6 +166,7 @@ def _with_times_of(other: JobRecord, job: JobRecord) -> JobRecord:
         as_of=job.as_of - offset,
         ended=job.ended and job.ended - offset,
         runs=tuple(r._replace(start=r.start - offset, end=r.end - offset) for r in job.runs),
+        events=tuple(event._replace(time=event.time - offset) for event in job.events),
     )
 
 
