@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from caraway.model.history import History
-from caraway.model.snapshots import SUMMARY_CAVEAT, MachineSnapshot, QueueSnapshot
+from caraway.model.snapshots import SUMMARY_CAVEAT, QueueSnapshot
 from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.text.times import format_time
 
@@ -24,14 +24,6 @@ class CurrentQueues(NamedTuple):
     def read(self) -> int:
         """When the newest of them was read, which for a sampled pool is before `time`."""
         return max((queue.time for queue in self.queues), default=self.time)
-
-
-def current_queues(history: History, pool: str, at: int | None = None) -> CurrentQueues | None:
-    """`PoolState.queues` at the last queue, or None if none was stored by then."""
-    from caraway.state.pool import PoolState
-
-    queues = PoolState(history, pool, at).as_of_queues().queues
-    return queues if queues.queues or queues.notes else None
 
 
 def sift_queues(
@@ -55,16 +47,17 @@ def sift_queues(
     return CurrentQueues(time, current, notes)
 
 
-def machines_beside(
-    history: History, pool: str, queue_time: int, until: int | None = None
-) -> MachineSnapshot | None:
+def time_of_machines_beside(
+    history: History, pool: str, queue_time: int, until: int | None, is_polled: bool
+) -> int:
     """The snapshot that best agrees with a queue on what runs, and is not much after `until`."""
     last = None if until is None else max(until, queue_time + _SNAPSHOT_LAG)
     before = history.machine_times(pool, queue_time - _OLD_QUEUE, queue_time)[-1:]
     after = history.machine_times(pool, queue_time, last)[:1]
-    if after and after[0] - queue_time <= _SNAPSHOT_LAG and history.last_poll(pool):
+    if after and after[0] - queue_time <= _SNAPSHOT_LAG and is_polled:
         # The one before may lack jobs that have started since.
-        return history.machines(pool, after[0])
+        return after[0]
     nearby = [time for time in before + after if time - queue_time <= _OLD_QUEUE]
-    nearest = min(nearby, key=lambda time: abs(time - queue_time), default=queue_time)
-    return history.machines(pool, nearest) or (history.machines(pool, after[0]) if after else None)
+    if nearby:
+        return min(nearby, key=lambda time: abs(time - queue_time))
+    return (history.machine_times(pool, None, queue_time)[-1:] or after or [queue_time])[0]

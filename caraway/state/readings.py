@@ -12,7 +12,7 @@ from caraway.model.records import AD_LIFETIME, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Samples, join
 from caraway.model.snapshots import MachineSnapshot
 from caraway.state.current import Presence, current_ads, latest_time
-from caraway.state.queues import CurrentQueues, machines_beside, sift_queues
+from caraway.state.queues import CurrentQueues, sift_queues, time_of_machines_beside
 from caraway.state.staleness import (
     LONGEST_HOLD,
     MACHINES_HOLD,
@@ -146,7 +146,10 @@ class Readings:
         """The snapshot that best agrees with the queues on what runs, however old it is."""
         if not self.queues.queues:
             return self.machines
-        return machines_beside(self.history, self.pool, self.queues.read, self.at)
+        where = self.history, self.pool, self.queues.read
+        time = time_of_machines_beside(*where, self.at, self.is_polled)
+        is_last = time == self.machines_time
+        return self.machines if is_last else self.history.machines(self.pool, time)
 
     @cached_property
     def events(self) -> list[Event]:

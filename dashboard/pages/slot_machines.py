@@ -58,8 +58,8 @@ class MachineCards:
         self._when = as_of.caption(view, inventory.time)
         self._page = view.visit("slots/machine", view.pool.name)
         self._unavailable = by_machine(inventory.unavailable.values()) | state.lost
-        # Usage by machine is summed by the day, in UTC.
-        self._jobs_since = (state.time // DAY - 1) * DAY
+        # Usage by machine is summed by the day in UTC, and a part of a day is slow to work out.
+        self._days = (state.time // DAY - 1) * DAY, (state.time // DAY + 1) * DAY
 
     def summary(self) -> str:
         states = [each.state for each in self._unavailable.values()]
@@ -112,13 +112,12 @@ class MachineCards:
         return table("machines", "Machines", columns, rows, self._help(bool(self._usage)))
 
     def _help(self, has_jobs: bool, *sentences: str) -> str:
-        of_jobs = f"Jobs are counted from {self._view.moment(self._jobs_since)}"
+        of_jobs = "Jobs are those of the day shown and the one before, in UTC"
         return ". ".join(filter(None, [*sentences, self._when, of_jobs * has_jobs]))
 
     @cached_property
     def _usage(self) -> dict[str, Usage]:
-        state = self._state
-        return state.history.usage(state.pool, "machine", self._jobs_since, state.until).totals()
+        return self._state.history.usage(self._state.pool, "machine", *self._days).totals()
 
     @cached_property
     def _rows(self) -> list[Row]:

@@ -2,7 +2,7 @@
 
 from caraway.analysis.machines.gpus import IDLE_SECONDS, IDLE_USAGE
 from caraway.analysis.machines.inventory import Inventory
-from caraway.analysis.machines.totals import SlotTotals
+from caraway.analysis.machines.totals import ResourceUse, SlotTotals
 from caraway.state import PoolState
 from dashboard.context.view import View
 from dashboard.widgets import as_of, readable
@@ -80,7 +80,11 @@ def claims_table(view: View, inventory: Inventory, when: str) -> Part:
         }
         for name, totals in claims
     ]
-    memory = inventory.total.memory
+    memory = ResourceUse()
+    for _, each in claims:
+        memory.claimed += each.memory.claimed
+        memory.measured += each.memory.measured
+        memory.measured_use += each.memory.measured_use
     if memory.measured:
         claimed = f"{readable.number(gib(memory.claimed))} GiB that they claim"
         if memory.measured < memory.claimed:

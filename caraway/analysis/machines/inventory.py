@@ -16,7 +16,7 @@ from caraway.analysis.machines.totals import (
 from caraway.condor.ads.ad import Value
 from caraway.condor.ads.values import format_value
 from caraway.model.history import History
-from caraway.model.machines.slots import Slot, all_slots, machine_name, slot_submitter
+from caraway.model.machines.slots import Slot, all_slots, machine_name, own_part, slot_submitter
 from caraway.model.snapshots import MachineSnapshot
 from caraway.state import PoolState
 from caraway.state.availability import Unavailable, unavailable_slots
@@ -41,12 +41,11 @@ class Inventory:
     @cached_property
     def attributes(self) -> list[str]:
         """Those that any slot has, each in one spelling."""
-        names = set().union(*(ad for c in self.snapshot.classes for ad in (c.ad, *c.slots)))
-        return sorted({name.lower(): name for name in sorted(names)}.values(), key=str.lower)
+        return sorted({name.lower(): name for name in self._names}.values(), key=str.lower)
 
     @cached_property
-    def total(self) -> SlotTotals:
-        return total_of(self.slots)
+    def _names(self) -> list[str]:
+        return sorted(set().union(*(ad for c in self.snapshot.classes for ad in (c.ad, *c.slots))))
 
     @cached_property
     def gpus(self) -> list[GpuUse]:
@@ -54,7 +53,10 @@ class Inventory:
 
     @cached_property
     def by_submitter(self) -> dict[str, SlotTotals]:
-        return totals_by(self.slots, lambda s: slot_submitter(s) if is_claimed(s) else None)
+        def submitter(slot: Slot) -> str | None:
+            return slot_submitter(own) if is_claimed(own := own_part(slot)) else None
+
+        return totals_by(self.slots, submitter)
 
     @cached_property
     def by_machine(self) -> dict[str, list[Slot]]:
@@ -71,11 +73,13 @@ class Inventory:
     def by_attribute(self, attribute: str) -> dict[str, SlotTotals]:
         """By its value as text, which is empty for the slots that lack it."""
         if (found := self._groupings.get(attribute)) is None:
-            ads = (ad for each in self.snapshot.classes for ad in (each.ad, *each.slots))
-            spellings = [name for name in set().union(*ads) if name.lower() == attribute.lower()]
+            spellings = [name for name in self._names if name.lower() == attribute.lower()]
 
             def text(slot: Slot) -> str:
-                return next((value_text(slot[name]) for name in spellings if name in slot), "")
+                for name in spellings:
+                    if (value := slot.get(name)) is not None:
+                        return value_text(value)
+                return ""
 
             if len(self._groupings) >= MAX_GROUPINGS_KEPT:
                 self._groupings.clear()

@@ -15,7 +15,7 @@ from caraway.analysis.machines.totals import (
     SlotTotals,
     totals_by,
 )
-from caraway.model.machines.slots import Slot, amount, machine_name
+from caraway.model.machines.slots import Slot, amount, machine_name, own_part
 from caraway.state.start_policy import refusals
 
 TOTALS = ("Slots", "Cpus", "Memory", "GPUs", "StrandedCpus")
@@ -38,12 +38,12 @@ class MachineRow(TypedDict):
 
 
 def slot_state(slot: Slot, now: int) -> str:
-    state = str(slot.get("State")).capitalize()
-    if slot.get("Offline") is True:
+    state = str((own := own_part(slot)).get("State")).capitalize()
+    if own.get("Offline") is True:
         return "Offline"
     if state == "Claimed" and slot.get("BackfillSlot") is True:
         return "Backfill"
-    if state == "Unclaimed" and amount(slot, "Cpus") and refusals(slot, now):
+    if state == "Unclaimed" and amount(own, "Cpus") and refusals(slot, now):
         return "Unusable"
     return state if state in _STATES else "Unknown"
 
@@ -73,7 +73,7 @@ def machine_rows(
 ) -> list[MachineRow]:
     """Sorted by name. Free cores include the stranded ones."""
     totals = totals_by(
-        slots, lambda slot: (machine_name(slot), slot_state(slot, now)), memory_floor
+        slots, lambda slot: (machine_name(own_part(slot)), slot_state(slot, now)), memory_floor
     )
     by_machine: defaultdict[str, dict[str, SlotTotals]] = defaultdict(dict)
     for (name, state), each in totals.items():

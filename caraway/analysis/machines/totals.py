@@ -10,7 +10,14 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from caraway.model.machines.slots import Slot, amount, machine_name, parent_name, slot_type
+from caraway.model.machines.slots import (
+    Slot,
+    amount,
+    machine_name,
+    own_part,
+    parent_name,
+    slot_type,
+)
 
 # In MiB. A partitionable slot with less than this left is taken to fit no further job.
 DEFAULT_MEMORY_FLOOR = 1024
@@ -102,7 +109,7 @@ def totals_by(
     totals: defaultdict[_Key, SlotTotals] = defaultdict(SlotTotals)
     for slot in counted_once(slots):
         if (found := key(slot)) is not None:
-            totals[found].add(slot, memory_floor)
+            totals[found].add(own_part(slot), memory_floor)
     return dict(totals)
 
 
@@ -139,8 +146,8 @@ def counted_once(slots: Iterable[Slot]) -> list[Slot]:
 
 def unsaved_claims(slots: Sequence[Slot]) -> list[Slot]:
     """A stand-in for what a partitionable slot has given out, if its children are lacking."""
-    carved = [slot for slot in slots if slot_type(slot) == "Partitionable" and _given(slot, "Cpus")]
-    saved = {parent_name(s) for s in slots if slot_type(s) == "Dynamic"} if carved else ()
+    saved = {parent_name(own) for own in map(own_part, slots) if own["SlotType"] == "Dynamic"}
+    carved = (slot for slot in slots if own_part(slot)["SlotType"] == "Partitionable")
     return [
         {
             **slot,
@@ -152,7 +159,7 @@ def unsaved_claims(slots: Sequence[Slot]) -> list[Slot]:
             _STAND_IN: True,
         }
         for slot in carved
-        if slot["Name"] not in saved
+        if slot["Name"] not in saved and _given(slot, "Cpus")
     ]
 
 

@@ -23,6 +23,11 @@ class _Layered(ChainMap[str, Value]):
         return default
 
 
+def own_part(slot: Slot) -> Slot:
+    """What has all its OWN_ATTRIBUTES, and is quicker to ask for them."""
+    return slot.maps[0] if type(slot) is _Layered else slot
+
+
 def all_slots(snapshot: MachineSnapshot) -> Iterator[Slot]:
     """Every slot. A dynamic one has its parent's description, the TotalSlot amounts included."""
     for shared, slots in snapshot.classes:
