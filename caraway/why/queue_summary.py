@@ -1,7 +1,7 @@
 """A queue added up: by submitter, by the reason for waiting, and over time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +9,9 @@ import numpy as np
 from caraway.analysis.jobs.holds import Hold, describe_hold
 from caraway.analysis.pool.shares import submitter_jobs
 from caraway.analysis.series.derived import SeriesReader
-from caraway.analysis.series.query import Query, read_total
 from caraway.condor.ads.ad import figure
 from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
-from caraway.model.samples import Samples
 from caraway.state.queues import CurrentQueues
 from caraway.state.rounds import own_name
 from caraway.text.spelling import near
@@ -131,10 +129,3 @@ def series_by_peak(history: History, pool: str, metric: str, start: int, end: in
         values = reader.read(name, [metric], start, end)[metric]
         peaks[name] = np.nan_to_num(values).max(initial=0)
     return sorted(filter(peaks.get, peaks), key=lambda name: -peaks[name])
-
-
-def series_total(
-    history: History, pool: str, names: Sequence[str], metric: str, start: int, end: int
-) -> Samples:
-    query = Query((pool,), "submitter", tuple(names), (metric,), start, end, total=True)
-    return read_total(SeriesReader(history, pool, "submitter"), query, [metric])

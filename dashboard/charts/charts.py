@@ -21,7 +21,7 @@ from caraway.text.times import format_time
 from dashboard.charts.alert_marks import alert_marks
 from dashboard.charts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure
 from dashboard.charts.graph import Graph
-from dashboard.charts.names import short_names
+from dashboard.charts.names import Leading, name_colours, others_label, short_names
 from dashboard.charts.palette import DARK, LIGHT, Palette
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.run_links import run_params
@@ -41,7 +41,7 @@ class Others(NamedTuple):
     """The names that a stack of one query does not draw, and their total for its last band."""
 
     names: Sequence[str]
-    total: Samples
+    total: Samples | None = None
     # The CSV of the whole stack, where that is not every name of the query's kind.
     csv_address: str = ""
 
@@ -81,9 +81,23 @@ def palette_of(view: View) -> Palette:
     return palette._replace(font_size=WALL_FONT_SIZE) if view.viewer.wall else palette
 
 
+def of_leading(view: View, chart: Chart, leading: Leading) -> Chart:
+    """A chart of one query, for the leading names. A stack has a band for the rest."""
+    [query] = chart.queries
+    has_band = chart.style == "stacked" and len(query.pools) == len(query.metrics) == 1
+    colours = name_colours(view, palette_of(view), query.pools[0], query.kind, leading.shown)
+    return replace(
+        chart,
+        queries=[replace(query, names=tuple(leading.shown))],
+        help=leading.noted(chart.help),
+        colours=colours | dict(chart.colours),
+        others=Others(leading.rest) if has_band and leading.rest else None,
+    )
+
+
 def _lines(view: View, chart: Chart, query: Query) -> list[Line]:
     if chart.others:
-        return stack_with_others(view.history, query, chart.others.total, BUCKETS)
+        return stack_with_others(view.history, query, *chart.others[:2], BUCKETS)
     return lines(view.history, query, BUCKETS, shared=chart.style in ("stacked", "bars"))
 
 
@@ -98,8 +112,8 @@ def read_traces(view: View, chart: Chart) -> list[Trace]:
     traces: list[Trace] = []
     for line, query in found:
         if chart.others and line.name == OTHERS:
-            label = f"{OTHERS} ({len(chart.others.names)})"
-            traces.append(Trace(label, line.times, line.values, palette_of(view).text))
+            label = others_label(len(chart.others.names))
+            traces.append(Trace(label, line.times, line.values, palette_of(view).grey))
             continue
         # A legend says only what tells the lines of a query apart.
         subjects = [line.pool] if len({line.pool for line, _ in found}) > 1 else []

@@ -1,6 +1,9 @@
-"""Chart colours: one per meaning, from the colour-blind-safe set of Okabe and Ito."""
+"""Chart colours: one per meaning, from the colour-blind-safe set of Okabe and Ito.
 
-from collections.abc import Iterable, Mapping, Sequence
+Three more, of unlike lightness, are for names.
+"""
+
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 
@@ -12,6 +15,9 @@ class Palette(NamedTuple):
     red: str
     sky: str
     olive: str
+    indigo: str
+    brown: str
+    teal: str
     grey: str
     text: str
     grid: str
@@ -21,22 +27,13 @@ class Palette(NamedTuple):
 
     def nth(self, index: int) -> str:
         """For series that have no meaning of their own: pools, submitters, machines."""
-        series = self[: self._fields.index("text")]
+        series = self[: self._fields.index("grey")]
         return str(series[index % len(series)])
 
-    def unused(self, taken: Sequence[str]) -> str:
-        free = (self.nth(index) for index in range(len(self)) if self.nth(index) not in taken)
-        return next(free, self.nth(len(taken)))
-
-    def by_order(self, subjects: Iterable[str]) -> dict[str, str]:
-        return {subject: self.nth(index) for index, subject in enumerate(subjects)}
-
-    def keeping(self, usual: Mapping[str, str], subjects: Sequence[str]) -> dict[str, str]:
-        """Each subject's usual colour. One that has none gets a colour that no other here has."""
-        colours = {subject: usual[subject] for subject in subjects if subject in usual}
-        for subject in subjects:
-            colours.setdefault(subject, self.unused(list(colours.values())))
-        return colours
+    def unused(self, taken: Collection[str], wanted: str = "") -> str:
+        """`wanted`, unless it is taken and another is not."""
+        free = (each for each in (wanted, *map(self.nth, range(len(self)))) if each not in taken)
+        return next(filter(None, free), wanted or self.nth(len(taken)))
 
     def by_state(self, states: Iterable[str]) -> dict[str, str]:
         """A colour for each slot state that does not depend on which others there are."""
@@ -52,12 +49,12 @@ class Palette(NamedTuple):
 
 # The text, grid and paper colours repeat those in assets/theme.css.
 LIGHT = Palette(
-    *("#0072b2", "#d98e00", "#009e73", "#c2679b", "#d55e00", "#56b4e9", "#8f8a1c", "#7a8493"),
-    *("#4a5565", "#e8ebf0", "#ffffff"),
+    *("#0072b2", "#d98e00", "#009e73", "#c2679b", "#d55e00", "#56b4e9", "#8f8a1c"),
+    *("#4b3a9b", "#8a4b1f", "#7fd1c3", "#7a8493", "#4a5565", "#e8ebf0", "#ffffff"),
 )
 DARK = Palette(
-    *("#4da6e8", "#f0ad2e", "#2fc496", "#dd8fba", "#f47c35", "#9fd7f7", "#d9d04a", "#929cab"),
-    *("#aab4c3", "#29313d", "#181e27"),
+    *("#4da6e8", "#f0ad2e", "#2fc496", "#dd8fba", "#f47c35", "#9fd7f7", "#d9d04a"),
+    *("#9484f0", "#b58a63", "#1f8a8a", "#6c7685", "#aab4c3", "#29313d", "#181e27"),
 )
 
 STATE_COLOURS = {

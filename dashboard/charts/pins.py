@@ -13,10 +13,10 @@ from caraway.errors import CarawayError, InputError
 from caraway.model.metrics import describe
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
+from dashboard.charts.names import Leading
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.view import DEFAULT_RANGES, Changes, View, encode_params, read_params
 
-MAX_NAMES_DRAWN = 12
 # What belongs to the viewer or the board, and not to a chart.
 VIEWER_PARAMS = ("utc", "kiosk")
 UNPINNED_PARAMS = ("from", "to", "paused", "cancelled", *VIEWER_PARAMS)
@@ -82,7 +82,7 @@ def inner_view(view: View, path: str, params: MultiDict[str, str]) -> View:
         if not params.getlist(name):
             del params[name]
     inner = View(view.console, path, params, view.viewer, view.now, view.findings, view.shared)
-    inner.pools = view.pools
+    inner.pools, inner.colours = view.pools, view.colours
     return inner
 
 
@@ -106,11 +106,8 @@ def _from_metrics(view: View, key: str, pin: Pin) -> DrawnChart:
     labels = {pool.name: pool.label for pool in view.pools if pool.name in pin.pools}
     for name in set(pin.pools) - labels.keys():
         find_pool(view.history, name)
-    matched = _matching_names(view, pin)
-    names = matched if pin.total else sorted(matched[:MAX_NAMES_DRAWN])
+    names = _matching_names(view, pin)
     help = pin.help or describe(pin.kind, pin.metrics[0]).help * (len(pin.metrics) == 1)
-    if len(names) < len(matched):
-        help = f"The {len(names)} highest of {len(matched)}. {help}"
     query = Query(pin.pools, pin.kind, tuple(names), pin.metrics, *view.range, total=pin.total)
     subject = ", ".join(labels.values())
     if len(names) == 1 and len(view.history.names(pin.pools[0], pin.kind)) > 1:
@@ -125,6 +122,8 @@ def _from_metrics(view: View, key: str, pin: Pin) -> DrawnChart:
         charts.palette_of(view).by_state(names) if by_state and not pin.total else {},
         subject,
     )
+    if len(names) > 1 and not pin.total:
+        chart = charts.of_leading(view, chart, Leading.of(names))
     return charts.draw(view, key, chart)
 
 

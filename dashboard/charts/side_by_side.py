@@ -18,13 +18,13 @@ from caraway.model.records import PoolInfo
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
 from dashboard.charts.figures import Stroke, Trace
+from dashboard.charts.names import Leading
 from dashboard.context.view import View
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 
 MAX_SIDES = 6
 MAX_ROWS = 8
-MAX_NAMES = 8
 # As a share of a chart's height.
 LINE_THICKNESS = 0.01
 # "dash" is kept for true counts.
@@ -108,16 +108,14 @@ def schedd_of(view: View, pool: PoolInfo) -> str | None:
 
 
 def _names(view: View, pool: PoolInfo, row: ChartRow) -> list[str]:
-    """In name order, so that colours stay put."""
+    """The highest first."""
     if row.kind == "schedd" and (row.is_windowed or not view.shows_run):
         return [name] if (name := schedd_of(view, pool)) else []
     if row.kind != "schedd" and view.params.get("name") in view.history.names(pool.name, row.kind):
         return [view.params["name"]]
     if row.kind == "accounting":
-        ranked = _leading_accounts(view, pool, of_groups=row.metrics[0] in GROUP_METRICS)
-    else:
-        ranked = leading_names(view.history, pool.name, row.kind, row.metrics[0], *view.range)
-    return sorted(ranked[:MAX_NAMES])
+        return _leading_accounts(view, pool, of_groups=row.metrics[0] in GROUP_METRICS)
+    return leading_names(view.history, pool.name, row.kind, row.metrics[0], *view.range)
 
 
 def _leading_accounts(view: View, pool: PoolInfo, of_groups: bool) -> list[str]:
@@ -130,7 +128,8 @@ def _leading_accounts(view: View, pool: PoolInfo, of_groups: bool) -> list[str]:
 
 
 def _chart(view: View, side: Side, row: ChartRow, colour: str) -> Chart:
-    shown = tuple(_names(view, side.pool, row))
+    leading = Leading.of(_names(view, side.pool, row))
+    shown = tuple(leading.shown)
     truth = (f"True{row.metrics[0]}",) if row.is_windowed else ()
     metrics = (*row.metrics, *truth)
     query = Query(
@@ -140,7 +139,7 @@ def _chart(view: View, side: Side, row: ChartRow, colour: str) -> Chart:
     if row.is_windowed:
         labels[row.metrics[0]] = "redrawn" if side.quantum else "published"
     lone = len(shown) <= 1 and len(row.metrics) == 1
-    return Chart(
+    chart = Chart(
         row.title,
         [query],
         row.help or describe(row.kind, row.metrics[0]).help,
@@ -149,15 +148,7 @@ def _chart(view: View, side: Side, row: ChartRow, colour: str) -> Chart:
         {side.pool.name: colour} if lone else {},
         side.label,
     )
-
-
-def _by_name(view: View, row_charts: Sequence[Chart]) -> list[Chart]:
-    """A submitter has one colour in every column."""
-    shown = sorted({name for chart in row_charts for name in chart.queries[0].names})
-    if all(len(chart.queries[0].names) <= 1 for chart in row_charts):
-        return list(row_charts)
-    colours = charts.palette_of(view).by_order(shown)
-    return [replace(chart, colours=colours) for chart in row_charts]
+    return charts.of_leading(view, chart, leading) if len(shown) > 1 else chart
 
 
 def _head(side: Side, colour: str) -> Component:
@@ -200,7 +191,7 @@ def _told_apart(traces: Sequence[Trace]) -> list[Trace]:
 def _row_cards(view: View, sides: Sequence[Side], row: ChartRow) -> list[Component]:
     """A chart for each side, on one scale of values unless a side has its own."""
     palette = charts.palette_of(view)
-    own = _by_name(view, [_chart(view, s, row, palette.nth(n)) for n, s in enumerate(sides)])
+    own = [_chart(view, side, row, palette.nth(place)) for place, side in enumerate(sides)]
     lines = [_told_apart(charts.read_traces(view, chart)) for chart in own]
     sharing = [each for side, each in zip(sides, lines, strict=True) if not side.own_scale]
     shared = charts.shared_scale([trace for traces in sharing for trace in traces])

@@ -6,23 +6,21 @@ import numpy as np
 from dash.development.base_component import Component
 
 from caraway.analysis.jobs.timeline import UsageTimeline
-from caraway.analysis.series.thinning import OTHERS
 from caraway.model.samples import Values
 from caraway.text.times import format_duration
 from dashboard.charts.charts import card, palette_of
 from dashboard.charts.figures import Axes, Trace, time_figure
+from dashboard.charts.names import Leading, name_colours, others_label
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.view import View
 from dashboard.widgets import blocks
-
-MAX_NAMES_DRAWN = 8
 
 # A legend's text, the height of each bar, and their colour.
 _Bars = tuple[str, Values, str]
 
 
 class UsageCharts:
-    """`labels` has the legend's text for every name. The first names get a colour of their own."""
+    """`labels` has the legend's text for every name."""
 
     def __init__(
         self, view: View, timeline: UsageTimeline, labels: Mapping[str, str], csv_address: str
@@ -30,8 +28,6 @@ class UsageCharts:
         self._view, self._timeline, self._labels = view, timeline, labels
         self._csv_address = csv_address
         self._palette = palette_of(view)
-        # In name order, so that colours stay put when the ranks change.
-        self._colours = self._palette.by_order(sorted(list(labels)[:MAX_NAMES_DRAWN]))
 
     def cards(self, by: str) -> list[Component]:
         total, palette = self._timeline.total, self._palette
@@ -56,11 +52,12 @@ class UsageCharts:
 
     def _by_name(self, column: str) -> list[_Bars]:
         found = self._timeline.by_name(column)
-        shown = sorted(sorted(found, key=lambda name: -found[name].sum())[:MAX_NAMES_DRAWN])
-        colours = self._palette.keeping(self._colours, shown)
+        shown, rest = Leading.of(sorted(found, key=lambda name: -found[name].sum()))
+        colours = name_colours(self._view, self._palette, self._view.pool.name, "submitter", shown)
         bars = [(self._labels.get(name, name), found[name], colours[name]) for name in shown]
-        if others := [values for name, values in found.items() if name not in colours]:
-            bars.append((f"{OTHERS} ({len(others):,})", np.sum(others, axis=0), self._palette.text))
+        if rest:
+            total = np.sum([found[name] for name in rest], axis=0)
+            bars.append((others_label(len(rest)), total, self._palette.grey))
         return bars
 
     def _card(self, title: str, unit: str, help: str, bars: Sequence[_Bars]) -> Component:

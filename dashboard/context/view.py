@@ -90,6 +90,8 @@ class View:
     warnings: list[str] = field(default_factory=list)
     # The charts drawn so far, in order.
     charts: list[DrawnChart] = field(default_factory=list)
+    # The colour that each name has on this page.
+    colours: dict[str, str] = field(default_factory=dict)
     # A board's own `from` and `to`, for when the address has neither.
     saved_range: tuple[str, str] = ("", "")
     # Whether part of the page is still being worked out, so that the browser should ask again soon.

@@ -1,18 +1,18 @@
 """Fair share: who holds the pool, with what priority, under which quota."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from caraway.analysis.pool.shares import CORES_HELD, Accounts, negotiators, submitter_jobs
 from caraway.text.times import format_time
 from dashboard.charts import charts, names
 from dashboard.charts.charts import Chart, Others, Panel
+from dashboard.charts.names import MAX_NAMES_DRAWN, Leading
 from dashboard.context.view import View
 from dashboard.pages.page import Page, open_on_last_hour
 from dashboard.widgets import as_of, blocks, controls, quotas
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table
-
-MAX_DRAWN = 8
 
 BY_SUBMITTER = (
     Panel(
@@ -69,33 +69,22 @@ def _accounts(view: View) -> Accounts:
 def _chart(
     view: View, panel: Panel, accounts: Accounts, ranked: Sequence[str], picked: Sequence[str] = ()
 ) -> Chart:
-    """Draws those picked, else those that held most, in name order so that colours stay put."""
-    shown = sorted(picked or ranked[:MAX_DRAWN])
-    others = [name for name in ranked if name not in shown]
-    help, is_stack = panel.help, panel.style == "stacked"
-    if others and not picked:
-        help += f". The {len(shown)} of {len(ranked)} that held most in this range"
-    return Chart(
-        panel.title,
-        [view.query("accounting", list(panel.metrics), shown)],
-        help,
-        panel.style,
-        colours=charts.palette_of(view).by_order(shown),
-        others=_others(view, panel, accounts, others, shown) if others and is_stack else None,
-    )
+    """Draws those picked, else those that held most in the range."""
+    leading = Leading.of(ranked, picked)
+    chart = charts.of_leading(view, panel.chart(view, "accounting"), leading)
+    others = chart.others and _others(view, panel, accounts, leading)
+    return replace(chart, labels={}, help=panel.help if picked else chart.help, others=others)
 
 
-def _others(
-    view: View, panel: Panel, accounts: Accounts, others: Sequence[str], shown: Sequence[str]
-) -> Others:
+def _others(view: View, panel: Panel, accounts: Accounts, leading: Leading) -> Others:
     start, end = map(format_time, view.range)
     params = {"pool": view.pool.name, "name": _negotiator(view), "from": start, "to": end}
     address = view.link("cores-held.csv", params | {"of": "groups" if panel is BY_GROUP else None})
-    return Others(others, accounts.cores_held(others, shown), address)
+    return Others(leading.rest, accounts.cores_held(leading.rest, leading.shown), address)
 
 
 def _charts(view: View, accounts: Accounts) -> Part:
-    picked = view.chosen("submitter", accounts.submitters, MAX_DRAWN)
+    picked = view.chosen("submitter", accounts.submitters, MAX_NAMES_DRAWN)
     submitters, groups = accounts.by_use(accounts.submitters), accounts.by_use(accounts.groups)
     drawn = [
         _chart(view, panel, accounts, submitters, picked) for panel in BY_SUBMITTER if submitters
@@ -118,10 +107,12 @@ def draw_controls(view: View) -> list[Part]:
         chosen = _negotiator(view)
         found.append(controls.choice("Negotiator", "name", known, chosen, resets="submitter"))
     submitters, picked = _accounts(view).submitters, view.params.getlist("submitter")
-    if len(submitters) > MAX_DRAWN or picked:
+    if len(submitters) > MAX_NAMES_DRAWN or picked:
         options, default = names.short_names(submitters), "Those that held most"
         found.append(
-            controls.choice("Submitters", "submitter", options, picked, default, limit=MAX_DRAWN)
+            controls.choice(
+                "Submitters", "submitter", options, picked, default, limit=MAX_NAMES_DRAWN
+            )
         )
     return found
 

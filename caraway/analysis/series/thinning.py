@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -71,10 +72,15 @@ def lines(history: History, query: Query, buckets: int = 800, shared: bool = Fal
 
 
 def stack_with_others(
-    history: History, query: Query, others: Samples, buckets: int = 800
+    history: History, query: Query, rest: Sequence[str], others: Samples | None, buckets: int
 ) -> list[Line]:
-    """Shared lines of one pool's names and, last, one named OTHERS for a total of the rest."""
+    """Shared lines of one pool's names and, last, one named OTHERS for a total of the `rest`.
+
+    `others` is that total, where the caller has it already.
+    """
     [reader] = readers(history, query)
+    if others is None:
+        others = read_total(reader, replace(query, names=tuple(rest), total=True), query.metrics)
     _check_size([(reader, list(query.names))], query)
     daemons = _held(reader, list(query.names), query)
     presence = daemons[0].presence

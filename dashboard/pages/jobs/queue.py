@@ -8,11 +8,11 @@ from caraway.why.queue_summary import (
     holds_by_cause,
     main_causes,
     series_by_peak,
-    series_total,
     total_counts,
 )
 from dashboard.charts import charts
-from dashboard.charts.charts import Chart, Others
+from dashboard.charts.charts import Chart
+from dashboard.charts.names import Leading
 from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import finished_table
@@ -21,7 +21,6 @@ from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
 # With the band of the others, this many fit a narrow chart's legend.
-MAX_DRAWN = 5
 MAX_SUBMITTERS_NAMED = 8
 
 SUBMITTER_COLUMNS = (
@@ -92,23 +91,11 @@ def _hold_table(queues: CurrentQueues) -> Part:
 
 def _charts(view: View) -> Part:
     history, pool = view.history, view.pool.name
-    states = ("Running", "Idle", "Held")
-    ranked = {s: series_by_peak(history, pool, f"{s}Jobs", *view.range) for s in states}
-    # As far as the colours go round, a submitter has the same one in all three.
-    drawn = dict.fromkeys(name for names in ranked.values() for name in names[:MAX_DRAWN])
-    palette = charts.palette_of(view)
-    usual = palette.by_order(sorted(list(drawn)[:MAX_DRAWN]))
     found = []
-    for state, names in ranked.items():
-        metric, shown, rest = f"{state}Jobs", sorted(names[:MAX_DRAWN]), names[MAX_DRAWN:]
-        total = series_total(history, pool, rest, metric, *view.range) if rest else None
-        chart = Chart(
-            f"{state} jobs by submitter",
-            [view.query("submitter", [metric], shown)],
-            "Without the local and scheduler universes",
-            "stacked",
-            colours=palette.keeping(usual, shown),
-            others=None if total is None else Others(rest, total),
-        )
-        found += [chart] if names else []
+    for state in ("Running", "Idle", "Held"):
+        ranked = series_by_peak(history, pool, f"{state}Jobs", *view.range)
+        query = view.query("submitter", [f"{state}Jobs"])
+        help = "Without the local and scheduler universes"
+        chart = Chart(f"{state} jobs by submitter", [query], help, "stacked")
+        found += [charts.of_leading(view, chart, Leading.of(ranked))] if ranked else []
     return blocks.grid(charts.chart_cards(view, found)) if found else None
