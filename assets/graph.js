@@ -13,6 +13,7 @@
   // By element: the figure that waits to be drawn, and the view that it was last drawn for.
   const waiting = new Map();
   const drawnFor = new WeakMap();
+  const h = (...parts) => React.createElement(...parts);
   let timer;
   let script;
 
@@ -29,7 +30,7 @@
     const { data, layout } = waiting.get(element);
     waiting.delete(element);
     drawnFor.set(element, view());
-    Plotly.react(element, data, { ...layout, autosize: true }, CONFIG);
+    Plotly.react(element, data, { ...layout, autosize: true, showlegend: false }, CONFIG);
     element.removeAttribute("aria-busy");
   }
 
@@ -56,8 +57,29 @@
     }
   });
 
+  // Names are escaped for Plotly.
+  function plainText(name) {
+    return name.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+  }
+
+  // Plotly's own legend takes its room from the plot, and no key reaches it.
+  function Legend({ traces, hidden, setHidden }) {
+    const names = traces.map((trace) => trace.name);
+    const entries = traces.map(({ name, line, marker, stackgroup, opacity }) => {
+      const others = names.filter((each) => each !== name);
+      const toggled = hidden.includes(name) ? hidden.filter((each) => each !== name) : [...hidden, name];
+      const stroke = !line || stackgroup ? "area" : line.dash ?? "solid";
+      const look = { "data-stroke": stroke, style: { "--colour": (line ?? marker)?.color, "--opacity": opacity } };
+      const press = { onClick: () => setHidden(toggled), onDoubleClick: () => setHidden(others) };
+      return h("button", { key: name, "aria-pressed": !hidden.includes(name), ...look, ...press }, plainText(name));
+    });
+    const title = "Click to hide a series, or twice to see it alone";
+    return h("div", { className: "legend-keys", role: "group", "aria-label": "Series", title }, entries);
+  }
+
   function Graph({ id, figure }) {
     const ref = React.useRef();
+    const [hidden, setHidden] = React.useState([]);
     React.useLayoutEffect(() => {
       const element = ref.current;
       sight.observe(element);
@@ -71,11 +93,14 @@
     }, []);
     React.useLayoutEffect(() => {
       const element = ref.current;
-      waiting.set(element, figure);
+      const data = figure.data.map((trace) => ({ ...trace, visible: hidden.includes(trace.name) ? "legendonly" : true }));
+      waiting.set(element, { data, layout: figure.layout });
       if (drawnFor.get(element) !== view() || isInSight(element)) element.ariaBusy = "true";
       drawSoon();
-    }, [figure]);
-    return React.createElement("div", { id, ref, className: "graph" });
+    }, [figure, hidden]);
+    const traces = figure.data.filter((trace) => trace.name && trace.showlegend !== false);
+    const legend = figure.layout.showlegend && h(Legend, { traces, hidden, setHidden });
+    return h(React.Fragment, null, legend, h("div", { id, ref, className: "graph" }));
   }
 
   // Plotly holds the browser for a second as it starts. It waits until the first page has been
@@ -87,5 +112,5 @@
 
   window.addEventListener("load", () => setTimeout(startPlotly, PLOTLY_PATIENCE_MS));
   window.addEventListener("beforeprint", () => [...waiting.keys()].forEach(draw));
-  window.carawayComponents = { Graph, startPlotly };
+  window.carawayComponents = { Graph, plainText, startPlotly };
 })();

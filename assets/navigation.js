@@ -111,6 +111,7 @@
       // For the style sheets. With :has() this high up, every stroke of a chart restyles the page.
       if (root.dataset.page !== page) root.dataset.page = page;
       root.toggleAttribute("data-kiosk", kiosk);
+      root.toggleAttribute("data-full", new URLSearchParams(location.search).has("full"));
       if (defaultPool && address === location.pathname + location.search) {
         history.replaceState(null, "", addressWith({ pool: defaultPool }));
         return void window.dispatchEvent(new PopStateEvent("popstate"));
@@ -153,6 +154,7 @@
   });
 
   document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape" && "full" in root.dataset) change({ full: null });
     if (event.key === "Tab") {
       // With their stand-ins hidden (see controls.css), drop-downs take the focus themselves.
       for (const button of document.querySelectorAll(".dash-dropdown")) button.tabIndex = 0;

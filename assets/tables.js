@@ -38,6 +38,10 @@
     if (event.key === "Enter" && event.target.matches(".ag-cell")) event.target.querySelector("a")?.click();
   });
 
-  window.dashAgGridFunctions = { numberText, percentText, durationText };
+  // So that node2 comes before node10.
+  const collator = new Intl.Collator("en", { numeric: true });
+  const naturalOrder = (one, other) => collator.compare(one ?? "", other ?? "");
+
+  window.dashAgGridFunctions = { naturalOrder, numberText, percentText, durationText };
   window.dashAgGridComponentFunctions = { NameCell };
 })();

@@ -40,6 +40,7 @@ class Quota(NamedTuple):
     surplus: str | None
     # Why the group receives less than was configured, if it does.
     note: str
+    is_share: bool = False
 
 
 class GroupQuota(NamedTuple):
@@ -105,6 +106,7 @@ def quota_tree(ads: Iterable[Ad]) -> list[Quota]:
     families = defaultdict(list)
     for name in groups.keys() - {ROOT_GROUP}:
         families[_parent(name)].append(groups[name])
+    rooms = {"" if name == ROOT_GROUP else name.lower(): _received(groups[name]) for name in groups}
     return [
         Quota(
             group=name,
@@ -117,7 +119,8 @@ def quota_tree(ads: Iterable[Ad]) -> list[Quota]:
             used=used[name],
             used_below=_subtree_sum(name, used),
             surplus=_POLICIES.get(str(groups[name].get("SurplusPolicy"))),
-            note=_scaling_note(groups[name], families[_parent(name)]),
+            note=_note(groups[name], families[_parent(name)], rooms.get(_parent(name), 0)),
+            is_share=is_share(groups[name]),
         )
         for name in sorted(groups, key=lambda name: (name != ROOT_GROUP, name.lower().split(".")))
     ]
@@ -135,16 +138,21 @@ def _parent(group: str) -> str:
     return group.rpartition(".")[0].lower()
 
 
-def _scaling_note(group: Ad, family: list[Ad]) -> str:
+def _note(group: Ad, family: list[Ad], room: float) -> str:
+    """`room` is what the parent has for the group and its siblings."""
     configured, received = _configured(group), _received(group)
+    static = [each for each in family if not is_share(each)]
+    asked, given = sum(map(_configured, static)), sum(map(_received, static))
+    # All quotas are 0 until a cycle has had both jobs and slots.
     if is_share(group):
         shares = sum(_configured(each) for each in family if is_share(each))
-        return f"Scaled down: shares total {shares:.0%}" if shares > 1 + _ROUNDING else ""
-    # All quotas are 0 until a cycle has had both jobs and slots.
+        scaled = f"Scaled down: shares total {shares:.0%}" if shares > 1 + _ROUNDING else ""
+        left = f"A share of the {max(room - given, 0):.6g} left after static quotas of {given:.6g}"
+        return ". ".join(filter(None, (scaled, left if given and room else "")))
     if 0 < received < configured - _ROUNDING:
-        static = [each for each in family if not is_share(each)]
-        asked, given = sum(map(_configured, static)), sum(map(_received, static))
         return f"Scaled down: {asked:g} asked of {given:.6g}"
+    if group in static and 0 < room < given - _ROUNDING:
+        return f"Cannot all be met: static quotas total {given:.6g} of {room:.6g}"
     return ""
 
 

@@ -6,28 +6,33 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from dash import html
 from dash.development.base_component import Component
 
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import OTHERS, Line, lines, stack_with_others
 from caraway.boards.board import MAX_METRICS_IN_CHART, MAX_TITLE, Pin
-from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
-from caraway.model.records import Event
-from caraway.model.samples import Samples
+from caraway.model.samples import Samples, add
 from caraway.state import PoolState
 from caraway.text.times import format_time
-from dashboard.charts.alert_marks import alert_marks
-from dashboard.charts.figures import Axes, Figure, Scale, Style, Trace, snapshot_figure, time_figure
-from dashboard.charts.graph import Graph
+from dashboard.charts.cards import card
+from dashboard.charts.figures import (
+    Axes,
+    Figure,
+    Scale,
+    Style,
+    Trace,
+    shared_scale,
+    snapshot_figure,
+    time_figure,
+)
+from dashboard.charts.marks import marks_of
 from dashboard.charts.names import Leading, name_colours, others_label, short_names
 from dashboard.charts.palette import DARK, LIGHT, Palette
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.run_links import run_params
 from dashboard.context.view import View
 from dashboard.widgets import blocks
-from dashboard.widgets.commands import PIN_QUESTION, command
 
 # About one per pixel of a wide chart. Each gives its minimum and maximum.
 BUCKETS = 700
@@ -102,6 +107,10 @@ def _lines(view: View, chart: Chart, query: Query) -> list[Line]:
 
 
 def read_traces(view: View, chart: Chart) -> list[Trace]:
+    return _traces(view, chart) + _earlier_traces(view, chart)
+
+
+def _traces(view: View, chart: Chart) -> list[Trace]:
     found = [
         (line, query)
         for query in chart.queries
@@ -145,30 +154,38 @@ def _trace(
     return Trace(label, line.times, line.values, colour, "dot" if colour in taken else "solid")
 
 
-def shared_scale(traces: Sequence[Trace]) -> Scale | None:
-    if not traces:
-        return None
-    low = min(0.0, *(float(np.nanmin(trace.values)) for trace in traces))
-    high = max(0.0, *(float(np.nanmax(trace.values)) for trace in traces))
-    high = high if high > low else 1
-    margin = 0.04 * (high - low)
-    return low - margin, high + 2 * margin
+def _earlier(view: View, chart: Chart) -> list[Query]:
+    """The chart's queries of the day or week before, if the address asks for that."""
+    shift = view.earlier.seconds
+    rest = chart.others.names if chart.others else ()
+    return [
+        replace(query, start=query.start - shift, end=query.end - shift)
+        if chart.style in ("lines", "steps")
+        else replace(
+            query,
+            start=query.start - shift,
+            end=query.end - shift,
+            names=(*query.names, *rest),
+            total=True,
+        )
+        for query in (chart.queries if shift else ())
+        if query.start is not None and query.end is not None and query.start < query.end
+    ]
 
 
-def _events(view: View, chart: Chart) -> list[Event]:
-    """Restarts and reconfigs of the daemons behind the chart."""
-    return sorted(
-        {
-            event
-            for query in chart.queries
-            for pool in query.pools
-            for event in view.history.events(pool, query.start, query.end)
-            if event.what in ("restart", "reconfig")
-            and event.kind == KINDS[query.kind].publisher
-            and (event.name in query.names or not query.names or event.kind != query.kind)
-        },
-        key=lambda event: event.time,
-    )
+def _earlier_traces(view: View, chart: Chart) -> list[Trace]:
+    """A line for each line, in its colour, or one for the height of a stack."""
+    found = _traces(view, replace(chart, queries=_earlier(view, chart), others=None))
+    if found and chart.style in ("stacked", "bars"):
+        alike = [each.values for each in found if np.array_equal(each.times, found[0].times)]
+        total = add(alike, len(found[0].times))
+        found = [Trace("total", found[0].times, total, palette_of(view).text)]
+    words, shift = view.earlier
+    return [
+        Trace(f"{each.label}, {words}", each.times + shift, each.values, each.colour, "dot", True)
+        for each in found
+        if each.dash != "dash"
+    ]
 
 
 def csv_address(view: View, query: Query) -> str:
@@ -246,37 +263,13 @@ def _drawn(
     pools = [pool for pool in view.pools if pool.name in shown or (view.shows_run and not shown)]
     subject = chart.subject or ", ".join(pool.label for pool in pools)
     links = _chart_links(view, chart)
+    for query in _earlier(view, chart)[:1]:
+        text = f"CSV {view.earlier.words}"
+        links.append(blocks.download(text, csv_address(view, query), f"{text} of {chart.title}"))
     pin = _plain_pin(view, chart)
     drawn = DrawnChart(key, chart.title, figure, empty, chart.help, subject, pools, links, pin)
     view.charts.append(drawn)
     return drawn
-
-
-def plot(chart: DrawnChart) -> Component:
-    if chart.figure is None:
-        return html.P(chart.empty, className="empty")
-    return html.Div(Graph(f"chart-{chart.key}", chart.figure), className="chart")
-
-
-def picture_button(chart: DrawnChart) -> Component:
-    return blocks.action(
-        "PNG",
-        "picture",
-        data_subject=chart.subject,
-        data_origin=", ".join(sorted({pool.origin for pool in chart.pools})),
-        aria_label=f"PNG of {chart.title}",
-    )
-
-
-def pin_button(view: View, chart: DrawnChart) -> blocks.Part:
-    if view.console.read_only:
-        return None
-    return command("Pin", "pin", {"chart": chart.key}, f"Pin {chart.title}", PIN_QUESTION)
-
-
-def card(view: View, chart: DrawnChart) -> Component:
-    tools = [*chart.csv_links, picture_button(chart), pin_button(view, chart)]
-    return blocks.card(chart.title, [plot(chart)], tools if chart.figure else [], chart.help)
 
 
 def graph_card(
@@ -309,14 +302,17 @@ def _draw_traces(
     units = {describe(q.kind, metric).unit: None for q in chart.queries for metric in q.metrics}
     unit = ", ".join(filter(None, units))
     snapshot = _only_time(view, chart) if scale is None else None
-    if not any(np.nan_to_num(trace.values).any() for trace in traces):
-        scale = scale or shared_scale(traces)  # Plotly would run a flat 0 from -1 to 1.
+    if all(np.nanmin(trace.values) == np.nanmax(trace.values) for trace in traces):
+        # Plotly would run a flat 0 from -1 to 1, and put any other level on the top edge.
+        levels = [np.nanmax(trace.values) for trace in traces]
+        is_stack = chart.style in ("stacked", "bars") and not snapshot
+        top = traces[0]._replace(values=np.array([sum(levels) if is_stack else 0]))
+        scale = scale or shared_scale([*traces, top])
     if snapshot:
         chart = replace(chart, help=f"{chart.help}. One snapshot, of {view.zone.text(snapshot)}")
         return _drawn(view, key, chart, snapshot_figure(traces, unit, scale, palette_of(view)))
     axes = Axes(*view.range, view.zone, unit, scale)
-    figure = time_figure(traces, chart.style, axes, _events(view, chart), palette_of(view))
-    figure["layout"]["shapes"] += alert_marks(view, chart.queries, palette_of(view))
+    figure = time_figure(traces, chart.style, axes, marks_of(view, chart.queries), palette_of(view))
     return _drawn(view, key, chart, figure)
 
 
@@ -346,6 +342,10 @@ def _why_empty(view: View, chart: Chart) -> str:
         return f"This pool has no {query.kind} samples."
     if span[1] < view.range[0] or span[0] > view.range[1]:
         return f"No samples in this range. The newest is from {view.zone.text(span[1])}."
+    if not view.history.names(query.pools[0], query.kind, *view.range) or (
+        name and not view.history.read(query.pools[0], query.kind, name, (), *view.range)
+    ):
+        return "No samples were taken in this range."
     if not describe(query.kind, query.metrics[0]).formula and query.kind in (
         "schedd",
         "accounting",

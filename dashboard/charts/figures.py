@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from caraway.model.records import Event
 from caraway.model.samples import add
 from dashboard.charts.palette import Palette
 from dashboard.context.zone import Zone
@@ -21,12 +20,22 @@ Stroke = Literal["solid", "dash", "dot", "dashdot", "longdash"]
 FEW_POINTS = 40
 MAX_MARKS = 40
 MAX_LABEL = 42
+# The share of a narrow chart's width that a small letter takes, and a mark's sign.
+LETTER_WIDTH, SIGN_WIDTH = 0.018, 0.03
+MAX_MARKS_IN_HOVER = 8
 SMALL_FONT_SIZE = 12
-# A longer legend is in small letters, since nobody scrolls it on a wall.
-FEW_TRACES = 4
 CATEGORY_AXIS = {"type": "category", "fixedrange": True, "automargin": True, "showgrid": False}
 PERCENT_AXIS = {"tickformat": ".1~%", "hoverformat": ".2~%"}
 UNIT_TITLES = {"s": "seconds", "ratio": "per cent"}
+# For each unit, the larger ones, with the least value that is drawn in them and their size.
+_BYTES = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
+LARGER_UNITS = {
+    "s": [("hours", 2.5 * 3600, 3600), ("days", 2.5 * 86_400, 86_400)],
+    **{
+        unit: [(name, 4 * 1024**n, 1024**n) for n, name in enumerate(_BYTES[place + 1 :], 1)]
+        for place, unit in enumerate(_BYTES)
+    },
+}
 # As --sans in assets/theme.css, which a saved picture cannot read.
 FONT = "BlinkMacSystemFont, Segoe UI, Roboto, Noto Sans, Liberation Sans, sans-serif"
 
@@ -37,6 +46,17 @@ class Trace(NamedTuple):
     values: NDArray[np.float64]
     colour: str
     dash: Stroke = "solid"
+    # Of the day or the week before, moved forward. It is a faint line, even over a stack.
+    is_earlier: bool = False
+
+
+class Mark(NamedTuple):
+    """Something that happened at `time`. An alert has a severity, and lasted until `end`."""
+
+    time: int
+    text: str
+    severity: str = ""
+    end: int = 0
 
 
 class Axes(NamedTuple):
@@ -55,6 +75,28 @@ def label_text(text: str) -> str:
     return html.escape(text, quote=False)
 
 
+def shared_scale(traces: Sequence[Trace]) -> Scale | None:
+    if not traces:
+        return None
+    low = min(0.0, *(float(np.nanmin(trace.values)) for trace in traces))
+    high = max(0.0, *(float(np.nanmax(trace.values)) for trace in traces))
+    high = high if high > low else 1
+    margin = 0.04 * (high - low)
+    return low - margin, high + 2 * margin
+
+
+def _in_human_unit(
+    traces: Sequence[Trace], unit: str, scale: Scale | None
+) -> tuple[Sequence[Trace], str, Scale | None]:
+    """Charts that share a scale share their unit too."""
+    peak = (scale or shared_scale(traces) or (0, 0))[1] if unit in LARGER_UNITS else 0
+    for name, least, size in reversed(LARGER_UNITS.get(unit, ())):
+        if peak >= least:
+            scaled = [trace._replace(values=trace.values / size) for trace in traces]
+            return scaled, name, scale and (scale[0] / size, scale[1] / size)
+    return traces, unit, scale
+
+
 def _lone_points(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Samples with a gap on either side, which a line alone would not show."""
     known = np.pad(~np.isnan(values), 1)
@@ -70,6 +112,7 @@ def _line(trace: Trace, style: Style, width: float) -> Figure:
     return {
         "type": "scatter",
         "cliponaxis": False,
+        "opacity": 0.55 if trace.is_earlier else 1,
         "mode": "lines+markers" if few or lone.any() else "lines",
         "line": {"color": trace.colour, "width": width, "dash": trace.dash, "shape": shape},
         "marker": {"size": size, "color": trace.colour, "line": {"width": 0}, "opacity": 1},
@@ -106,11 +149,12 @@ def _gap_shapes(traces: Sequence[Trace], axes: Axes, palette: Palette) -> list[F
     missing = np.isnan(_heights(traces))
     edges = np.flatnonzero(np.diff(np.pad(missing, 1).astype(int))).reshape(-1, 2)
     label = {"text": "no data", "textangle": -90, "font": small_font(palette)}
+    gaps = [(times[first], times[min(after, len(times) - 1)]) for first, after in edges if first]
     return [
-        vertical_shape("rect", axes.zone, times[first], times[min(after, len(times) - 1)])
-        | {"fillcolor": palette.grid, "line": {"width": 0}, "label": label}
-        for first, after in edges[-MAX_MARKS:]
-        if first > 0
+        vertical_shape("rect", axes.zone, left, right)
+        | {"fillcolor": palette.grid, "line": {"width": 0}}
+        | ({"label": label} if right - left > SIGN_WIDTH * (axes.end - axes.start) else {})
+        for left, right in gaps[-MAX_MARKS:]
     ]
 
 
@@ -124,14 +168,50 @@ def vertical_shape(shape: str, zone: Zone, left: int, right: int) -> Figure:
     return {"type": shape, "x0": x0, "x1": x1, "yref": "paper", "y0": 0, "y1": 1}
 
 
-def _mark(event: Event, zone: Zone, palette: Palette) -> Figure:
-    colour = palette.red if event.what == "restart" else palette.grey
-    font = {"color": colour, **small_font(palette)}
-    return vertical_shape("line", zone, event.time, event.time) | {
-        "line": {"color": colour, "width": 1, "dash": "dot"},
-        "label": {"text": f"{event.what} ", "textposition": "middle", "font": font}
-        | {"textangle": 0, "xanchor": "right", "yanchor": "top"},
-    }
+def _mark_shapes(marks: Sequence[Mark], axes: Axes, palette: Palette) -> list[Figure]:
+    """A line behind the data at each start, and above the plot a strip for each alert."""
+    shapes = []
+    # Drawn last, a critical strip lies on top.
+    for mark in sorted(marks, key=lambda mark: mark.severity == "critical"):
+        start = max(mark.time, axes.start)
+        line = {"color": palette.grey, "width": 1, "dash": "dot"}
+        shapes.append(
+            vertical_shape("line", axes.zone, start, start) | {"line": line, "layer": "below"}
+        )
+        if mark.severity:
+            shapes.append(
+                vertical_shape("rect", axes.zone, start, min(mark.end, axes.end))
+                | {"ysizemode": "pixel", "yanchor": 1, "y0": 1, "y1": 4, "line": {"width": 0}}
+                | {"fillcolor": palette.alarm, "opacity": 1 if mark.severity == "critical" else 0.4}
+            )
+    return shapes
+
+
+def _mark_labels(marks: Sequence[Mark], axes: Axes, palette: Palette) -> list[Figure]:
+    """Above the plot. Marks close together share a sign, and words stop short of the next."""
+    length = axes.end - axes.start
+    groups: list[list[Mark]] = []
+    starts: list[int] = []
+    for mark in marks:
+        if not starts or mark.time - starts[-1] >= SIGN_WIDTH * length:
+            groups.append([])
+            starts.append(max(mark.time, axes.start))
+        groups[-1].append(mark)
+    labels = []
+    for group, start, stop in zip(groups, starts, [*starts[1:], axes.end], strict=False):
+        first, *others = dict.fromkeys(mark.text for mark in group)
+        text = f"{first} +{len(others)}" if others else first
+        room = int(((stop - start) / length - SIGN_WIDTH) / LETTER_WIDTH)
+        text = text if len(text) <= room else f"{text[: room - 1]}…" * (room > 5)
+        lines = [html.escape(f"{axes.zone.text(m.time)} {m.text:.120}", False) for m in group]
+        colour = palette.alarm if any(mark.severity for mark in group) else palette.text
+        labels.append(
+            {"x": axes.zone.stamps([start])[0], "xanchor": "left", "xshift": -5, "showarrow": False}
+            | {"yref": "paper", "y": 1, "yanchor": "bottom", "yshift": 2}
+            | {"text": f"▾{label_text(text)}", "font": {"color": colour, **small_font(palette)}}
+            | {"hovertext": "<br>".join(lines[:MAX_MARKS_IN_HOVER])}
+        )
+    return labels
 
 
 def _layout(palette: Palette, unit: str) -> Figure:
@@ -142,23 +222,27 @@ def _layout(palette: Palette, unit: str) -> Figure:
         "paper_bgcolor": palette.paper,
         "plot_bgcolor": palette.paper,
         "font": {"color": palette.text, "size": size, "family": FONT},
-        "margin": {"l": 5 * size, "r": size + 3, "t": 2 * size + 4, "b": 3 * size + 3},
+        "margin": {"l": 5 * size, "r": size + 3, "t": size + 11, "b": 3 * size + 3},
         "xaxis": axis,
         "yaxis": axis
         | {"title": axis_title, "autorangeoptions": {"include": 0}, "fixedrange": True},
+        # assets/graph.js draws the legend outside the plot.
         "showlegend": True,
-        # A constant revision keeps series hidden through refreshes, zooms and range changes.
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "uirevision": "kept"}
-        | {"traceorder": "normal", "maxheight": 6.5 * size},
         "hovermode": "x unified",
         "hoverlabel": {"bgcolor": palette.paper, "bordercolor": palette.grid, "namelength": -1},
     }
 
 
 def time_figure(
-    traces: Sequence[Trace], style: Style, axes: Axes, events: Sequence[Event], palette: Palette
+    traces: Sequence[Trace], style: Style, axes: Axes, marks: Sequence[Mark], palette: Palette
 ) -> Figure:
-    shapes = [_mark(event, axes.zone, palette) for event in events[-MAX_MARKS:]]
+    every, unit, scale = _in_human_unit(traces, axes.unit, axes.scale)
+    traces = [trace for trace in every if not trace.is_earlier]
+    earlier = [trace for trace in every if trace.is_earlier]
+    marks = marks[-MAX_MARKS:]
+    shapes = _mark_shapes(marks, axes, palette)
+    if not traces:
+        style = "lines"
     if style == "stacked" and _is_snapshots(traces):
         style = "bars"
     if style == "stacked":
@@ -170,21 +254,21 @@ def time_figure(
         looks = [{"type": "bar", "marker": {"color": t.colour}, "width": width} for t in traces]
     else:
         looks = [_line(trace, style, palette.line_width) for trace in traces]
+    looks += [_line(trace, style, palette.line_width) for trace in earlier]
+    every = [*traces, *earlier]
     data = [
         look
         | {"name": label_text(trace.label), "uid": trace.label.encode().hex()}
         | {"x": axes.zone.stamps(trace.times), "y": trace.values.tolist()}
-        for look, trace in zip(looks, traces, strict=True)
+        for look, trace in zip(looks, every, strict=True)
     ]
     if axes.zone.clocks_change:
-        for drawn, trace in zip(data, traces, strict=True):
+        for drawn, trace in zip(data, every, strict=True):
             drawn["customdata"] = [axes.zone.text(time) for time in trace.times]
             drawn["hovertemplate"] = "%{y} at %{customdata}"
     if style == "bars":
         data += _empty_bars(traces, axes.zone, palette)
-    layout = _layout(palette, axes.unit)
-    if len(traces) > FEW_TRACES:
-        layout["legend"] |= {"font": small_font(palette)}
+    layout = _layout(palette, unit) | {"annotations": _mark_labels(marks, axes, palette)}
     layout["xaxis"] = layout["xaxis"] | {
         "type": "date",
         "range": axes.zone.stamps([axes.start, axes.end]),
@@ -196,8 +280,8 @@ def time_figure(
     if axes.zone.clocks_change:
         layout["xaxis"] |= _clock_readings(axes)
     layout["yaxis"] |= PERCENT_AXIS if axes.unit == "ratio" else {"hoverformat": ",.6~r"}
-    if axes.scale:
-        layout["yaxis"] |= {"range": axes.scale}
+    if scale:
+        layout["yaxis"] |= {"range": scale}
     # The script needs the offset to turn a zoom back into epoch seconds.
     meta = {"offset": axes.zone.offset, "zone": axes.zone.label}
     return {
@@ -243,6 +327,7 @@ def snapshot_figure(
     traces: Sequence[Trace], unit: str, scale: Scale | None, palette: Palette
 ) -> Figure:
     """One moment has no time axis: each series is a bar."""
+    traces, unit, scale = _in_human_unit(traces, unit, scale)
     bars = {
         "type": "bar",
         "x": [label_text(trace.label) for trace in traces],

@@ -22,6 +22,8 @@ class Palette(NamedTuple):
     text: str
     grid: str
     paper: str
+    # For alerts alone.
+    alarm: str
     font_size: int = 11
     line_width: float = 1.6
 
@@ -50,11 +52,11 @@ class Palette(NamedTuple):
 # The text, grid and paper colours repeat those in assets/theme.css.
 LIGHT = Palette(
     *("#0072b2", "#d98e00", "#009e73", "#c2679b", "#d55e00", "#56b4e9", "#8f8a1c"),
-    *("#4b3a9b", "#8a4b1f", "#7fd1c3", "#7a8493", "#4a5565", "#e8ebf0", "#ffffff"),
+    *("#4b3a9b", "#8a4b1f", "#7fd1c3", "#7a8493", "#4a5565", "#e8ebf0", "#ffffff", "#c4004f"),
 )
 DARK = Palette(
     *("#4da6e8", "#f0ad2e", "#2fc496", "#dd8fba", "#f47c35", "#9fd7f7", "#d9d04a"),
-    *("#9484f0", "#b58a63", "#1f8a8a", "#6c7685", "#aab4c3", "#29313d", "#181e27"),
+    *("#9484f0", "#b58a63", "#1f8a8a", "#6c7685", "#aab4c3", "#29313d", "#181e27", "#ff5c8f"),
 )
 
 STATE_COLOURS = {

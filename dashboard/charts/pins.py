@@ -18,8 +18,8 @@ from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.view import DEFAULT_RANGES, Changes, View, encode_params, read_params
 
 # What belongs to the viewer or the board, and not to a chart.
-VIEWER_PARAMS = ("utc", "kiosk")
-UNPINNED_PARAMS = ("from", "to", "paused", "cancelled", *VIEWER_PARAMS)
+VIEWER_PARAMS = ("utc", "kiosk", "earlier")
+UNPINNED_PARAMS = ("from", "to", "paused", "cancelled", "full", *VIEWER_PARAMS)
 
 
 def pin_chart(view: View, fields: Mapping[str, str]) -> Changes:

@@ -17,7 +17,7 @@ from caraway.model.metrics import canonical, describe
 from caraway.model.records import PoolInfo
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
-from dashboard.charts.figures import Stroke, Trace
+from dashboard.charts.figures import Stroke, Trace, shared_scale
 from dashboard.charts.names import Leading
 from dashboard.context.view import View
 from dashboard.widgets import blocks, controls
@@ -160,8 +160,11 @@ def _head(side: Side, colour: str) -> Component:
 
 
 def _stacks(cells: Sequence[Sequence[Part]]) -> Component:
-    """Columns whose rows line up. Five or six go in two bands of three."""
-    style = {"--columns": len(cells) if len(cells) <= 4 else 3, "--rows": len(cells[0])}
+    """Columns whose rows line up. More than three go in two bands, or teeth would merge."""
+    style = {
+        "--columns": len(cells) if len(cells) <= 3 else (len(cells) + 1) // 2,
+        "--rows": len(cells[0]),
+    }
     stacks = [html.Div(list(cell), className="column") for cell in cells]
     return html.Div(stacks, className="columns", style=style)
 
@@ -194,12 +197,12 @@ def _row_cards(view: View, sides: Sequence[Side], row: ChartRow) -> list[Compone
     own = [_chart(view, side, row, palette.nth(place)) for place, side in enumerate(sides)]
     lines = [_told_apart(charts.read_traces(view, chart)) for chart in own]
     sharing = [each for side, each in zip(sides, lines, strict=True) if not side.own_scale]
-    shared = charts.shared_scale([trace for traces in sharing for trace in traces])
+    shared = shared_scale([trace for traces in sharing for trace in traces])
     cards = []
     for place, (chart, traces) in enumerate(zip(own, lines, strict=True)):
         scale = shared
         if sides[place].own_scale:
-            scale = charts.shared_scale(traces)
+            scale = shared_scale(traces)
             chart = replace(chart, help="On a scale of its own")
         key = f"{place}-{row.kind}-{row.title}"
         cards.append(charts.traces_card(view, key, chart, traces, scale))

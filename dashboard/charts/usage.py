@@ -8,7 +8,8 @@ from dash.development.base_component import Component
 from caraway.analysis.jobs.timeline import UsageTimeline
 from caraway.model.samples import Values
 from caraway.text.times import format_duration
-from dashboard.charts.charts import card, palette_of
+from dashboard.charts.cards import card
+from dashboard.charts.charts import palette_of
 from dashboard.charts.figures import Axes, Trace, time_figure
 from dashboard.charts.names import Leading, name_colours, others_label
 from dashboard.context.drawn_chart import DrawnChart

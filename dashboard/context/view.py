@@ -39,6 +39,16 @@ SNAPSHOT_MARGIN = 300
 DEFAULT_RANGES = {"simulated": ("now-5m", 300), "live": ("now-1h", 3600)}
 
 
+class Earlier(NamedTuple):
+    """A time before the range, which charts overlay."""
+
+    words: str = ""
+    seconds: int = 0
+
+
+EARLIER = {"1d": Earlier("day before", 86_400), "7d": Earlier("week before", 7 * 86_400)}
+
+
 class Viewer(NamedTuple):
     zone: str = "UTC"
     dark: bool = False
@@ -90,6 +100,8 @@ class View:
     warnings: list[str] = field(default_factory=list)
     # The charts drawn so far, in order.
     charts: list[DrawnChart] = field(default_factory=list)
+    # The time for which the page answers, in words. It stands once, above the body.
+    as_of: str = ""
     # The colour that each name has on this page.
     colours: dict[str, str] = field(default_factory=dict)
     # A board's own `from` and `to`, for when the address has neither.
@@ -245,6 +257,10 @@ class View:
     def paused(self) -> bool:
         """A run has no live updates to pause, and its progress must go on showing."""
         return "paused" in self.params and not self.shows_run
+
+    @property
+    def earlier(self) -> Earlier:
+        return EARLIER.get(self.params.get("earlier", ""), Earlier())
 
     @property
     def is_kiosk(self) -> bool:

@@ -37,7 +37,7 @@ def csv_response(chunks: Iterable[bytes], filename: str) -> Response:
 def csv_filename(query: Query, step: Step | None = None) -> str:
     """A name that tells one chart's download from another's."""
     # Variants of a scenario differ at the end of their names.
-    pools = [pool[-_FILENAME_PART_LENGTH:] for pool in query.pools]
+    pools = [_last_words(pool) for pool in query.pools]
     parts = [*_first_of(pools), query.kind, *_first_of(query.names), *_first_of(query.metrics)]
     if query.total:
         parts.append("total")
@@ -46,6 +46,11 @@ def csv_filename(query: Query, step: Step | None = None) -> str:
     if step:
         parts.append(f"{step.agg}-{format_duration(step.seconds)}")
     return "-".join(parts) + ".csv"
+
+
+def _last_words(name: str) -> str:
+    end = name[-_FILENAME_PART_LENGTH:]
+    return name if end == name else end.partition(":")[2] or end
 
 
 def _first_of(names: Sequence[str]) -> list[str]:

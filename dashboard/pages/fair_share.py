@@ -125,7 +125,7 @@ def draw_body(view: View) -> list[Part]:
     time = as_of.time_shown(view, "accounting", "submitter")
     when = as_of.caption(view, time)
     current, tree = accounts.at(time)
-    groups = [quota._asdict() for quota in tree]
+    groups = [quotas.row_of(quota) for quota in tree]
     priorities = [_linked(view, account._asdict()) for account in current]
     queues = [
         _linked(view, {"id": f"{row.name}/{row.schedd}", **row._asdict()})
@@ -139,7 +139,7 @@ def draw_body(view: View) -> list[Part]:
             "Priorities",
             ACCOUNT_COLUMNS,
             priorities,
-            f"{when}. Those whose jobs have all left have only their core-hours in this range",
+            "Those whose jobs have all left have only their core-hours in this range",
         ),
         table("queues", "Jobs by submitter", QUEUE_COLUMNS, queues, when),
     ]

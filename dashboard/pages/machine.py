@@ -58,7 +58,7 @@ def draw_body(view: View) -> list[Part]:
         return [blocks.notice("Choose a machine in the table on Slots.")]
     time, inventory = (state.time, inventory_of(state)) if state else (None, None)
     if inventory is None or name not in inventory.by_machine:
-        absent = f"No slots of {name:.200} are known. {as_of.caption(view, time)}."
+        absent = f"No slots of {name:.200} are known. {as_of.caption(view, time)}"
         return [blocks.notice(absent), _ended_jobs(view, name)]
     slots, when = inventory.by_machine[name], as_of.caption(view, inventory.time)
     rows = [_slot_row(view, slot, inventory.time) for slot in slots]

@@ -119,15 +119,9 @@ def _cycles_table(view: View, name: str, cycles: pd.DataFrame) -> Part:
         {"start": view.moment(time.timestamp()), **dict(zip(CYCLE_METRICS, values, strict=True))}
         for time, values in zip(newest.index, newest.to_numpy().tolist(), strict=True)
     ]
-    cut = f"The newest {len(rows)} of {len(cycles):,}. The CSV has them all"
-    return table(
-        "cycles",
-        "Cycles",
-        (Column("start", "Start", "name"), *CYCLE_COLUMNS),
-        rows,
-        cut if len(rows) < len(cycles) else "",
-        csv_address=charts.csv_address(view, view.query("cycle", CYCLE_METRICS, [name])),
-    )
+    cut = f"The newest {len(rows)} of {len(cycles):,}. The charts' CSV files have them all"
+    columns = (Column("start", "Start", "name"), *CYCLE_COLUMNS)
+    return table("cycles", "Cycles", columns, rows, cut if len(rows) < len(cycles) else "")
 
 
 def draw_controls(view: View) -> list[Part]:

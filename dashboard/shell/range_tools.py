@@ -6,7 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from caraway.text.times import format_time
-from dashboard.context.view import WHOLE_RANGE, Changes, View
+from dashboard.context.view import EARLIER, WHOLE_RANGE, Changes, View
 from dashboard.context.zone import Zone
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
@@ -73,8 +73,11 @@ def _range_form(view: View) -> Component:
         first = "First sample" if start in ("", WHOLE_RANGE) else start
         last = end.removeprefix(f"{start.partition(' ')[0]} ") or "now"
         summary = html.Summary(f"{first} to {last}", className="tool on")
-    form = controls.form("range", fields, "Show", "popover")
-    return html.Details([summary, form], className="menu")
+    choices = {"No overlay": None} | {each.words.capitalize(): key for key, each in EARLIER.items()}
+    present = view.params.get("earlier")
+    links = [(text, view.href({"earlier": key}), key == present) for text, key in choices.items()]
+    parts = [controls.form("range", fields, "Show"), controls.segments("Overlay on charts", links)]
+    return html.Details([summary, html.Div(parts, className="popover stack")], className="menu")
 
 
 def set_range(view: View, fields: Mapping[str, str]) -> Changes:

@@ -17,6 +17,7 @@ from caraway.findings.judge import judge_pool
 from caraway.model.records import PoolInfo
 from caraway.overview.survey import Survey
 from caraway.store import reading_once
+from dashboard.charts.cards import full_screen
 from dashboard.charts.pins import pin_chart
 from dashboard.context.console import Console, Role
 from dashboard.context.view import NoPoolsError, Shared, View, Viewer, read_params
@@ -123,6 +124,12 @@ def _drop_unusable_range(page: Page, view: View) -> None:
 def _body(page: Page, view: View) -> list[Part]:
     _drop_unusable_range(page, view)
     body = page.body(view)
+    if (enlarged := full_screen(view)) is not None:
+        body = [enlarged]
+    elif "full" in view.params:
+        view.warn("That chart is not on the page in this range. Esc shows the menu again.")
+    elif view.as_of:
+        body = [html.P(view.as_of, className="help as-of"), *body]
     lines = [html.P(text) for text in view.warnings[:MAX_WARNINGS]]
     return [blocks.notice(lines, "warning") if lines else None, *body]
 

@@ -17,8 +17,13 @@ def time_shown(view: View, *kinds: str) -> int | None:
 
 
 def caption(view: View, time: int | None, pool: str = "") -> str:
+    """Empty for the page's own time, which the page states once."""
     if time is None:
         return "There are no samples in this range"
     poll = PoolState(view.history, pool or view.pool.name, time).poll
     failing = ", when the pool did not answer" if poll and not poll.ok else ""
-    return f"As of {view.moment(time)}{failing}"
+    text = f"As of {view.moment(time)}{failing}"
+    if pool or view.as_of not in ("", text):
+        return text
+    view.as_of = text
+    return ""

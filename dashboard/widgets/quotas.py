@@ -1,12 +1,12 @@
 """The quota tree as a table."""
 
-from dashboard.widgets.tables import Column
+from caraway.state.quotas import Quota
+from dashboard.widgets.tables import Column, Row
 
 COLUMNS = (
     Column("group", "Group", "name"),
-    Column(
-        "configured", "Configured", help="Cores, or for a dynamic quota a share of the parent's"
-    ),
+    Column("configured", "Static quota", help="In cores"),
+    Column("share", "Dynamic quota", "percent", "Of what static quotas leave of the parent's"),
     Column("effective", "Effective", help="EffectiveQuota: its own quota in cores"),
     Column("requested", "Requested", help="Cores that its idle and running jobs ask for"),
     Column("used", "Used", help="Cores that its own submitters hold"),
@@ -16,3 +16,8 @@ COLUMNS = (
     Column("surplus", "Surplus policy", "text"),
     Column("note", "Note", "text"),
 )
+
+
+def row_of(quota: Quota) -> Row:
+    as_share = {"configured": None, "share": quota.configured} if quota.is_share else {}
+    return quota._asdict() | as_share

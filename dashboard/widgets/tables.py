@@ -34,7 +34,15 @@ class Column(NamedTuple):
 def _text_width(column: Column, rows: Sequence[Row]) -> int:
     """In pixels, roughly: enough for most names, and the tooltip has the rest."""
     longest = max((len(row.get(column.key) or "") for row in rows), default=0)
-    return min(max(8 * longest + 24, 130), 480)
+    return min(max(7 * longest + 30, 100), 480)
+
+
+def _figure_width(column: Column, rows: Sequence[Row]) -> int:
+    """In pixels: the largest figure whole, and the heading's longest word beside its sort arrow."""
+    figures = (abs(value) for row in rows if (value := row.get(column.key)) and value == value)
+    digits = len(f"{max(figures, default=0):,.0f}") if column.form == "number" else 7
+    word = max(map(len, column.title.replace("-", " ").split()), default=0)
+    return max(8 * digits + 20, 7 * word + 30, 64)
 
 
 def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:
@@ -43,9 +51,11 @@ def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:
         "headerName": column.title,
         "headerTooltip": column.help or None,
         "cellDataType": False,
+        "context": {"heading": ": ".join(filter(None, (column.group, column.title)))},
     }
     if column.form in ("name", "text"):
         definition |= {"filter": "agTextColumnFilter", "tooltipField": column.key}
+        definition |= {"comparator": {"function": "naturalOrder"}}
         definition |= {"flex": 2, "minWidth": _text_width(column, rows)}
         return definition | ({"cellRenderer": "NameCell"} if column.form == "name" else {})
     bound = f"{column.key}_at_least"
@@ -55,7 +65,7 @@ def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:
         "type": "numericColumn",
         "valueFormatter": {"function": shown},
         "flex": 1,
-        "minWidth": 130 if any(row.get(bound) for row in rows) else 92,
+        "minWidth": _figure_width(column, rows) + 50 * any(row.get(bound) for row in rows),
     }
 
 

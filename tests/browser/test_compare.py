@@ -30,7 +30,7 @@ def test_watch_zoom_share_and_export(server, visit):
     tab.wait_for("x => document.querySelector('.js-plotly-plot').data[0].x.at(-1) > x", newest)
 
     tab.zoom(0.3, 0.6)
-    page.locator(".legendtoggle").nth(1).click()
+    page.locator(".legend-keys button").nth(1).click()
     tab.wait_for("() => document.querySelector('.js-plotly-plot').data[1].visible === 'legendonly'")
     zoomed = tab.figure()
     tab.refreshes(3)

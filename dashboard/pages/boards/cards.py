@@ -6,7 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from caraway.boards.board import Change, Pin
-from dashboard.charts import charts
+from dashboard.charts import cards
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.view import View
 from dashboard.widgets import blocks
@@ -44,9 +44,10 @@ def _arranging_buttons(key: str, title: str, pins: Mapping[str, Pin]) -> Compone
 def _card(
     view: View, key: str, chart: DrawnChart, pins: Mapping[str, Pin], arranging: bool
 ) -> Component:
-    pin = pins[key]
+    pin, chart = pins[key], chart._replace(key=key)
+    view.charts.append(chart)
     source = blocks.link("Open", view.console.url_prefix + pin.page.lstrip("/"), "tool")
-    tools = [*chart.csv_links, charts.picture_button(chart)] if chart.figure else []
+    tools = cards.tools(view, chart)
     origins = sorted({pool.origin for pool in chart.pools} - {"live"})
     head = html.Div(
         [
@@ -58,7 +59,7 @@ def _card(
     )
     subject = html.P([html.Span(chart.subject), *map(blocks.badge, origins)], className="subject")
     help = html.P(chart.help, className="help") if chart.help else None
-    content: list[Part] = [head, subject, help, charts.plot(chart._replace(key=key))]
+    content: list[Part] = [head, subject, help, cards.plot(chart)]
     if arranging:
         content.append(_arranging_buttons(key, chart.title, pins))
     return html.Div(

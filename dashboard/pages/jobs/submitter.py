@@ -93,7 +93,7 @@ def _queued(view: View, name: str) -> Part:
     if not found.jobs:
         return blocks.notice(" ".join(found.notes)) if found.notes else None
     first = page_number(view, "queued", len(found.jobs)) * PAGE_SIZE
-    help = " ".join([f"{as_of.caption(view, found.time)}.", *found.notes])
+    help = " ".join([*found.notes, as_of.caption(view, found.time)]).strip()
     csv = view.link("queued-jobs.csv", {"pool": view.pool.name, "submitter": name})
     jobs = found.jobs[first : first + PAGE_SIZE]
     return job_table(view, "queued", "Jobs in the queue", jobs, len(found.jobs), help, csv)

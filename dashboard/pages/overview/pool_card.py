@@ -1,7 +1,5 @@
 """A pool on Overview: its figures, three small charts and its findings."""
 
-from html import unescape
-
 from dash import html
 from dash.development.base_component import Component
 from werkzeug.datastructures import MultiDict
@@ -11,7 +9,7 @@ from caraway.findings import SEVERITIES
 from caraway.model.records import PoolInfo
 from caraway.overview.survey import Standing
 from caraway.text.counts import count_of
-from dashboard.charts import charts, panels
+from dashboard.charts import cards, charts, panels
 from dashboard.charts.charts import Chart
 from dashboard.charts.figures import Figure
 from dashboard.charts.pins import inner_view
@@ -62,38 +60,23 @@ def _compact(figure: Figure) -> Figure:
     """Each pool has a time axis of its own, so these neither zoom nor share a crosshair."""
     layout = {key: value for key, value in figure["layout"].items() if key != "meta"}
     size = layout["font"]["size"]
-    layout["margin"] = {"l": 4 * size, "r": size, "t": size, "b": 3 * size + 3}
+    layout["margin"] = {"l": 4 * size, "r": size, "t": size + 8, "b": 3 * size + 3}
     layout["xaxis"] = layout["xaxis"] | {"fixedrange": True, "nticks": 4}
     layout["yaxis"] = layout["yaxis"] | {"title": None, "nticks": 4}
-    layout["showlegend"] = False
     # Most states of a slot have no cores most of the time.
     data = [t for t in figure["data"] if not _is_stacked(t) or any(y > 0 for y in t["y"])]
     return {"data": data or figure["data"], "layout": layout}
 
 
-def _key(figure: Figure) -> Component:
-    """Plotly's own legend would take half of so small a chart."""
-    colours = {
-        unescape(trace["name"]): (trace.get("line") or trace["marker"])["color"]
-        for trace in figure["data"]
-        if trace.get("showlegend", True)
-    }
-    entries = [html.Span(name, style={"--colour": colour}) for name, colour in colours.items()]
-    return html.Div(entries, className="key")
-
-
 def _small_chart(view: View, heading: str, page: str, chart: Chart) -> Component:
     drawn = charts.draw(view, f"{view.pool.name}-{chart.title}", chart)
     tools: list[Part] = []
-    key = None
     if drawn.figure:
-        tools = [*drawn.csv_links, charts.pin_button(view, drawn)]
-        figure = _compact(drawn.figure)
-        key = _key(figure) if drawn.figure["layout"]["showlegend"] else None
-        drawn = drawn._replace(figure=figure)
+        tools = [*cards.tools(view, drawn), cards.pin_button(view, drawn)]
+        drawn = drawn._replace(figure=_compact(drawn.figure))
     title = html.H3(blocks.link(heading, view.visit(page, view.pool.name), title=chart.help))
     head = html.Div([title, html.Div(tools, className="tools")], className="card-head")
-    return html.Div([head, key, charts.plot(drawn)], className="small-chart")
+    return html.Div([head, cards.plot(drawn)], className="small-chart")
 
 
 def _small_charts(view: View) -> list[Component]:

@@ -33,7 +33,7 @@ def details(view: View, answer: Answer, labels: Sequence[str]) -> list[Part]:
     figure = wait_figure(view, [subject.name for subject in shown], series)
     help = f"Up to {MAX_BARS} with most at stake. Whiskers span the seeds. The table below has all"
     return [
-        wait_card("waits", figure, help, "waits-submitter") if shown else None,
+        wait_card(view, "waits", figure, help, "waits-submitter") if shown else None,
         _whole_pool(answer, labels),
         *(_waits(answer, scope, labels) for scope in wording.SCOPES),
     ]

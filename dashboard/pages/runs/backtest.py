@@ -75,7 +75,12 @@ def _series(view: View, backtest: Backtest, key: str) -> Part:
     figure = time_figure(traces, "lines", Axes(*view.range, view.zone, unit), [], palette)
     address = view.link("backtest.csv", clone_params(view.params))
     return figure_card(
-        f"backtest-{key}", title, figure, help, blocks.download("CSV", address, f"CSV of {title}")
+        view,
+        f"backtest-{key}",
+        title,
+        figure,
+        help,
+        blocks.download("CSV", address, f"CSV of {title}"),
     )
 
 
@@ -92,7 +97,7 @@ def _bars(view: View, backtest: Backtest) -> Part:
         for side, runs in zip(SIDES, ([backtest.observed], backtest.runs), strict=True)
     }
     help = f"Up to {MAX_BARS} with most jobs. Bars are means of the seeds, and whiskers span them"
-    return wait_card("backtest-waits", wait_figure(view, names, series), help, "backtest")
+    return wait_card(view, "backtest-waits", wait_figure(view, names, series), help, "backtest")
 
 
 def _waits(backtest: Backtest) -> Part:

@@ -14,7 +14,7 @@ from caraway.text.counts import count_of
 from caraway.text.times import format_duration
 from caraway.twin.pool import Outcome
 from dashboard.charts import charts, side_by_side, teeth
-from dashboard.charts.figures import Trace, snapshot_figure
+from dashboard.charts.figures import Trace, shared_scale, snapshot_figure
 from dashboard.charts.side_by_side import ChartRow, Side
 from dashboard.context.run_links import CHANGE_PARAMS, default_metrics, run_request
 from dashboard.context.view import View
@@ -106,7 +106,7 @@ def _figure_chart(view: View, key: str) -> Part:
         if (value := getattr(variant.outcome, key)) is not None
     ]
     chart = charts.Chart(figure.title, [], figure.help, subject="simulated")
-    unit, scale = _UNITS[figure.form], charts.shared_scale(bars)
+    unit, scale = _UNITS[figure.form], shared_scale(bars)
     drawn = snapshot_figure(bars, unit, scale, palette) if bars else None
     return charts.graph_card(view, f"outcome-{key}", chart, drawn, "No variant has this figure.")
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dash.development.base_component import Component
 
 from caraway.experiments.answers.answer import Estimate
-from dashboard.charts import charts
+from dashboard.charts import cards, charts
 from dashboard.charts.figures import Figure, label_text, snapshot_figure
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.view import View
@@ -48,12 +48,15 @@ def wait_figure(
     return figure
 
 
-def wait_card(key: str, figure: Figure, help: str, table: str) -> Component:
+def wait_card(view: View, key: str, figure: Figure, help: str, table: str) -> Component:
     """`table` is the key of the table that holds its figures."""
     title = "Mean wait by submitter"
-    return figure_card(key, title, figure, help, export_button(table, title))
+    return figure_card(view, key, title, figure, help, export_button(table, title))
 
 
-def figure_card(key: str, title: str, figure: Figure, help: str, csv: Component) -> Component:
-    drawn = DrawnChart(key, title, figure, subject="simulated")
-    return blocks.card(title, [charts.plot(drawn)], [csv, charts.picture_button(drawn)], help)
+def figure_card(
+    view: View, key: str, title: str, figure: Figure, help: str, csv: Component
+) -> Component:
+    drawn = DrawnChart(key, title, figure, help=help, subject="a what-if", csv_links=[csv])
+    view.charts.append(drawn)
+    return blocks.card(title, [cards.plot(drawn)], cards.tools(view, drawn), help)

@@ -59,9 +59,10 @@ def test_the_link_of_a_notice_opens_the_chart_with_the_alert_marked(pool, site):
     pool.poll(0, times=5)
     link = pool.notices()[0].body.splitlines()[-1]
     page = site.open("/" + link.removeprefix(CONSOLE))
-    strip, line = page.card("TotalIdleJobs").figure["layout"]["shapes"]
+    layout = page.card("TotalIdleJobs").figure["layout"]
+    (_, strip), [label] = layout["shapes"], layout["annotations"]
     assert (strip["x0"][11:19], strip["x1"][11:19]) == ("12:00:45", "12:01:00")
-    assert line["label"]["text"] == "many-idle"
+    assert label["hovertext"].endswith("12:00:45 many-idle")
 
 
 def test_a_failing_receiver_is_shown_without_its_address(pool, site, webhook):

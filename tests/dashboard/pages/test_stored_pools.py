@@ -72,9 +72,7 @@ def test_the_true_rate_is_steady_where_the_naive_one_swings(site, quanta):
 def test_a_restart_is_marked_and_the_downtime_is_a_gap(site, load, recordings):
     load("restarted", recordings / "schedd-restart" / "schedd-direct.csv")
     card = site.open("/schedulers").card("Jobs since the start")
-    assert [mark["label"]["text"].strip() for mark in card.figure["layout"]["shapes"]] == [
-        "restart"
-    ]
+    assert [mark["text"] for mark in card.figure["layout"]["annotations"]] == ["▾restart"]
     assert card.lines["submitted"].count(None) == 1
 
 

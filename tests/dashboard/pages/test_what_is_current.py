@@ -5,14 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from caraway.model.records import Batch, PoolInfo, Sample
-from caraway.text.times import format_time
-from tests.dashboard.pages.conftest import NOW
+from tests.dashboard.pages.conftest import T, between
 
 CASES = Path(__file__).parents[2] / "cases"
 SNAPSHOTS = CASES / "successive-snapshots"
 FIRST = 1_798_200_000
-T = NOW - 86_400
 
 
 def heights(card):
@@ -24,19 +21,6 @@ def heights(card):
 
 def names(page, title):
     return [row["name"] for row in page.card(title).rows]
-
-
-def between(start, end):
-    return f"from={format_time(start)}&to={format_time(end)}"
-
-
-@pytest.fixture
-def write(store):
-    def append(kind, name, times, **values):
-        samples = [Sample(kind, name, T + time, values) for time in times]
-        store.append([Batch(PoolInfo("p", "live", "p"), samples)])
-
-    return append
 
 
 @pytest.mark.parametrize("order", list(permutations(["a1", "a2", "a3"]))[::2])
