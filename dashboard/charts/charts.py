@@ -11,6 +11,7 @@ from dash.development.base_component import Component
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import OTHERS, Line, lines, stack_with_others
 from caraway.boards.board import MAX_METRICS_IN_CHART, MAX_TITLE, Pin
+from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
 from caraway.model.samples import Samples, add
 from caraway.state import PoolState
@@ -90,6 +91,7 @@ def of_leading(view: View, chart: Chart, leading: Leading) -> Chart:
     """A chart of one query, for the leading names. A stack has a band for the rest."""
     [query] = chart.queries
     has_band = chart.style == "stacked" and len(query.pools) == len(query.metrics) == 1
+    has_band &= KINDS[query.kind].additive
     colours = name_colours(view, palette_of(view), query.pools[0], query.kind, leading.shown)
     return replace(
         chart,
@@ -158,15 +160,14 @@ def _earlier(view: View, chart: Chart) -> list[Query]:
     """The chart's queries of the day or week before, if the address asks for that."""
     shift = view.earlier.seconds
     rest = chart.others.names if chart.others else ()
+    is_stack = chart.style in ("stacked", "bars")
     return [
-        replace(query, start=query.start - shift, end=query.end - shift)
-        if chart.style in ("lines", "steps")
-        else replace(
+        replace(
             query,
             start=query.start - shift,
             end=query.end - shift,
             names=(*query.names, *rest),
-            total=True,
+            total=query.total or (is_stack and KINDS[query.kind].additive),
         )
         for query in (chart.queries if shift else ())
         if query.start is not None and query.end is not None and query.start < query.end
@@ -179,7 +180,7 @@ def _earlier_traces(view: View, chart: Chart) -> list[Trace]:
     if found and chart.style in ("stacked", "bars"):
         alike = [each.values for each in found if np.array_equal(each.times, found[0].times)]
         total = add(alike, len(found[0].times))
-        found = [Trace("total", found[0].times, total, palette_of(view).text)]
+        found = [Trace("these together", found[0].times, total, palette_of(view).text)]
     words, shift = view.earlier
     return [
         Trace(f"{each.label}, {words}", each.times + shift, each.values, each.colour, "dot", True)

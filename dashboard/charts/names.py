@@ -20,9 +20,9 @@ class Leading(NamedTuple):
         shown = set(picked or ranked[:MAX_NAMES_DRAWN])
         return cls(sorted(shown), [name for name in ranked if name not in shown])
 
-    def noted(self, help: str) -> str:
+    def noted(self, help: str, which: str = "highest") -> str:
         """A chart's help, with what it leaves out."""
-        note = f"The {len(self.shown)} highest of {len(self.shown) + len(self.rest):,}"
+        note = f"The {len(self.shown)} {which} of {len(self.shown) + len(self.rest):,}"
         return ". ".join(filter(None, (help, note if self.rest else "")))
 
 

@@ -161,10 +161,8 @@ def _head(side: Side, colour: str) -> Component:
 
 def _stacks(cells: Sequence[Sequence[Part]]) -> Component:
     """Columns whose rows line up. More than three go in two bands, or teeth would merge."""
-    style = {
-        "--columns": len(cells) if len(cells) <= 3 else (len(cells) + 1) // 2,
-        "--rows": len(cells[0]),
-    }
+    across = len(cells) if len(cells) <= 3 else (len(cells) + 1) // 2
+    style = {"--columns": across, "--rows": len(cells[0])}
     stacks = [html.Div(list(cell), className="column") for cell in cells]
     return html.Div(stacks, className="columns", style=style)
 

@@ -72,8 +72,10 @@ def _chart(
     """Draws those picked, else those that held most in the range."""
     leading = Leading.of(ranked, picked)
     chart = charts.of_leading(view, panel.chart(view, "accounting"), leading)
-    others = chart.others and _others(view, panel, accounts, leading)
-    return replace(chart, labels={}, help=panel.help if picked else chart.help, others=others)
+    has_band = panel.style == "stacked" and leading.rest
+    others = _others(view, panel, accounts, leading) if has_band else None
+    help = panel.help if picked else leading.noted(panel.help, "that held most")
+    return replace(chart, labels={}, help=help, others=others)
 
 
 def _others(view: View, panel: Panel, accounts: Accounts, leading: Leading) -> Others:

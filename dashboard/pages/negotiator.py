@@ -4,6 +4,7 @@ import pandas as pd
 
 from caraway.analysis.pool.cycles import CycleSummary, cut_short, restart_times, summarise_cycles
 from caraway.analysis.series.query import series
+from caraway.findings.cycles import NEGOTIATOR
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
@@ -14,6 +15,7 @@ from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
 MAX_LISTED_CYCLES = 500
+PACE_KNOBS = ("NEGOTIATOR_INTERVAL", "NEGOTIATOR_CYCLE_DELAY")
 
 TIMELINE = Panel(
     "Cycles and their phases",
@@ -79,6 +81,27 @@ def _charts(view: View, name: str) -> list[Chart]:
     return [TIMELINE.chart(view, "cycle", [name]), period, idle, *others]
 
 
+def _pace(view: View) -> Part:
+    """Which knob decides how often cycles run, where the negotiator's config is known."""
+    state = as_of.state_shown(view, "negotiator")
+    config = state.config if state else None
+    if config is None:
+        return blocks.intro(
+            "Cycles start every NEGOTIATOR_INTERVAL, or sooner when jobs are submitted, but never"
+            " within NEGOTIATOR_CYCLE_DELAY of the last one's end. Neither is known here."
+        )
+    interval, delay = (config.integer(knob, NEGOTIATOR) for knob in PACE_KNOBS)
+    if interval <= delay:
+        return blocks.intro(
+            f"A cycle starts {delay} s after the last has ended (NEGOTIATOR_CYCLE_DELAY), so the"
+            f" NEGOTIATOR_INTERVAL of {interval} s has no effect."
+        )
+    return blocks.intro(
+        f"A cycle starts every {interval} s (NEGOTIATOR_INTERVAL), or sooner when jobs are"
+        f" submitted, but never within {delay} s of the last one's end (NEGOTIATOR_CYCLE_DELAY)."
+    )
+
+
 def _tiles(summary: CycleSummary) -> Part:
     return blocks.tiles(
         [
@@ -136,6 +159,7 @@ def draw_body(view: View) -> list[Part]:
     restarts = restart_times(view.history.events(view.pool.name, *view.range), name)
     summary = summarise_cycles(cycles, restarts)
     return [
+        _pace(view),
         _tiles(summary),
         _missed_notice(summary.breaks) if summary.breaks else None,
         blocks.grid(charts.chart_cards(view, _charts(view, name))),

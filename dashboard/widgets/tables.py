@@ -33,7 +33,9 @@ class Column(NamedTuple):
 
 def _text_width(column: Column, rows: Sequence[Row]) -> int:
     """In pixels, roughly: enough for most names, and the tooltip has the rest."""
-    longest = max((len(row.get(column.key) or "") for row in rows), default=0)
+    longest = max(
+        (len(row.get(column.key) or "") + 3 * row.get("depth", 0) for row in rows), default=0
+    )
     return min(max(7 * longest + 30, 100), 480)
 
 

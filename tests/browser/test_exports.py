@@ -13,7 +13,7 @@ RUNS = ["scenarios?scenario=rounding", "scenarios?scenario=priority-factor"]
 
 @pytest.fixture(scope="module")
 def server():
-    with Server("--scenario", "group-quotas") as running:
+    with Server("--scenario", "priority-factor") as running:
         yield running
 
 

@@ -76,7 +76,7 @@ def test_the_day_before_is_overlaid_and_exported(site, write):
     assert (priority.lines["amy"], priority.lines["amy, day before"]) == ([9, 9], [2, 2])
     assert colours(priority)["amy"] == colours(priority)["amy, day before"]
     assert len({tuple(trace["x"]) for trace in priority.figure["data"]}) == 1
-    assert set(stack.lines["total, day before"]) == {5}
+    assert set(stack.lines["these together, day before"]) == {5}
     assert "stackgroup" not in stack.figure["data"][-1]
     assert {row["Priority"] for row in site.csv(priority.href("CSV day before"))} == {"2", "3"}
 
