@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from caraway.alerts.notices import state_of
+from caraway.alerts.notices import CLOSED, RESOLVED, state_of
 from caraway.alerts.stored import alerts_between
 from caraway.analysis.series.lookup import find_pool
 from caraway.errors import InputError
@@ -12,10 +12,12 @@ from caraway.model.kinds import DAEMON_KINDS
 from caraway.model.records import TimelineEntry
 from caraway.state.config import knob_changes
 from caraway.store import Store
+from caraway.store.pools import MAX_AUTHOR, MAX_DETAIL
 from caraway.store.schema import LATEST_TIME
-from caraway.store.timeline import MAX_AUTHOR, MAX_DETAIL, record_action, stored_entries
+from caraway.store.timeline import record_action, stored_entries
 
 NOTE = "note"
+ALERT_EVENTS = "alert", RESOLVED, CLOSED
 NOT_SET = "(not set)"
 
 _DAEMON_EVENTS = {
@@ -44,6 +46,14 @@ def changes(history: History, pool: str, start: int, end: int) -> list[TimelineE
     ]
     stored = stored_entries(history, pool, start, end) if isinstance(history, Store) else []
     return [*_daemon_events(history, pool, start, end), *knobs, *_floods_once(stored)]
+
+
+def subject_of(entry: TimelineEntry) -> str:
+    """Such as "schedd ap1" or "alice at ap1". Nothing, for the whole pool."""
+    own, _, place = entry.name.partition("/")
+    if entry.kind in (*DAEMON_KINDS, "machine") and entry.event not in ALERT_EVENTS:
+        return entry.name and f"{entry.kind} {entry.name}"
+    return f"{own} at {place}" if place and entry.kind == "submitter" else own
 
 
 def detail_of(entry: TimelineEntry) -> str:

@@ -1,18 +1,22 @@
 """Writing a pool's description, polls, events, latest ads and configs."""
 
+import zlib
+from collections.abc import Iterable
+
 from sqlalchemy import Connection, bindparam, func, select
 
 from caraway.errors import InputError
 from caraway.limits import MAX_STORED_POOLS
-from caraway.model.records import PoolInfo
+from caraway.model.records import PoolInfo, TimelineEntry
 from caraway.store.backends.database import next_id, upsert
 from caraway.store.changes import is_sampled, replaces_info
 from caraway.store.damage import DamageLog
-from caraway.store.packing import pack_ads
+from caraway.store.packing import pack_ads, storable
 from caraway.store.polls import write_polls
-from caraway.store.schema import configs, events, latest_ads, pools
+from caraway.store.schema import configs, events, latest_ads, pools, timeline
 from caraway.store.staging import StagedChanges
-from caraway.store.timeline import write_entries
+
+MAX_DETAIL, MAX_AUTHOR = 1000, 200
 
 _POOL = select(pools).where(pools.c.name == bindparam("pool"))
 _POOL_COUNT = select(func.count()).select_from(pools)
@@ -38,6 +42,17 @@ def write_records(
     for kind, name, time, knobs in changes.configs:
         row = {"kind": kind, "name": name, "time": time, "data": pack_ads([{**knobs}])}
         upsert(connection, configs, [key | row])
+
+
+def write_entries(connection: Connection, pool_id: int, entries: Iterable[TimelineEntry]) -> None:
+    """One that has no author replaces that of the same time, subject and event."""
+    rows = {}
+    for entry in entries:
+        detail, author = storable(entry.detail[:MAX_DETAIL]), storable(entry.author[:MAX_AUTHOR])
+        serial = zlib.crc32(f"{author}\n{detail}".encode()) if author else 0
+        own = {"pool_id": pool_id, "serial": serial, "detail": detail, "author": author}
+        rows[*entry[:4], serial] = entry._asdict() | own
+    upsert(connection, timeline, list(rows.values()))
 
 
 def write_description(connection: Connection, changes: StagedChanges) -> int:

@@ -1,21 +1,13 @@
 """The stored part of a pool's timeline, and the record of who did what."""
 
 import logging
-import zlib
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, select
 
 from caraway.model.records import TimelineEntry
-from caraway.store.backends.database import upsert
-from caraway.store.packing import storable
+from caraway.store.pools import write_entries
 from caraway.store.schema import pools, timeline
-
-if TYPE_CHECKING:
-    from caraway.store import Store
-
-MAX_DETAIL, MAX_AUTHOR = 1000, 200
+from caraway.store.store import Store
 
 _ENTRIES = (
     select(*timeline.c[TimelineEntry._fields])
@@ -27,23 +19,12 @@ _ENTRIES = (
 log = logging.getLogger(__name__)
 
 
-def stored_entries(store: "Store", pool: str, start: int, end: int) -> list[TimelineEntry]:
+def stored_entries(store: Store, pool: str, start: int, end: int) -> list[TimelineEntry]:
     return [TimelineEntry(*row) for row in store.rows(_ENTRIES, pool=pool, start=start, end=end)]
 
 
-def write_entries(connection: Connection, pool_id: int, entries: Iterable[TimelineEntry]) -> None:
-    """One that has no author replaces that of the same time, subject and event."""
-    rows = {}
-    for entry in entries:
-        detail, author = storable(entry.detail[:MAX_DETAIL]), storable(entry.author[:MAX_AUTHOR])
-        serial = zlib.crc32(f"{author}\n{detail}".encode()) if author else 0
-        own = {"pool_id": pool_id, "serial": serial, "detail": detail, "author": author}
-        rows[*entry[:4], serial] = entry._asdict() | own
-    upsert(connection, timeline, list(rows.values()))
-
-
 def record_action(
-    store: "Store", author: str, action: str, detail: str, time: float, pool: str | None = None
+    store: Store, author: str, action: str, detail: str, time: float, pool: str | None = None
 ) -> None:
     """Put who did what in the log and on the timeline. Call it once the thing is done.
 
@@ -62,7 +43,7 @@ def record_action(
             write_entries(connection, each.id, [entry])
 
 
-def remove_entry(store: "Store", pool: str, entry: TimelineEntry) -> None:
+def remove_entry(store: Store, pool: str, entry: TimelineEntry) -> None:
     owner = select(pools.c.id).where(pools.c.name == pool).scalar_subquery()
     is_same = (timeline.c[key] == value for key, value in entry._asdict().items())
     with store.writing() as connection:

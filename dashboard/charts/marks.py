@@ -1,26 +1,44 @@
-"""What happened to a chart's subjects in its range: their daemons' events, and alerts."""
+"""What happened to a chart's subjects in its range: the pool's timeline, as marks."""
 
 from collections.abc import Sequence
 
 from caraway.alerts.firing import Alert
 from caraway.alerts.stored import alerts_between
 from caraway.analysis.series.query import Query
-from caraway.model.kinds import KINDS
+from caraway.model.kinds import DAEMON_KINDS, KINDS
+from caraway.model.records import TimelineEntry
+from caraway.timeline import NOTE, changes, detail_of, subject_of
 from dashboard.charts.figures import MAX_MARKS, Mark
 from dashboard.context.view import View
 
 
 def marks_of(view: View, queries: Sequence[Query]) -> list[Mark]:
     marks = {
-        Mark(event.time, event.what)
-        for query in queries
-        for pool in query.pools
-        for event in view.history.events(pool, *view.range)
-        if event.what in ("restart", "reconfig")
-        and event.kind == KINDS[query.kind].publisher
-        and (event.name in query.names or not query.names or event.kind != query.kind)
+        Mark(entry.time, _text(entry))
+        for pool in {pool for query in queries for pool in query.pools}
+        for entry in changes(view.history, pool, *view.range)
+        if any(pool in query.pools and _concerns(entry, query) for query in queries)
     }
     return sorted(marks if view.shows_run else marks | _alert_marks(view, queries))
+
+
+def _concerns(entry: TimelineEntry, query: Query) -> bool:
+    """Of what people do in Caraway, only a note says something of the pool."""
+    if entry.author:
+        return entry.event == NOTE
+    if entry.kind == "machine":
+        return query.kind == "slots"
+    if entry.kind == query.kind:
+        return not query.names or entry.name in query.names
+    if entry.event == "flood" and query.kind == "schedd":
+        return not query.names or entry.name.rpartition("/")[2] in query.names
+    return entry.kind == KINDS[query.kind].publisher
+
+
+def _text(entry: TimelineEntry) -> str:
+    subject = "" if entry.kind in DAEMON_KINDS else subject_of(entry)
+    event = "" if entry.event == "knob" else entry.event
+    return " ".join(filter(None, [event, subject, detail_of(entry)]))
 
 
 def _alert_marks(view: View, queries: Sequence[Query]) -> set[Mark]:

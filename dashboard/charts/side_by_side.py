@@ -1,6 +1,7 @@
 """Pools, variants or quanta in columns on shared axes, or overlaid."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from dashboard.charts.charts import Chart
 from dashboard.charts.figures import Stroke, Trace, shared_scale
 from dashboard.charts.names import Leading
 from dashboard.context.view import View
+from dashboard.context.zone import Zone
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 
@@ -44,6 +46,15 @@ class Side(NamedTuple):
     verdict: str = ""
     # Its values would flatten the other sides' charts.
     own_scale: bool = False
+    # The first and last time, where that is not the page's range.
+    span: tuple[int, int] | None = None
+
+    def own_view(self, view: View) -> View:
+        if self.span is None:
+            return view
+        own = copy(view)
+        own.range, own.zone = self.span, Zone.over(view.tzinfo, *self.span)
+        return own
 
 
 class ChartRow(NamedTuple):
@@ -192,8 +203,9 @@ def _told_apart(traces: Sequence[Trace]) -> list[Trace]:
 def _row_cards(view: View, sides: Sequence[Side], row: ChartRow) -> list[Component]:
     """A chart for each side, on one scale of values unless a side has its own."""
     palette = charts.palette_of(view)
-    own = [_chart(view, side, row, palette.nth(place)) for place, side in enumerate(sides)]
-    lines = [_told_apart(charts.read_traces(view, chart)) for chart in own]
+    views = [side.own_view(view) for side in sides]
+    own = [_chart(views[n], side, row, palette.nth(n)) for n, side in enumerate(sides)]
+    lines = [_told_apart(charts.read_traces(views[n], chart)) for n, chart in enumerate(own)]
     sharing = [each for side, each in zip(sides, lines, strict=True) if not side.own_scale]
     shared = shared_scale([trace for traces in sharing for trace in traces])
     cards = []
@@ -203,7 +215,7 @@ def _row_cards(view: View, sides: Sequence[Side], row: ChartRow) -> list[Compone
             scale = shared_scale(traces)
             chart = replace(chart, help="On a scale of its own")
         key = f"{place}-{row.kind}-{row.title}"
-        cards.append(charts.traces_card(view, key, chart, traces, scale))
+        cards.append(charts.traces_card(views[place], key, chart, traces, scale))
     return cards
 
 
@@ -211,7 +223,7 @@ def columns(view: View, sides: Sequence[Side], rows: Sequence[ChartRow]) -> list
     palette = charts.palette_of(view)
     heads = [_head(side, palette.nth(place)) for place, side in enumerate(sides)]
     lines = [blocks.config_lines(s.config_lines) if s.config_lines else html.Div() for s in sides]
-    if "overlay" in view.params:
+    if "overlay" in view.params and not sides[0].span:
         overlaid = [_overlaid(view, sides, row) for row in rows]
         return [_stacks([[head] for head in heads]), *overlaid, _stacks([[each] for each in lines])]
     cards = [_row_cards(view, sides, row) for row in rows]

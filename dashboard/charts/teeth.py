@@ -50,7 +50,7 @@ def _measured(view: View, side: Side, row: ChartRow) -> Teeth:
 def comparison(view: View, sides: Sequence[Side], rows: Sequence[ChartRow]) -> list[Part]:
     """Only a `Recent*` sum can have teeth, so other rows get no figures."""
     windowed = [row for row in rows if row.is_windowed and row.kind == "schedd"]
-    measured = [[_measured(view, side, row) for side in sides] for row in windowed]
+    measured = [[_measured(side.own_view(view), side, row) for side in sides] for row in windowed]
     if measured:
         verdicts = (teeth.summary.capitalize() for teeth in measured[0])
         sides = [side._replace(verdict=text) for side, text in zip(sides, verdicts, strict=True)]

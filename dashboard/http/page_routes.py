@@ -11,6 +11,9 @@ from flask import Response, request, stream_with_context
 from caraway.analysis.jobs.timeline import usage_timeline
 from caraway.analysis.jobs.usage import usage_report
 from caraway.api.arguments import period
+from caraway.api.command import Context
+from caraway.api.commands.events import Events
+from caraway.api.options import from_url
 from caraway.errors import CarawayError, InputError
 from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
 from caraway.text.times import format_time, parse_time
@@ -38,6 +41,12 @@ def _usage_csv(console: Console) -> Response:
         return csv_response(report.csv(), name)
     timeline = usage_timeline(store, pool, report, start, end, named_zone(args["steps_in"]))
     return csv_response(timeline.csv(), f"{name}-steps")
+
+
+def _events_csv(console: Console) -> Response:
+    command = from_url(Events, request.args.to_dict(flat=False))
+    rows = command.rows(Context(lambda: console.store, console.clock()))
+    return csv_response(rows.csv(), f"{command.pool}-events")
 
 
 def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterator[bytes]:
@@ -91,6 +100,7 @@ def page_routes(after_import: Callable[[], None]) -> list[Route]:
 
     return [
         Route("usage.csv", _usage_csv, Role.GUEST),
+        Route("events.csv", _events_csv, Role.GUEST),
         Route("cores-held.csv", cores_held_csv, Role.GUEST),
         Route("upload", upload, Role.ADMINISTRATOR, method="POST"),
     ]

@@ -6,9 +6,9 @@ from dashboard.pages.page import Page
 
 # Each name is a file of this folder that defines PAGE.
 GROUPS = {
-    "Watch": ("overview", "alerts", "boards"),
+    "Watch": ("overview", "alerts", "timeline", "boards"),
     "Inspect": ("schedulers", "jobs", "usage", "negotiator", "fair_share", "slots", "machine"),
-    "Experiment": ("compare", "what_if", "rewindow", "scenarios"),
+    "Experiment": ("compare", "what_if", "rewindow", "before_after", "scenarios"),
 }
 
 MENU: dict[str, list[Page]] = {

@@ -1,5 +1,6 @@
 """The metrics that a varied knob is most likely to move."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from caraway.experiments.request.options import PoolOptions, variants_of
@@ -30,5 +31,9 @@ METRICS_BY_KNOB = {
 def knob_metrics(options: PoolOptions) -> KnobMetrics:
     """For the knobs in which the variants differ."""
     lines = (line for variant in variants_of(options) for line in variant.config.splitlines())
-    knobs = " ".join(line.partition("=")[0] for line in lines).upper()
+    return metrics_of_knobs(line.partition("=")[0] for line in lines)
+
+
+def metrics_of_knobs(names: Iterable[str]) -> KnobMetrics:
+    knobs = " ".join(names).upper()
     return next(metrics for word, metrics in METRICS_BY_KNOB.items() if word in knobs)
