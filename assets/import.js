@@ -12,6 +12,14 @@
     }
   }
 
+  // A name that stayed would make the next files join this pool.
+  function finish(zone, report, href) {
+    for (const input of zone.querySelectorAll("input")) dash_clientside.set_props(JSON.parse(input.id), { value: "" });
+    const link = Object.assign(document.createElement("a"), { href, textContent: "Open the pool" });
+    link.dataset.nav = "";
+    report.append(" ", link);
+  }
+
   async function upload(zone, files) {
     const [bar, report] = [zone.querySelector("progress"), zone.querySelector(".report")];
     const form = new FormData();
@@ -32,6 +40,7 @@
       for await (const step of jsonLines(response)) {
         if ("fraction" in step) bar.value = step.fraction;
         say(step.error ?? step.report ?? "Importing…", step.error);
+        if (step.address) finish(zone, report, step.address);
       }
     } catch (error) {
       say(`Nothing was imported: ${error.message}`, true);

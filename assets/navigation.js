@@ -10,6 +10,8 @@
   let shownDigests = {};
   let timer;
   let isAsleep = false;
+  // What last had the focus, and its part of the screen.
+  let focused;
 
   function viewer() {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -104,6 +106,17 @@
     return document.getElementById(JSON.stringify(id, Object.keys(id).sort()));
   }
 
+  // A control that a redraw removes would send a keyboard back to the top of the page.
+  function restoreFocus() {
+    if (!focused || focused.control.isConnected || document.activeElement !== document.body) return;
+    const near = focused.part?.querySelector("a[href], button, summary, input");
+    (near ?? document.getElementById("content")).focus({ preventScroll: true });
+  }
+
+  document.addEventListener("focusin", ({ target }) => {
+    if (!target.closest("dialog")) focused = { control: target, part: target.closest("main > [id]") };
+  });
+
   const callbacks = {
     describeViewer: viewer,
     refreshed({ milliseconds, address, defaultPool, page, kiosk }, digests) {
@@ -121,6 +134,7 @@
       delete root.dataset.lost;
       requestAnimationFrame(() => {
         carawayDrafts.restore();
+        restoreFocus();
         const heading = document.querySelector("h1");
         if (heading) document.title = `${heading.textContent} · Caraway`;
       });

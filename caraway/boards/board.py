@@ -18,7 +18,7 @@ MAX_METRICS_IN_CHART = 8
 WIDTHS = (3, 4, 6, 8, 9, 12)
 MAX_HEIGHT = 3
 
-Change = Literal["earlier", "later", "narrower", "wider", "shorter", "taller", "remove"]
+Change = Literal["earlier", "later", "narrower", "wider", "shorter", "taller", "figures", "remove"]
 
 _Title = Annotated[
     str, Meta(max_length=MAX_TITLE, description=f"text of up to {MAX_TITLE} characters")
@@ -48,11 +48,13 @@ class Pin(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults
     number: Annotated[int, Meta(ge=1, description="a whole number from 1")] = 1
     width: _Width = 4
     height: _Height = 1
+    # The newest values in large figures, in place of the plot.
+    figures: bool = False
 
     @property
     def digest(self) -> str:
         """The same for the same chart at any size."""
-        content = msgspec.json.encode(replace(self, width=WIDTHS[0], height=1))
+        content = msgspec.json.encode(replace(self, width=WIDTHS[0], height=1, figures=False))
         return hashlib.blake2b(content, digest_size=6).hexdigest()
 
     def resized(self, change: Change) -> Self:
@@ -68,6 +70,8 @@ class Pin(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults
                 return replace(self, height=max(self.height - 1, 1))
             case "taller":
                 return replace(self, height=min(self.height + 1, MAX_HEIGHT))
+            case "figures":
+                return replace(self, figures=not self.figures)
         return self
 
 
@@ -103,6 +107,9 @@ class Board(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             return self._moved(place, max(place - 1, 0) if change == "earlier" else place + 1)
         pins[place : place + 1] = [] if change == "remove" else [pins[place].resized(change)]
         return replace(self, pins=tuple(pins))
+
+    def restored(self, place: int, pin: Pin) -> Self:
+        return self.with_pin(pin)._moved(len(self.pins), place)
 
     def moved_onto(self, key: str, target: str) -> Self:
         """With one chart in the place that another had."""

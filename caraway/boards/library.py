@@ -51,6 +51,8 @@ class BoardLibrary:
     def __init__(self, storage: BoardStorage, history: History, pages: Collection[str]) -> None:
         self._storage, self._history, self._pages = storage, history, pages
         self._last_good: dict[str, Entry] = {}
+        # By board, the chart that was last taken off it and its place.
+        self.removed: dict[str, tuple[int, Pin]] = {}
         self._changing = threading.Lock()
 
     def entries(self) -> list[Entry]:
@@ -81,6 +83,31 @@ class BoardLibrary:
             entries = self.entries()
             entry = _called(title, entries) or _new_entry(Board(title, start, end), entries)
             self._apply(entry, lambda board: board.with_pin(pin))
+
+    def create(self, title: str) -> str:
+        """The new board's name."""
+        title = _checked_title(title)
+        with self._changing:
+            if _called(title, entries := self.entries()):
+                raise InputError(f"there is a board called {title} already; choose another name")
+            entry = _new_entry(Board(title), entries)
+            self._save(entry.name, write_board(entry.board, ""))
+        return entry.name
+
+    def remove(self, name: str, key: str) -> None:
+        """Takes a chart off a board, and keeps it in `removed` for `restore`."""
+
+        def without(board: Board) -> Board:
+            changed, pins = board.changed(key, "remove"), board.pins_by_key()
+            self.removed[name] = list(pins).index(key), pins[key]
+            return changed
+
+        self.change(name, without)
+
+    def restore(self, name: str) -> None:
+        if (removed := self.removed.pop(name, None)) is None:
+            raise InputError("no chart has been removed from this board lately")
+        self.change(name, lambda board: board.restored(*removed))
 
     def change(self, name: str, edit: Callable[[Board], Board]) -> None:
         with self._changing:

@@ -15,6 +15,7 @@ from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
 from caraway.model.samples import Samples, add
 from caraway.state import PoolState
+from caraway.state.staleness import is_fresh
 from caraway.text.times import format_time
 from dashboard.charts.cards import card
 from dashboard.charts.figures import (
@@ -33,14 +34,15 @@ from dashboard.charts.palette import DARK, LIGHT, Palette
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.run_links import run_params
 from dashboard.context.view import View
-from dashboard.widgets import blocks
+from dashboard.widgets import blocks, readable
 
 # About one per pixel of a wide chart. Each gives its minimum and maximum.
 BUCKETS = 700
 WALL_FONT_SIZE = 14
-KIOSK_FONT_SIZE, WIDE_KIOSK_FONT_SIZE = 20, 28
+KIOSK_FONT_SIZE, WIDE_KIOSK_FONT_SIZE = 16, 26
 # A link with more names than this could pass what a proxy accepts, so it asks for all.
 MAX_NAMES_IN_LINK = 60
+FIGURE_TEXTS = {"ratio": readable.percent, "s": readable.duration}
 
 
 class Others(NamedTuple):
@@ -314,7 +316,17 @@ def _draw_traces(
         return _drawn(view, key, chart, snapshot_figure(traces, unit, scale, palette_of(view)))
     axes = Axes(*view.range, view.zone, unit, scale)
     figure = time_figure(traces, chart.style, axes, marks_of(view, chart.queries), palette_of(view))
-    return _drawn(view, key, chart, figure)
+    return _drawn(view, key, chart, figure)._replace(newest=_newest(view, traces, unit))
+
+
+def _newest(view: View, traces: Sequence[Trace], unit: str) -> list[tuple[str, str]]:
+    """A series that has stopped has a gap, and not its last value."""
+    texts = []
+    for trace in (each for each in traces if not each.is_earlier):
+        is_current = is_fresh(int(trace.times[-1]), min(view.range[1], view.now))
+        value = float(trace.values[-1]) if is_current else None
+        texts.append((trace.label, FIGURE_TEXTS.get(unit, readable.number)(value)))
+    return texts
 
 
 def _only_time(view: View, chart: Chart) -> int | None:

@@ -48,7 +48,9 @@ def _first_range(view: View, chart: DrawnChart) -> tuple[str, str]:
     """A new board takes the range that was chosen, else the usual one for the chart's pool."""
     if view.shows_run:
         return "", ""
-    if any(view.range_params):
+    # A zoom has an end, and a board that kept it would never move.
+    start, end = view.range_params
+    if (start and not end) or (end and all(pool.origin == "imported" for pool in chart.pools)):
         return view.range_params
     usual = [DEFAULT_RANGES[pool.origin][0] for pool in chart.pools if pool.origin != "imported"]
     return next(iter(usual), "all"), ""

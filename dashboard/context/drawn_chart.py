@@ -22,3 +22,5 @@ class DrawnChart(NamedTuple):
     csv_links: Sequence[Component] = ()
     # Set if the chart is plain metrics, which a board can draw without the page.
     pin: Pin | None = None
+    # Each series and its value at the range's end, as text.
+    newest: Sequence[tuple[str, str]] = ()

@@ -4,6 +4,7 @@ import queue
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, cast
+from urllib.parse import urlencode
 
 import orjson
 from flask import Response, request, stream_with_context
@@ -74,7 +75,8 @@ def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterato
             if chosen.note:
                 report.skipped.insert(0, chosen.note)
             after_import()
-            steps.put({"report": report.summary()})
+            address = f"{console.url_prefix}schedulers?{urlencode({'pool': chosen.name})}"
+            steps.put({"report": report.summary(), "address": address})
         except CarawayError as error:
             steps.put({"error": f"Nothing was imported: {error}"})
         except Exception:

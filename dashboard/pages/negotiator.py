@@ -5,6 +5,7 @@ import pandas as pd
 from caraway.analysis.pool.cycles import CycleSummary, cut_short, restart_times, summarise_cycles
 from caraway.analysis.series.query import series
 from caraway.findings.cycles import NEGOTIATOR
+from caraway.model.kinds import KINDS
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
@@ -12,6 +13,7 @@ from dashboard.context.view import View
 from dashboard.pages.page import Page
 from dashboard.widgets import as_of, blocks, controls, readable
 from dashboard.widgets.blocks import Part
+from dashboard.widgets.findings import findings_list
 from dashboard.widgets.tables import Column, table
 
 MAX_LISTED_CYCLES = 500
@@ -102,6 +104,14 @@ def _pace(view: View) -> Part:
     )
 
 
+def _findings(view: View) -> Part:
+    if view.shows_run:
+        return None
+    found, _ = view.shared.survey.details(view.pool, view.now)
+    own = [each for each in found if KINDS[each.kind].page == view.path]
+    return blocks.card("Findings now", [findings_list(view, view.pool, own)]) if own else None
+
+
 def _tiles(summary: CycleSummary) -> Part:
     return blocks.tiles(
         [
@@ -160,6 +170,7 @@ def draw_body(view: View) -> list[Part]:
     summary = summarise_cycles(cycles, restarts)
     return [
         _pace(view),
+        _findings(view),
         _tiles(summary),
         _missed_notice(summary.breaks) if summary.breaks else None,
         blocks.grid(charts.chart_cards(view, _charts(view, name))),

@@ -7,20 +7,26 @@ from dash import html
 from dash.development.base_component import Component
 
 from caraway.alerts.links import ChartLinks
+from caraway.alerts.notices import CHART_MARGIN
 from caraway.errors import InputError
 from caraway.findings import Finding
+from caraway.model.kinds import KINDS
 from caraway.model.records import PoolInfo
-from caraway.text.times import parse_time
+from caraway.text.times import format_time, parse_time
 from dashboard.context.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
 
 MAX_SHOWN = 30
+# The shortest default range. A fault that began within it needs no range of its own.
+SHORTEST_CHART = 300
 UTC_TIME = re.compile(r"2[01]\d\d-[01]\d-[0-3]\dT\d\d:\d\d:\d\dZ")
 
 
 def _links(view: View, pool: PoolInfo, finding: Finding) -> list[Part]:
     page, params = ChartLinks(view.history).to(pool.name, finding)
+    if finding.since and finding.since - CHART_MARGIN < view.now - SHORTEST_CHART:
+        params |= {"from": [format_time(max(finding.since - CHART_MARGIN, 0))], "to": []}
     links: list[Part] = [blocks.link("See the chart", view.visit(page, pool.name, params))]
     if finding.id == "sawtooth":
         address = view.visit("compare/re-window", pool.name, {"name": params.get("name")})
@@ -73,6 +79,11 @@ def _finding(view: View, pool: PoolInfo, alike: Sequence[Finding]) -> Component:
     folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding")
     # Without an id, a finding that comes or goes would open its neighbour.
     return html.Div(folded, id=f"finding {pool.name} {' '.join(finding.key)}")
+
+
+def is_curiosity(finding: Finding) -> bool:
+    """A quirk of the negotiator's statistics, which is no trouble and stays on its page."""
+    return finding.severity == "info" and KINDS[finding.kind].page == KINDS["negotiator"].page
 
 
 def findings_list(view: View, pool: PoolInfo, findings: Sequence[Finding]) -> Component:

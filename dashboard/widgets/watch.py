@@ -44,7 +44,7 @@ def _alert(view: View, alert: Alert, label: str, is_silenced: bool) -> Component
     lasted = readable.duration(max(0, int(view.now) - alert.fired))
     parts = [
         blocks.badge("silenced" if is_silenced else finding.severity),
-        html.Strong(label),
+        html.Strong(label if finding.name == alert.pool else f"{label} · {finding.name}"),
         html.Span(with_code(view, finding.summary), className="what"),
         html.Span(f"for {lasted}"),
     ]
@@ -70,7 +70,10 @@ def watch_strip(view: View, title: str, pools: Sequence[PoolInfo]) -> list[Part]
     ages = sorted((_age(view, pool) for pool in pools), key=lambda pair: not pair[0])
     alerts = _alerts(view, pools)
     # Silence is good news only where somebody is listening.
-    is_watched = any(pool.origin != "imported" for pool in pools) and not ages[0][0]
+    sampled = [
+        pool.name in view.console.health().pools for pool in pools if pool.origin != "imported"
+    ]
+    is_watched = bool(sampled) and all(sampled) and not ages[0][0]
     more = len(ages) - MAX_POOLS_NAMED
     line = [
         blocks.link(title, view.href({"kiosk": None}), "title") if view.is_kiosk else None,

@@ -60,10 +60,22 @@ def arrange(view: View, fields: Mapping[str, str]) -> Changes:
     name, key, boards = _changeable(view), fields["chart"], view.shared.boards
     if "onto" in fields:
         boards.change(name, lambda board: board.moved_onto(key, fields["onto"]))
+    elif fields["change"] == "remove":
+        boards.remove(name, key)
     elif change := next((each for each in BUTTONS if each == fields["change"]), None):
         boards.change(name, lambda board: board.changed(key, change))
     else:
         raise InputError("a chart cannot be changed in that way")
+    return {}
+
+
+def create(view: View, fields: Mapping[str, str]) -> Changes:
+    _changeable(view)
+    return {"board": view.shared.boards.create(fields["text"])}
+
+
+def restore(view: View, fields: Mapping[str, str]) -> Changes:
+    view.shared.boards.restore(_changeable(view))
     return {}
 
 
@@ -125,7 +137,9 @@ def _owner_tools(view: View, entry: Entry) -> list[Part]:
     keep = command("Save this range", "keep-range", {}, "Save this range with the board")
     tools: list[Part] = [keep] if view.range_params != view.saved_range else []
     if not _is_arranging(view):
-        return [*tools, blocks.link("Arrange", view.href({"arrange": "1"}), "tool")]
+        return [*tools, blocks.link("Arrange", view.href({"arrange": "1", "paused": None}), "tool")]
+    if entry.name in view.shared.boards.removed:
+        tools.append(command("Undo Remove", "restore", {}, "Put the removed chart back"))
     renaming = Question("Rename the board", "Name", value=title)
     deleting = Question(f"Delete {title}?", submit="Delete", help="This cannot be undone.")
     return [
@@ -137,8 +151,12 @@ def _owner_tools(view: View, entry: Entry) -> list[Part]:
 
 
 def draw_controls(view: View) -> list[Part]:
-    if (entry := _entry(view)) is None or view.is_kiosk:
+    if view.is_kiosk:
         return []
+    if (entry := _entry(view)) is None:
+        naming = Question("New board", "Name", submit="Create")
+        new = command("New board", "new-board", {}, "New board", naming)
+        return [] if view.console.read_only else [new]
     titles = {each.name: each.board.title for each in view.shared.boards.entries()}
     kiosk = view.href({"kiosk": "1", "arrange": None, "paused": None})
     return [
@@ -181,6 +199,8 @@ PAGE = Page(
     banners=draw_banners,
     forms={
         "arrange": arrange,
+        "new-board": create,
+        "restore": restore,
         "keep-range": keep_range,
         "rename": rename,
         "board-text": save_text,

@@ -13,6 +13,9 @@ from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.commands import command
 
+# With more rows than this, a kiosk's headings shrink to leave the plots their room.
+ROOMY_ROWS = 2
+
 # The text of each button, and its label for a chart's title.
 BUTTONS: dict[Change, tuple[str, str]] = {
     "earlier": ("← Move", "Move {} earlier"),
@@ -21,6 +24,7 @@ BUTTONS: dict[Change, tuple[str, str]] = {
     "wider": ("Wider", "Make {} wider"),
     "shorter": ("Shorter", "Make {} shorter"),
     "taller": ("Taller", "Make {} taller"),
+    "figures": ("Figures", "Switch {} between its plot and large figures"),
     "remove": ("Remove", "Remove {}"),
 }
 
@@ -41,13 +45,19 @@ def _arranging_buttons(key: str, title: str, pins: Mapping[str, Pin]) -> Compone
     return html.Div(buttons, className="arranging")
 
 
+def _figures(chart: DrawnChart) -> Component:
+    if not chart.newest:
+        return cards.plot(chart)
+    return html.Div(blocks.tiles(chart.newest), className="figures")
+
+
 def _card(
     view: View, key: str, chart: DrawnChart, pins: Mapping[str, Pin], arranging: bool
 ) -> Component:
     pin, chart = pins[key], chart._replace(key=key)
     view.charts.append(chart)
     source = blocks.link("Open", view.console.url_prefix + pin.page.lstrip("/"), "tool")
-    tools = cards.tools(view, chart)
+    tools = [*chart.csv_links] if pin.figures else cards.tools(view, chart)
     origins = sorted({pool.origin for pool in chart.pools} - {"live"})
     head = html.Div(
         [
@@ -59,7 +69,12 @@ def _card(
     )
     subject = html.P([html.Span(chart.subject), *map(blocks.badge, origins)], className="subject")
     help = html.P(chart.help, className="help") if chart.help else None
-    content: list[Part] = [head, subject, help, cards.plot(chart)]
+    content: list[Part] = [
+        head,
+        subject,
+        help,
+        _figures(chart) if pin.figures else cards.plot(chart),
+    ]
     if arranging:
         content.append(_arranging_buttons(key, chart.title, pins))
     return html.Div(
@@ -75,4 +90,5 @@ def board_grid(
     view: View, pins: Mapping[str, Pin], drawn: Mapping[str, DrawnChart], arranging: bool
 ) -> Component:
     cards = [_card(view, key, chart, pins, arranging) for key, chart in drawn.items()]
-    return html.Div(cards, className="board")
+    rows = sum(pin.width * pin.height for pin in pins.values()) / 12
+    return html.Div(cards, className="board crowded" if rows > ROOMY_ROWS else "board")

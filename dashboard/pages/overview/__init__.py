@@ -69,7 +69,9 @@ def _span(view: View) -> str:
 def draw_inputs(view: View) -> list[Part]:
     if view.console.read_only:
         return [sign_in_note(view, "import saved ads or change thresholds")]
-    return [html.Div([import_box(view), _thresholds_box(view)], className="drawers")]
+    # Above a live pool they would stand between an administrator and its trouble.
+    place = "last" if any(pool.origin == "live" for pool in view.pools) else "first"
+    return [html.Div([import_box(view), _thresholds_box(view)], className=f"drawers {place}")]
 
 
 def draw_controls(view: View) -> list[Part]:
@@ -163,11 +165,14 @@ def draw_body(view: View) -> list[Part]:
     first = _first_shown(view, len(matching))
     shown, seconds = matching[first : first + POOLS_PER_PAGE], int(parse_duration(_span(view)))
     pager = _pager(view, first, len(matching))
+    totals = [_total_card(origin, total) for origin, total in ranking.totals.items()]
+    has_trouble = any(each.level for each in shown)
     return [
         html.Div([_verdict(ranking), pager], className="overview"),
-        *(_total_card(origin, total) for origin, total in ranking.totals.items()),
+        *(() if has_trouble else totals),
         html.Div([pool_card(view, each, seconds) for each in shown], className="pools"),
         pager if shown else blocks.notice("No pool has that in its name."),
+        *(totals if has_trouble else ()),
         *sampling_health(view, [each.pool for each in shown]),
     ]
 

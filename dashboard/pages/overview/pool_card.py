@@ -18,7 +18,7 @@ from dashboard.pages.runs.clone_link import what_if_button
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.commands import Question, command
-from dashboard.widgets.findings import findings_list
+from dashboard.widgets.findings import findings_list, is_curiosity
 
 # By a standing's level.
 STATES = ("ok", *SEVERITIES[1:])
@@ -99,7 +99,8 @@ def _rename_button(pool: PoolInfo) -> Component:
 def pool_card(view: View, standing: Standing, seconds: int) -> Component:
     """The charts cover the last `seconds` of the pool's samples."""
     pool, state = standing.pool, STATES[standing.level]
-    findings, (summary, _) = view.shared.survey.details(pool, view.now)
+    found, (summary, _) = view.shared.survey.details(pool, view.now)
+    findings = [each for each in found if not is_curiosity(each)]
     when = "Job records only" if view.history.job_span(pool.name) else "No samples yet"
     if summary.time is not None:
         when = as_of.caption(view, summary.time, pool.name)

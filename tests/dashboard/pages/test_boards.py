@@ -10,6 +10,7 @@ from caraway.errors import InputError
 from dashboard.pages.menu import PAGES
 from dashboard.shell import screen
 from dashboard.shell.page_charts import board_library
+from tests.dashboard.pages.conftest import NOW, between
 from tests.serving import ROOT
 
 BOARD = "/boards?board=wall"
@@ -182,3 +183,40 @@ def test_a_drawing_that_a_change_overtakes_is_not_shown_again(make_site, folder,
     monkeypatch.setattr(screen, "_serialised_parts", remove_meanwhile)
     assert "Remove Idle" in commands(site.open(address))
     assert "Remove Idle" not in commands(site.open(address))
+
+
+def test_a_removed_chart_goes_back_to_its_place(make_site, folder):
+    site, arranging = make_site(boards_folder=folder), f"{BOARD}&arrange=1"
+    press(site, arranging, "Remove Idle")
+    assert titles(site) == ["Gone"]
+    press(site, arranging, "Put the removed chart back")
+    assert titles(site) == ["Idle", "Gone"]
+
+
+def test_a_new_board_opens_empty_and_takes_no_name_twice(site, pools):
+    address = press(site, "/boards", "New board", text="Night shift")
+    assert "This board has no charts" in site.open(address).text
+    assert "already" in press(site, "/boards", "New board", text="night shift")
+
+
+def test_large_figures_are_the_newest_values_and_a_stopped_series_is_a_gap(
+    make_site, write, tmp_path
+):
+    for name, last in (("on", 86_400), ("off", 80_000)):
+        write("schedd", name, range(0, last - 30, 30), TotalIdleJobs=5)
+        write("schedd", name, [last - 30], TotalIdleJobs=9)
+        write("schedd", name, [last], TotalIdleJobs=7)
+    (tmp_path / "boards").mkdir()
+    chart = 'pools = ["p"]\nmetrics = ["TotalIdleJobs"]\nfigures = true'
+    (tmp_path / "boards" / "wall.toml").write_text(f'from = "now-1d"\n[[chart]]\n{chart}')
+    page = make_site(boards_folder=tmp_path / "boards").open(BOARD)
+    assert page.tiles == {"off": "–", "on": "7"}
+    assert "No alerts" not in page.text  # Nothing samples the pool.
+
+
+def test_a_board_pinned_from_a_zoomed_chart_follows_the_clock(site, write):
+    write("schedd", "s", [86_000, 86_400], TotalIdleJobs=5)
+    zoomed = f"/schedulers?pool=p&{between(NOW - 500, NOW)}"
+    press(site, zoomed, "Pin Jobs in the queue", text="Wall")
+    board = board_library(site.console).entry("wall").board
+    assert (board.start, board.end) == ("now-1h", "")
