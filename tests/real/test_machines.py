@@ -1,0 +1,64 @@
+"""Machines that take no job, and findings about machines and limits, on real daemons."""
+
+import signal
+
+from caraway.findings.judge import judge_pool
+from caraway.findings.thresholds_file import read_thresholds
+from caraway.state import PoolState
+from caraway.store import Store
+from caraway.text.source import Source
+from tests.real.pool import QUICK, RealPool
+from tests.serving import Server, wait_until
+
+HEALTH = "NODE_IS_HEALTHY = false\nSTARTD_ATTRS = NODE_IS_HEALTHY\nSTART = NODE_IS_HEALTHY =?= true"
+MACHINES = {
+    "well": "NUM_CPUS = 2",
+    "drained": "NUM_CPUS = 2",
+    "sick": f"NUM_CPUS = 2\n{HEALTH}",
+    "gpu": "NUM_CPUS = 2\nMACHINE_RESOURCE_GPUs = GPU-1",
+}
+SOON = read_thresholds(Source("t", "signal,kind,warning\nmachine-lost,slots,5"))
+
+
+def findings(store, pool, id):
+    found = judge_pool(store, pool.address, store.last_poll(pool.address).time, SOON)
+    return [each for each in found if each.id == id]
+
+
+def test_machines_that_take_no_job_and_an_owner_near_the_limit():
+    with (
+        RealPool(QUICK, MACHINES, {"ap": "MAX_JOBS_PER_OWNER = 20"}) as pool,
+        Server("--pool", pool.address, "--jobs", "--interval", "2s", env=pool.environment()) as at,
+        Store.open(str(at.data)) as store,
+    ):
+        wait_until(lambda: PoolState(store, pool.address).machines, "the machines")
+        pool.run("condor_drain", "-reason", "new kernel", "drained.test")
+        pool.stop_host("gpu")
+        pool.submit("arguments = 600\nhold = true\nqueue 19")
+
+        [lost] = wait_until(lambda: findings(store, pool, "machine-lost"), "the loss", 180)
+        assert (lost.name, lost.severity) == ("gpu.test", "warning")
+        assert lost.summary.endswith("no other machine has GPUs")
+        state = PoolState(store, pool.address)
+        found = {each.machine: each for each in state.unavailable.values()}
+        assert {name: each.state for name, each in found.items()} == {
+            "drained.test": "drained",
+            "sick.test": "refusing",
+        }
+        assert found["drained.test"].reason == "new kernel"
+        assert 0 <= state.time - found["drained.test"].since < 180
+        assert found["sick.test"].reason.endswith("but NODE_IS_HEALTHY = false")
+
+        [near] = wait_until(lambda: findings(store, pool, "jobs-per-owner"), "the limit", 120)
+        assert (near.severity, near.evidence) == ("warning", {"jobs": 19, "limit": 20})
+
+
+def test_the_remedy_for_a_hung_negotiator_brings_it_back():
+    def started():
+        return pool.run("condor_status", "-negotiator", "-af", "DaemonStartTime")
+
+    with RealPool(QUICK) as pool:
+        before = started()
+        pool.signal_daemon("cm", "negotiator", signal.SIGSTOP)
+        pool.signal_daemon("cm", "negotiator", signal.SIGKILL)
+        wait_until(lambda: started() not in ("", before), "another negotiator", 120)
