@@ -13,7 +13,7 @@ from caraway.findings.judge import judge_pool, thresholds_in_force
 from caraway.findings.rules import rules_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.model.records import PoolInfo
-from caraway.overview.totals import NOTHING, Counted, Total, add_up, slot_marks
+from caraway.overview.totals import NOTHING, PoolFigures, Total, add_up, slot_marks
 from caraway.state import PoolState
 from caraway.state.staleness import is_fresh
 from caraway.store import Store
@@ -28,7 +28,7 @@ MAX_SURVEY_SECONDS = 1.0
 ORIGINS = ("live", "imported", "simulated")
 
 
-class Standing(NamedTuple):
+class RankedPool(NamedTuple):
     """`level` is 0, 1 or 2 for a worst finding of info, warning or critical."""
 
     pool: PoolInfo
@@ -42,7 +42,7 @@ class Standing(NamedTuple):
 class Ranking(NamedTuple):
     """The worst first, and simulated pools after all real ones."""
 
-    standings: list[Standing]
+    ranked: list[RankedPool]
     # By origin, where there are several real pools of it and all have been read.
     totals: dict[str, Total]
     # How many pools have not been judged as they now are.
@@ -61,7 +61,7 @@ class _Result(NamedTuple):
     revision: _Revision
     judged: float
     findings: list[Finding]
-    counted: Counted
+    counted: PoolFigures
 
 
 class Survey:
@@ -89,10 +89,10 @@ class Survey:
             }
             pending = self._catch_up(pools, self._revisions(pools, alerts, now), now)
             results = dict(self._results)
-        standings = [_standing(pool, results.get(pool.name), alerts[pool.name]) for pool in pools]
-        return Ranking(sorted(standings, key=_rank), _totals(pools, results, now), pending)
+        ranked = [_ranked(pool, results.get(pool.name), alerts[pool.name]) for pool in pools]
+        return Ranking(sorted(ranked, key=_rank), _totals(pools, results, now), pending)
 
-    def details(self, pool: PoolInfo, now: float) -> tuple[list[Finding], Counted]:
+    def details(self, pool: PoolInfo, now: float) -> tuple[list[Finding], PoolFigures]:
         """A pool's findings and figures, as they were ranked."""
         result = self._results.get(pool.name) or self._judged(pool, _Revision(0, 0, False), now)
         return result.findings, result.counted
@@ -148,29 +148,29 @@ class Survey:
         findings = judge_pool(self._store, pool.name, now, self._thresholds)
         return _Result(revision, now, findings, self._read(pool))
 
-    def _read(self, pool: PoolInfo) -> Counted:
+    def _read(self, pool: PoolInfo) -> PoolFigures:
         summary = summarise_pool(PoolState(self._store, pool.name))
-        return Counted(summary, slot_marks(self._store, pool, summary))
+        return PoolFigures(summary, slot_marks(self._store, pool, summary))
 
 
-def _standing(pool: PoolInfo, result: _Result | None, alerts: list[Finding]) -> Standing:
+def _ranked(pool: PoolInfo, result: _Result | None, alerts: list[Finding]) -> RankedPool:
     findings = alerts if result is None else result.findings
     level = max(exit_status(findings), exit_status(alerts))
     faults = sum(each.severity != "info" for each in findings)
     summary = result.counted.summary if result else None
     is_bare = summary is not None and not summary.schedds and not summary.slots
     is_unknown = is_bare and not level and pool.origin == "imported"
-    return Standing(pool, level, faults, result is not None, is_unknown)
+    return RankedPool(pool, level, faults, result is not None, is_unknown)
 
 
-def _rank(standing: Standing) -> tuple[bool, int, int, bool, int, str]:
-    pool = standing.pool
+def _rank(ranked: RankedPool) -> tuple[bool, int, int, bool, int, str]:
+    pool = ranked.pool
     return (
         pool.origin == "simulated",
-        -standing.level,
+        -ranked.level,
         ORIGINS.index(pool.origin),
-        not standing.is_judged,
-        -standing.faults,
+        not ranked.is_judged,
+        -ranked.faults,
         pool.label.casefold(),
     )
 

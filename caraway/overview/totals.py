@@ -13,14 +13,14 @@ from caraway.model.records import PoolInfo
 MAX_MACHINES_COMPARED = 64
 
 
-class Counted(NamedTuple):
+class PoolFigures(NamedTuple):
     """A pool's figures. Pools that share one of their `marks` have the same slots."""
 
     summary: PoolSummary
     marks: frozenset[str]
 
 
-NOTHING = Counted(PoolSummary(None, 0, None, None, None, None, None), frozenset())
+NOTHING = PoolFigures(PoolSummary(None, 0, None, None, None, None, None), frozenset())
 
 
 class Total(NamedTuple):
@@ -54,7 +54,7 @@ def slot_marks(history: History, pool: PoolInfo, summary: PoolSummary) -> frozen
     return frozenset([*sorted(machines)[:MAX_MACHINES_COMPARED], *figures])
 
 
-def add_up(pools: Sequence[Counted]) -> Total:
+def add_up(pools: Sequence[PoolFigures]) -> Total:
     """Where there are two accounts of a thing, the newer counts."""
     reports = _reports_by_schedd(each for pool in pools for each in pool.summary.queues)
     schedds = [max(alike, key=lambda each: each.heard) for alike in reports]

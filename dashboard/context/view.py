@@ -18,8 +18,9 @@ from caraway.experiments.run import Run
 from caraway.findings import Finding
 from caraway.ingest.ad_fields import MAX_TIME
 from caraway.model.history import History
-from caraway.model.records import AD_LIFETIME, PoolInfo
+from caraway.model.records import PoolInfo
 from caraway.overview.survey import Survey
+from caraway.state.staleness import is_fresh
 from caraway.text.times import parse_range
 from dashboard.context.console import Console, Role
 from dashboard.context.drawn_chart import DrawnChart
@@ -214,7 +215,7 @@ class View:
     def _is_sampled(self) -> bool:
         if self.shows_run or self.span is None or self.pool.origin == "imported":
             return False
-        return self.now - self.span[1] <= AD_LIFETIME
+        return is_fresh(self.span[1], self.now)
 
     @property
     def range_params(self) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from caraway.analysis.pool.display_names import set_display_name
 from caraway.errors import InputError
 from caraway.findings.judge import THRESHOLDS_KEY
 from caraway.findings.thresholds_file import read_thresholds, write_thresholds
-from caraway.overview.survey import Ranking, Standing
+from caraway.overview.survey import RankedPool, Ranking
 from caraway.overview.totals import Total
 from caraway.text.counts import count_of
 from caraway.text.source import Source
@@ -25,7 +25,7 @@ from dashboard.widgets.sign_in import sign_in_note
 
 FILE_DECIDES = "Caraway was started with a thresholds file, which decides. Edit it and restart."
 NO_POOLS = "There are no pools yet. Import saved ads, or start Caraway on a pool."
-# By a standing's level. They count pools, not findings.
+# By a ranked pool's level. They count pools, not findings.
 VERDICTS = ("ok", "with warnings", "critical")
 POOLS_PER_PAGE = 8
 SPANS = ("1h", "6h", "1d", "7d")
@@ -88,8 +88,8 @@ def draw_controls(view: View) -> list[Part]:
 
 def _verdict(ranking: Ranking) -> Part:
     """How many pools are in each state. Simulated ones count only where there is no other."""
-    real = [each for each in ranking.standings if each.pool.origin != "simulated"]
-    counted = real or ranking.standings
+    real = [each for each in ranking.ranked if each.pool.origin != "simulated"]
+    counted = real or ranking.ranked
     known = [each for each in counted if not each.is_unknown]
     levels = Counter(each.level for each in known if each.is_judged or each.level)
     badges = [
@@ -99,7 +99,7 @@ def _verdict(ranking: Ranking) -> Part:
     if unknown := len(counted) - len(known):
         badges.append(blocks.badge(f"{unknown:,} {UNKNOWN}", "info"))
     pools = count_of(len(counted), "pool" if real else "simulated pool")
-    others = len(ranking.standings) - len(counted)
+    others = len(ranking.ranked) - len(counted)
     notes = [f"and {count_of(others, 'simulated pool')}"] if others else []
     if ranking.pending:
         notes.append(f"still judging {ranking.pending:,}, so the order may change")
@@ -126,11 +126,11 @@ def _total_card(origin: str, total: Total) -> Part:
     return html.Div(card, className="total")
 
 
-def _matching(view: View, standings: Sequence[Standing]) -> list[Standing]:
+def _matching(view: View, ranked: Sequence[RankedPool]) -> list[RankedPool]:
     words = view.params.get("find", "").casefold().split()
     return [
         each
-        for each in standings
+        for each in ranked
         if all(word in f"{each.pool.label} {each.pool.name}".casefold() for word in words)
     ]
 
@@ -161,7 +161,7 @@ def draw_body(view: View) -> list[Part]:
         return [blocks.notice(NO_POOLS), *sampling_health(view, [])]
     ranking = view.shared.survey.rank(view.pools, view.now)
     view.is_unfinished = ranking.pending > 0
-    matching = _matching(view, ranking.standings)
+    matching = _matching(view, ranking.ranked)
     first = _first_shown(view, len(matching))
     shown, seconds = matching[first : first + POOLS_PER_PAGE], int(parse_duration(_span(view)))
     pager = _pager(view, first, len(matching))

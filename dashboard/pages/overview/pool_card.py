@@ -7,7 +7,7 @@ from werkzeug.datastructures import MultiDict
 from caraway.analysis.pool.summary import PoolSummary
 from caraway.findings import SEVERITIES
 from caraway.model.records import PoolInfo
-from caraway.overview.survey import Standing
+from caraway.overview.survey import RankedPool
 from caraway.text.counts import count_of
 from dashboard.charts import cards, charts, panels
 from dashboard.charts.charts import Chart
@@ -20,7 +20,7 @@ from dashboard.widgets.blocks import Part
 from dashboard.widgets.commands import Question, command
 from dashboard.widgets.findings import findings_list, is_curiosity
 
-# By a standing's level.
+# By a ranked pool's level.
 STATES = ("ok", *SEVERITIES[1:])
 UNKNOWN = "with too little to judge"
 
@@ -96,9 +96,9 @@ def _rename_button(pool: PoolInfo) -> Component:
     return command("Rename", "display-name", {"pool": pool.name}, f"Rename {pool.label}", question)
 
 
-def pool_card(view: View, standing: Standing, seconds: int) -> Component:
+def pool_card(view: View, ranked: RankedPool, seconds: int) -> Component:
     """The charts cover the last `seconds` of the pool's samples."""
-    pool, state = standing.pool, STATES[standing.level]
+    pool, state = ranked.pool, STATES[ranked.level]
     found, (summary, _) = view.shared.survey.details(pool, view.now)
     findings = [each for each in found if not is_curiosity(each)]
     when = "Job records only" if view.history.job_span(pool.name) else "No samples yet"
@@ -112,7 +112,7 @@ def pool_card(view: View, standing: Standing, seconds: int) -> Component:
     about = when if pool.label == pool.name else f"{pool.name} · {when}"
     head = [
         html.H2(title),
-        blocks.badge(UNKNOWN, "info") if standing.is_unknown else blocks.badge(state),
+        blocks.badge(UNKNOWN, "info") if ranked.is_unknown else blocks.badge(state),
         html.Span(count_of(len(findings), "finding"), className="help") if findings else None,
         blocks.origin_badge(pool),
         html.Span(about, className="help"),
@@ -129,5 +129,5 @@ def pool_card(view: View, standing: Standing, seconds: int) -> Component:
     ]
     card = html.Div(content, className="card")
     return html.Div(
-        card, id=f"pool {pool.name}", className="pool" if standing.is_unknown else f"pool {state}"
+        card, id=f"pool {pool.name}", className="pool" if ranked.is_unknown else f"pool {state}"
     )
