@@ -41,6 +41,8 @@ class Alert:
     ended: int | None = None
     # By receiver, the worst severity of which it has been told.
     told: Mapping[str, Severity] = field(default_factory=dict)
+    # By receiver, the time of the notice that said so.
+    told_at: Mapping[str, int] = field(default_factory=dict)
     # Why it ended though the fault was not seen to, such as "its rule was removed or renamed".
     closed_because: str = ""
     # Why it fires on though its finding is absent, such as "the pool is not being sampled".

@@ -43,8 +43,9 @@ def is_owed(alert: Alert, receiver: Receiver) -> bool:
     return is_news and alert.clear_since is None and receiver.wants(alert.finding.id, severity)
 
 
-def as_told(alert: Alert, receiver: Receiver) -> Alert:
-    return replace(alert, told={**alert.told, receiver.name: alert.finding.severity})
+def as_told(alert: Alert, receiver: Receiver, now: int) -> Alert:
+    told = {**alert.told, receiver.name: alert.finding.severity}
+    return replace(alert, told=told, told_at={**alert.told_at, receiver.name: now})
 
 
 def state_of(alert: Alert) -> str:

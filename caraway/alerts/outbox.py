@@ -32,6 +32,12 @@ def waiting_counts(store: Store) -> dict[str, int]:
     return dict(store.rows(counts))
 
 
+def waiting_since(store: Store) -> dict[str, int]:
+    """By receiver that has any, the time of the oldest. It has taken all before that."""
+    oldest = select(notices.c.receiver, func.min(notices.c.time)).group_by(notices.c.receiver)
+    return dict(store.rows(oldest))
+
+
 def oldest_notice(store: Store, receiver: str) -> Notice | None:
     own = select(*notices.c[Notice._fields]).where(notices.c.receiver == receiver)
     rows = store.rows(own.order_by(notices.c.id).limit(1))

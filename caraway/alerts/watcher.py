@@ -162,7 +162,7 @@ class Watcher:
             ended = [a for a in alerts if a.ended is not None and _has_heard(receiver, a)]
             owed = {a.number: a for a in alerts if a.number in audible and is_owed(a, receiver)}
             notices += writer.notices(receiver, [*ended, *owed.values()])
-            alerts = [as_told(a, receiver) if a.number in owed else a for a in alerts]
+            alerts = [as_told(a, receiver, now) if a.number in owed else a for a in alerts]
         return alerts, notices
 
     def _write(self, pool: str, changed: Sequence[Alert], notices: Sequence[Notice]) -> None:

@@ -98,6 +98,26 @@ def parse_time(text: str, now: float, zone: tzinfo = UTC) -> int:
     return int(parse_moment(text, zone=zone))
 
 
+def parse_end(text: str, now: float, zone: tzinfo = UTC) -> int:
+    """When something is to end: after `2h`, at the next `03:00`, `tomorrow 9:00`, or any time."""
+    words = text.strip().lower()[:_MAX_LENGTH]
+    if re.fullmatch(r"[\d.]{1,6}", words):
+        raise InputError(f"{words!r} lacks its unit; write it as {words}h, {words}m or {words}d")
+    clock = words.removeprefix("tomorrow").strip().removeprefix("at ") or "00:00"
+    if words and _is_time_of_day(clock):
+        today = _time_of_day(clock, now, zone)
+        is_today = today > now and not words.startswith("tomorrow")
+        return today if is_today else _time_of_day(clock, now, zone, days=1)
+    if (seconds := _seconds(words)) is not None and not words.isdecimal():
+        return int(now + min(seconds, MAX_DURATION))
+    try:
+        return parse_time(text, now, zone)
+    except InputError:
+        raise InputError(
+            f"{text[:60]!r} is no end; give such as 2h, 03:00, tomorrow, or a date and a time"
+        ) from None
+
+
 def parse_range(
     start: str | None, end: str | None, now: float, zone: tzinfo = UTC
 ) -> tuple[int | None, int | None]:

@@ -1,8 +1,9 @@
 """Alerts: what fires now, silences, the history, and how the receivers and rules stand."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
+from math import inf
 
 from dash import html
 
@@ -10,7 +11,7 @@ from caraway.alerts.coverage import coverage_text, known_names
 from caraway.alerts.firing import Alert
 from caraway.alerts.links import ChartLinks
 from caraway.alerts.notices import chart_range
-from caraway.alerts.outbox import waiting_counts
+from caraway.alerts.outbox import waiting_counts, waiting_since
 from caraway.alerts.silences import Silence, read_silences, silence_of
 from caraway.alerts.statuses import ReceiverStatus, receiver_statuses
 from caraway.alerts.stored import alerts_between, firing_alerts
@@ -38,6 +39,10 @@ HISTORY_COLUMNS = (
     Column("fired", "Fired", "text"),
     Column("ended", "Ended", "text"),
     Column("seconds", "Lasted", "duration"),
+    Column("notified", "Notified", "text"),
+    Column(
+        "silenced", "Silenced", "text", "The reason of a silence that covered it while it fired"
+    ),
     Column("summary", "Last seen", "text"),
     Column("closed", "Closed because", "text", "Why it ended, if its fault was not seen to"),
 )
@@ -76,9 +81,13 @@ def _sortable(view: View, time: int | None) -> str:
     return "" if time is None else moment_text(time, view.tzinfo)
 
 
-def _pool_text(view: View, name: str) -> str:
-    pool = next((pool for pool in view.pools if pool.name == name), None)
-    return f"{name} (simulated)" if pool and pool.origin == "simulated" else name
+def _notified(alert: Alert, backlogs: Mapping[str, int]) -> str:
+    return ", ".join(
+        f"{name} (not yet taken)"
+        if backlogs.get(name, inf) <= alert.told_at.get(name, alert.fired)
+        else name
+        for name in alert.told
+    )
 
 
 def _chart_address(view: View, links: ChartLinks, alert: Alert) -> str:
@@ -90,7 +99,7 @@ def _state(view: View, alert: Alert, silence: Silence | None) -> str:
     """Who knows of it, and whether it is on its way out."""
     parts = [f"Fired {view.moment(alert.fired)}"]
     if alert.told:
-        parts.append(f"Notices to {', '.join(alert.told)}")
+        parts.append(f"Notice to {_notified(alert, waiting_since(view.console.store))}")
     if silence:
         parts.append(f"Silenced until {view.moment(silence.end)}: {silence.reason}")
     if alert.kept_because:
@@ -108,7 +117,7 @@ def _alert_row(view: View, alert: Alert, silence: Silence | None) -> Part:
         blocks.badge(finding.severity),
         *(blocks.badge(state) for state, holds in states.items() if holds),
         html.Strong(finding.id),
-        f"{subject} in {_pool_text(view, alert.pool)}: ",
+        f"{subject} in {silences.pool_text(view, alert.pool)}: ",
         *with_code(view, finding.summary),
     ]
     steps = [html.P(finding.cause), blocks.config_lines(finding.remedy) if finding.remedy else None]
@@ -154,7 +163,7 @@ def _history_row(view: View, links: ChartLinks, alert: Alert) -> Row:
         "finding": alert.finding.id,
         "href": _chart_address(view, links, alert),
         "severity": alert.worst,
-        "pool": _pool_text(view, alert.pool),
+        "pool": silences.pool_text(view, alert.pool),
         "name": alert.finding.name,
         "fired": _sortable(view, alert.fired),
         "ended": _sortable(view, alert.ended) or "firing",
@@ -164,14 +173,27 @@ def _history_row(view: View, links: ChartLinks, alert: Alert) -> Row:
     }
 
 
-def _history(view: View) -> Part:
+def _silenced(alert: Alert, known: Sequence[Silence]) -> str:
+    begun = (each for each in known if alert.ended is None or each.start <= alert.ended)
+    silence = silence_of(alert, begun, alert.fired)
+    return silence.reason if silence else ""
+
+
+def _history(view: View, known: Sequence[Silence]) -> Part:
     alerts = alerts_between(
         view.console.store, _chosen_pool(view), 0, least="warning", limit=MAX_HISTORY_SHOWN
     )
     if not alerts:
         return blocks.card("History", [html.P("No warning or critical alert has fired yet.")])
-    links = ChartLinks(view.history)
-    rows = [_history_row(view, links, alert) for alert in alerts]
+    links, backlogs = ChartLinks(view.history), waiting_since(view.console.store)
+    rows = [
+        {
+            **_history_row(view, links, alert),
+            "notified": _notified(alert, backlogs),
+            "silenced": _silenced(alert, known),
+        }
+        for alert in alerts
+    ]
     help = f"Warning and critical alerts, the newest {MAX_HISTORY_SHOWN} at most."
     return table("alerts", "History", HISTORY_COLUMNS, rows, help)
 
@@ -219,7 +241,7 @@ def _past_silences(view: View, ended: Sequence[Silence]) -> Part:
         {
             "id": str(silence.id),
             "covered": silences.covered_text(silence),
-            "pool": _pool_text(view, silence.pool),
+            "pool": silences.pool_text(view, silence.pool),
             "start": _sortable(view, silence.start),
             "end": _sortable(view, silence.end),
             "reason": silence.reason,
@@ -252,7 +274,7 @@ def draw_body(view: View) -> list[Part]:
         *(_failure(view, each, waiting.get(each.name, 0)) for each in statuses if each.error),
         _firing(view, known),
         silences.silences_card(view, [each for each in known if each.end > view.now]),
-        _history(view),
+        _history(view, known),
         _receivers(view, statuses, waiting),
         _rules(view),
         _past_silences(view, [each for each in known if each.end <= view.now]),

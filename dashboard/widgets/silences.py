@@ -1,7 +1,6 @@
 """The form that adds a silence, and the silences that hold now."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from dash import html
 
@@ -13,7 +12,7 @@ from caraway.analysis.series.lookup import match_names
 from caraway.errors import InputError, about_option
 from caraway.model.kinds import KINDS
 from caraway.text.counts import count_of
-from caraway.text.times import format_time, parse_duration, parse_time
+from caraway.text.times import format_time, parse_end
 from dashboard.context.view import Changes, View, whole_number
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
@@ -40,7 +39,7 @@ def silence_form(view: View) -> Part:
         controls.field("silence", "pool", "Pool", pool),
         controls.field("silence", "finding", "Finding", given["finding"] or "*"),
         controls.field("silence", "name", "Name", given["name"] or "*"),
-        controls.field("silence", "end", "For, or until", "2h", "2h, or a time"),
+        controls.field("silence", "end", "For, or until", "2h", "2h, 03:00 or tomorrow"),
         controls.field("silence", "reason", "Reason", "", autoFocus=any(given.values())),
     ]
     form = controls.form("silence", fields, "Silence", done="Silenced")
@@ -62,9 +61,11 @@ def save_silence(view: View, fields: Mapping[str, str]) -> Changes:
     if not sampled:
         raise InputError("no pool is being sampled, so there is nothing to silence")
     with about_option("pool"):
-        pools = match_names("sampled pool", [text["pool"] or "*"], sampled)
+        shown = {pool.label: pool.name for pool in view.pools if pool.name in sampled}
+        typed = text["pool"] if text["pool"] in sampled else shown.get(text["pool"], text["pool"])
+        pools = match_names("sampled pool", [typed or "*"], sampled)
     with about_option("end"):
-        end = _end_time(view, text["end"])
+        end = parse_end(text["end"], view.now, view.tzinfo)
     finding, name, now = text["finding"] or "*", text["name"] or "*", int(view.now)
     for pool in pools:
         silence = Silence(pool, finding, name, now, end, text["reason"])
@@ -84,6 +85,14 @@ def stop_silence(view: View, fields: Mapping[str, str]) -> Changes:
     return {}
 
 
+def pool_text(view: View, name: str) -> str:
+    """Its display name."""
+    pool = next((pool for pool in view.pools if pool.name == name), None)
+    if pool is None:
+        return name
+    return f"{pool.label} (simulated)" if pool.origin == "simulated" else pool.label
+
+
 def covered_text(silence: Silence) -> str:
     finding = "Every finding" if silence.finding == "*" else silence.finding
     return finding + ("" if silence.name in ("*", silence.pool) else f" of {silence.name}")
@@ -91,17 +100,6 @@ def covered_text(silence: Silence) -> str:
 
 def _check_may_change(view: View) -> None:
     view.require_administrator("silences cannot be changed")
-
-
-def _end_time(view: View, text: str) -> int:
-    with suppress(InputError):
-        return int(view.now + parse_duration(text))
-    try:
-        return parse_time(text, view.now, view.tzinfo)
-    except InputError:
-        raise InputError(
-            f"{text[:60]!r} is no end; give a duration such as 2h, or a date and a time"
-        ) from None
 
 
 def _coverage(view: View, silence: Silence) -> Part:
@@ -116,7 +114,8 @@ def _coverage(view: View, silence: Silence) -> Part:
 
 
 def _silence_row(view: View, silence: Silence) -> Part:
-    what = f"{covered_text(silence)} in {silence.pool}, until {view.moment(silence.end)}: "
+    pool, end = pool_text(view, silence.pool), view.moment(silence.end)
+    what = f"{covered_text(silence)} in {pool}, until {end}: "
     text = html.Div([html.P([what, html.Em(silence.reason)]), _coverage(view, silence)])
     if view.console.read_only:
         return html.Div(text, className="finding")

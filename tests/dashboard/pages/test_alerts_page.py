@@ -109,6 +109,28 @@ def test_silences_and_rules_say_what_they_cover(pool, site):
     assert page.card("Rules").rows[0]["covers"] == "submit"
 
 
+@pytest.mark.parametrize(
+    ("end", "hours"), [("18:00", 4), ("03:00", 13), ("Tomorrow", 10), ("tomorrow at 15:00", 25)]
+)
+def test_a_silence_ends_at_the_next_such_time(pool, site, end, hours):
+    site.submit("/alerts", "silence", "Europe/Berlin", **SILENCE | {"end": end})
+    assert read_silences(pool.store)[0].end == pool.clock() - 45 + hours * 3600
+
+
+def test_the_history_says_who_was_notified_and_what_was_silenced(pool, site):
+    def history():
+        [row] = site.open("/alerts").card("History").rows
+        return row["pool"], row["notified"], row["silenced"]
+
+    assert history() == (POOL.label, "json 1 (not yet taken)", "")
+    assert "json 1 (not yet taken)" in site.open("/alerts").card("Firing now").text
+    pool.notices()
+    site.submit("/overview", "display-name", pool=POOL.name, text="Campus")
+    site.submit("/alerts", "silence", **SILENCE | {"pool": "Campus"})
+    pool.poll(0, times=5)
+    assert history() == ("Campus", "json 1", "a big campaign")
+
+
 def test_a_silence_may_end_at_a_time_of_the_viewers(pool, site):
     site.submit("/alerts", "silence", "Europe/Berlin", **SILENCE | {"end": "2026-06-01 18:00"})
     assert read_silences(pool.store)[0].end == pool.clock() - 45 + 4 * 3600
@@ -116,7 +138,14 @@ def test_a_silence_may_end_at_a_time_of_the_viewers(pool, site):
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("pool", "other"), ("end", "soon"), ("end", ""), ("end", "2020-01-01"), ("reason", " ")],
+    [
+        ("pool", "other"),
+        ("end", "soon"),
+        ("end", "2"),
+        ("end", ""),
+        ("end", "2020-01-01"),
+        ("reason", " "),
+    ],
 )
 def test_a_mistake_is_reported_beside_its_field(pool, site, field, value):
     assert site.outcome("/alerts", "silence", **SILENCE | {field: value})["field"] == field
