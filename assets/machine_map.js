@@ -1,4 +1,4 @@
-// The component of dashboard/widgets/machine_map.py.
+// The component of dashboard/pages/slots/machine_map.py.
 (() => {
   // The table below has the same links, so a keyboard need not pass through thousands of cells.
   function MachineCells({ cells, colours, page }) {

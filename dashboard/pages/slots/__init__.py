@@ -11,7 +11,7 @@ from dashboard.charts import charts
 from dashboard.charts.charts import Chart
 from dashboard.context.view import Changes, View, whole_number
 from dashboard.pages.page import Page, open_on_last_hour
-from dashboard.pages.slot_machines import MachineCards
+from dashboard.pages.slots.machines import MachineCards
 from dashboard.widgets import as_of, blocks, controls, readable, slot_tables
 from dashboard.widgets.blocks import Part
 

@@ -11,10 +11,7 @@ from caraway.state.readings import DAY
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.context.view import View
-from dashboard.widgets import as_of, blocks, controls
-from dashboard.widgets.blocks import Part
-from dashboard.widgets.findings import local_times
-from dashboard.widgets.machine_map import (
+from dashboard.pages.slots.machine_map import (
     COLOURINGS,
     MAP_STATES,
     STATE_NAMES,
@@ -22,6 +19,9 @@ from dashboard.widgets.machine_map import (
     by_machine,
     machine_map,
 )
+from dashboard.widgets import as_of, blocks, controls
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.findings import local_times
 from dashboard.widgets.tables import Column, Row, table
 
 _COLUMNS = (
