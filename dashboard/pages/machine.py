@@ -6,11 +6,13 @@ from caraway.model.jobs.job import JobFilter
 from caraway.model.jobs.record import JobRecord
 from caraway.model.machines.attributes import OWN_ATTRIBUTES
 from caraway.model.machines.slots import Slot, amount, gpu_model, job_age, slot_submitter
+from caraway.state.availability import Unavailable
 from caraway.text.counts import count_of
 from dashboard.context.view import View
 from dashboard.pages.page import Page
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
+from dashboard.widgets.findings import local_times
 from dashboard.widgets.slot_tables import gib
 from dashboard.widgets.tables import Column, Row, table
 
@@ -59,17 +61,33 @@ def draw_body(view: View) -> list[Part]:
     time, inventory = (state.time, inventory_of(state)) if state else (None, None)
     if inventory is None or name not in inventory.by_machine:
         absent = f"No slots of {name:.200} are known. {as_of.caption(view, time)}"
-        return [blocks.notice(absent), _ended_jobs(view, name)]
+        gone = state.gone.get(name) if state else None
+        return [
+            _unavailable(view, gone) if gone else blocks.notice(absent),
+            _ended_jobs(view, name),
+        ]
     slots, when = inventory.by_machine[name], as_of.caption(view, inventory.time)
+    unavailable = (each for each in inventory.unavailable.values() if each.machine == name)
     rows = [_slot_row(view, slot, inventory.time) for slot in slots]
     columns = _SLOT_COLUMNS + (_GPU_COLUMNS if any(row["gpus"] for row in rows) else ())
     return [
+        _unavailable(view, next(unavailable, None)),
         blocks.card(name, [_tiles(slots)], help=". ".join([*_description(slots), when])),
         table("machine-slots", "Slots", columns, rows),
         _ended_jobs(view, name),
         _policy(slots),
         table("machine-attributes", "Attributes", _ATTRIBUTE_COLUMNS, _attribute_rows(slots)),
     ]
+
+
+def _unavailable(view: View, machine: Unavailable | None) -> Part:
+    if machine is None:
+        return None
+    state = "refusing every job" if machine.state == "refusing" else machine.state
+    since = machine.since and view.moment(machine.since)
+    told = f"has been {state} since {since}" if since else f"is {state}"
+    why = f": {local_times(view, machine.reason)}" if machine.reason else ""
+    return blocks.notice(f"{machine.machine} {told}{why}.", "warning")
 
 
 def _description(slots: list[Slot]) -> list[str]:

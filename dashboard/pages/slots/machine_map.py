@@ -63,7 +63,7 @@ def machine_map(
         for label, colour in key.items()
         if label in labels
     ]
-    return [html.Div(entries, className="key"), MachineCells(cells, list(key.values()), page)]
+    return [html.Div(entries, className="map-key"), MachineCells(cells, list(key.values()), page)]
 
 
 def _key(colouring: str, colours: MapColours) -> dict[str, str]:

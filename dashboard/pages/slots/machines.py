@@ -1,5 +1,6 @@
 """The machines on Slots: who takes no job, the map of the pool, and the table of them all."""
 
+import re
 from functools import cached_property
 from urllib.parse import urlencode
 
@@ -39,7 +40,7 @@ _COLUMNS = (
     Column("free_memory", "Free memory (MiB)"),
     Column("gpus", "GPUs"),
 )
-_FAILURE_COLUMNS = (Column("jobs", "Ran", group="Jobs"), Column("failed", "Failed", group="Jobs"))
+_FAILURE_COLUMNS = (Column("jobs", "Jobs run"), Column("failed", "Jobs failed"))
 _UNAVAILABLE_COLUMNS = (
     Column("machine", "Machine", "name"),
     Column("state", "State", "text", "Unusable: it refuses every job, as an unhealthy one does"),
@@ -66,9 +67,9 @@ class MachineCards:
         counts = [
             f"{states.count(s):,} {name.lower()}" for s, name in STATE_NAMES.items() if s in states
         ]
-        if not counts:
-            return ""
         known = len(self._machines) + states.count("gone")
+        if not counts:
+            return "No machine is drained, offline or refusing jobs"
         verb = "takes" if len(states) == 1 else "take"
         return (
             f"{len(states):,} of {count_of(known, 'machine')} {verb} no jobs: {', '.join(counts)}"
@@ -86,7 +87,7 @@ class MachineCards:
         content = (
             cells if self._rows else [blocks.notice("No machine has that in its name or state.")]
         )
-        help = self._help(chosen == "failures", "A cell for each machine, by name")
+        help = self._help(chosen == "failures", "A cell for each machine")
         return blocks.card(
             "Map of the pool", content, [controls.segments("Colour by", links)], help
         )
@@ -107,7 +108,7 @@ class MachineCards:
         return table("unavailable", title, _UNAVAILABLE_COLUMNS, rows, self._when) if rows else None
 
     def listing(self) -> Part:
-        columns = _COLUMNS + (_FAILURE_COLUMNS if self._usage else ())
+        columns = (*_COLUMNS[:2], *(_FAILURE_COLUMNS if self._usage else ()), *_COLUMNS[2:])
         rows = [row for row in self._rows if "cpus" in row]
         return table("machines", "Machines", columns, rows, self._help(bool(self._usage)))
 
@@ -123,7 +124,7 @@ class MachineCards:
     def _rows(self) -> list[Row]:
         words = self._view.params.get("find", "").casefold().split()
         gone: list[Row] = [{"machine": name, "state": ""} for name in self._state.lost]
-        rows = map(self._row, sorted([*self._machines, *gone], key=lambda row: row["machine"]))
+        rows = map(self._row, sorted([*self._machines, *gone], key=_natural_order))
         return [
             row
             for row in rows
@@ -141,3 +142,8 @@ class MachineCards:
             "jobs": usage.jobs if usage else 0,
             "failed": usage.failed if usage else 0,
         }
+
+
+def _natural_order(row: Row) -> str:
+    """So that node2 comes before node10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(10), row["machine"])

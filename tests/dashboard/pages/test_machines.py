@@ -121,6 +121,8 @@ class TestMapAndSearch:
         lost, resting = page.card("Machines that take no jobs").rows
         assert (lost["state"], resting["reason"]) == ("Gone", "new kernel")
         assert len(set(self.colours(page).values())) == 5
+        assert "lost has been gone since" in site.open(lost["href"]).text
+        assert "UTC: new kernel." in site.open(resting["href"]).text
 
     def test_failures_have_a_column_and_a_colour(self, site):
         page = site.open("/slots?colour=failures")
