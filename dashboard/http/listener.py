@@ -2,9 +2,11 @@
 
 import errno
 import ipaddress
+import logging
 import os
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Iterable
 from concurrent.futures import wait
@@ -35,7 +37,7 @@ class Listener:
         self, host: str, port: int, certificate: str | None = None, key: str | None = None
     ) -> None:
         self._transfers = threading.Semaphore(MAX_TRANSFERS)
-        server = self._server = wsgi.Server(
+        server = self._server = _Server(
             (host, port),
             self._answer,
             numthreads=THREADS,
@@ -118,6 +120,13 @@ def _check_address(host: str, port: int) -> None:
             cause = os.strerror(code).lower()
             raise InputError(f"--port {port}: {cause} on {host}; choose another port") from None
         raise InputError(f"--host {host!r}: not an address of this machine; give one") from None
+
+
+class _Server(wsgi.Server):
+    def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
+        """Cheroot's hook for logging. A client's failed handshake is no fault of the server."""
+        if not isinstance(sys.exception(), ssl.SSLError):
+            logging.getLogger(__name__).log(level, "%s", msg, exc_info=traceback)
 
 
 class _LateHandshake(BuiltinSSLAdapter):

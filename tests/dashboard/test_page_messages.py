@@ -6,7 +6,12 @@ import re
 from tests.serving import ROOT
 
 # What is said here is said to somebody who started the command, or who reads the manual.
-COMMAND_LINE = ("dashboard/cli/", "dashboard/http/listener.py", "caraway/limits.py")
+COMMAND_LINE = (
+    "dashboard/cli/",
+    "dashboard/http/listener.py",
+    "dashboard/http/settings.py",
+    "caraway/limits.py",
+)
 FLAG = re.compile(r"(?<![\w-])--[a-z]")
 CSS_VARIABLES = ("--colour", "--columns", "--rows", "--width", "--height")
 

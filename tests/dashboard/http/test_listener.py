@@ -7,7 +7,7 @@ import ssl
 import subprocess
 import threading
 import tracemalloc
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from urllib.parse import urlsplit
 
 import pytest
@@ -124,6 +124,13 @@ def test_it_speaks_tls_and_a_silent_client_holds_up_nobody(start, certificate, m
         for _ in range(2):
             client.request("GET", "/")
             assert client.getresponse().read() == b"a page"
+
+
+def test_plain_http_to_a_tls_port_is_dropped_without_a_traceback(start, certificate, capfd, caplog):
+    client = start(*certificate).send("GET /")
+    with suppress(ConnectionResetError):
+        assert b"HTTP" not in client.recv(100)
+    assert capfd.readouterr().err == caplog.text == ""
 
 
 def test_a_certificate_without_its_key_is_named(start, certificate):

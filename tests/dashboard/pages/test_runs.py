@@ -195,7 +195,7 @@ def test_a_long_workload_is_stored_and_linked_by_its_digest(site):
 def test_a_public_console_runs_short_texts_and_stores_no_long_one(make_site):
     site = make_site(read_only=True)
     assert submit(site, config=GROUPS).startswith("/compare/what-if?")
-    assert "stores nothing" in submit(site, workload=long_workload())
+    assert "only an administrator" in submit(site, workload=long_workload())
 
 
 @pytest.mark.parametrize(
