@@ -28,6 +28,14 @@ def unavailable_slots(snapshot: MachineSnapshot) -> dict[str, Unavailable]:
     return found
 
 
+def unavailable_machines(snapshot: MachineSnapshot) -> dict[str, Unavailable]:
+    """By name, those of which no slot takes a job, each told by its first slot."""
+    slots = unavailable_slots(snapshot)
+    parents = (own for each in snapshot.classes for own in parent_slots(each)) if slots else ()
+    working = {machine_name(own) for own in parents if own["Name"] not in slots}
+    return {e.machine: e for e in reversed(slots.values()) if e.machine not in working}
+
+
 def _unavailable(shared: Ad, own: Ad, now: int) -> Unavailable | None:
     slot = shared | own
     name, slots, state = machine_name(own), MachineClass(shared, (own,)), slot.get("State")

@@ -67,11 +67,10 @@ def draw_body(view: View) -> list[Part]:
             _ended_jobs(view, name),
         ]
     slots, when = inventory.by_machine[name], as_of.caption(view, inventory.time)
-    unavailable = (each for each in inventory.unavailable.values() if each.machine == name)
     rows = [_slot_row(view, slot, inventory.time) for slot in slots]
     columns = _SLOT_COLUMNS + (_GPU_COLUMNS if any(row["gpus"] for row in rows) else ())
     return [
-        _unavailable(view, next(unavailable, None)),
+        _unavailable(view, inventory.unavailable.get(name)),
         blocks.card(name, [_tiles(slots)], help=". ".join([*_description(slots), when])),
         table("machine-slots", "Slots", columns, rows),
         _ended_jobs(view, name),

@@ -64,7 +64,7 @@ def grouped_table(inventory: Inventory, attribute: str, when: str) -> Part:
     if inventory.gpus:
         columns += [Column("gpus", "All", group="GPUs")]
         columns += [Column("claimed_gpus", "Claimed", group="GPUs")]
-    return table("slot-groups", f"Slots by {attribute}", columns, rows, when)
+    return table("slot-groups", f"Slots by {attribute}", columns, rows, when.lstrip(". "))
 
 
 def claims_table(view: View, inventory: Inventory, when: str) -> Part:
@@ -98,7 +98,7 @@ def claims_table(view: View, inventory: Inventory, when: str) -> Part:
         Column("unused_memory", "Unused", help=_MEASURED, group="Memory (GiB)"),
         *([Column("claimed_gpus", "GPUs")] if inventory.gpus else []),
     ]
-    return table("claims", "Claimed against used", columns, rows, when)
+    return table("claims", "Claimed against used", columns, rows, when.lstrip(". "))
 
 
 def gpu_table(inventory: Inventory, when: str) -> Part:

@@ -19,7 +19,7 @@ from caraway.model.history import History
 from caraway.model.machines.slots import Slot, all_slots, machine_name, own_part, slot_submitter
 from caraway.model.snapshots import MachineSnapshot
 from caraway.state import PoolState
-from caraway.state.availability import Unavailable, unavailable_slots
+from caraway.state.availability import Unavailable, unavailable_machines
 
 MAX_GROUPINGS_KEPT = 8
 
@@ -67,8 +67,7 @@ class Inventory:
 
     @cached_property
     def unavailable(self) -> dict[str, Unavailable]:
-        """As `PoolState.unavailable`, which a kept inventory spares working out again."""
-        return unavailable_slots(self.snapshot)
+        return unavailable_machines(self.snapshot)
 
     def by_attribute(self, attribute: str) -> dict[str, SlotTotals]:
         """By its value as text, which is empty for the slots that lack it."""

@@ -1,12 +1,11 @@
 """The pool as a map with a cell for each machine."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dash import html
 from dash.development.base_component import Component
 
-from caraway.state.availability import Unavailable
 from dashboard.widgets.tables import Row
 
 COLOURINGS = {"state": "State", "use": "Use", "failures": "Failures"}
@@ -40,11 +39,6 @@ class MachineCells(Component):
         self._valid_wildcard_attributes = []
         super().__init__()  # type: ignore[no-untyped-call]
         self.cells, self.colours, self.page = cells, colours, page
-
-
-def by_machine(unavailable: Iterable[Unavailable]) -> dict[str, Unavailable]:
-    """A machine with several such slots is told by the first."""
-    return {each.machine: each for each in reversed(list(unavailable))}
 
 
 def machine_map(

@@ -17,7 +17,6 @@ from dashboard.pages.slots.machine_map import (
     MAP_STATES,
     STATE_NAMES,
     MapColours,
-    by_machine,
     machine_map,
 )
 from dashboard.widgets import as_of, blocks, controls
@@ -58,7 +57,7 @@ class MachineCards:
         self._view, self._state, self._machines = view, state, machines
         self._when = as_of.caption(view, inventory.time)
         self._page = view.visit("slots/machine", view.pool.name)
-        self._unavailable = by_machine(inventory.unavailable.values()) | state.lost
+        self._unavailable = inventory.unavailable | state.lost
         # Usage by machine is summed by the day in UTC, and a part of a day is slow to work out.
         self._days = (state.time // DAY - 1) * DAY, (state.time // DAY + 1) * DAY
 

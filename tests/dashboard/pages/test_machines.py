@@ -100,6 +100,7 @@ class TestMapAndSearch:
                 *partitionable("full", 2, jobs=[{"Cpus": 2}]),
                 *partitionable("half", 2, jobs=[{}]),
                 *partitionable("idle"),
+                *partitionable("idle", Name="slot2@idle", Start=False),
                 *partitionable("resting", State="Drained", DrainReason="new kernel"),
                 *(partitionable("lost") if time < T else ()),
             ]
