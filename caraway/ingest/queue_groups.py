@@ -1,11 +1,15 @@
 """A schedd's queue as groups of like jobs, from the ads of jobs or of a grouped query."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import cast
 
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.classad import attributes_used
+from caraway.condor.config import Config
+from caraway.model.jobs.attempts import ATTEMPT_ATTRIBUTES, failed_starts
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.privacy import without_private
@@ -23,6 +27,25 @@ _ALWAYS = (
 )
 _OWNERSHIP = ("JobStatus", "User", "Owner", "AccountingGroup", "AcctGroup", "AcctGroupUser")
 _MATCHING = ("Requirements", "Rank", "RequestDisk")
+# What else keeps an idle job from being offered or matched, or sets its place in the line.
+_WAITING = (
+    *("Managed", "FlockTo", "GridJobStatus", "JobPrio"),
+    *("MinHosts", "WantParallelScheduling", "Scheduler"),
+)
+_COOL_DOWN = "JobCoolDownExpiration"
+# Of a DAGMan job, what says whether it holds nodes back.
+DAG_ATTRIBUTES = (
+    *("DAG_NodesReady", "DAG_NodesQueued", "DAG_JobsIdle", "DAGMan_MaxJobs", "DAGMan_MaxIdle"),
+)
+FACTORY_ATTRIBUTES = (
+    *("ClusterId", "TotalSubmitProcs", "JobMaterializeNextProcId", "JobMaterializeLimit"),
+    *("JobMaterializeMaxIdle", "JobMaterializePaused", "JobMaterializePauseReason"),
+)
+# A group has the largest of its jobs' values of these. Those of memory are kept for held jobs.
+_LARGEST = ("NumHolds", _COOL_DOWN)
+_LARGEST_OF_HELD = (*_LARGEST, "MemoryUsage", "MemoryProvisioned")
+# Two holds have one reason if they differ only in such words: names of files, slots and numbers.
+_PARTICULARS = re.compile(r"\S*[0-9/@]\S*")
 _REJECTION = ("LastRejMatchReason", "LastRejMatchTime")
 # A job's number, dates and counters. They part no groups unless matching is known to use them.
 _OF_ONE_JOB = re.compile(
@@ -31,7 +54,7 @@ _OF_ONE_JOB = re.compile(
       |jobmaterialize|jobfactory|bytes|block|transfer|submit|exit|vacate|\w*_raw$)
     | (id|jobcount|jobids|clusterid|procid|globaljobid|qdate|servertime|enteredcurrentstatus
       |jobprio|jobruncount|imagesize|executablesize|diskusage|residentsetsize|cpususage
-      |holdreason|releasereason|shadowbday|mytype|targettype)$
+      |jobcooldownexpiration|holdreason|releasereason|shadowbday|mytype|targettype)$
     """,
     re.VERBOSE,
 )
@@ -46,6 +69,8 @@ class _Group:
     names: set[str] = field(default_factory=set)
     since: int | None = None
     rejection: tuple[int, str] = (0, "")
+    # What is true of some of the jobs, and is kept all the same.
+    some: Ad = field(default_factory=dict)
 
 
 class QueueGrouper:
@@ -53,8 +78,8 @@ class QueueGrouper:
 
     def __init__(self) -> None:
         self._groups: dict[tuple[str, JobStatus, object], _Group] = {}
-        # By cluster: the jobs that it has yet to make, and the group that they would join.
-        self._to_come: dict[int, tuple[int, _Group]] = {}
+        # By cluster that has more jobs to make: its own ad, or that of one of its jobs.
+        self._factories: dict[int, tuple[JobRecord, Ad]] = {}
         self._submitted: dict[int, int] = {}
 
     def add_job(self, ad: Ad, record: JobRecord | None = None) -> None:
@@ -66,8 +91,8 @@ class QueueGrouper:
         group = self._add(ad, job, record.submitter, record.status)
         group.size += 1
         group.jobs.append(record.name)
-        if record.to_come and (record.status == "idle" or record.id.cluster not in self._to_come):
-            self._to_come[record.id.cluster] = record.to_come, group
+        if record.to_come:
+            self._factories.setdefault(record.id.cluster, (record, ad))
 
     def add_group(self, ad: Ad) -> None:
         """An ad with a JobCount, as from condor_q -autocluster or a query with GroupBy."""
@@ -83,29 +108,34 @@ class QueueGrouper:
                 self._submitted[cluster] = min(date, self._submitted.get(cluster, date))
 
     def add_factory(self, ad: Ad) -> None:
-        """A cluster's ad from condor_q -factory. Give it after the jobs or groups of its queue."""
-        job = JobAttributes(ad)
-        record = job_from_ad(job)
-        prefix = f"{record.id.cluster}."
-        groups = sorted(self._groups.items(), key=lambda item: item[0][1] != "idle")
-        own = (group for _, group in groups if any(name.startswith(prefix) for name in group.jobs))
-        group = next(own, None)
-        if group is None:
-            group = self._add(ad, job, record.submitter, "idle")
-            group.size += max(job.whole("jobsidle") or 0, 0)
-        self._to_come[record.id.cluster] = record.to_come, group
+        """A cluster's ad from condor_q -factory."""
+        record = job_from_ad(JobAttributes(ad))
+        self._factories[record.id.cluster] = record, ad
 
     def snapshot(self, schedd: str, time: int, caveat: str = "") -> QueueSnapshot:
-        to_come = dict.fromkeys(map(id, self._groups.values()), 0)
-        for count, group in self._to_come.values():
-            to_come[id(group)] += count
-        groups = [
-            _finished(submitter, status, group, to_come[id(group)])
-            for (submitter, status, _), group in self._groups.items()
-        ]
+        groups = list(self._finish())
         groups.sort(key=lambda group: (group.submitter, [*map(job_numbers, group.jobs[:1])]))
         submitted = tuple(sorted(self._submitted.items()))
         return QueueSnapshot(schedd, time, tuple(groups), caveat, submitted)
+
+    def _finish(self) -> Iterator[QueueGroup]:
+        """Jobs that are yet to be made join their cluster's idle group, or else are one."""
+        factories = dict(self._factories)
+        named: set[int] = set()
+        for (submitter, status, _), group in self._groups.items():
+            done = _finished(submitter, status, group)
+            clusters = {job_numbers(name)[0] for name in (*done.jobs[:1], *done.jobs[-1:])}
+            named |= {job_numbers(name)[0] for name in done.jobs} if factories else set()
+            is_waiting = status not in ("running", "held") and len(clusters) == 1
+            if is_waiting and (factory := factories.pop(clusters.pop(), None)):
+                record, ad = factory[0], without_private(factory[1])
+                own = {name: ad[name] for name in FACTORY_ATTRIBUTES if name in ad}
+                done = done._replace(ad=done.ad | own, to_come=record.to_come)
+            yield done
+        for cluster, (record, ad) in factories.items():
+            idle = 0 if cluster in named else JobAttributes(ad).whole("jobsidle") or 0
+            done = _finished(record.submitter, "idle", _Group(ad, max(idle, 0)))
+            yield done._replace(to_come=record.to_come)
 
     def _add(self, ad: Ad, job: JobAttributes, submitter: str, status: JobStatus) -> _Group:
         key = submitter, status, _likeness(ad, job, status)
@@ -118,6 +148,11 @@ class QueueGrouper:
             group.ad = {n: v for n, v in group.ad.items() if theirs.get(n.lower()) == v}
         elif len(ad) > len(group.ad):
             group.names.update(_lower(tuple(ad)))
+        for name in _LARGEST_OF_HELD if status == "held" else _LARGEST:
+            if figure := job.positive(name.lower()):
+                group.some[name] = max(figure, cast(float, group.some.get(name, 0)))
+        if status == "held" and "holdreason" in job:
+            group.some.setdefault("HoldReason", job.text("holdreason"))
         if since := job.date("enteredcurrentstatus") or job.date("qdate"):
             group.since = min(since, group.since or since)
         # A job that runs or is held keeps the reason for which it once waited.
@@ -126,14 +161,34 @@ class QueueGrouper:
         return group
 
 
-def grouping_attributes(machines: MachineSnapshot | None) -> tuple[str, ...]:
+def grouping_attributes(
+    machines: MachineSnapshot | None, config: Config | None = None
+) -> tuple[str, ...]:
     """What a schedd should group its jobs by, so that they can be matched with these machines."""
-    wanted = {n.lower(): n for n in (*_OWNERSHIP, "NiceUser", *_ALWAYS, *_MATCHING, *_REJECTION)}
+    of_waiting = (
+        *(name for name in _WAITING if name != "JobPrio"),
+        *ATTEMPT_ATTRIBUTES,
+        _COOL_DOWN,
+    )
+    stock = (*_OWNERSHIP, "NiceUser", *_ALWAYS, *_MATCHING, *_REJECTION, *of_waiting)
+    wanted = {name.lower(): name for name in (*_named_in_config(config), *stock)}
     for shared, slots in machines.classes if machines else ():
         for own in {_policy(own): own for own in slots if own["SlotType"] != "Dynamic"}.values():
-            wanted = attributes_used("MY.Start && MY.Rank", shared | own).target | wanted
+            used = attributes_used("MY.Start && MY.Rank && MY.Requirements", shared | own)
+            wanted = used.target | wanted
     never = ("my", "target", "currenttime", "holdreason", "globaljobid", "procid")
     return tuple(name for key, name in sorted(wanted.items()) if key not in never)
+
+
+def _named_in_config(config: Config | None) -> Iterator[str]:
+    """The attributes by which the negotiator or the schedd may leave a job out."""
+    if config:
+        yield from names_in(
+            Expression(config.text("NEGOTIATOR_JOB_CONSTRAINT", "NEGOTIATOR") or "")
+        )
+        yield from re.findall(
+            r"(?i)\bjob\.(\w+)", config.text("START_VANILLA_UNIVERSE", "SCHEDD") or ""
+        )
 
 
 def _policy(slot: Ad) -> tuple[Value, ...]:
@@ -143,13 +198,20 @@ def _policy(slot: Ad) -> tuple[Value, ...]:
 def _likeness(ad: Ad, job: JobAttributes, status: JobStatus) -> object:
     """Equal for jobs that match the same slots or, if they are not idle, that are of one size."""
     if status in ("running", "held"):
-        return tuple(job.value(name.lower()) for name in _ALWAYS)
+        of_dag = ("ClusterId", *DAG_ATTRIBUTES) if "dag_nodesready" in job else ()
+        reason = _PARTICULARS.sub("", job.text("holdreason")[:1000]) if status == "held" else ""
+        return reason, *(job.value(name.lower()) for name in (*_ALWAYS, *of_dag))
     names = _lower(tuple(ad))
     values = dict(zip(names, ad.values(), strict=True))
     if significant := job.text("autoclusterattrs"):
         wanted = _significant(significant)
     else:
         wanted = _shared_names(tuple(without_private(ad)))
+    if (job.date(_COOL_DOWN.lower()) or 0) > (job.date("servertime") or 0):
+        wanted |= {_COOL_DOWN.lower()}
+    if failed_starts(job):
+        wanted |= {*map(str.lower, ATTEMPT_ATTRIBUTES), "vacatereasoncode"}
+    wanted |= _significant("")
     return frozenset((n, values[n]) for n in _closure(set(wanted), values) if n in values)
 
 
@@ -166,7 +228,7 @@ def _closure(names: set[str], values: dict[str, Value]) -> set[str]:
 
 @lru_cache(maxsize=256)
 def _significant(listed: str) -> frozenset[str]:
-    names = (*re.split(r"[,\s]+", listed), *_ALWAYS, *_MATCHING)
+    names = (*re.split(r"[,\s]+", listed), *_ALWAYS, *_MATCHING, *_WAITING)
     return frozenset(map(str.lower, names))
 
 
@@ -181,16 +243,19 @@ def _lower(names: tuple[str, ...]) -> list[str]:
     return [name.lower() for name in names]
 
 
-def _finished(submitter: str, status: JobStatus, group: _Group, to_come: int) -> QueueGroup:
+def _finished(submitter: str, status: JobStatus, group: _Group) -> QueueGroup:
     ad = without_private(group.ad)
     omitted = (group.names | set(map(str.lower, group.ad))) - set(map(str.lower, ad))
     if status == "running":
-        ad = {name: value for name, value in ad.items() if name.lower() in _significant("")}
+        kept = _significant(",".join(("Owner", *DAG_ATTRIBUTES)))
+        ad = {name: value for name, value in ad.items() if name.lower() in kept}
         omitted = set()
     rejected, rejection = group.rejection
     jobs = tuple(sorted(group.jobs, key=job_numbers))
     details = tuple(sorted(omitted)), group.since, rejection, rejected or None
-    return QueueGroup(submitter, status, group.size, jobs, ad, to_come, *details)
+    return QueueGroup(
+        submitter, status, group.size, jobs, ad | without_private(group.some), 0, *details
+    )
 
 
 def _job_ids(text: str, size: int) -> list[str]:

@@ -2,7 +2,8 @@
 
 from caraway.why.explainer import Explainer
 from caraway.why.explanation import CAUSES, Cause, Explanation
-from caraway.why.selection import WhyReport, submitters_meant, why_idle
+from caraway.why.report import WhyReport, why_idle
+from caraway.why.selection import submitters_meant
 
 __all__ = [
     "CAUSES",

@@ -4,15 +4,22 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from caraway.model.snapshots import QueueGroup
-from caraway.text.counts import count_of, number
+from caraway.text.counts import count_of, number, some_of
 
 MAX_JOBS_NAMED = 100
 
 Cause = Literal[
     "held",
+    "throttle",
+    "elsewhere",
     "too-large",
     "requirements",
     "start",
+    "deferred",
+    "cool-down",
+    "failing-start",
+    "unavailable",
+    "excluded",
     "concurrency-limit",
     "quota",
     "ceiling",
@@ -25,9 +32,16 @@ Cause = Literal[
 # Each cause in a few words, for a heading or a table.
 CAUSES: dict[Cause, str] = {
     "held": "Held",
+    "throttle": "Held back by its workflow",
+    "elsewhere": "Waiting elsewhere",
     "too-large": "Larger than any machine",
     "requirements": "Requirements match no machine",
     "start": "Refused by START",
+    "deferred": "Deferred",
+    "cool-down": "Cooling down",
+    "failing-start": "Failing to start",
+    "unavailable": "Its machines take no jobs",
+    "excluded": "Left out by the negotiator",
     "concurrency-limit": "Concurrency limit reached",
     "quota": "Group quota used up",
     "ceiling": "Submitter at its ceiling",
@@ -38,17 +52,24 @@ CAUSES: dict[Cause, str] = {
     "unknown": "Not known",
 }
 
+# Whether the wait ends by itself or once somebody acts. It is `never` only if no drain, repair,
+# ending job or other pool would end it.
+Outlook = Literal["passes", "needs-action", "never", "unknown"]
+
 Evidence = dict[str, Any]
 
+_MACHINES_NAMED = 10
 _SLOT_COUNTS = {
     "pass_requirements": "Pass Requirements",
     "pass_start": "Pass START",
     "fit_when_empty": "Fit when empty",
+    "unavailable": "Fit, but take no job",
     "fit_now": "Fit now",
 }
 _TEXTS = {
     "hold_reason": "HoldReason",
     "hold_code": "HoldReasonCode",
+    "holds": "Times held",
     "to_come": "Jobs yet to materialize",
     "since": "The first of these, since",
     "rejection": "The negotiator last said",
@@ -59,8 +80,11 @@ class Reason(NamedTuple):
     cause: Cause
     summary: str
     remedy: str
-    # Whether the jobs cannot start until they, the machines or a policy are changed.
-    lasting: bool = False
+    outlook: Outlook
+
+    @property
+    def lasting(self) -> bool:
+        return self.outlook == "never"
 
 
 class Explanation(NamedTuple):
@@ -71,8 +95,14 @@ class Explanation(NamedTuple):
     cause: Cause
     summary: str
     remedy: str
-    lasting: bool
+    outlook: Outlook
     evidence: Evidence
+
+    def naming_first(self, job: str) -> "Explanation":
+        _, slash, schedd = "".join(self.jobs[:1]).partition("/")
+        names = (job, *(each for each in self.group.jobs if each != job))
+        jobs = [name + slash + schedd for name in names[:MAX_JOBS_NAMED]]
+        return self._replace(jobs=jobs, group=self.group._replace(jobs=names))
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -81,7 +111,7 @@ class Explanation(NamedTuple):
             "submitter": self.group.submitter,
             "cause": self.cause,
             "summary": self.summary,
-            "evidence": self.evidence,
+            "evidence": self.evidence | {"outlook": self.outlook},
             "remedy": self.remedy,
         }
 
@@ -115,6 +145,9 @@ class Explanation(NamedTuple):
         if schedd := found.get("schedd"):
             yield "Jobs running on the schedd", _use(schedd["running"], schedd["limit"])
         yield from ((label, str(found[key])) for key, label in _TEXTS.items() if key in found)
+        for key, label in (("machines_now", "Room now on"), ("machines", "Could run on")):
+            if key in found:
+                yield label, some_of(found[key], _MACHINES_NAMED)
         if unsettled := found.get("not_evaluated"):
             yield "Could not be evaluated", "; ".join(unsettled)
 

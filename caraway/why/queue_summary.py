@@ -71,7 +71,7 @@ def merge_alike(explanations: Iterable[Explanation]) -> list[Waiting]:
         Waiting(same[0], sum(e.group.size for e in same), [job for e in same for job in e.jobs])
         for same in alike.values()
     ]
-    return sorted(merged, key=lambda each: (not each.example.lasting, -each.size))
+    return sorted(merged, key=lambda each: (each.example.outlook != "never", -each.size))
 
 
 def main_causes(explanations: Iterable[Explanation]) -> dict[str, list[Cause]]:

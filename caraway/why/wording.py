@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from caraway.text.counts import count_of, number
 
 MAX_QUOTED_LENGTH = 200
+MAX_TOLD_LENGTH = 400
+MAX_CLAUSES_NAMED = 3
 
 _KIB_PER_UNIT = {"memory": 1024, "disk": 1}
 _SIZE_UNITS = (("TiB", 2**30), ("GiB", 2**20), ("MiB", 2**10), ("KiB", 1))
@@ -37,3 +39,15 @@ def joined(parts: Sequence[str], word: str = "and") -> str:
 
 def quoted(clause: str) -> str:
     return f"`{clause}`" if len(clause) <= MAX_QUOTED_LENGTH else f"`{clause[:MAX_QUOTED_LENGTH]}…`"
+
+
+def listed(clauses: Sequence[str]) -> str:
+    more = len(clauses) - MAX_CLAUSES_NAMED
+    named = list(map(quoted, clauses[:MAX_CLAUSES_NAMED]))
+    return joined(named + ([count_of(more, "more clause")] if more > 0 else []))
+
+
+def shortened(text: str) -> str:
+    """Text from an ad, on one line."""
+    line = " ".join(text.split())
+    return line if len(line) <= MAX_TOLD_LENGTH else f"{line[:MAX_TOLD_LENGTH]}…"

@@ -28,14 +28,14 @@ class QueueSnapshots:
     def __init__(self) -> None:
         self._queues: dict[str, list[_Queue]] = {}
         self._groups: dict[object, Ad] = {}
-        self._factories: dict[int, Ad] = {}
+        self._factories: dict[tuple[str, int], tuple[int, Ad]] = {}
         self._summary_time = 0
 
     def add_job(self, record: JobRecord, ad: Ad) -> None:
         if record.source != "queue":
             return
         if record.role == "factory":
-            self._factories[record.id.cluster] = ad
+            self._factories[record.id.schedd, record.id.cluster] = record.as_of, ad
             self._summary_time = max(self._summary_time, record.as_of)
             return
         queue = self._queue_of(record, "servertime" in map(str.lower, reversed(ad)))
@@ -49,7 +49,11 @@ class QueueSnapshots:
         self._summary_time = max(self._summary_time, time or 0)
 
     def take(self, fallback_time: int) -> list[QueueSnapshot]:
-        """Ads of groups and factories tell less than those of jobs, and count only without them."""
+        """Ads of groups tell less than those of jobs, and count only without them."""
+        for (schedd, _), (time, ad) in self._factories.items():
+            for queue in self._queues.get(schedd, ()):
+                if abs(time - queue.time) <= _SAME_QUEUE_SECONDS:
+                    queue.grouper.add_factory(ad)
         snapshots = [
             queue.grouper.snapshot(schedd, queue.time)
             for schedd, queues in self._queues.items()
@@ -59,7 +63,7 @@ class QueueSnapshots:
             grouper = QueueGrouper()
             for ad in self._groups.values():
                 grouper.add_group(ad)
-            for ad in self._factories.values():
+            for _, ad in self._factories.values():
                 grouper.add_factory(ad)
             snapshots = [grouper.snapshot("", self._summary_time or fallback_time, SUMMARY_CAVEAT)]
         return snapshots

@@ -13,7 +13,8 @@ _RELEASE = "Release it with condor_release."
 _FILES = "Correct the path or its permissions, then release the job."
 _RETRY = "This is often a passing fault: release the job, and see the ShadowLog if it recurs."
 _TIME = "Allow it more time with condor_qedit, or shorten the work, then release it."
-_ADMINISTRATOR = "The cause is in the pool, not the job: its HoldReason has the details."
+_ADMINISTRATOR = "The cause is in the pool, not the job: show its HoldReason to an administrator."
+_RULE = "Change the job to keep to the rule that its HoldReason names, then release it."
 _IMAGE = "Check the name of the image and that the machines can fetch it, then release the job."
 
 _HOLDS = {
@@ -48,12 +49,12 @@ _HOLDS = {
     18: Hold("a file transfer was not allowed to begin", _RETRY),
     19: Hold("the machine's hook that prepares jobs failed", _ADMINISTRATOR),
     20: Hold("it missed its deferred start", "Set a later deferral_time or a wider window."),
-    21: Hold("the machine's WANT_HOLD policy stopped it", _ADMINISTRATOR),
+    21: Hold("it broke a rule of its machine, WANT_HOLD", _RULE),
     22: Hold("its event log could not be written", _FILES),
     23: Hold("its user's account could not be used", _ADMINISTRATOR),
     24: Hold("the schedd has no shadow that suits it", _ADMINISTRATOR),
     25: Hold("its cron settings are invalid", "Correct them and submit it again."),
-    26: Hold("the schedd's SYSTEM_PERIODIC_HOLD became true", _ADMINISTRATOR),
+    26: Hold("it broke a rule of its site, SYSTEM_PERIODIC_HOLD", _RULE),
     27: Hold("one of the schedd's policy expressions is undefined", _ADMINISTRATOR),
     32: Hold("its input is larger than allowed", "Send less, or raise max_transfer_input_mb."),
     33: Hold("its output is larger than allowed", "Write less, or raise max_transfer_output_mb."),
@@ -73,13 +74,20 @@ _HOLDS = {
     49: Hold("it could not run under the Unix group that it asked for", _ADMINISTRATOR),
 }
 # The subcodes that HTCondor gives with codes 21 and 34.
-_EXCEEDED = {102: ("memory", "RequestMemory"), 104: ("disk", "RequestDisk")}
+_EXCEEDED = {102: "memory", 104: "disk"}
+
+
+def is_hold_code(code: int | None) -> bool:
+    return code in _HOLDS
+
+
+def exceeded_resource(code: int | None, subcode: int | None) -> str | None:
+    return _EXCEEDED.get(subcode or 0) if code in (21, 34) else None
 
 
 def describe_hold(code: int | None, subcode: int | None = None) -> Hold:
-    if code in (21, 34) and subcode in _EXCEEDED:
-        what, request = _EXCEEDED[subcode]
-        remedy = f"Raise {request} with condor_qedit, then release the job."
+    if what := exceeded_resource(code, subcode):
+        remedy = f"Raise Request{what.title()} with condor_qedit, then release the job."
         return Hold(f"it used more {what} than it requested", remedy)
     unknown = f"of something with HoldReasonCode {code}" if code else "of something not recorded"
     return _HOLDS.get(code or 0, Hold(unknown, "Read its HoldReason with condor_q -hold."))

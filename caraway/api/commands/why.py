@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Annotated
 
-from caraway.api.arguments import moment
+from caraway.api.arguments import Files, moment, sources
 from caraway.api.command import Command, Context, Rows
 from caraway.api.options import At, Option, Pool
 
@@ -29,6 +29,25 @@ class Why(Command):
     ] = ""
     _: KW_ONLY
     at: At = None
+    machine: Annotated[str, Option("Say why the jobs do not run on this one.", "NAME")] = ""
+    submit: Annotated[
+        Files | None,
+        Option(
+            "Say whether and where the jobs of a submit file could run, or those that"
+            " `condor_submit -dry-run` printed. A SUBMITTER is who would submit them.",
+            "FILE",
+            refers_to="file",
+        ),
+    ] = None
+    config: Annotated[
+        Files,
+        Option(
+            "The pool's config files, for daemons that did not give theirs.",
+            "FILE...",
+            repeats=True,
+            refers_to="file",
+        ),
+    ] = ()
 
     def rows(self, context: Context) -> Rows:
         import pandas as pd
@@ -38,7 +57,14 @@ class Why(Command):
         return Rows.of(pd.DataFrame(rows, columns=_COLUMNS), report.notes)
 
     def report(self, context: Context) -> "WhyReport":
+        from caraway.condor.config import read_config
         from caraway.why import why_idle
+        from caraway.why.submit import why_submit
 
-        at = moment("at", self.at, context.now)
-        return why_idle(context.store, str(self.pool), str(self.subject), at)
+        at, machine = moment("at", self.at, context.now), str(self.machine)
+        config = read_config(sources(self.config)) if self.config else None
+        pool, subject = str(self.pool), str(self.subject)
+        if submit := sources(self.submit):
+            where = context.store, pool, submit[0]
+            return why_submit(*where, subject, at, config=config, machine=machine)
+        return why_idle(context.store, pool, subject, at, config=config, machine=machine)

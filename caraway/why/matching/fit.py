@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property, lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from caraway.condor.ads.ad import Expression
+from caraway.condor.ads.ad import Ad, Expression
 from caraway.condor.ads.values import format_value
-from caraway.condor.classad import clauses, unparse
+from caraway.condor.classad import clauses, examine, unparse
 from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
@@ -21,6 +23,15 @@ _COMMON_RESOURCES = ("cpus", "memory", "disk")
 _SIZE_CLAUSE = re.compile(r"(?:TARGET\.)?(\w+) >= (?:MY\.)?Request\1", re.IGNORECASE)
 # The parts of a slot's Requirements that are judged apart: by START, by size and by its state.
 _JUDGED_APART = re.compile(r"(MY\.)?(start|withinresourcelimits|false)", re.IGNORECASE)
+_LIMITS = "withinresourcelimits"
+_OF_SIZE = re.compile(r"cpus|memory|disk|gpus|request|consumption", re.IGNORECASE)
+# What a partitionable slot has less of with each job.
+_CARVED = frozenset(("cpus", "memory", "disk", "gpus", "availablegpus"))
+_CHANGING = {
+    *("keyboardidle", "consoleidle", "cpubusy", "clockmin", "clockday", "currenttime"),
+    *("loadavg", "totalloadavg", "condorloadavg", "totalcondorloadavg"),
+    *("mycurrenttime", "enteredcurrentstate", "enteredcurrentactivity"),
+}
 
 
 class Request(NamedTuple):
@@ -41,15 +52,28 @@ class Fit(NamedTuple):
     demanded: Passing
     large_enough: Passing
     start: Passing
-
-    @property
-    def whole(self) -> Passing:
-        return self.demanded.both(self.large_enough).both(self.start)
+    whole: Passing
+    # The clauses on its DeferralTime, which are left out of the rest.
+    deferrals: list[str]
 
 
 class Fitter:
-    def __init__(self, table: SlotTable, now: int, omitted: tuple[str, ...]) -> None:
-        self.table = table
+    """The START of `drained` rows is set aside, as is what refuses all jobs on `refusing` ones."""
+
+    def __init__(
+        self,
+        table: SlotTable,
+        now: int,
+        omitted: tuple[str, ...],
+        drained: Rows = 0,
+        refusing: Rows = 0,
+    ) -> None:
+        self.table, self._omitted = table, omitted
+        self._drained, self._refusing = drained, refusing
+        # By attribute, what has been said of the values that the slots have.
+        self.hints: dict[str, str] = {}
+        self._of_limits: set[str] = set()
+        self._carving: dict[WaitingJob, list[str]] = {}
         self.matcher = Matcher(table, now, omitted)
         self.everything = Passing(table.all, table.all)
         self._starts: dict[Needs, tuple[Passing, dict[str, Rows]]] = {}
@@ -60,6 +84,8 @@ class Fitter:
             texts = ["MY.Requirements"]
         else:
             texts = _clauses_of(job.values.get("requirements", ABSENT))
+        deferrals = [text for text in texts if "deferraltime" in text.lower()]
+        texts = [text for text in texts if text not in deferrals] if deferrals else texts
         sizes = {
             text: found[1].lower() for text in texts if (found := _SIZE_CLAUSE.fullmatch(text))
         }
@@ -74,7 +100,29 @@ class Fitter:
         start, refusals = self._start(job)
         demanded = reduce(Passing.both, demands.values(), self.everything)
         large_enough = reduce(Passing.both, by_resource.values(), self.everything)
-        return Fit(job, every, demands, requests, refusals, demanded, large_enough, start)
+        parts = demanded, large_enough, start, demanded.both(large_enough).both(start)
+        return Fit(job, every, demands, requests, refusals, *parts, deferrals)
+
+    def minds_carving(self, fit: Fit) -> bool:
+        """Whether more than its size decides if a job fits what other jobs leave of a slot."""
+        return bool(self._carved_policies or self._carved_demands(fit))
+
+    def still_fits(self, fit: Fit, row: int, changes: Ad) -> bool:
+        """For a slot that suited the job, and that has had others carved from it."""
+        job, slot = fit.job.class_ad, self.table.ad(row, changes)
+        tests = [(clause, job, slot) for clause in self._carved_demands(fit)]
+        tests += [(clause, slot, job) for clause, flags in self._carved_policies if flags[row]]
+        return all(examine(*test, self.matcher.now).holds for test in tests)
+
+    def changes_with_time(self, clause: str, job: WaitingJob, of_slot: bool = False) -> bool:
+        return not _CHANGING.isdisjoint(self.matcher.slot_names(clause, job, of_slot))
+
+    def changes_with_use(self, clause: str, job: WaitingJob, rows: Rows) -> bool:
+        """Whether a policy that refuses a job on these rows may take it beside other jobs."""
+        return bool(rows & self.table.divisible) and self._is_carved(clause, job, True)
+
+    def policy_name(self, clause: str) -> str:
+        return "WithinResourceLimits" if clause in self._of_limits else "START"
 
     def most(self, resource: str, among: Rows) -> float | None:
         """The largest amount that any of these slots has."""
@@ -130,10 +178,46 @@ class Fitter:
             values, codes, _ = self.table.column(key, deep=False)
             for code, value in enumerate(values):
                 rows = rows_where(codes == code)
-                for clause in _clauses_of(value):
+                # A broken slot has a text for its Requirements.
+                for clause in () if type(value) is str else _clauses_of(value):
                     if key == "start" or not _JUDGED_APART.fullmatch(clause):
                         policies[clause] |= rows
-        return policies
+        if "start" in self._omitted:
+            # It was dropped as private, and so what it would say is not known.
+            values, codes, _ = self.table.column("start", deep=False)
+            policies["MY.Start"] = rows_where(
+                np.array([v is ABSENT for v in values], np.bool_)[codes]
+            )
+        for clause, rows in self._limit_clauses():
+            self._of_limits.add(clause)
+            policies[clause] |= rows
+        for clause in policies if self._drained or self._refusing else ():
+            is_fault = policies[clause] & self._refusing and not self.matcher.reads_job(clause)
+            policies[clause] &= ~(self._drained | (self._refusing if is_fault else 0))
+        return {clause: rows for clause, rows in policies.items() if rows}
+
+    def _limit_clauses(self) -> Iterator[tuple[str, Rows]]:
+        """What WithinResourceLimits asks, apart from sizes, of the slots that apply it."""
+        values, codes, _ = self.table.column("requirements", deep=False)
+        applies = np.array([_LIMITS in names_in(value) for value in values], np.bool_)[codes]
+        values, codes, _ = self.table.column(_LIMITS, deep=False)
+        for code, value in enumerate(values):
+            for clause in _clauses_of(value):
+                if not _OF_SIZE.search(clause):
+                    yield clause, rows_where(applies & (codes == code))
+
+    def _carved_demands(self, fit: Fit) -> list[str]:
+        if (job := fit.job) not in self._carving:
+            self._carving[job] = [each for each in fit.demands if self._is_carved(each, job, False)]
+        return self._carving[job]
+
+    def _is_carved(self, clause: str, job: WaitingJob, of_slot: bool) -> bool:
+        return not _CARVED.isdisjoint(self.matcher.slot_names(clause, job, of_slot))
+
+    @cached_property
+    def _carved_policies(self) -> list[tuple[str, NDArray[np.bool_]]]:
+        carved = (each for each in self._policies if self._is_carved(each, WaitingJob({}), True))
+        return [(clause, self.table.flags(self._policies[clause])) for clause in carved]
 
     @cached_property
     def _policy_names(self) -> frozenset[str]:

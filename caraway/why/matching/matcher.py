@@ -16,7 +16,7 @@ from caraway.condor.ads.ad import Ad, Expression
 from caraway.condor.classad import ClassAd, Node, Verdict, examine, parse, scoped_references
 from caraway.condor.classad.syntax import Attribute, Call, Chain, Constant, unparse, walk
 from caraway.errors import InputError
-from caraway.model.machines.attributes import is_bookkeeping
+from caraway.model.machines.attributes import is_bookkeeping, names_in
 from caraway.why.matching.slot_table import Partition, Rows, SlotTable, rows_where
 
 # Every startd publishes these, so slots that all lack one were saved with too few attributes.
@@ -76,10 +76,11 @@ class Matcher:
 
     def __init__(self, table: SlotTable, now: int, omitted: Iterable[str] = ()) -> None:
         self.table = table
-        self._now = now
+        self.now = now
         self._omitted = frozenset(omitted)
         self._results: dict[Hashable, Passing] = {}
         self._reach: dict[frozenset[str], frozenset[str]] = {}
+        self._slot_names: dict[tuple[str, frozenset[str]], frozenset[str]] = {}
         self._codes: dict[tuple[frozenset[str], Rows], list[int]] = {}
 
     def passing(
@@ -96,7 +97,7 @@ class Matcher:
     def value(self, expression: str, job: WaitingJob) -> Verdict:
         """An expression of the job's, against the first slot."""
         slot = self.table.ad(0) if self.table.size else ClassAd({})
-        return examine(expression, job.class_ad, slot, self._now)
+        return examine(expression, job.class_ad, slot, self.now)
 
     def needs(self, expression: str, job: WaitingJob, of_slot: bool = False) -> Needs:
         mine, theirs, either = _names(expression)
@@ -118,6 +119,25 @@ class Matcher:
                 of_slot |= new
                 pending += mine | either | self._job_names_behind(new)
         return Needs(frozenset(values.items()), of_slot)
+
+    def slot_names(self, clause: str, job: WaitingJob, of_slot: bool) -> frozenset[str]:
+        """All that a clause reads of a slot, through the slots' expressions too."""
+        needed = self.needs(clause, job, of_slot).slot
+        if (clause, needed) not in self._slot_names:
+            texts = {clause}.union(*(self.table.column(name).expressions for name in needed))
+            clock = ["currenttime"] * any("time()" in text.lower() for text in texts)
+            named = (names_in(Expression(text)) for text in texts)
+            self._slot_names[clause, needed] = needed.union(clock, *named)
+        return self._slot_names[clause, needed]
+
+    def reads_job(self, clause: str) -> bool:
+        """For a slot's clause. A bare name that no slot has is the job's."""
+        mine, _, either = _names(clause)
+        texts = {clause}.union(*(self.table.column(name).expressions for name in mine | either))
+        return any(
+            theirs or either - self.table.spellings.keys() - {"currenttime"}
+            for _, theirs, either in map(_names, texts)
+        )
 
     def _job_names_behind(self, names: frozenset[str]) -> frozenset[str]:
         """What the slots' expressions of these names may read of a job."""
@@ -189,7 +209,7 @@ class Matcher:
         """Whether the clause holds, and what makes that doubtful."""
         ads = (slot, job.class_ad) if of_slot else (job.class_ad, slot)
         try:
-            verdict = examine(clause, *ads, self._now)
+            verdict = examine(clause, *ads, self.now)
         except InputError as error:
             return False, [f"an expression that does not parse ({error})"]
         holds, doubts = verdict.holds, verdict.unsettled + _hidden_lookups(clause)
@@ -220,7 +240,7 @@ class Matcher:
             if expressions or len(values) < _FEW or varies:
                 continue
             ads = self.table.ad(0), job.class_ad
-            verdict = examine(other, *(ads if of_slot else ads[::-1]), self._now)
+            verdict = examine(other, *(ads if of_slot else ads[::-1]), self.now)
             if verdict.unsettled or self._omitted & {key} or _uses_omitted(needs):
                 continue
             if isinstance(verdict.value, int | float):

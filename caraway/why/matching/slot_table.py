@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.classad.values import ABSENT, ClassAd
+from caraway.condor.classad import examine
+from caraway.condor.classad.values import ABSENT, ClassAd, Scope
 from caraway.model.machines.attributes import CLAIM_ATTRIBUTES, names_in
-from caraway.model.machines.slots import amount, parent_slots
+from caraway.model.machines.slots import amount, machine_name, parent_slots
 from caraway.model.snapshots import MachineSnapshot
 
 Rows = int
@@ -128,8 +129,38 @@ class SlotTable:
             for key, name in names.items()
         }
 
-    def ad(self, row: int) -> ClassAd:
-        return _RowAd(*self._rows[row])
+    @cached_property
+    def names(self) -> list[str]:
+        return [str(slot["Name"]) for _, slot in self._rows]
+
+    @cached_property
+    def divisible(self) -> Rows:
+        types = [slot["SlotType"] == "Partitionable" for _, slot in self._rows]
+        return rows_where(np.array(types, np.bool_))
+
+    @cached_property
+    def gpus(self) -> list[ClassAd]:
+        """The properties of each kind of GPU that any row has available."""
+        kinds: dict[object, ClassAd] = {}
+        for row in np.flatnonzero(self.numbers("gpus") > 0).tolist():
+            listed = examine("AvailableGPUs", self.ad(row)).value
+            for gpu in listed if isinstance(listed, tuple) else ():
+                if isinstance(gpu, Scope):
+                    kinds.setdefault(gpu.text, gpu.ad)
+        return list(kinds.values())
+
+    def names_of(self, rows: Rows) -> list[str]:
+        return [self.names[row] for row in np.flatnonzero(self.flags(rows))]
+
+    def machines_of(self, rows: Rows) -> list[str]:
+        slots = (self._rows[row][1] for row in np.flatnonzero(self.flags(rows)))
+        return sorted(set(map(machine_name, slots)))
+
+    def ad(self, row: int, changes: Ad | None = None) -> ClassAd:
+        """`changes` are by lower-case name."""
+        ad = _RowAd(*self._rows[row])
+        ad.update(changes or {})
+        return ad
 
     def column(self, key: str, deep: bool = True) -> Column:
         """Without `deep`, rows with the same text have one code whatever it names."""
@@ -209,6 +240,7 @@ def _is_free(shared: Ad, slot: Ad) -> bool:
         slot["SlotType"] != "Dynamic"
         and str(slot.get("State")).lower() in ("unclaimed", "backfill")
         and slot.get("Offline") is not True
+        and slot.get("Absent", shared.get("Absent")) is not True
         and slot.get("Cpus") != 0
         and slot.get("Requirements", shared.get("Requirements")) is not False
     )

@@ -14,6 +14,7 @@ from caraway.ingest.queue_groups import grouping_attributes
 from caraway.model.history import History
 from caraway.model.records import Batch
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
+from caraway.state import PoolState
 from collectors.live.jobs.history import FinishedJobs, HistoryReader
 from collectors.live.jobs.questions import JOB_ATTRIBUTES, Ask, ScheddAddress, projection
 from collectors.live.jobs.queue import read_queue
@@ -150,7 +151,9 @@ class JobPoll:
         wants_history = schedd.history.is_due(now) or (wants_queue and not schedd.history.problem)
         if not (wants_queue or wants_history):
             return
-        matching = self._matching = self._matching or grouping_attributes(self._machines)
+        matching = self._matching = self._matching or grouping_attributes(
+            self._machines, PoolState(self._history, self._pool).config
+        )
         started = time.monotonic()
 
         def clock() -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from caraway.condor.ads.ad import Ad
-from caraway.ingest.queue_groups import QueueGrouper
+from caraway.ingest.queue_groups import DAG_ATTRIBUTES, FACTORY_ATTRIBUTES, QueueGrouper
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.privacy import is_private
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
@@ -25,15 +25,16 @@ MAX_JOBS_BY_CLUSTER = 2000
 
 # Jobs start and leave between two replies, so the counts need not agree exactly.
 _LEAST_SHARE_SHOWN = 0.95
-_BY_CLUSTER = ("ClusterId", "QDate", "EnteredCurrentStatus")
+_BY_CLUSTER = ("ClusterId", "QDate", "EnteredCurrentStatus", "JobPrio", "VacateReasonCode")
+_OF_HELD = ("HoldReason", "MemoryUsage", "MemoryProvisioned")
 # What matching needs would part running jobs one from another. So would HoldReason held ones.
 _NOT_IDLE = (
     *OWNERSHIP,
     *REQUESTS,
     *("JobStatus", "JobUniverse", "ConcurrencyLimits", "HoldReasonCode", "HoldReasonSubCode"),
+    "NumHolds",
 )
 _IS_FACTORY = "ProcId is undefined && JobMaterializeNextProcId isnt undefined"
-_OF_FACTORY = ("ClusterId", "JobMaterializeNextProcId", "TotalSubmitProcs")
 
 
 def read_queue(
@@ -51,8 +52,8 @@ def read_queue(
     finer = _BY_CLUSTER if total is not None and total <= MAX_JOBS_BY_CLUSTER else ()
     # A schedd tests the constraint on each group too, so JobStatus must be among its attributes.
     idle = ads("JobStatus == 1", "GroupBy", _NOT_IDLE, matching, finer)
-    others = ads("JobStatus != 1", "GroupBy", _NOT_IDLE, finer)
-    factories = ads(_IS_FACTORY, "IncludeClusterAd", _NOT_IDLE, matching, _OF_FACTORY)
+    others = ads("JobStatus != 1", "GroupBy", _NOT_IDLE, DAG_ATTRIBUTES, finer and finer + _OF_HELD)
+    factories = ads(_IS_FACTORY, "IncludeClusterAd", _NOT_IDLE, matching, FACTORY_ATTRIBUTES)
 
     shown = sum(JobAttributes(ad).whole("jobcount") or 0 for ad in (*idle, *others))
     caveat = ""

@@ -71,7 +71,7 @@ def _sentence(view: View, note: str) -> str:
 def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Component:
     example, pool = waiting.example, view.pool.name
     submitter = example.group.submitter
-    severity = "warning" if example.lasting or example.cause == "held" else "info"
+    severity = "warning" if example.outlook in ("never", "needs-action") else "info"
     whose = "" if of_one else f" of {submitter}"
     summary = [
         blocks.badge(CAUSES[example.cause], severity),

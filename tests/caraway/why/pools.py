@@ -6,7 +6,9 @@ import pytest
 
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.values import format_value
+from caraway.condor.config import read_config
 from caraway.store import Store
+from caraway.text.source import Source
 from caraway.why import why_idle
 from collectors.files.importer import import_files
 
@@ -66,8 +68,9 @@ class SavedPool:
         import_files(self.store, [("f", io.BytesIO(each)) for each in contents], "p", None)
         return self
 
-    def why(self, subject="", at=None):
-        return why_idle(self.store, "p", subject, at)
+    def why(self, subject="", at=None, config=None, machine=""):
+        config = config and read_config([Source("pool.conf", config)])
+        return why_idle(self.store, "p", subject, at, config=config, machine=machine)
 
     def only(self, subject=""):
         [explanation] = self.why(subject).explanations

@@ -73,13 +73,13 @@ def test_a_gpu_in_use_is_judged_by_its_properties(pool, spelling):
     [{"State": "Drained"}, {"State": "Owner"}, {"Offline": True}, {"Requirements": False}],
 )
 def test_a_slot_that_takes_no_job_now_is_not_free(pool, state):
-    assert pool.add([static("n", **state)], [job("1.0")]).only().cause == "busy"
+    assert pool.add([static("n", **state)], [job("1.0")]).only().cause == "unavailable"
 
 
 def test_a_start_that_depends_on_the_load_may_relent(pool):
-    slots = [static("n", Start=Expression("KeyboardIdle > 900"), KeyboardIdle=3)]
+    slots = [static("n", Start=Expression("KeyboardIdle > 900 || TARGET.IsMine"), KeyboardIdle=3)]
     found = pool.add(slots, [job("1.0")]).only()
-    assert (found.cause, found.lasting) == ("start", False)
+    assert (found.cause, found.outlook) == ("start", "unknown")
 
 
 def test_jobs_that_differ_in_what_start_reads_are_told_apart(pool):
@@ -92,8 +92,9 @@ def test_jobs_that_differ_in_what_start_reads_are_told_apart(pool):
     ("slot", "asked", "named"),
     [
         ({}, {"requirements": "siteRule(Arch)"}, "siteRule"),
-        ({"Start": Expression('TARGET.Cmd == "/bin/a"')}, {"Cmd": "/bin/a"}, "Cmd"),
-        ({"ScratchDir": "/s"}, {"requirements": 'TARGET.ScratchDir == "/s"'}, "ScratchDir"),
+        ({"Start": Expression('TARGET.Cmd == "a"')}, {"Cmd": "a"}, "Cmd"),
+        ({"Start": Expression('TARGET.Cmd == "/bin/a"')}, {"Cmd": "/bin/a"}, "Start"),
+        ({"ScratchDir": "s"}, {"requirements": 'TARGET.ScratchDir == "s"'}, "ScratchDir"),
         ({"JobStarts": 9}, {"requirements": "TARGET.JobStarts > 1"}, "JobStarts"),
         ({}, {"requirements": 'TARGET.OpSys == "LINUX"'}, "OpSys"),
     ],
@@ -159,7 +160,7 @@ def test_a_job_that_takes_no_slot_is_not_matched_with_slots(pool):
     schedd = daemon("Scheduler", "ap", TotalLocalJobsRunning=2, **limits)
     jobs = [job(f"{u}.0", JobUniverse=u, RequestCpus=99) for u in (7, 9, 12)]
     pool.add([*free(), schedd], jobs)
-    assert pool.causes() == {"7.0": "unknown", "9.0": "unknown", "12.0": "schedd-limit"}
+    assert pool.causes() == {"7.0": "unknown", "9.0": "elsewhere", "12.0": "schedd-limit"}
 
 
 @pytest.mark.parametrize(
@@ -225,7 +226,7 @@ def test_what_is_missing_is_said(pool):
 
 
 def test_a_large_group_names_its_first_hundred_and_the_job_asked_about(pool):
-    pool.add(free(1), [job(f"1.{proc}", QDate=T - proc) for proc in range(150)])
+    pool.add([static("n", user="bob")], [job(f"1.{proc}", QDate=T - proc) for proc in range(150)])
     assert pool.only().jobs == [f"1.{proc}" for proc in range(100)]
     assert (pool.only("1.120").jobs[0], pool.only("1").group.size) == ("1.120", 150)
 

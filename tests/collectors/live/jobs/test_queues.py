@@ -74,7 +74,7 @@ def test_of_1000_jobs_with_50_materialized_950_are_to_come(monkeypatch, by_clust
     site.ap.queue = [queued(1), *(queued(2, proc, **factory) for proc in range(50)), queued(3)]
     site.ap.factories = [queued(2, None, JobsIdle=50, **factory)]
     site.poll(2)
-    assert groups(site) == [("alice", "idle", 52, 950)]
+    assert groups(site) == [("alice", "idle", 0, 950), ("alice", "idle", 52, 0)]
 
 
 def test_a_schedd_that_shows_only_the_callers_jobs_does_not_pass_for_the_whole_queue():

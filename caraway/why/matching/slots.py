@@ -1,0 +1,68 @@
+"""A pool's slots in the three ways that a job is tried against them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from caraway.model.snapshots import MachineSnapshot
+from caraway.state.availability import Unavailable
+from caraway.why.matching.fit import Fitter
+from caraway.why.matching.room import Room
+from caraway.why.matching.slot_table import Rows, SlotTable, rows_where
+
+
+class Slots:
+    """`unavailable` is by slot name. `gone` is called only for a job that no machine here suits."""
+
+    def __init__(
+        self,
+        snapshot: MachineSnapshot,
+        unavailable: Mapping[str, Unavailable],
+        gone: Callable[[], Iterable[Unavailable]],
+    ) -> None:
+        self.snapshot, self._unavailable, self._gone = snapshot, unavailable, gone
+        table = SlotTable.when_empty(snapshot)
+        states = [each and each.state for each in map(unavailable.get, table.names)]
+        drained, refusing, closed = (
+            rows_where(np.array([state in some for state in states], np.bool_))
+            for some in (("drained",), ("refusing",), ("drained", "refusing", "offline"))
+        )
+        # Each static and partitionable slot, with no job on it and with no fault.
+        self.empty = Fitter(table, snapshot.time, snapshot.omitted, drained, refusing)
+        # The rows of `empty` that do take jobs.
+        self.available: Rows = table.all ^ closed
+
+    @cached_property
+    def free(self) -> Fitter:
+        """What is unclaimed now."""
+        snapshot = self.snapshot
+        return Fitter(SlotTable.free_now(snapshot), snapshot.time, snapshot.omitted)
+
+    @cached_property
+    def room(self) -> Room:
+        """Of `free`, with nothing given out."""
+        return Room(self.free)
+
+    @cached_property
+    def gone(self) -> Fitter:
+        """The machines that have lately left, as they would be if they came back."""
+        time, omitted = self.snapshot.time, self.snapshot.omitted
+        classes = tuple(each.slots for each in self._gone_slots.values())
+        table = SlotTable.when_empty(MachineSnapshot(time, classes))
+        return Fitter(table, time, omitted, refusing=table.all)
+
+    def unavailable_among(self, rows: Rows, gone: Rows) -> list[Unavailable]:
+        """One for each machine, of these rows of `empty` and of `gone`."""
+        found = [self._unavailable[name] for name in self.empty.table.names_of(rows)]
+        if gone:
+            found += map(self._gone_slots.__getitem__, self.gone.table.names_of(gone))
+        return list({each.machine: each for each in found}.values())
+
+    @cached_property
+    def _gone_slots(self) -> dict[str, Unavailable]:
+        return {
+            str(own["Name"]): each._replace(slots=each.slots._replace(slots=(own,)))
+            for each in self._gone()
+            for own in each.slots.slots
+        }

@@ -1,0 +1,103 @@
+"""`why` is asked at many moments of random simulated pools, which then show what happened."""
+
+import random
+
+from caraway.condor.config import read_config
+from caraway.ingest.machines import snapshot_of
+from caraway.ingest.normaliser import Normaliser
+from caraway.ingest.queue_groups import QueueGrouper
+from caraway.model.records import Batch, Poll, PoolInfo
+from caraway.store import Store
+from caraway.text.source import Source
+from caraway.why import why_idle
+from tests.caraway.twin.pools import START, STATIC, make_pool, rows
+from tests.caraway.why.scoring import Events, Score
+
+SECONDS = 1500
+USERS = ("a.ann", "a.abe", "b.bob", "eve", "fay")
+COLUMNS = "cpus,memory,RequestGPUs,ConcurrencyLimits,Requirements,JobPrio"
+POLICIES = (
+    STATIC,
+    "START = TotalGPUs == 0 || TARGET.RequestGPUs > 0\n",
+    "GROUP_NAMES = a, b\nGROUP_QUOTA_a = 8\nGROUP_QUOTA_b = 5\n",
+    "GROUP_ACCEPT_SURPLUS_a = true\n",
+    "SIM_CEILING_eve = 6\n",
+    "MAX_JOBS_RUNNING = 18\n",
+    "SIM_SCHEDDS = 2\n",
+    "CLAIM_WORKLIFE = 0\n",
+    "PRIORITY_HALFLIFE = 600\n",
+    "NEGOTIATOR_SLOT_CONSTRAINT = TotalCpus != 4\n",
+)
+
+
+def random_pool(chance):
+    shapes = f"{chance.randint(1, 3)}x4x8192, {chance.randint(1, 3)}x8x16384, 1x8x32768x2"
+    config = f"SIM_MACHINE_SHAPES = {shapes}\nLIC_LIMIT = 3\n"
+    config += "".join(line for line in POLICIES if chance.random() < 0.3)
+    waves = [chance.randrange(60, SECONDS - 300) for _ in range(4)]
+    submissions = [
+        (
+            chance.choice(waves) + chance.randrange(15),
+            chance.choice(USERS),
+            chance.choice([1, 2, 5, 5, 12, 30]),
+            chance.choice([60, 150, 600]),
+            chance.choice([1, 1, 1, 1, 1, 2, 2, 4, 4, 16]),
+            chance.choice([500, 2000, 2000, 7000]),
+            chance.choice([""] * 7 + [1]),
+            chance.choice([""] * 7 + ["lic"]),
+            chance.choice([""] * 8 + ["TARGET.TotalCpus > 4"] * 2 + ["TARGET.HasMoss"]),
+            chance.choice([0, 0, 5]),
+        )
+        for _ in range(chance.randint(8, 20))
+    ]
+    lines = (",".join(map(str, row)) for row in sorted(submissions, key=lambda row: row[0]))
+    # A wave's first job sets off a cycle, and the rest wait for the next.
+    moments = {wave + 15 for wave in waves}
+    moments |= {chance.randrange(60, SECONDS - 200) for _ in range(4)}
+    return config, rows(*lines, columns=COLUMNS), moments
+
+
+def reading(pool, info, normaliser, now):
+    batch = Batch(info, polls=[Poll(now, True, 0)], machines=[snapshot_of(now, pool.poll("slots"))])
+    for kind in ("schedd", "negotiator", "submitter", "accounting", "slots"):
+        normaliser.add(batch, pool.poll(kind), now, complete=(kind,))
+    groupers = {ad["Name"]: QueueGrouper() for ad in pool.poll("schedd")}
+    for ad in pool.queued_job_ads():
+        groupers[ad["GlobalJobId"].partition("#")[0]].add_job(ad)
+    batch.queues += [grouper.snapshot(name, now) for name, grouper in groupers.items()]
+    return batch
+
+
+def score_pool(store, seed, score):
+    config, workload, moments = random_pool(random.Random(seed))
+    pool, info = make_pool(config, workload), PoolInfo(f"p{seed}", "simulated", "")
+    normaliser, reports, cycles = Normaliser(info), [], set()
+    known = read_config([Source("pool.conf", config)])
+    for second in sorted({*range(5, SECONDS, 15), *moments}):
+        pool.advance(second + 0.5)
+        cycles |= {ad["LastNegotiationCycleTime0"] for ad in pool.poll("negotiator", "direct")}
+        if second in moments:
+            store.append([reading(pool, info, normaliser, START + second)])
+            reports.append(why_idle(store, info.name, config=known))
+    jobs = [ad for ad in pool.jobs() if ad.get("JobStartDate")]
+    ends = sorted(ad["CompletionDate"] for ad in jobs if ad.get("CompletionDate"))
+    for schedd in {each.schedd for report in reports for each in report.explanations}:
+        own = (ad for ad in jobs if ad["GlobalJobId"].startswith(f"{schedd}#"))
+        starts = {f"{ad['ClusterId']}.{ad['ProcId']}": ad["JobStartDate"] for ad in own}
+        for report in reports:
+            part = [each for each in report.explanations if each.schedd == schedd]
+            score.add(
+                report._replace(explanations=part), Events(starts, ends, sorted(cycles)), seed
+            )
+
+
+def test_what_is_said_of_a_job_is_what_then_happens(tmp_path):
+    score = Score()
+    with Store.open(str(tmp_path)) as store:
+        for seed in range(40):
+            score_pool(store, seed, score)
+    assert min(score.told[kind] for kind in ("next-cycle", "busy", "never")) > 200
+    assert score.share_wrong("next-cycle") <= 0.1, score.mistakes
+    assert score.share_wrong("busy") <= 0.1, score.mistakes
+    assert not score.wrong["never"], score.mistakes
+    assert score.told["unknown"] < 0.02 * score.told.total()
