@@ -10,6 +10,8 @@ from caraway.findings.check import Observation
 from caraway.findings.inspection import Inspection
 from caraway.model.history import History
 from caraway.state.readings import once
+from caraway.state.rounds import own_name, sender_of
+from caraway.state.workload import count, submitters
 from caraway.store import reading_once
 
 # Of one check: the worst of its findings.
@@ -86,3 +88,11 @@ def unseen(pool: Inspection) -> Iterator[Observation]:
     """A fault that is found in the slots has not ended just because they are lacking."""
     if pool.machines is None or not pool.machines.classes:
         yield Observation.unknown("*", "no machines are known at present")
+
+
+def unread_queues(pool: Inspection) -> Iterator[Observation]:
+    """Nor has one that is found in a submitter's jobs, while their queue is not read."""
+    read = {queue.schedd for queue in pool.queues.queues}
+    for each in submitters(pool) if pool.is_polled and pool.history.job_schedds(pool.pool) else ():
+        if sender_of(each.name) not in read and count(each, "IdleJobs") + count(each, "HeldJobs"):
+            yield Observation.unknown(own_name(each.name), "its queue is not being read")

@@ -17,7 +17,9 @@ MACHINES = {
     "sick": f"NUM_CPUS = 2\n{HEALTH}",
     "gpu": "NUM_CPUS = 2\nMACHINE_RESOURCE_GPUs = GPU-1",
 }
-SOON = read_thresholds(Source("t", "signal,kind,warning\nmachine-lost,slots,5"))
+SOON = read_thresholds(
+    Source("t", "signal,kind,warning\nmachine-lost,slots,5\njobs-never-start,submitter,3")
+)
 
 
 def findings(store, pool, id):
@@ -62,3 +64,31 @@ def test_the_remedy_for_a_hung_negotiator_brings_it_back():
         pool.signal_daemon("cm", "negotiator", signal.SIGSTOP)
         pool.signal_daemon("cm", "negotiator", signal.SIGKILL)
         wait_until(lambda: started() not in ("", before), "another negotiator", 120)
+
+
+def test_jobs_that_go_round_and_round():
+    schedd = "PERIODIC_EXPR_INTERVAL = 1\nPERIODIC_EXPR_TIMESLICE = 0.9"
+    with (
+        RealPool(QUICK, {}, {"ap": schedd}) as pool,
+        Server("--pool", pool.address, "--jobs", "--interval", "2s", env=pool.environment()) as at,
+        Store.open(str(at.data)) as store,
+    ):
+        # A status from 300 up sends the job back to idle before it has begun.
+        hook = pool.write("prepare", "#!/bin/sh\necho HookStatusCode = 301\n")
+        faulty = f"STARTER_JOB_HOOK_KEYWORD = SITE\nSITE_HOOK_PREPARE_JOB = {hook}"
+        pool.start_host("faulty", "STARTD", f"NUM_CPUS = 1\n{faulty}")
+        pool.submit("arguments = 600\nqueue", user="bob")
+        loop = "periodic_hold = JobStatus == 1\nperiodic_release = true\nrequirements = false"
+        pool.submit(f"arguments = 600\n{loop}\nqueue")
+        [found] = wait_until(lambda: findings(store, pool, "hold-loop"), "the loop", 180)
+        [ad] = pool.ads("condor_q", "alice")
+        assert found.name == "alice@test"
+        assert 5 < found.evidence["holds"] <= ad["NumHolds"]
+
+        def failing():
+            return [f for f in findings(store, pool, "jobs-never-start") if f.severity != "info"]
+
+        [found] = wait_until(failing, "the failures", 180)
+        [ad] = pool.ads("condor_q", "bob")
+        assert (found.name, ad["NumJobStarts"]) == ("bob@test", 0)
+        assert 3 < found.evidence["failures"] <= ad["NumShadowStarts"]

@@ -6,11 +6,9 @@ from typing import cast
 
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
-from caraway.findings.per_snapshot import per_snapshot, unseen
+from caraway.findings.per_snapshot import per_snapshot, unread_queues, unseen
 from caraway.findings.thresholds import Threshold
-from caraway.findings.wording import MAX_NAMED
-from caraway.state.rounds import own_name, sender_of
-from caraway.state.workload import count, submitters
+from caraway.findings.wording import example_job, first_jobs
 from caraway.why import Explainer
 
 
@@ -20,10 +18,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     groups = [group for queue in current.queues for group in queue.groups]
     idle = [group for group in groups if group.status == "idle" and group.size]
     yield from unseen(pool)
-    read = {queue.schedd for queue in current.queues}
-    for each in submitters(pool) if pool.is_polled and pool.history.job_schedds(pool.pool) else ():
-        if count(each, "IdleJobs") and sender_of(each.name) not in read:
-            yield Observation.unknown(own_name(each.name), "its queue is not being read")
+    yield from unread_queues(pool)
     if not idle or pool.machines is None:
         return
     explainer = Explainer(pool)
@@ -39,10 +34,10 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     for name in sorted(counts, key=lambda name: -counts[name]):
         if severity := threshold.severity(counts[name]):
             group, reason = stuck[name][0]
-            example = f"Job {group.jobs[0]}" if group.jobs else "The largest group"
             summary = (
                 f"{counts[name]:,} idle {'job' if counts[name] == 1 else 'jobs'} of {name} can "
-                f"run on no machine of the pool. {example}: {reason.summary.removesuffix('.')}"
+                f"run on no machine of the pool. {example_job(group)}: "
+                f"{reason.summary.removesuffix('.')}"
             )
             alike = sum(each.size for each, why in stuck[name] if why.summary == reason.summary)
             if others := counts[name] - alike:
@@ -50,7 +45,7 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
             evidence: Evidence = {
                 "idle_jobs": counts[name],
                 "causes": sorted({reason.cause for _, reason in stuck[name]}),
-                "jobs": [job for group, _ in stuck[name] for job in group.jobs[:1]][:MAX_NAMED],
+                "jobs": first_jobs(group for group, _ in stuck[name]),
             }
             remedy = f"# {' '.join(reason.remedy.split())}"
             yield Observation(severity, name, summary, evidence, remedy)

@@ -1,0 +1,69 @@
+"""Jobs that go round and round, and jobs whose fault is hidden for a while."""
+
+import pytest
+
+from caraway.condor.ads.ad import Expression
+from caraway.findings import check_pool
+from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
+from caraway.model.records import Batch, Poll
+from caraway.model.snapshots import QueueGroup, QueueSnapshot
+from tests.caraway.histories import POOL
+from tests.caraway.why.pools import T, job, partitionable, pool_fixture  # noqa: F401
+
+HELD = {"JobStatus": 5, "HoldReasonCode": 13, "EnteredCurrentStatus": T - 30}
+
+
+def found(pool, id):
+    """As the watcher gets them: with those that are undecided."""
+    check_pool(pool.store, "p", DEFAULT_THRESHOLDS, None)
+    findings = check_pool(pool.store, "p", DEFAULT_THRESHOLDS, None, defer=lambda work: None)
+    return [each for each in findings if each.id == id]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "loops"),
+    [
+        (HELD | {"NumHolds": 40}, True),
+        (HELD | {"NumHolds": 2}, False),
+        (HELD | {"NumHolds": 40, "HoldReasonCode": 1}, False),
+        (HELD | {"NumHolds": 40, "EnteredCurrentStatus": T - 86_400}, False),
+    ],
+)
+def test_a_loop_is_many_holds_of_which_the_last_is_recent(pool, attributes, loops):
+    findings = found(pool.add(partitionable("n"), [job("1.0", **attributes)]), "hold-loop")
+    assert [(f.name, f.evidence["holds"]) for f in findings] == [("ann@x", 40)] * loops
+
+
+@pytest.mark.parametrize(("earlier", "loops"), [(6, True), (9, False)])
+def test_a_running_job_is_in_a_loop_while_its_holds_rise(pool, earlier, loops):
+    for time, holds in ((T - 1800, earlier), (T, 9)):
+        group = QueueGroup("ann@x", "running", 1, ("1.0",), {"NumHolds": holds})
+        queue = QueueSnapshot("ap", time, (group,))
+        pool.store.append([Batch(POOL, polls=[Poll(time, True, 0.1)], queues=[queue])])
+    assert len(found(pool, "hold-loop")) == loops
+
+
+@pytest.mark.parametrize(("attempts", "starts", "fails"), [(412, 0, 1), (4, 0, 0), (40, 38, 0)])
+def test_a_job_that_never_starts_is_reported_as_why_explains_it(pool, attempts, starts, fails):
+    pool.add(partitionable("n"), [job("1.0", NumShadowStarts=attempts, NumJobStarts=starts)])
+    findings = found(pool, "jobs-never-start")
+    assert len(findings) == fails
+    assert all(each.summary.endswith(pool.only().summary[:-1]) for each in findings)
+
+
+@pytest.mark.parametrize(
+    ("needs", "drain"),
+    [
+        ({"RequestCpus": 64}, {"Requirements": False}),
+        ({"Banned": True}, {"Start": Expression("TARGET.IsBackfill =?= true")}),
+    ],
+)
+def test_a_drain_does_not_end_the_finding_of_a_job_that_can_never_run(pool, needs, drain):
+    policy = {"Start": Expression("TARGET.Banned =!= true")}
+    pool.add(partitionable("n", **policy), [job("1.0", **needs)])
+    assert [each.severity for each in found(pool, "jobs-never-run")] == ["warning"]
+    drained = policy | drain | {"State": "Drained", "Draining": True, "LastHeardFrom": T + 60}
+    pool.add(partitionable("n", **drained), [job("1.0", ServerTime=T + 60, **needs)])
+    [kept] = found(pool, "jobs-never-run")
+    assert kept.name == "ann@x"
+    assert kept.severity == "warning" or kept.undecided
