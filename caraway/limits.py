@@ -116,7 +116,7 @@ MAX_JOB_FRAME_CELLS = _queries("Cells in a frame of jobs", 50_000_000)
 MAX_JOB_COLUMNS = _queries("Attributes in a listing of jobs", 500)
 MAX_USAGE_NAMES = _queries("Values of an attribute to group usage by", 200_000)
 # A server has others to answer. A command reads any number.
-MAX_JOBS_READ_FOR_A_PAGE = _queries("Jobs that the Usage page groups by an attribute", 200_000)
+MAX_JOBS_READ_FOR_A_PAGE = _queries("Jobs that the Usage page groups by an attribute", 1_000_000)
 
 _server = _Topic("The server")
 MAX_LIVE_POOLS = _server("Live pools", 32)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple, Protocol
 
-from caraway.analysis.jobs.attributes import STATUS_CODES
 from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
+from caraway.model.jobs.corrections import STATUS_CODES
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job, JobFilter
 from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers

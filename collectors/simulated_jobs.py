@@ -98,6 +98,8 @@ class JobRecorder:
                 else:
                     grouper.add_job(job.ad, job.record)
             batch.queues.append(grouper.snapshot(schedd, time, caveat))
+            if self.keeps_jobs:
+                batch.started[schedd] = [job for job in by_schedd[schedd] if job.record.runs]
         self._reader.latest = time, by_schedd
 
 

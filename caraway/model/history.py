@@ -1,13 +1,17 @@
 """What charts, CSV and findings read from: the store, or a what-if run held in memory."""
 
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
 from caraway.model.records import DaemonConfig, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Samples, Values
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import UsageTable
+
+if TYPE_CHECKING:
+    from caraway.model.columns.jobs import JobTable
+    from caraway.model.columns.runs import RunTable
 
 SUMMARY_ROWS = 5
 # The name of the summary that counts a series' samples. No metric has it.
@@ -29,6 +33,21 @@ class JobHistory(Protocol):
     ) -> Iterator[Job]:
         """Each job once, by `job_time` and then by number. Leaving the ads empty is quicker."""
 
+    def job_tables(
+        self,
+        pool: str,
+        where: JobFilter = ALL_JOBS,
+        *,
+        newest_first: bool = False,
+        with_ads: bool = True,
+    ) -> Iterator[list["JobTable"]]:
+        """The same jobs by column, a stretch of time at once. Within that they are in no order."""
+
+    def runs(
+        self, pool: str, where: JobFilter = ALL_JOBS, *, with_ads: bool = False
+    ) -> Iterator["RunTable"]:
+        """The runs of those jobs, and of the ones that a sampled queue shows to have started."""
+
     def count_jobs(self, pool: str, where: JobFilter = ALL_JOBS) -> int: ...
 
     def job_span(self, pool: str) -> tuple[int, int] | None:
@@ -40,15 +59,19 @@ class JobHistory(Protocol):
     def usage(
         self,
         pool: str,
-        by: str,
+        by: str | Sequence[str],
         start: int | None = None,
         end: int | None = None,
-        name: str | None = None,
+        of: Mapping[str, str] = {},
     ) -> UsageTable:
-        """By a key of PERIODS, from `start` to just before `end`; of all names, or that one."""
+        """By "machine" or by any of ACCOUNT_KEYS, from `start` to just before `end`.
+
+        `of`, such as {"owner": "ann"}, narrows it by keys of the same sort. A name of several
+        keys has SEPARATOR between them.
+        """
 
     def usage_span(self, pool: str) -> tuple[int, int] | None:
-        """The start of the first day with any usage, and the end of the last, in UTC."""
+        """A range that holds all usage: closely, except where single jobs have expired."""
 
     def jobs_expired_until(self, pool: str) -> int | None:
         """The time of the last job of which only the usage is left."""

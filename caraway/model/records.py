@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from caraway.condor.ads.ad import Ad
 from caraway.model import kinds
-from caraway.model.jobs.job import HistoryGap, Job, PackedJobs
+from caraway.model.jobs.job import HistoryGap, Job
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 
 KINDS = tuple(kinds.KINDS)
@@ -95,5 +95,6 @@ class Batch:
     gaps: list[HistoryGap] = field(default_factory=list)
     queues: list[QueueSnapshot] = field(default_factory=list)
     machines: list[MachineSnapshot] = field(default_factory=list)
-    # More jobs, which come after `jobs`.
-    packed_jobs: list[PackedJobs] = field(default_factory=list)
+    # By schedd, all its queued jobs that have ever started. They replace those of the reading
+    # before, and count only in usage, until `jobs` tells of them.
+    started: dict[str, list[Job]] = field(default_factory=dict)

@@ -19,6 +19,8 @@ class NoJobs:
     def jobs(self, pool: str, *_: Any, **__: Any) -> Iterator[Any]:
         return iter(())
 
+    job_tables = runs = jobs
+
     def count_jobs(self, pool: str, *_: Any, **__: Any) -> int:
         return 0
 

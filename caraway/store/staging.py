@@ -129,6 +129,8 @@ class _Part:
 def _changes(records: PoolRecords) -> StagedChanges:
     if not _is_storable_name(records.info.name):
         raise InputError(f"the name {records.info.name[:60]!r} cannot be stored; {_NAME_RULE}")
+    # What may be spooled to a file has nothing private left in it.
+    records.jobs.tables()
     check = _Check()
     tables: dict[str, dict[str, SampleTable]] = {}
     polls = [poll for poll in records.polls.values() if check.time(poll.time)]

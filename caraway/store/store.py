@@ -25,7 +25,7 @@ from caraway.store.backends.database import (
     upsert,
 )
 from caraway.store.backup.copying import restore_backup, write_backup
-from caraway.store.jobs import expiry
+from caraway.store.jobs import expired
 from caraway.store.opening import open_upgraded
 from caraway.store.packing import DamageError, pack, unpack
 from caraway.store.reading import StoredHistory
@@ -180,8 +180,8 @@ class Store(StoredHistory):
         with self.writing() as connection:
             retention.erase_records(connection, found.id, overdue)
             polls.erase_polls(connection, found.id, overdue, self._damage)
-            expiry.erase_snapshots(connection, found.id, overdue)
-            expiry.erase_usage(connection, found.id, overdue - usage_kept_longer)
+            expired.erase_snapshots(connection, found.id, overdue)
+            expired.erase_usage(connection, found.id, overdue - usage_kept_longer)
 
     def delete_pool(self, pool: str) -> None:
         """Erase a pool. It is gone for readers at once, even if this is cut short."""
@@ -272,7 +272,11 @@ class Store(StoredHistory):
         self._tidy_pools.add(pool)
 
     def _expire_jobs(self, pool_id: int, pool: str, before: int) -> None:
-        self._in_turns(lambda c: expiry.erase_some_jobs(c, pool_id, pool, before, self._damage))
+        if not self._rows(expired.BLOCKS_DUE, pool=pool_id, cutoff=before):
+            return
+        from caraway.store.jobs.block_writer import BlockWriter
+
+        self._in_turns(lambda c: BlockWriter(c, pool_id, pool, self._damage).expire_some(before))
 
     def _in_turns(
         self, work: Callable[[Connection], bool], after_each: Callable[[], None] = lambda: None

@@ -32,10 +32,12 @@ class UsageCharts:
 
     def cards(self, by: str) -> list[Component]:
         total, palette = self._timeline.total, self._palette
-        kept, used = total("goodput_core_hours"), total("used_gib_hours")
-        lost = total("core_hours") - kept
-        unused = (total("provisioned_gib_hours") - used).clip(min=0)
+        kept, running = total("goodput_core_hours"), total("running_core_hours")
+        lost = (total("core_hours") - kept - running).round(6)
+        unused = total("unused_gib_hours")
+        used = total("provisioned_gib_hours") - unused
         goodput = [("Kept", kept, palette.green), ("Lost", lost, palette.red)]
+        goodput += [("Still running", running, palette.grey)] if running.any() else []
         memory = [("Used", used, palette.green), ("Not used", unused, palette.orange)]
         cores, gpus, failures = map(self._by_name, ("core_hours", "gpu_hours", "failed_jobs"))
         charts: list[tuple[str, str, str, list[_Bars]]] = [

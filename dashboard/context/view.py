@@ -9,7 +9,6 @@ from urllib.parse import parse_qsl, urlencode
 
 from werkzeug.datastructures import MultiDict
 
-from caraway.analysis.jobs.usage import whole_range
 from caraway.analysis.pool.display_names import with_display_names
 from caraway.analysis.series.query import Query
 from caraway.boards.library import BoardLibrary
@@ -199,7 +198,7 @@ class View:
 
     def job_span(self, pool: PoolInfo) -> tuple[int, int] | None:
         """From the first start to the last end, with any job that never ran."""
-        return covering([whole_range(self.history, pool.name), self.history.job_span(pool.name)])
+        return covering([self.history.usage_span(pool.name), self.history.job_span(pool.name)])
 
     @property
     def default_start(self) -> str:

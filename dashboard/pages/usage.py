@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from caraway.analysis.jobs.timeline import usage_timeline
-from caraway.analysis.jobs.usage import COLUMNS, UsageReport, grouping, usage_report, whole_range
+from caraway.analysis.jobs.usage import COLUMNS, UsageReport, grouping, usage_report
 from caraway.api.arguments import month_range
 from caraway.errors import InputError
 from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
@@ -51,7 +51,7 @@ def prepare(view: View) -> None:
     """Usage outlives samples, and an hour of it says little."""
     view.default_range = DEFAULT_RANGE
     if view.pools and not view.shows_run:
-        view.span = whole_range(view.history, view.pool.name) or view.span
+        view.span = view.history.usage_span(view.pool.name) or view.span
 
 
 def _months(view: View) -> Part:
@@ -122,7 +122,7 @@ def _figures(view: View, report: UsageReport, total: Usage) -> Part:
     known = [c for c in FIGURES if report.table is not None or c.key in ("core_hours", "share")]
     help = f"From {view.moment(view.range[0])} to {view.moment(view.range[1])}"
     if report.table is not None:
-        help += ". A job counts once it has left the queue"
+        help += ". A job that still runs counts up to its last reading"
     if len(report.rows) > MAX_ROWS:
         help += f". The first {MAX_ROWS:,} of {len(report.rows):,}; the CSV has them all"
     columns, title = [_name_column(report.by), *known], f"Usage by {report.by}"
@@ -140,7 +140,7 @@ def _waste(view: View, report: UsageReport) -> Part:
             "held_gib_hours": usage.held_gib_hours,
             "memory_efficiency": usage.memory_efficiency,
             "idle_core_hours": usage.idle_core_hours,
-            "lost_core_hours": (usage.core_seconds - usage.goodput_core_seconds) / HOUR,
+            "lost_core_hours": usage.lost_core_hours,
         }
         for name, usage in ranked[:MAX_ROWS]
     ]
@@ -149,7 +149,8 @@ def _waste(view: View, report: UsageReport) -> Part:
 
 
 def _tiles(report: UsageReport, total: Usage) -> Part:
-    kept = total.goodput_core_seconds / total.core_seconds if total.core_seconds else None
+    settled = total.core_seconds - total.running_core_seconds
+    kept = total.goodput_core_seconds / settled if settled >= 1 else None
     # A job counts on each machine that it ran on.
     jobs = "Jobs on machines" if report.by == "machine" else "Jobs"
     return blocks.tiles(

@@ -5,36 +5,33 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from caraway.analysis.jobs.attributes import (
-    STATUS_CODES,
-    as_text,
-    check_attribute_name,
-    job_attributes,
-    value_of,
-)
+from caraway.analysis.jobs.attributes import as_text, check_attribute_name
 from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
+from caraway.analysis.jobs.evaluation import Constraint, Evaluator
 from caraway.analysis.series.csv_writer import csv_header, csv_text_row
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.ads.ad import Expression, Value
-from caraway.condor.classad import Budget, ClassAd, OverBudgetError, examine, parse
-from caraway.condor.classad.dependencies import references
-from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.limits import MAX_JOB_COLUMNS, MAX_JOB_FRAME_CELLS
+from caraway.model.columns.ads import AdColumns
+from caraway.model.columns.jobs import JobTable
 from caraway.model.history import History
-from caraway.model.jobs.job import Job, JobFilter, job_time
+from caraway.model.jobs.corrections import STATUS_CODES
+from caraway.model.jobs.job import Job, JobFilter
 from caraway.model.jobs.privacy import is_private
 from caraway.model.jobs.record import JobRecord, jobs_to_come
-from caraway.model.snapshots import QueueSnapshot
+from caraway.model.snapshots import QueueSnapshot, job_numbers
+from caraway.model.usage.tally import Integers
 from caraway.state import PoolState
 from caraway.text.times import format_time
 
 MAX_JOBS_PER_PAGE = 1000
-_CONSTRAINT_SECONDS, _SECONDS_PER_JOB = 5, 0.001
 
 DEFAULT_ATTRIBUTES = (
     *("Owner", "AccountingGroup", "JobStatus", "QDate", "JobStartDate", "CompletionDate"),
@@ -60,11 +57,8 @@ class JobRow(NamedTuple):
     values: list[Value]
 
 
-class _Entry(NamedTuple):
-    time: int
-    name: str
-    schedd: str
-    ad: ClassAd
+# A job's time, cluster, proc, schedd and values.
+_Entry = tuple[int, int, int, str, list[Value]]
 
 
 class JobListing:
@@ -80,32 +74,19 @@ class JobListing:
             raise InputError(message, option="attributes")
         for name in self.attributes:
             check_attribute_name(name, "attributes")
-        try:
-            self._constraint = parse(query.constraint) if query.constraint.strip() else None
-        except InputError as error:
-            raise InputError(str(error), option="constraint") from None
+        self._constraint = Constraint(query.constraint, now)
+        self._evaluator = Evaluator("attributes")
         self._counts: Counter[str] = Counter()
         # One queued job of each cluster that has more to make.
         self._materializing: dict[tuple[str, int], JobRecord] = {}
         self._unknown = {name.lower(): name for name in query.attributes}
-        self._budget = Budget(_CONSTRAINT_SECONDS)
-        self._doubts: dict[str, None] = {}
-        # What the constraint names and no job has.
-        self._missing = references(self._constraint) if self._constraint else set()
 
     def rows(self) -> Iterator[JobRow]:
         several = has_several_schedds(self._history, self._query.pool)
-        entries = heapq.merge(self._recorded(), self._only_queued(), key=lambda entry: entry.time)
-        for time, name, schedd, ad in entries:
-            self._counts["seen"] += 1
-            if self._is_selected(ad):
-                values = [value_of(ad, attribute, self._now) for attribute in self.attributes]
-                if self._unknown:
-                    for attribute, value in zip(self.attributes, values, strict=True):
-                        if value is not None:
-                            self._unknown.pop(attribute.lower(), None)
-                self._counts["listed"] += 1
-                yield JobRow(time, f"{name}/{schedd}" if several and schedd else name, values)
+        entries = heapq.merge(self._recorded(), self._only_queued(), key=itemgetter(0))
+        for time, cluster, proc, schedd, values in entries:
+            name = f"{cluster}.{proc}"
+            yield JobRow(time, f"{name}/{schedd}" if several and schedd else name, values)
 
     def csv(self) -> Iterator[bytes]:
         yield csv_header(self.attributes)
@@ -148,39 +129,56 @@ class JobListing:
             notes.append(f"no job of {pool} {why}")
             notes += [
                 _absent(name, "; if it is text, put it in double quotes")
-                for name in sorted(self._missing if counts["seen"] else ())
+                for name in sorted(self._constraint.missing if counts["seen"] else ())
                 if name.lower() != "currenttime"
             ]
         else:
             notes += map(_absent, self._unknown.values())
-        notes += [f"the constraint could not be settled for some jobs: {d}" for d in self._doubts]
+        doubts = self._constraint.doubts
+        notes += [f"the constraint could not be settled for some jobs: {d}" for d in doubts]
         return notes + expiry_notes(history, pool, start) + gap_notes(history, pool, start, end)
 
-    def _is_selected(self, ad: ClassAd) -> bool:
-        if self._constraint is None:
-            return True
-        self._budget.seconds += _SECONDS_PER_JOB
-        try:
-            with self._budget:
-                verdict = examine(self._constraint, ad, now=self._now)
-        except OverBudgetError:
-            raise InputError("it takes too long to evaluate", option="constraint") from None
-        self._doubts.update(dict.fromkeys(verdict.unsettled[:1] if len(self._doubts) < 3 else ()))
-        self._missing = {name for name in self._missing if ad[name.lower()] is ABSENT}
-        return verdict.holds
+    def _select(self, ads: AdColumns) -> tuple[Integers, list[list[Value]]]:
+        """The rows that meet the constraint, and the values of each."""
+        rows = self._constraint.select(ads)
+        self._counts.update(seen=ads.size, listed=len(rows))
+        ads, now, columns = ads.take(rows), np.full(len(rows), self._now), []
+        for name in self.attributes if len(rows) else ():
+            places, values = self._evaluator.values(ads, name, now)
+            columns.append(map(values.__getitem__, places.tolist()))
+            if any(value is not None for value in values):
+                self._unknown.pop(name.lower(), None)
+        return rows, list(map(list, zip(*columns, strict=True)))
 
     def _recorded(self) -> Iterator[_Entry]:
         where = JobFilter(self._query.start, self._query.end)
-        for stored in self._history.jobs(self._query.pool, where):
-            job = stored if stored.record.finished else self._state.departed_jobs.settled(stored)
-            record = job.record
-            self._counts["left"] += job is not stored
-            if record.to_come:
+        for tables in self._history.job_tables(self._query.pool, where):
+            entries: list[_Entry] = []
+            while tables:
+                jobs = self._settled(tables.pop(0))
+                is_routed = jobs.equals("role", "routed")
+                self._counts["routed"] += int(is_routed.sum())
+                jobs = jobs.take(~is_routed)
+                rows, values = self._select(jobs.ads)
+                if values:
+                    own = jobs.take(rows).records.arrays(("time", "cluster", "proc", "schedd"))
+                    entries += zip(*(column.to_pylist() for column in own), values, strict=True)
+            yield from sorted(entries, key=itemgetter(0, 1, 2))
+
+    def _settled(self, jobs: JobTable) -> JobTable:
+        """A job that was last seen in the queue may have left it since."""
+        if jobs.equals("finished", True).all():
+            return jobs
+        departed, records = self._state.departed_jobs, jobs.job_records()
+        has_left = np.array([departed.has_left(record) for record in records])
+        self._counts["left"] += int(has_left.sum())
+        for record, left in zip(records, has_left, strict=True):
+            if record.to_come and not left:
                 self._materializing[record.id.schedd, record.id.cluster] = record
-            if record.role == "routed":
-                self._counts["routed"] += 1
-            else:
-                yield _Entry(job_time(record), record.name, record.id.schedd, job_attributes(job))
+        if not has_left.any():
+            return jobs
+        settled = JobTable.of(list(map(departed.settled, jobs.take(has_left).jobs())))
+        return JobTable.join([jobs.take(~has_left), settled])
 
     def _only_queued(self) -> Iterator[_Entry]:
         """A sampled schedd's queued jobs have no records, only a place in a group of like jobs."""
@@ -190,23 +188,30 @@ class JobListing:
                 yield from self._grouped(queue)
 
     def _grouped(self, queue: QueueSnapshot) -> Iterator[_Entry]:
-        filters = JobFilter(finished=False), JobFilter(start=queue.time, finished=True)
+        pool = self._query.pool
         recorded = {
             job.record.name
-            for where in filters
-            for job in self._history.jobs(self._query.pool, where, with_ads=False)
-            if job.record.id.schedd in ("", queue.schedd)
+            for schedd in {"", queue.schedd}
+            for where in (JobFilter(finished=False), JobFilter(queue.time, finished=True))
+            for job in self._history.jobs(pool, where._replace(schedd=schedd), with_ads=False)
         }
-        for group in queue.groups:
+        numbers, places = [], []
+        for place, group in enumerate(queue.groups):
             self._counts["to come"] += group.to_come
             if recorded.isdisjoint(group.jobs):
                 self._counts["unnamed"] += group.size - len(group.jobs)
-            for name in group.jobs:
-                if name not in recorded and group.status not in ("completed", "removed"):
-                    cluster, _, proc = name.partition(".")
-                    own = {"ClusterId": int(cluster), "ProcId": int(proc)}
-                    ad = {"JobStatus": STATUS_CODES.get(group.status)} | group.ad | own
-                    yield _Entry(queue.time, name, queue.schedd, ClassAd(ad))
+            if group.status not in ("completed", "removed"):
+                own = [job_numbers(name) for name in group.jobs if name not in recorded]
+                numbers += own
+                places += [place] * len(own)
+        if numbers:
+            shared = [{"JobStatus": STATUS_CODES.get(g.status)} | g.ad for g in queue.groups]
+            clusters, procs = zip(*numbers, strict=True)
+            ads = AdColumns.of(shared).take(np.array(places))
+            ads = ads.with_numbers("ClusterId", clusters).with_numbers("ProcId", procs)
+            rows, values = self._select(ads)
+            for row, of_job in zip(rows.tolist(), values, strict=True):
+                yield queue.time, clusters[row], procs[row], queue.schedd, of_job
 
 
 def has_several_schedds(history: History, pool: str) -> bool:

@@ -17,7 +17,7 @@ from caraway.text.times import format_time
 
 MAX_STEPS = 62
 # Steps shorter than the sums that a history keeps are worked out from up to this many jobs.
-MAX_JOBS_FOR_SHORT_STEPS = 20_000
+MAX_JOBS_FOR_SHORT_STEPS = 100_000
 
 _STEPS = (10, 60, 300, 900, HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY)
 # Each column's figure in Usage, and what that is divided by.
@@ -28,6 +28,8 @@ COLUMNS = {
     "provisioned_gib_hours": ("memory_provisioned", GIB_HOUR),
     "used_gib_hours": ("memory_used", GIB_HOUR),
     "failed_jobs": ("failed", 1),
+    "unused_gib_hours": ("unused_memory", GIB_HOUR),
+    "running_core_hours": ("running_core_seconds", HOUR),
 }
 
 
@@ -66,7 +68,7 @@ def usage_timeline(
     step = next((s for s in _STEPS if s >= shortest), 7 * DAY * int(shortest // (7 * DAY) + 1))
     if step < period and _has_few_jobs(history, pool, start, end):
         period = min(step, HOUR)
-        table = usage_of_single_jobs(history, pool, report.by, JobFilter(start), end, period)
+        table = usage_of_single_jobs(history, pool, [report.by], JobFilter(start, end), period)
     step = max(step, period)
     # Sums by machine are of days in UTC.
     return UsageTimeline(
@@ -77,7 +79,7 @@ def usage_timeline(
 def _has_few_jobs(history: History, pool: str, start: int, end: int) -> bool:
     if (history.jobs_expired_until(pool) or -1) >= start:
         return False
-    return history.count_jobs(pool, JobFilter(start, started_by=end)) <= MAX_JOBS_FOR_SHORT_STEPS
+    return history.count_jobs(pool, JobFilter(start, end)) <= MAX_JOBS_FOR_SHORT_STEPS
 
 
 def _edges(start: int, end: int, step: int, period: int, zone: tzinfo) -> list[int]:

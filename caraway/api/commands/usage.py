@@ -32,5 +32,5 @@ class Usage(Command):
         from caraway.analysis.jobs.usage import usage_report
 
         ends = period(context.now, self.start, self.end, self.month)
-        report = usage_report(context.store, str(self.pool), str(self.by), *ends)
+        report = usage_report(context.store, str(self.pool), str(self.by), *ends, is_charted=False)
         return Rows(report.frame, report.csv, lambda: report.notes)

@@ -8,18 +8,10 @@ from caraway.model.jobs.record import JobRecord, JobRun, JobStatus
 
 class Job(NamedTuple):
     record: JobRecord
-    # A history drops the private attributes. A job known only from an event log has none at all.
+    # A history drops the private attributes. A job known only from an event log has few or none.
     ad: Ad
     # Filled in by a history: the runs one by one, as far as epochs and event logs tell of them.
     known_runs: tuple[JobRun, ...] = ()
-
-
-class PackedJobs(NamedTuple):
-    """Jobs that the store's `pack_jobs` has made ready to be written."""
-
-    data: bytes
-    # About what they take in memory once unpacked.
-    size: int
 
 
 class HistoryGap(NamedTuple):
@@ -51,10 +43,12 @@ class JobFilter(NamedTuple):
     proc: int | None = None
     submitted_by: int | None = None
     started_by: int | None = None
+    owner: str | None = None
 
     def passes(self, job: JobRecord) -> bool:
         wanted_and_found = (
             (self.submitter, job.submitter),
+            (self.owner, job.owner),
             (self.schedd, job.id.schedd),
             (self.machine, last_machine(job)),
             (self.status, job.status),

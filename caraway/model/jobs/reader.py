@@ -59,20 +59,16 @@ def read_jobs_and_ads(
     saved: int,
     zone: tzinfo | None = None,
     seen: int | None = None,
-    first_line: int = 1,
 ) -> Iterator[LocatedJob | LocatedAd]:
-    """As `read_jobs`, with the ads that are no jobs. `seen` is the time of an undated queue.
-
-    `first_line` is the number of the line at which a file of ads is taken up.
-    """
+    """As `read_jobs`, with the ads that are no jobs. `seen` is the time of an undated queue."""
     clock = LogClock(name, saved, zone, notes)
-    if first_line == 1 and is_event_log(file.peek()):
+    if is_event_log(file.peek()):
         events = read_events(name, file, clock, notes)
     else:
         if is_xml_event_log(file.peek()):
             ads = read_xml_events(name, file, notes)
         else:
-            ads = read_ads(name, file, notes, first_line)
+            ads = read_ads(name, file, notes)
         first = next(ads, None)
         if first is None:
             return

@@ -1,6 +1,6 @@
 """What jobs used of a pool, by name and period."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,12 @@ HOUR, DAY = 3600, 86_400
 GIB_HOUR = 1024 * HOUR
 # What a history sums usage by as jobs arrive, with the length of a period. Machines are many.
 PERIODS = {"submitter": HOUR, "group": HOUR, "owner": HOUR, "schedd": HOUR, "machine": DAY}
+# The keys that are summed together, so that usage can be by any of them and of any one of them.
+ACCOUNT_KEYS = ("submitter", "group", "owner", "schedd")
+# Between the parts of a name of several keys.
+SEPARATOR = "\x1f"
+# A part of a name that the sums were not kept by, as before format 3.
+NOT_KEPT = "\x1e"
 
 # The third key of the sums: the period in which the job ran before, or NEVER. A job counts in a
 # range if that lies before the range, so it counts once however many periods it ran in.
@@ -41,6 +47,17 @@ class Usage(NamedTuple):
     failed: float = 0
     # Runs whose reported CPU time, length or size is impossible.
     invalid: float = 0
+    # What was held and not used, run by run, so that another run's over-use does not hide it.
+    unused_memory: float = 0
+    idle_core_seconds: float = 0
+    # Of runs that were going on when last seen, so far neither kept nor lost.
+    running_core_seconds: float = 0
+    # The time for which GPUs were busy, and the GPU time of the runs for which that is known.
+    busy_gpu_seconds: float = 0
+    measured_gpu_seconds: float = 0
+    # Of every run of the jobs that failed, and the failed jobs for which it was not kept.
+    failed_core_seconds: float = 0
+    untimed_failures: float = 0
     # Of the jobs that first started in the range.
     median_wait: float | None = None
 
@@ -58,13 +75,24 @@ class Usage(NamedTuple):
 
     @property
     def unused_gib_hours(self) -> float | None:
-        unused = max(self.memory_provisioned - self.memory_used, 0)
-        return unused / GIB_HOUR if self.memory_provisioned else None
+        return self.unused_memory / GIB_HOUR if self.memory_provisioned else None
 
     @property
     def idle_core_hours(self) -> float | None:
-        idle = max(self.measured_core_seconds - self.cpu_seconds, 0)
-        return idle / HOUR if self.measured_core_seconds else None
+        return self.idle_core_seconds / HOUR if self.measured_core_seconds else None
+
+    @property
+    def lost_core_hours(self) -> float:
+        return (self.core_seconds - self.goodput_core_seconds - self.running_core_seconds) / HOUR
+
+    @property
+    def gpu_efficiency(self) -> float | None:
+        measured = self.measured_gpu_seconds
+        return self.busy_gpu_seconds / measured if measured else None
+
+    @property
+    def failed_core_hours(self) -> float | None:
+        return None if self.untimed_failures else self.failed_core_seconds / HOUR
 
 
 FIGURES = Usage._fields[:-1]
@@ -80,6 +108,8 @@ class UsageTable(NamedTuple):
 
     sums: Tally
     waits: Tally
+    # By pool, the core-seconds that `regrouped` left out because they were used there.
+    elsewhere: Mapping[str, float] = {}
 
     @property
     def size(self) -> int:
@@ -89,12 +119,32 @@ class UsageTable(NamedTuple):
         """The periods that begin from `start` to just before `end`."""
         return UsageTable(self.sums.between(start, end), self.waits.between(start, end))
 
-    def named(self, name: str) -> "UsageTable":
-        return UsageTable(self.sums.named(name), self.waits.named(name))
+    def renamed(self, names: Mapping[str, str | None]) -> "UsageTable":
+        """With other names for some. The entries of those that have None are left out."""
+        return self._replace(sums=self.sums.renamed(names), waits=self.waits.renamed(names))
 
-    def renamed(self, old: str, new: str) -> "UsageTable":
-        tallies = (t._replace(names=[new if n == old else n for n in t.names]) for t in self)
-        return join_usage([UsageTable(*tallies)])
+    def regrouped(
+        self, keys: Sequence[str], by: Sequence[str], of: Mapping[str, str]
+    ) -> "UsageTable":
+        """This pool's usage by some of the `keys` that now name it, narrowed to those in `of`."""
+        names: dict[str, str | None] = dict.fromkeys([*self.sums.names, *self.waits.names])
+        elsewhere: dict[str, float] = {}
+        cores = self._values("core_seconds", np.int64(0))
+        seconds = np.bincount(self.sums.keys[NAME], cores, len(self.sums.names)).tolist()
+        used = dict(zip(self.sums.names, seconds, strict=True))
+        wanted = [(keys.index(key), join_names([name])) for key, name in of.items()]
+        places = [keys.index(key) for key in by]
+        # Usage that was kept by each key apart is there once for each, and must count once.
+        leading = wanted[0][0] if wanted else places[0]
+        for name in names:
+            *parts, other_pool = name.split(SEPARATOR)
+            if parts[leading] == NOT_KEPT or any(parts[at] != part for at, part in wanted):
+                continue
+            if other_pool:
+                elsewhere[other_pool] = elsewhere.get(other_pool, 0) + used.get(name, 0)
+            else:
+                names[name] = SEPARATOR.join([parts[at] for at in places]).replace(NOT_KEPT, "")
+        return self.renamed(names)._replace(elsewhere=elsewhere)
 
     def negated(self) -> "UsageTable":
         return UsageTable(self.sums.negated(), self.waits.negated())
@@ -118,9 +168,12 @@ class UsageTable(NamedTuple):
         table = self.between(edges[0], edges[-1])
         names, keys = table.sums.names, table.sums.keys
         bins = np.searchsorted(edges, keys[TIME], side="right") - 1
-        found = np.zeros((len(names), len(edges) - 1))
-        np.add.at(found, (keys[NAME], bins), table._values(figure, np.asarray(edges)[bins]))
-        return {name: row for name, row in zip(names, found, strict=True) if row.any()}
+        values, steps = table._values(figure, np.asarray(edges)[bins]), len(edges) - 1
+        found = np.bincount(keys[NAME] * steps + bins, values, len(names) * steps).reshape(
+            -1, steps
+        )
+        rows = zip(names, found.astype(np.float64), strict=True)
+        return {name: row for name, row in rows if row.any()}
 
     def _values(self, figure: str, start: Integers | np.int64) -> NDArray[np.float64]:
         values: NDArray[np.float64] = self.sums.values[FIGURES.index(figure)] / SCALE
@@ -135,8 +188,23 @@ NO_USAGE = UsageTable(
 
 def join_usage(tables: Sequence[UsageTable]) -> UsageTable:
     """The entries of all the tables. Sum the result if any of them is negated."""
-    sums, waits = zip(NO_USAGE, *tables, strict=True)
+    sums, waits, _ = zip(NO_USAGE, *tables, strict=True)
     return UsageTable(join_tallies(sums), join_tallies(waits))
+
+
+def join_names(parts: Sequence[str]) -> str:
+    name = SEPARATOR.join(parts)
+    if NOT_KEPT in name or name.count(SEPARATOR) >= len(parts):
+        return SEPARATOR.join(p.replace(SEPARATOR, "?").replace(NOT_KEPT, "?") for p in parts)
+    return name
+
+
+def widened(start: int, end: int, period: int, expired_until: int | None) -> tuple[int, int]:
+    """A period can be cut only by its single jobs. Where they have expired, it counts whole."""
+    if expired_until is None or start > expired_until:
+        return start, end
+    is_gone = end // period * period <= expired_until
+    return start // period * period, -(-end // period) * period if is_gone else end
 
 
 def _medians(waits: Tally) -> dict[str, float]:

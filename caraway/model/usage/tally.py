@@ -1,6 +1,6 @@
 """Whole numbers summed by key. They can be added and taken away in any order with no drift."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,15 +24,22 @@ class Tally(NamedTuple):
         return int(self.keys.shape[1])
 
     def take(self, entries: NDArray[np.bool_] | NDArray[np.intp]) -> "Tally":
-        return Tally(self.names, self.keys[:, entries], self.values[:, entries])
+        places = np.flatnonzero(entries) if entries.dtype == bool else entries
+        return Tally(self.names, self.keys.take(places, axis=1), self.values.take(places, axis=1))
 
     def between(self, start: int, end: int) -> "Tally":
         """The entries from `start` to just before `end`."""
         inside = (self.keys[TIME] >= start) & (self.keys[TIME] < end)
         return self if inside.all() else self.take(inside)
 
-    def named(self, name: str) -> "Tally":
-        return self.take(self.keys[NAME] == (self.names.index(name) if name in self.names else -1))
+    def renamed(self, names: Mapping[str, str | None]) -> "Tally":
+        places: dict[str, int] = {}
+        wanted = (names.get(name, name) for name in self.names)
+        moved = [-1 if name is None else places.setdefault(name, len(places)) for name in wanted]
+        keys = self.keys.copy()
+        keys[NAME] = np.array(moved, np.int64)[keys[NAME]]
+        tally = Tally(list(places), keys, self.values)
+        return tally.take(keys[NAME] >= 0) if -1 in moved else tally
 
     def negated(self) -> "Tally":
         return self._replace(values=-self.values)

@@ -17,15 +17,24 @@ from caraway.store.backends.sqlite import SqliteDatabase
 from caraway.store.backup import verification
 from caraway.store.packing import is_intact
 from caraway.store.private_files import FILE_MODE, FOLDER_MODE
+from caraway.store.schema import old_jobs
 from caraway.store.schema.history import slot_ads
-from caraway.store.schema.jobs import daily_usage, machine_snapshots, queue_snapshots
+from caraway.store.schema.jobs import daily_usage, job_columns, machine_snapshots, queue_snapshots
 from caraway.text.counts import count_of
 
 UNFINISHED = ".unfinished-caraway-backup"
 
 _ROWS_AT_A_TIME = 500
 # One row of these may run to many megabytes.
-_LARGE_ROWS = (schema.documents, slot_ads, daily_usage, machine_snapshots, queue_snapshots)
+_LARGE_ROWS = (
+    job_columns,
+    old_jobs.daily_usage,
+    schema.documents,
+    slot_ads,
+    daily_usage,
+    machine_snapshots,
+    queue_snapshots,
+)
 
 
 def write_backup(database: Database, path: Path) -> list[str]:

@@ -1,23 +1,27 @@
-"""The sums of usage for each day, which change with every job and outlive it."""
+"""The sums of usage for each day, which outlive the jobs.
 
-from collections.abc import Sequence
+They hold the jobs that have expired and those of full blocks. The few others are summed when they
+are read, so a poll rewrites no day.
+"""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, select, union_all
+from sqlalchemy import bindparam, select
 
-from caraway.model.jobs.record import JobRecord
-from caraway.model.usage.runs import RunTable
-from caraway.model.usage.table import DAY, NO_USAGE, PERIODS, UsageTable, join_usage
+from caraway.model.columns.columns import as_numpy
+from caraway.model.columns.jobs import JobTable
+from caraway.model.jobs.job import JobFilter
+from caraway.model.usage.table import ACCOUNT_KEYS, DAY, PERIODS, UsageTable, join_usage, widened
 from caraway.model.usage.tally import TIME
 from caraway.store.backends.database import upsert
-from caraway.store.damage import DamageLog
-from caraway.store.jobs.accounts import record_of
+from caraway.store.jobs.blocks import JobBlocks
 from caraway.store.jobs.packing import pack_usage, unpack_usage
-from caraway.store.jobs.rows import accounts_in, indexed
-from caraway.store.packing import DamageError
-from caraway.store.schema import LATEST_TIME
-from caraway.store.schema.jobs import daily_usage, jobs
+from caraway.store.packing import DamageError, is_intact
+from caraway.store.schema.jobs import daily_usage
 
+# The keys of each dimension's names.
+DIMENSIONS = {"account": ACCOUNT_KEYS, "machine": ("machine",)}
 # Changes wait in memory up to this many entries, so that an import rewrites each day seldom.
 MAX_PENDING_ENTRIES = 500_000
 
@@ -28,94 +32,136 @@ _IN_DAYS = (
 )
 _DAYS = select(daily_usage.c.day, daily_usage.c.data).where(_IN_DAYS)
 _DELETE_DAYS = daily_usage.delete().where(_IN_DAYS)
-# A job that had started by the end of a range has a time at most its span beyond that.
-_JOBS_RUNNING = union_all(
-    *(
-        select(*jobs.c["time", "submitter", "data"]).where(
-            jobs.c.pool_id == bindparam("pool"),
-            jobs.c.span_bits == bits,
-            jobs.c.time.between(bindparam("start"), bindparam(f"latest_{bits}")),
-            jobs.c.started < bindparam("end"),
-        )
-        for bits in range(LATEST_TIME.bit_length() + 1)
-    )
-)
 
 
 class DailyUsage:
     """One pool's usage, as one transaction sees it."""
 
-    def __init__(self, connection: Connection, pool_id: int, pool: str, damage: DamageLog) -> None:
-        self._connection = connection
-        self._pool_id, self._pool = pool_id, pool
-        self._damage = damage
-        self._pending: dict[str, list[UsageTable]] = {by: [] for by in PERIODS}
+    def __init__(self, blocks: JobBlocks, expired_until: int | None) -> None:
+        self._blocks, self._expired_until = blocks, expired_until
+        self._pending: dict[str, list[UsageTable]] = {dimension: [] for dimension in DIMENSIONS}
 
-    def read(self, by: str, start: int, end: int, name: str | None = None) -> UsageTable:
+    def read(self, dimension: str, start: int, end: int) -> UsageTable:
         """From `start` to just before `end`. Jobs that have expired count by whole periods."""
-        period = PERIODS[by]
-        days = self._days(by, start // DAY * DAY, end - 1)
-        if name is not None:
-            days = [day.named(name) for day in days]
+        keys, period, blocks = DIMENSIONS[dimension], _period(dimension), self._blocks
+        start, end = widened(start, end, period, self._expired_until)
         whole = -(-start // period) * period, end // period * period
-        parts = [day.between(*whole) for day in days]
-        # A period that the range cuts is put right by the jobs that ran in it.
-        for begins in {edge // period * period for edge in (start, end) if edge % period}:
-            running = self._jobs_running(
-                begins, begins + period, name if by == "submitter" else None
-            )
-            runs = RunTable(running)
-            changes = [day.between(begins, begins + period) for day in days]
-            changes += [runs.usage_by(by, only=begins).negated()]
-            changes += [runs.usage_by(by, start, end, only=begins)]
-            if begins < start:
+        parts = []
+        if whole[0] < whole[1]:
+            days = self._stored(dimension, whole[0] // DAY * DAY, whole[1] - 1)
+            parts = [self._sound(dimension, *day).between(*whole) for day in days]
+        running = JobFilter(start, started_by=end)
+        unsummed = [block for block in blocks.find(running) if not block.summed]
+        for jobs in (*blocks.tables(unsummed, running), *blocks.started(running)):
+            parts.append(blocks.runs(jobs).usage(keys, period, start, end))
+        for cut in {edge // period * period for edge in (start, end) if edge % period}:
+            for jobs in self._summed_jobs(max(cut, start), min(cut + period, end)):
+                parts.append(blocks.runs(jobs).usage(keys, period, start, end, only=cut))
                 # A job that ran just before the range and again later must count at that later run.
-                reruns = RunTable([job for job in running if len(job.runs) > 1])
-                changes += [reruns.usage_by(by).between(*whole).negated()]
-                changes += [reruns.usage_by(by, start, end).between(*whole)]
-            part = join_usage(changes).summed()
-            parts.append(part if name is None else part.named(name))
+                has_reruns = as_numpy(jobs.records["runs"].value_lengths()) > 1
+                if cut < start and has_reruns.any():
+                    reruns = blocks.runs(jobs.take(has_reruns))
+                    wrong, right = (
+                        reruns.usage(keys, period),
+                        reruns.usage(keys, period, start, end),
+                    )
+                    parts.append(join_usage([wrong.negated(), right]).between(*whole).summed())
         return join_usage(parts)
 
-    def change(self, removed: Sequence[JobRecord], added: Sequence[JobRecord]) -> None:
-        """Note a change, which is in the tables once `flush` has been called."""
-        old, new = RunTable(removed), RunTable(added)
-        for by, tables in self._pending.items():
-            tables += [old.usage_by(by).negated()] if removed else []
-            tables += [new.usage_by(by)] if added else []
-        if sum(t.size for tables in self._pending.values() for t in tables) > MAX_PENDING_ENTRIES:
-            self.flush()
+    def add(self, jobs: JobTable) -> None:
+        """Like `remove`, this is in the tables once `flush` has been called."""
+        for dimension, table in self._usage(jobs):
+            self.change(dimension, table)
+
+    def remove(self, jobs: JobTable) -> None:
+        for dimension, table in self._usage(jobs):
+            self.change(dimension, table.negated())
+
+    def change(self, dimension: str, table: UsageTable) -> None:
+        self._pending[dimension].append(table)
+
+    @property
+    def is_due(self) -> bool:
+        return sum(t.size for each in self._pending.values() for t in each) > MAX_PENDING_ENTRIES
+
+    def compact(self) -> None:
+        """Let the changes that cancel each other go, without writing any."""
+        for tables in self._pending.values():
+            tables[:] = [join_usage(tables).summed()]
 
     def flush(self) -> None:
-        for by, tables in self._pending.items():
+        """The blocks must be as the changes say by now, since a damaged day is made from them."""
+        for dimension, tables in self._pending.items():
             change = join_usage(tables)
             tables.clear()
             for day in np.unique(change.sums.keys[TIME] // DAY * DAY).tolist():
-                total = join_usage([*self._days(by, day, day), change.between(day, day + DAY)])
-                self._write_day(by, day, total.summed())
+                try:
+                    old = [unpack_usage(blob) for _, blob in self._stored(dimension, day, day)]
+                except DamageError:
+                    self._rebuild(dimension, day)
+                else:
+                    self._write(dimension, day, join_usage([*old, change.between(day, day + DAY)]))
 
-    def _write_day(self, by: str, day: int, table: UsageTable) -> None:
+    def mend(self, until: int) -> None:
+        """Rebuild the damaged days up to then, while they still have all their jobs."""
+        first = 0 if self._expired_until is None else self._expired_until + 1
+        for dimension in DIMENSIONS:
+            for day, blob in self._stored(dimension, first, until):
+                if not is_intact(blob):
+                    self._rebuild(dimension, day)
+
+    def can_rebuild(self, time: int) -> bool:
+        """Whether the day of that time, and so every later one, has all its jobs."""
+        return self._expired_until is None or self._expired_until < time // DAY * DAY
+
+    def rebuild(self, start: int, end: int) -> None:
+        for dimension in DIMENSIONS:
+            for day in range(start // DAY * DAY, end, DAY):
+                self._rebuild(dimension, day)
+
+    def _rebuild(self, dimension: str, day: int) -> None:
+        """A day whose jobs have expired stays damaged, so that whoever reads it is told."""
+        table = self._from_jobs(dimension, day)
+        if self.can_rebuild(day):
+            self._write(dimension, day, table)
+
+    def _sound(self, dimension: str, day: int, blob: bytes) -> UsageTable:
+        try:
+            return unpack_usage(blob)
+        except DamageError:
+            return self._from_jobs(dimension, day)
+
+    def _from_jobs(self, dimension: str, day: int) -> UsageTable:
+        if not self.can_rebuild(day):
+            what = f"the usage of expired jobs by {dimension} in pool {self._blocks.pool}"
+            self._blocks.damage.note(what, day, day + DAY - 1)
+        runs = map(self._blocks.runs, self._summed_jobs(day, day + DAY))
+        tables = (each.usage(DIMENSIONS[dimension], _period(dimension)) for each in runs)
+        return join_usage([table.between(day, day + DAY) for table in tables])
+
+    def _summed_jobs(self, start: int, end: int) -> Iterable[JobTable]:
+        running = JobFilter(start, started_by=end)
+        return self._blocks.tables([b for b in self._blocks.find(running) if b.summed], running)
+
+    def _usage(self, jobs: JobTable) -> Iterator[tuple[str, UsageTable]]:
+        runs = self._blocks.runs(jobs)
+        return ((name, runs.usage(keys, _period(name))) for name, keys in DIMENSIONS.items())
+
+    def _write(self, dimension: str, day: int, table: UsageTable) -> None:
+        table, connection = table.summed(), self._blocks.connection
         if table.size:
-            row = {"pool_id": self._pool_id, "dimension": by, "day": day, "data": pack_usage(table)}
-            upsert(self._connection, daily_usage, [row])
+            key = {"pool_id": self._blocks.pool_id, "dimension": dimension, "day": day}
+            upsert(connection, daily_usage, [key | {"data": pack_usage(table)}])
         else:
-            self._connection.execute(_DELETE_DAYS, self._within(by, day, day))
+            connection.execute(_DELETE_DAYS, self._within(dimension, day, day))
 
-    def _days(self, by: str, first: int, last: int) -> list[UsageTable]:
-        found = [NO_USAGE]
-        for day, blob in self._connection.execute(_DAYS, self._within(by, first, last)).all():
-            try:
-                found.append(unpack_usage(blob))
-            except DamageError:
-                self._damage.note(f"usage by {by} in pool {self._pool}", day, day + DAY - 1)
-        return found
+    def _stored(self, dimension: str, first: int, last: int) -> list[tuple[int, bytes]]:
+        rows = self._blocks.connection.execute(_DAYS, self._within(dimension, first, last))
+        return [(day, blob) for day, blob in rows]
 
-    def _within(self, by: str, first: int, last: int) -> dict[str, object]:
-        return {"pool": self._pool_id, "by": by, "first": first, "last": last}
+    def _within(self, dimension: str, first: int, last: int) -> dict[str, object]:
+        return {"pool": self._blocks.pool_id, "by": dimension, "first": first, "last": last}
 
-    def _jobs_running(self, start: int, end: int, submitter: str | None) -> list[JobRecord]:
-        latest = {f"latest_{bits}": end + 2**bits for bits in range(LATEST_TIME.bit_length() + 1)}
-        within = {"pool": self._pool_id, "start": start, "end": end, **latest}
-        found = self._connection.execute(_JOBS_RUNNING, within)
-        rows = (row for row in found if submitter is None or row.submitter == indexed(submitter))
-        return [record_of(accounts) for accounts in accounts_in(rows, self._pool, self._damage)]
+
+def _period(dimension: str) -> int:
+    return PERIODS[DIMENSIONS[dimension][0]]

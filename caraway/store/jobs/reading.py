@@ -1,36 +1,43 @@
 """The half of the stored History that is about jobs, queues and machines."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import Executable, Select, asc, bindparam, desc, func, select, tuple_
+from sqlalchemy import Executable, Select, bindparam, exists, func, or_, select
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import DAY, NO_USAGE, UsageTable
 from caraway.store.backends.database import Database
 from caraway.store.damage import DamageLog
-from caraway.store.jobs.daily_usage import DailyUsage
-from caraway.store.jobs.packing import job_of, unpack_snapshot
-from caraway.store.jobs.rows import accounts_in, conditions, job_order, within_limits
+from caraway.store.jobs.packing import unpack_snapshot
 from caraway.store.packing import DamageError
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, pools
 from caraway.store.schema.jobs import (
-    JOB_ORDER,
     daily_usage,
     expired_jobs,
     history_gaps,
+    job_blocks,
     job_schedds,
-    jobs,
     machine_snapshots,
     queue_snapshots,
 )
 
+# These load pyarrow, which only a pool that has jobs pays for.
+if TYPE_CHECKING:
+    from caraway.model.columns.jobs import JobTable
+    from caraway.model.columns.runs import RunTable
+    from caraway.store.jobs.blocks import JobBlocks
+
 _Snapshot = TypeVar("_Snapshot", QueueSnapshot, MachineSnapshot)
 
-# Each is a read of its own, so a slow consumer holds neither a connection nor a snapshot.
-_JOBS_AT_A_TIME = 2000
 _POOL_ID = select(pools.c.id).where(pools.c.name == bindparam("pool"))
+_HAS_JOBS = _POOL_ID.where(
+    or_(*(exists().where(table.c.pool_id == pools.c.id) for table in (job_blocks, expired_jobs)))
+)
 
 
 class StoredJobs:
@@ -54,30 +61,43 @@ class StoredJobs:
         limit: int | None = None,
         with_ads: bool = True,
     ) -> Iterator[Job]:
-        order = job_order(where)
-        ordered = select(*JOB_ORDER, jobs.c.data).order_by(
-            *map(desc if newest_first else asc, order)
-        )
-        statement = ordered.where(*conditions(where)).offset(offset)
-        # The bound that has been passed must go, or the database may start from it each time.
-        rest = conditions(where._replace(end=None) if newest_first else where._replace(start=None))
-        while limit is None or limit > 0:
-            count = min(limit or _JOBS_AT_A_TIME, _JOBS_AT_A_TIME)
-            rows = self._of_pool(pool, statement.limit(count))
-            for accounts in accounts_in(rows, pool, self._damage):
-                yield job_of(accounts, with_ads)
-            if len(rows) < count:
-                return
-            place, last = tuple_(*order), tuple(rows[-1][: len(order)])
-            statement = ordered.where(*rest, place < last if newest_first else place > last)
-            limit = None if limit is None else limit - count
+        if limit == 0 or not self._rows(_HAS_JOBS, pool=pool):
+            return iter(())
+        from caraway.store.jobs.paging import in_order
+
+        pages = self.job_tables(pool, where, newest_first=newest_first, with_ads=with_ads)
+        return in_order(pages, newest_first, offset, limit)
+
+    def job_tables(
+        self,
+        pool: str,
+        where: JobFilter = ALL_JOBS,
+        *,
+        newest_first: bool = False,
+        with_ads: bool = True,
+    ) -> Iterator[list["JobTable"]]:
+        for (pool_id,) in self._rows(_HAS_JOBS, pool=pool):
+            from caraway.store.jobs.paging import pages
+
+            yield from pages(partial(self._blocks, pool_id, pool), where, newest_first, with_ads)
+
+    def runs(
+        self, pool: str, where: JobFilter = ALL_JOBS, *, with_ads: bool = False
+    ) -> Iterator["RunTable"]:
+        for (pool_id,) in self._rows(_HAS_JOBS, pool=pool):
+            with self._blocks(pool_id, pool) as blocks:
+                stored = blocks.tables(blocks.find(where), where, with_ads)
+                yield from map(blocks.runs, chain(stored, blocks.started(where, with_ads)))
 
     def count_jobs(self, pool: str, where: JobFilter = ALL_JOBS) -> int:
-        rows = self._of_pool(pool, select(func.count(jobs.c.pool_id)).where(*conditions(where)))
-        return int(rows[0][0]) if rows else 0
+        for (pool_id,) in self._rows(_HAS_JOBS, pool=pool):
+            with self._blocks(pool_id, pool) as blocks:
+                return blocks.count(where)
+        return 0
 
     def job_span(self, pool: str) -> tuple[int, int] | None:
-        return self._ends(pool, select(jobs.c.time))
+        ends = select(func.min(job_blocks.c.first_time), func.max(job_blocks.c.last_time))
+        return self._span(pool, ends.where(job_blocks.c.stage != "started"))
 
     def job_schedds(self, pool: str) -> list[str]:
         return list(filter(None, self._schedds(pool)))
@@ -85,24 +105,36 @@ class StoredJobs:
     def usage(
         self,
         pool: str,
-        by: str,
+        by: str | Sequence[str],
         start: int | None = None,
         end: int | None = None,
-        name: str | None = None,
+        of: Mapping[str, str] = {},
     ) -> UsageTable:
-        low = EARLIEST_TIME if start is None else within_limits(start)
-        high = within_limits(LATEST_TIME + 1 if end is None else end)
-        pool_id = self._pool_id(pool)
-        if pool_id is None or high <= low:
+        low = EARLIEST_TIME if start is None else _within_limits(start)
+        high = _within_limits(LATEST_TIME + 1 if end is None else end)
+        found = self._rows(_HAS_JOBS, pool=pool)
+        if not found or high <= low:
             return NO_USAGE
-        with self._database.reading() as connection:
-            return DailyUsage(connection, pool_id, pool, self._damage).read(by, low, high, name)
+        from caraway.store.jobs.daily_usage import DIMENSIONS, DailyUsage
+        from caraway.store.jobs.expired import ExpiredJobs
+
+        keys = [by] if isinstance(by, str) else by
+        dimension = "machine" if "machine" in keys else "account"
+        with self._blocks(found[0].id, pool) as blocks:
+            expired = ExpiredJobs(blocks.connection, blocks.pool_id, pool, self._damage)
+            table = DailyUsage(blocks, expired.until).read(dimension, low, high)
+        return table.regrouped(DIMENSIONS[dimension], keys, of)
 
     def usage_span(self, pool: str) -> tuple[int, int] | None:
-        days = self._ends(
-            pool, select(daily_usage.c.day).where(daily_usage.c.dimension == "schedd")
-        )
-        return days and (days[0], days[1] + DAY)
+        stored = select(func.min(job_blocks.c.use_start), func.max(job_blocks.c.use_end))
+        spans = [self._span(pool, stored)]
+        if (expired := self.jobs_expired_until(pool)) is not None:
+            days = self._span(
+                pool, select(func.min(daily_usage.c.day), func.max(daily_usage.c.day))
+            )
+            spans.append(days and (days[0], min(days[1] + DAY, max(days[0], expired) + 1)))
+        starts, ends = [span[0] for span in spans if span], [span[1] for span in spans if span]
+        return (min(starts), max(ends)) if starts else None
 
     def jobs_expired_until(self, pool: str) -> int | None:
         rows = self._of_pool(pool, select(func.max(expired_jobs.c.last_time)))
@@ -147,7 +179,7 @@ class StoredJobs:
     ) -> _Snapshot | None:
         time = snapshots.selected_columns.time
         if at is not None:
-            snapshots = snapshots.where(time <= within_limits(at))
+            snapshots = snapshots.where(time <= _within_limits(at))
         for taken, blob in self._of_pool(pool, snapshots.order_by(time.desc()).limit(1)):
             try:
                 return unpack_snapshot(blob, form)
@@ -159,16 +191,19 @@ class StoredJobs:
         self, pool: str, times: Select[Any], start: int | None, end: int | None
     ) -> list[int]:
         low, high = start or EARLIEST_TIME, LATEST_TIME if end is None else end
-        inside = times.selected_columns.time.between(within_limits(low), within_limits(high))
+        inside = times.selected_columns.time.between(_within_limits(low), _within_limits(high))
         return sorted({time for (time,) in self._of_pool(pool, times.where(inside))})
 
-    def _ends(self, pool: str, times: Select[Any]) -> tuple[int, int] | None:
-        """Asked for one at a time, each end is one step along an index."""
-        [column] = times.selected_columns
-        first, last = (
-            self._of_pool(pool, times.order_by(order).limit(1)) for order in (column, column.desc())
-        )
-        return (first[0][0], last[0][0]) if first and last else None
+    def _span(self, pool: str, ends: Select[Any, Any]) -> tuple[int, int] | None:
+        rows = self._of_pool(pool, ends)
+        return (rows[0][0], rows[0][1]) if rows and rows[0][0] is not None else None
+
+    @contextmanager
+    def _blocks(self, pool_id: int, pool: str) -> Iterator["JobBlocks"]:
+        from caraway.store.jobs.blocks import JobBlocks
+
+        with self._database.reading() as connection:
+            yield JobBlocks(connection, pool_id, pool, self._damage)
 
     def _of_pool(self, pool: str, statement: Select[*tuple[Any, ...]]) -> Sequence[Any]:
         """The rows that a statement about one of the job tables gives for a pool."""
@@ -182,3 +217,7 @@ class StoredJobs:
     def _pool_id(self, pool: str) -> int | None:
         rows = self._rows(_POOL_ID, pool=pool)
         return rows[0].id if rows else None
+
+
+def _within_limits(time: int) -> int:
+    return int(min(max(time, EARLIEST_TIME - 1), LATEST_TIME + 1))

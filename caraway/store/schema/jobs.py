@@ -1,53 +1,57 @@
-"""The tables of jobs, their usage, queues and machines, which format 2 added."""
+"""The tables of jobs, their usage, queues and machines."""
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table
 
 from caraway.store.schema.base import AnyText, metadata
 
-# `number` joins the cluster and the proc, and `variant` tells apart the jobs that share them.
-# All but the key and `data` only serve to find a job.
-jobs = Table(
-    "caraway_jobs",
+# Jobs are kept by column, in blocks. `stage` is "finished", "queued", or "started" for the last
+# reading of the started jobs of `schedd`. `summed` says that the block is in the daily usage.
+job_blocks = Table(
+    "caraway_job_blocks",
     metadata,
     Column("pool_id", Integer, primary_key=True),
-    Column("number", BigInteger, primary_key=True),
-    Column("variant", Integer, primary_key=True),
-    Column("time", BigInteger, nullable=False),
-    Column("submitted", BigInteger),
-    Column("started", BigInteger),
-    # How many bits it takes to write `time - started`, which bounds a search for a moment's runs.
-    Column("span_bits", Integer),
+    Column("id", BigInteger, primary_key=True),
+    Column("stage", AnyText, nullable=False),
     Column("schedd", AnyText, nullable=False),
-    Column("submitter", AnyText, nullable=False),
-    Column("machine", AnyText, nullable=False),
-    Column("status", AnyText, nullable=False),
-    Column("finished", Boolean, nullable=False),
-    Column("failed", Boolean, nullable=False),
+    Column("summed", Boolean, nullable=False),
+    Column("jobs", Integer, nullable=False),
+    Column("first_time", BigInteger, nullable=False),
+    Column("last_time", BigInteger, nullable=False),
+    # The earliest submission or start, and the range in which its jobs used slots.
+    Column("earliest", BigInteger, nullable=False),
+    Column("use_start", BigInteger),
+    Column("use_end", BigInteger),
+)
+
+# `part` is "records" or "ads".
+job_columns = Table(
+    "caraway_job_columns",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("block", BigInteger, primary_key=True),
+    Column("part", AnyText, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
-JOB_ORDER = jobs.c.time, jobs.c.number, jobs.c.variant
-# The columns after the order let jobs be counted from the index alone.
-Index(
-    "caraway_jobs_by_time",
-    jobs.c.pool_id,
-    *JOB_ORDER,
-    *jobs.c["started", "status", "failed", "schedd"],
+
+# How many jobs a block has of a submitter, an owner or a range of clusters.
+job_keys = Table(
+    "caraway_job_keys",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("key", AnyText, primary_key=True),
+    Column("block", BigInteger, primary_key=True),
+    Column("jobs", Integer, nullable=False),
+    sqlite_with_rowid=False,
 )
-Index(
-    "caraway_jobs_by_submitter",
-    *jobs.c["pool_id", "submitter"],
-    *JOB_ORDER,
-    *jobs.c["status", "failed"],
-)
-Index("caraway_jobs_by_machine", *jobs.c["pool_id", "machine"], *JOB_ORDER)
-Index("caraway_jobs_by_span", *jobs.c["pool_id", "span_bits", "time", "started"])
-Index(
-    "caraway_jobs_in_queue",
-    *jobs.c["pool_id", "finished"],
-    *JOB_ORDER,
-    *jobs.c["started", "status", "submitter"],
-    sqlite_where=~jobs.c.finished,
-    postgresql_where=~jobs.c.finished,
+Index("caraway_job_keys_by_block", job_keys.c.pool_id, job_keys.c.block)
+
+# Each schedd that flocks in, with what its jobs call this pool.
+guest_schedds = Table(
+    "caraway_guest_schedds",
+    metadata,
+    Column("pool_id", Integer, primary_key=True),
+    Column("schedd", AnyText, primary_key=True),
+    Column("remote_pool", AnyText, primary_key=True),
 )
 
 # Every schedd of which jobs or a queue are stored, and how far its history has been read.
@@ -69,9 +73,9 @@ history_gaps = Table(
     Column("cause", AnyText, nullable=False),
 )
 
-# `day` is the time at which a day begins in UTC, and `dimension` what the usage is summed by.
+# `day` is the time at which a day begins in UTC, and `dimension` is "account" or "machine".
 daily_usage = Table(
-    "caraway_daily_usage",
+    "caraway_usage_days",
     metadata,
     Column("pool_id", Integer, primary_key=True),
     Column("dimension", AnyText, primary_key=True),
@@ -106,12 +110,5 @@ machine_snapshots = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-TABLES = (
-    jobs,
-    job_schedds,
-    daily_usage,
-    expired_jobs,
-    queue_snapshots,
-    machine_snapshots,
-)
-ADDED_IN_3 = (history_gaps,)
+TABLES = (job_schedds, expired_jobs, queue_snapshots, machine_snapshots)
+ADDED_IN_3 = (job_blocks, job_columns, job_keys, guest_schedds, daily_usage, history_gaps)

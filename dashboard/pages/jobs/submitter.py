@@ -73,7 +73,7 @@ def _usage(view: View, name: str) -> Part:
     history, pool = view.history, view.pool.name
     end = waiting.asked_time(view) or (history.job_span(pool) or (0, 0))[1]
     start = max(0, end - USAGE_DAYS * 86_400)
-    usage = history.usage(pool, "submitter", start, end, name).totals().get(name)
+    usage = history.usage(pool, "submitter", start, end, {"submitter": name}).totals().get(name)
     if usage is None:
         return None
     tiles = [

@@ -31,5 +31,5 @@ def test_a_job_is_found_by_its_name(history):
 
 @pytest.mark.parametrize(("by", "name"), [("submitter", "bob@x"), ("machine", "node2")])
 def test_usage_can_be_of_one_submitter(history, by, name):
-    rows = usage_report(history, LIVE.name, by, submitter="bob@x").rows
+    rows = usage_report(history, LIVE.name, by, of={"submitter": "bob@x"}).rows
     assert {name: usage.core_seconds for name, usage in rows.items()} == {name: 9}

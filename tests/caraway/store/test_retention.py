@@ -3,6 +3,7 @@ import pytest
 from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll
 from caraway.model.snapshots import MachineSnapshot
 from caraway.store import Store, schema
+from tests.caraway.store.jobs.examples import add, job, run
 from tests.caraway.store.records import (
     DAY,
     HOUR,
@@ -69,7 +70,8 @@ def test_a_deleted_pool_leaves_no_row_and_spares_the_others(store, location):
     before = row_counts()
     format_2.fill(store, first_pool_id=2)
     store.append([Batch(LIVE, configs=[DaemonConfig("schedd", "ap", T0, {})])])
-    assert all(row_counts()[table] > count for table, count in before.items())
+    add(store, job(77, run(0, 1, remote_pool=LIVE.name), schedd="guest"))
+    assert [table for table, count in before.items() if row_counts()[table] <= count] == []
     for pool in store.pools()[1:]:
         store.delete_pool(pool.name)
     assert row_counts() == before

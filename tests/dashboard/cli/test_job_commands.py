@@ -136,10 +136,14 @@ def test_importing_again_in_another_form_changes_nothing(pool, mixed):
     as_json = json.dumps(list(_read_plainly(mixed / "history.ads")), indent=1)
     for form in as_json, mixed / "history":
         assert pool.add(form).out == "Stored 0 jobs in p; 8 already there.\n"
+    assert answers() == before
+    finished = pool.usage("--by", "JobStatus")
     pool.add(mixed / "EventLog")
     pool.add(mixed / "queue.ads")
-    assert answers() == before
-    assert "still in the queue, and count once they leave it: 6" in pool.run("usage").err
+    assert answers()[1] == before[1]
+    found = pool.usage("--by", "JobStatus")
+    assert {status: found.pop(status) for status in finished} == finished
+    assert sum(queued["jobs"] for queued in found.values()) == 4
 
 
 def test_the_order_of_a_queue_a_history_and_a_log_does_not_matter(pool, mixed, caraway):  # noqa: F811

@@ -38,12 +38,26 @@ def core_hours(reader, by, pool="p"):
         ),
         ("grid.log", "owner", {}),
         ("parallel.log", "owner", {"": 40}),
+        ("parallel.log", "machine", {f"192.0.2.{n}": 10 for n in range(10, 14)}),
+        ("flocked.ads", "owner", {}),
+        ("flocked.ads", "LastRemotePool", {"cm.other.example.org": 80}),
         ("job-ad-events.log", "ProjectName", {"tides": 1}),
     ],
 )
 def test_core_hours(imported, name, by, expected):
     with imported(name) as reader:
         assert core_hours(reader, by) == expected
+
+
+def test_a_flocked_job_counts_in_the_pool_that_it_ran_in(imported):
+    with imported("flocked.ads", "cm.other.example.org") as reader:
+        assert core_hours(reader, "owner", "cm.other.example.org") == {"ann": 80}
+
+
+def test_an_event_log_tells_how_busy_a_gpu_was(imported):
+    with imported("job-ad-events.log") as reader:
+        found = reader.jobs("p", attributes=["GPUsAverageUsage"])
+    assert found["GPUsAverageUsage"].tolist() == [0.02]
 
 
 def test_a_gpu_that_was_not_provisioned_is_not_counted(imported):

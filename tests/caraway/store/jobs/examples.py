@@ -1,9 +1,22 @@
 """Small jobs."""
 
+import pytest
+
 from caraway.model.jobs.job import Job
 from caraway.model.jobs.record import JobId, JobRecord, JobRun, Resources
 from caraway.model.records import Batch
 from tests.caraway.store.records import LIVE, T0
+
+
+def set_block_size(monkeypatch, jobs):
+    monkeypatch.setattr("caraway.store.jobs.block_writer.JOBS_IN_A_BLOCK", jobs)
+    monkeypatch.setattr("caraway.store.jobs.block_writer.SMALL_BLOCK", jobs // 4)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Two jobs fill one, and so enter the daily usage."""
+    set_block_size(monkeypatch, 2)
 
 
 def run(start, end, machine="node1", cpus=1, **more):

@@ -36,7 +36,7 @@ def test_a_job_comes_back_as_it_went_in(store):
 def test_text_and_numbers_that_no_database_holds_do_not_stop_a_job(store):
     add(store, job(1, run(0, 5), submitter="é" * 3000, ad={"A": "\ud800", "B": 2**70}))
     [found] = store.jobs(LIVE.name, JobFilter(submitter="é" * 3000))
-    assert found.ad == {"A": "?", "B": None}
+    assert found.ad == {"A": "?"}
 
 
 def test_nothing_private_is_kept(store):
@@ -112,14 +112,14 @@ def test_jobs_that_share_a_number_stay_apart(store):
     assert store.job_schedds(LIVE.name) == ["ap", "other"]
 
 
-def test_jobs_are_filtered_and_paged(store, monkeypatch):
+@pytest.mark.usefixtures("small_blocks")
+def test_jobs_are_filtered_and_paged(store):
     def clusters(where=None, **options):
         where = where or JobFilter()
         found = [each.id.cluster for each in records(store, where, **options)]
         assert options or store.count_jobs(LIVE.name, where) == len(found)
         return found
 
-    monkeypatch.setattr("caraway.store.jobs.reading._JOBS_AT_A_TIME", 2)
     add(
         store,
         job(5, run(0, 10)),

@@ -1,6 +1,4 @@
-"""Compressing one job's ad. Alone it repeats little, so the usual names come from a dictionary."""
-
-import threading
+"""The dictionary with which format 2 compressed each job's ad."""
 
 import msgspec
 import zstandard
@@ -42,19 +40,6 @@ WantRemoteSyscalls WhenToTransferOutput
 _DICTIONARY = msgspec.msgpack.encode(_NAMES.split())
 
 
-class _AdCodecs(threading.local):
-    def __init__(self) -> None:
-        dictionary = zstandard.ZstdCompressionDict(_DICTIONARY, zstandard.DICT_TYPE_RAWCONTENT)
-        self.compressor = zstandard.ZstdCompressor(level=-1, dict_data=dictionary)
-        self.decompressor = zstandard.ZstdDecompressor(dict_data=dictionary)
-
-
-_codecs = _AdCodecs()
-
-
-def compress_ad(data: bytes) -> bytes:
-    return _codecs.compressor.compress(data)
-
-
-def decompress_ad(data: bytes) -> bytes:
-    return _codecs.decompressor.decompress(data)
+def ad_decompressor() -> zstandard.ZstdDecompressor:
+    dictionary = zstandard.ZstdCompressionDict(_DICTIONARY, zstandard.DICT_TYPE_RAWCONTENT)
+    return zstandard.ZstdDecompressor(dict_data=dictionary)

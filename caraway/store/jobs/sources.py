@@ -1,7 +1,7 @@
 """Each job exactly once, whatever tells of it and in whatever order.
 
-An account is what one source says of a job: the queue, the history, the epochs or an event log.
-A job keeps an account for each source, and its record is always made afresh from them.
+A report is what one source says of a job: the queue, the history, the epochs or an event log.
+A job keeps a report for each source, and its record is always made afresh from them.
 """
 
 from collections.abc import Iterable, Iterator
@@ -24,48 +24,46 @@ _LOG_DELAY = 60
 _SOURCES = ("history", "queue", "epoch", "event-log")
 
 
-class Account(NamedTuple):
+class Report(NamedTuple):
     record: JobRecord
-    # Packed, since most reads never look at it.
-    ad: bytes
     attribute_count: int
+    # Where its ad is, as the place of a table and of a row. Only a job's first report keeps one.
+    ad: tuple[int, int] | None = None
 
 
-# One job's accounts, in the order of _SOURCES.
-Accounts = tuple[Account, ...]
+# One job's reports, in the order of _SOURCES.
+Reports = tuple[Report, ...]
 
 
-def add_accounts(jobs: Iterable[Accounts], new: Iterable[Account]) -> list[Accounts]:
+def add_reports(jobs: Iterable[Reports], new: Iterable[Report]) -> list[Reports]:
     """The jobs of one cluster and proc, once more is known of them."""
-    accounts = [*chain.from_iterable(jobs), *new]
-    if len(accounts) == 1:
-        return [(accounts[0],)]
+    reports = [*chain.from_iterable(jobs), *new]
+    if len(reports) == 1:
+        return [(reports[0],)]
     # Logs come last, so that each can choose among all the jobs that ads tell of.
-    accounts.sort(key=lambda account: _placing_order(account.record))
-    groups: list[dict[str, Account]] = []
-    for account in accounts:
-        group = _group_for(account.record, groups)
-        source = account.record.source
-        group[source] = _merge(group[source], account) if source in group else account
+    reports.sort(key=lambda report: _placing_order(report.record))
+    groups: list[dict[str, Report]] = []
+    for report in reports:
+        group = _group_for(report.record, groups)
+        source = report.record.source
+        group[source] = _merge(group[source], report) if source in group else report
     return [tuple(group[source] for source in _SOURCES if source in group) for group in groups]
 
 
-def record_of(accounts: Accounts) -> JobRecord:
+def record_of(reports: Reports) -> JobRecord:
     """A history's figures stand, so that no other form of the same job can change its usage."""
-    best = accounts[0].record
-    if len(accounts) == 1:
+    best = reports[0].record
+    if len(reports) == 1:
         return best
-    merged = _merge_all(accounts)
+    merged = _merge_all(reports)
     if best.source != "history":
-        # Epochs count in usage, and go on doing so when the queue has later news of their job.
-        has_epochs = any(account.record.source == "epoch" for account in accounts)
-        return merged._replace(source="epoch") if has_epochs and not merged.finished else merged
-    best = best._replace(events=reduce(join_events, (e.events for e in _aligned(accounts))))
+        return merged
+    best = best._replace(events=reduce(join_events, (e.events for e in _aligned(reports))))
     return best._replace(runs=merged.runs) if _sums(merged.runs) == _sums(best.runs) else best
 
 
-def runs_of(accounts: Accounts) -> tuple[JobRun, ...]:
-    return _merge_all(accounts).runs
+def runs_of(reports: Reports) -> tuple[JobRun, ...]:
+    return _merge_all(reports).runs
 
 
 def log_offset(logged: int, true: int) -> int | None:
@@ -84,13 +82,13 @@ def _placing_order(job: JobRecord) -> tuple[bool, bool, bool, int, str]:
     return logged, not job.id.schedd, submitted is None, submitted or 0, job.id.schedd
 
 
-def _group_for(job: JobRecord, groups: list[dict[str, Account]]) -> dict[str, Account]:
-    """The accounts that tell of the same job. If there are none, a group is added."""
+def _group_for(job: JobRecord, groups: list[dict[str, Report]]) -> dict[str, Report]:
+    """The reports that tell of the same job. If there are none, a group is added."""
     distances = [
         (distance, place)
         for place, group in enumerate(groups)
-        for account in group.values()
-        if (distance := _distance(job, account.record)) is not None
+        for report in group.values()
+        if (distance := _distance(job, report.record)) is not None
     ]
     if not distances:
         groups.append({})
@@ -99,7 +97,7 @@ def _group_for(job: JobRecord, groups: list[dict[str, Account]]) -> dict[str, Ac
 
 
 def _distance(job: JobRecord, other: JobRecord) -> int | None:
-    """Seconds by which two accounts disagree, or None if they are of different jobs."""
+    """Seconds by which two reports disagree, or None if they are of different jobs."""
     if job.source != "event-log":
         same_schedd = job.id.schedd in ("", other.id.schedd)
         return 0 if same_schedd and job.id.submitted == other.id.submitted else None
@@ -113,7 +111,7 @@ def _distance(job: JobRecord, other: JobRecord) -> int | None:
 
 
 def _moments(one: JobRecord, other: JobRecord) -> Iterator[tuple[int, int]]:
-    """The times of submission, of the end and of the first start, where both accounts have them."""
+    """The times of submission, of the end and of the first start, where both reports have them."""
     pairs = (
         (one.id.submitted, other.id.submitted),
         (one.ended, other.ended),
@@ -122,8 +120,8 @@ def _moments(one: JobRecord, other: JobRecord) -> Iterator[tuple[int, int]]:
     return ((a, b) for a, b in pairs if a is not None and b is not None)
 
 
-def _merge(old: Account, new: Account) -> Account:
-    """Two accounts from one source. The ad is the newer, else the fuller, else the old one."""
+def _merge(old: Report, new: Report) -> Report:
+    """Two reports from one source. The ad is the newer, else the fuller, else the old one."""
     if old.record == new.record:
         return new if new.attribute_count > old.attribute_count else old
     best, other = sorted((old, new), key=_fullness, reverse=True)
@@ -135,19 +133,19 @@ def _merge(old: Account, new: Account) -> Account:
     return best._replace(record=record._replace(id=known._replace(schedd=schedd)))
 
 
-def _fullness(account: Account) -> tuple[bool, int, int]:
-    return account.record.finished, account.record.as_of, account.attribute_count
+def _fullness(report: Report) -> tuple[bool, int, int]:
+    return report.record.finished, report.record.as_of, report.attribute_count
 
 
-def _aligned(accounts: Accounts) -> Iterator[JobRecord]:
-    return (_with_times_of(accounts[0].record, account.record) for account in accounts)
+def _aligned(reports: Reports) -> Iterator[JobRecord]:
+    return (_with_times_of(reports[0].record, report.record) for report in reports)
 
 
-def _merge_all(accounts: Accounts) -> JobRecord:
-    best = accounts[0].record
-    if len(accounts) == 1:
+def _merge_all(reports: Reports) -> JobRecord:
+    best = reports[0].record
+    if len(reports) == 1:
         return best
-    by_source = {record.source: record for record in _aligned(accounts)}
+    by_source = {record.source: record for record in _aligned(reports)}
     # A queue may have seen only the beginning of a run, so it yields to all that tell of the end.
     queued = by_source.pop("queue", None)
     last = [queued] if queued and "history" not in by_source else []
@@ -155,7 +153,7 @@ def _merge_all(accounts: Accounts) -> JobRecord:
 
 
 def _with_times_of(other: JobRecord, job: JobRecord) -> JobRecord:
-    """The job with an event log's times set right by what another account says."""
+    """The job with an event log's times set right by what another report says."""
     offsets = (log_offset(*pair) for pair in _moments(job, other))
     offset = next((found for found in offsets if found is not None), 0)
     if job.source != "event-log" or not offset:

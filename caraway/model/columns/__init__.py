@@ -1,0 +1,1 @@
+"""Many jobs at once, as Arrow columns. Importing these modules loads pyarrow."""

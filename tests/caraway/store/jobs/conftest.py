@@ -1,0 +1,1 @@
+from tests.caraway.store.jobs.examples import small_blocks  # noqa: F401
