@@ -15,6 +15,7 @@ from caraway.api.commands.jobs import Jobs
 from caraway.api.commands.listing import List
 from caraway.api.commands.usage import Usage
 from caraway.api.commands.why import Why
+from caraway.api.commands.workflows import Workflows
 from caraway.api.options import documented
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class StoreReader:
     jobs = _method(Jobs, "`time`, `pool`, `kind`, `name` and a column per attribute")
     usage = _method(Usage, "each name's jobs, hours, efficiencies and median wait")
     why = _method(Why, "a row for each group of like jobs, with its cause and remedy")
+    workflows = _method(Workflows, "a row for each DAG, factory and batch")
     events = _method(Events, "`time`, `pool`, `kind`, `name`, `event` and `detail`")
     findings = _method(Check, "a row for each finding, the worst first")
 

@@ -9,9 +9,11 @@ from typing import cast
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.classad import attributes_used
 from caraway.condor.config import Config
+from caraway.ingest.queue_workflows import WorkflowGrouper
 from caraway.model.jobs.attempts import ATTEMPT_ATTRIBUTES, failed_starts
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
+from caraway.model.jobs.membership import OF_A_FACTORY
 from caraway.model.jobs.privacy import without_private
 from caraway.model.jobs.record import JobRecord, JobStatus
 from caraway.model.machines.attributes import names_in
@@ -36,11 +38,9 @@ _COOL_DOWN = "JobCoolDownExpiration"
 # Of a DAGMan job, what says whether it holds nodes back.
 DAG_ATTRIBUTES = (
     *("DAG_NodesReady", "DAG_NodesQueued", "DAG_JobsIdle", "DAGMan_MaxJobs", "DAGMan_MaxIdle"),
+    "DAG_Status",
 )
-FACTORY_ATTRIBUTES = (
-    *("ClusterId", "TotalSubmitProcs", "JobMaterializeNextProcId", "JobMaterializeLimit"),
-    *("JobMaterializeMaxIdle", "JobMaterializePaused", "JobMaterializePauseReason"),
-)
+FACTORY_ATTRIBUTES = ("ClusterId", *OF_A_FACTORY)
 # A group has the largest of its jobs' values of these. Those of memory are kept for held jobs.
 _LARGEST = ("NumHolds", _COOL_DOWN)
 _LARGEST_OF_HELD = (*_LARGEST, "MemoryUsage", "MemoryProvisioned")
@@ -81,6 +81,7 @@ class QueueGrouper:
         # By cluster that has more jobs to make: its own ad, or that of one of its jobs.
         self._factories: dict[int, tuple[JobRecord, Ad]] = {}
         self._submitted: dict[int, int] = {}
+        self._workflows = WorkflowGrouper()
 
     def add_job(self, ad: Ad, record: JobRecord | None = None) -> None:
         """A job's whole ad, with its record if that is at hand."""
@@ -91,6 +92,7 @@ class QueueGrouper:
         group = self._add(ad, job, record.submitter, record.status)
         group.size += 1
         group.jobs.append(record.name)
+        self._workflows.add_job(ad, record)
         if record.to_come:
             self._factories.setdefault(record.id.cluster, (record, ad))
 
@@ -104,6 +106,8 @@ class QueueGrouper:
             group = self._add(ad, job, submitter, record.status)
             group.size += size
             group.jobs += _job_ids(job.text("jobids"), size)
+            if "clusterid" in job and ("totalsubmitprocs" in job or "dagmanjobid" in job):
+                self._workflows.add_job(ad, record)
             if (cluster := job.whole("clusterid")) and (date := job.date("qdate")):
                 self._submitted[cluster] = min(date, self._submitted.get(cluster, date))
 
@@ -111,12 +115,14 @@ class QueueGrouper:
         """A cluster's ad from condor_q -factory."""
         record = job_from_ad(JobAttributes(ad))
         self._factories[record.id.cluster] = record, ad
+        self._workflows.add_cluster(ad)
 
     def snapshot(self, schedd: str, time: int, caveat: str = "") -> QueueSnapshot:
         groups = list(self._finish())
         groups.sort(key=lambda group: (group.submitter, [*map(job_numbers, group.jobs[:1])]))
         submitted = tuple(sorted(self._submitted.items()))
-        return QueueSnapshot(schedd, time, tuple(groups), caveat, submitted)
+        workflows = self._workflows.workflows()
+        return QueueSnapshot(schedd, time, tuple(groups), caveat, submitted, workflows)
 
     def _finish(self) -> Iterator[QueueGroup]:
         """Jobs that are yet to be made join their cluster's idle group, or else are one."""

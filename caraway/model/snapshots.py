@@ -6,6 +6,7 @@ A store keeps these by the position of their fields, so a new field goes last an
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Ad
+from caraway.model.jobs.membership import WorkflowType
 from caraway.model.jobs.record import JobStatus
 
 # The caveat of a queue that is known only from condor_q -autocluster or -factory.
@@ -36,6 +37,39 @@ class QueueGroup(NamedTuple):
     rejected: int | None = None
 
 
+class NamedJob(NamedTuple):
+    name: str
+    # Its name in its DAG.
+    node: str
+    status: JobStatus
+    since: int | None
+    # Why it is held, or how it failed.
+    reason: str = ""
+
+
+class QueuedWorkflow(NamedTuple):
+    """What a queue holds of a DAG, a factory or a batch."""
+
+    type: WorkflowType
+    # That of the DAGMan job, of the factory or of the batch's first.
+    cluster: int
+    submitter: str
+    owner: str
+    # Its JobBatchName.
+    label: str
+    submitted: int | None
+    running: int
+    idle: int
+    held: int
+    # The jobs that were submitted in `clusters`. For a DAG, its nodes that are in the queue.
+    total: int
+    clusters: tuple[int, ...]
+    # The figures of the DAGMan job or of the factory.
+    ad: Ad
+    # Some of those that are held or idle.
+    jobs: tuple[NamedJob, ...]
+
+
 class QueueSnapshot(NamedTuple):
     schedd: str
     time: int
@@ -44,6 +78,7 @@ class QueueSnapshot(NamedTuple):
     caveat: str = ""
     # The number and QDate of each cluster, where the schedd's groups gave them.
     submitted: tuple[tuple[int, int], ...] = ()
+    workflows: tuple[QueuedWorkflow, ...] = ()
 
 
 class MachineClass(NamedTuple):

@@ -23,6 +23,7 @@ from caraway.state.quotas import Quotas
 from caraway.state.readings import Readings, once
 from caraway.state.rounds import own_name
 from caraway.state.schedds import SCHEDD_NUMBERS, Schedd
+from caraway.state.workflows import Workflow, queued_workflows
 from caraway.state.workload import pool_cores
 
 _VERSION = re.compile(r"Version: (\d{1,4})\.(\d{1,4})")
@@ -131,6 +132,11 @@ class PoolState(Readings):
     def limits(self) -> dict[str, LimitUse]:
         """By name, each concurrency limit that a slot holds or an idle job asks for."""
         return limit_uses(self.queue_machines, self.queues.queues, self.config)
+
+    @cached_property
+    def workflows(self) -> list[Workflow]:
+        """The DAGs, factories and batches in the queues."""
+        return queued_workflows(self.queues.queues)
 
     @cached_property
     def departed_jobs(self) -> DepartedJobs:

@@ -17,6 +17,8 @@ from caraway.state.rounds import own_name
 from caraway.text.spelling import near
 from caraway.why import Cause, Explanation, submitters_meant
 
+_JOBS_SEARCHED_FOR_OWNER = 10_000
+
 
 class JobCounts(NamedTuple):
     running: float = 0
@@ -98,7 +100,18 @@ def holds_by_cause(queues: CurrentQueues) -> list[HoldCount]:
 
 def find_submitters(history: History, pool: str, typed: str) -> list[str]:
     """The submitters that a name may mean, among all who have queued, advertised or run jobs."""
-    return sorted(submitters_meant(typed, _known_submitters(history, pool, typed)))
+    meant = submitters_meant(typed, _known_submitters(history, pool, typed))
+    return sorted(meant or _charged_for(history, pool, typed))
+
+
+def _charged_for(history: History, pool: str, owner: str) -> set[str]:
+    """The submitters under whose names an Owner's jobs are queued, or else have lately run."""
+    groups = (group for queue in history.queues(pool) for group in queue.groups)
+    queued = {group.submitter for group in groups if group.ad.get("Owner") == owner}
+    if queued:
+        return queued
+    jobs = history.jobs(pool, newest_first=True, limit=_JOBS_SEARCHED_FOR_OWNER, with_ads=False)
+    return {job.record.submitter for job in jobs if job.record.owner == owner}
 
 
 def near_submitters(history: History, pool: str, typed: str) -> list[str]:

@@ -1,33 +1,74 @@
 """The whole of the Jobs page's paged tables, as CSV. Internal: scripts use `caraway jobs`."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 from flask import Response, request
 
 from caraway.analysis.jobs.job_figures import figures_csv
+from caraway.analysis.jobs.job_order import MAX_JOBS_SORTED, arranged, narrowed
 from caraway.analysis.series.lookup import find_pool
+from caraway.api.arguments import integer
+from caraway.api.command import Rows
 from caraway.model.jobs.job import JobFilter
+from caraway.model.jobs.record import JobRecord
+from caraway.state import PoolState
 from caraway.text.times import parse_time
+from caraway.workflows.listing import MAX_JOBS_OF_ONE, list_workflows, with_queued
 from dashboard.context.console import Console, Role
 from dashboard.http.route import Route
 from dashboard.http.routes import csv_response
 
 
-def _pool(console: Console) -> str:
-    return find_pool(console.store, request.args.get("pool", "")).name
-
-
-def _finished_jobs(console: Console) -> Response:
+def _state(console: Console) -> PoolState:
+    pool = find_pool(console.store, request.args.get("pool", "")).name
     end = parse_time(request.args["to"], console.clock()) if "to" in request.args else None
-    where = JobFilter(end=end, submitter=request.args.get("submitter"), finished=True)
-    jobs = console.store.jobs(_pool(console), where, newest_first=True, with_ads=False)
-    return csv_response(figures_csv(job.record for job in jobs), "finished-jobs.csv")
+    return PoolState(console.store, pool, end)
+
+
+def _as_chosen(jobs: Iterable[JobRecord], name: str) -> Response:
+    chosen = arranged(jobs, request.args.get("by", ""), request.args.get("state", ""))
+    return csv_response(figures_csv(chosen), name)
+
+
+def _stored_jobs(console: Console) -> Response:
+    """Those of a cluster, or else the finished ones."""
+    state, asked = _state(console), request.args
+    cluster = integer("cluster", asked.get("cluster"))
+    where = JobFilter(None, state.at, asked.get("submitter"), asked.get("schedd"), cluster=cluster)
+    where = narrowed(where._replace(finished=cluster is None or None), asked.get("state", ""))
+    jobs = console.store.jobs(state.pool, where, newest_first=True, with_ads=False)
+    records = (job.record for job in jobs)
+    if asked.get("by"):
+        return _as_chosen(islice(records, MAX_JOBS_SORTED), "jobs.csv")
+    return csv_response(figures_csv(records), "jobs.csv")
 
 
 def _queued_jobs(console: Console) -> Response:
-    jobs = console.lookup.of_submitter(_pool(console), request.args.get("submitter", "")).jobs
-    return csv_response(figures_csv(job.record for job in jobs), "queued-jobs.csv")
+    found = console.lookup.of_submitter(_state(console).pool, request.args.get("submitter", ""))
+    return _as_chosen((job.record for job in found.jobs), "queued-jobs.csv")
+
+
+def _workflows(console: Console) -> Response:
+    listed = list_workflows(_state(console), request.args.get("subject", ""))
+    return csv_response(Rows.of(listed.frame()).csv(), "workflows.csv")
+
+
+def _workflow_jobs(console: Console) -> Response:
+    state, records = _state(console), []
+    listed = list_workflows(state, request.args.get("workflow", "0"), MAX_JOBS_OF_ONE)
+    for workflow, members in listed.found[:1]:
+        is_queued = workflow.outcome is None and state.at is None
+        queued = (
+            console.lookup.of_submitter(state.pool, workflow.submitter).jobs if is_queued else ()
+        )
+        records = [job.record for job in with_queued(members, queued)]
+    return _as_chosen(records, "workflow-jobs.csv")
 
 
 JOB_ROUTES = (
-    Route("finished-jobs.csv", _finished_jobs, Role.GUEST),
+    Route("finished-jobs.csv", _stored_jobs, Role.GUEST),
     Route("queued-jobs.csv", _queued_jobs, Role.GUEST),
+    Route("workflows.csv", _workflows, Role.GUEST),
+    Route("workflow-jobs.csv", _workflow_jobs, Role.GUEST),
 )

@@ -16,6 +16,8 @@ ROW_HEIGHT = 34
 # Longer tables scroll, so that the browser draws only the rows in sight.
 ROWS_IN_SIGHT = 12
 
+_FIXED = {"sortable": False, "filter": False}
+
 
 class Column(NamedTuple):
     """`key` picks the cell from a row. A name links to the row's `href`, indented by `depth`.
@@ -25,7 +27,7 @@ class Column(NamedTuple):
 
     key: str
     title: str
-    form: Literal["name", "text", "number", "percent", "duration"] = "number"
+    form: Literal["name", "text", "prose", "number", "percent", "duration"] = "number"
     help: str = ""
     # A heading over this column and its neighbours of the same group.
     group: str = ""
@@ -55,6 +57,9 @@ def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:
         "cellDataType": False,
         "context": {"heading": ": ".join(filter(None, (column.group, column.title)))},
     }
+    if column.form == "prose":
+        wrapped = {"wrapText": True, "autoHeight": True, "cellClass": "prose"}
+        return definition | wrapped | {"filter": "agTextColumnFilter", "flex": 6, "minWidth": 260}
     if column.form in ("name", "text"):
         definition |= {"filter": "agTextColumnFilter", "tooltipField": column.key}
         definition |= {"comparator": {"function": "naturalOrder"}}
@@ -71,10 +76,10 @@ def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:
     }
 
 
-def _definitions(columns: Sequence[Column], rows: Sequence[Row]) -> list[dict[str, Any]]:
+def _definitions(columns: Sequence[Column], rows: Sequence[Row], more: Row) -> list[dict[str, Any]]:
     definitions = []
     for group, members in groupby(columns, lambda column: column.group):
-        own = [_definition(column, rows) for column in members]
+        own = [{**_definition(column, rows), **more} for column in members]
         definitions += [{"headerName": group, "children": own}] if group else own
     return definitions
 
@@ -87,12 +92,16 @@ def table(
     help: str = "",
     *,
     csv_address: str = "",
+    server_tools: Component | None = None,
 ) -> Component:
-    """A card with a table. Its CSV holds the rows as shown, unless it has a `csv_address`."""
+    """A card with a table. Its CSV holds the rows as shown, unless it has a `csv_address`.
+
+    Where the rows are one page of more, `server_tools` sort and filter in place of the headings.
+    """
     scrolls = len(rows) > ROWS_IN_SIGHT
     grid = AgGrid(
         id=f"table-{key}",
-        columnDefs=_definitions(columns, rows),
+        columnDefs=_definitions(columns, rows, _FIXED if server_tools else {}),
         rowData=list(rows),
         # With ids, a refresh updates rows in place and the viewer's focus stays where it was.
         getRowId=f"params.data.id || params.data.{columns[0].key}",
@@ -115,7 +124,7 @@ def table(
         download("CSV", csv_address, _label(title)) if csv_address else export_button(key, title)
     )
     content = grid if rows else html.P("Nothing to list in this range.", className="empty")
-    return card(title, [content], [export] if rows else [], help)
+    return card(title, [server_tools, content], [export] if rows else [], help)
 
 
 def export_button(key: str, title: str) -> Component:

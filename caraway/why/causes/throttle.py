@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.snapshots import QueueGroup
+from caraway.state.workflows import pause_of, throttle_of
 from caraway.text.counts import count_of
 from caraway.why.explanation import MAX_JOBS_NAMED, Reason
-from caraway.why.wording import shortened
-
-_PAUSED, _INVALID = 1, -1
 
 
 def held_back(group: QueueGroup) -> Iterator[tuple[QueueGroup, Reason]]:
@@ -33,15 +31,11 @@ def procs_to_come(group: QueueGroup) -> tuple[int | None, range]:
 
 def _of_dag(job: JobAttributes, ready: int) -> Reason:
     nodes = f"{count_of(ready, 'node')} of this DAG {'is' if ready == 1 else 'are'} ready"
-    for option, attribute, count, what in (
-        ("-maxjobs", "DAGMan_MaxJobs", "dag_nodesqueued", "queued node"),
-        ("-maxidle", "DAGMan_MaxIdle", "dag_jobsidle", "idle job"),
-    ):
-        most = job.whole(attribute.lower())
-        if most and (job.whole(count) or 0) >= most:
-            summary = f"{nodes}, but DAGMan keeps to its {option} of {count_of(most, what)}."
-            remedy = f"They follow as others end or start. To allow more, condor_qedit {attribute}."
-            return Reason("throttle", summary, remedy, "passes")
+    if pause := pause_of(job):
+        return Reason("throttle", f"{nodes}, but {pause.text}.", pause.remedy, "needs-action")
+    if limit := throttle_of(job):
+        remedy = f"They follow as others end or start. {limit.remedy}"
+        return Reason("throttle", f"{nodes}, but {limit.text}.", remedy, "passes")
     summary = f"{nodes}, and DAGMan has yet to submit them."
     remedy = "If that lasts, see a category's MAXJOBS, a halt file or the DAG's .dagman.out."
     return Reason("throttle", summary, remedy, "unknown")
@@ -49,19 +43,9 @@ def _of_dag(job: JobAttributes, ready: int) -> Reason:
 
 def _of_factory(job: JobAttributes) -> Reason:
     summary = "These jobs do not exist yet: "
-    if (mode := job.whole("jobmaterializepaused")) in (_PAUSED, _INVALID):
-        told = job.text("jobmaterializepausereason")
-        summary += "their factory is paused" + (f', with "{shortened(told)}".' if told else ".")
-        remedy = "Mend what paused it, and release the cluster with condor_release."
-        remedy = remedy if mode == _PAUSED else "Mend the submit file, and submit it again."
-        return Reason("throttle", summary, remedy, "needs-action")
-    limits = [
-        f"{command} = {most:,}"
-        for command, name in (("max_materialize", "limit"), ("max_idle", "maxidle"))
-        if (most := job.whole(f"jobmaterialize{name}")) and most < 2**31 - 1
-    ]
-    summary += f"their factory keeps to {' and '.join(limits) or 'the limits of its schedd'}."
-    remedy = "They are made as its other jobs start and end."
-    if limits:
-        remedy += " To allow more, condor_qedit JobMaterializeLimit or JobMaterializeMaxIdle."
-    return Reason("throttle", summary, remedy, "passes")
+    if pause := pause_of(job):
+        return Reason("throttle", f"{summary}{pause.text}.", pause.remedy, "needs-action")
+    limit = throttle_of(job)
+    summary += limit.text if limit else "the factory keeps to the limits of its schedd"
+    remedy = f"They are made as its other jobs start and end. {limit.remedy if limit else ''}"
+    return Reason("throttle", f"{summary}.", remedy.strip(), "passes")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from queue import LifoQueue
 
 from caraway.condor.ads.ad import Ad
@@ -16,8 +17,9 @@ from caraway.model.records import Batch
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.state import PoolState
 from collectors.live.jobs.history import FinishedJobs, HistoryReader
+from collectors.live.jobs.holds import HoldLog
 from collectors.live.jobs.questions import JOB_ATTRIBUTES, Ask, ScheddAddress, projection
-from collectors.live.jobs.queue import read_queue
+from collectors.live.jobs.queue import put_query, read_queue
 from collectors.live.query import QueryError, QueryProcess
 from collectors.live.retry import Retry
 
@@ -45,6 +47,7 @@ class _Schedd:
     reader: HistoryReader
     queue: Retry = field(default_factory=Retry)
     history: Retry = field(default_factory=Retry)
+    holds: HoldLog = field(default_factory=HoldLog)
     visit: Future[_Replies] | None = None
     is_listed: bool = True
     # Why its queue is left alone, or why the last one that was read may not be whole.
@@ -192,7 +195,7 @@ class JobPoll:
             schedd.history.fail(f"no finished jobs of schedd {schedd.name}: {cause}", clock())
             return None
         schedd.history = Retry(next_try=0 if schedd.reader.behind else began + HISTORY_SECONDS)
-        return finished
+        return finished._replace(jobs=list(map(schedd.holds.added_to, finished.jobs)))
 
 
 def _read_queue(
@@ -205,6 +208,8 @@ def _read_queue(
     began = int(clock())
     try:
         queue = read_queue(ask, schedd.name, address, matching, began)
+        if any(group.status == "held" or group.ad.get("NumHolds") for group in queue.groups):
+            schedd.holds.read(partial(put_query, ask, address))
     except QueryError as error:
         schedd.queue.fail(f"no queue of schedd {schedd.name}: it {error}", clock())
         return None

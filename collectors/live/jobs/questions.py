@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from caraway.condor.ads.ad import Ad
+from caraway.model.jobs.membership import OF_A_DAG, OF_A_FACTORY, OF_A_MEMBER
 from caraway.model.jobs.privacy import is_private, without_private
 from collectors.live.query import DaemonQuery, plain_ad
 
@@ -34,11 +35,14 @@ JOB_ATTRIBUTES = (
     *("Requirements", "Rank", "ConcurrencyLimits", "JobPrio"),
     *("FileSystemDomain", "ExecutableSize"),
     *("ActivationExecutionDuration", "ActivationSetupDuration"),
-    *("LastRejMatchReason", "LastRejMatchTime", "JobMaterializeNextProcId", "TotalSubmitProcs"),
+    *("LastRejMatchReason", "LastRejMatchTime"),
     *("RemotePool", "LastRemotePool", "CumulativeSlotTime", "NumJobReconnects"),
     *(f"MachineAttrCpus{run}" for run in range(5)),
     "MachineAttrSlotWeight0",
-    *("JobBatchName", "DAGManJobId", "ProjectName", "MachineAttrGLIDEIN_Site0"),
+    *(*OF_A_MEMBER, *OF_A_DAG, *OF_A_FACTORY, "JobMaterializeDate", "FirstJobMatchDate"),
+    *("LastHoldReason", "ReleaseReason", "NumHoldsByReason", "VacateReason"),
+    *("KeepClaimIdle", "DeferralTime", "DeferralPrepTime", "RequireGPUs"),
+    *("ProjectName", "MachineAttrGLIDEIN_Site0"),
 )
 
 

@@ -1,6 +1,7 @@
 """One schedd's queue, in replies that grow with its groups of like jobs and not with its jobs."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from caraway.condor.ads.ad import Ad
 from caraway.ingest.queue_groups import DAG_ATTRIBUTES, FACTORY_ATTRIBUTES, QueueGrouper
@@ -15,6 +16,7 @@ from collectors.live.jobs.questions import (
     ScheddAddress,
     projection,
 )
+from collectors.live.jobs.workflows import read_workflows
 
 MAX_QUEUE_QUERY_SECONDS = 60.0
 MAX_COUNT_QUERY_SECONDS = 20.0
@@ -37,16 +39,24 @@ _NOT_IDLE = (
 _IS_FACTORY = "ProcId is undefined && JobMaterializeNextProcId isnt undefined"
 
 
+def put_query(
+    ask: Ask, schedd: ScheddAddress, constraint: str, option: str, names: Sequence[str], limit: int
+) -> list[Ad]:
+    query = QueueQuery(schedd, constraint, projection(names), limit, option)
+    reply = ask(query, MAX_QUEUE_QUERY_SECONDS)
+    # A schedd sends a group again when its socket was full. `Id` numbers the groups.
+    return list({ad["Id"]: ad for ad in reply}.values()) if option == "GroupBy" else reply
+
+
 def read_queue(
     ask: Ask, name: str, schedd: ScheddAddress, matching: Sequence[str], time: int
 ) -> QueueSnapshot:
     """`matching` names the attributes of a job that decide where it can run."""
 
+    query = partial(put_query, ask, schedd)
+
     def ads(constraint: str, option: str, *names: Sequence[str]) -> list[Ad]:
-        query = QueueQuery(schedd, constraint, projection(*names), MAX_QUEUE_GROUPS, option)
-        reply = ask(query, MAX_QUEUE_QUERY_SECONDS)
-        # A schedd sends a group again when its socket was full. `Id` numbers the groups.
-        return list({ad["Id"]: ad for ad in reply}.values()) if option == "GroupBy" else reply
+        return query(constraint, option, projection(*names), MAX_QUEUE_GROUPS)
 
     total = _count_jobs(ask, schedd)
     finer = _BY_CLUSTER if total is not None and total <= MAX_JOBS_BY_CLUSTER else ()
@@ -54,11 +64,14 @@ def read_queue(
     idle = ads("JobStatus == 1", "GroupBy", _NOT_IDLE, matching, finer)
     others = ads("JobStatus != 1", "GroupBy", _NOT_IDLE, DAG_ATTRIBUTES, finer and finer + _OF_HELD)
     factories = ads(_IS_FACTORY, "IncludeClusterAd", _NOT_IDLE, matching, FACTORY_ATTRIBUTES)
+    workflows, has_all = read_workflows(query, MAX_QUEUE_GROUPS) if total != 0 else ((), True)
 
     shown = sum(JobAttributes(ad).whole("jobcount") or 0 for ad in (*idle, *others))
     caveat = ""
     if MAX_QUEUE_GROUPS in (len(idle), len(others), len(factories)):
         caveat = f"only {MAX_QUEUE_GROUPS:,} groups of like jobs were read, with {shown:,} jobs"
+    elif not has_all:
+        caveat = f"only the first {MAX_QUEUE_GROUPS:,} DAGs, factories and batches were read"
     elif shown < _LEAST_SHARE_SHOWN * (total or 0):
         total = min(total or 0, _count_jobs(ask, schedd) or 0)
         if shown < _LEAST_SHARE_SHOWN * total:
@@ -69,7 +82,7 @@ def read_queue(
         grouper.add_group(ad)
     for ad in factories:
         grouper.add_factory(ad)
-    snapshot = grouper.snapshot(name, time, caveat)
+    snapshot = grouper.snapshot(name, time, caveat)._replace(workflows=workflows)
     unasked = {each.lower() for each in matching if is_private(each)}
     return snapshot._replace(groups=tuple(_omitting(each, unasked) for each in snapshot.groups))
 

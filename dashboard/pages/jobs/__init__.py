@@ -1,16 +1,17 @@
-"""Jobs: the whole queue, one submitter or one job, and why they wait."""
+"""Jobs: the whole queue, one submitter, workflow or job, and why they wait."""
 
 from collections.abc import Mapping
 
 from caraway.errors import InputError
 from caraway.why.queue_summary import find_submitters, near_submitters
 from dashboard.context.view import Changes, View
-from dashboard.pages.jobs import job, queue, submitter
+from dashboard.pages.jobs import job, queue, submitter, workflow
+from dashboard.pages.jobs.job_table import TABLE_PARAMS
 from dashboard.pages.page import Page, open_on_last_hour
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 
-SUBJECT_PARAMS = ("submitter", "job", "submitted", "page", "queued")
+SUBJECT_PARAMS = ("submitter", "job", "workflow", "submitted", *TABLE_PARAMS)
 
 
 def find(view: View, fields: Mapping[str, str]) -> Changes:
@@ -29,7 +30,7 @@ def find(view: View, fields: Mapping[str, str]) -> Changes:
 
 def draw_controls(view: View) -> list[Part]:
     field = controls.field("find", "subject", "Submitter or job", "", "alice, or 12.0")
-    has_subject = "submitter" in view.params or "job" in view.params
+    has_subject = any(name in view.params for name in ("submitter", "job", "workflow"))
     return [
         *controls.pool_choice(view, resets=" ".join(SUBJECT_PARAMS)),
         controls.form("find", [field], "Find", "inline"),
@@ -40,6 +41,8 @@ def draw_controls(view: View) -> list[Part]:
 def draw_body(view: View) -> list[Part]:
     if name := view.params.get("job"):
         return job.draw(view, name)
+    if name := view.params.get("workflow"):
+        return workflow.draw(view, name)
     if name := view.params.get("submitter"):
         return submitter.draw(view, name)
     return queue.draw(view)

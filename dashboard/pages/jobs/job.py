@@ -7,15 +7,26 @@ from dash import html
 from caraway.analysis.jobs.attributes import job_attributes
 from caraway.analysis.jobs.job_figures import job_figures
 from caraway.analysis.jobs.listing import JOB_NAME, find_jobs
+from caraway.analysis.jobs.story import job_story, story_summary
 from caraway.condor.ads.values import format_value
 from caraway.errors import InputError
-from caraway.model.jobs.job import Job
+from caraway.model.jobs.attributes import JobAttributes
+from caraway.model.jobs.job import Job, JobFilter
+from caraway.model.jobs.membership import WorkflowKey, is_dagman, own_workflow
 from caraway.model.jobs.record import JobRecord, JobRun
+from caraway.state import PoolState
 from caraway.why import why_idle
+from caraway.workflows.listing import list_workflows
 from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.forecast import forecast_card
-from dashboard.pages.jobs.job_table import PAGE_SIZE, job_table, page_number
+from dashboard.pages.jobs.job_table import job_table, stored_table
+from dashboard.pages.jobs.workflow_table import (
+    MAX_JOBS_READ,
+    TYPES,
+    workflow_address,
+    workflow_table,
+)
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table
@@ -41,14 +52,55 @@ def draw(view: View, name: str) -> list[Part]:
     if not is_job_name(name):
         return [blocks.notice(f"{name!r:.60} is not the name of a job; give one such as 12.0.")]
     jobs, notes = _jobs_called(view, name)
-    if len(jobs) == 1:
+    is_job = "." in name.partition("/")[0]
+    if len(jobs) == 1 and (
+        is_job or (JobAttributes(jobs[0].ad).whole("totalsubmitprocs") or 1) == 1
+    ):
         return _one_job(view, jobs[0], name)
     reasons = _reasons(view, name)
     if not jobs:
-        return _no_record(view, name, notes, reasons)
-    first = page_number(view, "page", len(jobs)) * PAGE_SIZE
-    shown = jobs[first : first + PAGE_SIZE]
-    return [reasons, job_table(view, "page", f"Jobs called {name}", shown, len(jobs), "")]
+        queued = None if is_job else _workflows(view, name)
+        return [queued, reasons] if queued else _no_record(view, name, notes, reasons)
+    numbers, _, schedd = name.partition("/")
+    if is_job:
+        # These are different jobs, so no one answer is true of them all.
+        records, help = [job.record for job in jobs], "Each schedd numbers its own jobs. Choose one"
+        return [job_table(view, "page", f"Jobs called {name}", records, help, None)]
+    where = JobFilter(cluster=int(numbers), schedd=schedd or None)
+    return [_workflows(view, name), reasons, stored_table(view, f"Jobs of cluster {name}", where)]
+
+
+def _workflows(view: View, name: str) -> Part:
+    try:
+        listed = list_workflows(PoolState(view.history, view.pool.name), name, MAX_JOBS_READ)
+    except InputError:
+        return None  # The cluster is in none.
+    return workflow_table(view, [each.workflow for each in listed.found])
+
+
+def _workflow_link(view: View, job: Job) -> Part:
+    ad, record = JobAttributes(job.ad), job.record
+    key = WorkflowKey("dag", record.id.cluster) if is_dagman(ad) else own_workflow(ad, record)
+    is_alone = (
+        key and key.type == "batch" and not key.label and (ad.whole("totalsubmitprocs") or 0) < 2
+    )
+    if key is None or is_alone:
+        return None
+    cluster, node = key.cluster or record.id.cluster, ad.text("dagnodename")
+    text = f"{TYPES[key.type]} {key.label or cluster}"
+    text += f", as the node {node}" if node and not is_dagman(ad) else ""
+    return blocks.link(text, workflow_address(view, cluster, record.id.schedd))
+
+
+def _story(view: View, job: Job) -> Part:
+    rows = [
+        (
+            view.moment(time) if time else "Not dated",
+            html.Span([html.Strong(what), detail and f": {detail}"]),
+        )
+        for time, what, detail in job_story(job)
+    ]
+    return blocks.card("What happened", [waiting.facts(rows)]) if rows else None
 
 
 def _jobs_called(view: View, name: str) -> tuple[list[Job], Sequence[str]]:
@@ -103,6 +155,7 @@ def _one_job(view: View, job: Job, name: str) -> list[Part]:
     about = {
         "State": figures.outcome,
         "Submitter": record.submitter and blocks.link(record.submitter, owner),
+        "Workflow": _workflow_link(view, job),
         "Schedd": record.id.schedd,
         "Submitted": figures.submitted and view.moment(figures.submitted),
         "Ended": figures.ended and view.moment(figures.ended),
@@ -115,7 +168,8 @@ def _one_job(view: View, job: Job, name: str) -> list[Part]:
     asks_why = record.status in ("idle", "held") or waiting.asked_time(view) is not None
     return [
         html.H2(f"Job {record.name}", className="section"),
-        html.Div(facts, className="card"),
+        blocks.intro(story_summary(job)),
+        blocks.grid([_story(view, job), html.Div(facts, className="card")], "halves"),
         (_reasons(view, name) or _not_read_yet(view, record)) if asks_why else None,
         forecast_card(view, job) if _waits(view, record) else None,
         blocks.tiles(tiles),

@@ -1,12 +1,15 @@
-"""A table of jobs, of which the server sends one page."""
+"""A table of jobs, of which the server sends one page. It also sorts and filters a longer one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
 
 from caraway.analysis.jobs.job_figures import job_figures
-from caraway.model.jobs.job import Job, JobFilter
+from caraway.analysis.jobs.job_order import MAX_JOBS_SORTED, ORDERS, STATES, arranged, narrowed
+from caraway.analysis.jobs.listing import has_several_schedds
+from caraway.model.jobs.job import JobFilter
 from caraway.model.jobs.record import JobRecord
 from caraway.text.times import format_time
 from dashboard.context.view import View
@@ -16,9 +19,13 @@ from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table
 
 PAGE_SIZE = 50
+# In the URL: each table's page, and its order and state.
+TABLE_PARAMS = tuple(f"{key}{part}" for key in ("page", "queued") for part in ("", "-by", "-state"))
 
 _COLUMNS = (
     Column("name", "Job", "name"),
+    Column("node", "Node", "text"),
+    Column("schedd", "Schedd", "text"),
     Column("submitter", "Submitter", "text"),
     Column("outcome", "State", "text"),
     Column("ended", "Ended", "text"),
@@ -39,49 +46,128 @@ def job_address(view: View, job: JobRecord) -> str:
     )
 
 
-def page_number(view: View, param: str, total: int) -> int:
+def table_choices(view: View, param: str) -> dict[str, str]:
+    """The order and state that the URL asks for, as a CSV's address has them."""
+    order, state = (view.params.get(f"{param}-{part}", "") for part in ("by", "state"))
+    return {"by": order if order in ORDERS else "", "state": state if state in STATES else ""}
+
+
+def job_table(
+    view: View,
+    param: str,
+    title: str,
+    jobs: Sequence[JobRecord],
+    help: str,
+    csv: tuple[str, Mapping[str, Any]] | None,
+    nodes: Mapping[str, str] | None = None,
+) -> Component:
+    """`csv` is the route that gives all of them, and its parameters. `nodes` are by job."""
+    choices = table_choices(view, param)
+    chosen = arranged(jobs, **choices)
+    first = _page_number(view, param, len(chosen)) * PAGE_SIZE
+    address = view.link(csv[0], {"pool": view.pool.name, **csv[1], **choices}) if csv else ""
+    shown = chosen[first : first + PAGE_SIZE]
+    return _card(view, param, title, shown, len(chosen), help, address, nodes or {})
+
+
+def stored_table(view: View, title: str, where: JobFilter) -> Part:
+    """The newest first, unless the viewer has chosen another order."""
+    history, pool, choices = view.history, view.pool.name, table_choices(view, "page")
+    chosen = narrowed(where, choices["state"])
+    if not (total := history.count_jobs(pool, chosen)) and not choices["state"]:
+        return None
+    asked = {name: getattr(where, name) for name in ("submitter", "schedd", "cluster")}
+    csv = {name: str(value) for name, value in asked.items() if value is not None}
+    csv |= {} if where.end is None else {"to": format_time(where.end)}
+    if choices["by"]:
+        jobs = history.jobs(pool, chosen, newest_first=True, limit=MAX_JOBS_SORTED, with_ads=False)
+        help = f"Of the newest {MAX_JOBS_SORTED:,}" if total > MAX_JOBS_SORTED else ""
+        return job_table(
+            view, "page", title, [j.record for j in jobs], help, ("finished-jobs.csv", csv)
+        )
+    first = _page_number(view, "page", total) * PAGE_SIZE
+    jobs = history.jobs(
+        pool, chosen, newest_first=True, offset=first, limit=PAGE_SIZE, with_ads=False
+    )
+    address = view.link("finished-jobs.csv", {"pool": pool, **csv, **choices})
+    return _card(view, "page", title, (j.record for j in jobs), total, "", address, {})
+
+
+def finished_table(view: View, submitter: str | None) -> Part:
+    where = JobFilter(end=asked_time(view), submitter=submitter, finished=True)
+    return stored_table(view, "Finished jobs", where)
+
+
+def _page_number(view: View, param: str, total: int) -> int:
     """From 0. An address outlives the jobs that it lists, so one past the end gives the last."""
     text = view.params.get(param, "")
     asked = int(text) - 1 if text.isdecimal() and len(text) < 12 else 0
     return max(0, min(asked, (total - 1) // PAGE_SIZE))
 
 
-def job_table(
-    view: View, param: str, title: str, jobs: Iterable[Job], total: int, help: str, csv: str = ""
+def _card(
+    view: View,
+    param: str,
+    title: str,
+    jobs: Iterable[JobRecord],
+    total: int,
+    help: str,
+    csv: str,
+    nodes: Mapping[str, str],
 ) -> Component:
-    """`jobs` are those of the page that the URL's `param` names, out of `total`."""
-    rows = [_row(view, job.record) for job in jobs]
+    rows = [_row(view, job) | {"node": nodes.get(job.name) or None} for job in jobs]
     # There is room for one of these.
-    hidden = "submitter" if "submitter" in view.params else "cpu_efficiency"
-    filled = {key for row in rows for key, cell in row.items() if cell is not None}
-    columns = [column for column in _COLUMNS if column.key in filled - {hidden}]
-    card = table(param, title, columns, rows, help, csv_address=csv)
+    is_of_one = "submitter" in view.params or "workflow" in view.params
+    hidden = {"submitter" if is_of_one else "cpu_efficiency"}
+    if "workflow" in view.params or not has_several_schedds(view.history, view.pool.name):
+        hidden.add("schedd")
+    filled = {key for row in rows for key, cell in row.items() if cell is not None} | {"name"}
+    columns = [column for column in _COLUMNS if column.key in filled - hidden]
+    is_part = total > PAGE_SIZE or any(table_choices(view, param).values())
+    tools = _choosers(view, param, title) if is_part else None
+    card = table(param, title, columns, rows, help, csv_address=csv, server_tools=tools)
     return html.Div([card, _pager(view, param, title, total)], className="stack")
 
 
-def finished_table(view: View, submitter: str | None) -> Part:
-    history, pool, end = view.history, view.pool.name, asked_time(view)
-    where = JobFilter(end=end, submitter=submitter, finished=True)
-    if not (total := history.count_jobs(pool, where)):
-        return None
-    first = page_number(view, "page", total) * PAGE_SIZE
-    jobs = history.jobs(
-        pool, where, newest_first=True, offset=first, limit=PAGE_SIZE, with_ads=False
+def _row(view: View, job: JobRecord) -> dict[str, Any]:
+    own: Row = {"id": repr(job.id), "href": job_address(view, job)}
+    return {**job_figures(job)._asdict(), **own, "ended": job.ended and view.moment(job.ended)}
+
+
+def _choosers(view: View, param: str, title: str) -> Component:
+    chosen = table_choices(view, param)
+
+    def links(label: str, part: str, options: Mapping[str, str]) -> Component:
+        items = [
+            html.Strong(text)
+            if value == chosen[part]
+            else blocks.link(
+                text,
+                view.href({f"{param}-{part}": value or None, param: None}),
+                aria_label=f"{title}: {label.lower()} {text}",
+            )
+            for value, text in options.items()
+        ]
+        return html.P([html.Span(label, className="help"), *items], className="links")
+
+    unfinished = ("running", "idle", "held")
+    states = [s for s in STATES if title != "Finished jobs" or s not in unfinished]
+    states = list(unfinished) if param == "queued" else states
+    orders = {"": "number" if param == "queued" else "newest"}
+    orders |= {name: order.label for name, order in ORDERS.items()}
+    return html.Div(
+        [
+            links("Show", "state", {"": "all"} | {s: s for s in states}),
+            links("Sort by", "by", orders),
+        ],
+        className="side-by-side",
     )
-    to = None if end is None else format_time(end)
-    csv = view.link("finished-jobs.csv", {"pool": pool, "submitter": submitter, "to": to})
-    return job_table(view, "page", "Finished jobs", jobs, total, "The newest first", csv)
-
-
-def _row(view: View, job: JobRecord) -> Row:
-    own = {"id": repr(job.id), "href": job_address(view, job)}
-    return job_figures(job)._asdict() | own | {"ended": job.ended and view.moment(job.ended)}
 
 
 def _pager(view: View, param: str, title: str, total: int) -> Part:
     if total <= PAGE_SIZE:
         return None
-    page = page_number(view, param, total)
+    page = _page_number(view, param, total)
     first, last = page * PAGE_SIZE + 1, min(total, (page + 1) * PAGE_SIZE)
 
     def turn(text: str, to: int) -> Component:

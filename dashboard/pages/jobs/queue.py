@@ -1,6 +1,7 @@
 """The whole queue: by submitter, by cause and over time."""
 
 from caraway.state.queues import CurrentQueues
+from caraway.state.rounds import own_name
 from caraway.why import CAUSES, WhyReport, why_idle
 from caraway.why.queue_summary import (
     JobCounts,
@@ -11,17 +12,19 @@ from caraway.why.queue_summary import (
     total_counts,
 )
 from dashboard.charts import charts
-from dashboard.charts.charts import Chart
-from dashboard.charts.names import Leading
+from dashboard.charts.charts import Chart, Panel
+from dashboard.charts.names import MAX_NAMES_DRAWN, Leading
 from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import finished_table
+from dashboard.pages.jobs.workflow_table import recent_workflows
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
-# With the band of the others, this many fit a narrow chart's legend.
 MAX_SUBMITTERS_NAMED = 8
+# With more, the charts read only those that they draw.
+MAX_SERIES_RANKED = 100
 
 SUBMITTER_COLUMNS = (
     Column("name", "Submitter", "name"),
@@ -35,6 +38,12 @@ HOLD_COLUMNS = (
     Column("jobs", "Jobs"),
     Column("code", "Code", help="HoldReasonCode"),
     Column("submitters", "Submitters", "text"),
+)
+ALL_JOBS = Panel(
+    "All jobs",
+    {"TotalRunningJobs": "running", "TotalIdleJobs": "idle", "TotalHeldJobs": "held"},
+    "As the schedds count them",
+    "steps",
 )
 
 
@@ -50,9 +59,10 @@ def draw(view: View) -> list[Part]:
         blocks.tiles([*tiles, ("Submitters", readable.number(len(counts)))])
         if counts or (queues and queues.queues)
         else None,
+        recent_workflows(view),
         _submitter_table(view, counts, report, time) if counts else None,
         waiting.reasons_card(view, report, of_one=False) if report else None,
-        _charts(view),
+        _charts(view, counts),
         _hold_table(queues) if queues else None,
         finished_table(view, None),
     ]
@@ -89,13 +99,20 @@ def _hold_table(queues: CurrentQueues) -> Part:
     return table("holds", "Holds by cause", HOLD_COLUMNS, rows) if rows else None
 
 
-def _charts(view: View) -> Part:
+def _charts(view: View, counts: dict[str, JobCounts]) -> Part:
     history, pool = view.history, view.pool.name
-    found = []
-    for state in ("Running", "Idle", "Held"):
-        ranked = series_by_peak(history, pool, f"{state}Jobs", *view.range)
-        query = view.query("submitter", [f"{state}Jobs"])
-        help = "Without the local and scheduler universes"
-        chart = Chart(f"{state} jobs by submitter", [query], help, "stacked")
+    series = history.names(pool, "submitter", *view.range)
+    is_large = len(series) > MAX_SERIES_RANKED and bool(counts)
+    found = [ALL_JOBS.chart(view, "schedd", total=True)] if is_large else []
+    for state in ("running", "idle", "held"):
+        metric, help = f"{state.title()}Jobs", "Without the local and scheduler universes"
+        if is_large:
+            sizes = {n: getattr(counts.get(own_name(n), JobCounts()), state) for n in series}
+            ranked = sorted(filter(sizes.get, sizes), key=lambda n: -sizes[n])[:MAX_NAMES_DRAWN]
+            help += f". Only the {len(ranked)} with the most in the last queue"
+        else:
+            ranked = series_by_peak(history, pool, metric, *view.range)
+        query = view.query("submitter", [metric])
+        chart = Chart(f"{state.title()} jobs by submitter", [query], help, "stacked")
         found += [charts.of_leading(view, chart, Leading.of(ranked))] if ranked else []
     return blocks.grid(charts.chart_cards(view, found)) if found else None

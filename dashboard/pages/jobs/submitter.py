@@ -14,7 +14,8 @@ from dashboard.charts import charts
 from dashboard.charts.charts import Panel
 from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
-from dashboard.pages.jobs.job_table import PAGE_SIZE, finished_table, job_table, page_number
+from dashboard.pages.jobs.job_table import finished_table, job_table
+from dashboard.pages.jobs.workflow_table import recent_workflows
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 
@@ -46,6 +47,7 @@ def draw(view: View, typed: str) -> list[Part]:
         html.H2(name, className="section"),
         html.P(as_of.caption(view, time), className="help") if time else None,
         blocks.tiles(waiting.count_tiles(counts or JobCounts())) if time else None,
+        recent_workflows(view, name),
         _reasons(view, name, queues, counts),
         blocks.grid([*chart, _usage(view, name)], "halves"),
         _queued(view, name) if counts and at is None and not view.shows_run else None,
@@ -92,8 +94,6 @@ def _queued(view: View, name: str) -> Part:
     found = view.console.lookup.of_submitter(view.pool.name, name)
     if not found.jobs:
         return blocks.notice(" ".join(found.notes)) if found.notes else None
-    first = page_number(view, "queued", len(found.jobs)) * PAGE_SIZE
     help = " ".join([*found.notes, as_of.caption(view, found.time)]).strip()
-    csv = view.link("queued-jobs.csv", {"pool": view.pool.name, "submitter": name})
-    jobs = found.jobs[first : first + PAGE_SIZE]
-    return job_table(view, "queued", "Jobs in the queue", jobs, len(found.jobs), help, csv)
+    jobs, csv = [job.record for job in found.jobs], ("queued-jobs.csv", {"submitter": name})
+    return job_table(view, "queued", "Jobs in the queue", jobs, help, csv)

@@ -1,0 +1,67 @@
+"""A row for each DAG, factory and batch."""
+
+from caraway.state import PoolState
+from caraway.state.workflows import Workflow
+from caraway.workflows.listing import held_back_by, list_workflows
+from dashboard.context.view import View
+from dashboard.pages.jobs.waiting import asked_time
+from dashboard.widgets.blocks import Part
+from dashboard.widgets.tables import Column, Row, table
+
+MAX_ROWS = 200
+# For failures, rates and the workflows that have ended. The queue tells the rest.
+MAX_JOBS_READ = 2000
+
+TYPES = {"dag": "DAG", "factory": "Factory", "batch": "Batch"}
+
+_COLUMNS = (
+    Column("name", "Workflow", "name"),
+    Column("submitter", "Submitter", "text"),
+    Column("state", "State", "text"),
+    Column("done", "Done", help="Nodes of a DAG, or jobs. With no figure of failures, those too"),
+    Column("total", "Of"),
+    Column("failed", "Failed"),
+    Column("running", "Running"),
+    Column("per_hour", "Done an hour", help="In the last hour, or over the life of one that ended"),
+    Column("obstacles", "What holds it back", "prose"),
+)
+
+
+def title_of(workflow: Workflow) -> str:
+    label = workflow.label.removesuffix(f"+{workflow.cluster}")
+    return f"{TYPES[workflow.type]} {workflow.cluster}" + (f", {label}" if label else "")
+
+
+def workflow_address(view: View, cluster: int, schedd: str) -> str:
+    return view.visit("jobs", view.pool.name, {"workflow": f"{cluster}/{schedd}".removesuffix("/")})
+
+
+def recent_workflows(view: View, submitter: str = "") -> Part:
+    if view.shows_run:
+        return None
+    state = PoolState(view.history, view.pool.name, asked_time(view))
+    listed = list_workflows(state, submitter, MAX_JOBS_READ)
+    return workflow_table(view, [each.workflow for each in listed.found], of_one=bool(submitter))
+
+
+def workflow_table(view: View, workflows: list[Workflow], *, of_one: bool = False) -> Part:
+    rows = [_row(view, each) for each in workflows[:MAX_ROWS]]
+    columns = [column for column in _COLUMNS if not (of_one and column.key == "submitter")]
+    if len({each.schedd for each in workflows}) > 1:
+        columns.insert(1, Column("schedd", "Schedd", "text"))
+    help, csv = "DAGs, factories and batches. Those that are stuck come first", ""
+    if len(workflows) > MAX_ROWS:
+        help += f". These are {MAX_ROWS} of {len(workflows):,}: find a submitter for the others"
+        asked = {"subject": view.params.get("submitter"), "to": view.params.get("to")}
+        csv = view.link("workflows.csv", {"pool": view.pool.name, **asked})
+    return table("workflows", "Workflows", columns, rows, help, csv_address=csv) if rows else None
+
+
+def _row(view: View, workflow: Workflow) -> Row:
+    figures = ("submitter", "schedd", "state", "done", "total", "failed", "running", "per_hour")
+    return {name: getattr(workflow, name) for name in figures} | {
+        "id": f"{workflow.cluster} {workflow.schedd} {workflow.submitted}",
+        "name": title_of(workflow),
+        "href": workflow_address(view, workflow.cluster, workflow.schedd),
+        "obstacles": held_back_by(workflow),
+    }
