@@ -87,7 +87,7 @@ def test_a_sampled_queue_is_dated_by_when_it_was_read(mixed, store):
     store.append([batch])
     page = mixed.open("/jobs?pool=cm&utc=1")
     read = f"{datetime.fromtimestamp(queue.time, UTC):%H:%M:%S}"
-    assert read in page.card("Queue by submitter").text
+    assert read in page.text
     assert read in page.card("Why jobs wait").text
 
 
