@@ -13,11 +13,13 @@ from sqlalchemy import Connection, Engine, event
 from caraway.store.backends.database import StoreError
 from caraway.store.schema import documents, metadata, pools, timeline
 
-# A document under this prefix and a pool's name marks a simulated pool that replays real jobs.
+# A document under this prefix and a pool's name marks a simulated pool that may name real users.
 FROM_REAL_JOBS = "from-real-jobs/"
 
+# One that was never polled came from a file, which may be the run of a real pool's clone.
 _VISIBLE_POOLS = (
-    "origin = 'simulated' AND substr(name, 1, 10) != 'sim:clone:' AND NOT EXISTS (SELECT 1 FROM"
+    "origin = 'simulated' AND last_poll_time IS NOT NULL"
+    " AND substr(name, 1, 10) != 'sim:clone:' AND NOT EXISTS (SELECT 1 FROM"
     f" {{schema}}{documents.name} AS mark WHERE mark.name = '{FROM_REAL_JOBS}' || whole.name)"
 )
 # A what-if's texts are asked for by their digests, which only the holder of a link knows.

@@ -18,9 +18,10 @@ from caraway.model.jobs.event_log import is_event_log
 from caraway.model.jobs.from_ad import is_job_ad, job_from_ad
 from caraway.model.jobs.job import Job
 from caraway.model.jobs.reader import LocatedJob, read_jobs_and_ads
-from caraway.model.kinds import KINDS, find_kind
+from caraway.model.kinds import KINDS, USER_KINDS, find_kind
 from caraway.model.records import Batch, PoolInfo
 from caraway.store import Store
+from caraway.store.restricted import FROM_REAL_JOBS
 from caraway.text.counts import count_of
 from caraway.text.tables import MAX_TITLE_LINES, has_header
 from collectors.files.csv_forms import AdRow, read_ad_rows, read_samples
@@ -102,6 +103,7 @@ class _Import:
             for of in KINDS
             for name in store.attributes(each, of)
         )
+        self._hidden: set[str] = set()
         self._notes: list[str] = []
         self._other_types: Counter[str] = Counter()
         self._used = 0
@@ -243,10 +245,18 @@ class _Import:
                     )
                 pool_name = self._new_name or written
                 pool = self._open(pool_name, written.startswith("sim:"))
+                if sample.kind in USER_KINDS and pool.info.name.startswith("sim:"):
+                    self._hide_from_guests(pool.info.name)
                 pool.add_sample(sample)
             except InputError as error:
                 raise InputError(f"{name}:{line}: {error}", option=error.option) from None
             yield pool
+
+    def _hide_from_guests(self, pool: str) -> None:
+        """A replay of real jobs can have the name of a pool that is served to everybody."""
+        if pool not in self._hidden:
+            self._hidden.add(pool)
+            self._store.put(FROM_REAL_JOBS + pool, b"")
 
     def _open(self, name: str, labelled_simulated: bool) -> PoolImport:
         """The pool that takes an ad or row, unless that would mix simulated data with real."""

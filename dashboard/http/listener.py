@@ -1,6 +1,7 @@
 """The HTTP server: Cheroot's settings, and the limits on what one client can hold."""
 
 import errno
+import io
 import ipaddress
 import logging
 import os
@@ -10,10 +11,12 @@ import sys
 import threading
 from collections.abc import Iterable
 from concurrent.futures import wait
+from contextlib import suppress
 from typing import Any, Self
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from cheroot import wsgi
+from cheroot.server import HTTPConnection
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from pebble import concurrent
 from werkzeug.wsgi import ClosingIterator
@@ -24,6 +27,9 @@ from dashboard.http.route import refusal
 
 # A client holds one while it sends or reads, so there are more than drawing pages needs.
 THREADS = 64
+# Of those, how many may wait for a request that has not all come.
+MAX_SENDERS = 24
+SMALL_BODY_BYTES = 2**20
 # A browser keeps up to six connections open.
 MAX_CONNECTIONS = 500
 MAX_HEADER_BYTES = 256 * 2**10
@@ -45,6 +51,7 @@ class Listener:
             request_queue_size=MAX_CONNECTIONS,
             timeout=MAX_SILENT_SECONDS,
         )
+        server.senders = _Senders()
         server.keep_alive_conn_limit = MAX_CONNECTIONS
         server.max_request_header_size = MAX_HEADER_BYTES
         server.max_request_body_size = MAX_UPLOAD_BYTES
@@ -89,11 +96,15 @@ class Listener:
             if not status.startswith(("413", "200") if is_upload else "413"):
                 while environ["wsgi.input"].read(2**16):
                     pass
+            self._server.senders.leave()
             return start_response(status, *others)
 
         length = environ.get("CONTENT_LENGTH", "0")
         if "HTTP_TRANSFER_ENCODING" in environ or not length.isdecimal():
             return refusal(413, "a request must state the length of its body")(environ, start)
+        if int(length) <= SMALL_BODY_BYTES:
+            environ["wsgi.input"] = io.BytesIO(environ["wsgi.input"].read())
+            self._server.senders.leave()
         if not (is_upload or environ["PATH_INFO"].endswith(".csv")):
             return self._application(environ, start)
         # A transfer can hold a thread for minutes, so most threads are kept for the pages.
@@ -122,7 +133,40 @@ def _check_address(host: str, port: int) -> None:
         raise InputError(f"--host {host!r}: not an address of this machine; give one") from None
 
 
+class _Senders:
+    """The threads that wait for a client. A newcomer ends the longest wait, once many do."""
+
+    def __init__(self) -> None:
+        self._sockets: dict[int, socket.socket] = {}
+        self._lock = threading.Lock()
+
+    def enter(self, client: socket.socket) -> None:
+        with self._lock:
+            self._sockets[threading.get_ident()] = client
+            if len(self._sockets) > MAX_SENDERS:
+                oldest = self._sockets.pop(next(iter(self._sockets)))
+                # What has come can still be read and answered. A TLS socket's own would end TLS.
+                with suppress(OSError):
+                    socket.socket.shutdown(oldest, socket.SHUT_RD)
+
+    def leave(self) -> None:
+        with self._lock:
+            self._sockets.pop(threading.get_ident(), None)
+
+
+class _Connection(HTTPConnection):
+    def communicate(self) -> bool:
+        self.server.senders.enter(self.socket)
+        try:
+            return bool(super().communicate())  # type: ignore[no-untyped-call]
+        finally:
+            self.server.senders.leave()
+
+
 class _Server(wsgi.Server):
+    ConnectionClass = _Connection
+    senders: _Senders
+
     def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
         """Cheroot's hook for logging. A client's failed handshake is no fault of the server."""
         if not isinstance(sys.exception(), ssl.SSLError):

@@ -4,7 +4,7 @@ from caraway.errors import InputError
 from caraway.model.kinds import daemons, slots, users
 from caraway.model.kinds.kind import Kind
 
-__all__ = ["AD_KINDS", "DAEMON_KINDS", "KINDS", "Kind", "find_kind"]
+__all__ = ["AD_KINDS", "DAEMON_KINDS", "KINDS", "USER_KINDS", "Kind", "find_kind"]
 
 _REGISTERED = (
     daemons.SCHEDD,
@@ -19,6 +19,8 @@ _REGISTERED = (
 KINDS = {kind.name: kind for kind in _REGISTERED}
 AD_KINDS = tuple(kind.name for kind in _REGISTERED if kind.my_types)
 DAEMON_KINDS = tuple(kind.name for kind in _REGISTERED if kind.is_daemon)
+# Those whose names are people's.
+USER_KINDS = (users.SUBMITTER.name, users.ACCOUNTING.name)
 
 
 def find_kind(name: str) -> Kind:

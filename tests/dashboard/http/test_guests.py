@@ -4,6 +4,7 @@ import inspect
 import io
 import json
 import re
+from collections.abc import Iterator
 from contextlib import closing
 from urllib.parse import urlencode
 
@@ -27,7 +28,7 @@ from tests.dashboard.pages.reading import Site, refresh_request
 
 NOW = 1_798_300_000
 REAL, LIVE, SIMULATED = "secret-import", "secret-cm.example.org", "sim:open:one"
-CLONES = ("sim:clone:secret", "sim:secret-saved:present")
+CLONES = ("sim:clone:secret", "sim:secret-saved:present", "sim:secret-run", "sim:secret-replay")
 SAMPLES = (
     "time,pool,kind,name,JobsSubmitted\n1798299000,{0},schedd,{1},1\n1798299015,{0},schedd,{1},2\n"
 )
@@ -56,7 +57,11 @@ def fill(store, recordings):
     for pool in (SIMULATED, *CLONES):
         text = SAMPLES.format(pool, "open" if pool == SIMULATED else "secret-schedd")
         import_files(store, [("run.csv", io.BytesIO(text.encode()))], pool, None)
+        if pool != "sim:secret-run":
+            store.append([Batch(PoolInfo(pool, "simulated", pool), polls=[Poll(NOW, True, 0)])])
     store.put(FROM_REAL_JOBS + CLONES[1], b"")
+    users = SAMPLES.replace("schedd", "submitter").format("sim:secret-replay", "secret-user@a/b")
+    import_files(store, [("run.csv", io.BytesIO(users.encode()))], None, None)
     store.append([Batch(PoolInfo(LIVE, "live", LIVE), polls=[Poll(NOW, False, 1, "secret fault")])])
     set_display_name(store, REAL, "secret name")
     store.put("boards/secret", BOARD.encode())
@@ -94,7 +99,7 @@ def test_no_reader_of_the_store_finds_a_hidden_pool(console):
         found = method(
             pool, *(given[each.name] for each in parameters if each.default is each.empty)
         )
-        return repr(list(found) if inspect.isgenerator(found) else found)
+        return repr(list(found) if isinstance(found, Iterator) else found)
 
     readers = [
         name

@@ -77,6 +77,17 @@ def test_a_download_that_reads_nothing_loses_its_place(start, monkeypatch):
     wait_until(lambda: site.get("/short.csv") == 200, "the place to be free")
 
 
+@pytest.mark.parametrize(
+    "sent", [b"", b"GET / HT", b"POST / HTTP/1.1\r\nContent-Length: 9999999\r\n\r\nx"]
+)
+def test_more_stalled_clients_than_threads_hold_up_nobody(start, monkeypatch, sent):
+    monkeypatch.setattr(listener, "MAX_SILENT_SECONDS", 10 * PATIENCE)
+    site = start()
+    for _ in range(2 * listener.THREADS):
+        site.connect().sendall(sent)
+    assert site.get("/") == 200
+
+
 def test_a_download_under_way_does_not_keep_the_process_alive(start):
     before = set(threading.enumerate())
     assert status(start().send("GET /endless.csv")) == 200
@@ -117,7 +128,8 @@ def test_it_speaks_tls_and_a_silent_client_holds_up_nobody(start, certificate, m
     monkeypatch.setattr(listener, "MAX_SILENT_SECONDS", 10 * PATIENCE)
     site = start(*certificate)
     assert site.listener.origin.startswith("https://")
-    site.connect()
+    for _ in range(2 * listener.THREADS):
+        site.connect()
     trusting = ssl.create_default_context(cafile=certificate[0])
     client = http.client.HTTPSConnection("127.0.0.1", site.port, timeout=PATIENCE, context=trusting)
     with closing(client):
