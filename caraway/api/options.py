@@ -26,7 +26,7 @@ _LOST_PLUS = re.compile(r"(^now|:[0-9]{2}(?:\.[0-9]+)?) (?=[0-9]+[a-z]\b|[01][0-
 class Option:
     help: str
     metavar: str | None = None
-    type: Literal["text", "flag", "integer", "duration", "time"] = "text"
+    type: Literal["text", "flag", "integer", "port", "duration", "time"] = "text"
     choices: tuple[str, ...] = ()
     # After the dashes, and in a URL. By default the field's name, with - for _.
     name: str = ""

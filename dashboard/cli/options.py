@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 from caraway.api.arguments import data_location
 from caraway.api.options import DATA, Option, parameters
-from caraway.api.site_files import ALERTS, THRESHOLDS
+from caraway.api.site_files import ALERTS
 from caraway.errors import InputError
 from dashboard.cli.output import say
 
@@ -33,6 +33,9 @@ class Duration(click.ParamType[float]):
             return parse_duration(str(value))
         except InputError as error:
             self.fail(f"{error}.", param, ctx)
+
+
+_TYPES = {"integer": int, "port": click.IntRange(0, 65535), "duration": Duration()}
 
 
 def choice(*values: str) -> click.Choice[str]:
@@ -66,7 +69,7 @@ def _last_value(context: click.Context, param: click.Parameter, values: tuple[An
 def declared(declaration: Option, *names: str, **settings: Any) -> Decorator:
     if declaration.positional:
         return click.argument(*names, metavar=declaration.metavar, **settings)
-    kind = {"integer": int, "duration": Duration()}.get(declaration.type, str)
+    kind = _TYPES.get(declaration.type, str)
     if declaration.type == "flag":
         settings["is_flag"] = True
     else:
@@ -106,5 +109,4 @@ def from_environment(name: str) -> bool:
 
 
 data_option = declared(DATA, default=data_location)
-thresholds_option = declared(THRESHOLDS)
 alerts_option = declared(ALERTS)

@@ -4,8 +4,12 @@ import ipaddress
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, cast
 from urllib.parse import urlsplit
 
+from caraway.api.options import DATA, Option
+from caraway.api.site_files import ALERTS, THRESHOLDS
+from caraway.api.what_if import VariedArguments
 from caraway.errors import InputError
 from caraway.text.source import read_source
 
@@ -17,29 +21,48 @@ MIN_RETENTION = 600
 _WEB_ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w./~%-]*)?", re.I)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ServeSettings:
-    """Raises InputError for a value that cannot be used. The options' help describes each."""
+def _file(help: str) -> Option:
+    return Option(help, "FILE", refers_to="file")
 
-    pool: tuple[str, ...]
-    via: str
-    jobs: bool
-    job_attributes: tuple[str, ...]
+
+_POOL = "A live pool's collector, or its high-availability list. Repeat it for more pools."
+_VIA = "Where a live pool's schedd ads come from. The schedds themselves give finer samples."
+_JOBS = "Also read the queues and histories of live pools' schedds."
+_ATTRIBUTES = "With --jobs, a site's own attributes to keep of each job."
+_INTERVAL = "Time between samples. Default: 15s for a live pool, 1s for a simulated one."
+_RETENTION = "How long samples are kept. A simulated pool's are kept for 7d at most."
+_BOARDS = "Keep boards as files in this folder, not in the store."
+_PUBLIC = "Let anyone who can connect look, but change nothing."
+_EXTERNAL = "Where people reach the console, for the links in notices. Default: where it listens."
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LivePools:
+    pool: Annotated[tuple[str, ...], Option(_POOL, "HOST[:PORT][,HOST...]", repeats=True)] = ()
+    via: Annotated[str, Option(_VIA, choices=("collector", "direct"))] = "collector"
+    jobs: Annotated[bool, Option(_JOBS, type="flag")] = False
+    job_attributes: Annotated[tuple[str, ...], Option(_ATTRIBUTES, "A,B", repeats=True)] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeSettings(VariedArguments, _LivePools):
+    """Raises InputError for a value that cannot be used."""
+
     # A database's URL may hold a password.
-    data: str = field(repr=False)
-    interval: float | None
-    retention: float
-    thresholds: tuple[str, ...]
-    alerts: tuple[str, ...]
-    boards: str | None
-    host: str
-    port: int
-    tls_certificate: str | None
-    tls_key: str | None
-    password_file: str | None
-    public: bool
-    url_prefix: str
-    external_url: str | None
+    data: Annotated[str | None, DATA] = field(default=None, repr=False)
+    interval: Annotated[float | None, Option(_INTERVAL, "S", "duration")] = None
+    retention: Annotated[float, Option(_RETENTION, "D", "duration")] = cast(float, "90d")
+    thresholds: Annotated[tuple[str, ...], THRESHOLDS] = ()
+    alerts: Annotated[tuple[str, ...], ALERTS] = ()
+    boards: Annotated[str | None, Option(_BOARDS, "DIR", refers_to="local")] = None
+    host: Annotated[str, Option("The address to listen on.", "ADDRESS")] = "127.0.0.1"
+    port: Annotated[int, Option("0 picks one.", "N", "port")] = 8050
+    tls_certificate: Annotated[str | None, _file("Speak HTTPS, with this PEM chain.")] = None
+    tls_key: Annotated[str | None, _file("Its private key, unless it is in that file.")] = None
+    password_file: Annotated[str | None, _file("Ask for the password on its first line.")] = None
+    public: Annotated[bool, Option(_PUBLIC, type="flag")] = False
+    url_prefix: Annotated[str, Option("The path to serve under, behind a proxy.", "P")] = "/"
+    external_url: Annotated[str | None, Option(_EXTERNAL, "URL")] = None
 
     def __post_init__(self) -> None:
         if self.password_file is not None and self.public:
