@@ -9,6 +9,7 @@ import click
 
 import caraway
 from caraway.analysis.series.csv_writer import csv_header
+from caraway.api.reader import COMMANDS
 from caraway.condor.knobs import KNOBS, Knob
 from caraway.findings import CHECKS
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, write_thresholds
@@ -136,6 +137,10 @@ def reference() -> str:
         *map(_command, cli.commands.values()),
         "## Routes",
         _table(["Route", "Gives"], ((f"`/{r.path.replace('path:', '')}`", r.help) for r in ROUTES)),
+        "`/COMMAND.csv`, such as `/export.csv`, streams the rows of "
+        + ", ".join(f"`{name}`" for name in COMMANDS)
+        + ". The query parameters are the command's options, but for those that name a file;"
+        " a flag is given as in `total=1`.",
         "A real pool needs [the token, the password or `--public`](running.md#access).",
         "## Python",
         "These names, their arguments and the columns of their frames are public."

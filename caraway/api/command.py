@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
@@ -16,16 +17,18 @@ if TYPE_CHECKING:
 Access = Literal["pools", "jobs", "admin"]
 
 
+@dataclass
 class Context:
     """What a command reads. The store is opened on first use, after the options have been read."""
 
-    def __init__(self, open_store: Callable[[], "Store"], now: float) -> None:
-        self._open_store = open_store
-        self.now = now
+    open_store: Callable[[], "Store"]
+    now: float
+    # A server has others to answer, so it limits the jobs that are read one by one.
+    most_jobs: int | None = None
 
     @cached_property
     def store(self) -> "Store":
-        return self._open_store()
+        return self.open_store()
 
     def store_if_any(self) -> "Store | None":
         from caraway.store import StoreError

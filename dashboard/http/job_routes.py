@@ -9,7 +9,6 @@ from caraway.analysis.jobs.job_figures import figures_csv
 from caraway.analysis.jobs.job_order import MAX_JOBS_SORTED, arranged, narrowed
 from caraway.analysis.series.lookup import find_pool
 from caraway.api.arguments import integer
-from caraway.api.command import Rows
 from caraway.model.jobs.job import JobFilter
 from caraway.model.jobs.record import JobRecord
 from caraway.state import PoolState
@@ -49,11 +48,6 @@ def _queued_jobs(console: Console) -> Response:
     return _as_chosen((job.record for job in found.jobs), "queued-jobs.csv")
 
 
-def _workflows(console: Console) -> Response:
-    listed = list_workflows(_state(console), request.args.get("subject", ""))
-    return csv_response(Rows.of(listed.frame()).csv(), "workflows.csv")
-
-
 def _workflow_jobs(console: Console) -> Response:
     state, records = _state(console), []
     listed = list_workflows(state, request.args.get("workflow", "0"), MAX_JOBS_OF_ONE)
@@ -69,6 +63,5 @@ def _workflow_jobs(console: Console) -> Response:
 JOB_ROUTES = (
     Route("finished-jobs.csv", _stored_jobs, Role.GUEST),
     Route("queued-jobs.csv", _queued_jobs, Role.GUEST),
-    Route("workflows.csv", _workflows, Role.GUEST),
     Route("workflow-jobs.csv", _workflow_jobs, Role.GUEST),
 )

@@ -12,9 +12,6 @@ from flask import Response, request, stream_with_context
 from caraway.analysis.jobs.timeline import usage_timeline
 from caraway.analysis.jobs.usage import usage_report
 from caraway.api.arguments import period
-from caraway.api.command import Context
-from caraway.api.commands.events import Events
-from caraway.api.options import from_url
 from caraway.errors import CarawayError, InputError
 from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
 from caraway.text.times import format_time, parse_time
@@ -29,8 +26,8 @@ from dashboard.http.routes import csv_response
 Step = dict[str, Any]
 
 
-def _usage_csv(console: Console) -> Response:
-    """What `caraway usage` prints; or with `steps_in`, a zone, what the page's charts draw."""
+def _usage_steps(console: Console) -> Response:
+    """What Usage's charts draw, in steps of the zone `steps_in`."""
     args, store = request.args, console.store
     pool, by = args.get("pool", ""), args.get("by", "submitter")
     start, end = period(console.clock(), start=args.get("from"), end=args.get("to"))
@@ -38,16 +35,8 @@ def _usage_csv(console: Console) -> Response:
         raise InputError("give both ends of the range, as from and to")
     report = usage_report(store, pool, by, start, end, most_jobs=MAX_JOBS_READ_FOR_A_PAGE)
     name = f"{pool}-usage-by-{report.by}-{format_time(start)[:10]}-to-{format_time(end)[:10]}"
-    if "steps_in" not in args:
-        return csv_response(report.csv(), name)
-    timeline = usage_timeline(store, pool, report, start, end, named_zone(args["steps_in"]))
+    timeline = usage_timeline(store, pool, report, start, end, named_zone(args.get("steps_in", "")))
     return csv_response(timeline.csv(), f"{name}-steps")
-
-
-def _events_csv(console: Console) -> Response:
-    command = from_url(Events, request.args.to_dict(flat=False))
-    rows = command.rows(Context(lambda: console.store, console.clock()))
-    return csv_response(rows.csv(), f"{command.pool}-events")
 
 
 def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterator[bytes]:
@@ -101,8 +90,7 @@ def page_routes(after_import: Callable[[], None]) -> list[Route]:
         return Response(steps, mimetype="application/x-ndjson")
 
     return [
-        Route("usage.csv", _usage_csv, Role.GUEST),
-        Route("events.csv", _events_csv, Role.GUEST),
+        Route("usage-steps.csv", _usage_steps, Role.GUEST),
         Route("cores-held.csv", cores_held_csv, Role.GUEST),
         Route("upload", upload, Role.ADMINISTRATOR, method="POST"),
     ]

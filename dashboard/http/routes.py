@@ -7,12 +7,11 @@ from typing import Any
 from flask import Response, jsonify, request
 from werkzeug.utils import secure_filename
 
-from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.lookup import find_pool
 from caraway.analysis.series.query import Query
 from caraway.analysis.steps.aggregates import Step
 from caraway.api.commands.export import Export
-from caraway.api.options import from_url, parameters
+from caraway.api.options import parameters
 from caraway.condor.ads.writer import write_long
 from caraway.errors import CarawayError, InputError
 from caraway.model.kinds import AD_KINDS
@@ -56,13 +55,6 @@ def _last_words(name: str) -> str:
 def _first_of(names: Sequence[str]) -> list[str]:
     rest = [f"and-{len(names) - 1}-more"] if len(names) > 1 else []
     return [name[:_FILENAME_PART_LENGTH] for name in names[:1]] + rest
-
-
-def _export(console: Console) -> Response:
-    export = from_url(Export, request.args.to_dict(flat=False))
-    query, step = export.query(console.clock()), export.steps()
-    chunks = export_csv(console.store, query, step)
-    return csv_response(chunks, csv_filename(query, step))
 
 
 def _ads(console: Console, pool: str, kind: str) -> Response:
@@ -136,13 +128,6 @@ def _pool_health(console: Console, pool: str) -> dict[str, Any]:
 
 
 ROUTES = (
-    Route(
-        "export.csv",
-        _export,
-        Role.GUEST,
-        "Samples as CSV, streamed. Takes the options of `caraway export` as query parameters;"
-        " a flag is given as in `total=1`.",
-    ),
     Route(
         "ads/<path:pool>/<kind>",
         _ads,

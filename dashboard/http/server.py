@@ -17,6 +17,7 @@ from collectors.sampler.sampler import Sampler
 from collectors.sampler.schedule import sampling
 from dashboard.context.console import Console, Role
 from dashboard.http.access import Guard, ask_for_token
+from dashboard.http.command_routes import COMMAND_ROUTES
 from dashboard.http.form_route import form_route
 from dashboard.http.job_routes import JOB_ROUTES
 from dashboard.http.listener import Listener
@@ -43,7 +44,7 @@ def build_server(console: Console, access: Access) -> Flask:
     # So far there are only the frame, its scripts and the callbacks, which go through `screens`.
     needs = dict.fromkeys(server.view_functions, Role.GUEST)
     of_pages = *JOB_ROUTES, *run_routes(), *page_routes(screens.forget), form_route(screens)
-    for route in (*ROUTES, *NEAR_MISSES, *of_pages):
+    for route in (*ROUTES, *COMMAND_ROUTES, *NEAR_MISSES, *of_pages):
         view = partial(_answer, route)
         server.add_url_rule(prefix + route.path, route.path, view, methods=[route.method])
         needs[route.path] = route.role

@@ -96,7 +96,7 @@ def _csv_address(view: View, report: UsageReport, more: Changes | None = None) -
     """A run is not in the store, where the download would look for it."""
     start, end = map(format_time, view.range)
     params = {"pool": view.pool.name, "by": report.by, "from": start, "to": end, **(more or {})}
-    return "" if view.shows_run else view.link("usage.csv", params)
+    return "" if view.shows_run else view.link("usage-steps.csv" if more else "usage.csv", params)
 
 
 def _name_cell(view: View, by: str, name: str) -> Row:

@@ -32,5 +32,6 @@ class Usage(Command):
         from caraway.analysis.jobs.usage import usage_report
 
         ends = period(context.now, self.start, self.end, self.month)
-        report = usage_report(context.store, str(self.pool), str(self.by), *ends, is_charted=False)
+        asked = context.store, str(self.pool), str(self.by), *ends
+        report = usage_report(*asked, most_jobs=context.most_jobs, is_charted=False)
         return Rows(report.frame, report.csv, lambda: report.notes)

@@ -52,7 +52,7 @@ def workflow_table(view: View, workflows: list[Workflow], *, of_one: bool = Fals
     help, csv = "DAGs, factories and batches. Those that are stuck come first", ""
     if len(workflows) > MAX_ROWS:
         help += f". These are {MAX_ROWS} of {len(workflows):,}: find a submitter for the others"
-        asked = {"subject": view.params.get("submitter"), "to": view.params.get("to")}
+        asked = {"subject": view.params.get("submitter"), "at": view.params.get("to")}
         csv = view.link("workflows.csv", {"pool": view.pool.name, **asked})
     return table("workflows", "Workflows", columns, rows, help, csv_address=csv) if rows else None
 
