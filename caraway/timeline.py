@@ -1,6 +1,7 @@
 """One timeline of a pool: what changed, which alerts fired, and what people did and noted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from caraway.alerts.notices import CLOSED, RESOLVED, state_of
 from caraway.alerts.stored import alerts_between
@@ -11,6 +12,7 @@ from caraway.model.history import History
 from caraway.model.kinds import DAEMON_KINDS
 from caraway.model.records import TimelineEntry
 from caraway.state.config import knob_changes
+from caraway.state.workload import RESTART_SECONDS
 from caraway.store import Store
 from caraway.store.pools import MAX_AUTHOR, MAX_DETAIL
 from caraway.store.schema import LATEST_TIME
@@ -29,23 +31,39 @@ _DAEMON_EVENTS = {
 
 
 def timeline(
-    store: Store, pool: str, start: int | None = None, end: int | None = None
+    store: Store,
+    pool: str,
+    start: int | None = None,
+    end: int | None = None,
+    most_of_machines: int | None = None,
 ) -> list[TimelineEntry]:
-    """In time order. Raises InputError if the store has no such pool."""
+    """In time order. Raises InputError if the store has no such pool.
+
+    Glideins come and go all day, so the entries about machines can be limited to the newest.
+    """
     find_pool(store, pool)
     first, last = start or 0, LATEST_TIME if end is None else end
-    entries = [*changes(store, pool, first, last), *_alerts(store, pool, first, last)]
+    entries = changes(store, pool, first, last, most_of_machines)
+    entries += _alerts(store, pool, first, last)
     return sorted(entries, key=lambda entry: entry.time)
 
 
-def changes(history: History, pool: str, start: int, end: int) -> list[TimelineEntry]:
+def changes(
+    history: History, pool: str, start: int, end: int, most_of_machines: int | None
+) -> list[TimelineEntry]:
     """The timeline without its alerts, in no order."""
     knobs = [
         TimelineEntry(kind, name, time, "knob", f"{knob} from {_text(old)} to {_text(new)}")
         for time, kind, name, knob, old, new in knob_changes(history, pool, start, end)
     ]
-    stored = stored_entries(history, pool, start, end) if isinstance(history, Store) else []
-    return [*_daemon_events(history, pool, start, end), *knobs, *_floods_once(stored)]
+    stored = []
+    if isinstance(history, Store):
+        stored = stored_entries(history, pool, start, end, most_of_machines)
+    return [
+        *_restarts_once(_daemon_events(history, pool, start, end)),
+        *knobs,
+        *_floods_once(stored),
+    ]
 
 
 def subject_of(entry: TimelineEntry) -> str:
@@ -83,6 +101,20 @@ def _daemon_events(history: History, pool: str, start: int, end: int) -> Iterato
         # Every daemon appears in the first poll.
         if what != "appeared" or history.last_good_poll(pool, time - 1):
             yield TimelineEntry(kind, name, time, _DAEMON_EVENTS[what])
+
+
+def _restarts_once(entries: Iterable[TimelineEntry]) -> Iterator[TimelineEntry]:
+    """A daemon that withdraws its ad while it restarts has not left the pool."""
+    for _, own in groupby(sorted(entries), key=lambda entry: entry[:2]):
+        kept: list[TimelineEntry] = []
+        for entry in sorted(own, key=lambda each: (each.time, each.event == "joined")):
+            kept.append(entry)
+            events = [each.event for each in kept[-3:]]
+            if events == ["left", "restart", "joined"] and (
+                entry.time - kept[-3].time <= RESTART_SECONDS
+            ):
+                kept[-3:] = [kept[-2]]
+        yield from kept
 
 
 def _floods_once(entries: Sequence[TimelineEntry]) -> Iterator[TimelineEntry]:

@@ -15,12 +15,26 @@ _ENTRIES = (
     .where(pools.c.name == bindparam("pool"))
     .where(timeline.c.time.between(bindparam("start"), bindparam("end")))
 )
+_NOT_OF_MACHINES = _ENTRIES.where(timeline.c.kind != "machine")
+_NEWEST_OF_MACHINES = (
+    _ENTRIES.where(timeline.c.kind == "machine")
+    .order_by(timeline.c.time.desc())
+    .limit(bindparam("most"))
+)
 
 log = logging.getLogger(__name__)
 
 
-def stored_entries(store: Store, pool: str, start: int, end: int) -> list[TimelineEntry]:
-    return [TimelineEntry(*row) for row in store.rows(_ENTRIES, pool=pool, start=start, end=end)]
+def stored_entries(
+    store: Store, pool: str, start: int, end: int, most_of_machines: int | None
+) -> list[TimelineEntry]:
+    where = {"pool": pool, "start": start, "end": end}
+    if most_of_machines is None:
+        rows = store.rows(_ENTRIES, **where)
+    else:
+        of_machines = store.rows(_NEWEST_OF_MACHINES, most=most_of_machines, **where)
+        rows = [*store.rows(_NOT_OF_MACHINES, **where), *of_machines]
+    return [TimelineEntry(*row) for row in rows]
 
 
 def record_action(

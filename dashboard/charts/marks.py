@@ -14,12 +14,18 @@ from dashboard.context.view import View
 
 def marks_of(view: View, queries: Sequence[Query]) -> list[Mark]:
     marks = {
-        Mark(entry.time, _text(entry))
+        Mark(entry.time, _text(view, pool, entry))
         for pool in {pool for query in queries for pool in query.pools}
-        for entry in changes(view.history, pool, *view.range)
+        for entry in _changes(view, pool)
         if any(pool in query.pools and _concerns(entry, query) for query in queries)
     }
     return sorted(marks if view.shows_run else marks | _alert_marks(view, queries))
+
+
+def _changes(view: View, pool: str) -> list[TimelineEntry]:
+    if (key := (pool, *view.range)) not in view.changes:
+        view.changes[key] = changes(view.history, *key, MAX_MARKS)
+    return view.changes[key]
 
 
 def _concerns(entry: TimelineEntry, query: Query) -> bool:
@@ -35,8 +41,9 @@ def _concerns(entry: TimelineEntry, query: Query) -> bool:
     return entry.kind == KINDS[query.kind].publisher
 
 
-def _text(entry: TimelineEntry) -> str:
-    subject = "" if entry.kind in DAEMON_KINDS else subject_of(entry)
+def _text(view: View, pool: str, entry: TimelineEntry) -> str:
+    is_only_one = entry.kind in DAEMON_KINDS and len(view.history.names(pool, entry.kind)) == 1
+    subject = "" if is_only_one else subject_of(entry)
     event = "" if entry.event == "knob" else entry.event
     return " ".join(filter(None, [event, subject, detail_of(entry)]))
 

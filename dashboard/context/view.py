@@ -17,7 +17,7 @@ from caraway.experiments.run import Run
 from caraway.findings import Finding
 from caraway.ingest.ad_fields import MAX_TIME
 from caraway.model.history import History
-from caraway.model.records import PoolInfo
+from caraway.model.records import PoolInfo, TimelineEntry
 from caraway.overview.survey import Survey
 from caraway.state.staleness import is_fresh
 from caraway.text.times import parse_range
@@ -98,6 +98,8 @@ class View:
     default_range: tuple[str, int] | None = None
     # What the address asks for and the page cannot show. They stand above the body.
     warnings: list[str] = field(default_factory=list)
+    # By pool and range, what its charts may be marked with.
+    changes: dict[tuple[str, int, int], list[TimelineEntry]] = field(default_factory=dict)
     # The charts drawn so far, in order.
     charts: list[DrawnChart] = field(default_factory=list)
     # The time for which the page answers, in words. It stands once, above the body.

@@ -47,7 +47,7 @@ def _moment(view: View) -> _Moment | None:
     if "at" in view.params:
         with about_option("at"):
             time = parse_time(view.params["at"], view.now)
-    elif entries := timeline(store, pool):
+    elif entries := timeline(store, pool, most_of_machines=1):
         time = entries[-1].time
     else:
         return None
@@ -87,8 +87,8 @@ def _config_line(knob: str, value: str | None) -> str:
 
 
 def _text(view: View, entry: TimelineEntry) -> str:
-    what = " ".join(filter(None, [subject_of(entry), local_times(view, detail_of(entry))]))
-    return f"{view.moment(entry.time)}, {entry.event}: {what}"
+    what = ": ".join(filter(None, [subject_of(entry), local_times(view, detail_of(entry))]))
+    return f"{view.moment(entry.time)}, {entry.event}, {what}"
 
 
 def choose_schedd(view: View) -> None:
@@ -104,9 +104,12 @@ def draw_controls(view: View) -> list[Part]:
     choices = controls.pool_choice(view, resets="at name metric")
     if (moment := _moment(view)) is None:
         return choices
-    entries = timeline(view.console.store, view.pool.name)[-MAX_EVENTS_OFFERED:][::-1]
+    entries = timeline(view.console.store, view.pool.name, most_of_machines=MAX_EVENTS_TOLD)
     at = view.params.get("at", format_time(moment.time))
-    events = {format_time(each.time): _text(view, each)[:120] for each in entries}
+    events = {
+        format_time(each.time): _text(view, each)[:120]
+        for each in entries[::-1][:MAX_EVENTS_OFFERED]
+    }
     events[at] = _text(view, moment.entries[0])[:120] if moment.entries else at
     options = side_by_side.metric_options(view, [view.pool])
     metrics, _ = side_by_side.metric_controls(view, options, _default_metrics(moment))

@@ -39,10 +39,11 @@ def _row(view: View, place: int, entry: TimelineEntry) -> Part:
     if entry.event == NOTE and not view.console.read_only:
         note = controls.field(f"note-{place}", "note", "Note", _note_key(entry))
         tools.append(controls.form("remove-note", [html.Div(note, hidden=True)], "Remove"))
+    subject, detail = subject_of(entry), local_times(view, detail_of(entry))
     parts = [
         html.Span(view.moment(entry.time), className="help"),
         html.Div(blocks.badge(entry.event, "warning" if entry.event in _TROUBLE else "event")),
-        html.P([html.Strong(subject_of(entry)), " ", local_times(view, detail_of(entry))]),
+        html.P([html.Strong(subject), ": " if subject and detail else "", detail]),
         html.Div(tools, className="links"),
     ]
     return html.Div(parts, className="finding timeline-entry", id=f"entry {place} {entry.time}")
@@ -105,9 +106,11 @@ def draw_body(view: View) -> list[Part]:
     entries = _entries(view)
     if not entries:
         return [blocks.intro("No change was seen in this range.")]
-    counts = Counter(entry.event for entry in entries).most_common()
-    listed = ", ".join(f"{event} ({count:,})" for event, count in counts)
-    return [blocks.intro(f"In this range: {listed}."), _list(view, entries)]
+    last, counts = entries[0], Counter(entry.event for entry in entries).most_common()
+    whose = f" of {subject_of(last)}" if last.name else ""
+    listed = ", ".join(f"{count:,} \N{MULTIPLICATION SIGN} {event}" for event, count in counts)
+    answer = f"The last event was “{last.event}”{whose}, at {view.moment(last.time)}."
+    return [blocks.intro(f"{answer} This range has {listed}."), _list(view, entries)]
 
 
 PAGE = Page(

@@ -80,10 +80,16 @@ def test_an_upgrade_with_a_new_knob_is_seen_across_a_stop_of_caraway(pool):
     ]
 
 
-def test_a_daemon_that_leaves_and_comes_back_upgraded(pool):
-    pool.poll(schedd()).poll().poll(schedd(170, "25.7.2"))
-    events = [line.split()[:2] for line in pool.lines]
-    assert events == [["120", "left"], ["170", "restart"], ["170", "upgrade"], ["180", "joined"]]
+@pytest.mark.parametrize(
+    ("polls_away", "events"),
+    [(1, ["restart", "upgrade"]), (5, ["left", "restart", "upgrade", "joined"])],
+)
+def test_a_daemon_that_leaves_and_comes_back_upgraded(pool, polls_away, events):
+    pool.poll(schedd())
+    for _ in range(polls_away):
+        pool.poll()
+    pool.poll(schedd(pool.now - NOON + 50, "25.7.2"))
+    assert [line.split()[1] for line in pool.lines] == events
 
 
 def test_factors_and_quotas(pool):
@@ -146,6 +152,12 @@ class TestMachines:
     def test_many_share_an_entry(self, pool):
         pool.poll(slots=[slot(name) for name in "abcde"]).poll(slots=[slot("a")])
         assert pool.lines == ["120 left  4 machines: b, c, d, e"]
+
+    def test_they_can_be_limited_without_losing_other_events(self, pool):
+        for name in "abc":
+            pool.poll(schedd(30 if name > "a" else 0), slots=[slot(name)])
+        entries = timeline(pool.store, POOL.name, most_of_machines=2)
+        assert [each.time - NOON for each in entries] == [30, 180, 180]
 
 
 def test_an_import_gives_the_same_however_often_it_is_made(tmp_path, capsys):
