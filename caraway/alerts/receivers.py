@@ -127,8 +127,9 @@ class Receiver:
                 body, title, _NOTIFY_TYPES.get(state, "info"), apprise.NotifyFormat.TEXT
             ) as result,
         ):
-            said = (entry.message for entry in result.logs())
-            return "" if result else next(said, "It did not take the notice")
+            # Read to its end: until then the iterator holds a lock that a finaliser waits for.
+            said = [entry.message for entry in result.logs()]
+            return "" if result else next(iter(said), "It did not take the notice")
 
 
 def load_services(address: str) -> list["NotifyBase"]:

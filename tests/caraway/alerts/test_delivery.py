@@ -1,6 +1,7 @@
 """Notices on their way to real servers on loopback."""
 
 import logging
+import subprocess
 import sys
 
 import pytest
@@ -12,7 +13,7 @@ from caraway.alerts.statuses import receiver_statuses
 from caraway.store import StoreError
 from tests.caraway.alerts.watching import IDLE_RULE, Watched, notify, settings_of
 from tests.receivers import SECRET, MailServer, Webhook
-from tests.serving import PATIENCE, free_port, wait_until
+from tests.serving import PATIENCE, ROOT, free_port, wait_until
 
 FIRED, RESOLVED = "[warning] cm.example.org: many-idle", "[resolved] cm.example.org: many-idle"
 
@@ -176,3 +177,16 @@ def test_other_users_of_urllib3_still_log(store, webhook, server_log):
     logging.getLogger("urllib3.connectionpool").warning("of another request")
     assert server_log.getvalue().endswith("of another request\n")
     assert SECRET not in server_log.getvalue()
+
+
+def test_a_failed_send_leaves_no_lock_that_would_hang_an_exit(webhook):
+    webhook.status = 500
+    program = (
+        "from caraway.alerts.alerts_file import Source, read_alerts\n"
+        "from caraway.alerts.notices import send_test\n"
+        f"[receiver] = read_alerts([Source('a', {notify(webhook.url)!r})]).receivers\n"
+        "import gc; gc.disable()\n"
+        "print([send_test(receiver, 0) for _ in range(3)])"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, timeout=PATIENCE)
+    assert b"error=500" in printed
