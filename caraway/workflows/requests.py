@@ -38,6 +38,9 @@ class RequestAdvice(NamedTuple):
     cores_used: Spread | None
     memory_used: Spread | None
     advice: str
+    # Had these jobs asked for less, as advised.
+    saved_core_hours: float
+    saved_gib_hours: float
 
 
 def advise_requests(members: Iterable[Member]) -> list[RequestAdvice]:
@@ -57,7 +60,7 @@ def _advise(cpus: float, memory: float | None, jobs: list[Member]) -> RequestAdv
         return None
     long = [job for job in good if job.runs[-1].seconds >= MIN_RUN_SECONDS]
     cores, used = _spread(map(_cores_used, long)), _spread(job.memory_used for job in long)
-    lines = []
+    lines, spare_cores, spare_memory = [], 0.0, 0.0
     if outgrew := sum(job.hold_code == _OUTGREW for job in jobs):
         # Those that finished are the ones that fitted.
         lines.append(f"more memory: {outgrew:,} outgrew this request, and were held")
@@ -65,12 +68,16 @@ def _advise(cpus: float, memory: float | None, jobs: list[Member]) -> RequestAdv
         wanted = _MEMORY_STEP * math.ceil(max(used.p95 * _HEADROOM, used.most) / _MEMORY_STEP)
         if used.most > memory or wanted <= 0.75 * memory:
             lines.append(f"request_memory = {wanted}")
+            spare_memory = max(0, memory - wanted) / 1024
     if cores and (wanted := max(1, math.ceil(cores.p95 - 0.2))) != cpus:
         lines.append(f"request_cpus = {number(wanted)}")
+        spare_cores = max(0, cpus - wanted)
     unmeasured = f"too little is known: it takes {MIN_JOBS} runs of {MIN_RUN_SECONDS} s or more"
     advice = "; ".join(lines) or ("what they do" if used or cores else unmeasured)
     seconds = _percentiles([job.runs[-1].seconds for job in good])
-    return RequestAdvice(cpus, memory, len(good), seconds, cores, used, advice)
+    hours = sum(run.seconds * job.hosts for job in good for run in job.runs) / 3600
+    saved = spare_cores * hours, spare_memory * hours
+    return RequestAdvice(cpus, memory, len(good), seconds, cores, used, advice, *saved)
 
 
 def _cores_used(job: JobRecord) -> float | None:

@@ -13,6 +13,10 @@ from caraway.errors import CarawayError
 from caraway.ingest.ad_fields import kind_of, name_of
 from caraway.ingest.queue_groups import grouping_attributes
 from caraway.model.history import History
+from caraway.model.jobs.attributes import JobAttributes
+from caraway.model.jobs.from_ad import job_from_ad
+from caraway.model.jobs.job import Job
+from caraway.model.jobs.privacy import without_private
 from caraway.model.records import Batch
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.state import PoolState
@@ -26,11 +30,16 @@ from collectors.live.retry import Retry
 QUEUE_SECONDS = 120
 HISTORY_SECONDS = 60
 MAX_QUEUE_PAUSE_SECONDS = 600
+STARTED_SECONDS = 240
+MAX_STARTED_PAUSE_SECONDS = 1800
+MAX_STARTED_JOBS = 100_000
 MAX_DUTY_CYCLE = 0.9
 MAX_SCHEDDS_AT_ONCE = 3
 
 # A schedd that is slow to answer rests for this many times as long.
 _REST_FACTOR = 20
+# A schedd with many jobs that have started is asked for them less often.
+_STARTED_JOBS_PER_SECOND = 5
 # Which attributes matter to matching is known only once the machines are.
 _WAIT_FOR_MACHINES_SECONDS = 60
 
@@ -39,6 +48,7 @@ _WAIT_FOR_MACHINES_SECONDS = 60
 class _Replies:
     queue: QueueSnapshot | None = None
     finished: FinishedJobs | None = None
+    started: list[Job] | None = None
 
 
 @dataclass(slots=True)
@@ -47,6 +57,7 @@ class _Schedd:
     reader: HistoryReader
     queue: Retry = field(default_factory=Retry)
     history: Retry = field(default_factory=Retry)
+    started: Retry = field(default_factory=Retry)
     holds: HoldLog = field(default_factory=HoldLog)
     visit: Future[_Replies] | None = None
     is_listed: bool = True
@@ -90,7 +101,7 @@ class JobPoll:
             for each in self._schedds.values()
             for problem in (
                 each.overload or each.queue.problem or each.caveat,
-                each.history.problem,
+                each.history.problem or each.started.problem,
             )
             if problem and each.is_listed
         ]
@@ -141,6 +152,8 @@ class JobPoll:
             batch.queues.append(replies.queue)
             caveat = replies.queue.caveat
             schedd.caveat = caveat and f"schedd {schedd.name}: {caveat}"
+        if replies.started is not None:
+            batch.started[schedd.name] = replies.started
         if replies.finished:
             batch.jobs += replies.finished.jobs
             batch.gaps += replies.finished.gaps
@@ -167,8 +180,10 @@ class JobPoll:
             try:
                 if wants_queue:
                     replies.queue = _read_queue(process.ask, schedd, address, matching, clock)
+                names = projection(JOB_ATTRIBUTES, self._attributes, matching)
+                if replies.queue and schedd.started.is_due(now, MAX_STARTED_PAUSE_SECONDS):
+                    replies.started = _read_started(process.ask, schedd, address, names, clock)
                 if wants_history:
-                    names = projection(JOB_ATTRIBUTES, self._attributes, matching)
                     replies.finished = self._read_history(process.ask, schedd, ad, names, clock)
             finally:
                 self._free.put(process)
@@ -216,6 +231,28 @@ def _read_queue(
     pause = min(max(QUEUE_SECONDS, _REST_FACTOR * (clock() - began)), MAX_QUEUE_PAUSE_SECONDS)
     schedd.queue = Retry(next_try=began + pause)
     return queue
+
+
+def _read_started(
+    ask: Ask,
+    schedd: _Schedd,
+    address: ScheddAddress,
+    names: Sequence[str],
+    clock: Callable[[], float],
+) -> list[Job] | None:
+    """For usage. Only these jobs are read one by one, and so seldom."""
+    began = int(clock())
+    try:
+        query = "JobStartDate isnt undefined", "Default", (*names, "ServerTime"), MAX_STARTED_JOBS
+        ads = put_query(ask, address, *query)
+    except QueryError as error:
+        schedd.started.fail(f"no running jobs of schedd {schedd.name}: it {error}", clock())
+        return None
+    pause = max(STARTED_SECONDS, len(ads) / _STARTED_JOBS_PER_SECOND)
+    schedd.started = Retry(next_try=began + min(pause, MAX_STARTED_PAUSE_SECONDS))
+    if len(ads) >= MAX_STARTED_JOBS:
+        schedd.started.problem = f"usage counts only {len(ads):,} queued jobs of {schedd.name}"
+    return [Job(job_from_ad(JobAttributes(ad), began), without_private(ad)) for ad in ads]
 
 
 def _overload(name: str, ad: Ad) -> str:

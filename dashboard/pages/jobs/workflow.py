@@ -12,7 +12,6 @@ from caraway.why import why_idle
 from caraway.workflows.course import course
 from caraway.workflows.listing import MAX_JOBS_OF_ONE, list_workflows, with_queued
 from caraway.workflows.members import Member
-from caraway.workflows.requests import RequestAdvice, advise_requests
 from dashboard.charts.cards import card
 from dashboard.charts.charts import palette_of
 from dashboard.charts.figures import Axes, Trace, time_figure
@@ -20,24 +19,14 @@ from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import job_table
+from dashboard.pages.jobs.request_table import request_table
 from dashboard.pages.jobs.workflow_table import title_of, workflow_address, workflow_table
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times, with_code
-from dashboard.widgets.tables import Column, Row, table
 
 MAX_JOBS_LINKED = 12
-MAX_SIZES = 20
 
-_SPREAD = (("median", "Median"), ("p95", "95%"), ("most", "Most"))
-_REQUEST_COLUMNS = (
-    Column("size", "They request", "text"),
-    Column("jobs", "Jobs"),
-    *(Column(f"memory_used_{key}", text, group="Peak memory (MiB)") for key, text in _SPREAD),
-    *(Column(f"cores_used_{key}", text, group="Cores used") for key, text in _SPREAD[:2]),
-    *(Column(f"seconds_{key}", text, "duration", group="Run time") for key, text in _SPREAD[::2]),
-    Column("advice", "They should request", "prose"),
-)
 _STATUSES_NAMED = {"failed": ("completed", "removed"), "held": ("held",), "idle": ("idle",)}
 _BADGES = {"dagman": "DAGMan", "sub-dag": "sub-DAG"}
 
@@ -67,7 +56,7 @@ def draw(view: View, name: str) -> list[Part]:
         blocks.tiles(_tiles(workflow)),
         _why_idle(view, workflow),
         _chart(view, workflow, jobs),
-        _requests(jobs),
+        request_table(jobs),
         job_table(view, "page", "Its jobs", records, "", ("workflow-jobs.csv", csv), nodes)
         if jobs
         else None,
@@ -176,25 +165,6 @@ def _chart(view: View, workflow: Workflow, jobs: list[Member]) -> Part:
     drawn = DrawnChart("workflow", title, figure, "", help, title_of(workflow), [view.pool])
     view.charts.append(drawn)
     return card(view, drawn)
-
-
-def _requests(jobs: list[Member]) -> Part:
-    rows = [_request_row(each) for each in advise_requests(jobs)[:MAX_SIZES]]
-    help = (
-        "From those that succeeded. Memory is a fifth above the 95th percentile, and fits them all"
-    )
-    return table("requests", "What its jobs used", _REQUEST_COLUMNS, rows, help) if rows else None
-
-
-def _request_row(each: RequestAdvice) -> Row:
-    size = count_of(each.cpus, "core") + (f", {each.memory:,.0f} MiB" if each.memory else "")
-    figures = {
-        f"{name}_{key}": getattr(spread, key)
-        for name in ("memory_used", "cores_used", "seconds")
-        if (spread := getattr(each, name))
-        for key, _ in _SPREAD
-    }
-    return {"size": size, "jobs": each.jobs, "advice": each.advice, **figures}
 
 
 def _facts(view: View, workflow: Workflow) -> Part:

@@ -173,3 +173,5 @@ def test_what_its_jobs_should_request(listed, more, advice):
     [(_, members)] = listed([ended(1, n, TotalSubmitProcs=6, **more) for n in range(6)]).found
     [found] = advise_requests(members.jobs)
     assert found.advice.startswith(advice)
+    saved = (2048 - 640) / 1024 * 600 / 3600 if "640" in advice else 0
+    assert (found.saved_gib_hours, found.saved_core_hours) == (pytest.approx(saved), 0)

@@ -6,15 +6,17 @@ from io import BytesIO
 
 import pytest
 
+from caraway.analysis.jobs.usage import usage_report
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
 from caraway.errors import InputError
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
+from caraway.state.workflows import queued_workflows
 from collectors.live.jobs import queue
 from collectors.live.jobs.questions import JOB_ATTRIBUTES, projection
 from collectors.sampler.sampled_pools import site_job_attributes
-from tests.collectors.live.jobs.schedds import SLOT, Site, T, projected, queued
+from tests.collectors.live.jobs.schedds import SLOT, Site, T, finished, projected, queued
 from tests.serving import wait_until
 
 REFUSED = "refused the query or could not be reached"
@@ -177,3 +179,51 @@ def test_a_group_that_the_schedd_sends_twice_counts_once():
     site.ap.queue, site.ap.sends_groups = [queued(1, 0), queued(1, 1), queued(2, status=2)], 2
     site.poll(2)
     assert groups(site) == [("alice", "idle", 2, 0), ("alice", "running", 1, 0)]
+
+
+def test_workflows_are_read_in_groups_with_their_held_nodes_named():
+    site, of_dag = Site(), {"DAGManJobId": 1, "TotalSubmitProcs": 1}
+    counts = {"DAG_NodesTotal": 50, "DAG_NodesDone": 9, "DAG_NodesFailed": 0, "DAG_NodesQueued": 31}
+    site.ap.queue = [
+        queued(1, status=2, JobUniverse=7, JobBatchName="w.dag+1", TotalSubmitProcs=1, **counts),
+        *(queued(n, **of_dag) for n in range(2, 32)),
+        queued(32, status=5, DAGNodeName="fit", HoldReason="no /home/alice/in.dat", **of_dag),
+        *(queued(n, JobBatchName="scan", TotalSubmitProcs=1) for n in (40, 41, 42)),
+    ]
+    cluster = queued(50, TotalSubmitProcs=9, JobsIdle=2, JobsRunning=3, JobsHeld=0)
+    site.ap.factories = [{name: value for name, value in cluster.items() if name != "ProcId"}]
+    site.poll(2)
+    found = queued_workflows(site.history.queues("cm"))
+    assert [(w.cluster, w.total, w.done, w.running, w.idle, w.held) for w in found] == [
+        (1, 50, 9, 0, 30, 1),
+        (40, 3, 0, 0, 3, 0),
+        (50, 9, 4, 3, 2, 0),
+    ]
+    assert found[0].obstacles[0].text == '1 job is held: fit, with "no …/in.dat"'
+
+
+def test_a_hold_and_a_release_that_were_seen_stay_with_the_finished_job():
+    site = Site()
+    site.ap.queue = [queued(1, status=5, HoldReason="wait", NumHolds=1)]
+    site.poll(8)
+    site.ap.queue = [queued(1, LastJobStatus=5, EnteredCurrentStatus=T + 100, NumHolds=1)]
+    site.poll(8)
+    site.ap.queue = []
+    site.finish([1])
+    site.poll(6)
+    [job] = site.history.jobs("cm")
+    assert job.record.events == ((T - 900, "held", "wait"), (T + 100, "released", ""))
+
+
+def test_a_running_job_counts_in_usage_before_it_ends_and_once_afterwards():
+    def core_seconds():
+        return sum(row.core_seconds for row in usage_report(site.history, "cm").rows.values())
+
+    site = Site()
+    site.ap.queue = [queued(1, status=2, JobStartDate=T - 600)]
+    site.poll(2)
+    assert core_seconds() == 600
+    site.ap.queue = []
+    site.ap.history = [finished(1, T + 30, JobStartDate=T - 600, RemoteWallClockTime=630)]
+    site.poll(6)
+    assert core_seconds() == 630
