@@ -9,10 +9,12 @@ from caraway.api.arguments import data_location
 from caraway.api.site_files import load_alerts, load_thresholds
 from dashboard.cli.options import options_of
 from dashboard.cli.output import say_notes
+from dashboard.cli.settings_file import settings_option
 from dashboard.http.settings import ServeSettings
 
 
 @click.command()
+@settings_option(ServeSettings)
 @options_of(ServeSettings)
 def serve(settings: ServeSettings) -> None:
     """Sample pools and serve the console.
@@ -33,6 +35,7 @@ def serve(settings: ServeSettings) -> None:
         simulated_pools,
         site_job_attributes,
     )
+    from dashboard.context.watched import Watched
     from dashboard.http import server
     from dashboard.http.listener import Listener
     from dashboard.http.roles import Access
@@ -59,9 +62,14 @@ def serve(settings: ServeSettings) -> None:
             *live_pools(settings.pool, settings.via, every, retention, store, kept),
             *simulated_pools(planned, every, retention, store, backfill),
         ]
-        alerts = load_alerts(settings.alerts, store)
-        say_notes([*notes_of(planned), *alerts.notes([pool.info for pool in pools])])
-        alerting = Alerting(alerts, levels, settings.address(port.origin))
+
+        def read_alerting() -> Alerting:
+            alerts = load_alerts(settings.alerts, store)
+            say_notes(alerts.notes([pool.info for pool in pools]))
+            return Alerting(alerts, levels, settings.address(port.origin))
+
+        say_notes(notes_of(planned))
+        alerting = Watched(settings.alerts, read_alerting)
         _start_logging()
         access = Access(token, password, settings.public)
         server.serve(port, store, pools, alerting, access, settings)
@@ -72,6 +80,7 @@ def _start_logging() -> None:
     for package in (
         "collectors",
         "dashboard.http.server",
+        "dashboard.context.watched",
         "caraway.alerts",
         "caraway.store.timeline",
     ):

@@ -1,12 +1,12 @@
 """What the pages and routes are given to work with, and how much of it each role has."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.findings.judge import THRESHOLDS_KEY, thresholds_in_force
@@ -15,6 +15,7 @@ from caraway.store import Store, StoreError
 from caraway.store.timeline import record_action
 from collectors.lookup import JobLookup, QueueReader
 from collectors.sampler.health import Health
+from dashboard.context.watched import Watched
 
 __all__ = ["THRESHOLDS_KEY", "Console", "Role"]
 
@@ -54,6 +55,8 @@ class Console:
     queue_readers: Mapping[str, QueueReader] = field(default_factory=dict)
     # With none, boards are kept in the store.
     boards_folder: Path | None = None
+    # The files that are read again when they change.
+    watched: Sequence[Watched[Any]] = ()
     # Who is asking, where the site's proxy says.
     user: str = ""
 

@@ -16,6 +16,7 @@ from collectors.sampler.feed import SampledPool
 from collectors.sampler.sampler import Sampler
 from collectors.sampler.schedule import sampling
 from dashboard.context.console import Console, Role
+from dashboard.context.watched import Watched, watching
 from dashboard.http.access import Guard, ask_for_token
 from dashboard.http.command_routes import COMMAND_ROUTES
 from dashboard.http.form_route import form_route
@@ -71,15 +72,17 @@ def serve(
     listener: Listener,
     store: Store,
     pools: Sequence[SampledPool],
-    alerting: Alerting,
+    alerting: Watched[Alerting],
     access: Access,
     settings: ServeSettings,
 ) -> None:
-    sampler, runs = Sampler(store, pools, alerting=alerting), RunQueue()
+    sampler, runs = Sampler(store, pools, alerting=alerting.value), RunQueue()
+    alerting.listeners.append(sampler.change_alerting)
     console = Console(
         store,
         runs,
-        thresholds=alerting.thresholds,
+        thresholds=alerting.value.thresholds,
+        watched=[alerting],
         url_prefix=settings.prefix,
         opens_on_overview=len(pools) == 1 or not all(pool.simulated for pool in pools),
         health=sampler.health,
@@ -90,7 +93,7 @@ def serve(
         board_library(console).check()
     # Built first: beside a back-fill it takes half a second longer, and a browser is waiting.
     application = build_server(console, access)
-    with closing(runs), closing(console.lookup), sampling(sampler):
+    with closing(runs), closing(console.lookup), sampling(sampler), watching(console.watched):
         if not sampler.active:
             log.info("another process is sampling into %s; standing by", store.description)
         log.info("serving on %s%s", listener.origin, settings.prefix)

@@ -112,6 +112,9 @@ def banners(view: View) -> list[Part]:
         found.append(blocks.notice(text))
     if health.problem:
         found.append(blocks.notice(health.problem, "critical"))
+    if not view.console.read_only:
+        problems = (file.problem for file in view.console.watched)
+        found += [blocks.notice(text, "warning") for text in problems if text]
     for pool in health.pools:
         poll = store.last_poll(pool)
         # A kiosk has room only for its own line on each pool.
