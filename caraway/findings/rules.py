@@ -14,7 +14,6 @@ from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Severity
 from caraway.model.metrics import describe
 from caraway.model.samples import Mask, Samples
-from caraway.state import PoolState
 from caraway.state.current import LOOK_BACK
 from caraway.state.readings import HOUR, WEEK
 from caraway.state.staleness import silences
@@ -88,7 +87,7 @@ def _saved_rules(store: Store) -> list[Rule]:
 
 def _in_pool(rule: Rule, pool: Inspection) -> Iterator[Observation]:
     [metric] = spelled_as_stored([rule.metric], pool.history.attributes(pool.pool, rule.kind))
-    now = PoolState(pool.history, pool.pool, pool.time).as_of(rule.kind).time
+    now = min(pool.time, pool.as_of(rule.kind).time)
     for ad in pool.ads(rule.kind, ()):
         if not is_named(ad.name, rule.name):
             continue

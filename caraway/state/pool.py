@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from functools import cached_property
-from typing import Self
 
 from caraway.condor.ads.ad import Ad, figure
 from caraway.condor.config import Config
@@ -38,14 +37,14 @@ class PoolState(Readings):
     # Config files, which stand in for the daemons that gave none. Set it before `config` is read.
     given_config: Config | None = None
 
-    def as_of(self, *kinds: str) -> Self:
+    def as_of(self, *kinds: str) -> "PoolState":
         """At the last news of these kinds, which in imports may be long before, or 0 if none."""
         if self.is_polled:
             return self
         times = [latest_time(self.history, self.pool, self.at, kind) for kind in kinds]
         return self._moved(max(filter(None, times), default=0))
 
-    def as_of_queues(self) -> Self:
+    def as_of_queues(self) -> "PoolState":
         """At the last queue that was imported. A pool that is polled stays as it is."""
         if self.is_polled:
             return self
@@ -172,8 +171,8 @@ class PoolState(Readings):
         only = queues[0] if len(self.schedds) == len(queues) == 1 else None
         return next((queue for queue in queues if queue.schedd == schedd), only)
 
-    def _moved(self, time: int) -> Self:
-        moved = type(self)(self.history, self.pool, self.at)
+    def _moved(self, time: int) -> "PoolState":
+        moved = PoolState(self.history, self.pool, self.at)
         moved.time = time
         moved.given_config = self.given_config
         return moved

@@ -7,6 +7,7 @@ from caraway.findings.thresholds_file import read_thresholds
 from caraway.state import PoolState
 from caraway.store import Store
 from caraway.text.source import Source
+from tests.real import workflows
 from tests.real.pool import QUICK, RealPool
 from tests.serving import Server, wait_until
 
@@ -17,9 +18,8 @@ MACHINES = {
     "sick": f"NUM_CPUS = 2\n{HEALTH}",
     "gpu": "NUM_CPUS = 2\nMACHINE_RESOURCE_GPUs = GPU-1",
 }
-SOON = read_thresholds(
-    Source("t", "signal,kind,warning\nmachine-lost,slots,5\njobs-never-start,submitter,3")
-)
+LEVELS = "machine-lost,slots,5\njobs-never-start,submitter,3\nstalled-workflow,submitter,40"
+SOON = read_thresholds(Source("t", f"signal,kind,warning\n{LEVELS}"))
 
 
 def findings(store, pool, id):
@@ -73,6 +73,7 @@ def test_jobs_that_go_round_and_round():
         Server("--pool", pool.address, "--jobs", "--interval", "2s", env=pool.environment()) as at,
         Store.open(str(at.data)) as store,
     ):
+        wait_until(lambda: store.last_poll(pool.address), "a poll")
         # A status from 300 up sends the job back to idle before it has begun.
         hook = pool.write("prepare", "#!/bin/sh\necho HookStatusCode = 301\n")
         faulty = f"STARTER_JOB_HOOK_KEYWORD = SITE\nSITE_HOOK_PREPARE_JOB = {hook}"
@@ -92,3 +93,25 @@ def test_jobs_that_go_round_and_round():
         [ad] = pool.ads("condor_q", "bob")
         assert (found.name, ad["NumJobStarts"]) == ("bob@test", 0)
         assert 3 < found.evidence["failures"] <= ad["NumShadowStarts"]
+
+
+def test_only_the_workflows_that_stand_still_are_reported():
+    with (
+        RealPool(QUICK + workflows.CONFIG, {"node": "NUM_CPUS = 6"}) as pool,
+        Server("--pool", pool.address, "--jobs", "--interval", "2s", env=pool.environment()) as at,
+        Store.open(str(at.data)) as store,
+    ):
+        workflows.submit_stuck_workflows(pool)
+
+        def stalled():
+            found = findings(store, pool, "stalled-workflow")
+            return len(found) >= 3 and {each.name: each for each in found}
+
+        found = wait_until(stalled, "three findings", 300)
+        assert {name: each.severity for name, each in found.items()} == {
+            "bob@test": "warning",
+            "carol@test": "warning",
+            "dave@test": "info",
+        }
+        assert "1 node failed: align" in found["bob@test"].summary
+        assert "PRE script" in found["bob@test"].summary

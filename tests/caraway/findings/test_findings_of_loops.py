@@ -9,6 +9,7 @@ from caraway.model.records import Batch, Poll
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from tests.caraway.histories import POOL
 from tests.caraway.why.pools import T, job, partitionable, pool_fixture  # noqa: F401
+from tests.caraway.workflows import flows
 
 HELD = {"JobStatus": 5, "HoldReasonCode": 13, "EnteredCurrentStatus": T - 30}
 
@@ -67,3 +68,34 @@ def test_a_drain_does_not_end_the_finding_of_a_job_that_can_never_run(pool, need
     [kept] = found(pool, "jobs-never-run")
     assert kept.name == "ann@x"
     assert kept.severity == "warning" or kept.undecided
+
+
+class TestStalledWorkflow:
+    def test_a_hung_script_is_reported_with_the_node_that_failed(self, pool):
+        [finding] = found(pool.add(flows.stuck_dag()), "stalled-workflow")
+        assert (finding.name, finding.severity) == ("bob@example.org", "warning")
+        assert finding.since == flows.T + 600
+        assert "1 node failed: align" in finding.summary
+        assert "1 node is in a PRE script" in finding.summary
+
+    @pytest.mark.parametrize(
+        "more",
+        [
+            flows.ended(7, end=flows.NOW - 60, **flows.node(1, "late")),
+            flows.queued(7, **flows.node(1, "waiting")),
+        ],
+    )
+    def test_a_dag_that_goes_on_or_waits_for_a_slot_is_not(self, pool, more):
+        assert found(pool.add([*flows.stuck_dag(), more]), "stalled-workflow") == []
+
+    def test_a_queue_alone_does_not_say_how_long_a_script_has_run(self, pool):
+        assert found(pool.add(flows.stuck_dag()[:1]), "stalled-workflow") == []
+
+    @pytest.mark.parametrize(("done_before", "stalls"), [(2, 1), (1, 0)])
+    def test_a_sampled_dag_has_stalled_if_it_has_come_no_further(self, pool, done_before, stalls):
+        for ago, done in ((1000, done_before), (0, 2)):
+            time = flows.NOW - ago
+            dag = flows.of_dag(1, 5, time, Done=done, Prerun=1)
+            pool.add([flows.queued(1, status=2, **dag, ServerTime=time)])
+        pool.store.append([Batch(POOL, polls=[Poll(flows.NOW, True, 0.1)])])
+        assert len(found(pool, "stalled-workflow")) == stalls
