@@ -22,7 +22,7 @@ from caraway.state.quotas import Quotas
 from caraway.state.readings import Readings, once
 from caraway.state.rounds import own_name
 from caraway.state.schedds import SCHEDD_NUMBERS, Schedd
-from caraway.state.workflows import Workflow, queued_workflows
+from caraway.state.workflows import STALLED_SECONDS, Workflow, queued_workflows, with_quiet_times
 from caraway.state.workload import pool_cores
 
 _VERSION = re.compile(r"Version: (\d{1,4})\.(\d{1,4})")
@@ -135,7 +135,11 @@ class PoolState(Readings):
     @cached_property
     def workflows(self) -> list[Workflow]:
         """The DAGs, factories and batches in the queues."""
-        return queued_workflows(self.queues.queues)
+        found = queued_workflows(self.queues.queues)
+        if not any(each.is_stuck and each.state == "running" for each in found):
+            return found
+        earlier = self.history.queues(self.pool, self.queues.read - STALLED_SECONDS)
+        return with_quiet_times(found, queued_workflows(earlier))
 
     @cached_property
     def departed_jobs(self) -> DepartedJobs:

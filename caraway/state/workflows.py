@@ -59,6 +59,8 @@ class Workflow(NamedTuple):
     jobs: tuple[NamedJob, ...] = ()
     # Those of its sub-DAGs that are stuck.
     stuck_below: tuple["Workflow", ...] = ()
+    # If it is stuck, a time since which it is known to have had no job end.
+    quiet_since: int | None = None
     # These need its finished jobs, which a queue does not tell of.
     outcome: WorkflowState | None = None
     removed: int = 0
@@ -79,12 +81,11 @@ class Workflow(NamedTuple):
 
     @property
     def state(self) -> WorkflowState:
-        kinds = {each.kind for each in self.obstacles}
         if self.outcome:
             return self.outcome
-        if "dagman" in kinds:
-            return "held" if self.ad.get("JobStatus") == 5 else "idle"
-        if "paused" in kinds:
+        if (dagman := self.ad.get("JobStatus")) in (1, 5):
+            return "held" if dagman == 5 else "idle"
+        if self.ad and pause_of(JobAttributes(self.ad)):
             return "paused"
         if not self.is_stuck:
             return "running" if self.running else "idle"
@@ -92,8 +93,8 @@ class Workflow(NamedTuple):
             return "held"
         if self.stuck_below:
             return self.stuck_below[0].state
-        quiet = self.time - (self.last_end or self.time)
-        return "stalled" if quiet > STALLED_SECONDS else "running"
+        quiet = self.time - (self.quiet_since or self.time)
+        return "stalled" if quiet >= STALLED_SECONDS else "running"
 
     @property
     def obstacles(self) -> list[Obstacle]:
@@ -121,6 +122,15 @@ class Workflow(NamedTuple):
         return [job for job in self.jobs if job.status in statuses]
 
 
+def with_quiet_times(workflows: list[Workflow], earlier: Iterable[Workflow]) -> list[Workflow]:
+    """One that was stuck at the same figures in an earlier queue has been quiet since then."""
+    before = {(w.schedd, w.key, w.done, w.failed): w.time for w in earlier if w.is_stuck}
+    return [
+        w._replace(quiet_since=before.get((w.schedd, w.key, w.done, w.failed))) if w.is_stuck else w
+        for w in workflows
+    ]
+
+
 def queued_workflows(queues: Iterable[QueueSnapshot]) -> list[Workflow]:
     """By schedd and cluster."""
     found = []
@@ -128,7 +138,7 @@ def queued_workflows(queues: Iterable[QueueSnapshot]) -> list[Workflow]:
         stuck: dict[object, tuple[Workflow, ...]] = {}
         # A sub-DAG was submitted after the DAG above it.
         for queued in reversed(queue.workflows):
-            each = _workflow(queue, queued)._replace(stuck_below=stuck.get(queued.cluster, ()))
+            each = _workflow(queue, queued, stuck.get(queued.cluster, ()))
             if each.is_stuck and each.ad.get("JobStatus") == 2:
                 above = each.ad.get("DAGManJobId")
                 stuck[above] = each, *stuck.get(above, ())
@@ -175,7 +185,9 @@ def throttle_of(ad: JobAttributes) -> Obstacle | None:
     return None
 
 
-def _workflow(queue: QueueSnapshot, queued: QueuedWorkflow) -> Workflow:
+def _workflow(
+    queue: QueueSnapshot, queued: QueuedWorkflow, below: tuple[Workflow, ...]
+) -> Workflow:
     ad, present = JobAttributes(queued.ad), queued.running + queued.idle + queued.held
     total: int | None = queued.total
     if queued.type == "dag":
@@ -191,9 +203,8 @@ def _workflow(queue: QueueSnapshot, queued: QueuedWorkflow) -> Workflow:
         done = max(0, made - present)
         failed = None if done else 0
     counts = total, done, failed, queued.running, queued.idle, queued.held, unsubmitted
-    return Workflow(
-        queue.schedd, *queued[:6], queue.time, *counts, queued.ad, queued.clusters, queued.jobs
-    )
+    more = queued.ad, queued.clusters, queued.jobs, below
+    return Workflow(queue.schedd, *queued[:6], queue.time, *counts, *more)
 
 
 def _dagman(workflow: Workflow, ad: JobAttributes) -> Obstacle | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, gap_notes
@@ -21,7 +22,7 @@ from caraway.workflows.progress import workflow_at
 
 # A workflow that has ended is listed for this long. By its name it is found at any age.
 LISTED_SECONDS = 86_400
-MAX_JOBS_READ = 200_000
+MAX_JOBS_READ = 100_000
 # For a page, which has a second.
 MAX_JOBS_OF_ONE = 10_000
 
@@ -159,23 +160,22 @@ def _called(
 ) -> Iterator[Found]:
     """One for each schedd that has such a cluster."""
     history, pool = state.history, state.pool
-    # By schedd: the workflow's key, its submitter, and a time at which it had a job.
-    wanted: dict[str, tuple[WorkflowKey, str, int]] = {}
+    # By schedd: the workflow's key, and a time at which it had a job.
+    wanted: dict[str, tuple[WorkflowKey, int]] = {}
     for each in [schedd] if schedd else history.job_schedds(pool) or [""]:
         where = JobFilter(schedd=each or None, cluster=cluster, submitted_by=state.at)
         for job in history.jobs(pool, where, newest_first=True, limit=1):
             ad, record = JobAttributes(job.ad), job.record
             if key := WorkflowKey("dag", cluster) if is_dagman(ad) else own_workflow(ad, record):
-                wanted[record.id.schedd] = key, record.submitter, job_time(record)
+                wanted[record.id.schedd] = key, job_time(record)
     for queued in state.workflows:
         named = (int(job.name.partition(".")[0]) for job in queued.jobs)
         is_its = cluster == queued.cluster or cluster in (*queued.clusters, *named)
         if is_its and schedd in (None, queued.schedd):
-            wanted[queued.schedd] = queued.key, queued.submitter, time
-    for own_schedd, (key, submitter, since) in wanted.items():
+            wanted[queued.schedd] = queued.key, time
+    for own_schedd, (key, since) in wanted.items():
         own = [each for each in state.workflows if (each.schedd, each.key) == (own_schedd, key)]
-        where = _filter(state, own_schedd, key, submitter, bool(own), most)
-        jobs = history.jobs(pool, where, newest_first=True, limit=most + 1)
+        jobs = _jobs_of(state, own_schedd, key, own[0] if own else None, most + 1)
         gathered = [m for m in gather(jobs, own, min(since, time), most)[0] if m.key == key]
         # Of the batches of one name, that which had this cluster.
         members = next((m for m in gathered if m.start <= since), None)
@@ -183,25 +183,29 @@ def _called(
             yield Found(workflow, members)
 
 
-def _filter(
-    state: PoolState, schedd: str, key: WorkflowKey, submitter: str, is_queued: bool, most: int
-) -> JobFilter:
-    """The narrowest that lets all of a workflow's jobs pass."""
+def _jobs_of(
+    state: PoolState, schedd: str, key: WorkflowKey, queued: Workflow | None, limit: int
+) -> Iterator[Job]:
+    """Newest first, with few jobs of other workflows among them."""
+    history, pool = state.history, state.pool
     where = JobFilter(schedd=schedd or None, submitted_by=state.at)
+    own = where._replace(owner=key.owner) if key.label else where._replace(cluster=key.cluster)
     if key.type != "dag":
-        return (
-            where._replace(submitter=submitter)
-            if key.label
-            else where._replace(cluster=key.cluster)
-        )
-    heads = state.history.jobs(
-        state.pool, where._replace(cluster=key.cluster), newest_first=True, limit=1, with_ads=False
-    )
-    if head := next(heads, None):
-        ended = None if is_queued else head.record.ended
+        yield from history.jobs(pool, own, newest_first=True, limit=limit)
+        return
+    where = where._replace(start=queued and queued.submitted)
+    for head in () if queued else history.jobs(pool, own, newest_first=True, limit=1):
+        ended = head.record.ended
         where = where._replace(start=head.record.id.submitted, end=ended and ended + _AFTER_DAGMAN)
-    is_crowded = state.history.count_jobs(state.pool, where) > most
-    return where._replace(submitter=submitter) if is_crowded else where
+    for tables in history.job_tables(pool, where, newest_first=True):
+        jobs = []
+        for table in tables:
+            groups, _, ads = table.ads.distinct({"dagmanjobid"})
+            is_node = np.array([key.cluster in ad.values() for ad in ads], bool)[groups]
+            jobs += table.take(is_node | table.equals("cluster", key.cluster)).jobs()
+        yield from sorted(
+            jobs, key=lambda job: (job_time(job.record), job.record.id[1:3]), reverse=True
+        )
 
 
 def _urgency(workflow: Workflow) -> tuple[int, int, int]:

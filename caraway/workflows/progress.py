@@ -7,7 +7,7 @@ from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.membership import OF_A_DAG, OF_A_FACTORY, batch_label
 from caraway.model.jobs.record import JobRecord
 from caraway.model.snapshots import NamedJob
-from caraway.state.workflows import Workflow, WorkflowState
+from caraway.state.workflows import STALLED_SECONDS, Workflow, WorkflowState
 from caraway.workflows.members import Member, Members
 
 MAX_FAILURES_NAMED = 50
@@ -20,6 +20,8 @@ _LEAST_SECONDS = 60
 def workflow_at(members: Members, time: int) -> Workflow | None:
     """None for a job that is alone in its cluster."""
     queued = members.queued
+    if queued and not (members.jobs or members.dagman):
+        return _with_pace(queued, members, [])
     if queued and not _has_ended_since(queued, members, time):
         workflow = _from_queue(queued, members)
     else:
@@ -34,15 +36,22 @@ def workflow_at(members: Members, time: int) -> Workflow | None:
         job for job in ended if job.record.failed or (job.node and job.record.status == "removed")
     ]
     failures = map(_named, bad[: min(workflow.failed or 0, MAX_FAILURES_NAMED)])
-    # With none of its jobs on record, only one that has never had any is known to be quiet.
-    is_unstarted = workflow.done == workflow.failed == 0 and workflow.outcome is None
-    began = JobAttributes(workflow.ad).date("enteredcurrentstatus") if is_unstarted else None
-    return workflow._replace(
+    workflow = workflow._replace(
         submitter=members.newest.record.submitter if members.newest else workflow.submitter,
         jobs=(*failures, *workflow.jobs),
-        last_end=max(ends, default=began),
-        per_hour=_per_hour(workflow, members, ended),
+        last_end=max(ends, default=None),
     )
+    return _with_pace(workflow, members, ended)
+
+
+def _with_pace(workflow: Workflow, members: Members, ended: list[Member]) -> Workflow:
+    quiet = workflow.last_end or workflow.quiet_since
+    if quiet is None and workflow.done == workflow.failed == 0:
+        quiet = JobAttributes(workflow.ad).date("enteredcurrentstatus")
+    quiet = quiet if workflow.is_stuck else None
+    has_stopped = quiet and workflow.time - quiet >= STALLED_SECONDS
+    rate = 0 if has_stopped else _per_hour(workflow, members, ended)
+    return workflow._replace(quiet_since=quiet, per_hour=rate)
 
 
 def status_at(job: Member, time: int) -> str:

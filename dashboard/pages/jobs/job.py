@@ -96,7 +96,7 @@ def _story(view: View, job: Job) -> Part:
     rows = [
         (
             view.moment(time) if time else "Not dated",
-            html.Span([html.Strong(what), detail and f": {detail}"]),
+            html.Span([html.Strong(what), html.Span(detail, className="detail")]),
         )
         for time, what, detail in job_story(job)
     ]

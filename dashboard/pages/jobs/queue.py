@@ -1,5 +1,7 @@
 """The whole queue: by submitter, by cause and over time."""
 
+from dash import html
+
 from caraway.state.queues import CurrentQueues
 from caraway.state.rounds import own_name
 from caraway.why import CAUSES, WhyReport, why_idle
@@ -25,6 +27,8 @@ from dashboard.widgets.tables import Column, table
 MAX_SUBMITTERS_NAMED = 8
 # With more, the charts read only those that they draw.
 MAX_SERIES_RANKED = 100
+# Of more groups of like jobs, the causes are worked out only on request.
+MAX_GROUPS_EXPLAINED = 500
 
 SUBMITTER_COLUMNS = (
     Column("name", "Submitter", "name"),
@@ -52,7 +56,9 @@ def draw(view: View) -> list[Part]:
     queues = waiting.stored_queues(view)
     time = queues.read if queues else as_of.time_shown(view, "submitter")
     counts = counts_by_submitter(history, pool, queues, time) if time else {}
-    report = why_idle(history, pool, "", at) if queues else None
+    groups = sum(g.status != "running" for q in (queues.queues if queues else ()) for g in q.groups)
+    is_put_off = groups > MAX_GROUPS_EXPLAINED and "causes" not in view.params
+    report = why_idle(history, pool, "", at) if queues and not is_put_off else None
     tiles = waiting.count_tiles(total_counts(counts.values()))
     return [
         None if queues else waiting.no_queue(view),
@@ -62,10 +68,19 @@ def draw(view: View) -> list[Part]:
         recent_workflows(view),
         _submitter_table(view, counts, report, time) if counts else None,
         waiting.reasons_card(view, report, of_one=False) if report else None,
+        _causes_on_request(view, groups) if is_put_off else None,
         _charts(view, counts),
         _hold_table(queues) if queues else None,
         finished_table(view, None),
     ]
+
+
+def _causes_on_request(view: View, groups: int) -> Part:
+    text = (
+        f"The jobs that wait are of {groups:,} sorts. Choose a submitter to see why theirs do, or "
+    )
+    link = blocks.link("explain them all", view.href({"causes": "1"}))
+    return blocks.card("Why jobs wait", [html.P([text, link, ", which takes some seconds."])])
 
 
 def _submitter_table(

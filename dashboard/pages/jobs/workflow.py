@@ -75,9 +75,9 @@ def _summary(view: View, workflow: Workflow) -> str:
         when = f" at {view.moment(workflow.last_end)}" if workflow.last_end else ""
         return f"It {ending}{when}, with {done}."
     text = f"It is {workflow.state}" + (f", with {done}" if workflow.total else "")
-    if workflow.is_stuck and workflow.last_end and not workflow.stuck_below:
-        quiet = readable.duration(workflow.time - workflow.last_end)
-        text += f". No job of it has ended since {view.moment(workflow.last_end)}, {quiet} earlier"
+    if workflow.quiet_since and not workflow.stuck_below:
+        quiet = readable.duration(workflow.time - workflow.quiet_since)
+        text += f". No job of it has ended in the {quiet} since {view.moment(workflow.quiet_since)}"
     first = next(iter(workflow.obstacles), None)
     return f"{text}. {_sentence(first.text)}" if first else f"{text}."
 

@@ -8,9 +8,9 @@ from dashboard.pages.jobs.waiting import asked_time
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table
 
-MAX_ROWS = 200
+MAX_ROWS = 100
 # For failures, rates and the workflows that have ended. The queue tells the rest.
-MAX_JOBS_READ = 2000
+MAX_JOBS_READ = 1500
 
 TYPES = {"dag": "DAG", "factory": "Factory", "batch": "Batch"}
 

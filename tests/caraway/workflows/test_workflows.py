@@ -175,3 +175,11 @@ def test_what_its_jobs_should_request(listed, more, advice):
     assert found.advice.startswith(advice)
     saved = (2048 - 640) / 1024 * 600 / 3600 if "640" in advice else 0
     assert (found.saved_gib_hours, found.saved_core_hours) == (pytest.approx(saved), 0)
+
+
+def test_two_queues_show_a_stall_with_no_history(listed):
+    def queue(time):
+        return [queued(1, status=2, ServerTime=time, **of_dag(1, 3, Done=2, Prerun=1))]
+
+    assert rows(listed(queue(NOW - 1000)))[0][2] == "running"
+    assert rows(listed(queue(NOW)))[0][2] == "stalled"

@@ -5,10 +5,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+import caraway
 from caraway.model.jobs.job import JobFilter
 from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from collectors.files.importer import import_files
 from collectors.lookup import QueuedJobs
+from tests.caraway.workflows import flows
 
 FILES = ("status-any.ads", "queue.ads", "history.ads", "factories.ads", "EventLog")
 JOBS = "/jobs?pool=mixed"
@@ -128,3 +130,62 @@ def test_a_job_with_no_record_says_why_its_schedd_was_not_asked(mixed, make_site
     site = make_site(queue_readers={"cm": Schedd(QueuedJobs(notes=("It is busy.",)))})
     store.append([Batch(PoolInfo("cm", "live", "cm"), queues=store.queues("mixed"))])
     assert "no record of a job 999.0. It is busy." in site.open("/jobs?pool=cm&job=999.0").text
+
+
+def imported(store, ads):
+    import_files(store, [("ads", io.BytesIO(flows.text(ads).encode()))], "p", None)
+
+
+def test_from_a_stuck_dag_to_the_node_that_blocks_it(site, store):
+    imported(store, flows.stuck_dag())
+    [row] = site.open("/jobs?pool=p").card("Workflows").rows
+    [listed] = caraway.StoreReader(store).workflows("p").to_dict("records")
+    assert (row["state"], row["obstacles"]) == ("stalled", listed["held_back_by"])
+    page = site.open(row["href"])
+    assert "PRE script" in page.card("What holds it back").text
+    assert (page.tiles["Done"], page.tiles["Failed"], page.tiles["Not submitted"]) == (
+        "2",
+        "1",
+        "2",
+    )
+    node = site.open(page.href("align (6.0)"))
+    assert "ended with exit code 3" in node.card("What happened").text
+    assert node.href("DAG 1, as the node align") == row["href"]
+    assert "No workflow" not in site.open("/jobs?pool=p&workflow=1").text
+    assert "no DAG, factory or batch" in site.open("/jobs?pool=p&workflow=99").text
+
+
+def test_a_large_cluster_is_sorted_filtered_and_exported_whole(site, store):
+    size = {"TotalSubmitProcs": 1200}
+    imported(
+        store,
+        [
+            flows.ended(7, n, code=int(n % 400 == 3), seconds=1 + n % 150, **size)
+            for n in range(1200)
+        ],
+    )
+    page = site.open("/jobs?pool=p&job=7")
+    assert "1 to 50 of 1,200" in page.text
+    assert len(site.csv(page.card("Jobs of cluster 7").href("CSV"))) == 1200
+    longest = site.open(page.href("longest run")).card("Jobs of cluster 7").rows
+    assert [row["run_time"] for row in longest[:9]] == [150] * 8 + [149]
+    failed = site.open(page.href("failed")).card("Jobs of cluster 7")
+    assert sorted(row["name"] for row in failed.rows) == ["7.3", "7.403", "7.803"]
+    assert len(site.csv(failed.href("CSV"))) == 3
+
+
+def test_an_owner_is_found_under_another_name_and_a_number_on_each_schedd(site, store):
+    charged = {"AccountingGroup": "cms.prod", "owner": "ann"}
+    imported(store, [flows.queued(12, schedd=name, **charged) for name in ("ap", "ap2")])
+    assert site.submit("/jobs?pool=p", "find", subject="ann").endswith("cms.prod%40example.org")
+    rows = site.open("/jobs?pool=p&job=12.0").card("Jobs called 12.0").rows
+    assert sorted(row["schedd"] for row in rows) == ["ap", "ap2"]
+
+
+def test_a_large_queue_is_explained_on_request(mixed, monkeypatch):
+    monkeypatch.setattr("dashboard.pages.jobs.queue.MAX_GROUPS_EXPLAINED", 3)
+    monkeypatch.setattr("dashboard.pages.jobs.queue.MAX_SERIES_RANKED", 1)
+    page = mixed.open(JOBS)
+    assert "Refused by START" not in page.text
+    assert "with the most in the last queue" in page.card("Idle jobs by submitter").text
+    assert "Refused by START" in mixed.open(page.href("explain them all")).text
