@@ -102,6 +102,21 @@ _SCHEDD = (
          "Attributes that never form autoclusters"),
 )
 
+_WORKFLOWS = (
+    _seconds("DAGMAN_USER_LOG_SCAN_INTERVAL", "5", "Seconds between DAGMan's scans", low=1),
+    Knob("DAGMAN_MAX_SUBMITS_PER_INTERVAL", "integer", "100",
+         "Most nodes that DAGMan submits in a scan", 1, 1000),
+    _seconds("DAGMAN_SUBMIT_DELAY", "0", "Seconds that DAGMan sleeps for each node it submits"),
+    Knob("DAGMAN_MAX_JOBS_IDLE", "integer", "1000",
+         "Idle jobs at which a DAG stops submitting; 0 is no limit", 0, _INT_MAX),
+    Knob("DAGMAN_MAX_JOBS_SUBMITTED", "integer", "0",
+         "Most nodes of a DAG in the queue; 0 is no limit", 0, _INT_MAX),
+    Knob("DAGMAN_HOLD_CLAIM_TIME", "integer", "20",
+         "Seconds for which a node with children keeps its claim idle", 0, 3600),
+    Knob("MAX_MATERIALIZED_JOBS_PER_CLUSTER", "integer", "2147483647",
+         "Most jobs of one factory in the queue", 0, _INT_MAX),
+)
+
 _NEGOTIATOR = (
     _seconds("NEGOTIATOR_INTERVAL", "60", "Seconds from the start of one cycle to the next"),
     _seconds("NEGOTIATOR_CYCLE_DELAY", "20", "Least seconds from the end of a cycle to the next"),
@@ -299,6 +314,7 @@ _SIMULATION = (
 KNOBS: tuple[Knob, ...] = (
     *_STATISTICS,
     *_SCHEDD,
+    *_WORKFLOWS,
     *_NEGOTIATOR,
     *_FAIR_SHARE,
     *_MACHINES,

@@ -19,7 +19,7 @@ from caraway.twin.schedd.autoclusters import AutoclusterFactory
 from caraway.twin.schedd.claim import Claim
 from caraway.twin.schedd.job_ads import JobAds
 from caraway.twin.schedd.job_queue import JobQueue
-from caraway.twin.schedd.jobs import Job, Submitter
+from caraway.twin.schedd.jobs import Job, Submitter, WorkflowManager
 from caraway.twin.schedd.matches import Matches
 from caraway.twin.schedd.requests import Request, Requests
 from caraway.twin.schedd.rounding import Rounding
@@ -32,7 +32,10 @@ from caraway.twin.startd.fleet import Fleet
 from caraway.twin.startd.slots import Slots
 from caraway.twin.startd.startds import Startds
 from caraway.twin.unmodelled import note_unmodelled_attributes, note_unmodelled_config
-from caraway.twin.workload import Submission
+from caraway.twin.workflows.dagman import Dagman
+from caraway.twin.workflows.factory import Factory
+from caraway.twin.workflows.manager import Manager
+from caraway.twin.workload import Submission, Workflow
 
 __all__ = ["Outcome", "Pool"]
 
@@ -41,6 +44,7 @@ _SCHEDD_COMMANDS = {
     "remove": Schedd.remove_all,
     "reconfig": Schedd.reconfig,
 }
+_MANAGERS: dict[str, type[Dagman | Factory]] = {"dag": Dagman, "factory": Factory}
 _JOB_ID = attrgetter("cluster", "proc")
 
 
@@ -72,12 +76,14 @@ class Pool:
         self._collector = collector = PoolCollector(config, clock, slots)
         self._negotiator = negotiator = Negotiator(env, slots, collector, matching, startds.retire)
         self._evictions = Random(f"evictions {spec.seed}")
-        self._history: list[tuple[JobAds, Job]] = []
+        self._history: list[tuple[JobAds, Job | WorkflowManager]] = []
         self._forgotten = 0
         self._parts: dict[Schedd, tuple[JobQueue, Shadows]] = {}
         numbers = range(1, config.integer("SIM_SCHEDDS") + 1)
         self._schedds = [self._new_schedd(number, keep_jobs) for number in numbers]
         self._homes: dict[str, Schedd] = {}
+        # The workflows of the latest instant in which one came.
+        self._arriving: tuple[float, dict[tuple[Workflow, Schedd], Manager]] = 0, {}
         self.notes = env.notes.lines
         note_unmodelled_config(env, fleet)
         for account in _initial_accounts(spec):
@@ -128,7 +134,8 @@ class Pool:
         """A brief ad of every job so far, by schedd and id. Those that left need `keep_jobs`."""
         finished: defaultdict[JobAds, list[Job]] = defaultdict(list)
         for ads, job in self._history:
-            finished[ads].append(job)
+            if isinstance(job, Job):
+                finished[ads].append(job)
         for schedd in self._schedds:
             jobs = (*finished[schedd.job_ads], *schedd.queued_jobs())
             for job in sorted(jobs, key=_JOB_ID):
@@ -137,9 +144,17 @@ class Pool:
     def every_job(self, finished: bool = True) -> Iterator[Job]:
         """The twin's own records, in no order. Those that have `finished` need `keep_jobs`."""
         if finished:
-            yield from (job for _, job in self._history)
+            yield from (job for _, job in self._history if isinstance(job, Job))
         for schedd in self._schedds:
             yield from schedd.queued_jobs()
+
+    def workflows(self) -> Iterator[WorkflowManager]:
+        """The DAGs and factories that are not over."""
+        return (manager for queue, _ in self._parts.values() for manager in queue.workflows)
+
+    def expects_jobs(self) -> bool:
+        """Whether a workflow, a release or a deferral is yet to bring jobs by itself."""
+        return any(queue.expects_jobs() for queue, _ in self._parts.values())
 
     def queued_job_ads(self, grouped: bool = False) -> Iterator[Ad]:
         """What `condor_q -long` shows of every schedd, whether or not it is up.
@@ -147,7 +162,9 @@ class Pool:
         If `grouped`, the like idle jobs of a cluster share an ad, with JobCount and JobIds.
         """
         now = self._env.clock.epoch()
-        for schedd in self._schedds:
+        for schedd, (queue, _) in self._parts.items():
+            for own in filter(None, (manager.own_ad() for manager in queue.workflows)):
+                yield own | {"ServerTime": now}
             for job in sorted(schedd.queued_jobs(), key=_JOB_ID):
                 ads = schedd.job_ads
                 for ad in [ads.grouped(job, now)] if grouped else ads.whole(job, now):
@@ -160,7 +177,12 @@ class Pool:
         """
         del self._history[: max(cursor - self._forgotten, 0)]
         self._forgotten = max(cursor, self._forgotten)
-        found = [ad for ads, job in self._history for ad in ads.whole(job, job.entered_status)]
+        found: list[Ad] = []
+        for ads, job in self._history:
+            if isinstance(job, Job):
+                found += ads.whole(job, job.entered_status)
+            elif own := job.own_ad():
+                found.append(own)
         return found, self._forgotten + len(self._history)
 
     def outcome(self) -> Outcome:
@@ -207,7 +229,7 @@ class Pool:
     def _new_submitter(self, name: str) -> Submitter:
         return Submitter(self._slots.holder(name), self._negotiator.user_of(name))
 
-    def _keep(self, ads: JobAds, job: Job) -> None:
+    def _keep(self, ads: JobAds, job: Job | WorkflowManager) -> None:
         self._history.append((ads, job))
 
     def _schedule_next_submission(self) -> None:
@@ -231,24 +253,40 @@ class Pool:
         else:
             next_in_turn = schedds[len(self._homes) % len(schedds)]
             schedd = self._homes.setdefault(submission.submitter, next_in_turn)
-        if submission.waited or submission.ran is not None:
-            self._take_over(schedd, submission, request)
-        elif schedd.up:
-            schedd.submit(submission, request)
-        else:  # the submitter tries again, keeping its jobs as far apart as they were
+        if not schedd.up:  # the submitter tries again, keeping its jobs as far apart as they were
             env.clock.at(env.clock.now + schedd.downtime, self._submit, submission)
+            return
+        manager = self._manager_of(submission, schedd) if submission.workflow else None
+        if submission.ran is not None or (submission.waited and not isinstance(manager, Factory)):
+            self._take_over(schedd, submission, request, manager)
+        elif manager:
+            manager.add(submission, request)
+        else:
+            schedd.submit(submission, request)
 
-    def _take_over(self, schedd: Schedd, submission: Submission, request: Request) -> None:
+    def _manager_of(self, submission: Submission, schedd: Schedd) -> Manager:
+        workflow, now = submission.workflow, self._env.clock.now
+        assert workflow
+        if self._arriving[0] != now:
+            self._arriving = now, {}
+        managers, key = self._arriving[1], (workflow, schedd)
+        if key not in managers:
+            queue = self._parts[schedd][0]
+            managers[key] = _MANAGERS[workflow.type](self._env, schedd, queue, workflow)
+            if not workflow.age:
+                schedd.reschedule()
+        return managers[key]
+
+    def _take_over(
+        self, schedd: Schedd, submission: Submission, request: Request, manager: Manager | None
+    ) -> None:
         """Jobs from before the pool's start, which ask for no cycle. Running ones come first."""
         (queue, shadows), clock = self._parts[schedd], self._env.clock
-        before = queue.jobs
-        queue.add(submission, request, clock.start - submission.waited)
+        last = queue.add(submission, request, clock.start - submission.waited, manager)
         schedd.reconfig()  # so that the negotiator hears of them
-        if submission.ran is None or queue.jobs == before:
+        if submission.ran is None or last is None or not last.submitter.queue.remove(last):
             return
-        idle = queue.submitters[submission.submitter].queue
-        last = max(idle, key=_JOB_ID)
-        idle.remove(last)
+        idle = last.submitter.queue
         for job in [*(last.split_first() for _ in range(last.count - 1)), last]:
             job.runs, job.first_start = 1, clock.start - max(submission.ran, 1)
             self._env.ledger.started += 1
@@ -282,7 +320,7 @@ class Pool:
         for schedd in self._schedds:
             for job in schedd.queued_jobs():
                 if not job.runs:
-                    ages[now - job.queued] += job.count
+                    ages[job.wait_so_far(now)] += job.count
         return ages
 
     def _core_seconds(self) -> dict[str, float]:

@@ -47,20 +47,17 @@ _KNOBS = {
 }
 _ATTRIBUTES = {
     "requiregpus": "RequireGPUs is not modelled: any GPU will do",
-    "deferraltime": "DeferralTime is not modelled: the job starts when it is matched",
+    "deferraltime": "DeferralTime defers no job; give deferral, in seconds after submission",
     "allowedjobduration": "AllowedJobDuration is not modelled; use PeriodicHold",
     "allowedexecuteduration": "AllowedExecuteDuration is not modelled; use PeriodicHold",
-    "keepclaimidle": "KeepClaimIdle is not modelled: a claim with no job to run is given up",
     "nextjobstartdelay": "NextJobStartDelay is not modelled: every matched job starts at once",
     **{
         f"{side}jobprio{n}".lower(): f"{side}JobPrio{n} is not modelled: JobPrio orders the jobs"
         for side in ("Pre", "Post")
         for n in (1, 2)
     },
-    **{
-        name.lower(): f"{name} is not modelled: every job is in the queue from its submission"
-        for name in ("JobMaterializeLimit", "JobMaterializeMaxIdle")
-    },
+    "jobmaterializelimit": "JobMaterializeLimit makes no factory; give max_materialize",
+    "jobmaterializemaxidle": "JobMaterializeMaxIdle makes no factory; give max_idle",
 }
 _UNIVERSES = {7: "scheduler", 9: "grid", 11: "parallel", 12: "local"}
 # A slot is matched as an unclaimed one of its class, which does not have these.

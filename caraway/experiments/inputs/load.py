@@ -41,7 +41,7 @@ def _scale(factor: float, jobs: Iterator[Submission]) -> Iterator[Submission]:
             continue
         key = job.submitter, job.cpus
         count, owed[key] = divmod(owed[key] + job.count * factor, 1)
-        if count:
+        if count or job.node:  # A node with no job keeps its place in the order.
             yield job._replace(count=int(count))
 
 

@@ -187,7 +187,15 @@ def _round_down(seconds: float) -> int:
 def _time_to_finish(spec: PoolSpec) -> float:
     """When the listed jobs would all have ended if none had to wait."""
     jobs = (job for replay in listed_jobs(spec.workload) for job in replay.listed)
-    return _round_up(max((job.time + job.runtime for job in jobs), default=0))
+    # A workflow's jobs may have to run one after another.
+    ends: dict[object, float] = {}
+    for job in jobs:
+        length = max(job.held, job.deferral) + job.delay + job.runtime
+        if job.workflow:
+            limit = job.workflow.max_jobs or job.workflow.max_idle or job.count
+            length = length * math.ceil(job.count / limit) + ends.get(job.workflow, job.time)
+        ends[job.workflow or id(job)] = length if job.workflow else job.time + length
+    return _round_up(max(ends.values(), default=0))
 
 
 def _past_the_end(spec: PoolSpec, duration: float) -> list[str]:

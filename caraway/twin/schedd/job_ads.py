@@ -27,6 +27,7 @@ class JobAds:
     def brief(self, job: Job) -> Iterator[Ad]:
         """What the workload gave, the job's times and counts, and what policies did to it."""
         own = _status_attributes(job) | (job.remarks or {})
+        own |= job.manager.attributes(job) if job.manager else {}
         own["Owner"] = job.submitter.ad["Owner"]
         own["AccountingGroup"] = job.submitter.ad["AccountingGroup"]
         taken = {name.lower() for name in (*own, *_PER_JOB)}
@@ -52,7 +53,9 @@ class JobAds:
         """The ad of the first of them, at an epoch second that may lie ahead."""
         own = _status_attributes(job) | self.ids(job, job.proc)
         own["JobRunCount"] = own["NumShadowStarts"] = job.runs
-
+        own["TotalSubmitProcs"] = job.submission.count
+        if job.manager:
+            own |= job.manager.attributes(job)
         if job.slot:
             own |= self._run_attributes(job, job.slot, now)
         if job.status == COMPLETED:

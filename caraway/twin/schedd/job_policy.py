@@ -1,5 +1,6 @@
 """Periodic and on-exit expressions, the system's and a job's own, and jobs that fail."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Value
@@ -8,6 +9,7 @@ from caraway.condor.config import Config
 from caraway.twin.clock import Clock
 from caraway.twin.expressions import (
     as_integer,
+    definitions_in,
     first_time,
     inputs_of,
     is_true,
@@ -18,7 +20,7 @@ from caraway.twin.schedd.job_ads import JobAds
 from caraway.twin.schedd.jobs import HELD, IDLE, RUNNING, Job
 from caraway.twin.schedd.requests import OF_HISTORY, OF_SUBMITTER, expression_text
 from caraway.twin.startd.slot import Interruption, Slot
-from caraway.twin.startd.slot_ads import slot_ad
+from caraway.twin.startd.slot_ads import CLOCK, slot_ad
 
 # HTCondor's hold codes.
 _BY_USER, _JOB_POLICY, SUBMITTED_ON_HOLD, _SYSTEM_POLICY, _OUT_OF_RESOURCES = 1, 3, 15, 26, 34
@@ -30,12 +32,14 @@ _HOLD_REASONS = {
     13: "An input file could not be transferred",
     SUBMITTED_ON_HOLD: "Submitted on hold",
 }
+HELD_AT_FIRST = Interruption("hold", _HOLD_REASONS[SUBMITTED_ON_HOLD], SUBMITTED_ON_HOLD)
 # What is tried for a job of each status, in HTCondor's order.
 _ACTIONS = {
     IDLE: ("Hold", "Remove"),
     RUNNING: ("Vacate", "Hold", "Remove"),
     HELD: ("Release", "Remove"),
 }
+_FAILED = Interruption("exit", code=1)
 _RULE_PARTS = ("", "_REASON", "_SUBCODE")
 _OUTCOMES = {
     "Vacate": Interruption("requeue"),
@@ -78,6 +82,9 @@ class JobPolicy:
         self._interval = config.integer("PERIODIC_EXPR_INTERVAL", "SCHEDD")
         self._system = {action: _system_rules(config, action) for action in _OUTCOMES}
         self._black_hole = config.text("SIM_BLACK_HOLE")
+        hole = inputs_of([self._black_hole], definitions_in(CLOCK))
+        self._hole_comes_and_goes = hole.clock
+        self._is_hole = lru_cache(maxsize=4096)(self._evaluate_hole)
         self._black_hole_seconds = config.integer("SIM_BLACK_HOLE_SECONDS")
         knob = "CGROUP_MEMORY_LIMIT_POLICY"
         self._limits_memory = (config.text(knob, "STARTER") or "").lower() == "hard"
@@ -154,22 +161,28 @@ class JobPolicy:
         return Plan(horizon, None) if changes and horizon < until else None
 
     def _failure(self, job: Job, slot: Slot, began: float, ends: float) -> Plan | None:
-        behaviour, clock = job.request.behaviour, self._clock
+        behaviour = job.request.behaviour
         soon = min(began + 1, ends)
         if behaviour.hold_code not in (0, SUBMITTED_ON_HOLD) and job.runs == 1:
             return Plan(soon, hold_of(job))
-        if self._black_hole:
-            ad = slot_ad(slot, began, clock.start)
-            if is_true(evaluate(self._black_hole, ad, now=clock.start + int(began))):
-                failed = Interruption("exit", code=1)
-                return Plan(min(began + self._black_hole_seconds, ends), failed)
+        if self._black_hole and self._is_hole(slot, began):
+            return Plan(min(began + self._black_hole_seconds, ends), _FAILED)
         outgrown = max(began + behaviour.seconds_to_outgrow(slot.kind.memory), soon)
         if self._limits_memory and outgrown < ends:
             reason = (
                 f"Error from {slot.name}: the job went over its {slot.kind.memory} MiB of memory"
             )
             return Plan(outgrown, Interruption("hold", reason, _OUT_OF_RESOURCES, _OUT_OF_MEMORY))
+        if self._hole_comes_and_goes:  # and then takes the jobs that were running with it
+            minutes = ticks_between(began, min(ends, began + 3600), 60, -self._clock.start)
+            whole = slot.parent or slot
+            return next((Plan(m, _FAILED) for m in minutes if self._is_hole(whole, m)), None)
         return None
+
+    def _evaluate_hole(self, slot: Slot, time: float) -> bool:
+        start = self._clock.start
+        ad = slot_ad(slot, time, start)
+        return is_true(evaluate(self._black_hole or "false", ad, now=start + int(time)))
 
 
 def hold_of(job: Job) -> Interruption:

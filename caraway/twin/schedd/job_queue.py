@@ -9,14 +9,21 @@ from caraway.limits import MAX_QUEUED_JOBS
 from caraway.twin.environment import Environment
 from caraway.twin.schedd.autoclusters import Autocluster, AutoclusterFactory
 from caraway.twin.schedd.job_ads import JobAds
-from caraway.twin.schedd.job_policy import SUBMITTED_ON_HOLD, JobPolicy, Plan, hold_of
-from caraway.twin.schedd.jobs import HELD, IDLE, REMOVED, Job, Submitter
+from caraway.twin.schedd.job_policy import (
+    HELD_AT_FIRST,
+    SUBMITTED_ON_HOLD,
+    JobPolicy,
+    Plan,
+    hold_of,
+)
+from caraway.twin.schedd.jobs import HELD, IDLE, REMOVED, Job, Submitter, WorkflowManager
 from caraway.twin.schedd.requests import OF_SUBMITTER, Request
 from caraway.twin.startd.slot import Interruption
 from caraway.twin.workload import Submission
 
 _REBUILD_SECONDS = 1200
 _RETRY_SECONDS = 5
+_RELEASED = Interruption("release", "via condor_release")
 
 
 class JobQueue:
@@ -28,7 +35,7 @@ class JobQueue:
         ads: JobAds,
         factory: AutoclusterFactory,
         new_submitter: Callable[[str], Submitter],
-        on_leaving: Callable[[JobAds, Job], None] | None,
+        on_leaving: Callable[[JobAds, Job | WorkflowManager], None] | None,
     ) -> None:
         self._env = env
         self.ads = ads
@@ -38,7 +45,10 @@ class JobQueue:
         self._on_leaving = on_leaving
         self._autoclusters: dict[Hashable, Autocluster] = {}
         self._held: dict[Job, None] = {}
+        self._deferred: dict[Job, None] = {}
+        self._interval = env.config.integer("SCHEDD_INTERVAL", "SCHEDD")
         self._clusters = self._rebuilt = 0
+        self.workflows: dict[WorkflowManager, None] = {}
         self.submitters: dict[str, Submitter] = {}
         self.listed: dict[Submitter, None] = {}  # those that still get a submitter ad
         self.jobs = self.held = self.submitted = 0
@@ -48,17 +58,31 @@ class JobQueue:
         self.served = True  # while the schedd is up
         self.on_release: Callable[[], None] | None = None
 
-    def add(self, submission: Submission, request: Request, now: int) -> None:
+    def new_cluster(self) -> int:
+        self._clusters += 1
+        return self._clusters
+
+    def submitter(self, written: str) -> Submitter:
+        return self.submitters.get(written) or self._add_submitter(written)
+
+    def add(
+        self,
+        submission: Submission,
+        request: Request,
+        queued: int,
+        manager: WorkflowManager | None = None,
+    ) -> Job | None:
+        """None if the queue is full."""
         count = submission.count
         if self.jobs + count > MAX_QUEUED_JOBS:
             text = f"jobs were refused, because a queue holds at most {MAX_QUEUED_JOBS:,}"
             self._env.notes.add_once("full queue", submission.origin, text)
-            return
-        name = submission.submitter
-        submitter = self.submitters.get(name) or self._add_submitter(name)
-        self._clusters += 1
-        job = Job(submitter, request, self._clusters, count, submission.runtime, now)
-        job.to_be_removed = submission.removed
+            return None
+        submitter = self.submitter(submission.submitter)
+        job = Job(submitter, request, submission, 0 if manager else self.new_cluster(), queued)
+        if manager:
+            job.manager = manager
+            manager.admit(job)
         self._join_autocluster(job, submission.origin)
         self.jobs += count
         self.submitted += count
@@ -67,14 +91,30 @@ class JobQueue:
             self._env.ledger.add_rounded(name, count * stored, count * true)
         self.listed[submitter] = None
         if request.behaviour.hold_code == SUBMITTED_ON_HOLD:
-            self.hold(job, hold_of(job), now)
+            self.hold(job, hold_of(job), queued)
+        elif submission.held or submission.deferral:
+            self._add_for_later(job)
         else:
             self._count_idle(job, +1)
             self.offer(job)
+        return job
+
+    def end_workflow(self, manager: WorkflowManager) -> None:
+        del self.workflows[manager]
+        if self._on_leaving:
+            self._on_leaving(self.ads, manager)
+
+    def expects_jobs(self) -> bool:
+        """Whether jobs are yet to come in line, with no other job's help."""
+        if self._deferred or any(job.submission.held and not job.runs for job in self._held):
+            return True
+        busy = {job.manager for job in self.waiting()}
+        return any(manager not in busy for manager in self.workflows)
 
     def waiting(self) -> Iterator[Job]:
         """The held jobs, and the idle ones that are not matched."""
         yield from self._held
+        yield from self._deferred
         for submitter in self.listed:
             yield from submitter.queue
 
@@ -94,6 +134,8 @@ class JobQueue:
             self._join_autocluster(job, origin="")
         self._count_idle(job, +1)
         self.offer(job)
+        if job.manager:
+            job.manager.notice(job)
 
     def hold(self, job: Job, why: Interruption, now: int) -> None:
         job.status, job.entered_status = HELD, now
@@ -103,21 +145,26 @@ class JobQueue:
         self._count_held(job, +1)
         self._env.ledger.holds += job.count
         self._watch(job)
+        if job.manager:
+            job.manager.notice(job)
 
     def remove_waiting(self, job: Job, now: int) -> None:
         """A held job, or an idle one that is out of line."""
+        if not job.runs:
+            self._env.ledger.add_wait(job.wait_so_far(now), job.count)
         if job.status == HELD:
             self._end_hold(job)
         else:
             self._count_idle(job, -1)
-        if not job.runs:
-            self._env.ledger.add_wait(now - job.queued, job.count)
         self.retire(job, REMOVED, now)
 
     def remove_all_waiting(self, now: int) -> None:
         idle = [job for submitter in self.listed for job in submitter.queue.take_all()]
-        for job in (*idle, *self._held):
+        for job in (*idle, *self._deferred, *self._held):
             self.remove_waiting(job, now)
+        self._deferred.clear()
+        for manager in list(self.workflows):
+            manager.stop()
 
     def retire(self, job: Job, status: int, now: int) -> None:
         job.status = status
@@ -126,6 +173,8 @@ class JobQueue:
         self._leave_autocluster(job)
         if self._on_leaving:
             self._on_leaving(self.ads, job)
+        if job.manager:
+            job.manager.notice(job)
 
     def rebuild(self, now: int) -> None:
         """Autoclusters are counted only when the schedd sorts its queue, to look for a job."""
@@ -142,6 +191,36 @@ class JobQueue:
     def reload(self) -> None:
         self.submitted = self.autoclusters = 0
         self.dirty = self.served = True
+
+    def _add_for_later(self, job: Job) -> None:
+        clock, submission = self._env.clock, job.submission
+        if submission.deferral:
+            job.remark(DeferralTime=job.queued + int(submission.deferral))
+        early = job.request.deferral_prep + self._interval
+        later = max(submission.held, submission.deferral - early, 0)
+        due = job.queued - clock.start + later
+        if due > clock.now and later == submission.held:
+            self.hold(job, HELD_AT_FIRST, job.queued)
+            clock.at(due, self._release_on_time, job)
+            return
+        job.ready += int(later)
+        self._count_idle(job, +1)
+        if due > clock.now:
+            self._deferred[job] = None
+            clock.at(due, self._end_deferral, job)
+        else:
+            self.offer(job)
+
+    def _release_on_time(self, job: Job) -> None:
+        if job.status == HELD and not job.runs:
+            job.plan = plan = Plan(self._env.clock.now, _RELEASED)
+            self._carry_out(plan, job)
+
+    def _end_deferral(self, job: Job) -> None:
+        if job in self._deferred:
+            del self._deferred[job]
+            self.moves += 1
+            self.offer(job)
 
     def _add_submitter(self, written: str) -> Submitter:
         name = self._env.with_domain(written)
@@ -183,6 +262,8 @@ class JobQueue:
 
     def _end_hold(self, job: Job) -> None:
         del self._held[job]
+        if not job.runs:
+            job.ready += self._env.clock.epoch() - job.entered_status
         self._count_held(job, -1)
         job.remarks = {
             f"Last{name}" if name.startswith("HoldReason") else name: value

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from operator import attrgetter
+from typing import Protocol
 
 from caraway.condor.ads.ad import Ad, Value
 from caraway.condor.classad import ClassAd
@@ -13,11 +14,40 @@ from caraway.twin.expressions import as_integer
 from caraway.twin.schedd.autoclusters import Autocluster
 from caraway.twin.schedd.requests import Request
 from caraway.twin.startd.slot import Holder, Limits, Slot, SlotClass
+from caraway.twin.workload import Submission, Workflow
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5  # JobStatus
 _RUN_ORDER = attrgetter("order", "proc")
 
 Rejection = tuple[int, str]  # when, and why
+
+
+class WorkflowManager(Protocol):
+    """The DAGMan or factory that submitted a job."""
+
+    workflow: Workflow
+    cluster: int
+    submitted: int
+
+    def admit(self, job: "Job") -> None:
+        """Number the job, which is about to be queued."""
+
+    def notice(self, job: "Job") -> None:
+        """The job's status has changed."""
+
+    def attributes(self, job: "Job") -> Ad: ...
+
+    def claim_time(self, job: "Job") -> int:
+        """The KeepClaimIdle that it gives the job."""
+
+    def own_ad(self) -> Ad | None:
+        """If it is a job itself."""
+
+    def unmaterialized(self) -> int: ...
+
+    def to_come(self) -> Iterator[Submission]: ...
+
+    def stop(self) -> None: ...
 
 
 class Job:
@@ -26,7 +56,7 @@ class Job:
     __slots__ = (
         *("autocluster", "checkpoints", "cluster", "committed", "count", "current_start"),
         *("entered_status", "first_start", "order", "proc", "queued", "remaining", "request"),
-        *("runs", "status", "to_be_removed", "submitter", "wall_clock"),
+        *("manager", "ready", "runs", "status", "submission", "submitter", "wall_clock"),
         *("last_run", "plan", "rejection", "remarks", "slot"),
     )
     autocluster: Autocluster  # its queue gives it one
@@ -35,21 +65,22 @@ class Job:
         self,
         submitter: "Submitter",
         request: Request,
+        submission: Submission,
         cluster: int,
-        count: int,
-        runtime: float,
         queued: int,
     ) -> None:
         self.submitter = submitter
         self.request = request
         self.cluster = cluster
         self.proc = 0
-        self.count = count
+        self.submission = submission
+        self.count = submission.count
         self.order = cluster - (request.priority << 40)
-        self.remaining = runtime
-        self.to_be_removed = False  # at the end of its runtime, as a replayed history says
+        self.remaining = submission.runtime
+        self.manager: WorkflowManager | None = None
         self.status = IDLE
         self.queued = self.entered_status = queued
+        self.ready = queued  # its wait for a slot counts from here: after any hold or deferral
         self.first_start = self.current_start = self.runs = self.last_run = 0
         self.checkpoints = request.checkpoints
         # The values last written to CommittedTime and RemoteWallClockTime, before any rounding.
@@ -66,10 +97,24 @@ class Job:
     def tally(self, attribute: str) -> None:
         self.remark(**{attribute: as_integer((self.remarks or {}).get(attribute)) + 1})
 
+    def renumber(self, cluster: int, proc: int) -> None:
+        self.order += cluster - self.cluster
+        self.cluster, self.proc = cluster, proc
+
+    def has_failed(self) -> bool:
+        """Of one that has left the queue. A removal that a history replays is no failure."""
+        if self.status == REMOVED:
+            return not (self.submission.removed and self.runs)
+        return bool((self.remarks or {}).get("ExitCode", self.request.behaviour.exit_code))
+
+    def wait_so_far(self, now: int) -> int:
+        """Of one that has not started."""
+        return max((self.entered_status if self.status == HELD else now) - self.ready, 0)
+
     def split_first(self) -> "Job":
-        first = Job(self.submitter, self.request, self.cluster, 1, self.remaining, self.queued)
+        first = Job(self.submitter, self.request, self.submission, self.cluster, self.queued)
         first.autocluster, first.remarks = self.autocluster, self.remarks
-        first.proc, first.to_be_removed = self.proc, self.to_be_removed
+        first.proc, first.count, first.ready, first.manager = self.proc, 1, self.ready, self.manager
         self.proc += 1
         self.count -= 1
         return first

@@ -17,6 +17,7 @@ from caraway.twin.stats.job_stats import size_bucket
 
 DEFAULT_MEMORY_MIB = 128
 DEFAULT_IMAGE_KIB = 2500
+_DEFERRAL_PREP_SECONDS = 300
 _DEFAULT_DISK_KIB, _DISK_STEP_KIB = 1024**2, 1024
 
 # What condor_submit gives a job that says nothing else.
@@ -68,6 +69,8 @@ class Request:
     definitions: Definitions
     behaviour: Behaviour
     has_policy: bool  # expressions of its own, or a hold to come
+    keep_claim: int  # KeepClaimIdle
+    deferral_prep: int
 
 
 class Requests:
@@ -129,6 +132,8 @@ class Requests:
             definitions=definitions,
             behaviour=behaviour,
             has_policy=bool(behaviour.hold_code) or not OWN_POLICY.isdisjoint(raw),
+            keep_claim=as_integer(raw.get("keepclaimidle")),
+            deferral_prep=deferral_prep(written),
         )
 
     def _assets(self, ad: Ad) -> Assets:
@@ -160,6 +165,12 @@ class Requests:
         return names.union(
             ("requestcpus", "requestmemory", "concurrencylimits"), self._asset_requests
         )
+
+
+def deferral_prep(attributes: Mapping[str, Value]) -> int:
+    """A deferred job is matched up to this long, and a SCHEDD_INTERVAL, before its time."""
+    given = (value for name, value in attributes.items() if name.lower() == "deferralpreptime")
+    return as_integer(next(given, _DEFERRAL_PREP_SECONDS))
 
 
 def expression_text(value: Value) -> str | None:

@@ -34,13 +34,15 @@ class RunRecords:
             totals[stat.STARTED] += 1
             totals[stat.TIME_TO_START] += now - job.queued
             self._ledger.started += 1
-            self._ledger.add_wait(now - job.queued)
+            self._ledger.add_wait(now - job.ready)
         job.runs += 1
         job.status = RUNNING
         job.slot = claim.slot
         job.current_start = job.entered_status = now
         self.sizes[request.raw_size] += 1
         self.start_dates[job.first_start] = self.start_dates.get(job.first_start, 0) + 1
+        if job.manager:
+            job.manager.notice(job)
 
     def end(self, claim: Claim, stats: JobStats, now: int, goodput: bool) -> None:
         job = claim.job

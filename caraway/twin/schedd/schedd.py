@@ -8,7 +8,7 @@ from caraway.twin.clock import SCHEDD_PUSH, Timer
 from caraway.twin.collector import PoolCollector, SubmitterAd, daemon_ad
 from caraway.twin.environment import Environment
 from caraway.twin.schedd.job_queue import JobQueue
-from caraway.twin.schedd.jobs import Job, Submitter
+from caraway.twin.schedd.jobs import Job, Submitter, WorkflowManager
 from caraway.twin.schedd.matches import Matches
 from caraway.twin.schedd.request_list import SubmitterRequests
 from caraway.twin.schedd.requests import Request
@@ -65,12 +65,18 @@ class Schedd:
         self._pusher = Timer(env.clock, self._push, SCHEDD_PUSH)
         self._start_up()
 
-    def submit(self, submission: Submission, request: Request) -> None:
-        self._queue.add(submission, request, self._clock.epoch())
+    def submit(
+        self, submission: Submission, request: Request, manager: WorkflowManager | None = None
+    ) -> None:
+        self._queue.add(submission, request, self._clock.epoch(), manager)
         self._daemon.handle_message(self._submit_cost + submission.count * self._job_cost)
         self.reschedule()
 
     def reschedule(self) -> None:
+        self._shadows.look_at_kept_claims()
+        self.ask_for_cycle()
+
+    def ask_for_cycle(self) -> None:
         self._wants_cycle = True
         self._push_soon()
 
@@ -177,7 +183,10 @@ class Schedd:
         self._stats.catch_up(now, queue.submitted, queue.autoclusters)
         ad = self._identity | self._constant
         ad["UpdateSequenceNumber"] = self._pushes
-        ad["TotalJobAds"] = queue.jobs
+        dags = sum(manager.workflow.type == "dag" for manager in queue.workflows)
+        ad["TotalJobAds"] = queue.jobs + dags
+        ad["TotalSchedulerJobsRunning"] = dags
+        ad["JobsUnmaterialized"] = sum(manager.unmaterialized() for manager in queue.workflows)
         ad["TotalIdleJobs"] = queue.jobs - shadows.count() - queue.held
         ad["TotalHeldJobs"] = queue.held
         ad["TotalRunningJobs"] = shadows.count()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from random import Random
 
+from caraway.twin.clock import SCHEDD_PUSH, Timer
 from caraway.twin.environment import Environment
 from caraway.twin.schedd.claim import Claim, ClaimContext
 from caraway.twin.schedd.job_queue import JobQueue
@@ -52,6 +53,11 @@ class Shadows:
         self._context = ClaimContext(queue.ads, env.clock.start, job_attributes, self._evict)
         self._postponed: list[tuple[Callable[[Claim], None], Claim]] | None = None
         self._claims: dict[Claim, None] = {}
+        # Those that KeepClaimIdle holds with no job, each with the second until which it does.
+        self._kept: dict[Claim, int] = {}
+        self._interval = max(config.integer("SCHEDD_INTERVAL", "SCHEDD"), 1)
+        self._place = env.jitter.place
+        self._kept_timer = Timer(env.clock, self._use_kept_claims, SCHEDD_PUSH)
 
     def count(self) -> int:
         return len(self._claims)
@@ -69,6 +75,11 @@ class Shadows:
         self.stats.totals[stat.SHADOWS_STARTED] += 1
         self._start_run(claim, now)
 
+    def look_at_kept_claims(self) -> None:
+        """The schedd does so at a submission or a release, and otherwise at its interval."""
+        if self._kept:
+            self._kept_timer.set(self._clock.now)
+
     def remove_all(self) -> None:
         now = self._tick()
         for claim in list(self._claims):
@@ -78,6 +89,9 @@ class Shadows:
     def disconnect(self) -> None:
         """Jobs run on without their schedd, which learns of their ends when it is back."""
         self._postponed = []
+        for claim in self._kept:
+            self._give_back(claim.slot)
+        self._kept.clear()
 
     def reconnect(self) -> None:
         postponed, self._postponed = self._postponed or [], None
@@ -104,6 +118,8 @@ class Shadows:
         claim.began, claim.work = self._clock.now, work
         overhead = self._jitter.stretched(self._overhead) if self._jitter else self._overhead
         claim.ends = claim.began + overhead + work
+        if job.submission.deferral:  # the starter sleeps until then
+            claim.ends += max(job.queued + int(job.submission.deferral) - now, 0)
         slot.ad = None
         if slot.rank or job.autocluster.is_ranked:
             slot.rank = job.autocluster.claim_rank(slot.kind)
@@ -133,7 +149,7 @@ class Shadows:
         if claim.work < job.remaining:
             self._requeue(claim, now, checkpoint=self._checkpoint)
             self._release(claim)
-        elif job.to_be_removed:
+        elif job.submission.removed:
             self._kill(claim, now)
             self._reuse(claim, now, same_shadow=False)
         else:
@@ -221,12 +237,46 @@ class Shadows:
         self._queue.retire(claim.job, REMOVED, now)
 
     def _reuse(self, claim: Claim, now: int, same_shadow: bool) -> None:
-        job, slot = None, claim.slot
-        if now - claim.since <= self._claim_worklife and not (claim.reconnected or slot.closing):
-            job = claim.job.submitter.queue.take_fitting(slot.kind, slot.limits, claim.rank)
-        if job is None:
+        last, slot = claim.job, claim.slot
+        if now - claim.since > self._claim_worklife or claim.reconnected or slot.closing:
             self._release(claim)
-            return
+        elif job := last.submitter.queue.take_fitting(slot.kind, slot.limits, claim.rank):
+            self._switch(claim, job, now, same_shadow)
+        elif seconds := last.request.keep_claim or (last.manager and last.manager.claim_time(last)):
+            self._keep(claim, now + seconds)
+        else:
+            self._release(claim)
+
+    def _keep(self, claim: Claim, until: int) -> None:
+        del self._claims[claim]
+        self._kept[claim.renewed()] = until
+        claim.slot.tenant = None
+        self._slots.touch(claim.slot, self._clock.now)
+        self._plan_look()
+
+    def _plan_look(self) -> None:
+        due = (self._clock.now // self._interval + 1) * self._interval
+        self._kept_timer.set(min(due, self._kept_timer.due))
+
+    def _use_kept_claims(self) -> None:
+        """A claim that is past its time still takes a job, if there is one."""
+        now = self._tick()
+        for claim in sorted(self._kept, key=lambda each: self._place(each.slot.machine.name)):
+            slot, until = claim.slot, self._kept.pop(claim)
+            queue = claim.job.submitter.queue
+            if slot.machine.draining or now - claim.since > self._claim_worklife:
+                self._give_back(slot)
+            elif job := queue.take_fitting(slot.kind, slot.limits, claim.rank):
+                slot.tenant, self._claims[claim] = claim, None
+                self._switch(claim, job, now, same_shadow=False)
+            elif until < now:
+                self._give_back(slot)
+            else:
+                self._kept[claim] = until
+        if self._kept:
+            self._plan_look()
+
+    def _switch(self, claim: Claim, job: Job, now: int, same_shadow: bool) -> None:
         if not same_shadow:
             claim.shadow_since = now
         self.stats.totals[stat.SHADOWS_RECYCLED if same_shadow else stat.SHADOWS_STARTED] += 1
@@ -239,11 +289,13 @@ class Shadows:
         return now
 
     def _release(self, claim: Claim) -> None:
-        slot = claim.slot
         del self._claims[claim]
         claim.over = True
+        self._give_back(claim.slot)
+
+    def _give_back(self, slot: Slot) -> None:
         slot.tenant = slot.ad = None
-        if slot.closing:
+        if slot.closing or slot.machine.draining:
             self._startds.release_closing(slot)
         else:
             self._slots.release(slot)

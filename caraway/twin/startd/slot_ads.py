@@ -82,6 +82,8 @@ def slot_ad(slot: Slot, seconds: float, start: int) -> Ad:
         ad["NumDynamicSlots"] = len(slot.children)
     if slot.holder:
         ad["State"], ad["Activity"] = "Claimed", "Retiring" if slot.closing else "Busy"
+        if not slot.tenant:
+            ad["Activity"] = "Idle"
         ad["RemoteUser"] = ad["AccountingGroup"] = slot.holder.name
         ad["CurrentRank"] = slot.rank
         ad["RetirementTimeRemaining"] = max(0, int(slot.retirement_ends - seconds))

@@ -78,7 +78,6 @@ _CONSTANT: Ad = {
         for name in f"{_RARE} {_FAILURES} JobsAccumPostExecuteTime".split()
         for prefix in _PREFIXES
     },
-    "JobsUnmaterialized": 0,
     "JobsSizesHistogramBuckets": "64Kb, 256Kb, 1Mb, 4Mb, 16Mb, 64Mb, 256Mb, 1Gb, 4Gb, 16Gb, "
     "64Gb, 256Gb",
     "JobsRuntimesHistogramBuckets": "30Sec, 1Min, 3Min, 10Min, 30Min, 1Hr, 3Hr, 6Hr, 12Hr, 1Day, "

@@ -77,6 +77,8 @@ class Pattern:
     runtimes: Spread | None = None
     attributes: Mapping[str, Spread] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # Makes each a DAG with so many nodes in each layer, all children of all of the layer before.
+    layers: tuple[int, ...] = ()
 
     def submissions(self, seed: int) -> Iterator[Submission]:
         # Two generators, so that a change to the jobs leaves their arrival times alone.
@@ -87,11 +89,20 @@ class Pattern:
             if time >= self.until:
                 return
             job = Submission._make((time, *rest))
-            yield self._varied(job, random) if varies else job
+            for each in self._nodes(job) if self.layers else (job,):
+                yield self._varied(each, random) if varies else each
 
     def jobs_within(self, seconds: float) -> int:
         span = min(seconds, math.nextafter(self.until, 0)) - self.job.time
-        return round(self.arrivals.expected(span)) * self.job.count if span >= 0 else 0
+        jobs = self.job.count * (sum(self.layers) or 1)
+        return round(self.arrivals.expected(span)) * jobs if span >= 0 else 0
+
+    def _nodes(self, job: Submission) -> Iterator[Submission]:
+        parents: tuple[str, ...] = ()
+        for depth, width in enumerate(self.layers, 1):
+            names = tuple(f"step{depth}_{number}" for number in range(1, width + 1))
+            yield from (job._replace(node=name, parents=parents) for name in names)
+            parents = names
 
     def _varied(self, job: Submission, random: Random) -> Submission:
         drawn: dict[str, Value] = {

@@ -2,15 +2,18 @@
 
 import math
 import re
+from collections.abc import Mapping
 
 from caraway.condor.ads.ad import Expression, Value
 from caraway.condor.classad import parse
 from caraway.errors import InputError
 from caraway.text.times import MAX_DURATION
+from caraway.twin.workload.model import Workflow
 
 MAX_CPUS = 1_000_000
 MAX_MEMORY = 2**31 - 1
 MAX_NAME_LENGTH = 200
+THROTTLES = ("max_idle", "max_jobs", "max_materialize")
 
 ATTRIBUTE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,199}")
 
@@ -47,6 +50,22 @@ def memory(value: float | str) -> int:
     if isinstance(value, str) or not 0 <= value <= MAX_MEMORY:
         raise InputError(f"memory is {value!r:.60}; give MiB, or a size such as 2GB")
     return math.ceil(value)
+
+
+def workflow(dag: str, throttles: Mapping[str, float | str | None], key: str) -> Workflow | None:
+    """The DAG of that name, else the factory that the `THROTTLES` make, if they are given."""
+    max_idle, max_jobs, max_materialize = (
+        0 if (value := throttles.get(name)) is None else whole(name, value, 1, 2**31 - 1)
+        for name in THROTTLES
+    )
+    if dag and max_materialize:
+        raise InputError("max_materialize makes a factory; a DAG takes max_jobs and max_idle")
+    if dag:
+        return Workflow("dag", dag[:MAX_NAME_LENGTH], key, max_idle, max_jobs)
+    if max_jobs:
+        raise InputError("max_jobs throttles a DAG; a factory takes max_materialize and max_idle")
+    is_factory = max_idle or max_materialize
+    return Workflow("factory", "factory", key, max_idle, max_materialize) if is_factory else None
 
 
 def attribute(name: str, value: float | str) -> Value:

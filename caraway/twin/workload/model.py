@@ -5,12 +5,26 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from caraway.condor.ads.ad import Value
 
 _TIME = attrgetter("time")
 _NO_ATTRIBUTES: Mapping[str, Value] = {}
+
+
+class Workflow(NamedTuple):
+    """A DAG or a factory. Its members are the submissions that have it and the same time."""
+
+    type: Literal["dag", "factory"]
+    name: str
+    # What tells it from others of that name.
+    key: str = ""
+    # For a DAG, 0 leaves these to the config. `max_jobs` is a factory's max_materialize.
+    max_idle: int = 0
+    max_jobs: int = 0
+    # For how long it had been queued before the pool started.
+    age: int = 0
 
 
 class Submission(NamedTuple):
@@ -35,6 +49,17 @@ class Submission(NamedTuple):
     # A job that had run before, and was idle again, has 0.
     ran: int | None = None
     machine: str = ""
+    # Seconds after it is queued at which its hold is released, and at which it is to execute.
+    held: float = 0
+    deferral: float = 0
+    # With one, `time` is the workflow's, which submits these jobs when their turn comes.
+    workflow: Workflow | None = None
+    # In a DAG: its node, that one's parents, and the seconds that scripts take in between.
+    node: str = ""
+    parents: tuple[str, ...] = ()
+    delay: float = 0
+    # Why a replay's figures leave it out, or only a back-test's. No run reads it.
+    apart: Literal["", "hold", "estimate"] = ""
 
 
 class Workload(Protocol):

@@ -17,8 +17,10 @@ from caraway.twin.workload.model import Mixture, Submission, Workload
 MAX_RATE = 10_000
 MAX_LINE_LENGTH = 10_000
 MAX_CHARACTERS = 500_000
+MAX_NODES = 100_000
 
 _JOB_SETTINGS = ("submitter", "runtime", "count", "cpus", "memory", "start")
+_WORKFLOW_SETTINGS = ("held", "deferral", "dag", "layers", *fields.THROTTLES)
 _TIMING_SETTINGS = {
     "steady": ("rate", "every", "until"),
     "poisson": ("rate", "every", "until"),
@@ -58,7 +60,7 @@ def _patterns(line: str, origin: str) -> Iterator[Pattern]:
         return
     if len(line) > MAX_LINE_LENGTH:
         raise InputError(f"longer than the limit of {MAX_LINE_LENGTH:,} characters")
-    for piece in filter(str.strip, _PIECE.findall(line)):
+    for place, piece in enumerate(filter(str.strip, _PIECE.findall(line))):
         kind, settings, extras = _words(piece)
         arrivals = _arrivals(kind, settings)
         job = _job(settings, origin)
@@ -66,9 +68,28 @@ def _patterns(line: str, origin: str) -> Iterator[Pattern]:
         if until <= job.time:
             raise InputError(f"until={settings['until']} must be later than the start")
         fixed, spreads = _attributes(extras)
+        layers = _layers(settings)
+        dag = settings.get("dag", "dag" if layers else "")
+        throttles = {name: _number(settings[name]) for name in fields.THROTTLES if name in settings}
         for submitter in settings["submitter"].split(","):
-            own = job._replace(submitter=fields.submitter(submitter), attributes=fixed)
-            yield Pattern(arrivals, own, until, _runtimes(settings["runtime"]), spreads)
+            workflow = fields.workflow(dag, throttles, key=f"{origin} {place} {submitter}")
+            own = job._replace(
+                submitter=fields.submitter(submitter), attributes=fixed, workflow=workflow
+            )
+            runtimes = _runtimes(settings["runtime"])
+            yield Pattern(arrivals, own, until, runtimes, spreads, layers=layers)
+
+
+def _layers(settings: dict[str, str]) -> tuple[int, ...]:
+    if "layers" not in settings:
+        if "dag" in settings:
+            raise InputError("a DAG needs the number of nodes in each layer, as in layers=1,20,1")
+        return ()
+    widths = map(_number, settings["layers"].split(","))
+    layers = tuple(fields.whole("a layer", width, 1, MAX_NODES) for width in widths)
+    if sum(layers) > MAX_NODES:
+        raise InputError(f"the DAG is over the limit of {MAX_NODES:,} nodes")
+    return layers
 
 
 def _words(piece: str) -> tuple[str, dict[str, str], dict[str, str]]:
@@ -82,7 +103,7 @@ def _words(piece: str) -> tuple[str, dict[str, str], dict[str, str]]:
     kind = kind.lower()
     if kind not in PATTERN_KINDS:
         raise InputError(f"{kind[:60]!r} is not a pattern; use {', '.join(PATTERN_KINDS)}")
-    accepted = (*_TIMING_SETTINGS[kind], *_JOB_SETTINGS)
+    accepted = (*_TIMING_SETTINGS[kind], *_JOB_SETTINGS, *_WORKFLOW_SETTINGS)
     settings, extras = _DEFAULTS | _KIND_DEFAULTS.get(kind, {}), {}
     for word in words:
         key, _, value = word.partition("=")
@@ -138,6 +159,8 @@ def _job(settings: dict[str, str], origin: str) -> Submission:
         cpus=fields.whole("cpus", _number(settings["cpus"]), 1, fields.MAX_CPUS),
         memory=fields.memory(settings["memory"]) if "memory" in settings else None,
         origin=origin,
+        held=parse_duration(settings.get("held", "0")),
+        deferral=parse_duration(settings.get("deferral", "0")),
     )
 
 

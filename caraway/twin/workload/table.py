@@ -10,6 +10,7 @@ from caraway.text.source import Source
 from caraway.text.tables import Table
 from caraway.text.times import parse_duration
 from caraway.twin.workload import fields
+from caraway.twin.workload.dag_rows import DagRows
 from caraway.twin.workload.listing import Listing
 from caraway.twin.workload.model import Replay, Submission
 
@@ -22,7 +23,15 @@ _SPELLINGS = {
     "count": ("count",),
     "cpus": ("cpus", "RequestCpus", "request_cpus"),
     "memory": ("memory", "RequestMemory", "request_memory"),
+    "held": ("held",),
+    "deferral": ("deferral",),
+    "dag": ("dag", "DAGManJobId"),
+    "max_idle": ("max_idle", "maxidle", "JobMaterializeMaxIdle"),
+    "max_jobs": ("max_jobs", "maxjobs"),
+    "max_materialize": ("max_materialize", "JobMaterializeLimit"),
 }
+# Beside a column for the DAG.
+_OF_A_NODE = {"node": ("node", "DAGNodeName"), "parents": ("parents", "DAGParentNodeNames")}
 # Columns named as in a submit file, which also give the job attribute that the command would.
 _SUBMIT_COMMANDS = {
     "gpus": "RequestGPUs",
@@ -39,10 +48,15 @@ def read_table(source: Source) -> Replay:
     table = Table(source.name, io.StringIO(source.text, newline=""), REQUIRED_COLUMNS)
     listing = Listing(source.name)
     rows = _Rows(table, listing.notes)
+    dags = DagRows()
     for line, cells in table:
         submission = rows.submission(line, cells)
-        if submission.count:
+        if submission.node:
+            dags.add(submission)
+        elif submission.count:
             listing.add(submission)
+    for submission in dags.members():
+        listing.add(submission)
     return listing.replay()
 
 
@@ -51,7 +65,8 @@ class _Rows:
         self._table = table
         self._dated: bool | None = None
         self._places: dict[str, int] = {}
-        for field, spellings in _SPELLINGS.items():
+        has_dags = any(table.index(name) is not None for name in _SPELLINGS["dag"])
+        for field, spellings in (_SPELLINGS | (_OF_A_NODE if has_dags else {})).items():
             for place in map(table.index, spellings):
                 if place is not None:
                     self._places.setdefault(field, place)
@@ -66,7 +81,12 @@ class _Rows:
         )
         time, runtime = self._time(row["time"], line), read(row["runtime"], line, "runtime")
         extras = {name: read(cells[place], line, name) for place, name in self._attributes}
+        held, deferral = (read(row.get(name, ""), line, name) for name in ("held", "deferral"))
+        throttles = {name: read(row.get(name, ""), line, name) or None for name in fields.THROTTLES}
+        dag, node, parents = (row.get(name, "").strip() for name in ("dag", "node", "parents"))
         try:
+            if parents and not dag:
+                raise InputError(f"parents is {parents[:60]!r}, but the row names no dag")
             return Submission(
                 time=time,
                 submitter=fields.submitter(row["submitter"]),
@@ -76,6 +96,11 @@ class _Rows:
                 memory=None if memory is None else fields.memory(memory),
                 attributes=_attributes(extras),
                 origin=origin,
+                held=_seconds("held", held or 0),
+                deferral=_seconds("deferral", deferral or 0),
+                workflow=fields.workflow(dag, throttles, self._table.name if dag else origin),
+                node=(node or f"line{line}") if dag else "",
+                parents=tuple(re.findall(r"[^\s,;]+", parents)),
             )
         except InputError as error:
             raise self._table.error(line, str(error)) from None

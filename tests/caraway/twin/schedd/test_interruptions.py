@@ -108,6 +108,12 @@ def test_a_black_hole_eats_the_queue():
     assert sorted(job["ExitCode"] for job in jobs) == [0] + [1] * 29
 
 
+def test_a_machine_that_turns_into_a_black_hole_fails_the_jobs_on_it():
+    pool = make_pool("SIM_BLACK_HOLE = ClockMin % 60 >= 10", "once runtime=30m")
+    (job,) = jobs_at(pool, 900)
+    assert (job["ExitCode"], job["CompletionDate"] - START) == (1, 600)
+
+
 def test_jobs_that_retry_elsewhere_survive_a_black_hole():
     retry = "+OnExitRemove='ExitCode == 0' +Requirements='Machine =!= MachineAttrMachine0'"
     jobs = jobs_at(make_pool(BLACK_HOLE, f"once count=3 runtime=100 {retry}"), 1000)

@@ -1,0 +1,1 @@
+"""What submits jobs bit by bit: DAGMan, and a schedd's factories."""
