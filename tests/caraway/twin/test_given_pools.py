@@ -96,7 +96,7 @@ def test_the_campus_uses_every_policy():
         licences.append(pool.userprio().get("ConcurrencyLimit_matlab", 0))
     jobs = [*pool.finished_job_ads()[0], *pool.queued_job_ads()]
     assert (states, max(licences)) == ({"Unclaimed", "Claimed", "Drained"}, 6)
-    assert len({job["Owner"] for job in jobs}) == 12
+    assert len({job["Owner"] for job in jobs}) == 15
     assert {job.get("ExitCode") for job in jobs} == {None, 0, 1, 2}
     holds = {job.get("HoldReasonCode", job.get("LastHoldReasonCode")) for job in jobs}
     assert holds == {None, 13, 26, 34}
