@@ -7,6 +7,7 @@ import argparse
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 
@@ -92,7 +93,7 @@ def _write_dag(pool, name, widths, random):
         for layer in layers
         for node in layer
     ]
-    for parents, children in zip(layers, layers[1:], strict=False):
+    for parents, children in pairwise(layers):
         lines.append(f"PARENT {' '.join(parents)} CHILD {' '.join(children)}")
     pool.write(f"{name}.dag", "\n".join(lines) + "\n")
 
