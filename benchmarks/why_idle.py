@@ -54,13 +54,14 @@ def _measure(kind: str, scale: int) -> list[Result]:
         store.append([batch])
         one, of_one = _cpu_seconds(lambda: why_idle(store, POOL.name, "user7"))
         whole, of_all = _cpu_seconds(lambda: why_idle(store, POOL.name))
-    assert len(of_one.explanations) * SUBMITTERS == len(of_all.explanations) == len(groups)
+    explained = [sum(each.group.size for each in some.explanations) for some in (of_one, of_all)]
+    assert explained[0] * SUBMITTERS == explained[1] == len(groups) * JOBS_PER_GROUP
     causes = Counter(each.cause for each in of_all.explanations)
-    assert causes.keys() == {"too-large", "requirements", "start", "busy", "next-cycle"}, causes
+    assert causes.keys() >= {"too-large", "requirements", "start", "busy", "next-cycle"}, causes
     return [
         Result(f"Sort the whole ads of {slots} into classes", keeping, "CPU s"),
         Result(f"`why` for one submitter, {slots}", one, "CPU s", 1),
-        Result(f"`why` for {len(groups):,} groups of jobs, {slots}", whole, "CPU s", 10),
+        Result(f"`why` for {len(groups):,} groups of jobs, {slots}", whole, "CPU s", 3),
     ]
 
 

@@ -15,7 +15,8 @@ from caraway.condor.classad import clauses, examine, unparse
 from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
-from caraway.why.matching.matcher import Matcher, Needs, Passing, WaitingJob, unbracketed
+from caraway.why.matching.comparisons import unbracketed
+from caraway.why.matching.matcher import Matcher, Needs, Passing, WaitingJob
 from caraway.why.matching.slot_table import Rows, SlotTable, rows_where
 
 # Every slot has these, so an ad that does not say how much refuses nothing.
@@ -139,7 +140,9 @@ class Fitter:
             is_known = key in (*_COMMON_RESOURCES, "gpus") or f"total{key}" in self.table.spellings
             if not (is_known or key in required):
                 continue
-            asked = self.matcher.value(f"MY.{name}", job).value
+            asked: object = job.ad[name]
+            if type(asked) is Expression:
+                asked = self.matcher.value(f"MY.{name}", job).value
             if isinstance(asked, int | float) and asked > 0:
                 sure, possible, unsettled = self.matcher.passing(f"TARGET.{key} >= MY.{name}", job)
                 unstated = self._unstated_rows(key)

@@ -5,7 +5,6 @@ and in the slots, and so far less often than once for each pair.
 """
 
 import operator
-import re
 from collections.abc import Hashable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -13,20 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from caraway.condor.ads.ad import Ad, Expression
-from caraway.condor.classad import ClassAd, Node, Verdict, examine, parse, scoped_references
+from caraway.condor.classad import ClassAd, Node, Verdict, examine, scoped_references
 from caraway.condor.classad.syntax import Attribute, Call, Chain, Constant, unparse, walk
+from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.model.machines.attributes import is_bookkeeping, names_in
+from caraway.why.matching.comparisons import compared_with, merged_codes, tree_of, unbracketed
 from caraway.why.matching.slot_table import Partition, Rows, SlotTable, rows_where
 
 # Every startd publishes these, so slots that all lack one were saved with too few attributes.
 _ALWAYS_PUBLISHED = frozenset(("arch", "opsys", "filesystemdomain", "hasfiletransfer"))
 _OMITTED = object()
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_EQUALITIES = ("==", "!=", "=?=", "=!=")
-_MEMBERSHIPS = ("member", "identicalmember", "stringlistmember", "stringlistimember")
-# These give a name another meaning than it has in the clause.
-_INDIRECT = ("eval", "[=]", "countmatches", "evalineachcontext")
 # With fewer distinct values than this, evaluating each is quickest.
 _FEW = 8
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -81,14 +78,18 @@ class Matcher:
         self._results: dict[Hashable, Passing] = {}
         self._reach: dict[frozenset[str], frozenset[str]] = {}
         self._slot_names: dict[tuple[str, frozenset[str]], frozenset[str]] = {}
+        self._read: dict[tuple[str, bool], list[str]] = {}
         self._codes: dict[tuple[frozenset[str], Rows], list[int]] = {}
 
     def passing(
         self, clause: str, job: WaitingJob, of_slot: bool = False, among: Rows | None = None
     ) -> Passing:
-        needs = self.needs(clause, job, of_slot)
-        key = clause, of_slot, needs.job, among
+        values = tuple([job.values.get(name, ABSENT) for name in self._job_names(clause, of_slot)])
+        # An expression among them may read more.
+        is_plain = Expression not in map(type, values)
+        key = clause, of_slot, values if is_plain else self.needs(clause, job, of_slot).job, among
         if key not in self._results:
+            needs = self.needs(clause, job, of_slot)
             among = self.table.all if among is None else among
             found = self._compared(clause, job, of_slot, among)
             self._results[key] = found or self._evaluated(clause, job, of_slot, needs, among)
@@ -139,6 +140,15 @@ class Matcher:
             for _, theirs, either in map(_names, texts)
         )
 
+    def _job_names(self, clause: str, of_slot: bool) -> list[str]:
+        """What a clause may read of a job, by itself or through the slots' expressions."""
+        if (names := self._read.get((clause, of_slot))) is None:
+            mine, theirs, either = _names(clause)
+            of_job, slots = (theirs, mine) if of_slot else (mine, theirs)
+            names = sorted(of_job | either | self._job_names_behind(slots | either))
+            self._read[clause, of_slot] = names
+        return names
+
     def _job_names_behind(self, names: frozenset[str]) -> frozenset[str]:
         """What the slots' expressions of these names may read of a job."""
         if names not in self._reach:
@@ -149,15 +159,8 @@ class Matcher:
     def _evaluated(
         self, clause: str, job: WaitingJob, of_slot: bool, needs: Needs, among: Rows
     ) -> Passing:
-        partition = self._by_names_listed(clause, job, of_slot, needs)
-        if partition:
-            codes = list(range(len(partition.examples)))
-        else:
-            partition = self.table.partition(needs.slot)
-            if (needs.slot, among) not in self._codes:
-                present = np.unique(partition.codes[self.table.flags(among)])
-                self._codes[needs.slot, among] = present.tolist()
-            codes = self._codes[needs.slot, among]
+        coarse = self._coarse_partition(clause, job, of_slot, needs, among)
+        partition, codes = coarse or self._fine_partition(needs, among)
         sure, possible, unsettled = [], [], {}
         for code in codes:
             slot = self.table.ad(partition.examples[code])
@@ -178,30 +181,48 @@ class Matcher:
         passed = rows(sure)
         return Passing(passed, rows(possible) if unsettled else passed, tuple(unsettled))
 
-    def _by_names_listed(
-        self, clause: str, job: WaitingJob, of_slot: bool, needs: Needs
-    ) -> Partition | None:
-        """For a clause that only lists machines to use or avoid: all that it omits are alike."""
-        varying = [key for key in needs.slot if len(self.table.column(key).values) > 1]
-        if of_slot or len(varying) != 1:
+    def _coarse_partition(
+        self, clause: str, job: WaitingJob, of_slot: bool, needs: Needs, among: Rows
+    ) -> tuple[Partition, list[int]] | None:
+        """With its codes among these rows, for a clause that only compares one varied attribute."""
+        table = self.table
+        key = max(needs.slot, key=lambda name: (len(table.column(name).values), name), default="")
+        column, rest = table.column(key), needs.slot - {key}
+        if len(column.values) < _FEW or column.expressions or key in job.values:
             return None
-        [key] = varying
-        column, lists = self.table.column(key), _lists_for(clause, key)
-        if len(column.values) < _FEW or column.expressions or key in job.values or lists is None:
+        uses = compared_with(clause, key, "my" if of_slot else "target")
+        behind = [Expression(text) for name in rest for text in table.column(name).expressions]
+        behind += [value for _, value in needs.job if type(value) is Expression]
+        if uses is None or any(key in names_in(each) for each in behind):
             return None
-        listed: set[str] = set()
-        for text in lists:
-            listed |= _words(self.value(text, job).value)
-        if any(key in self.needs(name, job).slot for name in _others_named(clause, key)):
+        others = [self._same_for_all(text, job, of_slot) for text in uses[0]]
+        if None in others:
             return None
-        texts, not_texts = self.table.text_codes(key)
-        apart = [*not_texts, *(code for word in listed for code in texts.get(word, ()))]
-        if len(apart) == len(column.values):
+        merged = merged_codes(table, key, (each.value for each in others if each), uses[1])
+        finer, width = table.partition(rest), int(merged.max()) + 1
+        codes = merged[column.codes] + width * finer.codes
+        if len(finer.examples) > 1:
+            codes = np.unique(codes, return_inverse=True)[1]
+        rows = np.flatnonzero(table.flags(among))
+        examples = np.full(int(codes.max()) + 1, -1)
+        examples[codes[rows]] = rows
+        return Partition(codes, examples), np.flatnonzero(examples >= 0).tolist()
+
+    def _fine_partition(self, needs: Needs, among: Rows) -> tuple[Partition, list[int]]:
+        partition = self.table.partition(needs.slot)
+        if (needs.slot, among) not in self._codes:
+            present = np.unique(partition.codes[self.table.flags(among)])
+            self._codes[needs.slot, among] = present.tolist()
+        return partition, self._codes[needs.slot, among]
+
+    def _same_for_all(self, expression: str, job: WaitingJob, of_slot: bool) -> Verdict | None:
+        """Its value, if that is sure and no slot changes it."""
+        needs = self.needs(expression, job, of_slot)
+        if len(self.table.partition(needs.slot).examples) > 1 or _uses_omitted(needs):
             return None
-        merged = np.zeros(len(column.values), np.intp)
-        merged[apart] = np.arange(1, len(apart) + 1)
-        examples = self.table.partition(frozenset([key])).examples
-        return Partition(merged[column.codes], examples[[int(merged.argmin()), *apart]])
+        ads = self.table.ad(0), job.class_ad
+        verdict = examine(expression, *(ads if of_slot else ads[::-1]), self.now)
+        return None if verdict.unsettled else verdict
 
     def _judge(
         self, clause: str, job: WaitingJob, slot: ClassAd, of_slot: bool, needs: Needs
@@ -235,76 +256,23 @@ class Matcher:
             ):
                 continue
             values, _, expressions = self.table.column(key)
-            needs = self.needs(other, job, of_slot)
-            varies = len(self.table.partition(needs.slot).examples) > 1
-            if expressions or len(values) < _FEW or varies:
+            if expressions or len(values) < _FEW or key in self._omitted:
                 continue
-            ads = self.table.ad(0), job.class_ad
-            verdict = examine(other, *(ads if of_slot else ads[::-1]), self.now)
-            if verdict.unsettled or self._omitted & {key} or _uses_omitted(needs):
-                continue
-            if isinstance(verdict.value, int | float):
+            verdict = self._same_for_all(other, job, of_slot)
+            if verdict and isinstance(verdict.value, int | float):
                 rows = among & rows_where(_ORDERS[symbol](self.table.numbers(key), verdict.value))
                 return Passing(rows, rows)
         return None
-
-
-def unbracketed(node: Node) -> Node:
-    while isinstance(node, Call) and node.name == "()":
-        node = node.operands[0]
-    return node
 
 
 def _uses_omitted(needs: Needs) -> bool:
     return any(value is _OMITTED for _, value in needs.job)
 
 
-def _words(value: object) -> set[str]:
-    """Every text that a value may be taken to be, or to list, in lower case."""
-    if isinstance(value, tuple):
-        return {each.lower() for each in value if isinstance(each, str)}
-    text = value.lower() if isinstance(value, str) else ""
-    return {text, *map(str.strip, re.split(r"[, \t\r\n]", text))}
-
-
-@lru_cache(maxsize=8192)
-def _lists_for(clause: str, key: str) -> list[str] | None:
-    """What an attribute is sought in, or equated with. None if the clause has other uses for it."""
-
-    def is_key(node: Node) -> bool:
-        return isinstance(node, Attribute) and node.name.lower() == key and node.scope != "my"
-
-    lists, pending = [], [_tree(clause)]
-    while pending:
-        node = pending.pop()
-        if is_key(node) or (isinstance(node, Call) and node.name.lower() in _INDIRECT):
-            return None
-        if isinstance(node, Constant | Attribute):
-            continue
-        operands = [unbracketed(each) for each in node.operands]
-        equates = isinstance(node, Chain) and node.symbols[0] in _EQUALITIES
-        seeks = isinstance(node, Call) and node.name.lower() in _MEMBERSHIPS
-        if equates and is_key(operands[-1]):
-            operands.reverse()
-        if (equates or seeks) and len(operands) == 2 and is_key(operands[0]):
-            if any(map(is_key, walk(operands[1]))):
-                return None
-            lists.append(unparse(operands[1]))
-            del operands[0]
-        pending += operands
-    return lists
-
-
-def _others_named(clause: str, key: str) -> frozenset[str]:
-    """A job's attribute may name the slot's in its turn."""
-    mine, _, either = _names(clause)
-    return (mine | either) - {key}
-
-
 @lru_cache(maxsize=8192)
 def _comparisons(clause: str) -> list[tuple[str, Attribute, str]]:
     """The ways to read a clause as an attribute, an operator and the text of something else."""
-    node = _tree(clause)
+    node = tree_of(clause)
     if not isinstance(node, Chain) or len(node.symbols) > 1 or node.symbols[0] not in _MIRRORED:
         return []
     (symbol,), (left, right) = node.symbols, map(unbracketed, node.operands)
@@ -317,11 +285,11 @@ def _comparisons(clause: str) -> list[tuple[str, Attribute, str]]:
 @lru_cache(maxsize=8192)
 def _names(expression: str) -> _Names:
     """Text that is given to eval() counts with the rest."""
-    node = _tree(expression)
+    node = tree_of(expression)
     found = scoped_references(node)
     for operand in _evaluated_texts(node):
         if isinstance(operand, Constant) and isinstance(operand.value, str):
-            found |= scoped_references(_tree(operand.value))
+            found |= scoped_references(tree_of(operand.value))
     scopes = ("my", "target", "")
     return _Names(*(frozenset(n.lower() for s, n in found if s == scope) for scope in scopes))
 
@@ -329,17 +297,10 @@ def _names(expression: str) -> _Names:
 @lru_cache(maxsize=8192)
 def _hidden_lookups(clause: str) -> list[str]:
     """Slots are sorted by the attributes that a clause names, which a made-up name evades."""
-    is_made_up = any(not isinstance(each, Constant) for each in _evaluated_texts(_tree(clause)))
+    is_made_up = any(not isinstance(each, Constant) for each in _evaluated_texts(tree_of(clause)))
     return ["eval() of text that is put together while matching"] if is_made_up else []
 
 
 def _evaluated_texts(node: Node) -> list[Node]:
     calls = (each for each in walk(node) if isinstance(each, Call) and each.name.lower() == "eval")
     return [operand for call in calls for operand in call.operands]
-
-
-def _tree(expression: str) -> Node:
-    try:
-        return unbracketed(parse(expression))
-    except InputError:
-        return Constant(None)

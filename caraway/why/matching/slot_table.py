@@ -22,6 +22,9 @@ from caraway.model.snapshots import MachineSnapshot
 Rows = int
 Codes = NDArray[np.intp]
 
+TEXT, INTEGER, REAL, OTHER = range(4)
+
+_KINDS = {str: TEXT, int: INTEGER, float: REAL}
 _MOST_NESTING = 20
 _TOTAL = "totalslot"
 
@@ -34,6 +37,15 @@ class Column(NamedTuple):
     codes: Codes
     # The expressions met on the way.
     expressions: frozenset[str]
+
+
+class SortedValues(NamedTuple):
+    """Of a column's distinct values. Each array has an item for each code."""
+
+    # The codes of each text, in lower case.
+    texts: dict[str, list[int]]
+    numbers: NDArray[np.float64]
+    kinds: Codes
 
 
 class Partition(NamedTuple):
@@ -104,7 +116,7 @@ class SlotTable:
         self.all: Rows = (1 << self.size) - 1
         self._columns: dict[tuple[str, bool], Column] = {}
         self._numbers: dict[str, NDArray[np.float64]] = {}
-        self._text_codes: dict[str, tuple[dict[str, list[int]], list[int]]] = {}
+        self._sorted: dict[str, SortedValues] = {}
         self._partitions: dict[frozenset[str], Partition] = {}
 
     @classmethod
@@ -176,13 +188,17 @@ class SlotTable:
             self._numbers[key] = np.array(distinct, np.float64)[codes]
         return self._numbers[key]
 
-    def text_codes(self, key: str) -> tuple[dict[str, list[int]], list[int]]:
-        """A column's codes by their text in lower case, and the codes of what is not text."""
-        if key not in self._text_codes:
-            texts, others = self._text_codes[key] = defaultdict(list), []
-            for code, value in enumerate(self.column(key).values):
-                (texts[value.lower()] if type(value) is str else others).append(code)
-        return self._text_codes[key]
+    def sorted_values(self, key: str) -> SortedValues:
+        if key not in self._sorted:
+            values, texts = self.column(key).values, defaultdict(list)
+            for code, value in enumerate(values):
+                if type(value) is str:
+                    texts[value.lower()].append(code)
+            kinds = np.array([_KINDS.get(type(value), OTHER) for value in values], np.intp)
+            numbers = np.array([v if type(v) in (int, float) else 0 for v in values], np.float64)
+            kinds[np.isnan(numbers)] = OTHER
+            self._sorted[key] = SortedValues(texts, numbers, kinds)
+        return self._sorted[key]
 
     def partition(self, keys: frozenset[str]) -> Partition:
         """Sorts the rows by their values of these attributes."""

@@ -3,13 +3,15 @@
 import random
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
-from caraway.condor.classad import ClassAd
+from caraway.condor.classad import ClassAd, examine
 from caraway.ingest.machines import snapshot_of
 from caraway.why.matching.fit import Fitter
-from caraway.why.matching.matcher import WaitingJob
+from caraway.why.matching.matcher import Matcher, WaitingJob
 from caraway.why.matching.slot_table import SlotTable
 from tests.matching import matches
 
@@ -78,3 +80,26 @@ def test_a_machine_whose_partitionable_slot_was_not_saved_counts_once_and_whole(
     startds = {ad["Name"].partition("@")[2] for ad in slots}
     assert table.size == len(startds)
     assert table.numbers("cpus").max() == max(ad["TotalCpus"] for ad in slots)
+
+
+VALUES = st.sampled_from(
+    [0, 1, 2, 2.0, 2.5, 7, 2**60, 2**60 + 1, True, None, "a", "A", "b", "c", "2"]
+)
+TESTS = st.builds(
+    "{} {} {}".format,
+    st.sampled_from(["X", "X", "X", "Y", "X + 1"]),
+    st.sampled_from(["==", "!=", "=?=", "=!=", "<", ">="]),
+    st.sampled_from(["Wanted", "Wanted + 1", "Y", "2", "2.0", '"b"', "undefined"]),
+) | st.sampled_from(["member(X, {1, Wanted})", 'stringListIMember(X, "a, c")', "Wanted > X"])
+
+
+@settings(max_examples=300)
+@given(st.lists(TESTS, min_size=3, max_size=3), VALUES, st.booleans())
+def test_a_clause_passes_the_same_slots_as_when_each_is_tried(tests, wanted, of_slot):
+    values = [0, 1, 2, 2.5, 3.0, 4, 7, 9, 2**60, 2**60 + 1, None, "a", "A", "b", "c", "d", "2"]
+    ads = [{"X": x, "Y": y} for x in values for y in (2, 7)]
+    table = SlotTable([({}, ads)])
+    clause, job = "({}) ? {} : {}".format(*tests), {"Wanted": wanted}
+    rows = Matcher(table, 0).passing(clause, WaitingJob(job), of_slot).sure
+    each = [examine(clause, *((ad, job) if of_slot else (job, ad))).holds for ad in ads]
+    assert list(table.flags(rows)) == each
