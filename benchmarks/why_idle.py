@@ -60,7 +60,7 @@ def _measure(kind: str, scale: int) -> list[Result]:
     assert causes.keys() >= {"too-large", "requirements", "start", "busy", "next-cycle"}, causes
     return [
         Result(f"Sort the whole ads of {slots} into classes", keeping, "CPU s"),
-        Result(f"`why` for one submitter, {slots}", one, "CPU s", 1),
+        Result(f"`why` for one submitter, {slots}", one, "CPU s", 3),
         Result(f"`why` for {len(groups):,} groups of jobs, {slots}", whole, "CPU s", 3),
     ]
 

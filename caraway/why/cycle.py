@@ -72,6 +72,7 @@ class Cycles:
         self._cores = float(np.nansum(pool.slots.empty.table.numbers("cpus")))
         self._held = claims.cores.copy()
         claims.catch_up(self.room)
+        self._now = Totals(pool.state)
         self._allotment = Allotment(pool.state, self._cores)
         wanted = self._held.copy()
         for waiting in idle:
@@ -101,8 +102,9 @@ class Cycles:
                 return
 
     def has_room_for(self, waiting: Waiting) -> bool:
-        """Whether a slot that fits a group that was bid for is left over after all."""
-        request = self._requests[waiting]
+        """Whether a slot that fits the jobs is left over after all."""
+        if (request := self._requests.get(waiting)) is None:
+            return False
         rows = np.flatnonzero(request.fitting & self.room.large_enough(request.needs))
         return any(self._accepts(request, row) for row in rows[:_CANDIDATES].tolist())
 
@@ -173,8 +175,6 @@ class Cycles:
 
     def _best(self, request: _Request) -> int | None:
         waiting, room = request.waiting, self.room
-        if request.candidates is not None and self._cap(waiting, self.totals):
-            request.candidates = None
         while request.candidates is not None:
             if not request.candidates:
                 flags = request.fitting & self._offered & room.large_enough(request.needs)
@@ -182,6 +182,8 @@ class Cycles:
                 request.candidates = best[::-1].tolist() or None
             elif not self._offered[row := request.candidates[-1]]:
                 request.candidates.pop()
+            elif self._cap(waiting, self.totals):
+                request.candidates = None
             elif self._accepts(request, row):
                 return row
             else:
@@ -194,7 +196,8 @@ class Cycles:
             if not self.room.is_open[row]:
                 return
             waiting = request.waiting
-            if request.count and request.fitting[row] and not waiting.limits:
+            is_eligible = request.count and request.fitting[row] and not waiting.limits
+            if is_eligible and self._accepts(request, row) and not self._cap(waiting, self._now):
                 while (
                     request.count
                     and waiting.schedd_has_room(self.totals.started[waiting.queue.schedd])

@@ -35,6 +35,8 @@ from caraway.why.waiting import Pool, Waiting
 
 # The jobs that start by this cycle are told so apart from those that start later.
 _SOON = 2
+# Most groups of a full pool are ruled out by these, without being matched.
+_PLAIN_SIZES = ("cpus", "memory")
 
 _Part = tuple[int, Reason]
 
@@ -138,6 +140,9 @@ class Explainer:
             lambda: busy.reason(waiting, room, ahead, dealt), unknown.TOO_COSTLY
         )
 
+    def _stops(self, waiting: Waiting, totals: Totals) -> Reason | None:
+        return self._obstacle(waiting) or self._cap(waiting, totals)
+
     @staticmethod
     def _cap(waiting: Waiting, totals: Totals) -> Reason | None:
         later = copy(waiting)
@@ -163,14 +168,17 @@ class Explainer:
     @cached_property
     def _cycles(self) -> Cycles:
         def has_room(waiting: Waiting) -> bool:
-            return waiting.within_budget(lambda: bool(waiting.room.sure), False)
+            asked = {name: waiting.group.ad.get(f"Request{name.title()}") for name in _PLAIN_SIZES}
+            sizes = {name: size for name, size in asked.items() if isinstance(size, int | float)}
+            may_fit = self.pool.slots.room.large_enough(sizes).any()
+            return bool(may_fit and waiting.within_budget(lambda: waiting.room.sure, 0))
 
         bids = {
             each: each.group.size - self._starting[each]
             for each in self._contenders
-            if has_room(each) and not self._obstacle(each)
+            if has_room(each)
         }
-        cycles = Cycles(self.pool, self._claims, self._contenders, bids, self._cap)
+        cycles = Cycles(self.pool, self._claims, self._contenders, bids, self._stops)
         cycles.deal()
         return cycles
 

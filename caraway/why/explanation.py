@@ -87,6 +87,13 @@ class Reason(NamedTuple):
         return self.outlook == "never"
 
 
+class ClauseRow(NamedTuple):
+    clause: str
+    outcome: str
+    # Whether it alone keeps the job from every slot.
+    is_decisive: bool
+
+
 class Explanation(NamedTuple):
     # The first MAX_JOBS_NAMED, as `caraway jobs` names them.
     jobs: list[str]
@@ -115,15 +122,19 @@ class Explanation(NamedTuple):
             "remedy": self.remedy,
         }
 
-    def clause_rows(self) -> list[tuple[str, int]]:
-        """Each clause of the job's Requirements, then each of START that refuses it somewhere.
-
-        With each, the slots that pass it or, for START, that it refuses.
-        """
+    def clause_rows(self) -> list[ClauseRow]:
+        """Each clause of the job's Requirements, then each of the slots' that refuses it."""
         own, start = (self.evidence.get(key, ()) for key in ("requirements", "start_refusals"))
-        return [(each["clause"], each["slots"]) for each in own] + [
-            (f"refused by START: {each['clause']}", each["slots"]) for each in start
+        rows = [
+            ClauseRow(each["clause"], f"passed by {count_of(each['slots'], 'slot')}", False)
+            if each["slots"]
+            else ClauseRow(each["clause"], "passed by no slot", True)
+            for each in own
         ]
+        for each in start:
+            outcome = f"refuses it on {count_of(each['slots'], 'slot')}"
+            rows.append(ClauseRow(each["clause"], outcome, each["slots"] == self.evidence["slots"]))
+        return rows
 
     def evidence_rows(self) -> Iterator[tuple[str, str]]:
         """The rest of the evidence, as a label and a text."""

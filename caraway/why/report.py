@@ -23,6 +23,7 @@ from caraway.why.causes import held
 from caraway.why.explainer import Explainer
 from caraway.why.explanation import Explanation
 from caraway.why.matching.slots import Slots
+from caraway.why.remembered import explainer_of
 from caraway.why.selection import JOB_NAME, groups_of_job, groups_of_submitter, may_hold, names_job
 from caraway.why.waiting import Pool
 
@@ -50,8 +51,13 @@ def why_idle(
 
     Raises InputError if no queue was stored by that time, or if the subject or machine is unknown.
     """
-    state = state_of(history, pool, at, config)
-    queues = state.queues
+    with explainer_of(state_of(history, pool, at, config)) as explainer:
+        return _report(explainer, subject, machine)
+
+
+def _report(explainer: Explainer, subject: str, machine: str) -> WhyReport:
+    state = explainer.pool.state
+    history, pool, queues = state.history, state.pool, state.queues
     if not (queues.queues or queues.notes):
         first = next(iter(history.queue_times(pool)), None)
         if first is None:
@@ -64,7 +70,6 @@ def why_idle(
         groups = groups_of_submitter(state, subject)
     else:
         groups = [group for queue in queues.queues for group in queue.groups]
-    explainer = Explainer(state)
     found = explain_groups(explainer, groups, machine)
     if name and name[2] is not None:
         found = _of_one_job(explainer, found, name)

@@ -41,9 +41,12 @@ def _as_text(found: "Explanation", with_evidence: bool) -> str:
     heading = f"{count_of(size, 'job')}{whose}{names and f' ({names})'}: {found.cause}"
     blocks = [format_table([[heading], [f"  {found.summary}"]], left=[0])]
     if with_evidence:
-        clauses = [["  ", f"{count:,}", clause] for clause, count in found.clause_rows()]
+        clauses = [
+            ["  !" if row.is_decisive else "  ", row.outcome, row.clause]
+            for row in found.clause_rows()
+        ]
         if clauses:
-            blocks.append(format_table([["  ", "Slots", "Clause"], *clauses], left=[0, 2]))
+            blocks.append(format_table(clauses, left=[0, 1, 2]))
         if rows := [["  ", *row] for row in found.evidence_rows()]:
             blocks.append(format_table(rows, left=[0, 1, 2]))
     return "\n".join([*blocks, format_table([[f"  {found.remedy}"]], left=[0])])

@@ -69,8 +69,7 @@ class Fitter:
         drained: Rows = 0,
         refusing: Rows = 0,
     ) -> None:
-        self.table, self._omitted = table, omitted
-        self._drained, self._refusing = drained, refusing
+        self.table, self._drained, self._refusing = table, drained, refusing
         # By attribute, what has been said of the values that the slots have.
         self.hints: dict[str, str] = {}
         self._of_limits: set[str] = set()
@@ -185,12 +184,6 @@ class Fitter:
                 for clause in () if type(value) is str else _clauses_of(value):
                     if key == "start" or not _JUDGED_APART.fullmatch(clause):
                         policies[clause] |= rows
-        if "start" in self._omitted:
-            # It was dropped as private, and so what it would say is not known.
-            values, codes, _ = self.table.column("start", deep=False)
-            policies["MY.Start"] = rows_where(
-                np.array([v is ABSENT for v in values], np.bool_)[codes]
-            )
         for clause, rows in self._limit_clauses():
             self._of_limits.add(clause)
             policies[clause] |= rows

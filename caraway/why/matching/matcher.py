@@ -5,6 +5,7 @@ and in the slots, and so far less often than once for each pair.
 """
 
 import operator
+import re
 from collections.abc import Hashable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from caraway.why.matching.slot_table import Partition, Rows, SlotTable, rows_whe
 
 # Every startd publishes these, so slots that all lack one were saved with too few attributes.
 _ALWAYS_PUBLISHED = frozenset(("arch", "opsys", "filesystemdomain", "hasfiletransfer"))
+_LOST = re.compile(r'regexp\w*\("…"', re.IGNORECASE)
 _OMITTED = object()
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 # With fewer distinct values than this, evaluating each is quickest.
@@ -298,7 +300,8 @@ def _names(expression: str) -> _Names:
 def _hidden_lookups(clause: str) -> list[str]:
     """Slots are sorted by the attributes that a clause names, which a made-up name evades."""
     is_made_up = any(not isinstance(each, Constant) for each in _evaluated_texts(tree_of(clause)))
-    return ["eval() of text that is put together while matching"] if is_made_up else []
+    doubts = ["eval() of text that is put together while matching"] * is_made_up
+    return doubts + ["a pattern that is private, and was not kept"] * bool(_LOST.search(clause))
 
 
 def _evaluated_texts(node: Node) -> list[Node]:

@@ -28,7 +28,7 @@ class Room:
         self.is_open = np.ones(self._table.size, np.bool_)
 
     def left(self, resource: str) -> NDArray[np.float64]:
-        """A slot that does not say how much it has refuses nothing, and counts as one core."""
+        """A slot that does not say how much it has has one core, and enough of the rest."""
         if resource not in self._left:
             unstated = 1 if resource == "cpus" else np.inf
             self._left[resource] = np.nan_to_num(self._table.numbers(resource), nan=unstated)

@@ -9,6 +9,7 @@ from caraway.state import PoolState
 from caraway.state.queues import CurrentQueues
 from caraway.text.counts import count_of
 from caraway.why import CAUSES, WhyReport
+from caraway.why.explanation import ClauseRow
 from caraway.why.queue_summary import JobCounts, Waiting, merge_alike
 from dashboard.context.view import View
 from dashboard.widgets import blocks, readable
@@ -73,6 +74,8 @@ def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Compon
     submitter = example.group.submitter
     severity = "warning" if example.outlook in ("never", "needs-action") else "info"
     whose = "" if of_one else f" of {submitter}"
+    if waiting.size > 1 and waiting.jobs and example.cause != "throttle":
+        whose += f", such as {waiting.jobs[0]}"
     summary = [
         blocks.badge(CAUSES[example.cause], severity),
         html.Strong(f"{count_of(waiting.size, 'job')}{whose}. "),
@@ -84,7 +87,7 @@ def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Compon
     ]
     if not of_one:
         links.insert(0, blocks.link(submitter, view.visit("jobs", pool, {"submitter": submitter})))
-    clauses = [(html.Code(text), count_of(n, "slot")) for text, n in example.clause_rows()]
+    clauses = [(html.Code(row.clause), _slots(row)) for row in example.clause_rows()]
     evidence = [(label, local_times(view, text)) for label, text in example.evidence_rows()]
     details = [
         html.P([html.Strong("What would help: "), *with_code(view, example.remedy)]),
@@ -94,6 +97,10 @@ def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Compon
     folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding", open=is_open)
     # Without an id, a reason that comes or goes would open its neighbour.
     return html.Div(folded, id=f"why {submitter} {example.cause} {example.jobs[:1]}")
+
+
+def _slots(row: ClauseRow) -> Component | str:
+    return blocks.badge(row.outcome, "warning") if row.is_decisive else row.outcome
 
 
 def facts(rows: Sequence[tuple[str | Component, str | Component]]) -> Part:

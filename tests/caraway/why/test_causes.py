@@ -93,7 +93,7 @@ def test_jobs_that_differ_in_what_start_reads_are_told_apart(pool):
     [
         ({}, {"requirements": "siteRule(Arch)"}, "siteRule"),
         ({"Start": Expression('TARGET.Cmd == "a"')}, {"Cmd": "a"}, "Cmd"),
-        ({"Start": Expression('TARGET.Pass == "token=a"')}, {}, "Start"),
+        ({"Start": Expression('regexp("/home/a|ann", TARGET.User)')}, {}, "private"),
         ({"ScratchDir": "s"}, {"requirements": 'TARGET.ScratchDir == "s"'}, "ScratchDir"),
         ({"JobStarts": 9}, {"requirements": "TARGET.JobStarts > 1"}, "JobStarts"),
         ({}, {"requirements": 'TARGET.OpSys == "LINUX"'}, "OpSys"),

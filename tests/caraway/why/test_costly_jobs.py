@@ -85,7 +85,7 @@ def test_a_list_of_machines_is_cheap_and_right(form, clock):
 
 def test_a_costly_constraint_is_refused(pool, clock):
     pool.add([job(f"{n}.0", **GROWING) for n in range(1, 400)])
-    query = JobQuery("p", " + ".join(["size(E)"] * 15) + " > 0")
+    query = JobQuery("p", " + ".join(["size(E)"] * 15) + " > ClusterId")
     with pytest.raises(InputError, match="too long to evaluate"):
         list(JobListing(pool.store, query, T).rows())
 

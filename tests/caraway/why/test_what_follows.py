@@ -101,3 +101,16 @@ def test_what_is_said_of_a_job_is_what_then_happens(tmp_path):
     assert score.share_wrong("busy") <= 0.1, score.mistakes
     assert not score.wrong["never"], score.mistakes
     assert score.told["unknown"] < 0.02 * score.told.total()
+
+
+def test_a_sampled_queue_is_explained_once_for_each_reading(tmp_path):
+    pool = make_pool("SIM_MACHINE_SHAPES = 1x2x4096", rows("0,ann,5,100"))
+    info, found = PoolInfo("p", "simulated", ""), []
+    normaliser = Normaliser(info)
+    with Store.open(str(tmp_path)) as store:
+        for second in (60, 160):
+            pool.advance(second)
+            store.append([reading(pool, info, normaliser, START + second)])
+            found += [why_idle(store, "p", name).explanations[0] for name in ("", "ann")]
+    assert [each.group.size for each in found] == [3, 3, 1, 1]
+    assert found[0] is found[1]
