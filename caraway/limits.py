@@ -124,6 +124,8 @@ MAX_JOB_ATTRIBUTES = _server("A site's own job attributes to sample", 100)
 MAX_UPLOAD_BYTES = _server("An upload", 256 * _MIB, "bytes")
 MAX_REQUEST_BYTES = _server("Any other request", 24 * _MIB, "bytes")
 MAX_TRANSFERS = _server("Downloads and uploads at once", 10)
+MAX_API_CELLS = _server("Cells in a reply of `/api/`", 1_000_000)
+MAX_API_REQUESTS = _server("Requests to `/api/` at once", 16)
 MAX_SILENT_SECONDS = _server("A client that neither sends nor reads", 30, "seconds")
 
 _alerts = _Topic("Alerts and boards")

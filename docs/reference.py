@@ -137,7 +137,7 @@ def reference() -> str:
         *map(_command, cli.commands.values()),
         "## Routes",
         _table(["Route", "Gives"], ((f"`/{r.path.replace('path:', '')}`", r.help) for r in ROUTES)),
-        "`/COMMAND.csv`, such as `/export.csv`, streams the rows of "
+        "[`/api/COMMAND`](api.md#json) gives as JSON, and `/COMMAND.csv` streams, the rows of "
         + ", ".join(f"`{name}`" for name in COMMANDS)
         + ". The query parameters are the command's options, but for those that name a file;"
         " a flag is given as in `total=1`.",

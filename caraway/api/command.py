@@ -1,5 +1,6 @@
 """A command that reads a store and gives rows."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,8 +24,9 @@ class Context:
 
     open_store: Callable[[], "Store"]
     now: float
-    # A server has others to answer, so it limits the jobs that are read one by one.
+    # A server has others to answer, so it limits the jobs that are read one by one, and a frame.
     most_jobs: int | None = None
+    most_cells: int | None = None
 
     @cached_property
     def store(self) -> "Store":
@@ -75,6 +77,8 @@ def text_rows(frame: "pd.DataFrame") -> Iterator[list[str]]:
     def cell(value: object) -> str:
         if isinstance(value, pd.Timestamp):
             return format_time(int(value.timestamp()))
+        if isinstance(value, dict | list):
+            return json.dumps(value, ensure_ascii=False)
         return as_text(value) if value is None or isinstance(value, float) else str(value)
 
     yield list(frame.columns)

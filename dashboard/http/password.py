@@ -1,10 +1,9 @@
 """Checks the password, at a pace that makes guessing it slow."""
 
 import hmac
-import threading
 import time
 
-from werkzeug.exceptions import TooManyRequests
+from dashboard.context.turns import Turns
 
 WRONG_PASSWORD_SECONDS = 0.5
 # Each holds one of the server's threads.
@@ -23,16 +22,10 @@ class PasswordCheck:
 
     def __init__(self, password: str) -> None:
         self._password = password
-        self._turn = threading.Lock()
-        self._places = threading.Semaphore(MAX_WAITING_ATTEMPTS)
+        self._turns = Turns(1, MAX_WAITING_ATTEMPTS - 1, "passwords are being guessed")
 
     def is_right(self, given: str) -> bool:
-        if not self._places.acquire(blocking=False):
-            raise TooManyRequests("passwords are being guessed; try again shortly", retry_after=5)
-        try:
-            with self._turn:
-                if not (is_right := is_same(given, self._password)):
-                    time.sleep(WRONG_PASSWORD_SECONDS)
-                return is_right
-        finally:
-            self._places.release()
+        with self._turns.take():
+            if not (is_right := is_same(given, self._password)):
+                time.sleep(WRONG_PASSWORD_SECONDS)
+            return is_right

@@ -1,9 +1,10 @@
 """What a route is, and the reply to a request that is refused."""
 
+import json
 from collections.abc import Callable
 from typing import NamedTuple
 
-from flask import Response
+from flask import Response, current_app, has_request_context, request
 
 from dashboard.context.console import Role
 
@@ -20,5 +21,9 @@ class Route(NamedTuple):
     method: str = "GET"
 
 
-def refusal(status: int, reason: str) -> Response:
+def refusal(status: int, reason: str, parameter: str | None = None) -> Response:
+    """As JSON under /api/, and otherwise as a line of text."""
+    if has_request_context() and request.path.startswith(current_app.config["API_PREFIX"]):
+        body = json.dumps({"error": reason, "parameter": parameter})
+        return Response(f"{body}\n", status, mimetype="application/json")
     return Response(f"{reason}\n", status, mimetype="text/plain")

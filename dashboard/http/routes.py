@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from flask import Response, jsonify, request
+from werkzeug.exceptions import HTTPException
 from werkzeug.utils import secure_filename
 
 from caraway.analysis.series.lookup import find_pool
@@ -152,4 +153,11 @@ NEAR_MISSES = (
 
 def explain(error: CarawayError) -> Response:
     reason = f"{error.option}: {error}" if error.option in parameters(Export) else str(error)
-    return refusal(503 if isinstance(error, StoreError) else 400, reason)
+    return refusal(503 if isinstance(error, StoreError) else 400, reason, error.option)
+
+
+def explain_status(error: HTTPException) -> Response:
+    """In place of Werkzeug's page, since most callers that meet one are scripts."""
+    reply = refusal(error.code or 500, error.description or error.name)
+    reply.headers.extend(each for each in error.get_headers() if each[0] != "Content-Type")
+    return reply

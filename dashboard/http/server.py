@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from flask import Flask, Response, g, redirect, request
+from werkzeug.exceptions import HTTPException
 
 from caraway.alerts.watcher import Alerting
 from caraway.errors import CarawayError
@@ -18,14 +19,14 @@ from collectors.sampler.schedule import sampling
 from dashboard.context.console import Console, Role
 from dashboard.context.watched import Watched, watching
 from dashboard.http.access import Guard, ask_for_token
-from dashboard.http.command_routes import COMMAND_ROUTES
+from dashboard.http.command_routes import command_routes
 from dashboard.http.form_route import form_route
 from dashboard.http.job_routes import JOB_ROUTES
 from dashboard.http.listener import Listener
 from dashboard.http.page_routes import page_routes
 from dashboard.http.roles import Access
 from dashboard.http.route import Route
-from dashboard.http.routes import NEAR_MISSES, ROUTES, explain
+from dashboard.http.routes import NEAR_MISSES, ROUTES, explain, explain_status
 from dashboard.http.run_routes import run_routes
 from dashboard.http.settings import ServeSettings
 from dashboard.http.token import make_log_private
@@ -40,12 +41,13 @@ def build_server(console: Console, access: Access) -> Flask:
     prefix, screens = console.url_prefix, ScreensByRole(lambda: g.console)
     app = create_app(prefix, screens)
     server: Flask = app.server
+    server.config["API_PREFIX"] = f"{prefix}api/"
     if prefix != "/":
         server.add_url_rule("/", "home", partial(redirect, prefix))
     # So far there are only the frame, its scripts and the callbacks, which go through `screens`.
     needs = dict.fromkeys(server.view_functions, Role.GUEST)
     of_pages = *JOB_ROUTES, *run_routes(), *page_routes(screens.forget), form_route(screens)
-    for route in (*ROUTES, *COMMAND_ROUTES, *NEAR_MISSES, *of_pages):
+    for route in (*ROUTES, *command_routes(), *NEAR_MISSES, *of_pages):
         view = partial(_answer, route)
         server.add_url_rule(prefix + route.path, route.path, view, methods=[route.method])
         needs[route.path] = route.role
@@ -53,6 +55,7 @@ def build_server(console: Console, access: Access) -> Flask:
         # A container's health check does not know the prefix.
         server.add_url_rule("/healthz", "healthz")
     server.register_error_handler(CarawayError, explain)
+    server.register_error_handler(HTTPException, explain_status)
     Guard(console, access, needs).protect(server, app.csp_hashes())
     return server
 

@@ -94,8 +94,8 @@ class JobListing:
             label = csv_text_row([format_time(time), self._query.pool, "job", name])
             yield b",".join([label[:-1], *map(_cell, values)]) + b"\n"
 
-    def frame(self) -> pd.DataFrame:
-        most = MAX_JOB_FRAME_CELLS // len(self.attributes)
+    def frame(self, most_cells: int | None = None) -> pd.DataFrame:
+        most = (most_cells or MAX_JOB_FRAME_CELLS) // len(self.attributes)
         rows = list(islice(self.rows(), most + 1))
         if len(rows) > most:
             raise InputError(f"more than the limit of {most:,} jobs; give a narrower range")

@@ -46,9 +46,12 @@ def export_csv(history: History, query: Query, step: Step | None = None) -> Iter
     return _csv(query.kind, *_select(history, query, step))
 
 
-def export_frame(history: History, query: Query, step: Step | None = None) -> pd.DataFrame:
+def export_frame(
+    history: History, query: Query, step: Step | None = None, most_cells: int | None = None
+) -> pd.DataFrame:
     """The rows and columns of `export_csv`, with times in UTC and NaN for a gap."""
     metrics, stretches = _select(history, query, step)
+    most = most_cells or MAX_FRAME_CELLS
     pools: list[str] = []
     names: list[str] = []
     parts = []
@@ -56,9 +59,9 @@ def export_frame(history: History, query: Query, step: Step | None = None) -> pd
         pools += [pool] * len(samples)
         names += [named] * len(samples) if isinstance(named, str) else named
         parts.append(samples)
-        if len(names) * (len(metrics) + 4) > MAX_FRAME_CELLS:
+        if len(names) * (len(metrics) + 4) > most:
             raise InputError(
-                f"the samples are more than the limit of {MAX_FRAME_CELLS:,} cells in a frame;"
+                f"the samples are more than the limit of {most:,} cells in a frame;"
                 " give a step, fewer metrics or a shorter range"
             )
     whole = join(parts, metrics)

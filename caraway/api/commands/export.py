@@ -63,7 +63,7 @@ class Export(Command):
 
         query, step, store = self.query(context.now), self.steps(), context.store
         return Rows(
-            partial(export_frame, store, query, step),
+            partial(export_frame, store, query, step, context.most_cells),
             partial(export_csv, store, query, step),
             partial(export_notes, store, query),
         )

@@ -34,4 +34,4 @@ class Jobs(Command):
         columns, ends = split_names(self.attributes), period(context.now, self.start, self.end)
         query = JobQuery(str(self.pool), str(self.constraint or ""), columns, *ends)
         listing = JobListing(context.store, query, int(context.now))
-        return Rows(listing.frame, listing.csv, listing.notes)
+        return Rows(lambda: listing.frame(context.most_cells), listing.csv, listing.notes)
