@@ -13,6 +13,7 @@ from caraway.api.commands.events import Events
 from caraway.api.commands.export import Export
 from caraway.api.commands.jobs import Jobs
 from caraway.api.commands.listing import List
+from caraway.api.commands.profile import Profile
 from caraway.api.commands.usage import Usage
 from caraway.api.commands.why import Why
 from caraway.api.commands.workflows import Workflows
@@ -62,6 +63,7 @@ class StoreReader:
     usage = _method(Usage, "each name's jobs, hours, efficiencies and median wait")
     why = _method(Why, "a row for each group of like jobs, with its cause and remedy")
     workflows = _method(Workflows, "a row for each DAG, factory and batch")
+    profile = _method(Profile, "`activity`, `user`, `seconds` and `share`, the largest first")
     events = _method(Events, "`time`, `pool`, `kind`, `name`, `event` and `detail`")
     findings = _method(Check, "a row for each finding, the worst first")
 

@@ -1,20 +1,31 @@
 """The one path from ads to stored records, for simulated pools, live pools and files alike."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import kind_of, name_of, numbers_of, time_of, without_secrets
+from caraway.ingest.busy_time import UserTimeRows, busy_time
 from caraway.ingest.cycle_rows import new_cycles
 from caraway.ingest.restarts import LIFE_ATTRIBUTES, Life, life_events, life_of, stored_lives
 from caraway.ingest.slot_rows import SlotRows
 from caraway.limits import MAX_NAMES_PER_KIND
+from caraway.model.activities import DETAIL
 from caraway.model.history import History
 from caraway.model.kinds import DAEMON_KINDS, KINDS
 from caraway.model.machines.slots import all_slots
-from caraway.model.records import Batch, Event, LatestAd, PoolInfo, Sample
+from caraway.model.records import (
+    SIMULATED_USER_TIMES_STEP,
+    Batch,
+    Event,
+    LatestAd,
+    PoolInfo,
+    Sample,
+)
 from caraway.model.snapshots import MachineSnapshot
 from caraway.store.changes import is_sampled
 
@@ -40,6 +51,9 @@ class Normaliser:
         self._batch_ads: list[LatestAd] = []
         self._places: dict[tuple[str, str], int] = {}
         self._slots = SlotRows()
+        self._keeps_activities = not attributes or DETAIL in attributes
+        step = SIMULATED_USER_TIMES_STEP if pool.origin == "simulated" else 0
+        self._user_times: defaultdict[str, UserTimeRows] = defaultdict(partial(UserTimeRows, step))
 
     @classmethod
     def resume(cls, pool: PoolInfo, history: History) -> Self:
@@ -102,6 +116,8 @@ class Normaliser:
             return
         kept = ad if self._wanted is None else {key: ad[key] for key in self._wanted if key in ad}
         batch.samples.append(Sample(kind, name, time, numbers_of(kept)))
+        if kind in ("schedd", "collector") and self._keeps_activities:
+            self._add_busy_time(batch, ad)
         if kind == "negotiator":
             cycles = new_cycles(ad, time, seen.ad if seen else None, seen.time if seen else 0)
             batch.samples.extend(Sample("cycle", name, *cycle) for cycle in cycles.items())
@@ -110,6 +126,20 @@ class Normaliser:
             batch.events.extend(life_events(kind, name, (life_of(seen.ad), life_of(ad))))
         self._keep_latest(batch, LatestAd(kind, name, time, without_secrets(ad)))
         self._remember(kind, name, ad, time)
+
+    def _add_busy_time(self, batch: Batch, ad: Ad) -> None:
+        """To the batch's last sample, which is of that ad."""
+        kind, name, time, values = batch.samples[-1]
+        found = busy_time(kind, values if self._wanted is None else numbers_of(ad))
+        if found is None:
+            return
+        values.update(found.counters)
+        for attribute in found.per_user_names:
+            values.pop(attribute, None)
+        started = values.get("DaemonStartTime")
+        rows = self._user_times[name]
+        if found.per_user_names and (row := rows.row(name, time, started, found.by_user)):
+            batch.user_times.append(row)
 
     def _remember(self, kind: str, name: str, ad: Ad, time: int) -> None:
         seen = self._seen[kind]

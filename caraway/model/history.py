@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
-from caraway.model.records import DaemonConfig, Event, LatestAd, Poll, PoolInfo
+from caraway.model.records import DaemonConfig, Event, LatestAd, Poll, PoolInfo, UserTimes
 from caraway.model.samples import Samples, Values
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import UsageTable
@@ -152,6 +152,9 @@ class History(JobHistory, Protocol):
 
     def configs(self, pool: str, end: int | None = None) -> list[DaemonConfig]:
         """Every config that a daemon has had up to that time, in time order."""
+
+    def user_times(self, pool: str, name: str, at: int) -> UserTimes | None:
+        """A schedd's newest up to that time."""
 
     def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
         """Failed polls in time order."""

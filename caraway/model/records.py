@@ -14,6 +14,8 @@ DAEMON_KINDS = kinds.DAEMON_KINDS
 
 # HTCondor's CLASSAD_LIFETIME: after this long without an ad, a daemon's value is unknown.
 AD_LIFETIME = 900
+# A simulated schedd is polled every second, and has its UserTimes kept only this often.
+SIMULATED_USER_TIMES_STEP = 10
 
 
 class PoolInfo(NamedTuple):
@@ -77,6 +79,16 @@ class DaemonConfig(NamedTuple):
     knobs: dict[str, str]
 
 
+class UserTimes(NamedTuple):
+    """The seconds since its start that a schedd has spent in handlers, by activity and user."""
+
+    name: str
+    time: int
+    seconds: dict[tuple[str, str], float]
+    # The time of an earlier one, which has the users who have been quiet since.
+    base: int | None = None
+
+
 @dataclass(slots=True)
 class Batch:
     """Records of one pool that are stored together or not at all."""
@@ -98,3 +110,6 @@ class Batch:
     # By schedd, all its queued jobs that have ever started. They replace those of the reading
     # before, and count only in usage, until `jobs` tells of them.
     started: dict[str, list[Job]] = field(default_factory=dict)
+    # More jobs, which come after `jobs`.
+    packed_jobs: list[PackedJobs] = field(default_factory=list)
+    user_times: list[UserTimes] = field(default_factory=list)

@@ -10,6 +10,7 @@ from caraway.model.records import (
     Poll,
     PoolInfo,
     TimelineEntry,
+    UserTimes,
 )
 from caraway.store.jobs.changes import JobChanges
 from caraway.store.series.table import TableBuilder
@@ -39,6 +40,7 @@ class PoolRecords:
         self.ads: dict[tuple[str, str], LatestAd] = {}
         self.configs: list[DaemonConfig] = []
         self.timeline: list[TimelineEntry] = []
+        self.user_times: list[UserTimes] = []
         self.jobs = JobChanges()
 
     def add(self, batch: Batch) -> None:
@@ -57,6 +59,7 @@ class PoolRecords:
                 self.ads[ad.kind, ad.name] = ad
         self.configs += batch.configs
         self.timeline += batch.timeline
+        self.user_times += batch.user_times
         self.jobs.add(batch)
 
 

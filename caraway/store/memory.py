@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, PoolInfo
+from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, PoolInfo, UserTimes
 from caraway.model.samples import Samples, Times, Values
 from caraway.model.snapshots import MachineSnapshot
 from caraway.store.changes import PoolRecords
@@ -74,6 +74,7 @@ class MemoryHistory(NoJobs):
             self.append([Batch(theirs.info, [], list(theirs.events), polls, ads, theirs.configs)])
             ours = self._pools[name]
             ours.jobs.machines |= theirs.jobs.machines
+            ours.user_times += theirs.user_times
             ours.seal()
             theirs.seal()
             for kind, series in theirs.blocks.items():
@@ -144,6 +145,10 @@ class MemoryHistory(NoJobs):
     def configs(self, pool: str, end: int | None = None) -> list[DaemonConfig]:
         found = (c for c in self._sealed(pool).configs if _overlaps(c.time, c.time, None, end))
         return sorted(found, key=lambda each: each.time)
+
+    def user_times(self, pool: str, name: str, at: int) -> UserTimes | None:
+        own = (row for row in self._sealed(pool).user_times if row.name == name and row.time <= at)
+        return max(own, key=lambda row: row.time, default=None)
 
     def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
         polls = self._sealed(pool).polls.values()

@@ -15,6 +15,7 @@ from caraway.store.packing import pack_ads, storable
 from caraway.store.polls import write_polls
 from caraway.store.schema import configs, events, latest_ads, pools, timeline
 from caraway.store.staging import StagedChanges
+from caraway.store.user_times import write_user_times
 
 MAX_DETAIL, MAX_AUTHOR = 1000, 200
 
@@ -30,6 +31,7 @@ def write_records(
     key = {"pool_id": pool_id}
     upsert(connection, events, [key | event._asdict() for event in changes.events])
     write_entries(connection, pool_id, changes.timeline)
+    write_user_times(connection, pool_id, changes.user_times)
     if changes.polls:
         *earlier, last = changes.polls
         message = "; ".join(filter(None, [last.message, *changes.excess.notes]))

@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from caraway.condor.ads.ad import Ad
 from caraway.model.history import ALL_SAMPLES
-from caraway.model.records import DaemonConfig, Event, LatestAd, Poll, PoolInfo
+from caraway.model.records import DaemonConfig, Event, LatestAd, Poll, PoolInfo, UserTimes
 from caraway.model.samples import Samples, Values
 from caraway.store import schema
 from caraway.store.backends.database import Database
@@ -33,6 +33,7 @@ from caraway.store.series.attributes import parse_attributes
 from caraway.store.series.merged import NAMED_SERIES, SERIES_IN_POOLS, open_series, read_samples
 from caraway.store.series.summaries import read_summaries
 from caraway.store.series.table import overlay
+from caraway.store.user_times import read_user_times
 
 # Unpacked, they take about eight times as much.
 MAX_CACHED_AD_BYTES = 8 * 2**20
@@ -223,6 +224,9 @@ class StoredHistory(StoredJobs):
             except DamageError:
                 self._damage.note(f"the config of {kind} {name} in pool {pool}", time, time)
         return found
+
+    def user_times(self, pool: str, name: str, at: int) -> UserTimes | None:
+        return read_user_times(self._database, pool, name, at, self._damage)
 
     def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
         return [Poll(*row) for row in self._rows(_FAILURES, pool=pool, **_range(start, end))]

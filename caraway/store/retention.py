@@ -22,6 +22,7 @@ from caraway.store.schema import (
     series,
     spells,
     timeline,
+    user_times,
 )
 from caraway.text.times import format_duration, format_time
 
@@ -108,6 +109,9 @@ def erase_records(connection: Connection, pool_id: int, cutoff: int) -> None:
     """Erase all that is older than `cutoff`, but for samples and polls."""
     for table in (events, latest_ads, timeline):
         connection.execute(table.delete().where(table.c.pool_id == pool_id, table.c.time < cutoff))
+    # A row may build on one that is up to an hour older.
+    expired = user_times.c.time < cutoff - 3600
+    connection.execute(user_times.delete().where(user_times.c.pool_id == pool_id, expired))
     # The config that was in force at the cutoff stays, however old.
     later = configs.alias("later")
     replaced = exists().where(

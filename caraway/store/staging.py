@@ -23,6 +23,7 @@ from caraway.model.records import (
     Poll,
     PoolInfo,
     TimelineEntry,
+    UserTimes,
 )
 from caraway.model.samples import Times
 from caraway.store.backends.database import StoreError
@@ -59,6 +60,7 @@ class StagedChanges(NamedTuple):
     ads: dict[tuple[str, str], PackedAds]  # by kind and name
     configs: list[DaemonConfig]
     timeline: list[TimelineEntry]
+    user_times: list[UserTimes]
     times: Times  # of every sample and poll, sorted
     jobs: JobChanges
     excess: Excess
@@ -101,6 +103,7 @@ class _Part:
         cells_before = sum(builder.cells for builder in touched)
         records.add(batch)
         count = len(batch.samples) + len(batch.events) + len(batch.polls) + sum(map(len, new_ads))
+        count += sum(len(row.seconds) + 1 for row in batch.user_times)
         self.size += (
             _VALUE_BYTES * (sum(builder.cells for builder in touched) - cells_before)
             + _RECORD_BYTES * count
@@ -155,6 +158,7 @@ def _changes(records: PoolRecords) -> StagedChanges:
         },
         [config for config in records.configs if check.record(config)],
         [entry for entry in records.timeline if check.record(entry)],
+        [row for row in records.user_times if check.names(row.name) and check.time(row.time)],
         np.unique(np.concatenate(times)),
         records.jobs,
         Excess(records.info),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import CLOCKS, QUALIFIERS
+from caraway.ingest.busy_time import PER_USER
 from caraway.limits import MAX_ATTRIBUTE_NAMES
 from caraway.model.kinds import KINDS
 from caraway.model.machines.attributes import STATE_ATTRIBUTES
@@ -30,6 +31,8 @@ class Spelling:
         self._right = set(self._by_lower.values())
 
     def of(self, name: str) -> str:
+        if PER_USER.match(name):
+            return name
         if name.lower() not in self._by_lower:
             if len(self._by_lower) >= MAX_ATTRIBUTE_NAMES:
                 raise InputError(
@@ -40,6 +43,6 @@ class Spelling:
         return self._by_lower[name.lower()]
 
     def respell(self, ad: Ad) -> Ad:
-        if self._right.issuperset(ad):
+        if all(map(PER_USER.match, ad.keys() - self._right)):
             return ad
         return {self.of(name): value for name, value in ad.items()}

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from caraway.analysis.pool.starts import starts_by_cause
+from caraway.analysis.profile.intervals import activity_shares
 from caraway.analysis.recent.windows import (
     WINDOW_ATTRIBUTES,
     count_within,
@@ -14,10 +15,13 @@ from caraway.analysis.recent.windows import (
     redraw,
 )
 from caraway.analysis.series.rates import CLOCKS, Uptime
+from caraway.model.activities import ACTIVITIES
 from caraway.model.history import History
 from caraway.model.metrics import Metric, describe
 from caraway.model.recent_window import RecentWindow
 from caraway.model.samples import Samples, Values, divide, first_known
+
+_OF_TWO_ADS = ("rate", "duty", "activity")
 
 
 def attributes_for(kind: str, metrics: Iterable[str], redrawn: bool = False) -> set[str]:
@@ -26,7 +30,7 @@ def attributes_for(kind: str, metrics: Iterable[str], redrawn: bool = False) -> 
     for name in metrics:
         metric = describe(kind, name)
         attributes |= {name, *attributes_for(kind, metric.inputs, redrawn)}
-        if metric.formula in ("rate", "trailing", "duty", "true") or redrawn:
+        if metric.formula in ("rate", "trailing", "duty", "activity", "true") or redrawn:
             attributes.update(CLOCKS)
         if metric.formula == "true":
             attributes.update(WINDOW_ATTRIBUTES)
@@ -56,7 +60,7 @@ class SeriesReader:
         wanted = attributes_for(self.kind, metrics, self.ring is not None)
         described = [describe(self.kind, attribute) for attribute in wanted]
         first = None if start is None else self._look_back(name, described, start)
-        lead_in = first != start or any(metric.formula in ("rate", "duty") for metric in described)
+        lead_in = first != start or any(metric.formula in _OF_TWO_ADS for metric in described)
         columns = _Columns(self, name, self._stored(name, wanted, first, end, lead_in))
         return Samples(columns.samples.times, {m: columns[m] for m in metrics}).since(start)
 
@@ -112,6 +116,8 @@ class _Columns:
                 return self._uptime.trailing_rate(self[first], metric.span)
             case "duty":
                 return self._uptime.duty_cycle(self[first])
+            case "activity":
+                return self._activities[metric.name]
             case "quotient":
                 return divide(self[first], self[metric.inputs[1]])
             case "share":
@@ -145,3 +151,11 @@ class _Columns:
     @cached_property
     def _starts(self) -> tuple[Values, Values]:
         return starts_by_cause(self.reader.history, self.reader.pool, self.name, self.samples.times)
+
+    @cached_property
+    def _activities(self) -> Samples:
+        place = self.reader.history, self.reader.pool, self.reader.kind, self.name
+        is_daemon = self.reader.kind in ACTIVITIES
+        return Samples(
+            self.samples.times, activity_shares(*place, self.samples) if is_daemon else {}
+        )

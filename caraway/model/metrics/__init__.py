@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from caraway.model.kinds import KINDS
-from caraway.model.metrics import cycle, daemon, pool, schedd
+from caraway.model.metrics import activities, cycle, daemon, pool, schedd
 from caraway.model.metrics.metric import Metric, declare
 
 __all__ = [
@@ -28,7 +28,10 @@ _OF_ONE_KIND = [
     for metric in declare((name,), "gauge", *kind.gauges)
     + declare((name,), "counter", *kind.counters)
 ]
-METRICS = (*schedd.METRICS, *daemon.METRICS, *cycle.METRICS, *pool.METRICS, *_OF_ONE_KIND)
+METRICS = (
+    *(*schedd.METRICS, *daemon.METRICS, *activities.METRICS),
+    *(*cycle.METRICS, *pool.METRICS, *_OF_ONE_KIND),
+)
 HISTOGRAMS = tuple(schedd.HISTOGRAMS)
 
 MAX_REMEMBERED_NAMES = 16_384

@@ -12,6 +12,7 @@ Formula = Literal[
     "rate",
     "trailing",
     "duty",
+    "activity",
     "quotient",
     "share",
     "true",

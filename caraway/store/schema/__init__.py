@@ -24,6 +24,7 @@ from caraway.store.schema.history import (
     version,
 )
 from caraway.store.schema.timeline import timeline
+from caraway.store.schema.user_times import user_times
 
 __all__ = [
     "EARLIEST_TIME",
@@ -45,6 +46,7 @@ __all__ = [
     "spells",
     "storable",
     "timeline",
+    "user_times",
     "version",
 ]
 
@@ -53,5 +55,5 @@ TABLES: dict[int, tuple[Table, ...]] = {1: history.TABLES}
 TABLES[2] = (*TABLES[1], *old_jobs.TABLES, *jobs.TABLES, *alerts.TABLES, *compact.TABLES)
 TABLES[3] = tuple(table for table in TABLES[2] if table not in (history.slot_ads, *old_jobs.TABLES))
 TABLES[3] += jobs.ADDED_IN_3
-TABLES[3] += (configs, timeline)
+TABLES[3] += (configs, timeline, user_times)
 FORMAT = max(TABLES)

@@ -15,7 +15,7 @@ from caraway.twin.schedd.requests import Request
 from caraway.twin.schedd.shadows import Shadows
 from caraway.twin.startd.slot import Slot
 from caraway.twin.startd.slot_ads import DOMAIN
-from caraway.twin.stats.daemon_stats import DaemonStats
+from caraway.twin.stats.daemon_stats import AD_QUERY, NEGOTIATION, SUBMISSION, DaemonStats
 from caraway.twin.stats.job_stats import REQUESTS_SENT, JobStats
 from caraway.twin.workload import Submission
 
@@ -69,7 +69,9 @@ class Schedd:
         self, submission: Submission, request: Request, manager: WorkflowManager | None = None
     ) -> None:
         self._queue.add(submission, request, self._clock.epoch(), manager)
-        self._daemon.handle_message(self._submit_cost + submission.count * self._job_cost)
+        submitter = self._queue.submitters.get(submission.submitter)
+        command = SUBMISSION._replace(user=str(submitter.ad["User"]) if submitter else "")
+        self._daemon.handle_message(command, self._submit_cost + submission.count * self._job_cost)
         self.reschedule()
 
     def reschedule(self) -> None:
@@ -106,7 +108,7 @@ class Schedd:
         if self._queue.dirty:
             self._queue.rebuild(self._clock.epoch())
         self._stats.totals[REQUESTS_SENT] += count
-        self._daemon.handle_message(count * self._job_cost)
+        self._daemon.handle_message(NEGOTIATION, count * self._job_cost)
 
     def queue_state(self) -> Hashable:
         return self.up, self._queue.jobs, self._queue.moves, self._shadows.count()
@@ -129,7 +131,8 @@ class Schedd:
         self._stats.count_shadows(self._shadows.count())
         ad = self._pushed.copy()
         self._publish(ad, now)
-        self._daemon.handle_message(self._query_cost)
+        self._daemon.publish_handlers(ad)
+        self._daemon.handle_message(AD_QUERY, self._query_cost)
         return ad
 
     def queued_jobs(self) -> Iterator[Job]:

@@ -15,7 +15,7 @@ from caraway.twin.startd.slot import Interruption, Slot
 from caraway.twin.startd.slots import Slots
 from caraway.twin.startd.startds import Startds
 from caraway.twin.stats import job_stats as stat
-from caraway.twin.stats.daemon_stats import DaemonStats
+from caraway.twin.stats.daemon_stats import SHADOW_UPDATE, DaemonStats
 from caraway.twin.stats.job_stats import JobStats
 
 
@@ -111,7 +111,7 @@ class Shadows:
         job, slot = claim.job, claim.slot
         self.records.start(claim, self.stats, now)
         self.stats.count_shadows(len(self._claims))
-        self.daemon.handle_message(self._run_cost)
+        self.daemon.handle_message(SHADOW_UPDATE, self._run_cost)
         work = job.remaining if job.remaining < self._evict_after else self._evict_after
         if self._evict_mean:
             work = min(work, self._evictions.expovariate(1 / self._evict_mean))

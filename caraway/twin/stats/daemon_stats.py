@@ -1,8 +1,11 @@
 """The schedd's DaemonCore statistics, fed by a cost model of its work."""
 
+from collections import defaultdict
 from itertools import compress
+from typing import NamedTuple
 
 from caraway.condor.ads.ad import Ad
+from caraway.model.activities import DETAIL
 from caraway.twin.clock import TICK, Clock, Timer
 from caraway.twin.stats.ring import RingBuffer, Window, bookkeeping_levels
 from caraway.twin.stats.settings import Detail
@@ -28,6 +31,22 @@ _CONSTANT: Ad = {"DCUdpQueueDepth": 0, "DCUdpQueueDepthPeak": 0} | {
     for name in ("DCSignals", "DCSignalRuntime", "DCPipeMessages", "DCPipeRuntime")
     for prefix in ("", "Recent")
 }
+_PAYLOAD = "DCSocket_DaemonCoreHandleReqPayloadReadyRuntime"
+_RECOUNT = "DCTimer_timeoutRuntime"
+
+
+class Command(NamedTuple):
+    """A command as a real schedd counts it, and the handler and user that it times it by."""
+
+    name: str
+    handler: str
+    user: str = ""
+
+
+SUBMISSION = Command("QMGMT_WRITE_CMD", "handle_q")
+SHADOW_UPDATE = SUBMISSION._replace(user="condor@child")
+NEGOTIATION = Command("NEGOTIATE", "negotiate", "negotiator-side@matchsession")
+AD_QUERY = Command("QUERY_SCHEDD_ADS", "command_query_ads", "unauthenticated@unmapped")
 
 
 class DaemonStats:
@@ -43,11 +62,20 @@ class DaemonStats:
         )
         self._settled = clock.now
         self._socket_work = self._timer_work = self._cpu_percent = self._waited_by_tick = 0.0
+        self._times_handlers = detail.wanted is None or DETAIL in detail.wanted
+        self._has_probes = self._times_handlers and detail.level >= 2
+        self._counts: defaultdict[str, int] = defaultdict(int)
+        # By command, the seconds that are part of `_socket_work`, and those that are done.
+        self._backlog: defaultdict[Command, float] = defaultdict(float)
+        self._handled: dict[str, float] = {}
         self.timer = Timer(clock, self._tick, TICK)
         self.timer.set_in(window.quantum)
 
-    def handle_message(self, seconds: float) -> None:
+    def handle_message(self, command: Command, seconds: float) -> None:
         self._socket_work += seconds
+        if self._times_handlers:
+            self._backlog[command] += seconds
+            self._counts[command.name] += 1
         totals = self._ring.totals
         totals[_MESSAGES] += 1
         totals[_PASSES] += 1
@@ -65,6 +93,9 @@ class DaemonStats:
         ad["MonitorSelfTime"] = self._ring.last_tick
         ad["MonitorSelfAge"] = bookkeeping[0]
         ad["MonitorSelfCPUUsage"] = self._cpu_percent
+        if self._has_probes:
+            ad[_PAYLOAD], ad[_RECOUNT] = totals[_SOCKET], totals[_TIMER]
+            ad.update({f"DCCommand_{name}": count for name, count in self._counts.items()})
         if self._off:
             return
         values = (
@@ -76,6 +107,10 @@ class DaemonStats:
             recent[_ELAPSED] / max(recent[_PASSES], 1),
         )
         ad.update(compress(zip(_CHANGING, values, strict=True), self._mask))
+
+    def publish_handlers(self, ad: Ad) -> None:
+        """Only a direct reply has these. Call it after `publish`."""
+        ad.update(self._handled)
 
     def _tick(self) -> None:
         self._settle()
@@ -91,6 +126,8 @@ class DaemonStats:
         self._settled = self._clock.now
         timer = min(self._timer_work, elapsed)
         socket = min(self._socket_work, elapsed - timer)
+        if self._backlog and socket:
+            self._work_off(socket / self._socket_work)
         self._timer_work -= timer
         self._socket_work -= socket
         totals = self._ring.totals
@@ -98,6 +135,14 @@ class DaemonStats:
         totals[_SOCKET] += socket
         totals[_WAIT] += elapsed - timer - socket
         totals[_ELAPSED] += elapsed
+
+    def _work_off(self, part: float) -> None:
+        for command, seconds in self._backlog.items():
+            name = f"DIAG_CCS{command.user}_{command.handler}"
+            self._handled[name] = self._handled.get(name, 0) + part * seconds
+            self._backlog[command] -= part * seconds
+        if part == 1:
+            self._backlog.clear()
 
 
 def _duty_cycle(sums: list[float]) -> float:

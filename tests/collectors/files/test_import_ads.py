@@ -185,7 +185,7 @@ def test_a_slot_whose_ad_has_not_changed_is_in_both_snapshots(importer):
     assert importer.column("Cpus", "slots", names=("Claimed",)) == ["4", "4"]
 
 
-@pytest.mark.parametrize("name", ["DIAG_CCSo'neil@a-b.org_handle_q", "DIAG_CRSForkWork Reaper"])
+@pytest.mark.parametrize("name", ["Site_o'neil@a-b.org_load", "DIAG_CRSForkWork Reaper"])
 def test_an_attributes_name_may_hold_a_user_or_a_handler(importer, name):
     importer.add(schedd().replace("JobsSubmitted", name))
     as_json = {"MyType": "Scheduler", "Name": "s", "LastHeardFrom": T, name: 2}

@@ -1,0 +1,1 @@
+"""Where a daemon's time goes: by activity, and for a schedd by user."""

@@ -1,0 +1,40 @@
+"""The parts of a daemon's duty cycle, and the counters that are stored to work them out."""
+
+from caraway.model.activities import ACTIVITIES, DETAIL, OTHER, PHASES, UNTIMED, Activity
+from caraway.model.metrics.metric import Metric, declare
+
+_KINDS = {
+    activity: tuple(kind for kind, own in ACTIVITIES.items() if activity in own)
+    for activities in ACTIVITIES.values()
+    for activity in activities
+}
+_TIMED = [activity for activity in _KINDS if activity not in PHASES.values()]
+_WITH_HANDLERS = ("schedd", "collector")
+
+# The first is in every ad.
+INPUTS = (
+    *("DaemonCoreDutyCycle", "DCPumpCycleSum", "DCSelectWaittime", "JobsSubmitted", "JobsStarted"),
+    *(DETAIL, UNTIMED),
+    *(activity.counter for activity in _TIMED if activity != OTHER),
+    *(activity.untimed for activity in _TIMED),
+)
+
+
+def _part(activity: Activity) -> Metric:
+    help = f"Share of its time that the daemon spent on {activity.name}. {activity.help}"
+    return Metric(activity.metric, _KINDS[activity], "gauge", "ratio", help, "activity", INPUTS)
+
+
+def _counters(activity: Activity) -> list[Metric]:
+    seconds = activity.counter, "s", f"Time on {activity.name}, as far as it was timed"
+    commands = activity.untimed, "commands", f"Commands of {activity.name} that share {UNTIMED}"
+    return declare(_KINDS[activity], "counter", *([] if activity == OTHER else [seconds]), commands)
+
+
+METRICS = [
+    *map(_part, _KINDS),
+    *(metric for activity in _TIMED for metric in _counters(activity)),
+    Metric(DETAIL, _WITH_HANDLERS, "gauge", "", "1 if the ad has DC:2, plus 2 if it times users"),
+    Metric(UNTIMED, _WITH_HANDLERS, "counter", "s", "Time in commands that were not timed singly"),
+    Metric("DCfsyncRuntime", _WITH_HANDLERS, "counter", "s", "Time spent waiting for the disk"),
+]
