@@ -5,6 +5,7 @@ from time import time as now
 
 from caraway.condor.ads.ad import Ad
 from caraway.ingest.ad_fields import name_of, time_of
+from caraway.ingest.cycle_rows import new_cycles
 from caraway.ingest.normaliser import Normaliser
 from caraway.ingest.restarts import Life, life_events, life_of, stored_lives
 from caraway.ingest.timeline import ChangeFinder
@@ -76,6 +77,8 @@ class PoolImport:
         self._batch.samples.append(sample)
         self._values += len(sample.values) + 20
         self._attributes.update(sample.values)
+        if sample.kind == "negotiator":
+            self._add_cycles(sample)
         newest = self._newest_samples.setdefault((sample.kind, sample.name), sample)
         if sample.time >= newest.time:
             self._newest_samples[sample.kind, sample.name] = sample
@@ -118,6 +121,12 @@ class PoolImport:
             key = latest.kind, latest.name
             self._stored_ad_times[key] = max(latest.time, self._stored_ad_time(key))
         return batch
+
+    def _add_cycles(self, sample: Sample) -> None:
+        earlier = self._newest_samples.get((sample.kind, sample.name))
+        before = ({**earlier.values}, earlier.time) if earlier else (None, 0)
+        cycles = new_cycles({**sample.values}, sample.time, *before)
+        self._batch.samples.extend(Sample("cycle", sample.name, *each) for each in cycles.items())
 
     def _stored_ad_time(self, key: tuple[str, str]) -> int:
         return self._stored_ad_times.get(key, -1)

@@ -9,6 +9,7 @@ from caraway.model.kinds import KINDS
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
+from dashboard.charts.profile import profile_parts
 from dashboard.context.view import View
 from dashboard.pages.page import Page
 from dashboard.widgets import as_of, blocks, controls, readable
@@ -157,6 +158,18 @@ def _cycles_table(view: View, name: str, cycles: pd.DataFrame) -> Part:
     return table("cycles", "Cycles", columns, rows, cut if len(rows) < len(cycles) else "")
 
 
+def _collectors(view: View) -> list[Part]:
+    """Every cycle begins by asking the pool collector, which has no page of its own."""
+    names = view.history.names(view.pool.name, "collector", *view.range)
+    if not names or "DaemonCoreDutyCycle" not in view.history.attributes(
+        view.pool.name, "collector"
+    ):
+        return []
+    name = view.params.get("collector", names[0])
+    choice = controls.choice("Collector", "collector", names, name) if names[1:] else None
+    return [blocks.section("The pool collector", choice), *profile_parts(view, "collector", name)]
+
+
 def draw_controls(view: View) -> list[Part]:
     return [*controls.pool_choice(view), controls.name_choice(view, "negotiator", "Negotiator")]
 
@@ -174,8 +187,10 @@ def draw_body(view: View) -> list[Part]:
         _tiles(summary),
         _missed_notice(summary.breaks) if summary.breaks else None,
         blocks.grid(charts.chart_cards(view, _charts(view, name))),
+        *profile_parts(view, "negotiator", name),
         _cut_short_table(view, name),
         _cycles_table(view, name, cycles),
+        *_collectors(view),
     ]
 
 

@@ -72,6 +72,11 @@ def grid(cards: Sequence[Part], class_name: str = "") -> Component:
     return html.Div(list(cards), className=f"grid {class_name}")
 
 
+def section(title: str, *tools: Part) -> Component:
+    """A heading over the cards that follow."""
+    return html.Div([html.H2(title, className="section"), *tools], className="section-head")
+
+
 def no_ads(pool: PoolInfo, kind: str, command: str) -> Component:
     advice = "They appear here once a poll brings some."
     if pool.origin == "imported":

@@ -13,6 +13,8 @@ from caraway.analysis.pool.duty_cycle import (
     settled,
     sustained,
 )
+from caraway.analysis.profile.profile import Profile
+from caraway.findings.busy_remedies import KINDS, remedy_for
 from caraway.findings.changes import spell_start
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Excess, Inspection
@@ -24,24 +26,9 @@ from caraway.text.times import format_time
 # A spell ends only this far below the threshold, so that a level near it does not flap.
 _EASING = 0.03
 
-_REMEDIES = {
-    "schedd": (
-        "# Spread users over more schedds, put SPOOL on a faster disk, or slow the churn:\n"
-        "JOB_START_COUNT = 10\nJOB_START_DELAY = 1"
-    ),
-    "negotiator": (
-        "# If you do not use preemption, leaving it out shortens every cycle:\n"
-        "NEGOTIATOR_CONSIDER_PREEMPTION = false"
-    ),
-    "collector": (
-        "# Add child collectors, or have the execution points report less often:\n"
-        "UPDATE_INTERVAL = 400"
-    ),
-}
-
 
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    for kind, remedy in _REMEDIES.items():
+    for kind in KINDS:
         threshold = pool.thresholds.of("duty-cycle", kind)
         for name, hour in pool.present(kind).items():
             if not (duty_cycles(hour)["duty"] > threshold.lowest).any():
@@ -51,13 +38,26 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
                 week = pool.read(kind, name, DUTY_METRICS, pool.time - WEEK)
                 excess = _excess(settled(duty_cycles(week)), threshold)
             if excess and (excess.ended is None or excess.ended >= pool.start):
-                busy, since = f"{excess.value:.1%} busy", format_time(excess.since)
-                summary = excess.wording(f"has been {busy} since", f"was {busy} from")
-                evidence: Evidence = {"duty_cycle": round(excess.value, 4), **excess.evidence()}
-                summary = f"The {kind} {summary} {since}"
-                yield Observation(
-                    excess.severity, name, summary, evidence, remedy, excess.since, kind
-                )
+                yield _observation(pool, kind, name, excess)
+
+
+def _observation(pool: Inspection, kind: str, name: str, excess: Excess) -> Observation:
+    """One spell may have several causes in turn, and the last is the one to act on."""
+    busy, since = f"{excess.value:.1%} busy", format_time(excess.since)
+    summary = f"The {kind} {excess.wording(f'has been {busy} since', f'was {busy} from')} {since}"
+    evidence: Evidence = {"duty_cycle": round(excess.value, 4), **excess.evidence()}
+    end = excess.ended or pool.time
+    start = max(excess.since, end - SUSTAINED_SECONDS)
+    profile = Profile(pool.history, pool.pool, kind, name, start, end)
+    if cause := profile.cause():
+        whose = f" by {cause.user}" if cause.user else ""
+        lately = "" if start == excess.since else excess.wording("lately ", "at the end ")
+        summary += f", {lately}with {cause.activity}{whose} ({cause.share:.0%} of that time)"
+        evidence |= {"activity": cause.activity} | ({"user": cause.user} if cause.user else {})
+    remedy = remedy_for(profile)
+    if not cause and len(profile.steps):
+        remedy += "".join(f"\n# {note}." for note in profile.notes()[-1:])
+    return Observation(excess.severity, name, summary, evidence, remedy, excess.since, kind)
 
 
 def _excess(samples: Samples, threshold: Threshold) -> Excess | None:
@@ -89,7 +89,7 @@ CHECK = Check(
     ),
     kind="schedd",
     metrics=(TRUE, PUBLISHED),
-    reads=dict.fromkeys(_REMEDIES, DUTY_METRICS),
+    reads=dict.fromkeys(KINDS, DUTY_METRICS),
     thresholds=(
         Threshold("duty-cycle", "schedd", None, 0.9, 0.95, "ratio", "Share of time busy"),
         Threshold("duty-cycle", "negotiator", None, 0.95, 0.98, "ratio", "Share of time busy"),
