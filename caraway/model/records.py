@@ -110,6 +110,4 @@ class Batch:
     # By schedd, all its queued jobs that have ever started. They replace those of the reading
     # before, and count only in usage, until `jobs` tells of them.
     started: dict[str, list[Job]] = field(default_factory=dict)
-    # More jobs, which come after `jobs`.
-    packed_jobs: list[PackedJobs] = field(default_factory=list)
     user_times: list[UserTimes] = field(default_factory=list)

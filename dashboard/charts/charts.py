@@ -66,6 +66,8 @@ class Chart:
     # What a saved picture says besides the title. The pool's label, if empty.
     subject: str = ""
     others: Others | None = None
+    # Whether its page works the traces out, so that a board must ask the page for them.
+    has_own_traces: bool = False
 
 
 class Panel(NamedTuple):
@@ -231,7 +233,7 @@ def _chart_links(view: View, chart: Chart) -> list[Component]:
 
 def _plain_pin(view: View, chart: Chart) -> Pin | None:
     """The chart as metrics of one stored pool, if that is all there is to it."""
-    if view.shows_run or chart.others or len(chart.queries) != 1:
+    if view.shows_run or chart.others or chart.has_own_traces or len(chart.queries) != 1:
         return None
     [query] = chart.queries
     is_plain = (
@@ -372,7 +374,7 @@ def _why_empty(view: View, chart: Chart) -> str:
 
 def chart_cards(view: View, charts: Sequence[Chart]) -> list[Component]:
     cards = []
-    titles: Counter[str] = Counter()
+    titles = Counter(drawn.title for drawn in view.charts)
     for chart in charts:
         titles[chart.title] += 1
         key = f"{view.path}-{chart.title}-{titles[chart.title]}"

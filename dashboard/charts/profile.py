@@ -42,13 +42,15 @@ def profile_parts(view: View, kind: str, name: str) -> list[Part]:
         help += f". Means of {format_duration(step)}"
     query = view.query(kind, [each.metric for each in drawn], [name])
     labels = {each.metric: each.name for each in drawn}
-    chart = Chart(f"Where the {kind}'s time goes", [query], help, "stacked", labels)
+    chart = Chart(
+        f"Where the {kind}'s time goes", [query], help, "stacked", labels, has_own_traces=True
+    )
     traces = [_band(view, profile, each.name) for each in drawn] if len(profile.steps) else []
     card = charts.traces_card(view, f"{view.path}-{kind}-profile", chart, traces)
     if not profile.shares:
         return [card]
-    notes = [blocks.notice(f"{note}.") for note in profile.notes()]
-    return [blocks.grid([card, _table(profile)], "halves"), *notes]
+    notes = [blocks.intro(f"{note}.") for note in profile.notes()]
+    return [blocks.grid([card, _table(profile)], "halves top"), *notes]
 
 
 def _band(view: View, profile: Profile, activity: str) -> Trace:

@@ -160,10 +160,9 @@ def _cycles_table(view: View, name: str, cycles: pd.DataFrame) -> Part:
 
 def _collectors(view: View) -> list[Part]:
     """Every cycle begins by asking the pool collector, which has no page of its own."""
-    names = view.history.names(view.pool.name, "collector", *view.range)
-    if not names or "DaemonCoreDutyCycle" not in view.history.attributes(
-        view.pool.name, "collector"
-    ):
+    history, pool = view.history, view.pool.name
+    names = history.names(pool, "collector", *view.range)
+    if not names or "DaemonCoreDutyCycle" not in history.attributes(pool, "collector"):
         return []
     name = view.params.get("collector", names[0])
     choice = controls.choice("Collector", "collector", names, name) if names[1:] else None

@@ -65,27 +65,27 @@ def _counter_panels(is_recent: bool) -> list[Panel]:
 
 
 STEPS = ("Submitted", "Started", "Completed")
-QUEUE_PANELS = (
+NAIVE_RATE = Panel(
+    "True and naive submission rate",
+    {"JobSubmissionRate": "true", "NaiveJobSubmissionRate": "naive"},
+    "The naive RecentJobsSubmitted / RecentStatsLifetime has teeth, and reads low",
+)
+LOAD = (
     QUEUE,
+    Panel(
+        "Duty cycle",
+        {"DutyCycle": "true", "RecentDaemonCoreDutyCycle": "recent, as published"},
+        "The share of its time that the schedd is busy. Near 100% it cannot keep up",
+    ),
     Panel(
         "Shadows and their limit",
         {"ShadowsRunning": "shadows", "MaxJobsRunning": "MAX_JOBS_RUNNING"},
         "One shadow per running job. Click the limit in the legend to hide it",
         "steps",
     ),
-    Panel("Autoclusters", {"Autoclusters": "autoclusters"}, "Kinds of job to be matched", "steps"),
 )
-RATE_PANELS = (
-    Panel(
-        "True and naive submission rate",
-        {"JobSubmissionRate": "true", "NaiveJobSubmissionRate": "naive"},
-        "The naive RecentJobsSubmitted / RecentStatsLifetime has teeth, and reads low",
-    ),
-    Panel(
-        "Duty cycle",
-        {"DutyCycle": "true", "RecentDaemonCoreDutyCycle": "recent, as published"},
-        "The share of its time that the schedd is busy. Near 100% it cannot keep up",
-    ),
+AUTOCLUSTERS = Panel(
+    "Autoclusters", {"Autoclusters": "autoclusters"}, "Kinds of job to be matched", "steps"
 )
 HISTOGRAMS = {"Run times": "Runtimes", "Image sizes": "Sizes"}
 OUTCOMES = {"Completed": "completed", "Running": "running now", "Badput": "badput"}
@@ -236,12 +236,14 @@ def _of_one(view: View, name: str) -> list[Part]:
     return [
         blocks.grid(charts.chart_cards(view, chosen)) if chosen else None,
         *profile_parts(view, "schedd", name),
-        *_counters(view, name, drawn(_counter_panels(_is_recent(view)))),
-        blocks.section("Rates"),
-        blocks.grid(charts.chart_cards(view, drawn([rates(view), *RATE_PANELS]))),
-        blocks.section("The queue"),
-        blocks.grid(charts.chart_cards(view, drawn(QUEUE_PANELS))),
-        blocks.grid([_histogram(view, name, *each) for each in HISTOGRAMS.items()], "halves"),
+        *_counters(view, name, drawn([*_counter_panels(_is_recent(view)), NAIVE_RATE])),
+        blocks.section("Load"),
+        blocks.grid(charts.chart_cards(view, drawn([rates(view), *LOAD]))),
+        blocks.section("Kinds of job"),
+        blocks.grid(
+            [_histogram(view, name, *each) for each in HISTOGRAMS.items()]
+            + charts.chart_cards(view, drawn([AUTOCLUSTERS]))
+        ),
     ]
 
 

@@ -73,7 +73,9 @@ def activity_shares(
 ) -> dict[str, Values]:
     """By metric, each activity's part of the duty cycle at every sample."""
     best = samples.rows(best_rows(samples))
-    seconds = divide_time(history, pool, kind, name, best, Uptime(best))
+    uptime = Uptime(best)
+    uptime.restarted[:1] = len(best) == 1
+    seconds = divide_time(history, pool, kind, name, best, uptime)
     rows = np.searchsorted(best.times, samples.times)
     return {a.metric: divide(seconds[a.name], seconds[ELAPSED])[rows] for a in ACTIVITIES[kind]}
 

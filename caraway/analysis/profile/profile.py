@@ -113,8 +113,8 @@ class Profile:
         if self.kind == "negotiator":
             if self.by_activity[OTHER.name] > _MUCH_OTHER * self.busy:
                 notes.append(
-                    "An ad times only its last few cycles, in whole seconds; the rest is other. "
-                    "NEGOTIATOR_UPDATE_AFTER_CYCLE = true publishes every one"
+                    "Other is commands, and cycles that no ad held: with the stock "
+                    "NEGOTIATOR_UPDATE_AFTER_CYCLE = false, an ad has only the last few"
                 )
             return notes
         for detail, lack in _LACKS[self.kind].items():

@@ -17,7 +17,7 @@ from caraway.analysis.recent.windows import (
 from caraway.analysis.series.rates import CLOCKS, Uptime
 from caraway.model.activities import ACTIVITIES
 from caraway.model.history import History
-from caraway.model.metrics import Metric, describe
+from caraway.model.metrics import Metric, activities, describe
 from caraway.model.recent_window import RecentWindow
 from caraway.model.samples import Samples, Values, divide, first_known
 
@@ -32,6 +32,8 @@ def attributes_for(kind: str, metrics: Iterable[str], redrawn: bool = False) -> 
         attributes |= {name, *attributes_for(kind, metric.inputs, redrawn)}
         if metric.formula in ("rate", "trailing", "duty", "activity", "true") or redrawn:
             attributes.update(CLOCKS)
+        if metric.formula == "activity":
+            attributes.update(activities.INPUTS)
         if metric.formula == "true":
             attributes.update(WINDOW_ATTRIBUTES)
         if redrawn and is_redrawable(metric):

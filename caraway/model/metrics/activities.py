@@ -11,7 +11,7 @@ _KINDS = {
 _TIMED = [activity for activity in _KINDS if activity not in PHASES.values()]
 _WITH_HANDLERS = ("schedd", "collector")
 
-# The first is in every ad.
+# All that the formula may read. The first is in every ad.
 INPUTS = (
     *("DaemonCoreDutyCycle", "DCPumpCycleSum", "DCSelectWaittime", "JobsSubmitted", "JobsStarted"),
     *(DETAIL, UNTIMED),
@@ -21,8 +21,8 @@ INPUTS = (
 
 
 def _part(activity: Activity) -> Metric:
-    help = f"Share of its time that the daemon spent on {activity.name}. {activity.help}"
-    return Metric(activity.metric, _KINDS[activity], "gauge", "ratio", help, "activity", INPUTS)
+    help = f"Part of the duty cycle. {activity.help}"
+    return Metric(activity.metric, _KINDS[activity], "gauge", "ratio", help, "activity", INPUTS[:1])
 
 
 def _counters(activity: Activity) -> list[Metric]:

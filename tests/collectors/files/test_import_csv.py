@@ -266,3 +266,10 @@ def test_damaged_tables_import_or_give_our_own_error(importer):
         assert re.fullmatch(r"(Stored |f1:).*", message)
 
     check()
+
+
+def test_a_negotiators_exported_samples_bring_its_cycles(importer, recordings):
+    importer.add(recordings / "cycle-delay" / "negotiator.csv")
+    importer.add(importer.export("negotiator"), pool="again")
+    cycles = importer.column("Matches", "cycle")
+    assert importer.column("Matches", "cycle", pool="again") == cycles != []

@@ -71,7 +71,7 @@ def test_the_true_rate_is_steady_where_the_naive_one_swings(site, quanta):
 
 def test_a_restart_is_marked_and_the_downtime_is_a_gap(site, load, recordings):
     load("restarted", recordings / "schedd-restart" / "schedd-direct.csv")
-    card = site.open("/schedulers").card("Jobs since the start")
+    card = site.open("/schedulers?counts=lifetime").card("Jobs since the start")
     assert [mark["text"] for mark in card.figure["layout"]["annotations"]] == ["▾restart"]
     assert card.lines["submitted"].count(None) == 1
 
@@ -193,6 +193,7 @@ def test_with_no_data_a_page_says_what_to_do(site, path):
 )
 def test_a_bad_link_gives_one_notice_that_names_the_value(site, quanta, address, named):
     notices = [d for d in site.open(address).props("Div") if "notice" in d.get("className", "")]
+    notices = [each for each in notices if "The schedd is" not in str(each)]
     assert len(notices) == 1
     assert named in str(notices[0]["children"])
 
