@@ -44,7 +44,10 @@ def _batches(days: int) -> Iterator[Batch]:
             ad: Ad = {"MyType": "Scheduler", "Name": "ap", "MyCurrentTime": START + second}
             ad |= {"DaemonStartTime": START + second - age, "StatsLifetime": age}
             ad |= {"DCPumpCycleSum": age, "DCSelectWaittime": age - counters["busy"]}
-            ad |= {"DaemonCoreDutyCycle": counters["busy"] / age}
+            ad |= {
+                "DaemonCoreDutyCycle": counters["busy"] / age,
+                "DCTimerRuntime": counters["busy"],
+            }
             ad |= {"RecentDaemonCoreDutyCycle": random.random(), **counters}
             normaliser.add(batch, [ad], None)
         yield batch

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from caraway.model import activities as of
-from caraway.model.activities import ACTIVITIES, DETAIL, UNTIMED, Activity, Detail
+from caraway.model.activities import ACTIVITIES, DETAIL, HANDLING, UNTIMED, Activity, Detail
 from caraway.model.records import UserTimes
 
 # There are as many of these as users, so no sample keeps them.
@@ -50,6 +50,7 @@ _PROBES = {
     of.CONNECTIONS: r"DCSocket_\w*(DCCommandHandler|WaitForSocketData|HandleListenerAccept)",
 }
 _WAITED = "dcsocket_daemoncorehandlereqpayloadreadyruntime"
+_WHOLES = [f"dc{part}runtime" for part in ("timer", "socket", "signal", "pipe")]
 _SHADOW_REAPER = "diag_crschild_exit"
 # The only command that is not timed by user, and those that never wait.
 _WITH_NO_USER = "recycle_shadow"
@@ -137,6 +138,8 @@ def _terms(kind: str, name: str, detail: int) -> list[_Term]:
         return [own, _Term(UNTIMED, -1)] if detail & Detail.PROBES else [own]
     if key.startswith("dccommand_"):
         return _command_terms(kind, timed.removeprefix("dccommand_"), timed != key, detail)
+    if key in _WHOLES:
+        return [_Term(HANDLING)]
     if key in (_WAITED, _SHADOW_REAPER):
         return [_Term(UNTIMED if key == _WAITED else of.SHADOWS.counter)]
     activity = _find(_PROBES, kind, timed) if timed != key else of.OTHER

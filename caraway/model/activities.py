@@ -38,6 +38,8 @@ class Detail(IntFlag):
 
 
 DETAIL = "BusyDetail"
+# Seconds in all timers, sockets, signals and pipes.
+HANDLING = "BusyHandling"
 # Seconds in handlers that are not put down to a command, since it had to wait for its payload.
 UNTIMED = "BusyUntimed"
 

@@ -6,6 +6,7 @@ from caraway.analysis.series.rates import Uptime
 from caraway.model.activities import (
     ACTIVITIES,
     DETAIL,
+    HANDLING,
     OTHER,
     PHASES,
     SHADOWS,
@@ -22,6 +23,8 @@ ELAPSED, BUSY, FSYNC = "elapsed", "busy", "DCfsyncRuntime"
 MAX_STAND_IN_SECONDS = 3600
 # A shadow writes to the queue about this often in the course of a short run.
 _WRITES_PER_RUN = 4
+# A timer wakes a daemon at least this often.
+_LONGEST_WAIT = 10
 
 
 def best_rows(samples: Samples) -> Mask:
@@ -49,10 +52,7 @@ def divide_time(
 
     DETAIL is what both of them have. The activities add up to BUSY.
     """
-    looping = uptime.increase(samples["DCPumpCycleSum"])
-    elapsed = first_known(looping, uptime.elapsed)
-    by_share = uptime.duty_cycle(samples["DaemonCoreDutyCycle"]) * elapsed
-    busy = first_known(looping - uptime.increase(samples["DCSelectWaittime"]), by_share).clip(min=0)
+    busy, elapsed = _busy_and_elapsed(samples, uptime)
     detail = np.nan_to_num(samples[DETAIL])
     detail = detail * (uptime.restarted | (np.diff(detail, prepend=detail[:1]) == 0))
     if kind == "negotiator":
@@ -78,6 +78,20 @@ def activity_shares(
     seconds = divide_time(history, pool, kind, name, best, uptime)
     rows = np.searchsorted(best.times, samples.times)
     return {a.metric: divide(seconds[a.name], seconds[ELAPSED])[rows] for a in ACTIVITIES[kind]}
+
+
+def _busy_and_elapsed(samples: Samples, uptime: Uptime) -> tuple[Values, Values]:
+    """An ad counts the wait that its own query ended, but not yet that pass of the event loop.
+
+    So the loop's time less its waits may be too high by the last wait before the earlier ad. The
+    handlers' time has no such error, and lacks only the loop's own overhead.
+    """
+    waited, handling = (uptime.increase(samples[key]) for key in ("DCSelectWaittime", HANDLING))
+    looping = uptime.increase(samples["DCPumpCycleSum"]) - waited
+    doubt = np.fmin(np.append(np.nan, waited[:-1]), _LONGEST_WAIT)[: len(waited)]
+    timed = first_known(np.maximum(handling, looping - doubt), looping).clip(min=0)
+    by_share = uptime.duty_cycle(samples["DaemonCoreDutyCycle"]) * uptime.elapsed
+    return first_known(timed, by_share), first_known(timed + waited, uptime.elapsed)
 
 
 def _by_handler(kind: str, samples: Samples, uptime: Uptime) -> list[tuple[Activity, Values]]:

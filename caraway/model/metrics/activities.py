@@ -1,6 +1,6 @@
 """The parts of a daemon's duty cycle, and the counters that are stored to work them out."""
 
-from caraway.model.activities import ACTIVITIES, DETAIL, OTHER, PHASES, UNTIMED, Activity
+from caraway.model.activities import ACTIVITIES, DETAIL, HANDLING, OTHER, PHASES, UNTIMED, Activity
 from caraway.model.metrics.metric import Metric, declare
 
 _KINDS = {
@@ -14,7 +14,7 @@ _WITH_HANDLERS = ("schedd", "collector")
 # All that the formula may read. The first is in every ad.
 INPUTS = (
     *("DaemonCoreDutyCycle", "DCPumpCycleSum", "DCSelectWaittime", "JobsSubmitted", "JobsStarted"),
-    *(DETAIL, UNTIMED),
+    *(DETAIL, HANDLING, UNTIMED),
     *(activity.counter for activity in _TIMED if activity != OTHER),
     *(activity.untimed for activity in _TIMED),
 )
@@ -35,6 +35,7 @@ METRICS = [
     *map(_part, _KINDS),
     *(metric for activity in _TIMED for metric in _counters(activity)),
     Metric(DETAIL, _WITH_HANDLERS, "gauge", "", "1 if the ad has DC:2, plus 2 if it times users"),
+    Metric(HANDLING, _WITH_HANDLERS, "counter", "s", "Time in timers, sockets, signals and pipes"),
     Metric(UNTIMED, _WITH_HANDLERS, "counter", "s", "Time in commands that were not timed singly"),
     Metric("DCfsyncRuntime", _WITH_HANDLERS, "counter", "s", "Time spent waiting for the disk"),
 ]

@@ -65,7 +65,7 @@ def test_each_recorded_load_leads_its_minute(importer, recordings, by_user):
             if start <= each["MyCurrentTime"] <= end
         )
         assert profile.shares[0][:2] == (activity, user if by_user else "")
-        assert sum(each.seconds for each in profile.shares) == pytest.approx(last - first, 0.001)
+        assert sum(each.seconds for each in profile.shares) == pytest.approx(last - first, 0.01)
         assert profile.by_activity["other"] < 0.05 * profile.busy
         assert ("from their counts" in "".join(profile.notes())) != by_user
 
@@ -120,6 +120,15 @@ def test_what_went_before_the_first_direct_reply_is_not_put_into_one_interval():
     profile = profile_of(ads)
     assert seconds(profile) == {("submit", "ann@x"): 10, ("other", ""): 10}
     assert "for 50% of it" in profile.notes()[0]
+
+
+def test_a_wait_that_the_loop_has_yet_to_count_is_no_busy_time():
+    def reply(time, lag):
+        loop = {"DCPumpCycleSum": time - lag, "DCSelectWaittime": 0.99 * time}
+        return ad(time, 0, **loop, DCSocketRuntime=time / 100, ann_handle_q=time / 100)
+
+    ads = [reply(time, 8 * (time % 200 == 0)) for time in range(100, 1101, 100)]
+    assert seconds(profile_of(ads)) == {("submit", "ann@x"): 10}
 
 
 def test_one_ad_gives_the_time_since_the_start():
