@@ -23,8 +23,6 @@ ELAPSED, BUSY, FSYNC = "elapsed", "busy", "DCfsyncRuntime"
 MAX_STAND_IN_SECONDS = 3600
 # A shadow writes to the queue about this often in the course of a short run.
 _WRITES_PER_RUN = 4
-# A timer wakes a daemon at least this often.
-_LONGEST_WAIT = 10
 
 
 def best_rows(samples: Samples) -> Mask:
@@ -83,13 +81,10 @@ def activity_shares(
 def _busy_and_elapsed(samples: Samples, uptime: Uptime) -> tuple[Values, Values]:
     """An ad counts the wait that its own query ended, but not yet that pass of the event loop.
 
-    So the loop's time less its waits may be too high by the last wait before the earlier ad. The
-    handlers' time has no such error, and lacks only the loop's own overhead.
+    So the handlers' time is nearer than the loop's less its waits, on which the duty cycle rests.
     """
-    waited, handling = (uptime.increase(samples[key]) for key in ("DCSelectWaittime", HANDLING))
-    looping = uptime.increase(samples["DCPumpCycleSum"]) - waited
-    doubt = np.fmin(np.append(np.nan, waited[:-1]), _LONGEST_WAIT)[: len(waited)]
-    timed = first_known(np.maximum(handling, looping - doubt), looping).clip(min=0)
+    waited = uptime.increase(samples["DCSelectWaittime"])
+    timed = uptime.increase(samples[HANDLING])
     by_share = uptime.duty_cycle(samples["DaemonCoreDutyCycle"]) * uptime.elapsed
     return first_known(timed, by_share), first_known(timed + waited, uptime.elapsed)
 

@@ -13,7 +13,7 @@ _WITH_HANDLERS = ("schedd", "collector")
 
 # All that the formula may read. The first is in every ad.
 INPUTS = (
-    *("DaemonCoreDutyCycle", "DCPumpCycleSum", "DCSelectWaittime", "JobsSubmitted", "JobsStarted"),
+    *("DaemonCoreDutyCycle", "DCSelectWaittime", "JobsSubmitted", "JobsStarted"),
     *(DETAIL, HANDLING, UNTIMED),
     *(activity.counter for activity in _TIMED if activity != OTHER),
     *(activity.untimed for activity in _TIMED),
