@@ -18,8 +18,8 @@ from caraway.store import Store
 
 POOL = PoolInfo("bench", "live", "Benchmark")
 START, DAY, STEP = 1_767_225_600, 86_400, 15
-# The schedd restarts every ten days. Ten users are active at a time, and one is new each hour.
-LIFE = 10 * DAY
+# The schedd restarts every three days. Ten users are active at a time, and six are new each day.
+LIFE = 3 * DAY
 HANDLERS = ("handle_q", "command_query_job_ads", "actOnJobs")
 PROBES = (
     *("DCTimer_PeriodicExprRuntime", "DCTimer_timeoutRuntime", "DCSocket_NegotiatorCommandRuntime"),
@@ -37,13 +37,13 @@ def _batches(days: int) -> Iterator[Batch]:
         for second in range(day * DAY + STEP, (day + 1) * DAY + 1, STEP):
             age = (second - 1) % LIFE + 1
             counters = {} if age == STEP else counters
-            user = f"user{second // 3600 + random.integers(10)}@example.org"
+            user = f"user{6 * second // DAY + random.integers(10)}@example.org"
             names = (*PROBES, f"DIAG_CCS{user}_{HANDLERS[random.integers(3)]}", "busy")
             for name, spent in zip(names, random.random(len(names)).tolist(), strict=True):
                 counters[name] = counters.get(name, 0) + spent + 7 * (name == "busy")
             ad: Ad = {"MyType": "Scheduler", "Name": "ap", "MyCurrentTime": START + second}
             ad |= {"DaemonStartTime": START + second - age, "StatsLifetime": age}
-            ad |= {"DCPumpCycleSum": age, "DCSelectWaittime": age - counters["busy"]}
+            ad |= {"DCSelectWaittime": age - counters["busy"]}
             ad |= {
                 "DaemonCoreDutyCycle": counters["busy"] / age,
                 "DCTimerRuntime": counters["busy"],

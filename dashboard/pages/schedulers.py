@@ -160,7 +160,11 @@ def _listing(
 def _verdict(view: View, verdict: Verdict | None) -> Part:
     if verdict is None:
         return blocks.notice("This schedd was not reporting at the end of this range.")
-    said = [html.Strong(f"{verdict.state.capitalize()}. "), local_times(view, verdict.told), " "]
+    said: list[str | Component] = [
+        html.Strong(f"{verdict.state.capitalize()}. "),
+        local_times(view, verdict.told),
+        " ",
+    ]
     if verdict.state == "waiting for slots" and not view.shows_run:
         said.append(blocks.link("Why they wait", view.visit("jobs", view.pool.name)))
     remedy = blocks.config_lines(verdict.remedy) if verdict.remedy else None
@@ -170,8 +174,10 @@ def _verdict(view: View, verdict: Verdict | None) -> Part:
 def _summary(verdicts: Mapping[str, Verdict]) -> Part:
     counts = Counter(each.state for each in verdicts.values())
     told = ", ".join(f"{counts[state]} {state}" for state in get_args(State) if counts[state])
-    worst = max((each.severity for each in verdicts.values()), key=SEVERITIES.index, default="info")
-    return blocks.notice(f"{count_of(len(verdicts), 'schedd')}: {told}.", worst) if told else None
+    if not verdicts:
+        return None
+    worst = max(verdicts.values(), key=lambda each: SEVERITIES.index(each.severity))
+    return blocks.notice(f"{count_of(len(verdicts), 'schedd')}: {told}.", worst.severity)
 
 
 def _teeth(view: View, name: str) -> Part:
@@ -213,7 +219,7 @@ def _of_all(view: View) -> list[Part]:
         view.history, view.pool.name, "schedd", f"{prefix}JobsStarted", *view.range
     )
     totals = [panel.chart(view, "schedd", total=True) for panel in (rates(view), QUEUE)]
-    whole = [
+    whole: list[Part] = [
         blocks.section("All together"),
         blocks.grid(charts.chart_cards(view, totals), "halves"),
     ]

@@ -40,7 +40,9 @@ def best_rows(samples: Samples) -> Mask:
     apart = samples.times[around[1]] - samples.times[around[0]]
     lives = np.cumsum(Uptime(samples).restarted)
     is_bridged = (apart > 0) & (apart <= MAX_STAND_IN_SECONDS)
-    return is_best | ~(is_bridged & (lives[around[0]] == lives[around[1]]))
+    is_bridged &= lives[around[0]] == lives[around[1]]
+    is_best |= ~is_bridged
+    return is_best
 
 
 def divide_time(
@@ -111,7 +113,7 @@ def _by_phase(
 ) -> dict[Activity, Values]:
     """A phase is timed in whole seconds, so for a quick one its CPU time is nearer."""
     wanted = [f"Phase{number}{what}" for number in PHASES for what in ("Duration", "CpuTime")]
-    began = first_known(samples.times - uptime.elapsed, samples.times * 1.0)
+    began = first_known(samples.times - uptime.elapsed, samples.times.astype(np.float64))
     span = (int(began.min()) - MAX_STAND_IN_SECONDS, samples.times[-1]) if len(began) else (0, 0)
     cycles = history.read(pool, "cycle", name, [*wanted, "Duration"], span[0], int(span[1]))
     # An ad that is sent at the end of a cycle does not yet count that cycle as busy time.
