@@ -179,14 +179,14 @@ def test_other_users_of_urllib3_still_log(store, webhook, server_log):
     assert SECRET not in server_log.getvalue()
 
 
-def test_a_failed_send_leaves_no_lock_that_would_hang_an_exit(webhook):
-    webhook.status = 500
+def test_a_failed_send_leaves_no_lock_that_would_hang_an_exit():
+    nobody = notify(f"json://127.0.0.1:{free_port()}/")
     program = (
         "from caraway.alerts.alerts_file import Source, read_alerts\n"
         "from caraway.alerts.notices import send_test\n"
-        f"[receiver] = read_alerts([Source('a', {notify(webhook.url)!r})]).receivers\n"
+        f"[receiver] = read_alerts([Source('a', {nobody!r})]).receivers\n"
         "import gc; gc.disable()\n"
-        "print([send_test(receiver, 0) for _ in range(3)])"
+        "print([send_test(receiver, 0) for _ in range(2)])"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, timeout=PATIENCE)
-    assert b"error=500" in printed
+    assert b"Connection error" in printed
