@@ -59,11 +59,10 @@ def changes(
     stored = []
     if isinstance(history, Store):
         stored = stored_entries(history, pool, start, end, most_of_machines)
-    return [
-        *_restarts_once(_daemon_events(history, pool, start, end)),
-        *knobs,
-        *_floods_once(stored),
-    ]
+    # A restart may straddle an end of the range.
+    wider = start - RESTART_SECONDS, min(end + RESTART_SECONDS, LATEST_TIME)
+    daemons = _restarts_once(_daemon_events(history, pool, *wider))
+    return [*(each for each in daemons if start <= each.time <= end), *knobs, *_floods_once(stored)]
 
 
 def subject_of(entry: TimelineEntry) -> str:

@@ -52,7 +52,9 @@ def comparison(view: View, sides: Sequence[Side], rows: Sequence[ChartRow]) -> l
     windowed = [row for row in rows if row.is_windowed and row.kind == "schedd"]
     measured = [[_measured(side.own_view(view), side, row) for side in sides] for row in windowed]
     if measured:
-        verdicts = (teeth.summary.capitalize() for teeth in measured[0])
+        # A quiet counter has no teeth under any quantum.
+        telling = next((row for row in measured if any(t.drop for t in row)), measured[0])
+        verdicts = (teeth.summary.capitalize() for teeth in telling)
         sides = [side._replace(verdict=text) for side, text in zip(sides, verdicts, strict=True)]
     parts = side_by_side.columns(view, sides, rows)
     figures = [

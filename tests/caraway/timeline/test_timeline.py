@@ -92,6 +92,11 @@ def test_a_daemon_that_leaves_and_comes_back_upgraded(pool, polls_away, events):
     assert [line.split()[1] for line in pool.lines] == events
 
 
+def test_a_range_that_ends_within_a_restart_has_no_departure(pool):
+    pool.poll(schedd()).poll().poll(schedd(170))
+    assert timeline(pool.store, POOL.name, end=NOON + 169) == []
+
+
 def test_factors_and_quotas(pool):
     for factor, quota in (1000, 0.25), (1000, 0.25), (50000, 0.25), (50000, 0.5):
         ad = {"MyType": "Accounting", "Name": "g", "PriorityFactor": factor, "ConfigQuota": quota}

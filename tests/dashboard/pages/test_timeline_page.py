@@ -23,6 +23,7 @@ def ad_at(second):
     age = second - started
     recent = min(age, 100 - quantum + age % quantum)
     counts = {"JobsSubmitted": age, "RecentJobsSubmitted": recent, "TotalIdleJobs": 0}
+    counts |= {"JobsStarted": 0, "RecentJobsStarted": 0}
     return schedd(started, **counts, StatsLifetime=age, RecentStatsLifetime=min(age, 100))
 
 
@@ -56,6 +57,12 @@ def test_it_lists_what_changed_and_one_link_shows_the_teeth_vanish(site):
     assert (before["side"], before["period"], before["low"]) == ("Before", 50, 50)
     assert (after["side"], after["period"]) == ("After", None)
     assert "STATISTICS_WINDOW_QUANTUM = 50" in compared.text
+
+
+def test_the_verdict_is_of_the_metric_that_has_teeth(site):
+    metrics = "metric=RecentJobsStarted&metric=RecentJobsSubmitted"
+    page = site.open(f"/compare/before-after?at={NOON + CHANGE}&{metrics}")
+    assert "every 50 s" in page.text
 
 
 def test_a_time_without_samples_on_both_sides_says_so(site):
