@@ -13,17 +13,14 @@ from caraway.errors import CarawayError
 from caraway.ingest.ad_fields import kind_of, name_of
 from caraway.ingest.queue_groups import grouping_attributes
 from caraway.model.history import History
-from caraway.model.jobs.attributes import JobAttributes
-from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job
-from caraway.model.jobs.privacy import without_private
 from caraway.model.records import Batch
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.state import PoolState
 from collectors.live.jobs.history import FinishedJobs, HistoryReader
 from collectors.live.jobs.holds import HoldLog
 from collectors.live.jobs.questions import JOB_ATTRIBUTES, Ask, ScheddAddress, projection
-from collectors.live.jobs.queue import put_query, read_queue
+from collectors.live.jobs.queue import MAX_STARTED_JOBS, put_query, read_queue, read_started
 from collectors.live.query import QueryError, QueryProcess
 from collectors.live.retry import Retry
 
@@ -32,7 +29,6 @@ HISTORY_SECONDS = 60
 MAX_QUEUE_PAUSE_SECONDS = 600
 STARTED_SECONDS = 240
 MAX_STARTED_PAUSE_SECONDS = 1800
-MAX_STARTED_JOBS = 100_000
 MAX_DUTY_CYCLE = 0.9
 MAX_SCHEDDS_AT_ONCE = 3
 
@@ -240,19 +236,17 @@ def _read_started(
     names: Sequence[str],
     clock: Callable[[], float],
 ) -> list[Job] | None:
-    """For usage. Only these jobs are read one by one, and so seldom."""
     began = int(clock())
     try:
-        query = "JobStartDate isnt undefined", "Default", (*names, "ServerTime"), MAX_STARTED_JOBS
-        ads = put_query(ask, address, *query)
+        jobs = read_started(partial(put_query, ask, address), names, began)
     except QueryError as error:
         schedd.started.fail(f"no running jobs of schedd {schedd.name}: it {error}", clock())
         return None
-    pause = max(STARTED_SECONDS, len(ads) / _STARTED_JOBS_PER_SECOND)
+    pause = max(STARTED_SECONDS, len(jobs) / _STARTED_JOBS_PER_SECOND)
     schedd.started = Retry(next_try=began + min(pause, MAX_STARTED_PAUSE_SECONDS))
-    if len(ads) >= MAX_STARTED_JOBS:
-        schedd.started.problem = f"usage counts only {len(ads):,} queued jobs of {schedd.name}"
-    return [Job(job_from_ad(JobAttributes(ad), began), without_private(ad)) for ad in ads]
+    if len(jobs) >= MAX_STARTED_JOBS:
+        schedd.started.problem = f"usage counts only {len(jobs):,} queued jobs of {schedd.name}"
+    return jobs
 
 
 def _overload(name: str, ad: Ad) -> str:

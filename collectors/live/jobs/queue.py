@@ -6,7 +6,9 @@ from functools import partial
 from caraway.condor.ads.ad import Ad
 from caraway.ingest.queue_groups import DAG_ATTRIBUTES, FACTORY_ATTRIBUTES, QueueGrouper
 from caraway.model.jobs.attributes import JobAttributes
-from caraway.model.jobs.privacy import is_private
+from caraway.model.jobs.from_ad import job_from_ad
+from caraway.model.jobs.job import Job
+from caraway.model.jobs.privacy import is_private, without_private
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from collectors.live.jobs.questions import (
     OWNERSHIP,
@@ -16,12 +18,13 @@ from collectors.live.jobs.questions import (
     ScheddAddress,
     projection,
 )
-from collectors.live.jobs.workflows import read_workflows
+from collectors.live.jobs.workflows import Query, read_workflows
 
 MAX_QUEUE_QUERY_SECONDS = 60.0
 MAX_COUNT_QUERY_SECONDS = 20.0
 # Of each reply: idle jobs, other jobs, and factories.
 MAX_QUEUE_GROUPS = 10_000
+MAX_STARTED_JOBS = 100_000
 # A queue of up to this many jobs is parted by cluster and date too, which names more of its jobs.
 MAX_JOBS_BY_CLUSTER = 2000
 
@@ -85,6 +88,12 @@ def read_queue(
     snapshot = grouper.snapshot(name, time, caveat)._replace(workflows=workflows)
     unasked = {each.lower() for each in matching if is_private(each)}
     return snapshot._replace(groups=tuple(_omitting(each, unasked) for each in snapshot.groups))
+
+
+def read_started(query: Query, names: Sequence[str], time: int) -> list[Job]:
+    """The queued jobs that have used a slot. Usage needs them one by one."""
+    ads = query("JobStartDate isnt undefined", "Default", (*names, "ServerTime"), MAX_STARTED_JOBS)
+    return [Job(job_from_ad(JobAttributes(ad), time), without_private(ad)) for ad in ads]
 
 
 def _count_jobs(ask: Ask, schedd: ScheddAddress) -> int | None:
