@@ -6,14 +6,16 @@ from caraway.condor.ads.ad import Ad
 from caraway.ingest.queue_workflows import WorkflowGrouper
 from caraway.model.jobs.membership import OF_A_DAG, OF_A_FACTORY
 from caraway.model.snapshots import QueuedWorkflow
-from collectors.live.jobs.questions import OWNERSHIP
 
 MAX_HELD_JOBS_NAMED = 1000
 
 # The ads that meet a constraint, with a QueryOpt, these attributes and a limit.
 Query = Callable[[str, str, Sequence[str], int], list[Ad]]
 
-_WHOSE = (*OWNERSHIP, "JobBatchName", "DAGManJobId", "TotalSubmitProcs", "JobMaterializeNextProcId")
+_WHOSE = (
+    *("User", "Owner", "AccountingGroup", "NiceUser"),
+    *("JobBatchName", "DAGManJobId", "TotalSubmitProcs", "JobMaterializeNextProcId"),
+)
 _WHICH = ("ClusterId", "ProcId", "QDate", "JobStatus", "EnteredCurrentStatus", "HoldReason")
 _IS_NODE = "DAGManJobId isnt undefined"
 _HAS_MANY = "TotalSubmitProcs > 1 || JobMaterializeNextProcId isnt undefined"
