@@ -149,8 +149,8 @@ class Survey:
         return _Result(revision, now, findings, self._read(pool))
 
     def _read(self, pool: PoolInfo) -> PoolFigures:
-        summary = summarise_pool(PoolState(self._store, pool.name))
-        return PoolFigures(summary, slot_marks(self._store, pool, summary))
+        summary = summarise_pool(state := PoolState(self._store, pool.name))
+        return PoolFigures(summary, slot_marks(state, summary))
 
 
 def _ranked(pool: PoolInfo, result: _Result | None, alerts: list[Finding]) -> RankedPool:

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from caraway.analysis.pool.summary import PoolSummary, ScheddSummary, sum_known
-from caraway.model.history import History
 from caraway.model.machines.slots import machine_name
-from caraway.model.records import PoolInfo
+from caraway.state import PoolState
 
 # Enough for two snapshots of one pool to have a machine in common.
 MAX_MACHINES_COMPARED = 64
@@ -38,16 +37,15 @@ class Total(NamedTuple):
     claimed: float | None
 
 
-def slot_marks(history: History, pool: PoolInfo, summary: PoolSummary) -> frozenset[str]:
+def slot_marks(pool: PoolState, summary: PoolSummary) -> frozenset[str]:
     """What gives away that two names stand for one pool."""
     if summary.slots is None:
         return frozenset()
-    if pool.origin != "imported":
+    if pool.is_polled:
         # Both collectors of a high-availability pair hear from the one negotiator.
-        ads = (each.ad for each in history.latest_ads(pool.name, "negotiator"))
+        ads = (each.ad for each in pool.negotiators)
         return frozenset(str(ad["MyAddress"]) for ad in ads if "MyAddress" in ad)
-    snapshot = history.machines(pool.name)
-    classes = snapshot.classes if snapshot else ()
+    classes = pool.machines.classes if pool.machines else ()
     machines = {machine_name(slot).lower() for each in classes for slot in each.slots}
     # A CSV of samples names no machine, but a copy has the same figures at the same second.
     figures = [] if machines else [repr((summary.slots, [each.name for each in summary.queues]))]

@@ -44,9 +44,7 @@ def _longest_phase(cycles: Samples) -> str | None:
 
 def _out_of_time(pool: Inspection, name: str) -> Evidence:
     """Whom the latest cycle skipped for lack of time."""
-    ads = [
-        each.ad for each in pool.history.latest_ads(pool.pool, "negotiator") if each.name == name
-    ]
+    ads = [each.ad for each in pool.negotiators if each.name == name]
     return {
         f"{who.lower()}_out_of_time": str(names)
         for ad in ads
