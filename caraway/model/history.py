@@ -165,5 +165,5 @@ class History(JobHistory, Protocol):
     def last_good_poll(self, pool: str, end: int) -> Poll | None:
         """The newest good poll up to that time."""
 
-    def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
-        """The newest whole ad of each name that has not gone since, sorted by name."""
+    def latest_ads(self, pool: str, kind: str, *, with_gone: bool = False) -> list[LatestAd]:
+        """The newest whole ad of each name, sorted by name. Those gone since are left out."""

@@ -186,6 +186,9 @@ def current_ads(
     newest = {each.name: each for each in history.latest_ads(pool, kind)} if names else {}
     found = [_current_ad(presence, name, at, attributes, newest.get(name)) for name in names]
     ads = [each for each in found if each is not None]
+    if any(each.name not in newest for each in ads):
+        last = {each.name: each.ad for each in history.latest_ads(pool, kind, with_gone=True)}
+        ads = [e._replace(ad=_texts(last.get(e.name, {})) | e.ad) for e in ads]
     poll = history.last_poll(pool, at) if ads else None
     if poll is not None and not poll.ok and all(each.time <= poll.time for each in ads):
         return []
@@ -211,6 +214,10 @@ def _current_ad(
         return newest
     values = {key: float(column[rows[-1]]) for key, column in samples.columns.items()}
     ad: Ad = {"Name": name.partition("/")[0]}
-    ad |= {k: v for k, v in newest.ad.items() if isinstance(v, str | Expression)} if newest else {}
+    ad |= _texts(newest.ad) if newest else {}
     ad |= {key: value for key, value in values.items() if np.isfinite(value)}
     return LatestAd(presence.kind, name, time, ad)
+
+
+def _texts(ad: Ad) -> Ad:
+    return {name: value for name, value in ad.items() if isinstance(value, str | Expression)}

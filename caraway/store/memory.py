@@ -164,9 +164,9 @@ class MemoryHistory(NoJobs):
         polls = self._sealed(pool).polls.values()
         return max((poll for poll in polls if poll.ok and poll.time <= end), default=None)
 
-    def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
+    def latest_ads(self, pool: str, kind: str, *, with_gone: bool = False) -> list[LatestAd]:
         gone_at: dict[str, int] = {}
-        for event in self.events(pool):
+        for event in () if with_gone else self.events(pool):
             if event.kind == kind and event.what == "gone":
                 gone_at[event.name] = event.time
             elif event.kind == kind and event.what == "appeared":

@@ -102,7 +102,7 @@ _LAST_POLL_UNTIL = union_all(
 ).order_by(desc("time"))
 
 
-def _latest_ads_statement() -> Executable:
+def _latest_ads_statement(with_gone: bool) -> Executable:
     ads, gone, back = schema.latest_ads, events.alias("gone"), events.alias("back")
     key = ("pool_id", "kind", "name")
     came_back = exists().where(
@@ -117,11 +117,13 @@ def _latest_ads_statement() -> Executable:
         ~came_back,
     )
     return select(ads.c.name, ads.c.time, ads.c.data).where(
-        ads.c.pool_id == _POOL_ID, ads.c.kind == bindparam("kind"), ~has_gone
+        ads.c.pool_id == _POOL_ID,
+        ads.c.kind == bindparam("kind"),
+        true() if with_gone else ~has_gone,
     )
 
 
-_LATEST_ADS = _latest_ads_statement()
+_LATEST_ADS = {with_gone: _latest_ads_statement(with_gone) for with_gone in (False, True)}
 
 
 class StoredHistory(StoredJobs):
@@ -240,10 +242,10 @@ class StoredHistory(StoredJobs):
     def last_good_poll(self, pool: str, end: int) -> Poll | None:
         return self._last_poll_until(_LAST_GOOD_POLL, pool, end)
 
-    def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
+    def latest_ads(self, pool: str, kind: str, *, with_gone: bool = False) -> list[LatestAd]:
         with self._ads_lock:
             known, unpacked, found = self._ads_by_kind.get((pool, kind), {}), {}, []
-        for name, time, data in self._rows(_LATEST_ADS, pool=pool, kind=kind):
+        for name, time, data in self._rows(_LATEST_ADS[with_gone], pool=pool, kind=kind):
             try:
                 ad = unpacked[data] = known.get(data) or unpack_ads(data)[0]
                 found.append(LatestAd(kind, name, time, ad))

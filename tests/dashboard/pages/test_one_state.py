@@ -32,7 +32,8 @@ FAULTS = {
     "limit used up": ("concurrency-limit", "limit-reached"),
     "quota used up": ("quota", None),
 }
-SEEDS = [pytest.param(seed, marks=() if seed < 2 else pytest.mark.long) for seed in range(20)]
+# In 4, the groups' ads have left the pool by the time that the past is asked about.
+SEEDS = [pytest.param(seed, marks=() if seed in (0, 4) else pytest.mark.long) for seed in range(20)]
 
 
 class RandomHistory:
