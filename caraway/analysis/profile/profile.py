@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from caraway.analysis.profile.intervals import BUSY, ELAPSED, FSYNC, best_rows, divide_time
+from caraway.analysis.profile.long_range import read_counters
 from caraway.analysis.series.rates import CLOCKS, Uptime
 from caraway.model.activities import ACTIVITIES, DETAIL, OTHER, Detail
 from caraway.model.history import History
@@ -41,10 +42,11 @@ class Profile:
         self, history: History, pool: str, kind: str, name: str, start: int | None, end: int | None
     ) -> None:
         self.history, self.pool, self.kind, self.name = history, pool, kind, name
-        beyond = None if end is None else end + AD_LIFETIME
-        samples = history.read(
-            pool, kind, name, [*INPUTS, *CLOCKS, FSYNC], start, beyond, lead_in=True
-        )
+        first, last = history.span(pool, kind, name) or (0, 0)
+        reach = max(first, start or 0), last if end is None else min(last, end + AD_LIFETIME)
+        stored = {*history.attributes(pool, kind), DETAIL, *CLOCKS}
+        counters = [each for each in (*INPUTS, *CLOCKS, FSYNC) if each in stored]
+        samples = read_counters(history, (pool, kind, name), counters, *reach)
         self.is_since_start = len(samples) == 1 and samples.times[0] >= (start or 0)
         samples = _coarse(_within(samples, start, end))
         uptime = Uptime(samples)

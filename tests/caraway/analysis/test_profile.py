@@ -8,13 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import caraway
+from caraway.analysis.profile import long_range
 from caraway.analysis.profile.profile import Profile
 from caraway.analysis.series.query import series
+from caraway.analysis.series.rates import CLOCKS
+from caraway.analysis.series.summaries import summarise
 from caraway.condor.ads.reader import read_ads
 from caraway.condor.ads.writer import write_long
 from caraway.errors import InputError
 from caraway.limits import MAX_ATTRIBUTE_NAMES, MAX_STORED_ATTRIBUTES
-from caraway.model.activities import ACTIVITIES
+from caraway.model.activities import ACTIVITIES, DETAIL
 from tests.caraway.findings.findings import found
 from tests.caraway.histories import T0, Written
 from tests.collectors.files.importing import importer_fixture  # noqa: F401
@@ -174,6 +177,22 @@ def test_adjacent_ranges_add_up_to_what_each_user_took(count, random):
     halves = seconds(profile_of(ads, 61, cut)), seconds(profile_of(ads, cut + 1))
     for user, spent in taken.items():
         assert sum(half.get(("submit", f"{user}@x"), 0) for half in halves) == pytest.approx(spent)
+
+
+def test_a_long_range_gives_the_same_from_its_summaries(importer, monkeypatch):
+    monkeypatch.setattr(long_range, "LONG_RANGE", 86_400)
+    ads = []
+    for time in range(60, 200_000, 60):
+        age = time if time < 100_000 else time - 100_000
+        ads.append(ad(time, age / 2, time - age, DCSocketRuntime=age / 2, ann_handle_q=age / 4))
+    importer.add("".join(write_long(ads)))
+    place = importer.store, "p", "schedd", "s", T0 + 5000, T0 + 190_000
+    from_samples = Profile(*place)
+    summarise(importer.store)
+    read = long_range.read_counters(importer.store, place[1:4], [DETAIL, *CLOCKS], *place[4:])
+    assert len(read) < len(ads) / 3
+    assert seconds(Profile(*place)) == seconds(from_samples)
+    assert from_samples.by_activity["submit"] == pytest.approx(185_000 / 4, abs=30)
 
 
 def test_a_negotiators_time_is_divided_by_phase():
