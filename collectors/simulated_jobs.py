@@ -73,7 +73,9 @@ class JobRecorder:
             # The back-fill's last samples are stored before its many finished jobs.
             self._history_time = time - _HISTORY_SECONDS
             return
-        if self.keeps_jobs and time - self._history_time >= _HISTORY_SECONDS:
+        # With the queues too, or a job that ended between the two readings would be in neither.
+        is_due = time == self._snapshot_time or time - self._history_time >= _HISTORY_SECONDS
+        if self.keeps_jobs and is_due:
             ads, self._cursor = pool.finished_job_ads(self._cursor)
             self._finished += ads
             self._history_time = time

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from caraway.clone.figures import Figures, Period, figures_of, series_of
+from caraway.clone.agreement import TOLERANCE, Agreement, most_typical, tolerance
+from caraway.clone.figures import NO_FIGURES, Figures, Period, figures_of, series_of
 from caraway.clone.model import Clone, Fact
 from caraway.clone.replaying import Replayed, replay
 from caraway.condor.config import read_config
@@ -15,11 +16,13 @@ from caraway.limits import MAX_SEEDS
 from caraway.text.counts import count_of
 from caraway.text.times import format_time, rounded_duration
 
-# A back-test is good if it has enough jobs, and is this close in mean wait and in utilisation.
+# A good back-test has enough jobs, is this close in utilisation, and is poor for submitters who
+# have less than this share of the jobs.
 LEAST_JOBS = 20
-WAIT_TOLERANCE, WAIT_TOLERANCE_SECONDS = 0.2, 10
 UTILISATION_TOLERANCE = 0.05
+POOR_SHARE = 0.05
 
+_MOST_NAMED = 3
 # By default, the jobs and cycles that all seeds together get through.
 _WORK, _MOST_SEEDS = 60_000, 15
 _CYCLE_SECONDS = 60
@@ -29,24 +32,20 @@ _POINTS = 500
 class Backtest(NamedTuple):
     period: Period
     observed: Figures
-    # Of `runs`, which has one for each seed, that with the median mean wait. A second can tip a
-    # busy pool another way, and a mean of the two ways would be neither.
+    # The most typical of `runs`, which has one for each seed. A second can tip a busy pool another
+    # way, and a mean of the two ways would be neither.
     simulated: Figures
     runs: tuple[Figures, ...]
     # Observed and simulated running jobs, idle jobs and utilisation, on epoch seconds.
     series: pd.DataFrame
     facts: tuple[Fact, ...]
     notes: list[str]
-    # Of the jobs that really started in the period, how many they are and their mean wait within
-    # it. The error is judged against these, as the rest of the waiting is there in any replay.
-    started: int
-    started_wait: float
+    whole: Agreement
+    submitters: dict[str, Agreement]
 
     @property
     def wait_error(self) -> float | None:
-        """Of the mean wait, as a fraction of the observed one."""
-        observed, simulated = self.observed.mean_wait, self.simulated.mean_wait
-        return simulated / observed - 1 if observed and simulated is not None else None
+        return self.whole.relative_error("mean_wait")
 
     @property
     def utilisation_error(self) -> float | None:
@@ -54,40 +53,60 @@ class Backtest(NamedTuple):
         return None if observed is None or simulated is None else simulated - observed
 
     @property
+    def poor_submitters(self) -> list[str]:
+        """Those with the most jobs first."""
+        poor = (name for name, each in self.submitters.items() if each.verdict == "poor")
+        return sorted(poor, key=lambda name: -self.submitters[name].started)
+
+    @property
     def verdict(self) -> str:
-        close = abs(self.utilisation_error or 0) <= UTILISATION_TOLERANCE
-        is_good = self.started >= LEAST_JOBS and close and self._waits_agree()
+        """Submitters' errors are added up without their signs, so that they cannot cancel."""
+        started = self.whole.started
+        wrong = sum(self.submitters[name].started for name in self.poor_submitters)
+        is_good = (
+            started >= LEAST_JOBS
+            and abs(self.utilisation_error or 0) <= UTILISATION_TOLERANCE
+            and self._error_per_start() <= tolerance(self.whole.started_wait)
+            and wrong < POOR_SHARE * started
+        )
         return "good" if is_good else "poor"
 
     @property
     def summary(self) -> str:
-        observed, simulated = self.observed, self.simulated
+        observed, simulated, started = self.observed, self.simulated, self.whole.started
         if observed.mean_wait is None or simulated.mean_wait is None:
             return "The back-test is poor: no job waited in this period."
         error = "" if self.wait_error is None else f" ({self.wait_error:+z.0%})"
-        caveat = ""
-        if self.started < LEAST_JOBS:
-            caveat = f" Only {count_of(self.started, 'job')} started, too few to judge by."
-        elif not self._waits_agree() and abs(self.wait_error or 1) <= WAIT_TOLERANCE:
-            caveat = (
-                " Much of that waiting is of old or stuck jobs; for each job that started, "
-                f"the replay is {rounded_duration(self._error_per_start())} off."
-            )
-        elif not self._waits_agree() and (spread := self.wait_range) and self.runs[1:]:
-            caveat = f" Its seeds gave {' to '.join(map(rounded_duration, spread))}."
         used, really_used = simulated.utilisation or 0, observed.utilisation or 0
-        return (
+        told = [
             f"The back-test is {self.verdict}: replayed unchanged, the mean wait is "
             f"{rounded_duration(simulated.mean_wait)} where it really was "
             f"{rounded_duration(observed.mean_wait)}{error}, and utilisation is "
-            f"{used:.0%} where it was {really_used:.0%}.{caveat}"
-        )
+            f"{used:.0%} where it was {really_used:.0%}."
+        ]
+        if started < LEAST_JOBS:
+            return f"{told[0]} Only {count_of(started, 'job')} started, too few to judge by."
+        if poor := self.poor_submitters:
+            named = [self.submitters[name].described(name) for name in poor[:_MOST_NAMED]]
+            more = [f"{len(poor) - len(named):,} more"] if poor[len(named) :] else []
+            told.append(f"It is off for {'; '.join(named + more)}.")
+        is_hidden = abs(self.wait_error or 1) <= TOLERANCE
+        if is_hidden and self._error_per_start() > tolerance(self.whole.started_wait):
+            off = rounded_duration(self._error_per_start())
+            told.append(f"For each job that started, the replay is {off} off.")
+        if apart := self.whole.set_apart:
+            told.append(f"{count_of(apart, 'job')} with unknown holds or times are left out.")
+        return " ".join(told)
 
     @property
     def wait_range(self) -> tuple[float, float] | None:
-        """The least and the greatest mean wait of the runs."""
-        waits = [run.mean_wait for run in self.runs if run.mean_wait is not None]
-        return (min(waits), max(waits)) if waits else None
+        return self.whole.range_of("mean_wait")
+
+    def error_for(self, submitter: str, figure: str) -> float:
+        """In seconds. Where nothing was observed of a submitter, it is that of the whole pool."""
+        own = self.submitters.get(submitter)
+        errors = (each.error(figure) for each in (own, self.whole) if each)
+        return abs(next((error for error in errors if error is not None), 0))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -96,20 +115,16 @@ class Backtest(NamedTuple):
             "observed": self.observed.as_json(),
             "simulated": self.simulated.as_json(),
             "seeds": len(self.runs),
-            "mean_wait_range": self.wait_range,
-            "wait_error": self.wait_error,
+            **self.whole.as_json(),
             "utilisation_error": self.utilisation_error,
             "verdict": self.verdict,
+            "submitters": {name: each.as_json() for name, each in self.submitters.items()},
             "notes": [*map(str, self.facts), *self.notes],
         }
 
-    def _waits_agree(self) -> bool:
-        allowed = max(WAIT_TOLERANCE * self.started_wait, WAIT_TOLERANCE_SECONDS)
-        return self._error_per_start() <= allowed
-
     def _error_per_start(self) -> float:
-        error = (self.simulated.mean_wait or 0) - (self.observed.mean_wait or 0)
-        return abs(error) * self.observed.jobs / max(self.started, 1)
+        seconds = sum(each.waiting_error for each in self.submitters.values())
+        return seconds / max(self.whole.started, 1)
 
 
 def default_seeds(clone: Clone) -> int:
@@ -138,27 +153,36 @@ def judge(clone: Clone, replays: Sequence[Replayed]) -> Backtest:
     """The back-test, from replays of the unchanged clone."""
     if clone.observed is None:
         raise InputError("a saved clone does not hold what really happened; clone the pool again")
-    runs = [figures_of(each.timeline) for each in replays]
-    middle = sorted(range(len(runs)), key=lambda place: runs[place].mean_wait or 0)[
-        (len(runs) - 1) // 2
-    ]
-    simulated = replays[middle].timeline
+    timelines = [each.timeline.without_estimates() for each in replays]
+    seen = clone.observed.without_estimates()
+    observed, runs = figures_of(seen), [figures_of(each) for each in timelines]
+    middle = most_typical(runs)
     edges = np.unique(np.linspace(*clone.period, _POINTS + 1).astype(np.int64))
     sides = {
-        "observed_": series_of(clone.observed, edges),
-        "simulated_": series_of(simulated, edges),
+        "observed_": series_of(seen, edges),
+        "simulated_": series_of(timelines[middle], edges),
     }
-    jobs = clone.observed.jobs
-    jobs = jobs[jobs["started"] <= clone.period[1]]
+    jobs = seen.jobs[seen.jobs["started"] <= clone.period[1]]
     waits = jobs["waited_until"] - jobs["submitted"].clip(lower=clone.period[0])
+    own_waits = dict(iter(waits.groupby(jobs["submitter"])))
+    submitters = {
+        name: Agreement.of(
+            figures,
+            [run.submitters.get(name, NO_FIGURES) for run in runs],
+            middle,
+            own_waits.get(name, waits[:0]).tolist(),
+            seen.set_apart[name],
+        )
+        for name, figures in observed.submitters.items()
+    }
     return Backtest(
         clone.period,
-        figures_of(clone.observed),
+        observed,
         runs[middle],
         tuple(runs),
         pd.concat([frame.add_prefix(side) for side, frame in sides.items()], axis=1),
         clone.facts,
         list(dict.fromkeys(note for each in replays for note in each.notes)),
-        len(waits),
-        float(waits.mean()) if len(waits) else 0.0,
+        Agreement.of(observed, runs, middle, waits.tolist(), seen.set_apart.total()),
+        submitters,
     )

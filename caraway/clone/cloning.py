@@ -10,12 +10,13 @@ import numpy as np
 
 from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
 from caraway.analysis.series.lookup import find_pool
-from caraway.clone.figures import JobTimeline, Period, timeline_of
+from caraway.clone.figures import JobRow, JobTimeline, Period, timeline_of
 from caraway.clone.model import SETTINGS, Clone
 from caraway.clone.reading import costs
 from caraway.clone.reading.accounts import PastAccounts
 from caraway.clone.reading.daemon_config import sampled_config
 from caraway.clone.reading.facts import note_jobs, note_machines
+from caraway.clone.reading.gpus import with_suitable_gpus
 from caraway.clone.reading.job_attributes import CarriedAttributes
 from caraway.clone.reading.jobs import PastJob, in_period, read_past_jobs
 from caraway.clone.reading.machines import PastMachines, machine_shapes, read_past_machines
@@ -27,7 +28,8 @@ from caraway.clone.reading.settings import (
     infer_statistics,
     read_cycles,
 )
-from caraway.clone.workload import RunTimes, WorkloadRules, workload_of
+from caraway.clone.reading.workflows import infer_scan_interval, placed_in_workflows
+from caraway.clone.workload import RunTimes, WorkloadRules, ready_time, workload_of
 from caraway.condor.config import read_config
 from caraway.errors import InputError
 from caraway.limits import MAX_CLONED_PERIOD
@@ -75,12 +77,11 @@ def missing_for_clone(history: History, pool: str) -> str | None:
     return None if history.machine_times(pool) else f"pool {pool} {NO_SLOT_ADS}"
 
 
-def last_whole_reading(history: History, pool: str) -> int | None:
-    """When a sampled pool's queues were last read. Of later jobs, only finished ones are known.
+def last_whole_reading(state: PoolState) -> int | None:
+    """When a sampled pool's queues were last read. Of later jobs, only finished ones were known.
 
-    None for an import, and where the queues are no longer read.
+    None for an import, and where the queues were not being read.
     """
-    state = PoolState(history, pool)
     if not state.is_polled or not (current := state.queues).queues:
         return None
     return min(each.time for each in current.queues if current.read - each.time <= _ROUND_OF_QUEUES)
@@ -119,7 +120,13 @@ def read_clone_inputs(
     newest = max([last_end, *history.queue_times(pool, last_end)])
     # An end that is a little past the data is kept, so that figures are for what was asked.
     until = newest if end is None or end > newest + AD_LIFETIME else end
-    until = min(until, last_whole_reading(history, pool) or until)
+    # A sampled pool is read as it was known then, so that more samples change no answer.
+    last, queues = PoolState(history, pool, end), None
+    if reading := last_whole_reading(last):
+        queues = {queue.schedd: queue.time for queue in last.queues.queues}
+        until, newest = reading, last.queues.read
+    else:
+        last = PoolState(history, pool).as_of_queues()
     since = until - DEFAULT_PERIOD if start is None else start
     since = max(since, history.jobs_expired_until(pool) or since)
     if until - max(since, first_end) > MAX_CLONED_PERIOD:
@@ -135,8 +142,7 @@ def read_clone_inputs(
     text = " ".join([mentioned, *(each.text for each in given.macros if not each.by_template)])
     words = frozenset(re.findall(r"[a-z_]\w*", text.lower()))
     carried = CarriedAttributes(machines.names_read() | words)
-    stored = read_past_jobs(history, pool, (since, until), newest, carried, progress)
-    last = PoolState(history, pool).as_of_queues()
+    stored = read_past_jobs(history, pool, (since, until), newest, carried, progress, queues)
     queued = read_queued(last, newest, stored, carried)
     if since < first_end:
         whole = stored.whole_since(first_end, queued)
@@ -151,9 +157,10 @@ def read_clone_inputs(
             f"jobs ended {stored_range}. Give another period, or import more of condor_history",
             option="from",
         )
-    drains = end is None and until == newest and all(job.finished for job in jobs)
+    drains = end is None and until >= max(newest, last_end) and all(job.finished for job in jobs)
     if drains:
         until = max(since + 1, *(job.runs[-1].end for job in jobs))
+        stored.dagmen.update({k: v._replace(ended=until) for k, v in stored.dagmen.items()})
 
     for reason, count in stored.dropped.items():
         facts.note("known", "Jobs", f"{count:,} that {reason} are left out")
@@ -173,14 +180,18 @@ def read_clone_inputs(
         facts.note("assumed", "Jobs", f"Requirements are met where they read the unstored {names}")
     if carried.costly:
         facts.note("assumed", "Jobs", "Requirements are met where they are too costly to evaluate")
-    if stored.held_before:
-        text = "were held for a time, which counts as waiting; the twin does not hold them"
-        facts.note("assumed", "Jobs", f"{stored.held_before:,} {text}")
+    jobs, machines, kinds = with_suitable_gpus(jobs, machines)
+    if kinds:
+        text = (
+            "a job gets only GPUs that meet its RequireGPUs, and others leave it those if they can"
+        )
+        facts.note("assumed", "Jobs", text)
+    infer_scan_interval(facts, stored.dagmen.values())
+    jobs = placed_in_workflows(jobs, stored.dagmen, (since, until), facts)
     for note in (*gap_notes(history, pool, since, until), *expiry_notes(history, pool, start)):
         facts.note("known", "Jobs", note)
-    return CloneInputs(
-        pool, (since, until), drains, jobs, machines, carried.names_read() | words, facts
-    )
+    names = carried.names_read() | words
+    return CloneInputs(pool, (since, until), drains, jobs, machines, names, facts)
 
 
 def build_clone(
@@ -189,6 +200,7 @@ def build_clone(
     """With `at`, the settings are still the period's, but the pool is as it stood then."""
     pool, period, jobs, machines = inputs.pool, inputs.period, inputs.jobs, inputs.machines
     settings = CloneSettings(inputs.facts.given, inputs.facts.stored, inputs.facts.sampled)
+    settings.values |= inputs.facts.values
     submitters = {job.submitter for job in jobs}
     if settings.stored:
         settings.note("known", "Settings", "the config lines stored with this simulated pool")
@@ -229,7 +241,8 @@ def build_clone(
     shapes = machine_shapes(machines, origin, inputs.names, counts_disk)
     numbers = {name: n for n, name in enumerate(schedds, 1)} if len(schedds) > 1 else {}
     overhead = settings.number("SIM_JOB_OVERHEAD")
-    rules = WorkloadRules(overhead, _evicts(settings, shapes), counts_disk, numbers)
+    interval = int(settings.number("SCHEDD_INTERVAL"))
+    rules = WorkloadRules(overhead, _evicts(settings, shapes), counts_disk, numbers, interval)
     initial_accounts = accounts.initial_accounts(settings)
     note_machines(settings, inputs.machines, period, inputs.jobs, shapes)
     note_jobs(settings, inputs.jobs, period[0])
@@ -251,7 +264,7 @@ def build_clone(
         setfactors,
         workload_of(inputs.jobs, origin, period[0], rules, RunTimes(jobs)),
         tuple(sorted(facts, key=lambda fact: "kia".index(fact.basis[0]))),
-        _observed(inputs, shapes, origin, domain),
+        _observed(inputs, shapes, origin, domain, rules),
         settings.sampled.lines,
     )
     return clone, rules
@@ -263,7 +276,8 @@ def _own_lines(pool: PoolInfo) -> str:
         read_config([Source(SETTINGS, pool.config_lines)])
     except InputError:
         return ""
-    return pool.config_lines
+    # Its jobs' run times already show which of them a black hole took.
+    return re.sub(r"(?im)^SIM_BLACK_HOLE\s*=.*\n?", "", pool.config_lines)
 
 
 def _last_cycle(settings: CloneSettings, cycles: Samples, inputs: CloneInputs) -> int:
@@ -274,9 +288,9 @@ def _last_cycle(settings: CloneSettings, cycles: Samples, inputs: CloneInputs) -
     seen = cycles.until(start - 1).times
     if len(seen):
         return start - 1 - (start - 1 - int(seen[-1])) % interval
-    # In a new pool, the cycles have been counting since its slots came up.
+    # In a new pool, the cycles have been counting since its first slot came up.
     slots = list(inputs.machines.descriptions())
-    since = max(amount(slot, "EnteredCurrentState") or 0 for slot in slots)
+    since = min(amount(slot, "EnteredCurrentState") or 0 for slot in slots)
     if 0 < start - since <= AD_LIFETIME and all(slot.get("State") == "Unclaimed" for slot in slots):
         return start - 1 - (start - 1 - int(since)) % interval
     return start - max(min(delay, AD_LIFETIME), 1)
@@ -293,14 +307,31 @@ def _evicts(settings: CloneSettings, shapes: Sequence[MachineShape]) -> bool:
 
 
 def _observed(
-    inputs: CloneInputs, shapes: Sequence[MachineShape], origin: int, domain: str
+    inputs: CloneInputs,
+    shapes: Sequence[MachineShape],
+    origin: int,
+    domain: str,
+    rules: WorkloadRules,
 ) -> JobTimeline:
     names = {n: n if "@" in n else f"{n}@{domain}" for n in {job.submitter for job in inputs.jobs}}
     jobs, runs = [], []
     for job in inputs.jobs:
         name, first = names[job.submitter], job.runs[0].start if job.runs else math.inf
         started = first if job.runs else math.nan
-        jobs += [(name, job.cpus, job.submitted, started, first)] * job.hosts
+        place = job.place
+        row = JobRow(
+            name,
+            job.cpus,
+            ready_time(job, rules),
+            started,
+            first,
+            batch=place.workflow if place else job[:3],
+            began=place.submitted if place else job.submitted,
+            ended=job.ended,
+            apart=job.apart,
+            partial=place.is_partial if place else job.partial,
+        )
+        jobs += [row] * job.hosts
         for run in job.runs:
             end = math.inf if job.running and run is job.runs[-1] else run.end
             runs += [(name, job.cpus, run.start, end)] * job.hosts

@@ -1,7 +1,7 @@
 """What happened to a pool's jobs in a period, really or in a replay, and its figures."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +10,32 @@ import pandas as pd
 from caraway.model.samples import Times, Values
 from caraway.twin.ledger import nearest_rank
 from caraway.twin.startd.machine_shapes import MachineShape
+from caraway.twin.workload.model import Apart
 
 # Epoch seconds.
 Period = tuple[int, int]
-# A job's submitter and cores, and when it was submitted, first started and stopped waiting.
-JobRow = tuple[str, int, float, float, float]
 # A run's submitter, cores, start and end.
 RunRow = tuple[str, int, float, float]
+
+_NUMBERS = {
+    **dict.fromkeys(("cpus", "submitted", "started", "waited_until", "began", "ended"), float),
+    "partial": bool,
+}
+
+
+class JobRow(NamedTuple):
+    submitter: str
+    cpus: int
+    # When it began to wait for a slot, first started, and stopped waiting.
+    submitted: float
+    started: float
+    waited_until: float
+    # Its workflow or else its cluster, when that was submitted, and when this job ended.
+    batch: Hashable
+    began: float
+    ended: float
+    apart: Apart = ""
+    partial: bool = False
 
 
 class JobTimeline(NamedTuple):
@@ -29,6 +48,18 @@ class JobTimeline(NamedTuple):
     runs: pd.DataFrame
     # The cores of like machines, and from when to when they were there.
     machines: pd.DataFrame
+    # Each submitter's workflows and clusters. One that is not over counts at its age.
+    batches: pd.DataFrame
+    # The jobs that are in neither `jobs` nor `batches`, by submitter.
+    set_apart: Counter[str]
+
+    def without_estimates(self) -> "JobTimeline":
+        jobs, batches = self.jobs, self.batches
+        return self._replace(
+            jobs=jobs[~jobs["estimated"]],
+            batches=batches[~batches["estimated"]],
+            set_apart=self.set_apart + Counter(jobs["submitter"][jobs["estimated"]]),
+        )
 
     @property
     def offered(self) -> float:
@@ -43,6 +74,8 @@ class Figures(NamedTuple):
     median_wait: float | None
     p95_wait: float | None
     utilisation: float | None
+    # The mean seconds from a workflow's or cluster's submission to the end of its last job.
+    turnaround: float | None
     submitters: Mapping[str, "Figures"]
 
     def as_json(self, whole_pool: bool = True) -> dict[str, Any]:
@@ -50,6 +83,9 @@ class Figures(NamedTuple):
         del own["submitters"]
         each = {name: figures.as_json(False) for name, figures in self.submitters.items()}
         return own | {"submitters": each} if whole_pool else own
+
+
+NO_FIGURES = Figures(0, None, None, None, None, None, {})
 
 
 def timeline_of(
@@ -65,28 +101,35 @@ def timeline_of(
     Waits are cut off at the period's end, unless the jobs were followed for longer.
     """
     start, end = period
-    table = _table(jobs, "submitter", "cpus", "submitted", "started", "waited_until")
-    table = table[(table["submitted"] <= end) & (table["waited_until"] >= start)]
+    table = pd.DataFrame(list(jobs), columns=JobRow._fields).astype(_NUMBERS)
+    held = table["apart"] == "hold"
+    table = table.assign(estimated=table["apart"] == "estimate", partial=table["partial"] | held)
+    batches = _batches(table, period, followed_until or end)
+    # A replay that is followed to its end counts the nodes that it submits after the period's.
+    came = table["began" if followed_until and followed_until > end else "submitted"] <= end
+    is_waiting = came & (table["submitted"] < np.inf) & (table["waited_until"] >= start)
+    set_apart = Counter(table["submitter"][is_waiting & held])
+    table = table[is_waiting & ~held].drop(columns=["batch", "began", "ended", "apart", "partial"])
     until = table["waited_until"].clip(table["submitted"], followed_until or end)
     table = table.assign(waited_until=until, wait=until - table["submitted"])
     present = (
         ("", shape.machines * shape.cpus, origin + shape.arrives, origin + shape.leaves)
         for shape in machines
     )
-    return JobTimeline(period, table, _within(runs, period), _within(present, period))
+    spans = _within(runs, period), _within(present, period)
+    return JobTimeline(period, table, *spans, batches, set_apart)
 
 
 def figures_of(timeline: JobTimeline) -> Figures:
-    offered = timeline.offered
-    jobs = dict(iter(timeline.jobs.groupby("submitter")))
-    runs = dict(iter(timeline.runs.groupby("submitter")))
+    offered, frames = timeline.offered, (timeline.jobs, timeline.runs, timeline.batches)
+    grouped = [dict(iter(frame.groupby("submitter"))) for frame in frames]
     submitters = {
         str(name): _figures(
-            jobs.get(name, timeline.jobs[:0]), runs.get(name, timeline.runs[:0]), offered
+            offered, *(own.get(name, frame[:0]) for own, frame in zip(grouped, frames, strict=True))
         )
-        for name in sorted(jobs.keys() | runs.keys(), key=str)
+        for name in sorted(set(timeline.set_apart).union(*grouped), key=str)
     }
-    return _figures(timeline.jobs, timeline.runs, offered)._replace(submitters=submitters)
+    return _figures(offered, *frames)._replace(submitters=submitters)
 
 
 def series_of(timeline: JobTimeline, edges: Times) -> pd.DataFrame:
@@ -113,12 +156,20 @@ def _level(starts: Any, ends: Any, weights: Any, edges: Times) -> Values:
     return means
 
 
-def _table(rows: Iterable[tuple[Any, ...]], *columns: str) -> pd.DataFrame:
-    return pd.DataFrame(list(rows), columns=columns).astype(dict.fromkeys(columns[1:], float))
+def _batches(jobs: pd.DataFrame, period: Period, until: int) -> pd.DataFrame:
+    numbers = pd.factorize(jobs["batch"])[0]
+    highest = jobs.groupby([jobs["submitter"], numbers])[
+        ["cpus", "began", "ended", "estimated", "partial"]
+    ].max()
+    highest = highest.reset_index(level=0)
+    found = highest[(highest["began"] <= period[1]) & (highest["ended"] >= period[0])]
+    found = found[~found["partial"]]
+    return found.assign(turnaround=found["ended"].clip(upper=until) - found["began"])
 
 
 def _within(rows: Iterable[RunRow], period: Period) -> pd.DataFrame:
-    table = _table(rows, "submitter", "cpus", "start", "end")
+    table = pd.DataFrame(list(rows), columns=["submitter", "cpus", "start", "end"])
+    table = table.astype(dict.fromkeys(table.columns[1:], float))
     table[["start", "end"]] = table[["start", "end"]].clip(*period)
     return table[table["end"] > table["start"]]
 
@@ -127,10 +178,16 @@ def _core_seconds(runs: pd.DataFrame) -> float:
     return float(((runs["end"] - runs["start"]) * runs["cpus"]).sum())
 
 
-def _figures(jobs: pd.DataFrame, runs: pd.DataFrame, offered: float) -> Figures:
-    utilisation = _core_seconds(runs) / offered if offered else None
+def _figures(
+    offered: float, jobs: pd.DataFrame, runs: pd.DataFrame, batches: pd.DataFrame
+) -> Figures:
     waits = Counter(jobs["wait"].tolist())
-    mean = float(jobs["wait"].mean()) if waits else None
     return Figures(
-        len(jobs), mean, nearest_rank(waits, 0.5), nearest_rank(waits, 0.95), utilisation, {}
+        len(jobs),
+        float(jobs["wait"].mean()) if waits else None,
+        nearest_rank(waits, 0.5),
+        nearest_rank(waits, 0.95),
+        _core_seconds(runs) / offered if offered else None,
+        float(batches["turnaround"].mean()) if len(batches) else None,
+        {},
     )

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from caraway.clone.figures import JobRow, JobTimeline, Period, RunRow, timeline_of
 from caraway.twin.pool import Outcome, Pool
-from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job
+from caraway.twin.schedd.jobs import COMPLETED, HELD, REMOVED, RUNNING, Job, WorkflowManager
 from caraway.twin.spec import PoolSpec
 
 # How long a replay may go on past its period, to finish its jobs.
@@ -50,7 +52,8 @@ def _timeline_in(pool: Pool, spec: PoolSpec, start: int, period: Period, until: 
     jobs = list(pool.every_job())
     waits = (row for job in jobs for row in [_wait(job, start, period[0])] * job.count)
     runs = (run for job in jobs for run in _runs(job))
-    return timeline_of(period, waits, runs, spec.machine_shapes(), start, until)
+    rows = chain(waits, *map(partial(_to_come, pool), pool.workflows()))
+    return timeline_of(period, rows, runs, spec.machine_shapes(), start, until)
 
 
 def _drain(pool: Pool, start: int, duration: int) -> int:
@@ -60,7 +63,8 @@ def _drain(pool: Pool, start: int, duration: int) -> int:
         pool.advance(time + _STALLED_SECONDS)
         queued = list(pool.every_job(finished=False))
         running = any(job.status == RUNNING for job in queued)
-        if not queued or not (running or pool.outcome().jobs_started > before):
+        is_moving = queued and (running or pool.outcome().jobs_started > before)
+        if not (is_moving or pool.expects_jobs()):
             break
     jobs = list(pool.every_job())
     ends = [end for job in jobs for *_, end in _runs(job)]
@@ -72,7 +76,34 @@ def _wait(job: Job, start: int, period_start: int) -> JobRow:
     if started >= start:  # it still waited when the period began
         started = max(started, period_start)
     left = job.entered_status if job.status in (COMPLETED, REMOVED) else math.inf
-    return job.submitter.name, job.request.cpus, job.queued, started, started if job.runs else left
+    waited_until = started if job.runs else left
+    if job.status == HELD and not job.runs:
+        waited_until = job.entered_status
+    submission, manager = job.submission, job.manager
+    # A clone submits each job of a cluster by itself.
+    cluster = submission.name.partition(".")[0] or job.cluster
+    return JobRow(
+        job.submitter.name,
+        job.request.cpus,
+        job.ready,
+        started,
+        waited_until,
+        manager or (job.request.schedd, cluster, job.queued),
+        manager.submitted if manager else job.queued,
+        left,
+        submission.apart,
+        submission.partial,
+    )
+
+
+def _to_come(pool: Pool, manager: WorkflowManager) -> Iterator[JobRow]:
+    """A factory's jobs wait from its submission, and a DAG's only from their own."""
+    since = manager.submitted if manager.workflow.type == "factory" else math.inf
+    for each in manager.to_come():
+        who = pool.full_name(each.submitter), each.cpus
+        batch = manager, manager.submitted, math.inf
+        row = JobRow(*who, since + each.held, math.nan, math.inf, *batch, each.apart, each.partial)
+        yield from [row] * each.count
 
 
 def _runs(job: Job) -> Iterator[RunRow]:

@@ -1,6 +1,6 @@
 """The `[clone]` table of a scenario file."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -37,6 +37,15 @@ class SavedSubmitter(Struct, forbid_unknown_fields=True, omit_defaults=True):
     factor: _Amount = 0
     floor: _Whole = 0
     ceiling: Annotated[int, Meta(ge=-1, le=2**53, description="-1 or more")] = -1
+    # Its order among equals, in place of the name that fixed it.
+    places: tuple[tuple[_Whole, ...], ...] = ()
+
+
+class SavedWorkflow(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    type: Literal["dag", "factory"]
+    max_idle: _Whole = 0
+    max_jobs: _Whole = 0
+    age: _Time = 0
 
 
 class SavedClone(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -50,3 +59,6 @@ class SavedClone(Struct, forbid_unknown_fields=True, omit_defaults=True):
     requests: tuple[str, ...] = ()
     drains: bool = False
     submitters: tuple[SavedSubmitter, ...] = ()
+    # Likewise, `workflow` and `parents` are places in these. Each of the latter is names of nodes.
+    workflows: tuple[SavedWorkflow, ...] = ()
+    parents: tuple[str, ...] = ()

@@ -9,7 +9,9 @@ from random import Random
 from typing import NamedTuple
 
 from caraway.clone.reading.jobs import PastJob, PastRun
+from caraway.clone.reading.membership import Place
 from caraway.condor.ads.ad import Value
+from caraway.twin.schedd.requests import deferral_prep
 from caraway.twin.workload import Replay, Submission
 
 # Fewer finished jobs than this say too little about a kind of job.
@@ -26,6 +28,7 @@ class WorkloadRules(NamedTuple):
     counts_disk: bool
     # The number of each schedd, if there are several.
     schedds: Mapping[str, int]
+    schedd_interval: int
 
 
 class RunTimes:
@@ -67,6 +70,8 @@ def workload_of(
         on_slot = _run_at(job, start)
         drawn = None if job.finished else round(times.draw(job, random))
         left = _seconds_left(job, start, rules.evicts, drawn) + (start - origin if on_slot else 0)
+        if job.deferral and job.runs and not on_slot:  # the starter slept until then
+            left -= max(min(job.deferral, job.runs[-1].end) - job.runs[-1].start, 0)
         ran = 0 if job.runs and job.runs[0].start < start else None
         is_there = ran is not None or job.submitted < origin
         disk = job.disk if rules.counts_disk else 0
@@ -74,26 +79,54 @@ def workload_of(
         if key not in shared:
             more = {"Schedd": rules.schedds.get(job.schedd), "RequestDisk": disk}
             shared[key] = {**job.attributes, **{name: v for name, v in more.items() if v}}
+        submission = Submission(
+            time=0 if is_there else job.submitted - origin + within_second[job[:3]],
+            submitter=job.submitter,
+            runtime=round(max(left - _overhead(job, rules.overhead), 0), 2),
+            count=job.hosts,
+            cpus=job.cpus,
+            memory=job.memory,
+            attributes=shared[key],
+            origin=f"job {job.name}",
+            removed=job.removed,
+            name=job.name,
+            memory_used=job.memory_used,
+            waited=max(origin - job.submitted, 0),
+            ran=max(origin - on_slot.start, 1) if on_slot else ran,
+            machine=on_slot.machine if on_slot else "",
+            held=max(job.released - job.submitted, 0) if ran is None else 0,
+            deferral=max(job.deferral - job.submitted, 0) if ran is None else 0,
+            apart=job.apart,
+            partial=job.partial,
+        )
         listed.append(
-            Submission(
-                time=0 if is_there else job.submitted - origin + within_second[job[:3]],
-                submitter=job.submitter,
-                runtime=round(max(left - _overhead(job, rules.overhead), 0), 2),
-                count=job.hosts,
-                cpus=job.cpus,
-                memory=job.memory,
-                attributes=shared[key],
-                origin=f"job {job.name}",
-                removed=job.removed,
-                name=job.name,
-                memory_used=job.memory_used,
-                waited=max(origin - job.submitted, 0),
-                ran=max(origin - on_slot.start, 1) if on_slot else ran,
-                machine=on_slot.machine if on_slot else "",
-            )
+            _in_place(submission, job, job.place, origin, start) if job.place else submission
         )
     listed.sort(key=lambda each: (each.time, each.ran is None))
     return Replay(listed)
+
+
+def ready_time(job: PastJob, rules: WorkloadRules) -> int:
+    """From when it waited for a slot: after its hold, and once its deferral let it be matched."""
+    early = deferral_prep(job.attributes) + rules.schedd_interval if job.deferral else 0
+    return max(job.submitted, job.released, job.deferral - early)
+
+
+def _in_place(
+    submission: Submission, job: PastJob, place: Place, origin: int, start: int
+) -> Submission:
+    age, delay = max(origin - place.submitted, 0), place.delay
+    if place.node and place.submitted < start and not place.parents:
+        # Its delay counts from the period's start, and the twin's DAGMan starts before that.
+        delay += max(min(job.submitted, start) - origin - 1, 0)
+    return submission._replace(
+        time=0 if place.submitted < start else place.submitted - origin + 0.5,
+        workflow=place.workflow._replace(age=age),
+        node=place.node,
+        parents=place.parents,
+        delay=delay,
+        partial=place.is_partial,
+    )
 
 
 def _within_second(jobs: Sequence[PastJob]) -> dict[Hashable, float]:

@@ -77,6 +77,7 @@ def compare_run(
     # First, since it takes longest.
     tested, *parts = runner([partial(_backtest, plan), *tasks], progress)
     result = join_parts(parts)
+    result = result._replace(answer=result.answer and result.answer.beyond_error(tested))
     pools = tuple(variant.info.name for variant in result.variants)
     export_csv(result.history, Query(pools, kind, metrics=kept))  # Refuses an unknown metric.
     say(notes_of(result.variants, [NO_BACKTEST] if plan.clone and not tested else []))

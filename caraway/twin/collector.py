@@ -1,6 +1,6 @@
 """The pool collector: it keeps each daemon's latest ad, however stale, until a sweep drops it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,6 +9,7 @@ from caraway.condor.config import Config
 from caraway.twin.clock import LAST, TICK, Clock, Timer
 from caraway.twin.fairshare.accounting_ads import AccountingAds
 from caraway.twin.protocol import RequestList
+from caraway.twin.spec import InitialAccount
 from caraway.twin.startd.slot_ads import DOMAIN
 from caraway.twin.startd.slots import Slots
 
@@ -61,7 +62,9 @@ def daemon_ad(my_type: str, name: str, machine: str, started: int) -> Ad:
 
 
 class PoolCollector:
-    def __init__(self, config: Config, clock: Clock, slots: Slots) -> None:
+    def __init__(
+        self, config: Config, clock: Clock, slots: Slots, accounts: Iterable[InitialAccount]
+    ) -> None:
         self._clock = clock
         self._slots = slots
         self._lifetime = config.integer("CLASSAD_LIFETIME", "COLLECTOR")
@@ -70,7 +73,14 @@ class PoolCollector:
         self._submitters: dict[RequestList, SubmitterAd] = {}
         self._with_jobs: dict[RequestList, SubmitterAd] = {}
         self._has_real_names = bool(config.items("SIM_SCHEDD_NAMES"))
-        self._buckets = _FIRST_BUCKETS
+        self._places = {
+            (account.submitter, schedd): places
+            for account in accounts
+            for schedd, places in zip(
+                config.items("SIM_SCHEDD_NAMES"), account.places, strict=False
+            )
+        }
+        self._buckets, self._growths = _FIRST_BUCKETS, 0
         self.accounting = AccountingAds()
         self.demand_changes = 0  # how often a submitter's count of idle jobs has changed
         self.own_ad = daemon_ad("Collector", HOST, HOST, clock.start)
@@ -88,6 +98,7 @@ class PoolCollector:
         self._submitters[ad.requests] = ad
         if len(self._submitters) >= _MAX_LOAD * self._buckets:
             self._buckets = 2 * self._buckets + 1
+            self._growths += 1
         before = self._with_jobs.get(ad.requests)
         if ad.idle or ad.running:
             self._with_jobs[ad.requests] = ad
@@ -119,7 +130,9 @@ class PoolCollector:
         self._update_own_ad()
 
     def _bucket(self, ad: SubmitterAd) -> int:
-        return _hash(ad.name + ad.requests.schedd.name) % self._buckets
+        key = ad.name, ad.requests.schedd.name
+        given = self._places.get(key, ())[self._growths :]
+        return given[0] if given else _hash("".join(key)) % self._buckets
 
     def _sweep(self) -> None:
         oldest = self._clock.epoch() - self._lifetime
@@ -160,6 +173,19 @@ class PoolCollector:
             "RunningJobs": sum(ad.running for ad in self._with_jobs.values()),
         }
         self._updater.set_in(self._update_interval)
+
+
+def table_places(keys: Sequence[tuple[str, str]]) -> dict[tuple[str, str], tuple[int, ...]]:
+    """The rank of each submitter at a schedd in the hash table, at each size that it grows to."""
+    sizes = [_FIRST_BUCKETS]
+    while len(keys) >= _MAX_LOAD * sizes[-1]:
+        sizes.append(2 * sizes[-1] + 1)
+    columns = []
+    for size in sizes:
+        buckets = [_hash("".join(key)) % size for key in keys]
+        ranks = {bucket: rank for rank, bucket in enumerate(sorted(set(buckets)))}
+        columns.append([ranks[bucket] for bucket in buckets])
+    return dict(zip(keys, zip(*columns, strict=True), strict=True))
 
 
 @lru_cache(maxsize=65_536)

@@ -35,6 +35,6 @@ class Jitter:
         """How long some work takes that takes `seconds` on average: half of that at the least."""
         return seconds * (0.5 + self._runs.expovariate(2)) if self.on else seconds
 
-    def place(self, name: str) -> float:
-        """Where the pool collector's hash table has an ad."""
+    def place(self, name: str | int) -> float:
+        """Where a daemon's table has an entry."""
         return self._places(name)

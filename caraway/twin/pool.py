@@ -73,7 +73,8 @@ class Pool:
         self._rounding = Rounding(config)
         self._requests = Requests(config, self._rounding, matching, fleet.asset_names)
         self._autoclusters = AutoclusterFactory(fleet, matching, env.notes, spec.machines is None)
-        self._collector = collector = PoolCollector(config, clock, slots)
+        named = (each._replace(submitter=env.with_domain(each.submitter)) for each in spec.accounts)
+        self._collector = collector = PoolCollector(config, clock, slots, named)
         self._negotiator = negotiator = Negotiator(env, slots, collector, matching, startds.retire)
         self._evictions = Random(f"evictions {spec.seed}")
         self._history: list[tuple[JobAds, Job | WorkflowManager]] = []
@@ -151,6 +152,9 @@ class Pool:
     def workflows(self) -> Iterator[WorkflowManager]:
         """The DAGs and factories that are not over."""
         return (manager for queue, _ in self._parts.values() for manager in queue.workflows)
+
+    def full_name(self, submitter: str) -> str:
+        return self._env.with_domain(submitter)
 
     def expects_jobs(self) -> bool:
         """Whether a workflow, a release or a deferral is yet to bring jobs by itself."""

@@ -29,6 +29,8 @@ class InitialAccount(NamedTuple):
     real_priority: float = 0.5
     floor: int = 0
     ceiling: int = -1
+    # Where names are replaced: its `table_places` at each of SIM_SCHEDD_NAMES.
+    places: tuple[tuple[int, ...], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,7 +46,6 @@ _KNOBS = {
     "DEFRAG": {"DEFRAG_DRAINING_START_EXPR": "a draining machine starts no job"},
 }
 _ATTRIBUTES = {
-    "requiregpus": "RequireGPUs is not modelled: any GPU will do",
     "deferraltime": "DeferralTime defers no job; give deferral, in seconds after submission",
     "allowedjobduration": "AllowedJobDuration is not modelled; use PeriodicHold",
     "allowedexecuteduration": "AllowedExecuteDuration is not modelled; use PeriodicHold",

@@ -16,10 +16,11 @@ from dashboard.cli.output import format_table, progress_bar, say, say_notes
 from dashboard.cli.reading import reading
 
 if TYPE_CHECKING:
+    from caraway.clone.agreement import Agreement
     from caraway.clone.backtest import Backtest
     from caraway.clone.figures import Figures
 
-_HEADINGS = ("Jobs", "Mean wait", "Median wait", "95th percentile", "Utilisation")
+_HEADINGS = ("Jobs", "Mean wait", "Turnaround", "Median wait", "95th percentile", "Utilisation")
 
 
 @dataclass(frozen=True)
@@ -81,24 +82,22 @@ def _as_text(result: "Backtest") -> str:
     if len(result.runs) > 1 and result.wait_range:
         least, most = map(rounded_duration, result.wait_range)
         seeds = (
-            f"the middle one of {len(result.runs)} replays, with mean waits of {least} to {most}"
+            f"the most typical of {len(result.runs)} replays, with mean waits of {least} to {most}"
         )
-    rows = [["", "", *_HEADINGS], *_rows("Pool", result.observed, result.simulated)]
-    for name, observed in result.observed.submitters.items():
-        rows += _rows(name, observed, result.simulated.submitters.get(name))
+    rows = [["", "", *_HEADINGS, "Verdict"], *_rows("Pool", result.whole, result.verdict)]
+    for name, own in result.submitters.items():
+        rows += _rows(name, own, own.verdict)
     blocks = (
         f"From {start} to {end}. Simulated figures are of {seeds}.\n{result.summary}",
-        format_table(rows, left=[0, 1]),
+        format_table(rows, left=[0, 1, len(rows[0]) - 1]),
         format_table(result.facts, left=[0, 1, 2]),
     )
     return "\n\n".join(blocks)
 
 
-def _rows(name: str, observed: "Figures", simulated: "Figures | None") -> list[list[str]]:
-    def cells(figures: "Figures | None") -> list[str]:
-        if figures is None:
-            return [""] * len(_HEADINGS)
-        waits = figures.mean_wait, figures.median_wait, figures.p95_wait
+def _rows(name: str, own: "Agreement", verdict: str) -> list[list[str]]:
+    def cells(figures: "Figures") -> list[str]:
+        waits = figures.mean_wait, figures.turnaround, figures.median_wait, figures.p95_wait
         used = "" if figures.utilisation is None else f"{figures.utilisation:.1%}"
         return [
             f"{figures.jobs:,}",
@@ -106,4 +105,8 @@ def _rows(name: str, observed: "Figures", simulated: "Figures | None") -> list[l
             used,
         ]
 
-    return [[name, "observed", *cells(observed)], ["", "simulated", *cells(simulated)]]
+    apart = f"{own.set_apart:,} left out" if own.set_apart else ""
+    return [
+        [name, "observed", *cells(own.observed), verdict],
+        ["", "simulated", *cells(own.simulated), apart],
+    ]

@@ -46,7 +46,8 @@ def _answer(comparison: Comparison, answer: Answer) -> list[str]:
     lines = [f"Simulated for {run.end - run.start} s. {wording.method(answer)}"]
     for place, variant in enumerate(run.variants[1:], 1):
         lines.append(f"{variant.info.label}: {' '.join(wording.sentences(answer, place))}")
-    lines += [backtest.summary] if backtest else []
+    if backtest:
+        lines.insert(len(lines) if backtest.verdict == "good" else 1, backtest.summary)
     whole = {
         figure.title.lower(): (answer.across(POOL, key), figure.form)
         for key, figure in FIGURES.items()
@@ -55,11 +56,11 @@ def _answer(comparison: Comparison, answer: Answer) -> list[str]:
     for scope, title in wording.SCOPES.items():
         if len(subjects := answer.subjects(scope)) > 1:
             shown = answer.most_changed(subjects, MAX_NAMES_SHOWN)
-            rows = {
-                s.name: (answer.across(s, "mean_wait"), FIGURES["mean_wait"].form) for s in shown
-            }
             more = f"\nand {len(subjects) - len(shown)} more" if subjects[len(shown) :] else ""
-            tables.append(_estimates(f"mean wait by {title.lower()}", run, rows) + more)
+            for key in ("mean_wait", "turnaround")[: 2 if scope == "submitter" else 1]:
+                rows = {s.name: (answer.across(s, key), FIGURES[key].form) for s in shown}
+                heading = f"{FIGURES[key].title} by {title}".lower()
+                tables.append(_estimates(heading, run, rows) + more)
     told = format_table([[line] for line in lines], (0,))
     return [told, *tables, format_table(run.facts, (0, 1, 2))]
 

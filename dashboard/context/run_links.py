@@ -22,7 +22,6 @@ from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYT
 from caraway.model.kinds import KINDS
 from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.text.source import Source, decode
-from collectors.live.jobs.poll import QUEUE_SECONDS
 from dashboard.context.console import Console
 
 Params = MultiDict[str, str]
@@ -126,13 +125,8 @@ def scenario_of(console: Console, params: Params) -> Scenario | None:
     return parsed_scenario(source) if source else None
 
 
-def stored_pool(
-    console: Console, name: str, start: int | None, end: int | None, *, follows_queue: bool = False
-) -> StoredPool:
-    """Raises InputError if what a clone needs is not stored.
-
-    If it `follows_queue`, a sampled pool's clone is made anew as its queues are read.
-    """
+def stored_pool(console: Console, name: str, start: int | None, end: int | None) -> StoredPool:
+    """Raises InputError if what a clone needs is not stored."""
     store, now = console.store, int(console.clock())
     name = find_pool(store, name).name
     if missing := missing_for_clone(store, name):
@@ -144,7 +138,7 @@ def stored_pool(
     else:
         read = max(store.queue_times(name, now - MAX_QUEUE_AGE), default=now)
         if end is None or end > read:
-            edition = read // QUEUE_SECONDS if follows_queue else now // CLONE_KEEP_SECONDS
+            edition = now // CLONE_KEEP_SECONDS
     return StoredPool(store.location, name, start, end, edition)
 
 

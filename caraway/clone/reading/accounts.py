@@ -12,6 +12,7 @@ from caraway.clone.reading.settings import CloneSettings
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
 from caraway.model.samples import Samples
+from caraway.state import PoolState
 from caraway.state.quotas import is_group, is_share
 from caraway.state.rounds import ROOT_GROUP, sender_of
 from caraway.text.counts import count_of
@@ -39,8 +40,11 @@ class PastAccounts:
         self, history: History, pool: str, period: Period, submitters: Collection[str]
     ) -> None:
         self._history, self._pool, self._start = history, pool, period[0]
+        self._is_polled = PoolState(history, pool).is_polled
         self._submitters = submitters
         spans = history.name_spans(pool, "accounting")
+        if self._is_polled:
+            spans = {name: span for name, span in spans.items() if span[0] <= period[1]}
         senders = Counter(map(sender_of, spans)).most_common(1)
         newest = {each.name: each.ad for each in history.latest_ads(pool, "accounting")}
         self._samples: dict[str, Samples] = {}
@@ -134,7 +138,9 @@ class PastAccounts:
             if age >= 0 and priority and factor:
                 recorded[name] = priority / factor * 0.5 ** (age / half_life)
         missing = set(self._submitters) - recorded.keys()
-        used = self._from_usage(half_life) if missing else {}
+        # Where the accountant was being sampled, it has no record of one who had used nothing.
+        is_new = self._is_polled and recorded
+        used = self._from_usage(half_life) if missing and not is_new else {}
         worked_out = {name: used[name] for name in missing & used.keys()}
         for count, basis, text in (
             (len(recorded), "known", "from the accounting ads at the start"),

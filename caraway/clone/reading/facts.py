@@ -1,6 +1,7 @@
 """What a clone tells its user of the machines and jobs that it has."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from caraway.clone.figures import Period
@@ -53,5 +54,14 @@ def note_jobs(settings: CloneSettings, jobs: Sequence[PastJob], start: int) -> N
     if unfinished := sum(not job.finished for job in jobs):
         text = "had not finished; their run times are drawn from those of like jobs"
         settings.note("inferred", "Jobs", f"{unfinished:,} {text}")
-    text = "each is submitted when it was and runs as long, whatever the machine or the wait"
+    if held := sum(bool(job.released) and job.apart != "hold" for job in jobs):
+        settings.note("known", "Jobs", f"{held:,} were on hold at first, which is not waiting")
+    apart = Counter(job.apart for job in jobs)
+    if apart["hold"]:
+        text = "were held for an unknown time; they take slots, but count in no wait or turnaround"
+        settings.note("assumed", "Jobs", f"{apart['hold']:,} {text}")
+    if apart["estimate"]:
+        text = "have estimated times, so the back-test leaves them out on both sides"
+        settings.note("inferred", "Jobs", f"{apart['estimate']:,} {text}")
+    text = "each cluster or workflow comes when it came, and each job runs as long on any machine"
     settings.note("assumed", "Jobs", text)

@@ -10,9 +10,13 @@ from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
 from caraway.twin.workload.as_submitted import is_set_later
 
-_ALWAYS = frozenset({"requirements", "rank", "jobprio", "concurrencylimits"})
-# The twin fits requests to slots without evaluating anything.
-_RESOURCE_CLAUSE = re.compile(r"TARGET\.(\w+) >= Request\1$|.*\bAvailableGPUs\b", re.IGNORECASE)
+_ALWAYS = frozenset(
+    {"requirements", "rank", "jobprio", "concurrencylimits", "keepclaimidle", "requiregpus"}
+)
+# The twin fits requests to slots, and defers jobs, without evaluating anything.
+_RESOURCE_CLAUSE = re.compile(
+    r"TARGET\.(\w+) >= Request\1$|.*\b(AvailableGPUs|DeferralTime|HasJobDeferral)\b", re.IGNORECASE
+)
 _OWN_NAME = re.compile(r"\bmy\.(\w+)")
 _ALLOWS_UNDEFINED = re.compile(r"=\?=|=!=|\?:|\?\?|isUndefined", re.IGNORECASE)
 
@@ -33,6 +37,8 @@ class CarriedAttributes:
         """Like jobs get the same object."""
         spellings, roots = self._layout(tuple(ad))
         found: Ad = {"RequestGPUs": int(gpus)} if gpus else {}
+        if "deferraltime" in spellings and "deferralpreptime" in spellings:
+            roots = [*roots, "deferralpreptime"]
         pending, seen = list(roots), set(roots)
         for key in pending:
             value = ad[spellings[key]]

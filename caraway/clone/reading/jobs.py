@@ -1,5 +1,6 @@
 """The stored jobs that were in a pool's queues during a period."""
 
+import math
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -7,16 +8,26 @@ from typing import NamedTuple
 
 from caraway.clone.figures import Period
 from caraway.clone.reading.job_attributes import CarriedAttributes
+from caraway.clone.reading.membership import (
+    DagmanJob,
+    Member,
+    Place,
+    dagman_of,
+    member_of,
+    release_of,
+)
 from caraway.condor.ads.ad import Ad, Value
 from caraway.errors import InputError
 from caraway.limits import MAX_CLONED_JOBS, MAX_JOBS_IN_ROW
 from caraway.model.history import History
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.job import JobFilter, job_time
+from caraway.model.jobs.membership import is_dagman
 from caraway.model.jobs.record import JobRecord
 from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.twin.workload import fields
 from caraway.twin.workload.as_submitted import cpus_and_memory
+from caraway.twin.workload.model import Apart
 
 # A history is taken to reach back to its first job if it has this share of the clusters since.
 _WHOLE = 0.8
@@ -53,6 +64,18 @@ class PastJob(NamedTuple):
     overhead: float | None = None
     # Those of them before the job was executing.
     setup: float | None = None
+    # Epoch seconds, or 0: when its hold ended, and when it was to execute.
+    released: int = 0
+    deferral: int = 0
+    apart: Apart = ""
+    # It may be a node of a DAG, but is not known as one.
+    partial: bool = False
+    member: Member | None = None
+    place: Place | None = None
+
+    @property
+    def ended(self) -> float:
+        return self.runs[-1].end if self.finished else math.inf
 
     @property
     def name(self) -> str:
@@ -76,7 +99,8 @@ class PastJobs(NamedTuple):
     clusters: dict[str, dict[int, int]]
     # The schedd, cluster and proc of the dropped jobs.
     others: set[tuple[str, int, int]]
-    held_before: int
+    # By schedd and cluster.
+    dagmen: dict[tuple[str, int], DagmanJob]
 
     def whole_since(self, first_end: int, queued: Iterable[PastJob]) -> int:
         """A rotated history lacks the jobs that ended before its first, but not longer ones."""
@@ -99,37 +123,48 @@ def read_past_jobs(
     newest: int,
     carried: CarriedAttributes,
     progress: Callable[[float], None],
+    queues: Mapping[str, int] | None = None,
 ) -> PastJobs:
-    """`newest` is the time of the pool's last news of any job."""
+    """`newest` is the time of the pool's last news of any job.
+
+    With the times of schedds' `queues`, only the jobs that had left by then are read.
+    """
     where = JobFilter(period[0], submitted_by=period[1])
+    if queues is not None:
+        where = where._replace(end=newest, finished=True)
     if (count := history.count_jobs(pool, where)) > MAX_CLONED_JOBS:
         message = f"the period has {count:,} jobs, and a clone takes {MAX_CLONED_JOBS:,}"
         raise InputError(f"{message}; give a shorter one", option="from")
-    found = PastJobs([], Counter(), defaultdict(dict), set(), 0)
-    held = 0
+    found = PastJobs([], Counter(), defaultdict(dict), set(), {})
     for place, (record, ad, _) in enumerate(history.jobs(pool, where)):
         if place % _JOBS_PER_REPORT == 0:
             progress(place / max(count, place + 1))
         schedd, cluster, proc, submitted = record.id
+        if queues and job_time(record) > queues.get(schedd, period[1]):
+            continue
         found.clusters[schedd].setdefault(cluster, submitted or 0)
         # A job that no later queue or history mentions is not known to have gone on.
         over = record.finished or job_time(record) < newest - MAX_QUEUE_AGE
         if reason := _reason_to_drop(record, over or record.status in ("held", "unknown")):
-            found.dropped[reason] += 1
             found.others.add((schedd, cluster, proc))
+            if is_dagman(JobAttributes(ad)):
+                ended = job_time(record) if over else math.inf
+                found.dagmen[schedd, cluster] = dagman_of(submitted or 0, ended, ad)
+            else:
+                found.dropped[reason] += 1
             continue
-        held += bool(ad.get("NumHolds"))
         found.jobs.append(past_job(record, ad, carried, over))
-    return found._replace(held_before=held)
+    return found
 
 
 def past_job(record: JobRecord, ad: Ad, carried: CarriedAttributes, over: bool) -> PastJob:
     schedd, cluster, proc, submitted = record.id
-    asked, runs = record.requested, record.runs
+    asked, runs, attributes = record.requested, record.runs, JobAttributes(ad)
     cpus, memory = cpus_and_memory(record, ad)
     disk, executing = ad.get("RequestDisk"), ad.get("ActivationExecutionDuration")
     if not isinstance(disk, int | float):
-        disk = JobAttributes(ad).positive("requestdisk") if disk else None
+        disk = attributes.positive("requestdisk") if disk else None
+    released, is_dated = release_of(record, attributes)
     overhead, setup = None, ad.get("ActivationSetupDuration")
     if isinstance(executing, int | float) and record.status == "completed" and runs:
         overhead = runs[-1].seconds - executing
@@ -151,6 +186,10 @@ def past_job(record: JobRecord, ad: Ad, carried: CarriedAttributes, over: bool) 
         memory_used=record.memory_used,
         overhead=overhead,
         setup=setup if isinstance(setup, int | float) else None,
+        released=released,
+        deferral=attributes.date("deferraltime") or 0,
+        apart="" if is_dated else "hold",
+        member=member_of(attributes),
     )
 
 

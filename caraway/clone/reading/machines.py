@@ -39,6 +39,8 @@ class PastStartd(NamedTuple):
     slots: list[Slot]
     arrives: float
     leaves: float
+    # For each slot, how many of its GPUs meet each of the jobs' constraints.
+    suitable_gpus: tuple[dict[str, int], ...] = ()
 
 
 class PastMachines(NamedTuple):
@@ -107,8 +109,10 @@ def machine_shapes(
     """With the attributes that `wanted` names in lower case, and times counted from `origin`."""
     shapes: dict[str, MachineShape] = {}
     names: defaultdict[str, list[str]] = defaultdict(list)
-    for slots, arrives, leaves in machines.startds:
+    for slots, arrives, leaves, suitable in machines.startds:
         each = [_slot_type(slot, wanted, count_disk) for slot in slots]
+        for place, counts in enumerate(suitable):
+            each[place] = each[place]._replace(assets={**each[place].assets, **counts})
         types = tuple(kind._replace(per_machine=len([*alike])) for kind, alike in groupby(each))
         shape = shape_of(types)._replace(arrives=max(arrives - origin, 0), leaves=leaves - origin)
         shapes.setdefault(key := repr(shape), shape)

@@ -1,5 +1,6 @@
 """The jobs of a sampled pool that have not finished. The store has them only as groups."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -8,12 +9,13 @@ import numpy as np
 
 from caraway.clone.reading.job_attributes import CarriedAttributes
 from caraway.clone.reading.jobs import PastJob, PastJobs, PastRun, past_job
+from caraway.clone.reading.membership import dagman_of, member_of
 from caraway.errors import InputError
 from caraway.limits import MAX_CLONED_JOBS
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.machines.slots import all_slots, amount, machine_name, slot_submitter
-from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
+from caraway.model.snapshots import QueuedWorkflow, QueueGroup, QueueSnapshot, job_numbers
 from caraway.state import PoolState
 from caraway.state.staleness import MAX_QUEUE_AGE
 
@@ -26,9 +28,9 @@ _Numbers = tuple[int, int]
 def read_queued(
     state: PoolState, newest: int, stored: PastJobs, carried: CarriedAttributes
 ) -> list[PastJob]:
-    """Those of the state's queues that are not among the stored jobs."""
+    """Those of the state's queues that are not among the stored jobs. Adds to `stored.dagmen`."""
     queues = [queue for queue in state.queues.queues if queue.time >= newest - MAX_QUEUE_AGE]
-    count = sum(g.size for queue in queues for g in queue.groups if g.status != "held")
+    count = sum(g.size + g.to_come for q in queues for g in q.groups if g.status != "held")
     if count > MAX_CLONED_JOBS:
         raise InputError(f"{count:,} jobs are queued, and a clone takes {MAX_CLONED_JOBS:,}")
     return [job for queue in queues for job in _of_queue(state, queue, stored, carried)]
@@ -51,14 +53,25 @@ def _of_queue(
         and (job.cluster, job.proc) not in named
     )
     groups = [group for group in queue.groups if group.status in ("idle", "running")]
-    clusters, times = _submit_times(queue, stored.clusters.get(queue.schedd, {}))
-    slots = _runs_on_slots(state, queue)
+    dated = stored.clusters.get(queue.schedd, {}) | dict(queue.submitted)
+    dated |= {each.cluster: each.submitted for each in queue.workflows if each.submitted}
+    clusters, times = _submit_times(queue, dated)
+    slots, slots_seen = _runs_on_slots(state, queue)
+    dags = [each for each in queue.workflows if each.type == "dag"]
+    for dag in dags:
+        running = dagman_of(dag.submitted or queue.time, math.inf, dag.ad)
+        stored.dagmen.setdefault((queue.schedd, dag.cluster), running)
+    factories = {each.cluster: each for each in queue.workflows if each.type == "factory"}
+    members = {cluster: member_of(JobAttributes(each.ad)) for cluster, each in factories.items()}
     for group in groups:
         record = job_from_ad(JobAttributes(group.ad))
         record = record._replace(submitter=group.submitter, status="idle", runs=())
         if record.role != "slot":
             continue
-        like = past_job(record, group.ad, carried, over=False)._replace(schedd=queue.schedd)
+        like = past_job(record, group.ad, carried, over=False)._replace(
+            schedd=queue.schedd,
+            partial=any(dag.submitter == group.submitter for dag in dags),
+        )
         unnamed = group.size - len(group.jobs)
         skipped = min(counted[group.submitter], unnamed)
         counted[group.submitter] -= skipped
@@ -67,12 +80,31 @@ def _of_queue(
         numbers += _unnamed(group, unnamed - skipped, on_slots, named, known)
         dates = np.interp([cluster for cluster, _ in numbers], clusters, times)
         for (cluster, proc), date in zip(numbers, dates.tolist(), strict=True):
-            job = like._replace(submitted=int(date), cluster=cluster, proc=proc)
+            job = like._replace(
+                submitted=int(date), cluster=cluster, proc=proc, member=members.get(cluster)
+            )
+            is_guess = cluster not in dated or (proc >= UNNAMED and _spans_clusters(group))
             if group.status == "running":
-                since = min(max(group.since or queue.time, job.submitted), queue.time)
+                since = min(max(group.since or queue.time, job.submitted, slots_seen), queue.time)
+                is_guess |= (cluster, proc) not in on_slots
                 run = on_slots.pop((cluster, proc), PastRun(since, queue.time, "", 0))
                 job = job._replace(runs=(run,), running=True)
-            yield job
+            if job.member and (factory := factories.pop(cluster, None)):
+                yield from _yet_to_materialize(job, factory)
+            yield job._replace(apart=job.apart or "estimate") if is_guess else job
+
+
+def _spans_clusters(group: QueueGroup) -> bool:
+    return len({job_numbers(name)[0] for name in group.jobs}) != 1
+
+
+def _yet_to_materialize(like: PastJob, factory: QueuedWorkflow) -> Iterator[PastJob]:
+    ad = JobAttributes(factory.ad)
+    made, total = ad.whole("jobmaterializenextprocid") or 0, ad.whole("totalsubmitprocs") or 0
+    waiting = like._replace(runs=(), running=False)
+    if not ad.whole("jobmaterializepaused"):
+        for proc in range(made, min(total, made + MAX_CLONED_JOBS)):
+            yield waiting._replace(proc=2 * UNNAMED + proc)
 
 
 def _unnamed(
@@ -93,16 +125,20 @@ def _submit_times(queue: QueueSnapshot, known: dict[int, int]) -> tuple[list[int
     """Cluster numbers rise with time, so one of unknown date is dated by its neighbours."""
     firsts = [(job_numbers(group.jobs[0])[0], group) for group in queue.groups if group.jobs]
     dates = {c: group.since for c, group in firsts if group.status == "idle" and group.since}
-    dates |= known | dict(queue.submitted)
+    dates |= known
     named = (job_numbers(group.jobs[-1])[0] for _, group in firsts)
     dates[max([*named, *dates], default=0) + 1] = max([queue.time, *dates.values()])
     clusters = sorted(dates)
     return clusters, [dates[cluster] for cluster in clusters]
 
 
-def _runs_on_slots(state: PoolState, queue: QueueSnapshot) -> dict[str, dict[_Numbers, PastRun]]:
-    """By submitter and job."""
-    machines = state.queue_machines
+def _runs_on_slots(
+    state: PoolState, queue: QueueSnapshot
+) -> tuple[dict[str, dict[_Numbers, PastRun]], int]:
+    """By submitter and job; and a time after which any job that they lack must have started."""
+    # A sampled pool's next snapshot may not be stored yet, and then must not count later either.
+    earlier = state.history.machines(state.pool, queue.time) if state.is_polled else None
+    machines = earlier or state.queue_machines
     runs: dict[str, dict[_Numbers, PastRun]] = {}
     for slot in all_slots(machines) if machines else ():
         cluster, _, proc = str(slot.get("JobId")).partition(".")
@@ -111,4 +147,4 @@ def _runs_on_slots(state: PoolState, queue: QueueSnapshot) -> dict[str, dict[_Nu
         if is_own and start and cluster.isdecimal() and proc.isdecimal():
             run = PastRun(min(int(start), queue.time), queue.time, machine_name(slot), 0)
             runs.setdefault(slot_submitter(slot), {})[int(cluster), int(proc)] = run
-    return runs
+    return runs, earlier.time if earlier and runs else 0

@@ -12,6 +12,7 @@ from caraway.condor.config import SUBSYSTEMS, Config
 from caraway.condor.knobs import find_knob
 from caraway.model.history import History
 from caraway.model.samples import NO_TIMES, Positions, Samples, Values
+from caraway.state import PoolState
 
 _CYCLE = (
     *("Period", "Duration", "Phase1Duration", "Phase2Duration", "TotalSlots", "TrimmedSlots"),
@@ -72,7 +73,12 @@ def read_cycles(history: History, pool: str, period: Period) -> Samples:
     start, end = period[0] - 3600, period[1]
     names = history.names(pool, "cycle", start, end)
     each = [history.read(pool, "cycle", name, _CYCLE, start, end) for name in names]
-    return max(each, key=len, default=Samples(NO_TIMES, {}))
+    cycles = max(each, key=len, default=Samples(NO_TIMES, {}))
+    state = PoolState(history, pool, end)
+    if state.is_polled and (ads := state.ads("negotiator", ())):
+        # It publishes a cycle minutes later, and a period's clone must stay as it is.
+        return cycles.rows(~(cycles.times + cycles["Duration"] > max(ad.time for ad in ads)))
+    return cycles
 
 
 def infer_cycle_timing(settings: CloneSettings, cycles: Samples, submissions: Values) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple, get_args
 
+from caraway.clone.backtest import Backtest
 from caraway.experiments.answers.run_figures import (
     FIGURES,
     WAIT_FIGURES,
@@ -12,7 +13,8 @@ from caraway.experiments.answers.run_figures import (
     Subject,
 )
 
-# `unknown` is for one seed, which has no spread, and for a figure that the first variant lacks.
+# `unknown` is for one seed, which has no spread, for a figure that the first variant lacks, and
+# for a submitter's change that is within a clone's error for them.
 Verdict = Literal["lower", "higher", "same", "unknown"]
 
 # Waits are kept in whole seconds.
@@ -47,14 +49,32 @@ class Answer(NamedTuple):
         """One for each variant."""
         return [each.get(subject, {}).get(figure) for each in self.estimates]
 
-    def who_waits(self, variant: int, verdict: Verdict) -> list[str]:
-        """The submitters whose mean wait has this verdict, the largest change first."""
+    def who_waits(self, variant: int, verdict: Verdict, figure: str = "mean_wait") -> list[str]:
+        """The submitters whose figure has this verdict, the largest change first."""
         waits = {
-            subject.name: figures["mean_wait"]
+            subject.name: figures[figure]
             for subject, figures in self.estimates[variant].items()
-            if subject.scope == "submitter" and figures["mean_wait"].verdict == verdict
+            if subject.scope == "submitter" and figure in figures
+            if figures[figure].verdict == verdict and figures[figure].change is not None
         }
         return sorted(waits, key=lambda name: (-abs(waits[name].change or 0), name))
+
+    def beyond_error(self, backtest: Backtest | None) -> "Answer":
+        """A submitter gains or loses only by more than the back-test was off for them."""
+
+        def checked(subject: Subject, figure: str, estimate: Estimate) -> Estimate:
+            is_claim = subject.scope == "submitter" and estimate.verdict in ("lower", "higher")
+            if backtest and is_claim and figure in WAIT_FIGURES:
+                error = backtest.error_for(subject.name, figure)
+                if abs(estimate.change or 0) <= error:
+                    return estimate._replace(verdict="unknown")
+            return estimate
+
+        estimates = [
+            {s: {key: checked(s, key, e) for key, e in own.items()} for s, own in variant.items()}
+            for variant in self.estimates
+        ]
+        return self._replace(estimates=estimates)
 
     def most_changed(self, subjects: Sequence[Subject], limit: int) -> list[Subject]:
         """Those whose jobs gain or lose most seconds in all, or else are most. In order."""

@@ -1,5 +1,6 @@
 """One run's figures: those of the pool, and waits by submitter, group and job size."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
@@ -19,6 +20,11 @@ _WAIT = OUTCOME_FIGURES["wait_median"].help
 FIGURES = {
     "jobs": OutcomeFigure("Jobs", help="Submitted in the run, or waiting as it began"),
     "mean_wait": OutcomeFigure("Mean wait", "duration", _WAIT),
+    "turnaround": OutcomeFigure(
+        "Turnaround",
+        "duration",
+        "The mean time from a workflow's or cluster's submission to the end of its last job",
+    ),
     "median_wait": OUTCOME_FIGURES["wait_median"],
     "p95_wait": OUTCOME_FIGURES["wait_p95"],
     "jobs_waiting": OUTCOME_FIGURES["jobs_waiting"],
@@ -26,7 +32,7 @@ FIGURES = {
     "utilisation": OUTCOME_FIGURES["utilisation"],
     "lost_core_hours": OUTCOME_FIGURES["lost_core_hours"],
 }
-WAIT_FIGURES = ("mean_wait", "median_wait", "p95_wait")
+WAIT_FIGURES = ("mean_wait", "turnaround", "median_wait", "p95_wait")
 
 
 class Subject(NamedTuple):
@@ -78,7 +84,8 @@ def _by(
         names = {value: name_of(value) for value in frame[column].unique()}
         return frame.assign(submitter=frame[column].map(names))
 
-    regrouped = timeline._replace(jobs=renamed(timeline.jobs), runs=renamed(timeline.runs))
+    frames = {name: renamed(getattr(timeline, name)) for name in ("jobs", "runs", "batches")}
+    regrouped = timeline._replace(**frames, set_apart=Counter())
     return figures_of(regrouped).submitters
 
 

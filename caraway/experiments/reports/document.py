@@ -18,6 +18,8 @@ def answer_document(run: Run, backtest: Backtest | None, notes: Sequence[str]) -
             "label": variant.info.label,
             "gain": answer.who_waits(place, "lower"),
             "lose": answer.who_waits(place, "higher"),
+            "sooner": answer.who_waits(place, "lower", "turnaround"),
+            "later": answer.who_waits(place, "higher", "turnaround"),
             **{section: {} for section in ("pool", *_SECTIONS.values())},
         }
         for place, variant in enumerate(run.variants)

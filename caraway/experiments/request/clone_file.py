@@ -4,13 +4,13 @@ import csv
 import io
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast, get_args
 
 import msgspec
 
 from caraway.clone.anonymising import anonymised, settings_in_force
 from caraway.clone.model import Clone, Fact
-from caraway.clone.saved import SavedClone, SavedMachines, SavedSlots, SavedSubmitter
+from caraway.clone.saved import SavedClone, SavedMachines, SavedSlots, SavedSubmitter, SavedWorkflow
 from caraway.condor.ads.ad import Ad, Value
 from caraway.condor.ads.values import format_value, parse_number, parse_value
 from caraway.errors import InputError
@@ -20,11 +20,13 @@ from caraway.text.times import format_time
 from caraway.text.toml import locate, write_toml
 from caraway.twin.spec import InitialAccount
 from caraway.twin.startd.machine_shapes import MachineShape, SlotType, shape_of
-from caraway.twin.workload import Replay, Submission, fields
+from caraway.twin.workload import Replay, Submission, Workflow, fields
+from caraway.twin.workload.model import Apart
 
 _COLUMNS = (
     *("time", "submitter", "runtime", "count", "cpus", "memory", "request", "removed", "name"),
     *("memory_used", "waited", "ran", "machine"),
+    *("held", "deferral", "workflow", "node", "parents", "delay", "apart", "partial"),
 )
 
 
@@ -33,6 +35,8 @@ def scenario_text(clone: Clone, anonymise: bool = False) -> str:
     if anonymise:
         clone = anonymised(clone)
     requests: dict[int, tuple[int, str]] = {}
+    workflows: dict[Workflow, int] = {}
+    parents: dict[tuple[str, ...], int] = {}
     jobs = io.StringIO()
     writer = csv.DictWriter(jobs, _COLUMNS, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
@@ -40,8 +44,15 @@ def scenario_text(clone: Clone, anonymise: bool = False) -> str:
         if job.attributes and id(job.attributes) not in requests:
             requests[id(job.attributes)] = len(requests), _lines(job.attributes)
         request = requests[id(job.attributes)][0] if job.attributes else None
-        own = {"request": request, "removed": int(job.removed)}
-        writer.writerow(job._asdict() | own | {"memory_used": _rounded(job.memory_used)})
+        own = {
+            "request": request,
+            "removed": int(job.removed),
+            "workflow": job.workflow and workflows.setdefault(job.workflow, len(workflows)),
+            "parents": parents.setdefault(job.parents, len(parents)) if job.parents else None,
+            **{name: getattr(job, name) or None for name in ("held", "deferral", "delay")},
+            "partial": int(job.partial) or None,
+        }
+        writer.writerow(job._asdict() | own)
     factors, accounts = dict(clone.setfactors), {s.submitter: s for s in clone.accounts}
     submitters = (
         accounts.get(name, InitialAccount(name)) for name in sorted({*factors, *accounts})
@@ -56,6 +67,8 @@ def scenario_text(clone: Clone, anonymise: bool = False) -> str:
         tuple(
             SavedSubmitter(n, real, factors.get(n, 0), *limits) for n, real, *limits in submitters
         ),
+        tuple(SavedWorkflow(w.type, w.max_idle, w.max_jobs, w.age) for w in workflows),
+        tuple(map(" ".join, parents)),
     )
     start, end = map(format_time, clone.period)
     document = {
@@ -98,16 +111,13 @@ def saved_clone(scenario: Scenario) -> Clone | None:
         (scenario.excerpt(scenario.config),) if scenario.config else (),
         machines,
         tuple(
-            InitialAccount(s.name, s.real_priority, s.floor, s.ceiling) for s in saved.submitters
+            InitialAccount(s.name, s.real_priority, s.floor, s.ceiling, s.places)
+            for s in saved.submitters
         ),
         tuple((each.name, each.factor) for each in saved.submitters if each.factor),
         workload,
         (Fact("known", "Pool", f"as saved in {scenario.source.name}"),),
     )
-
-
-def _rounded(value: float | None) -> float | None:
-    return value and round(value, 1)
 
 
 def _lines(ad: Mapping[str, Value]) -> str:
@@ -161,21 +171,40 @@ def _whole(name: str, value: Any, low: int, high: int) -> int:
 
 def _workload(saved: SavedClone, name: str) -> Replay:
     requests = [_ad(text) for text in saved.requests]
+    workflows = [
+        Workflow(each.type, each.type, str(place), each.max_idle, each.max_jobs, each.age)
+        for place, each in enumerate(saved.workflows)
+    ]
+    parents = [tuple(text.split()) for text in saved.parents]
     listed = []
     try:
         for row in csv.DictReader(io.StringIO(saved.jobs.strip(), newline="")):
-            listed.append(_submission(row, requests, f"{name}: job {row.get('name')}"))
+            origin = f"{name}: job {row.get('name')}"
+            listed.append(_submission(row, requests, workflows, parents, origin))
     except (InputError, csv.Error) as error:
         raise InputError(f"row {len(listed) + 1} of the jobs: {error}") from None
     listed.sort(key=lambda each: (each.time, each.ran is None))
     return Replay(listed)
 
 
-def _submission(row: dict[str, str], requests: list[Ad], origin: str) -> Submission:
+def _submission(
+    row: dict[str, str],
+    requests: list[Ad],
+    workflows: list[Workflow],
+    parent_lists: list[tuple[str, ...]],
+    origin: str,
+) -> Submission:
     def whole(column: str, low: int = 0, high: int = 2**31 - 1) -> int | None:
         text = row.get(column)
         return _whole(column, _number(column, text), low, high) if text else None
 
+    def seconds(column: str) -> float:
+        return fields.seconds(column, _number(column, row.get(column) or "0"))
+
+    workflow = whole("workflow", 0, len(workflows) - 1)
+    parents, apart = whole("parents", 0, len(parent_lists) - 1), row.get("apart") or ""
+    if apart not in get_args(Apart):
+        raise InputError(f"apart is {apart[:60]!r}; give hold, estimate or nothing")
     used, request = row.get("memory_used"), whole("request", 0, len(requests) - 1)
     time = fields.seconds("time", _number("time", row.get("time")))
     waited, ran = whole("waited") or 0, whole("ran")
@@ -196,6 +225,14 @@ def _submission(row: dict[str, str], requests: list[Ad], origin: str) -> Submiss
         waited,
         ran,
         row.get("machine") or "",
+        seconds("held"),
+        seconds("deferral"),
+        None if workflow is None else workflows[workflow],
+        row.get("node") or "",
+        () if parents is None else parent_lists[parents],
+        seconds("delay"),
+        cast(Apart, apart),
+        bool(whole("partial", 0, 1)),
     )
 
 

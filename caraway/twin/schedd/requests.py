@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Expression, Value
+from caraway.condor.classad import references
 from caraway.condor.config import Config
 from caraway.model.machines.limits import parse_limits
 from caraway.twin.expressions import Definitions, as_integer, as_number, definitions_in
@@ -108,6 +109,8 @@ class Requests:
         rounded = {name: self._rounding.rounded(name, value) for name, value in raw.items()}
         written = {spelling[name]: value for name, value in raw.items()}
         image = as_integer(raw["imagesize"])
+        if constraint := expression_text(rounded.pop("requiregpus", None)):
+            rounded["requirements"] = _with_gpu_constraint(rounded, constraint)
         definitions = definitions_in(rounded)
         names = self._significant_names(definitions)
         behaviour = read_behaviour(raw)
@@ -165,6 +168,14 @@ class Requests:
         return names.union(
             ("requestcpus", "requestmemory", "concurrencylimits"), self._asset_requests
         )
+
+
+def _with_gpu_constraint(job: Ad, constraint: str) -> Expression:
+    """A slot's GPUs are alike, with its GPUs_ attributes. What those do not say is no obstacle."""
+    properties = sorted(name for name in references(constraint) if name.lower() not in job)
+    gpu = "; ".join(f"{name} = TARGET.GPUs_{name}" for name in properties)
+    own = expression_text(job.get("requirements")) or "true"
+    return Expression(f"({own}) && ([{gpu}; Suits = {constraint}].Suits ?: true)")
 
 
 def deferral_prep(attributes: Mapping[str, Value]) -> int:

@@ -56,6 +56,7 @@ class Shadows:
         # Those that KeepClaimIdle holds with no job, each with the second until which it does.
         self._kept: dict[Claim, int] = {}
         self._interval = max(config.integer("SCHEDD_INTERVAL", "SCHEDD"), 1)
+        # The schedd goes through its claims in the order of the startds' addresses.
         self._place = env.jitter.place
         self._kept_timer = Timer(env.clock, self._use_kept_claims, SCHEDD_PUSH)
 
@@ -261,7 +262,7 @@ class Shadows:
     def _use_kept_claims(self) -> None:
         """A claim that is past its time still takes a job, if there is one."""
         now = self._tick()
-        for claim in sorted(self._kept, key=lambda each: self._place(each.slot.machine.name)):
+        for claim in sorted(self._kept, key=lambda each: self._place(each.slot.machine.number)):
             slot, until = claim.slot, self._kept.pop(claim)
             queue = claim.job.submitter.queue
             if slot.machine.draining or now - claim.since > self._claim_worklife:

@@ -68,7 +68,7 @@ class Fleet:
         kinds = list(self._classes_of(shape))
         for place in range(shape.machines):
             name = shape.names[place] if shape.names else f"node{len(self.machines) + 1}.{DOMAIN}"
-            machine = Machine(name)
+            machine = Machine(name, len(self.machines))
             machine.slots = [Slot(machine, number, kind) for number, kind in enumerate(kinds, 1)]
             self.machines[machine] = shape
 

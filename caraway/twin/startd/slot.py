@@ -70,6 +70,7 @@ class Holder:
 @dataclass(eq=False, slots=True)
 class Machine:
     name: str
+    number: int
     slots: list["Slot"] = field(default_factory=list)  # without the dynamic ones
     present: bool = False
     draining: bool = False

@@ -11,6 +11,8 @@ from caraway.twin.startd.slot import Slot, SlotClass
 
 DOMAIN = "sim.example.org"
 UNCOUNTED_DISK_KIB = 2**40
+# With a number, the resource of a clone that counts the GPUs which meet some jobs' RequireGPUs.
+SUITABLE_GPUS = "SuitableGPUs"
 # Attributes that tell like slots apart. A class has them only once an expression names them.
 IDENTITY = frozenset({"slotid", "machine", "name"})
 
@@ -62,6 +64,8 @@ def constant_attributes(shape: MachineShape, slot_type: SlotType, assets: tuple[
 
 def amount_of(name: str, assets: Mapping[str, float]) -> float:
     amounts = (amount for key, amount in assets.items() if key.lower() == name.lower())
+    if name.startswith(SUITABLE_GPUS):  # of which nothing is known, any will do
+        return next(amounts, amount_of("GPUs", assets))
     return next(amounts, UNCOUNTED_DISK_KIB if name == "Disk" else 0)
 
 

@@ -69,7 +69,8 @@ class Dagman(Manager):
         # As far as DAGMan has read.
         self._idle = self._queued = self._in_scripts = self._done = self._failed = 0
         self._status, self._changed = RUNNING, self.submitted
-        self._first_scan = env.clock.now + 1
+        # Its first timer is for 1 s, from wherever in a second it started.
+        self._first_scan = int(env.clock.now) + 1 + env.jitter.within_second()
         self._timer = Timer(env.clock, self._scan, JOB)
         env.clock.at(self._first_scan, Dagman._begin, self)
 

@@ -18,7 +18,7 @@ THROTTLES = ("max_idle", "max_jobs", "max_materialize")
 ATTRIBUTE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,199}")
 
 _EXPRESSION_ATTRIBUTES = (
-    *("requirements", "rank", "onexithold", "onexitremove"),
+    *("requirements", "rank", "requiregpus", "onexithold", "onexitremove"),
     *("periodichold", "periodicrelease", "periodicremove", "periodicvacate"),
 )
 _SIZE = re.compile(r"([0-9]+(?:\.[0-9]*)?)\s*(?:([KMGT])(?:i?B)?)?", re.IGNORECASE)

@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple, Protocol
 
 from caraway.condor.ads.ad import Value
 
+Apart = Literal["", "hold", "estimate"]
+
 _TIME = attrgetter("time")
 _NO_ATTRIBUTES: Mapping[str, Value] = {}
 
@@ -58,8 +60,10 @@ class Submission(NamedTuple):
     node: str = ""
     parents: tuple[str, ...] = ()
     delay: float = 0
-    # Why a replay's figures leave it out, or only a back-test's. No run reads it.
-    apart: Literal["", "hold", "estimate"] = ""
+    # No run reads these. Figures leave out a job that was held for an unknown time, and a
+    # back-test one whose real times are estimates. A partial workflow has no turnaround.
+    apart: Apart = ""
+    partial: bool = False
 
 
 class Workload(Protocol):

@@ -36,6 +36,7 @@ _OF_A_NODE = {"node": ("node", "DAGNodeName"), "parents": ("parents", "DAGParent
 _SUBMIT_COMMANDS = {
     "gpus": "RequestGPUs",
     "request_gpus": "RequestGPUs",
+    "require_gpus": "RequireGPUs",
     "concurrency_limits": "ConcurrencyLimits",
 }
 # Three numbers with the same mark between them, or a month's name.

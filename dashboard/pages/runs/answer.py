@@ -66,6 +66,9 @@ def _waits(answer: Answer, scope: Scope, labels: Sequence[str]) -> Part:
             # With more variants, the last one's verdict would be out of sight.
             *([] if labels[2:] else [Column(f"p95{place}", "95% wait", "duration", group=label)]),
             *([Column(f"change{place}", "Mean wait is", "text", group=label)] if place else []),
+            Column(
+                f"turnaround{place}", "Turnaround", "duration", FIGURES["turnaround"].help, label
+            ),
         ]
     rows = []
     for subject in answer.most_changed(subjects, MAX_ROWS):
@@ -75,6 +78,8 @@ def _waits(answer: Answer, scope: Scope, labels: Sequence[str]) -> Part:
             row[f"mean{place}"], row[f"p95{place}"] = mean and mean.mean, tail and tail.mean
             row[f"spread{place}"] = mean.high - mean.low if mean and answer.seeds[1:] else None
             row[f"change{place}"] = wording.change(means[0], mean, "duration")
+        for place, turnaround in enumerate(answer.across(subject, "turnaround")):
+            row[f"turnaround{place}"] = turnaround and turnaround.mean
         rows.append(row)
     help = f"The {MAX_ROWS:,} with most at stake" if subjects[MAX_ROWS:] else ""
     return table(f"waits-{scope}", f"Waits by {title.lower()}", columns, rows, help)

@@ -22,6 +22,7 @@ from dashboard.widgets.tables import Column, table
 
 # Where they agree, the one shows through the other.
 SIDES: dict[str, Stroke] = {"observed": "solid", "simulated": "dot"}
+_APART = "Jobs that were held for an unknown time, or whose real times are only estimates"
 # By the end of a column's name: the title, unit and help.
 SERIES = {
     "running": ("Running jobs", "jobs", "Jobs on a slot, as the mean over each step"),
@@ -101,25 +102,22 @@ def _bars(view: View, backtest: Backtest) -> Part:
 
 
 def _waits(backtest: Backtest) -> Part:
-    columns = [Column("name", "Submitter", "name"), Column("jobs", "Jobs")]
+    columns = [Column("name", "Submitter", "name"), Column("verdict", "Verdict", "text")]
+    columns += [Column("jobs", "Jobs"), Column("apart", "Left out", help=_APART)]
     columns += [
         Column(f"{side}_{key}", side.capitalize(), FIGURES[key].form, group=FIGURES[key].title)
         for key in WAIT_FIGURES
         for side in SIDES
     ]
-    observed, simulated = backtest.observed, backtest.simulated
-    pairs: dict[str, tuple[Figures, Figures | None]] = {"Everyone": (observed, simulated)}
-    pairs |= {
-        name: (own, simulated.submitters.get(name)) for name, own in observed.submitters.items()
-    }
     rows = [
-        {"name": name, "jobs": pair[0].jobs}
+        {"name": name, "verdict": own.verdict, "jobs": own.observed.jobs, "apart": own.set_apart}
         | {
-            f"{side}_{key}": figures and getattr(figures, key)
+            f"{side}_{key}": getattr(getattr(own, side), key)
             for key in WAIT_FIGURES
-            for side, figures in zip(SIDES, pair, strict=True)
+            for side in SIDES
         }
-        for name, pair in pairs.items()
+        for name, own in [("Everyone", backtest.whole), *backtest.submitters.items()]
     ]
-    help = f"Simulated figures are of the median of {count_of(len(backtest.runs), 'seed')}"
+    rows[0]["verdict"] = backtest.verdict
+    help = f"Simulated figures are of the most typical of {count_of(len(backtest.runs), 'seed')}"
     return table("backtest", "Waits by submitter", columns, rows, help)

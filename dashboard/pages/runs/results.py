@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from dash import html
 
+from caraway.clone.backtest import Backtest
 from caraway.experiments.commands import NO_BACKTEST
 from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES
 from caraway.experiments.request.scenario import Scenario, Variant
@@ -16,7 +17,7 @@ from caraway.twin.pool import Outcome
 from dashboard.charts import charts, side_by_side, teeth
 from dashboard.charts.figures import Trace, shared_scale, snapshot_figure
 from dashboard.charts.side_by_side import ChartRow, Side
-from dashboard.context.run_links import CHANGE_PARAMS, default_metrics, run_request
+from dashboard.context.run_links import BACKTEST, CHANGE_PARAMS, default_metrics, run_request
 from dashboard.context.view import View
 from dashboard.pages.runs import answer, backtest
 from dashboard.pages.runs.tables import run_tables
@@ -168,17 +169,19 @@ def _visits(view: View, variants: Sequence[VariantResult]) -> Part:
     return html.P(["Look at this run on another page:", *links], className="links")
 
 
-def _answered(view: View, scenario: Scenario | None, error: Part) -> list[Part]:
+def _answered(view: View, scenario: Scenario | None, tested: Backtest | None) -> list[Part]:
     """The answer, down to the heading of the first seed's charts."""
     run, labels = view.run, [variant.info.label for variant in view.run.variants]
     assert run.answer
-    if run.facts and error is None:
-        error = blocks.notice(f"{NO_BACKTEST}.", "warning")
+    error = blocks.notice(f"{NO_BACKTEST}.", "warning") if run.facts else None
+    if tested:
+        error = backtest.error_notice(view, tested, view.href({"tab": BACKTEST}))
+    found = run.answer.beyond_error(tested)
+    claims, is_good = answer.headlines(found, labels), tested and tested.verdict == "good"
     return [
-        *answer.headlines(run.answer, labels),
-        error,
+        *([*claims, error] if is_good else [error, *claims]),
         *_notes(run.variants),
-        *answer.details(view, run.answer, labels),
+        *answer.details(view, found, labels),
         backtest.facts_card(view, run.facts),
         html.H2(f"The run with seed {run.answer.seeds[0]}", className="section"),
         _what_ran(view, scenario),
@@ -186,12 +189,11 @@ def _answered(view: View, scenario: Scenario | None, error: Part) -> list[Part]:
     ]
 
 
-def results(view: View, scenario: Scenario | None, error: Part = None) -> list[Part]:
-    """`error` says how well a clone's back-test did."""
+def results(view: View, scenario: Scenario | None, tested: Backtest | None = None) -> list[Part]:
     run = view.run
     own = scenario if "vary" not in view.params else None
     if run.answer:
-        opening = _answered(view, scenario, error)
+        opening = _answered(view, scenario, tested)
     else:
         figures = [_figure_chart(view, key) for key in (own.figures if own else ())]
         charted = blocks.grid(figures) if figures else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from caraway.experiments.answers.answer import Answer, Estimate
+from caraway.experiments.answers.answer import Answer, Estimate, Verdict
 from caraway.experiments.answers.run_figures import FIGURES, POOL, Scope
 from caraway.experiments.request.outcome_figures import Form
 from caraway.text.counts import some_of
@@ -62,14 +62,25 @@ def method(answer: Answer) -> str:
 def sentences(answer: Answer, variant: int) -> list[str]:
     """What a variant does to the mean wait, to whom, and to the rest of the pool's figures."""
     short = short_submitters([subject.name for subject in answer.subjects("submitter")])
-    gain = [short[name] for name in answer.who_waits(variant, "lower")]
-    lose = [short[name] for name in answer.who_waits(variant, "higher")]
+
+    def who(opening: str, verdict: Verdict, figure: str = "mean_wait") -> str:
+        names = [short[name] for name in answer.who_waits(variant, verdict, figure)]
+        return f"{opening}: {some_of(names)}." if names else ""
+
     told = [_moved(answer, variant, "mean_wait") or "No difference in the mean wait."]
+    told.append(_moved(answer, variant, "turnaround"))
     if len(answer.seeds) > 1:
-        told.append(f"Waiting less: {some_of(gain)}." if gain else "Nobody waits less.")
-        told.append(f"Waiting longer: {some_of(lose)}." if lose else "Nobody waits longer.")
+        unclear = who("Too small a change for the twin's error", "unknown")
+        nobody = "Nobody clearly" if unclear else "Nobody"
+        told += [
+            who("Waiting less", "lower") or f"{nobody} waits less.",
+            who("Waiting longer", "higher") or f"{nobody} waits longer.",
+            unclear,
+            who("Finishing sooner", "lower", "turnaround"),
+            who("Finishing later", "higher", "turnaround"),
+        ]
     others = ("throughput", "utilisation", "lost_core_hours")
-    return told + list(filter(None, (_moved(answer, variant, key) for key in others)))
+    return list(filter(None, [*told, *(_moved(answer, variant, key) for key in others)]))
 
 
 def _moved(answer: Answer, variant: int, key: str) -> str:

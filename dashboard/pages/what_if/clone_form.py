@@ -164,5 +164,4 @@ def draw_body(view: View) -> list[Part]:
         view.span = status.run.period
         heading = html.H2("Back-test: the period replayed with no change", className="section")
         return [heading, *backtest.draw(view, status.run)]
-    error = backtest.error_notice(view, status.run, view.href({"tab": BACKTEST}))
-    return results.results(view, None, error)
+    return results.results(view, None, status.run)

@@ -3,12 +3,16 @@
 from caraway.clone.cloning import clone_pool
 from caraway.clone.replaying import replay
 from caraway.condor.ads.reader import read_ads
+from caraway.experiments.plan.pools import plan_pools
+from caraway.experiments.request.options import PoolOptions
+from caraway.experiments.request.scenario import builtin_scenario
 from caraway.ingest.machines import snapshot_of
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job
 from caraway.model.records import Batch, PoolInfo
 from caraway.text.source import Source
+from collectors.embedded import EmbeddedPool
 from tests.caraway.store.scratch import scratch_store
 
 T = 1_790_000_000
@@ -61,6 +65,24 @@ def recorded(folder, change=lambda ad: ad):
 
     slots = ads("slots-before.ads")
     return stored(map(change, ads("history.ads")), {slots[0]["LastHeardFrom"] - T: slots})
+
+
+class SampledScenario:
+    """A built-in scenario's pool, sampled into a store as `serve` does, on a clock of its own."""
+
+    def __init__(self, name="campus", interval=30):
+        (planned,) = plan_pools(PoolOptions(builtin_scenario(name)))
+        self.history, self.pool, self.now = scratch_store(), planned.info.name, T
+        self._interval = interval
+        self._source = EmbeddedPool(
+            planned, interval, self.history, lambda: self.now, first_backfill=0
+        )
+
+    def go_on(self, seconds):
+        for _ in range(seconds // self._interval):
+            self.now += self._interval
+            self.history.append([self._source.sample(self.now)])
+        return self
 
 
 def cloned(history, start=None, end=None, config=""):

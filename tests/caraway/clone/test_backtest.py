@@ -109,7 +109,7 @@ def test_the_command(caraway, busy, tmp_path):  # noqa: F811
     where = "--pool", "busy", "--data", tmp_path / "data"
     assert caraway("import", *files, *where).status == 0
     report = json.loads(caraway("backtest", *where, "--json", "--seeds", "1").out)
-    figures = {"jobs", "mean_wait", "median_wait", "p95_wait", "utilisation"}
+    figures = {"jobs", "mean_wait", "median_wait", "p95_wait", "utilisation", "turnaround"}
     for side in (report["observed"], report["simulated"]):
         assert side.keys() == figures | {"submitters"}
         assert side["submitters"]["bob@example.org"].keys() == figures

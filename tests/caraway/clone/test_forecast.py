@@ -29,10 +29,11 @@ def foreseen(waited=0, later=(), read=None, **request):
 def test_a_job_starts_when_those_before_it_are_likely_to_end_or_sooner_if_it_asks_for_less():
     result = foreseen(RequestCpus=4)
     # The running job has 600 s left by all that was known, and a cycle comes within a minute.
-    assert 540 <= result.start.earliest - result.at <= 601
-    assert result.start.likely - result.at >= 600
+    # The range is a cycle wider, and rounded outwards to minutes.
+    assert 480 <= result.start.earliest - result.at <= 601
+    assert result.start.likely - result.at >= 570
     # One of bo's usual jobs may come first.
-    assert result.start.latest - result.at <= 661 + 1061 + 60
+    assert result.start.latest - result.at <= 661 + 1061 + 120
     smaller = dict(result.smaller)
     assert smaller["2 cores"].likely - result.at <= 61
     assert smaller["512 MiB of memory"] == result.start
@@ -59,7 +60,7 @@ def test_where_the_back_test_is_poor_it_cannot_tell():
     result = foreseen(waited=900)
     assert result.start is None
     assert "cannot tell" in result.reason
-    assert "poor" in result.backtest
+    assert "poor" in result.check
 
 
 def test_a_job_newer_than_the_last_queue_gets_no_forecast_yet():

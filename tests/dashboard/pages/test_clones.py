@@ -104,7 +104,11 @@ def test_a_mistake_is_shown_by_its_field_and_a_run_can_be_cancelled(site, record
 def test_a_waiting_jobs_page_has_a_forecast(site, record):
     # The third burst came 100 s ago, so its second half has about 200 s to go.
     record(2100)
-    text = site.finished("/jobs?pool=lab&job=3.15").card("When it may start").text
+    unasked = site.open("/jobs?pool=lab&job=3.15").card("When it may start")
+    assert "start at" not in unasked.text
+    assert not unasked.props("Progress")
+    [address] = [each["href"] for each in unasked.props("Link") + unasked.props("A")]
+    text = site.finished(address).card("When it may start").text
     likely = parse_time(f"2026-12-25 {re.search(r'start at about ([0-9:]+)', text)[1]}", 0)
     assert likely - (START + 2100) in range(170, 240)
     assert not site.finished("/jobs?pool=lab&job=1.0").cards("When it may start")
