@@ -118,6 +118,13 @@ class Workflow(NamedTuple):
         )
         return list(filter(None, found))
 
+    @property
+    def failures(self) -> list[NamedJob]:
+        """Empty if more nodes' jobs failed than nodes did: some are retried, or were forgiven."""
+        jobs = self.named("completed", "removed")
+        nodes = {job.node or job.name for job in jobs}
+        return jobs if len(nodes) <= (self.failed or 0) else []
+
     def named(self, *statuses: str) -> list[NamedJob]:
         return [job for job in self.jobs if job.status in statuses]
 
@@ -185,6 +192,11 @@ def throttle_of(ad: JobAttributes) -> Obstacle | None:
     return None
 
 
+def names_of(jobs: Iterable[NamedJob]) -> list[str]:
+    """A DAG's by their nodes."""
+    return list(dict.fromkeys(job.node or job.name for job in jobs))
+
+
 def _workflow(
     queue: QueueSnapshot, queued: QueuedWorkflow, below: tuple[Workflow, ...]
 ) -> Workflow:
@@ -224,14 +236,16 @@ def _failures(workflow: Workflow, ad: JobAttributes) -> Obstacle | None:
         return None
     failed = workflow.named("completed", "removed")
     text = f"{count_of(workflow.failed, 'node' if workflow.type == 'dag' else 'job')} failed"
-    text += f": {_names(failed)} ({failed[0].reason})" if len(failed) == 1 else ""
-    text += f": {_names(failed)}" if len(failed) > 1 else ""
+    if failed and not workflow.failures:
+        text += f" (among {_names(failed)})"
+    elif failed:
+        text += f": {_names(failed)}" + (f" ({failed[0].reason})" if len(failed) == 1 else "")
     if workflow.type != "dag":
         return Obstacle("failed", text, "Read their error files.")
     if futile := ad.whole("dag_nodesfutile"):
         text += f", so {futile:,} more cannot run"
     remedy = "Mend it, and once DAGMan has ended submit the DAG again: it goes on from there."
-    if len(failed) < workflow.failed:
+    if len(workflow.failures) < workflow.failed:
         remedy = f"{_log(workflow)} names every node that failed, in a script too. {remedy}"
     return Obstacle("failed", text, remedy)
 
@@ -274,7 +288,7 @@ def _log(workflow: Workflow) -> str:
 
 
 def _names(jobs: list[NamedJob]) -> str:
-    return some_of([job.node or job.name for job in jobs], _MOST_NAMED)
+    return some_of(names_of(jobs), _MOST_NAMED)
 
 
 def _are(count: int, noun: str) -> str:

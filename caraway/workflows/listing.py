@@ -14,7 +14,7 @@ from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.job import Job, JobFilter, job_time
 from caraway.model.jobs.membership import WorkflowKey, is_dagman, own_workflow
 from caraway.state import PoolState
-from caraway.state.workflows import Workflow
+from caraway.state.workflows import Workflow, names_of
 from caraway.why import submitters_meant
 from caraway.why.queue_summary import find_submitters
 from caraway.workflows.members import Member, Members, gather
@@ -27,7 +27,7 @@ MAX_JOBS_READ = 100_000
 MAX_JOBS_OF_ONE = 10_000
 
 _COUNTS = ("total", "done", "failed", "running", "idle", "held", "unsubmitted")
-_STATE_ORDER = ("stalled", "held", "paused", "idle", "running")
+_STATE_ORDER = ("stalled", "held", "paused", "failed", "idle", "running")
 # The schedd writes a removed DAG's nodes to the history after its DAGMan job.
 _AFTER_DAGMAN = 600
 
@@ -50,13 +50,8 @@ class WorkflowList(NamedTuple):
         )
         frame = frame.astype(dict.fromkeys(_COUNTS, "Int64") | {"per_hour": "float64"})
         frame["held_back_by"] = [held_back_by(each) for each in workflows]
-        for column, statuses in (
-            ("failed_nodes", ("completed", "removed")),
-            ("held_nodes", ["held"]),
-        ):
-            frame[column] = [
-                " ".join(j.node or j.name for j in w.named(*statuses)) for w in workflows
-            ]
+        frame["failed_nodes"] = [" ".join(names_of(w.failures)) for w in workflows]
+        frame["held_nodes"] = [" ".join(names_of(w.named("held"))) for w in workflows]
         frame["label"], frame["schedd"] = (
             [w.label for w in workflows],
             [w.schedd for w in workflows],
@@ -84,6 +79,8 @@ def list_workflows(state: PoolState, subject: str = "", most: int = MAX_JOBS_REA
     notes = list(state.queues.notes)
     if name := JOB_NAME.fullmatch(subject):
         found = list(_called(state, int(name[1]), name[3], time, most))
+        # On another schedd, that cluster may be a mere part of a workflow.
+        found = [each for each in found if each.workflow.cluster == int(name[1])] or found
         if not found:
             raise InputError(f"{pool} has no DAG, factory or batch with a cluster {subject}")
     else:
@@ -210,6 +207,7 @@ def _jobs_of(
 
 def _urgency(workflow: Workflow) -> tuple[int, int, int]:
     state = workflow.state
-    if state in _STATE_ORDER:
+    # A DAG gives up at a failed node, which to its owner looks like being stuck.
+    if state in _STATE_ORDER and (state != "failed" or workflow.type == "dag"):
         return _STATE_ORDER.index(state), -bool(workflow.failed or workflow.held), workflow.cluster
     return len(_STATE_ORDER), -(workflow.last_end or 0), workflow.cluster

@@ -35,7 +35,7 @@ def workflow_at(members: Members, time: int) -> Workflow | None:
     bad = [
         job for job in ended if job.record.failed or (job.node and job.record.status == "removed")
     ]
-    failures = map(_named, bad[: min(workflow.failed or 0, MAX_FAILURES_NAMED)])
+    failures = map(_named, bad[:MAX_FAILURES_NAMED] if workflow.failed else ())
     workflow = workflow._replace(
         submitter=members.newest.record.submitter if members.newest else workflow.submitter,
         jobs=(*failures, *workflow.jobs),
@@ -103,15 +103,8 @@ def _from_queue(queued: Workflow, members: Members) -> Workflow:
     if not members.is_whole or not (counts["done"] or counts["failed"] or counts["removed"]):
         return queued
     # A named batch also has the clusters that have left the queue.
-    gone = _cluster_sizes(
-        [
-            job
-            for job in jobs
-            if job.record.id.cluster not in queued.clusters
-            and job.record.ended
-            and job.record.ended <= queued.time
-        ]
-    )
+    left = [job for job in jobs if (job.record.ended or queued.time + 1) <= queued.time]
+    gone = _cluster_sizes([job for job in left if job.record.id.cluster not in queued.clusters])
     clusters = tuple(sorted({*queued.clusters, *gone}))
     ended = (queued.done or 0) + sum(gone.values())
     present = (queued.total or 0) - (queued.done or 0)
@@ -160,11 +153,9 @@ def _from_jobs(members: Members, time: int) -> Workflow:
     )
     if ended + present + counts["unsubmitted"] < total or not members.is_whole:
         # The rest may be in the queue, may have rotated away, or may never have been made.
-        return (
-            _unknown(workflow)
-            if not counts["removed"] or present
-            else workflow._replace(outcome="removed", unsubmitted=None)
-        )
+        if counts["removed"] and not present:
+            return workflow._replace(outcome="removed", unsubmitted=None)
+        return _unknown(workflow)
     if ended < total:
         return workflow
     ending: WorkflowState = "failed" if counts["failed"] else "completed"
@@ -185,12 +176,9 @@ def _dag(
         return workflow._replace(total=total, done=done, failed=failed, unsubmitted=left)
     if total is not None:
         done, failed = ad.whole("dag_nodesdone") or 0, ad.whole("dag_nodesfailed") or 0
+    ending: WorkflowState = "failed" if dagman.failed else "completed"
     return workflow._replace(
-        outcome="removed"
-        if dagman.status == "removed"
-        else "failed"
-        if dagman.failed
-        else "completed",
+        outcome="removed" if dagman.status == "removed" else ending,
         total=total,
         done=done,
         failed=failed,
@@ -214,14 +202,10 @@ def _nodes(jobs: list[Member], time: int) -> Counter[str]:
     nodes: Counter[str] = Counter()
     for own in clusters.values():
         statuses = Counter(status_at(job, time) for job in own)
-        is_done = statuses["done"] >= max(len(own), own[0].cluster_size)
-        nodes[
-            "done"
-            if is_done
-            else "failed"
-            if statuses["failed"] + statuses["removed"]
-            else "queued"
-        ] += 1
+        if statuses["done"] >= max(len(own), own[0].cluster_size):
+            nodes["done"] += 1
+        else:
+            nodes["failed" if statuses["failed"] or statuses["removed"] else "queued"] += 1
     return nodes
 
 

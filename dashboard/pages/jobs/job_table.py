@@ -25,7 +25,6 @@ TABLE_PARAMS = tuple(f"{key}{part}" for key in ("page", "queued") for part in ("
 _COLUMNS = (
     Column("name", "Job", "name"),
     Column("node", "Node", "text"),
-    Column("schedd", "Schedd", "text"),
     Column("submitter", "Submitter", "text"),
     Column("outcome", "State", "text"),
     Column("ended", "Ended", "text"),
@@ -35,6 +34,7 @@ _COLUMNS = (
     Column("memory", "Memory (MiB)"),
     Column("memory_used", "Peak (MiB)"),
     Column("cpu_efficiency", "CPU used", "percent"),
+    Column("schedd", "Schedd", "text"),
 )
 
 
@@ -123,6 +123,8 @@ def _card(
         hidden.add("schedd")
     filled = {key for row in rows for key, cell in row.items() if cell is not None} | {"name"}
     columns = [column for column in _COLUMNS if column.key in filled - hidden]
+    if len({row["name"] for row in rows}) < len(rows):
+        columns.sort(key=lambda column: column.key not in ("name", "schedd"))
     is_part = total > PAGE_SIZE or any(table_choices(view, param).values())
     tools = _choosers(view, param, title) if is_part else None
     card = table(param, title, columns, rows, help, csv_address=csv, server_tools=tools)

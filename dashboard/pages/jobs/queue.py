@@ -4,6 +4,8 @@ from dash import html
 
 from caraway.state.queues import CurrentQueues
 from caraway.state.rounds import own_name
+from caraway.state.workflows import Workflow
+from caraway.text.counts import count_of
 from caraway.why import CAUSES, WhyReport, why_idle
 from caraway.why.queue_summary import (
     JobCounts,
@@ -19,7 +21,7 @@ from dashboard.charts.names import MAX_NAMES_DRAWN, Leading
 from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import finished_table
-from dashboard.pages.jobs.workflow_table import recent_workflows
+from dashboard.pages.jobs.workflow_table import listed_workflows, workflow_table
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
@@ -59,13 +61,14 @@ def draw(view: View) -> list[Part]:
     groups = sum(g.status != "running" for q in (queues.queues if queues else ()) for g in q.groups)
     is_put_off = groups > MAX_GROUPS_EXPLAINED and "causes" not in view.params
     report = why_idle(history, pool, "", at) if queues and not is_put_off else None
-    tiles = waiting.count_tiles(total_counts(counts.values()))
+    total, workflows = total_counts(counts.values()), listed_workflows(view)
+    tiles = waiting.count_tiles(total)
     return [
-        None if queues else waiting.no_queue(view),
+        _answer(total, workflows) if queues else waiting.no_queue(view),
         blocks.tiles([*tiles, ("Submitters", readable.number(len(counts)))])
         if counts or (queues and queues.queues)
         else None,
-        recent_workflows(view),
+        workflow_table(view, workflows),
         _submitter_table(view, counts, report, time) if counts else None,
         waiting.reasons_card(view, report, of_one=False) if report else None,
         _causes_on_request(view, groups) if is_put_off else None,
@@ -73,6 +76,12 @@ def draw(view: View) -> list[Part]:
         _hold_table(queues) if queues else None,
         finished_table(view, None),
     ]
+
+
+def _answer(total: JobCounts, workflows: list[Workflow]) -> Part:
+    text = f"The queue has {count_of(total.idle, 'idle job')} and {total.held:,.0f} held."
+    stuck = sum(each.state in ("stalled", "held", "paused") for each in workflows)
+    return blocks.intro(f"{text} Stuck: {count_of(stuck, 'workflow')}." if stuck else text)
 
 
 def _causes_on_request(view: View, groups: int) -> Part:

@@ -21,9 +21,9 @@ _COLUMNS = (
     Column("done", "Done", help="Nodes of a DAG, or jobs. With no figure of failures, those too"),
     Column("total", "Of"),
     Column("failed", "Failed"),
+    Column("obstacles", "What holds it back", "prose"),
     Column("running", "Running"),
     Column("per_hour", "Done an hour", help="In the last hour, or over the life of one that ended"),
-    Column("obstacles", "What holds it back", "prose"),
 )
 
 
@@ -36,19 +36,22 @@ def workflow_address(view: View, cluster: int, schedd: str) -> str:
     return view.visit("jobs", view.pool.name, {"workflow": f"{cluster}/{schedd}".removesuffix("/")})
 
 
-def recent_workflows(view: View, submitter: str = "") -> Part:
+def listed_workflows(view: View, submitter: str = "") -> list[Workflow]:
     if view.shows_run:
-        return None
+        return []
     state = PoolState(view.history, view.pool.name, asked_time(view))
-    listed = list_workflows(state, submitter, MAX_JOBS_READ)
-    return workflow_table(view, [each.workflow for each in listed.found], of_one=bool(submitter))
+    return [each.workflow for each in list_workflows(state, submitter, MAX_JOBS_READ).found]
+
+
+def recent_workflows(view: View, submitter: str) -> Part:
+    return workflow_table(view, listed_workflows(view, submitter), of_one=True)
 
 
 def workflow_table(view: View, workflows: list[Workflow], *, of_one: bool = False) -> Part:
     rows = [_row(view, each) for each in workflows[:MAX_ROWS]]
     columns = [column for column in _COLUMNS if not (of_one and column.key == "submitter")]
     if len({each.schedd for each in workflows}) > 1:
-        columns.insert(1, Column("schedd", "Schedd", "text"))
+        columns.append(Column("schedd", "Schedd", "text"))
     help, csv = "DAGs, factories and batches. Those that are stuck come first", ""
     if len(workflows) > MAX_ROWS:
         help += f". These are {MAX_ROWS} of {len(workflows):,}: find a submitter for the others"

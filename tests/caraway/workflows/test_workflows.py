@@ -183,3 +183,11 @@ def test_two_queues_show_a_stall_with_no_history(listed):
 
     assert rows(listed(queue(NOW - 1000)))[0][2] == "running"
     assert rows(listed(queue(NOW)))[0][2] == "stalled"
+
+
+def test_a_node_that_a_post_script_may_have_forgiven_is_not_named_as_failed(listed):
+    jobs = [ended(2, code=1, **node(1, "a")), ended(3, code=1, **node(1, "b"))]
+    dag = queued(1, status=2, **of_dag(1, 3, Done=1, Failed=1, Prerun=1))
+    [row] = listed([dag, *jobs]).frame().itertuples()
+    assert row.failed_nodes == ""
+    assert row.held_back_by.startswith("1 node failed (among b, a)")
