@@ -103,8 +103,8 @@ def _from_queue(queued: Workflow, members: Members) -> Workflow:
     if not members.is_whole or not (counts["done"] or counts["failed"] or counts["removed"]):
         return queued
     # A named batch also has the clusters that have left the queue.
-    left = [job for job in jobs if (job.record.ended or queued.time + 1) <= queued.time]
-    gone = _cluster_sizes([job for job in left if job.record.id.cluster not in queued.clusters])
+    over = [job for job in jobs if (job.record.ended or queued.time + 1) <= queued.time]
+    gone = _cluster_sizes([job for job in over if job.record.id.cluster not in queued.clusters])
     clusters = tuple(sorted({*queued.clusters, *gone}))
     ended = (queued.done or 0) + sum(gone.values())
     present = (queued.total or 0) - (queued.done or 0)

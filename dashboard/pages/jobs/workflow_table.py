@@ -43,8 +43,8 @@ def listed_workflows(view: View, submitter: str = "") -> list[Workflow]:
     return [each.workflow for each in list_workflows(state, submitter, MAX_JOBS_READ).found]
 
 
-def recent_workflows(view: View, submitter: str) -> Part:
-    return workflow_table(view, listed_workflows(view, submitter), of_one=True)
+def recent_workflows(view: View, submitter: str = "") -> Part:
+    return workflow_table(view, listed_workflows(view, submitter), of_one=bool(submitter))
 
 
 def workflow_table(view: View, workflows: list[Workflow], *, of_one: bool = False) -> Part:
