@@ -1,21 +1,25 @@
-"""Importing history ads, and answering from stored jobs.
+"""Importing a history and asking about its jobs, and the pages of a large site's week of jobs.
 
-The limits are for a million ads and ten million jobs. That is `--scale 10`, which takes half an
-hour. At the usual size the import is given a tenth of its time.
+The peer is `condor_history -file`, from the folder that HTCONDOR_BIN names or else from the PATH.
 """
 
 import itertools
+import os
 import random
+import resource
+import shutil
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 from benchmarks.ad_import import APP, watch
 from benchmarks.result import Result
-from caraway.analysis.jobs.usage import usage_report
+from caraway.api.command import reading
+from caraway.api.commands.jobs import Jobs
+from caraway.api.commands.usage import Usage
 from caraway.condor.ads.reader import read_ads
 from caraway.condor.ads.writer import write_long
 from caraway.experiments.workers.run_queue import RunQueue
@@ -27,75 +31,77 @@ from caraway.store import Store
 from dashboard.context.console import Console
 from tests.dashboard.pages.reading import Site
 
-IMPORTED_JOBS, STORED_JOBS = 100_000, 1_000_000
-DAYS, SUBMITTERS, MACHINES = 90, 500, 5000
+IMPORTED_JOBS, STORED_JOBS = 100_000, 3_500_000
+DAYS, SUBMITTERS, MACHINES = 7, 2000, 5000
 START = 1_767_225_600
 POOL = PoolInfo("p", "imported", "p")
 # A real ad of about 110 attributes, which the made-up ones are copies of.
 HISTORY = Path(__file__).parent.parent / "tests" / "recordings" / "mixed-queue" / "history.ads"
+CONSTRAINTS = (
+    'Owner == "user7" && RemoteWallClockTime > 3600',
+    "ExitCode != 0",
+    "RemoteUserCpu / RemoteWallClockTime < 0.01",
+)
+PAGES = {
+    "Usage": "/usage?pool=p",
+    "Usage of three days": "/usage?pool=p&from=now-3d",
+    "Usage of three days by machine": "/usage?pool=p&by=machine&from=now-3d",
+    "Usage of a day by an attribute": "/usage?pool=p&by=ProjectName&from=now-1d",
+    "The busiest submitter's finished jobs": "/jobs?pool=p&submitter=user0@example.org",
+}
 
 
 def run(scale: float = 1) -> list[Result]:
-    return [*measure_import(int(IMPORTED_JOBS * scale)), *measure_answers(int(STORED_JOBS * scale))]
+    return [*measure_history(int(IMPORTED_JOBS * scale)), *measure_pages(int(STORED_JOBS * scale))]
 
 
-def measure_import(count: int) -> list[Result]:
+def measure_history(count: int) -> list[Result]:
     with tempfile.TemporaryDirectory() as folder:
         path, data = Path(folder, "history"), f"{folder}/data"
         write_history(path, count)
-        began = time.perf_counter()
-        with path.open("rb") as file:
-            assert sum(1 for _ in read_ads("history", file)) == count
-        reading = time.perf_counter() - began
-        seconds, peak = watch([sys.executable, APP, "import", path, "--pool", "p", "--data", data])
+        command = [sys.executable, APP, "import", path, "--pool", "p", "--data", data]
+        before = _children_seconds()
+        _, peak = watch(command)
+        seconds = _children_seconds() - before
         with Store.open(data, create=False) as store:
             assert store.count_jobs("p") == count
             size = store.size_bytes()
-    work = f"Import {count:,} history ads"
-    return [
-        Result(work, seconds, "s", 120 * count / 10**6, "only parsing them", reading),
-        Result(f"{work}, memory", peak / 2**20, "MiB", 500),
-        Result(f"{work}, disk for each", size / count, "bytes"),
-    ]
+        work = f"Import {count:,} history ads"
+        reading_all = _condor_history(path, "-af", "AccountingGroup", "RemoteWallClockTime")
+        results = [
+            _against(work, seconds, reading_all, 1),
+            Result(f"{work}, memory", peak / 2**20, "MiB", 500),
+            Result(f"{work}, disk for each", size / count, "bytes", 200),
+        ]
+        for constraint in CONSTRAINTS:
+            names = "Owner", "RemoteWallClockTime"
+            peer = _condor_history(path, "-constraint", constraint, "-af", *names)
+            seconds, lines = _printing(data, Jobs("p", constraint=constraint, attributes=names))
+            assert peer is None or peer[1] == lines - 1
+            work = f"`jobs --constraint '{constraint}'`, {lines - 1:,} found"
+            results.append(_against(work, seconds, peer, 0.02))
+        seconds, _ = _printing(data, Usage("p", "AccountingGroup"))
+        return [*results, _against("`usage --by AccountingGroup`", seconds, reading_all, 0.02)]
 
 
-def measure_answers(count: int) -> list[Result]:
+def measure_pages(count: int) -> list[Result]:
     with tempfile.TemporaryDirectory() as folder, Store.open(folder) as store:
         fill(store, count)
+
+        def draw(address: str) -> Callable[[], object]:
+            # A new console has kept no drawing.
+            now = START + DAYS * DAY + 600
+            return lambda: Site(Console(store, RunQueue(), lambda: now)).open(address)
+
         return [
-            Result(f"{work}, of {count:,} jobs", _median_seconds(answer) * 1000, "ms", limit)
-            for work, answer, limit in questions(store)
+            Result(f"{page}, of {count:,} jobs", _median_seconds(draw(address)), "CPU s", 1)
+            for page, address in PAGES.items()
         ]
 
 
-def questions(store: Store) -> list[tuple[str, Callable[[], object], float]]:
-    """What is asked, how, and the most milliseconds that it may take."""
-    start, end = START + 31 * DAY, START + 61 * DAY
-    # A month in India begins and ends inside an hour, whose jobs must be read one by one.
-    offset = 5 * HOUR + 1800
-
-    # The clock passes what the server has kept of the last drawing.
-    site = Site(Console(store, RunQueue(), partial(next, itertools.count(START + DAYS * DAY, 600))))
-
-    def submitters_page() -> None:
-        page = site.open("/jobs?pool=p&submitter=user0@example.org")
-        assert page.cards("Finished jobs")
-        assert page.cards("The last 30 days")
-
-    def usage(by: str, shift: int = 0) -> Callable[[], object]:
-        return lambda: usage_report(store, "p", by, start - shift, end - shift)
-
-    return [
-        ("A month's usage", usage("submitter"), 1000),
-        ("A month's usage, cut inside two hours", usage("submitter", offset), 1000),
-        ("A month's usage by machine", usage("machine"), 1000),
-        ("The busiest submitter's page", submitters_page, 500),
-    ]
-
-
 def fill(store: Store, count: int) -> None:
-    """The ads are left empty: no question here reads more than a page of them."""
-    jobs = (Job(record, {}) for record in _records(count))
+    """An ad has only the attribute that a page here reads."""
+    jobs = (Job(job, {"ProjectName": f"project{job.id.cluster % 300}"}) for job in _records(count))
     for _ in range(0, count, 500_000):
         store.append(Batch(POOL, jobs=[*itertools.islice(jobs, 5000)]) for _ in range(100))
 
@@ -105,14 +111,16 @@ def write_history(path: Path, count: int) -> None:
         model = next(read_ads("history", file)).ad
     varying = _attributes(next(_records(1)))
     constant = "".join(write_long([{k: v for k, v in model.items() if k not in varying}]))
+    constant = constant.rstrip()
     with path.open("w") as file:
         for record in _records(count):
             own = (f"{name} = {value}\n" for name, value in _attributes(record).items())
-            file.write("".join(own) + constant)
+            banner = f"*** ClusterId = {record.id.cluster} ProcId = {record.id.proc}"
+            file.write(f"{''.join(own)}{constant}\n{banner}\n")
 
 
 def _records(count: int) -> Iterator[JobRecord]:
-    """Spread over DAYS. The median run is half an hour, and one submitter has a ninth of them."""
+    """Spread over DAYS. The median run is half an hour, and one submitter has an eleventh of them."""
     chance = random.Random(0)
     for number in range(count):
         if number % 100 == 0:
@@ -124,7 +132,7 @@ def _records(count: int) -> Iterator[JobRecord]:
         only = JobRun(end - seconds, end, size, machine, seconds, round(cpu))
         submitted = only.start - int(chance.expovariate(1 / HOUR))
         identity = JobId(
-            f"ap{number // 100 % 4}.example.org", number // 100 + 1, number % 100, submitted
+            f"ap{number // 100 % 20}.example.org", number // 100 + 1, number % 100, submitted
         )
         names = f"{user}@example.org", user, ""
         outcome = {"exit_code": int(chance.random() < 0.05), "memory_used": chance.randrange(2048)}
@@ -158,10 +166,40 @@ def _attributes(job: JobRecord) -> dict[str, object]:
     }
 
 
+def _against(work: str, seconds: float, peer: tuple[float, int] | None, ratio: float) -> Result:
+    if peer is None:
+        return Result(work, seconds, "CPU s")
+    return Result(work, seconds, "CPU s", ratio * peer[0], "`condor_history`", peer[0])
+
+
+def _condor_history(path: Path, *options: str) -> tuple[float, int] | None:
+    """Its CPU seconds and the lines that it prints, or None if it is not installed."""
+    program = shutil.which("condor_history", path=os.environ.get("HTCONDOR_BIN"))
+    if program is None:
+        return None
+    before, environment = _children_seconds(), os.environ | {"CONDOR_CONFIG": "ONLY_ENV"}
+    printed = subprocess.check_output([program, "-file", path, *options], env=environment)
+    return _children_seconds() - before, printed.count(b"\n")
+
+
+def _printing(data: str, command: Jobs | Usage) -> tuple[float, int]:
+    """The command less its start-up: it opens the store, and makes all of its CSV."""
+
+    def lines() -> int:
+        with reading(data) as context:
+            return sum(1 for _ in command.rows(context).csv())
+
+    return _median_seconds(lines), lines()
+
+
+def _children_seconds() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def _median_seconds(answer: Callable[[], object]) -> float:
     times = []
-    for _ in range(5):
-        began = time.perf_counter()
+    for _ in range(3):
+        began = time.process_time()
         answer()
-        times.append(time.perf_counter() - began)
-    return sorted(times)[2]
+        times.append(time.process_time() - began)
+    return sorted(times)[1]

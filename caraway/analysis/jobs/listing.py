@@ -3,10 +3,10 @@
 import heapq
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -54,11 +54,12 @@ class JobQuery(NamedTuple):
 class JobRow(NamedTuple):
     time: int
     name: str
-    values: list[Value]
+    values: list[Any]
 
 
 # A job's time, cluster, proc, schedd and values.
-_Entry = tuple[int, int, int, str, list[Value]]
+_Entry = tuple[int, int, int, str, list[Any]]
+_Form = Callable[[Value], Any]
 
 
 class JobListing:
@@ -81,18 +82,19 @@ class JobListing:
         self._materializing: dict[tuple[str, int], JobRecord] = {}
         self._unknown = {name.lower(): name for name in query.attributes}
 
-    def rows(self) -> Iterator[JobRow]:
+    def rows(self, form: _Form = lambda value: value) -> Iterator[JobRow]:
+        """Each distinct value is put through `form` once."""
         several = has_several_schedds(self._history, self._query.pool)
-        entries = heapq.merge(self._recorded(), self._only_queued(), key=itemgetter(0))
+        entries = heapq.merge(self._recorded(form), self._only_queued(form), key=itemgetter(0))
         for time, cluster, proc, schedd, values in entries:
             name = f"{cluster}.{proc}"
             yield JobRow(time, f"{name}/{schedd}" if several and schedd else name, values)
 
     def csv(self) -> Iterator[bytes]:
         yield csv_header(self.attributes)
-        for time, name, values in self.rows():
+        for time, name, values in self.rows(_cell):
             label = csv_text_row([format_time(time), self._query.pool, "job", name])
-            yield b",".join([label[:-1], *map(_cell, values)]) + b"\n"
+            yield b",".join([label[:-1], *values]) + b"\n"
 
     def frame(self, most_cells: int | None = None) -> pd.DataFrame:
         most = (most_cells or MAX_JOB_FRAME_CELLS) // len(self.attributes)
@@ -138,19 +140,19 @@ class JobListing:
         notes += [f"the constraint could not be settled for some jobs: {d}" for d in doubts]
         return notes + expiry_notes(history, pool, start) + gap_notes(history, pool, start, end)
 
-    def _select(self, ads: AdColumns) -> tuple[Integers, list[list[Value]]]:
+    def _select(self, ads: AdColumns, form: _Form) -> tuple[Integers, list[list[Any]]]:
         """The rows that meet the constraint, and the values of each."""
         rows = self._constraint.select(ads)
         self._counts.update(seen=ads.size, listed=len(rows))
         ads, now, columns = ads.take(rows), np.full(len(rows), self._now), []
         for name in self.attributes if len(rows) else ():
             places, values = self._evaluator.values(ads, name, now)
-            columns.append(map(values.__getitem__, places.tolist()))
+            columns.append(map([*map(form, values)].__getitem__, places.tolist()))
             if any(value is not None for value in values):
                 self._unknown.pop(name.lower(), None)
         return rows, list(map(list, zip(*columns, strict=True)))
 
-    def _recorded(self) -> Iterator[_Entry]:
+    def _recorded(self, form: _Form) -> Iterator[_Entry]:
         where = JobFilter(self._query.start, self._query.end)
         for tables in self._history.job_tables(self._query.pool, where):
             entries: list[_Entry] = []
@@ -159,7 +161,7 @@ class JobListing:
                 is_routed = jobs.equals("role", "routed")
                 self._counts["routed"] += int(is_routed.sum())
                 jobs = jobs.take(~is_routed)
-                rows, values = self._select(jobs.ads)
+                rows, values = self._select(jobs.ads, form)
                 if values:
                     own = jobs.take(rows).records.arrays(("time", "cluster", "proc", "schedd"))
                     entries += zip(*(column.to_pylist() for column in own), values, strict=True)
@@ -180,14 +182,14 @@ class JobListing:
         settled = JobTable.of(list(map(departed.settled, jobs.take(has_left).jobs())))
         return JobTable.join([jobs.take(~has_left), settled])
 
-    def _only_queued(self) -> Iterator[_Entry]:
+    def _only_queued(self, form: _Form) -> Iterator[_Entry]:
         """A sampled schedd's queued jobs have no records, only a place in a group of like jobs."""
         _, _, _, start, end = self._query
         for queue in sorted(self._state.queues.queues, key=lambda queue: queue.time):
             if (start is None or queue.time >= start) and (end is None or queue.time <= end):
-                yield from self._grouped(queue)
+                yield from self._grouped(queue, form)
 
-    def _grouped(self, queue: QueueSnapshot) -> Iterator[_Entry]:
+    def _grouped(self, queue: QueueSnapshot, form: _Form) -> Iterator[_Entry]:
         pool = self._query.pool
         recorded = {
             job.record.name
@@ -209,7 +211,7 @@ class JobListing:
             clusters, procs = zip(*numbers, strict=True)
             ads = AdColumns.of(shared).take(np.array(places))
             ads = ads.with_numbers("ClusterId", clusters).with_numbers("ProcId", procs)
-            rows, values = self._select(ads)
+            rows, values = self._select(ads, form)
             for row, of_job in zip(rows.tolist(), values, strict=True):
                 yield queue.time, clusters[row], procs[row], queue.schedd, of_job
 

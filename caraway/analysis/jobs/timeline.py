@@ -12,7 +12,7 @@ from caraway.analysis.series.csv_writer import csv_text_row
 from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
 from caraway.model.samples import Values
-from caraway.model.usage.table import DAY, GIB_HOUR, HOUR, NO_USAGE, PERIODS, UsageTable
+from caraway.model.usage.table import DAY, GIB_HOUR, HOUR, NO_USAGE, PERIODS
 from caraway.text.times import format_time
 
 MAX_STEPS = 62
@@ -37,15 +37,18 @@ class UsageTimeline(NamedTuple):
     # A step lies between each two.
     edges: list[int]
     step: int
-    table: UsageTable
+    names: list[str]
+    # For each of COLUMNS, a row for each name and a column for each step.
+    figures: dict[str, Values]
 
     def by_name(self, column: str) -> dict[str, Values]:
         """One of COLUMNS in each step, for the names that have any."""
-        figure, unit = COLUMNS[column]
-        return {n: values / unit for n, values in self.table.over_time(figure, self.edges).items()}
+        found = self.figures[column]
+        return {self.names[at]: found[at] for at in np.flatnonzero(found.any(axis=1)).tolist()}
 
     def total(self, column: str) -> Values:
-        return sum(self.by_name(column).values(), np.zeros(len(self.edges) - 1))
+        total: Values = self.figures[column].sum(axis=0)
+        return total
 
     def csv(self) -> Iterator[bytes]:
         """A row for each step and name that used anything, at the step's start."""
@@ -71,9 +74,10 @@ def usage_timeline(
         table = usage_of_single_jobs(history, pool, [report.by], JobFilter(start, end), period)
     step = max(step, period)
     # Sums by machine are of days in UTC.
-    return UsageTimeline(
-        _edges(start, end, step, period, zone if period < DAY else UTC), step, table
-    )
+    edges = _edges(start, end, step, period, zone if period < DAY else UTC)
+    figures, units = zip(*COLUMNS.values(), strict=True)
+    found = table.by_step(figures, edges) / np.reshape(units, (-1, 1, 1))
+    return UsageTimeline(edges, step, table.sums.names, dict(zip(COLUMNS, found, strict=True)))
 
 
 def _has_few_jobs(history: History, pool: str, start: int, end: int) -> bool:

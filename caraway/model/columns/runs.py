@@ -18,9 +18,10 @@ from caraway.model.usage.table import (
     FIGURES,
     NEVER,
     NO_USAGE,
+    NOT_KEPT,
     SCALE,
+    SEPARATOR,
     UsageTable,
-    join_names,
     join_usage,
 )
 from caraway.model.usage.tally import Integers, Tally
@@ -77,7 +78,7 @@ class RunTable:
         A name has a part for each key, and a last one for the other pool that the run was in.
         """
         run, machines, shares = np.arange(len(self._job)), None, None
-        if any(isinstance(key, str) and key == "machine" for key in keys):
+        if any(map(_is_machine, keys)):
             run, machines, shares = self._on_machines()
         names, codes = self._names(keys, run, machines)
         job, began, ended, wait = (a[run] for a in (self._job, self._start, self._end, self._wait))
@@ -132,22 +133,29 @@ class RunTable:
         self, keys: Sequence[Key], run: Integers, machines: pa.Array
     ) -> tuple[list[str], Integers]:
         """The distinct names, and the place among them of each run's."""
-        job = pa.array(self._job[run])
+        job, records = pa.array(self._job[run]), self.jobs.records
         parts = [
             machines
-            if isinstance(key, str) and key == "machine"
-            else (self.jobs.records[key] if isinstance(key, str) else key).take(job)
-            for key in [*keys, *["schedd"] * bool(self.flocking.guests)]
+            if _is_machine(key)
+            else (records[key] if isinstance(key, str) else key).take(job)
+            for key in keys
         ]
-        parts.append(self._fields["remote_pool"].take(run))
+        parts.append(self._other_pools().take(run))
         groups, examples = group_rows(parts, len(run))
-        places: dict[str, int] = {}
-        codes = []
-        for *own, remote_pool in zip(*(p.take(examples).to_pylist() for p in parts), strict=True):
-            schedd = own.pop() if self.flocking.guests else ""
-            name = join_names([*own, self.flocking.other_pool(schedd, remote_pool)])
-            codes.append(places.setdefault(name, len(places)))
-        return list(places), np.array(codes, np.int64)[groups]
+        marks = f"[{SEPARATOR}{NOT_KEPT}]"
+        texts = [pc.replace_substring_regex(part.take(examples), marks, "?") for part in parts]
+        names = pc.binary_join_element_wise(*texts, SEPARATOR).dictionary_encode()
+        return names.dictionary.to_pylist(), as_numpy(names.indices).astype(np.int64)[groups]
+
+    def _other_pools(self) -> pa.Array:
+        """Where each run was, if not here."""
+        pools = self._fields["remote_pool"]
+        if not self.flocking.guests:
+            return pools
+        pair = self.jobs.records["schedd"].take(self._job), pools
+        groups, examples = group_rows(pair, len(pools))
+        found = map(self.flocking.other_pool, *(each.take(examples).to_pylist() for each in pair))
+        return pa.array(found, pa.string()).take(groups)
 
     def _part(
         self, run: Integers, low: Integers, high: Integers, share: NDArray[np.float64] | None
@@ -164,6 +172,10 @@ class RunTable:
         spent[[_FAILED, _INVALID]] = whole[[_FAILED, _INVALID]] * (high == end)
         part: Integers = np.minimum(spent, 2**62, out=spent).astype(np.int64)
         return part
+
+
+def _is_machine(key: Key) -> bool:
+    return isinstance(key, str) and key == "machine"
 
 
 def _fields(structs: pa.StructArray) -> dict[str, pa.Array]:

@@ -132,7 +132,7 @@ class UsageTable(NamedTuple):
         cores = self._values("core_seconds", np.int64(0))
         seconds = np.bincount(self.sums.keys[NAME], cores, len(self.sums.names)).tolist()
         used = dict(zip(self.sums.names, seconds, strict=True))
-        wanted = [(keys.index(key), join_names([name])) for key, name in of.items()]
+        wanted = [(keys.index(key), name_part(name)) for key, name in of.items()]
         places = [keys.index(key) for key in by]
         # Usage that was kept by each key apart is there once for each, and must count once.
         leading = wanted[0][0] if wanted else places[0]
@@ -163,17 +163,14 @@ class UsageTable(NamedTuple):
         rows = zip(names, np.column_stack(columns).tolist(), strict=True)
         return {name: Usage._make([*row, waits.get(name)]) for name, row in sorted(rows) if row[0]}
 
-    def over_time(self, figure: str, edges: Sequence[int]) -> dict[str, NDArray[np.float64]]:
-        """By name, one of FIGURES between each two edges. A period goes where it begins."""
-        table = self.between(edges[0], edges[-1])
-        names, keys = table.sums.names, table.sums.keys
-        bins = np.searchsorted(edges, keys[TIME], side="right") - 1
-        values, steps = table._values(figure, np.asarray(edges)[bins]), len(edges) - 1
-        found = np.bincount(keys[NAME] * steps + bins, values, len(names) * steps).reshape(
-            -1, steps
-        )
-        rows = zip(names, found.astype(np.float64), strict=True)
-        return {name: row for name, row in rows if row.any()}
+    def by_step(self, figures: Sequence[str], edges: Sequence[int]) -> NDArray[np.float64]:
+        """By figure, place in `sums.names` and step. A period goes where it begins."""
+        names, keys, steps = len(self.sums.names), self.sums.keys, len(edges) + 1
+        # The first and the last take what lies outside the edges.
+        step = np.searchsorted(edges, keys[TIME], side="right")
+        cells, starts = keys[NAME] * steps + step, np.array([0, *edges])[step]
+        sums = [np.bincount(cells, self._values(f, starts), names * steps) for f in figures]
+        return np.array(sums, np.float64).reshape(len(figures), names, steps)[:, :, 1:-1]
 
     def _values(self, figure: str, start: Integers | np.int64) -> NDArray[np.float64]:
         values: NDArray[np.float64] = self.sums.values[FIGURES.index(figure)] / SCALE
@@ -192,11 +189,8 @@ def join_usage(tables: Sequence[UsageTable]) -> UsageTable:
     return UsageTable(join_tallies(sums), join_tallies(waits))
 
 
-def join_names(parts: Sequence[str]) -> str:
-    name = SEPARATOR.join(parts)
-    if NOT_KEPT in name or name.count(SEPARATOR) >= len(parts):
-        return SEPARATOR.join(p.replace(SEPARATOR, "?").replace(NOT_KEPT, "?") for p in parts)
-    return name
+def name_part(text: str) -> str:
+    return text.replace(SEPARATOR, "?").replace(NOT_KEPT, "?")
 
 
 def widened(start: int, end: int, period: int, expired_until: int | None) -> tuple[int, int]:

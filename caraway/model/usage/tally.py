@@ -1,6 +1,7 @@
 """Whole numbers summed by key. They can be added and taken away in any order with no drift."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -60,11 +61,19 @@ class Tally(NamedTuple):
 
 def join_tallies(tallies: Sequence[Tally]) -> Tally:
     """The entries of one or more tallies, not yet summed."""
-    places: dict[str, int] = {}
-    keys = np.concatenate([tally.keys for tally in tallies], axis=1)
+    filled = [tally for tally in tallies if tally.size] or tallies[:1]
+    if len(filled) == 1:
+        return filled[0]
+    names = list(dict.fromkeys(chain.from_iterable(tally.names for tally in filled)))
+    places = dict(zip(names, range(len(names)), strict=True))
+    keys = np.concatenate([tally.keys for tally in filled], axis=1)
+    # Many figures are nothing throughout, and memory that is never written costs nothing.
+    values = np.zeros((len(filled[0].values), keys.shape[1]), np.int64)
     offset = 0
-    for tally in tallies:
-        new_places = np.array([places.setdefault(n, len(places)) for n in tally.names], np.int64)
-        keys[NAME, offset : offset + tally.size] = new_places[tally.keys[NAME]]
-        offset += tally.size
-    return Tally(list(places), keys, np.concatenate([tally.values for tally in tallies], axis=1))
+    for tally in filled:
+        own, offset = slice(offset, offset + tally.size), offset + tally.size
+        moved = np.fromiter(map(places.__getitem__, tally.names), np.int64, len(tally.names))
+        keys[NAME, own] = moved[tally.keys[NAME]]
+        for figure in np.flatnonzero(tally.values.any(axis=1)):
+            values[figure, own] = tally.values[figure]
+    return Tally(names, keys, values)

@@ -45,7 +45,10 @@ class DailyUsage:
         """From `start` to just before `end`. Jobs that have expired count by whole periods."""
         keys, period, blocks = DIMENSIONS[dimension], _period(dimension), self._blocks
         start, end = widened(start, end, period, self._expired_until)
-        whole = -(-start // period) * period, end // period * period
+        # As a rule a range ends now, after all that is in the sums, and then cuts none of it.
+        is_cut = any(block.summed and (block.use_end or 0) > end for block in blocks.all(end))
+        summed_end = end if is_cut else -(-end // period) * period
+        whole = -(-start // period) * period, summed_end // period * period
         parts = []
         if whole[0] < whole[1]:
             days = self._stored(dimension, whole[0] // DAY * DAY, whole[1] - 1)
@@ -54,7 +57,7 @@ class DailyUsage:
         unsummed = [block for block in blocks.find(running) if not block.summed]
         for jobs in (*blocks.tables(unsummed, running), *blocks.started(running)):
             parts.append(blocks.runs(jobs).usage(keys, period, start, end))
-        for cut in {edge // period * period for edge in (start, end) if edge % period}:
+        for cut in {edge // period * period for edge in (start, summed_end) if edge % period}:
             for jobs in self._summed_jobs(max(cut, start), min(cut + period, end)):
                 parts.append(blocks.runs(jobs).usage(keys, period, start, end, only=cut))
                 # A job that ran just before the range and again later must count at that later run.

@@ -26,8 +26,8 @@ from caraway.model.usage.table import (
     PERIODS,
     SEPARATOR,
     UsageTable,
-    join_names,
     join_usage,
+    name_part,
 )
 from caraway.store.backends.database import upsert
 from caraway.store.damage import DamageLog
@@ -169,7 +169,7 @@ def _remainder(old: UsageTable, stored: UsageTable) -> UsageTable:
 def _named(table: UsageTable, by: str, keys: tuple[str, ...]) -> UsageTable:
     return table.renamed(
         {
-            name: SEPARATOR.join([*(join_names([name]) if k == by else NOT_KEPT for k in keys), ""])
+            name: SEPARATOR.join([*(name_part(name) if k == by else NOT_KEPT for k in keys), ""])
             for name in (*table.sums.names, *table.waits.names)
         }
     )

@@ -91,8 +91,8 @@ def test_usage_equals_sums_by_hand_in_any_range(store, monkeypatch):
 def test_usage_is_charted_by_period(store):
     add(store, job(1, run(DAY - 10, DAY + HOUR + 20)), job(2, run(DAY, DAY)))
     table, edges = store.usage(LIVE.name, "owner"), [T0, T0 + DAY, T0 + 2 * DAY]
-    assert table.over_time("core_seconds", edges)["ann"].tolist() == [10, HOUR + 20]
-    assert table.over_time("jobs", edges)["ann"].tolist() == [1, 2]
+    assert table.by_step(["core_seconds", "jobs"], edges).tolist() == [[[10, HOUR + 20]], [[1, 2]]]
+    assert table.by_step(["core_seconds"], edges[1:]).tolist() == [[[HOUR + 20]]]
     assert store.usage_span(LIVE.name) == (T0 + DAY - 10, T0 + DAY + HOUR + 20)
 
 
