@@ -17,7 +17,6 @@ from pathlib import Path
 
 from benchmarks.ad_import import APP, watch
 from benchmarks.result import Result
-from caraway.api.command import reading
 from caraway.api.commands.jobs import Jobs
 from caraway.api.commands.usage import Usage
 from caraway.condor.ads.reader import read_ads
@@ -28,6 +27,7 @@ from caraway.model.jobs.record import JobId, JobRecord, JobRun, Resources
 from caraway.model.records import Batch, PoolInfo
 from caraway.model.usage.table import DAY, HOUR
 from caraway.store import Store
+from dashboard.cli.reading import reading
 from dashboard.context.console import Console
 from tests.dashboard.pages.reading import Site
 
@@ -40,7 +40,7 @@ HISTORY = Path(__file__).parent.parent / "tests" / "recordings" / "mixed-queue" 
 CONSTRAINTS = (
     'Owner == "user7" && RemoteWallClockTime > 3600',
     "ExitCode != 0",
-    "RemoteUserCpu / RemoteWallClockTime < 0.01",
+    "RemoteUserCpu < 0.01 * RemoteWallClockTime",
 )
 PAGES = {
     "Usage": "/usage?pool=p",
@@ -101,7 +101,7 @@ def measure_pages(count: int) -> list[Result]:
 
 def fill(store: Store, count: int) -> None:
     """An ad has only the attribute that a page here reads."""
-    jobs = (Job(job, {"ProjectName": f"project{job.id.cluster % 300}"}) for job in _records(count))
+    jobs = (Job(job, {"ProjectName": f"p{job.id.cluster % 300}"}) for job in _records(count))
     for _ in range(0, count, 500_000):
         store.append(Batch(POOL, jobs=[*itertools.islice(jobs, 5000)]) for _ in range(100))
 

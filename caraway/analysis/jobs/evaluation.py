@@ -1,6 +1,5 @@
 """ClassAd expressions over many jobs, evaluated once for each distinct set of values they read."""
 
-import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -11,10 +10,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from caraway.analysis.jobs.attributes import value_of
+from caraway.analysis.jobs.comparisons import compare
 from caraway.condor.ads.ad import Value
 from caraway.condor.classad import Budget, ClassAd, Node, OverBudgetError, clauses, examine, parse
 from caraway.condor.classad.dependencies import references
-from caraway.condor.classad.syntax import Attribute, Call, Chain, Constant, walk
+from caraway.condor.classad.syntax import Attribute, Call, walk
 from caraway.errors import InputError
 from caraway.model.columns.ads import AdColumns
 from caraway.model.usage.tally import Integers
@@ -26,7 +26,6 @@ _SECONDS, _SECONDS_PER_JOB = 5, 0.001
 # With one of these, an expression may read any attribute, or give each job another value.
 _OPAQUE = ("eval", "random", "unresolved", "my", "self", "parent", "toplevel", "root")
 _CLOCKS = ("time", "currenttime", "daytime", "formattime", "abstime", "splittime")
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class _Reads(NamedTuple):
@@ -83,26 +82,18 @@ class Constraint(Evaluator):
         return rows
 
     def _holds(self, ads: AdColumns, clause: Node) -> NDArray[np.bool_]:
-        if (compared := _compared(ads, clause)) is not None:
-            return compared
+        holds, is_open = compare(ads, clause)
+        if not is_open.any():
+            return holds
+        ads = ads.take(is_open)
         groups, _, distinct = ads.distinct(_reads(ads, clause).names)
         with self._within_budget(ads.size):
             verdicts = [examine(clause, ad, now=self._now) for ad in distinct]
         for verdict in verdicts:
             if verdict.unsettled and len(self.doubts) < MAX_DOUBTS:
                 self.doubts[verdict.unsettled[0]] = None
-        return np.array([verdict.holds for verdict in verdicts], bool)[groups]
-
-
-def _compared(ads: AdColumns, clause: Node) -> NDArray[np.bool_] | None:
-    """For such a clause as `QDate > 1790000000`, in which nearly every job has its own value."""
-    match clause:
-        case Chain((symbol,), (Attribute("" | "my", name), Constant(int() | float() as limit))):
-            is_plain = symbol in _COMPARISONS and type(limit) is not bool
-            if is_plain and _own_reads(clause) == (frozenset([name.lower()]), False):
-                numbers = ads.numbers(name.lower())
-                return None if numbers is None else _COMPARISONS[symbol](numbers, limit)
-    return None
+        holds[is_open] = np.array([verdict.holds for verdict in verdicts], bool)[groups]
+        return holds
 
 
 def _reads(ads: AdColumns, node: Node) -> _Reads:

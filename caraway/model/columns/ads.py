@@ -107,12 +107,12 @@ class AdColumns:
             return any(name in map(str.lower, ad) for ad in self.distinct([name])[2])
         return any(array.null_count < self.size for array in self.columns.arrays(columns))
 
-    def numbers(self, name: str) -> NDArray[Any] | None:
-        """With NaN where an ad lacks it. None unless the attribute is of one type of number."""
+    def numbers(self, name: str) -> tuple[NDArray[Any], bool] | None:
+        """With NaN where an ad lacks it, and whether they are reals. None if they may be either."""
         columns = self._named([name])
         if len(columns) != 1 or columns[0][:2] not in ("i ", "r "):
             return None
-        return self.columns.numpy(columns[0])
+        return self.columns.numpy(columns[0]), columns[0][0] == "r"
 
     def _named(self, names: Collection[str]) -> list[str]:
         by_name = _by_name(tuple(self.columns.names))

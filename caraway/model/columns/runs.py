@@ -48,12 +48,11 @@ class RunTable:
         counts = as_numpy(lists.value_lengths()).astype(np.int64)
         self._fields = _fields(lists.flatten())
         self._job = job = np.repeat(np.arange(jobs.size), counts)
-        self._last = (counts.cumsum() - 1)[job]
         self._counted = jobs.equals("role", "slot")[job]
         runs = {n: as_numpy(a) for n, a in self._fields.items() if pa.types.is_primitive(a.type)}
         runs |= {name: as_numpy(a) for name, a in _fields(self._fields["resources"]).items()}
         runs |= {name: jobs.records.numpy(name)[job] for name in ("failed", "memory_used")}
-        runs["is_last"] = np.arange(len(job)) == self._last
+        runs["is_last"] = np.arange(len(job)) == (counts.cumsum() - 1)[job]
         self._end, (self._start, self._figures) = runs["end"], _figures(runs)
         waits = np.maximum(runs["start"] - jobs.records.numpy("submitted")[job], 0)
         # Only a job's first run has a wait. It is negative for the others.
@@ -113,9 +112,6 @@ class RunTable:
     def _on_machines(self) -> tuple[Integers, pa.Array, NDArray[np.float64] | None]:
         """A run for each machine that it was on, with that machine and its share of the run."""
         run, machines = np.arange(len(self._job)), self._fields["machine"]
-        # An ad names only the last machine, even if earlier runs were elsewhere.
-        is_named = as_numpy(pc.binary_length(machines)) > 0
-        machines = machines.take(np.where(is_named, run, self._last))
         nodes = self._fields["nodes"]
         if not len(nodes.flatten()):
             return run, machines, None

@@ -16,7 +16,7 @@ from caraway.model.columns.jobs import JobTable
 from caraway.model.columns.runs import RunTable
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import is_job_ad, job_from_ad
-from caraway.model.jobs.job import Job
+from caraway.model.jobs.job import Job, last_machine
 from caraway.model.jobs.record import JobRecord
 from caraway.model.usage.flocking import Flocking
 from caraway.model.usage.table import (
@@ -125,7 +125,9 @@ class _ExpiredUsage:
         for reports in jobs if self._end else ():
             job = record_of(tuple(Report(report.record, 0) for report in reports))
             is_final = job.finished or any(each.record.source == "epoch" for each in reports)
-            runs = tuple(run for run in job.runs if run.over)
+            # Format 2 put a run whose machine is not known down to the job's last one.
+            named = (run._replace(machine=run.machine or last_machine(job)) for run in job.runs)
+            runs = tuple(run for run in named if run.over)
             if is_final and runs and runs[0].start < self._end:
                 counted.append(Job(job._replace(runs=runs), {}))
         if counted:

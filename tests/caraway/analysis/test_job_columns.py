@@ -38,6 +38,8 @@ CONSTRAINTS = (
     *("N > 2", "N >= 2.5 && Real < 0.5", "MY.Real <= 0", "TARGET.N > 2", "N > true", "Nowhere < 1"),
     *("(X || N == 1) && !Other", "X && (N > 1 && Other isnt undefined)", "X < Other", "Rare3 == 3"),
     *('eval("N") == 2', 'MY["N"] == 2', 'unparse(X) == "N + 1"', "member(2, X)", "RequestCpus > 0"),
+    *("Real / N < 0.1", "N / 2 >= 0.5", "(N - 1) * 2 + Real > N", "1.0 / (N - 2) > 0", "N + X > 1"),
+    *("N * 4611686018427387904 > 0", "Date * Date * Date < 0", "N / 2.0 < 1 && -N < 0"),
     *("RemoteWallClockTime > 5", "CurrentTime > 0", "JobStatus == 4", "true"),
 )
 

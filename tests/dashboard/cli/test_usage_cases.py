@@ -7,6 +7,8 @@ import pytest
 import caraway
 from caraway.store import Store
 from collectors.files.importer import import_files
+from tests.caraway.store.jobs.examples import add, job, run
+from tests.caraway.store.records import LIVE
 
 CASES = Path(__file__).parents[2] / "cases" / "usage"
 
@@ -49,6 +51,13 @@ def test_core_hours(imported, name, by, expected):
         assert core_hours(reader, by) == expected
 
 
+def test_earlier_runs_are_not_put_down_to_the_last_machine(tmp_path):
+    with Store.open(str(tmp_path)) as store:
+        add(store, job(1, run(0, 3600, "", summed=True), run(4000, 11_200, "node1")))
+    with caraway.open(str(tmp_path)) as reader:
+        assert core_hours(reader, "machine", LIVE.name) == {"node1": 2, "": 1}
+
+
 def test_a_flocked_job_counts_in_the_pool_that_it_ran_in(imported):
     with imported("flocked.ads", "cm.other.example.org") as reader:
         assert core_hours(reader, "owner", "cm.other.example.org") == {"ann": 80}
@@ -68,14 +77,14 @@ def test_a_gpu_that_was_not_provisioned_is_not_counted(imported):
 def test_a_spooled_job_completed_before_it_was_removed(imported, tmp_path):
     imported("spooled.ads").close()
     with Store.open(str(tmp_path)) as store:
-        [job] = store.jobs("p")
-    assert (job.record.failed, job.record.exit_code, job.record.ended) == (True, 1, 1798003660)
+        [(record, _, _)] = store.jobs("p")
+    assert (record.failed, record.exit_code, record.ended) == (True, 1, 1798003660)
 
 
 def test_no_private_string_is_stored(imported, tmp_path):
     imported("private-strings.ads").close()
     with Store.open(str(tmp_path)) as store:
-        [job] = store.jobs("p")
-    assert job.ad["JobBatchName"] == "run.sh+1"
-    assert "LEAK" not in repr(job)
-    assert "/home" not in repr(job)
+        [found] = store.jobs("p")
+    assert found.ad["JobBatchName"] == "run.sh+1"
+    assert "LEAK" not in repr(found)
+    assert "/home" not in repr(found)
