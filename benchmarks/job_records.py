@@ -120,7 +120,7 @@ def write_history(path: Path, count: int) -> None:
 
 
 def _records(count: int) -> Iterator[JobRecord]:
-    """Spread over DAYS. The median run is half an hour, and one submitter has an eleventh of them."""
+    """Spread over DAYS. The median run is half an hour, and one submitter has 9% of them."""
     chance = random.Random(0)
     for number in range(count):
         if number % 100 == 0:

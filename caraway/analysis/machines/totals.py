@@ -34,6 +34,8 @@ class ResourceUse:
     # Of the claimed slots that report their use: what they claim, and what they use.
     measured: float = 0
     measured_use: float = 0
+    # Slot by slot, so that one job's over-use hides no other's waste.
+    measured_unused: float = 0
 
     @property
     def used(self) -> float | None:
@@ -41,7 +43,7 @@ class ResourceUse:
 
     @property
     def unused(self) -> float | None:
-        return max(0, self.measured - self.measured_use) if self.measured else None
+        return self.measured_unused if self.measured else None
 
     @property
     def share_used(self) -> float | None:
@@ -54,6 +56,7 @@ class ResourceUse:
             if use is not None and use >= 0:
                 self.measured += size
                 self.measured_use += use
+                self.measured_unused += max(0, size - use)
 
 
 @dataclass(slots=True)

@@ -37,13 +37,13 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     wasteful = {
         name: each.memory
         for name, each in totals_by(settled, slot_submitter).items()
-        if (each.memory.share_used or 0) < _FAIR_SHARE_USED
-        and (each.memory.unused or 0) > _FAIR_MARGIN * each.claims
+        if each.memory.measured_unused > (1 - _FAIR_SHARE_USED) * each.memory.measured
+        and each.memory.measured_unused > _FAIR_MARGIN * each.claims
     }
     if not wasteful:
         return
     claimed = sum(use.measured for use in wasteful.values())
-    used = sum(use.measured_use for use in wasteful.values())
+    used = claimed - sum(use.measured_unused for use in wasteful.values())
     share = (claimed - used) / max(sum(amount(slot, "Memory") or 0 for slot in slots), claimed)
     if severity := pool.thresholds.of("wasted-memory", "slots").severity(share):
         whose = most_first(
