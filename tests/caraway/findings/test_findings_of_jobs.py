@@ -146,7 +146,7 @@ def test_memory_is_wasted_where_under_half_of_a_large_claim_is_used(pool, used, 
 def test_one_jobs_over_use_of_memory_hides_no_others_waste(pool):
     sizes = [{"Memory": 12000, "MemoryUsage": 1000}, {"Memory": 1000, "MemoryUsage": 12000}]
     pool.add(partitionable("n", jobs=[SETTLED | size for size in sizes]))
-    assert list(found(pool)) == ["wasted-memory"]
+    assert [each.id for each in found(pool).values()] == ["wasted-memory"]
 
 
 def test_a_pool_of_nothing_but_job_records_is_judged(pool):
