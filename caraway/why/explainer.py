@@ -29,6 +29,7 @@ from caraway.why.constraints import Constraints
 from caraway.why.cycle import Cycles
 from caraway.why.explanation import MAX_JOBS_NAMED, Evidence, Explanation, Reason
 from caraway.why.matching.slots import Slots
+from caraway.why.matching.witnesses import Witnesses
 from caraway.why.rivals import Rivals
 from caraway.why.totals import Totals
 from caraway.why.waiting import Pool, Waiting
@@ -52,6 +53,7 @@ class Explainer:
         self.pool, self._totals = Pool(state, slots, Constraints(state), {}), Totals(state)
         queued = [(queue, group) for queue in state.queues.queues for group in queue.groups]
         self._waiting = {id(g): Waiting(self.pool, q, g, self._totals) for q, g in (*queued, *more)}
+        self._witnesses = Witnesses(slots.empty.table, snapshot.time)
         self._obstacles: dict[Waiting, Reason | None] = {}
         self._explained: dict[int, list[Explanation]] = {}
 
@@ -84,8 +86,14 @@ class Explainer:
         waiting = self._waiting[id(group)]
         if not waiting.needs_slot or not self.pool.slots.empty.table.size:
             return None
-        tests = (*MISMATCHES, unavailable.reason)
-        return waiting.within_budget(lambda: first_reason(waiting, tests), unknown.TOO_COSTLY)
+
+        def judged() -> Reason | None:
+            if not waiting.is_parallel and self._witnesses.take(waiting.ad):
+                return None
+            self._witnesses.add_one_of(waiting.empty.whole.sure & waiting.suitable)
+            return first_reason(waiting, (*MISMATCHES, unavailable.reason))
+
+        return waiting.within_budget(judged, unknown.TOO_COSTLY)
 
     def places(self, group: QueueGroup) -> Evidence:
         waiting = self._waiting[id(group)]

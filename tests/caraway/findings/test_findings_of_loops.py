@@ -99,3 +99,10 @@ class TestStalledWorkflow:
             pool.add([flows.queued(1, status=2, **dag, ServerTime=time)])
         pool.store.append([Batch(POOL, polls=[Poll(flows.NOW, True, 0.1)])])
         assert len(found(pool, "stalled-workflow")) == stalls
+
+
+def test_a_slot_that_suits_one_job_does_not_vouch_for_another(pool):
+    policy = {"Start": Expression("TARGET.Banned =!= true"), "Requirements": Expression("Start")}
+    jobs = [job("1.0"), job("1.1"), job("2.0", "bob", Banned=True), job("3.0", "cy", "HasX")]
+    pool.add(partitionable("n", **policy), [*jobs, job("4.0", "di", RequestCpus=2)])
+    assert [each.name for each in found(pool, "jobs-never-run")] == ["bob@x", "cy@x"]
