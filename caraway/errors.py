@@ -21,6 +21,10 @@ class InputError(CarawayError):
     """A bad option, file or form value. The message names the value and what is accepted."""
 
 
+class ForbiddenError(CarawayError):
+    """The caller's role does not allow it."""
+
+
 @contextmanager
 def about_option(option: str) -> Iterator[None]:
     """Marks an InputError raised inside as being about this option."""

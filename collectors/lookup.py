@@ -12,6 +12,7 @@ from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job, JobFilter
 from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
 from caraway.state import PoolState
+from caraway.store.users import UsersStore
 
 # Of each schedd.
 MAX_JOBS_LOOKED_UP = 1000
@@ -65,11 +66,19 @@ class JobLookup:
             _of_schedd(reader if time.monotonic() < deadline else None, wanted, queue)
             for queue in queues
         ]
+        parts = list(map(self._permitted, parts))
         return QueuedJobs(
             tuple(job for part in parts for job in part.jobs),
             min((part.time for part in parts if part.time and part.jobs), default=None),
             tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         )
+
+    def _permitted(self, found: QueuedJobs) -> QueuedJobs:
+        """A schedd gives anybody's job, and one reply serves all who ask."""
+        if not isinstance(store := self._history, UsersStore):
+            return found
+        own = (job for job in found.jobs if store.owns(job.record.owner, job.record.submitter))
+        return found._replace(jobs=tuple(own))
 
 
 def _of_schedd(reader: QueueReader | None, wanted: JobFilter, queue: QueueSnapshot) -> QueuedJobs:

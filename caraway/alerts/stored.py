@@ -11,6 +11,7 @@ from sqlalchemy import Connection, ScalarSelect, Select, bindparam, func, or_, s
 
 from caraway.alerts.firing import DAMAGED, Alert
 from caraway.findings import SEVERITIES, Finding
+from caraway.findings.for_users import told_to_user
 from caraway.findings.thresholds import Severity
 from caraway.store import Store
 from caraway.store.backends.database import beyond_newest, upsert
@@ -18,6 +19,7 @@ from caraway.store.erasing import BEING_ERASED
 from caraway.store.packing import DamageError, pack, unpack
 from caraway.store.schema import LATEST_TIME, pools
 from caraway.store.schema.alerts import alerts
+from caraway.store.users import UsersStore
 
 MAX_ENDED_ALERTS = 10_000
 
@@ -98,7 +100,17 @@ def _between(pool: str | None, least: Severity, limit: int | None) -> Select[Any
 
 
 def _read(store: Store, statement: Select[Any], **parameters: int) -> list[Alert]:
-    return [_alert(*row) for row in store.rows(statement, **parameters)]
+    if not isinstance(store, UsersStore):
+        return [_alert(*row) for row in store.rows(statement, **parameters)]
+    return [
+        Alert(each.pool, each.number, each.fired, told, each.worst, **_course(each))
+        for each in _read(store.whole, statement, **parameters)
+        if (told := told_to_user(store, each.pool, each.finding))
+    ]
+
+
+def _course(alert: Alert) -> dict[str, Any]:
+    return {name: getattr(alert, name) for name in ("ended", "clear_since", "closed_because")}
 
 
 def _alert(

@@ -1,10 +1,12 @@
 """Judges a stored pool: the one rule for as of when, and by which thresholds."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.config import Config
 from caraway.findings import Finding, check_pool, exit_status
+from caraway.findings.for_users import told_to_user
 from caraway.findings.inspection import Defer
 from caraway.findings.onsets import saved_onsets
 from caraway.findings.rules import Rule, rule_check, rules_in_force
@@ -14,6 +16,7 @@ from caraway.model.records import AD_LIFETIME
 from caraway.state import PoolState
 from caraway.state.staleness import is_fresh
 from caraway.store import Store, reading_once
+from caraway.store.users import UsersStore
 from caraway.text.source import decode
 from caraway.text.times import format_time
 
@@ -41,6 +44,10 @@ def judge_pool(
     and the findings include those that are `undecided`.
     """
     origin = find_pool(store, pool).origin
+    if isinstance(store, UsersStore):
+        judge = partial(judge_pool, store.whole, pool, now, thresholds)
+        whole = store.shared(("findings", pool, thresholds is None), judge)
+        return list(filter(None, (told_to_user(store, pool, each) for each in whole)))
     state, span = PoolState(store, pool), store.span(pool)
     if span is None and origin == "imported":
         span = store.job_span(pool)

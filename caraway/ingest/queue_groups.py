@@ -144,7 +144,8 @@ class QueueGrouper:
             yield done._replace(to_come=record.to_come)
 
     def _add(self, ad: Ad, job: JobAttributes, submitter: str, status: JobStatus) -> _Group:
-        key = submitter, status, _likeness(ad, job, status)
+        # Several people may be charged as one submitter, and each is shown only their own jobs.
+        key = submitter, status, (job.text("owner"), _likeness(ad, job, status))
         group = self._groups.get(key)
         if group is None:
             group = self._groups[key] = _Group(ad)

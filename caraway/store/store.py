@@ -29,7 +29,7 @@ from caraway.store.jobs import expired
 from caraway.store.opening import open_upgraded
 from caraway.store.packing import DamageError, pack, unpack
 from caraway.store.reading import StoredHistory
-from caraway.store.restricted import simulated_only
+from caraway.store.restricted import Restriction, restricted, simulated_only
 from caraway.store.schema import documents, kinds, pools, series
 from caraway.store.series import merged, summaries
 from caraway.store.series.identity import Series
@@ -65,8 +65,7 @@ class Store(StoredHistory):
 
     def __init__(self, database: Database, location: str) -> None:
         super().__init__(database)
-        # What another process opens it by. It may hold a password.
-        self.location = location
+        self._location = location
         # Pools that are known to list no attribute that has expired.
         self._tidy_pools: set[str] = set()
 
@@ -75,16 +74,26 @@ class Store(StoredHistory):
         """Open the store in a folder or at a postgresql:// URL, and upgrade an old one."""
         return cls(open_upgraded(location, create), location)
 
+    @property
+    def location(self) -> str:
+        """What another process opens it by. It may hold a password."""
+        return self._location
+
     def read_only(self, *, simulated_pools_only: bool = False) -> "Store":
         """A view of this store that refuses every write. Closing this store closes it too."""
-        database = copy(self._database)
-        database.write_refusal = "only an administrator may change the store"
-        if simulated_pools_only:
-            database.engine = simulated_only(database.engine)
+        database = self.reading_through(simulated_only if simulated_pools_only else None)
         view = Store(database, self.location)
         if not simulated_pools_only:
             view._damage = self._damage
         return view
+
+    def reading_through(self, restriction: Restriction | None) -> Database:
+        """The database for a view, which refuses every write."""
+        database = copy(self._database)
+        database.write_refusal = "only an administrator may change the store"
+        if restriction:
+            database.engine = restricted(database.engine, restriction)
+        return database
 
     def close(self) -> None:
         self._database.close()

@@ -17,6 +17,7 @@ from caraway.model.snapshots import MachineClass, QueueGroup, job_numbers
 from caraway.state import PoolState
 from caraway.state.availability import unavailable_slots
 from caraway.state.queues import NO_QUEUE
+from caraway.store.users import UsersStore
 from caraway.text.counts import count_of
 from caraway.text.times import format_time
 from caraway.why.causes import held
@@ -51,19 +52,29 @@ def why_idle(
 
     Raises InputError if no queue was stored by that time, or if the subject or machine is unknown.
     """
-    with explainer_of(state_of(history, pool, at, config)) as explainer:
-        return _report(explainer, subject, machine)
+    # The room is dealt among everybody's jobs, whoever asks.
+    whole = history.whole if isinstance(history, UsersStore) else history
+    with explainer_of(state_of(whole, pool, at, config)) as explainer:
+        return _report(explainer, _as_seen_in(history, explainer.pool.state), subject, machine)
 
 
-def _report(explainer: Explainer, subject: str, machine: str) -> WhyReport:
-    state = explainer.pool.state
+def _as_seen_in(history: History, state: PoolState) -> PoolState:
+    """The state from which jobs are chosen, and which alone an answer may name."""
+    if not isinstance(history, UsersStore):
+        return state
+    own = PoolState(history, state.pool, state.at)
+    own.queues = state.queues._replace(queues=list(map(history.own_part, state.queues.queues)))
+    return own
+
+
+def _report(explainer: Explainer, state: PoolState, subject: str, machine: str) -> WhyReport:
     history, pool, queues = state.history, state.pool, state.queues
     if not (queues.queues or queues.notes):
         first = next(iter(history.queue_times(pool)), None)
         if first is None:
             raise InputError(f"{pool} {NO_QUEUE}")
         raise InputError(f"the first queue of {pool} is of {format_time(first)}", option="at")
-    subject, notes = subject.strip(), [*queues.notes, *_partial_queues(state)]
+    subject, notes = subject.strip(), [*queues.notes, *_partial_queues(explainer.pool.state)]
     if name := JOB_NAME.fullmatch(subject):
         groups = groups_of_job(state, name, notes)
     elif subject:
@@ -75,7 +86,7 @@ def _report(explainer: Explainer, subject: str, machine: str) -> WhyReport:
         found = _of_one_job(explainer, found, name)
     found.sort(key=lambda each: each.group.submitter)
     if any(each.cause not in ("held", "throttle") for each in found):
-        notes += what_is_lacking(state)
+        notes += what_is_lacking(explainer.pool.state)
     if name and groups and not found:
         notes.append(f"{subject} is running")
     elif not name and not found:
@@ -141,6 +152,7 @@ def _with_own_hold(explainer: Explainer, found: Explanation) -> Explanation:
         return found
     state, (cluster, proc) = explainer.pool.state, job_numbers(found.group.jobs[0])
     where = JobFilter(cluster=cluster, proc=proc, schedd=found.schedd or None)
+    where = where._replace(submitter=found.group.submitter)
     for job in state.history.jobs(state.pool, where, limit=1):
         if job.record.status == "held" and job.record.hold_code == found.evidence.get("hold_code"):
             own = found.group._replace(ad=job.ad, omitted=(), size=1)

@@ -31,6 +31,7 @@ def pin_chart(view: View, fields: Mapping[str, str]) -> Changes:
         raise InputError("this chart is no longer on the page")
     pin = chart.pin or _pin_of_page(view, chart, drawn)
     view.shared.boards.pin(fields["text"], pin, *_first_range(view, chart))
+    view.console.record_action("edit", f"board {fields['text']}: pinned {chart.title}")
     return {}
 
 

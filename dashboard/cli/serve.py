@@ -5,7 +5,7 @@ import logging
 import click
 import platformdirs
 
-from caraway.api.arguments import data_location
+from caraway.api.arguments import data_location, split_names
 from caraway.api.site_files import load_alerts, load_thresholds
 from dashboard.cli.options import options_of
 from dashboard.cli.output import say_notes
@@ -71,7 +71,8 @@ def serve(settings: ServeSettings) -> None:
         say_notes(notes_of(planned))
         alerting = Watched(settings.alerts, read_alerting)
         _start_logging()
-        access = Access(token, password, settings.public)
+        admins = split_names(settings.admins)
+        access = Access(token, password, settings.public, settings.user_header, admins)
         server.serve(port, store, pools, alerting, access, settings)
 
 

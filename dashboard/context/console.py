@@ -2,22 +2,30 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.findings.judge import THRESHOLDS_KEY, thresholds_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.store import Store, StoreError
 from caraway.store.timeline import record_action
+from caraway.store.users import UsersStore
 from collectors.lookup import JobLookup, QueueReader
 from collectors.sampler.health import Health
+from dashboard.context.turns import Turns
 from dashboard.context.watched import Watched
 
 __all__ = ["THRESHOLDS_KEY", "Console", "Role"]
+
+_USERS_AT_ONCE, _USERS_WAITING = 2, 20
+
+# What a page or route gives a pool's user. Totals are the same for all users, and come from a store
+# with no jobs. What would mislead without everybody's jobs or accounts gives "nothing".
+UsersSee = Literal["totals", "own", "nothing"]
 
 
 class Role(IntEnum):
@@ -26,8 +34,20 @@ class Role(IntEnum):
     # Has given a wrong token, or lacks the password.
     NOBODY = 0
     GUEST = 1
-    READER = 2
-    ADMINISTRATOR = 3
+    # Has the proxy's password and names no user, as a scraper does.
+    MONITOR = 2
+    USER = 3
+    READER = 4
+    ADMINISTRATOR = 5
+
+    @property
+    def sees_totals_only(self) -> bool:
+        """Of what is not their own."""
+        return self in (Role.MONITOR, Role.USER)
+
+    def may_open(self, users_see: UsersSee) -> bool:
+        least = {"totals": Role.MONITOR, "own": Role.USER, "nothing": Role.READER}[users_see]
+        return self >= least or not self.sees_totals_only
 
 
 class Hidden(NamedTuple):
@@ -59,6 +79,10 @@ class Console:
     watched: Sequence[Watched[Any]] = ()
     # Who is asking, where the site's proxy says.
     user: str = ""
+    # All that users ask for waits here, so that no crowd of them takes more than this.
+    users_turns: Turns = field(
+        default_factory=lambda: Turns(_USERS_AT_ONCE, _USERS_WAITING, "many users are asking")
+    )
 
     @property
     def author(self) -> str:
@@ -81,6 +105,9 @@ class Console:
             return self
         if role == Role.READER:
             return replace(self, role=role, store=self.store.read_only())
+        if role.sees_totals_only:
+            totals = UsersStore(self.store.read_only(), self.clock)
+            return replace(self, role=role, store=totals, boards_folder=None, watched=())
         store = self.store.read_only(simulated_pools_only=True)
         guest = _GuestSampling(self, store)
         return replace(
@@ -91,6 +118,16 @@ class Console:
             health=guest.health,
             boards_folder=None,
         )
+
+    def as_user(self, user: str) -> "Console":
+        """A role's console for one person. A user's gains their own jobs."""
+        is_own = user and self.role == Role.USER and isinstance(self.store, UsersStore)
+        store = cast(UsersStore, self.store).of(user) if is_own else self.store
+        return replace(self, user=user, store=store)
+
+    def turn(self) -> AbstractContextManager[None]:
+        """For costly work. Raises a 429 for a user while too many others wait."""
+        return self.users_turns.take() if self.role == Role.USER else nullcontext()
 
     @property
     def lookup(self) -> JobLookup:

@@ -127,7 +127,7 @@ def scenario_of(console: Console, params: Params) -> Scenario | None:
 
 def stored_pool(console: Console, name: str, start: int | None, end: int | None) -> StoredPool:
     """Raises InputError if what a clone needs is not stored."""
-    store, now = console.store, int(console.clock())
+    store, now, location = console.store, int(console.clock()), console.store.location
     name = find_pool(store, name).name
     if missing := missing_for_clone(store, name):
         raise InputError(missing)
@@ -139,7 +139,7 @@ def stored_pool(console: Console, name: str, start: int | None, end: int | None)
         read = max(store.queue_times(name, now - MAX_QUEUE_AGE), default=now)
         if end is None or end > read:
             edition = now // CLONE_KEEP_SECONDS
-    return StoredPool(store.location, name, start, end, edition)
+    return StoredPool(location, name, start, end, edition)
 
 
 def run_request(console: Console, params: Params) -> RunRequest:

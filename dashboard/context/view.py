@@ -12,7 +12,7 @@ from werkzeug.datastructures import MultiDict
 from caraway.analysis.pool.display_names import with_display_names
 from caraway.analysis.series.query import Query
 from caraway.boards.library import BoardLibrary
-from caraway.errors import InputError
+from caraway.errors import ForbiddenError, InputError
 from caraway.experiments.run import Run
 from caraway.findings import Finding
 from caraway.ingest.ad_fields import MAX_TIME
@@ -53,6 +53,8 @@ class Viewer(NamedTuple):
     zone: str = "UTC"
     dark: bool = False
     wall: bool = False
+    # Who is signed in, if the page depends on that. It never comes from the browser.
+    user: str = ""
 
 
 class Shared(NamedTuple):
@@ -112,6 +114,8 @@ class View:
     is_unfinished: bool = False
 
     def require_administrator(self, consequence: str) -> None:
+        if self.console.role.sees_totals_only:
+            raise ForbiddenError(f"you are not an administrator, so {consequence}")
         if self.console.read_only:
             is_guest = self.console.role == Role.GUEST
             cause = "you are a guest" if is_guest else "this console is public"

@@ -34,11 +34,12 @@ class Guard:
     `needs` has the role of each endpoint. One that it lacks is for administrators alone.
     """
 
-    def __init__(self, console: Console, access: Access, needs: Mapping[str, Role]) -> None:
-        self._access, self._needs = access, needs
-        self._roles = Roles(access, console.url_prefix)
-        self._consoles = {role: console.seen_by(role) for role in Role}
-        self._upload = f"{console.url_prefix}upload"
+    def __init__(
+        self, consoles: Mapping[Role, Console], access: Access, needs: Mapping[str, Role]
+    ) -> None:
+        self._consoles, self._access, self._needs = consoles, access, needs
+        prefix = consoles[Role.ADMINISTRATOR].url_prefix
+        self._roles, self._upload = Roles(access, prefix), f"{prefix}upload"
 
     def protect(self, server: Flask, script_hashes: Sequence[str]) -> None:
         # First in line, so that nothing of the application runs for a refused request.
@@ -46,7 +47,7 @@ class Guard:
         server.after_request(partial(_add_headers, _POLICY.format(hashes=" ".join(script_hashes))))
 
     def _admit(self) -> Reply | None:
-        access, role = self._access, self._roles.of(request)
+        access, (role, user) = self._access, self._roles.of(request)
         # A page elsewhere can point its own name at 127.0.0.1, but it has no token or cookie.
         has_any_name = access.password or access.public or role == Role.ADMINISTRATOR
         if not (has_any_name or is_loopback(_host_name(request))):
@@ -71,10 +72,12 @@ class Guard:
         limit = MAX_UPLOAD_BYTES if request.path == self._upload else MAX_REQUEST_BYTES
         if (request.content_length or 0) > limit:
             return refusal(413, f"the request is larger than the limit of {limit // 2**20} MiB")
-        g.console = self._consoles[role]
+        g.console = self._consoles[role].as_user(user)
         return None
 
     def _ask_to_sign_in(self, role: Role) -> Response:
+        if role.sees_totals_only:
+            return refusal(403, "only an administrator may do this")
         if role == Role.READER:
             return refusal(403, f"this console is public, so it is read-only; {_SIGN_IN}")
         if self._access.password is not None:

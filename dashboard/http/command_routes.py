@@ -8,14 +8,14 @@ import orjson
 import pandas as pd
 from flask import Response, jsonify, request
 
-from caraway.api.command import Command, Context
+from caraway.api.command import Command, Context, Rows
 from caraway.api.commands.export import Export
 from caraway.api.options import from_url
 from caraway.api.reader import COMMANDS
-from caraway.errors import InputError
+from caraway.errors import ForbiddenError, InputError
 from caraway.limits import MAX_API_CELLS, MAX_API_REQUESTS, MAX_JOBS_READ_FOR_A_PAGE
 from caraway.text.times import format_time
-from dashboard.context.console import Console, Role
+from dashboard.context.console import Console, Role, UsersSee
 from dashboard.context.turns import Turns
 from dashboard.http.openapi import NOTES_HEADER, document
 from dashboard.http.route import Route, refusal
@@ -30,9 +30,20 @@ def context_of(console: Console) -> Context:
     return Context(lambda: console.store, console.clock(), MAX_JOBS_READ_FOR_A_PAGE, MAX_API_CELLS)
 
 
+def _rows(command: Command, console: Console) -> Rows:
+    """To a user, a job or submitter that is another's is as one that does not exist."""
+    try:
+        return command.rows(context_of(console))
+    except InputError as error:
+        is_of_subject = request.args.get("subject") and error.option in (None, "subject")
+        if is_of_subject and console.role == Role.USER and console.store.pool(request.args["pool"]):
+            raise ForbiddenError(f"you see only your own jobs: {error}", option="subject") from None
+        raise
+
+
 def _csv(declared: type[Command], console: Console) -> Response:
     command, context = from_url(declared, request.args.to_dict(flat=False)), context_of(console)
-    chunks = command.rows(context).csv()
+    chunks = _rows(command, console).csv()
     if isinstance(command, Export):
         return csv_response(chunks, csv_filename(command.query(context.now), command.steps()))
     others = (f"{name}-{text:.30}" for name, text in request.args.items() if name != "pool")
@@ -42,7 +53,7 @@ def _csv(declared: type[Command], console: Console) -> Response:
 def _json(declared: type[Command], turns: Turns, console: Console) -> Response:
     command = from_url(declared, request.args.to_dict(flat=False))
     with turns.take():
-        rows = command.rows(context_of(console))
+        rows = _rows(command, console)
         response = Response(_records(rows.frame()), mimetype="application/json")
         notes = list(islice(rows.notes(), _MAX_NOTES))
     while len(json.dumps(notes)) > _MAX_NOTES_BYTES:
@@ -83,8 +94,9 @@ def command_routes() -> list[Route]:
     routes = [Route(path, _document, Role.GUEST) for path in ("api", "api/", "api/openapi.json")]
     for name, declared in COMMANDS.items():
         role = Role.ADMINISTRATOR if declared.ACCESS == "admin" else Role.GUEST
+        sees: UsersSee = "own" if declared.ACCESS == "jobs" else "totals"
         routes += [
-            Route(f"api/{name}", partial(_json, declared, turns), role),
-            Route(f"{name}.csv", partial(_csv, declared), role),
+            Route(f"api/{name}", partial(_json, declared, turns), role, users_see=sees),
+            Route(f"{name}.csv", partial(_csv, declared), role, users_see=sees),
         ]
     return [*routes, Route("api/<path:name>", _unknown, Role.GUEST)]

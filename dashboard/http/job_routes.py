@@ -61,7 +61,7 @@ def _workflow_jobs(console: Console) -> Response:
 
 
 JOB_ROUTES = (
-    Route("finished-jobs.csv", _stored_jobs, Role.GUEST),
-    Route("queued-jobs.csv", _queued_jobs, Role.GUEST),
-    Route("workflow-jobs.csv", _workflow_jobs, Role.GUEST),
+    Route("finished-jobs.csv", _stored_jobs, Role.GUEST, users_see="own"),
+    Route("queued-jobs.csv", _queued_jobs, Role.GUEST, users_see="own"),
+    Route("workflow-jobs.csv", _workflow_jobs, Role.GUEST, users_see="own"),
 )

@@ -16,7 +16,7 @@ from typing import Any, Self
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from cheroot import wsgi
-from cheroot.server import HTTPConnection
+from cheroot.server import DropUnderscoreHeaderReader, HTTPConnection, HTTPRequest
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from pebble import concurrent
 from werkzeug.wsgi import ClosingIterator
@@ -154,7 +154,14 @@ class _Senders:
             self._sockets.pop(threading.get_ident(), None)
 
 
+class _Request(HTTPRequest):
+    # WSGI takes a browser's X_User for X-User, and a proxy replaces only the one that it sets.
+    header_reader = DropUnderscoreHeaderReader()
+
+
 class _Connection(HTTPConnection):
+    RequestHandlerClass = _Request
+
     def communicate(self) -> bool:
         self.server.senders.enter(self.socket)
         try:

@@ -63,6 +63,9 @@ def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterato
             )
             if chosen.note:
                 report.skipped.insert(0, chosen.note)
+            names = ", ".join(name for name, _ in files)
+            for each in report.pools:
+                console.record_action("import", f"{names}: {report.summary()}", each)
             after_import()
             address = f"{console.url_prefix}schedulers?{urlencode({'pool': chosen.name})}"
             steps.put({"report": report.summary(), "address": address})
@@ -90,7 +93,7 @@ def page_routes(after_import: Callable[[], None]) -> list[Route]:
         return Response(steps, mimetype="application/x-ndjson")
 
     return [
-        Route("usage-steps.csv", _usage_steps, Role.GUEST),
-        Route("cores-held.csv", cores_held_csv, Role.GUEST),
+        Route("usage-steps.csv", _usage_steps, Role.GUEST, users_see="own"),
+        Route("cores-held.csv", cores_held_csv, Role.GUEST, users_see="nothing"),
         Route("upload", upload, Role.ADMINISTRATOR, method="POST"),
     ]

@@ -2,11 +2,13 @@
 
 import hmac
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from flask import Request, Response, after_this_request
 
 from dashboard.context.console import Role
 from dashboard.http.password import PasswordCheck, is_same
+from dashboard.http.token import MIN_LENGTH
 
 COOKIE_SECONDS = 365 * 86_400
 
@@ -18,6 +20,14 @@ class Access:
     token: str = field(repr=False)
     password: str | None = field(default=None, repr=False)
     public: bool = False
+    # The header in which a proxy that has the password names its user.
+    user_header: str | None = None
+    admins: tuple[str, ...] = ()
+
+
+class Caller(NamedTuple):
+    role: Role
+    user: str = ""
 
 
 class Roles:
@@ -27,7 +37,7 @@ class Roles:
         # A browser does not keep cookies apart by port, and a host may have several consoles.
         self._cookie = f"caraway-{self._signed('name')[:8]}"
 
-    def of(self, request: Request) -> Role:
+    def of(self, request: Request) -> Caller:
         """A wrong token or password makes a caller nobody, so that a script learns of it."""
         access = self._access
         try:
@@ -37,20 +47,33 @@ class Roles:
         token = request.args.get("token", given.token if given and given.type == "bearer" else None)
         if token is not None:
             if not is_same(token, access.token):
-                return Role.NOBODY
+                return Caller(Role.NOBODY)
             if "token" in request.args:
                 self._set_cookie(request, self._cookie, self._signed("administrator"))
-            return Role.ADMINISTRATOR
-        if is_same(request.cookies.get(self._cookie, ""), self._signed("administrator")):
-            return Role.ADMINISTRATOR
-        if access.password is None:
-            return Role.READER if access.public else Role.GUEST
-        if given and self._is_password(request, given.password or "", access.password):
-            return Role.ADMINISTRATOR
-        return Role.NOBODY
+            return Caller(Role.ADMINISTRATOR)
+        has_cookie = is_same(request.cookies.get(self._cookie, ""), self._signed("administrator"))
+        if access.password is None or (has_cookie and not access.user_header):
+            others = Role.READER if access.public else Role.GUEST
+            return Caller(Role.ADMINISTRATOR if has_cookie else others)
+        if not (given and self._is_password(request, given.password or "", access.password)):
+            return Caller(Role.ADMINISTRATOR if has_cookie else Role.NOBODY)
+        if not access.user_header:
+            return Caller(Role.ADMINISTRATOR)
+        # WSGI reads a header as Latin-1.
+        named = request.headers.get(access.user_header, "").encode("latin-1", "replace")
+        user = named.decode(errors="replace").strip()
+        if has_cookie or user in access.admins:
+            return Caller(Role.ADMINISTRATOR, user)
+        return Caller(Role.USER if user else Role.MONITOR, user)
 
     def _is_password(self, request: Request, given: str, password: str) -> bool:
         """A browser that has given it before has a cookie to show, and waits behind no guesser."""
+        if len(password) >= MIN_LENGTH:
+            # Like the token, it is past guessing.
+            return is_same(given, password)
+        if self._access.user_header:
+            # The proxy gave it. With the cookie, its user could guess it without waiting.
+            return self._check.is_right(given)
         name, proof = f"{self._cookie}-known", self._signed(f"password {password}")
         if is_same(request.cookies.get(name, ""), proof):
             return is_same(given, password)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flask import Response, current_app, has_request_context, request
 
-from dashboard.context.console import Role
+from dashboard.context.console import Role, UsersSee
 
 
 class Route(NamedTuple):
@@ -19,6 +19,8 @@ class Route(NamedTuple):
     role: Role
     help: str = ""
     method: str = "GET"
+    # As for a page. Whoever names no user is refused "own", rather than given no rows.
+    users_see: UsersSee = "totals"
 
 
 def refusal(status: int, reason: str, parameter: str | None = None) -> Response:

@@ -14,7 +14,7 @@ from caraway.analysis.steps.aggregates import Step
 from caraway.api.commands.export import Export
 from caraway.api.options import parameters
 from caraway.condor.ads.writer import write_long
-from caraway.errors import CarawayError, InputError
+from caraway.errors import CarawayError, ForbiddenError, InputError
 from caraway.model.kinds import AD_KINDS
 from caraway.model.machines.slots import state_ads
 from caraway.store import StoreError
@@ -81,6 +81,9 @@ def _ads_unnamed(console: Console, pool: str = "") -> Response:
 
 
 def _metrics(console: Console) -> Response:
+    if console.role == Role.USER:
+        # It is costly to write, and kept for each store.
+        return refusal(403, "this is for scrapers, which send the password and name no user")
     if console.hidden().sampled:
         # Or a scraper would go on without the pools that matter, and nobody would know.
         return ask_for_token("a guest sees only simulated pools")
@@ -153,7 +156,8 @@ NEAR_MISSES = (
 
 def explain(error: CarawayError) -> Response:
     reason = f"{error.option}: {error}" if error.option in parameters(Export) else str(error)
-    return refusal(503 if isinstance(error, StoreError) else 400, reason, error.option)
+    status = 403 if isinstance(error, ForbiddenError) else 400
+    return refusal(503 if isinstance(error, StoreError) else status, reason, error.option)
 
 
 def explain_status(error: HTTPException) -> Response:

@@ -10,9 +10,11 @@ from flask import Flask, Response, g, redirect, request
 from werkzeug.exceptions import HTTPException
 
 from caraway.alerts.watcher import Alerting
-from caraway.errors import CarawayError
+from caraway.errors import CarawayError, ForbiddenError
 from caraway.experiments.workers.run_queue import RunQueue
+from caraway.model.jobs.job import JobFilter
 from caraway.store import Store
+from caraway.store.users import UsersStore
 from collectors.sampler.feed import SampledPool
 from collectors.sampler.sampler import Sampler
 from collectors.sampler.schedule import sampling
@@ -25,7 +27,7 @@ from dashboard.http.job_routes import JOB_ROUTES
 from dashboard.http.listener import Listener
 from dashboard.http.page_routes import page_routes
 from dashboard.http.roles import Access
-from dashboard.http.route import Route
+from dashboard.http.route import Route, refusal
 from dashboard.http.routes import NEAR_MISSES, ROUTES, explain, explain_status
 from dashboard.http.run_routes import run_routes
 from dashboard.http.settings import ServeSettings
@@ -38,14 +40,15 @@ log = logging.getLogger(__name__)
 
 
 def build_server(console: Console, access: Access) -> Flask:
-    prefix, screens = console.url_prefix, ScreensByRole(lambda: g.console)
+    consoles = {role: console.seen_by(role) for role in Role}
+    prefix, screens = console.url_prefix, ScreensByRole(consoles, lambda: g.console)
     app = create_app(prefix, screens)
     server: Flask = app.server
     server.config["API_PREFIX"] = f"{prefix}api/"
     if prefix != "/":
         server.add_url_rule("/", "home", partial(redirect, prefix))
     # So far there are only the frame, its scripts and the callbacks, which go through `screens`.
-    needs = dict.fromkeys(server.view_functions, Role.GUEST)
+    needs = server.config["ROLES"] = dict.fromkeys(server.view_functions, Role.GUEST)
     of_pages = *JOB_ROUTES, *run_routes(), *page_routes(screens.forget), form_route(screens)
     for route in (*ROUTES, *command_routes(), *NEAR_MISSES, *of_pages):
         view = partial(_answer, route)
@@ -56,7 +59,7 @@ def build_server(console: Console, access: Access) -> Flask:
         server.add_url_rule("/healthz", "healthz")
     server.register_error_handler(CarawayError, explain)
     server.register_error_handler(HTTPException, explain_status)
-    Guard(console, access, needs).protect(server, app.csp_hashes())
+    Guard(consoles, access, needs).protect(server, app.csp_hashes())
     return server
 
 
@@ -68,7 +71,22 @@ def _answer(route: Route, **parts: str) -> Response:
     for name in filter(None, [*pools, request.args.get("clone"), parts.get("pool")]):
         if console.role == Role.GUEST and not console.store.pool(name) and console.hidden().pools:
             return ask_for_token(f"a guest sees only simulated pools, and none is {name!r:.80}")
+    if not console.role.may_open(route.users_see):
+        return refusal(403, "this needs more than your sign-in allows")
+    if isinstance(store := console.store, UsersStore) and route.users_see == "own":
+        _check_whose(store)
+        with console.turn():
+            return route.view(console, **parts)
     return route.view(console, **parts)
+
+
+def _check_whose(store: UsersStore) -> None:
+    """Asking for another's jobs is refused, and alike whether or not that person has any."""
+    pool, name = request.args.get("pool", ""), request.args.get("submitter")
+    if name and not store.is_own_account(pool, name):
+        queued = (group.submitter for queue in store.queues(pool) for group in queue.groups)
+        if name not in queued and not store.count_jobs(pool, JobFilter(submitter=name)):
+            raise ForbiddenError(f"you see only your own jobs, and none is charged to {name!r:.80}")
 
 
 def serve(

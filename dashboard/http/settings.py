@@ -33,6 +33,8 @@ _INTERVAL = "Time between samples. Default: 15s for a live pool, 1s for a simula
 _RETENTION = "How long samples are kept. A simulated pool's are kept for 7d at most."
 _BOARDS = "Keep boards as files in this folder, not in the store."
 _PUBLIC = "Let anyone who can connect look, but change nothing."
+_USER_HEADER = "The header in which a proxy names its user. It counts only beside the password."
+_ADMINS = "The users who are administrators, as that header names them."
 _EXTERNAL = "Where people reach the console, for the links in notices. Default: where it listens."
 
 
@@ -61,6 +63,8 @@ class ServeSettings(VariedArguments, _LivePools):
     tls_key: Annotated[str | None, _file("Its private key, unless it is in that file.")] = None
     password_file: Annotated[str | None, _file("Ask for the password on its first line.")] = None
     public: Annotated[bool, Option(_PUBLIC, type="flag")] = False
+    user_header: Annotated[str | None, Option(_USER_HEADER, "NAME")] = None
+    admins: Annotated[tuple[str, ...], Option(_ADMINS, "A,B", repeats=True)] = ()
     url_prefix: Annotated[str, Option("The path to serve under, behind a proxy.", "P")] = "/"
     external_url: Annotated[str | None, Option(_EXTERNAL, "URL")] = None
 
@@ -72,6 +76,15 @@ class ServeSettings(VariedArguments, _LivePools):
                 f"--host {self.host!r} can be reached from other machines;"
                 " add --password-file FILE, or --public for a read-only console"
             )
+        if self.user_header is not None and not re.fullmatch("[A-Za-z0-9-]+", self.user_header):
+            raise InputError(
+                f"--user-header {self.user_header!r} is not a header's name;"
+                " use letters, digits and -, as in X-Remote-User"
+            )
+        if self.user_header and not self.password_file:
+            raise InputError("--user-header needs --password-file, or anybody could send it")
+        if self.admins and not self.user_header:
+            raise InputError("--admins needs --user-header")
         if self.tls_key and not self.tls_certificate:
             raise InputError("--tls-key needs --tls-certificate")
         if not re.fullmatch(r"/([\w~-][\w.~-]*/)*", self.prefix, re.ASCII):

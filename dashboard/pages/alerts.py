@@ -291,4 +291,5 @@ PAGE = Page(
     of_one_pool=False,
     refresh_seconds=2.0,
     has_range=lambda view: False,
+    users_see="nothing",
 )

@@ -154,4 +154,5 @@ PAGE = Page(
     draw_controls,
     refresh_seconds=5,
     prepare=open_on_last_hour,
+    users_see="nothing",
 )

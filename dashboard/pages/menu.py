@@ -6,7 +6,7 @@ from dashboard.pages.page import Page
 
 # Each name is a file of this folder that defines PAGE.
 GROUPS = {
-    "Watch": ("overview", "alerts", "timeline", "boards"),
+    "Watch": ("my_jobs", "overview", "alerts", "timeline", "boards"),
     "Inspect": ("schedulers", "jobs", "usage", "negotiator", "fair_share", "slots", "machine"),
     "Experiment": ("compare", "what_if", "rewindow", "before_after", "scenarios"),
 }

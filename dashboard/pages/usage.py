@@ -204,4 +204,5 @@ PAGE = Page(
     forms={"by": set_grouping},
     refresh_seconds=30,
     prepare=prepare,
+    users_see="own",
 )

@@ -85,7 +85,7 @@ def _add_refresh(app: Dash, by_role: ScreensByRole) -> None:
         tick: dict[str, Any] | None,
         shown: dict[str, str],
     ) -> list[Any]:
-        where = where_of(pathname, search, settings)
+        where = by_role.where(*where_of(pathname, search, settings))
         screens = by_role.current()
         is_tick = list(ctx.triggered_prop_ids) == [TICK]
         parts = screens.status(*where)
@@ -132,8 +132,10 @@ def _add_not_found(app: Dash, by_role: ScreensByRole) -> None:
     @app.server.after_request  # type: ignore[untyped-decorator]
     def mark(response: Response) -> Response:
         is_frame = (response.status_code, response.mimetype) == (200, "text/html")
-        if is_frame and by_role.current().view(request.path, "", Viewer())[0] is None:
-            response.status_code = 404
+        if is_frame:
+            page, view = by_role.current().view(request.path, "", Viewer())
+            is_open = page and page.is_open_to(view.console.role)
+            response.status_code = 200 if is_open else 403 if page else 404
         return response
 
 

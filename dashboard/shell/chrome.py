@@ -52,8 +52,10 @@ def _board_titles(view: View) -> Part:
 
 def _links(view: View, present: Page | None, pages: Iterable[Page]) -> list[Part]:
     entries: dict[str, Page] = {}
+    role = view.console.role
     for page in pages:
-        entries.setdefault(page.title, page)
+        if page.is_open_to(role) and (page.path != "my-jobs" or role == Role.USER):
+            entries.setdefault(page.title, page)
     return [
         blocks.link(
             [blocks.icon(page.path), title],
@@ -72,7 +74,7 @@ def heading(view: View, present: Page, pages: Iterable[Page]) -> list[Part]:
     ]
     parts = [html.H1(present.title), controls.segments("Tabs", tabs) if tabs else None]
     # Tabs include one called What if.
-    if present.of_one_pool and not view.shows_run and not tabs:
+    if present.of_one_pool and not (view.shows_run or tabs or view.console.role.sees_totals_only):
         with suppress(CarawayError):  # The body says what is wrong.
             parts.append(what_if_button(view, view.pool))
     return parts
@@ -110,6 +112,8 @@ def banners(view: View) -> list[Part]:
     if view.console.hidden().pools:
         text = f"This console has real pools too, which a guest cannot see. {HOW_TO_SIGN_IN}"
         found.append(blocks.notice(text))
+    if view.console.role == Role.USER and view.path in ("jobs", "usage") and not view.shows_run:
+        found.append(blocks.notice("This page counts only your own jobs."))
     if health.problem:
         found.append(blocks.notice(health.problem, "critical"))
     if not view.console.read_only:

@@ -11,12 +11,13 @@ import orjson
 from cachetools import TLRUCache, TTLCache, cached
 from dash import html
 
-from caraway.errors import CarawayError, InputError
+from caraway.errors import CarawayError, ForbiddenError, InputError
 from caraway.findings import Finding
 from caraway.findings.judge import judge_pool
 from caraway.model.records import PoolInfo
 from caraway.overview.survey import Survey
 from caraway.store import reading_once
+from caraway.store.users import UsersStore
 from dashboard.charts.cards import full_screen
 from dashboard.charts.pins import pin_chart
 from dashboard.context.console import Console, Role
@@ -44,6 +45,9 @@ REFRESH_MS, FILLING_MS, PROGRESS_MS = 2000, 500, 200
 SHORTEST_PAUSE_MS = 25
 MAX_CHECKED_POOLS, FINDINGS_KEEP = 256, 30.0
 MAX_CACHED_STATUSES, STATUS_KEEP = 64, 1.0
+OWN_PAGE_KEEP = 30.0
+
+NOT_OPEN = "this page needs more than your sign-in allows"
 
 FORMS = {"range": range_tools.set_range, "pin": pin_chart, **run_progress.FORMS}
 
@@ -71,11 +75,9 @@ def _serialised_parts(**parts: Sequence[Part]) -> dict[str, Drawn]:
     return {name: _serialised(parts.get(name, ())) for name in PAGE_PARTS}
 
 
-def _not_found(view: View, pathname: str) -> Screen:
+def _refusal(view: View, heading: str, text: str) -> Screen:
     parts = _serialised_parts(
-        menu=chrome.menu(view, None, MENU),
-        heading=[html.H1("No such page")],
-        body=[blocks.notice(f"There is no page at {pathname}. Use the menu.")],
+        menu=chrome.menu(view, None, MENU), heading=[html.H1(heading)], body=[blocks.notice(text)]
     )
     return Screen(parts, LONGEST_KEEP)
 
@@ -153,8 +155,8 @@ class Screens:
             MAX_CACHED_STATUSES, STATUS_KEEP, console.clock
         )
         # With a condition, viewers of one URL wait for one drawing instead of each making it.
-        self.page = cached(screens, self._key, condition=threading.Condition())(self._draw)
-        self.status = cached(statuses, self._key, condition=threading.Condition())(self._status)
+        self._page = cached(screens, self._key, condition=threading.Condition())(self._draw_in_turn)
+        self._statuses = cached(statuses, self._key, condition=threading.Condition())(self._status)
         self._findings = cached(findings, self._key, condition=threading.Condition())(self._check)
 
     def _key(self, *arguments: Hashable) -> Hashable:
@@ -166,13 +168,31 @@ class Screens:
         # A drawing that began before the write ends after this, and must not be served.
         self._edition = object()
         self._findings.cache_clear()
-        self.page.cache_clear()
-        self.status.cache_clear()
+        self._page.cache_clear()
+        self._statuses.cache_clear()
+        if isinstance(store := self._console.store, UsersStore):
+            store.forget()
+
+    def page(self, pathname: str, search: str, viewer: Viewer) -> Screen:
+        return self._page(pathname, search, self._sharing(pathname, viewer))
+
+    def status(self, pathname: str, search: str, viewer: Viewer) -> dict[str, Drawn]:
+        return self._statuses(pathname, search, viewer._replace(user=""))
+
+    def _page_at(self, pathname: str) -> Page | None:
+        console = self._console
+        first = "overview" if console.opens_on_overview else "compare"
+        first = "my-jobs" if console.role == Role.USER else first
+        return PAGES.get(f"{pathname}/".removeprefix(console.url_prefix).strip("/") or first)
+
+    def _sharing(self, pathname: str, viewer: Viewer) -> Viewer:
+        """A page of totals is the same for all users."""
+        page = self._page_at(pathname)
+        is_own = self._console.role != Role.USER or (page and page.users_see == "own")
+        return viewer if is_own else viewer._replace(user="")
 
     def view(self, pathname: str, search: str, viewer: Viewer) -> tuple[Page | None, View]:
-        console = self._console
-        path = f"{pathname}/".removeprefix(console.url_prefix).strip("/")
-        page = PAGES.get(path or ("overview" if console.opens_on_overview else "compare"))
+        console, page = self._console.as_user(viewer.user), self._page_at(pathname)
         params = read_params(search)
         shows_run = "run" in params or bool(page and page.shows_run)
         path = page.path if page else ""
@@ -182,7 +202,8 @@ class Screens:
     @reading_once()
     def _status(self, pathname: str, search: str, viewer: Viewer) -> dict[str, Drawn]:
         page, view = self.view(pathname, search, viewer)
-        own = _draw_or_nothing(page.banners, view) if page else ()
+        is_open = page and page.is_open_to(view.console.role)
+        own = _draw_or_nothing(page.banners, view) if page and is_open else ()
         return {
             "status": _serialised(_draw_or_nothing(chrome.status, view)),
             "banners": _serialised([*own, *self._banners(view)]),
@@ -192,7 +213,9 @@ class Screens:
         self, form: str, fields: Mapping[str, str], pathname: str, search: str, viewer: Viewer
     ) -> tuple[str, bool]:
         """The address to show after a form, and whether anything else may have changed."""
-        page, view = self.view(pathname, search, viewer)
+        page, view = self.view(pathname, search, self._sharing(pathname, viewer))
+        if page and not page.is_open_to(view.console.role):
+            raise ForbiddenError(NOT_OPEN)
         handler = {**FORMS, **(page.forms if page else {})}.get(form)
         if handler is None:
             raise InputError("this page has no such form; load it again")
@@ -212,11 +235,17 @@ class Screens:
         except CarawayError as error:
             return [blocks.notice(str(error), "critical")]
 
+    def _draw_in_turn(self, pathname: str, search: str, viewer: Viewer) -> Screen:
+        with self._console.turn():
+            return self._draw(pathname, search, viewer)
+
     @reading_once()
     def _draw(self, pathname: str, search: str, viewer: Viewer) -> Screen:
         page, view = self.view(pathname, search, viewer)
         if page is None:
-            return _not_found(view, pathname)
+            return _refusal(view, "No such page", f"There is no page at {pathname}. Use the menu.")
+        if not page.is_open_to(view.console.role):
+            return _refusal(view, page.title, f"{NOT_OPEN.capitalize()}.")
         default_pool, run = None, None
         keep = page.refresh_seconds
         try:
@@ -248,28 +277,35 @@ class Screens:
             return Screen(parts, 0, FILLING_MS, default_pool)
         cost = view.console.clock() - view.now
         keep = min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP)
-        return Screen(parts, keep, REFRESH_MS, default_pool)
+        # Nobody shares a user's own page, so it is not asked for before it is due.
+        is_unshared = view.console.role == Role.USER and viewer.user
+        keep = max(keep, OWN_PAGE_KEEP) if is_unshared else keep
+        return Screen(parts, keep, round(1000 * keep) if is_unshared else REFRESH_MS, default_pool)
 
 
 class ScreensByRole:
     """A drawing, a finding or a ranking is shared only among viewers who may see the same."""
 
-    def __init__(self, callers_console: Callable[[], Console]) -> None:
+    def __init__(
+        self, consoles: Mapping[Role, Console], callers_console: Callable[[], Console]
+    ) -> None:
         self._callers_console = callers_console
-        self._screens: dict[Role, Screens] = {}
+        self._screens = {role: Screens(console) for role, console in consoles.items()}
 
     def current(self) -> Screens:
-        console = self._callers_console()
-        known = self._screens.get(console.role)
-        return known or self._screens.setdefault(console.role, Screens(console))
+        return self._screens[self._callers_console().role]
+
+    def where(self, pathname: str, search: str, viewer: Viewer) -> tuple[str, str, Viewer]:
+        return pathname, search, viewer._replace(user=self._callers_console().user)
 
     def forget(self) -> None:
-        for screens in list(self._screens.values()):
+        for screens in self._screens.values():
             screens.forget()
 
     def submit(self, form: str, fields: Mapping[str, str], *where: Any) -> str:
-        address, has_changed = self.current().submit(form, fields, *where)
-        if has_changed:
+        address, has_changed = self.current().submit(form, fields, *self.where(*where))
+        # A user changes nothing, and must not be able to empty the caches of all the others.
+        if has_changed and self._callers_console().role != Role.USER:
             (self.current() if self._callers_console().read_only else self).forget()
         return address
 

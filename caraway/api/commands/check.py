@@ -26,7 +26,7 @@ class Check(Command):
     of the server that last sampled into the store. It notifies nobody.
     """
 
-    NAME, ACCESS = "check", "jobs"
+    NAME, ACCESS = "check", "pools"
 
     pool: Annotated[
         Names,

@@ -138,6 +138,10 @@ class JobTable:
         for name in _EXACT:
             if (value := exact[name]) is not None and passes.any():
                 passes &= self.equals(name, value)
+        if wanted.domain is not None and passes.any():
+            submitters = self.records["submitter"].cast(pa.string())
+            ends = pc.ends_with(submitters, representable(f"@{wanted.domain}"), ignore_case=True)
+            passes &= as_numpy(ends.fill_null(False))
         return self.take(passes)
 
     def equals(self, name: str, value: str | int) -> NDArray[np.bool_]:

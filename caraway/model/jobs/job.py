@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from caraway.condor.ads.ad import Ad
 from caraway.model.jobs.record import JobRecord, JobRun, JobStatus
+from caraway.model.jobs.user import is_in_domain
 
 
 class Job(NamedTuple):
@@ -44,6 +45,8 @@ class JobFilter(NamedTuple):
     submitted_by: int | None = None
     started_by: int | None = None
     owner: str | None = None
+    # The submitter's, in any letter case.
+    domain: str | None = None
 
     def passes(self, job: JobRecord) -> bool:
         wanted_and_found = (
@@ -64,6 +67,7 @@ class JobFilter(NamedTuple):
         )
         return (
             (self.start is None or job_time(job) >= self.start)
+            and is_in_domain(job.submitter, self.domain)
             and all(wanted in (None, found) for wanted, found in wanted_and_found)
             and all(
                 latest is None or (found is not None and found <= latest)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from caraway.model.jobs.user import is_in_domain
 from caraway.model.usage.tally import NAME, TIME, Integers, Tally, join_tallies
 
 HOUR, DAY = 3600, 86_400
@@ -126,19 +127,24 @@ class UsageTable(NamedTuple):
     def regrouped(
         self, keys: Sequence[str], by: Sequence[str], of: Mapping[str, str]
     ) -> "UsageTable":
-        """This pool's usage by some of the `keys` that now name it, narrowed to those in `of`."""
+        """This pool's usage by some of the `keys` that now name it, narrowed to those in `of`.
+
+        That may also have the submitter's "domain".
+        """
         names: dict[str, str | None] = dict.fromkeys([*self.sums.names, *self.waits.names])
         elsewhere: dict[str, float] = {}
         cores = self._values("core_seconds", np.int64(0))
         seconds = np.bincount(self.sums.keys[NAME], cores, len(self.sums.names)).tolist()
         used = dict(zip(self.sums.names, seconds, strict=True))
-        wanted = [(keys.index(key), name_part(name)) for key, name in of.items()]
+        wanted = [(keys.index(key), name_part(name)) for key, name in of.items() if key != "domain"]
         places = [keys.index(key) for key in by]
         # Usage that was kept by each key apart is there once for each, and must count once.
         leading = wanted[0][0] if wanted else places[0]
         for name in names:
             *parts, other_pool = name.split(SEPARATOR)
             if parts[leading] == NOT_KEPT or any(parts[at] != part for at, part in wanted):
+                continue
+            if "domain" in of and not is_in_domain(parts[keys.index("submitter")], of["domain"]):
                 continue
             if other_pool:
                 elsewhere[other_pool] = elsewhere.get(other_pool, 0) + used.get(name, 0)

@@ -100,6 +100,16 @@ def delete(view: View, fields: Mapping[str, str]) -> Changes:
     return dict.fromkeys(view.params)
 
 
+def _recorded(deed: str, handler: controls.FormHandler) -> controls.FormHandler:
+    def handle(view: View, fields: Mapping[str, str]) -> Changes:
+        changes = handler(view, fields)
+        name = changes.get("board") or view.params.get("board")
+        view.console.record_action("edit", f"board {name}: {deed}")
+        return changes
+
+    return handle
+
+
 def _summary_card(view: View, entry: Entry) -> Part:
     board, address = entry.board, {"board": entry.name, "utc": view.params.get("utc")}
     titles = [pin.title or ", ".join(pin.metrics) for pin in board.pins]
@@ -198,13 +208,13 @@ PAGE = Page(
     draw_inputs,
     banners=draw_banners,
     forms={
-        "arrange": arrange,
-        "new-board": create,
-        "restore": restore,
-        "keep-range": keep_range,
-        "rename": rename,
-        "board-text": save_text,
-        "delete": delete,
+        "arrange": _recorded("arranged", arrange),
+        "new-board": _recorded("made", create),
+        "restore": _recorded("put a chart back", restore),
+        "keep-range": _recorded("kept a range", keep_range),
+        "rename": _recorded("renamed", rename),
+        "board-text": _recorded("edited as text", save_text),
+        "delete": _recorded("deleted", delete),
     },
     of_one_pool=False,
     refresh_seconds=2,
@@ -212,4 +222,5 @@ PAGE = Page(
     # A board has a range of its own, so the menu brings none from another page.
     has_range=lambda view: view.path == "boards" and ("board" in view.params or view.is_kiosk),
     prepare=prepare,
+    users_see="nothing",
 )

@@ -56,4 +56,5 @@ PAGE = Page(
     forms={"find": find},
     refresh_seconds=5,
     prepare=open_on_last_hour,
+    users_see="own",
 )

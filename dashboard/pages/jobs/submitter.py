@@ -49,8 +49,8 @@ def draw(view: View, typed: str) -> list[Part]:
         blocks.tiles(waiting.count_tiles(counts or JobCounts())) if time else None,
         recent_workflows(view, name),
         _reasons(view, name, queues, counts),
-        blocks.grid([*chart, _usage(view, name)], "halves"),
-        _queued(view, name) if counts and at is None and not view.shows_run else None,
+        blocks.grid([*chart, usage_card(view, name)], "halves"),
+        queued_table(view, name) if counts and at is None and not view.shows_run else None,
         finished_table(view, name),
     ]
 
@@ -71,11 +71,13 @@ def _reasons(view: View, name: str, queues: CurrentQueues | None, counts: JobCou
     return waiting.reasons_card(view, report, of_one=True)
 
 
-def _usage(view: View, name: str) -> Part:
+def usage_card(view: View, name: str | None) -> Part:
+    """With no name, of all the jobs that the viewer may see."""
     history, pool = view.history, view.pool.name
     end = waiting.asked_time(view) or (history.job_span(pool) or (0, 0))[1]
     start = max(0, end - USAGE_DAYS * 86_400)
-    usage = history.usage(pool, "submitter", start, end, {"submitter": name}).totals().get(name)
+    by, of = ("submitter", {"submitter": name}) if name else ("owner", {})
+    usage = next(iter(history.usage(pool, by, start, end, of).totals().values()), None)
     if usage is None:
         return None
     tiles = [
@@ -90,7 +92,7 @@ def _usage(view: View, name: str) -> Part:
     return blocks.card(f"The last {USAGE_DAYS} days", [blocks.tiles(tiles)], help=help)
 
 
-def _queued(view: View, name: str) -> Part:
+def queued_table(view: View, name: str) -> Part:
     found = view.console.lookup.of_submitter(view.pool.name, name)
     if not found.jobs:
         return blocks.notice(" ".join(found.notes)) if found.notes else None

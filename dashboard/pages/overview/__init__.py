@@ -49,12 +49,14 @@ def save_thresholds(view: View, fields: Mapping[str, str]) -> Changes:
     text = fields["text"]
     checked = write_thresholds(read_thresholds(Source("thresholds", text))) if text.strip() else ""
     view.console.store.put(THRESHOLDS_KEY, checked.encode())
+    view.console.record_action("edit", "set the thresholds" if checked else "reset the thresholds")
     return {}
 
 
 def rename_pool(view: View, fields: Mapping[str, str]) -> Changes:
     view.require_administrator("pools cannot be renamed")
     set_display_name(view.console.store, fields["pool"], fields["text"])
+    view.console.record_action("edit", f"named the pool {fields['text']!r}", fields["pool"])
     return {}
 
 
