@@ -16,7 +16,7 @@ from typing import Any, Self
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from cheroot import wsgi
-from cheroot.server import DropUnderscoreHeaderReader, HTTPConnection, HTTPRequest
+from cheroot.server import HTTPConnection, HTTPRequest
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from pebble import concurrent
 from werkzeug.wsgi import ClosingIterator
@@ -155,8 +155,15 @@ class _Senders:
 
 
 class _Request(HTTPRequest):
-    # WSGI takes a browser's X_User for X-User, and a proxy replaces only the one that it sets.
-    header_reader = DropUnderscoreHeaderReader()
+    def read_request_headers(self) -> bool:
+        """WSGI takes a browser's X_User for X-User, and a proxy replaces only the one it sets.
+
+        Cheroot's own DropUnderscoreHeaderReader fails on every request.
+        """
+        is_read = bool(super().read_request_headers())  # type: ignore[no-untyped-call]
+        for name in [name for name in self.inheaders if b"_" in name]:
+            del self.inheaders[name]
+        return is_read
 
 
 class _Connection(HTTPConnection):

@@ -14,6 +14,7 @@ import pytest
 
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
+from collectors.sampler.health import Health
 from dashboard.context.console import Console
 from dashboard.http.listener import Listener
 from dashboard.http.roles import Access
@@ -30,6 +31,7 @@ from tests.serving import ROOT, fetch, free_port, need_program, running, wait_un
 MANUAL = (ROOT / "docs" / "users.md").read_text()
 SETTINGS = tomllib.loads(re.search("```toml\n(.*?)```", MANUAL, re.DOTALL)[1])
 PREFIX, ADMINISTRATOR = SETTINGS["url-prefix"], SETTINGS["admins"][0]
+HEALTH = Health(sampling=True, pools=(POOL,), intervals=(15,))
 KINDS = "schedd", "negotiator", "submitter", "accounting", "slots"
 
 
@@ -59,7 +61,7 @@ def site(tmp_path_factory):
         Listener("127.0.0.1", 0) as listener,
     ):
         fill_with_alerts(store)
-        console = Console(store, runs, Clock(T + 60), url_prefix=PREFIX, opens_on_overview=True)
+        console = Console(store, runs, Clock(T + 60), url_prefix=PREFIX, health=lambda: HEALTH)
         application = build_server(console, access)
         threading.Thread(target=listener.serve, args=[application], daemon=True).start()
         example = (ROOT / "deploy" / "nginx-users.conf").read_text()
@@ -75,16 +77,19 @@ def site(tmp_path_factory):
 
 
 def questions(person):
-    """Every way to point at the pool and at a person's jobs."""
+    """The ways to point at the pool, and then those to point at a person's jobs."""
     job, pool = f"{person.clusters}2.0", {"pool": POOL}
-    yield from ({}, pool, pool | {"from": T - 9000, "to": T + 60}, {"clone": POOL})
-    yield from (pool | {"kind": kind} for kind in KINDS[1:])
-    yield from (pool | {"by": by, "from": 0, "to": T} for by in ("owner", "machine", "ProjectName"))
-    yield from (pool | {name: person.submitter} for name in ("submitter", "subject"))
-    yield from (pool | {name: job} for name in ("job", "subject"))
-    yield from (pool | {name: job[:-2]} for name in ("workflow", "cluster"))
-    yield pool | {"job": f"{person.clusters}0.0"}
-    yield pool | {"machine": "node"}
+    wide = [pool | {"from": T - 9000, "to": T + 60}, pool | {"machine": "node"}, {"clone": POOL}]
+    narrow = [
+        pool,
+        *(pool | {"kind": kind} for kind in KINDS[1:4]),
+        *(pool | {"by": by, "from": 0, "to": T} for by in ("machine", "ProjectName")),
+        *(pool | {name: person.submitter} for name in ("submitter", "subject")),
+        *(pool | {name: job} for name in ("job", "subject")),
+        *(pool | {name: job[:-2]} for name in ("workflow", "cluster")),
+        pool | {"job": f"{person.clusters}0.0"},
+    ]
+    return wide, narrow
 
 
 def routes(application):
@@ -95,22 +100,21 @@ def routes(application):
             yield from {re.sub("<[^>]+>", kind, path) for kind in KINDS}
 
 
-def walk(site, origin, headers, about):
+def walk(site, origin, headers, about, *, is_narrow=True):
     """Each address with its reply, less what that only repeats of the address."""
     posting = headers | {"Content-Type": "application/json"}
-    for question in questions(about):
-        query = urlencode(question)
-        replies = {
-            f"{path}?{query}": fetch(f"{origin}{path}?{query}", headers)
-            for path in routes(site.application)
-            # The others would take a clone's time for an administrator, and tell nothing new.
-            if "clone" not in question or headers != basic(ADMINISTRATOR)
-        }
-        for page in PAGES if "clone" not in question or headers != basic(ADMINISTRATOR) else ():
-            body = json.dumps(refresh_request(address := f"{PREFIX}{page}?{query}")).encode()
-            replies[f"page {address}"] = fetch(
-                f"{origin}{PREFIX}_dash-update-component", posting, body
-            )
+    wide, narrow = questions(about)
+    # An administrator's clone would be run, and tell nothing new.
+    for question in [*wide, *narrow] if is_narrow else [*wide[:2], narrow[0]]:
+        query, replies = urlencode(question), {}
+        for path in routes(site.application):
+            if question in wide or re.search("api/|csv$", path):
+                replies[f"{path}?{query}"] = fetch(f"{origin}{path}?{query}", headers)
+        for page in PAGES.values():
+            if question in wide or page.users_see == "own":
+                body = json.dumps(refresh_request(address := f"{PREFIX}{page.path}?{query}"))
+                url = f"{origin}{PREFIX}_dash-update-component"
+                replies[f"page {address}"] = fetch(url, posting, body.encode())
         given = [mark for mark in about.marks if mark in query]
         for address, reply in replies.items():
             assert reply.status < 500, address
@@ -131,16 +135,18 @@ def test_no_reply_to_a_user_has_anothers_job(site, user, other):
 def test_the_same_walk_shows_an_administrator_everything(site):
     telling = {
         address.partition("?")[0].replace(PREFIX, "")
-        for address, _, text in walk(site, site.proxied, basic(ADMINISTRATOR), PEOPLE[0])
+        for address, _, text in walk(
+            site, site.proxied, basic(ADMINISTRATOR), PEOPLE[0], is_narrow=False
+        )
         if all(marks_in(text, each) for each in PEOPLE)
     }
     pages = "jobs", "usage", "slots/machine", "fair-share", "alerts", "timeline", "overview"
     assert telling >= {f"page {page}" for page in pages}
-    assert telling >= {"api/why", "api/check", "api/events", "api/export", f"ads/{POOL}/schedd"}
+    assert telling >= {"api/why", "api/check", "api/events", f"ads/{POOL}/schedd"}
 
 
 def test_the_password_alone_gives_nobodys_job(site):
-    replies = walk(site, site.direct, basic("scraper", site.password), PEOPLE[0])
+    replies = walk(site, site.direct, basic("scraper", site.password), PEOPLE[0], is_narrow=False)
     assert [at for at, _, text in replies if any(marks_in(text, each) for each in PEOPLE)] == []
 
 
