@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from contextlib import suppress
 
 from tests.real.pool import QUICK, RealPool, sleep_job
 from tests.serving import CARAWAY, Server, clean_environment, wait_until
@@ -17,7 +18,7 @@ SITE_LIMIT = 1
 DAGMAN_QUEUE_UPDATE_INTERVAL = 2
 """
 MACHINES = {
-    "main": "NUM_CPUS = 8",
+    "main": "NUM_CPUS = 8\nHasJobDeferral = true\nSTARTD_ATTRS = HasJobDeferral",
     "small": "NUM_CPUS = 1",
     "hidden": "NUM_CPUS = 1",
     "drained": "NUM_CPUS = 1",
@@ -89,8 +90,12 @@ def test_each_wait_gets_its_true_cause():
         wait_until(lambda: "ivan" not in running(), "the job to be vacated")
         expected = {(user, cause) for user, (_, cause) in CASES.items()}
         expected |= {("lee", "throttle"), ("lee", "schedd-limit")}
-        with Server("--pool", pool.address, "--jobs", env=pool.environment()) as server:
-            found = wait_until(lambda: why(server, pool), "a queue", 120)
+        options = "--pool", pool.address, "--jobs", "--interval", "3s"
+        with Server(*options, env=pool.environment()) as server:
+            # The first queue may be read before the daemons' configs are.
+            with suppress(TimeoutError):
+                wait_until(lambda: set(causes(why(server, pool))) == expected, "the causes", 90)
+            found = why(server, pool)
             told = "\n".join(f"{e['submitter']}: {e['summary']} {e['remedy']}" for e in found)
             assert causes(found) == sorted(expected), told
 

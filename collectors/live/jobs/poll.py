@@ -53,6 +53,8 @@ class _Schedd:
     reader: HistoryReader
     queue: Retry = field(default_factory=Retry)
     history: Retry = field(default_factory=Retry)
+    # The attributes that its queue was last grouped by.
+    matching: tuple[str, ...] = ()
     started: Retry = field(default_factory=Retry)
     holds: HoldLog = field(default_factory=HoldLog)
     visit: Future[_Replies] | None = None
@@ -85,6 +87,7 @@ class JobPoll:
         self._schedds: dict[str, _Schedd] = {}
         self._machines: MachineSnapshot | None = None
         self._matching: tuple[str, ...] | None = None
+        self._has_new_config = False
         self._first_time: float | None = None
         self._is_ready = False
         self._closing = threading.Lock()
@@ -108,6 +111,9 @@ class JobPoll:
         `ads` is the poll's reply, if it had one, and `now` is by the pool collector's clock.
         """
         is_ready = self._follow_machines(batch, now)
+        # A config is in the store from the poll after its own.
+        self._matching = None if self._has_new_config else self._matching
+        self._has_new_config = bool(batch.configs)
         # The next visit reads the stored cursor, so it must wait until this batch is stored.
         just_read = {name for name, each in self._schedds.items() if self._take(each, batch)}
         if ads is None or not is_ready:
@@ -158,14 +164,19 @@ class JobPoll:
 
     def _start_visit(self, schedd: _Schedd, ad: Ad, now: float) -> None:
         address = ScheddAddress.of(ad)
-        wants_queue = not schedd.overload and schedd.queue.is_due(now, MAX_QUEUE_PAUSE_SECONDS)
+        matching = self._matching = self._matching or grouping_attributes(
+            self._machines, PoolState(self._history, self._pool).config
+        )
+        # An attribute that a new policy reads would seem undefined until the next reading.
+        is_lacking = not (set(matching) <= set(schedd.matching) or schedd.queue.problem)
+        is_due = is_lacking or schedd.queue.is_due(now, MAX_QUEUE_PAUSE_SECONDS)
+        wants_queue = is_due and not schedd.overload
         # With the queue too, or a job that ended between the two readings would be in neither.
         wants_history = schedd.history.is_due(now) or (wants_queue and not schedd.history.problem)
         if not (wants_queue or wants_history):
             return
-        matching = self._matching = self._matching or grouping_attributes(
-            self._machines, PoolState(self._history, self._pool).config
-        )
+        if wants_queue:
+            schedd.matching = matching
         started = time.monotonic()
 
         def clock() -> float:
