@@ -268,7 +268,8 @@ def time_figure(
             drawn["hovertemplate"] = "%{y} at %{customdata}"
     if style == "bars":
         data += _empty_bars(traces, axes.zone, palette)
-    layout = _layout(palette, unit) | {"annotations": _mark_labels(marks, axes, palette)}
+    layout = _layout(palette, unit)
+    layout["annotations"] = _mark_labels(marks, axes, palette)
     layout["xaxis"] = layout["xaxis"] | {
         "type": "date",
         "range": axes.zone.stamps([axes.start, axes.end]),
