@@ -157,7 +157,7 @@ def _polled(plan: RunPlan, planned: PlannedPool, pool: Pool, progress: Progress)
 def _every_metric(plan: RunPlan, planned: PlannedPool, pool: Pool) -> frozenset[tuple[str, str]]:
     info, history, batch = planned.info, MemoryHistory(), Batch(planned.info)
     # The run's own schedds have left most statistics out of their ads.
-    ads = Pool(planned.spec, plan.start).poll("schedd")
+    ads = Pool(planned.spec, plan.start).poll("schedd", plan.via)
     ads += [ad for kind in AD_KINDS for ad in pool.poll(kind)]
     Normaliser(info).add(batch, ads, plan.start + int(plan.duration))
     history.append([batch])

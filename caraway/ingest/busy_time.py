@@ -61,6 +61,10 @@ _NOBODY = re.compile(r"|condor@(child|family|parent)|.*@(matchsession|unmapped(u
 _USER_AND_HANDLER = re.compile(
     rf"(.*?)_({'|'.join(_HANDLERS.values())})|(.*@[^_]*|)_(.*)", re.IGNORECASE
 )
+_NOTHING_YET = {
+    kind: {each.counter: 0.0 for each in own if each != of.OTHER}
+    for kind, own in ACTIVITIES.items()
+}
 
 
 class _Term(NamedTuple):
@@ -84,7 +88,8 @@ def busy_time(kind: str, numbers: Mapping[str, float]) -> BusyTime | None:
     detail, terms, per_user_names = _plan(kind, tuple(numbers))
     if not detail:
         return None
-    counters: defaultdict[str, float] = defaultdict(float, {DETAIL: detail})
+    counters: defaultdict[str, float] = defaultdict(float, _NOTHING_YET[kind])
+    counters[DETAIL] = detail
     by_user: defaultdict[tuple[str, str], float] = defaultdict(float)
     for name, (counter, sign, user) in terms:
         counters[counter] += sign * numbers[name]

@@ -15,7 +15,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from caraway.alerts.stored import firing_alerts
 from caraway.condor.ads.ad import Ad
 from caraway.model.kinds import KINDS
-from caraway.model.metrics import METRICS, Metric, describe
+from caraway.model.metrics import METRICS, Metric, activities, describe
 from caraway.model.records import PoolInfo
 from caraway.state import PoolState
 from caraway.store import Store, reading_once
@@ -100,7 +100,8 @@ def metric_name(kind: str, metric: Metric) -> str:
 @cache
 def exposed_metrics(kind: str) -> tuple[Metric, ...]:
     """Declared metrics and the Recent twins of counters. Rates are Prometheus's to work out."""
-    stored = {m.name: m for m in METRICS if kind in m.kinds and not m.formula}
+    in_ads = (m for m in METRICS if not m.formula and m not in activities.METRICS)
+    stored = {m.name: m for m in in_ads if kind in m.kinds}
     twins = [f"Recent{m.name}" for m in stored.values() if m.value == "counter"]
     return (*stored.values(), *(describe(kind, name) for name in twins if name not in stored))
 

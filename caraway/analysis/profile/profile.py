@@ -115,8 +115,9 @@ class Profile:
         if self.kind == "negotiator":
             if self.by_activity[OTHER.name] > _MUCH_OTHER * self.busy:
                 notes.append(
-                    "Other is commands, and cycles that no ad held: with the stock "
-                    "NEGOTIATOR_UPDATE_AFTER_CYCLE = false, an ad has only the last few"
+                    "A phase of under a second counts only its CPU time. Other has the rest, and "
+                    "commands, and any cycles that no ad held, as happens without "
+                    "NEGOTIATOR_UPDATE_AFTER_CYCLE = true"
                 )
             return notes
         for detail, lack in _LACKS[self.kind].items():

@@ -37,5 +37,4 @@ METRICS = [
     Metric(DETAIL, _WITH_HANDLERS, "gauge", "", "1 if the ad has DC:2, plus 2 if it times users"),
     Metric(HANDLING, _WITH_HANDLERS, "counter", "s", "Time in timers, sockets, signals and pipes"),
     Metric(UNTIMED, _WITH_HANDLERS, "counter", "s", "Time in commands that were not timed singly"),
-    Metric("DCfsyncRuntime", _WITH_HANDLERS, "counter", "s", "Time spent waiting for the disk"),
 ]

@@ -62,7 +62,10 @@ class DaemonStats:
         )
         self._settled = clock.now
         self._socket_work = self._timer_work = self._cpu_percent = self._waited_by_tick = 0.0
-        self._times_handlers = detail.wanted is None or DETAIL in detail.wanted
+        self._times_handlers = detail.wanted is None or any(
+            name.startswith((DETAIL, "DIAG_", "DCCommand_", _PAYLOAD, _RECOUNT))
+            for name in detail.wanted
+        )
         self._has_probes = self._times_handlers and detail.level >= 2
         self._counts: defaultdict[str, int] = defaultdict(int)
         # By command, the seconds that are part of `_socket_work`, and those that are done.

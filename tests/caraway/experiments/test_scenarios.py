@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+from caraway.analysis.profile.profile import Profile
 from caraway.analysis.series.query import series
 from caraway.experiments.plan.pools import plan_pools
 from caraway.experiments.plan.run_plan import RUN_START, RunRequest
@@ -150,6 +151,22 @@ def test_rounding_a_copy_keeps_the_saving_and_the_books():
     assert (fault.goodput, remedy.goodput) == pytest.approx((400 / 260, 1))
     # Sizes from 100,000 to 300,000 round up in steps of 25,000.
     assert (none.autoclusters, fault.autoclusters, remedy.autoclusters) == (200, 8, 8)
+
+
+def test_a_schedd_is_swamped_first_by_short_jobs_and_then_by_submissions():
+    history = play("swamped").history
+
+    def profile(variant, first, last):
+        pool = f"sim:swamped:{variant}"
+        span = RUN_START + 60 * first, RUN_START + 60 * last
+        return Profile(history, pool, "schedd", history.names(pool, "schedd")[0], *span)
+
+    # 4.8 runs or submissions a second, at 0.2 s each.
+    for span, cause in ((8, 18), ("shadows", "")), ((45, 55), ("submit", "bob@example.org")):
+        slow, fast = profile("slow-disk", *span), profile("fast-disk", *span)
+        assert slow.shares[0][:2] == cause
+        assert slow.shares[0].seconds == pytest.approx(0.96 * 600, rel=0.03)
+        assert fast.busy < 0.25 * 600
 
 
 def outcome(seconds, **options):

@@ -1,8 +1,9 @@
 import pytest
 
-from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll
+from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, UserTimes
 from caraway.model.snapshots import MachineSnapshot
 from caraway.store import Store, schema
+from caraway.store.timeline import record_action
 from tests.caraway.store.jobs.examples import add, job, run
 from tests.caraway.store.records import (
     DAY,
@@ -70,6 +71,8 @@ def test_a_deleted_pool_leaves_no_row_and_spares_the_others(store, location):
     before = row_counts()
     format_2.fill(store, first_pool_id=2)
     store.append([Batch(LIVE, configs=[DaemonConfig("schedd", "ap", T0, {})])])
+    store.append([Batch(LIVE, user_times=[UserTimes("ap", T0, {})])])
+    record_action(store, "ann", "edit", "a board", T0, LIVE.name)
     add(store, job(77, run(0, 1, remote_pool=LIVE.name), schedd="guest"))
     assert [table for table, count in before.items() if row_counts()[table] <= count] == []
     for pool in store.pools()[1:]:
@@ -137,3 +140,10 @@ def test_the_file_stops_growing_and_shrinks_with_the_retention(tmp_path):
     full = size_after(range(8), 7 * DAY)
     assert size_after(range(8, 30), 7 * DAY) < 1.1 * full
     assert size_after([30], DAY) < 0.6 * full
+
+
+def test_times_by_user_expire_but_for_those_that_later_ones_build_on(store):
+    rows = [UserTimes("ap", time, {("submit", "ann"): 1.5}) for time in (T0, NOW - DAY - 3000)]
+    store.append([batch(TEN_DAYS), Batch(LIVE, user_times=rows)])
+    store.enforce_retention(LIVE.name, DAY, NOW)
+    assert [store.user_times(LIVE.name, "ap", at) for at in (T0, NOW)] == [None, rows[1]]
