@@ -67,7 +67,7 @@ class DaemonStats:
             for name in detail.wanted
         )
         self._has_probes = self._times_handlers and detail.level >= 2
-        self._counts: defaultdict[str, int] = defaultdict(int)
+        self._counts = {each.name: 0 for each in (SUBMISSION, NEGOTIATION, AD_QUERY)}
         # By command, the seconds that are part of `_socket_work`, and those that are done.
         self._backlog: defaultdict[Command, float] = defaultdict(float)
         self._handled: dict[str, float] = {}
