@@ -35,7 +35,7 @@ def smaller_requests(fitter: Fitter, fit: Fit, when: str = "") -> list[str]:
     return sentences
 
 
-def slots_instead(fitter: Fitter, fit: Fit, clause: str) -> str:
+def slots_instead(fitter: Fitter, fit: Fit, clause: str, may_be_misspelt: bool) -> str:
     """The values that slots have for the attribute of a clause, or a name that they do have."""
     try:
         names = attributes_used(clause, fit.job.class_ad).target
@@ -43,7 +43,8 @@ def slots_instead(fitter: Fitter, fit: Fit, clause: str) -> str:
         return ""
     table = fitter.table
     absent = [name for key, name in names.items() if key not in table.spellings]
-    if not absent and len(names) != 1:
+    has_hint = may_be_misspelt if absent else len(names) == 1
+    if not has_hint:
         return ""
     name = next(iter(absent or names.values()))
     if name not in fitter.hints:

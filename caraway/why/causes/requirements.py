@@ -38,9 +38,11 @@ def reason(waiting: Waiting) -> Reason | None:
         remedy = "Lower require_gpus or its gpus_minimum_* settings, or use a pool with such a GPU."
         return Reason("requirements", gpu_shortfall(fitter, fit), remedy, "never")
     if unmet:
+        # What one machine lacks, another may have.
+        may_be_misspelt = not waiting.pool.machine
         summary = f"No slot passes {listed(unmet)} in its Requirements."
         advice = [
-            _ADDED.get(clause.lower()) or slots_instead(fitter, fit, clause)
+            _ADDED.get(clause.lower()) or slots_instead(fitter, fit, clause, may_be_misspelt)
             for clause in unmet[:MAX_CLAUSES_NAMED]
         ]
         choices = [unmet]

@@ -39,7 +39,8 @@ def why_submit(
         state = state.as_of("slots")
     if state.queue_machines is None:
         raise InputError(f"{pool} has no stored slots; import the output of condor_status -any -l")
-    queues, user = state.queues.queues, user.strip() or getpass.getuser()
+    queues = state.queues.queues
+    user = _with_domain(user.strip() or getpass.getuser(), queues)
     mine = (q for q in queues if submitters_meant(user, {group.submitter for group in q.groups}))
     queue = next(mine, queues[0] if queues else QueueSnapshot("", state.time, ()))
     jobs = dry_run_jobs(source) if is_dry_run(source) else submit_file_jobs(source, user)
@@ -60,6 +61,13 @@ def why_submit(
         ]
     notes = ["the schedd's own job transforms and submit requirements are not applied"]
     return WhyReport(state.queues.read, found, [*notes, *what_is_lacking(state)])
+
+
+def _with_domain(user: str, queues: list[QueueSnapshot]) -> str:
+    """Their jobs in the queue have it, and so probably do the others'."""
+    names = {group.submitter for queue in queues for group in queue.groups}
+    example = min(submitters_meant(user, names) or names, default="")
+    return user if "@" in user else user + "".join(example.partition("@")[1:])
 
 
 def _as_queued(jobs: Iterator[tuple[Ad, int]], user: str, time: int) -> Iterator[Ad]:

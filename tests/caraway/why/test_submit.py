@@ -107,7 +107,7 @@ def test_the_command_says_where_behind_the_queue_and_as_of_when(pool, asked, tmp
     pool.add([job(f"1.{proc}") for proc in range(7)])
     (tmp_path / "dry").write_text(DRY_RUN)
     where = ["--pool", "p", "--data", str(tmp_path / "data"), "--submit", str(tmp_path / "dry")]
-    assert run(["why", *where, "ann@x", "--json"]) == 0
+    assert run(["why", *where, "ann", "--json"]) == 0
     printed = capsys.readouterr()
     first, second, _ = json.loads(printed.out)
     assert [(each["cause"], each["count"]) for each in (first, second)] == [
