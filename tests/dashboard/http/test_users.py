@@ -86,7 +86,7 @@ def everything_in(store, name):
                 return unpacked(each() if callable(each := getattr(found, part)) else each)
         return found
 
-    given = {"pool": POOL, "start": 0, "end": 2 * T, "time": T, "metrics": [], "by": "submitter"}
+    given = {"pool": POOL, "start": 0, "end": 2 * T, "at": T, "metrics": [], "by": "submitter"}
     answers = {}
     for reader, declared in inspect.getmembers(Store.__base__, inspect.isfunction):
         parameters = inspect.signature(declared).parameters
