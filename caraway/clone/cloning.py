@@ -190,8 +190,8 @@ def read_clone_inputs(
     jobs = placed_in_workflows(jobs, stored.dagmen, (since, until), facts)
     for note in (*gap_notes(history, pool, since, until), *expiry_notes(history, pool, start)):
         facts.note("known", "Jobs", note)
-    names = carried.names_read() | words
-    return CloneInputs(pool, (since, until), drains, jobs, machines, names, facts)
+    read_names = carried.names_read() | words
+    return CloneInputs(pool, (since, until), drains, jobs, machines, read_names, facts)
 
 
 def build_clone(

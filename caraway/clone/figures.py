@@ -1,7 +1,7 @@
 """What happened to a pool's jobs in a period, really or in a replay, and its figures."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ class JobRow(NamedTuple):
     started: float
     waited_until: float
     # Its workflow or else its cluster, when that was submitted, and when this job ended.
-    batch: Hashable
+    batch: object
     began: float
     ended: float
     apart: Apart = ""

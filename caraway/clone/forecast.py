@@ -34,6 +34,7 @@ _JOBS_AHEAD = 2000
 # The jobs that all runs of the calibration may have together.
 _CALIBRATION_WORK = 300_000
 _ROUND_TO = (5, 15, 60, 300, 900, 3600)
+_OUTWARDS: tuple[Callable[[float], int], ...] = (math.floor, round, math.ceil)
 _LEAST_MIB = 128
 _CANNOT = "Caraway cannot tell when this job will start"
 _TOO_NEW = (
@@ -113,7 +114,7 @@ class Forecaster:
         size = max(each for each in waits if each < math.inf)
         low, likely, high = (
             _rounded(self._now + wait, size, way) if wait <= self.horizon else None
-            for wait, way in zip(waits, (math.floor, round, math.ceil), strict=True)
+            for wait, way in zip(waits, _OUTWARDS, strict=True)
         )
         return StartRange(low and max(low, self._now), likely and max(likely, self._now), high)
 

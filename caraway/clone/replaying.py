@@ -100,9 +100,18 @@ def _to_come(pool: Pool, manager: WorkflowManager) -> Iterator[JobRow]:
     """A factory's jobs wait from its submission, and a DAG's only from their own."""
     since = manager.submitted if manager.workflow.type == "factory" else math.inf
     for each in manager.to_come():
-        who = pool.full_name(each.submitter), each.cpus
-        batch = manager, manager.submitted, math.inf
-        row = JobRow(*who, since + each.held, math.nan, math.inf, *batch, each.apart, each.partial)
+        row = JobRow(
+            pool.full_name(each.submitter),
+            each.cpus,
+            submitted=since + each.held,
+            started=math.nan,
+            waited_until=math.inf,
+            batch=manager,
+            began=manager.submitted,
+            ended=math.inf,
+            apart=each.apart,
+            partial=each.partial,
+        )
         yield from [row] * each.count
 
 

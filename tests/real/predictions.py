@@ -59,16 +59,24 @@ def is_close(value, real):
     return (1 - TOLERANCE) * real[0] <= value <= (1 + TOLERANCE) * real[1]
 
 
-def forecasts(history, pool, moments, configs=(), jobs_each=8):
-    """Of some waiting jobs at each moment: the moment, the range, and the real start if any."""
+def forecasts(history, pool, moments, configs=(), calibrate_every=0):
+    """Of up to 8 waiting jobs at each moment: the moment, the range, the start and the horizon.
+
+    To save time, a calibration may be kept for some seconds, which can only make it worse.
+    """
+    calibrated, calibration = 0, None
     starts = {
         job.record.id[:3]: job.record.runs[0].start for job in history.jobs(pool) if job.record.runs
     }
     for now in moments:
         then = Forecaster(history, pool, now, configs)
+        if calibration and now - calibrated < calibrate_every:
+            then.calibration = calibration
+        else:
+            calibrated, calibration = now, then.calibration
         waiting = [job for job in then.queue if not job.runs and job[1:4] in starts]
         waiting = [job for job in waiting if starts[job[1:4]] > now and not job.apart]
-        chosen = Random(-now).sample(waiting, min(len(waiting), jobs_each))
+        chosen = Random(-now).sample(waiting, min(len(waiting), 8))
         if chosen and then.calibration:
             others = [job for job in then.queue if not any(job is each for each in chosen)]
             for job, foreseen in zip(chosen, then.ranges(others, chosen), strict=True):
@@ -100,9 +108,9 @@ def _print_rows(rows):
 
 def _print_forecasts(where):
     if where == "campus":
-        campus = SampledScenario().go_on(12 * 3600)
-        readings = campus.history.queue_times(campus.pool, campus.now - 9 * 3600, campus.now - 7200)
-        found = forecasts(campus.history, campus.pool, readings[:: len(readings) // 28])
+        campus = SampledScenario().go_on(10 * 3600)
+        readings = campus.history.queue_times(campus.pool, campus.now - 8 * 3600, campus.now - 7200)
+        found = forecasts(campus.history, campus.pool, readings[:: len(readings) // 35], (), 3600)
     else:
         found = []
         for run in _runs(where):

@@ -124,7 +124,7 @@ class _Dag:
     def places(self, key: str) -> dict[int, Place]:
         workflow = Workflow("dag", "dag", key, self._max_idle, self._max_jobs)
         names: dict[int, tuple[str, ...]] = {}
-        places = {}
+        places: dict[int, Place] = {}
         for node in self._nodes:
             if id(node.parents) not in names:
                 names[id(node.parents)] = tuple(parent.name for parent in node.parents)

@@ -84,8 +84,8 @@ def _by(
         names = {value: name_of(value) for value in frame[column].unique()}
         return frame.assign(submitter=frame[column].map(names))
 
-    frames = {name: renamed(getattr(timeline, name)) for name in ("jobs", "runs", "batches")}
-    regrouped = timeline._replace(**frames, set_apart=Counter())
+    jobs, runs, batches = map(renamed, (timeline.jobs, timeline.runs, timeline.batches))
+    regrouped = timeline._replace(jobs=jobs, runs=runs, batches=batches, set_apart=Counter())
     return figures_of(regrouped).submitters
 
 

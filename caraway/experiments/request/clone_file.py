@@ -64,9 +64,7 @@ def scenario_text(clone: Clone, anonymise: bool = False) -> str:
         tuple(map(_saved_machines, clone.machines)),
         tuple(text for _, text in requests.values()),
         clone.drains,
-        tuple(
-            SavedSubmitter(n, real, factors.get(n, 0), *limits) for n, real, *limits in submitters
-        ),
+        tuple(SavedSubmitter(*s[:2], factors.get(s.submitter, 0), *s[2:]) for s in submitters),
         tuple(SavedWorkflow(w.type, w.max_idle, w.max_jobs, w.age) for w in workflows),
         tuple(map(" ".join, parents)),
     )

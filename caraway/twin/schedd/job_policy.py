@@ -145,7 +145,10 @@ class JobPolicy:
             return None
         now, start = self._clock.now, self._clock.start
         inputs = inputs_of((rule.condition for rule in rules), job.request.definitions)
-        horizon = int(now) + max(inputs.lookahead, self._interval)
+        lookahead = inputs.lookahead
+        if job.status != RUNNING:  # Most soon start, so look further only as a wait goes on.
+            lookahead = min(lookahead, 4 * (self._clock.epoch() - job.entered_status))
+        horizon = int(now) + max(lookahead, self._interval)
         ticks = ticks_between(now, min(until, horizon + 1), self._interval, origin)
         changes = inputs.clock or job.status == RUNNING
 

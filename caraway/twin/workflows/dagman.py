@@ -90,7 +90,8 @@ class Dagman(Manager):
 
     def attributes(self, job: Job) -> Ad:
         parents = ",".join(job.submission.parents)
-        ad = self._batch() | {
+        ad: Ad = {
+            **self._batch(),
             "DAGManJobId": self.cluster,
             "DAGNodeName": job.submission.node,
             "DAGParentNodeNames": parents if len(parents) <= _MAX_PARENT_NAMES else "",

@@ -1,6 +1,7 @@
 """When a waiting job is likely to start, from a clone of its pool."""
 
 import math
+from typing import Any
 
 from dash import html
 
@@ -47,7 +48,7 @@ def forecast_card(view: View, job: Job) -> Part:
         summary = f"{opening} {_likelihood(view, forecast, forecast.start)}."
     rows = [(f"With {ask}", _likelihood(view, forecast, start)) for ask, start in forecast.smaller]
     backtest = blocks.link("See the back-test", clone_address(view, view.pool.name))
-    again = [blocks.link("Forecast again", address), " · "] if past is None else []
+    again: list[Any] = [blocks.link("Forecast again", address), " · "] if past is None else []
     parts = [
         html.P(local_times(view, summary)),
         waiting.facts(rows),

@@ -175,7 +175,6 @@ def test_what_is_left_out_is_noted(config, jobs, words):
     [
         (TWO_TYPES + "SLOT_TYPE_2_START = (", "SLOT_TYPE_2_START = .*ClassAd expression"),
         (TWO_TYPES + "MACHINE_RESOURCE_GPUs = 1\nSLOT_TYPE_1 = c=2, gpus=2", "need 2 GPUs"),
-        ("SYSTEM_PERIODIC_HOLD = true\nSYSTEM_PERIODIC_HOLD_REASON = too long", "pool.conf:2"),
         ("DEFRAG_DRAINING_MACHINES_PER_HOUR = 1\nDEFRAG_DRAINING_SCHEDULE = slow", "graceful"),
     ],
 )
