@@ -7,7 +7,7 @@ listed here, so a reader or a table that is added later shows a user nothing.
 import re
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from cachetools import TTLCache, cached
@@ -54,6 +54,8 @@ _OF_A_CLAIM = re.compile(
     r"remote|preempting|child|(global)?jobid$|(accounting|acct)group|projectname$|clientmachine$",
     re.IGNORECASE,
 )
+_is_of_people = lru_cache(maxsize=16384)(_OF_PEOPLE.search)
+_is_of_a_claim = lru_cache(maxsize=4096)(_OF_A_CLAIM.match)
 _NO_NAME = "\0"
 
 
@@ -180,7 +182,7 @@ class UsersStore(Store):
         return [n for n in super().names(pool, kind, start, end) if self._shows(pool, kind, n)]
 
     def attributes(self, pool: str, kind: str) -> list[str]:
-        return [name for name in super().attributes(pool, kind) if not _OF_PEOPLE.search(name)]
+        return [name for name in super().attributes(pool, kind) if not _is_of_people(name)]
 
     def span(
         self, pool: str, kind: str | None = None, name: str | None = None
@@ -190,8 +192,8 @@ class UsersStore(Store):
     def read(
         self, pool: str, kind: str, name: str, attributes: Sequence[str], *ends: Any, **how: Any
     ) -> Samples:
-        is_of_people = any(map(_OF_PEOPLE.search, attributes))
-        name = _NO_NAME if is_of_people else self._if_shown(pool, kind, name)
+        is_hidden = any(map(_is_of_people, attributes))
+        name = _NO_NAME if is_hidden else self._if_shown(pool, kind, name)
         return super().read(pool, kind, name, attributes, *ends, **how)
 
     def summaries(
@@ -202,10 +204,10 @@ class UsersStore(Store):
     def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:
         return [e for e in self.whole.events(pool, start, end) if self._shows(pool, e.kind, e.name)]
 
-    def latest_ads(self, pool: str, kind: str) -> list[LatestAd]:
+    def latest_ads(self, pool: str, kind: str, **how: Any) -> list[LatestAd]:
         return [
-            each._replace(ad={n: v for n, v in each.ad.items() if not _OF_PEOPLE.search(n)})
-            for each in self.whole.latest_ads(pool, kind)
+            each._replace(ad={n: v for n, v in each.ad.items() if not _is_of_people(n)})
+            for each in self.whole.latest_ads(pool, kind, **how)
             if self._shows(pool, kind, each.name)
         ]
 
@@ -240,7 +242,7 @@ def _owner(group: QueueGroup) -> str:
 
 def _unnamed(machines: MachineClass) -> MachineClass:
     def without_claim(ad: Ad) -> Ad:
-        kept = {name: value for name, value in ad.items() if not _OF_A_CLAIM.match(name)}
+        kept = {name: value for name, value in ad.items() if not _is_of_a_claim(name)}
         return kept | {"RemoteUser": SOMEBODY} if "RemoteUser" in ad else kept
 
     return MachineClass(without_claim(machines.ad), tuple(map(without_claim, machines.slots)))

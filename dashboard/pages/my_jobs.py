@@ -1,5 +1,7 @@
 """A user's own page. The store that it is drawn from has nobody else's jobs."""
 
+from collections import Counter
+
 from dash import html
 
 from caraway.condor.ads.ad import figure
@@ -8,8 +10,8 @@ from caraway.model.jobs.job import JobFilter
 from caraway.state import PoolState
 from caraway.state.quotas import is_group
 from caraway.text.counts import count_of
-from caraway.why import WhyReport, why_idle
-from caraway.why.queue_summary import JobCounts, counts_by_submitter, merge_alike, total_counts
+from caraway.why import CAUSES, Cause, WhyReport, why_idle
+from caraway.why.queue_summary import JobCounts, counts_by_submitter, total_counts
 from caraway.workflows.members import Member
 from dashboard.context.console import Role
 from dashboard.context.view import View
@@ -33,10 +35,9 @@ def prepare(view: View) -> None:
     if "pool" not in view.params and view.console.role == Role.USER:
         history = view.history
         own = (
-            pool
-            for pool in view.pools
-            if any(queue.groups for queue in history.queues(pool.name))
-            or history.count_jobs(pool.name)
+            p
+            for p in view.pools
+            if history.count_jobs(p.name) or history.names(p.name, "submitter")
         )
         view.named_pools = [first] if (first := next(own, None)) else []
 
@@ -75,10 +76,17 @@ def _answer(view: View, counts: JobCounts, report: WhyReport | None) -> str:
     if not queued + counts.to_come:
         return f"{view.console.user} has no job in the queue {where}."
     text = f"{view.console.user} has {count_of(queued, 'job')} {where}"
-    if merged := merge_alike(report.explanations if report else ()):
-        size, summary = merged[0].size, merged[0].example.summary
-        return f"{text}. {count_of(size, 'job')} {'waits' if size == 1 else 'wait'}: {summary}"
-    return f"{text}, and none waits." if queued == counts.running else f"{text}."
+    causes: Counter[Cause] = Counter()
+    stuck = 0
+    for each in report.explanations if report else ():
+        causes[each.cause] += each.group.size
+        stuck += each.group.size * (each.outlook in ("never", "needs-action"))
+    if not causes:
+        return f"{text}, and none waits." if queued == counts.running else f"{text}."
+    if stuck:
+        return f"{text}. {count_of(stuck, 'job')} will not start until something is changed."
+    [(cause, size)] = causes.most_common(1)
+    return f"{text}. The commonest cause of waiting is “{CAUSES[cause]}”, for {size:,} of them."
 
 
 def _no_queue(view: View) -> str:

@@ -25,9 +25,10 @@ from dashboard.context.turns import Turns
 from dashboard.http.roles import Access
 from dashboard.http.server import build_server
 from dashboard.pages import schedulers
+from dashboard.pages.menu import PAGES
 from tests.collectors.sampling import Clock
 from tests.dashboard.consoles import TOKEN
-from tests.dashboard.http.two_users import PEOPLE, POOL, QUENTIN, ZELDA, T, fill
+from tests.dashboard.http.two_users import PEOPLE, POOL, QUENTIN, ZELDA, T, fill, status
 from tests.dashboard.pages.reading import Site, refresh_request
 
 PASSWORD = "seeds"
@@ -147,9 +148,20 @@ def test_why_deals_the_room_among_everybodys_jobs_and_names_only_ones_own(consol
     assert (causes["842272.0"], causes["731192.0"]) == ("next-cycle", "busy")
 
 
+def test_every_page_of_a_pool_that_is_polled_opens_without_another(site):
+    for _ in range(2):
+        site.poll(*(ad | {"MyCurrentTime": site.clock() + 15} for ad in status()))
+    client = site.client(password=PASSWORD, user_header="X-User")
+    for path in PAGES:
+        body, headers = refresh_request(f"/{path}"), PROXY | {"X-User": "zelda"}
+        reply = client.post("/_dash-update-component", json=body, headers=headers)
+        assert (reply.status_code, marks_in(reply.text, QUENTIN)) == (200, []), path
+
+
 def test_a_user_lands_on_their_own_page(zelda):
     page = zelda.open("/")
-    assert "zelda has 4 jobs in campus. 1 job waits:" in page.text
+    # The one that is held, and the one that is too large.
+    assert "zelda has 4 jobs in campus. 2 jobs will not start until" in page.text
     assert page.card(f"Priority of {ZELDA.submitter}").tiles["Priority"] == "9,000"
     # Six jobs of an hour, each with a core too many and 4,096 − 1,024 MiB too much.
     [advice] = page.card("What the jobs used").rows
@@ -250,11 +262,11 @@ def test_users_past_their_line_are_turned_away_and_an_administrator_is_not(conso
     turns = Turns(1, 0, "many users are asking")
     server = build_server(Console(console.store, console.runs, users_turns=turns), ACCESS)
     with turns.take():
-        for user, status in (("zelda", 429), ("root", 200)):
+        for user, expected in (("zelda", 429), ("root", 200)):
             client = site_of(console, server, user).client
-            assert client.get(f"/api/jobs?pool={POOL}").status_code == status
+            assert client.get(f"/api/jobs?pool={POOL}").status_code == expected
             drawn = client.post("/_dash-update-component", json=refresh_request("/jobs"))
-            assert drawn.status_code == status
+            assert drawn.status_code == expected
 
 
 def test_every_edit_and_import_is_recorded_with_its_author(tmp_path, caplog):
