@@ -38,7 +38,9 @@ def schedd_verdicts(state: PoolState, thresholds: Thresholds) -> dict[str, Verdi
     pool = Inspection(state, thresholds, _READS)
     busy, limited = (_by_schedd(each.CHECK, pool) for each in (duty_cycle, schedd_limit))
     verdicts = {}
-    for name, schedd in pool.schedds.items():
+    # Findings outlast a pool collector that fails, but a verdict is about the present.
+    for name in [each.name for each in state.ads("schedd", ()) if each.name in pool.schedds]:
+        schedd = pool.schedds[name]
         spell = busy.get(name)
         if spell and "until" not in spell.evidence:
             cause = " by ".join(str(spell.evidence.get(key, "")) for key in ("activity", "user"))
@@ -50,7 +52,11 @@ def schedd_verdicts(state: PoolState, thresholds: Thresholds) -> dict[str, Verdi
         else:
             verdict = _with_no_finding(pool, schedd, pool.hour("schedd").get(name))
         verdicts[name] = (
-            verdict._replace(told=f"{verdict.told} {spell.summary}.") if spell else verdict
+            verdict._replace(
+                told=f"{verdict.told} {spell.summary}, until {spell.evidence['until']}."
+            )
+            if spell
+            else verdict
         )
     return verdicts
 
@@ -63,7 +69,7 @@ def _with_no_finding(pool: Inspection, schedd: Schedd, hour: Samples | None) -> 
     duty = last_duty_cycle(hour) if hour else None
     if hour is None or duty is None:
         return Verdict("not known", "Its ads give no duty cycle.")
-    busy = f"The schedd is {duty:.0%} busy"
+    busy = f"The schedd is typically {duty:.0%} busy"
     if duty >= _SATURATED:
         return Verdict("swamped", f"{busy}.")
     lately = hour.holding_from(int(hour.times[-1]) - SUSTAINED_SECONDS)
@@ -82,4 +88,6 @@ def _with_no_finding(pool: Inspection, schedd: Schedd, hour: Samples | None) -> 
     if stop := pool.negotiator_stop:
         told = f"{busy}, and has {waiting}. {stop.summary} since {format_time(stop.since)}."
         return Verdict("waiting for slots", told, "no negotiation", severity="warning")
-    return Verdict("waiting for slots", f"{busy}, so it is not what holds back its {waiting}.")
+    return Verdict(
+        "waiting for slots", f"{busy}, so its load is not what holds back its {waiting}."
+    )

@@ -17,7 +17,7 @@ from dashboard.widgets.tables import Column, table
 _COLOURS = {
     "submit": "blue",
     "query": "orange",
-    "job-actions": "red",
+    "job-actions": "indigo",
     "shadows": "green",
     "periodic-expressions": "olive",
     "negotiation": "purple",

@@ -51,7 +51,7 @@ def _counter_panels(is_recent: bool) -> list[Panel]:
     }
     counted = "Lifetime counters. A restart sets them to zero"
     if is_recent:
-        counted = "As published: counts over the statistics window"
+        counted = AS_PUBLISHED
     return [
         Panel(
             f"Recent {what}" if is_recent else f"{what.capitalize()} since the start", lines, help
@@ -64,6 +64,7 @@ def _counter_panels(is_recent: bool) -> list[Panel]:
     ]
 
 
+AS_PUBLISHED = "Counts over the statistics window, which fall each time a quantum leaves it"
 STEPS = ("Submitted", "Started", "Completed")
 NAIVE_RATE = Panel(
     "True and naive submission rate",
@@ -226,10 +227,14 @@ def _of_all(view: View) -> list[Part]:
     if not ranked:
         return whole
     names = sorted(ranked[:MAX_SCHEDDS_DRAWN])
-    help = "As published" if len(names) == len(ranked) else f"The {len(names)} that start most jobs"
+    which = "" if len(names) == len(ranked) else f". The {len(names)} that start most jobs"
+    helps = {
+        f"{prefix}Jobs{step}": AS_PUBLISHED if prefix else "Since each started" for step in STEPS
+    }
+    helps["DutyCycle"] = "The share of its time that each schedd is busy"
     drawn = [
-        Chart(metric, [view.query("schedd", [metric], names)], help)
-        for metric in (f"{prefix}Jobs{step}" for step in STEPS)
+        Chart(metric, [view.query("schedd", [metric], names)], help + which)
+        for metric, help in helps.items()
     ]
     return [*_counters(view, ranked[0], drawn), *whole]
 

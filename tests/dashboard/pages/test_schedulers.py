@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from caraway.condor.ads.writer import write_long
+from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from tests.caraway.analysis.test_profile import ad
 
 ROOMY = {"MaxJobsRunning": 100, "ShadowsRunning": 10, "TotalRunningJobs": 10}
@@ -47,7 +48,7 @@ def test_the_list_has_each_verdict_and_recent_graphs(pool):
         ("swamped", "with job-actions by bob@x (90% of that time)"),
         ("swamped", "Ask bob@x to stop holding"),
         ("full", "MAX_JOBS_RUNNING = 20"),
-        ("backlog", "10% busy, so it is not what holds back its 900 idle jobs"),
+        ("backlog", "10% busy, so its load is not what holds back its 900 idle jobs"),
         ("backlog", "--via direct"),
     ],
 )
@@ -77,3 +78,12 @@ def test_one_switch_turns_recent_into_lifetime_and_teeth_are_explained(site, loa
     assert lifetime.card("Jobs since the start").lines
     assert not lifetime.cards("Recent jobs")
     assert "The teeth are" not in lifetime.text
+
+
+def test_there_is_no_verdict_while_the_collector_fails(site, store):
+    live, now = PoolInfo("p", "live", "p"), int(site.console.clock())
+    sample = Sample("schedd", "s", now - 30, {"RecentDaemonCoreDutyCycle": 0.1})
+    store.append([Batch(live, [sample], polls=[Poll(now - 30, True, 0.1)])])
+    assert "Keeping up" in site.open("/schedulers").text
+    store.append([Batch(live, polls=[Poll(now - 15, False, 0.1, "refused")])])
+    assert "was not reporting" in site.open("/schedulers?name=s").text
