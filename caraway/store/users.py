@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _Value = TypeVar("_Value")
 
 # Who holds a slot, as far as a user is told.
-SOMEBODY = "a user"
+SOMEBODY = "(not shown)"
 SHARED_SECONDS = 20
 # Few snapshots are kept, since one may be of 45,000 slots.
 _SHARED_ROOM, _SNAPSHOT_ROOM = 256, 32

@@ -6,7 +6,7 @@ from itertools import islice
 
 import orjson
 import pandas as pd
-from flask import Response, jsonify, request
+from flask import Response, abort, jsonify, request
 
 from caraway.api.command import Command, Context, Rows
 from caraway.api.commands.export import Export
@@ -17,6 +17,7 @@ from caraway.limits import MAX_API_CELLS, MAX_API_REQUESTS, MAX_JOBS_READ_FOR_A_
 from caraway.text.times import format_time
 from dashboard.context.console import Console, Role, UsersSee
 from dashboard.context.turns import Turns
+from dashboard.http.access import ask_for_token
 from dashboard.http.openapi import NOTES_HEADER, document
 from dashboard.http.route import Route, refusal
 from dashboard.http.routes import csv_filename, csv_response
@@ -32,6 +33,9 @@ def context_of(console: Console) -> Context:
 
 def _rows(command: Command, console: Console) -> Rows:
     """To a user, a job or submitter that is another's is as one that does not exist."""
+    is_of_all = getattr(command, "all", False) or not console.store.pools()
+    if is_of_all and console.hidden().pools:
+        abort(ask_for_token("a guest sees only simulated pools"))
     try:
         return command.rows(context_of(console))
     except InputError as error:

@@ -73,11 +73,12 @@ def _answer(route: Route, **parts: str) -> Response:
             return ask_for_token(f"a guest sees only simulated pools, and none is {name!r:.80}")
     if not console.role.may_open(route.users_see):
         return refusal(403, "this needs more than your sign-in allows")
-    if isinstance(store := console.store, UsersStore) and route.users_see == "own":
-        _check_whose(store)
-        with console.turn():
-            return route.view(console, **parts)
-    return route.view(console, **parts)
+    if route.users_see != "own" and not route.path.startswith("api/"):
+        return route.view(console, **parts)
+    with console.turn():
+        if isinstance(console.store, UsersStore):
+            _check_whose(console.store)
+        return route.view(console, **parts)
 
 
 def _check_whose(store: UsersStore) -> None:

@@ -74,7 +74,7 @@ def heading(view: View, present: Page, pages: Iterable[Page]) -> list[Part]:
     ]
     parts = [html.H1(present.title), controls.segments("Tabs", tabs) if tabs else None]
     # Tabs include one called What if.
-    if present.of_one_pool and not (view.shows_run or tabs or view.console.role.sees_totals_only):
+    if present.of_one_pool and not view.shows_run and not tabs:
         with suppress(CarawayError):  # The body says what is wrong.
             parts.append(what_if_button(view, view.pool))
     return parts

@@ -4,6 +4,7 @@ from caraway.analysis.machines.gpus import IDLE_SECONDS, IDLE_USAGE
 from caraway.analysis.machines.inventory import Inventory
 from caraway.analysis.machines.totals import ResourceUse, SlotTotals
 from caraway.state import PoolState
+from caraway.store.users import SOMEBODY
 from dashboard.context.view import View
 from dashboard.widgets import as_of, readable
 from dashboard.widgets.blocks import Part
@@ -75,7 +76,9 @@ def claims_table(view: View, inventory: Inventory, when: str) -> Part:
     rows = [
         {
             "submitter": name or "(not stated)",
-            "href": view.visit("jobs", view.pool.name, {"submitter": name}) if name else None,
+            "href": view.visit("jobs", view.pool.name, {"submitter": name})
+            if name not in ("", SOMEBODY)
+            else None,
             **_figures(totals),
         }
         for name, totals in claims

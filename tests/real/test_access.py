@@ -60,8 +60,7 @@ def test_another_account_on_the_host_reads_and_changes_nothing(pool):
             assert "Permission denied" in as_other("/bin/touch", data / "new").stderr
             for path in (*ROUTES, "export.csv", "metrics", f"ads/{name}/submitter"):
                 assert ask(f"{path}?pool={name}")[1] == "401", path
-            assert ask("api/list") == ["[]", "200"]
-            assert ask("upload", {"pool": name})[1] == "401"
+            assert ask("api/list")[1] == ask("upload", {"pool": name})[1] == "401"
             for page in PAGES:
                 text, status = ask("_dash-update-component", refresh_request(f"/{page}"))
                 assert (status, "zelda" in text, name in text) == ("200", False, False), page

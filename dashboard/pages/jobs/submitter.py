@@ -74,7 +74,7 @@ def _reasons(view: View, name: str, queues: CurrentQueues | None, counts: JobCou
 def usage_card(view: View, name: str | None) -> Part:
     """With no name, of all the jobs that the viewer may see."""
     history, pool = view.history, view.pool.name
-    end = waiting.asked_time(view) or (history.job_span(pool) or (0, 0))[1]
+    end = waiting.asked_time(view) or (history.usage_span(pool) or (0, 0))[1]
     start = max(0, end - USAGE_DAYS * 86_400)
     by, of = ("submitter", {"submitter": name}) if name else ("owner", {})
     usage = next(iter(history.usage(pool, by, start, end, of).totals().values()), None)
@@ -88,7 +88,7 @@ def usage_card(view: View, name: str | None) -> Part:
         ("CPU used", readable.percent(usage.cpu_efficiency)),
         ("Memory used", readable.percent(usage.memory_efficiency)),
     ]
-    help = f"Finished jobs up to {view.moment(end)}. Use is against what their slots provided"
+    help = f"Up to {view.moment(end)}. Use is against what their slots provided"
     return blocks.card(f"The last {USAGE_DAYS} days", [blocks.tiles(tiles)], help=help)
 
 

@@ -20,6 +20,8 @@ def clone_address(view: View, pool: str) -> str:
     return view.link("compare/what-if", {"clone": pool, "until": until})
 
 
-def what_if_button(view: View, pool: PoolInfo) -> Component:
+def what_if_button(view: View, pool: PoolInfo) -> Component | None:
+    if view.console.role.sees_totals_only:
+        return None
     help = f"Try a change on a clone of {pool.label}"
     return blocks.link("What if…", clone_address(view, pool.name), "tool", title=help)

@@ -42,6 +42,8 @@ def _cloned(view: View) -> Cloned | None:
 
 
 def _missing(view: View) -> str | None:
+    if view.console.role.sees_totals_only:
+        return None  # The body says that it is not theirs to run.
     pool = view.console.store.pool(view.params["clone"])
     return missing_for_clone(view.console.store, pool.name) if pool else None
 

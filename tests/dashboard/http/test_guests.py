@@ -165,6 +165,8 @@ def test_every_route_asks_a_guest_to_sign_in_or_tells_nothing(server):
         assert statuses[path, "?p"] == 401
     assert statuses["/clone.toml", "?c"] == statuses["/ads/<path:pool>/<kind>", ""] == 401
     assert statuses["/upload", ""] == statuses["/metrics", ""] == 401
+    assert [row["pool"] for row in guest.get("/api/list").json] == [SIMULATED]
+    assert guest.get("/api/check?all=1").status_code == 401
     assert guest.get("/healthz").json == {"status": "failing"}
     assert "open" in guest.get(f"/export.csv?pool={SIMULATED}").text
 
