@@ -22,7 +22,7 @@ from collectors.live.source import LivePool
 from tests.caraway.why.scoring import Events, Score
 from tests.real.pool import RealPool, programs_folder
 
-SECONDS, WAVE_SECONDS, QUEUE_SECONDS, POLL_SECONDS = 840, 100, 11, 3
+SECONDS, WAVE_SECONDS, QUEUE_SECONDS, POLL_SECONDS = 840, 45, 8, 3
 # Time for two cycles at the stock interval, after the last question.
 LAST_SECONDS = 130
 USERS = ("alice", "bob", "carol", "dave")
@@ -60,10 +60,10 @@ class _Trial:
     def submit(self) -> None:
         choice, user = self._chance.choice, self._chance.choice(USERS)
         lines = [
-            f"arguments = {choice([30, 60, 150])}",
-            f"request_cpus = {choice([1, 1, 1, 1, 2, 4])}",
-            f"request_memory = {choice([200, 900, 900, 3000])}",
-            choice([""] * 8 + ["concurrency_limits = lic", "requirements = TARGET.HasMoss"]),
+            f"arguments = {choice([20, 40, 90])}",
+            f"request_cpus = {choice([1] * 8 + [2, 2, 4])}",
+            f"request_memory = {choice([200, 200, 900, 900, 900, 3000])}",
+            choice([""] * 18 + ["concurrency_limits = lic", "requirements = TARGET.HasMoss"]),
             f"accounting_group = {'ab'[USERS.index(user) % 2]}" * ("GROUP" in self._config),
             f"queue {choice([1, 2, 3, 5, 8])}",
         ]
@@ -116,7 +116,7 @@ def measure(seeds: range) -> Score:
             may_ask = elapsed < SECONDS - LAST_SECONDS
             if may_ask and elapsed >= waves * WAVE_SECONDS:
                 waves += 1
-                for trial in trials * 3:
+                for trial in trials * 2:
                     trial.submit()
             for trial in trials:
                 trial.sample(may_ask)

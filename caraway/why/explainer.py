@@ -111,7 +111,7 @@ class Explainer:
                 yield self._explanation(waiting, part, reason, facts)
         # The jobs that follow these would fare no better.
         if not (obstacle and obstacle.lasting):
-            for unmade, reason in throttle.held_back(group):
+            for unmade, reason in throttle.held_back(waiting.state, waiting.queue.schedd, group):
                 yield self._explanation(waiting, unmade, reason, {})
 
     def _obstacle(self, waiting: Waiting) -> Reason | None:

@@ -8,7 +8,7 @@ from caraway.model.jobs.job import JobFilter
 from caraway.model.snapshots import QueueGroup, job_numbers
 from caraway.state import PoolState
 from caraway.text.times import format_time
-from caraway.why.causes.throttle import procs_to_come
+from caraway.why.causes.throttle import procs_to_come, submitter_behind
 from caraway.why.wording import joined
 
 JOB_NAME = re.compile(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?(?:/(.+))?")
@@ -58,7 +58,12 @@ def groups_of_submitter(state: PoolState, subject: str) -> list[QueueGroup]:
         others = {name.partition("/")[0] for name in state.history.names(state.pool, "submitter")}
         if not submitters_meant(subject, others):
             raise unknown("submitter", subject, sorted(queued | others))
-    return [group for group in groups if group.submitter in names]
+    return [
+        group
+        for queue in state.queues.queues
+        for group in queue.groups
+        if group.submitter in names or submitter_behind(state, queue.schedd, group) in names
+    ]
 
 
 def submitters_meant(subject: str, submitters: set[str]) -> set[str]:

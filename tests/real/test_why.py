@@ -18,7 +18,7 @@ SITE_LIMIT = 1
 DAGMAN_QUEUE_UPDATE_INTERVAL = 2
 """
 MACHINES = {
-    "main": "NUM_CPUS = 8\nHasJobDeferral = true\nSTARTD_ATTRS = HasJobDeferral",
+    "main": "NUM_CPUS = 8",
     "small": "NUM_CPUS = 1",
     "hidden": "NUM_CPUS = 1",
     "drained": "NUM_CPUS = 1",

@@ -3,22 +3,41 @@
 from collections.abc import Iterator
 
 from caraway.model.jobs.attributes import JobAttributes
-from caraway.model.snapshots import QueueGroup
+from caraway.model.snapshots import QueueGroup, job_numbers
+from caraway.state import PoolState
+from caraway.state.readings import once
 from caraway.state.workflows import pause_of, throttle_of
 from caraway.text.counts import count_of
 from caraway.why.explanation import MAX_JOBS_NAMED, Reason
 
 
-def held_back(group: QueueGroup) -> Iterator[tuple[QueueGroup, Reason]]:
+def held_back(
+    state: PoolState, schedd: str, group: QueueGroup
+) -> Iterator[tuple[QueueGroup, Reason]]:
     """The work behind a DAGMan job or a factory's jobs, as a group of its own."""
     job = JobAttributes(group.ad)
     unmade = group._replace(status="idle", to_come=0, since=None, rejection="", rejected=None)
     if group.status == "running" and (ready := job.whole("dag_nodesready")):
-        yield unmade._replace(size=ready * group.size), _of_dag(job, ready)
+        nodes = unmade._replace(
+            size=ready * group.size, submitter=submitter_behind(state, schedd, group)
+        )
+        yield nodes, _of_dag(job, ready, group)
     if group.to_come:
         cluster, procs = procs_to_come(group)
         names = tuple(f"{cluster}.{n}" for n in sorted({*procs[:MAX_JOBS_NAMED], *procs[-1:]}))
         yield unmade._replace(size=group.to_come, jobs=names), _of_factory(job)
+
+
+def submitter_behind(state: PoolState, schedd: str, group: QueueGroup) -> str:
+    """A DAG's nodes may be charged to another name than its DAGMan job is."""
+    is_dagman = group.status == "running" and "DAG_NodesReady" in group.ad and group.jobs
+    key = (schedd, job_numbers(group.jobs[0])[0]) if is_dagman else None
+    return _dag_submitters(state).get(key, group.submitter) if key else group.submitter
+
+
+@once
+def _dag_submitters(state: PoolState) -> dict[tuple[str, int], str]:
+    return {(each.schedd, each.cluster): each.submitter for each in state.workflows}
 
 
 def procs_to_come(group: QueueGroup) -> tuple[int | None, range]:
@@ -29,8 +48,11 @@ def procs_to_come(group: QueueGroup) -> tuple[int | None, range]:
     return cluster, range(first or 0, (first or 0) + group.to_come * is_known)
 
 
-def _of_dag(job: JobAttributes, ready: int) -> Reason:
-    nodes = f"{count_of(ready, 'node')} of this DAG {'is' if ready == 1 else 'are'} ready"
+def _of_dag(job: JobAttributes, ready: int, group: QueueGroup) -> Reason:
+    dag = (
+        f"DAG {job_numbers(group.jobs[0])[0]}" if group.size == len(group.jobs) == 1 else "each DAG"
+    )
+    nodes = f"{count_of(ready, 'node')} of {dag} {'is' if ready == 1 else 'are'} ready"
     if pause := pause_of(job):
         return Reason("throttle", f"{nodes}, but {pause.text}.", pause.remedy, "needs-action")
     if limit := throttle_of(job):

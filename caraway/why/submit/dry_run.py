@@ -8,11 +8,11 @@ from caraway.condor.ads.values import parse_value
 from caraway.text.source import Source
 
 _ATTRIBUTE = re.compile(r"\s*([A-Za-z_]\w*)\s*=\s*(.*?)\s*")
-_MARK = re.compile(r"^\s*ProcId\s*=\s*[0-9]+\s*$", re.MULTILINE)
+_MARK = re.compile(r"\s*ProcId\s*=\s*[0-9]+\s*")
 
 
 def is_dry_run(source: Source) -> bool:
-    return _MARK.search(source.text) is not None
+    return any(map(_MARK.fullmatch, source.text.splitlines()))
 
 
 def dry_run_jobs(source: Source) -> Iterator[tuple[Ad, int]]:

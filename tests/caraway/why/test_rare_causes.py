@@ -171,6 +171,12 @@ def test_a_dag_at_its_limit_holds_its_ready_nodes_back(pool):
     assert "-maxjobs of 2" in found.summary
 
 
+def test_a_dags_ready_nodes_belong_to_whoever_its_nodes_are_charged_to(pool):
+    dagman = job("1.0", JobUniverse=7, JobStatus=2, DAG_NodesReady=3, DAG_NodesTotal=4)
+    pool.add([dagman, job("2.0", JobStatus=2, DAGManJobId=1, AccountingGroup="lab.lee")])
+    assert pool.only("lee").group.submitter == "lab.lee@x"
+
+
 def test_a_factory_holds_back_jobs_that_do_not_exist_yet(pool):
     def made(cluster, total):
         factory = {"JobMaterializeLimit": 1, "JobMaterializeNextProcId": 1}
