@@ -115,6 +115,8 @@ MAX_FRAME_CELLS = _queries("Cells in a frame of samples", 250_000_000)
 MAX_JOB_FRAME_CELLS = _queries("Cells in a frame of jobs", 50_000_000)
 MAX_JOB_COLUMNS = _queries("Attributes in a listing of jobs", 500)
 MAX_USAGE_NAMES = _queries("Values of an attribute to group usage by", 200_000)
+MAX_USAGE_KEYS = _queries("Keys to group usage by", 6)
+MAX_ACCOUNTS = _queries("Rows of an accounts file", 200_000)
 # A server has others to answer. A command reads any number.
 MAX_JOBS_READ_FOR_A_PAGE = _queries("Jobs that the Usage page groups by an attribute", 1_000_000)
 

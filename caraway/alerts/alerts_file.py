@@ -1,4 +1,7 @@
-"""The alerts file: `[[notify]]` says who is told, and `[[rule]]` adds a finding."""
+"""The alerts file: `[[notify]]` says who is told, and `[[rule]]` adds a finding.
+
+`[[report]]` says who is sent each month's report.
+"""
 
 import math
 import re
@@ -51,7 +54,7 @@ _Id = Annotated[
     ),
 ]
 # An error may quote a value, and a secret may have been written in the wrong place.
-_QUOTED_ADDRESS = re.compile(r"\b(url|notify) is (?!missing).*(?=; give)|[\w+]+://[^\s'\"]*")
+_QUOTED_ADDRESS = re.compile(r"\b(url|notify|report) is (?!missing).*(?=; give)|[\w+]+://[^\s'\"]*")
 
 
 class _NotifyEntry(msgspec.Struct, forbid_unknown_fields=True):
@@ -59,6 +62,13 @@ class _NotifyEntry(msgspec.Struct, forbid_unknown_fields=True):
     severity: Severity = "warning"
     pools: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
+
+
+class _ReportEntry(msgspec.Struct, forbid_unknown_fields=True):
+    url: Annotated[str, Meta(description="one Apprise address in quotes")]
+    pools: tuple[str, ...] = ()
+    by: str = ""
+    user: str = ""
 
 
 class _RuleEntry(msgspec.Struct, forbid_unknown_fields=True):
@@ -75,6 +85,15 @@ class _RuleEntry(msgspec.Struct, forbid_unknown_fields=True):
 class _Entries(msgspec.Struct, forbid_unknown_fields=True):
     notify: Annotated[tuple[_NotifyEntry, ...], Meta(max_length=MAX_RECEIVERS)] = ()
     rule: Annotated[tuple[_RuleEntry, ...], Meta(max_length=MAX_RULES)] = ()
+    report: Annotated[tuple[_ReportEntry, ...], Meta(max_length=MAX_RECEIVERS)] = ()
+
+
+class ReportReceiver(NamedTuple):
+    """It is told of no alerts."""
+
+    receiver: Receiver
+    by: str = ""
+    user: str = ""
 
 
 class AlertSettings(NamedTuple):
@@ -82,6 +101,7 @@ class AlertSettings(NamedTuple):
     rules: tuple[Rule, ...] = ()
     # A line for each rule that covers none of the names that are stored.
     rule_notes: tuple[str, ...] = ()
+    reports: tuple[ReportReceiver, ...] = ()
 
     def notes(self, pools: Sequence[PoolInfo]) -> list[str]:
         """A line for each receiver that would never hear of these pools, and `rule_notes`."""
@@ -96,6 +116,7 @@ class AlertSettings(NamedTuple):
 def read_alerts(sources: Sequence[Source], history: History | None = None) -> AlertSettings:
     """The entries of all the files. A metric must be declared, or be stored in `history`."""
     receivers: list[Receiver] = []
+    reports: list[ReportReceiver] = []
     rules: dict[str, Rule] = {}
     schemes: Counter[str] = Counter()
     files = [(source, _read_entries(source)) for source in sources]
@@ -104,6 +125,13 @@ def read_alerts(sources: Sequence[Source], history: History | None = None) -> Al
             with _located(source, "notify", place):
                 where = Path(locate(source, "notify", place, "url")).name
                 receivers += _receivers(notify, where, schemes)
+        for place, report in enumerate(entries.report):
+            with _located(source, "report", place):
+                where = Path(locate(source, "report", place, "url")).name
+                for service in load_services(report.url):
+                    name = f"report {len(reports) + 1}"
+                    receiver = Receiver(name, report.url, service, where, pools=report.pools)
+                    reports.append(ReportReceiver(receiver, report.by, report.user))
         for place, entry in enumerate(entries.rule):
             with _located(source, "rule", place):
                 _check_id(entry.id, rules)
@@ -121,7 +149,7 @@ def read_alerts(sources: Sequence[Source], history: History | None = None) -> Al
                     check_finding(pattern, rules.values(), "findings")
     named = with_known_names(history, receivers) if isinstance(history, Store) else receivers
     notes = _rule_notes(rules.values(), history) if history else ()
-    return AlertSettings(tuple(named), tuple(rules.values()), tuple(notes))
+    return AlertSettings(tuple(named), tuple(rules.values()), tuple(notes), tuple(reports))
 
 
 def _rule_notes(rules: Iterable[Rule], history: History) -> Iterator[str]:

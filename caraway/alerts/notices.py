@@ -130,13 +130,14 @@ class NoticeWriter:
         return f"{self.console_url}{page}?{query}"
 
 
-def send_test(receiver: Receiver, now: float) -> str:
+def send_test(receiver: Receiver, now: float, *, is_for_reports: bool = False) -> str:
     """Why it failed, or nothing."""
     pools = ", ".join(receiver.pools) or "every live pool"
     only = f", but only of {', '.join(receiver.findings)}" if receiver.findings else ""
+    told = f"told of {receiver.severity} findings and worse in {pools}{only}"
     body = (
         f"This is a test, sent at {format_time(int(now))}. Nothing is wrong.\n"
-        f"This receiver is told of {receiver.severity} findings and worse in {pools}{only}."
+        f"This receiver is {f'sent the monthly report of {pools}' if is_for_reports else told}."
     )
     try:
         receiver.send("info", "[test] A notice from Caraway", body)

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from pebble import concurrent
@@ -54,6 +54,12 @@ class RefusalError(DeliveryError):
     """It failed in time, so it cannot still take the notice."""
 
 
+class Attachment(NamedTuple):
+    name: str
+    media_type: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Receiver:
     """One recipient. Of its address, only `name`, such as "json 2", and `digest` are stored."""
@@ -80,6 +86,10 @@ class Receiver:
         return type(self.service).__name__ in _INCIDENT_SETTINGS
 
     @property
+    def takes_files(self) -> bool:
+        return bool(self.service.attachment_support)
+
+    @property
     def max_length(self) -> int:
         """Of a title and a body together, with room for Apprise to escape markup."""
         return int(0.9 * self.service.body_maxlen)
@@ -95,12 +105,12 @@ class Receiver:
         is_named = not self.findings or any(is_finding(finding, each) for each in self.findings)
         return is_named and SEVERITIES.index(severity) >= SEVERITIES.index(self.severity)
 
-    def send(self, state: str, title: str, body: str) -> None:
+    def send(self, state: str, title: str, body: str, file: Attachment | None = None) -> None:
         """Raises DeliveryError. Titles that differ only in "[state]" are of one incident."""
         self._hung[:] = [each for each in self._hung if not each.done()]
         if len(self._hung) >= MAX_HUNG_SENDS:
             raise DeliveryError("It has yet to finish answering earlier attempts")
-        sending = concurrent.thread(self._notify)(state, title, body)
+        sending = concurrent.thread(self._notify)(state, title, body, file)
         try:
             refusal = sending.result(MAX_SEND_SECONDS)
         except TimeoutError:
@@ -112,11 +122,14 @@ class Receiver:
         if refusal:
             raise RefusalError(_without_address(refusal, self.address).rstrip(". "))
 
-    def _notify(self, state: str, title: str, body: str) -> str:
+    def _notify(self, state: str, title: str, body: str, file: Attachment | None) -> str:
         """Why it failed, or nothing."""
         import apprise
+        from apprise.attachment.memory import AttachMemory
 
-        service = self.service
+        service, attached = self.service, None
+        if file and self.takes_files:
+            attached = AttachMemory(file.text, file.name, file.media_type)
         if self.has_incidents:
             incident = hashlib.sha256(title.partition("] ")[2].encode()).hexdigest()[:32]
             setattr(service, _INCIDENT_SETTINGS[type(service).__name__], f"caraway-{incident}")
@@ -124,7 +137,11 @@ class Receiver:
         with (
             _unlogged(),
             apprise.Apprise(service, asset=service.asset).notify(
-                body, title, _NOTIFY_TYPES.get(state, "info"), apprise.NotifyFormat.TEXT
+                body,
+                title,
+                _NOTIFY_TYPES.get(state, "info"),
+                apprise.NotifyFormat.TEXT,
+                attach=attached,
             ) as result,
         ):
             # Read to its end: until then the iterator holds a lock that a finaliser waits for.
@@ -137,7 +154,7 @@ def load_services(address: str) -> list["NotifyBase"]:
     import apprise
 
     if _SEVERAL.search(address):
-        raise InputError("url holds several addresses; give each a [[notify]] of its own")
+        raise InputError("url holds several addresses; give each an entry of its own")
     # With a time limit, Apprise sends from threads for which the process would wait at its exit.
     asset = apprise.AppriseAsset(
         app_id="Caraway", app_desc="Caraway", async_mode=False, service_timeout=0

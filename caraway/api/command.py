@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
+from caraway.analysis.usage.billing import NO_BILLING, Billing
 from caraway.text.times import format_time
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ class Context:
     # A server has others to answer, so it limits the jobs that are read one by one, and a frame.
     most_jobs: int | None = None
     most_cells: int | None = None
+    # A server's accounts and prices, for a command that names none.
+    billing: Billing = NO_BILLING
 
     @cached_property
     def store(self) -> "Store":

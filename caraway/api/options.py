@@ -62,6 +62,9 @@ Start = Annotated[Moment | None, Option(_TIME_HELP, "T", "time", name="from")]
 End = Annotated[
     Moment | None, Option("The end of the range, spelled as its start is.", "T", "time", name="to")
 ]
+Month = Annotated[
+    str | None, Option("A month in UTC, or last or this, in place of a range.", "YYYY-MM")
+]
 At = Annotated[Moment | None, Option(f"{_TIME_HELP} Default: now.", "T", "time")]
 
 

@@ -1,8 +1,9 @@
-"""The thresholds and alerts files, which several commands take."""
+"""The thresholds, alerts and accounts files and the prices, which several commands take."""
 
 from typing import TYPE_CHECKING
 
-from caraway.api.arguments import Files, sources
+from caraway.analysis.usage.billing import NO_BILLING, Billing, read_prices
+from caraway.api.arguments import File, Files, Pairs, assignments, sources
 from caraway.api.options import Option
 
 if TYPE_CHECKING:
@@ -24,6 +25,25 @@ ALERTS = Option(
     repeats=True,
     refers_to="file",
 )
+ACCOUNTS = Option(
+    "A table with a user column. Usage can be by any of its other columns.",
+    "FILE",
+    name="accounts",
+    refers_to="file",
+)
+PRICE = Option(
+    "What an hour of a core and of a GPU costs. It may also name a currency=EUR.",
+    "core=X,gpu=Y",
+    name="price",
+    repeats=True,
+)
+
+
+def load_billing(accounts: File | None, price: Pairs, default: Billing = NO_BILLING) -> Billing:
+    from caraway.analysis.usage.accounts import read_accounts
+
+    prices = read_prices(assignments(price)) or default.prices
+    return Billing(read_accounts(sources(accounts)[0]) if accounts else default.accounts, prices)
 
 
 def load_thresholds(files: Files | None) -> "Thresholds | None":

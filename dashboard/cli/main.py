@@ -18,6 +18,7 @@ from dashboard.cli.listing import list_
 from dashboard.cli.notify import notify
 from dashboard.cli.output import buffer_stdout, say
 from dashboard.cli.reading import csv_command
+from dashboard.cli.report import report
 from dashboard.cli.serve import serve
 from dashboard.cli.simulated import compare, simulate
 from dashboard.cli.stored import backup, delete, import_, restore
@@ -40,6 +41,7 @@ _COMMANDS = [
     backtest,
     import_,
     *_READING,
+    report,
     notify,
     delete,
     backup,

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,9 @@ from caraway.api.site_files import load_alerts
 from caraway.errors import InputError
 from dashboard.cli.options import alerts_option, data_option
 from dashboard.cli.reading import reading
+
+if TYPE_CHECKING:
+    from caraway.alerts.receivers import Receiver
 
 
 @click.command(options_metavar="--alerts FILE [OPTIONS]")
@@ -24,11 +28,16 @@ def notify(alerts: tuple[str, ...], data: str) -> int:
     if not alerts:
         raise click.UsageError("Give --alerts FILE")
     with reading(data) as context:
-        receivers = load_alerts(alerts, context.store_if_any()).receivers
+        settings = load_alerts(alerts, context.store_if_any())
+    receivers = [*settings.receivers, *(each.receiver for each in settings.reports)]
     if not receivers:
         raise InputError(f"{', '.join(alerts)}: nobody to notify; add a [[notify]] with a url")
+
+    def test(receiver: "Receiver") -> str:
+        return send_test(receiver, time.time(), is_for_reports=receiver not in settings.receivers)
+
     with ThreadPoolExecutor(len(receivers)) as threads:
-        errors = list(threads.map(lambda each: send_test(each, time.time()), receivers))
+        errors = list(threads.map(test, receivers))
     for receiver, error in zip(receivers, errors, strict=True):
         click.echo(f"{receiver.name}: {f'failed: {error}' if error else 'sent'}")
     return int(any(errors))

@@ -1,7 +1,7 @@
 """Who used a pool in a period, as `caraway usage` prints it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -13,6 +13,8 @@ from caraway.analysis.jobs.evaluation import Evaluator
 from caraway.analysis.pool.shares import Accounts, negotiators
 from caraway.analysis.series.csv_writer import csv_text_row
 from caraway.analysis.series.lookup import find_pool
+from caraway.analysis.usage.billing import NO_BILLING, Billing, Prices
+from caraway.analysis.usage.grouping import Grouping, shown_name
 from caraway.errors import InputError
 from caraway.limits import MAX_USAGE_NAMES
 from caraway.model.columns.runs import Key, RunTable
@@ -29,16 +31,27 @@ from caraway.model.usage.table import (
     Usage,
     UsageTable,
     join_usage,
+    total_usage,
     widened,
 )
 from caraway.state.rounds import ROOT_GROUP, own_name
 from caraway.store.schema import LATEST_TIME
+from caraway.text.counts import some_of
 from caraway.text.times import format_time
 
-COLUMNS = (
-    *("name", "jobs", "core_hours", "goodput_core_hours", "gpu_hours"),
-    *("cpu_efficiency", "memory_efficiency", "median_wait"),
-)
+# What a row says of jobs. The accountant knows only the core-hours.
+_FIGURES: dict[str, Callable[[Usage], float | None]] = {
+    "jobs": lambda usage: usage.jobs,
+    "core_hours": lambda usage: usage.core_seconds / HOUR,
+    "goodput_core_hours": lambda usage: usage.goodput_core_seconds / HOUR,
+    "gpu_hours": lambda usage: usage.gpu_seconds / HOUR,
+    "cpu_efficiency": lambda usage: usage.cpu_efficiency,
+    "memory_efficiency": lambda usage: usage.memory_efficiency,
+    "median_wait": lambda usage: usage.median_wait,
+    "gpu_efficiency": lambda usage: usage.gpu_efficiency,
+    "failed_jobs": lambda usage: usage.failed,
+    "failed_core_hours": lambda usage: usage.failed_core_hours,
+}
 
 MAX_POOLS_NAMED = 5
 
@@ -47,32 +60,56 @@ _REMOTE_POOL = "lastremotepool"
 
 
 class UsageReport(NamedTuple):
-    by: str
+    grouping: Grouping
     # By name, most core-hours first. Jobs that have no such name are under the empty one.
     rows: dict[str, Usage]
     notes: list[str]
     # The same by period, for charts. None if the rows are the accountant's: only core time then.
     table: UsageTable | None
+    of: Mapping[str, str] = {}
+    prices: Prices | None = None
+    # Whether `year_before` was asked for. It has core-hours by name, if that time is on record.
+    is_compared: bool = False
+    year_before: dict[str, float] | None = None
 
-    def cells(self) -> Iterator[tuple[str, list[float | None]]]:
-        """Each name with the figures of COLUMNS, where None is a gap."""
+    @property
+    def by(self) -> str:
+        return str(self.grouping)
+
+    @property
+    def total(self) -> Usage:
+        return total_usage(self.rows.values())
+
+    def figures(self, usage: Usage) -> dict[str, float | None]:
+        """By column, where None is a gap."""
+        found = {column: figure(usage) for column, figure in _FIGURES.items()}
+        hours = usage.core_seconds / HOUR
+        if self.table is None:
+            found = dict.fromkeys(found) | {"core_hours": hours}
+        if self.prices:
+            found["cost"] = self.prices.cost(hours, found["gpu_hours"])
+        return found
+
+    def records(self) -> Iterator[tuple[str, dict[str, float | None]]]:
+        """Each name with its figures."""
+        total, before = self.total.core_seconds, self.year_before
         for name, usage in self.rows.items():
-            hours = usage.core_seconds / HOUR
-            if self.table is None:
-                yield name, [None, hours, None, None, None, None, None]
-            else:
-                other_hours = usage.goodput_core_seconds / HOUR, usage.gpu_seconds / HOUR
-                efficiencies = usage.cpu_efficiency, usage.memory_efficiency
-                yield name, [usage.jobs, hours, *other_hours, *efficiencies, usage.median_wait]
-
-    def csv(self) -> Iterator[bytes]:
-        yield csv_text_row(COLUMNS)
-        for name, figures in self.cells():
-            yield csv_text_row([name, *map(as_text, figures)])
+            figures = self.figures(usage)
+            if self.is_compared:
+                figures["share"] = usage.core_seconds / total if total else None
+                figures["core_hours_year_before"] = None if before is None else before.get(name, 0)
+            yield name, figures
 
     def frame(self) -> pd.DataFrame:
-        frame = pd.DataFrame([[name, *figures] for name, figures in self.cells()], columns=COLUMNS)
-        return frame.astype(dict.fromkeys(COLUMNS[1:], float))
+        """With several keys, `name` has them all, and each has a column at the end too."""
+        numbers = [*self.figures(Usage()), *["share", "core_hours_year_before"] * self.is_compared]
+        rows = [[shown_name(name), *figures.values()] for name, figures in self.records()]
+        frame = pd.DataFrame(rows, columns=["name", *numbers]).astype(dict.fromkeys(numbers, float))
+        keys = self.grouping.keys
+        for place, key in enumerate(keys if len(keys) > 1 else ()):
+            parts = [name.split(SEPARATOR)[place] for name in self.rows]
+            frame[f"by_{key}" if key in frame else key] = parts
+        return frame
 
 
 def usage_report(
@@ -83,46 +120,49 @@ def usage_report(
     end: int | None = None,
     of: Mapping[str, str] = {},
     *,
+    billing: Billing = NO_BILLING,
     most_jobs: int | None = None,
     is_charted: bool = True,
 ) -> UsageReport:
-    """By a key of PERIODS or by any job attribute.
+    """By keys of PERIODS, job attributes and columns of the accounts, with commas between them.
 
     It is of the whole pool, or of the jobs whose submitter, owner or schedd is as in `of`. A report
     that would have to read more than `most_jobs` single jobs is refused. Unless it `is_charted`,
     its table may have no periods, which is quicker.
     """
     find_pool(history, pool)
-    by = grouping(by)
-    if by in ACCOUNT_KEYS or (by == "machine" and not of):
-        table = _named(history.usage(pool, by, start, end, of), by)
-        notes = _rounding_notes(history, pool, by, start, end)
+    grouping = Grouping.named(by, billing.accounts)
+    keys = grouping.job_keys
+    if grouping.is_by_account or (keys == ["machine"] and not of):
+        table = history.usage(pool, keys if keys[1:] else keys[0], start, end, of)
+        notes = _rounding_notes(history, pool, grouping.period, start, end)
     else:
         ended = JobFilter(start, end)._replace(**of)  # type: ignore[arg-type]
         if most_jobs is not None and history.count_jobs(pool, ended) > most_jobs:
-            message = f"usage by {by} reads every job, and this range has over {most_jobs:,}"
+            message = f"usage by {grouping} reads every job, and this range has over {most_jobs:,}"
             raise InputError(f"{message}; give a shorter one", option="by")
         period = HOUR if is_charted else LATEST_TIME
-        table = usage_of_single_jobs(history, pool, [by], ended, period)
+        table = usage_of_single_jobs(history, pool, grouping, ended, period)
         notes = expiry_notes(history, pool, start)
+    if grouping.columns:
+        unwaited = table._replace(waits=NO_USAGE.waits).totals()
+        notes += grouping.notes({name: usage.core_seconds for name, usage in unwaited.items()})
+    table = grouping.apply(table)
     rows = table.totals()
-    if not rows and not table.elsewhere:
-        return _without_jobs(history, pool, by, start, end, of)
-    notes += _notes(history, pool, rows, start) + _flocking_notes(table)
-    return UsageReport(by, _ranked(rows), notes + gap_notes(history, pool, start, end), table)
-
-
-def grouping(text: str) -> str:
-    """A key of PERIODS, or else the name of an attribute."""
-    by = text.strip()
-    return by.lower() if by.lower() in PERIODS else check_attribute_name(by, "by")
+    if rows or table.elsewhere:
+        notes += _notes(history, pool, rows, start) + _flocking_notes(table)
+        report = UsageReport(grouping, _ranked(rows), notes, table)
+    else:
+        report = _without_jobs(history, pool, grouping, start, end, of)
+    notes = report.notes + gap_notes(history, pool, start, end)
+    return report._replace(notes=notes, of=of, prices=billing.prices)
 
 
 def usage_of_single_jobs(
-    history: History, pool: str, by: Sequence[str], where: JobFilter, period: int = HOUR
+    history: History, pool: str, grouping: Grouping, where: JobFilter, period: int = HOUR
 ) -> UsageTable:
-    """By keys of PERIODS and attributes, from `where.start` to just before `where.end`."""
-    start, end = where.start, where.end
+    """By the grouping's `job_keys`, from `where.start` to just before `where.end`."""
+    by, start, end = grouping.job_keys, where.start, where.end
     running = where._replace(end=None, started_by=end)
     values: dict[str, set[str]] = {name: set() for name in by if name not in PERIODS}
     evaluator, tables = Evaluator("by"), []
@@ -136,13 +176,15 @@ def usage_of_single_jobs(
             fault = (
                 f"{name} is never stored" if is_private(name) else f"no job in the range has {name}"
             )
-            raise InputError(f"{fault}; give {', '.join(PERIODS)} or a job attribute", option="by")
+            columns = grouping.accounts.columns if grouping.accounts else ()
+            known = ", ".join(PERIODS) + ", a job attribute, or a column of an accounts file"
+            listed = f": {some_of(columns, 20)}" if columns else ""
+            raise InputError(f"{fault}; give {known}{listed}", option="by")
     table = join_usage(tables)
     if _REMOTE_POOL in map(str.lower, by):
         names = {*table.sums.names, *table.waits.names}
         table = table.renamed({n: n.rpartition(SEPARATOR)[0] + SEPARATOR for n in names})
-    table = table.regrouped(by, by, {})
-    return _named(table, by[0]) if len(by) == 1 else table
+    return table.regrouped(by, by, {})
 
 
 def _key(runs: RunTable, attribute: str, evaluator: Evaluator, seen: set[str]) -> Key:
@@ -155,43 +197,50 @@ def _key(runs: RunTable, attribute: str, evaluator: Evaluator, seen: set[str]) -
     return pa.array(names, pa.string()).take(places)
 
 
-def _named(table: UsageTable, by: str) -> UsageTable:
-    return table.renamed({"": ROOT_GROUP}) if by == "group" else table
-
-
 def _without_jobs(
-    history: History, pool: str, by: str, start: int | None, end: int | None, of: Mapping[str, str]
+    history: History,
+    pool: str,
+    grouping: Grouping,
+    start: int | None,
+    end: int | None,
+    of: Mapping[str, str],
 ) -> UsageReport:
     """The accountant's counters, if they can stand in."""
-    notes = gap_notes(history, pool, start, end)
-    submitter = of.get("submitter")
-    can_stand_in = (by == "submitter" and of.keys() <= {"submitter"}) or (by == "group" and not of)
-    if can_stand_in and (span := history.span(pool, "accounting")):
+    is_by_group = grouping.job_keys == ["group"] and not of
+    is_by_user = {*grouping.keys} <= {"submitter", *grouping.columns} and {*of} <= {"submitter"}
+    if (is_by_group or is_by_user) and (span := history.span(pool, "accounting")):
         # A single snapshot shows no increase, so it counts from when usage began.
         first = (span[0] if span[1] - span[0] > 0 else 0) if start is None else start
-        used = _accounted(history, pool, by, first, span[1] if end is None else end)
-        rows = {n: Usage(core_seconds=s) for n, s in used.items() if s and submitter in (None, n)}
-        if rows:
+        accounted = _accounted(history, pool, is_by_group, first, span[1] if end is None else end)
+        unknown = SEPARATOR * (len(grouping.job_keys) - 1)
+        used = {n + unknown: s for n, s in accounted.items() if s and of.get("submitter", n) == n}
+        summed: defaultdict[str, float] = defaultdict(float)
+        for name, seconds in used.items():
+            summed[grouping.name(grouping.parts(name))] += seconds
+        if summed:
             since = "" if first else ", since each one's usage was last reset"
             source = f"with no job records for this range, core-hours are the accountant's{since}"
-            return UsageReport(by, _ranked(rows), [source, *notes], None)
+            notes = [source, *(grouping.notes(used) if grouping.columns else ())]
+            rows = {name: Usage(core_seconds=seconds) for name, seconds in summed.items()}
+            return UsageReport(grouping, _ranked(rows), notes, None)
     recorded = history.usage_span(pool)
     if recorded:
         first_day, last_day = (format_time(day)[:10] for day in (recorded[0], recorded[1] - 1))
         days = f"on {last_day}" if first_day == last_day else f"from {first_day} to {last_day}"
-        why = f"no job ran in this range; {pool} has usage {days}"
+        whose = f" of {of['owner']}" if "owner" in of else ""
+        why = f"no job{whose} ran in this range; {pool} has usage {days}"
     elif history.job_span(pool):
         why = f"no job of {pool} has yet run on a slot"
     else:
         why = f"{pool} {NO_JOB_RECORDS}"
-    return UsageReport(by, {}, [why, *notes], NO_USAGE)
+    return UsageReport(grouping, {}, [why], NO_USAGE)
 
 
-def _accounted(history: History, pool: str, by: str, start: int, end: int) -> dict[str, float]:
+def _accounted(history: History, pool: str, by_group: bool, start: int, end: int) -> dict[str, float]:
     used: defaultdict[str, float] = defaultdict(float)
     for negotiator in negotiators(history, pool):
         accounts = Accounts(history, pool, negotiator, start, end)
-        for name in accounts.groups if by == "group" else accounts.submitters:
+        for name in accounts.groups if by_group else accounts.submitters:
             used[own_name(name)] += accounts.usage_in_range(name) or 0
     return used
 
@@ -201,9 +250,8 @@ def _ranked(rows: dict[str, Usage]) -> dict[str, Usage]:
 
 
 def _rounding_notes(
-    history: History, pool: str, by: str, start: int | None, end: int | None
+    history: History, pool: str, period: int, start: int | None, end: int | None
 ) -> list[str]:
-    period = PERIODS[by]
     asked = start or 0, (LATEST_TIME + 1) if end is None else end
     if widened(*asked, period, history.jobs_expired_until(pool)) == asked:
         return []

@@ -1,0 +1,201 @@
+"""A report's figures and sentences, for a reader who does not know HTCondor."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import numpy as np
+
+from caraway.analysis.usage.billing import Prices
+from caraway.analysis.usage.grouping import shown_name
+from caraway.model.usage.table import DAY, HOUR
+from caraway.reports.figures import Figures, Period
+from caraway.reports.outages import seconds_of
+from caraway.text.counts import count_of, number
+from caraway.text.times import rounded_duration
+
+GAP = "–"
+
+
+def amount(value: float | None) -> str:
+    if value is None:
+        return GAP
+    return f"{value:,.0f}" if value >= 100 else number(value) if value >= 0.01 else f"{value:.1g}"
+
+
+def percent(share: float | None) -> str:
+    """Never rounded to none or to all."""
+    if share is None:
+        return GAP
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def duration(seconds: float | None) -> str:
+    return GAP if seconds is None else rounded_duration(seconds)
+
+
+def money(cost: float | None, prices: Prices | None = None) -> str:
+    return GAP if cost is None else f"{cost:,.2f} {prices.currency if prices else ''}".strip()
+
+
+class Wording:
+    def __init__(self, figures: Figures) -> None:
+        self._figures, self._subject, self._usage = figures, figures.subject, figures.usage
+        self._total = figures.usage.total
+        self.totals = figures.usage.figures(self._total)
+
+    def clock(self, time: int, form: str = "%Y-%m-%d %H:%M") -> str:
+        return datetime.fromtimestamp(time, self._subject.zone).strftime(form)
+
+    def name(self, name: str) -> str:
+        return shown_name(name, "(not listed)" if self._usage.grouping.columns else "(not known)")
+
+    @property
+    def period(self) -> str:
+        start, end = self._subject.start, self._subject.end
+        if self._subject.is_month:
+            return self.clock(start, "%B %Y") + (" so far" if end > self._figures.now else "")
+        if self.clock(start, "%X") == self.clock(end, "%X") == "00:00:00":
+            days = (self.clock(time, "%Y-%m-%d") for time in (start, end - 1))
+            return " to ".join(dict.fromkeys(days))
+        return f"{self.clock(start)} to {self.clock(self._figures.end)}"
+
+    @property
+    def title(self) -> str:
+        pool, user = self._figures.pool, self._subject.user
+        simulated = " (simulated)" if pool.origin == "simulated" else ""
+        return f"Usage of {pool.name}{simulated}{user and f' by {user}'}, {self.period}"
+
+    def summary(self) -> Iterator[str]:
+        figures, totals, total = self._figures, self.totals, self._total
+        used = f"{amount(totals['core_hours'])} core-hours"
+        used += f" and {amount(totals['gpu_hours'])} GPU-hours" if total.gpu_seconds else ""
+        if totals.get("cost") is not None:
+            used += f", at a cost of {money(totals['cost'], self._usage.prices)}"
+        whose = self._subject.user or count_of(len(figures.by_submitter.rows), "submitter")
+        jobs = f"{count_of(total.jobs, 'job')} of " if total.jobs else ""
+        if "machine" in self._usage.grouping.job_keys:
+            # A job counts on each machine that it ran on.
+            jobs = f"{count_of(figures.by_submitter.total.jobs, 'job')} of "
+        yield f"{jobs}{whose} used {used}."
+        before = "the month before" if self._subject.is_month else "the period before"
+        changes = [
+            _change(figures.trend[-1], figures.trend[-2], before),
+            _change(figures.period, figures.year_before, "the same period a year before"),
+        ]
+        if any(changes):
+            yield f"In core-hours, that is {' and '.join(filter(None, changes))}."
+
+    def caveats(self) -> Iterator[str]:
+        """What makes the totals less than the whole truth."""
+        figures, recorded = self._figures, self._figures.recorded
+        notes = self._usage.notes
+        if recorded and self._usage.rows and self._usage.table is not None:
+            notes = [note for note in notes if not note.startswith("job records begin")]
+            first, last = (self.clock(time, "%Y-%m-%d") for time in (recorded[0], recorded[1] - 1))
+            if recorded[0] >= self._subject.start + DAY:
+                yield f"Job records begin on {first}. Any usage before that is missing."
+            if recorded[1] <= figures.end - DAY:
+                yield f"Job records end on {last}. Any usage after that is missing."
+        for note in notes:
+            is_name = note.startswith((figures.pool.name, *self._usage.grouping.keys))
+            yield f"{note if is_name or 'listed twice' in note else note[0].upper() + note[1:]}."
+
+    def shares(self) -> str:
+        rows = [each for each in self._usage.rows.items() if each[1].core_seconds]
+        if len(rows) < 2:
+            return ""
+        (first, most), (second, next_most) = rows[:2]
+        shares = [percent(u.core_seconds / self._total.core_seconds) for u in (most, next_most)]
+        return (
+            f"{self.name(first)} used {shares[0]} of the core-hours, and {self.name(second)}"
+            f" {shares[1]}."
+        )
+
+    def prices(self) -> str:
+        prices = self._usage.prices
+        if not prices:
+            return ""
+        core, gpu = (f"{each:,.10g} {prices.currency}".strip() for each in prices[:2])
+        return f"A core-hour costs {core} and a GPU-hour {gpu}, whatever the job did with it."
+
+    def waits(self) -> str:
+        waits = self._figures.waits
+        if not len(waits):
+            return "No job is known to have first started in this period."
+        most = np.quantile(waits, 0.9, method="inverted_cdf")
+        return (
+            f"Of the {count_of(len(waits), 'job')} that first started in this period, half had"
+            f" waited {duration(float(np.median(waits)))} or less since submission, and nine in ten"
+            f" {duration(float(most))} or less. The longest wait was {duration(int(waits[-1]))}."
+        )
+
+    def utilisation(self) -> str:
+        found = self._figures.utilisation
+        if found is None:
+            return "Not known: no samples of the pool's machines are kept for this period."
+        cores, gpus = (amount(float(found.present[each].mean())) for each in ("Cpus", "GPUs"))
+        claimed = f"{percent(found.share('Cpus'))} of the pool's {cores} cores"
+        if found.share("GPUs") is not None:
+            claimed += f" and {percent(found.share('GPUs'))} of its {gpus} GPUs"
+        return f"On average, jobs held {claimed}.{self._sampled()}"
+
+    def outages(self) -> str:
+        found = self._figures.outages
+        if found is None:
+            return "Not known: no record is kept of the pool being watched in this period."
+        if not found:
+            return f"None was seen.{self._sampled()}"
+        seconds = seconds_of(found)
+        share = percent(seconds / (self._figures.end - self._subject.start))
+        return (
+            f"{count_of(len(found), 'outage')} of the pool or of a part of it took"
+            f" {duration(seconds)} in all, which is {share} of the period.{self._sampled()}"
+        )
+
+    def waste(self) -> Iterator[str]:
+        total = self._total
+
+        def cores(hours: float) -> str:
+            share = percent(hours * HOUR / (total.core_seconds or 1))
+            return f"{amount(hours)} core-hours ({share})"
+
+        if not total.failed:
+            yield "No job ended with an error."
+        else:
+            spent = total.failed_core_hours
+            after = "" if spent is None else f", and had used {cores(spent)}"
+            yield f"{count_of(total.failed, 'job')} ended with an error{after}."
+        if (lost := round(total.lost_core_hours, 6)) > 0:
+            yield f"{cores(lost)} were lost in runs that were interrupted or removed."
+        if total.idle_core_hours is not None:
+            known = _known(total.measured_core_seconds, total.core_seconds)
+            yield f"{cores(total.idle_core_hours)} were held by jobs and left idle{known}."
+        if total.gpu_efficiency is not None:
+            known = _known(total.measured_gpu_seconds, total.gpu_seconds)
+            yield f"GPUs were busy for {percent(total.gpu_efficiency)} of the time held{known}."
+        if total.unused_gib_hours is not None:
+            share = percent(total.unused_memory / total.memory_provisioned)
+            yield (
+                f"{share} of the memory that jobs held was never needed, even at their peaks:"
+                f" {amount(total.unused_gib_hours)} GiB-hours. Smaller requests would free it."
+            )
+
+    def _sampled(self) -> str:
+        found, start = self._figures.utilisation, self._subject.start
+        hours = -(-self._figures.end // HOUR) - start // HOUR
+        if found is None or len(found.present) >= hours:
+            return ""
+        return f" The machines were sampled in {len(found.present):,} of the {hours:,} hours."
+
+
+def _change(now: Period, then: Period, when: str) -> str:
+    if not (now.is_whole and then.is_whole and now.core_hours and then.core_hours):
+        return ""
+    change = now.core_hours / then.core_hours - 1
+    how = f"{abs(change):.0%} {'more' if change > 0 else 'less'} than"
+    return f"{'about as much as' if abs(change) <= 0.005 else how} in {when}"
+
+
+def _known(measured: float, whole: float) -> str:
+    share = measured / whole
+    return "" if share >= 0.995 else f", going by the {percent(share)} of hours that were measured"
