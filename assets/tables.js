@@ -17,6 +17,11 @@
     return value.toLocaleString("en-US", digits);
   }
 
+  function moneyText(value) {
+    const digits = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+    return value === null || value === undefined ? GAP : value.toLocaleString("en-US", digits);
+  }
+
   function percentText(value) {
     return value === null || value === undefined ? GAP : `${numberText(Math.round(value * 1000) / 10)}%`;
   }
@@ -42,6 +47,6 @@
   const collator = new Intl.Collator("en", { numeric: true });
   const naturalOrder = (one, other) => collator.compare(one ?? "", other ?? "");
 
-  window.dashAgGridFunctions = { naturalOrder, numberText, percentText, durationText };
+  window.dashAgGridFunctions = { naturalOrder, numberText, moneyText, percentText, durationText };
   window.dashAgGridComponentFunctions = { NameCell };
 })();

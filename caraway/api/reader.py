@@ -60,7 +60,7 @@ class StoreReader:
     pools = _method(List, "each pool's origin, first and last sample, and kinds")
     samples = _method(Export, "`time`, `pool`, `kind`, `name` and a column per metric")
     jobs = _method(Jobs, "`time`, `pool`, `kind`, `name` and a column per attribute")
-    usage = _method(Usage, "each name's jobs, hours, efficiencies and median wait")
+    usage = _method(Usage, "each name's jobs, hours, efficiencies, median wait and cost")
     why = _method(Why, "a row for each group of like jobs, with its cause and remedy")
     workflows = _method(Workflows, "a row for each DAG, factory and batch")
     profile = _method(Profile, "`activity`, `user`, `seconds` and `share`, the largest first")

@@ -22,7 +22,7 @@ from caraway.store.timeline import record_action
 
 # For the month's last jobs to be read, and after a start for those that ended meanwhile.
 SETTLING_SECONDS, CATCHING_UP_SECONDS = HOUR, 600
-RETRY_SECONDS = 600
+CHECK_SECONDS, RETRY_SECONDS = 10, 600
 
 _SENT = "reports-sent/"
 _MOST_REMEMBERED = 10_000

@@ -11,7 +11,7 @@ from caraway.analysis.jobs.usage import UsageReport
 from caraway.model.usage.table import total_usage
 from caraway.reports import charts, wording
 from caraway.reports.figures import Figures
-from caraway.reports.wording import Wording, amount, money, percent
+from caraway.reports.wording import Wording, amount, hours, money, percent
 
 MAX_ROWS, MAX_SUBMITTERS, MAX_OUTAGES, MAX_MAILED_ROWS = 200, 10, 20, 10
 
@@ -29,8 +29,8 @@ def report_html(figures: Figures) -> str:
         figures._asdict(),
         end=figures.end,
         words=words,
-        rows=list(_rows(figures.usage, words, MAX_ROWS)),
-        submitters=list(_rows(figures.by_submitter, words, MAX_SUBMITTERS)),
+        rows=list(_rows(figures.usage, MAX_ROWS)),
+        submitters=list(_rows(figures.by_submitter, MAX_SUBMITTERS)),
         longest_outages=sorted(longest),
         steps_chart=charts.steps_chart(figures, words),
         months_chart=charts.months_chart(figures, words),
@@ -51,14 +51,13 @@ def report_lines(figures: Figures) -> list[str]:
     """Its gist, in plain text."""
     words, usage = Wording(figures), figures.usage
     lines = [*words.summary(), *words.caveats(), "", f"By {usage.by}:"]
-    for name, row, _ in _rows(usage, words, MAX_MAILED_ROWS):
+    for name, row, _ in _rows(usage, MAX_MAILED_ROWS):
         cost = f", {money(row['cost'], usage.prices)}" if row.get("cost") is not None else ""
-        hours = f"{amount(row['core_hours'])} core-hours ({percent(row['share'])})"
-        lines.append(f"- {name}: {hours}{cost}")
+        lines.append(f"- {name}: {hours(row['core_hours'])} ({percent(row['share'])}){cost}")
     return lines
 
 
-def _rows(usage: UsageReport, words: Wording, most: int) -> Iterator[Row]:
+def _rows(usage: UsageReport, most: int) -> Iterator[Row]:
     """The largest, then one for all the others, so that they add up to the last."""
     names, total, before = list(usage.rows), usage.total.core_seconds, usage.year_before
     most += len(names) == most + 1
@@ -72,7 +71,7 @@ def _rows(usage: UsageReport, words: Wording, most: int) -> Iterator[Row]:
         }
         return Row(label, usage.figures(summed) | more, is_total)
 
-    yield from (row(words.name(name), [name]) for name in names[:most])
+    yield from (row(usage.grouping.label(name), [name]) for name in names[:most])
     if names[most:]:
         yield row(f"{len(names) - most:,} others", names[most:])
     if len(names) > 1:

@@ -6,7 +6,6 @@ from datetime import datetime
 import numpy as np
 
 from caraway.analysis.usage.billing import Prices
-from caraway.analysis.usage.grouping import shown_name
 from caraway.model.usage.table import DAY, HOUR
 from caraway.reports.figures import Figures, Period
 from caraway.reports.outages import seconds_of
@@ -20,6 +19,10 @@ def amount(value: float | None) -> str:
     if value is None:
         return GAP
     return f"{value:,.0f}" if value >= 100 else number(value) if value >= 0.01 else f"{value:.1g}"
+
+
+def hours(value: float | None, of: str = "core") -> str:
+    return f"{amount(value)} {of}-hour{'' if amount(value) == '1' else 's'}"
 
 
 def percent(share: float | None) -> str:
@@ -37,6 +40,12 @@ def money(cost: float | None, prices: Prices | None = None) -> str:
     return GAP if cost is None else f"{cost:,.2f} {prices.currency if prices else ''}".strip()
 
 
+def sentence(note: str, pool: str) -> str:
+    """A pool's name keeps its case."""
+    first = note[0] if note.startswith(f"{pool} ") else note[0].upper()
+    return f"{first}{note[1:].removesuffix('.')}."
+
+
 class Wording:
     def __init__(self, figures: Figures) -> None:
         self._figures, self._subject, self._usage = figures, figures.subject, figures.usage
@@ -47,7 +56,7 @@ class Wording:
         return datetime.fromtimestamp(time, self._subject.zone).strftime(form)
 
     def name(self, name: str) -> str:
-        return shown_name(name, "(not listed)" if self._usage.grouping.columns else "(not known)")
+        return self._usage.grouping.label(name)
 
     @property
     def period(self) -> str:
@@ -67,8 +76,8 @@ class Wording:
 
     def summary(self) -> Iterator[str]:
         figures, totals, total = self._figures, self.totals, self._total
-        used = f"{amount(totals['core_hours'])} core-hours"
-        used += f" and {amount(totals['gpu_hours'])} GPU-hours" if total.gpu_seconds else ""
+        used = hours(totals["core_hours"])
+        used += f" and {hours(totals['gpu_hours'], 'GPU')}" if total.gpu_seconds else ""
         if totals.get("cost") is not None:
             used += f", at a cost of {money(totals['cost'], self._usage.prices)}"
         whose = self._subject.user or count_of(len(figures.by_submitter.rows), "submitter")
@@ -96,9 +105,7 @@ class Wording:
                 yield f"Job records begin on {first}. Any usage before that is missing."
             if recorded[1] <= figures.end - DAY:
                 yield f"Job records end on {last}. Any usage after that is missing."
-        for note in notes:
-            is_name = note.startswith((figures.pool.name, *self._usage.grouping.keys))
-            yield f"{note if is_name or 'listed twice' in note else note[0].upper() + note[1:]}."
+        yield from (sentence(note, figures.pool.name) for note in notes)
 
     def shares(self) -> str:
         rows = [each for each in self._usage.rows.items() if each[1].core_seconds]
@@ -155,9 +162,8 @@ class Wording:
     def waste(self) -> Iterator[str]:
         total = self._total
 
-        def cores(hours: float) -> str:
-            share = percent(hours * HOUR / (total.core_seconds or 1))
-            return f"{amount(hours)} core-hours ({share})"
+        def cores(part: float) -> str:
+            return f"{hours(part)} ({percent(part * HOUR / (total.core_seconds or 1))})"
 
         if not total.failed:
             yield "No job ended with an error."
@@ -166,10 +172,10 @@ class Wording:
             after = "" if spent is None else f", and had used {cores(spent)}"
             yield f"{count_of(total.failed, 'job')} ended with an error{after}."
         if (lost := round(total.lost_core_hours, 6)) > 0:
-            yield f"{cores(lost)} were lost in runs that were interrupted or removed."
+            yield f"Runs that were interrupted or removed lost {cores(lost)}."
         if total.idle_core_hours is not None:
             known = _known(total.measured_core_seconds, total.core_seconds)
-            yield f"{cores(total.idle_core_hours)} were held by jobs and left idle{known}."
+            yield f"Jobs held {cores(total.idle_core_hours)} that they left idle{known}."
         if total.gpu_efficiency is not None:
             known = _known(total.measured_gpu_seconds, total.gpu_seconds)
             yield f"GPUs were busy for {percent(total.gpu_efficiency)} of the time held{known}."
@@ -177,15 +183,15 @@ class Wording:
             share = percent(total.unused_memory / total.memory_provisioned)
             yield (
                 f"{share} of the memory that jobs held was never needed, even at their peaks:"
-                f" {amount(total.unused_gib_hours)} GiB-hours. Smaller requests would free it."
+                f" {hours(total.unused_gib_hours, 'GiB')}. Smaller requests would free it."
             )
 
     def _sampled(self) -> str:
         found, start = self._figures.utilisation, self._subject.start
-        hours = -(-self._figures.end // HOUR) - start // HOUR
-        if found is None or len(found.present) >= hours:
+        count = -(-self._figures.end // HOUR) - start // HOUR
+        if found is None or len(found.present) >= count:
             return ""
-        return f" The machines were sampled in {len(found.present):,} of the {hours:,} hours."
+        return f" The machines were sampled in {len(found.present):,} of the {count:,} hours."
 
 
 def _change(now: Period, then: Period, when: str) -> str:

@@ -6,7 +6,7 @@ import click
 import platformdirs
 
 from caraway.api.arguments import data_location, split_names
-from caraway.api.site_files import load_alerts, load_thresholds
+from caraway.api.site_files import load_alerts, load_billing, load_thresholds
 from dashboard.cli.options import options_of
 from dashboard.cli.output import say_notes
 from dashboard.cli.settings_file import settings_option
@@ -45,6 +45,8 @@ def serve(settings: ServeSettings) -> None:
     every, retention = int(settings.interval or 0) or None, settings.retention
     kept = site_job_attributes(settings.jobs, settings.job_attributes)
     levels = load_thresholds(settings.thresholds)
+    accounts = [settings.accounts] if settings.accounts else []
+    billing = Watched(accounts, lambda: load_billing(settings.accounts, settings.price))
     options = settings.options()
     is_described = options != PoolOptions()
     planned = plan_embedded(options) if is_described or not settings.pool else []
@@ -73,7 +75,7 @@ def serve(settings: ServeSettings) -> None:
         _start_logging()
         admins = split_names(settings.admins)
         access = Access(token, password, settings.public, settings.user_header, admins)
-        server.serve(port, store, pools, alerting, access, settings)
+        server.serve(port, store, pools, alerting, billing, access, settings)
 
 
 def _start_logging() -> None:

@@ -8,6 +8,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
+from caraway.analysis.usage.billing import Billing
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.findings.judge import THRESHOLDS_KEY, thresholds_in_force
 from caraway.findings.thresholds import Thresholds
@@ -75,6 +76,7 @@ class Console:
     queue_readers: Mapping[str, QueueReader] = field(default_factory=dict)
     # With none, boards are kept in the store.
     boards_folder: Path | None = None
+    billing: Callable[[], Billing] = Billing
     # The files that are read again when they change.
     watched: Sequence[Watched[Any]] = ()
     # Who is asking, where the site's proxy says.
@@ -116,6 +118,8 @@ class Console:
             store=store,
             hidden=guest.hidden,
             health=guest.health,
+            # A simulated user may have a real one's name.
+            billing=lambda: self.billing()._replace(accounts=None),
             boards_folder=None,
         )
 

@@ -1,13 +1,13 @@
 """Files that the server reads again when they change."""
 
 import logging
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from caraway.errors import CarawayError
+from dashboard.context.repeating import repeating
 
 CHECK_SECONDS = 1.0
 
@@ -55,20 +55,9 @@ def _version(path: Path) -> object:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-@contextmanager
-def watching(files: Sequence[Watched[Any]]) -> Iterator[None]:
-    has_ended = threading.Event()
+def watching(files: Sequence[Watched[Any]]) -> AbstractContextManager[None]:
+    def check() -> None:
+        for each in files:
+            each.check()
 
-    def watch() -> None:
-        while not has_ended.wait(CHECK_SECONDS):
-            for each in files:
-                try:
-                    each.check()
-                except Exception:
-                    log.exception("a changed file could not be taken up")
-
-    threading.Thread(target=watch, name="watch", daemon=True).start()
-    try:
-        yield
-    finally:
-        has_ended.set()
+    return repeating("taking up a changed file", check, CHECK_SECONDS)

@@ -28,7 +28,8 @@ _MAX_NOTES, _MAX_NOTES_BYTES = 10, 2500
 
 
 def context_of(console: Console) -> Context:
-    return Context(lambda: console.store, console.clock(), MAX_JOBS_READ_FOR_A_PAGE, MAX_API_CELLS)
+    limits = MAX_JOBS_READ_FOR_A_PAGE, MAX_API_CELLS
+    return Context(lambda: console.store, console.clock(), *limits, console.billing())
 
 
 def _rows(command: Command, console: Console) -> Rows:

@@ -105,7 +105,7 @@ class Listener:
         if int(length) <= SMALL_BODY_BYTES:
             environ["wsgi.input"] = io.BytesIO(environ["wsgi.input"].read())
             self._server.senders.leave()
-        if not (is_upload or environ["PATH_INFO"].endswith(".csv")):
+        if not (is_upload or environ["PATH_INFO"].endswith((".csv", "/report.html"))):
             return self._application(environ, start)
         # A transfer can hold a thread for minutes, so most threads are kept for the pages.
         if not self._transfers.acquire(blocking=False):

@@ -9,34 +9,16 @@ from urllib.parse import urlencode
 import orjson
 from flask import Response, request, stream_with_context
 
-from caraway.analysis.jobs.timeline import usage_timeline
-from caraway.analysis.jobs.usage import usage_report
-from caraway.api.arguments import period
-from caraway.errors import CarawayError, InputError
-from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
-from caraway.text.times import format_time, parse_time
+from caraway.errors import CarawayError
+from caraway.text.times import parse_time
 from collectors.files.importer import import_files
 from collectors.files.pool_choice import PoolChoice, choose_pool
 from dashboard.context.console import Console, Role
 from dashboard.context.zone import named_zone
 from dashboard.http.account_routes import cores_held_csv
 from dashboard.http.route import Route
-from dashboard.http.routes import csv_response
 
 Step = dict[str, Any]
-
-
-def _usage_steps(console: Console) -> Response:
-    """What Usage's charts draw, in steps of the zone `steps_in`."""
-    args, store = request.args, console.store
-    pool, by = args.get("pool", ""), args.get("by", "submitter")
-    start, end = period(console.clock(), start=args.get("from"), end=args.get("to"))
-    if start is None or end is None:
-        raise InputError("give both ends of the range, as from and to")
-    report = usage_report(store, pool, by, start, end, most_jobs=MAX_JOBS_READ_FOR_A_PAGE)
-    name = f"{pool}-usage-by-{report.by}-{format_time(start)[:10]}-to-{format_time(end)[:10]}"
-    timeline = usage_timeline(store, pool, report, start, end, named_zone(args.get("steps_in", "")))
-    return csv_response(timeline.csv(), f"{name}-steps")
 
 
 def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterator[bytes]:
@@ -93,7 +75,6 @@ def page_routes(after_import: Callable[[], None]) -> list[Route]:
         return Response(steps, mimetype="application/x-ndjson")
 
     return [
-        Route("usage-steps.csv", _usage_steps, Role.GUEST, users_see="own"),
         Route("cores-held.csv", cores_held_csv, Role.GUEST, users_see="nothing"),
         Route("upload", upload, Role.ADMINISTRATOR, method="POST"),
     ]

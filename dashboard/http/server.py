@@ -10,15 +10,18 @@ from flask import Flask, Response, g, redirect, request
 from werkzeug.exceptions import HTTPException
 
 from caraway.alerts.watcher import Alerting
+from caraway.analysis.usage.billing import Billing
 from caraway.errors import CarawayError, ForbiddenError
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.model.jobs.job import JobFilter
+from caraway.reports.mailing import CHECK_SECONDS, MonthlyReports
 from caraway.store import Store
 from caraway.store.users import UsersStore
 from collectors.sampler.feed import SampledPool
 from collectors.sampler.sampler import Sampler
 from collectors.sampler.schedule import sampling
 from dashboard.context.console import Console, Role
+from dashboard.context.repeating import repeating
 from dashboard.context.watched import Watched, watching
 from dashboard.http.access import Guard, ask_for_token
 from dashboard.http.command_routes import command_routes
@@ -32,6 +35,7 @@ from dashboard.http.routes import NEAR_MISSES, ROUTES, explain, explain_status
 from dashboard.http.run_routes import run_routes
 from dashboard.http.settings import ServeSettings
 from dashboard.http.token import make_log_private
+from dashboard.http.usage_routes import USAGE_ROUTES
 from dashboard.shell.app import create_app
 from dashboard.shell.page_charts import board_library
 from dashboard.shell.screen import ScreensByRole
@@ -50,7 +54,7 @@ def build_server(console: Console, access: Access) -> Flask:
     # So far there are only the frame, its scripts and the callbacks, which go through `screens`.
     needs = server.config["ROLES"] = dict.fromkeys(server.view_functions, Role.GUEST)
     of_pages = *JOB_ROUTES, *run_routes(), *page_routes(screens.forget), form_route(screens)
-    for route in (*ROUTES, *command_routes(), *NEAR_MISSES, *of_pages):
+    for route in (*ROUTES, *command_routes(), *NEAR_MISSES, *USAGE_ROUTES, *of_pages):
         view = partial(_answer, route)
         server.add_url_rule(prefix + route.path, route.path, view, methods=[route.method])
         needs[route.path] = route.role
@@ -95,6 +99,7 @@ def serve(
     store: Store,
     pools: Sequence[SampledPool],
     alerting: Watched[Alerting],
+    billing: Watched[Billing],
     access: Access,
     settings: ServeSettings,
 ) -> None:
@@ -104,7 +109,8 @@ def serve(
         store,
         runs,
         thresholds=alerting.value.thresholds,
-        watched=[alerting],
+        billing=lambda: billing.value,
+        watched=[alerting, billing],
         url_prefix=settings.prefix,
         opens_on_overview=len(pools) == 1 or not all(pool.simulated for pool in pools),
         health=sampler.health,
@@ -115,7 +121,19 @@ def serve(
         board_library(console).check()
     # Built first: beside a back-fill it takes half a second longer, and a browser is waiting.
     application = build_server(console, access)
-    with closing(runs), closing(console.lookup), sampling(sampler), watching(console.watched):
+    monthly = MonthlyReports(store)
+
+    def send_reports() -> None:
+        if sampler.active:
+            monthly.send_due(alerting.value.settings.reports, billing.value)
+
+    with (
+        closing(runs),
+        closing(console.lookup),
+        sampling(sampler),
+        watching(console.watched),
+        repeating("sending reports", send_reports, CHECK_SECONDS),
+    ):
         if not sampler.active:
             log.info("another process is sampling into %s; standing by", store.description)
         log.info("serving on %s%s", listener.origin, settings.prefix)

@@ -8,7 +8,7 @@ from typing import Annotated, cast
 from urllib.parse import urlsplit
 
 from caraway.api.options import DATA, Option
-from caraway.api.site_files import ALERTS, THRESHOLDS
+from caraway.api.site_files import ACCOUNTS, ALERTS, PRICE, THRESHOLDS
 from caraway.api.what_if import VariedArguments
 from caraway.errors import InputError
 from caraway.text.source import read_source
@@ -56,6 +56,8 @@ class ServeSettings(VariedArguments, _LivePools):
     retention: Annotated[float, Option(_RETENTION, "D", "duration")] = cast(float, "90d")
     thresholds: Annotated[tuple[str, ...], THRESHOLDS] = ()
     alerts: Annotated[tuple[str, ...], ALERTS] = ()
+    accounts: Annotated[str | None, ACCOUNTS] = None
+    price: Annotated[tuple[str, ...], PRICE] = ()
     boards: Annotated[str | None, Option(_BOARDS, "DIR", refers_to="local")] = None
     host: Annotated[str, Option("The address to listen on.", "ADDRESS")] = "127.0.0.1"
     port: Annotated[int, Option("0 picks one.", "N", "port")] = 8050

@@ -5,11 +5,14 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from caraway.analysis.jobs.timeline import usage_timeline
-from caraway.analysis.jobs.usage import COLUMNS, UsageReport, grouping, usage_report
+from caraway.analysis.jobs.usage import UsageReport, usage_report
+from caraway.analysis.usage.grouping import Grouping
+from caraway.analysis.usage.year_before import with_year_before
 from caraway.api.arguments import month_range
 from caraway.errors import InputError
 from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
-from caraway.model.usage.table import DAY, HOUR, PERIODS, Usage, total_usage
+from caraway.model.usage.table import DAY, HOUR, PERIODS, Usage
+from caraway.reports.wording import money, sentence
 from caraway.text.times import format_time
 from dashboard.charts.names import short_names
 from dashboard.charts.usage import UsageCharts
@@ -20,22 +23,26 @@ from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, Row, table
 
 MAX_ROWS = 1000
+MAX_COLUMNS_OFFERED = 4
 
 DEFAULT_RANGE = "now-30d", 30 * DAY
-UNNAMED = "(not known)"
 
 FIGURES = (
     Column("jobs", "Jobs", help="Those that ran in this range"),
     Column("core_hours", "Core-hours"),
     Column("share", "Share", "percent", "Of all the core-hours in this range"),
+    Column("cost", "Cost", "money", "Core-hours and GPU-hours at the site's prices"),
+    Column("core_hours_year_before", "A year before", help="Core-hours in the same period then"),
     Column("goodput_core_hours", "Goodput core-hours", help="The work that was kept"),
     Column("gpu_hours", "GPU-hours"),
     Column("cpu_efficiency", "CPU used", "percent", "CPU time over the time of the cores held"),
     Column("memory_efficiency", "Memory used", "percent", "Peak memory over the memory held"),
+    Column("gpu_efficiency", "GPU used", "percent", "GPUs busy over the GPUs held"),
     Column(
         "median_wait", "Median wait", "duration", "Of the jobs that first started in this range"
     ),
-    Column("failed", "Failed", help="Jobs that ended with an error or a signal"),
+    Column("failed_jobs", "Failed", help="Jobs that ended with an error or a signal"),
+    Column("failed_core_hours", "Failed core-hours", help="Of every run of the jobs that failed"),
 )
 WASTE = (
     Column("unused_gib_hours", "Unused GiB-hours", help="Memory held above the jobs' peaks"),
@@ -67,66 +74,88 @@ def _months(view: View) -> Part:
 
 def draw_controls(view: View) -> list[Part]:
     by = view.params.get("by", "submitter")
-    groupings = [(key.capitalize(), view.href({"by": key}), key == by.lower()) for key in PERIODS]
-    attribute = "" if by.lower() in PERIODS else by
-    field = controls.field("by", "by", "or a job attribute", attribute, "ProjectName")
+    accounts = view.console.billing().accounts
+    columns = accounts.columns[:MAX_COLUMNS_OFFERED] if accounts else ()
+    keys = {key.lower(): key for key in (*PERIODS, *columns)}
+    groupings = [(_heading(k), view.href({"by": k}), low == by.lower()) for low, k in keys.items()]
+    others = "" if by.lower() in keys else by
+    field = controls.field("by", "by", "or job attributes and keys", others, "ProjectName, owner")
     return [
         *controls.pool_choice(view),
         None if view.shows_run else _months(view),
         controls.segments("Group by", groupings),
         controls.form("by", [field], "Apply", "inline"),
+        None if view.shows_run else _report_button(view),
     ]
+
+
+def _report_button(view: View) -> Part:
+    address = view.link(
+        "report.html", _range_params(view) | {"by": view.params.get("by")} | _zone(view)
+    )
+    return blocks.download("Report", address, "Download a report of this range", "button")
 
 
 def set_grouping(view: View, fields: Mapping[str, str]) -> Changes:
-    return {"by": grouping(fields["by"].strip() or "submitter")}
+    return {"by": str(Grouping.named(fields["by"], view.console.billing().accounts))}
 
 
 def _report(view: View) -> UsageReport:
-    where = view.history, view.pool.name
-    by = view.params.get("by", "submitter")
+    where, (start, end) = (view.history, view.pool.name), view.range
+    by, billing = view.params.get("by", "submitter"), view.console.billing()
+    most = MAX_JOBS_READ_FOR_A_PAGE
     try:
-        return usage_report(*where, by, *view.range, most_jobs=MAX_JOBS_READ_FOR_A_PAGE)
+        report = usage_report(*where, by, start, end, billing=billing, most_jobs=most)
     except InputError as error:
         view.warn(f"This is by submitter, because {error}.")
-        return usage_report(*where, "submitter", *view.range)
+        report = usage_report(*where, "submitter", start, end, billing=billing)
+    return with_year_before(*where, report, start, min(end, int(view.now)), most_jobs=most)
 
 
-def _csv_address(view: View, report: UsageReport, more: Changes | None = None) -> str:
-    """A run is not in the store, where the download would look for it."""
+def _range_params(view: View) -> dict[str, str | None]:
     start, end = map(format_time, view.range)
-    params = {"pool": view.pool.name, "by": report.by, "from": start, "to": end, **(more or {})}
-    return "" if view.shows_run else view.link("usage-steps.csv" if more else "usage.csv", params)
+    return {"pool": view.pool.name, "from": start, "to": end}
 
 
-def _name_cell(view: View, by: str, name: str) -> Row:
-    path = {"submitter": "jobs", "machine": "slots/machine"}.get(by)
+def _zone(view: View) -> dict[str, str | None]:
+    return {"steps_in": str(view.tzinfo)}
+
+
+def _csv_address(view: View, report: UsageReport, path: str, more: Changes) -> str:
+    """A run is not in the store, where the download would look for it."""
+    params = {**_range_params(view), "by": report.by, **more}
+    return "" if view.shows_run else view.link(path, params)
+
+
+def _name_cell(view: View, report: UsageReport, name: str) -> Row:
+    by, grouping = report.by, report.grouping
+    path = None if grouping.columns else {"submitter": "jobs", "machine": "slots/machine"}.get(by)
     href = view.visit(path, view.pool.name, {by: name}) if path and name else None
-    return {"name": name or UNNAMED, "href": href}
+    return {"name": grouping.label(name), "href": href}
+
+
+def _heading(by: str) -> str:
+    return by[:1].upper() + by[1:]
 
 
 def _name_column(by: str) -> Column:
-    return Column("name", by.capitalize() if by in PERIODS else by, "name")
+    return Column("name", _heading(by), "name")
 
 
-def _figures(view: View, report: UsageReport, total: Usage) -> Part:
+def _figures(view: View, report: UsageReport) -> Part:
     rows = [
-        {
-            **dict(zip(COLUMNS[1:], figures, strict=True)),
-            **_name_cell(view, report.by, name),
-            "share": report.rows[name].core_seconds / (total.core_seconds or 1),
-            "failed": report.rows[name].failed,
-        }
-        for name, figures in islice(report.cells(), MAX_ROWS)
+        {**figures, **_name_cell(view, report, name)}
+        for name, figures in islice(report.records(), MAX_ROWS)
     ]
-    known = [c for c in FIGURES if report.table is not None or c.key in ("core_hours", "share")]
+    known = [each for each in FIGURES if any(row.get(each.key) is not None for row in rows)]
     help = f"From {view.moment(view.range[0])} to {view.moment(view.range[1])}"
     if report.table is not None:
         help += ". A job that still runs counts up to its last reading"
     if len(report.rows) > MAX_ROWS:
         help += f". The first {MAX_ROWS:,} of {len(report.rows):,}; the CSV has them all"
     columns, title = [_name_column(report.by), *known], f"Usage by {report.by}"
-    return table("usage", title, columns, rows, help, csv_address=_csv_address(view, report))
+    address = _csv_address(view, report, "usage.csv", {"compare": "1"})
+    return table("usage", title, columns, rows, help, csv_address=address)
 
 
 def _waste(view: View, report: UsageReport) -> Part:
@@ -134,7 +163,7 @@ def _waste(view: View, report: UsageReport) -> Part:
     all_unused = sum(usage.unused_gib_hours or 0 for _, usage in ranked)
     rows = [
         {
-            **_name_cell(view, report.by, name),
+            **_name_cell(view, report, name),
             "unused_gib_hours": (unused := usage.unused_gib_hours),
             "unused_share": unused / all_unused if unused is not None and all_unused else None,
             "held_gib_hours": usage.held_gib_hours,
@@ -143,6 +172,7 @@ def _waste(view: View, report: UsageReport) -> Part:
             "lost_core_hours": usage.lost_core_hours,
         }
         for name, usage in ranked[:MAX_ROWS]
+        if usage.jobs
     ]
     help = "What jobs held and did not use, most unused memory first"
     return table("waste", f"Waste by {report.by}", [_name_column(report.by), *WASTE], rows, help)
@@ -152,11 +182,13 @@ def _tiles(report: UsageReport, total: Usage) -> Part:
     settled = total.core_seconds - total.running_core_seconds
     kept = total.goodput_core_seconds / settled if settled >= 1 else None
     # A job counts on each machine that it ran on.
-    jobs = "Jobs on machines" if report.by == "machine" else "Jobs"
+    jobs = "Jobs on machines" if "machine" in report.grouping.job_keys else "Jobs"
+    cost = report.figures(total).get("cost")
     return blocks.tiles(
         [
             ("Core-hours", readable.number(total.core_seconds / HOUR)),
             ("GPU-hours", readable.number(total.gpu_seconds / HOUR)),
+            *([] if cost is None else [("Cost", money(cost, report.prices))]),
             (jobs, readable.number(total.jobs)),
             ("Failed", readable.number(total.failed)),
             ("Goodput", readable.percent(kept)),
@@ -168,29 +200,28 @@ def _tiles(report: UsageReport, total: Usage) -> Part:
 
 def _charts(view: View, report: UsageReport) -> Part:
     timeline = usage_timeline(view.history, view.pool.name, report, *view.range, view.tzinfo)
-    labels = short_names(report.rows) if report.by == "submitter" else {n: n for n in report.rows}
-    if "" in labels:
-        labels[""] = UNNAMED
-    address = _csv_address(view, report, {"steps_in": str(view.tzinfo)})
+    labels = {name: report.grouping.label(name) for name in report.rows}
+    if report.by == "submitter":
+        labels |= short_names([name for name in report.rows if name])
+    address = _csv_address(view, report, "usage-steps.csv", _zone(view))
     return blocks.grid(UsageCharts(view, timeline, labels, address).cards(report.by), "halves")
 
 
 def draw_body(view: View) -> list[Part]:
     report = _report(view)
-    sentences = [f"{note.removesuffix('.')}." for note in report.notes]
-    sentences = [s if s.startswith(view.pool.name) else s[0].upper() + s[1:] for s in sentences]
+    sentences = [sentence(note, view.pool.name) for note in report.notes]
     if not report.rows:
         has_any = view.history.usage_span(view.pool.name) is not None
         everything = blocks.link("Show all", view.href({"from": WHOLE_RANGE, "to": None}))
         return [blocks.notice([" ".join([*sentences, ""]), everything if has_any else None])]
     notes = blocks.notice(" ".join(sentences)) if sentences else None
-    total = total_usage(report.rows.values())
+    total = report.total
     if report.table is None:
-        return [notes, _figures(view, report, total)]
+        return [notes, _figures(view, report)]
     return [
         notes,
         _tiles(report, total),
-        _figures(view, report, total),
+        _figures(view, report),
         _charts(view, report),
         _waste(view, report),
     ]

@@ -9,10 +9,11 @@ import numpy as np
 from caraway.analysis.jobs.attributes import as_text
 from caraway.analysis.jobs.usage import UsageReport, usage_of_single_jobs
 from caraway.analysis.series.csv_writer import csv_text_row
+from caraway.analysis.usage.grouping import shown_name
 from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
 from caraway.model.samples import Values
-from caraway.model.usage.table import DAY, GIB_HOUR, HOUR, NO_USAGE, PERIODS
+from caraway.model.usage.table import DAY, GIB_HOUR, HOUR, NO_USAGE
 from caraway.text.times import format_time
 
 MAX_STEPS = 62
@@ -59,19 +60,24 @@ class UsageTimeline(NamedTuple):
             for name in names:
                 figures = [float(each[name][index]) if name in each else 0.0 for each in columns]
                 if any(figures):
-                    yield csv_text_row([format_time(time), name, *map(as_text, figures)])
+                    yield csv_text_row(
+                        [format_time(time), shown_name(name), *map(as_text, figures)]
+                    )
 
 
 def usage_timeline(
     history: History, pool: str, report: UsageReport, start: int, end: int, zone: tzinfo = UTC
 ) -> UsageTimeline:
     """The report's usage in steps that suit its range. Days are those of `zone`."""
-    table, period = report.table or NO_USAGE, PERIODS.get(report.by, HOUR)
+    table, period = report.table or NO_USAGE, report.grouping.period
     shortest = (end - start) / MAX_STEPS
     step = next((s for s in _STEPS if s >= shortest), 7 * DAY * int(shortest // (7 * DAY) + 1))
-    if step < period and _has_few_jobs(history, pool, start, end):
+    where = JobFilter(start, end)._replace(**report.of)  # type: ignore[arg-type]
+    if step < period and report.rows and _has_few_jobs(history, pool, start, end):
         period = min(step, HOUR)
-        table = usage_of_single_jobs(history, pool, [report.by], JobFilter(start, end), period)
+        table = report.grouping.apply(
+            usage_of_single_jobs(history, pool, report.grouping, where, period)
+        )
     step = max(step, period)
     # Sums by machine are of days in UTC.
     edges = _edges(start, end, step, period, zone if period < DAY else UTC)

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from caraway.analysis.jobs.attributes import as_text, check_attribute_name
+from caraway.analysis.jobs.attributes import as_text
 from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
 from caraway.analysis.jobs.evaluation import Evaluator
 from caraway.analysis.pool.shares import Accounts, negotiators
-from caraway.analysis.series.csv_writer import csv_text_row
 from caraway.analysis.series.lookup import find_pool
 from caraway.analysis.usage.billing import NO_BILLING, Billing, Prices
 from caraway.analysis.usage.grouping import Grouping, shown_name
@@ -22,7 +21,6 @@ from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
 from caraway.model.jobs.privacy import is_private
 from caraway.model.usage.table import (
-    ACCOUNT_KEYS,
     DAY,
     HOUR,
     NO_USAGE,
@@ -34,7 +32,7 @@ from caraway.model.usage.table import (
     total_usage,
     widened,
 )
-from caraway.state.rounds import ROOT_GROUP, own_name
+from caraway.state.rounds import own_name
 from caraway.store.schema import LATEST_TIME
 from caraway.text.counts import some_of
 from caraway.text.times import format_time
@@ -236,7 +234,9 @@ def _without_jobs(
     return UsageReport(grouping, {}, [why], NO_USAGE)
 
 
-def _accounted(history: History, pool: str, by_group: bool, start: int, end: int) -> dict[str, float]:
+def _accounted(
+    history: History, pool: str, by_group: bool, start: int, end: int
+) -> dict[str, float]:
     used: defaultdict[str, float] = defaultdict(float)
     for negotiator in negotiators(history, pool):
         accounts = Accounts(history, pool, negotiator, start, end)

@@ -64,6 +64,11 @@ class Grouping(NamedTuple):
             parts |= {column: found[0].values[column] if found else "" for column in columns}
         return SEPARATOR.join(parts[key] for key in self.keys)
 
+    def label(self, name: str) -> str:
+        """A name as people are shown it."""
+        parts = zip(self.keys, name.split(SEPARATOR), strict=True)
+        return " / ".join(part or self._unnamed(key) for key, part in parts)
+
     def parts(self, name: str) -> dict[str, str]:
         """Of a name by `job_keys`."""
         return dict(zip(self.job_keys, name.split(SEPARATOR), strict=True))
@@ -87,12 +92,12 @@ class Grouping(NamedTuple):
             elif found[0].values != found[-1].values:
                 doubts[difference(*found)] = True
         notes = [
-            f"{key} is the accounts file's column, not HTCondor's {key.lower()}"
+            f"the {key} is that of the accounts file's column, not HTCondor's"
             for key in self.columns
             if key.lower() in PERIODS
         ]
         if doubts:
-            notes.append(f"{some_of(list(doubts))}; the row with the domain counts")
+            notes.append(f"the row with the domain counts where {some_of(list(doubts))}")
         if seconds := sum(unlisted.values()):
             names = sorted(unlisted, key=lambda name: -unlisted[name])
             share = 100 * seconds / sum(core_seconds.values())
@@ -102,13 +107,16 @@ class Grouping(NamedTuple):
             )
         return notes
 
+    def _unnamed(self, key: str) -> str:
+        return "(not listed)" if key in self.columns else "(not known)"
+
     def _matching(self, of_job: Mapping[str, str]) -> list[Account]:
         return self.accounts.matching(*(of_job[key] for key in _WHOSE)) if self.accounts else []
 
 
-def shown_name(name: str, unnamed: str = "") -> str:
+def shown_name(name: str) -> str:
     """Such as "Physics / ann"."""
-    return " / ".join(part or unnamed for part in name.split(SEPARATOR))
+    return name.replace(SEPARATOR, " / ")
 
 
 def _key(typed: str, accounts: AccountTable | None) -> str:

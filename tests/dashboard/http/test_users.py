@@ -294,3 +294,12 @@ def test_every_edit_and_import_is_recorded_with_its_author(tmp_path, caplog):
             (4, "é", "edit", "board wall: renamed"),
         ]
     assert caplog.text.count("by 'é'") == 5
+
+
+def test_a_user_gets_only_their_own_report(zelda):
+    address = f"/report.html?pool={POOL}&from={T - 86_400}&to={T}"
+    for by in ("", "owner", "machine", "ProjectName"):
+        text = zelda.client.get(f"{address}&by={by}").text
+        assert "6 jobs of zelda used 12 core-hours" in text
+        assert not marks_in(text, QUENTIN)
+    assert zelda.client.get(f"{address}&user=quentin").status_code == 403

@@ -3,7 +3,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from caraway.analysis.usage.accounts import read_accounts
+from caraway.analysis.usage.billing import Billing, Prices
 from caraway.model.records import Batch, Sample
+from caraway.text.source import Source
 from dashboard.cli.main import run as run_command
 from tests.caraway.store.jobs.examples import add, job, run
 from tests.caraway.store.records import DAY, HOUR, IMPORTED, LIVE, T0, batch
@@ -65,8 +68,30 @@ def test_the_table_the_bars_and_both_downloads_agree(site, store, capfd, zone, b
     assert sum(map(sum, chart.lines.values())) == total
     assert sum(float(row["core_hours"]) for row in _csv_of(chart, site)) == total
     options = ["--pool", "saved", "--by", by, "--from", start, "--to", end]
-    run_command(["usage", *options, "--data", store.description])
+    run_command(["usage", *options, "--compare", "--data", store.description])
     assert site.client.get(table.href("CSV")).text == capfd.readouterr().out
+
+
+@pytest.mark.usefixtures("autumn")
+def test_departments_costs_and_the_report_are_a_click_away(make_site):
+    billing = Billing(read_accounts(Source("a.csv", "user,department\nann,=A1")), Prices(10))
+    site = make_site(billing=lambda: billing)
+    month = site.open(site.open("/usage", zone=CHICAGO).href("Last month"), zone=CHICAGO)
+    page = site.open(month.href("Department"), zone=CHICAGO)
+    table = page.card("Usage by department")
+    assert [(r["name"], r["cost"]) for r in table.rows] == [("=A1", 14_420), ("(not listed)", 10)]
+    assert page.tiles["Cost"] == "14,430.00"
+    assert "belong to nobody in the accounts file, which lacks bob@x" in page.text
+    ann, bob = _csv_of(table, site)
+    assert (ann["name"], bob["failed_jobs"], float(bob["share"])) == (
+        "'=A1",
+        "1",
+        pytest.approx(1 / 1443),
+    )
+    assert len(_csv_of(page.card("Core-hours by department"), site)) == 31
+    report = site.client.get(page.href("Report"))
+    assert "report-saved-2026-11.html" in report.headers["Content-Disposition"]
+    assert "used 1,443 core-hours, at a cost of 14,430.00" in report.text
 
 
 @pytest.mark.usefixtures("autumn")
