@@ -18,11 +18,11 @@ MOST_NAMES, GREY = 6, "grey"
 
 _WAITS = {
     "under 1 min": 60,
-    "to 10 min": 600,
-    "to 1 h": HOUR,
-    "to 6 h": 6 * HOUR,
-    "to 1 day": DAY,
-    "longer": math.inf,
+    "1 to 10 min": 600,
+    "10 to 60 min": HOUR,
+    "1 to 6 h": 6 * HOUR,
+    "6 to 24 h": DAY,
+    "a day or more": math.inf,
 }
 
 

@@ -76,6 +76,10 @@ class Figures(NamedTuple):
     def end(self) -> int:
         return min(self.subject.end, self.now)
 
+    @property
+    def median_wait(self) -> float | None:
+        return float(np.median(self.waits)) if len(self.waits) else None
+
 
 def read_figures(
     store: Store,
@@ -98,7 +102,7 @@ def read_figures(
     usage = usage_by(subject.by or _usual_key(billing), billing)
     if not (subject.by or billing.accounts) and (user or usage.rows.keys() <= {ROOT_GROUP}):
         usage = by_submitter
-    waits = (usage.table or NO_USAGE).waits
+    waits = (by_submitter.table or NO_USAGE).waits
     earlier = [_period(store, subject, *ends) for ends in _earlier(subject)]
     period = Period(start, usage.total.core_seconds / HOUR, is_on_record(store, pool, start, end))
     a_year_ago = (months_before(time, 12, zone) for time in (start, end))

@@ -9,7 +9,7 @@ from caraway.store import Store
 
 # By finding, what it means to somebody who does not run the pool.
 _MEANINGS = {
-    "no-answer": "The pool's central manager did not answer",
+    "no-answer": "The pool's central manager did not answer Caraway",
     "no-negotiator": "No machines were handed out to waiting jobs",
     "schedd-gone": "The access point {name} was down or out of reach",
     "cores-collapse": "Most of the pool's cores were gone",

@@ -29,7 +29,7 @@ def report_html(figures: Figures) -> str:
         figures._asdict(),
         end=figures.end,
         words=words,
-        rows=list(_rows(figures.usage, MAX_ROWS)),
+        rows=list(_rows(figures.usage, MAX_ROWS, figures.median_wait)),
         submitters=list(_rows(figures.by_submitter, MAX_SUBMITTERS)),
         longest_outages=sorted(longest),
         steps_chart=charts.steps_chart(figures, words),
@@ -57,7 +57,7 @@ def report_lines(figures: Figures) -> list[str]:
     return lines
 
 
-def _rows(usage: UsageReport, most: int) -> Iterator[Row]:
+def _rows(usage: UsageReport, most: int, wait: float | None = None) -> Iterator[Row]:
     """The largest, then one for all the others, so that they add up to the last."""
     names, total, before = list(usage.rows), usage.total.core_seconds, usage.year_before
     most += len(names) == most + 1
@@ -65,6 +65,7 @@ def _rows(usage: UsageReport, most: int) -> Iterator[Row]:
     def row(label: str, members: list[str], is_total: bool = False) -> Row:
         used = [usage.rows[name] for name in members]
         summed = used[0] if len(used) == 1 else total_usage(used)
+        summed = summed._replace(median_wait=wait) if is_total else summed
         more = {
             "share": summed.core_seconds / total if total else None,
             "year_before": None if before is None else sum(before.get(n, 0) for n in members),

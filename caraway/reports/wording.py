@@ -81,11 +81,11 @@ class Wording:
         if totals.get("cost") is not None:
             used += f", at a cost of {money(totals['cost'], self._usage.prices)}"
         whose = self._subject.user or count_of(len(figures.by_submitter.rows), "submitter")
-        jobs = f"{count_of(total.jobs, 'job')} of " if total.jobs else ""
-        if "machine" in self._usage.grouping.job_keys:
-            # A job counts on each machine that it ran on.
-            jobs = f"{count_of(figures.by_submitter.total.jobs, 'job')} of "
-        yield f"{jobs}{whose} used {used}."
+        # By machine, a job counts on each that it ran on.
+        jobs = figures.by_submitter.total.jobs
+        yield (
+            f"{count_of(jobs, 'job')} of {whose} used {used}." if jobs else f"{whose} used {used}."
+        )
         before = "the month before" if self._subject.is_month else "the period before"
         changes = [
             _change(figures.trend[-1], figures.trend[-2], before),
@@ -132,7 +132,7 @@ class Wording:
         most = np.quantile(waits, 0.9, method="inverted_cdf")
         return (
             f"Of the {count_of(len(waits), 'job')} that first started in this period, half had"
-            f" waited {duration(float(np.median(waits)))} or less since submission, and nine in ten"
+            f" waited {duration(self._figures.median_wait)} or less since submission, and nine in ten"
             f" {duration(float(most))} or less. The longest wait was {duration(int(waits[-1]))}."
         )
 
@@ -165,12 +165,12 @@ class Wording:
         def cores(part: float) -> str:
             return f"{hours(part)} ({percent(part * HOUR / (total.core_seconds or 1))})"
 
-        if not total.failed:
-            yield "No job ended with an error."
-        else:
-            spent = total.failed_core_hours
-            after = "" if spent is None else f", and had used {cores(spent)}"
-            yield f"{count_of(total.failed, 'job')} ended with an error{after}."
+        failed = (
+            f"{count_of(total.failed, 'job') if total.failed else 'No job'} ended with an error."
+        )
+        # These include jobs that went on to fail after the period.
+        spent = total.failed_core_hours
+        yield f"{failed} Jobs that failed used {cores(spent)}." if spent else failed
         if (lost := round(total.lost_core_hours, 6)) > 0:
             yield f"Runs that were interrupted or removed lost {cores(lost)}."
         if total.idle_core_hours is not None:
@@ -189,7 +189,9 @@ class Wording:
     def _sampled(self) -> str:
         found, start = self._figures.utilisation, self._subject.start
         count = -(-self._figures.end // HOUR) - start // HOUR
-        if found is None or len(found.present) >= count:
+        if found is None:
+            return " The pool may not have been watched throughout."
+        if len(found.present) >= count:
             return ""
         return f" The machines were sampled in {len(found.present):,} of the {count:,} hours."
 

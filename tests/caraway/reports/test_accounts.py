@@ -12,7 +12,7 @@ from caraway.text.source import Source
 from tests.caraway.reports import campus
 from tests.caraway.reports.campus import ADS, MARKUP, NOVEMBER, at, hours, of_department
 from tests.caraway.store.jobs.examples import add, job, run
-from tests.caraway.store.records import DAY, HOUR, LIVE, T0
+from tests.caraway.store.records import HOUR, LIVE, T0
 
 
 def table(text):
@@ -48,7 +48,7 @@ def test_departments_have_the_sums_of_their_jobs(filled, accounts, caplog):
 
 def test_several_keys_and_the_year_before_outlive_single_jobs(store, accounts):
     campus.fill(store)
-    store.enforce_retention("p", DAY, at("2027-06-01"))
+    store._expire_jobs(1, "p", at("2027-01-01"))
     assert store.jobs_expired_until("p") > NOVEMBER[1]
     found = usage(store, "cost_centre, Owner", month="2026-11", accounts=accounts, compare=True)
     bob, bobs = found.loc["0200 / bob"], [ad for ad in ADS if ad["Owner"] == "bob"]

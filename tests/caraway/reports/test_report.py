@@ -52,7 +52,9 @@ def test_its_figures_are_the_sums_of_the_ads(filled, accounts):
     wait = statistics.median(ad["JobStartDate"] - ad["QDate"] for ad in started)
     assert f"Of the {len(started)} jobs that first started" in text
     assert float(re.search(r"half had waited (\S+) min", text)[1]) == pytest.approx(wait / 60, 0.03)
-    assert f"had used {hours([ad for ad in ADS if ad['ExitCode']], *NOVEMBER):,.0f} core-h" in text
+    assert (
+        f"failed used {hours([ad for ad in ADS if ad['ExitCode']], *NOVEMBER):,.0f} core-h" in text
+    )
     idle = total - hours(ADS, *NOVEMBER, lambda ad: ad["RemoteUserCpu"] / ad["RemoteWallClockTime"])
     assert f"{idle:,.0f} core-hours ({idle / total:.0%}) that they left idle" in text
     tenth = hours(of_department("Physics"), at("2026-11-10"), at("2026-11-11"))

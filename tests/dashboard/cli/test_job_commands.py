@@ -123,7 +123,7 @@ def test_usage_equals_sums_from_condor_history(pool, recordings, recording):
     assert found.keys() == expected.keys()
     for name, figures in expected.items():
         assert {column: found[name][column] for column in figures} == pytest.approx(figures)
-    assert pool.run("usage").out.startswith(f"{HEADER},median_wait\n")
+    assert pool.run("usage").out.startswith(f"{HEADER},median_wait,")
 
 
 def test_importing_again_in_another_form_changes_nothing(pool, mixed):
@@ -284,7 +284,7 @@ def test_without_job_records_the_accountants_counters_stand_in(pool):
     counters = [sample("ann@x", minute, hours) for minute, hours in enumerate([10, 12, 1, 4])]
     pool.append(samples=[*counters, sample("physics", 0, 5, 1), sample("physics", 3, 7, 1)])
     result = pool.run("usage")
-    assert result.out.splitlines()[1:] == ["ann@x,,6,,,,,"]
+    assert result.out.splitlines()[1:] == ["ann@x,,6,,,,,,,,"]
     assert "the accountant's" in result.err
     assert pool.usage("--from", T + 60, "--to", T + 120) == {"ann@x": {"core_hours": 1}}
     assert pool.usage("--by", "group") == {"physics": {"core_hours": 2}}
@@ -357,7 +357,8 @@ def test_the_api_gives_the_commands_tables(pool, mixed):
         assert list(data.jobs("p", "false").columns) == pool.run("jobs").out.split("\n")[0].split(
             ","
         )
-    assert usage.set_index("name").to_dict("index") == pool.usage("--by", "group")
+    known = {name: row.dropna().to_dict() for name, row in usage.set_index("name").iterrows()}
+    assert known == pool.usage("--by", "group")
     [row] = pool.run("jobs", "--constraint", "ExitCode == 1", "--attributes", "Owner,QDate").rows
     jobs["time"] = jobs["time"].dt.strftime("%Y-%m-%dT%H:%M:%SZ")
     assert jobs.astype(str).to_dict("records") == [row]

@@ -300,6 +300,7 @@ def test_a_user_gets_only_their_own_report(zelda):
     address = f"/report.html?pool={POOL}&from={T - 86_400}&to={T}"
     for by in ("", "owner", "machine", "ProjectName"):
         text = zelda.client.get(f"{address}&by={by}").text
-        assert "6 jobs of zelda used 12 core-hours" in text
+        # Six have ended, and one has run for 4000 s.
+        assert "7 jobs of zelda used 13.11 core-hours" in text
         assert not marks_in(text, QUENTIN)
     assert zelda.client.get(f"{address}&user=quentin").status_code == 403
