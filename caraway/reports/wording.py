@@ -132,8 +132,8 @@ class Wording:
         most = np.quantile(waits, 0.9, method="inverted_cdf")
         return (
             f"Of the {count_of(len(waits), 'job')} that first started in this period, half had"
-            f" waited {duration(self._figures.median_wait)} or less since submission, and nine in ten"
-            f" {duration(float(most))} or less. The longest wait was {duration(int(waits[-1]))}."
+            f" waited {duration(self._figures.median_wait)} or less since submission, and nine"
+            f" in ten {duration(float(most))} or less. The longest was {duration(int(waits[-1]))}."
         )
 
     def utilisation(self) -> str:
