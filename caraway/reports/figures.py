@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from caraway.analysis.jobs.timeline import UsageTimeline, usage_timeline
-from caraway.analysis.jobs.usage import UsageReport, usage_report
 from caraway.analysis.series.lookup import find_pool
 from caraway.analysis.usage.billing import NO_BILLING, Billing
+from caraway.analysis.usage.report import UsageReport, usage_report
+from caraway.analysis.usage.timeline import UsageTimeline, usage_timeline
 from caraway.analysis.usage.year_before import is_on_record, months_before, with_year_before
 from caraway.errors import InputError
 from caraway.model.jobs.user import User

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from caraway.analysis.jobs.usage import UsageReport
+from caraway.analysis.usage.report import UsageReport
 from caraway.model.usage.table import total_usage
 from caraway.reports import charts, wording
 from caraway.reports.figures import Figures

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from dash.development.base_component import Component
 
-from caraway.analysis.jobs.timeline import UsageTimeline
+from caraway.analysis.usage.timeline import UsageTimeline
 from caraway.model.samples import Values
 from caraway.text.times import format_duration
 from dashboard.charts.cards import card

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from flask import Response, request
 
-from caraway.analysis.jobs.timeline import usage_timeline
-from caraway.analysis.jobs.usage import usage_report
+from caraway.analysis.usage.report import usage_report
+from caraway.analysis.usage.timeline import usage_timeline
 from caraway.api.arguments import period
 from caraway.api.options import from_url
 from caraway.api.report import Report

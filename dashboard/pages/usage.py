@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from itertools import islice
 
-from caraway.analysis.jobs.timeline import usage_timeline
-from caraway.analysis.jobs.usage import UsageReport, usage_report
 from caraway.analysis.usage.grouping import Grouping
+from caraway.analysis.usage.report import UsageReport, usage_report
+from caraway.analysis.usage.timeline import usage_timeline
 from caraway.analysis.usage.year_before import with_year_before
 from caraway.api.arguments import month_range
 from caraway.errors import InputError

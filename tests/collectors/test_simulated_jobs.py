@@ -1,6 +1,6 @@
 """An embedded pool gives the queues, machines and finished jobs that a live one does."""
 
-from caraway.analysis.jobs.usage import usage_report
+from caraway.analysis.usage.report import usage_report
 from caraway.text.source import Source
 from collectors import simulated_jobs
 from collectors.embedded import EmbeddedPool

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, tzinfo
 
 from dateutil.relativedelta import relativedelta
 
-from caraway.analysis.jobs.usage import UsageReport, usage_report
 from caraway.analysis.usage.billing import Billing
+from caraway.analysis.usage.report import UsageReport, usage_report
 from caraway.errors import InputError
 from caraway.model.history import History
 from caraway.model.usage.table import DAY, HOUR, Usage

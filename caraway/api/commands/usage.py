@@ -37,7 +37,7 @@ class Usage(Command):
     compare: Annotated[bool, Option(_COMPARE, type="flag")] = False
 
     def rows(self, context: Context) -> Rows:
-        from caraway.analysis.jobs.usage import usage_report
+        from caraway.analysis.usage.report import usage_report
         from caraway.analysis.usage.year_before import with_year_before
 
         start, end = period(context.now, self.start, self.end, self.month)

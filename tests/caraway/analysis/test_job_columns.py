@@ -8,7 +8,7 @@ import pytest
 
 from caraway.analysis.jobs.attributes import as_text, job_attributes, value_of
 from caraway.analysis.jobs.listing import JobListing, JobQuery
-from caraway.analysis.jobs.usage import usage_report
+from caraway.analysis.usage.report import usage_report
 from caraway.condor.ads.ad import Expression
 from caraway.condor.classad import examine
 from caraway.model.jobs.job import job_time

@@ -1,7 +1,7 @@
 import pytest
 
 from caraway.analysis.jobs.listing import find_jobs
-from caraway.analysis.jobs.usage import usage_report
+from caraway.analysis.usage.report import usage_report
 from caraway.errors import InputError
 from caraway.why.queue_summary import find_submitters
 from tests.caraway.store.jobs.examples import add, job, run

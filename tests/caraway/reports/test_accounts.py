@@ -3,9 +3,9 @@
 import pytest
 
 import caraway
-from caraway.analysis.jobs.usage import usage_report
 from caraway.analysis.usage.accounts import read_accounts
 from caraway.analysis.usage.billing import Billing, Prices, read_prices
+from caraway.analysis.usage.report import usage_report
 from caraway.errors import InputError
 from caraway.model.records import Batch, Sample
 from caraway.text.source import Source

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from caraway.analysis.jobs.usage import usage_report
+from caraway.analysis.usage.report import usage_report
 from collectors.live.jobs import history
 from collectors.live.jobs.questions import HistoryQuery
 from collectors.live.query import KnobQuery

@@ -6,7 +6,7 @@ from io import BytesIO
 
 import pytest
 
-from caraway.analysis.jobs.usage import usage_report
+from caraway.analysis.usage.report import usage_report
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.reader import read_ads
 from caraway.errors import InputError

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from caraway.analysis.jobs.attributes import as_text
-from caraway.analysis.jobs.usage import UsageReport, usage_of_single_jobs
 from caraway.analysis.series.csv_writer import csv_text_row
 from caraway.analysis.usage.grouping import shown_name
+from caraway.analysis.usage.report import UsageReport, usage_of_single_jobs
 from caraway.model.history import History
 from caraway.model.jobs.job import JobFilter
 from caraway.model.samples import Values
