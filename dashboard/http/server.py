@@ -52,7 +52,7 @@ def build_server(console: Console, access: Access) -> Flask:
     if prefix != "/":
         server.add_url_rule("/", "home", partial(redirect, prefix))
     # So far there are only the frame, its scripts and the callbacks, which go through `screens`.
-    needs = server.config["ROLES"] = dict.fromkeys(server.view_functions, Role.GUEST)
+    needs = dict.fromkeys(server.view_functions, Role.GUEST)
     of_pages = *JOB_ROUTES, *run_routes(), *page_routes(screens.forget), form_route(screens)
     for route in (*ROUTES, *command_routes(), *NEAR_MISSES, *USAGE_ROUTES, *of_pages):
         view = partial(_answer, route)

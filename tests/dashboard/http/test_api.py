@@ -22,10 +22,10 @@ from caraway.store.timeline import record_action
 from dashboard.cli.main import _OWN_OUTPUT, run
 from dashboard.context.console import Console
 from dashboard.http import command_routes
-from dashboard.http.roles import Access
 from dashboard.http.server import build_server
 from tests.dashboard.consoles import TOKEN, client_of
-from tests.dashboard.http.two_users import POOL, T, fill
+from tests.dashboard.http.test_users import ACCESS, PROXY, marks_in
+from tests.dashboard.http.two_users import POOL, QUENTIN, T, fill
 
 NEAR_MISSES = (
     f"0 -1 1e400 {'9' * 19} now-1h 0001-01-01 9999-12 1h * Owner \0 name time 1/0 731192"
@@ -43,7 +43,7 @@ def console(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client(console):
-    return client_of(build_server(console, Access(TOKEN)))
+    return client_of(build_server(console, ACCESS))
 
 
 def plain(value):
@@ -144,12 +144,19 @@ def test_schemathesis_finds_no_fault(client, name, examples):
     names = st.sampled_from(list(url_parameters(COMMANDS[name])))
 
     @settings(max_examples=examples, suppress_health_check=list(HealthCheck))
-    @given(st.one_of(*cases), st.sets(names), st.dictionaries(names, near_misses, max_size=2))
-    def check(case, left_out, changed):
+    @given(
+        st.one_of(*cases),
+        st.sets(names),
+        st.dictionaries(names, near_misses, max_size=2),
+        st.booleans(),
+    )
+    def check(case, left_out, changed, is_user):
         # Random text alone would seldom get past the first parameter.
         asked = case.query if isinstance(case.query, dict) else {}
         kept = {key: value for key, value in asked.items() if key not in left_out}
         case.query = kept | {"pool": POOL} | changed
-        case.call_and_validate(headers=signed_in, checks=[not_a_server_error, *conforms])
+        headers = signed_in | (PROXY | {"X-User": "zelda"} if is_user else {})
+        reply = case.call_and_validate(headers=headers, checks=[not_a_server_error, *conforms])
+        assert not (is_user and marks_in(reply.text, QUENTIN))
 
     check()

@@ -12,12 +12,15 @@ from urllib.parse import urlencode
 
 import pytest
 
+from caraway.api.options import url_parameters
+from caraway.api.reader import COMMANDS
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.store import Store
 from collectors.sampler.health import Health
 from dashboard.context.console import Console
 from dashboard.http.listener import Listener
 from dashboard.http.roles import Access
+from dashboard.http.route import Route
 from dashboard.http.server import build_server
 from dashboard.pages.menu import PAGES
 from tests.collectors.sampling import Clock
@@ -32,6 +35,7 @@ MANUAL = (ROOT / "docs" / "users.md").read_text()
 SETTINGS = tomllib.loads(re.search("```toml\n(.*?)```", MANUAL, re.DOTALL)[1])
 PREFIX, ADMINISTRATOR = SETTINGS["url-prefix"], SETTINGS["admins"][0]
 HEALTH = Health(sampling=True, pools=(POOL,), intervals=(15,))
+OF_DASH = r"_dash-|_reload-hash$|_favicon|assets/|/static/|plotly|/?$|<path:path>$"
 KINDS = "schedd", "negotiator", "submitter", "accounting", "slots"
 
 
@@ -100,6 +104,14 @@ def routes(application):
             yield from {re.sub("<[^>]+>", kind, path) for kind in KINDS}
 
 
+def takes(path, question):
+    """Whether a route has all of these parameters. Those that are no command's may have any."""
+    command = COMMANDS.get(re.sub(r".*/|\.csv$", "", path))
+    if command is None:
+        return path.endswith((".csv", ".toml"))
+    return question.keys() <= url_parameters(command).keys()
+
+
 def walk(site, origin, headers, about, *, is_narrow=True):
     """Each address with its reply, less what that only repeats of the address."""
     posting = headers | {"Content-Type": "application/json"}
@@ -108,10 +120,11 @@ def walk(site, origin, headers, about, *, is_narrow=True):
     for question in [*wide, *narrow] if is_narrow else [*wide[:2], narrow[0]]:
         query, replies = urlencode(question), {}
         for path in routes(site.application):
-            if question in wide or re.search("api/|csv$", path):
+            if question == wide[0] or takes(path, question):
                 replies[f"{path}?{query}"] = fetch(f"{origin}{path}?{query}", headers)
         for page in PAGES.values():
-            if question in wide or page.users_see == "own":
+            is_meant = page.users_see == "own" and not {"kind", "subject"} & question.keys()
+            if question in wide or is_meant:
                 body = json.dumps(refresh_request(address := f"{PREFIX}{page.path}?{query}"))
                 url = f"{origin}{PREFIX}_dash-update-component"
                 replies[f"page {address}"] = fetch(url, posting, body.encode())
@@ -160,5 +173,11 @@ def test_a_guest_gets_nothing_by_the_proxy_or_with_a_header_beside_it(site):
 
 
 def test_every_route_declares_its_role(site):
-    declared = site.application.config["ROLES"]
-    assert {rule.endpoint for rule in site.application.url_map.iter_rules()} <= declared.keys()
+    views = site.application.view_functions
+    undeclared = {
+        rule.rule.removeprefix(PREFIX)
+        for rule in site.application.url_map.iter_rules()
+        if not isinstance(next(iter(getattr(views[rule.endpoint], "args", ())), None), Route)
+    }
+    # What is left is Dash's own: the frame, its scripts and the callback that draws the pages.
+    assert {path for path in undeclared if not re.match(OF_DASH, path)} == set()
