@@ -9,6 +9,7 @@ import numpy as np
 
 from caraway.condor.ads.ad import figure
 from caraway.condor.classad import Budget, OverBudgetError
+from caraway.condor.classad.budget import free_of_charge
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from caraway.state import PoolState
@@ -85,6 +86,7 @@ class Waiting:
         return wants or self.universe == _PARALLEL_UNIVERSE
 
     @cached_property
+    @free_of_charge()
     def schedd(self) -> Schedd:
         return self.state.schedd_of(self.queue)
 

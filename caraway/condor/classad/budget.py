@@ -1,5 +1,7 @@
 """Bounds on the time and memory of evaluation, since any user can write an expression."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from random import Random
@@ -12,6 +14,8 @@ from caraway.limits import MAX_EVALUATION_SECONDS, MAX_EVALUATION_STEPS
 _STEPS_BETWEEN_CHECKS = 500
 
 _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+# The CPU seconds that no budget has been charged for.
+_exempt = ContextVar("exempt", default=0.0)
 
 
 class OverBudgetError(Exception):
@@ -32,18 +36,33 @@ class Budget:
         self.seconds = seconds
 
     def __enter__(self) -> Self:
-        self._end = thread_time() + self.seconds
+        self._end = _charged() + self.seconds
         self._token = _deadline.set(min(self._end, _deadline.get() or self._end))
         return self
 
     def __exit__(self, *_: object) -> None:
         _deadline.reset(self._token)
-        self.seconds = max(self._end - thread_time(), 0)
+        self.seconds = max(self._end - _charged(), 0)
 
 
 def is_over_budget() -> bool:
     deadline = _deadline.get()
-    return deadline is not None and thread_time() >= deadline
+    return deadline is not None and _charged() >= deadline
+
+
+@contextmanager
+def free_of_charge() -> Iterator[None]:
+    """For shared work, which would otherwise fall on whoever happens to need it first."""
+    began, token = _charged(), _deadline.set(None)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+        _exempt.set(thread_time() - began)
+
+
+def _charged() -> float:
+    return thread_time() - _exempt.get()
 
 
 @dataclass(slots=True)

@@ -1,12 +1,15 @@
 """No negotiator runs cycles."""
 
+from caraway.condor.classad.budget import free_of_charge
 from caraway.text.times import format_time
 from caraway.why.explanation import Reason
 from caraway.why.waiting import Waiting
 
 
 def reason(waiting: Waiting) -> Reason | None:
-    if (stop := waiting.state.negotiator_stop) is None:
+    with free_of_charge():
+        stop = waiting.state.negotiator_stop
+    if stop is None:
         return None
     summary = f"{stop.summary} since {format_time(stop.since)}."
     remedy = "An administrator must start the negotiator again, and read the NegotiatorLog."

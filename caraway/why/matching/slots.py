@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from caraway.condor.classad.budget import free_of_charge
 from caraway.model.snapshots import MachineSnapshot
 from caraway.state.availability import Unavailable
 from caraway.why.matching.fit import Fitter
@@ -34,6 +35,7 @@ class Slots:
         self.available: Rows = table.all ^ closed
 
     @cached_property
+    @free_of_charge()
     def free(self) -> Fitter:
         """What is unclaimed now."""
         snapshot = self.snapshot
@@ -45,6 +47,7 @@ class Slots:
         return Room(self.free)
 
     @cached_property
+    @free_of_charge()
     def gone(self) -> Fitter:
         """The machines that have lately left, as they would be if they came back."""
         time, omitted = self.snapshot.time, self.snapshot.omitted

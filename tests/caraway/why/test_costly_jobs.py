@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from contextvars import ContextVar
 
 import pytest
 
@@ -27,6 +28,7 @@ SLOTS = [static(f"n{n}", KFlops=n) for n in range(200)]
 def clock(monkeypatch):
     ticks = itertools.count(1)
     monkeypatch.setattr(budget, "thread_time", lambda: next(ticks) / 500)
+    monkeypatch.setattr(budget, "_exempt", ContextVar("exempt", default=0.0))
     return ticks
 
 
@@ -96,3 +98,15 @@ def test_a_clone_leaves_out_costly_requirements():
     assert "Requirements" not in carried.of(costly, 0)
     assert "Requirements" in carried.of({"Requirements": Expression("KFlops > 0")}, 0)
     assert carried.costly == 1
+
+
+def test_shared_work_is_charged_to_no_budget(clock):
+    with budget.Budget(1):
+        with budget.free_of_charge():
+            for _ in range(5000):
+                next(clock)
+        assert examine("true").holds
+        for _ in range(500):
+            next(clock)
+        with pytest.raises(budget.OverBudgetError):
+            examine("true")
