@@ -87,17 +87,11 @@ def _run(check: Check, pool: Inspection) -> list[Finding]:
 
 
 def _failure(check: Check, error: Exception) -> Finding:
-    return Finding(
-        id=CHECK_FAILED,
-        severity="warning",
-        name=check.id,
-        summary=f"Caraway's check {check.id} failed with {type(error).__name__}",
-        evidence={},
-        remedy="# Caraway's log has the traceback. Please report it.",
-        cause="Whether the pool has what this check looks for is unknown. The other checks ran.",
-        kind="collector",
-        metrics=(),
-    )
+    summary = f"Caraway's check {check.id} failed with {type(error).__name__}"
+    cause = "Whether the pool has what this check looks for is unknown. The other checks ran."
+    remedy = "# Caraway's log has the traceback. Please report it."
+    failed = Check(CHECK_FAILED, "A check has failed", cause, "collector", ())
+    return finding(failed, Observation("warning", check.id, summary, {}, remedy))
 
 
 def check_config(config: Config, thresholds: Thresholds) -> list[Finding]:

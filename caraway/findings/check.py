@@ -100,17 +100,7 @@ class Finding:
 
 def finding(check: Check, seen: Observation) -> Finding:
     began: Evidence = {} if seen.since is None else {"since": format_time(seen.since)}
+    own = seen._replace(evidence=seen.evidence | began, kind=seen.kind or check.kind)._asdict()
     return Finding(
-        check.id,
-        seen.severity,
-        seen.name,
-        seen.summary,
-        seen.evidence | began,
-        seen.remedy,
-        check.cause,
-        seen.kind or check.kind,
-        check.metrics,
-        check.scenario,
-        seen.since,
-        seen.undecided,
+        check.id, cause=check.cause, metrics=check.metrics, scenario=check.scenario, **own
     )

@@ -9,7 +9,7 @@ import numpy as np
 from caraway.analysis.series.derived import SeriesReader
 from caraway.condor.config import Config
 from caraway.findings.thresholds import Severity, Threshold, Thresholds
-from caraway.model.samples import Samples, Times
+from caraway.model.samples import Samples
 from caraway.state import PoolState
 from caraway.state.config import joined_config
 from caraway.state.readings import HOUR, WEEK, once
@@ -67,11 +67,6 @@ class Inspection(PoolState):
         """The hour's samples of the names that are current."""
         current = {each.name for each in self.ads(kind, ())}
         return {name: samples for name, samples in self.hour(kind).items() if name in current}
-
-    @cached_property
-    def failures(self) -> Times:
-        polls = self.history.failures(self.pool, self.start, self.time)
-        return np.array([poll.time for poll in polls], np.int64)
 
     @cached_property
     def judged_configs(self) -> list[Config]:

@@ -6,6 +6,7 @@ from functools import partial
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.config import Config
 from caraway.findings import Finding, check_pool, exit_status
+from caraway.findings.check import Check, Observation, finding
 from caraway.findings.for_users import told_to_user
 from caraway.findings.inspection import Defer
 from caraway.findings.onsets import saved_onsets
@@ -76,15 +77,7 @@ def thresholds_in_force(store: Store, given: Thresholds | None) -> Thresholds:
 
 
 def _not_sampled(pool: str, summary: str, since: int | None) -> Finding:
-    return Finding(
-        id=NOT_SAMPLED,
-        severity="warning",
-        name=pool,
-        summary=summary,
-        evidence={} if since is None else {"since": format_time(since)},
-        remedy="# See that Caraway is serving this pool, into this store, and can reach it.",
-        cause="Nothing recent is stored, so the pool's health is unknown.",
-        kind="collector",
-        metrics=(),
-        since=since,
-    )
+    cause = "Nothing recent is stored, so the pool's health is unknown."
+    remedy = "# See that Caraway is serving this pool, into this store, and can reach it."
+    check = Check(NOT_SAMPLED, "The pool is not being sampled", cause, "collector", ())
+    return finding(check, Observation("warning", pool, summary, {}, remedy, since))

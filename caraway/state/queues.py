@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from caraway.model.history import History
-from caraway.model.snapshots import SUMMARY_CAVEAT, QueueSnapshot
+from caraway.model.snapshots import SUMMARY_CAVEAT, QueueGroup, QueueSnapshot
 from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.text.times import format_time
 
@@ -24,6 +24,10 @@ class CurrentQueues(NamedTuple):
     def read(self) -> int:
         """When the newest of them was read, which for a sampled pool is before `time`."""
         return max((queue.time for queue in self.queues), default=self.time)
+
+    @property
+    def groups(self) -> list[QueueGroup]:
+        return [group for queue in self.queues for group in queue.groups]
 
 
 def sift_queues(

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ QUOTA_ATTRIBUTES = (
 
 _ROUNDING = 1e-3
 _EPSILON = 1e-6
+_Group = TypeVar("_Group")
 _POLICIES = {"no": "keeps to its quota", "byquota": "accepts surplus", "regroup": "autoregroup"}
 
 
@@ -70,9 +71,7 @@ class Quotas:
 
     def lineage(self, submitter: str) -> list[GroupQuota]:
         """The submitter's group, then those above it."""
-        parts = submitter.partition("@")[0].lower().split(".")
-        names = (".".join(parts[:length]) for length in range(len(parts) - 1, 0, -1))
-        return [self.groups[name] for name in names if name in self.groups]
+        return groups_above(submitter, self.groups)
 
     def blocking(self, submitter: str, cores: float = 1) -> GroupQuota | None:
         """The nearest group that accepts no surplus and has no room for a job of that size.
@@ -84,6 +83,13 @@ class Quotas:
             return None
         full = (g for g in lineage if g.policy == "no" and is_at_quota(g.quota, g.used, cores))
         return next((g for g in full if not 0 < self._pool_cores <= g.quota + _EPSILON), None)
+
+
+def groups_above(submitter: str, groups: Mapping[str, _Group]) -> list[_Group]:
+    """Of `groups` by lower-case name, the deepest first. A dot in a user's name makes no group."""
+    parts = submitter.partition("@")[0].lower().split(".")
+    names = (".".join(parts[:length]) for length in range(len(parts) - 1, 0, -1))
+    return [groups[name] for name in names if name in groups]
 
 
 def is_at_quota(quota: ArrayLike, used: ArrayLike, cores: float = 1) -> Mask:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from caraway.analysis.recent.sawtooth import Teeth, measure
-from caraway.condor.ads.ad import figure
+from caraway.state import PoolState
+from caraway.state.workload import count
 from dashboard.charts import side_by_side
 from dashboard.charts.side_by_side import ChartRow, Side
 from dashboard.context.view import DEFAULT_RANGES, View
@@ -26,8 +27,9 @@ COLUMNS = (
 def leave_room_for_windows(view: View) -> None:
     """A simulated pool's usual few minutes hold no teeth of a window as long as HTCondor's own."""
     pools = view.named_pools or view.pools[:1]
-    ads = (each.ad for pool in pools for each in view.history.latest_ads(pool.name, "schedd"))
-    if any((figure(ad, "RecentStatsLifetime") or 0) > _LONGEST_SHORT_WINDOW for ad in ads):
+    states = (PoolState(view.history, pool.name).trusted for pool in pools)
+    ads = (ad for state in states for ad in state.ads("schedd", ["RecentStatsLifetime"]))
+    if any(count(ad, "RecentStatsLifetime") > _LONGEST_SHORT_WINDOW for ad in ads):
         view.default_range = DEFAULT_RANGES["live"]
 
 

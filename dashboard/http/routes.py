@@ -17,6 +17,7 @@ from caraway.condor.ads.writer import write_long
 from caraway.errors import CarawayError, ForbiddenError, InputError
 from caraway.model.kinds import AD_KINDS
 from caraway.model.machines.slots import state_ads
+from caraway.state import PoolState
 from caraway.store import StoreError
 from caraway.text.times import format_duration
 from dashboard.context.console import Console, Role
@@ -67,11 +68,11 @@ def _ads(console: Console, pool: str, kind: str) -> Response:
     kind = kind.lower()
     if kind not in AD_KINDS:
         return refusal(404, f"no ads of kind {kind!r}; choose from {', '.join(AD_KINDS)}")
+    state = PoolState(store, pool).as_of(kind).trusted
     if kind == "slots":
-        machines = store.machines(pool)
-        ads = state_ads(machines) if machines else []
+        ads = state_ads(state.machines) if state.machines else []
     else:
-        ads = [latest.ad for latest in store.latest_ads(pool, kind)]
+        ads = [latest.ad for latest in state.ads(kind)]
     return Response(write_long(ads), mimetype="text/plain")
 
 
@@ -136,7 +137,7 @@ ROUTES = (
         "ads/<path:pool>/<kind>",
         _ads,
         Role.GUEST,
-        "The newest ads of one kind, in the long form of `condor_status -l`.",
+        "The current ads of one kind, in the long form of `condor_status -l`.",
     ),
     Route("metrics", _metrics, Role.GUEST, "The newest values, for Prometheus to scrape."),
     Route(

@@ -10,7 +10,6 @@ from dash.development.base_component import Component
 
 from caraway.analysis.pool.summary import (
     ScheddSummary,
-    absent_names,
     last_histograms,
     leading_names,
     summarise_schedds,
@@ -21,7 +20,7 @@ from caraway.findings.thresholds import SEVERITIES
 from caraway.findings.verdicts import State, Verdict, schedd_verdicts
 from caraway.model.metrics import describe, histogram_labels
 from caraway.state import PoolState
-from caraway.text.counts import count_of
+from caraway.text.counts import count_of, some_of
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Panel
 from dashboard.charts.figures import bucket_figure
@@ -36,7 +35,6 @@ from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times
 from dashboard.widgets.tables import Column, Row, table
 
-MAX_ABSENT_NAMED = 5
 MAX_SCHEDDS_DRAWN = 8
 
 
@@ -146,12 +144,10 @@ def _listing(
 ) -> Component:
     history, pool = view.history, view.pool.name
     schedds = summarise_schedds(state) if state else []
-    absent = absent_names(history, pool, "schedd", *view.range, (each.name for each in schedds))
-    absent = [each for each in absent if name in (None, each)]
+    gone = set(history.names(pool, "schedd", *view.range)) - {each.name for each in schedds}
     help = as_of.caption(view, state.time if state else None)
-    if absent:
-        more = ", …" if len(absent) > MAX_ABSENT_NAMED else ""
-        help += f". Not reporting then: {', '.join(absent[:MAX_ABSENT_NAMED])}{more}"
+    if absent := sorted(each for each in gone if name in (None, each)):
+        help += f". Not reporting then: {some_of(absent)}"
     rows = [
         _row(view, each, verdicts.get(each.name)) for each in schedds if name in (None, each.name)
     ]

@@ -11,7 +11,7 @@ from caraway.model.history import History
 from caraway.model.samples import Samples, add, merge_times
 from caraway.state import PoolState
 from caraway.state.current import Presence
-from caraway.state.quotas import QUOTA_ATTRIBUTES, Quota, quota_tree
+from caraway.state.quotas import QUOTA_ATTRIBUTES, Quota, groups_above, quota_tree
 from caraway.state.rounds import ROOT_GROUP, own_name, sender_of
 from caraway.state.staleness import LONGEST_HOLD
 
@@ -73,13 +73,10 @@ class Accounts:
     def __init__(self, history: History, pool: str, negotiator: str, start: int, end: int) -> None:
         self._history, self._pool, self._start, self._end = history, pool, start, end
         self._presence = Presence(history, pool, "accounting", start, end)
-        last_times = {
-            name: last
-            for name, (first, last) in history.name_spans(pool, "accounting").items()
-            if sender_of(name) == negotiator and first <= end and last >= start - LONGEST_HOLD
-        }
-        self.groups = self._find_groups(last_times)
-        self.submitters = sorted(last_times.keys() - self.groups)
+        names = history.names(pool, "accounting", start - LONGEST_HOLD, end)
+        names = [name for name in names if sender_of(name) == negotiator]
+        self.groups = self._find_groups(names)
+        self.submitters = sorted(set(names).difference(self.groups))
         self._kept: dict[str, Samples] = {}
         self._room = MAX_SAMPLES_KEPT
 
@@ -110,19 +107,14 @@ class Accounts:
         accounts += sorted(used, key=lambda account: -(account.core_hours_in_range or 0))
         return accounts, quota_tree(ads[name] for name in self.groups if name in ads)
 
-    def _find_groups(self, last_times: dict[str, int]) -> list[str]:
-        newest = self._history.latest_ads(self._pool, "accounting")
+    def _find_groups(self, names: list[str]) -> list[str]:
+        newest = self._history.latest_ads(self._pool, "accounting", with_gone=True)
         flags = {each.name: figure(each.ad, _IS_GROUP) for each in newest}
-        for name in last_times.keys() - flags.keys():
-            time = last_times[name]
-            last = self._history.read(self._pool, "accounting", name, [_IS_GROUP], time, time)
-            flags[name] = next((flag for flag in last[_IS_GROUP] if not np.isnan(flag)), None)
         # An export of a few columns may lack the flag. A submitter's name has a domain.
-        has_root = ROOT_GROUP in map(own_name, last_times)
+        has_root = ROOT_GROUP in map(own_name, names)
+        unflagged = (name for name in names if has_root and flags.get(name) is None)
         return sorted(
-            name
-            for name in last_times
-            if flags[name] or (flags[name] is None and has_root and "@" not in own_name(name))
+            [*filter(flags.get, names), *(n for n in unflagged if "@" not in own_name(n))]
         )
 
     def _account(self, name: str, ad: Ad) -> Account:
@@ -140,8 +132,8 @@ class Accounts:
 
     def _group_of(self, submitter: str) -> str:
         """Where no ad says, the group that the name begins with."""
-        prefix = submitter.partition("@")[0].rpartition(".")[0].lower()
-        return next((own for own in map(own_name, self.groups) if own.lower() == prefix), "")
+        groups = {own.lower(): own for own in map(own_name, self.groups)}
+        return next(iter(groups_above(submitter, groups)), "")
 
     def _core_seconds(self, name: str) -> float | None:
         samples = self._samples(name)

@@ -118,13 +118,6 @@ def summarise_slots(pool: PoolState) -> SlotSummary | None:
     )
 
 
-def absent_names(
-    history: History, pool: str, kind: str, start: int, end: int, present: Iterable[str]
-) -> list[str]:
-    """The names that have samples in the range but are not among those `present` at its end."""
-    return sorted(set(history.names(pool, kind, start, end)) - set(present))
-
-
 def leading_names(
     history: History, pool: str, kind: str, attribute: str, start: int, end: int
 ) -> list[str]:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from caraway.analysis.series.derived import SeriesReader
-from caraway.analysis.series.totals import add_up
-from caraway.model.samples import Samples
+from caraway.model.samples import Samples, add
 from caraway.state.current import LOOK_BACK, Presence
 from caraway.state.rounds import ROUND_SECONDS
 
@@ -45,7 +46,7 @@ def slices(
                 break
         else:
             yield Slice(start, last, daemons)
-            start = last + 1 if rows or reach else _next_sample(reader, names, last + 1, end)
+            start = last + 1 if rows or reach else next_sample(reader, names, last + 1, end)
             if rows < most_rows // 4:
                 length = min(2 * length, most_rows)
 
@@ -53,12 +54,18 @@ def slices(
 def total_slices(
     reader: SeriesReader, names: Sequence[str], metrics: Sequence[str], start: int, end: int
 ) -> Iterator[Samples]:
+    """Adds up daemons that report at different times, each for as long as it is current."""
     for part in slices(reader, names, metrics, start, end, reach=LOOK_BACK):
         presence = Presence(reader.history, reader.pool, reader.kind, part.start, part.end)
-        yield add_up(part.daemons, metrics, presence).since(part.start).until(part.end)
+        grid = presence.moments(part.daemons)
+        totals = {metric: np.full(len(grid), np.nan) for metric in metrics}
+        for name, samples in part.daemons.items():
+            held = presence.hold(name, samples, grid)
+            totals = {metric: add([totals[metric], held[metric]], len(grid)) for metric in metrics}
+        yield Samples(grid, totals).since(part.start).until(part.end)
 
 
-def _next_sample(reader: SeriesReader, names: Sequence[str], start: int, end: int) -> int:
+def next_sample(reader: SeriesReader, names: Sequence[str], start: int, end: int) -> int:
     """Skips a silence, which between two imported files can be years long."""
     length = 86_400
     while start <= end:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.query import TOTAL, Query, names_in, span_in
-from caraway.analysis.series.slices import slices, total_slices
+from caraway.analysis.series.slices import next_sample, slices, total_slices
 from caraway.analysis.steps.increase import read_rises
 from caraway.model.samples import Samples
 
@@ -55,7 +55,7 @@ def read_steps(
             for label, members in rows.items()
         }
         yield page
-        start = last + 1 if any(page.values()) else _next_time(reader, names, last + 1, end)
+        start = last + 1 if any(page.values()) else next_sample(reader, names, last + 1, end)
 
 
 def _aggregate(stretches: Iterable[Samples], step: Step, lag: int) -> Samples:
@@ -75,11 +75,3 @@ def _aggregate(stretches: Iterable[Samples], step: Step, lag: int) -> Samples:
         result /= known
     columns = {str(metric): column.to_numpy(np.float64) for metric, column in result.items()}
     return Samples(result.index.to_numpy(np.int64), columns)
-
-
-def _next_time(reader: SeriesReader, names: Sequence[str], start: int, end: int) -> int:
-    """The first sample's time in the range, or a time after the range if it has none."""
-    for part in slices(reader, names, (), start, end, 0):
-        if firsts := [int(samples.times[0]) for samples in part.daemons.values() if len(samples)]:
-            return min(firsts)
-    return end + 1

@@ -46,7 +46,8 @@ class PastAccounts:
         if self._is_polled:
             spans = {name: span for name, span in spans.items() if span[0] <= period[1]}
         senders = Counter(map(sender_of, spans)).most_common(1)
-        newest = {each.name: each.ad for each in history.latest_ads(pool, "accounting")}
+        ads = history.latest_ads(pool, "accounting", with_gone=True)
+        newest = {each.name: each.ad for each in ads}
         self._samples: dict[str, Samples] = {}
         self._ads: dict[str, Ad] = {}
         for stored, (first, last) in spans.items():

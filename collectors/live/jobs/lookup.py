@@ -10,8 +10,8 @@ from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job, JobFilter
 from caraway.model.jobs.privacy import without_private
-from caraway.model.records import AD_LIFETIME
 from caraway.model.snapshots import QueueSnapshot
+from caraway.state import PoolState
 from collectors.live.jobs.poll import busy_duty_cycle
 from collectors.live.jobs.questions import JOB_ATTRIBUTES, QueueQuery, ScheddAddress, projection
 from collectors.live.query import QueryError, QueryProcess
@@ -76,11 +76,10 @@ class LiveQueueReader:
         recent = self._recent()
         if sum(schedd == name for schedd, _ in recent) >= MAX_LOOKUPS:
             return _not_asked(name, f"it has been asked {MAX_LOOKUPS} times in the last minute")
-        schedds = self._history.latest_ads(self._pool, "schedd")
-        newest = max((each.time for each in schedds), default=0)
-        ad = next((e.ad for e in schedds if e.name == name and newest - e.time <= AD_LIFETIME), {})
+        state = PoolState(self._history, self._pool)
+        ad = state.schedds[name].ad if name in state.schedds else {}
         if not ad.get("MyAddress"):
-            return QueuedJobs(time=newest)
+            return QueuedJobs(time=state.time)
         if duty := busy_duty_cycle(ad):
             return _not_asked(name, f"its duty cycle is {duty}")
         query = QueueQuery(ScheddAddress.of(ad), constraint, self._names, MAX_JOBS_LOOKED_UP + 1)

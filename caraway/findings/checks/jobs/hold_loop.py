@@ -55,8 +55,7 @@ def _hour_earlier(pool: Inspection) -> PoolState | None:
 def _often_held(state: PoolState, least: float) -> dict[str, list[QueueGroup]]:
     """By submitter, the most often held first. A user who holds a job has stopped its loop."""
     found = defaultdict(list)
-    groups = (group for queue in state.queues.queues for group in queue.groups)
-    for group in sorted(groups, key=_holds, reverse=True):
+    for group in sorted(state.queues.groups, key=_holds, reverse=True):
         is_stopped = group.status == "held" and group.ad.get("HoldReasonCode") == _BY_ITS_USER
         if _holds(group) > least and not is_stopped:
             found[group.submitter].append(group)

@@ -50,12 +50,8 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
 
 
 def _gpu_jobs_waiting(pool: Inspection) -> int:
-    return sum(
-        group.size
-        for queue in pool.queues.queues
-        for group in queue.groups
-        if group.status == "idle" and JobAttributes(group.ad).positive("requestgpus")
-    )
+    idle = (group for group in pool.queues.groups if group.status == "idle")
+    return sum(group.size for group in idle if JobAttributes(group.ad).positive("requestgpus"))
 
 
 CHECK = Check(

@@ -14,9 +14,7 @@ from caraway.why import Explainer
 
 @per_snapshot
 def _in_pool(pool: Inspection) -> Iterator[Observation]:
-    current = pool.queues
-    groups = [group for queue in current.queues for group in queue.groups]
-    idle = [group for group in groups if group.status == "idle" and group.size]
+    idle = [group for group in pool.queues.groups if group.status == "idle" and group.size]
     yield from unseen(pool)
     yield from unread_queues(pool)
     if not idle or pool.machines is None:

@@ -1,6 +1,7 @@
 """A priority factor that was set by hand and then replaced by the group's."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,7 +11,10 @@ from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.cycles import NEGOTIATOR
 from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Thresholds
+from caraway.state.quotas import groups_above
 from caraway.state.readings import DAY
+from caraway.state.rounds import own_name, sender_of
+from caraway.state.workload import count
 
 _VERSION = "SIM_ACCOUNTANT_VERSION"
 _GROUP_FACTOR = "GROUP_PRIO_FACTOR_"
@@ -23,31 +27,20 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
 
 def _suspects(pool: Inspection) -> list[str]:
     """Submitters with their group's factor. A deleted record starts afresh, so least used first."""
-    records = pool.history.latest_ads(pool.pool, "accounting")
-    groups = {
-        record.name.lower(): figure(record.ad, "PriorityFactor")
-        for record in records
-        if "@" not in record.name.partition("/")[0]
-    }
+    records = pool.ads("accounting", ("PriorityFactor", "AccumulatedUsage"))
+    factors: dict[str, dict[str, float | None]] = defaultdict(dict)
+    for _, name, _, ad in records:
+        if "@" not in own_name(name):
+            factors[sender_of(name)][own_name(name).lower()] = figure(ad, "PriorityFactor")
     suspects = [
         record
         for record in records
-        if record.name.lower() not in groups
+        if "@" in own_name(record.name)
         and (factor := figure(record.ad, "PriorityFactor"))
-        and factor == _group_factor(record.name, groups)
+        and factor in groups_above(record.name, factors[sender_of(record.name)])[:1]
     ]
-    suspects.sort(key=lambda record: figure(record.ad, "AccumulatedUsage") or 0)
+    suspects.sort(key=lambda record: count(record, "AccumulatedUsage"))
     return [record.name for record in suspects[:MAX_RECORDS_READ]]
-
-
-def _group_factor(name: str, groups: Mapping[str, float | None]) -> float | None:
-    """The factor of the deepest group that exists: a dot in a user's name makes no group."""
-    submitter, slash, negotiator = name.lower().partition("/")
-    group = submitter.partition("@")[0]
-    while group := group.rpartition(".")[0]:
-        if group + slash + negotiator in groups:
-            return groups[group + slash + negotiator]
-    return None
 
 
 def _loss(pool: Inspection, name: str) -> Observation | None:

@@ -5,7 +5,6 @@ from math import ceil
 
 import numpy as np
 
-from caraway.analysis.pool.cycles import restart_times
 from caraway.condor.config import Config
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.cycles import NEGOTIATOR, consecutive, shortest_period
@@ -13,6 +12,7 @@ from caraway.findings.inspection import Inspection
 from caraway.findings.thresholds import Thresholds
 from caraway.model.records import AD_LIFETIME
 from caraway.model.samples import Mask, Samples, first_known
+from caraway.state.current import Presence
 
 _AFTER_CYCLE = "NEGOTIATOR_UPDATE_AFTER_CYCLE"
 _UPDATE_INTERVAL = "NEGOTIATOR_UPDATE_INTERVAL"
@@ -50,7 +50,8 @@ def _reports_every_cycle(ads: Samples | None, period: float) -> bool:
 
 def _watched(pool: Inspection, name: str, cycles: Samples) -> Mask:
     """Between which cycles both the negotiator and the sampling were running."""
-    trouble = np.sort(np.append(pool.failures, restart_times(pool.events, name)))
+    presence = Presence(pool.history, pool.pool, "negotiator", pool.start, pool.time)
+    trouble = np.sort(presence.interruptions(name))
     calm: Mask = np.diff(np.searchsorted(trouble, cycles.times, "right")) == 0
     return calm & (np.diff(cycles.times) <= AD_LIFETIME)
 
