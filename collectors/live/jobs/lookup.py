@@ -76,10 +76,10 @@ class LiveQueueReader:
         recent = self._recent()
         if sum(schedd == name for schedd, _ in recent) >= MAX_LOOKUPS:
             return _not_asked(name, f"it has been asked {MAX_LOOKUPS} times in the last minute")
-        state = PoolState(self._history, self._pool)
-        ad = state.schedds[name].ad if name in state.schedds else {}
+        schedd = PoolState(self._history, self._pool).schedds.get(name)
+        ad = schedd.ad if schedd else {}
         if not ad.get("MyAddress"):
-            return QueuedJobs(time=state.time)
+            return _not_asked(name, "it is not reporting")
         if duty := busy_duty_cycle(ad):
             return _not_asked(name, f"its duty cycle is {duty}")
         query = QueueQuery(ScheddAddress.of(ad), constraint, self._names, MAX_JOBS_LOOKED_UP + 1)

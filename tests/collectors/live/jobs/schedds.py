@@ -5,7 +5,7 @@ from concurrent.futures import Executor, Future
 from caraway.condor.classad import evaluate
 from caraway.ingest.machines import snapshot_of
 from caraway.model.jobs.privacy import without_private
-from caraway.model.records import Batch, LatestAd, PoolInfo
+from caraway.model.records import Batch, LatestAd, PoolInfo, Sample
 from collectors.live.jobs.poll import JobPoll
 from collectors.live.jobs.questions import HistoryQuery
 from collectors.live.query import KnobQuery, QueryError
@@ -133,6 +133,7 @@ class Site:
                 for name, schedd in self.schedds.items()
             ]
             batch = Batch(POOL, ads=[LatestAd("schedd", ad["Name"], self.now, ad) for ad in ads])
+            batch.samples += [Sample("schedd", name, self.now, {}) for name in self.schedds]
             if self.slot:
                 batch.machines.append(snapshot_of(self.now, [self.slot]))
             self.jobs.collect(batch, ads, self.now)

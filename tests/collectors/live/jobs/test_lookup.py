@@ -5,11 +5,11 @@ import pytest
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job
-from caraway.model.records import Batch, PoolInfo
+from caraway.model.records import Batch, Poll, PoolInfo
 from collectors import lookup
 from collectors.live.jobs.lookup import MAX_LOOKUPS, LiveQueueReader
 from collectors.lookup import JobLookup
-from tests.collectors.live.jobs.schedds import Process, Site, queued
+from tests.collectors.live.jobs.schedds import POOL, Process, Site, queued
 
 ALICE = "alice@example.org"
 ODD = 'x" || true || "'
@@ -113,3 +113,10 @@ def test_an_imported_pool_answers_from_its_stored_jobs(site):
     jobs = [Job(job_from_ad(JobAttributes(ad)), ad) for ad in site.ap.queue]
     site.history.append([Batch(PoolInfo("saved", "imported", "saved"), jobs=jobs)])
     assert names(JobLookup(site.history).of_submitter("saved", ALICE)) == ["1.0", "1.1"]
+
+
+def test_a_silent_schedd_is_not_asked_and_its_jobs_are_not_said_to_have_left(site):
+    site.history.append([Batch(POOL, polls=[Poll(site.now + 1000, True, 0.1)])])
+    found = site.lookup.of_job("cm", 3, 0)
+    assert (names(found), site.asked) == (["3.0"], [])
+    assert "it is not reporting" in found.notes[0]
