@@ -132,7 +132,8 @@ def _add_not_found(app: Dash, by_role: ScreensByRole) -> None:
     @app.server.after_request  # type: ignore[untyped-decorator]
     def mark(response: Response) -> Response:
         is_frame = (response.status_code, response.mimetype) == (200, "text/html")
-        if is_frame:
+        # A report is HTML too, but a download.
+        if is_frame and "Content-Disposition" not in response.headers:
             page, view = by_role.current().view(request.path, "", Viewer())
             is_open = page and page.is_open_to(view.console.role)
             response.status_code = 200 if is_open else 403 if page else 404

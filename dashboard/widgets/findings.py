@@ -65,7 +65,8 @@ def _finding(view: View, pool: PoolInfo, alike: Sequence[Finding]) -> Component:
     details = [
         html.P(finding.cause),
         html.P(
-            f"{finding.id}, {finding.name}. Evidence: {local_times(view, evidence)}",
+            f"{finding.id}, {finding.name}."
+            + (evidence and f" Evidence: {local_times(view, evidence)}"),
             className="help",
         ),
         blocks.config_lines(finding.remedy) if finding.remedy else None,

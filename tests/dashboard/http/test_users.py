@@ -298,6 +298,7 @@ def test_every_edit_and_import_is_recorded_with_its_author(tmp_path, caplog):
 
 def test_a_user_gets_only_their_own_report(zelda):
     address = f"/report.html?pool={POOL}&from={T - 86_400}&to={T}"
+    assert zelda.client.get(address).status_code == 200
     for by in ("", "owner", "machine", "ProjectName"):
         text = zelda.client.get(f"{address}&by={by}").text
         # Six have ended, and one has run for 4000 s.
