@@ -15,6 +15,9 @@ SUMMARY_CAVEAT = (
     "running or held; import the jobs' own ads for a sure answer"
 )
 
+# Of snapshots that are older than this, a sampled pool keeps the last in each so many seconds.
+THINNED_AFTER, THINNED_SECONDS = 7 * 86_400, 2700
+
 
 class QueueGroup(NamedTuple):
     """Jobs of one submitter and status that match the same slots."""

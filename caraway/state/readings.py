@@ -10,7 +10,7 @@ import numpy as np
 from caraway.model.history import History
 from caraway.model.records import AD_LIFETIME, Event, LatestAd, Poll, PoolInfo
 from caraway.model.samples import Samples, join
-from caraway.model.snapshots import MachineSnapshot
+from caraway.model.snapshots import THINNED_AFTER, MachineSnapshot
 from caraway.state.current import Presence, current_ads, latest_time
 from caraway.state.queues import CurrentQueues, sift_queues, time_of_machines_beside
 from caraway.state.staleness import (
@@ -131,7 +131,10 @@ class Readings:
     @cached_property
     def machines_time(self) -> int | None:
         """The time of `machines`, which is far quicker to read."""
-        times = self.history.machine_times(self.pool, self.time - MACHINES_HOLD, self.until)
+        last = (self.history.span(self.pool) or (0, 0))[1]
+        # Thinned snapshots of machines lie as far apart as those of queues.
+        hold = MAX_QUEUE_AGE if last - self.time > THINNED_AFTER - MAX_QUEUE_AGE else MACHINES_HOLD
+        times = self.history.machine_times(self.pool, self.time - hold, self.until)
         earlier = [time for time in times if time <= self.time]
         return earlier[-1] if earlier and not self.is_polled else max(times, default=None)
 

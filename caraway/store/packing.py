@@ -19,8 +19,9 @@ from caraway.store.series.table import SampleTable
 # The CSV form has a year of four digits.
 EARLIEST_TIME, LATEST_TIME = 0, 253_402_300_799
 
-# Neither is 0, so that a stretch of zeros on a bad disk cannot pass for a record.
-_PLAIN, _ZSTANDARD = 1, 2
+# None is 0, so that a stretch of zeros on a bad disk cannot pass for a record.
+_PLAIN, _ZSTANDARD, _DIFFERENCE = 1, 2, 3
+_BASE = struct.Struct("<q")  # the time of the record that a difference refers to
 _ENVELOPE = struct.Struct("<BI")  # compression, and a CRC-32 of the body that starts from it
 _COLUMN = struct.Struct("<BBIqq")  # number type, bytes per step, count, first number, least step
 _WHOLE, _REAL = 0, 1
@@ -67,14 +68,41 @@ def is_intact(blob: bytes) -> bool:
         return False
     compression, checksum = _ENVELOPE.unpack_from(blob)
     body = memoryview(blob)[_ENVELOPE.size :]
-    return compression in (_PLAIN, _ZSTANDARD) and zlib.crc32(body, compression) == checksum
+    return _PLAIN <= compression <= _DIFFERENCE and zlib.crc32(body, compression) == checksum
 
 
-def unpack(blob: bytes) -> bytes:
+def unpack(blob: bytes, base: bytes = b"") -> bytes:
     if not is_intact(blob):
         raise DamageError
     body = blob[_ENVELOPE.size :]
-    return body if blob[0] == _PLAIN else _codecs.decompressor.decompress(body)
+    if blob[0] != _DIFFERENCE:
+        return body if blob[0] == _PLAIN else _codecs.decompressor.decompress(body)
+    try:
+        return zstandard.ZstdDecompressor(_as_dictionary(base)).decompress(body[_BASE.size :])
+    except zstandard.ZstdError:
+        raise DamageError from None
+
+
+def pack_difference(data: bytes, base: bytes, base_time: int) -> bytes:
+    """The window and the tables must reach over all of the base, which may be tens of megabytes."""
+    bits = max((len(data) + len(base)).bit_length(), 12)
+    table = min(bits - 2, 24)
+    parameters = zstandard.ZstdCompressionParameters.from_level(
+        6, window_log=min(bits, 27), hash_log=table, chain_log=table, write_checksum=True
+    )
+    coder = zstandard.ZstdCompressor(dict_data=_as_dictionary(base), compression_params=parameters)
+    return _envelop(_DIFFERENCE, _BASE.pack(base_time) + coder.compress(data))
+
+
+def base_of(blob: bytes) -> int | None:
+    """The time of the record that a difference refers to. None for one that is whole."""
+    if not is_intact(blob):
+        raise DamageError
+    return _BASE.unpack_from(blob, _ENVELOPE.size)[0] if blob[0] == _DIFFERENCE else None
+
+
+def _as_dictionary(base: bytes) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(base, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
 
 
 def pack_times(times: Times) -> bytes:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from caraway.errors import InputError
 from caraway.model.jobs.job import job_time
 from caraway.model.records import Batch
 from caraway.model.samples import Values
+from caraway.model.snapshots import THINNED_AFTER
 from caraway.model.usage.table import DAY
 from caraway.store import erasing, polls, retention
 from caraway.store.appending import Stored, write_changes
@@ -26,6 +27,7 @@ from caraway.store.backends.database import (
 )
 from caraway.store.backup.copying import restore_backup, write_backup
 from caraway.store.jobs import expired
+from caraway.store.jobs.snapshots import Compactor
 from caraway.store.opening import open_upgraded
 from caraway.store.packing import DamageError, pack, unpack
 from caraway.store.reading import StoredHistory
@@ -165,6 +167,10 @@ class Store(StoredHistory):
         if due:
             self._in_turns(summarise_newest)
 
+    @cached_property
+    def _compactor(self) -> Compactor:
+        return Compactor(self._database.reading, self.writing)
+
     def enforce_retention(self, pool: str, keep_seconds: float, now: float) -> None:
         """Erase what is older than the newest `keep_seconds` for which the pool was watched."""
         setting = str(int(keep_seconds)).encode()
@@ -175,6 +181,8 @@ class Store(StoredHistory):
             if found is None:
                 return
             cutoff = retention.find_cutoff(connection, found.id, keep_seconds, int(now))
+            old = retention.find_cutoff(connection, found.id, THINNED_AFTER, int(now))
+        self._compactor.compact(found.id, int(now), old or 0)
         is_simulated = found.origin == "simulated"
         if is_simulated:
             for job in self.jobs(pool, newest_first=True, offset=MAX_SIMULATED_JOBS, limit=1):

@@ -1,6 +1,7 @@
 """Negotiator: its cycles, and how its statistics differ from what happened."""
 
 import pandas as pd
+from dash import html
 
 from caraway.analysis.pool.cycles import CycleSummary, cut_short, restart_times, summarise_cycles
 from caraway.analysis.series.query import series
@@ -153,9 +154,13 @@ def _cycles_table(view: View, name: str, cycles: pd.DataFrame) -> Part:
         {"start": view.moment(time.timestamp()), **dict(zip(CYCLE_METRICS, values, strict=True))}
         for time, values in zip(newest.index, newest.to_numpy().tolist(), strict=True)
     ]
-    cut = f"The newest {len(rows)} of {len(cycles):,}. The charts' CSV files have them all"
     columns = (Column("start", "Start", "name"), *CYCLE_COLUMNS)
-    return table("cycles", "Cycles", columns, rows, cut if len(rows) < len(cycles) else "")
+    if len(rows) == len(cycles):
+        return table("cycles", "Cycles", columns, rows)
+    address = charts.csv_address(view, view.query("cycle", CYCLE_METRICS, [name]))
+    every = blocks.download("CSV of every cycle", address, "CSV of every cycle")
+    note = html.P([f"The newest {len(rows)} of {len(cycles):,} ", every], className="help")
+    return html.Div([table("cycles", "Cycles", columns, rows), note], className="stack")
 
 
 def _collectors(view: View) -> list[Part]:

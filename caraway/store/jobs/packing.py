@@ -29,7 +29,11 @@ def pack_machines(machines: MachineSnapshot) -> bytes:
 
 
 def unpack_snapshot(blob: bytes, form: type[_Snapshot]) -> _Snapshot:
-    return msgspec.msgpack.decode(unpack(blob), type=form)
+    return decode_snapshot(unpack(blob), form)
+
+
+def decode_snapshot(data: bytes, form: type[_Snapshot]) -> _Snapshot:
+    return msgspec.msgpack.decode(data, type=form)
 
 
 def pack_usage(table: UsageTable) -> bytes:

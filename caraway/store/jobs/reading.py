@@ -13,7 +13,8 @@ from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import DAY, NO_USAGE, UsageTable
 from caraway.store.backends.database import Database
 from caraway.store.damage import DamageLog
-from caraway.store.jobs.packing import unpack_snapshot
+from caraway.store.jobs.packing import decode_snapshot
+from caraway.store.jobs.snapshots import Snapshots
 from caraway.store.packing import DamageError
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, pools
 from caraway.store.schema.jobs import (
@@ -151,19 +152,14 @@ class StoredJobs:
         return sorted(HistoryGap(*row) for row in rows)
 
     def queues(self, pool: str, at: int | None = None) -> list[QueueSnapshot]:
-        of_pool = select(queue_snapshots.c.time, queue_snapshots.c.data)
-        found = (
-            self._newest(pool, of_pool.where(queue_snapshots.c.schedd == schedd), at, QueueSnapshot)
-            for schedd in self._schedds(pool)
-        )
+        found = (self._newest(pool, schedd, at, QueueSnapshot) for schedd in self._schedds(pool))
         return [queue for queue in found if queue is not None]
 
     def queue_times(self, pool: str, start: int | None = None, end: int | None = None) -> list[int]:
         return self._times(pool, select(queue_snapshots.c.time), start, end)
 
     def machines(self, pool: str, at: int | None = None) -> MachineSnapshot | None:
-        of_pool = select(machine_snapshots.c.time, machine_snapshots.c.data)
-        return self._newest(pool, of_pool, at, MachineSnapshot)
+        return self._newest(pool, None, at, MachineSnapshot)
 
     def machine_times(
         self, pool: str, start: int | None = None, end: int | None = None
@@ -175,16 +171,23 @@ class StoredJobs:
         return sorted(schedd for (schedd,) in self._of_pool(pool, select(job_schedds.c.schedd)))
 
     def _newest(
-        self, pool: str, snapshots: Select[Any, Any], at: int | None, form: type[_Snapshot]
+        self, pool: str, schedd: str | None, at: int | None, form: type[_Snapshot]
     ) -> _Snapshot | None:
-        time = snapshots.selected_columns.time
+        if (pool_id := self._pool_id(pool)) is None:
+            return None
+        table = machine_snapshots if schedd is None else queue_snapshots
+        snapshots = Snapshots(table, pool_id, schedd)
+        newest = select(table.c.time, table.c.data).where(snapshots.rows)
         if at is not None:
-            snapshots = snapshots.where(time <= _within_limits(at))
-        for taken, blob in self._of_pool(pool, snapshots.order_by(time.desc()).limit(1)):
-            try:
-                return unpack_snapshot(blob, form)
-            except DamageError:
-                self._damage.note(f"a snapshot of pool {pool}", taken, taken)
+            newest = newest.where(table.c.time <= _within_limits(at))
+        with self._database.reading() as connection:
+            for taken, blob in connection.execute(
+                newest.order_by(table.c.time.desc()).limit(1)
+            ).all():
+                try:
+                    return decode_snapshot(snapshots.unpack(connection, blob), form)
+                except DamageError:
+                    self._damage.note(f"a snapshot of pool {pool}", taken, taken)
         return None
 
     def _times(

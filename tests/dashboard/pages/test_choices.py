@@ -68,10 +68,10 @@ def test_the_cycles_csv_has_every_cycle_and_a_zone(site, store):
     times = range(NOW - 20 * (MAX_LISTED_CYCLES + 100), NOW, 20)
     cycles = [Sample("cycle", "n", time, {"Period": 20, "Matches": 1}) for time in times]
     store.append([Batch(PoolInfo("mine", "imported", "mine"), cycles)])
-    card = site.open("/negotiator", zone="America/Chicago").card("Cycles")
-    assert "The newest 500 of 600" in card.text
-    assert card.rows[0]["start"] == "2026-12-26 09:46:20 CST"
-    rows = site.csv(card.href("CSV"))
+    page = site.open("/negotiator", zone="America/Chicago")
+    assert "The newest 500 of 600" in page.text
+    assert page.card("Cycles").rows[0]["start"] == "2026-12-26 09:46:20 CST"
+    rows = site.csv(page.href("CSV of every cycle"))
     assert (len(rows), rows[-1]["time"]) == (600, "2026-12-26T15:46:20Z")
 
 
