@@ -112,7 +112,7 @@ def _kill_backups(place, scratch, every):
     return None
 
 
-@pytest.mark.parametrize("every", [13, LONG])
+@pytest.mark.parametrize("every", [23, LONG])
 @pytest.mark.parametrize(
     "kills", [partial(_kill_upgrades, 1), partial(_kill_upgrades, 2), _kill_restores, _kill_backups]
 )

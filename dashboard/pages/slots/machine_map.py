@@ -11,7 +11,7 @@ from dashboard.widgets.tables import Row
 COLOURINGS = {"state": "State", "use": "Use", "failures": "Failures"}
 # As the charts name these states of slots.
 STATE_NAMES = {"drained": "Drained", "offline": "Offline", "refusing": "Unusable", "gone": "Gone"}
-MAP_STATES = ("Claimed", "Unclaimed", "Drained", "Offline", "Unusable")
+MAP_STATES = ("Claimed", "Unclaimed", "Backfill", "Drained", "Offline", "Unusable")
 
 _USE = ((1, "All claimed"), (0.5, "Half or more"), (1e-9, "Under half"), (0, "None claimed"))
 _FAILURES = ((0.5, "Half or more failed"), (0.1, "A tenth or more"), (1e-9, "A few"), (0, "None"))
@@ -78,7 +78,8 @@ def _label(row: Row, colouring: str) -> str:
     share = row["claimed_cpus"] / row["cpus"] if row["cpus"] else 0
     if colouring == "use":
         return _step(_USE, share)
-    in_use = "Claimed" if share >= 1 else "Partly claimed" if share else "Unclaimed"
+    unclaimed = "Backfill" if "Backfill" in row["state"] else "Unclaimed"
+    in_use = "Claimed" if share >= 1 else "Partly claimed" if share else unclaimed
     return str(row.get("unavailable") or in_use)
 
 

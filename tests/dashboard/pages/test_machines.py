@@ -171,3 +171,12 @@ def test_the_memory_that_is_measured_is_told_from_all_that_is_claimed(site, stor
     SavedPool(store).add(partitionable("n", jobs=jobs))
     said = "Jobs use 25% of the 4 GiB whose use they report, out of the 6 GiB that they claim"
     assert said in site.open("/slots").text
+
+
+def test_the_map_and_the_list_agree_on_a_machine_that_runs_backfill(site, store):
+    [parent] = partitionable("a", 8)
+    job = {"Name": "slot2_1@a", "SlotType": "Dynamic", "State": "Claimed", "BackfillSlot": True}
+    SavedPool(store).add([parent, parent | job])
+    page = site.open("/slots")
+    assert page.card("Machines").rows[0]["state"] == "Backfill"
+    assert "Backfill (1)" in page.card("Map of the pool").text
