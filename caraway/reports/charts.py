@@ -85,11 +85,11 @@ def waits_chart(figures: Figures) -> Chart | None:
 
 def utilisation_chart(figures: Figures, words: Wording) -> Chart | None:
     found, edges = figures.utilisation, figures.timeline.edges
-    if found is None or figures.timeline.step < HOUR:
+    if found is None or figures.timeline.step < found.step:
         return None
 
-    def means(hourly: "pd.Series[float]") -> list[float | None]:
-        steps = (hourly.loc[start : end - 1] for start, end in pairwise(edges))
+    def means(cores: "pd.Series[float]") -> list[float | None]:
+        steps = (cores.loc[start : end - 1] for start, end in pairwise(edges))
         return [float(step.mean()) if len(step) else None for step in steps]
 
     claimed, present = found.claimed["Cpus"], found.present["Cpus"]

@@ -6,7 +6,8 @@ from datetime import datetime
 import numpy as np
 
 from caraway.analysis.usage.billing import Prices
-from caraway.model.usage.table import DAY, HOUR
+from caraway.analysis.usage.year_before import leeway
+from caraway.model.usage.table import HOUR
 from caraway.reports.figures import Figures, Period
 from caraway.reports.outages import seconds_of
 from caraway.text.counts import count_of, number
@@ -100,10 +101,11 @@ class Wording:
         notes = self._usage.notes
         if recorded and self._usage.rows and self._usage.table is not None:
             notes = [note for note in notes if not note.startswith("job records begin")]
-            first, last = (self.clock(time, "%Y-%m-%d") for time in (recorded[0], recorded[1] - 1))
-            if recorded[0] >= self._subject.start + DAY:
+            first, last = map(self.clock, recorded)
+            spare = leeway(self._subject.start, figures.end)
+            if recorded[0] >= self._subject.start + spare:
                 yield f"Job records begin on {first}. Any usage before that is missing."
-            if recorded[1] <= figures.end - DAY:
+            if recorded[1] <= figures.end - spare:
                 yield f"Job records end on {last}. Any usage after that is missing."
         yield from (sentence(note, figures.pool.name) for note in notes)
 
@@ -187,13 +189,11 @@ class Wording:
             )
 
     def _sampled(self) -> str:
-        found, start = self._figures.utilisation, self._subject.start
-        count = -(-self._figures.end // HOUR) - start // HOUR
+        found = self._figures.utilisation
         if found is None:
             return " The pool may not have been watched throughout."
-        if len(found.present) >= count:
-            return ""
-        return f" The machines were sampled in {len(found.present):,} of the {count:,} hours."
+        covered = f" The pool's machines were watched for {percent(found.coverage)} of the period."
+        return covered if found.coverage < 1 else ""
 
 
 def _change(now: Period, then: Period, when: str) -> str:

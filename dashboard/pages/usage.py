@@ -42,7 +42,6 @@ FIGURES = (
         "median_wait", "Median wait", "duration", "Of the jobs that first started in this range"
     ),
     Column("failed_jobs", "Failed", help="Jobs that ended with an error or a signal"),
-    Column("failed_core_hours", "Failed core-hours", help="Of every run of the jobs that failed"),
 )
 WASTE = (
     Column("unused_gib_hours", "Unused GiB-hours", help="Memory held above the jobs' peaks"),
@@ -51,6 +50,7 @@ WASTE = (
     Column("memory_efficiency", "Memory used", "percent"),
     Column("idle_core_hours", "Idle core-hours", help="Cores held, less CPU time"),
     Column("lost_core_hours", "Lost core-hours", help="Runs that were evicted or removed"),
+    Column("failed_core_hours", "Failed core-hours", help="Of every run of the jobs that failed"),
 )
 
 
@@ -79,13 +79,12 @@ def draw_controls(view: View) -> list[Part]:
     keys = {key.lower(): key for key in (*PERIODS, *columns)}
     groupings = [(_heading(k), view.href({"by": k}), low == by.lower()) for low, k in keys.items()]
     others = "" if by.lower() in keys else by
-    field = controls.field("by", "by", "or job attributes and keys", others, "ProjectName, owner")
+    field = controls.field("by", "by", "or attributes and keys", others, "ProjectName")
     return [
         *controls.pool_choice(view),
-        None if view.shows_run else _months(view),
+        *(() if view.shows_run else (_months(view), _report_button(view))),
         controls.segments("Group by", groupings),
         controls.form("by", [field], "Apply", "inline"),
-        None if view.shows_run else _report_button(view),
     ]
 
 
@@ -170,6 +169,7 @@ def _waste(view: View, report: UsageReport) -> Part:
             "memory_efficiency": usage.memory_efficiency,
             "idle_core_hours": usage.idle_core_hours,
             "lost_core_hours": usage.lost_core_hours,
+            "failed_core_hours": usage.failed_core_hours,
         }
         for name, usage in ranked[:MAX_ROWS]
         if usage.jobs
@@ -184,11 +184,12 @@ def _tiles(report: UsageReport, total: Usage) -> Part:
     # A job counts on each machine that it ran on.
     jobs = "Jobs on machines" if "machine" in report.grouping.job_keys else "Jobs"
     cost = report.figures(total).get("cost")
+    currency = report.prices.currency if report.prices else ""
     return blocks.tiles(
         [
             ("Core-hours", readable.number(total.core_seconds / HOUR)),
             ("GPU-hours", readable.number(total.gpu_seconds / HOUR)),
-            *([] if cost is None else [("Cost", money(cost, report.prices))]),
+            *([] if cost is None else [(f"Cost {currency}".strip(), money(cost))]),
             (jobs, readable.number(total.jobs)),
             ("Failed", readable.number(total.failed)),
             ("Goodput", readable.percent(kept)),

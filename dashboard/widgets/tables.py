@@ -44,8 +44,8 @@ def _text_width(column: Column, rows: Sequence[Row]) -> int:
 def _figure_width(column: Column, rows: Sequence[Row]) -> int:
     """In pixels: the largest figure whole, and the heading's longest word beside its sort arrow."""
     figures = (abs(value) for row in rows if (value := row.get(column.key)) and value == value)
-    digits = len(f"{max(figures, default=0):,.0f}") if column.form == "number" else 7
-    digits += 6 * (column.form == "money")
+    digits = len(f"{max(figures, default=0):,.0f}") if column.form in ("number", "money") else 7
+    digits += 3 * (column.form == "money")
     word = max(map(len, column.title.replace("-", " ").split()), default=0)
     return max(8 * digits + 20, 7 * word + 30, 64)
 

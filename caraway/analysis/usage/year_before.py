@@ -16,10 +16,15 @@ def months_before(time: int, months: int, zone: tzinfo = UTC) -> int:
     return int((datetime.fromtimestamp(time, zone) - relativedelta(months=months)).timestamp())
 
 
+def leeway(start: int, end: int) -> float:
+    """How far from a range's end job records may stop and still cover it: a day, for a month."""
+    return min(DAY, (end - start) / 28)
+
+
 def is_on_record(history: History, pool: str, start: int, end: int) -> bool:
-    """Whether job records reach from the range's first day to its last, and lack no history."""
-    span = history.usage_span(pool)
-    if not span or span[0] >= min(start + DAY, end) or span[1] <= max(end - DAY, start):
+    """Whether job records reach both ends of the range, and lack no history."""
+    span, spare = history.usage_span(pool), leeway(start, end)
+    if not span or span[0] >= start + spare or span[1] <= end - spare:
         return False
     return not any(gap.start < end and gap.end >= start for gap in history.history_gaps(pool))
 

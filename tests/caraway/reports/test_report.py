@@ -88,6 +88,13 @@ def test_a_period_that_is_partly_on_record_is_held_against_nothing(filled):
     assert f"that is {abs(change - 1):.0%} " in text
 
 
+def test_a_young_pools_first_hours_are_no_measure_for_the_next(store):
+    add(store, job(1, run(0, 3 * HOUR)))
+    assert " than in " not in page(store, LIVE.name, start=T0 + HOUR, end=T0 + 3 * HOUR)
+    text = text_of(page(store, LIVE.name, start=T0 + HOUR, end=T0 + 2 * HOUR))
+    assert "about as much as in the period before" in text
+
+
 def test_an_empty_period_says_so_and_one_to_come_is_refused(filled):
     assert "No job of zed ran" in page(filled, month="2026-11", user="zed")
     assert "has usage from 2025-10-20" in page(filled, month="2020-01")
@@ -121,9 +128,7 @@ def test_utilisation_is_of_the_sampled_hours_and_outages_count_once(store):
     with store.writing() as connection:
         write_alerts(connection, connection.scalar(select(pool_id(LIVE.name))), alerts)
     text = text_of(page(store, LIVE.name, start=T0, end=T0 + DAY))
-    assert (
-        "jobs held 30% of the pool's 100 cores. The machines were sampled in 12 of the 24" in text
-    )
+    assert "jobs held 30% of the pool's 100 cores. The pool's machines were watched for 50%" in text
     assert "3 outages of the pool or of a part of it took 6 h in all, which is 25%" in text
 
 
