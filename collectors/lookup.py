@@ -12,7 +12,10 @@ from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job, JobFilter
 from caraway.model.snapshots import QueueGroup, QueueSnapshot, job_numbers
 from caraway.state import PoolState
+from caraway.state.workflows import Workflow
 from caraway.store.users import UsersStore
+from caraway.workflows.listing import with_queued
+from caraway.workflows.members import Member, Members
 
 # Of each schedd.
 MAX_JOBS_LOOKED_UP = 1000
@@ -47,6 +50,14 @@ class JobLookup:
     def of_job(self, pool: str, cluster: int, proc: int, schedd: str = "") -> QueuedJobs:
         wanted = JobFilter(schedd=schedd or None, cluster=cluster, proc=proc, finished=False)
         return self._find(pool, wanted)
+
+    def of_workflow(
+        self, pool: str, workflow: Workflow, members: Members, at: int | None
+    ) -> list[Member]:
+        """Its stored jobs and, unless it has ended or the past is asked for, its queued ones."""
+        if workflow.outcome or at is not None:
+            return members.jobs
+        return with_queued(members, self.of_submitter(pool, workflow.submitter).jobs)
 
     def close(self) -> None:
         for reader in self._readers.values():

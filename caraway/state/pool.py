@@ -68,6 +68,11 @@ class PoolState(Readings):
         earlier.trusted = earlier
         return earlier
 
+    def age(self, now: float) -> float | None:
+        """Of the newest sample, but for those that were taken under a clock that ran ahead."""
+        span = self.history.span(self.pool)
+        return max(0, now - min(span[1], self.time)) if span else None
+
     @property
     def negotiators(self) -> list[LatestAd]:
         return self.trusted.ads("negotiator")

@@ -62,8 +62,7 @@ class Claims:
             return
         running = [
             (group, figure(group.ad, "RequestCpus") or 1)
-            for queue in state.queues.queues
-            for group in queue.groups
+            for group in state.queues.groups
             if group.status == "running"
             and group.ad.get("JobUniverse") not in (*OWN_UNIVERSES, GRID_UNIVERSE)
         ]

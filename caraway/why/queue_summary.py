@@ -52,7 +52,7 @@ def counts_by_submitter(
         for row in submitter_jobs(history, pool, at):
             for status in ("running", "idle", "held"):
                 counts[row.name][status] += getattr(row, status) or 0
-    for group in (group for queue in (queues.queues if queues else ()) for group in queue.groups):
+    for group in queues.groups if queues else ():
         if group.status in JobCounts._fields:
             counts[group.submitter][group.status] += group.size
             counts[group.submitter]["to_come"] += group.to_come
@@ -86,7 +86,7 @@ def main_causes(explanations: Iterable[Explanation]) -> dict[str, list[Cause]]:
 
 def holds_by_cause(queues: CurrentQueues) -> list[HoldCount]:
     held: defaultdict[tuple[Hold, int | None], Counter[str]] = defaultdict(Counter)
-    for group in (group for queue in queues.queues for group in queue.groups):
+    for group in queues.groups:
         if group.status == "held":
             numbers = (figure(group.ad, name) for name in ("HoldReasonCode", "HoldReasonSubCode"))
             code, subcode = (None if number is None else int(number) for number in numbers)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from caraway.analysis.jobs.listing import JOB_NAME
 from caraway.analysis.series.lookup import find_pool, unknown
 from caraway.condor.ads.ad import figure
 from caraway.condor.config import Config
@@ -25,7 +26,7 @@ from caraway.why.explainer import Explainer
 from caraway.why.explanation import Explanation
 from caraway.why.matching.slots import Slots
 from caraway.why.remembered import explainer_of
-from caraway.why.selection import JOB_NAME, groups_of_job, groups_of_submitter, may_hold, names_job
+from caraway.why.selection import groups_of_job, groups_of_submitter, may_hold, names_job
 from caraway.why.waiting import Pool
 
 # A schedd's ad may be minutes older than its saved queue.
@@ -80,7 +81,7 @@ def _report(explainer: Explainer, state: PoolState, subject: str, machine: str) 
     elif subject:
         groups = groups_of_submitter(state, subject)
     else:
-        groups = [group for queue in queues.queues for group in queue.groups]
+        groups = queues.groups
     found = explain_groups(explainer, groups, machine)
     if name and name[2] is not None:
         found = _of_one_job(explainer, found, name)

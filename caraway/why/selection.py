@@ -11,8 +11,6 @@ from caraway.text.times import format_time
 from caraway.why.causes.throttle import procs_to_come, submitter_behind
 from caraway.why.wording import joined
 
-JOB_NAME = re.compile(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?(?:/(.+))?")
-
 
 def groups_of_job(state: PoolState, name: re.Match[str], notes: list[str]) -> list[QueueGroup]:
     """Those that hold the job or cluster, or will once their factory has made it."""
@@ -49,7 +47,7 @@ def may_hold(group: QueueGroup, cluster: int, proc: int) -> bool:
 
 
 def groups_of_submitter(state: PoolState, subject: str) -> list[QueueGroup]:
-    groups = [group for queue in state.queues.queues for group in queue.groups]
+    groups = state.queues.groups
     queued = {group.submitter for group in groups}
     names = submitters_meant(subject, queued)
     if not names and (owned := [group for group in groups if group.ad.get("Owner") == subject]):

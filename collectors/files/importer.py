@@ -22,7 +22,7 @@ from caraway.model.kinds import KINDS, USER_KINDS, find_kind
 from caraway.model.records import Batch, PoolInfo
 from caraway.store import Store
 from caraway.store.restricted import FROM_REAL_JOBS
-from caraway.text.counts import count_of
+from caraway.text.counts import count_of, first_few
 from caraway.text.tables import MAX_TITLE_LINES, has_header
 from collectors.files.csv_forms import AdRow, read_ad_rows, read_samples
 from collectors.files.other_files import not_imported, refusal_of_other_file
@@ -81,7 +81,7 @@ def import_files(
         find_kind(kind)
     run = _Import(store, None if pool is None else checked_name(pool), kind, time, rename)
     stored = store.append(run.batches(metered(files, progress)))
-    notes = [*stored.notes, *run.skips()]
+    notes = [*stored.notes, *first_few(run.notes, MAX_SKIPS_NAMED)]
     samples = stored.new + stored.replaced, stored.unchanged
     jobs = stored.new_jobs + stored.changed_jobs, stored.known_jobs
     return ImportReport(list(run.pools), *samples, notes, *jobs)
@@ -104,7 +104,7 @@ class _Import:
             for name in store.attributes(each, of)
         )
         self._hidden: set[str] = set()
-        self._notes: list[str] = []
+        self.notes: list[str] = []
         self._other_types: Counter[str] = Counter()
         self._used = 0
 
@@ -130,14 +130,10 @@ class _Import:
         if not self._used:
             raise _nothing_to_store(name, others)
         if others:
-            self._notes.append(f"{name}: skipped other kinds: {others}")
+            self.notes.append(f"{name}: skipped other kinds: {others}")
         for pool in self.pools.values():
             pool.end_file(may_be_snapshot=header is None)
             yield pool.take_batch()
-
-    def skips(self) -> list[str]:
-        more = len(self._notes) - MAX_SKIPS_NAMED
-        return self._notes[:MAX_SKIPS_NAMED] + ([f"and {more:,} more"] if more > 0 else [])
 
     def _fill_pools(
         self, name: str, file: io.BufferedReader, header: tuple[str, ...] | None
@@ -148,7 +144,7 @@ class _Import:
         if header in _SAMPLE_HEADERS:
             return self._add_samples(name, file)
         rows = read_ad_rows(
-            name, file, ["Name"] if header == ("time",) else header, self._spelling, self._notes
+            name, file, ["Name"] if header == ("time",) else header, self._spelling, self.notes
         )
         if header in _JOB_HEADERS:
             return self._add_jobs(name, self._as_jobs(name, rows), self._pool or DEFAULT_POOL)
@@ -166,7 +162,7 @@ class _Import:
         self, name: str, file: io.BufferedReader, pool_name: str
     ) -> Iterator[PoolImport]:
         saved = self._time or int(now())
-        found = read_jobs_and_ads(name, file, self._notes, saved, seen=self._time)
+        found = read_jobs_and_ads(name, file, self.notes, saved, seen=self._time)
         for are_jobs, some in groupby(found, lambda each: isinstance(each, LocatedJob)):
             if are_jobs:
                 yield from self._add_jobs(name, cast(Iterator[LocatedJob], some), pool_name)
@@ -188,7 +184,7 @@ class _Import:
                 pool = self._open(pool_name, labelled_simulated=False)
                 if record.role == "factory":
                     factory = f"cluster {record.id.cluster} has {record.to_come:,} jobs to come"
-                    self._notes.append(f"{name}:{line}: {factory}, and is no job itself")
+                    self.notes.append(f"{name}:{line}: {factory}, and is no job itself")
                 pool.add_job(Job(record, ad))
             except InputError as error:
                 raise InputError(f"{name}:{line}: {error}", option=error.option) from None
@@ -232,7 +228,7 @@ class _Import:
 
     def _add_samples(self, name: str, file: BinaryIO) -> Iterator[PoolImport]:
         first = None
-        for line, written, sample in read_samples(name, file, self._spelling, self._notes):
+        for line, written, sample in read_samples(name, file, self._spelling, self.notes):
             if self._kind not in (None, sample.kind):
                 self._skip(sample.kind)
                 continue

@@ -9,6 +9,7 @@ from caraway.ingest.ad_fields import as_time, kind_of, name_of
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.history import History
 from caraway.model.records import Batch, Poll, PoolInfo
+from caraway.text.counts import first_few
 from collectors.live.addresses import split_collectors
 from collectors.live.clock import CollectorClock
 from collectors.live.configs import ConfigPoll
@@ -137,8 +138,7 @@ class LivePool:
     def _ask(self, query: AdQuery, seconds: float) -> list[Ad]:
         if seconds <= 0:
             raise QueryError(f"did not finish answering within {MAX_POLL_SECONDS:g} s")
-        self._daemon_queries.start(query, seconds)
-        return self._daemon_queries.reply()
+        return self._daemon_queries.ask(query, seconds)
 
     def _with_direct_schedds(self, ads: list[Ad], now: float, deadline: float) -> list[Ad]:
         """The collector's copy stands in for a schedd that cannot be asked."""
@@ -204,9 +204,7 @@ class LivePool:
         return next((address for address in due if address != self._current), None)
 
     def _tell(self, problems: list[str], ok: bool) -> str:
-        told = problems[:MAX_PROBLEMS_NAMED]
-        if len(problems) > len(told):
-            told.append(f"and {len(problems) - len(told)} more")
+        told = first_few(problems, MAX_PROBLEMS_NAMED)
         if ok and any(each.problem for each in self._collectors.values()):
             told.append(f"sampling from {self._current}")
         return "; ".join(told)

@@ -14,7 +14,7 @@ from dashboard.widgets.commands import PIN_QUESTION, command
 def plot(chart: DrawnChart) -> Component:
     if chart.figure is None:
         return html.P(chart.empty, className="empty")
-    return html.Div(Graph(f"chart-{chart.key}", chart.figure), className="chart")
+    return html.Div(Graph(id=f"chart-{chart.key}", figure=chart.figure), className="chart")
 
 
 def tools(view: View, chart: DrawnChart) -> list[Part]:

@@ -5,15 +5,19 @@ from typing import Any
 from dash.development.base_component import Component
 
 
-class Graph(Component):
-    """Unlike `dcc.Graph`, it draws a new figure once, and a live update only while in sight."""
+class OwnComponent(Component):
+    """One that a script of assets/ draws. Its subclass names the script's namespace and type."""
 
-    _namespace = "carawayComponents"
-    _type = "Graph"
-
-    def __init__(self, id: str, figure: dict[str, Any]) -> None:
-        self._prop_names = ["id", "figure"]
+    def __init__(self, **properties: Any) -> None:
+        self._prop_names = list(properties)
         self._valid_wildcard_attributes = []
         # Given to Dash's constructor, each would make it search the disk for the namespace.
         super().__init__()  # type: ignore[no-untyped-call]
-        self.id, self.figure = id, figure
+        vars(self).update(properties)
+
+
+class Graph(OwnComponent):
+    """Unlike `dcc.Graph`, it draws a new `figure` once, and a live update only while in sight."""
+
+    _namespace = "carawayComponents"
+    _type = "Graph"

@@ -13,7 +13,7 @@ from caraway.model.jobs.job import JobFilter
 from caraway.model.jobs.record import JobRecord
 from caraway.state import PoolState
 from caraway.text.times import parse_time
-from caraway.workflows.listing import MAX_JOBS_OF_ONE, list_workflows, with_queued
+from caraway.workflows.listing import MAX_JOBS_OF_ONE, list_workflows
 from dashboard.context.console import Console, Role
 from dashboard.http.route import Route
 from dashboard.http.routes import csv_response
@@ -49,15 +49,10 @@ def _queued_jobs(console: Console) -> Response:
 
 
 def _workflow_jobs(console: Console) -> Response:
-    state, records = _state(console), []
-    listed = list_workflows(state, request.args.get("workflow", "0"), MAX_JOBS_OF_ONE)
-    for workflow, members in listed.found[:1]:
-        is_queued = workflow.outcome is None and state.at is None
-        queued = (
-            console.lookup.of_submitter(state.pool, workflow.submitter).jobs if is_queued else ()
-        )
-        records = [job.record for job in with_queued(members, queued)]
-    return _as_chosen(records, "workflow-jobs.csv")
+    state = _state(console)
+    found = list_workflows(state, request.args.get("workflow", "0"), MAX_JOBS_OF_ONE).found
+    jobs = console.lookup.of_workflow(state.pool, *found[0], state.at) if found else []
+    return _as_chosen((job.record for job in jobs), "workflow-jobs.csv")
 
 
 JOB_ROUTES = (

@@ -29,9 +29,13 @@ _FILENAME_PART_LENGTH = 40
 
 
 def csv_response(chunks: Iterable[bytes], filename: str) -> Response:
-    response = Response(chunks, mimetype="text/csv")
-    stem = secure_filename(filename.removesuffix(".csv").replace(":", "-"))[:_FILENAME_LENGTH]
-    response.headers.set("Content-Disposition", "attachment", filename=f"{stem or 'export'}.csv")
+    return attachment(chunks, "text/csv", filename, ".csv")
+
+
+def attachment(body: Iterable[bytes] | str, mimetype: str, name: str, suffix: str) -> Response:
+    response = Response(body, mimetype=mimetype)
+    stem = secure_filename(name.removesuffix(suffix).replace(":", "-"))[:_FILENAME_LENGTH]
+    response.headers.set("Content-Disposition", "attachment", filename=(stem or "export") + suffix)
     return response
 
 
@@ -123,10 +127,10 @@ def _healthz(console: Console) -> Response:
 
 
 def _pool_health(console: Console, pool: str) -> dict[str, Any]:
-    span, poll = console.store.span(pool), console.store.last_poll(pool)
+    age, poll = PoolState(console.store, pool).age(console.clock()), console.store.last_poll(pool)
     return {
         "pool": pool,
-        "sample_age": round(console.clock() - span[1], 1) if span else None,
+        "sample_age": age and round(age, 1),
         "ok": poll.ok if poll else None,
         "message": poll.message if poll else "",
     }

@@ -127,9 +127,8 @@ def _alert_row(view: View, alert: Alert, silence: Silence | None) -> Part:
     ]
     if not (view.console.read_only or silence):
         links.append(blocks.link("Silence…", silences.silence_address(view, alert)))
-    folded = blocks.folded(heading, [html.Div(steps, className="stack")], "finding")
-    # Without an id, an alert that comes or goes would open its neighbour.
-    return html.Div([folded, html.P(links, className="links")], id=f"{alert.pool} {alert.number}")
+    below = html.P(links, className="links")
+    return blocks.finding(f"{alert.pool} {alert.number}", heading, steps, below)
 
 
 def _alert_rows(view: View, alerts: Sequence[Alert], known: Sequence[Silence]) -> list[Part]:

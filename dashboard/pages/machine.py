@@ -1,14 +1,15 @@
 """One machine: its slots and their users, its policy, and the jobs that have ended on it."""
 
+from caraway.analysis.jobs.job_figures import outcome
 from caraway.analysis.machines.inventory import inventory_of, value_text
 from caraway.analysis.machines.totals import total_of
 from caraway.model.jobs.job import JobFilter
-from caraway.model.jobs.record import JobRecord
 from caraway.model.machines.attributes import OWN_ATTRIBUTES
 from caraway.model.machines.slots import Slot, amount, gpu_model, job_age, slot_submitter
 from caraway.state.availability import Unavailable
 from caraway.text.counts import count_of
 from dashboard.context.view import View
+from dashboard.pages.jobs.waiting import job_address
 from dashboard.pages.page import Page
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
@@ -123,15 +124,10 @@ def _slot_row(view: View, slot: Slot, time: int) -> Row:
         "state": f"{slot.get('State', 'Unknown')}, {doing}".removesuffix(", "),
         "submitter": slot_submitter(slot),
         "job": job,
-        "href": _job_address(view, job, schedd) if job else None,
+        "href": job_address(view, job, schedd) if job else None,
         "age": job_age(slot, time),
         **{key: amount(slot, attribute) for key, attribute in _AMOUNTS.items()},
     }
-
-
-def _job_address(view: View, job: str, schedd: str) -> str:
-    name = f"{job}/{schedd}" if schedd else job
-    return view.visit("jobs", view.pool.name, {"job": name})
 
 
 def _ended_jobs(view: View, machine: str) -> Part:
@@ -148,23 +144,17 @@ def _ended_jobs(view: View, machine: str) -> Part:
         {
             "id": str(job.id),
             "job": job.name,
-            "href": _job_address(view, job.name, job.id.schedd),
+            "href": job_address(view, job.name, job.id.schedd, job.id.submitted),
             "submitter": job.submitter,
             "ended": view.moment(job.ended or job.as_of),
             "seconds": job.runs[-1].seconds,
-            "outcome": _outcome(job),
+            "outcome": outcome(job),
         }
         for job in jobs
     ]
     failed = sum(job.failed for job in jobs)
     summary = f"{failed:,} of the last {count_of(len(jobs), 'job')} failed"
     return table("machine-jobs", "Jobs that ended here", _JOB_COLUMNS, rows, summary)
-
-
-def _outcome(job: JobRecord) -> str:
-    if job.exit_signal:
-        return f"killed by signal {job.exit_signal}"
-    return f"exit code {job.exit_code}" if job.exit_code else job.status
 
 
 def _policy(slots: list[Slot]) -> Part:

@@ -11,7 +11,7 @@ from caraway.state import PoolState
 from caraway.state.quotas import is_group
 from caraway.text.counts import count_of
 from caraway.why import CAUSES, Cause, WhyReport, why_idle
-from caraway.why.queue_summary import JobCounts, counts_by_submitter, total_counts
+from caraway.why.queue_summary import JobCounts, total_counts
 from caraway.workflows.members import Member
 from dashboard.context.console import Role
 from dashboard.context.view import View
@@ -50,9 +50,7 @@ def draw_body(view: View) -> list[Part]:
     if view.console.role != Role.USER:
         return [blocks.notice(_NOT_A_USER)]
     history, pool = view.history, view.pool.name
-    queues = waiting.stored_queues(view)
-    time = queues.read if queues else as_of.time_shown(view, "submitter")
-    counts = counts_by_submitter(history, pool, queues, time) if time else {}
+    queues, time, counts = waiting.queue_shown(view)
     report = why_idle(history, pool, "", waiting.asked_time(view)) if queues and counts else None
     total = total_counts(counts.values())
     is_known = bool(counts or (queues and queues.queues))

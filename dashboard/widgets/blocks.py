@@ -27,9 +27,8 @@ def link(children: Any, href: str, class_name: str = "", **named: str) -> Compon
 
 
 def download(text: str, href: str, label: str, class_name: str = "tool") -> Component:
-    return html.A(
-        text, href=href, download="", className=class_name, **attributes(aria_label=label)
-    )
+    named = attributes(aria_label=label)
+    return html.A(text, href=href, download="", className=class_name, **named)
 
 
 def action(children: Any, name: str, class_name: str = "tool", **named: str) -> Component:
@@ -94,6 +93,14 @@ def folded(
 ) -> Component:
     content = [html.Summary(summary), *children]
     return html.Details(content, className=f"folded {class_name}", open=open)
+
+
+def finding(
+    id: str, summary: Any, details: Sequence[Part], *below: Part, open: bool = False
+) -> Component:
+    """A line that unfolds. Without an id, one that comes or goes would open its neighbour."""
+    line = folded(summary, [html.Div(details, className="stack")], "finding", open=open)
+    return html.Div([line, *below], id=id)
 
 
 def bullets(lines: Iterable[str]) -> Component:

@@ -77,9 +77,7 @@ def _finding(view: View, pool: PoolInfo, alike: Sequence[Finding]) -> Component:
     whose = f" {finding.name} and {len(others)} more" if others else f" {finding.name}"
     name = html.Span(whose, className="help") if several else None
     summary = [blocks.badge(finding.severity), *with_code(view, finding.summary), name]
-    folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding")
-    # Without an id, a finding that comes or goes would open its neighbour.
-    return html.Div(folded, id=f"finding {pool.name} {' '.join(finding.key)}")
+    return blocks.finding(f"finding {pool.name} {' '.join(finding.key)}", summary, details)
 
 
 def is_curiosity(finding: Finding) -> bool:

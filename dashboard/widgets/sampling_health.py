@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dash import html
 
 from caraway.model.records import PoolInfo
+from caraway.state import PoolState
 from dashboard.context.view import View
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
@@ -31,7 +32,7 @@ def _poll_row(view: View, pool: PoolInfo, intervals: Mapping[str, float]) -> Row
         "pool": pool.name,
         "state": state,
         "interval": intervals.get(pool.name),
-        "age": max(0, int(view.now) - span[1]) if span else None,
+        "age": PoolState(view.history, pool.name).age(int(view.now)),
         "milliseconds": poll.seconds * 1000 if poll else None,
         "failures": len(view.history.failures(pool.name, int(view.now) - 3600)) if poll else None,
         "history": span[1] - span[0] if span else None,

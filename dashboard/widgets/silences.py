@@ -55,7 +55,7 @@ def silences_card(view: View, silences: Sequence[Silence]) -> Part:
 
 
 def save_silence(view: View, fields: Mapping[str, str]) -> Changes:
-    _check_may_change(view)
+    view.require_administrator("silences cannot be changed")
     text = {key: fields.get(key, "").strip() for key in (*_PREFILLED, "end", "reason")}
     sampled = view.console.health().pools
     if not sampled:
@@ -76,7 +76,7 @@ def save_silence(view: View, fields: Mapping[str, str]) -> Changes:
 
 
 def stop_silence(view: View, fields: Mapping[str, str]) -> Changes:
-    _check_may_change(view)
+    view.require_administrator("silences cannot be changed")
     id = whole_number("the silence", fields.get("id", ""), 1, _MAX_ID)
     for silence in read_silences(view.console.store):
         if silence.id == id and silence.end > view.now:
@@ -96,10 +96,6 @@ def pool_text(view: View, name: str) -> str:
 def covered_text(silence: Silence) -> str:
     finding = "Every finding" if silence.finding == "*" else silence.finding
     return finding + ("" if silence.name in ("*", silence.pool) else f" of {silence.name}")
-
-
-def _check_may_change(view: View) -> None:
-    view.require_administrator("silences cannot be changed")
 
 
 def _coverage(view: View, silence: Silence) -> Part:

@@ -8,9 +8,8 @@ from dash.development.base_component import Component
 from caraway.alerts.firing import Alert
 from caraway.alerts.silences import read_silences, silence_of
 from caraway.alerts.stored import firing_alerts
-from caraway.model.records import PoolInfo
+from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.state import PoolState
-from caraway.state.staleness import is_fresh
 from caraway.text.counts import count_of
 from dashboard.context.view import View
 from dashboard.widgets import blocks, readable
@@ -23,12 +22,11 @@ MAX_ALERTS_NAMED = 3
 
 def _age(view: View, pool: PoolInfo) -> tuple[bool, Component]:
     """Whether the pool's samples have stopped coming, and a line that says how old they are."""
-    state, span = PoolState(view.history, pool.name), view.history.span(pool.name)
-    newest = min(span[1], state.time) if span else None
-    age = None if newest is None else max(0, int(view.now) - newest)
+    state = PoolState(view.history, pool.name)
+    age = state.age(int(view.now))
     text = "no samples yet" if age is None else f"{readable.duration(age)} old"
     is_failing = bool(state.failed_polls)
-    is_stale = pool.origin != "imported" and (is_failing or not is_fresh(newest, view.now))
+    is_stale = pool.origin != "imported" and (is_failing or age is None or age > AD_LIFETIME)
     dot = html.Span(className="dot bad" if is_stale else "dot good")
     parts: list[blocks.Part | str] = [
         None if pool.origin == "imported" else dot,

@@ -1,6 +1,7 @@
 """Notes on what the job records of a pool leave out."""
 
 from caraway.model.history import History
+from caraway.text.counts import first_few
 from caraway.text.times import format_time
 
 MAX_GAPS_NAMED = 5
@@ -17,18 +18,13 @@ _CAUSES = {
 
 
 def gap_notes(history: History, pool: str, start: int | None, end: int | None) -> list[str]:
-    gaps = [
-        gap
-        for gap in history.history_gaps(pool)
-        if (start is None or gap.end >= start) and (end is None or gap.start <= end)
-    ]
     notes = [
         f"jobs that left {gap.schedd} from {format_time(gap.start)} to {format_time(gap.end)} "
         + _CAUSES[gap.cause]
-        for gap in gaps[:MAX_GAPS_NAMED]
+        for gap in history.history_gaps(pool)
+        if (start is None or gap.end >= start) and (end is None or gap.start <= end)
     ]
-    more = len(gaps) - MAX_GAPS_NAMED
-    return notes + ([f"and {more:,} more gaps in the history"] if more > 0 else [])
+    return first_few(notes, MAX_GAPS_NAMED, "gaps in the history")
 
 
 def expiry_notes(history: History, pool: str, start: int | None) -> list[str]:

@@ -15,7 +15,7 @@ from caraway.condor.ads.ad import Value
 from caraway.condor.classad import Budget, ClassAd, Node, OverBudgetError, clauses, examine, parse
 from caraway.condor.classad.dependencies import references
 from caraway.condor.classad.syntax import Attribute, Call, walk
-from caraway.errors import InputError
+from caraway.errors import InputError, about_option
 from caraway.model.columns.ads import AdColumns
 from caraway.model.usage.tally import Integers
 
@@ -62,10 +62,8 @@ class Evaluator:
 class Constraint(Evaluator):
     def __init__(self, text: str, now: int) -> None:
         super().__init__("constraint")
-        try:
+        with about_option("constraint"):
             self._clauses = clauses(text) if text.strip() else []
-        except InputError as error:
-            raise InputError(str(error), option="constraint") from None
         self._now = now
         # Why it could not be settled for some jobs, and what it names that no job has had.
         self.doubts: dict[str, None] = {}

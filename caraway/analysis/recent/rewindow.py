@@ -4,7 +4,7 @@ import re
 
 from caraway.analysis.recent.sawtooth import Teeth
 from caraway.analysis.series.query import MAX_WINDOW
-from caraway.errors import InputError
+from caraway.errors import InputError, about_option
 from caraway.model.recent_window import QUANTUM_KNOB, WINDOW_KNOB, RecentWindow
 from caraway.text.times import parse_duration
 
@@ -34,10 +34,8 @@ def config_lines(ring: RecentWindow) -> str:
 
 
 def _whole_seconds(text: str, what: str, option: str) -> int:
-    try:
+    with about_option(option):
         seconds = parse_duration(text)
-    except InputError as error:
-        raise InputError(str(error), option=option) from None
     if not 1 <= seconds <= MAX_WINDOW or seconds % 1:
         message = f"the {what} is {text!r}; give whole seconds, from 1 to {MAX_WINDOW}"
         raise InputError(message, option=option)

@@ -15,7 +15,6 @@ from caraway.model.jobs.job import Job, JobFilter
 from caraway.model.jobs.membership import WorkflowKey, is_dagman, own_workflow
 from caraway.model.jobs.record import JobRecord, JobRun
 from caraway.state import PoolState
-from caraway.why import why_idle
 from caraway.workflows.listing import list_workflows
 from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
@@ -57,7 +56,7 @@ def draw(view: View, name: str) -> list[Part]:
         is_job or (JobAttributes(jobs[0].ad).whole("totalsubmitprocs") or 1) == 1
     ):
         return _one_job(view, jobs[0], name)
-    reasons = _reasons(view, name)
+    reasons = waiting.reasons_of(view, name)
     if not jobs:
         queued = None if is_job else _workflows(view, name)
         return [queued, reasons] if queued else _no_record(view, name, notes, reasons)
@@ -133,14 +132,6 @@ def _no_record(view: View, name: str, notes: Sequence[str], reasons: Part) -> li
     return [reasons or blocks.notice(missing)]
 
 
-def _reasons(view: View, name: str) -> Part:
-    try:
-        report = why_idle(view.history, view.pool.name, name, waiting.asked_time(view))
-    except InputError:
-        return None  # No queue of that time holds it.
-    return waiting.reasons_card(view, report, of_one=True) if report.explanations else None
-
-
 def _one_job(view: View, job: Job, name: str) -> list[Part]:
     record, figures = job.record, job_figures(job.record)
     tiles = [
@@ -170,7 +161,7 @@ def _one_job(view: View, job: Job, name: str) -> list[Part]:
         html.H2(f"Job {record.name}", className="section"),
         blocks.intro(story_summary(job)),
         blocks.grid([_story(view, job), html.Div(facts, className="card")], "halves"),
-        (_reasons(view, name) or _not_read_yet(view, record)) if asks_why else None,
+        (waiting.reasons_of(view, name) or _not_read_yet(view, record)) if asks_why else None,
         forecast_card(view, job) if _waits(view, record) else None,
         blocks.tiles(tiles),
         table("runs", "Runs", RUN_COLUMNS, runs) if runs else None,

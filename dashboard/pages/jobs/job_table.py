@@ -13,9 +13,10 @@ from caraway.model.jobs.job import JobFilter
 from caraway.model.jobs.record import JobRecord
 from caraway.text.times import format_time
 from dashboard.context.view import View
-from dashboard.pages.jobs.waiting import asked_time
+from dashboard.pages.jobs.waiting import asked_time, job_address
 from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
+from dashboard.widgets.paging import Paging
 from dashboard.widgets.tables import Column, Row, table
 
 PAGE_SIZE = 50
@@ -38,14 +39,6 @@ _COLUMNS = (
 )
 
 
-def job_address(view: View, job: JobRecord) -> str:
-    """Cluster numbers come round again, so the address holds the time of submission too."""
-    name = f"{job.name}/{job.id.schedd}".removesuffix("/")
-    return view.visit(
-        "jobs", view.pool.name, {"job": name, "submitted": str(job.id.submitted or "")}
-    )
-
-
 def table_choices(view: View, param: str) -> dict[str, str]:
     """The order and state that the URL asks for, as a CSV's address has them."""
     order, state = (view.params.get(f"{param}-{part}", "") for part in ("by", "state"))
@@ -64,10 +57,10 @@ def job_table(
     """`csv` is the route that gives all of them, and its parameters. `nodes` are by job."""
     choices = table_choices(view, param)
     chosen = arranged(jobs, **choices)
-    first = _page_number(view, param, len(chosen)) * PAGE_SIZE
+    paging = Paging(view, param, len(chosen), PAGE_SIZE)
     address = view.link(csv[0], {"pool": view.pool.name, **csv[1], **choices}) if csv else ""
-    shown = chosen[first : first + PAGE_SIZE]
-    return _card(view, param, title, shown, len(chosen), help, address, nodes or {})
+    shown = chosen[paging.first : paging.last]
+    return _card(view, param, title, shown, paging, help, address, nodes or {})
 
 
 def stored_table(view: View, title: str, where: JobFilter) -> Part:
@@ -85,12 +78,12 @@ def stored_table(view: View, title: str, where: JobFilter) -> Part:
         return job_table(
             view, "page", title, [j.record for j in jobs], help, ("finished-jobs.csv", csv)
         )
-    first = _page_number(view, "page", total) * PAGE_SIZE
+    paging = Paging(view, "page", total, PAGE_SIZE)
     jobs = history.jobs(
-        pool, chosen, newest_first=True, offset=first, limit=PAGE_SIZE, with_ads=False
+        pool, chosen, newest_first=True, offset=paging.first, limit=PAGE_SIZE, with_ads=False
     )
     address = view.link("finished-jobs.csv", {"pool": pool, **csv, **choices})
-    return _card(view, "page", title, (j.record for j in jobs), total, "", address, {})
+    return _card(view, "page", title, (j.record for j in jobs), paging, "", address, {})
 
 
 def finished_table(view: View, submitter: str | None) -> Part:
@@ -98,19 +91,12 @@ def finished_table(view: View, submitter: str | None) -> Part:
     return stored_table(view, "Finished jobs", where)
 
 
-def _page_number(view: View, param: str, total: int) -> int:
-    """From 0. An address outlives the jobs that it lists, so one past the end gives the last."""
-    text = view.params.get(param, "")
-    asked = int(text) - 1 if text.isdecimal() and len(text) < 12 else 0
-    return max(0, min(asked, (total - 1) // PAGE_SIZE))
-
-
 def _card(
     view: View,
     param: str,
     title: str,
     jobs: Iterable[JobRecord],
-    total: int,
+    paging: Paging,
     help: str,
     csv: str,
     nodes: Mapping[str, str],
@@ -125,14 +111,17 @@ def _card(
     columns = [column for column in _COLUMNS if column.key in filled - hidden]
     if len({row["name"] for row in rows}) < len(rows):
         columns.sort(key=lambda column: column.key not in ("name", "schedd"))
-    is_part = total > PAGE_SIZE or any(table_choices(view, param).values())
+    is_part = paging.total > PAGE_SIZE or any(table_choices(view, param).values())
     tools = _choosers(view, param, title) if is_part else None
     card = table(param, title, columns, rows, help, csv_address=csv, server_tools=tools)
-    return html.Div([card, _pager(view, param, title, total)], className="stack")
+    return html.Div([card, paging.links(title)], className="stack")
 
 
 def _row(view: View, job: JobRecord) -> dict[str, Any]:
-    own: Row = {"id": repr(job.id), "href": job_address(view, job)}
+    own: Row = {
+        "id": repr(job.id),
+        "href": job_address(view, job.name, job.id.schedd, job.id.submitted),
+    }
     return {**job_figures(job)._asdict(), **own, "ended": job.ended and view.moment(job.ended)}
 
 
@@ -163,24 +152,4 @@ def _choosers(view: View, param: str, title: str) -> Component:
             links("Sort by", "by", orders),
         ],
         className="side-by-side",
-    )
-
-
-def _pager(view: View, param: str, title: str, total: int) -> Part:
-    if total <= PAGE_SIZE:
-        return None
-    page = _page_number(view, param, total)
-    first, last = page * PAGE_SIZE + 1, min(total, (page + 1) * PAGE_SIZE)
-
-    def turn(text: str, to: int) -> Component:
-        address = view.href({param: str(to + 1) if to else None})
-        return blocks.link(text, address, aria_label=f"{text} page of {title}")
-
-    return html.P(
-        [
-            html.Span(f"{first:,} to {last:,} of {total:,}", className="help"),
-            turn("Previous", page - 1) if page else None,
-            turn("Next", page + 1) if last < total else None,
-        ],
-        className="links",
     )

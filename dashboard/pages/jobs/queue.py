@@ -9,15 +9,15 @@ from caraway.text.counts import count_of
 from caraway.why import CAUSES, WhyReport, why_idle
 from caraway.why.queue_summary import (
     JobCounts,
-    counts_by_submitter,
     holds_by_cause,
     main_causes,
     series_by_peak,
     total_counts,
 )
 from dashboard.charts import charts
-from dashboard.charts.charts import Chart, Panel
+from dashboard.charts.charts import Chart
 from dashboard.charts.names import MAX_NAMES_DRAWN, Leading
+from dashboard.charts.panels import QUEUE
 from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import finished_table
@@ -45,20 +45,13 @@ HOLD_COLUMNS = (
     Column("code", "Code", help="HoldReasonCode"),
     Column("submitters", "Submitters", "text"),
 )
-ALL_JOBS = Panel(
-    "All jobs",
-    {"TotalRunningJobs": "running", "TotalIdleJobs": "idle", "TotalHeldJobs": "held"},
-    "As the schedds count them",
-    "steps",
-)
+ALL_JOBS = QUEUE._replace(title="All jobs")
 
 
 def draw(view: View) -> list[Part]:
     history, pool, at = view.history, view.pool.name, waiting.asked_time(view)
-    queues = waiting.stored_queues(view)
-    time = queues.read if queues else as_of.time_shown(view, "submitter")
-    counts = counts_by_submitter(history, pool, queues, time) if time else {}
-    groups = sum(g.status != "running" for q in (queues.queues if queues else ()) for g in q.groups)
+    queues, time, counts = waiting.queue_shown(view)
+    groups = sum(group.status != "running" for group in queues.groups) if queues else 0
     is_put_off = groups > MAX_GROUPS_EXPLAINED and "causes" not in view.params
     report = why_idle(history, pool, "", at) if queues and not is_put_off else None
     total, workflows = total_counts(counts.values()), listed_workflows(view)

@@ -6,7 +6,6 @@ from caraway.state.queues import CurrentQueues
 from caraway.why import why_idle
 from caraway.why.queue_summary import (
     JobCounts,
-    counts_by_submitter,
     find_submitters,
     submitter_series,
 )
@@ -36,9 +35,8 @@ def draw(view: View, typed: str) -> list[Part]:
     if len(found) != 1:
         return [_choices(view, typed, found)]
     [name] = found
-    queues = waiting.stored_queues(view)
-    time = queues.read if queues else as_of.time_shown(view, "submitter")
-    counts = counts_by_submitter(history, pool, queues, time).get(name) if time else None
+    queues, time, by_submitter = waiting.queue_shown(view)
+    counts = by_submitter.get(name)
     series = submitter_series(history, pool, name)
     chart = (
         charts.chart_cards(view, [JOBS.chart(view, "submitter", series, True)]) if series else []

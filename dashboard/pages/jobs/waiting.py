@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dash import html
 from dash.development.base_component import Component
 
+from caraway.errors import InputError
 from caraway.state import PoolState
 from caraway.state.queues import CurrentQueues
-from caraway.text.counts import count_of
-from caraway.why import CAUSES, WhyReport
+from caraway.text.counts import count_of, sentence
+from caraway.why import CAUSES, WhyReport, why_idle
 from caraway.why.explanation import ClauseRow
-from caraway.why.queue_summary import JobCounts, Waiting, merge_alike
+from caraway.why.queue_summary import JobCounts, Waiting, counts_by_submitter, merge_alike
 from dashboard.context.view import View
-from dashboard.widgets import blocks, readable
+from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times, with_code
 
@@ -25,9 +26,31 @@ def asked_time(view: View) -> int | None:
     return view.range[1] if "to" in view.params else None
 
 
-def stored_queues(view: View) -> CurrentQueues | None:
-    queues = PoolState(view.history, view.pool.name, asked_time(view)).as_of_queues().queues
-    return queues if queues.queues or queues.notes else None
+def job_address(view: View, name: str, schedd: str, submitted: int | None = None) -> str:
+    """Cluster numbers come round again, so it holds the time of submission where that is known."""
+    job = {"job": f"{name}/{schedd}".removesuffix("/"), "submitted": str(submitted or "")}
+    return view.visit("jobs", view.pool.name, job)
+
+
+def queue_shown(view: View) -> tuple[CurrentQueues | None, int | None, dict[str, JobCounts]]:
+    """The stored queues, their time and the counts by submitter, or else the ads' of those."""
+    state = PoolState(view.history, view.pool.name, asked_time(view)).as_of_queues()
+    queues = state.queues if state.queues.queues or state.queues.notes else None
+    time = queues.read if queues else as_of.time_shown(view, "submitter")
+    return (
+        queues,
+        time,
+        counts_by_submitter(state.history, state.pool, queues, time) if time else {},
+    )
+
+
+def reasons_of(view: View, subject: str) -> Part:
+    """Why a job or cluster waits, if it does."""
+    try:
+        report = why_idle(view.history, view.pool.name, subject, asked_time(view))
+    except InputError:
+        return None  # No queue of that time holds it.
+    return reasons_card(view, report, of_one=True) if report.explanations else None
 
 
 def no_queue(view: View) -> Component:
@@ -66,7 +89,7 @@ def reasons_card(view: View, report: WhyReport, *, of_one: bool) -> Component:
 
 def _sentence(view: View, note: str) -> str:
     text = local_times(view, note)
-    return f"{text[:1].upper()}{text[1:]}." if note.startswith(("no ", "the ", "only ")) else text
+    return sentence(text) if note.startswith(("no ", "the ", "only ")) else text
 
 
 def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Component:
@@ -94,9 +117,8 @@ def _reason(view: View, waiting: Waiting, of_one: bool, is_open: bool) -> Compon
         html.Div([facts(evidence), facts(clauses)], className="side-by-side"),
         html.P(links, className="links"),
     ]
-    folded = blocks.folded(summary, [html.Div(details, className="stack")], "finding", open=is_open)
-    # Without an id, a reason that comes or goes would open its neighbour.
-    return html.Div(folded, id=f"why {submitter} {example.cause} {example.jobs[:1]}")
+    key = f"why {submitter} {example.cause} {example.jobs[:1]}"
+    return blocks.finding(key, summary, details, open=is_open)
 
 
 def _slots(row: ClauseRow) -> Component | str:

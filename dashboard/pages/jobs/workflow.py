@@ -7,10 +7,9 @@ from dash import html
 from caraway.errors import InputError
 from caraway.state import PoolState
 from caraway.state.workflows import Obstacle, Workflow
-from caraway.text.counts import count_of
-from caraway.why import why_idle
+from caraway.text.counts import count_of, sentence
 from caraway.workflows.course import course
-from caraway.workflows.listing import MAX_JOBS_OF_ONE, list_workflows, with_queued
+from caraway.workflows.listing import MAX_JOBS_OF_ONE, list_workflows
 from caraway.workflows.members import Member
 from dashboard.charts.cards import card
 from dashboard.charts.charts import palette_of
@@ -41,10 +40,7 @@ def draw(view: View, name: str) -> list[Part]:
         found = workflow_table(view, [each.workflow for each in listed.found])
         return [found or blocks.notice(f"No workflow is called {name!r:.60}.")]
     [(workflow, members)] = listed.found
-    jobs = members.jobs
-    if workflow.outcome is None and at is None:
-        queued = view.console.lookup.of_submitter(view.pool.name, workflow.submitter)
-        jobs = with_queued(members, queued.jobs)
+    jobs = view.console.lookup.of_workflow(view.pool.name, workflow, members, at)
     notes = [] if members.is_whole else [f"only its newest {len(members.jobs):,} jobs were read"]
     notes += [local_times(view, note) for note in listed.notes if "`" not in note]
     csv = {"workflow": name, "to": view.params.get("to")}
@@ -79,11 +75,7 @@ def _summary(view: View, workflow: Workflow) -> str:
         quiet = readable.duration(workflow.time - workflow.quiet_since)
         text += f". No job of it has ended in the {quiet} since {view.moment(workflow.quiet_since)}"
     first = next(iter(workflow.obstacles), None)
-    return f"{text}. {_sentence(first.text)}" if first else f"{text}."
-
-
-def _sentence(clause: str) -> str:
-    return f"{clause[:1].upper()}{clause[1:]}."
+    return f"{text}. {sentence(first.text)}" if first else f"{text}."
 
 
 def _tiles(workflow: Workflow) -> list[tuple[str, str]]:
@@ -108,8 +100,7 @@ def _obstacles(view: View, workflow: Workflow, nodes: dict[str, str]) -> Part:
 
 def _obstacle(view: View, workflow: Workflow, obstacle: Obstacle, nodes: dict[str, str]) -> Part:
     def job_link(text: str, name: str) -> Part:
-        job = f"{name}/{workflow.schedd}".removesuffix("/")
-        return blocks.link(text, view.visit("jobs", view.pool.name, {"job": job}))
+        return blocks.link(text, waiting.job_address(view, name, workflow.schedd))
 
     links = [
         job_link(f"{node} ({job.name})" if node else f"Job {job.name}", job.name)
@@ -123,7 +114,7 @@ def _obstacle(view: View, workflow: Workflow, obstacle: Obstacle, nodes: dict[st
     passes = obstacle.kind in ("throttle", "idle")
     badge = blocks.badge(_BADGES.get(obstacle.kind, obstacle.kind), "info" if passes else "warning")
     lines = [
-        html.P([badge, " ", _sentence(obstacle.text)]),
+        html.P([badge, " ", sentence(obstacle.text)]),
         html.P(links, className="links") if links else None,
         html.P(with_code(view, obstacle.remedy), className="help") if obstacle.remedy else None,
     ]
@@ -137,12 +128,7 @@ def _why_idle(view: View, workflow: Workflow) -> Part:
     )
     if not (named and (workflow.idle or (workflow.held and workflow.type != "dag"))):
         return None
-    subject = f"{named[0]}/{workflow.schedd}".removesuffix("/")
-    try:
-        report = why_idle(view.history, view.pool.name, subject, waiting.asked_time(view))
-    except InputError:
-        return None  # No queue of that time holds it.
-    return waiting.reasons_card(view, report, of_one=True) if report.explanations else None
+    return waiting.reasons_of(view, f"{named[0]}/{workflow.schedd}".removesuffix("/"))
 
 
 def _chart(view: View, workflow: Workflow, jobs: list[Member]) -> Part:

@@ -20,6 +20,7 @@ from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.import_box import import_box
+from dashboard.widgets.paging import Paging
 from dashboard.widgets.sampling_health import sampling_health
 from dashboard.widgets.sign_in import sign_in_note
 
@@ -137,25 +138,6 @@ def _matching(view: View, ranked: Sequence[RankedPool]) -> list[RankedPool]:
     ]
 
 
-def _first_shown(view: View, count: int) -> int:
-    """A page past the end shows the last one, since pools come and go."""
-    asked = view.params.get("page", 1, type=int)
-    return POOLS_PER_PAGE * max(0, min(asked - 1, (count - 1) // POOLS_PER_PAGE))
-
-
-def _pager(view: View, first: int, count: int) -> Part:
-    if count <= POOLS_PER_PAGE:
-        return None
-    page, last = first // POOLS_PER_PAGE + 1, min(first + POOLS_PER_PAGE, count)
-    earlier, later = (view.href({"page": str(number)}) for number in (page - 1, page + 1))
-    parts = [
-        html.Span(f"Pools {first + 1:,} to {last:,} of {count:,}, the worst first"),
-        blocks.link("Previous", earlier, "tool") if first else None,
-        blocks.link("Next", later, "tool") if last < count else None,
-    ]
-    return html.P(parts, className="pager")
-
-
 def draw_body(view: View) -> list[Part]:
     if not view.pools and view.console.hidden().pools:
         raise NoPoolsError
@@ -164,9 +146,9 @@ def draw_body(view: View) -> list[Part]:
     ranking = view.shared.survey.rank(view.pools, view.now)
     view.is_unfinished = ranking.pending > 0
     matching = _matching(view, ranking.ranked)
-    first = _first_shown(view, len(matching))
-    shown, seconds = matching[first : first + POOLS_PER_PAGE], int(parse_duration(_span(view)))
-    pager = _pager(view, first, len(matching))
+    paging = Paging(view, "page", len(matching), POOLS_PER_PAGE)
+    shown, seconds = matching[paging.first : paging.last], int(parse_duration(_span(view)))
+    pager = paging.links("pools", " pools, the worst first")
     totals = [_total_card(origin, total) for origin, total in ranking.totals.items()]
     has_trouble = any(each.level for each in shown)
     return [

@@ -3,7 +3,7 @@
 from dash.development.base_component import Component
 
 from caraway.model.records import PoolInfo
-from caraway.state.staleness import MAX_QUEUE_AGE
+from caraway.state import PoolState
 from caraway.text.times import format_time
 from dashboard.context.view import View
 from dashboard.widgets import blocks
@@ -15,7 +15,7 @@ def clone_address(view: View, pool: str) -> str:
     span, end = store.span(pool), now // 60 * 60
     is_growing = pool in view.console.health().pools and span and span[0] < end
     if is_growing:
-        end = max(store.queue_times(pool, end - MAX_QUEUE_AGE, end), default=end)
+        end = PoolState(store, pool, end).queue_time or end
     until = format_time(end) if is_growing else None
     return view.link("compare/what-if", {"clone": pool, "until": until})
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from caraway.analysis.machines.inventory import Inventory, inventory_of
 from caraway.analysis.machines.totals import DEFAULT_MEMORY_FLOOR
 from caraway.analysis.pool.summary import SlotSummary, summarise_slots
-from caraway.errors import InputError
+from caraway.errors import about_option
 from caraway.state import PoolState
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
+from dashboard.charts.panels import by_state
 from dashboard.context.view import Changes, View, whole_number
 from dashboard.pages.page import Page, open_on_last_hour
 from dashboard.pages.slots.machines import MachineCards
@@ -23,10 +24,8 @@ USUAL_GROUPINGS = ("GLIDEIN_Site", "Site", "OpSysAndVer")
 
 def _floor(given: Mapping[str, str]) -> int:
     text = given.get("floor", str(DEFAULT_MEMORY_FLOOR))
-    try:
+    with about_option("floor"):
         return whole_number("the memory floor", text, 0, MAX_FLOOR)
-    except InputError as error:
-        raise InputError(str(error), option="floor") from None
 
 
 def set_floor(view: View, fields: Mapping[str, str]) -> Changes:
@@ -38,15 +37,6 @@ def search(view: View, fields: Mapping[str, str]) -> Changes:
 
 
 def _charts(view: View) -> list[Chart]:
-    states = view.history.names(view.pool.name, "slots")
-    colours = charts.palette_of(view).by_state(states)
-    counted = "A partitionable slot counts with what it has left, so nothing is counted twice"
-    if "Unusable" in states:
-        counted += ". Unusable is Unclaimed with a Start expression that no job can meet"
-    by_state = [
-        Chart(title, [view.query("slots", [metric], states)], counted, "stacked", colours=colours)
-        for title, metric in (("Cores by state", "Cpus"), ("Memory by state", "Memory"))
-    ]
     stranded = Chart(
         "Stranded cores",
         [view.query("slots", ["StrandedCpus"], ["Unclaimed"])],
@@ -54,7 +44,8 @@ def _charts(view: View) -> list[Chart]:
         "steps",
         {"StrandedCpus": "stranded"},
     )
-    return [*by_state, stranded]
+    cores = by_state(view, "Cores by state", "Cpus")
+    return [cores, by_state(view, "Memory by state", "Memory"), stranded]
 
 
 def _tiles(slots: SlotSummary, inventory: Inventory | None, floor: int) -> Part:

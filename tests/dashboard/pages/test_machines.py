@@ -33,7 +33,7 @@ def test_a_machines_row_leads_to_its_slots_jobs_and_policy(mixed):
         ("17.0", "erin@example.org"),
     ]
     outcomes = {each["job"]: each["outcome"] for each in page.card("Jobs that ended here").rows}
-    assert (outcomes["5.0"], outcomes["2.0"]) == ("exit code 1", "removed")
+    assert (outcomes["5.0"], outcomes["2.0"]) == ("exit 1", "removed")
     assert 'START = TARGET.AcctGroupUser =!= "mallory"' in page.text
     assert "No slots of gone are known" in mixed.open("/slots/machine?machine=gone").text
 
