@@ -67,6 +67,8 @@ MAX_LISTED_JOBS = _twin(
 MAX_HELD_POLLS = _twin("Polls of a what-if or `compare`", 600_000)
 MAX_STREAMED_POLLS = _twin("Polls of `simulate` or `compare --csv`", 10_000_000)
 MAX_CLONED_JOBS = _twin("Jobs of a clone", 1_000_000)
+USUAL_REPLAY_COST = _twin("A replay's estimated CPU time, in a default period", 120, "seconds")
+MAX_REPLAY_COST = _twin("The same, in a period whose start is given", 1200, "seconds")
 MAX_CLONED_PERIOD = _twin("The period of a clone", 92 * _DAY, "seconds")
 
 _what_ifs = _Topic("What-ifs in the browser")

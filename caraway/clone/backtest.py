@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from caraway.clone.agreement import TOLERANCE, Agreement, most_typical, tolerance
+from caraway.clone.cost import cost_of
 from caraway.clone.figures import NO_FIGURES, Figures, Period, figures_of, series_of
-from caraway.clone.model import Clone, Fact
+from caraway.clone.model import PERIOD, Clone, Fact
 from caraway.clone.replaying import Replayed, replay
 from caraway.condor.config import read_config
 from caraway.errors import InputError
@@ -23,9 +24,8 @@ UTILISATION_TOLERANCE = 0.05
 POOR_SHARE = 0.05
 
 _MOST_NAMED = 3
-# By default, the jobs and cycles that all seeds together get through.
-_WORK, _MOST_SEEDS = 60_000, 15
-_CYCLE_SECONDS = 60
+# By default, the estimated CPU seconds of all seeds together.
+_COST, _MOST_SEEDS = 20, 15
 _POINTS = 500
 
 
@@ -84,8 +84,9 @@ class Backtest(NamedTuple):
             f"{rounded_duration(observed.mean_wait)}{error}, and utilisation is "
             f"{used:.0%} where it was {really_used:.0%}."
         ]
+        told += [f"It covers {fact.text}." for fact in self.facts if fact.subject == PERIOD]
         if started < LEAST_JOBS:
-            return f"{told[0]} Only {count_of(started, 'job')} started, too few to judge by."
+            return f"{' '.join(told)} Only {count_of(started, 'job')} started, too few to judge by."
         if poor := self.poor_submitters:
             named = [self.submitters[name].described(name) for name in poor[:_MOST_NAMED]]
             more = [f"{len(poor) - len(named):,} more"] if poor[len(named) :] else []
@@ -95,7 +96,7 @@ class Backtest(NamedTuple):
             off = rounded_duration(self._error_per_start())
             told.append(f"For each job that started, the replay is {off} off.")
         if apart := self.whole.set_apart:
-            told.append(f"{count_of(apart, 'job')} with unknown holds or times are left out.")
+            told.append(f"It leaves out {count_of(apart, 'job')} with unknown holds or times.")
         return " ".join(told)
 
     @property
@@ -128,8 +129,7 @@ class Backtest(NamedTuple):
 
 
 def default_seeds(clone: Clone) -> int:
-    work = len(clone.workload.listed) + clone.duration // _CYCLE_SECONDS
-    return min(_WORK // max(work, 1), _MOST_SEEDS) | 1
+    return min(int(_COST / cost_of(clone)), _MOST_SEEDS) | 1
 
 
 def backtest(

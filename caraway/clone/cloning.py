@@ -10,8 +10,9 @@ import numpy as np
 
 from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
 from caraway.analysis.series.lookup import find_pool
+from caraway.clone.cost import affordable_start
 from caraway.clone.figures import JobRow, JobTimeline, Period, timeline_of
-from caraway.clone.model import SETTINGS, Clone
+from caraway.clone.model import PERIOD, SETTINGS, Clone
 from caraway.clone.reading import costs
 from caraway.clone.reading.accounts import PastAccounts
 from caraway.clone.reading.daemon_config import sampled_config
@@ -32,7 +33,7 @@ from caraway.clone.reading.workflows import infer_scan_interval, placed_in_workf
 from caraway.clone.workload import RunTimes, WorkloadRules, ready_time, workload_of
 from caraway.condor.config import read_config
 from caraway.errors import InputError
-from caraway.limits import MAX_CLONED_PERIOD
+from caraway.limits import MAX_CLONED_PERIOD, MAX_REPLAY_COST, USUAL_REPLAY_COST
 from caraway.model.history import History
 from caraway.model.machines.limits import cap_knobs
 from caraway.model.machines.slots import amount
@@ -40,7 +41,7 @@ from caraway.model.records import AD_LIFETIME, PoolInfo
 from caraway.model.samples import Samples
 from caraway.state import PoolState
 from caraway.text.source import Source
-from caraway.text.times import format_time
+from caraway.text.times import format_time, rounded_duration
 from caraway.twin.startd.machine_shapes import MachineShape
 
 DEFAULT_PERIOD = 7 * 86400
@@ -112,7 +113,9 @@ def read_clone_inputs(
     configs: Sequence[Source],
     mentioned: str = "",
     progress: Callable[[float], None] = lambda done: None,
+    most_cost: float = MAX_REPLAY_COST,
 ) -> CloneInputs:
+    """The period is shortened if a replay would take more CPU seconds than `most_cost`."""
     own = _own_lines(find_pool(history, pool))
     if missing := missing_for_clone(history, pool):
         raise InputError(missing, option="pool")
@@ -132,6 +135,10 @@ def read_clone_inputs(
     if until - max(since, first_end) > MAX_CLONED_PERIOD:
         message = f"a clone covers at most {MAX_CLONED_PERIOD // 86400} days; give a shorter period"
         raise InputError(message, option="from")
+    known = max(since, first_end)
+    most_cost = USUAL_REPLAY_COST if start is None else most_cost
+    affordable, cost = affordable_start(history, pool, (known, until), most_cost)
+    since = affordable if affordable > known else since
     machines = read_past_machines(history, pool, since, until)
     if machines is None:
         raise InputError(f"pool {pool} {NO_SLOT_ADS}", option="pool")
@@ -162,6 +169,15 @@ def read_clone_inputs(
         until = max(since + 1, *(job.runs[-1].end for job in jobs))
         stored.dagmen.update({k: v._replace(ended=until) for k, v in stored.dagmen.items()})
 
+    if affordable > known:
+        whole_text = (
+            f"all {rounded_duration(until - known)} would take about {rounded_duration(cost)}"
+        )
+        facts.note(
+            "known",
+            PERIOD,
+            f"only the last {rounded_duration(until - since)}; to replay {whole_text}",
+        )
     for reason, count in stored.dropped.items():
         facts.note("known", "Jobs", f"{count:,} that {reason} are left out")
     if estimated := len(in_period(queued, since, until)):

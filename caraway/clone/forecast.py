@@ -31,6 +31,10 @@ MAX_QUEUED_JOBS = 50_000
 
 # A run looks as far ahead as it takes for this many jobs to come, or as many as are queued.
 _JOBS_AHEAD = 2000
+# The estimated CPU seconds of a replay of as much of the past as is read.
+_PAST_COST = 30
+# And those of the cycles of one run.
+_RUN_COST = 2
 # The jobs that all runs of the calibration may have together.
 _CALIBRATION_WORK = 300_000
 _ROUND_TO = (5, 15, 60, 300, 900, 3600)
@@ -76,7 +80,9 @@ class Forecaster:
         progress: Callable[[float], None] = lambda done: None,
     ) -> None:
         self._history, self._now, self._configs, self._progress = history, now, configs, progress
-        inputs = read_clone_inputs(history, pool, now - LOOKBACK, now, configs)
+        inputs = read_clone_inputs(
+            history, pool, now - LOOKBACK, now, configs, most_cost=_PAST_COST
+        )
         self.known = known_at(inputs, now)
         self.queue = queue_of(self.known)
         if len(self.queue) > MAX_QUEUED_JOBS:
@@ -85,7 +91,9 @@ class Forecaster:
         since = self.known.period[0]
         rate = sum(job.submitted >= since for job in self.known.jobs) / max(now - since, 1)
         self._jobs_ahead = max(_JOBS_AHEAD, len(self.queue))
-        seconds = min(self._jobs_ahead / rate if rate else math.inf, MAX_HORIZON)
+        # In a pool of many kinds of machine, it is the cycles that cost.
+        affordable = 3600 * _RUN_COST / self._future.cost_of_an_hour
+        seconds = min(self._jobs_ahead / rate if rate else math.inf, affordable, MAX_HORIZON)
         self.horizon = _rounded(seconds, seconds, math.ceil)
 
     @cached_property

@@ -14,6 +14,8 @@ Basis = Literal["known", "inferred", "assumed"]
 
 # What the inferred settings are called where a file's name would stand.
 SETTINGS = "clone"
+# The subject of the fact that a period was shortened.
+PERIOD = "Period"
 NOT_SAMPLED = Source("daemons", "")
 
 

@@ -31,7 +31,8 @@ _VOCABULARY = """true false undefined error isnt is my target parent request tot
     proc global qdate date run count shadow completions committed wall attr periodic release remove
     on exit by signal keep claim deferral prep schedd sim ramp average kflops offline draining
     remaining ckpts cumulative provisioned executing completion cpu sys raw expected graceful quick
-    badput allocated sort key preemption mips dag man node materialize submit procs s"""
+    badput allocated sort key preemption mips dag man node materialize submit procs s
+    auto server null submittor"""
 _OF_HTCONDOR = re.compile(
     rf"(?>{'|'.join(sorted(_VOCABULARY.split(), key=len, reverse=True))}|_)+\d?\d?", re.IGNORECASE
 )

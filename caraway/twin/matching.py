@@ -1,11 +1,14 @@
 """Expressions between a job and a class of slots, evaluated once for each projection of the two."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 from caraway.condor.ads.ad import Value
-from caraway.condor.classad import ClassAd, evaluate
+from caraway.condor.ads.values import format_value
+from caraway.condor.classad import ClassAd, clauses, evaluate, unparse
 from caraway.twin.clock import Clock
-from caraway.twin.expressions import Definitions, Inputs, inputs_of
+from caraway.twin.expressions import Definitions, Inputs, inputs_of, is_true
 from caraway.twin.startd.slot import SlotClass
 from caraway.twin.startd.slot_ads import class_ad
 from caraway.twin.startd.slots import Slots
@@ -42,9 +45,9 @@ class JobExpression:
     def _evaluate(self, kind: SlotClass) -> Value:
         if len(self._by_class) == _MAX_REMEMBERED:
             self._forget()
-        slot = class_ad(kind)
-        key = tuple([slot[name] for name in self.inputs.names])
+        key = _projection(self.inputs.names, kind)
         if key not in self._by_values:
+            slot = class_ad(kind)
             my, target = (slot, self._job) if self.of_slot else (self._job, slot)
             self._by_values[key] = evaluate(self.text, my, target, self._time)
         value = self._by_class[kind] = self._by_values[key]
@@ -55,6 +58,60 @@ class JobExpression:
         self._by_values.clear()
 
 
+class _Clauses(NamedTuple):
+    fixed: list[JobExpression]
+    timed: list[JobExpression]
+    # What the fixed ones read, and whether they all hold for each set of values of that.
+    names: frozenset[str]
+    verdicts: dict[Hashable, bool]
+
+
+class Condition:
+    """START or a job's Requirements, clause by clause.
+
+    Glideins differ in a few attributes that a few clauses read, so they share the rest's values.
+    """
+
+    __slots__ = ("_bind", "_by_class", "_by_text", "_text")
+
+    def __init__(self, text: str | None, bind: Callable[[str], JobExpression]) -> None:
+        """Without a `text` it is each slot's START."""
+        self._text, self._bind = text, bind
+        self._by_text: dict[Value, _Clauses] = {}
+        # The clauses that are left to try at each time, or None if another refuses.
+        self._by_class: dict[SlotClass, list[JobExpression] | None] = {}
+
+    def holds(self, kind: SlotClass) -> bool:
+        try:
+            timed = self._by_class[kind]
+        except KeyError:
+            timed = self._timed(kind)
+        return timed is not None and (not timed or all(is_true(c.value(kind)) for c in timed))
+
+    def fixed_clauses(self, kind: SlotClass) -> list[JobExpression]:
+        """Those that do not read the clock."""
+        return self._clauses(kind).fixed
+
+    def _timed(self, kind: SlotClass) -> list[JobExpression] | None:
+        if len(self._by_class) == _MAX_REMEMBERED:
+            self._by_class.clear()
+        fixed, timed, names, verdicts = self._clauses(kind)
+        if (key := _projection(names, kind)) not in verdicts:
+            verdicts[key] = all(is_true(clause.value(kind)) for clause in fixed)
+        found = self._by_class[kind] = timed if verdicts[key] else None
+        return found
+
+    def _clauses(self, kind: SlotClass) -> _Clauses:
+        whole = self._text or kind.profile.ad["Start"]
+        if whole not in self._by_text:
+            bound = list(map(self._bind, _clause_texts(self._text or format_value(whole))))
+            fixed = [clause for clause in bound if not clause.inputs.clock]
+            timed = [clause for clause in bound if clause.inputs.clock]
+            names = frozenset().union(*(clause.inputs.names for clause in fixed))
+            self._by_text[whole] = _Clauses(fixed, timed, _interned(names), {})
+        return self._by_text[whole]
+
+
 class Matching:
     """Jobs that agree on all that an expression reads share its values."""
 
@@ -62,6 +119,8 @@ class Matching:
         self._clock = clock
         self._slots = slots
         self._expressions: dict[Hashable, JobExpression] = {}
+        self._conditions: dict[Hashable, Condition] = {}
+        self._inputs: dict[Hashable, Inputs] = {}
         self.reads_clock = False
 
     def inputs(self, *texts: str | None, job: Definitions | None = None) -> Inputs:
@@ -73,12 +132,51 @@ class Matching:
     def bind(
         self, text: str, job: ClassAd, definitions: Definitions, of_slot: bool
     ) -> JobExpression:
-        inputs = inputs_of([text], self._slots.fleet.definitions, definitions)
-        # As text, because 6 and 6.0 are equal in Python but not to every operator.
-        key = text, of_slot, repr([(name, job[name]) for name in sorted(inputs.names)])
+        inputs, key = self._key(text, job, definitions, of_slot)
         if key not in self._expressions:
             if len(self._expressions) == _MAX_REMEMBERED:
                 self._expressions.clear()
             self._expressions[key] = JobExpression(text, of_slot, job, inputs, self._clock)
             self.reads_clock |= inputs.clock
         return self._expressions[key]
+
+    def condition(self, requirements: str | None, job: ClassAd, own: Definitions) -> Condition:
+        """Without `requirements` it is START."""
+        of_slot = requirements is None
+        inputs, key = self._key(requirements or "MY.Start", job, own, of_slot)
+        if key not in self._conditions:
+            if len(self._conditions) == _MAX_REMEMBERED:
+                self._conditions.clear()
+            bind = partial(self.bind, job=job, definitions=own, of_slot=of_slot)
+            self._conditions[key] = Condition(requirements, bind)
+            self.reads_clock |= inputs.clock
+        return self._conditions[key]
+
+    def _key(
+        self, text: str, job: ClassAd, definitions: Definitions, of_slot: bool
+    ) -> tuple[Inputs, Hashable]:
+        known = text, *((name, *texts) for name, texts in definitions.items())
+        if (inputs := self._inputs.get(known)) is None:
+            if len(self._inputs) == _MAX_REMEMBERED:
+                self._inputs.clear()
+            inputs = inputs_of([text], self._slots.fleet.definitions, definitions)
+            inputs = self._inputs[known] = inputs._replace(names=_interned(inputs.names))
+        # As text, because 6 and 6.0 are equal in Python but not to every operator.
+        return inputs, (text, of_slot, repr([(name, job[name]) for name in sorted(inputs.names)]))
+
+
+@lru_cache(maxsize=4096)
+def _clause_texts(text: str) -> tuple[str, ...]:
+    return tuple(map(unparse, clauses(text)))
+
+
+@lru_cache(maxsize=4096)
+def _interned(names: frozenset[str]) -> frozenset[str]:
+    """Equal sets become one object, which compares at once."""
+    return names
+
+
+@lru_cache(maxsize=2**16)
+def _projection(names: frozenset[str], kind: SlotClass) -> Hashable:
+    slot = class_ad(kind)
+    return tuple([slot[name] for name in sorted(names)])

@@ -8,6 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from caraway.clone.cloning import CloneInputs, build_clone
+from caraway.clone.cost import replay_seconds
 from caraway.clone.reading.jobs import PastJob, in_period
 from caraway.clone.workload import RunTimes, workload_of
 from caraway.model.history import History
@@ -61,6 +62,8 @@ class Future:
         self._times = RunTimes(known.jobs)
         arrivals = [job for job in known.jobs if job.submitted >= self._since]
         self._usual = workload_of(arrivals, self._since, self._since, self._rules, self._times)
+        kinds, submitters = len(self._clone.machines), len({job.submitter for job in known.jobs})
+        self.cost_of_an_hour = replay_seconds(0, 3600, kinds, submitters)
         self.cycle = self._spec.config.integer("NEGOTIATOR_INTERVAL", "NEGOTIATOR")
 
     def waits(

@@ -69,6 +69,7 @@ class Preemption:
                 text = f"PREEMPTION_REQUIREMENTS reads {name}; did you mean {meant[0]}?"
                 env.notes.about_knob("PREEMPTION_REQUIREMENTS", "NEGOTIATOR", text)
         self._groups: list[list[Slot]] | None = None
+        self._gains: dict[object, list[tuple[list[Slot], float]]] = {}
         self._ads: dict[Slot, Ad] = {}
         self._taken: set[Slot] = set()
 
@@ -76,6 +77,7 @@ class Preemption:
         """Returns how many slots are left out, because their jobs have retirement time left."""
         self.possible = self._considered and (self._configured or self._slots.any_ranked_below_zero)
         self._groups = None
+        self._gains.clear()
         self._ads.clear()
         self._taken.clear()
         return sum(map(self._is_protected, self._slots.running())) if self.trims else 0
@@ -87,13 +89,14 @@ class Preemption:
         by_rank = request.machine_rank or self._slots.any_ranked_below_zero
         if not by_rank and (rank_only or not self._by_priority):
             return []
+        if not (candidates := self._ranked_no_lower(request)):
+            return []
         job, found = ClassAd({**request.ad.attributes, **asker}), []
-        for group in self._grouped():
+        for group, gain in candidates:
             first = group[0]
             assert first.holder is not None
-            gain = request.ranked_by(first.kind) - first.rank
             by_priority = self._by_priority and not rank_only and first.holder.name != submitter
-            if gain < 0 or not (gain or by_priority) or not request.fits(first.kind):
+            if not (gain or by_priority) or not request.fits(first.kind):
                 continue
             slots = [slot for slot in group if slot not in self._taken]
             if not gain and self._slot_by_slot:
@@ -124,17 +127,31 @@ class Preemption:
             ad[f"{prefix}GroupResourcesInUse"] = groups[record.group].weight + more_weight
         return ad
 
+    def _ranked_no_lower(self, request: ResourceRequest) -> list[tuple[list[Slot], float]]:
+        """Each with the rank that its machine gains. Requests that machines rank alike share it."""
+        if (key := request.machine_rank) not in self._gains:
+            gains = ((own, request.ranked_by(own[0].kind) - own[0].rank) for own in self._grouped())
+            self._gains[key] = [
+                (own, gain) for own, gain in gains if gain > 0 or (gain == 0 and self._by_priority)
+            ]
+        return self._gains[key]
+
     def _grouped(self) -> list[list[Slot]]:
         if self._groups is None:
             groups: defaultdict[Hashable, list[Slot]] = defaultdict(list)
+            # Otherwise only a RANK that varies can prefer one job to another.
+            takes_any = self._by_priority or self._slots.any_ranked_below_zero
             for slot in self._slots.running():
+                if not (takes_any or isinstance(slot.kind.profile.ad["Rank"], Expression)):
+                    continue
                 if not slot.closing and not (self.trims and self._is_protected(slot)):
                     groups[slot.kind, slot.holder, slot.rank].append(slot)
             self._groups = list(groups.values())
         return self._groups
 
     def _is_protected(self, slot: Slot) -> bool:
-        return slot.retirement_ends > self._last_update(slot)
+        ends = slot.retirement_ends
+        return ends > self._clock.now or ends > self._last_update(slot)
 
     def _last_update(self, slot: Slot) -> float:
         """The negotiator knows a slot only as its startd last reported it."""

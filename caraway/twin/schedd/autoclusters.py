@@ -4,11 +4,10 @@ from collections.abc import Hashable, Iterator
 from operator import gt
 
 from caraway.condor.ads.ad import Ad, Expression
-from caraway.condor.ads.values import format_value
-from caraway.condor.classad import ClassAd, clauses, examine, unparse
+from caraway.condor.classad import ClassAd, examine
 from caraway.text.counts import count_of
 from caraway.twin.expressions import as_number, is_true
-from caraway.twin.matching import JobExpression, Matching
+from caraway.twin.matching import Condition, JobExpression, Matching
 from caraway.twin.notes import Notes
 from caraway.twin.schedd.requests import SUBMIT_DEFAULTS, Request, expression_text
 from caraway.twin.startd.fleet import Fleet
@@ -43,9 +42,9 @@ class Autocluster:
         self.jobs = 0
         self.can_never_run = self.is_ranked = False
         # Each is None where there is nothing to evaluate.
-        self.start: JobExpression | None = None
+        self.start: Condition | None = None
         self.machine_rank: JobExpression | None = None
-        self.requirements: JobExpression | None = None
+        self.requirements: Condition | None = None
         self.rank: JobExpression | None = None
 
     def fits(self, kind: SlotClass) -> bool:
@@ -53,9 +52,9 @@ class Autocluster:
             return False
         if self.assets and not self.has_assets_in(kind):
             return False
-        if self.start and not is_true(self.start.value(kind)):
+        if self.start and not self.start.holds(kind):
             return False
-        return not self.requirements or is_true(self.requirements.value(kind))
+        return not self.requirements or self.requirements.holds(kind)
 
     def has_assets_in(self, kind: SlotClass) -> bool:
         return not self.assets or (bool(kind.assets) and not any(map(gt, self.assets, kind.assets)))
@@ -84,6 +83,7 @@ class AutoclusterFactory:
         self._has_start = fleet.values_of("Start") != {True}
         self._has_rank = any(isinstance(rank, Expression) for rank in fleet.values_of("Rank"))
         self._formed = 0
+        self._changing = _CHANGED_BY_CARVING.union(map(str.lower, fleet.asset_names))
 
     def form(self, key: Hashable, request: Request, own: Ad, origin: str) -> Autocluster:
         """`own` is what the schedd has set, of the significant attributes."""
@@ -91,11 +91,11 @@ class AutoclusterFactory:
         ad = ClassAd(_DEFAULTS | own | request.matching_ad)
         jobs = Autocluster(key, self._formed, request, ad)
         if self._has_start:
-            jobs.start = self._bind("MY.Start", jobs, of_slot=True)
+            jobs.start = self._matching.condition(None, ad, jobs.definitions)
         if self._has_rank:
             jobs.machine_rank = self._bind("MY.Rank", jobs, of_slot=True)
         if requirements := expression_text(request.matching_ad.get("requirements")):
-            jobs.requirements = self._bind(requirements, jobs, of_slot=False)
+            jobs.requirements = self._matching.condition(requirements, ad, jobs.definitions)
         if request.matching_ad.get("rank"):
             jobs.rank = self._bind("MY.Rank", jobs, of_slot=False)
         jobs.is_ranked = bool(jobs.machine_rank or jobs.rank)
@@ -122,9 +122,11 @@ class AutoclusterFactory:
         equipped = [kind for kind in large if jobs.has_assets_in(kind)]
         if not equipped:
             return self._missing_assets(jobs, large)
-        refusals = [next(self._lasting_refusals(jobs, kind), None) for kind in equipped]
-        if None in refusals or refusals[0] is None:
-            return None
+        refusals = []
+        for kind in equipped:
+            if (refusal := next(self._lasting_refusals(jobs, kind), None)) is None:
+                return None
+            refusals.append(refusal)
         text = self._describe(refusals[0], jobs, equipped[0])
         others = ", and the other slots refuse them too" if len(set(refusals)) > 1 else ""
         return f"jobs like this can never run: {text[0]}{others}{text[1]}"
@@ -146,15 +148,10 @@ class AutoclusterFactory:
 
     def _lasting_refusals(self, jobs: Autocluster, kind: SlotClass) -> Iterator[JobExpression]:
         """The clauses that are not true, whatever the time and however the slot is carved."""
-        changing = _CHANGED_BY_CARVING.union(map(str.lower, self._fleet.asset_names))
-        sides = [(format_value(kind.profile.ad["Start"]), True)]
-        if jobs.requirements:
-            sides.append((jobs.requirements.text, False))
-        for text, of_slot in sides:
-            for node in clauses(text):
-                clause = self._bind(unparse(node), jobs, of_slot)
-                carved = kind.partitionable and clause.inputs.names & changing
-                if not (clause.inputs.clock or carved or is_true(clause.value(kind))):
+        for condition in filter(None, (jobs.start, jobs.requirements)):
+            for clause in condition.fixed_clauses(kind):
+                carved = kind.partitionable and not self._changing.isdisjoint(clause.inputs.names)
+                if not (carved or is_true(clause.value(kind))):
                     yield clause
 
     @staticmethod

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 
 from caraway.twin.environment import Environment
-from caraway.twin.expressions import is_true
 from caraway.twin.schedd.job_queue import JobQueue
 from caraway.twin.schedd.jobs import IdleQueue, Job
 from caraway.twin.schedd.shadows import Shadows
@@ -100,7 +99,7 @@ class Matches:
         if kind.partitionable:
             kind = dynamic_class(kind, wanted.cpus, wanted.memory, wanted.assets)
         closed = slot.machine.draining or not slot.machine.present
-        if closed or (wanted.start and not is_true(wanted.start.value(kind))):
+        if closed or (wanted.start and not wanted.start.holds(kind)):
             self._queue.offer(job)
             return False
         if slot.kind.partitionable:

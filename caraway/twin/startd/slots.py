@@ -140,7 +140,8 @@ class Slots:
             self._free(*self._released.popleft())
 
     def running(self) -> Iterator[Slot]:
-        return (slot for slot in self.fleet.slots() if slot.tenant)
+        present = (whole for each in self.fleet.machines if each.present for whole in each.slots)
+        return (slot for whole in present for slot in (whole, *whole.children) if slot.tenant)
 
     def ads(self) -> Iterator[Ad]:
         self.catch_up()

@@ -9,8 +9,9 @@ import pytest
 
 from caraway.clone.backtest import backtest
 from caraway.clone.cloning import clone_pool
+from caraway.clone.figures import figures_of
 from caraway.errors import InputError
-from tests.caraway.clone.pools import T, cloned, job, machine, recorded, stored
+from tests.caraway.clone.pools import SampledScenario, T, cloned, job, machine, recorded, stored
 from tests.dashboard.cli.test_commands import caraway  # noqa: F401
 
 STARTS = (
@@ -121,3 +122,34 @@ def test_the_command(caraway, busy, tmp_path):  # noqa: F811
     assert "carol" not in saved.read_text()
     assert saved.stat().st_mode & 0o077 == 0
     assert "give 1 to" in caraway("backtest", *where, "--seeds", "0").err
+
+
+def test_errors_for_two_submitters_do_not_cancel():
+    # In the twin ann goes first, as she came first. Really bo did.
+    def pair(n):
+        time = 1000 * n
+        return job(2 * n, time, time + 230, 200), job(2 * n + 1, time + 30, time + 30, 200, "bo")
+
+    result = backtest(cloned(stored([each for n in range(1, 16) for each in pair(n)])), 1)
+    assert abs(result.wait_error) < 0.2
+    assert result.verdict == "poor"
+    assert sorted(result.poor_submitters) == ["ann@site.org", "bo@site.org"]
+    assert result.error_for("ann@site.org", "mean_wait") == pytest.approx(230, abs=20)
+
+
+def test_a_period_that_would_cost_too_much_is_shortened_and_that_is_said(monkeypatch):
+    history = stored([job(n, 1000 * n, 1000 * n) for n in range(1, 102)])
+    monkeypatch.setattr("caraway.clone.cloning.USUAL_REPLAY_COST", 0.4)
+    result = backtest(cloned(history), 1)
+    assert result.period == (T + 51_100, T + 101_100)
+    assert "It covers only the last 13.9 h; to replay all 27.8 h would take" in result.summary
+
+
+def test_a_sampled_period_has_the_same_clone_however_much_is_sampled_later():
+    campus = SampledScenario().go_on(900)
+    end = campus.now
+    first = clone_pool(campus.history, campus.pool, None, end)
+    later = clone_pool(campus.go_on(600).history, campus.pool, None, end)
+    assert any(job.workflow for job in first.workload.listed)
+    assert vars(later) | {"observed": None} == vars(first) | {"observed": None}
+    assert figures_of(later.observed) == figures_of(first.observed)

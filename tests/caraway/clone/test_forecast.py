@@ -1,6 +1,10 @@
 """One machine of 4 cores, on which bo's jobs of 1,000 s start as soon as they come."""
 
+import pytest
+
 from caraway.clone.forecast import forecast
+from caraway.clone.forecasting.calibration import Trial, calibration_of
+from caraway.clone.forecasting.future import Waits
 from caraway.model.jobs.job import JobFilter
 from caraway.model.records import Poll
 from caraway.model.snapshots import QueueSnapshot
@@ -61,6 +65,26 @@ def test_where_the_back_test_is_poor_it_cannot_tell():
     assert result.start is None
     assert "cannot tell" in result.reason
     assert "poor" in result.check
+
+
+def test_the_range_is_as_wide_as_four_in_five_past_forecasts_needed():
+    # Each was foreseen at 100 s, and really took 100 s, 200 s and so on up to 1,000 s.
+    trials = [
+        Trial(moment, Waits(100, 100, 100), 100 * n, True)
+        for moment in range(9)
+        for n in range(1, 11)
+    ]
+    calibration = calibration_of(trials, offset=0)
+    assert calibration.widened(Waits(90, 100, 110)) == pytest.approx((10, 100, 990))
+    assert (calibration.held, calibration.tried) == (81, 90)
+    assert calibration_of(trials[:30], offset=0) is None
+
+
+def test_a_job_that_is_never_matched_gets_an_answer_within_a_bounded_horizon():
+    flood = [job(100 + n, NOW - 3000 + n, NOW - 3000 + n, 1, "cy") for n in range(2500)]
+    result = foreseen(later=flood, ConcurrencyLimits="none:9999999")
+    assert result.start == (None, None, None)
+    assert result.horizon < 86400
 
 
 def test_a_job_newer_than_the_last_queue_gets_no_forecast_yet():

@@ -1,16 +1,25 @@
 """A clone as a scenario file."""
 
 import re
+import tomllib
 
 import pytest
 
+from caraway.clone.cloning import clone_pool
+from caraway.clone.pseudonyms import is_htcondors
+from caraway.clone.replaying import replay
 from caraway.condor.ads.ad import Expression
 from caraway.errors import InputError
 from caraway.experiments.request.clone_file import saved_clone, scenario_text
-from caraway.experiments.request.scenario import read_scenario
+from caraway.experiments.request.scenario import builtin_scenario, read_scenario
 from caraway.text.source import Source
-from tests.caraway.clone.pools import cloned, job, machine, starts, stored
+from caraway.twin.negotiator.preemption import _SHARED
+from caraway.twin.schedd.behaviour import MEASURED
+from caraway.twin.schedd.requests import OF_HISTORY, OWN_POLICY
+from tests.caraway.clone.pools import T, cloned, job, machine, starts, stored
+from tests.caraway.twin.pools import make_pool
 
+CAMPUS = tomllib.loads(builtin_scenario("campus").text)
 CONFIG = """
 CONDOR_ADMIN = hidden@site.org
 QUOTA = 1
@@ -70,3 +79,36 @@ def test_a_mistake_in_the_file_is_named(clone, old, new, message):
     assert old in text
     with pytest.raises(InputError, match=message):
         read(text.replace(old, new))
+
+
+def test_saving_without_names_changes_no_figure_and_keeps_none_anywhere():
+    start = Expression('TARGET.IsQuillonJob =?= true || regexp("^(zeb|47)", TARGET.Owner)')
+    licences = {"MachineResources": "Cpus Memory Quillon", "Quillon": 1, "Start": start}
+    machines = [machine(f"{name}.site.org", 4, **licences) for name in ("gpubox", "other")]
+    users = ["47110", "zebedee", "yolanda", "xavier", "wilma", "victor", "ursula"]
+    picky = {"Requirements": Expression('regexp("^gpu", Machine)'), "RequestQuillon": 1}
+    jobs = [
+        job(n, 0, 0, 60 * n, user, proc, IsQuillonJob=n > 3, **(picky if n == 4 else {}))
+        for n, user in enumerate(users, 1)
+        for proc in range(4)
+    ]
+    jobs += [job(20 + n, 1, 9, DAGManJobId=19, DAGNodeName="yolanda") for n in range(2)]
+    clone = clone_pool(stored(jobs, {0: machines}), "p", T, T + 3000)
+    text = scenario_text(clone, anonymise=True)
+    assert not re.search("(?i)quillon|gpubox|zeb|" + "|".join(users), text)
+
+    def waits(each, seed):
+        timeline = replay(each.spec(seed=seed), each.start, each.period).timeline
+        return sorted(timeline.jobs["wait"]), sorted(timeline.batches["turnaround"])
+
+    assert len(set(waits(clone, 0)[0])) > 5
+    for seed in range(3):
+        assert waits(read(text), seed) == waits(clone, seed)
+
+
+def test_every_attribute_that_the_twin_gives_a_meaning_keeps_its_name():
+    pool = make_pool(CAMPUS["pool"] + CAMPUS["config"], "once +RequestGPUs=1 +MemoryUsage=9")
+    pool.advance(70)
+    ads = [*pool.queued_job_ads(), *pool.poll("slots")]
+    names = {name for ad in ads for name in ad} | OF_HISTORY | OWN_POLICY | MEASURED | _SHARED
+    assert {name for name in names if not is_htcondors(name)} == {"HasScratch", "GPUs_DeviceName"}

@@ -119,6 +119,14 @@ def test_a_deferred_job_is_matched_early_and_sleeps_on_its_slot():
     assert times(pool, "CompletionDate") == [1030]
 
 
+def test_a_job_runs_only_where_the_gpus_meet_its_constraint():
+    config = """SIM_MACHINE_SHAPES = 1x4x8000x2, 1x8x8000x1
+    GPUs_Capability = TotalCpus > 4 ? 8.0 : 6.0
+    STARTD_ATTRS = GPUs_Capability"""
+    pool = run("once count=2 runtime=100 +RequestGPUs=1 +RequireGPUs='Capability > 7'", config)
+    assert times(pool, "JobStartDate") == [20, 120]
+
+
 @pytest.mark.parametrize(
     ("workload", "message"),
     [

@@ -159,7 +159,6 @@ def test_the_published_ads_match_as_the_twin_matched_them():
         ("STARTD_ATTRS = Site\nSite = two words", FOUR, "pool.conf:2: Site is left out"),
         ("NEGOTIATOR_SLOT_CONSTRAINT = Mips > 1", FOUR, "is left out, as no slot has Mips"),
         ("LIC_LIMIT = 1", f"{FOUR} +ConcurrencyLimits=lic:2", "2 of the limit lic can never run"),
-        ("", f"{FOUR} +RequireGPUs=true", "RequireGPUs is not modelled"),
         ("JOB_START_DELAY = 2", FOUR, "JOB_START_DELAY is not modelled"),
         ("", f"{FOUR} +PreJobPrio1=5", "PreJobPrio1 is not modelled"),
         ("", f"{FOUR} +JobUniverse=12", "the local universe is not modelled"),
