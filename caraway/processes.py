@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from functools import partial
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, Protocol, TypeVar, cast
 
 import pebble
 
@@ -17,8 +17,16 @@ Result = TypeVar("Result")
 DIED = (pebble.ProcessExpired, BrokenExecutor)
 
 
+class Executor(Protocol):
+    """As one of `concurrent.futures`, but it can be stopped without waiting for its work."""
+
+    def submit(self, function: Callable[..., Result], /, *arguments: object) -> Future[Result]: ...
+
+    def stop(self) -> None: ...
+
+
 class Workers:
-    """As an executor of `concurrent.futures`, but work that is under way can be stopped too.
+    """The `Executor` of this machine.
 
     The processes start with the first `submit`, and again after `stop`. Each calls `setup`
     first, ignores Ctrl-C, and ends when this process does. Safe from any thread.

@@ -17,12 +17,14 @@ from caraway.analysis.series.csv_writer import unescape_cell
 from caraway.api.options import Arguments, documented
 from caraway.api.what_if import CompareArguments, SimulateArguments
 from caraway.experiments.answers.answer import Estimate
-from caraway.experiments.answers.run_figures import Subject
-from caraway.experiments.commands import compare_csv, compare_run, simulate_csv
+from caraway.experiments.commands import compare_csv, compare_run, runner_at, simulate_csv
+from caraway.experiments.reports.document import choice_document
 from caraway.experiments.reports.outcomes import outcome_rows
+from caraway.experiments.request.answer_figures import Subject
 from caraway.experiments.request.options import DEFAULT_SEEDS
 from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES
 from caraway.experiments.run import Run
+from caraway.experiments.workers.runners import in_turn
 
 Given = ParamSpec("Given")
 
@@ -70,17 +72,23 @@ def compare(arguments: Compare) -> pd.DataFrame:
 
     With `csv=False`, a row for each variant instead, with its jobs, waits and utilisation.
     With `people=True`, who gains and who loses: a row for each variant, subject and figure.
+    A `goal` gives those rows too. The frame's `attrs` then have `best`, `ranking` and `least`.
     """
+    if arguments.least or arguments.goal:
+        arguments = replace(arguments, people=arguments.people or arguments.csv)
     if arguments.people and arguments.seeds is None:
         arguments = replace(arguments, seeds=DEFAULT_SEEDS)
     request = arguments.request(time.time())
     if arguments.csv and not arguments.people:
         return _frame(compare_csv(request, _log_notes, _no_progress), numeric=True)
-    run, backtest = compare_run(request, _log_notes, _no_progress)
+    with runner_at(arguments.workers, in_turn, _log_notes) as runner:
+        run, backtest = compare_run(request, _log_notes, _no_progress, runner)
     frame = _people(run) if arguments.people else _outcomes(run)
+    if run.ranking:
+        frame.attrs = choice_document(run)
     if backtest:
         _log_notes([backtest.summary])
-        frame.attrs = {"backtest": backtest.as_json(), "facts": [f._asdict() for f in run.facts]}
+        frame.attrs |= {"backtest": backtest.as_json(), "facts": [f._asdict() for f in run.facts]}
     return frame
 
 

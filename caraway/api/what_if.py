@@ -206,18 +206,68 @@ class CompareArguments(RunArguments, VariedArguments):
         int | None,
         Option(
             "Run each variant this often, with the daemons' jitter, and say who gains and who"
-            " loses. Default: 5 with --json, a clone, a variant or a change of machines, load or"
-            " users.",
+            " loses. Default: 5 for JSON, a clone, a grid, an option, a goal, a variant or a"
+            " change of machines, load or users.",
             "N",
             "integer",
         ),
     ] = None
 
+    option: Annotated[
+        Pairs,
+        Option(
+            "An option to run beside the present pool and the other options, as in"
+            " `gpu=add-machines 10x32x256Gx4; price 240000`. Its changes are add-machines,"
+            " remove-machines, scale-load, right-size, setfactor and KNOB=VALUE.",
+            "NAME=CHANGE",
+            repeats=True,
+            separator="\n",
+        ),
+    ] = ()
+    least: Annotated[
+        str | None,
+        Option(
+            "Find the fewest machines that keep the limits: of the commonest size, of the size"
+            " that is added, or for each option.",
+            choices=("machines",),
+        ),
+    ] = None
+    goal: Annotated[
+        Names,
+        Option(
+            "The figure to rank by, perhaps with a limit and whose it is, as in `p95_wait<1h` or"
+            " `alice:turnaround`. Default: mean_wait.",
+            "FIGURE[<LIMIT]",
+            name="for",
+            repeats=True,
+        ),
+    ] = ()
+    workers: Annotated[
+        str | None,
+        Option(
+            "The Dask scheduler whose workers do the runs. Default: this machine does.",
+            "ADDRESS",
+            refers_to="local",
+        ),
+    ] = None
+
     def options(self) -> "PoolOptions":
+        from caraway.experiments.request.goals import read_goals
+        from caraway.experiments.request.named_options import read_named_options
+        from caraway.experiments.request.options import searching
+
         given = self.variant
         named = given.items() if isinstance(given, Mapping) else map(_variant, listed(given))
-        variants = tuple((name, sources([file])[0]) for name, file in named)
-        return replace(super().options(), variants=variants, seeds=integer("seeds", self.seeds))
+        options = replace(
+            super().options(),
+            variants=tuple((name, sources([file])[0]) for name, file in named),
+            seeds=integer("seeds", self.seeds),
+            named=read_named_options(assignments(self.option, ";")),
+            goals=read_goals(listed(self.goal)),
+        )
+        if self.least and str(self.least).lower() != "machines":
+            raise InputError(f"least is {self.least!r:.80}; give machines", option="least")
+        return searching(options) if self.least else options
 
 
 def _variant(text: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """What `simulate` and `compare` do, for the command line and the Python API alike."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -9,23 +10,24 @@ from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.clone.backtest import Backtest, backtest
 from caraway.errors import InputError
+from caraway.experiments.inputs.assignments import assigned_knob
 from caraway.experiments.plan.knob_metrics import knob_metrics
 from caraway.experiments.plan.pools import PlannedPool
 from caraway.experiments.plan.run_plan import RunPlan, RunRequest, plan_run
 from caraway.experiments.reports.jobs_csv import job_csv
 from caraway.experiments.reports.samples_csv import sample_csv
 from caraway.experiments.reports.userprio import userprio_text
-from caraway.experiments.request.options import is_clone, scenario_of
+from caraway.experiments.request.options import DEFAULT_SEEDS, is_clone, scenario_of
 from caraway.experiments.run import (
     Progress,
     Run,
     VariantResult,
-    count_parts,
     join_parts,
-    run_part,
     variant_notes,
 )
-from caraway.experiments.workers.runners import Runner, Task, in_turn
+from caraway.experiments.workers.answering import least_machines, parts_of
+from caraway.experiments.workers.cluster import cluster_runner
+from caraway.experiments.workers.runners import Runner, in_turn
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
 
@@ -59,8 +61,23 @@ def simulate_userprio(request: RunRequest, say: Say) -> Iterator[bytes]:
 
 def compare_csv(request: RunRequest, say: Say, progress: Progress) -> Iterator[bytes]:
     """The samples of the kind that has the request's metrics."""
+    if request.options.least:
+        raise InputError("a search gives an answer, not samples; ask for one", option="least")
     request = _comparing(request)
     return simulate_csv(replace(request, kinds=(kind_having(request.metrics),)), say, progress)
+
+
+def ranked_if_grid(request: RunRequest) -> RunRequest:
+    """Several knobs are varied to find their best setting, which takes seeds."""
+    options = request.options
+    is_grid = len(set(map(assigned_knob, options.varies))) > 1
+    if not is_grid or options.seeds is not None or knob_metrics(options).outcome_unchanged:
+        return request
+    return replace(request, options=replace(options, seeds=DEFAULT_SEEDS))
+
+
+def runner_at(workers: str | None, local: Runner, say: Say) -> AbstractContextManager[Runner]:
+    return cluster_runner(workers, say) if workers else nullcontext(local)
 
 
 def compare_run(
@@ -73,10 +90,13 @@ def compare_run(
     # With no metric named, a run would keep them all.
     kept = metrics or ("JobsSubmitted",)
     plan = plan_run(replace(request, kinds=(kind, "accounting"), metrics=kept))
-    tasks: list[Task] = [partial(run_part, plan, n) for n in range(count_parts(request.options))]
-    # First, since it takes longest.
-    tested, *parts = runner([partial(_backtest, plan), *tasks], progress)
-    result = join_parts(parts)
+    if request.options.least:
+        result = least_machines(plan, runner, progress)
+        [tested] = runner([partial(_backtest, plan)], lambda fraction: None)
+    else:
+        # First, since it takes longest.
+        tested, *parts = runner([partial(_backtest, plan), *parts_of(plan)], progress)
+        result = join_parts(parts)
     result = result._replace(answer=result.answer and result.answer.beyond_error(tested))
     pools = tuple(variant.info.name for variant in result.variants)
     export_csv(result.history, Query(pools, kind, metrics=kept))  # Refuses an unknown metric.
@@ -115,7 +135,7 @@ def notes_of(
 
 def _comparing(request: RunRequest) -> RunRequest:
     options, scenario = request.options, scenario_of(request.options)
-    asked = options.varies or options.variants or options.changes or options.seeds
+    asked = options.varies or options.variants or options.changes or options.seeds or options.named
     if not (asked or scenario.variants or is_clone(options, scenario)):
         raise InputError(
             "nothing to compare; vary a knob, as in STATISTICS_WINDOW_QUANTUM=20,1", option="vary"

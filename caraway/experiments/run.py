@@ -11,17 +11,22 @@ from caraway.clone.replaying import finish, replay
 from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.experiments.answers.answer import Answer, answer_of
+from caraway.experiments.answers.ranking import Ranking, check_goals, ranking
 from caraway.experiments.answers.run_figures import RunFigures, run_figures
+from caraway.experiments.answers.search import Search
+from caraway.experiments.inputs.groups import GroupQuota, group_quotas
 from caraway.experiments.inputs.settings import Setting, effective_settings
 from caraway.experiments.inputs.workloads import Edited
 from caraway.experiments.plan.pools import PlannedPool
 from caraway.experiments.plan.run_plan import RunPlan, RunRequest
+from caraway.experiments.request.goals import Goal
 from caraway.experiments.request.options import PoolOptions, seeds_of, variants_of
 from caraway.ingest.normaliser import Normaliser, source_attributes
 from caraway.model.kinds import AD_KINDS, KINDS
 from caraway.model.records import Batch, PoolInfo
 from caraway.store.memory import MemoryHistory
 from caraway.twin.pool import Outcome, Pool
+from caraway.twin.spec import PoolSpec
 
 MAX_HELD_VALUES = 80_000_000
 BATCH_POLLS = 500
@@ -38,6 +43,10 @@ class VariantResult(NamedTuple):
     warnings: list[str]
     notes: list[str]
     ignored: list[str]
+    # What a named option changes, in words, and its price.
+    changes: str = ""
+    price: float | None = None
+    quotas: tuple[GroupQuota, ...] = ()
 
     @property
     def name(self) -> str:
@@ -58,6 +67,16 @@ class Run(NamedTuple):
     facts: tuple[Fact, ...] = ()
     # Where a page's run keeps only some metrics, every (kind, metric) that it could have kept.
     possible: frozenset[tuple[str, str]] = frozenset()
+    goals: tuple[Goal, ...] = ()
+    # For each variant but the first, if the fewest machines were asked for.
+    searches: tuple[Search, ...] = ()
+
+    @property
+    def ranking(self) -> Ranking | None:
+        """None where there is nothing to choose: a single change, with no goal."""
+        if self.answer is None or not (self.variants[2:] or self.goals):
+            return None
+        return ranking(self.answer, self.goals, [variant.price for variant in self.variants])
 
     @property
     def last_poll(self) -> int:
@@ -113,19 +132,24 @@ def run_part(plan: RunPlan, number: int, progress: Progress) -> Part:
     """The parts do not depend on each other. Every variant's first seed comes before any other."""
     later, index = divmod(number, len(plan.pools))
     planned = plan.pools[index]
-    spec, span = planned.spec, (plan.start, plan.period, plan.drains)
+    spec = planned.spec
     if later:
-        # The spread is then the daemons' own, and not that of a made-up workload.
-        jobs = Edited(spec.workload, iter, spec.workload.notes, seed=spec.seed)
-        spec = replace(spec, workload=jobs, seed=spec.seed + later)
-        polled, replayed = None, replay(spec, *span, progress)
-    else:
-        pool = Pool(spec, plan.start, bool(plan.seeds), attributes_read(plan.request))
-        polled = _polled(plan, planned, pool, progress)
-        if not plan.seeds:
-            return Part(spec.seed, polled, None)
-        replayed = finish(pool, spec, *span)
+        return Part(spec.seed + later, None, seed_figures(plan, spec, later, progress))
+    pool = Pool(spec, plan.start, bool(plan.seeds), attributes_read(plan.request))
+    polled = _polled(plan, planned, pool, progress)
+    if not plan.seeds:
+        return Part(spec.seed, polled, None)
+    replayed = finish(pool, spec, plan.start, plan.period, plan.drains)
     return Part(spec.seed, polled, run_figures(replayed, spec.config, plan.duration))
+
+
+def seed_figures(plan: RunPlan, spec: PoolSpec, later: int, progress: Progress) -> RunFigures:
+    """Of a run that is not polled, with a seed so much `later` than the first."""
+    # The spread is then the daemons' own, and not that of a made-up workload.
+    jobs = Edited(spec.workload, iter, spec.workload.notes, seed=spec.seed)
+    spec = replace(spec, workload=jobs, seed=spec.seed + later)
+    replayed = replay(spec, plan.start, plan.period, plan.drains, progress)
+    return run_figures(replayed, spec.config, plan.duration)
 
 
 def _polled(plan: RunPlan, planned: PlannedPool, pool: Pool, progress: Progress) -> Run:
@@ -147,11 +171,15 @@ def _polled(plan: RunPlan, planned: PlannedPool, pool: Pool, progress: Progress)
         warnings=[*planned.warnings, *plan.warnings],
         notes=[*planned.notes, *plan.warnings, *pool.notes],
         ignored=planned.ignored,
+        changes=planned.changes,
+        price=planned.price,
+        quotas=group_quotas(planned.spec.config),
     )
     end, facts = plan.start + int(plan.duration), plan.clone.facts if plan.clone else ()
     is_narrow = plan.request.purpose == "page" and plan.request.metrics
     possible = _every_metric(plan, planned, pool) if is_narrow else frozenset()
-    return Run(history, [result], plan.start, end, plan.step, values, None, facts, possible)
+    goals = plan.request.options.goals
+    return Run(history, [result], plan.start, end, plan.step, values, None, facts, possible, goals)
 
 
 def _every_metric(plan: RunPlan, planned: PlannedPool, pool: Pool) -> frozenset[tuple[str, str]]:
@@ -173,6 +201,7 @@ def join_parts(parts: Sequence[Part]) -> Run:
     if figures := [part.figures for part in parts if part.figures]:
         by_variant = [figures[index :: len(runs)] for index in range(len(runs))]
         answer = answer_of(range(parts[0].seed, parts[-1].seed + 1), by_variant)
+        check_goals(runs[0].goals, answer.estimates)
     variants = [variant for each in runs for variant in each.variants]
     values = sum(each.values for each in runs)
     possible = frozenset().union(*(each.possible for each in runs))

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from caraway.analysis.recent.sawtooth import Teeth, measure
 from caraway.experiments.answers.answer import Answer, Estimate
-from caraway.experiments.answers.run_figures import FIGURES, POOL
 from caraway.experiments.commands import Comparison, compared_metrics, kind_having
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.reports import outcomes
+from caraway.experiments.request.answer_figures import FIGURES, POOL
 from caraway.experiments.request.outcome_figures import Form
 from caraway.experiments.run import Run, VariantResult
 from caraway.model.metrics import canonical

@@ -44,8 +44,11 @@ def compare(arguments: CompareArguments, as_csv: bool, as_json: bool) -> None:
     --metrics. A knob that changes only what is published, such as a quantum, brings its own
     metrics. Without --vary or --variant, a change of machines or load is compared with the pool
     as it is, and with no change, the scenario's own variants are compared.
+
+    Several --option, or a grid, are ranked by --for. With --least, it searches for the fewest
+    machines that keep the limits of --for.
     """
-    from caraway.experiments.commands import compare_csv, compare_run
+    from caraway.experiments.commands import compare_csv, compare_run, ranked_if_grid, runner_at
     from caraway.experiments.reports.document import answer_document
     from caraway.experiments.request.options import DEFAULT_SEEDS
     from caraway.experiments.workers.runners import side_by_side
@@ -57,12 +60,17 @@ def compare(arguments: CompareArguments, as_csv: bool, as_json: bool) -> None:
         arguments = replace(arguments, seeds=DEFAULT_SEEDS)
     request = arguments.request(time.time())
     if as_csv:
+        if arguments.workers:
+            say_notes(["samples are written as they come, so this machine runs them all"])
         with progress_bar("simulating", hidden=sys.stdout.isatty()) as progress:
             write_chunks(compare_csv(request, say_notes, progress))
         return
     notes: list[str] = []
-    with progress_bar("simulating") as progress:
-        result = compare_run(request, notes.extend, progress, side_by_side)
+    with (
+        runner_at(arguments.workers, side_by_side, say_notes) as runner,
+        progress_bar("simulating") as progress,
+    ):
+        result = compare_run(ranked_if_grid(request), notes.extend, progress, runner)
     say_notes(notes)
     if as_json:
         click.echo(json.dumps(answer_document(*result, notes), indent=2))

@@ -5,21 +5,15 @@ from statistics import fmean
 from typing import Literal, NamedTuple, get_args
 
 from caraway.clone.backtest import Backtest
-from caraway.experiments.answers.run_figures import (
-    FIGURES,
-    WAIT_FIGURES,
-    RunFigures,
-    Scope,
-    Subject,
-)
+from caraway.experiments.answers.run_figures import RunFigures
+from caraway.experiments.request.answer_figures import FIGURES, WAIT_FIGURES, Scope, Subject
 
 # `unknown` is for one seed, which has no spread, for a figure that the first variant lacks, and
 # for a submitter's change that is within a clone's error for them.
 Verdict = Literal["lower", "higher", "same", "unknown"]
 
 # Waits are kept in whole seconds.
-_LEAST_DIFFERENCE = dict.fromkeys(WAIT_FIGURES, 1.0) | {"utilisation": 0.001}
-_ROUNDING = 1e-9
+_LEAST_DIFFERENCE = {"duration": 1.0, "percent": 0.001, "number": 1e-9}
 
 
 class Estimate(NamedTuple):
@@ -102,7 +96,7 @@ class Answer(NamedTuple):
 
 def answer_of(seeds: range, variants: Sequence[Sequence[RunFigures]]) -> Answer:
     """`variants` has each variant's run of each seed."""
-    first, *others = map(_estimates, variants)
+    first, *others = map(estimates_of, variants)
     judged = [
         {
             subject: _judged(figures, first.get(subject, {}), has_spread=len(seeds) > 1)
@@ -113,7 +107,7 @@ def answer_of(seeds: range, variants: Sequence[Sequence[RunFigures]]) -> Answer:
     return Answer(seeds, [first, *judged])
 
 
-def _estimates(runs: Sequence[RunFigures]) -> dict[Subject, dict[str, Estimate]]:
+def estimates_of(runs: Sequence[RunFigures]) -> dict[Subject, dict[str, Estimate]]:
     estimates: dict[Subject, dict[str, Estimate]] = {}
     for subject in dict.fromkeys(subject for run in runs for subject in run):
         for figure in FIGURES:
@@ -129,16 +123,16 @@ def _judged(
     judged = {}
     for figure, after in figures.items():
         before = first.get(figure)
-        verdict = _verdict(figure, before, after) if before and has_spread else "unknown"
+        verdict = verdict_between(figure, before, after) if before and has_spread else "unknown"
         change = after.mean - before.mean if before else None
         judged[figure] = after._replace(change=change, verdict=verdict)
     return judged
 
 
-def _verdict(figure: str, before: Estimate, after: Estimate) -> Verdict:
+def verdict_between(figure: str, before: Estimate, after: Estimate) -> Verdict:
     """The two ranges must lie apart, and their means by more than the ranges' mean width."""
     spread = fmean([before.high - before.low, after.high - after.low])
-    if abs(after.mean - before.mean) <= max(spread, _LEAST_DIFFERENCE.get(figure, _ROUNDING)):
+    if abs(after.mean - before.mean) <= max(spread, _LEAST_DIFFERENCE[FIGURES[figure].form]):
         return "same"
     return "lower" if after.high < before.low else "higher" if after.low > before.high else "same"
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -10,37 +9,8 @@ from caraway.clone.figures import Figures, JobTimeline, figures_of
 from caraway.clone.replaying import Replayed
 from caraway.condor.config import Config
 from caraway.experiments.inputs.groups import Groups
-from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES, OutcomeFigure
+from caraway.experiments.request.answer_figures import POOL, WAIT_FIGURES, Scope, Subject
 from caraway.text.counts import count_of
-
-Scope = Literal["pool", "submitter", "group", "size"]
-
-_WAIT = OUTCOME_FIGURES["wait_median"].help
-# All but the jobs and their waits are of the whole pool only.
-FIGURES = {
-    "jobs": OutcomeFigure("Jobs", help="Submitted in the run, or waiting as it began"),
-    "mean_wait": OutcomeFigure("Mean wait", "duration", _WAIT),
-    "turnaround": OutcomeFigure(
-        "Turnaround",
-        "duration",
-        "The mean time from a workflow's or cluster's submission to the end of its last job",
-    ),
-    "median_wait": OUTCOME_FIGURES["wait_median"],
-    "p95_wait": OUTCOME_FIGURES["wait_p95"],
-    "jobs_waiting": OUTCOME_FIGURES["jobs_waiting"],
-    "throughput": OutcomeFigure("Jobs completed an hour"),
-    "utilisation": OUTCOME_FIGURES["utilisation"],
-    "lost_core_hours": OUTCOME_FIGURES["lost_core_hours"],
-}
-WAIT_FIGURES = ("mean_wait", "turnaround", "median_wait", "p95_wait")
-
-
-class Subject(NamedTuple):
-    scope: Scope
-    name: str = ""
-
-
-POOL = Subject("pool")
 
 # Some of the `FIGURES` of each subject.
 RunFigures = dict[Subject, dict[str, float | None]]

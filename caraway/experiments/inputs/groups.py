@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import cycle
+from typing import NamedTuple
 
 from caraway.condor.config import Config, split_subsystem
 from caraway.condor.knobs import find_knob
@@ -26,6 +27,23 @@ class Groups:
 
     def of(self, submitter: str) -> Group:
         return self._tree.group_of(submitter if "@" in submitter else f"{submitter}@")
+
+
+class GroupQuota(NamedTuple):
+    """As configured: in cores if it is static, and otherwise a share."""
+
+    group: str
+    is_static: bool
+    amount: float
+
+    @property
+    def knob(self) -> str:
+        return f"GROUP_QUOTA_{'' if self.is_static else 'DYNAMIC_'}{self.group}"
+
+
+def group_quotas(config: Config) -> tuple[GroupQuota, ...]:
+    groups = sorted(Groups(config).named, key=lambda group: group.name.split("."))
+    return tuple(GroupQuota(group.name, group.static, group.configured_quota) for group in groups)
 
 
 def dealt_into_groups(workload: Workload, configs: Sequence[Config]) -> Workload:

@@ -14,7 +14,11 @@ from caraway.text.counts import count_of
 from caraway.twin.startd.machine_shapes import MachineShape
 
 _NUMBER = r"([1-9][0-9]{0,9})"
-_WRITTEN = re.compile(f"{_NUMBER}(?:x{_NUMBER}(?:x{_NUMBER}(?:x([0-9]{{1,4}}))?)?)?")
+_UNITS = {"": 1, "m": 1, "g": 1024, "t": 1024**2}
+_MEMORY = rf"{_NUMBER}(?:([mgt])(?:i?b)?)?"
+_WRITTEN = re.compile(f"{_NUMBER}(?:x{_NUMBER}?(?:x(?:{_MEMORY})?(?:x([0-9]{{1,4}}))?)?)?")
+# Spaces beside an x or a unit, and the commas of 1,000.
+_LAYOUT = re.compile(r"\s+(?![0-9])|(?<=x)\s+|(?<=[0-9]),(?=[0-9]{3}(?![0-9]))")
 _MACHINE_KNOB = re.compile(
     r"(?:STARTD\.)?(NUM_CPUS|MEMORY|DISK|NUM_SLOTS\w*|SLOT_TYPE_\d+(?:_PARTITIONABLE)?"
     r"|MACHINE_RESOURCE_\w+|SIM_MACHINES|SIM_MACHINE_SHAPES) *=",
@@ -38,24 +42,40 @@ class Size(NamedTuple):
 
 
 class MachineCount(NamedTuple):
-    """`size` has as many of the cores, MiB and GPUs as were given."""
+    """`size` has the cores, MiB and GPUs, with None for what was left open."""
 
     number: int
-    size: tuple[int, ...]
+    size: tuple[int | None, int | None, int | None] = (None, None, None)
+
+
+class Room(NamedTuple):
+    """What a pool can take of one size of machine, and spare."""
+
+    size: Size
+    # The pool's own, of any size.
+    machines: int
+    addable: int
+    removable: int
+    # So many would double its cores.
+    doubling: int
 
 
 def parse_machines(text: str, option: str) -> MachineCount:
-    found = _WRITTEN.fullmatch(re.sub(r"\s*[x×]\s*", "x", text.strip().lower()))
-    if not found:
+    written = _LAYOUT.sub("", text[:200].strip().lower().replace("×", "x"))
+    found = _WRITTEN.fullmatch(written)
+    if not found or written.endswith("x"):
         raise InputError(
-            f"{text[:80]!r}: give COUNT[xCORES[xMIB[xGPUS]]], as in 50 or 50x64x262144",
+            f"{text[:80]!r}: give a number of machines, such as 50, or with their cores, memory"
+            " and GPUs, such as 50x64x256Gx4",
             option=option,
         )
-    number, *size = map(int, filter(None, found.groups()))
-    if size[1:] and size[1] < _LEAST_MIB_PER_CORE * size[0]:
-        message = f"{text[:80]!r}: memory is in MiB, so {size[1]} GiB is {size[1] * 1024}"
+    cpus, memory, gpus = (int(each) if each else None for each in found.group(2, 3, 5))
+    if memory and not found[4] and memory < _LEAST_MIB_PER_CORE * (cpus or 16):
+        message = (
+            f"{text[:80]!r}: memory is in MiB, so {memory} GiB is {memory * 1024} or {memory}G"
+        )
         raise InputError(message, option=option)
-    return MachineCount(number, tuple(size))
+    return MachineCount(int(found[1]), (cpus, memory and memory * _UNITS[found[4] or ""], gpus))
 
 
 def machine_knobs_on_clone(config: Config, present: Config, is_whole_config: bool) -> list[str]:
@@ -91,16 +111,14 @@ def more_machines(shapes: Sequence[MachineShape], wanted: MachineCount) -> Machi
     accept them."""
     if not shapes:
         raise InputError("the pool has no machine to model the new ones on", option="add-machines")
-    gpus = sum(wanted.size[2:])
-    fitting = [
-        shape for shape in shapes if not wanted.size or bool(size_of(shape).gpus) == bool(gpus)
-    ]
+    cpus, memory, gpus = wanted.size
+    is_open = wanted.size == (None, None, None)
+    fitting = [shape for shape in shapes if is_open or bool(size_of(shape).gpus) == bool(gpus)]
     alike = [shape for shape in fitting if _has_size(shape, wanted)]
     model = commonest(alike or fitting or shapes)
     if not alike:
-        cpus = wanted.size[0]
-        memory = wanted.size[1] if wanted.size[1:] else model.memory * cpus // model.cpus
-        model = _resized(model, Size(cpus, memory, gpus))
+        cpus = cpus or model.cpus
+        model = _resized(model, Size(cpus, memory or model.memory * cpus // model.cpus, gpus or 0))
     cores = sum(shape.machines * shape.cpus for shape in shapes) + wanted.number * model.cpus
     if cores > MAX_CORES:
         raise InputError(
@@ -108,6 +126,17 @@ def more_machines(shapes: Sequence[MachineShape], wanted: MachineCount) -> Machi
             option="add-machines",
         )
     return model._replace(machines=wanted.number, names=(), arrives=0, leaves=math.inf)
+
+
+def room_for(shapes: Sequence[MachineShape], wanted: MachineCount) -> Room:
+    size = size_of(more_machines(shapes, wanted))
+    machines = sum(shape.machines for shape in shapes)
+    cores = sum(shape.machines * shape.cpus for shape in shapes)
+    alike = [shape for shape in shapes if _has_size(shape, wanted)]
+    goes = alike and size_of(commonest(alike)) == size
+    removable = sum(shape.machines for shape in alike if goes and size_of(shape) == size)
+    addable, doubling = (MAX_CORES - cores) // size.cpus, math.ceil(cores / size.cpus)
+    return Room(size, machines, addable, min(removable, machines - 1), doubling)
 
 
 def fewer_machines(
@@ -137,7 +166,7 @@ def fewer_machines(
 
 
 def _has_size(shape: MachineShape, wanted: MachineCount) -> bool:
-    return size_of(shape)[: len(wanted.size)] == wanted.size
+    return all(asked in (None, own) for asked, own in zip(wanted.size, size_of(shape), strict=True))
 
 
 def _resized(model: MachineShape, size: Size) -> MachineShape:

@@ -19,6 +19,7 @@ from caraway.experiments.inputs.settings import (
     unset_knobs,
 )
 from caraway.experiments.inputs.workloads import idle_factors, merged_workload
+from caraway.experiments.request.named_options import NamedOption
 from caraway.experiments.request.options import (
     CHANGED,
     PoolOptions,
@@ -48,6 +49,9 @@ class PlannedPool(NamedTuple):
     ignored: list[str]
     # Those of the notes that say a setting does not do what was asked.
     warnings: list[str]
+    # What a named option changes, in words, and its price.
+    changes: str = ""
+    price: float | None = None
 
 
 def requested_clone(options: PoolOptions) -> Clone | None:
@@ -80,7 +84,7 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
         scenario.events,
         options.setfactors,
         options.events,
-        options.sets,
+        options.every_set,
     )
     if sum(map(len, listed)) > MAX_LISTED_OPTIONS:
         raise InputError(f"over the limit of {MAX_LISTED_OPTIONS:,} settings, factors and events")
@@ -91,13 +95,14 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
         beneath.append(clone.settings)
     beneath += map(scenario.excerpt, (scenario.pool, scenario.config))
     bare = replace(options, sets=(), setfactors=(), events=()) if clone else options
-    owns = [bare if side.is_unchanged else options for side in sides]
+    owns = [bare if side.is_unchanged else _with_option(options, side.option) for side in sides]
     own_files = [*beneath, *options.configs, *([clone.sampled] if clone else [])]
     # A whole new config stands in place of what the daemons gave, as of the present files.
     files = [own_files if s.configs == options.configs else [*beneath, *s.configs] for s in sides]
     configs = [_config(scenario, *each) for each in zip(files, owns, sides, strict=True)]
     workload = _workload(scenario, options, clone, configs)
-    factored = [_setfactor(text)[0] for text in options.setfactors]
+    factored = [_setfactor(text)[0] for own in owns for text in own.setfactors]
+    factored = list(dict.fromkeys(factored))
     in_vain = [*idle_quota_changes(workload, configs), *idle_factors(workload, factored)]
     present = read_config(own_files) if clone else None
 
@@ -115,8 +120,23 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
         notes = [*warnings, *spec.workload.notes]
         if changes and sides[1:] and not sides[0].is_unchanged:
             notes.append(f"Every variant has {'; '.join(changes)}")
-        planned.append(PlannedPool(info, spec, notes, config.ignored, warnings))
+        pool = PlannedPool(info, spec, notes, config.ignored, warnings)
+        planned.append(_changed_by(side.option, pool) if side.option else pool)
     return planned
+
+
+def _with_option(options: PoolOptions, option: NamedOption | None) -> PoolOptions:
+    if option is None:
+        return options
+    factors = *options.setfactors, *option.setfactors
+    return replace(options, sets=(*options.sets, *option.sets), setfactors=factors)
+
+
+def _changed_by(option: NamedOption, pool: PlannedPool) -> PlannedPool:
+    spec, words = option.changes.applied(pool.spec)
+    words += [*map(_config_line, option.sets), *(f"factor {text}" for text in option.setfactors)]
+    notes = list(dict.fromkeys([*pool.notes, *spec.workload.notes]))
+    return pool._replace(spec=spec, notes=notes, changes="; ".join(words), price=option.price)
 
 
 def _spec(
@@ -144,8 +164,9 @@ def _described(
     lines = lines_in_force(config, scenario.config.splitlines(), settings)
     # A label such as "quantum 20 s" would lie once a setting had overridden it.
     overridden = not {line.strip() for line in own if assigned_knob(line)} <= set(lines)
+    overridden &= not options.named
     label = f"{variant.name} with {', '.join(sets)}" if overridden else variant.label
-    if label == CHANGED and not options.variants:
+    if label == CHANGED and not (options.variants or options.named):
         factors = [f"factor {text}" for text in options.setfactors]
         label = "; ".join([*changes, *([*sets, *factors, *options.events] if is_clone else [])])
     name = f"sim:{scenario.name}:{variant.name}"
@@ -163,7 +184,7 @@ def _config(
     scenario: Scenario, base: list[Source], options: PoolOptions, side: VariantInputs
 ) -> Config:
     overrides = Source(OVERRIDES, "\n".join(map(_config_line, options.sets)))
-    if options.varies:
+    if options.varies and not side.option:
         return read_config([*base, overrides, Source(VARIED, side.variant.config)])
     return read_config([*base, scenario.excerpt(side.variant.config), overrides])
 

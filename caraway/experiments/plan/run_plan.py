@@ -10,6 +10,7 @@ from caraway.errors import InputError
 from caraway.experiments.inputs.workloads import listed_jobs
 from caraway.experiments.plan.knob_metrics import TEETH_METRICS, knob_metrics
 from caraway.experiments.plan.pools import PlannedPool, plan_pools, requested_clone
+from caraway.experiments.request.answer_figures import FIGURES
 from caraway.experiments.request.options import PoolOptions, scenario_of, seeds_of
 from caraway.experiments.request.scenario import Via
 from caraway.limits import (
@@ -118,7 +119,8 @@ def plan_run(request: RunRequest, clone: Clone | None = None) -> RunPlan:
     if request.step is not None and request.purpose != "end":
         _check_step(request.step, duration)
     pools = plan_pools(request.options, clone)
-    if request.duration is None and request.purpose == "page" and request.options.workloads:
+    fits = request.purpose == "page" or request.options.goals
+    if request.duration is None and fits and request.options.workloads:
         duration = min(max(duration, _time_to_finish(pools[0].spec)), MAX_RUN_DURATION)
     warnings = _past_the_end(pools[0].spec, duration)
 
@@ -133,7 +135,21 @@ def plan_run(request: RunRequest, clone: Clone | None = None) -> RunPlan:
     via = request.via or scenario.via
     plan = RunPlan(request, pools, duration, int(step), via, warnings, seeds, clone)
     _check_size(plan)
+    _check_goals(plan)
     return plan
+
+
+def _check_goals(plan: RunPlan) -> None:
+    """A job that has not started counts at its age, so a short run would keep any limit."""
+    for goal in plan.request.options.goals:
+        is_wait = FIGURES[goal.figure].form == "duration"
+        if is_wait and not plan.drains and (goal.limit or 0) >= plan.duration:
+            raise InputError(
+                f"the run lasts {format_duration(plan.duration)}, too short to show whether"
+                f" {goal.figure} stays under {format_duration(goal.limit or 0)};"
+                " give a longer duration or a lower limit",
+                option="for",
+            )
 
 
 def _fitting_step(

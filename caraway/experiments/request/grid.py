@@ -1,6 +1,7 @@
 """The variants that varying knobs gives: one for each combination of their values."""
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import product
 
@@ -11,6 +12,8 @@ from caraway.experiments.inputs.assignments import split_assignment
 from caraway.experiments.request.scenario import Variant
 from caraway.limits import MAX_GRID_VARIANTS, MAX_VARIANTS
 
+_NUMBERS = re.compile(r"[0-9.,\s]+")
+
 
 def grid_variants(varies: Sequence[str]) -> tuple[Variant, ...]:
     """Each text is `KNOB=A,B`. The first knob changes slowest, and a repeated one gains values."""
@@ -18,10 +21,8 @@ def grid_variants(varies: Sequence[str]) -> tuple[Variant, ...]:
     spellings: dict[str, str] = {}
     for text in varies:
         name, listed = split_assignment(text, "vary", "KNOB=A,B,...")
-        name = spellings.setdefault(name.upper(), _modelled(name))
-        # Semicolons separate values that hold commas themselves.
-        pieces = listed.split(";" if ";" in listed else ",")
-        values = [*axes.get(name, ()), *filter(None, map(str.strip, pieces))]
+        name = spellings.setdefault(name.upper(), modelled_knob(name))
+        values = [*axes.get(name, ()), *_values(listed)]
         axes[name] = list(dict.fromkeys(values))
         if not 1 <= len(axes[name]) <= MAX_VARIANTS:
             raise InputError(
@@ -38,7 +39,14 @@ def grid_variants(varies: Sequence[str]) -> tuple[Variant, ...]:
     return tuple(_variant(dict(zip(axes, row, strict=True))) for row in product(*axes.values()))
 
 
-def _modelled(name: str) -> str:
+def _values(listed: str) -> list[str]:
+    """Semicolons separate values that hold commas themselves. Spaces will do between numbers."""
+    if _NUMBERS.fullmatch(listed):
+        return listed.replace(",", " ").split()
+    return list(filter(None, map(str.strip, listed.split(";" if ";" in listed else ","))))
+
+
+def modelled_knob(name: str) -> str:
     """The knob's name in its usual letter case."""
     bare = split_subsystem(name)[1]
     knob = find_knob(bare)

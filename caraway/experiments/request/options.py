@@ -1,7 +1,7 @@
 """What describes a simulated pool, and the variants and seeds that it is run with."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,7 +9,10 @@ from msgspec import structs
 
 from caraway.errors import InputError
 from caraway.experiments.inputs.changes import PoolChanges
+from caraway.experiments.inputs.machines import MachineCount
+from caraway.experiments.request.goals import Goal
 from caraway.experiments.request.grid import grid_variants
+from caraway.experiments.request.named_options import NamedOption
 from caraway.experiments.request.scenario import (
     Scenario,
     Variant,
@@ -21,7 +24,7 @@ from caraway.text.source import Source
 
 DEFAULT_SCENARIO = "sawtooth"
 DEFAULT_SEEDS = 5
-PRESENT, CHANGED = "present", "changed"
+PRESENT, CHANGED, FEWEST = "present", "changed", "fewest"
 
 _PLAIN_POOL = Source("custom", 'title = "Simulated pool"')
 _CLONED_POOL = Source("clone", 'title = "Clone"')
@@ -60,11 +63,19 @@ class PoolOptions:
     # Whether to run the pool as it is as well, and say who gains by a change.
     compares: bool = False
     seeds: int | None = None
+    named: tuple[NamedOption, ...] = ()
+    goals: tuple[Goal, ...] = ()
+    # Whether to search for the fewest of the machines that each of `named` adds.
+    least: bool = False
 
     @property
     def mentioned(self) -> str:
         """The settings that may name a job attribute, which a clone must then carry."""
-        return "\n".join((*self.sets, *self.varies, *(each.text for _, each in self.variants)))
+        return "\n".join((*self.every_set, *self.varies, *(each.text for _, each in self.variants)))
+
+    @property
+    def every_set(self) -> tuple[str, ...]:
+        return *self.sets, *(line for option in self.named for line in option.sets)
 
 
 class VariantInputs(NamedTuple):
@@ -74,6 +85,7 @@ class VariantInputs(NamedTuple):
     configs: tuple[Source, ...]
     # It leaves out the changes, and on a clone the settings, factors and events too.
     is_unchanged: bool = False
+    option: NamedOption | None = None
 
 
 @lru_cache(maxsize=4)
@@ -105,8 +117,11 @@ def variant_inputs(options: PoolOptions, scenario: Scenario) -> list[VariantInpu
     """
     cloned, configs = is_clone(options, scenario), options.configs
     present = VariantInputs(Variant(PRESENT), configs)
-    if options.varies or options.variants:
-        has_present = options.variants or (cloned and options.compares)
+    if options.named and scenario.variants and not (options.varies or options.variants):
+        first = structs.replace(scenario.variants[0], name=PRESENT, label=PRESENT)
+        present = VariantInputs(first, configs)
+    if options.varies or options.variants or options.named:
+        has_present = options.variants or options.named or (cloned and options.compares)
         grid = grid_variants(options.varies) if options.varies else ()
         return _distinct(
             [present] * bool(has_present)
@@ -114,6 +129,12 @@ def variant_inputs(options: PoolOptions, scenario: Scenario) -> list[VariantInpu
             + [
                 VariantInputs(Variant(_checked(name)), (config,))
                 for name, config in options.variants
+            ]
+            + [
+                VariantInputs(
+                    Variant(each.name, config=present.variant.config), configs, option=each
+                )
+                for each in options.named
             ]
         )
     first, *others = scenario.variants or (present.variant if cloned else _ONLY_VARIANT,)
@@ -128,6 +149,25 @@ def variant_inputs(options: PoolOptions, scenario: Scenario) -> list[VariantInpu
     ]
 
 
+def searching(options: PoolOptions) -> PoolOptions:
+    """The options of a search. With no named option, the machines to add give the size."""
+    if options.varies or options.variants:
+        raise InputError("a search cannot vary a knob or a config too; set it", option="least")
+    if not any(goal.limit is not None for goal in options.goals):
+        raise InputError("say which limit to keep, as in p95_wait<1h", option="for")
+    if any(goal.figure == "utilisation" and goal.higher_is_better for goal in options.goals):
+        raise InputError("utilisation rises as machines go; give a limit on a wait", option="for")
+    if not options.named:
+        sized = PoolChanges(added=options.changes.added or (MachineCount(1),))
+        named, changes = (NamedOption(FEWEST, sized),), replace(options.changes, added=())
+        options = replace(options, named=named, changes=changes)
+    if any(len(option.changes.added) != 1 for option in options.named):
+        raise InputError(
+            "a search takes one size of machine, or options that each add one size", option="least"
+        )
+    return replace(options, least=True)
+
+
 def variants_of(options: PoolOptions) -> tuple[Variant, ...]:
     return tuple(side.variant for side in variant_inputs(options, scenario_of(options)))
 
@@ -135,7 +175,8 @@ def variants_of(options: PoolOptions) -> tuple[Variant, ...]:
 def seeds_of(options: PoolOptions) -> range:
     """The seeds that the answer is taken over. None, if no answer is asked for."""
     scenario = scenario_of(options)
-    is_question = options.changes or options.variants or options.deal_users
+    asked = options.changes, options.variants, options.deal_users, options.named, options.goals
+    is_question = any(asked)
     count = options.seeds
     if count is None:
         asks = options.compares and (is_question or is_clone(options, scenario))

@@ -16,7 +16,7 @@ from typing import Any, Literal, cast
 from caraway.errors import CarawayError
 from caraway.experiments.run import Progress, share_of
 from caraway.limits import MAX_WORKER_BYTES, MAX_WORKER_SECONDS
-from caraway.processes import DIED, Workers
+from caraway.processes import DIED, Executor, Workers
 
 Task = Callable[[Progress], Any]
 # Gives the tasks' results in their order. An error that `Progress` raises ends them all.
@@ -73,16 +73,24 @@ def _in_workers(
     done = cast(MutableSequence[float], multiprocessing.RawArray(c_double, len(tasks)))
     workers = Workers(method, count, partial(_inherit, tasks, done))
     try:
-        futures = [workers.submit(_do, place) for place in range(len(tasks))]
+        return gather(workers, len(tasks), lambda _: progress(sum(done) / len(tasks)), _do)
+    except DIED:
+        raise CarawayError("the run's worker process died, perhaps for lack of memory") from None
+
+
+def gather(
+    workers: Executor, count: int, progress: Progress, do: Callable[..., Any], *shared: object
+) -> list[Any]:
+    """The results of `do(*shared, place)` for each place. Then it stops the workers."""
+    try:
+        futures = [workers.submit(do, *shared, place) for place in range(count)]
         while True:
             ended, left = wait(futures, _PROGRESS_SECONDS, FIRST_EXCEPTION)
             for future in ended:
                 future.result()
-            progress(sum(done) / len(tasks))
+            progress(len(ended) / count)
             if not left:
                 return [future.result() for future in futures]
-    except DIED:
-        raise CarawayError("the run's worker process died, perhaps for lack of memory") from None
     finally:
         workers.stop()
 

@@ -10,12 +10,16 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from caraway.clone.backtest import Backtest, backtest
 from caraway.clone.forecast import Forecast, forecast
 from caraway.clone.model import Clone, Fact
+from caraway.condor.config import read_config
+from caraway.experiments.inputs.groups import GroupQuota, group_quotas
 from caraway.experiments.inputs.machines import Size, commonest, size_of
 from caraway.experiments.plan.pools import requested_clone
 from caraway.experiments.plan.run_plan import RunRequest, plan_run
 from caraway.experiments.request.clone_file import scenario_text
 from caraway.experiments.request.options import PoolOptions, StoredPool
 from caraway.experiments.run import Progress, Run, count_parts, join_parts, run_part
+from caraway.experiments.workers.answering import least_machines
+from caraway.experiments.workers.runners import in_turn
 from caraway.model.jobs.job import Job
 from caraway.model.jobs.record import JobId
 
@@ -59,6 +63,7 @@ class Cloned(NamedTuple):
     machines: int
     jobs: int
     commonest: Size
+    quotas: tuple[GroupQuota, ...]
     packed: bytes
 
     def unpack(self) -> Clone:
@@ -74,7 +79,9 @@ class Cloning(Work[Cloned]):
     @classmethod
     def of(cls, options: PoolOptions) -> "Cloning":
         """Without what only changes the clone later, so that many questions share one."""
-        sets, varies = (tuple(filter(_HAS_WORD.search, s)) for s in (options.sets, options.varies))
+        sets, varies = (
+            tuple(filter(_HAS_WORD.search, s)) for s in (options.every_set, options.varies)
+        )
         return cls(
             PoolOptions(
                 from_pool=options.from_pool,
@@ -90,7 +97,8 @@ class Cloning(Work[Cloned]):
         assert clone
         machines = sum(shape.machines for shape in clone.machines)
         jobs, size = len(clone.workload.listed), size_of(commonest(clone.machines))
-        return Cloned(clone.period, clone.facts, machines, jobs, size, pickle.dumps(clone))
+        quotas = group_quotas(read_config(clone.sources))
+        return Cloned(clone.period, clone.facts, machines, jobs, size, quotas, pickle.dumps(clone))
 
     def weight(self, result: Cloned | None) -> int:
         return len(result.packed) if result else 0
@@ -105,17 +113,22 @@ class WhatIf(Work[Run]):
         return Cloning.of(self.request.options) if self.request.options.from_pool else None
 
     def count_parts(self) -> int:
-        return count_parts(self.request.options)
+        """A search's runs depend on each other."""
+        parts = count_parts(self.request.options)
+        return 1 if self.request.options.least else parts
 
     def do(self, part: int, cloned: Cloned | None, progress: Progress) -> Any:
-        return run_part(plan_run(self.request, cloned and cloned.unpack()), part, progress)
+        plan = plan_run(self.request, cloned and cloned.unpack())
+        if self.request.options.least:
+            return least_machines(plan, in_turn, progress)
+        return run_part(plan, part, progress)
 
     def check(self, cloned: Cloned | None, progress: Progress) -> None:
         """In a worker too. It raises what planning the run would."""
         plan_run(self.request, cloned and cloned.unpack())
 
     def join(self, parts: Sequence[Any]) -> Run:
-        return join_parts(parts)
+        return super().join(parts) if self.request.options.least else join_parts(parts)
 
     def weight(self, result: Run | None) -> int:
         """A packed value takes a byte, as does a character."""

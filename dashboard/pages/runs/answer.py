@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dash import html
 
 from caraway.experiments.answers.answer import Answer
-from caraway.experiments.answers.run_figures import FIGURES, POOL, Scope
+from caraway.experiments.request.answer_figures import FIGURES, POOL, Scope
 from dashboard.context.view import View
 from dashboard.pages.runs import wording
 from dashboard.pages.runs.wait_bars import MAX_BARS, wait_card, wait_figure

@@ -8,7 +8,7 @@ from caraway.clone.backtest import Backtest
 from caraway.clone.figures import Figures
 from caraway.clone.model import Fact
 from caraway.experiments.answers.answer import Estimate
-from caraway.experiments.answers.run_figures import FIGURES, WAIT_FIGURES
+from caraway.experiments.request.answer_figures import FIGURES, WAIT_FIGURES
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.figures import Axes, Stroke, Trace, time_figure

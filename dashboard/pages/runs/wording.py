@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from caraway.experiments.answers.answer import Answer, Estimate, Verdict
-from caraway.experiments.answers.run_figures import FIGURES, POOL, Scope
+from caraway.experiments.request.answer_figures import FIGURES, POOL, Scope
 from caraway.experiments.request.outcome_figures import Form
 from caraway.text.counts import some_of
 from dashboard.widgets import readable

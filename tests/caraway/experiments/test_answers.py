@@ -9,10 +9,10 @@ import pytest
 import caraway
 from caraway.errors import InputError
 from caraway.experiments.answers.answer import answer_of
-from caraway.experiments.answers.run_figures import POOL, Subject
 from caraway.experiments.commands import compare_run
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.reports.document import answer_document
+from caraway.experiments.request.answer_figures import POOL, Subject
 from caraway.experiments.request.options import PoolOptions
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.experiments.workers.runners import in_turn, side_by_side

@@ -1,0 +1,79 @@
+"""The parts of a what-if on the workers of a Dask scheduler."""
+
+import pickle
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from caraway.errors import CarawayError, InputError
+from caraway.experiments.run import Progress
+from caraway.experiments.workers.runners import Runner, Task, gather
+from caraway.processes import Result
+
+CONNECT_SECONDS = 10
+_ADDRESS = re.compile(r"([a-z]+://)?\S+:[0-9]{1,5}/?")
+_SAME_VERSION = "install the same Caraway and Python for the scheduler and its workers as here"
+
+
+class ClusterWorkers:
+    """The `Executor` of a Dask client. What a worker had in hand as it died goes to another."""
+
+    def __init__(self, client: Any) -> None:
+        self._executor = client.get_executor(pure=False)
+
+    def submit(self, function: Callable[..., Result], /, *arguments: object) -> Future[Result]:
+        future: Future[Result] = self._executor.submit(function, *arguments)
+        return future
+
+    def stop(self) -> None:
+        self._executor.shutdown(wait=False)
+
+
+@contextmanager
+def cluster_runner(address: str, say: Callable[[Sequence[str]], None]) -> Iterator[Runner]:
+    if not _ADDRESS.fullmatch(address):
+        raise InputError(
+            f"{address[:80]!r}: give a Dask scheduler's address, as in tls://submit.example.org:8786",
+            option="workers",
+        )
+    try:
+        import distributed
+    except ImportError:
+        message = "this needs Dask; install it with: pip install 'caraway[dask]'"
+        raise CarawayError(message, option="workers") from None
+    dask: Any = distributed
+    try:
+        client = dask.Client(address.rstrip("/"), timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
+        message = f"no Dask scheduler answers at {address}: {error}"
+        raise CarawayError(message, option="workers") from None
+    with client:
+        if not client.nthreads():
+            say([f"the scheduler at {address} has no worker yet, so the runs wait for one"])
+        try:
+            yield partial(_on_cluster, client)
+        except dask.KilledWorker:
+            message = "every worker that took one of the runs died, perhaps for lack of memory"
+            raise CarawayError(message, option="workers") from None
+        except (CancelledError, dask.comm.CommClosedError):
+            raise CarawayError(f"lost the scheduler at {address}", option="workers") from None
+
+
+def _on_cluster(client: Any, tasks: Sequence[Task], progress: Progress) -> list[Any]:
+    # The tasks share their plan, so it is sent once. Unlike scattered data, it outlives a worker.
+    shared = client.submit(bytes, pickle.dumps(list(tasks)), pure=False)
+    try:
+        return gather(ClusterWorkers(client), len(tasks), progress, _remote(), shared)
+    except ImportError as error:
+        raise CarawayError(f"a worker says: {error}; {_SAME_VERSION}", option="workers") from None
+
+
+def _remote() -> Callable[[bytes, int], Any]:
+    # A local function travels by value, so the scheduler can read it without Caraway.
+    def do(tasks: bytes, place: int) -> Any:
+        return pickle.loads(tasks)[place](lambda fraction: None)
+
+    return do
