@@ -164,6 +164,8 @@
     const link = event.target.closest("a[data-nav]");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
+    // A preset discards what was typed, even where the server's form is the one that is shown.
+    if (link.closest("#inputs")) resend(link);
     go(link.href);
   });
 

@@ -15,10 +15,10 @@ from caraway.api.arguments import (
     data_location,
     integer,
     listed,
+    period,
     seconds,
     sources,
     split_names,
-    time_range,
 )
 from caraway.api.options import DATA, Option
 from caraway.errors import InputError
@@ -161,11 +161,11 @@ class RunArguments(PoolArguments):
         from caraway.experiments.plan.run_plan import RunRequest
         from caraway.experiments.request.options import StoredPool
 
-        options, period = self.options(), time_range(self.start, self.end, now)
+        options, times = self.options(), period(now, self.start, self.end)
         if self.from_pool:
-            stored = StoredPool(data_location(self.data), self.from_pool, *period)
+            stored = StoredPool(data_location(self.data), self.from_pool, *times)
             options = replace(options, from_pool=stored)
-        elif period != (None, None):
+        elif times != (None, None):
             raise InputError("a period is given, but no pool to clone", option="from-pool")
         schedule = seconds("duration", self.duration), seconds("step", self.step)
         return RunRequest(options, *schedule, metrics=split_names(self.metrics))

@@ -1,15 +1,18 @@
 """Run a twin through a period without polling it, and see what became of its jobs."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import NamedTuple
 
 from caraway.clone.figures import JobRow, JobTimeline, Period, RunRow, timeline_of
+from caraway.condor.ads.ad import Value
+from caraway.twin.expressions import as_integer
 from caraway.twin.pool import Outcome, Pool
 from caraway.twin.schedd.jobs import COMPLETED, HELD, REMOVED, RUNNING, Job, WorkflowManager
 from caraway.twin.spec import PoolSpec
+from caraway.twin.startd.machine_shapes import gpus_of
+from caraway.twin.workload import Submission
 
 # How long a replay may go on past its period, to finish its jobs.
 MAX_DRAIN_SECONDS = 30 * 86400
@@ -23,6 +26,8 @@ class Replayed(NamedTuple):
     timeline: JobTimeline
     outcome: Outcome
     notes: list[str]
+    # Of the jobs that ask for GPUs, with GPUs in place of cores.
+    gpus: JobTimeline
 
 
 def replay(
@@ -45,15 +50,32 @@ def finish(pool: Pool, spec: PoolSpec, start: int, period: Period, drains: bool)
     """Of a pool that keeps its jobs, and has been advanced to the period's end."""
     outcome = pool.outcome()
     until = max(_drain(pool, start, period[1] - start), period[1]) if drains else period[1]
-    return Replayed(_timeline_in(pool, spec, start, period, until), outcome, pool.notes)
+    span = pool, spec, start, period, until
+    return Replayed(_timeline_in(*span), outcome, pool.notes, _gpu_timeline_in(*span))
 
 
 def _timeline_in(pool: Pool, spec: PoolSpec, start: int, period: Period, until: int) -> JobTimeline:
     jobs = list(pool.every_job())
     waits = (row for job in jobs for row in [_wait(job, start, period[0])] * job.count)
     runs = (run for job in jobs for run in _runs(job))
-    rows = chain(waits, *map(partial(_to_come, pool), pool.workflows()))
-    return timeline_of(period, rows, runs, spec.machine_shapes(), start, until)
+    to_come = (row for each in pool.workflows() for row in _to_come(pool, each, each.to_come()))
+    return timeline_of(period, chain(waits, to_come), runs, spec.machine_shapes(), start, until)
+
+
+def _gpu_timeline_in(
+    pool: Pool, spec: PoolSpec, start: int, period: Period, until: int
+) -> JobTimeline:
+    def asked(attributes: Mapping[str, Value]) -> int:
+        found = (value for name, value in attributes.items() if name.lower() == "requestgpus")
+        return as_integer(next(found, 0))
+
+    jobs = [(job, n) for job in pool.every_job() if (n := asked(job.submission.attributes)) > 0]
+    waits = [row for job, _ in jobs for row in [_wait(job, start, period[0])] * job.count]
+    for each in pool.workflows():
+        waits += _to_come(pool, each, (s for s in each.to_come() if asked(s.attributes) > 0))
+    runs = ((name, n, began, ended) for job, n in jobs for name, _, began, ended in _runs(job))
+    machines = (shape._replace(cpus=gpus_of(shape)) for shape in spec.machine_shapes())
+    return timeline_of(period, waits, runs, machines, start, until)
 
 
 def _drain(pool: Pool, start: int, duration: int) -> int:
@@ -96,10 +118,10 @@ def _wait(job: Job, start: int, period_start: int) -> JobRow:
     )
 
 
-def _to_come(pool: Pool, manager: WorkflowManager) -> Iterator[JobRow]:
+def _to_come(pool: Pool, manager: WorkflowManager, jobs: Iterable[Submission]) -> Iterator[JobRow]:
     """A factory's jobs wait from its submission, and a DAG's only from their own."""
     since = manager.submitted if manager.workflow.type == "factory" else math.inf
-    for each in manager.to_come():
+    for each in jobs:
         row = JobRow(
             pool.full_name(each.submitter),
             each.cpus,

@@ -14,6 +14,7 @@ from caraway.api.options import from_url, parameters
 from caraway.api.what_if import CompareArguments, SimulateArguments
 from caraway.clone.cloning import missing_for_clone
 from caraway.errors import InputError
+from caraway.experiments.commands import ranked_if_grid
 from caraway.experiments.plan.knob_metrics import TEETH_METRICS, knob_metrics
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.request.options import PoolOptions, StoredPool, parsed_scenario
@@ -44,6 +45,7 @@ _PARAMETERS = {
 RUN_PARAMS = (*_PARAMETERS, "demo")
 CLONE_PARAMS = tuple(_RENAMED.values())
 CHANGE_PARAMS = ("add-machines", "remove-machines", "scale-load", "right-size", "deal-users")
+CHOICE_PARAMS = ("option", "least", "for")
 BACKTEST = "back-test"
 # A sampled pool's clone that has no end is made anew this often.
 CLONE_KEEP_SECONDS = 300
@@ -163,8 +165,8 @@ def run_request(console: Console, params: Params) -> RunRequest:
     request = replace(from_url(_LinkArguments, texts), **files).request(now)
     if pool := request.options.from_pool:
         pool = stored_pool(console, pool.name, pool.start, pool.end)
-    options = replace(request.options, from_pool=pool, compares=True)
-    return replace(request, options=options, kinds=tuple(KINDS), purpose="page")
+    options = replace(request.options, from_pool=pool, compares=True, is_demo="demo" in params)
+    return ranked_if_grid(replace(request, options=options, kinds=tuple(KINDS), purpose="page"))
 
 
 def default_metrics(options: PoolOptions, params: Params) -> Sequence[str]:

@@ -9,7 +9,7 @@ from caraway.analysis.series.export import export_csv
 from caraway.api.commands.export import Export
 from caraway.api.options import from_url
 from caraway.errors import InputError
-from caraway.experiments.request.scenario import read_scenario
+from caraway.experiments.request.scenario import read_scenario, with_sets
 from caraway.experiments.workers.work import (
     Backtesting,
     Cloning,
@@ -51,7 +51,7 @@ class _Downloads:
         source = scenario_source(console, request.args)
         if source is None:
             raise InputError("say which scenario, as in scenario.toml?scenario=sawtooth")
-        return _toml(source.text, read_scenario(source).name)
+        return _toml(with_sets(source, request.args.getlist("set")), read_scenario(source).name)
 
     def _cloning(self, console: Console) -> Cloning:
         if not request.args.get("clone"):

@@ -8,11 +8,12 @@ from caraway.experiments.request.scenario import builtin_scenario, read_scenario
 from dashboard.context.run_links import run_params, scenario_of
 from dashboard.context.view import Changes, View
 from dashboard.pages.page import Page
-from dashboard.pages.runs import results
-from dashboard.pages.what_if.question import checked, knob_list
+from dashboard.pages.runs import quota_form, results
+from dashboard.pages.what_if.question import knob_list
 from dashboard.pages.what_if.scenario_form import OWN_POOL, PRESETS
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
+from dashboard.widgets.run_progress import checked
 
 EXPLANATION = (
     "Numbers that HTCondor publishes correctly and that mislead all the same. Each scenario"
@@ -67,7 +68,7 @@ def draw_inputs(view: View) -> list[Part]:
         controls.field("knob", "knob", "Change a knob", "", "NEGOTIATOR_INTERVAL", list="knobs"),
         controls.field("knob", "value", "to", ""),
     ]
-    address = view.link("scenario.toml", {"scenario": view.params["scenario"]})
+    address = view.link("scenario.toml", {"scenario": view.params["scenario"], "set": sets})
     tools = [
         blocks.link("All scenarios", view.link(view.path), "tool"),
         blocks.link(
@@ -99,7 +100,7 @@ PAGE = Page(
     draw_body,
     draw_controls,
     draw_inputs,
-    forms={"knob": change_knob},
+    forms={"knob": change_knob, quota_form.FORM: quota_form.change_quotas},
     shows_run=True,
     has_range=_chosen,
 )

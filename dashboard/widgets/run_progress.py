@@ -1,16 +1,24 @@
 """What a page shows in place of a run that has not finished, and the forms that go with it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from dash import html
 
+from caraway.errors import CarawayError
 from caraway.experiments.run import Run
 from caraway.experiments.workers.run_queue import CANCELLED, RunStatus
 from caraway.experiments.workers.work import Backtesting, Result, WhatIf, Work, present_clone
 from dashboard.context.console import Console
-from dashboard.context.run_links import RUN_PARAMS, Params, page_request, shows_backtest
-from dashboard.context.view import Changes, View
+from dashboard.context.run_links import (
+    RUN_PARAMS,
+    Params,
+    page_request,
+    run_request,
+    shows_backtest,
+)
+from dashboard.context.view import Changes, View, encode_params, read_params
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 
@@ -30,6 +38,21 @@ def request_run(view: View) -> RunStatus[Run] | None:
         return None
     status, *_ = [status_of(view, work) for work in wanted_works(view.console, view.params)]
     return status
+
+
+def checked(view: View, changes: Changes) -> Changes:
+    """The changes that start a run. A mistake is reported before the last result is lost."""
+    console, runs, changes = view.console, view.console.runs, {**changes, "cancelled": None}
+    params = read_params(encode_params(view.params, changes))
+    runs.check(run_request(console, params))
+    with suppress(CarawayError):
+        for work in wanted_works(console, view.params):
+            runs.release(work)
+    # The workers start now, while the browser is still on its way to the new address.
+    for work in wanted_works(console, params):
+        runs.retry(work)
+        runs.status(work)
+    return changes
 
 
 def status_of(view: View, work: Work[Result]) -> RunStatus[Result]:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 from caraway.clone.backtest import Backtest
 from caraway.experiments.answers.run_figures import RunFigures
-from caraway.experiments.request.answer_figures import FIGURES, WAIT_FIGURES, Scope, Subject
+from caraway.experiments.request.answer_figures import FIGURES, POOL, WAIT_FIGURES, Scope, Subject
 
 # `unknown` is for one seed, which has no spread, for a figure that the first variant lacks, and
 # for a submitter's change that is within a clone's error for them.
@@ -81,6 +81,10 @@ class Answer(NamedTuple):
 
         chosen = set(sorted(subjects, key=stake, reverse=True)[:limit])
         return [subject for subject in subjects if subject in chosen]
+
+    def pool_figures(self) -> list[str]:
+        """Those that some variant has: a pool without GPUs has none of theirs."""
+        return [figure for figure in FIGURES if any(self.across(POOL, figure))]
 
     def rows(self) -> list[tuple[int, Subject, str, Estimate]]:
         """Every estimate, after its variant, subject and figure."""

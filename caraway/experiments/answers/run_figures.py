@@ -19,7 +19,7 @@ RunFigures = dict[Subject, dict[str, float | None]]
 def run_figures(replayed: Replayed, config: Config, seconds: float) -> RunFigures:
     """`seconds` is the length of the run, before any time in which its last jobs finished."""
     timeline, groups = replayed.timeline, Groups(config)
-    whole = figures_of(timeline)
+    whole, gpus = figures_of(timeline), figures_of(replayed.gpus)
     jobs = timeline.jobs
     waiting = jobs["started"].isna() & (jobs["waited_until"] >= timeline.period[1])
     figures = {
@@ -29,6 +29,9 @@ def run_figures(replayed: Replayed, config: Config, seconds: float) -> RunFigure
             "throughput": 3600 * replayed.outcome.jobs_completed / seconds,
             "utilisation": whole.utilisation,
             "lost_core_hours": replayed.outcome.lost_core_hours,
+            "gpu_mean_wait": gpus.mean_wait,
+            "gpu_p95_wait": gpus.p95_wait,
+            "gpu_utilisation": gpus.utilisation,
         }
     }
     scopes: dict[Scope, Mapping[str, Figures]] = {

@@ -11,7 +11,7 @@ from caraway.errors import InputError
 from caraway.experiments.inputs.settings import differing_lines
 from caraway.limits import MAX_CORES
 from caraway.text.counts import count_of
-from caraway.twin.startd.machine_shapes import MachineShape
+from caraway.twin.startd.machine_shapes import MachineShape, gpus_of
 
 _NUMBER = r"([1-9][0-9]{0,9})"
 _UNITS = {"": 1, "m": 1, "g": 1024, "t": 1024**2}
@@ -94,8 +94,7 @@ def machine_knobs_on_clone(config: Config, present: Config, is_whole_config: boo
 
 
 def size_of(shape: MachineShape) -> Size:
-    gpus = (amount for name, amount in shape.assets.items() if name.lower() == "gpus")
-    return Size(shape.cpus, shape.memory, int(next(gpus, 0)))
+    return Size(shape.cpus, shape.memory, gpus_of(shape))
 
 
 def commonest(shapes: Sequence[MachineShape]) -> MachineShape:

@@ -28,7 +28,7 @@ from caraway.experiments.request.options import (
     seeds_of,
     variant_inputs,
 )
-from caraway.experiments.request.scenario import Scenario
+from caraway.experiments.request.scenario import Scenario, Variant
 from caraway.limits import MAX_LISTED_OPTIONS
 from caraway.model.records import PoolInfo
 from caraway.text.source import Source
@@ -38,6 +38,7 @@ from caraway.twin.workload import Workload
 
 # What the lines of `sets`, `varies` and `seeds` are called where a file's name would stand.
 OVERRIDES, VARIED, SEEDS = "overrides", "varied", "seeds"
+EVERY_VARIANT = "Every variant has"
 
 _JITTER = Source(SEEDS, "SIM_JITTER = true")
 
@@ -82,6 +83,7 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
     listed = (
         scenario.setfactors,
         scenario.events,
+        scenario.sets,
         options.setfactors,
         options.events,
         options.every_set,
@@ -94,7 +96,8 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
     if clone and options.from_pool:  # A saved clone's settings are its scenario's.
         beneath.append(clone.settings)
     beneath += map(scenario.excerpt, (scenario.pool, scenario.config))
-    bare = replace(options, sets=(), setfactors=(), events=()) if clone else options
+    options = replace(options, sets=(*scenario.sets, *options.sets))
+    bare = replace(options, sets=scenario.sets, setfactors=(), events=()) if clone else options
     owns = [bare if side.is_unchanged else _with_option(options, side.option) for side in sides]
     own_files = [*beneath, *options.configs, *([clone.sampled] if clone else [])]
     # A whole new config stands in place of what the daemons gave, as of the present files.
@@ -119,7 +122,7 @@ def plan_pools(options: PoolOptions, clone: Clone | None = None) -> list[Planned
         warnings += in_vain
         notes = [*warnings, *spec.workload.notes]
         if changes and sides[1:] and not sides[0].is_unchanged:
-            notes.append(f"Every variant has {'; '.join(changes)}")
+            notes.append(f"{EVERY_VARIANT} {'; '.join(changes)}")
         pool = PlannedPool(info, spec, notes, config.ignored, warnings)
         planned.append(_changed_by(side.option, pool) if side.option else pool)
     return planned
@@ -165,7 +168,8 @@ def _described(
     # A label such as "quantum 20 s" would lie once a setting had overridden it.
     overridden = not {line.strip() for line in own if assigned_knob(line)} <= set(lines)
     overridden &= not options.named
-    label = f"{variant.name} with {', '.join(sets)}" if overridden else variant.label
+    is_outdated = overridden or _outdates_label(scenario, variant, sets)
+    label = f"{variant.name} with {', '.join(sets)}" if is_outdated else variant.label
     if label == CHANGED and not (options.variants or options.named):
         factors = [f"factor {text}" for text in options.setfactors]
         label = "; ".join([*changes, *([*sets, *factors, *options.events] if is_clone else [])])
@@ -178,6 +182,15 @@ def _described(
     if overridden:
         warnings.append(f"{name} keeps its name, but is now {label}")
     return PoolInfo(name, "simulated", label or CHANGED, "\n".join(lines)), warnings
+
+
+def _outdates_label(scenario: Scenario, variant: Variant, sets: Sequence[str]) -> bool:
+    """A scenario's labels speak of its config's lines, and of those that other variants have."""
+    if not (scenario.variants[1:] and variant in scenario.variants):
+        return False
+    told = "\n".join([scenario.config, *(each.config for each in scenario.variants)]).splitlines()
+    own = {line.strip() for line in f"{scenario.config}\n{variant.config}".splitlines()}
+    return not set(map(assigned_knob, told)).isdisjoint(map(assigned_knob, set(sets) - own))
 
 
 def _config(

@@ -54,7 +54,8 @@ def modelled_knob(name: str) -> str:
         close = suggest_knob(bare)
         advice = f"did you mean {close}?" if close else "give one such as NEGOTIATOR_INTERVAL"
         raise InputError(f"the simulated pool does not model {name}; {advice}", option="vary")
-    return name.removesuffix(bare).upper() + knob.name + bare[len(knob.name) :]
+    spelled = bare if "<" in knob.name else knob.name + bare[len(knob.name) :]
+    return name.removesuffix(bare).upper() + spelled
 
 
 def _variant(values: dict[str, str]) -> Variant:

@@ -67,6 +67,8 @@ class PoolOptions:
     goals: tuple[Goal, ...] = ()
     # Whether to search for the fewest of the machines that each of `named` adds.
     least: bool = False
+    # Whether the scenario only stands in for a pool, so that its variants give way to a change.
+    is_demo: bool = False
 
     @property
     def mentioned(self) -> str:
@@ -139,6 +141,7 @@ def variant_inputs(options: PoolOptions, scenario: Scenario) -> list[VariantInpu
         )
     first, *others = scenario.variants or (present.variant if cloned else _ONLY_VARIANT,)
     has_settings = cloned and (options.sets or options.setfactors or options.events)
+    others = [] if options.is_demo and options.changes else others
     if others or not (options.compares and (options.changes or has_settings)):
         return [VariantInputs(each, configs) for each in (first, *others)]
     return [

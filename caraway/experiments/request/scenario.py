@@ -1,6 +1,8 @@
 """Scenario files: a pool, its workload, and the variants to set side by side."""
 
 import re
+import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,7 +14,7 @@ from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES
 from caraway.limits import MAX_SCENARIO_CHARTS, MAX_VARIANTS
 from caraway.model.kinds import KINDS
 from caraway.text.source import Source, read_source
-from caraway.text.toml import Seconds, locate, read_toml
+from caraway.text.toml import Seconds, locate, read_toml, write_toml
 
 _FOLDER = Path(__file__).parent / "scenarios"
 _NAME = re.compile(r"^[A-Za-z0-9_.=-]{1,100}$")
@@ -68,6 +70,8 @@ class _ScenarioFile(Struct, forbid_unknown_fields=True):
     pool: str = ""
     config: str = ""
     workload: str = ""
+    # KNOB=VALUE lines that win over every variant's own.
+    sets: tuple[str, ...] = ()
     setfactors: tuple[str, ...] = ()
     events: tuple[str, ...] = ()
     figures: _Figures = ()
@@ -128,6 +132,14 @@ def read_scenario(source: Source) -> Scenario:
             where = locate(source, "variant", place, "name")
             raise InputError(f"{where}: two variants are named {name!r}")
     return scenario
+
+
+def with_sets(source: Source, sets: Sequence[str]) -> str:
+    """The text of a scenario that makes these changes itself."""
+    if not sets:
+        return source.text
+    every = [*read_scenario(source).sets, *sets]
+    return write_toml(tomllib.loads(source.text) | {"sets": every})
 
 
 def _one_line(text: str) -> str:

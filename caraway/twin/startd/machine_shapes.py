@@ -241,3 +241,7 @@ def _too_large(config: Config, knob: str, wanted: int, total: int, unit: str) ->
         f"{where}: the slots need {wanted} {unit} but a machine has {total}; "
         f"lower {knob} or raise {size_knob}"
     )
+
+
+def gpus_of(shape: MachineShape) -> int:
+    return int(next((amount for name, amount in shape.assets.items() if name.lower() == "gpus"), 0))

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from dash import html
 
 from caraway.experiments.answers.answer import Answer
+from caraway.experiments.plan.pools import EVERY_VARIANT
 from caraway.experiments.request.answer_figures import FIGURES, POOL, Scope
+from caraway.experiments.run import Run
+from caraway.text.counts import some_of
 from dashboard.context.view import View
-from dashboard.pages.runs import wording
+from dashboard.pages.runs import choice, wording
 from dashboard.pages.runs.wait_bars import MAX_BARS, wait_card, wait_figure
 from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
@@ -16,14 +19,67 @@ from dashboard.widgets.tables import Column, table
 MAX_ROWS = 1000
 
 
-def headlines(answer: Answer, labels: Sequence[str]) -> list[Part]:
-    cards: list[Part] = []
-    for place, label in enumerate(labels[1:], 1):
-        first, *others = wording.sentences(answer, place)
-        lines = [html.P(first, className="verdict"), *map(html.P, others)]
-        help = f"Against {labels[0]}. {wording.method(answer)}"
-        cards.append(blocks.card(label, lines, [blocks.badge("simulated")], help))
-    return [blocks.grid(cards)] if cards[1:] else cards
+def headline(run: Run, answer: Answer) -> Part:
+    first, *others = choice.sentences(run, answer) or ["Nothing is changed, so here is the pool."]
+    shared = [note for note in run.variants[0].notes if note.startswith(EVERY_VARIANT)]
+    told = html.Ul([html.Li(line) for line in (*others, *shared)], className="answer")
+    labels = [variant.info.label for variant in run.variants]
+    title = "The answer" if run.ranking or not labels[1:] else labels[1]
+    help = f"Against {labels[0]}. {wording.method(answer)}"
+    lines = [html.P(first, className="verdict"), told]
+    return blocks.card(title, lines, [blocks.badge("simulated")], help)
+
+
+def side_by_side(run: Run, answer: Answer) -> Part:
+    ranking, figures = run.ranking, choice.figure_columns(run, answer)
+    rows: list[dict[str, object]] = []
+    for place in ranking.order if ranking else range(len(run.variants)):
+        variant = run.variants[place]
+        found = (answer.across(*figure)[place] for figure in figures)
+        rows.append(
+            {
+                "id": str(place),
+                "variant": ": ".join(filter(None, (variant.info.label, variant.changes))),
+                "price": variant.price,
+                "meets": ranking and ranking.meets and ("yes" if ranking.meets[place] else "no"),
+                **{f"figure{n}": each and each.mean for n, each in enumerate(found)},
+                "losers": some_of(choice.losers(answer, place), 3),
+            }
+        )
+    columns = [
+        Column("variant", "Variant", "prose"),
+        Column("price", "Price"),
+        Column("meets", "Keeps the limit", "text", "With every seed"),
+        *(
+            Column(f"figure{n}", title, FIGURES[key].form, FIGURES[key].help)
+            for n, ((_, key), title) in enumerate(figures.items())
+        ),
+        Column("losers", "Who pays", "text", "Who waits longer or finishes later"),
+    ]
+    shown = [c for c in columns if any(row[c.key] not in (None, "") for row in rows)]
+    return table("side-by-side", "The best first" if ranking else "Side by side", shown, rows)
+
+
+def trials(run: Run) -> Part:
+    form = FIGURES[run.goals[0].figure].form
+    columns = [
+        Column("option", "Option", "text"),
+        Column("added", "Machines added"),
+        Column("figure", FIGURES[run.goals[0].figure].title, "text", "Mean (range)"),
+        Column("meets", "Keeps the limit", "text", "With every seed"),
+    ]
+    rows = [
+        {
+            "id": f"{search.option} {trial.added}",
+            "option": search.option,
+            "added": trial.added,
+            "figure": wording.spread(trial.figure, form),
+            "meets": "yes" if trial.meets else "no",
+        }
+        for search in run.searches
+        for trial in search.trials
+    ]
+    return table("trials", "Numbers of machines tried", columns, rows)
 
 
 def details(view: View, answer: Answer, labels: Sequence[str]) -> list[Part]:
@@ -45,7 +101,8 @@ def _whole_pool(answer: Answer, labels: Sequence[str]) -> Part:
         columns.append(Column(f"value{place}", "Mean (range)", "text", group=label))
         columns += [Column(f"change{place}", "Change", "text", group=label)] if place else []
     rows = []
-    for key, figure in FIGURES.items():
+    for key in answer.pool_figures():
+        figure = FIGURES[key]
         estimates, row = answer.across(POOL, key), {"figure": figure.title}
         for place, estimate in enumerate(estimates):
             row[f"value{place}"] = wording.spread(estimate, figure.form)

@@ -19,7 +19,7 @@ from dashboard.charts.figures import Trace, shared_scale, snapshot_figure
 from dashboard.charts.side_by_side import ChartRow, Side
 from dashboard.context.run_links import BACKTEST, CHANGE_PARAMS, default_metrics, run_request
 from dashboard.context.view import View
-from dashboard.pages.runs import answer, backtest
+from dashboard.pages.runs import answer, backtest, quota_form
 from dashboard.pages.runs.tables import run_tables
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
@@ -65,7 +65,7 @@ def _rows(view: View, scenario: Scenario | None) -> list[ChartRow]:
     # A scenario's own help quotes its figures, which a change can make false.
     changed = any(
         name in view.params
-        for name in ("set", "config", "workload", "setfactor", "variant", *CHANGE_PARAMS)
+        for name in ("set", "config", "workload", "setfactor", "variant", "option", *CHANGE_PARAMS)
     )
     own = [
         ChartRow(c.title.replace("{window}", window), c.kind, c.metrics, "" if changed else c.help)
@@ -131,17 +131,19 @@ def _bullets(notes: Sequence[str]) -> Part:
     return blocks.bullets([*notes[:MAX_NOTES], *more])
 
 
-def _notes(variants: Sequence[VariantResult]) -> list[Part]:
+def _warnings(variants: Sequence[VariantResult]) -> Part:
     """Warnings, such as of a misspelt knob, are never folded away."""
     warnings = list(dict.fromkeys(note for variant in variants for note in variant.warnings))
+    return blocks.notice(_bullets(warnings), "warning") if warnings else None
+
+
+def _notes(variants: Sequence[VariantResult], most_open: int) -> list[Part]:
     notes = variant_notes(variants)
     ignored = sorted({knob for variant in variants for knob in variant.ignored})
     parts: list[Part] = []
-    if warnings:
-        parts.append(blocks.notice(_bullets(warnings), "warning"))
     if notes:
         summary = f"{count_of(len(notes), 'note')} on this run"
-        parts.append(blocks.folded(summary, [_bullets(notes)], open=len(notes) < 5))
+        parts.append(blocks.folded(summary, [_bullets(notes)], open=len(notes) <= most_open))
     if ignored:
         summary = f"{count_of(len(ignored), 'knob')} that the twin does not model and ignored"
         parts.append(blocks.folded(summary, [html.P(", ".join(ignored))]))
@@ -169,38 +171,55 @@ def _visits(view: View, variants: Sequence[VariantResult]) -> Part:
     return html.P(["Look at this run on another page:", *links], className="links")
 
 
+def _samples(view: View, scenario: Scenario | None) -> list[Part]:
+    run, own = view.run, scenario.variants if scenario and "vary" not in view.params else ()
+    charted = teeth.comparison(view, _sides(run, own), _rows(view, scenario))
+    return [*charted, *run_tables(run), _visits(view, run.variants)]
+
+
+def _fold(summary: str, parts: Sequence[Part], *, open: bool = False) -> Part:
+    return blocks.folded(summary, [html.Div(list(parts), className="stack")], open=open)
+
+
 def _answered(view: View, scenario: Scenario | None, tested: Backtest | None) -> list[Part]:
-    """The answer, down to the heading of the first seed's charts."""
-    run, labels = view.run, [variant.info.label for variant in view.run.variants]
-    assert run.answer
+    """One screen, with all that it rests on folded below."""
+    assert view.run.answer
+    found = view.run.answer.beyond_error(tested)
+    run = view.run._replace(answer=found)
     error = blocks.notice(f"{NO_BACKTEST}.", "warning") if run.facts else None
     if tested:
         error = backtest.error_notice(view, tested, view.href({"tab": BACKTEST}))
-    found = run.answer.beyond_error(tested)
-    claims, is_good = answer.headlines(found, labels), tested and tested.verdict == "good"
+    claims = [answer.headline(run, found), answer.side_by_side(run, found)]
+    labels = [variant.info.label for variant in run.variants]
+    details = answer.details(view, found, labels)
+    controls = html.Div(result_controls(view), className="links")
+    samples = [_what_ran(view, scenario), controls, *_samples(view, scenario)]
+    is_looked_at = any(name in view.params for name in ("metric", "overlay", "from", "to"))
     return [
-        *([*claims, error] if is_good else [error, *claims]),
-        *_notes(run.variants),
-        *answer.details(view, found, labels),
+        *([] if tested and tested.verdict == "good" else [error]),
+        _warnings(run.variants),
+        *claims,
+        error if tested and tested.verdict == "good" else None,
+        quota_form.draw(view, run.variants[0].quotas, open=False),
+        _fold("Every figure, and waits by submitter, group and job size", details),
+        _fold("What the search tried", [answer.trials(run)]) if run.searches else None,
+        *_notes(run.variants, most_open=0),
         backtest.facts_card(view, run.facts),
-        html.H2(f"The run with seed {run.answer.seeds[0]}", className="section"),
-        _what_ran(view, scenario),
-        html.Div(result_controls(view), className="links"),
+        _fold(f"The run with seed {found.seeds[0]}, in charts", samples, open=is_looked_at),
     ]
 
 
 def results(view: View, scenario: Scenario | None, tested: Backtest | None = None) -> list[Part]:
     run = view.run
-    own = scenario if "vary" not in view.params else None
     if run.answer:
-        opening = _answered(view, scenario, tested)
-    else:
-        figures = [_figure_chart(view, key) for key in (own.figures if own else ())]
-        charted = blocks.grid(figures) if figures else None
-        opening = [_what_ran(view, scenario), *_notes(run.variants), charted]
+        return _answered(view, scenario, tested)
+    own = scenario.figures if scenario and "vary" not in view.params else ()
+    figures = [_figure_chart(view, key) for key in own]
     return [
-        *opening,
-        *teeth.comparison(view, _sides(run, own.variants if own else ()), _rows(view, scenario)),
-        *run_tables(run),
-        _visits(view, run.variants),
+        _what_ran(view, scenario),
+        _warnings(run.variants),
+        *_notes(run.variants, most_open=4),
+        quota_form.draw(view, run.variants[0].quotas, open=False),
+        blocks.grid(figures) if figures else None,
+        *_samples(view, scenario),
     ]

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from caraway.experiments.answers.answer import Answer, Estimate, Verdict
 from caraway.experiments.request.answer_figures import FIGURES, POOL, Scope
 from caraway.experiments.request.outcome_figures import Form
-from caraway.text.counts import some_of
+from caraway.text import counts
 from dashboard.widgets import readable
 
 SCOPES: dict[Scope, str] = {"submitter": "Submitter", "group": "Group", "size": "Job size"}
-_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400}
+MAX_NAMED = 40
+_SECONDS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
 
 
 def value(number: float, form: Form) -> str:
@@ -22,11 +23,21 @@ def spread(estimate: Estimate | None, form: Form) -> str:
     """The mean, and the lowest and highest of the seeds."""
     if estimate is None:
         return readable.GAP
-    mean = value(estimate.mean, form)
-    size = {"percent": 0.01, "number": 1}.get(form) or _SECONDS[mean.split()[-1]]
-    low, high = (readable.number(round(end / size, 1)) for end in (estimate.low, estimate.high))
-    is_narrow = value(estimate.low, form) == value(estimate.high, form)
-    return mean if is_narrow or low == high else f"{mean} ({low} to {high})"
+    mean, low, high = (value(each, form) for each in (estimate.mean, estimate.low, estimate.high))
+    if low == high:
+        return mean
+    # Rounded as the mean is, so that it lies between them. A unit that all share is said once.
+    if len({text.lstrip("0123456789.,") for text in (mean, low, high)}) == 1:
+        low, high = (text.rstrip(" %smindh") for text in (low, high))
+    return f"{mean} ({low} to {high})"
+
+
+def exact(limit: float, form: Form) -> str:
+    """A limit as it was given."""
+    if form != "duration":
+        return f"{100 * limit:g}%" if form == "percent" else counts.number(limit)
+    unit = next((unit for unit, size in _SECONDS.items() if limit and not limit % size), "s")
+    return f"{counts.number(limit / _SECONDS[unit])} {unit}"
 
 
 def change(before: Estimate | None, after: Estimate | None, form: Form) -> str:
@@ -65,10 +76,10 @@ def sentences(answer: Answer, variant: int) -> list[str]:
 
     def who(opening: str, verdict: Verdict, figure: str = "mean_wait") -> str:
         names = [short[name] for name in answer.who_waits(variant, verdict, figure)]
-        return f"{opening}: {some_of(names)}." if names else ""
+        return f"{opening}: {counts.some_of(names, MAX_NAMED)}." if names else ""
 
-    told = [_moved(answer, variant, "mean_wait") or "No difference in the mean wait."]
-    told.append(_moved(answer, variant, "turnaround"))
+    told = [moved(answer, variant, "mean_wait") or "No difference in the mean wait."]
+    told.append(moved(answer, variant, "turnaround"))
     if len(answer.seeds) > 1:
         unclear = who("Too small a change for the twin's error", "unknown")
         nobody = "Nobody clearly" if unclear else "Nobody"
@@ -79,11 +90,11 @@ def sentences(answer: Answer, variant: int) -> list[str]:
             who("Finishing sooner", "lower", "turnaround"),
             who("Finishing later", "higher", "turnaround"),
         ]
-    others = ("throughput", "utilisation", "lost_core_hours")
-    return list(filter(None, [*told, *(_moved(answer, variant, key) for key in others)]))
+    others = ("gpu_mean_wait", "throughput", "utilisation", "gpu_utilisation", "lost_core_hours")
+    return list(filter(None, [*told, *(moved(answer, variant, key) for key in others)]))
 
 
-def _moved(answer: Answer, variant: int, key: str) -> str:
+def moved(answer: Answer, variant: int, key: str) -> str:
     estimates, figure = answer.across(POOL, key), FIGURES[key]
     before, after = estimates[0], estimates[variant]
     if not (before and after and after.change) or after.verdict == "same":

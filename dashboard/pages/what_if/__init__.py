@@ -3,7 +3,7 @@
 from dashboard.context.run_links import scenario_of
 from dashboard.context.view import View
 from dashboard.pages.page import Page
-from dashboard.pages.runs import results
+from dashboard.pages.runs import quota_form, results
 from dashboard.pages.what_if import clone_form, scenario_form
 from dashboard.widgets.blocks import Part
 
@@ -36,7 +36,11 @@ PAGE = Page(
     draw_body,
     draw_controls,
     draw_inputs,
-    forms={scenario_form.FORM: scenario_form.start_run, clone_form.FORM: clone_form.ask},
+    forms={
+        scenario_form.FORM: scenario_form.start_run,
+        clone_form.FORM: clone_form.ask,
+        quota_form.FORM: quota_form.change_quotas,
+    },
     tab="What if",
     shows_run=True,
     has_range=lambda view: "clone" not in view.params or clone_form.has_range(view),

@@ -12,13 +12,14 @@ from caraway.text.counts import count_of
 from caraway.text.times import format_time, parse_range
 from dashboard.context.run_links import (
     BACKTEST,
+    CHOICE_PARAMS,
     clone_params,
     has_question,
     run_request,
     shows_backtest,
 )
-from dashboard.context.view import Changes, View
-from dashboard.pages.runs import backtest, results
+from dashboard.context.view import Changes, View, encode_params, read_params
+from dashboard.pages.runs import backtest, quota_form, results
 from dashboard.pages.what_if import question
 from dashboard.widgets import blocks, controls, readable, run_progress
 from dashboard.widgets.blocks import Part
@@ -65,6 +66,8 @@ def ask(view: View, fields: Mapping[str, str]) -> Changes:
     except InputError as error:
         error.option = "until" if error.option == "to" else "since"
         raise
+    if times[0] and times[1] and times[0] > times[1]:
+        raise InputError("the period ends before it begins", option="until")
     since, until = (None if time is None else format_time(time) for time in times)
     changes = {
         **question.asked(fields),
@@ -76,7 +79,10 @@ def ask(view: View, fields: Mapping[str, str]) -> Changes:
         "tab": None,
         "metric": None,
     }
-    return question.checked(view, changes)
+    asked = read_params(encode_params(view.params, changes))
+    if not has_question(asked) and clone_params(asked) == clone_params(view.params):
+        raise InputError("nothing is changed yet; add machines, vary a knob or give another period")
+    return run_progress.checked(view, changes)
 
 
 def _about(cloned: Cloned | None) -> str:
@@ -129,6 +135,12 @@ def draw_inputs(view: View) -> list[Part]:
         ),
         *knob_and_period,
         blocks.folded(
+            question.CHOICE_TITLE,
+            [html.Div(question.choice_fields(view, FORM), className="fields")],
+            "after",
+            open=any(name in params for name in CHOICE_PARAMS),
+        ),
+        blocks.folded(
             "More knobs, your config, a whole new config, and seeds",
             [html.Div(more, className="fields")],
             "after",
@@ -137,18 +149,14 @@ def draw_inputs(view: View) -> list[Part]:
     ]
     pool = view.console.store.pool(params["clone"])
     title = f"What if, on a clone of {pool.label if pool else params['clone'][:80]}"
+    about = [_about(cloned), *(_downloads(view) if cloned or "cancelled" in params else [])]
     content = [controls.form(FORM, fields, "Run"), question.knob_list()]
     tabs = [
         ("Answer", view.href({"tab": None, "cancelled": None}), not shows_backtest(params)),
         ("Back-test", view.href({"tab": BACKTEST, "cancelled": None}), shows_backtest(params)),
     ]
     return [
-        blocks.card(
-            title,
-            content,
-            _downloads(view) if cloned or "cancelled" in params else [],
-            _about(cloned),
-        ),
+        question.folded_if_answered(view, title, [html.P(about, className="links help"), *content]),
         html.Div(controls.segments("View", tabs)) if has_question(params) else None,
     ]
 
@@ -165,5 +173,7 @@ def draw_body(view: View) -> list[Part]:
         # The clone may have been finished since `prepare` looked.
         view.span = status.run.period
         heading = html.H2("Back-test: the period replayed with no change", className="section")
-        return [heading, *backtest.draw(view, status.run)]
+        cloned = _cloned(view)
+        quotas = quota_form.draw(view, cloned.quotas, open=True) if cloned else None
+        return [quotas, heading, *backtest.draw(view, status.run)]
     return results.results(view, None, status.run)

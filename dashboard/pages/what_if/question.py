@@ -1,5 +1,6 @@
-"""The fields that both forms have, and how either starts a run."""
+"""The fields that both forms have."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -8,17 +9,23 @@ from dash import html
 from caraway.condor.knobs import KNOBS
 from caraway.errors import CarawayError, InputError
 from caraway.experiments.inputs.machines import Size, parse_machines
-from dashboard.context.run_links import pack, run_request, sources_of
-from dashboard.context.view import Changes, View, encode_params, read_params
-from dashboard.widgets import controls
+from dashboard.context.run_links import pack, sources_of
+from dashboard.context.view import Changes, View
+from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.run_progress import wanted_works
 
 SIZE_FIELDS = {
     "add-cores": "Cores of each",
-    "add-memory": "MiB of each",
+    "add-memory": "Memory of each",
     "add-gpus": "GPUs of each",
 }
+_SIZE_EXAMPLES = dict(zip(SIZE_FIELDS, ("64", "256G, or 262144 for MiB", "4"), strict=True))
+CHOICE_TITLE = "Set options side by side, or find the fewest machines"
+OPTIONS_HINT = (
+    "gpu = add-machines 10x32x256Gx4; price 240000\n"
+    "cpu = add-machines 40x64; price 6000 each\n"
+    "sooner = NEGOTIATOR_INTERVAL=20"
+)
 TEXT_HINTS = {
     "config": "Paste your own HTCondor config. It reads no file and runs no command.",
     "variant": "Optional: a whole new config, to run beside the present one.",
@@ -109,8 +116,8 @@ def change_fields(view: View, form: str, commonest: Size | None) -> list[Part]:
     count, *size = added[0].split("x") if len(added) == 1 else [", ".join(added)]
     if commonest and not size:
         # Left empty, the memory follows the cores.
-        size = list(map(str, commonest if commonest.gpus else commonest[:1]))
-    per_core = f"{commonest.memory // commonest.cpus} a core" if commonest else "as usual"
+        size = [str(commonest.cpus), "", str(commonest.gpus or "")]
+    per_core = f"{commonest.memory // commonest.cpus} MiB a core" if commonest else "as usual"
     hints = "as usual", per_core, "none" if commonest else "as usual"
     memory = {"": "As submitted", "1": "What was used"}
     return [
@@ -136,42 +143,54 @@ def deal_field(view: View, form: str) -> Part:
     )
 
 
+def choice_fields(view: View, form: str) -> list[Part]:
+    searches = {"": "The options as given", "machines": "The fewest machines"}
+    options = "\n".join(view.params.getlist("option"))
+    label = "Options side by side, one a line"
+    return [
+        controls.text_field(form, "option", label, options, OPTIONS_HINT, rows=3),
+        controls.select(form, "least", "Find", searches, view.params.get("least")),
+        param_field(view, form, "for", "Judge by, or keep", "p95_wait<1h"),
+    ]
+
+
+def folded_if_answered(view: View, title: str, parts: list[Part]) -> Part:
+    """The answer then has the screen."""
+    is_answered = bool(view.finished_run and view.finished_run.answer)
+    return blocks.folded(title, [html.Div(parts, className="stack")], open=not is_answered)
+
+
+def _counts(text: str) -> list[str]:
+    """A comma separates, unless it is that of 1,000."""
+    return list(filter(None, map(str.strip, re.split(r";|,(?![0-9]{3}(?![0-9]))", text))))
+
+
 def _added(fields: Mapping[str, str]) -> list[str]:
     """A bare count takes the size from the fields beside it."""
-    size = [fields.get(name, "").strip() for name in SIZE_FIELDS]
-    while size and size[-1] in ("", "0"):
-        size.pop()
-    counts = words(fields.get("add-machines", ""))
-    for name, text in zip(SIZE_FIELDS, size if counts else (), strict=False):
-        if not (text.isascii() and text.isdigit() and int(text[:12])):
-            raise InputError("give a whole number above 0", option=name)
-    for count in counts:
-        parse_machines(count, "add-machines")
-    return ["x".join([count, *size]) if count.isdigit() else count for count in counts]
+    counts = _counts(fields.get("add-machines", ""))
+    if fields.get("least") and not (counts or fields.get("option", "").strip()):
+        counts = ["1"]  # A search needs only the size.
+    size = [re.sub(r"^0$|[,\s]", "", fields.get(name, "").strip()) for name in SIZE_FIELDS]
+    for (name, example), text in zip(_SIZE_EXAMPLES.items(), size if counts else (), strict=False):
+        unit = "([mgt](i?b)?)?" if name == "add-memory" else ""
+        if text and not re.fullmatch(f"[1-9][0-9]*{unit}", text.lower()):
+            raise InputError(f"give a whole number, such as {example}", option=name)
+    written = "x".join(["", *size]).rstrip("x")
+    numbers = (parse_machines(count, "add-machines").number for count in counts)
+    return [
+        count if "x" in count.lower() else f"{number}{written}"
+        for count, number in zip(counts, numbers, strict=True)
+    ]
 
 
 def asked(fields: Mapping[str, str]) -> Changes:
-    """From the `vary_fields`, `change_fields` and `deal_field`, and the number of seeds."""
-    plain = ("scale-load", "right-size", "deal-users", "seeds")
+    """From the fields that are made here, and the number of seeds."""
+    plain = ("scale-load", "right-size", "deal-users", "seeds", "least", "for")
     return {
         "vary": varied(fields),
         "add-machines": _added(fields),
-        "remove-machines": words(fields.get("remove-machines", "")),
+        "remove-machines": _counts(fields.get("remove-machines", "")),
+        "option": [line.strip() for line in fields.get("option", "").splitlines()],
         **{name: fields.get(name, "").strip() for name in plain},
         **dict.fromkeys(("from", "to")),
     }
-
-
-def checked(view: View, changes: Changes) -> Changes:
-    """The changes that start a run. A mistake is reported before the last result is lost."""
-    console, runs, changes = view.console, view.console.runs, {**changes, "cancelled": None}
-    params = read_params(encode_params(view.params, changes))
-    runs.check(run_request(console, params))
-    with suppress(CarawayError):
-        for work in wanted_works(console, view.params):
-            runs.release(work)
-    # The workers start now, while the browser is still on its way to the new address.
-    for work in wanted_works(console, params):
-        runs.retry(work)
-        runs.status(work)
-    return changes

@@ -6,15 +6,22 @@ from contextlib import suppress
 from dash import html
 
 from caraway.analysis.pool.display_names import with_display_names
-from caraway.errors import CarawayError
+from caraway.errors import CarawayError, InputError
 from caraway.experiments.inputs.assignments import assigned_knob
-from dashboard.context.run_links import CHANGE_PARAMS, RUN_PARAMS, pack, scenario_source
+from dashboard.context.run_links import (
+    CHANGE_PARAMS,
+    CHOICE_PARAMS,
+    RUN_PARAMS,
+    pack,
+    scenario_source,
+)
 from dashboard.context.view import Changes, View, encode_params, read_params
 from dashboard.pages.runs.clone_link import clone_address
 from dashboard.pages.what_if import question
 from dashboard.pages.what_if.question import entered, words
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
+from dashboard.widgets.run_progress import checked
 
 MAX_CLONES_OFFERED = 4
 FORM = "what-if"
@@ -90,6 +97,16 @@ def _overrides(view: View, fields: Mapping[str, str]) -> list[str]:
     return [line for line in own + typed if line not in before or assigned_knob(line) not in pasted]
 
 
+def _is_preset(varies: list[str]) -> bool:
+    return any(varies == [preset["vary"]] for preset in PRESETS.values())
+
+
+def _asks_something_else(changes: Changes) -> bool:
+    """A preset's knob would then be compared in its place."""
+    names = *CHANGE_PARAMS, "option", "least", "variant", "scenario"
+    return any(any(changes.get(name) or ()) for name in names)
+
+
 def start_run(view: View, fields: Mapping[str, str]) -> Changes:
     changes = {
         **question.asked(fields),
@@ -101,9 +118,13 @@ def start_run(view: View, fields: Mapping[str, str]) -> Changes:
         **{name: fields[name].strip() for name in ("duration", "step", "seed")},
     }
     before, after = view.params.getlist("vary"), question.varied(fields)
+    if after == before and _is_preset(before) and _asks_something_else(changes):
+        after = changes["vary"] = []
+    if not any(name in read_params(encode_params(view.params, changes)) for name in RUN_PARAMS):
+        raise InputError("the form is empty; name a knob to vary, or choose a start above")
     if list(map(assigned_knob, after)) != list(map(assigned_knob, before)):
         changes["metric"] = None
-    return question.checked(view, changes)
+    return checked(view, changes)
 
 
 def _starts(view: View) -> list[Part]:
@@ -165,18 +186,19 @@ def draw_inputs(view: View) -> list[Part]:
             changes,
             any(name in params for name in (*CHANGE_PARAMS, "seeds")),
         ),
+        (
+            question.CHOICE_TITLE,
+            question.choice_fields(view, FORM),
+            any(name in params for name in CHOICE_PARAMS),
+        ),
     ]
     fields = main + [
         blocks.folded(summary, [html.Div(inside, className="fields")], "after", open=is_open)
         for summary, inside, is_open in folds
     ]
-    return [
-        html.Div(
-            [
-                html.P(["Start from:", *_starts(view)], className="links help"),
-                controls.form(FORM, fields, "Run"),
-                question.knob_list(),
-            ],
-            className="card",
-        )
+    card = [
+        html.P(["Start from:", *_starts(view)], className="links help"),
+        controls.form(FORM, fields, "Run"),
+        question.knob_list(),
     ]
+    return [question.folded_if_answered(view, "The question", card)]

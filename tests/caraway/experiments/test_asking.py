@@ -80,8 +80,8 @@ def test_new_machines_are_divided_like_the_old_and_run_jobs(config, workload, ad
 @pytest.mark.parametrize(
     ("asked", "message"),
     [
-        ({"add": ["fifty"]}, "give COUNT[xCORES"),
-        ({"add": ["0"]}, "give COUNT[xCORES"),
+        ({"add": ["fifty"]}, "give a number of machines"),
+        ({"add": ["0"]}, "give a number of machines"),
         ({"add": ["999999x64"]}, "the limit is 1,000,000"),
         ({"remove": ["6"]}, "has 5 machines of 4 cores and 8 GiB"),
         ({"remove": ["1x12"]}, "it has 8x16384x0, 4x8192x0, 16x65536x2"),
