@@ -85,7 +85,7 @@ def compare(arguments: Compare) -> pd.DataFrame:
         run, backtest = compare_run(request, _log_notes, _no_progress, runner)
     frame = _people(run) if arguments.people else _outcomes(run)
     if run.ranking:
-        frame.attrs = choice_document(run)
+        frame.attrs.update(choice_document(run).items())
     if backtest:
         _log_notes([backtest.summary])
         frame.attrs |= {"backtest": backtest.as_json(), "facts": [f._asdict() for f in run.facts]}

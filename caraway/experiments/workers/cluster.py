@@ -66,14 +66,16 @@ def _on_cluster(client: Any, tasks: Sequence[Task], progress: Progress) -> list[
     # The tasks share their plan, so it is sent once. Unlike scattered data, it outlives a worker.
     shared = client.submit(bytes, pickle.dumps(list(tasks)), pure=False)
     try:
-        return gather(ClusterWorkers(client), len(tasks), progress, _remote(), shared)
+        results = gather(ClusterWorkers(client), len(tasks), progress, _remote(), shared)
     except ImportError as error:
         raise CarawayError(f"a worker says: {error}; {_SAME_VERSION}", option="workers") from None
+    return list(map(pickle.loads, results))
 
 
-def _remote() -> Callable[[bytes, int], Any]:
+def _remote() -> Callable[[bytes, int], bytes]:
     # A local function travels by value, so the scheduler can read it without Caraway.
-    def do(tasks: bytes, place: int) -> Any:
-        return pickle.loads(tasks)[place](lambda fraction: None)
+    def do(tasks: bytes, place: int) -> bytes:
+        # Dask's own encoding would turn named tuples into plain ones.
+        return pickle.dumps(pickle.loads(tasks)[place](lambda fraction: None))
 
     return do

@@ -207,7 +207,8 @@ def test_a_grid_names_its_best_setting_and_who_pays_in_a_narrow_table(compare):
         "--vary=NEGOTIATOR_INTERVAL=20,60",
         config="NUM_CPUS=8\nuse FEATURE : StaticSlots\nGROUP_NAMES = a, b\n"
         "GROUP_QUOTA_b = 8 - $(GROUP_QUOTA_a)",
-        jobs="once count=24 runtime=1000 submitter=a.ann; once count=4 runtime=1000 submitter=b.bob",
+        jobs="once count=24 runtime=1000 submitter=a.ann\n"
+        "once count=4 runtime=1000 submitter=b.bob",
         form=(),
     )
     assert "Best for the mean wait: GROUP_QUOTA_a = 6, NEGOTIATOR_INTERVAL = " in text
