@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import pkgutil
 
 import click
@@ -16,6 +17,7 @@ from dashboard.cli.main import GC_THRESHOLD
 def main(names: tuple[str, ...], scale: int) -> None:
     # As in the command. Peers that run in this process get it too.
     gc.set_threshold(GC_THRESHOLD)
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     found = (module.name for module in pkgutil.iter_modules(benchmarks.__path__))
     print("| Work | Caraway | Peer | Ratio | Limit | Met |\n|---|---|---|---|---|---|")
     for name in names or [name for name in found if not name.startswith("_")]:

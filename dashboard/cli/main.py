@@ -102,6 +102,8 @@ def _explain(error: Exception) -> str:
 
 def main() -> NoReturn:
     gc.set_threshold(GC_THRESHOLD)
+    # Arrow's own allocator holds on to what an import or a page has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # A request waits for the GIL many times, and by default 5 ms each while a pool is simulated.
     sys.setswitchinterval(0.001)
     # By default SIGTERM skips all cleaning up, which would leave workers and temporary files.

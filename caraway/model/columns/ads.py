@@ -8,6 +8,7 @@ from types import NoneType
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -45,7 +46,10 @@ class AdColumns:
 
     @classmethod
     def of(cls, ads: Sequence[Ad]) -> "AdColumns":
-        names = sorted(set().union(*ads))
+        layouts = defaultdict(list)
+        for row, ad in enumerate(ads):
+            layouts[tuple(ad)].append(row)
+        names = sorted(set().union(*layouts))
         rest: list[bytes | None] = [None] * len(ads)
         if len(names) > MAX_ATTRIBUTE_COLUMNS:
             counts = Counter(chain.from_iterable(ads))
@@ -54,8 +58,8 @@ class AdColumns:
             others = (without_private({n: ad[n] for n in rare.intersection(ad)}) for ad in ads)
             rest = [to_msgpack(ad) if ad else None for ad in others]
         arrays = {_REST: pa.array(rest, pa.binary())}
-        for name in names:
-            arrays.update(_columns_of(name, list(map(dict.get, ads, repeat(name), repeat(...)))))
+        for name, values in zip(names, _transposed(ads, layouts, names), strict=False):
+            arrays.update(_columns_of(name, values.tolist()))
         return cls(Columns(pa.table(arrays)))
 
     @classmethod
@@ -138,6 +142,19 @@ class AdColumns:
                 for ad, value in pairs:
                     ad[name] = value
         return ads
+
+
+def _transposed(
+    ads: Sequence[Ad], layouts: dict[tuple[str, ...], list[int]], names: list[str]
+) -> NDArray[np.object_]:
+    """A row for each name, and a last one for any others. `layouts` has the ads by their names."""
+    places = {name: place for place, name in enumerate(names)}
+    cells = np.full((len(names) + 1, len(ads)), ..., object)
+    for layout, rows in layouts.items():
+        values = np.fromiter(chain.from_iterable(ads[row].values() for row in rows), object)
+        own = np.fromiter(map(places.get, layout, repeat(-1)), np.intp)
+        cells[own, np.array(rows)[:, None]] = values.reshape(len(rows), len(layout))
+    return cells
 
 
 def _columns_of(name: str, values: list[Any]) -> Iterator[tuple[str, pa.Array]]:

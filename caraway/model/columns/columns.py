@@ -25,23 +25,25 @@ class Columns:
         self.names: list[str] = (source.schema if is_table else source.schema_arrow).names
         self.size: int = source.num_rows if is_table else source.metadata.num_rows
         self._rows: Integers | None = None
-        # Whole columns, which every selection of rows shares.
-        self._decoded: dict[str, pa.Array] = {}
+        # A file's whole columns, which every selection of rows shares.
+        self._decoded: dict[str, pa.ChunkedArray] = {}
 
     def __getitem__(self, name: str) -> pa.Array:
         return self.arrays([name])[0]
 
     def arrays(self, names: Sequence[str]) -> list[pa.Array]:
-        if wanted := [name for name in names if name not in self._decoded]:
-            table = self._source
-            if not isinstance(table, pa.Table):
-                table = table.read(wanted, use_threads=False)
-            self._decoded.update({name: table[name].combine_chunks() for name in wanted})
-        whole = [self._decoded[name] for name in names]
-        if self._rows is None:
-            return whole
-        rows = pa.array(self._rows)
-        return [column.take(rows) for column in whole]
+        if isinstance(self._source, pa.Table):
+            columns = [self._source[name] for name in names]
+        else:
+            if wanted := [name for name in names if name not in self._decoded]:
+                table = self._source.read(wanted, use_threads=False)
+                self._decoded.update({name: table[name] for name in wanted})
+            columns = [self._decoded[name] for name in names]
+        if self._rows is not None:
+            rows = pa.array(self._rows)
+            columns = [column.take(rows) for column in columns]
+        # Combining copies even a single chunk.
+        return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in columns]
 
     def numpy(self, name: str) -> NDArray[Any]:
         return as_numpy(self[name])
