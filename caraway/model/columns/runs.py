@@ -157,17 +157,21 @@ class RunTable:
         self, run: Integers, low: Integers, high: Integers, share: NDArray[np.float64] | None
     ) -> Integers:
         """The figures of a part of each run. Rounded so, a run's parts add up to all of it."""
-        start, end, whole = self._start[run], self._end[run], self._figures.take(run, axis=1)
-        length = np.maximum(end - start, 1)
-        spread = whole if share is None else whole * share
-        spent = np.rint(spread * ((high - start) / length))
-        if (low > start).any():
-            spent -= np.rint(spread * ((low - start) / length))
-        spent[_JOBS] = SCALE
+        start, end, part = self._start[run], self._end[run], self._figures.take(run, axis=1)
         # These two count when the run ends.
-        spent[[_FAILED, _INVALID]] = whole[[_FAILED, _INVALID]] * (high == end)
-        part: Integers = np.minimum(spent, 2**62, out=spent).astype(np.int64)
-        return part
+        at_end = part[[_FAILED, _INVALID]] * (high == end)
+        if share is not None:
+            part *= share
+        length = np.maximum(end - start, 1)
+        before = np.rint(part * ((low - start) / length)) if (low > start).any() else None
+        if (high < end).any():
+            part *= (high - start) / length
+        np.rint(part, out=part)
+        if before is not None:
+            part -= before
+        part[_JOBS], part[[_FAILED, _INVALID]] = SCALE, at_end
+        whole: Integers = np.minimum(part, 2**62, out=part).astype(np.int64)
+        return whole
 
 
 def _is_machine(key: Key) -> bool:
@@ -213,8 +217,8 @@ def _figures(runs: Mapping[str, NDArray[Any]]) -> tuple[Integers, NDArray[np.flo
     }
     whole = np.zeros((len(FIGURES), len(seconds)))
     for name, values in figures.items():
-        whole[FIGURES.index(name)] = values
-    return runs["end"] - seconds, whole * SCALE
+        np.multiply(values, SCALE, out=whole[FIGURES.index(name)])
+    return runs["end"] - seconds, whole
 
 
 def _pieces(runs: Integers, counts: Integers) -> Iterator[tuple[Integers, Integers]]:
