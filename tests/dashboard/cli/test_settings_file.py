@@ -99,3 +99,17 @@ def test_a_server_takes_up_a_good_edit_of_its_alerts_and_outlasts_a_bad_one(tmp_
         alerts.write_text(RULE.format("second"))
         wait_until(lambda: "added second" in server.log, "the new rule")
         assert "alerts.toml:1" not in drawn(server, "/alerts?utc=1")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('user-header = "X-User"', "needs --password-file"),
+        ('user-header = "X-User"\npublic = true', "needs --password-file"),
+        ('user-header = "REMOTE_USER"\npassword-file = "p"', "use letters, digits and -"),
+        ('admins = "ann"\npassword-file = "p"', "--admins needs --user-header"),
+    ],
+)
+def test_a_header_that_anybody_could_send_is_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
