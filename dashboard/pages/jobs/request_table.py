@@ -11,11 +11,11 @@ MAX_SIZES = 20
 _SPREAD = (("median", "Median"), ("p95", "95%"), ("most", "Most"))
 _REQUEST_COLUMNS = (
     Column("size", "They request", "text"),
+    Column("advice", "They should request", "prose"),
     Column("jobs", "Jobs"),
     *(Column(f"memory_used_{key}", text, group="Peak memory (MiB)") for key, text in _SPREAD),
     *(Column(f"cores_used_{key}", text, group="Cores used") for key, text in _SPREAD[:2]),
     *(Column(f"seconds_{key}", text, "duration", group="Run time") for key, text in _SPREAD[::2]),
-    Column("advice", "They should request", "prose"),
 )
 
 

@@ -44,7 +44,8 @@ def listed_workflows(view: View, submitter: str = "") -> list[Workflow]:
 
 
 def recent_workflows(view: View, submitter: str = "") -> Part:
-    return workflow_table(view, listed_workflows(view, submitter), of_one=bool(submitter))
+    of_one = bool(submitter) or view.console.role.sees_totals_only
+    return workflow_table(view, listed_workflows(view, submitter), of_one=of_one)
 
 
 def workflow_table(view: View, workflows: list[Workflow], *, of_one: bool = False) -> Part:

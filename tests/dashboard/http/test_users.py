@@ -11,6 +11,7 @@ from dataclasses import replace
 import pytest
 
 from caraway.alerts.watcher import Alerting, Watcher
+from caraway.condor.ads.writer import write_long
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.model.jobs.job import Job
 from caraway.model.records import Batch, PoolInfo, TimelineEntry
@@ -19,6 +20,7 @@ from caraway.store import Store
 from caraway.store.schema import metadata
 from caraway.store.timeline import record_action
 from caraway.timeline import timeline
+from collectors.files.importer import import_files
 from collectors.lookup import JobLookup, QueuedJobs
 from dashboard.context.console import Console, Role
 from dashboard.context.turns import Turns
@@ -28,7 +30,7 @@ from dashboard.pages import schedulers
 from dashboard.pages.menu import PAGES
 from tests.collectors.sampling import Clock
 from tests.dashboard.consoles import TOKEN
-from tests.dashboard.http.two_users import PEOPLE, POOL, QUENTIN, ZELDA, T, fill, status
+from tests.dashboard.http.two_users import PEOPLE, POOL, QUENTIN, ZELDA, T, fill, job, status
 from tests.dashboard.pages.reading import Site, refresh_request
 
 PASSWORD = "seeds"
@@ -156,6 +158,34 @@ def test_every_page_of_a_pool_that_is_polled_opens_without_another(site):
         body, headers = refresh_request(f"/{path}"), PROXY | {"X-User": "zelda"}
         reply = client.post("/_dash-update-component", json=body, headers=headers)
         assert (reply.status_code, marks_in(reply.text, QUENTIN)) == (200, []), path
+
+
+def test_a_schedds_profile_names_nobody_to_a_user(site, recordings):
+    with (recordings / "schedd-load" / "schedd.ads").open("rb") as file:
+        import_files(site.store, [("schedd.ads", file)], "load", None)
+    client = site.client(password=PASSWORD, user_header="X-User", admins=("root",))
+    whole, seen = (
+        client.get("/api/profile?pool=load", headers=PROXY | {"X-User": user}).json
+        for user in ("root", "zelda")
+    )
+    people = {row["user"] for row in whole if row["user"]}
+    assert people
+    assert not any(row["user"] for row in seen)
+    totals = [sum(row["seconds"] for row in rows) for rows in (whole, seen)]
+    assert totals[1] == pytest.approx(totals[0], abs=0.05)
+    ads = client.get("/ads/load/schedd", headers=PROXY | {"X-User": "zelda"}).text
+    assert "JobsSubmitted" in ads
+    assert [name for name in people if name in ads] == []
+
+
+def test_two_who_are_charged_as_one_submitter_each_see_their_own(site):
+    shared = {"AccountingGroup": "physics.production", "HoldReasonCode": 1, "JobBatchName": "run"}
+    ads = [job(each, 4, n, n, ServerTime=T, **shared) for each in PEOPLE for n in (1, 2, 5)]
+    import_files(site.store, [("q", io.BytesIO("".join(write_long(ads)).encode()))], POOL, None)
+    client = site.client(password=PASSWORD, user_header="X-User")
+    for name in ("why", "jobs", "workflows"):
+        reply = client.get(f"/api/{name}?pool={POOL}", headers=PROXY | {"X-User": "zelda"})
+        assert (ZELDA.clusters in reply.text, marks_in(reply.text, QUENTIN)) == (True, []), name
 
 
 def test_a_user_lands_on_their_own_page(zelda):

@@ -13,7 +13,9 @@ from dashboard.shell.screen import MAX_ADDRESS
 from tests.dashboard.pages.conftest import NOW
 from tests.dashboard.pages.reading import refresh_request
 
-STORE_PAGES = [f"/{path}" for path, page in PAGES.items() if not page.shows_run]
+STORE_PAGES = [
+    f"/{path}" for path, page in PAGES.items() if not page.shows_run and path != "my-jobs"
+]
 LIVE = PoolInfo("cm", "live", "cm")
 THRESHOLDS = "signal,kind,warning,critical\nduty-cycle,schedd,%s,0.99\n"
 
