@@ -91,6 +91,8 @@ def read_figures(
     """A user's report has nothing of the rest of the pool."""
     pool, start, _, _, user, zone = subject
     info, end = find_pool(store, pool), min(subject.end, int(now))
+    if start < 0:
+        raise InputError("the period begins before 1970; give a later one")
     if start >= end:
         raise InputError("the period is empty or has not begun; give an earlier start")
 

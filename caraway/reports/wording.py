@@ -61,13 +61,13 @@ class Wording:
 
     @property
     def period(self) -> str:
-        start, end = self._subject.start, self._subject.end
+        start, end = self._subject.start, self._figures.end
         if self._subject.is_month:
-            return self.clock(start, "%B %Y") + (" so far" if end > self._figures.now else "")
+            return self.clock(start, "%B %Y") + (" so far" if end < self._subject.end else "")
         if self.clock(start, "%X") == self.clock(end, "%X") == "00:00:00":
             days = (self.clock(time, "%Y-%m-%d") for time in (start, end - 1))
             return " to ".join(dict.fromkeys(days))
-        return f"{self.clock(start)} to {self.clock(self._figures.end)}"
+        return f"{self.clock(start)} to {self.clock(end)}"
 
     @property
     def title(self) -> str:

@@ -41,7 +41,8 @@ def with_year_before(
     """`end` is no later than now. Whoever used the pool only then gets a row too."""
     report = report._replace(is_compared=True)
     span = history.usage_span(pool)
-    if not span or start >= end or end - 365 * DAY <= span[0]:
+    # A period of over a year would be held against a part of itself.
+    if not span or not 0 < end - start <= 366 * DAY or end - 365 * DAY <= span[0]:
         return report
     first, last = (months_before(max(time, 366 * DAY), 12, zone) for time in (start, end))
     grouping = report.grouping

@@ -71,6 +71,7 @@ def test_a_column_goes_with_a_machine_or_an_attribute(filled, accounts):
 def test_a_year_before_the_records_is_a_gap_and_a_part_of_one_says_so(filled, caplog):
     assert usage(filled, "owner", month="2026-09", compare=True).core_hours_year_before.isna().all()
     assert usage(filled, "owner", month="2026-10", compare=True).core_hours_year_before.sum() > 0
+    assert usage(filled, "owner", compare=True).core_hours_year_before.isna().all()
     assert "only partly on record: job records begin on 2025-10-20" in caplog.text
 
 

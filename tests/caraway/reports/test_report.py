@@ -98,7 +98,8 @@ def test_a_young_pools_first_hours_are_no_measure_for_the_next(store):
 def test_an_empty_period_says_so_and_one_to_come_is_refused(filled):
     assert "No job of zed ran" in page(filled, month="2026-11", user="zed")
     assert "has usage from 2025-10-20" in page(filled, month="2020-01")
-    for options in ({"month": "2030-01"}, {}):
+    assert "2026-11-01 to 2026-12-09</h1>" in page(filled, start="2026-11-01", end="9999-12-31")
+    for options in ({"month": "2030-01"}, {"month": "0001-01"}, {}):
         with pytest.raises(InputError):
             page(filled, **options)
 
