@@ -29,7 +29,7 @@ from caraway.clone.reading.settings import (
     infer_statistics,
     read_cycles,
 )
-from caraway.clone.reading.workflows import infer_scan_interval, placed_in_workflows
+from caraway.clone.reading.workflows import placed_in_workflows
 from caraway.clone.workload import RunTimes, WorkloadRules, ready_time, workload_of
 from caraway.condor.config import read_config
 from caraway.errors import InputError
@@ -202,7 +202,6 @@ def read_clone_inputs(
             "a job gets only GPUs that meet its RequireGPUs, and others leave it those if they can"
         )
         facts.note("assumed", "Jobs", text)
-    infer_scan_interval(facts, stored.dagmen.values())
     jobs = placed_in_workflows(jobs, stored.dagmen, (since, until), facts)
     for note in (*gap_notes(history, pool, since, until), *expiry_notes(history, pool, start)):
         facts.note("known", "Jobs", note)

@@ -9,10 +9,10 @@ from random import Random
 from typing import NamedTuple
 
 from caraway.clone.reading.jobs import PastJob, PastRun
-from caraway.clone.reading.membership import Place
 from caraway.condor.ads.ad import Value
 from caraway.twin.schedd.requests import deferral_prep
 from caraway.twin.workload import Replay, Submission
+from caraway.twin.workload.membership import Place
 
 # Fewer finished jobs than this say too little about a kind of job.
 _LEAST_ALIKE = 3

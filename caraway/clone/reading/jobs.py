@@ -8,14 +8,6 @@ from typing import NamedTuple
 
 from caraway.clone.figures import Period
 from caraway.clone.reading.job_attributes import CarriedAttributes
-from caraway.clone.reading.membership import (
-    DagmanJob,
-    Member,
-    Place,
-    dagman_of,
-    member_of,
-    release_of,
-)
 from caraway.condor.ads.ad import Ad, Value
 from caraway.errors import InputError
 from caraway.limits import MAX_CLONED_JOBS, MAX_JOBS_IN_ROW
@@ -27,6 +19,14 @@ from caraway.model.jobs.record import JobRecord
 from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.twin.workload import fields
 from caraway.twin.workload.as_submitted import cpus_and_memory
+from caraway.twin.workload.membership import (
+    DagmanJob,
+    Member,
+    Place,
+    dagman_of,
+    member_of,
+    release_of,
+)
 from caraway.twin.workload.model import Apart
 
 # A history is taken to reach back to its first job if it has this share of the clusters since.

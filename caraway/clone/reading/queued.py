@@ -9,7 +9,6 @@ import numpy as np
 
 from caraway.clone.reading.job_attributes import CarriedAttributes
 from caraway.clone.reading.jobs import PastJob, PastJobs, PastRun, past_job
-from caraway.clone.reading.membership import dagman_of, member_of
 from caraway.errors import InputError
 from caraway.limits import MAX_CLONED_JOBS
 from caraway.model.jobs.attributes import JobAttributes
@@ -18,6 +17,7 @@ from caraway.model.machines.slots import all_slots, amount, machine_name, slot_s
 from caraway.model.snapshots import QueuedWorkflow, QueueGroup, QueueSnapshot, job_numbers
 from caraway.state import PoolState
 from caraway.state.staleness import MAX_QUEUE_AGE
+from caraway.twin.workload.membership import dagman_of, member_of
 
 # The proc of a job that its schedd counted but did not name.
 UNNAMED = 2**31

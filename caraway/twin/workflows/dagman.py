@@ -14,19 +14,12 @@ from caraway.twin.schedd.requests import Request
 from caraway.twin.schedd.schedd import Schedd
 from caraway.twin.workflows.manager import Manager, Member
 from caraway.twin.workload import Submission, Workflow
+from caraway.twin.workload.model import submits_per_scan
 
-_STOCK_SUBMITS = 100
 # DAGMan names no parents at all if their names are longer than this.
 _MAX_PARENT_NAMES = 2000
 _SCHEDULER_UNIVERSE = 7
 _NODES_FAILED, _REMOVED = 2, 4  # DAG_Status
-
-
-def submits_per_scan(configured: int, max_idle: int) -> int:
-    """DAGMan counts idle jobs only as it reads its log, so a small MaxIdle slows it down."""
-    if max_idle and configured == _STOCK_SUBMITS:
-        return min(configured, max(max_idle // 10, 1))
-    return configured
 
 
 @dataclass(eq=False, slots=True)

@@ -9,6 +9,7 @@ from caraway.condor.ads.ad import Value
 from caraway.errors import InputError
 from caraway.limits import MAX_JOBS_IN_ROW
 from caraway.model.jobs.attributes import JobAttributes
+from caraway.model.jobs.membership import is_dagman
 from caraway.model.jobs.merging import merge_jobs
 from caraway.model.jobs.reader import read_jobs
 from caraway.model.jobs.record import JobId, JobRecord
@@ -16,7 +17,14 @@ from caraway.text.source import Source
 from caraway.twin.workload import fields
 from caraway.twin.workload.as_submitted import cpus_and_memory
 from caraway.twin.workload.listing import Listing
+from caraway.twin.workload.membership import DagmanJob, Member, dagman_of, member_of, release_of
 from caraway.twin.workload.model import Replay, Submission
+from caraway.twin.workload.recorded_workflows import (
+    RecordedJob,
+    Watch,
+    find_workflows,
+    scan_interval,
+)
 
 # A replay uses only the distances between times, so any year will do for a log that names none.
 _END_OF_2025 = 1_767_139_199
@@ -30,6 +38,7 @@ _CARRIED = (
     "RequestDisk",
     "RequestGPUs",
     "JobPrio",
+    "KeepClaimIdle",
 )
 _SLOTLESS = "of a universe that takes no slot"
 _DROPPED_ROLES = {
@@ -47,13 +56,23 @@ class _Listed(NamedTuple):
     attributes: dict[str, Value]
     cpus: int
     memory: int | None
+    member: Member | None
+    dagman: DagmanJob | None
+    # When its hold ended, and whether that is known; and when it was to execute.
+    release: tuple[int, bool]
+    deferral: int
 
 
 def read_history(source: Source) -> Replay:
     listing = Listing(source.name)
     counts: Counter[str] = Counter()
+    dagmen: dict[tuple[str, int], DagmanJob] = {}
+    recorded: list[tuple[RecordedJob, Submission]] = []
     for listed in _jobs(source, listing):
         job, line = listed.job, listed.line
+        if listed.dagman:
+            dagmen[job.id[:2]] = listed.dagman
+            continue
         if reason := _reason_to_drop(job):
             listing.drop(line, reason)
             continue
@@ -62,13 +81,39 @@ def read_history(source: Source) -> Replay:
             submissions = list(_submissions(listed, origin))
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
+        if listed.member and len(submissions) == 1:
+            times = job.runs[0].start, job.runs[-1].end
+            own = RecordedJob(job.id.submitted or 0, *job.id[:2], *times, listed.member)
+            recorded.append((own, submissions.pop()))
         for submission in submissions:
             listing.add(submission)
+        counts["apart"] += not listed.release[1]
         counts[job.status] += 1
         counts["parallel"] += job.hosts > 1
         counts["rerun"] += len(submissions) > 1
+    _add_workflows(listing, sorted(recorded, key=_order), dagmen, source.name)
     listing.notes.extend(f"{source.name}: {note}" for note in _assumptions(counts))
     return listing.replay()
+
+
+def _order(pair: tuple[RecordedJob, Submission]) -> tuple[object, ...]:
+    return *pair[0][:3], pair[1].attributes.get("HistoryProcId", 0)
+
+
+def _add_workflows(
+    listing: Listing,
+    recorded: list[tuple[RecordedJob, Submission]],
+    dagmen: dict[tuple[str, int], DagmanJob],
+    name: str,
+) -> None:
+    watch = Watch(scan=scan_interval(dagmen.values()) or Watch().scan)
+    found = find_workflows([job for job, _ in recorded], dagmen, watch)
+    listing.notes.extend(f"{name}: {basis}: {text}" for basis, text in found.notes)
+    for (_, submission), place in zip(recorded, found.places, strict=True):
+        assert place
+        workflow = place.workflow._replace(key=f"{name} {place.workflow.key}")
+        own = submission._replace(node=place.node, parents=place.parents, delay=place.delay)
+        listing.add(own._replace(time=place.submitted, workflow=workflow))
 
 
 def _jobs(source: Source, listing: Listing) -> list[_Listed]:
@@ -79,8 +124,16 @@ def _jobs(source: Source, listing: Listing) -> list[_Listed]:
     for job, line, ad in read_jobs(source.name, file, listing.notes, _END_OF_2025):
         key = job.id if job.id.schedd or job.source == "epoch" else line
         if key not in jobs:
+            own = JobAttributes(ad)
             jobs[key] = _Listed(
-                job, line, _carried(job, JobAttributes(ad)), *cpus_and_memory(job, ad)
+                job,
+                line,
+                _carried(job, own),
+                *cpus_and_memory(job, ad),
+                member_of(own),
+                dagman_of(job.id.submitted or 0, job.as_of, ad) if is_dagman(own) else None,
+                release_of(job, own),
+                own.date("deferraltime") or 0,
             )
             continue
         known = jobs[key]
@@ -115,7 +168,8 @@ def _reason_to_drop(job: JobRecord) -> str | None:
 
 def _submissions(listed: _Listed, origin: str) -> Iterator[Submission]:
     """One for each run that is known singly, queued again as the one before it ended."""
-    job, _, attributes, cpus, memory = listed
+    job, _, attributes, cpus, memory, *_ = listed
+    released, is_dated = listed.release
     submitter = fields.submitter(job.submitter.rpartition("@")[0] or job.submitter or "unknown")
     runs = [run for run in job.runs if not run.summed]
     # Of the runs that an ad only sums up, the work that a checkpoint kept is still to be done.
@@ -123,16 +177,20 @@ def _submissions(listed: _Listed, origin: str) -> Iterator[Submission]:
     queued = job.id.submitted or 0
     for run in runs:
         is_last = run is runs[-1]
+        asleep = max(min(listed.deferral, run.end) - run.start, 0)
         yield Submission(
             time=fields.seconds("QDate", queued),
             submitter=submitter,
-            runtime=fields.seconds("the run time", run.seconds + (kept if is_last else 0)),
+            runtime=fields.seconds("the run time", run.seconds - asleep + (kept if is_last else 0)),
             count=fields.whole("MaxHosts", job.hosts, 1, MAX_JOBS_IN_ROW),
             cpus=fields.whole("RequestCpus", cpus, 1, fields.MAX_CPUS),
             memory=None if memory is None else fields.memory(memory),
             attributes=attributes,
             origin=origin,
             removed=job.status == "removed" or not is_last,
+            held=max(released - queued, 0),
+            deferral=max(listed.deferral - queued, 0),
+            apart="" if is_dated else "hold",
         )
         queued = run.end
 
@@ -142,6 +200,11 @@ def _assumptions(counts: Counter[str]) -> Iterator[str]:
         yield (
             f"{counts['completed']:,} jobs completed and {counts['removed']:,} were removed; "
             "a removed job runs for as long as it did then"
+        )
+    if counts["apart"]:
+        yield (
+            f"jobs that were held for an unknown time: {counts['apart']:,}; each is released as it "
+            "really started, and comparisons leave it out"
         )
     if counts["rerun"]:
         yield (

@@ -11,6 +11,8 @@ from caraway.condor.ads.ad import Value
 
 Apart = Literal["", "hold", "estimate"]
 
+STOCK_SUBMITS = 100
+
 _TIME = attrgetter("time")
 _NO_ATTRIBUTES: Mapping[str, Value] = {}
 
@@ -27,6 +29,13 @@ class Workflow(NamedTuple):
     max_jobs: int = 0
     # For how long it had been queued before the pool started.
     age: int = 0
+
+
+def submits_per_scan(configured: int, max_idle: int) -> int:
+    """DAGMan counts idle jobs only as it reads its log, so a small MaxIdle slows it down."""
+    if max_idle and configured == STOCK_SUBMITS:
+        return min(configured, max(max_idle // 10, 1))
+    return configured
 
 
 class Submission(NamedTuple):

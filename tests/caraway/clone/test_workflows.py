@@ -6,12 +6,14 @@ from caraway.clone.backtest import backtest
 from caraway.clone.figures import figures_of
 from caraway.clone.replaying import replay
 from caraway.condor.ads.ad import Expression
+from caraway.condor.ads.writer import write_long
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job
 from caraway.model.jobs.record import JobEvent
 from caraway.model.records import Batch, PoolInfo
 from tests.caraway.clone.pools import T, cloned, facts, job, machine, starts, stored
+from tests.caraway.twin.pools import START, make_pool
 
 ANN = "ann@site.org"
 
@@ -45,6 +47,12 @@ def test_a_dag_ends_sooner_on_more_cores_whether_or_not_its_order_is_recorded(pa
     larger = on(4, diamond(parents))
     assert replayed(larger).turnaround == pytest.approx(228, abs=10)
     assert ("the order of 1 DAG" in facts(larger, "inferred")) == (not parents)
+
+
+def test_a_history_as_a_workload_has_its_dags_too():
+    pool = make_pool("", "".join(write_long(diamond("n2,n3,n4,n5"))))
+    pool.advance(600)
+    assert max(each["CompletionDate"] for each in pool.jobs()) - START == pytest.approx(228, abs=10)
 
 
 def throttled():

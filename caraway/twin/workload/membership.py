@@ -7,7 +7,7 @@ from typing import NamedTuple
 from caraway.condor.ads.ad import Ad, Expression
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.record import JobRecord
-from caraway.twin.workload import Workflow
+from caraway.twin.workload.model import Workflow
 
 _SLEEP = re.compile(r"\bSleepCycleTimeAvg = ([0-9]{1,6}\.[0-9]+)[; ]")
 # A released job is matched in the next cycle, which these seconds leave time to ask for.
