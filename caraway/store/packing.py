@@ -20,7 +20,7 @@ from caraway.store.series.table import SampleTable
 EARLIEST_TIME, LATEST_TIME = 0, 253_402_300_799
 
 # None is 0, so that a stretch of zeros on a bad disk cannot pass for a record.
-_PLAIN, _ZSTANDARD, _DIFFERENCE = 1, 2, 3
+_COMPRESSIONS = _PLAIN, _ZSTANDARD, _DIFFERENCE = 1, 2, 3
 _BASE = struct.Struct("<q")  # the time of the record that a difference refers to
 _ENVELOPE = struct.Struct("<BI")  # compression, and a CRC-32 of the body that starts from it
 _COLUMN = struct.Struct("<BBIqq")  # number type, bytes per step, count, first number, least step
@@ -68,7 +68,7 @@ def is_intact(blob: bytes) -> bool:
         return False
     compression, checksum = _ENVELOPE.unpack_from(blob)
     body = memoryview(blob)[_ENVELOPE.size :]
-    return _PLAIN <= compression <= _DIFFERENCE and zlib.crc32(body, compression) == checksum
+    return compression in _COMPRESSIONS and zlib.crc32(body, compression) == checksum
 
 
 def unpack(blob: bytes, base: bytes = b"") -> bytes:
