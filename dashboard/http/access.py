@@ -80,7 +80,10 @@ class Guard:
             return refusal(403, "only an administrator may do this")
         if role == Role.READER:
             return refusal(403, f"this console is public, so it is read-only; {_SIGN_IN}")
-        if self._access.password is not None:
+        scheme = request.headers.get("Authorization", "").lower().partition(" ")[0]
+        if self._access.password is not None and not (
+            "token" in request.args or scheme == "bearer"
+        ):
             challenge = refusal(401, "a password is needed; any user name will do")
             challenge.headers["WWW-Authenticate"] = 'Basic realm="Caraway", charset="UTF-8"'
             return challenge
