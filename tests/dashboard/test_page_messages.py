@@ -12,7 +12,8 @@ COMMAND_LINE = (
     "dashboard/http/settings.py",
     "caraway/limits.py",
 )
-FLAG = re.compile(r"(?<![\w-])--[a-z]")
+# A whole command can be followed from a page too.
+FLAG = re.compile(r"(?<![\w-])(?<!var\()(?<!caraway serve )(?<!caraway why )--[a-z]")
 CSS_VARIABLES = ("--colour", "--columns", "--rows", "--width", "--height")
 
 

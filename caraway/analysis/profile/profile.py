@@ -157,7 +157,9 @@ class Profile:
         return None if base is None else base | row.seconds
 
 
-_DIRECT = "serve --via direct, or save condor_status -schedd -direct NAME -statistics DC:2 -l"
+_DIRECT = (
+    "use caraway serve --via direct, or save condor_status -schedd -direct NAME -statistics DC:2 -l"
+)
 _LACKS = {
     "schedd": {
         0: "The ads give only the duty cycle{}, so that time is other. For activities and users, "

@@ -43,7 +43,7 @@ def passed_over(waiting: Waiting) -> Reason | None:
     suspects += [] if waiting.state.accounts else ["a quota or a ceiling"]
     suspects += ["the user's MaxJobsRunning in condor_qusers"]
     if not waiting.pool.constraints.are_known:
-        suspects += ["the daemons' constraints, which `--config` shows to Caraway"]
+        suspects += ["the daemons' constraints, which `caraway why --config` takes"]
     fits = slots_fit(waiting.room.sure.bit_count())
     summary = f"{fits} it now, yet the negotiator has passed it over, and no ad says why."
     return _reason(summary, f"An administrator can check {joined(suspects)}.")

@@ -35,4 +35,6 @@ def test_queues_and_histories_are_read_only_when_asked_for(tmp_path):
     with Server(*arguments, *jobs, env=environment, ready=False):
         wait_until(lambda: "history" in log.read_text(), "the history query")
     of_jobs = [query for query in log.read_text().split() if query not in ONE_POLL]
-    assert of_jobs == ["SummaryOnly", "GroupBy", "GroupBy", "IncludeClusterAd", "history"]
+    queue = ["SummaryOnly", "GroupBy", "GroupBy", "IncludeClusterAd"]
+    workflows, started = ["IncludeClusterAd", "GroupBy"], ["Default"]
+    assert of_jobs == [*queue, *workflows, *started, "history"]

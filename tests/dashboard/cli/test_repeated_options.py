@@ -10,7 +10,7 @@ OPTIONS = [
     pytest.param(command, option, id=f"{name} {option.opts[0]}")
     for name, command in cli.commands.items()
     for option in command.params
-    if isinstance(option, click.Option) and not option.is_flag
+    if isinstance(option, click.Option) and not option.is_flag and option.expose_value
 ]
 
 
