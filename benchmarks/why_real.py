@@ -116,7 +116,7 @@ def measure(seeds: range) -> Score:
             may_ask = elapsed < SECONDS - LAST_SECONDS
             if may_ask and elapsed >= waves * WAVE_SECONDS:
                 waves += 1
-                for trial in trials * 2:
+                for trial in trials * 3:
                     trial.submit()
             for trial in trials:
                 trial.sample(may_ask)

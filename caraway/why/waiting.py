@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from caraway.condor.ads.ad import figure
 from caraway.condor.classad import Budget, OverBudgetError
@@ -14,6 +15,7 @@ from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from caraway.state import PoolState
 from caraway.state.concurrency import limits_of
+from caraway.state.readings import once
 from caraway.state.schedds import GRID_UNIVERSE, OWN_UNIVERSES, Schedd
 from caraway.why.constraints import Constraint, Constraints
 from caraway.why.matching.fit import Fit
@@ -164,14 +166,17 @@ class Waiting:
     @cached_property
     def was_passed_over(self) -> bool:
         """A slot that has been free since before the negotiator looked shows that it said no."""
-        group, table = self.group, self.slots.free.table
         if not self.room.sure or self._was_lately_held_back:
             return False
-        entered, carved = map(table.numbers, ("enteredcurrentstate", "numdynamicslotstime"))
-        # A partitionable slot keeps its State while jobs come and go.
-        changed = np.where(table.flags(table.divisible), np.maximum(entered, carved), entered)
-        free_since = np.fmin.reduce(changed[table.flags(self.room.sure)], initial=np.inf)
-        settled = free_since + _REPORTING_SECONDS
+        # The earlier snapshot is read only if the slots' own dates leave no doubt.
+        if not self._has_been_seen(self.slots.changed):
+            return False
+        return self._has_been_seen(_changed(self.state, self.slots))
+
+    def _has_been_seen(self, changed: NDArray[np.float64]) -> bool:
+        """Whether a cycle has had both the jobs and a free slot for them, by these dates."""
+        group, flags = self.group, self.slots.free.table.flags(self.room.sure)
+        settled = np.fmin.reduce(changed[flags], initial=np.inf) + _REPORTING_SECONDS
         # Whatever was queued and free when the last cycle but one began has been looked at.
         cycle = self.pool.of_last_cycles("LastNegotiationCycleTime1")
         since = max(group.since or np.inf, self.job.date("jobcooldownexpiration") or 0)
@@ -185,3 +190,19 @@ class Waiting:
         """By something that is known to have passed, and that explains why it was not matched."""
         caps = [self.totals.limit(name).cap for name in self.limits]
         return bool(self.empty.deferrals or (caps and None not in caps))
+
+
+@once
+@free_of_charge()
+def _changed(state: PoolState, slots: Slots) -> NDArray[np.float64]:
+    """A startd may take minutes to date the end of a dynamic slot. An earlier reading shows it."""
+    time = slots.snapshot.time
+    earlier = PoolState(state.history, state.pool, time - 1).machines if state.is_polled else None
+    had = (
+        {slot["Name"]: slot.get("Cpus") for each in earlier.classes for slot in each.slots}
+        if earlier
+        else {}
+    )
+    table = slots.free.table
+    cores = zip(table.names, table.numbers("cpus"), strict=True)
+    return np.where([had.get(name, now) != now for name, now in cores], time, slots.changed)

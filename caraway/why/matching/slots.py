@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from caraway.condor.classad.budget import free_of_charge
 from caraway.model.snapshots import MachineSnapshot
@@ -40,6 +41,14 @@ class Slots:
         """What is unclaimed now."""
         snapshot = self.snapshot
         return Fitter(SlotTable.free_now(snapshot), snapshot.time, snapshot.omitted)
+
+    @cached_property
+    def changed(self) -> NDArray[np.float64]:
+        """When each row of `free` last changed by its own account, or NaN."""
+        table = self.free.table
+        entered, carved = map(table.numbers, ("enteredcurrentstate", "numdynamicslotstime"))
+        # A partitionable slot keeps its State while jobs come and go.
+        return np.where(table.flags(table.divisible), np.maximum(entered, carved), entered)
 
     @cached_property
     def room(self) -> Room:

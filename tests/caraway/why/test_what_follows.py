@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from caraway.condor.config import read_config
 from caraway.ingest.machines import snapshot_of
 from caraway.ingest.normaliser import Normaliser
@@ -11,6 +13,7 @@ from caraway.store import Store
 from caraway.text.source import Source
 from caraway.why import why_idle
 from tests.caraway.twin.pools import START, STATIC, make_pool, rows
+from tests.caraway.why.pools import T, job, partitionable
 from tests.caraway.why.scoring import Events, Score
 
 SECONDS = 1500
@@ -114,3 +117,21 @@ def test_a_sampled_queue_is_explained_once_for_each_reading(tmp_path):
             found += [why_idle(store, "p", name).explanations[0] for name in ("", "ann")]
     assert [each.group.size for each in found] == [3, 3, 1, 1]
     assert found[0] is found[1]
+
+
+@pytest.mark.parametrize(("jobs_before", "cause"), [(8, "next-cycle"), (0, "unknown")])
+def test_room_that_came_free_since_the_last_reading_has_not_been_refused(
+    tmp_path, jobs_before, cause
+):
+    grouper, info = QueueGrouper(), PoolInfo("p", "live", "")
+    grouper.add_job(job("1.0", LastRejMatchReason="no match found", LastRejMatchTime=T - 10))
+    machines = [
+        snapshot_of(time, partitionable("n", jobs=[{}] * jobs, NumDynamicSlotsTime=T - 900))
+        for time, jobs in ((T - 40, jobs_before), (T, 0))
+    ]
+    batch = Batch(
+        info, polls=[Poll(T, True, 0)], machines=machines, queues=[grouper.snapshot("ap", T)]
+    )
+    with Store.open(str(tmp_path)) as store:
+        store.append([batch])
+        assert why_idle(store, "p").explanations[0].cause == cause
