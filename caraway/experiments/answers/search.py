@@ -40,17 +40,25 @@ class Search(NamedTuple):
 
 
 def search(
-    option: str, goals: Sequence[Goal], room: Room, guess: int, run: Callable[[int], Estimates]
+    option: str,
+    goals: Sequence[Goal],
+    room: Room,
+    guess: int,
+    run: Callable[[int], Estimates],
+    drains: bool = False,
 ) -> Search:
     """`run` gives the figures with so many more machines.
 
-    One machine fewer than the number found was always tried, unless none could go.
+    One machine fewer than the number found was always tried, unless none could go. Where a run
+    `drains`, a job that is left can never run, so no machine may go that it needs.
     """
     tried: dict[int, Estimates] = {}
 
     def holds(count: int) -> bool:
-        tried[count] = run(count)
-        return meets(goals, tried[count])
+        if count not in tried:
+            tried[count] = run(count)
+        left, usual = (tried[n][POOL]["jobs_waiting"].high for n in (count, 0))
+        return meets(goals, tried[count]) and not (drains and count < 0 and left > usual)
 
     # One too few, and enough.
     low, high = -room.removable - 1, 0
@@ -65,7 +73,7 @@ def search(
         middle = (low + high) // 2
         low, high = (low, middle) if holds(middle) else (middle, high)
     trials = [
-        Trial(count, each[subject_of(goals[0], each)].get(goals[0].figure), meets(goals, each))
+        Trial(count, each[subject_of(goals[0], each)].get(goals[0].figure), holds(count))
         for count, each in sorted(tried.items())
     ]
     return Search(option, room.size, room.machines, trials)

@@ -24,7 +24,7 @@ from caraway.text.source import Source
 
 DEFAULT_SCENARIO = "sawtooth"
 DEFAULT_SEEDS = 5
-PRESENT, CHANGED, FEWEST = "present", "changed", "fewest"
+PRESENT, CHANGED, RESIZED = "present", "changed", "resized"
 
 _PLAIN_POOL = Source("custom", 'title = "Simulated pool"')
 _CLONED_POOL = Source("clone", 'title = "Clone"')
@@ -162,7 +162,7 @@ def searching(options: PoolOptions) -> PoolOptions:
         raise InputError("utilisation rises as machines go; give a limit on a wait", option="for")
     if not options.named:
         sized = PoolChanges(added=options.changes.added or (MachineCount(1),))
-        named, changes = (NamedOption(FEWEST, sized),), replace(options.changes, added=())
+        named, changes = (NamedOption(RESIZED, sized),), replace(options.changes, added=())
         options = replace(options, named=named, changes=changes)
     if any(len(option.changes.added) != 1 for option in options.named):
         raise InputError(

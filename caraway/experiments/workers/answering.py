@@ -54,9 +54,11 @@ class _Trials:
         shapes = self._planned([option.with_machines(0)]).pools[1].spec.machine_shapes()
         goals, room = self._plan.request.options.goals, room_for(shapes, wanted)
         guess = max(wanted.number, room.doubling // 4)
-        return search(
-            option.name, goals, room, guess, lambda n: self.estimates(option.with_machines(n))
-        )
+
+        def run(count: int) -> Estimates:
+            return self.estimates(option.with_machines(count))
+
+        return search(option.name, goals, room, guess, run, self._plan.drains)
 
     def estimates(self, option: NamedOption | None) -> Estimates:
         return estimates_of(self._runs(option))

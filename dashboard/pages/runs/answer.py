@@ -12,11 +12,12 @@ from caraway.text.counts import some_of
 from dashboard.context.view import View
 from dashboard.pages.runs import choice, wording
 from dashboard.pages.runs.wait_bars import MAX_BARS, wait_card, wait_figure
-from dashboard.widgets import blocks
+from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
 MAX_ROWS = 1000
+_SHORT_LABEL = 24
 
 
 def headline(run: Run, answer: Answer) -> Part:
@@ -25,7 +26,8 @@ def headline(run: Run, answer: Answer) -> Part:
     told = html.Ul([html.Li(line) for line in (*others, *shared)], className="answer")
     labels = [variant.info.label for variant in run.variants]
     title = "The answer" if run.ranking or not labels[1:] else labels[1]
-    help = f"Against {labels[0]}. {wording.method(answer)}"
+    length = readable.duration(run.end - run.start)
+    help = f"Against {labels[0]}, over {length}. {wording.method(answer)}"
     lines = [html.P(first, className="verdict"), told]
     return blocks.card(title, lines, [blocks.badge("simulated")], help)
 
@@ -39,15 +41,16 @@ def side_by_side(run: Run, answer: Answer) -> Part:
         rows.append(
             {
                 "id": str(place),
-                "variant": ": ".join(filter(None, (variant.info.label, variant.changes))),
+                "variant": variant.info.label,
                 "price": variant.price,
                 "meets": ranking and ranking.meets and ("yes" if ranking.meets[place] else "no"),
                 **{f"figure{n}": each and each.mean for n, each in enumerate(found)},
-                "losers": some_of(choice.losers(answer, place), 3),
+                "losers": some_of(choice.losers(answer, place), 1),
             }
         )
+    is_long = any(len(variant.info.label) > _SHORT_LABEL for variant in run.variants)
     columns = [
-        Column("variant", "Variant", "prose"),
+        Column("variant", "Variant", "prose" if is_long else "name"),
         Column("price", "Price"),
         Column("meets", "Keeps the limit", "text", "With every seed"),
         *(
@@ -57,7 +60,8 @@ def side_by_side(run: Run, answer: Answer) -> Part:
         Column("losers", "Who pays", "text", "Who waits longer or finishes later"),
     ]
     shown = [c for c in columns if any(row[c.key] not in (None, "") for row in rows)]
-    return table("side-by-side", "The best first" if ranking else "Side by side", shown, rows)
+    help = ". ".join(f"{v.info.label}: {v.changes}" for v in run.variants if v.changes)
+    return table("side-by-side", "The best first" if ranking else "Side by side", shown, rows, help)
 
 
 def trials(run: Run) -> Part:

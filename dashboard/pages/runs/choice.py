@@ -31,7 +31,10 @@ def sentences(run: Run, answer: Answer) -> list[str]:
     else:
         told = [*_verdict(run, answer, ranking), *told]
     if best and not (run.searches and run.searches[best - 1].shown.added == 0):
-        told += [*wording.sentences(answer, best), _who_pays(answer, best)]
+        is_told = ranking.subject == POOL and len(run.searches) != 1
+        again = wording.moved(answer, best, ranking.goal.figure) if is_told else ""
+        told += [line for line in wording.sentences(answer, best) if line != again]
+        told.append(_who_pays(answer, best))
     if not run.searches:
         told += [_in_brief(run, answer, place) for place in ranking.order[1:]]
     return list(filter(None, [*told, _still_waiting(answer, best) if ranking.meets else ""]))
@@ -81,10 +84,15 @@ def _verdict(run: Run, answer: Answer, ranking: Ranking) -> list[str]:
         return [f"None keeps {_limits(run)}. The nearest is {labels[best]}.", figure]
     if len(ranking.tied) == len(labels) - 1 and not ranking.meets:
         return [f"No difference in {_named(goal)}: none is better than {labels[0]}.", figure]
-    told = [f"Best for {_named(goal)}: {labels[best]}.", figure]
+    chosen = run.variants[best]
+    price = "" if chosen.price is None else f"for {number(chosen.price)}"
+    name = ", ".join(
+        filter(None, (labels[best], chosen.changes and f"with {chosen.changes}", price))
+    )
+    told = [f"Best for {_named(goal)}: {name}.", figure]
     if ranking.meets:
         rank = "The cheapest" if ranking.by_price else "The best"
-        told[0] = f"{rank} that keeps {_limits(run)}: {labels[best]}."
+        told[0] = f"{rank} that keeps {_limits(run)}: {name}."
     if ranking.tied:
         told.append(
             f"As good, within the seeds' spread: {some_of([labels[n] for n in ranking.tied])}."
@@ -138,8 +146,9 @@ def _searched(run: Run, search: Search) -> list[str]:
 def _in_brief(run: Run, answer: Answer, place: int) -> str:
     """A named option may do much for a figure that it was not ranked by."""
     variant, keys = run.variants[place], ("mean_wait", "turnaround", "gpu_mean_wait")
-    moves = " ".join(filter(None, (wording.moved(answer, place, key) for key in keys)))
-    return f"With {variant.info.label} instead. {moves}" if variant.changes and moves else ""
+    found = filter(None, (wording.moved(answer, place, key) for key in keys))
+    moves = "; ".join(m[0].lower() + m[1:].replace(":", "").removesuffix(".") for m in found)
+    return f"With {variant.info.label} instead: {moves}." if variant.changes and moves else ""
 
 
 def _who_pays(answer: Answer, variant: int) -> str:

@@ -120,7 +120,8 @@ def start_run(view: View, fields: Mapping[str, str]) -> Changes:
     before, after = view.params.getlist("vary"), question.varied(fields)
     if after == before and _is_preset(before) and _asks_something_else(changes):
         after = changes["vary"] = []
-    if not any(name in read_params(encode_params(view.params, changes)) for name in RUN_PARAMS):
+    given = set(read_params(encode_params(view.params, changes))) & set(RUN_PARAMS)
+    if given in (set(), {"scenario", "demo"}):
         raise InputError("the form is empty; name a knob to vary, or choose a start above")
     if list(map(assigned_knob, after)) != list(map(assigned_knob, before)):
         changes["metric"] = None

@@ -105,7 +105,10 @@ def test_options_stand_side_by_side_and_are_not_summed(compare):
 
 def test_under_a_limit_the_cheapest_that_keeps_it_is_best(compare):
     options = "--option=one=1; price 100", "--option=four=4; price 400", "--for=mean_wait<10m"
-    assert "The cheapest that keeps the mean wait under 10 min: one." in compare(*options, form=())
+    best = "one, with 1 more machine of 4 cores and 8 GiB, for 100."
+    assert f"The cheapest that keeps the mean wait under 10 min: {best}" in compare(
+        *options, form=()
+    )
     found = compare(*options[:2], "--for=mean_wait<0.5")
     assert (found["best"], found["ranking"][0]) == (None, "four")
 
@@ -150,7 +153,7 @@ def test_a_search_gives_what_adding_that_many_does(compare):
 def test_each_option_is_searched_and_priced_by_the_machine(compare):
     options = "--option=small=1x4; price 100", "--option=large=2x16; price 600"
     text = compare(*options, "--least=machines", "--for=p95_wait<10m", form=())
-    assert "The cheapest that keeps the 95% wait under 10 min: large." in text
+    assert "The cheapest that keeps the 95% wait under 10 min: large," in text
     assert "small: It takes 4 more machines of 4 cores and 8 GiB, 6 in all" in text
     assert [line.split()[:2] for line in text.split("\n\n")[1].splitlines()[1:3]] == [
         ["large", "300"],
@@ -186,6 +189,14 @@ def test_a_search_is_exact_and_short_even_deep_in_a_backlog(present, needed, gue
     found = search("x", read_goals(["mean_wait<1m"]), room, guess, run)
     assert found.found.added == needed - present
     assert len(found.trials) <= 28
+
+
+def test_no_machine_is_to_spare_that_some_job_cannot_run_without():
+    def run(added):
+        return estimates_of([figures(10, started=100_000 if added > -3 else 99_999)])
+
+    room = Room(Size(1, 1, 0), 10, 100, 9, 10)
+    assert search("x", [Goal(limit=60)], room, 1, run, drains=True).found.added == -2
 
 
 def test_a_gain_within_the_spread_is_not_worth_a_price():

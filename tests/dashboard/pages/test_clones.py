@@ -112,3 +112,24 @@ def test_a_waiting_jobs_page_has_a_forecast(site, record):
     likely = parse_time(f"2026-12-25 {re.search(r'start at about ([0-9:]+)', text)[1]}", 0)
     assert likely - (START + 2100) in range(170, 240)
     assert not site.finished("/jobs?pool=lab&job=1.0").cards("When it may start")
+
+
+def test_the_fewest_machines_are_found_from_the_form_and_the_rest_is_folded(site, record):
+    record(3000)
+    address = ask(site, CLONE, least="machines", **{"for": "p95_wait<2m"})["address"]
+    page = site.finished(address)
+    assert "It takes 2 more machines of 4 cores" in page.card("The answer").text
+    assert [row["meets"] for row in page.card("The best first").rows] == ["yes", "no"]
+    folded = " ".join(text_of(each) for d in page.props("Details") for each in d["children"])
+    for title in ("Add machines", "Waits by submitter", "Settings that ran"):
+        assert title in folded
+    assert not any(each["open"] for each in page.props("Details") if "card" in each["className"])
+
+
+def test_the_form_takes_machines_as_people_type_them(site, record):
+    record(3000)
+    typed = {"add-machines": "1,000", "add-cores": "8", "add-gpus": "2"}
+    assert ask(site, CLONE, **typed)["address"] == f"{CLONE}&add-machines=1000x8xx2"
+    assert "nothing is changed yet" in ask(site, CLONE)["error"]
+    reversed_period = ask(site, CLONE, since="2026-12-26", until="2026-12-25")
+    assert reversed_period == {"error": "the period ends before it begins", "field": "until"}

@@ -284,3 +284,37 @@ def test_the_gallery_links_each_scenario_and_its_file(site):
         assert f"/scenarios?scenario={name}" in links
         reply = site.client.get(f"/scenario.toml?scenario={name}")
         assert tomllib.loads(reply.text)["variant"]
+
+
+@pytest.mark.parametrize(
+    "typed", [{"add-machines": "4"}, {"option": "more=4"}, {"scenario": "title = 'Mine'"}]
+)
+def test_another_question_takes_the_place_of_the_demonstrations_quanta(site, typed):
+    address = fill_in(site, WHAT_IF, duration="1m", seeds="1", **typed)
+    rows = site.finished(address).card("Outcome").rows
+    assert not any("quantum" in row["variant"] for row in rows)
+    assert len(rows) == (1 if "scenario" in typed else 2)
+
+
+def test_an_empty_form_says_so(site):
+    assert "the form is empty" in submit(site)
+
+
+def test_a_quota_is_changed_beside_its_present_value(site):
+    jobs = "once count=20 runtime=1d submitter=physics.ann,chemistry.bob"
+    address = submit(site, config=GROUPS, machines="5", cores="4", workload=jobs, duration="5m")
+    assert "physics: now 25%" in site.finished(address).text
+    knob = "GROUP_QUOTA_DYNAMIC_physics"
+    assert "such as 40% or 0.4" in site.submit(address, "quotas", **{knob: "50"})
+    page = site.finished(site.submit(address, "quotas", **{knob: "50%"}))
+    assert "Waiting less: physics.ann." in page.card("new quotas").text
+    assert "50%" in [box["value"] for box in page.props("Input") if box["id"]["field"] == knob]
+
+
+def test_a_changed_knob_is_in_the_labels_that_it_outdates_and_in_the_download(site):
+    address = "/scenarios?scenario=cycle-delay&duration=1m&set=NEGOTIATOR_INTERVAL=60"
+    page = site.finished(address)
+    rows = page.card("Outcome").rows
+    assert rows[0]["variant"] == "interval-5 with NEGOTIATOR_INTERVAL = 60"
+    saved = site.client.get(page.href("Download")).text
+    assert site.finished(submit(site, scenario=saved, duration="1m")).card("Outcome").rows == rows
