@@ -38,7 +38,6 @@ _RUN_COST = 2
 # The jobs that all runs of the calibration may have together.
 _CALIBRATION_WORK = 300_000
 _ROUND_TO = (5, 15, 60, 300, 900, 3600)
-_OUTWARDS: tuple[Callable[[float], int], ...] = (math.floor, round, math.ceil)
 _LEAST_MIB = 128
 _CANNOT = "Caraway cannot tell when this job will start"
 _TOO_NEW = (
@@ -94,7 +93,7 @@ class Forecaster:
         # In a pool of many kinds of machine, it is the cycles that cost.
         affordable = 3600 * _RUN_COST / self._future.cost_of_an_hour
         seconds = min(self._jobs_ahead / rate if rate else math.inf, affordable, MAX_HORIZON)
-        self.horizon = _rounded(seconds, seconds, math.ceil)
+        self.horizon = _rounded(seconds, seconds)
 
     @cached_property
     def calibration(self) -> Calibration | None:
@@ -121,8 +120,7 @@ class Forecaster:
             waits = Waits(max(waits.low - cycle, 0), waits.likely, waits.high + cycle)
         size = max(each for each in waits if each < math.inf)
         low, likely, high = (
-            _rounded(self._now + wait, size, way) if wait <= self.horizon else None
-            for wait, way in zip(waits, _OUTWARDS, strict=True)
+            _rounded(self._now + wait, size) if wait <= self.horizon else None for wait in waits
         )
         return StartRange(low and max(low, self._now), likely and max(likely, self._now), high)
 
@@ -168,10 +166,10 @@ def forecast(
     return Forecast(now, "", start, smaller, check, pool_then.horizon)
 
 
-def _rounded(time: float, size: float, way: Callable[[float], int]) -> int:
+def _rounded(time: float, size: float) -> int:
     """To a unit of at most a tenth of `size`."""
     unit = max((each for each in _ROUND_TO if each <= size / 10), default=_ROUND_TO[0])
-    return way(time / unit) * unit
+    return round(time / unit) * unit
 
 
 def _take(

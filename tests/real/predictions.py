@@ -108,9 +108,9 @@ def _print_rows(rows):
 
 def _print_forecasts(where):
     if where == "campus":
-        campus = SampledScenario().go_on(10 * 3600)
-        readings = campus.history.queue_times(campus.pool, campus.now - 8 * 3600, campus.now - 7200)
-        found = forecasts(campus.history, campus.pool, readings[:: len(readings) // 35], (), 3600)
+        campus = SampledScenario().go_on(6 * 3600)
+        readings = campus.history.queue_times(campus.pool, campus.now - 4 * 3600, campus.now - 3600)
+        found = forecasts(campus.history, campus.pool, readings[:: len(readings) // 28], (), 3600)
     else:
         found = []
         for run in _runs(where):

@@ -99,11 +99,9 @@ def _is_waiting(job: PastJob, time: int) -> bool:
 
 def _factor_needed(trial: Trial, offset: float) -> float | None:
     """For the range to have held. None if that is not known yet."""
-    low, high, wait = (
-        each + offset for each in (trial.foreseen.low, trial.foreseen.high, trial.wait)
-    )
-    if trial.started:
-        return min(max(low / wait, wait / high), _MOST_FACTOR)
+    low, likely, high, wait = (each + offset for each in (*trial.foreseen, trial.wait))
+    if trial.started:  # A range always has the likely time in it, so only one end can fail.
+        return min(low / wait if wait < likely else wait / high, _MOST_FACTOR)
     return wait / high if wait > high else None
 
 

@@ -64,7 +64,10 @@ def scenario_text(clone: Clone, anonymise: bool = False) -> str:
         tuple(map(_saved_machines, clone.machines)),
         tuple(text for _, text in requests.values()),
         clone.drains,
-        tuple(SavedSubmitter(*s[:2], factors.get(s.submitter, 0), *s[2:]) for s in submitters),
+        tuple(
+            SavedSubmitter(name, real, factors.get(name, 0), floor, ceiling, places)
+            for name, real, floor, ceiling, places in submitters
+        ),
         tuple(SavedWorkflow(w.type, w.max_idle, w.max_jobs, w.age) for w in workflows),
         tuple(map(" ".join, parents)),
     )

@@ -53,7 +53,7 @@ class Matches:
                 self._preempt(slot)
                 continue
             job = self._jobs.pop(slot)
-            if self._start(slot, job) and slot.kind.partitionable and self._fill_leftovers:
+            if self._start(slot, job) and self._has_leftovers(slot):
                 filling.append((slot, job.submitter.queue))
         # Each claim's reply brings the leftovers, so the slots fill side by side, a job at a time.
         while filling and not self._claim_seconds:
@@ -72,6 +72,9 @@ class Matches:
             self._startds.cancel_preemption(slot)
         return list(dropped.values())
 
+    def _has_leftovers(self, slot: Slot) -> bool:
+        return self._fill_leftovers and slot.kind.partitionable and slot.kind.cpus > 0
+
     def _await_leftovers(self, pair: tuple[Slot, IdleQueue]) -> None:
         seconds = self._jitter.stretched(self._claim_seconds)
         self._clock.at(self._clock.now + seconds, self._receive_leftovers, pair)
@@ -79,7 +82,7 @@ class Matches:
     def _receive_leftovers(self, pair: tuple[Slot, IdleQueue]) -> None:
         """They may go to a job that was submitted after the cycle."""
         self._slots.catch_up()
-        if self._queue.served and self._claim_leftover(*pair):
+        if self._queue.served and self._claim_leftover(*pair) and self._has_leftovers(pair[0]):
             self._await_leftovers(pair)
         else:
             self._slots.unmatch(pair[0])

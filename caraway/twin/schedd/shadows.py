@@ -58,6 +58,7 @@ class Shadows:
         self._interval = max(config.integer("SCHEDD_INTERVAL", "SCHEDD"), 1)
         # The schedd goes through its claims in the order of the startds' addresses.
         self._place = env.jitter.place
+        self._last_look = 0.0
         self._kept_timer = Timer(env.clock, self._use_kept_claims, SCHEDD_PUSH)
 
     def count(self) -> int:
@@ -74,10 +75,12 @@ class Shadows:
         self._claims[claim] = None
         self.stats.ring.tick(now)
         self.stats.totals[stat.SHADOWS_STARTED] += 1
+        self.look_at_kept_claims()
         self._start_run(claim, now)
 
     def look_at_kept_claims(self) -> None:
-        """The schedd does so at a submission or a release, and otherwise at its interval."""
+        """The schedd does so at a submission, a release or a new shadow, and at its interval."""
+        self._last_look = self._clock.now
         if self._kept:
             self._kept_timer.set(self._clock.now)
 
@@ -256,7 +259,8 @@ class Shadows:
         self._plan_look()
 
     def _plan_look(self) -> None:
-        due = (self._clock.now // self._interval + 1) * self._interval
+        looks = (self._clock.now - self._last_look) // self._interval + 1
+        due = self._last_look + looks * self._interval
         self._kept_timer.set(min(due, self._kept_timer.due))
 
     def _use_kept_claims(self) -> None:
@@ -271,7 +275,7 @@ class Shadows:
                 slot.tenant, self._claims[claim] = claim, None
                 self._switch(claim, job, now, same_shadow=False)
             elif until < now:
-                self._give_back(slot)
+                self._slots.release(slot, was_idle=True)
             else:
                 self._kept[claim] = until
         if self._kept:
@@ -280,6 +284,7 @@ class Shadows:
     def _switch(self, claim: Claim, job: Job, now: int, same_shadow: bool) -> None:
         if not same_shadow:
             claim.shadow_since = now
+            self.look_at_kept_claims()
         self.stats.totals[stat.SHADOWS_RECYCLED if same_shadow else stat.SHADOWS_STARTED] += 1
         claim.job = job
         self._start_run(claim, now)

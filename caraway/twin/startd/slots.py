@@ -131,7 +131,11 @@ class Slots:
             self.limits_held[slot.limits] -= 1
             slot.limits = ()
 
-    def release(self, slot: Slot) -> None:
+    def release(self, slot: Slot, was_idle: bool = False) -> None:
+        """Idle claims go as others are made, so the startd may hand them out as leftovers."""
+        if was_idle and slot.parent and slot.parent.matched:
+            self._free(self._clock.now, slot)
+            return
         self._released.append((self._clock.now + REPORT_DELAY, slot))
 
     def catch_up(self) -> None:

@@ -33,7 +33,7 @@ def foreseen(waited=0, later=(), read=None, **request):
 def test_a_job_starts_when_those_before_it_are_likely_to_end_or_sooner_if_it_asks_for_less():
     result = foreseen(RequestCpus=4)
     # The running job has 600 s left by all that was known, and a cycle comes within a minute.
-    # The range is a cycle wider, and rounded outwards to minutes.
+    # The range is a cycle wider, and rounded to minutes.
     assert 480 <= result.start.earliest - result.at <= 601
     assert result.start.likely - result.at >= 570
     # One of bo's usual jobs may come first.

@@ -38,10 +38,17 @@ def test_a_child_takes_its_parents_claim_without_a_cycle(seconds, start):
 
 
 def test_an_idle_claim_outlasts_its_time_until_the_schedd_looks():
-    pool = run("once runtime=30 +KeepClaimIdle=10", until=299)
+    pool = run("once runtime=30 +KeepClaimIdle=10", until=319)
     assert held(pool) == {"alice": 1}
-    pool.advance(302)
+    pool.advance(322)
     assert held(pool) == {}
+
+
+def test_a_new_shadow_makes_the_schedd_give_up_idle_claims_that_are_past_their_time():
+    pool = run("once runtime=30 +KeepClaimIdle=5; once start=45 submitter=bo runtime=1h", until=59)
+    assert held(pool) == {"alice": 1}
+    pool.advance(62)
+    assert held(pool) == {"bo": 1}
 
 
 def test_more_machines_finish_a_dag_sooner():
