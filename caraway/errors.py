@@ -33,3 +33,12 @@ def about_option(option: str) -> Iterator[None]:
     except InputError as error:
         error.option = option
         raise
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Puts a place, such as a file and line, before an InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}", option=error.option) from None

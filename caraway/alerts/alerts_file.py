@@ -7,7 +7,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -34,7 +33,7 @@ from caraway.model.records import PoolInfo
 from caraway.store import Store
 from caraway.text.source import Source
 from caraway.text.times import format_duration
-from caraway.text.toml import Seconds, locate, read_toml
+from caraway.text.toml import Seconds, in_table, locate, read_toml
 
 MAX_ALERTS_TEXT = 200
 
@@ -122,18 +121,18 @@ def read_alerts(sources: Sequence[Source], history: History | None = None) -> Al
     files = [(source, _read_entries(source)) for source in sources]
     for source, entries in files:
         for place, notify in enumerate(entries.notify):
-            with _located(source, "notify", place):
+            with in_table(source, "notify", place, "url"):
                 where = Path(locate(source, "notify", place, "url")).name
                 receivers += _receivers(notify, where, schemes)
         for place, report in enumerate(entries.report):
-            with _located(source, "report", place):
+            with in_table(source, "report", place, "url"):
                 where = Path(locate(source, "report", place, "url")).name
                 for service in load_services(report.url):
                     name = f"report {len(reports) + 1}"
                     receiver = Receiver(name, report.url, service, where, pools=report.pools)
                     reports.append(ReportReceiver(receiver, report.by, report.user))
         for place, entry in enumerate(entries.rule):
-            with _located(source, "rule", place):
+            with in_table(source, "rule", place):
                 _check_id(entry.id, rules)
                 rules[entry.id.lower()] = _rule(entry, history)
         if schemes.total() > MAX_RECEIVERS or len(rules) > MAX_RULES:
@@ -144,7 +143,7 @@ def read_alerts(sources: Sequence[Source], history: History | None = None) -> Al
     # A receiver may name a rule of a later file.
     for source, entries in files:
         for place, notify in enumerate(entries.notify):
-            with _located(source, "notify", place):
+            with in_table(source, "notify", place, "url"):
                 for pattern in notify.findings:
                     check_finding(pattern, rules.values(), "findings")
     named = with_known_names(history, receivers) if isinstance(history, Store) else receivers
@@ -167,16 +166,6 @@ def _read_entries(source: Source) -> _Entries:
             lambda found: f"{found[1]} is not in the right form" if found[1] else "…", str(error)
         )
         raise InputError(message) from None
-
-
-@contextmanager
-def _located(source: Source, table: str, place: int) -> Iterator[None]:
-    """Gives an error the line of the key that its `option` names."""
-    try:
-        yield
-    except InputError as error:
-        where = locate(source, table, place, error.option or "url")
-        raise InputError(f"{where}: {table} {place + 1}: {error}") from None
 
 
 def _receivers(entry: _NotifyEntry, where: str, schemes: Counter[str]) -> Iterator[Receiver]:

@@ -16,7 +16,7 @@ from caraway.model.history import History
 from caraway.model.kinds import find_kind
 from caraway.text.source import Source
 from caraway.text.times import parse_range
-from caraway.text.toml import locate, read_toml, write_toml
+from caraway.text.toml import in_table, locate, read_toml, write_toml
 
 WHOLE_RANGE = "all"
 
@@ -34,11 +34,8 @@ def read_board(source: Source, history: History, pages: Collection[str]) -> Boar
         raise InputError(f"{locate(source, error.option or 'from')}: {error}") from None
     pins = []
     for place, pin in enumerate(board.pins):
-        try:
+        with in_table(source, "chart", place):
             pins.append(_of_page(pin, pages) if pin.page else _of_metrics(pin, history))
-        except InputError as error:
-            where = locate(source, "chart", place, error.option or "")
-            raise InputError(f"{where}: chart {place + 1}: {error}") from None
     return replace(board, pins=tuple(pins))
 
 

@@ -5,7 +5,7 @@ import io
 from difflib import get_close_matches
 from itertools import dropwhile, pairwise
 
-from caraway.errors import InputError
+from caraway.errors import located
 from caraway.findings import CHECKS
 from caraway.findings.thresholds import SEVERITIES, Threshold, Thresholds
 from caraway.text.source import Source
@@ -101,8 +101,6 @@ def _number(table: Table, line: int, unit: str, column: str, cell: str) -> float
     if unit == "ratio" and cell.endswith("%") and (percent := cell[:-1].strip()):
         return (table.number(percent, line, column) or 0) / 100
     if unit == "s" and cell[-1:].isalpha():
-        try:
+        with located(f"{table.name}:{line}: {column}"):
             return parse_duration(cell)
-        except InputError as error:
-            raise table.error(line, f"{column}: {error}") from None
     return table.number(cell, line, column)

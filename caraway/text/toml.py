@@ -8,6 +8,8 @@ import json
 import re
 import tomllib
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -81,6 +83,16 @@ def locate(source: Source, *path: str | int) -> str:
         return source.name
     line = source.text.count("\n", 0, starts[path]) + 1
     return f"{source.name}:{line}"
+
+
+@contextmanager
+def in_table(source: Source, table: str, place: int, usual_key: str = "") -> Iterator[None]:
+    """Gives an error the line of the key that its `option` names, in one of a list of tables."""
+    try:
+        yield
+    except InputError as error:
+        where = locate(source, table, place, error.option or usual_key)
+        raise InputError(f"{where}: {table} {place + 1}: {error}") from None
 
 
 def write_toml(table: dict[str, Any], path: str = "") -> str:

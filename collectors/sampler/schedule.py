@@ -1,8 +1,6 @@
 """Runs a sampler in the background with APScheduler, whatever the wall clock does."""
 
 import logging
-import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -14,6 +12,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from collectors.sampler.health import HEARTBEAT_SECONDS
+from collectors.sampler.repeating import Task, repeating
 from collectors.sampler.sampler import Sampler
 
 JUDGE_SECONDS = 10
@@ -23,8 +22,6 @@ DELIVER_SECONDS = 1
 SEAL_SECONDS = 10
 RETENTION_SECONDS = 60
 SUMMARISE_SECONDS = 60
-# A judgement that takes longer than this to end is left behind by a stop.
-STOPPING_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -58,8 +55,6 @@ def pull_jobs_forward(scheduler: BackgroundScheduler, now: datetime) -> None:
 def sampling(sampler: Sampler) -> Iterator[None]:
     """Sample, or stand by, until the block ends."""
     scheduler = _build_scheduler(sampler)
-    stopping = threading.Event()
-    threads: list[threading.Thread] = []
     # A signal may arrive at any point of starting, and only what has started is stopped.
     with ExitStack() as stack:
         stack.callback(sampler.close)
@@ -67,17 +62,11 @@ def sampling(sampler: Sampler) -> Iterator[None]:
         scheduler.start(paused=True)
         stack.callback(_shut_down, scheduler, sampler)
         scheduler.resume()
-        stack.callback(_stop_threads, threads, stopping)
-        for work, seconds in _threads_work(scheduler, sampler):
-            thread = threading.Thread(target=_repeat, args=(work, seconds, stopping), daemon=True)
-            thread.start()
-            threads.append(thread)
+        stack.enter_context(repeating(*_threads_work(scheduler, sampler)))
         yield
 
 
-def _threads_work(
-    scheduler: BackgroundScheduler, sampler: Sampler
-) -> Iterator[tuple[Callable[[], None], float]]:
+def _threads_work(scheduler: BackgroundScheduler, sampler: Sampler) -> Iterator[Task]:
     """What repeats outside the scheduler, whose threads an exit waits for, and how often."""
     yield lambda: pull_jobs_forward(scheduler, datetime.now(UTC)), HEARTBEAT_SECONDS
     live = [[pool.info.name] for pool in sampler.pools if not pool.simulated]
@@ -87,25 +76,12 @@ def _threads_work(
         yield partial(_judge, sampler, sampler.judge_jobs, names), JUDGE_JOBS_SECONDS
 
 
-def _repeat(work: Callable[[], None], seconds: float, stopping: threading.Event) -> None:
-    work()
-    while not stopping.wait(seconds):
-        work()
-
-
 def _judge(sampler: Sampler, judge: Callable[[str], None], pools: Sequence[str]) -> None:
     for pool in pools:
         try:
             judge(pool)
         except Exception as error:
             _note_error(sampler, f"judging {pool}", error)
-
-
-def _stop_threads(threads: Sequence[threading.Thread], stopping: threading.Event) -> None:
-    stopping.set()
-    deadline = time.monotonic() + STOPPING_SECONDS
-    for thread in threads:
-        thread.join(max(0, deadline - time.monotonic()))
 
 
 def _shut_down(scheduler: BackgroundScheduler, sampler: Sampler) -> None:

@@ -2,14 +2,12 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from caraway.errors import CarawayError
-from dashboard.context.repeating import repeating
 
-CHECK_SECONDS = 1.0
+WATCH_SECONDS = 1.0
 
 Value = TypeVar("Value")
 
@@ -53,11 +51,3 @@ def _version(path: Path) -> object:
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def watching(files: Sequence[Watched[Any]]) -> AbstractContextManager[None]:
-    def check() -> None:
-        for each in files:
-            each.check()
-
-    return repeating("taking up a changed file", check, CHECK_SECONDS)

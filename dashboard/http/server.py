@@ -18,11 +18,11 @@ from caraway.reports.mailing import CHECK_SECONDS, MonthlyReports
 from caraway.store import Store
 from caraway.store.users import UsersStore
 from collectors.sampler.feed import SampledPool
+from collectors.sampler.repeating import repeating
 from collectors.sampler.sampler import Sampler
 from collectors.sampler.schedule import sampling
 from dashboard.context.console import Console, Role
-from dashboard.context.repeating import repeating
-from dashboard.context.watched import Watched, watching
+from dashboard.context.watched import WATCH_SECONDS, Watched
 from dashboard.http.access import Guard, ask_for_token
 from dashboard.http.command_routes import command_routes
 from dashboard.http.form_route import form_route
@@ -119,6 +119,7 @@ def serve(
     )
     if settings.boards:
         board_library(console).check()
+    watching = [(each.check, WATCH_SECONDS) for each in console.watched]
     # Built first: beside a back-fill it takes half a second longer, and a browser is waiting.
     application = build_server(console, access)
     monthly = MonthlyReports(store)
@@ -131,8 +132,7 @@ def serve(
         closing(runs),
         closing(console.lookup),
         sampling(sampler),
-        watching(console.watched),
-        repeating("sending reports", send_reports, CHECK_SECONDS),
+        repeating(*watching, (send_reports, CHECK_SECONDS)),
     ):
         if not sampler.active:
             log.info("another process is sampling into %s; standing by", store.description)

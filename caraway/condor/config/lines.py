@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 from caraway.errors import InputError
@@ -32,15 +31,6 @@ def statements(source: Source) -> Iterator[Statement]:
             text = f"{block[1]} = {_block(where, block[2], lines)}"
         if text:
             yield Statement(where, text)
-
-
-@contextmanager
-def located(where: str) -> Iterator[None]:
-    """Puts a statement's file and line before any error inside."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 def _is_comment(line: str) -> bool:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from caraway.condor.config.conditionals import Conditionals
-from caraway.condor.config.lines import Statement, located, statements
+from caraway.condor.config.lines import Statement, statements
 from caraway.condor.config.macros import NAME, Definition, Macros
 from caraway.condor.config.references import substitute
 from caraway.condor.config.templates import Use, parse_uses
-from caraway.errors import InputError
+from caraway.errors import InputError, located
 from caraway.limits import (
     MAX_CONFIG_CHARACTERS,
     MAX_CONFIG_FILES,

@@ -5,12 +5,11 @@ from difflib import get_close_matches
 
 from caraway.condor.classad import parse
 from caraway.condor.config.functions import number
-from caraway.condor.config.lines import located
 from caraway.condor.config.macros import Definition, other_defaults, split_subsystem
 from caraway.condor.config.references import LimitError
 from caraway.condor.config.settings import READ_WITH_ATOF, BrokenExpression, Config
 from caraway.condor.knobs import KNOBS, Knob, find_knob
-from caraway.errors import InputError
+from caraway.errors import InputError, located
 
 MAX_NOTES = 100
 # Comparing names is slow, and no hand-written config has this many.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from caraway.condor.ads.ad import Value
 from caraway.condor.ads.values import parse_number
-from caraway.errors import InputError
+from caraway.errors import InputError, located
 from caraway.limits import MAX_JOBS_IN_ROW, MAX_PATTERNS, MAX_WORKLOAD_ATTRIBUTES
 from caraway.text.times import parse_duration
 from caraway.twin.workload import fields
@@ -42,10 +42,8 @@ def parse_pattern(text: str, name: str = "workload") -> Workload:
     patterns: list[Pattern] = []
     for number, line in enumerate(text.splitlines(), start=1):
         origin = f"{name}:{number}"
-        try:
+        with located(origin):
             patterns.extend(_patterns(line, origin))
-        except InputError as error:
-            raise InputError(f"{origin}: {error}") from None
         if len(patterns) > MAX_PATTERNS:
             raise InputError(
                 f"{origin}: over the limit of {MAX_PATTERNS:,} patterns and submitters"

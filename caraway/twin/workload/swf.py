@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from caraway.errors import InputError
+from caraway.errors import InputError, located
 from caraway.text.source import Source
 from caraway.twin.workload import fields
 from caraway.twin.workload.listing import Listing
@@ -76,7 +76,7 @@ def _whole_jobs(source: Source, parts: dict[str, list[_Row]]) -> Iterator[_Row]:
 
 def _submission(row: _Row, in_bytes: bool, origin: str) -> Submission:
     memory = row.memory / 2**20 if in_bytes else row.memory * row.processors / 1024
-    try:
+    with located(origin):
         return Submission(
             time=fields.seconds("the submit time", row.submitted),
             submitter=fields.submitter(row.user),
@@ -85,8 +85,6 @@ def _submission(row: _Row, in_bytes: bool, origin: str) -> Submission:
             memory=fields.memory(memory) if memory > 0 else None,
             origin=origin,
         )
-    except InputError as error:
-        raise InputError(f"{origin}: {error}") from None
 
 
 def _rows(source: Source) -> Iterator[_Row]:

@@ -4,7 +4,7 @@ import io
 import re
 
 from caraway.condor.ads.ad import Value
-from caraway.errors import InputError
+from caraway.errors import InputError, located
 from caraway.limits import MAX_JOBS_IN_ROW, MAX_WORKLOAD_ATTRIBUTES
 from caraway.text.source import Source
 from caraway.text.tables import Table
@@ -85,7 +85,7 @@ class _Rows:
         held, deferral = (read(row.get(name, ""), line, name) for name in ("held", "deferral"))
         throttles = {name: read(row.get(name, ""), line, name) or None for name in fields.THROTTLES}
         dag, node, parents = (row.get(name, "").strip() for name in ("dag", "node", "parents"))
-        try:
+        with located(f"{self._table.name}:{line}"):
             if parents and not dag:
                 raise InputError(f"parents is {parents[:60]!r}, but the row names no dag")
             return Submission(
@@ -103,8 +103,6 @@ class _Rows:
                 node=(node or f"line{line}") if dag else "",
                 parents=tuple(re.findall(r"[^\s,;]+", parents)),
             )
-        except InputError as error:
-            raise self._table.error(line, str(error)) from None
 
     def _time(self, cell: str, line: int) -> float:
         dated = _DATE.search(cell[:80]) is not None
@@ -117,10 +115,8 @@ class _Rows:
         if dated:
             return self._table.moment(cell, line, "time")
         value = self._table.number_or_text(cell, line, "time")
-        try:
+        with located(f"{self._table.name}:{line}"):
             return _seconds("time", value)
-        except InputError as error:
-            raise self._table.error(line, str(error)) from None
 
     def _attribute_columns(self, notes: list[str]) -> list[tuple[int, str]]:
         columns = []
@@ -151,10 +147,8 @@ def _seconds(name: str, value: float | str | None) -> float:
         raise InputError(f"{name} is empty; give seconds, or a duration such as 10m")
     if not isinstance(value, str):
         return fields.seconds(name, value)
-    try:
+    with located(name):
         return parse_duration(value)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def _attributes(cells: dict[str, float | str | None]) -> dict[str, Value]:

@@ -7,7 +7,7 @@ from math import ceil
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.ads.values import parse_value
 from caraway.condor.classad import parse, references
-from caraway.errors import InputError
+from caraway.errors import InputError, located
 
 _UNIVERSES = {"scheduler": 7, "grid": 9, "java": 10, "parallel": 11, "local": 12, "vm": 13}
 _UNIVERSES |= dict.fromkeys(("vanilla", "docker", "container"), 5)
@@ -93,8 +93,6 @@ def _in_units(command: str, text: str) -> str:
 
 
 def _value(command: str, text: str) -> Value:
-    try:
+    with located(command):
         parse(text)
-    except InputError as error:
-        raise InputError(f"{command}: {error}") from None
     return parse_value(text)

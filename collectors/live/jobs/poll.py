@@ -2,11 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from queue import LifoQueue
+from typing import NamedTuple
 
 from caraway.condor.ads.ad import Ad
 from caraway.errors import CarawayError
@@ -89,7 +91,6 @@ class JobPoll:
         self._matching: tuple[str, ...] | None = None
         self._has_new_config = False
         self._first_time: float | None = None
-        self._is_ready = False
         self._closing = threading.Lock()
         self._closed = False
 
@@ -142,9 +143,7 @@ class JobPoll:
         if batch.machines:
             self._machines, self._matching = batch.machines[-1], None
         self._first_time = self._first_time or now
-        if batch.machines:
-            self._is_ready = True
-        return self._is_ready or not 0 <= now - self._first_time < _WAIT_FOR_MACHINES_SECONDS
+        return bool(self._machines) or not 0 <= now - self._first_time < _WAIT_FOR_MACHINES_SECONDS
 
     def _take(self, schedd: _Schedd, batch: Batch) -> bool:
         if schedd.visit is None or not schedd.visit.done():
@@ -163,7 +162,6 @@ class JobPoll:
         return True
 
     def _start_visit(self, schedd: _Schedd, ad: Ad, now: float) -> None:
-        address = ScheddAddress.of(ad)
         matching = self._matching = self._matching or grouping_attributes(
             self._machines, PoolState(self._history, self._pool).config
         )
@@ -179,19 +177,17 @@ class JobPoll:
             schedd.matching = matching
         started = time.monotonic()
 
-        def clock() -> float:
-            return now + time.monotonic() - started
-
         def visit() -> _Replies:
             process, replies = self._free.get(), _Replies()
+            asking = _Visit(process.ask, schedd, ad, lambda: now + time.monotonic() - started)
             try:
                 if wants_queue:
-                    replies.queue = _read_queue(process.ask, schedd, address, matching, clock)
+                    replies.queue = asking.queue(matching)
                 names = projection(JOB_ATTRIBUTES, self._attributes, matching)
                 if replies.queue and schedd.started.is_due(now, MAX_STARTED_PAUSE_SECONDS):
-                    replies.started = _read_started(process.ask, schedd, address, names, clock)
+                    replies.started = asking.started(names)
                 if wants_history:
-                    replies.finished = self._read_history(process.ask, schedd, ad, names, clock)
+                    replies.finished = asking.finished(names, self._history, self._pool)
             finally:
                 self._free.put(process)
             return replies
@@ -200,64 +196,54 @@ class JobPoll:
             if not self._closed:
                 schedd.visit = self._executor.submit(visit)
 
-    def _read_history(
-        self,
-        ask: Ask,
-        schedd: _Schedd,
-        ad: Ad,
-        names: tuple[str, ...],
-        clock: Callable[[], float],
-    ) -> FinishedJobs | None:
-        began = int(clock())
+
+class _Visit(NamedTuple):
+    """The questions of one visit. Each gives None if it fails, and notes when to ask again."""
+
+    ask: Ask
+    schedd: _Schedd
+    ad: Ad
+    clock: Callable[[], float]
+
+    def queue(self, matching: Sequence[str]) -> QueueSnapshot | None:
+        schedd, address, began = self.schedd, ScheddAddress.of(self.ad), int(self.clock())
+        with self._noting_failure(schedd.queue, "queue"):
+            queue = read_queue(self.ask, schedd.name, address, matching, began)
+            if any(group.status == "held" or group.ad.get("NumHolds") for group in queue.groups):
+                schedd.holds.read(partial(put_query, self.ask, address))
+            pause = max(QUEUE_SECONDS, _REST_FACTOR * (self.clock() - began))
+            schedd.queue = Retry(next_try=began + min(pause, MAX_QUEUE_PAUSE_SECONDS))
+            return queue
+        return None
+
+    def started(self, names: Sequence[str]) -> list[Job] | None:
+        schedd, address, began = self.schedd, ScheddAddress.of(self.ad), int(self.clock())
+        with self._noting_failure(schedd.started, "running jobs"):
+            jobs = read_started(partial(put_query, self.ask, address), names, began)
+            pause = max(STARTED_SECONDS, len(jobs) / _STARTED_JOBS_PER_SECOND)
+            schedd.started = Retry(next_try=began + min(pause, MAX_STARTED_PAUSE_SECONDS))
+            if len(jobs) >= MAX_STARTED_JOBS:
+                problem = f"usage counts only {len(jobs):,} queued jobs of {schedd.name}"
+                schedd.started.problem = problem
+            return jobs
+        return None
+
+    def finished(self, names: tuple[str, ...], history: History, pool: str) -> FinishedJobs | None:
+        schedd, began = self.schedd, int(self.clock())
+        with self._noting_failure(schedd.history, "finished jobs"):
+            cursor = history.history_cursors(pool).get(schedd.name)
+            finished = schedd.reader.read(self.ask, self.ad, names, cursor, began)
+            schedd.history = Retry(next_try=0 if schedd.reader.behind else began + HISTORY_SECONDS)
+            return finished._replace(jobs=list(map(schedd.holds.added_to, finished.jobs)))
+        return None
+
+    @contextmanager
+    def _noting_failure(self, retry: Retry, what: str) -> Iterator[None]:
         try:
-            cursor = self._history.history_cursors(self._pool).get(schedd.name)
-            finished = schedd.reader.read(ask, ad, names, cursor, began)
+            yield
         except CarawayError as error:
             cause = f"it {error}" if isinstance(error, QueryError) else error
-            schedd.history.fail(f"no finished jobs of schedd {schedd.name}: {cause}", clock())
-            return None
-        schedd.history = Retry(next_try=0 if schedd.reader.behind else began + HISTORY_SECONDS)
-        return finished._replace(jobs=list(map(schedd.holds.added_to, finished.jobs)))
-
-
-def _read_queue(
-    ask: Ask,
-    schedd: _Schedd,
-    address: ScheddAddress,
-    matching: Sequence[str],
-    clock: Callable[[], float],
-) -> QueueSnapshot | None:
-    began = int(clock())
-    try:
-        queue = read_queue(ask, schedd.name, address, matching, began)
-        if any(group.status == "held" or group.ad.get("NumHolds") for group in queue.groups):
-            schedd.holds.read(partial(put_query, ask, address))
-    except QueryError as error:
-        schedd.queue.fail(f"no queue of schedd {schedd.name}: it {error}", clock())
-        return None
-    pause = min(max(QUEUE_SECONDS, _REST_FACTOR * (clock() - began)), MAX_QUEUE_PAUSE_SECONDS)
-    schedd.queue = Retry(next_try=began + pause)
-    return queue
-
-
-def _read_started(
-    ask: Ask,
-    schedd: _Schedd,
-    address: ScheddAddress,
-    names: Sequence[str],
-    clock: Callable[[], float],
-) -> list[Job] | None:
-    began = int(clock())
-    try:
-        jobs = read_started(partial(put_query, ask, address), names, began)
-    except QueryError as error:
-        schedd.started.fail(f"no running jobs of schedd {schedd.name}: it {error}", clock())
-        return None
-    pause = max(STARTED_SECONDS, len(jobs) / _STARTED_JOBS_PER_SECOND)
-    schedd.started = Retry(next_try=began + min(pause, MAX_STARTED_PAUSE_SECONDS))
-    if len(jobs) >= MAX_STARTED_JOBS:
-        schedd.started.problem = f"usage counts only {len(jobs):,} queued jobs of {schedd.name}"
-    return jobs
+            retry.fail(f"no {what} of schedd {self.schedd.name}: {cause}", self.clock())
 
 
 def _overload(name: str, ad: Ad) -> str:

@@ -82,7 +82,7 @@ def test_a_judgement_of_jobs_that_hangs_delays_neither_an_outage_nor_a_stop(stor
     entered, let_go, source = threading.Event(), threading.Event(), Counter()
     monkeypatch.setattr(Watcher, "judge_jobs", lambda *_: (entered.set(), let_go.wait()))
     monkeypatch.setattr(schedule, "JUDGE_SECONDS", 0.1)
-    monkeypatch.setattr(schedule, "STOPPING_SECONDS", 0.1)
+    monkeypatch.setattr("collectors.sampler.repeating.STOPPING_SECONDS", 0.1)
     source.failure = "refused"
     try:
         with sampling(Sampler(store, [source.sampled(interval=1)], alerting=Alerting())):
