@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.classad import evaluate
-from caraway.errors import InputError
+from caraway.condor.classad import try_evaluate
 from caraway.ingest.ad_fields import without_secrets
 from caraway.model.jobs.privacy import safe_value, without_private
 from caraway.model.machines.attributes import OWN_ATTRIBUTES, without_bookkeeping
@@ -184,8 +183,5 @@ def _machine_class(members: list[SplitSlot], children: dict[Value, list[Ad]]) ->
 
 
 def _number(expression: Expression, ad: Ad) -> Value:
-    try:
-        value = evaluate(expression.text, ad)
-    except InputError:
-        return None
+    value = try_evaluate(expression.text, ad)
     return value if isinstance(value, int | float) else None

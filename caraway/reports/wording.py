@@ -10,7 +10,7 @@ from caraway.analysis.usage.year_before import leeway
 from caraway.model.usage.table import HOUR
 from caraway.reports.figures import Figures, Period
 from caraway.reports.outages import seconds_of
-from caraway.text.counts import count_of, number
+from caraway.text.counts import count_of, number, sentence
 from caraway.text.times import rounded_duration
 
 GAP = "–"
@@ -39,12 +39,6 @@ def duration(seconds: float | None) -> str:
 
 def money(cost: float | None, prices: Prices | None = None) -> str:
     return GAP if cost is None else f"{cost:,.2f} {prices.currency if prices else ''}".strip()
-
-
-def sentence(note: str, pool: str) -> str:
-    """A pool's name keeps its case."""
-    first = note[0] if note.startswith(f"{pool} ") else note[0].upper()
-    return f"{first}{note[1:].removesuffix('.')}."
 
 
 class Wording:

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Expression
-from caraway.condor.classad import ClassAd, evaluate
+from caraway.condor.classad import ClassAd, try_evaluate
 from caraway.condor.config import Config
-from caraway.errors import InputError
 from caraway.model.machines.limits import caps_of, limit_amounts, limits_in_use
 from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot
 
@@ -82,10 +81,7 @@ def limits_of(group: QueueGroup) -> dict[str, float]:
     """What each of the jobs takes. Limits that depend on the slot are left out."""
     value = ClassAd(group.ad)["concurrencylimits"]
     if isinstance(value, Expression):
-        try:
-            value = evaluate(value.text, group.ad)
-        except InputError:
-            return {}
+        value = try_evaluate(value.text, group.ad)
     return limit_amounts(value)
 
 

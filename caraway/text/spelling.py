@@ -1,6 +1,6 @@
-"""What a mistyped name may have meant."""
+"""Names as people write them: mistyped, or cut short."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 MOST_SUGGESTED = 3
@@ -16,3 +16,13 @@ def near(typed: str, known: Collection[str]) -> list[str]:
         spellings |= {short.partition("@")[0]: name for short, name in spellings.items()}
     close = get_close_matches(text, spellings, n=MOST_SUGGESTED)
     return list(dict.fromkeys(spellings[each] for each in close))
+
+
+def short_names(names: Iterable[str]) -> dict[str, str]:
+    """Without the domain, schedd or negotiator, as far as the names still differ."""
+    names = list(names)
+    for separator in "@/":
+        short = {name: name.partition(separator)[0].partition("/")[0] for name in names}
+        if len(set(short.values())) == len(short):
+            return short
+    return {name: name for name in names}

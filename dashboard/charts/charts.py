@@ -16,6 +16,7 @@ from caraway.model.metrics import describe, is_declared
 from caraway.model.samples import Samples, add
 from caraway.state import PoolState
 from caraway.state.staleness import is_fresh
+from caraway.text.spelling import short_names
 from caraway.text.times import format_time
 from dashboard.charts.cards import card
 from dashboard.charts.figures import (
@@ -29,7 +30,7 @@ from dashboard.charts.figures import (
     time_figure,
 )
 from dashboard.charts.marks import marks_of
-from dashboard.charts.names import Leading, name_colours, others_label, short_names
+from dashboard.charts.names import Leading, name_colours, others_label
 from dashboard.charts.palette import DARK, LIGHT, Palette
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.run_links import run_params
@@ -285,11 +286,7 @@ def graph_card(
 
 
 def traces_card(
-    view: View,
-    key: str,
-    chart: Chart,
-    traces: Sequence[Trace],
-    scale: Scale | None = None,
+    view: View, key: str, chart: Chart, traces: Sequence[Trace], scale: Scale | None = None
 ) -> Component:
     return card(view, _draw_traces(view, key, chart, traces, scale))
 

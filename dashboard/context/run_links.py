@@ -21,7 +21,7 @@ from caraway.experiments.request.options import PoolOptions, StoredPool, parsed_
 from caraway.experiments.request.scenario import Scenario, builtin_scenario
 from caraway.limits import MAX_INLINE_TEXT_BYTES, MAX_LINKED_TEXTS, MAX_TEXT_BYTES
 from caraway.model.kinds import KINDS
-from caraway.state.staleness import MAX_QUEUE_AGE
+from caraway.state import PoolState
 from caraway.text.source import Source, decode
 from dashboard.context.console import Console
 
@@ -137,10 +137,8 @@ def stored_pool(console: Console, name: str, start: int | None, end: int | None)
     if name not in console.health().pools:
         # An import changes one of these.
         edition = store.count_jobs(name), store.job_span(name), store.span(name)
-    else:
-        read = max(store.queue_times(name, now - MAX_QUEUE_AGE), default=now)
-        if end is None or end > read:
-            edition = now // CLONE_KEEP_SECONDS
+    elif end is None or end > (PoolState(store, name).queue_time or now):
+        edition = now // CLONE_KEEP_SECONDS
     return StoredPool(location, name, start, end, edition)
 
 

@@ -3,7 +3,6 @@
 import threading
 
 from flask import Response, abort, request
-from werkzeug.utils import secure_filename
 
 from caraway.analysis.series.export import export_csv
 from caraway.api.commands.export import Export
@@ -24,7 +23,7 @@ from caraway.text.times import format_time
 from dashboard.context.console import Console, Role
 from dashboard.context.run_links import RUN_PARAMS, run_request, scenario_source
 from dashboard.http.route import Route, refusal
-from dashboard.http.routes import csv_filename, csv_response
+from dashboard.http.routes import attachment, csv_filename, csv_response
 
 
 class _Downloads:
@@ -73,10 +72,7 @@ class _Downloads:
 
 
 def _toml(text: str, name: str) -> Response:
-    response = Response(text, mimetype="application/toml")
-    filename = f"{secure_filename(name.replace(':', '-')) or 'scenario'}.toml"
-    response.headers.set("Content-Disposition", "attachment", filename=filename)
-    return response
+    return attachment(text, "application/toml", name, ".toml")
 
 
 def run_routes() -> list[Route]:

@@ -17,7 +17,7 @@ from dashboard.context.console import Console, Role
 from dashboard.context.zone import named_zone
 from dashboard.http.command_routes import context_of
 from dashboard.http.route import Route
-from dashboard.http.routes import csv_response
+from dashboard.http.routes import attachment, csv_response
 
 
 def _steps(console: Console) -> Response:
@@ -44,9 +44,7 @@ def _report(console: Console) -> Response:
             raise ForbiddenError("you see only your own report", option="user")
         command = replace(command, user=console.user)
     figures = command.figures(context_of(console), zone)
-    response = Response(report_html(figures), mimetype="text/html")
-    response.headers.set("Content-Disposition", "attachment", filename=file_name(figures))
-    return response
+    return attachment(report_html(figures), "text/html", file_name(figures), ".html")
 
 
 USAGE_ROUTES = (

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from caraway.analysis.pool.shares import CORES_HELD, Accounts, negotiators, submitter_jobs
+from caraway.text.spelling import short_names
 from caraway.text.times import format_time
-from dashboard.charts import charts, names
+from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Others, Panel
 from dashboard.charts.names import MAX_NAMES_DRAWN, Leading
 from dashboard.context.view import View
@@ -110,7 +111,7 @@ def draw_controls(view: View) -> list[Part]:
         found.append(controls.choice("Negotiator", "name", known, chosen, resets="submitter"))
     submitters, picked = _accounts(view).submitters, view.params.getlist("submitter")
     if len(submitters) > MAX_NAMES_DRAWN or picked:
-        options, default = names.short_names(submitters), "Those that held most"
+        options, default = short_names(submitters), "Those that held most"
         found.append(
             controls.choice(
                 "Submitters", "submitter", options, picked, default, limit=MAX_NAMES_DRAWN

@@ -12,9 +12,10 @@ from caraway.api.arguments import month_range
 from caraway.errors import InputError
 from caraway.limits import MAX_JOBS_READ_FOR_A_PAGE
 from caraway.model.usage.table import DAY, HOUR, PERIODS, Usage
-from caraway.reports.wording import money, sentence
+from caraway.reports.wording import money
+from caraway.text.counts import sentence
+from caraway.text.spelling import short_names
 from caraway.text.times import format_time
-from dashboard.charts.names import short_names
 from dashboard.charts.usage import UsageCharts
 from dashboard.context.view import WHOLE_RANGE, Changes, View
 from dashboard.pages.page import Page

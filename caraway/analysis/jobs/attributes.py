@@ -3,7 +3,7 @@
 from caraway.condor.ads.ad import Expression, Value
 from caraway.condor.ads.lines import ATTRIBUTE_NAME
 from caraway.condor.ads.values import format_value
-from caraway.condor.classad import ClassAd, evaluate
+from caraway.condor.classad import ClassAd, try_evaluate
 from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.model.jobs.corrections import corrections
@@ -20,10 +20,7 @@ def value_of(ad: ClassAd, name: str, now: int) -> Value:
     found = ad[name.lower()]
     if not isinstance(found, Expression):
         return None if found is ABSENT else found
-    try:
-        value = evaluate(found.text, ad, now=now)
-    except InputError:
-        return found
+    value = try_evaluate(found.text, ad, now=now)
     return found if value is None else value
 
 

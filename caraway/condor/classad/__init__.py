@@ -14,6 +14,7 @@ from caraway.condor.classad.evaluator import (
     evaluate,
     examine,
     is_costly,
+    try_evaluate,
 )
 from caraway.condor.classad.syntax import Node, parse, unparse
 from caraway.condor.classad.values import ERROR, ClassAd
@@ -35,5 +36,6 @@ __all__ = [
     "parse",
     "references",
     "scoped_references",
+    "try_evaluate",
     "unparse",
 ]

@@ -85,6 +85,14 @@ def evaluate(
     return Expression(literal(tuple(value) if isinstance(value, tuple) else value))
 
 
+def try_evaluate(expression: str, my: AnyAd = _NO_AD, now: int | None = None) -> Value:
+    """As `evaluate`, with None also for what cannot be parsed or is too costly."""
+    try:
+        return evaluate(expression, my, now=now)
+    except InputError:
+        return None
+
+
 def is_costly(ad: AnyAd) -> bool:
     """Whether an ad's expressions take far more work than is ordinary, even with no target."""
     scope = Scope(ClassAd(ad), Evaluation(0, None, [], []), {})

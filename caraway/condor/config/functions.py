@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from caraway.condor.ads.ad import Expression
-from caraway.condor.classad import evaluate
+from caraway.condor.classad import evaluate, try_evaluate
 from caraway.condor.classad.values import as_real, as_text
 from caraway.errors import InputError
 
@@ -32,10 +32,7 @@ def call(function: str, body: str, look_up: LookUp) -> str | None:
 
 def number(text: str) -> int | float | None:
     """A literal or a ClassAd expression as a number, or None if it is not one."""
-    try:
-        value = evaluate(text)
-    except InputError:
-        return None
+    value = try_evaluate(text)
     return value + 0 if isinstance(value, int | float) and math.isfinite(value) else None
 
 
@@ -87,10 +84,7 @@ def _real(body: str, look_up: LookUp) -> str:
 def _string(body: str, look_up: LookUp) -> str:
     argument, _, form = body.partition(",")
     text = _named(argument, look_up)
-    try:
-        value = evaluate(text)
-    except InputError:
-        value = None
+    value = try_evaluate(text)
     return _formatted(value if isinstance(value, str) else text, form or "%s", "s")
 
 

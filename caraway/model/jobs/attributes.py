@@ -3,8 +3,7 @@
 from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.classad import evaluate
-from caraway.errors import InputError
+from caraway.condor.classad import try_evaluate
 
 # Most jobs of a file have the same attributes in the same order as many others.
 MAX_REMEMBERED_LAYOUTS = 256
@@ -36,10 +35,7 @@ class JobAttributes:
         value = self._ad[self._unrounded[name]]
         if type(value) is not Expression:
             return value
-        try:
-            return evaluate(value.text, self._ad)
-        except InputError:
-            return None
+        return try_evaluate(value.text, self._ad)
 
     def text(self, name: str) -> str:
         value = self.value(name)

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from caraway.condor.ads.ad import Ad, Value
-from caraway.condor.classad import evaluate
-from caraway.errors import InputError
+from caraway.condor.classad import try_evaluate
 
 _LIMIT = re.compile(r"([a-z_]\w*(?:\.[a-z_]\w*)?)(?::(.*))?", re.ASCII)
 # HTCondor reads a weight with strtod, which takes a leading number and ignores the rest.
@@ -60,8 +59,5 @@ def caps_of(limits: Iterable[str], knob: Callable[[str], Value]) -> dict[str, fl
 
 
 def _number(text: str) -> float | None:
-    try:
-        value = evaluate(text)
-    except InputError:
-        return None
+    value = try_evaluate(text)
     return float(value) if isinstance(value, int | float) else None

@@ -5,8 +5,7 @@ from functools import lru_cache
 from math import ceil
 
 from caraway.condor.ads.ad import Ad, Expression
-from caraway.condor.classad import evaluate
-from caraway.errors import InputError
+from caraway.condor.classad import try_evaluate
 from caraway.model.jobs.record import JobRecord
 
 # What a job has only once it has been matched or has run, and what the twin sets by itself.
@@ -50,8 +49,5 @@ def _first_memory_request(ad: Ad) -> float | None:
         key = name.lower()
         if key not in _MEASURED and (key.startswith("request") or not is_set_later(key)):
             before[name] = value
-    try:
-        value = evaluate(request.text, before)
-    except InputError:
-        return None
+    value = try_evaluate(request.text, before)
     return value if isinstance(value, int | float) and 0 < value < 2**31 else None

@@ -7,6 +7,7 @@ from caraway.experiments.request.answer_figures import FIGURES, POOL, Subject
 from caraway.experiments.request.goals import Goal
 from caraway.experiments.run import Run
 from caraway.text.counts import count_of, number, some_of
+from caraway.text.spelling import short_names
 from dashboard.pages.runs import wording
 
 _SIDE_BY_SIDE = (
@@ -51,7 +52,7 @@ def figure_columns(run: Run, answer: Answer) -> dict[tuple[Subject, str], str]:
 
 def losers(answer: Answer, variant: int) -> list[str]:
     """Who waits longer or finishes later than in the first variant."""
-    short = wording.short_submitters([subject.name for subject in answer.subjects("submitter")])
+    short = short_names(subject.name for subject in answer.subjects("submitter"))
     found = (answer.who_waits(variant, "higher", key) for key in ("mean_wait", "turnaround"))
     return list(dict.fromkeys(short[name] for names in found for name in names))
 
@@ -152,7 +153,7 @@ def _in_brief(run: Run, answer: Answer, place: int) -> str:
 
 
 def _who_pays(answer: Answer, variant: int) -> str:
-    short = wording.short_submitters([subject.name for subject in answer.subjects("submitter")])
+    short = short_names(subject.name for subject in answer.subjects("submitter"))
     paying = []
     for name in answer.who_waits(variant, "higher"):
         waits = answer.across(Subject("submitter", name), "mean_wait")

@@ -11,7 +11,7 @@ from caraway.experiments.request.outcome_figures import OUTCOME_FIGURES
 from caraway.experiments.request.scenario import Scenario, Variant
 from caraway.experiments.run import Run, VariantResult, variant_notes
 from caraway.model.kinds import KINDS
-from caraway.text.counts import count_of
+from caraway.text.counts import count_of, first_few
 from caraway.text.times import format_duration
 from caraway.twin.pool import Outcome
 from dashboard.charts import charts, side_by_side, teeth
@@ -127,8 +127,7 @@ def _what_ran(view: View, scenario: Scenario | None) -> Part:
 
 
 def _bullets(notes: Sequence[str]) -> Part:
-    more = [f"and {len(notes) - MAX_NOTES} more"] if notes[MAX_NOTES:] else []
-    return blocks.bullets([*notes[:MAX_NOTES], *more])
+    return blocks.bullets(first_few(notes, MAX_NOTES))
 
 
 def _warnings(variants: Sequence[VariantResult]) -> Part:

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dash.development.base_component import Component
 
 from caraway.experiments.answers.answer import Estimate
+from caraway.text.spelling import short_names
 from dashboard.charts import cards, charts
 from dashboard.charts.figures import Figure, label_text, snapshot_figure
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.view import View
-from dashboard.pages.runs.wording import short_submitters
 from dashboard.widgets import blocks
 from dashboard.widgets.tables import export_button
 
@@ -24,7 +24,7 @@ def wait_figure(
     longest = max((each.high for waits in series.values() for each in waits if each), default=0)
     size, unit = (3600, "hours") if longest > 18_000 else (60, "minutes")
     size, unit = (size, unit) if longest > 600 else (1, "s")
-    names = list(map(label_text, short_submitters(submitters).values()))
+    names = list(map(label_text, short_names(submitters).values()))
     figure = snapshot_figure([], unit, None, palette)
     figure["data"] = [
         {

@@ -1,11 +1,10 @@
 """An answer in words, for the page and for `caraway compare`."""
 
-from collections.abc import Sequence
-
 from caraway.experiments.answers.answer import Answer, Estimate, Verdict
 from caraway.experiments.request.answer_figures import FIGURES, POOL, Scope
 from caraway.experiments.request.outcome_figures import Form
 from caraway.text import counts
+from caraway.text.spelling import short_names
 from dashboard.widgets import readable
 
 SCOPES: dict[Scope, str] = {"submitter": "Submitter", "group": "Group", "size": "Job size"}
@@ -55,12 +54,6 @@ def change(before: Estimate | None, after: Estimate | None, form: Form) -> str:
     return f"{size} {'higher' if after.change > 0 else 'lower'}{doubt}"
 
 
-def short_submitters(names: Sequence[str]) -> dict[str, str]:
-    """Without the domain, if they all have the same."""
-    is_shared = len({name.partition("@")[2] for name in names}) == 1
-    return {name: name.partition("@")[0] if is_shared else name for name in names}
-
-
 def method(answer: Answer) -> str:
     if len(answer.seeds) == 1:
         return "One seed has no spread, so a difference may be chance."
@@ -72,7 +65,7 @@ def method(answer: Answer) -> str:
 
 def sentences(answer: Answer, variant: int) -> list[str]:
     """What a variant does to the mean wait, to whom, and to the rest of the pool's figures."""
-    short = short_submitters([subject.name for subject in answer.subjects("submitter")])
+    short = short_names(subject.name for subject in answer.subjects("submitter"))
 
     def who(opening: str, verdict: Verdict, figure: str = "mean_wait") -> str:
         names = [short[name] for name in answer.who_waits(variant, verdict, figure)]

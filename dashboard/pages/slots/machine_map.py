@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from dash import html
 from dash.development.base_component import Component
 
+from dashboard.charts.graph import OwnComponent
 from dashboard.widgets.tables import Row
 
 COLOURINGS = {"state": "State", "use": "Use", "failures": "Failures"}
@@ -25,7 +26,7 @@ class MapColours(NamedTuple):
     failures: str
 
 
-class MachineCells(Component):
+class MachineCells(OwnComponent):
     """Drawn by assets/machine_map.js, since Dash is slow with thousands of components.
 
     A cell is a machine's name, the place of its colour, and its tooltip.
@@ -33,12 +34,6 @@ class MachineCells(Component):
 
     _namespace = "carawayMap"
     _type = "MachineCells"
-
-    def __init__(self, cells: list[tuple[str, int, str]], colours: list[str], page: str) -> None:
-        self._prop_names = ["cells", "colours", "page"]
-        self._valid_wildcard_attributes = []
-        super().__init__()  # type: ignore[no-untyped-call]
-        self.cells, self.colours, self.page = cells, colours, page
 
 
 def machine_map(
@@ -57,7 +52,8 @@ def machine_map(
         for label, colour in key.items()
         if label in labels
     ]
-    return [html.Div(entries, className="map-key"), MachineCells(cells, list(key.values()), page)]
+    drawn = MachineCells(cells=cells, colours=list(key.values()), page=page)
+    return [html.Div(entries, className="map-key"), drawn]
 
 
 def _key(colouring: str, colours: MapColours) -> dict[str, str]:
