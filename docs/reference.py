@@ -27,7 +27,7 @@ INTRODUCTION = """# Reference
 Generated from the declarations in the code by `make docs`. The commands, options, routes, formats,
 Python names, metric names and finding ids on this page are public, as are the
 [input files](files.md), the [alerts](alerts.md) and [board](boards.md) files and the
-[store](storage.md): what works with one release keeps working with every later one.
+[store](formats.md): what works with one release keeps working with every later one.
 The modules below `caraway`, the pages' own routes and the wording of messages and tables are
 internal.
 

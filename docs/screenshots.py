@@ -1,32 +1,58 @@
-"""Takes the README's pictures from a running Caraway. Run it with `make docs`."""
+"""Takes the manual's pictures from a running Caraway. Run it with `make docs`."""
 
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 from tests.browser.driving import CHROMIUM_FLAGS, Visit
 from tests.serving import Server
 
 FOLDER = Path(__file__).parent / "pictures"
+WIDTH = 1360
 
-# File name: the server's options, the address, whether dark, and the height.
+
+class Picture(NamedTuple):
+    name: str
+    address: str
+    height: int
+    link: str = ""  # A selector of the link that leads on from that address.
+    dark: bool = False
+
+
+# By the options of the server that they are taken from.
 PICTURES = {
-    "compare": ((), "", False, 830),
-    "campus": (("--scenario", "campus"), "jobs", True, 1320),
+    (): [Picture("compare", "", 575)],
+    ("--scenario", "campus", "--event", "20m:reconfig", "--event", "40m:restart"): [
+        Picture("campus", "jobs", 1100, dark=True),
+        Picture("workflow", "jobs", 900, link="a:has-text('sweep'):has-text('DAG')"),
+        Picture("map", "slots", 815),
+        Picture("timeline", "timeline", 640),
+        Picture("overview", "overview", 675),
+        Picture("usage", "usage", 1085),
+    ],
+    ("--scenario", "swamped"): [Picture("profile", "schedulers?pool=sim:swamped:slow-disk", 1000)],
 }
+
+
+def take(picture: Picture, browser: Browser, server: Server) -> None:
+    tab = Visit(browser, server.url + picture.address, WIDTH, picture.height, "UTC", picture.dark)
+    if picture.link:
+        tab.turn_to(tab.page.locator(picture.link).first.get_attribute("href"))
+    tab.refresh()
+    tab.page.screenshot(path=FOLDER / f"{picture.name}.png")
+    tab.context.close()
 
 
 def main() -> None:
     with sync_playwright() as playwright:
         chromium = shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-        for name, (options, address, dark, height) in PICTURES.items():
+        for options, pictures in PICTURES.items():
             with Server(*options) as server:
-                tab = Visit(browser, server.url + address, 1360, height, "UTC", dark)
-                tab.refreshes(1)
-                tab.page.screenshot(path=FOLDER / f"{name}.png")
-                tab.context.close()
+                for picture in pictures:
+                    take(picture, browser, server)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The history on disk, in SQLite or PostgreSQL. docs/storage.md describes the format."""
+"""The history on disk, in SQLite or PostgreSQL. docs/formats.md describes the format."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""Numbers and ads as compact, checksummed bytes. docs/storage.md fixes these layouts."""
+"""Numbers and ads as compact, checksummed bytes. docs/formats.md fixes these layouts."""
 
 import json
 import struct

@@ -1,4 +1,4 @@
-"""Usage and snapshots as checksummed MessagePack. docs/storage.md fixes these layouts."""
+"""Usage and snapshots as checksummed MessagePack. docs/formats.md fixes these layouts."""
 
 from typing import TypeVar
 
