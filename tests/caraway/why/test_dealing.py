@@ -113,3 +113,12 @@ def test_room_that_was_taken_just_after_the_slots_were_read_is_not_dealt_again(p
     slots = [each | {"LastHeardFrom": T - 20} for each in partitionable("n")]
     pool.add(slots, jobs(1, 6, JobStatus=2) + jobs(2, 5))
     assert parts(pool) == [("ann", "next-cycle", 2), ("ann", "busy", 3)]
+
+
+def test_whoever_holds_claims_is_next_on_them_whatever_the_priorities(pool):
+    status = [static("a", user="ann"), account("ann", 9000), account("bob", 500)]
+    queue = [job("1.0", JobStatus=2), job("1.1"), job("2.0", "bob"), job("3.0", RequestMemory=2048)]
+    pool.add(status, queue)
+    assert pool.only("1.1").summary.endswith("in line for the 1 slot that its submitter holds.")
+    assert "behind 1 job" in pool.only("3.0").summary
+    assert "others keep their slots" in pool.only("bob").remedy
