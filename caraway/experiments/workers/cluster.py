@@ -63,8 +63,10 @@ def cluster_runner(address: str, say: Callable[[Sequence[str]], None]) -> Iterat
 
 
 def _on_cluster(client: Any, tasks: Sequence[Task], progress: Progress) -> list[Any]:
+    import cloudpickle  # A plan holds what pickle cannot write, such as read-only mappings.
+
     # The tasks share their plan, so it is sent once. Unlike scattered data, it outlives a worker.
-    shared = client.submit(bytes, pickle.dumps(list(tasks)), pure=False)
+    shared = client.submit(bytes, cloudpickle.dumps(list(tasks)), pure=False)
     try:
         results = gather(ClusterWorkers(client), len(tasks), progress, _remote(), shared)
     except ImportError as error:

@@ -51,8 +51,8 @@ def test_results_equal_local_ones_though_a_worker_is_killed(address, tmp_path):
 
 @pytest.mark.long
 def test_the_command_prints_the_same_search(address, capsys):
-    command = ["compare", "--scenario=campus", "--duration=20m", "--seeds=2", "--json"]
-    command += ["--least=machines", "--for=physics.production:mean_wait<1m"]
+    command = ["compare", "--scenario=campus", "--duration=10m", "--seeds=2", "--json"]
+    command += ["--least=machines", "--for=physics.production:mean_wait<1m", "--right-size"]
     assert not run_command(command)
     local = capsys.readouterr().out
     assert not run_command([*command, "--workers", address])
