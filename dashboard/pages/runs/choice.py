@@ -25,20 +25,18 @@ def sentences(run: Run, answer: Answer) -> list[str]:
     ranking = run.ranking
     if ranking is None:
         return wording.sentences(answer, 1) if run.variants[1:] else []
-    best = ranking.order[0]
-    told = [line for each in run.searches for line in _searched(run, each)]
     if len(run.searches) == 1:
-        best = 1
+        best, told, rest, again = 1, _searched(run, run.searches[0]), [], ""
     else:
-        told = [*_verdict(run, answer, ranking), *told]
+        best, told = ranking.order[0], _verdict(run, answer, ranking)
+        rest = [f"{each.option}: {' '.join(_searched(run, each))}" for each in run.searches]
+        rest = rest or [_in_brief(run, answer, place) for place in ranking.order[1:]]
+        again = wording.moved(answer, best, ranking.goal.figure) if ranking.subject == POOL else ""
     if best and not (run.searches and run.searches[best - 1].shown.added == 0):
-        is_told = ranking.subject == POOL and len(run.searches) != 1
-        again = wording.moved(answer, best, ranking.goal.figure) if is_told else ""
         told += [line for line in wording.sentences(answer, best) if line != again]
         told.append(_who_pays(answer, best))
-    if not run.searches:
-        told += [_in_brief(run, answer, place) for place in ranking.order[1:]]
-    return list(filter(None, [*told, _still_waiting(answer, best) if ranking.meets else ""]))
+    told.append(_still_waiting(answer, best) if ranking.meets else "")
+    return list(filter(None, [*told, *rest]))
 
 
 def figure_columns(run: Run, answer: Answer) -> dict[tuple[Subject, str], str]:
@@ -118,7 +116,6 @@ def _for_its_price(run: Run, answer: Answer, ranking: Ranking) -> str:
 
 def _searched(run: Run, search: Search) -> list[str]:
     goal, shown = run.goals[0], search.shown
-    whose = f"{search.option}: " if run.searches[1:] else ""
     total = f"{search.present + shown.added:,} in all"
 
     def figure_with(added: int) -> str:
@@ -128,7 +125,7 @@ def _searched(run: Run, search: Search) -> list[str]:
 
     if search.found is None:
         return [
-            f"{whose}No number of machines of {search.size} keeps {_limits(run)}.",
+            f"No number of machines of {search.size} keeps {_limits(run)}.",
             f"{_title(goal)}: {figure_with(shown.added)}, where more had stopped helping.",
         ]
     first = f"It takes {count_of(shown.added, 'more machine')} of {search.size}, {total}, to keep"
@@ -139,7 +136,7 @@ def _searched(run: Run, search: Search) -> list[str]:
         last = f". {spare}." if shown.added else "."
     counts = [t.added for t in search.trials[::-1] if t.added in (shown.added, shown.added - 1)]
     return [
-        f"{whose}{first} {_limits(run)}{last}",
+        f"{first} {_limits(run)}{last}",
         f"{_title(goal)}: {', and '.join(map(figure_with, counts))}.",
     ]
 
