@@ -116,7 +116,7 @@ def _print_forecasts(where):
         for run in _runs(where):
             history = recorded(run)
             first, last = history.job_span("p")
-            moments = range(first + 600, last, 40)
+            moments = range(first + 600, last, 35)
             found += forecasts(history, "p", moments, [read_source(run / "pool.conf")])
     found = list(found)
     bounded = [row for row in found if row[1].latest]

@@ -10,7 +10,7 @@ from caraway.clone.reading.machines import PastMachines
 from caraway.clone.reading.settings import CloneSettings
 from caraway.model.machines.slots import machine_name
 from caraway.model.records import AD_LIFETIME
-from caraway.text.counts import count_of
+from caraway.text.counts import count_of, some_of
 from caraway.text.times import format_time
 from caraway.twin.startd.machine_shapes import MachineShape
 
@@ -33,6 +33,9 @@ def note_machines(
     if came or went:
         text = f"{came:,} came and {went:,} went, by {machines.snapshots:,} sets of slot ads"
         settings.note("known", "Machines", text)
+    if machines.drained:
+        text = "left out for as long as drained and empty, unless that was under 15 minutes"
+        settings.note("known", "Machines", f"{some_of(sorted(machines.drained))}: {text}")
     taken = format_time(machines.first.time)
     if machines.snapshots == 1:
         settings.note("assumed", "Machines", f"the same throughout as in the slot ads of {taken}")
@@ -41,7 +44,7 @@ def note_machines(
     if machines.snapshots > 1:
         settings.note("assumed", "Machines", "each keeps the policy with which it was first seen")
     used = {run.machine for job in jobs for run in job.runs if run.start <= end}
-    if unknown := len(used - names - {""}):
+    if unknown := len(used - names - machines.drained - {""}):
         text = f"jobs ran on {count_of(unknown, 'more machine')}, left out for want of slot ads"
         settings.note("assumed", "Machines", text)
 

@@ -50,6 +50,8 @@ class PastMachines(NamedTuple):
     snapshots: int
     # Of the concurrency limits that any of them had in use.
     caps: dict[str, float]
+    # The machines that stood drained and empty in any of them, and then count as absent.
+    drained: frozenset[str] = frozenset()
 
     def descriptions(self) -> Iterator[Slot]:
         return (slot for startd in self.startds for slot in startd.slots)
@@ -74,12 +76,15 @@ def read_past_machines(history: History, pool: str, start: int, end: int) -> Pas
     seen: dict[int, frozenset[object]] = {}
     startds: dict[object, list[Slot]] = {}
     caps: dict[str, float] = {}
+    drained: set[str] = set()
 
     def look(place: int) -> None:
         snapshot = history.machines(pool, times[place]) or first
         caps.update(dict(snapshot.caps) | caps)
         found = _startds(snapshot)
-        seen[place] = frozenset(found)
+        empty = [key for key, slots in found.items() if all(map(_is_drained_and_empty, slots))]
+        drained.update(machine_name(found[key][0]) for key in empty)
+        seen[place] = frozenset(found).difference(empty)
         for key, slots in found.items():
             # A draining machine shows another START than its own.
             if key not in startds or startds[key][0].get("State") == "Drained":
@@ -100,7 +105,7 @@ def read_past_machines(history: History, pool: str, start: int, end: int) -> Pas
         for key, spans_of_key in sorted(_presence(sightings).items(), key=repr)
         for arrives, leaves in spans_of_key
     ]
-    return PastMachines(past, first, len(seen), caps) if past else None
+    return PastMachines(past, first, len(seen), caps, frozenset(drained)) if past else None
 
 
 def machine_shapes(
@@ -152,6 +157,10 @@ def _startds(snapshot: MachineSnapshot) -> dict[object, list[Slot]]:
             usable.sort(key=lambda slot: amount(slot, "SlotID") or 0)
             startds[name, sum(_total(slot, "Cpus") for slot in usable), len(usable)] = usable
     return startds
+
+
+def _is_drained_and_empty(slot: Slot) -> bool:
+    return slot.get("State") == "Drained" and (amount(slot, "Cpus") or 0) >= _total(slot, "Cpus")
 
 
 def _presence(sightings: list[tuple[int, frozenset[object]]]) -> dict[object, list[list[float]]]:

@@ -293,3 +293,17 @@ def test_a_clone_and_a_replayed_history_submit_a_job_alike(asked, size):
     [cloned_job] = cloned(stored([ad]), 0, 1000).workload.listed
     [replayed] = read_workload(Source("history", "".join(write_long([ad])))).listed
     assert (cloned_job.cpus, cloned_job.memory) == (replayed.cpus, replayed.memory) == size
+
+
+def test_a_drained_machine_takes_no_job_until_it_is_back():
+    drained = machine("node2", State="Drained", Draining=True)
+    snapshots = {0: [machine(), drained], 2000: [machine(), machine("node2")]}
+    jobs = [
+        job(n + 1, time, time + 100 * proc, proc=proc)
+        for n, time in enumerate((0, 3000))
+        for proc in (0, 1)
+    ]
+    clone = cloned(stored(jobs, snapshots))
+    first, second, third, fourth = starts(clone)
+    assert (second - first, fourth - third) == (100, 0)
+    assert "node2: left out" in facts(clone, "known")
