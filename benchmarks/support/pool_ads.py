@@ -13,14 +13,14 @@ SLOTS_PER_MACHINE = 32
 
 
 @cache
-def _recorded(name: str) -> Ad:
+def recorded(name: str) -> Ad:
     with (RECORDING / name).open("rb") as file:
         return next(read_ads(name, file)).ad
 
 
 def _moved(name: str, time: int, chance: random.Random) -> Ad:
     """Every number that was not 0 differs from ad to ad, so no cache is flattered."""
-    ad = _recorded(name).copy()
+    ad = recorded(name).copy()
     for attribute, value in ad.items():
         if value and type(value) is int and not attribute.startswith("Daemon"):
             ad[attribute] = value + chance.randrange(100_000)
