@@ -2,28 +2,21 @@
 
 import json
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
-import psutil
-
 from benchmarks.result import Result
-from benchmarks.support import release
+from benchmarks.support.measuring import CARAWAY, cost_of
 from benchmarks.support.pool_ads import START, schedd_ad, slot_ad
 from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.ads.writer import write_long
 from caraway.store import Store
 
-APP = Path(__file__).parent.parent / "app.py"
-MEGABYTES = 100
+MEGABYTES = 25
 SCHEDDS = 10
 
 
@@ -35,28 +28,24 @@ class Form(NamedTuple):
     closing: str = ""
 
 
-def run(scale: int = 1) -> list[Result]:
+def run(scale: float = 1) -> list[Result]:
     long = Form("-l", lambda ad: "".join(write_long([ad])))
     as_json = Form("-json", _json, "[\n", "\n,\n", "\n]\n")
     as_xml = Form("-xml", _xml, "<classads>\n", "", "</classads>\n")
     cases = [("schedd", long), ("slots", long), ("schedd", as_json), ("schedd", as_xml)]
-    with tempfile.TemporaryDirectory() as folder:
-        peer = release.install(Path(folder))
-        return [result for case in cases for result in _measure(*case, MEGABYTES * scale, peer)]
+    return [result for case in cases for result in _measure(*case, MEGABYTES * scale)]
 
 
-def _measure(kind: str, form: Form, megabytes: int, peer: Path) -> list[Result]:
+def _measure(kind: str, form: Form, megabytes: float) -> list[Result]:
     with tempfile.TemporaryDirectory() as folder:
         path, data = Path(folder, "ads"), f"{folder}/data"
-        written = _write(path, kind, form, megabytes * 10**6)
-        options = ["import", path, "--pool", "p", "--data"]
-        seconds, peak = watch([sys.executable, APP, *options, data])
-        peer_seconds, peer_peak = watch([peer, *options, f"{folder}/peer"])
+        written = _write(path, kind, form, int(megabytes * 10**6))
+        cost = cost_of([*CARAWAY, "import", path, "--pool", "p", "--data", data])
         assert _ads_stored(data, kind) == written
-    work = f"Import {megabytes:,} MB of {kind} ads ({form.option})"
+    work = f"Import {megabytes:g} MB of {kind} ads ({form.option})"
     return [
-        Result(work, seconds, "s", 30, release.NAME, peer_seconds),
-        Result(f"{work}, memory", peak / 2**20, "MiB", 500, release.NAME, peer_peak / 2**20),
+        Result(work, cost.seconds, "s", 0.3 * megabytes),
+        Result(f"{work}, memory", cost.peak_mib, "MiB", 500),
     ]
 
 
@@ -75,18 +64,6 @@ def _write(path: Path, kind: str, form: Form, size: int) -> int:
             size -= file.write(form.between)
         file.write(form.closing)
     return number + 1
-
-
-def watch(command: list[str | Path]) -> tuple[float, int]:
-    """Seconds, and peak bytes with its children. getrusage would count this process in."""
-    began, peak = time.perf_counter(), 0
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as child:
-        while child.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                processes = [child, *child.children()]
-                peak = max(peak, sum(each.memory_info().rss for each in processes))
-            time.sleep(0.02)
-    return time.perf_counter() - began, peak
 
 
 def _ads_stored(data: str, kind: str) -> int:

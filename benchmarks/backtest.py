@@ -1,16 +1,15 @@
-"""Cloning and back-testing a week of a pool of 2,000 cores, with 200,000 jobs."""
+"""Cloning and back-testing two days of a pool of 2,000 cores."""
 
 import heapq
 import random
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.ad_import import APP, watch
 from benchmarks.result import Result
+from benchmarks.support.measuring import CARAWAY, cost_of
 from caraway.condor.ads.ad import Ad
 from caraway.condor.ads.reader import read_ads
 from caraway.ingest.machines import snapshot_of
@@ -20,8 +19,8 @@ from caraway.model.jobs.job import Job
 from caraway.model.records import Batch, PoolInfo, Sample
 from caraway.store import Store
 
-JOBS, MACHINES, CORES, SUBMITTERS, SCHEDDS = 200_000, 50, 40, 100, 3
-START, WEEK = 1_767_225_600, 7 * 86400
+JOBS, MACHINES, CORES, SUBMITTERS, SCHEDDS = 57_000, 50, 40, 100, 3
+START, SECONDS = 1_767_225_600, 2 * 86400
 POOL = PoolInfo("p", "imported", "p")
 # A real pool's ads, which the made-up ones are copies of.
 RECORDING = Path(__file__).parent.parent / "tests" / "recordings" / "busy-pool"
@@ -31,16 +30,16 @@ def run(scale: float = 1) -> list[Result]:
     count = int(JOBS * scale)
     with tempfile.TemporaryDirectory() as folder:
         with Store.open(folder) as store:
-            fill(store, count, int(WEEK * scale))
+            fill(store, count, int(SECONDS * scale))
             began = time.perf_counter()
             assert sum(1 for _ in store.jobs("p")) == count
             reading = time.perf_counter() - began
         command = ["backtest", "--pool", "p", "--from", str(START), "--data", folder]
-        seconds, peak = watch([sys.executable, APP, *command])
+        seconds, _, peak = cost_of([*CARAWAY, *command])
     work = f"Clone and back-test {MACHINES * CORES:,} cores and {count:,} jobs"
     return [
-        Result(work, seconds, "s", 60, "only reading the jobs", reading),
-        Result(f"{work}, memory", peak / 2**20, "MiB", 1024),
+        Result(work, seconds, "s", 0.0003 * count, "only reading the jobs", reading),
+        Result(f"{work}, memory", peak, "MiB", 1024),
     ]
 
 

@@ -11,17 +11,18 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.result import Result
+from benchmarks.support.measuring import repeats, scaled
 from benchmarks.support.schedd_samples import DAY, NAME, POOL, START, STEP, as_batch, schedd_samples
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.store import Store
 
-DAYS = 6
+DAYS = 3
 REPEATS = 3
 
 
-def run(scale: int = 1) -> list[Result]:
-    seconds = DAYS * DAY * scale
+def run(scale: float = 1) -> list[Result]:
+    seconds = scaled(DAYS * DAY, scale)
     metrics = next(schedd_samples(STEP)).attributes
     query = Query((POOL.name,), metrics=metrics)
     with tempfile.TemporaryDirectory() as folder, Store.open(folder) as store:
@@ -35,7 +36,10 @@ def run(scale: int = 1) -> list[Result]:
         def theirs() -> None:
             frame.to_csv(io.BytesIO(), index=False)
 
-        rounds = [[timeit.timeit(f, number=1) for f in (ours, theirs)] for _ in range(REPEATS)]
+        rounds = [
+            [timeit.timeit(f, number=1) for f in (ours, theirs)]
+            for _ in range(repeats(REPEATS, scale))
+        ]
         our_time, their_time = map(statistics.median, zip(*rounds, strict=True))
         tracemalloc.start()
         ours()

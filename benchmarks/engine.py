@@ -6,7 +6,6 @@ import os
 import re
 import statistics
 import subprocess
-import sys
 import time
 from collections import deque
 from concurrent.futures import ProcessPoolExecutor
@@ -17,6 +16,7 @@ from tempfile import TemporaryDirectory
 import simpy
 
 from benchmarks.result import Result
+from benchmarks.support.measuring import CARAWAY, repeats, scaled
 from caraway.condor.ads.ad import Expression
 from caraway.condor.config import read_config
 from caraway.text.source import Source, read_source
@@ -26,10 +26,8 @@ from caraway.twin.workload import Replay, Submission, Workload, read_workload
 
 START = 1_767_225_600
 DAY = 86_400
-CARAWAY = Path(sys.executable).with_name("caraway")
 PEER_METRICS = "TotalIdleJobs,TotalRunningJobs,JobsCompleted"
-SITE_FILES = Path(os.environ.get("SITE_FILES", Path(__file__).parents[2] / "shared" / "real-files"))
-TRACE = SITE_FILES / "swf" / "NASA-iPSC-1993-3.1-cln.swf"
+TRACE = Path(os.environ.get("SITE_FILES", "")) / "swf" / "NASA-iPSC-1993-3.1-cln.swf"
 # START reads the owner, the size and the clock, so its verdicts are many and they expire.
 OSPOOL_POLICY = f"""
     HAS_SINGULARITY = true
@@ -50,13 +48,15 @@ OSPOOL_JOB = {
 }
 
 
-def run(scale: int = 1) -> list[Result]:
+def run(scale: float = 1) -> list[Result]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         results = [_day(folder, scale, PEER_METRICS), _day(folder, scale)]
         results.append(_distinct_sizes(folder, scale))
     seconds, mebibytes = _alone(_large_hour, scale)
-    work = f"A simulated hour: {45_000 * scale:,} slots, {250_000 * scale:,} idle jobs"
+    work = (
+        f"A simulated hour: {8 * scaled(5625, scale):,} slots, {scaled(250_000, scale):,} idle jobs"
+    )
     results += [Result(work, seconds, "s", 30), Result(f"{work}, memory", mebibytes, "MiB", 2048)]
     if scale == 1 and TRACE.exists():
         seconds, mebibytes = _alone(_trace)
@@ -72,15 +72,15 @@ def _pool(config: str, workload: Workload) -> Pool:
     return Pool(PoolSpec(read_config([Source("benchmark", config)]), workload), START)
 
 
-def _day(folder: Path, scale: int, metrics: str = "") -> Result:
+def _day(folder: Path, scale: float, metrics: str = "") -> Result:
     """The whole command, less the time that it takes for one simulated second."""
-    seconds = DAY * scale
+    seconds = scaled(DAY, scale)
     (folder / "day.conf").write_text("use FEATURE : StaticSlots\nNUM_CPUS = 100")
     (folder / "day.txt").write_text("steady rate=1 runtime=60s")
     options = ["--config", "day.conf", "--workload", "day.txt", "--step", "5"]
     options += ["--metrics", metrics] if metrics else []
     ours, theirs = [], []
-    for _ in range(3 if scale == 1 else 1):
+    for _ in range(repeats(3 if metrics else 1, scale)):
         last, elapsed = _simulate(folder, seconds, options)
         peer_completed, peer_elapsed = _timed(_simpy_day, seconds)
         # The twin's jobs also wait for a negotiation cycle, so its last few finish later.
@@ -95,17 +95,17 @@ def _day(folder: Path, scale: int, metrics: str = "") -> Result:
     )
 
 
-def _distinct_sizes(folder: Path, scale: int) -> Result:
+def _distinct_sizes(folder: Path, scale: float) -> Result:
     """Ten submitters' jobs, no two of one size, work through 160 cores."""
     (folder / "sizes.conf").write_text("SIM_MACHINES = 20\nNUM_CPUS = 8")
-    times = {1000 * scale: [], 4000 * scale: []}
+    times = {scaled(1000, scale): [], scaled(4000, scale): []}
     for count in times:
         random = Random(0)
         sizes = [128 * (1 + number % 64) + number // 64 for number in range(count)]
         random.shuffle(sizes)
         rows = (f"0,user{random.randrange(10)},{random.randint(60, 600)},{m}" for m in sizes)
         (folder / f"{count}.csv").write_text("\n".join(["time,submitter,runtime,memory", *rows]))
-    for _ in range(5):
+    for _ in range(repeats(5, scale)):
         for count, taken in times.items():
             spec = PoolSpec(
                 read_config([read_source(folder / "sizes.conf")]),
@@ -130,7 +130,7 @@ def _simulate(folder: Path, seconds: int, options: list[str]) -> tuple[dict[str,
     """The last row, and the seconds beyond start-up."""
 
     def run(duration: int) -> None:
-        command = [CARAWAY, "simulate", "--duration", str(duration), *options]
+        command = [*CARAWAY, "simulate", "--duration", str(duration), *options]
         with (folder / "out.csv").open("wb") as out:
             subprocess.run(command, cwd=folder, stdout=out, stderr=subprocess.DEVNULL, check=True)
 
@@ -169,10 +169,10 @@ def _simpy_day(seconds: int) -> int:
     return completed
 
 
-def _large_hour(scale: int) -> None:
+def _large_hour(scale: float) -> None:
     """Partitionable machines fill with jobs of many sizes and owners, under a glidein's policy."""
-    machines, random = 5625 * scale, Random(0)
-    slots, idle = 8 * machines, 250_000 * scale
+    machines, random = scaled(5625, scale), Random(0)
+    slots, idle = 8 * machines, scaled(250_000, scale)
     sizes = [(1, 512 * step) for step in range(1, 9)]
 
     def job(time: float) -> Submission:
@@ -189,9 +189,9 @@ def _large_hour(scale: int) -> None:
         NUM_CPUS = 8
         SIM_MACHINES = {machines}
         SIM_SCHEDDS = 20
-        SIM_CYCLE_COST_SLOT = {0.0003 / scale}
-        SIM_CYCLE_COST_SCAN = {0.000001 / scale}
-        SIM_CYCLE_COST_REQUEST = {0.001 / scale}
+        SIM_CYCLE_COST_SLOT = {0.0003 / max(scale, 1)}
+        SIM_CYCLE_COST_SCAN = {0.000001 / max(scale, 1)}
+        SIM_CYCLE_COST_REQUEST = {0.001 / max(scale, 1)}
     """
     pool = _pool(config + OSPOOL_POLICY, Replay(jobs))
     for second in range(0, 3601, 15):

@@ -1,40 +1,31 @@
-"""Importing a history and asking about its jobs, and the pages of a large site's week of jobs.
+"""Importing a history and asking about its jobs.
 
 The peer is `condor_history -file`, from the folder that HTCONDOR_BIN names or else from the PATH.
 """
 
-import itertools
 import os
 import random
-import resource
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.ad_import import APP, watch
 from benchmarks.result import Result
+from benchmarks.support.measuring import CARAWAY, children_seconds, cost_of, scaled
 from caraway.api.commands.jobs import Jobs
 from caraway.api.commands.usage import Usage
 from caraway.condor.ads.reader import read_ads
 from caraway.condor.ads.writer import write_long
-from caraway.experiments.workers.run_queue import RunQueue
-from caraway.model.jobs.job import Job
 from caraway.model.jobs.record import JobId, JobRecord, JobRun, Resources
-from caraway.model.records import Batch, PoolInfo
 from caraway.model.usage.table import DAY, HOUR
 from caraway.store import Store
 from dashboard.cli.reading import reading
-from dashboard.context.console import Console
-from tests.dashboard.pages.reading import Site
 
-IMPORTED_JOBS, STORED_JOBS = 100_000, 3_500_000
+IMPORTED_JOBS = 50_000
 DAYS, SUBMITTERS, MACHINES = 7, 2000, 5000
 START = 1_767_225_600
-POOL = PoolInfo("p", "imported", "p")
 # A real ad of about 110 attributes, which the made-up ones are copies of.
 HISTORY = Path(__file__).parent.parent / "tests" / "recordings" / "mixed-queue" / "history.ads"
 CONSTRAINTS = (
@@ -42,27 +33,14 @@ CONSTRAINTS = (
     "ExitCode != 0",
     "RemoteUserCpu < 0.01 * RemoteWallClockTime",
 )
-PAGES = {
-    "Usage": "/usage?pool=p",
-    "Usage of three days": "/usage?pool=p&from=now-3d",
-    "Usage of three days by machine": "/usage?pool=p&by=machine&from=now-3d",
-    "Usage of a day by an attribute": "/usage?pool=p&by=ProjectName&from=now-1d",
-    "The busiest submitter's finished jobs": "/jobs?pool=p&submitter=user0@example.org",
-}
 
 
 def run(scale: float = 1) -> list[Result]:
-    return [*measure_history(int(IMPORTED_JOBS * scale)), *measure_pages(int(STORED_JOBS * scale))]
-
-
-def measure_history(count: int) -> list[Result]:
+    count = scaled(IMPORTED_JOBS, scale)
     with tempfile.TemporaryDirectory() as folder:
         path, data = Path(folder, "history"), f"{folder}/data"
         write_history(path, count)
-        command = [sys.executable, APP, "import", path, "--pool", "p", "--data", data]
-        before = _children_seconds()
-        _, peak = watch(command)
-        seconds = _children_seconds() - before
+        _, seconds, peak = cost_of([*CARAWAY, "import", path, "--pool", "p", "--data", data])
         with Store.open(data, create=False) as store:
             assert store.count_jobs("p") == count
             size = store.size_bytes()
@@ -70,7 +48,7 @@ def measure_history(count: int) -> list[Result]:
         reading_all = _condor_history(path, "-af", "AccountingGroup", "RemoteWallClockTime")
         results = [
             _against(work, seconds, reading_all, 1),
-            Result(f"{work}, memory", peak / 2**20, "MiB", 500),
+            Result(f"{work}, memory", peak, "MiB", 500),
             Result(f"{work}, disk for each", size / count, "bytes", 200),
         ]
         for constraint in CONSTRAINTS:
@@ -82,28 +60,6 @@ def measure_history(count: int) -> list[Result]:
             results.append(_against(work, seconds, peer, 0.02))
         seconds, _ = _printing(data, Usage("p", "AccountingGroup"))
         return [*results, _against("`usage --by AccountingGroup`", seconds, reading_all, 0.02)]
-
-
-def measure_pages(count: int) -> list[Result]:
-    with tempfile.TemporaryDirectory() as folder, Store.open(folder) as store:
-        fill(store, count)
-
-        def draw(address: str) -> Callable[[], object]:
-            # A new console has kept no drawing.
-            now = START + DAYS * DAY + 600
-            return lambda: Site(Console(store, RunQueue(), lambda: now)).open(address)
-
-        return [
-            Result(f"{page}, of {count:,} jobs", _median_seconds(draw(address)), "CPU s", 1)
-            for page, address in PAGES.items()
-        ]
-
-
-def fill(store: Store, count: int) -> None:
-    """An ad has only the attribute that a page here reads."""
-    jobs = (Job(job, {"ProjectName": f"p{job.id.cluster % 300}"}) for job in _records(count))
-    for _ in range(0, count, 500_000):
-        store.append(Batch(POOL, jobs=[*itertools.islice(jobs, 5000)]) for _ in range(100))
 
 
 def write_history(path: Path, count: int) -> None:
@@ -177,9 +133,9 @@ def _condor_history(path: Path, *options: str) -> tuple[float, int] | None:
     program = shutil.which("condor_history", path=os.environ.get("HTCONDOR_BIN"))
     if program is None:
         return None
-    before, environment = _children_seconds(), os.environ | {"CONDOR_CONFIG": "ONLY_ENV"}
+    before, environment = children_seconds(), os.environ | {"CONDOR_CONFIG": "ONLY_ENV"}
     printed = subprocess.check_output([program, "-file", path, *options], env=environment)
-    return _children_seconds() - before, printed.count(b"\n")
+    return children_seconds() - before, printed.count(b"\n")
 
 
 def _printing(data: str, command: Jobs | Usage) -> tuple[float, int]:
@@ -190,10 +146,6 @@ def _printing(data: str, command: Jobs | Usage) -> tuple[float, int]:
             return sum(1 for _ in command.rows(context).csv())
 
     return _median_seconds(lines), lines()
-
-
-def _children_seconds() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _median_seconds(answer: Callable[[], object]) -> float:

@@ -5,6 +5,7 @@ import tempfile
 import time
 
 from benchmarks.result import Result
+from benchmarks.support.measuring import scaled
 from benchmarks.support.pool_ads import START, schedd_ad, slot_identity, submitter_ad
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, PoolInfo
@@ -14,8 +15,9 @@ POOL = PoolInfo("large", "live", "large")
 POLLS = 5
 
 
-def run(scale: int = 1) -> list[Result]:
-    sizes = {schedd_ad: 100 * scale, submitter_ad: 2000 * scale, slot_identity: 45_000 * scale}
+def run(scale: float = 1) -> list[Result]:
+    usual_sizes = {schedd_ad: 100, submitter_ad: 2000, slot_identity: 45_000}
+    sizes = {make: scaled(usual, scale) for make, usual in usual_sizes.items()}
     schedds, submitters, slots = sizes.values()
     chance = random.Random(0)
     normaliser = Normaliser(POOL)

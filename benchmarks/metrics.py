@@ -1,6 +1,6 @@
-"""A scrape of /metrics from the running command, beside the last release on the same samples.
+"""A scrape of /metrics from the running command.
 
-This process samples, and both servers stand by. Each scrape asks for gzip, as Prometheus
+This process samples, and the server stands by. Each scrape asks for gzip, as Prometheus
 does. At the stock intervals a poll renews the ads of one schedd in twenty, with its submitters'.
 At worst it renews them all.
 """
@@ -11,14 +11,13 @@ import statistics
 import tempfile
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 from benchmarks.result import Result
-from benchmarks.support import release
+from benchmarks.support.measuring import repeats, scaled
 from benchmarks.support.pool_ads import schedd_ad, submitter_ad
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Poll, PoolInfo
-from caraway.store import Store, schema
+from caraway.store import Store
 from collectors.sampler.health import Health, write_health
 from tests.serving import Server
 
@@ -26,12 +25,8 @@ POOL = PoolInfo("large", "live", "large")
 SCRAPES = 7
 
 
-def run(scale: int = 1) -> list[Result]:
-    with tempfile.TemporaryDirectory() as folder:
-        return measure(Path(folder), release.install(Path(folder)), 100 * scale, 5000 * scale)
-
-
-def measure(folder: Path, peer: Path, schedds: int, submitters: int) -> list[Result]:
+def run(scale: float = 1) -> list[Result]:
+    schedds, submitters = scaled(100, scale), scaled(5000, scale)
     normaliser, chance = Normaliser(POOL), random.Random(0)
 
     ads = {}
@@ -46,36 +41,24 @@ def measure(folder: Path, peer: Path, schedds: int, submitters: int) -> list[Res
         normaliser.add(batch, ads.values(), now, ("schedd", "submitter"))
         return batch
 
-    with ExitStack() as stack:
-        ours, theirs = (stack.enter_context(Store.open(str(folder / n))) for n in ("new", "old"))
-        first = [poll(int(time.time()) - age, 100) for age in (3600, 0)]
-        for store in ours, theirs:
-            lock = store.sampler_lock()
-            assert lock.acquire()
-            stack.callback(lock.release)
-            store.append(first)
-            write_health(store, Health(True, time.time(), pools=(POOL.name,), intervals=(15,)))
-        # The release reads only the tables of format 1, which are the same. It caches nothing.
-        with theirs.writing() as connection:
-            connection.execute(schema.version.update().values(version=1))
-        servers = (
-            stack.enter_context(Server(data=folder / "new", ready=False)),
-            stack.enter_context(Server(data=folder / "old", ready=False, command=[peer])),
-        )
-        new, old = (_values(_scrape(server)[1]) for server in servers)
-        assert len(old) > schedds + submitters
-        assert old.items() <= new.items()
+    with tempfile.TemporaryDirectory() as data, Store.open(data) as store, ExitStack() as stack:
+        lock = store.sampler_lock()
+        assert lock.acquire()
+        stack.callback(lock.release)
+        store.append([poll(int(time.time()) - age, 100) for age in (3600, 0)])
+        write_health(store, Health(True, time.time(), pools=(POOL.name,), intervals=(15,)))
+        server = stack.enter_context(Server(data=data, ready=False))
+        assert _scrape(server)[1].count("\nhtcondor_submitter_idle_jobs{") == submitters
         results = []
         for renewed in 0, 5, 100:
-            rounds = []
-            for _ in range(SCRAPES):
+            took = []
+            for _ in range(repeats(SCRAPES, scale)):
                 if renewed:
-                    ours.append([poll(int(time.time()), renewed)])
-                rounds.append([_scrape(server)[0] for server in servers])
-            our_ms, their_ms = (1000 * statistics.median(s) for s in zip(*rounds, strict=True))
+                    store.append([poll(int(time.time()), renewed)])
+                took.append(_scrape(server)[0])
             when = f"after a poll with {renewed}% of ads new" if renewed else "between polls"
             work = f"/metrics: {schedds:,} schedds, {submitters:,} submitters, {when}"
-            results.append(Result(work, our_ms, "ms", 0.1 * their_ms, release.NAME, their_ms))
+            results.append(Result(work, 1000 * statistics.median(took), "ms"))
         return results
 
 
@@ -86,9 +69,3 @@ def _scrape(server: Server) -> tuple[float, str]:
     assert reply.status == 200
     body = gzip.decompress(reply.body) if reply.headers["Content-Encoding"] else reply.body
     return seconds, body.decode()
-
-
-def _values(text: str) -> dict[str, float]:
-    """By metric and labels."""
-    lines = (line.rpartition(" ") for line in text.splitlines() if line.startswith("htcondor_"))
-    return {series: float(value) for series, _, value in lines}

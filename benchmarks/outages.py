@@ -7,11 +7,13 @@ import io
 import tempfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from itertools import repeat
+from functools import partial
+from math import ceil
 from random import Random
 from typing import NamedTuple
 
 from benchmarks.result import Result
+from benchmarks.support.measuring import repeats, scaled
 from benchmarks.support.outage_faults import BEGINS, ENDS, FAULTS, Fault, with_fault
 from benchmarks.support.outage_pools import (
     BUSY,
@@ -49,25 +51,35 @@ class Trial(NamedTuple):
     changes: list[tuple[int, list[tuple[str, str]]]]
 
 
-def run(scale: int = 1) -> list[Result]:
+def run(scale: float = 1) -> list[Result]:
     """`scale` weeks of each healthy pool, and twice as many trials of each fault."""
+    seeds, seconds = range(scaled(1, scale)), max(repeats(7 * DAY, scale), HOUR)
+    faults = [*FAULTS][: repeats(len(FAULTS), scale)]
     with ProcessPoolExecutor() as workers:
-        weeks = {name: workers.map(_week, repeat(name), range(scale)) for name in HEALTHY}
-        trials = {name: workers.map(_trial, repeat(name), range(2 * scale)) for name in FAULTS}
+        weeks = {name: workers.map(partial(_healthy, name, seconds), seeds) for name in HEALTHY}
+        trials = {
+            name: workers.map(partial(_trial, name), range(scaled(2, scale))) for name in faults
+        }
         results, of_imports = [], 0
         for name, counts in weeks.items():
             polled, imported = map(sum, zip(*counts, strict=True))
-            results.append(Result(f"False alarms: {name}", polled / scale, "a week", 0))
+            results.append(
+                Result(
+                    f"False alarms: {name}", polled * 7 * DAY / seconds / len(seeds), "a week", 0
+                )
+            )
             of_imports += imported
         results.append(
             Result("False alarms: two snapshots that lack a kind", of_imports, "in all", 0)
         )
-        return results + [row for name in FAULTS for row in _rows(name, list(trials[name]))]
+        return results + [row for name in faults for row in _rows(name, list(trials[name]))]
 
 
-def _week(name: str, seed: int) -> tuple[int, int]:
-    polls = list(replies(HEALTHY[name], seed, 7 * DAY))
-    return len(false_alarms(polls)), len(false_alarms_of_imports(polls, seed, pairs=14))
+def _healthy(name: str, seconds: int, seed: int) -> tuple[int, int]:
+    polls = list(replies(HEALTHY[name], seed, seconds))
+    return len(false_alarms(polls)), len(
+        false_alarms_of_imports(polls, seed, pairs=ceil(2 * seconds / DAY))
+    )
 
 
 def _trial(name: str, seed: int) -> Trial:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from benchmarks.result import Result
+from benchmarks.support.measuring import scaled
 from caraway.analysis.profile.profile import Profile
 from caraway.analysis.series.query import Query
 from caraway.analysis.series.summaries import summarise
@@ -73,9 +74,10 @@ def _compared(store: Store, days: int, state: str) -> Result:
     return Result(work, own, "ms", 2 * peer, "the duty cycle's chart", peer)
 
 
-def run(scale: int) -> Iterator[Result]:
+def run(scale: float = 1) -> Iterator[Result]:
+    days = scaled(30, scale)
     with tempfile.TemporaryDirectory() as folder, Store.open(folder) as store:
-        store.append(_batches(30 * scale))
-        yield _compared(store, 30 * scale, "just imported")
+        store.append(_batches(days))
+        yield _compared(store, days, "just imported")
         summarise(store)
-        yield _compared(store, 30 * scale, "once summarised")
+        yield _compared(store, days, "once summarised")

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+HEADER = "| Work | Caraway | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|"
+
 
 class Result(NamedTuple):
     """A measurement where less is better.
@@ -21,10 +23,10 @@ class Result(NamedTuple):
         peer = ratio = limit = verdict = ""
         if self.peer_value is not None:
             peer = f"{self.peer} {self._amount(self.peer_value)}"
-            ratio = f"{self.value / self.peer_value:.2f}"
+            ratio = f"{self.value / self.peer_value:.3g}" if self.peer_value else ""
         if judged and self.limit is not None:
             limit = self._amount(self.limit)
-            verdict = "yes" if self.value <= self.limit else "NO"
+            verdict = "yes" if self.value <= self.limit else "**no**"
         cells = [self.work, self._amount(self.value), peer, ratio, limit, verdict]
         return "| " + " | ".join(cells) + " |"
 

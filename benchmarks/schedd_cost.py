@@ -14,6 +14,7 @@ from functools import partial
 import psutil
 
 from benchmarks.result import Result
+from benchmarks.support.measuring import MissingProgramError
 from caraway.ingest.queue_groups import grouping_attributes
 from collectors.live.jobs.holds import HoldLog
 from collectors.live.jobs.questions import JOB_ATTRIBUTES, ScheddAddress
@@ -27,7 +28,7 @@ _SORTS = ("hold = true", "My.DAGManJobId = {}", "My.DAGManJobId = {}", "My.JobSt
 
 def run(scale: float = 1) -> list[Result]:
     if programs_folder() is None:
-        return []
+        raise MissingProgramError("HTCONDOR_BIN names no folder of HTCondor's daemons")
     with RealPool("", machines={}) as pool, closing(QueryProcess()) as process:
         os.environ.update(pool.environment())
         ask, schedd = process.ask, ScheddAddress.of(fill(pool, scale))
@@ -51,7 +52,7 @@ def fill(pool: RealPool, scale: float) -> dict:
         own = _SORTS[number % len(_SORTS)].format(1000 + number)
         whose = f"accounting_group = g\naccounting_group_user = user{number}"
         sizes = "Size = 1024 * (1 + $(Process) % 4)\nrequest_memory = $INT(Size)"
-        pool.submit(f"{whose}\n{sizes}\n{own}\nqueue {int(JOBS_EACH * scale)}")
+        pool.submit(f"{whose}\n{sizes}\n{own}\nqueue {max(int(JOBS_EACH * scale), 1)}")
     return pool.ads("condor_status", "-schedd")[0]
 
 

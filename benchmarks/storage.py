@@ -7,7 +7,6 @@ loopback, one for the lows and one for the highs, from compacted blocks.
 """
 
 import random
-import shutil
 import statistics
 import tempfile
 import timeit
@@ -20,6 +19,7 @@ import numpy as np
 
 from benchmarks.result import Result
 from benchmarks.support import prometheus
+from benchmarks.support.measuring import need_program, scaled
 from benchmarks.support.schedd_samples import (
     COUNTERS,
     DAY,
@@ -70,24 +70,29 @@ CHARTS = (
 )
 
 
-def run(scale: int = 1) -> list[Result]:
-    if not (shutil.which("prometheus") and shutil.which("promtool")):
-        raise SystemExit("this benchmark needs Prometheus: apt-get install prometheus")
+def run(scale: float = 1) -> list[Result]:
+    need_program("prometheus")
+    need_program("promtool")
     with tempfile.TemporaryDirectory() as folder:
         return [*_charts(Path(folder), scale), _bytes_per_value(Path(folder), scale)]
 
 
-def _charts(folder: Path, scale: int) -> list[Result]:
-    days = 30 * scale
+def _charts(folder: Path, scale: float) -> list[Result]:
+    days, long_days = scaled(30, scale), scaled(LONG_DAYS, min(scale, 1), least=2)
     # More is stored than is charted, so that the first rate has a sample before it.
-    seconds = max(days, LONG_DAYS) * 31 // 30 * DAY
+    seconds = (max(days, long_days) + 1) * DAY
     end = START + seconds
     recent = end - (days + 1) * DAY
     in_prometheus = (table for table in schedd_samples(seconds) if table.first >= recent)
     prometheus.back_fill(folder / "tsdb", in_prometheus, COUNTERS + LEVELS)
     ranges = [(f"{days}-day", days * DAY), ("1-day", DAY), ("1-hour", HOUR)]
     with Store.open(str(folder / "charts")) as store, prometheus.serving(folder / "tsdb") as url:
-        _fill(store, seconds, wide_from=recent, polled_from=end - DAY)
+        _fill(
+            store,
+            seconds,
+            wide_from=max(recent, end - scaled(31 * DAY, scale)),
+            polled_from=end - scaled(DAY, min(scale, 1)),
+        )
         results = []
         for chart in CHARTS:
             for label, length in ranges:
@@ -95,7 +100,7 @@ def _charts(folder: Path, scale: int) -> list[Result]:
                 limit = theirs * (chart.long_limit if length > DAY else 1)
                 work = f"{label} {chart.title} chart"
                 results.append(Result(work, ours, "ms", limit, "Prometheus", theirs))
-        return [*results, _longer_chart(store, end)]
+        return [*results, _longer_chart(store, end, long_days)]
 
 
 def _fill(store: Store, seconds: int, wide_from: int = START, polled_from: int = START) -> None:
@@ -132,19 +137,21 @@ def _polled(table: SampleTable) -> Batch:
     return batch
 
 
-def _longer_chart(store: Store, end: int) -> Result:
+def _longer_chart(store: Store, end: int, long_days: int) -> Result:
     long, month = (
         Query((POOL.name,), metrics=LEVELS, start=end - days * DAY, end=end - 1)
-        for days in (LONG_DAYS, 30)
+        for days in (long_days, long_days // 10 or 1)
     )
     stored = store.read(POOL.name, "schedd", NAME, LEVELS, long.start).frame()
     for line in lines(store, long, BUCKETS):
         buckets = stored[line.metric].to_numpy().reshape(BUCKETS, -1)
-        _check_extremes(line, end - LONG_DAYS * DAY, end, buckets.min(1), buckets.max(1))
+        _check_extremes(line, end - long_days * DAY, end, buckets.min(1), buckets.max(1))
     ours, shorter = _median_milliseconds(
         *(partial(lines, store, q, BUCKETS) for q in (long, month))
     )
-    return Result(f"{LONG_DAYS}-day min/max chart", ours, "ms", 2 * shorter, "30 days", shorter)
+    return Result(
+        f"{long_days}-day min/max chart", ours, "ms", 2 * shorter, "a tenth of that", shorter
+    )
 
 
 def _check_extremes(line: Line, start: int, end: int, lows: np.ndarray, highs: np.ndarray) -> None:
@@ -185,9 +192,9 @@ def _median_milliseconds(
     return 1000 * statistics.median(our_seconds), 1000 * statistics.median(their_seconds)
 
 
-def _bytes_per_value(folder: Path, scale: int) -> Result:
+def _bytes_per_value(folder: Path, scale: float) -> Result:
     """Caraway's whole folder, with its polls and summaries, against Prometheus's blocks alone."""
-    seconds = 3 * DAY * scale
+    seconds = scaled(3 * 24, scale) * HOUR
     attributes = next(schedd_samples(STEP)).attributes
     prometheus.back_fill(folder / "blocks", schedd_samples(seconds), attributes)
     with Store.open(str(folder / "size")) as store:

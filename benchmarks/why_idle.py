@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from benchmarks.result import Result
+from benchmarks.support.measuring import scaled
 from benchmarks.support.pool_ads import START
 from caraway.condor.ads.ad import Ad, Expression
 from caraway.ingest.machines import snapshot_of
@@ -36,16 +37,18 @@ STOCK_REQUIREMENTS = (
 )
 
 
-def run(scale: int = 1) -> list[Result]:
+def run(scale: float = 1) -> list[Result]:
     return [each for kind in ("Partitionable", "Static") for each in _measure(kind, scale)]
 
 
-def _measure(kind: str, scale: int) -> list[Result]:
-    chance = random.Random(0)
-    ads = [ad for number in range(CLASSES * scale) for ad in _class_of(kind, number, chance)]
-    groups = tuple(_group(number, chance) for number in range(GROUPS * scale))
+def _measure(kind: str, scale: float) -> list[Result]:
+    chance, classes = random.Random(0), scaled(CLASSES, scale, least=25)
+    ads = [ad for number in range(classes) for ad in _class_of(kind, number, chance)]
+    groups = tuple(
+        _group(number, chance) for number in range(SUBMITTERS * scaled(GROUPS // SUBMITTERS, scale))
+    )
     keeping, machines = _cpu_seconds(lambda: snapshot_of(START, ads))
-    assert len(machines.classes) == CLASSES * scale
+    assert len(machines.classes) == classes
     batch = Batch(POOL, machines=[machines], queues=[QueueSnapshot("ap", START, groups)])
     Normaliser(POOL).add(batch, map(_account, range(SUBMITTERS)), START)
     slots = f"{len(ads):,} slots of {kind.lower()} machines"

@@ -13,6 +13,7 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.result import Result
+from benchmarks.support.measuring import MissingProgramError, scaled
 from caraway.store import Store
 from caraway.why import WhyReport, why_idle
 from collectors.live.configs import ConfigPoll
@@ -90,10 +91,10 @@ class _Trial:
         )
 
 
-def run(scale: int = 1) -> list[Result]:
+def run(scale: float = 1) -> list[Result]:
     if programs_folder() is None:
-        return []
-    score = measure(range(len(CONFIGS) * scale))
+        raise MissingProgramError("HTCONDOR_BIN names no folder of HTCondor's daemons")
+    score = measure(range(scaled(len(CONFIGS), scale)))
     return [
         Result(
             f"Of {score.told[kind]:,} jobs told `{kind}` on real daemons, those {wrong}",

@@ -13,8 +13,6 @@ from tests.browser.driving import SET_HIDDEN
 from tests.serving import PATIENCE, Server
 
 WINDOW = {"width": 1280, "height": 900}
-SETTLING_SECONDS = 5
-BUSY_SECONDS = 30
 
 # Ten falls of 15 jobs or more, in a line that has been drawn.
 TEETH_DRAWN = """() => [...document.querySelectorAll(".js-plotly-plot")].some(plot =>
@@ -40,7 +38,7 @@ class Busy(NamedTuple):
     for_page: float
 
 
-def busy_shares(browser: Browser, tabs: Sequence[tuple[Server, bool]]) -> list[Busy]:
+def busy_shares(browser: Browser, tabs: Sequence[tuple[Server, bool]], seconds: int) -> list[Busy]:
     """How much the main thread works on a Schedulers page, in each tab.
 
     A tab is a server and whether it is hidden. All are open at once, each in its own process.
@@ -48,9 +46,9 @@ def busy_shares(browser: Browser, tabs: Sequence[tuple[Server, bool]]) -> list[B
     with ExitStack() as stack:
         pages = [stack.enter_context(browser.new_page(viewport=WINDOW)) for _ in tabs]
         sessions = [_open(page, *tab) for page, tab in zip(pages, tabs, strict=True)]
-        pages[0].wait_for_timeout(1000 * SETTLING_SECONDS)
+        pages[0].wait_for_timeout(300 * seconds)
         used, began = [_task_seconds(session) for session in sessions], time.monotonic()
-        pages[0].wait_for_timeout(1000 * BUSY_SECONDS)
+        pages[0].wait_for_timeout(1000 * seconds)
         return [
             Busy(*100 * (_task_seconds(session) - before).clip(0) / (time.monotonic() - began))
             for session, before in zip(sessions, used, strict=True)

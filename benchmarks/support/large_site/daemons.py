@@ -103,8 +103,12 @@ def _account(size: Size, user: int, times: Times) -> Numbers:
     usual, noise = running_jobs(size, user), _noise(user, times, 2**16)
     held, used = usual + noise % 5, usual * (times - BORN) + noise % 200
     return {
-        **{"ResourcesUsed": held, "WeightedResourcesUsed": held},
-        **{"AccumulatedUsage": used, "WeightedAccumulatedUsage": used},
-        **{"Priority": 1000 * usual + noise / 65, "SubmitterLimit": noise / 3001},
-        **{"SubmitterShare": noise / 2**16 / size.submitters, "LastUpdate": times},
+        "ResourcesUsed": held,
+        "WeightedResourcesUsed": held,
+        "AccumulatedUsage": used,
+        "WeightedAccumulatedUsage": used,
+        "Priority": 1000 * usual + noise / 65,
+        "SubmitterLimit": noise / 3001,
+        "SubmitterShare": noise / 2**16 / size.submitters,
+        "LastUpdate": times,
     }

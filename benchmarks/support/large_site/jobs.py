@@ -100,7 +100,9 @@ def _heads(groups: Iterable[tuple[Ad, int]]) -> Iterator[Ad]:
     for ad, count in groups:
         counted = {IDLE: "JobsIdle", RUNNING: "JobsRunning", HELD: "JobsHeld"}[ad["JobStatus"]]
         cluster = {name: value for name, value in ad.items() if name != "ProcId"}
-        yield ad if ad["JobUniverse"] == 7 else cluster | {"TotalSubmitProcs": count, counted: count}
+        yield (
+            ad if ad["JobUniverse"] == 7 else cluster | {"TotalSubmitProcs": count, counted: count}
+        )
 
 
 def _summary(number: int, ad: Ad, count: int) -> Ad:
@@ -128,20 +130,29 @@ def _finished(size: Size, schedd: int, number: int, end: int) -> Ad:
     submitted = began - int(chance.expovariate(1 / 3600))
     return {
         **request,
-        **{"ClusterId": cluster, "ProcId": proc, "QDate": submitted, "TotalSubmitProcs": 50},
+        "ClusterId": cluster,
+        "ProcId": proc,
+        "QDate": submitted,
+        "TotalSubmitProcs": 50,
         "GlobalJobId": f"{schedd_name(schedd)}#{cluster}.{proc}#{submitted}",
-        **{"JobStatus": COMPLETED, "LastJobStatus": RUNNING, "NumJobStarts": 1},
+        "JobStatus": COMPLETED,
+        "LastJobStatus": RUNNING,
+        "NumJobStarts": 1,
         **dict.fromkeys(["EnteredCurrentStatus", "CompletionDate"], end),
         **dict.fromkeys(["JobStartDate", "JobCurrentStartDate"], began),
         **dict.fromkeys(["RemoteWallClockTime", "LastRemoteWallClockTime"], float(seconds)),
         **dict.fromkeys(["CommittedTime", "ActivationExecutionDuration"], seconds),
         **dict.fromkeys(["RemoteUserCpu", "CumulativeRemoteUserCpu"], float(cpu)),
         **dict.fromkeys(["RemoteSysCpu", "CumulativeRemoteSysCpu"], float(seconds // 100)),
-        **{"ResidentSetSize_RAW": memory, "ResidentSetSize": memory // 25_000 * 25_000 + 25_000},
-        **{"ImageSize_RAW": memory + chance.randrange(9999), "DiskUsage_RAW": memory // 3},
+        "ResidentSetSize_RAW": memory,
+        "ResidentSetSize": memory // 25_000 * 25_000 + 25_000,
+        "ImageSize_RAW": memory + chance.randrange(9999),
+        "DiskUsage_RAW": memory // 3,
         "MemoryUsage": Expression("((ResidentSetSize + 1023) / 1024)"),
-        **{"CpusProvisioned": 1, "MemoryProvisioned": request["RequestMemory"]},
+        "CpusProvisioned": 1,
+        "MemoryProvisioned": request["RequestMemory"],
         "LastRemoteHost": f"slot1_{proc % 8 + 1}@{machine_name(chance.randrange(size.glideins))}",
-        **{"ExitCode": int(chance.random() < 0.03), "ExitBySignal": False},
+        "ExitCode": int(chance.random() < 0.03),
+        "ExitBySignal": False,
         "MachineAttrGLIDEIN_Site0": f"site{chance.randrange(SITES)}",
     }
