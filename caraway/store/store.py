@@ -86,7 +86,7 @@ class Store(StoredHistory):
         database = self.reading_through(simulated_only if simulated_pools_only else None)
         view = Store(database, self.location)
         if not simulated_pools_only:
-            view._damage = self._damage
+            view._damage, view._decoded = self._damage, self._decoded
         return view
 
     def reading_through(self, restriction: Restriction | None) -> Database:

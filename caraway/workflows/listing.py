@@ -199,7 +199,8 @@ def _jobs_of(
         for table in tables:
             groups, _, ads = table.ads.distinct({"dagmanjobid"})
             is_node = np.array([key.cluster in ad.values() for ad in ads], bool)[groups]
-            jobs += table.take(is_node | table.equals("cluster", key.cluster)).jobs()
+            if (is_its := is_node | table.equals("cluster", key.cluster)).any():
+                jobs += table.take(is_its).jobs()
         yield from sorted(
             jobs, key=lambda job: (job_time(job.record), job.record.id[1:3]), reverse=True
         )

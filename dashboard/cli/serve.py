@@ -1,5 +1,6 @@
 """`caraway serve`."""
 
+import gc
 import logging
 
 import click
@@ -75,6 +76,8 @@ def serve(settings: ServeSettings) -> None:
         _start_logging()
         admins = split_names(settings.admins)
         access = Access(token, password, settings.public, settings.user_header, admins)
+        # A full collection stops every thread, so it is spared all that was loaded.
+        gc.freeze()
         server.serve(port, store, pools, alerting, billing, access, settings)
 
 

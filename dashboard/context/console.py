@@ -17,12 +17,15 @@ from caraway.store.timeline import record_action
 from caraway.store.users import UsersStore
 from collectors.lookup import JobLookup, QueueReader
 from collectors.sampler.health import Health
-from dashboard.context.turns import Turns
+from dashboard.context.turns import SoftLimit, Turns
 from dashboard.context.watched import Watched
 
 __all__ = ["THRESHOLDS_KEY", "Console", "Role"]
 
 _USERS_AT_ONCE, _USERS_WAITING = 2, 20
+# Threads share one interpreter, so more would only take it from polls, alerts and /healthz. A
+# drawing may be waiting for a schedd, so none holds the others up for ever.
+_DRAWINGS_AT_ONCE, _DRAWING_PATIENCE = 2, 20
 
 # What a page or route gives a pool's user. Totals are the same for all users, and come from a store
 # with no jobs. What would mislead without everybody's jobs or accounts gives "nothing".
@@ -84,6 +87,9 @@ class Console:
     # All that users ask for waits here, so that no crowd of them takes more than this.
     users_turns: Turns = field(
         default_factory=lambda: Turns(_USERS_AT_ONCE, _USERS_WAITING, "many users are asking")
+    )
+    drawings: SoftLimit = field(
+        default_factory=lambda: SoftLimit(_DRAWINGS_AT_ONCE, _DRAWING_PATIENCE)
     )
 
     @property

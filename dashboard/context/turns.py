@@ -1,4 +1,4 @@
-"""A bound on costly work that many callers may ask for at once."""
+"""Bounds on costly work that many callers may ask for at once."""
 
 import threading
 from collections.abc import Iterator
@@ -24,3 +24,19 @@ class Turns:
                 yield
         finally:
             self._places.release()
+
+
+class SoftLimit:
+    """`at_once` work at a time. One who has waited for `patience` seconds goes ahead anyway."""
+
+    def __init__(self, at_once: int, patience: float) -> None:
+        self._turns, self._patience = threading.Semaphore(at_once), patience
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        has_turn = self._turns.acquire(timeout=self._patience)
+        try:
+            yield
+        finally:
+            if has_turn:
+                self._turns.release()

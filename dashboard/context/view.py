@@ -90,6 +90,7 @@ class View:
     params: MultiDict[str, str]
     viewer: Viewer
     now: float
+    # Those about jobs and machines are as they were last judged, or lacking.
     findings: Callable[[PoolInfo], list[Finding]]
     shared: Shared
     # Whether the samples come from the run that the URL describes rather than from the store.

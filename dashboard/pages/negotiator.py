@@ -109,8 +109,7 @@ def _pace(view: View) -> Part:
 def _findings(view: View) -> Part:
     if view.shows_run:
         return None
-    found, _ = view.shared.survey.details(view.pool, view.now)
-    own = [each for each in found if KINDS[each.kind].page == view.path]
+    own = [each for each in view.findings(view.pool) if KINDS[each.kind].page == view.path]
     return blocks.card("Findings now", [findings_list(view, view.pool, own)]) if own else None
 
 

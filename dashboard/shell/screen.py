@@ -139,7 +139,7 @@ def _body(page: Page, view: View) -> list[Part]:
 class Screens:
     def __init__(self, console: Console) -> None:
         self._console = console
-        self._edition = object()
+        self._edition, self._last_asked = object(), 0.0
         survey = Survey(console.store, console.thresholds)
         self._shared = Shared(survey, board_library(console), charts_of)
         screens: TLRUCache[object, Screen] = TLRUCache(
@@ -160,8 +160,12 @@ class Screens:
         self._findings = cached(findings, self._key, condition=threading.Condition())(self._check)
 
     def _key(self, *arguments: Hashable) -> Hashable:
-        """With the minute in it, a clock that is set back cannot keep an entry alive."""
-        return *arguments, self._edition, self._console.clock() // 60
+        """A clock that is set back cannot keep an entry alive."""
+        now, before = self._console.clock(), self._last_asked
+        self._last_asked = now
+        if now < before - STATUS_KEEP:
+            self._edition = object()
+        return *arguments, self._edition
 
     def forget(self) -> None:
         """After a write, so that its effect shows at once."""
@@ -225,8 +229,13 @@ class Screens:
         return view.href(changes), not any(changes.values())
 
     def _check(self, pool: PoolInfo) -> list[Finding]:
-        console = self._console
-        return judge_pool(console.store, pool.name, console.clock(), console.thresholds)
+        store, now, thresholds = (
+            self._console.store,
+            self._console.clock(),
+            self._console.thresholds,
+        )
+        found = judge_pool(store, pool.name, now, thresholds, defer=lambda work: None)
+        return [each for each in found if not each.undecided]
 
     @staticmethod
     def _banners(view: View) -> Sequence[Part]:
@@ -236,11 +245,12 @@ class Screens:
             return [blocks.notice(str(error), "critical")]
 
     def _draw_in_turn(self, pathname: str, search: str, viewer: Viewer) -> Screen:
-        with self._console.turn():
-            return self._draw(pathname, search, viewer)
+        asked = self._console.clock()
+        with self._console.turn(), self._console.drawings.take():
+            return self._draw(pathname, search, viewer, asked)
 
     @reading_once()
-    def _draw(self, pathname: str, search: str, viewer: Viewer) -> Screen:
+    def _draw(self, pathname: str, search: str, viewer: Viewer, asked: float) -> Screen:
         page, view = self.view(pathname, search, viewer)
         if page is None:
             return _refusal(view, "No such page", f"There is no page at {pathname}. Use the menu.")
@@ -275,7 +285,7 @@ class Screens:
             return Screen(parts, 0, progress_pause(run.seconds_left))
         if view.console.health().catching_up or view.is_unfinished:
             return Screen(parts, 0, FILLING_MS, default_pool)
-        cost = view.console.clock() - view.now
+        cost = view.console.clock() - asked
         keep = min(max(keep, KEEP_PER_SECOND_DRAWN * cost), LONGEST_KEEP)
         # Nobody shares a user's own page, so it is not asked for before it is due.
         is_unshared = view.console.role == Role.USER and viewer.user

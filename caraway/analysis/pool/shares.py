@@ -8,16 +8,15 @@ import numpy as np
 from caraway.analysis.steps.increase import USAGE_CLOCK, rises_of
 from caraway.condor.ads.ad import Ad, figure
 from caraway.model.history import History
-from caraway.model.samples import Samples, add, merge_times
+from caraway.model.samples import NO_TIMES, Samples, add, merge_times
 from caraway.state import PoolState
 from caraway.state.current import Presence
 from caraway.state.quotas import QUOTA_ATTRIBUTES, Quota, groups_above, quota_tree
 from caraway.state.rounds import ROOT_GROUP, own_name, sender_of
 from caraway.state.staleness import LONGEST_HOLD
 
-# A name's samples serve its rank, its usage and the others' band. Past this many they are
-# read again each time.
-MAX_SAMPLES_KEPT = 2_000_000
+# What each name held is kept for the others' band. Past this many samples it is read again.
+MAX_SAMPLES_KEPT = 8_000_000
 
 CORES_HELD = "WeightedResourcesUsed"
 
@@ -51,6 +50,13 @@ class SubmitterJobs(NamedTuple):
     held: float | None
 
 
+class _Use(NamedTuple):
+    """A name's core-seconds in a range: by what it was seen to hold, and by its counter."""
+
+    held: float | None
+    counted: float | None
+
+
 def negotiators(history: History, pool: str) -> list[str]:
     """Each negotiator keeps its own accounts."""
     return sorted({sender_of(name) for name in history.names(pool, "accounting")})
@@ -77,19 +83,24 @@ class Accounts:
         names = [name for name in names if sender_of(name) == negotiator]
         self.groups = self._find_groups(names)
         self.submitters = sorted(set(names).difference(self.groups))
+        self._uses: dict[str, _Use] = {}
         self._kept: dict[str, Samples] = {}
         self._room = MAX_SAMPLES_KEPT
 
     def by_use(self, names: Iterable[str]) -> list[str]:
         """Those that were current at some time in the range, by what they held, most first."""
-        used = {name: held for name in names if (held := self._core_seconds(name)) is not None}
+        used = {name: held for name in names if (held := self._use(name).held) is not None}
         return sorted(used, key=lambda name: (-used[name], name))
 
     def cores_held(self, names: Sequence[str], beside: Sequence[str]) -> Samples:
         """What these held together, at each time that they or those stacked `beside` had news."""
-        stack = (*names, *beside)
-        grid = merge_times(self._presence.moments({name: self._samples(name)}) for name in stack)
-        each = (self._presence.hold(name, self._samples(name), grid)[CORES_HELD] for name in names)
+        grid = NO_TIMES
+        for name in *names, *beside:
+            moments = self._presence.moments({name: self._cores(name)})
+            # Names are published together, so few bring a time of their own.
+            if not np.array_equal(np.append(grid, -1)[np.searchsorted(grid, moments)], moments):
+                grid = merge_times([grid, moments])
+        each = (self._presence.hold(name, self._cores(name), grid)[CORES_HELD] for name in names)
         return Samples(grid, {CORES_HELD: add(each, len(grid))})
 
     def at(self, time: int | None) -> tuple[list[Account], list[Quota]]:
@@ -135,8 +146,7 @@ class Accounts:
         groups = {own.lower(): own for own in map(own_name, self.groups)}
         return next(iter(groups_above(submitter, groups)), "")
 
-    def _core_seconds(self, name: str) -> float | None:
-        samples = self._samples(name)
+    def _core_seconds(self, name: str, samples: Samples) -> float | None:
         begins, ends = self._presence.spans(name, samples.times)
         seconds = np.minimum(ends, self._end + 1) - np.maximum(begins, self._start)
         if not (seconds > 0).any():
@@ -145,7 +155,10 @@ class Accounts:
 
     def usage_in_range(self, name: str) -> float | None:
         """The increase of the lifetime counter, which condor_userprio can reset."""
-        samples = self._samples(name).until(self._end)
+        return self._use(name).counted
+
+    def _increase(self, samples: Samples) -> float | None:
+        samples = samples.until(self._end)
         samples = samples.rows(np.isfinite(samples[_USAGE]))
         if not len(samples):
             return None
@@ -156,16 +169,23 @@ class Accounts:
             return None
         return float(total[-1] - np.interp(self._start, times, total))
 
-    def _samples(self, name: str) -> Samples:
-        if name in self._kept:
-            return self._kept[name]
+    def _use(self, name: str) -> _Use:
+        if name not in self._uses:
+            samples = self._read(name, CORES_HELD, _USAGE, USAGE_CLOCK)
+            self._uses[name] = _Use(self._core_seconds(name, samples), self._increase(samples))
+            if len(samples) <= self._room:
+                # Copies, since the columns are views of one array.
+                cores = {CORES_HELD: samples[CORES_HELD].copy()}
+                self._kept[name] = Samples(samples.times.copy(), cores)
+                self._room -= len(samples)
+        return self._uses[name]
+
+    def _cores(self, name: str) -> Samples:
+        return self._kept[name] if name in self._kept else self._read(name, CORES_HELD)
+
+    def _read(self, name: str, *attributes: str) -> Samples:
         where = self._pool, "accounting", name
-        attributes = CORES_HELD, _USAGE, USAGE_CLOCK
-        samples = self._history.read(*where, attributes, self._presence.first, self._presence.last)
-        if len(samples) <= self._room:
-            self._kept[name] = samples
-            self._room -= len(samples)
-        return samples
+        return self._history.read(*where, attributes, self._presence.first, self._presence.last)
 
 
 def _hours(seconds: float | None) -> float | None:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Executable, Select, bindparam, exists, func, or_, select
 
@@ -13,8 +13,7 @@ from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import DAY, NO_USAGE, UsageTable
 from caraway.store.backends.database import Database
 from caraway.store.damage import DamageLog
-from caraway.store.jobs.packing import decode_snapshot
-from caraway.store.jobs.snapshots import Snapshots
+from caraway.store.jobs.snapshots import DecodedSnapshots, Snapshot, Snapshots
 from caraway.store.packing import DamageError
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, pools
 from caraway.store.schema.jobs import (
@@ -33,8 +32,6 @@ if TYPE_CHECKING:
     from caraway.model.columns.runs import RunTable
     from caraway.store.jobs.blocks import JobBlocks
 
-_Snapshot = TypeVar("_Snapshot", QueueSnapshot, MachineSnapshot)
-
 _POOL_ID = select(pools.c.id).where(pools.c.name == bindparam("pool"))
 _HAS_JOBS = _POOL_ID.where(
     or_(*(exists().where(table.c.pool_id == pools.c.id) for table in (job_blocks, expired_jobs)))
@@ -48,6 +45,7 @@ class StoredJobs:
         self._database = database
         self._rows = database.rows
         self._damage = DamageLog()
+        self._decoded = DecodedSnapshots()
 
     def rows(self, statement: Executable, **parameters: Hashable) -> Sequence[Any]:
         return self._rows(statement, **parameters)
@@ -171,8 +169,8 @@ class StoredJobs:
         return sorted(schedd for (schedd,) in self._of_pool(pool, select(job_schedds.c.schedd)))
 
     def _newest(
-        self, pool: str, schedd: str | None, at: int | None, form: type[_Snapshot]
-    ) -> _Snapshot | None:
+        self, pool: str, schedd: str | None, at: int | None, form: type[Snapshot]
+    ) -> Snapshot | None:
         if (pool_id := self._pool_id(pool)) is None:
             return None
         table = machine_snapshots if schedd is None else queue_snapshots
@@ -185,7 +183,7 @@ class StoredJobs:
                 newest.order_by(table.c.time.desc()).limit(1)
             ).all():
                 try:
-                    return decode_snapshot(snapshots.unpack(connection, blob), form)
+                    return self._decoded.decode(snapshots, connection, blob, form)
                 except DamageError:
                     self._damage.note(f"a snapshot of pool {pool}", taken, taken)
         return None

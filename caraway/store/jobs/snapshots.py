@@ -4,20 +4,26 @@ The last snapshot of each period stays whole and the others refer to it, so eras
 never leaves a difference without its base.
 """
 
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection, Table, select
 
-from caraway.model.snapshots import THINNED_SECONDS
+from caraway.model.snapshots import THINNED_SECONDS, MachineSnapshot, QueueSnapshot
+from caraway.store.jobs.packing import decode_snapshot
 from caraway.store.packing import DamageError, base_of, pack, pack_difference, unpack
 from caraway.store.schema.jobs import machine_snapshots, queue_snapshots
 
 PERIOD = 4 * THINNED_SECONDS
 # A backlog is worked off over many turns of the upkeep.
 _PERIODS_AT_A_TIME = 4
+# As MessagePack. Decoded, they take about five times as much.
+MAX_CACHED_SNAPSHOT_BYTES = 64 * 2**20
 
+Snapshot = TypeVar("Snapshot", QueueSnapshot, MachineSnapshot)
 Connect = Callable[[], AbstractContextManager[Connection]]
 
 
@@ -41,6 +47,38 @@ class Snapshots(NamedTuple):
         """Raises DamageError, also for a difference whose base is damaged or is another."""
         base = base_of(blob)
         return unpack(blob, b"" if base is None else unpack(self.blob(connection, base)))
+
+
+class _Decoded(NamedTuple):
+    blob: bytes
+    size: int
+    snapshot: object
+
+
+class DecodedSnapshots:
+    """The last whole one that was read of each series, which all of its readers share."""
+
+    def __init__(self) -> None:
+        self._last: LRUCache[Snapshots, _Decoded] = LRUCache(
+            MAX_CACHED_SNAPSHOT_BYTES, getsizeof=lambda each: each.size
+        )
+        self._lock = threading.Lock()
+
+    def decode(
+        self, snapshots: Snapshots, connection: Connection, blob: bytes, form: type[Snapshot]
+    ) -> Snapshot:
+        """Raises DamageError."""
+        if base_of(blob) is not None:
+            return decode_snapshot(snapshots.unpack(connection, blob), form)
+        with self._lock:
+            last = self._last.get(snapshots)
+            if last and last.blob == blob and isinstance(last.snapshot, form):
+                return last.snapshot
+            snapshot = decode_snapshot(data := unpack(blob), form)
+            # The cache refuses what is larger than itself.
+            with suppress(ValueError):
+                self._last[snapshots] = _Decoded(blob, len(data), snapshot)
+            return snapshot
 
 
 class Compactor:

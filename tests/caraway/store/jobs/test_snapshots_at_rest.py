@@ -72,3 +72,12 @@ def test_a_difference_whose_base_is_damaged_is_told_of(store, location, sampled)
     assert store.machines(LIVE.name, TIMES[-2]) is None
     assert "snapshot" in " ".join(store.problems())
     assert store.machines(LIVE.name, TIMES[0]) == machines(TIMES[0])
+
+
+def test_readers_share_a_decoded_snapshot_until_another_is_stored_in_its_place(store):
+    first = machines(START)
+    store.append([Batch(LIVE, machines=[first])])
+    assert store.machines(LIVE.name) is store.read_only().machines(LIVE.name) == first
+    other = machines(START + 1)._replace(time=START)
+    store.append([Batch(LIVE, machines=[other])])
+    assert store.machines(LIVE.name) == other
