@@ -148,6 +148,7 @@ def first_drawing(data: str, address: str, now: float) -> float:
     with Store.open(data, create=False) as store:
         site = Site(Console(store, RunQueue(), lambda: now))
         site.open("/scenarios")
+        gc.freeze()
         began = time.process_time()
         page = site.open(address)
         seconds = time.process_time() - began
