@@ -130,6 +130,7 @@ class Wording:
             f"Of the {count_of(len(waits), 'job')} that first started in this period, half had"
             f" waited {duration(self._figures.median_wait)} or less since submission, and nine"
             f" in ten {duration(float(most))} or less. The longest was {duration(int(waits[-1]))}."
+            " Jobs that were still waiting at its end, or never started, are not among them."
         )
 
     def utilisation(self) -> str:

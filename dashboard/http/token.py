@@ -37,11 +37,14 @@ def load_token(folder: Path) -> str:
 
 
 def make_log_private(descriptor: int) -> bool:
-    """Before the token is printed, since `serve 2> FILE` makes a file that anyone can read."""
+    """Before the token is printed, since `serve 2> FILE` makes a file that anyone can read.
+
+    A socket is systemd's journal, whose readers are not Caraway's to choose.
+    """
     try:
         mode = os.fstat(descriptor).st_mode
         if stat.S_ISREG(mode) and mode & 0o077:
             os.fchmod(descriptor, mode & 0o700)
     except OSError:
         return False
-    return True
+    return not stat.S_ISSOCK(mode)

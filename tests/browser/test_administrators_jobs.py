@@ -67,7 +67,8 @@ def test_my_graphs_have_teeth(server, visit, recordings):
     tab.page.get_by_text("Import saved ads").click()
     tab.fill({"Name for the pool": "mine"})
     tab.upload("Choose files…", recordings / "daemon-history" / "schedd_daemon_history")
-    expect(tab.page.locator(".report")).to_have_text("Stored 21 samples in mine.")
+    expect(tab.page.locator(".report")).to_have_text("Stored 21 samples in mine. Open the pool")
+    expect(tab.page.get_by_label("Name for the pool")).to_have_value("")
 
     pool = tab.card("mine")
     pool.get_by_text("the window is 60 s and the quantum 20 s").click()
@@ -120,8 +121,12 @@ def effective_quotas(tab, config, knob, values, machines):
     tab.fill({"Machines": str(machines), "Cores each": "1"})
     tab.submit("Run")
     data = tab.download(tab.card("Quota tree").get_by_text("CSV")).decode("utf-8-sig")
-    _, titles, *rows = csv.reader(io.StringIO(data))
-    assert titles[1:4] == ["Configured", "Effective", "Used"]
+    titles, *rows = csv.reader(io.StringIO(data))
+    assert [title.rpartition(": ")[2] for title in titles[1:4]] == [
+        "Configured",
+        "Effective",
+        "Used",
+    ]
     return {row[0]: [float(cell) for cell in row[1:]] for row in rows}
 
 
@@ -166,7 +171,7 @@ def test_what_happened_last_night(caraway, server, visit):
     colleague = visit(tab.page.url, zone="UTC")
     assert colleague.figure()["x"] == ["2026-01-01T01:00:00", "2026-01-01T01:30:00"]
     queue = colleague.card("Jobs in the queue")
-    expect(queue.locator(".shape-label-text")).to_have_text("restart")
+    expect(queue.locator(".annotation-text")).to_contain_text("restart")
     assert colleague.figure(1)["traces"][0]["y"].count(None) == 1
     times = [row["time"][11:19] for row in colleague.csv("Jobs in the queue")]
     assert not [time for time in times if "01:10:00" < time < "01:15:00"]

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from caraway.errors import InputError
@@ -40,3 +42,9 @@ def test_a_log_that_will_hold_the_token_is_made_private(tmp_path):
         (tmp_path / "log").chmod(0o664)
         assert make_log_private(log.fileno())
     assert (tmp_path / "log").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_journal_cannot_be_made_private():
+    ours, journal = socket.socketpair()
+    with ours, journal:
+        assert not make_log_private(ours.fileno())
