@@ -32,7 +32,9 @@ PICTURES = {
         Picture("overview", "overview", 675),
         Picture("usage", "usage", 1085),
     ],
-    ("--scenario", "swamped"): [Picture("profile", "schedulers?pool=sim:swamped:slow-disk", 1000)],
+    ("--scenario", "swamped"): [
+        Picture("profile", "schedulers?pool=sim:swamped:slow-disk&from=now-1h", 570)
+    ],
 }
 
 
