@@ -28,6 +28,7 @@ def reason(waiting: Waiting) -> Reason | None:
     decisive = _fewest_covering(fixed if is_lasting else fit.refusals, suitable)
     total = suitable.bit_count()
     which = "the one slot that suits it" if total == 1 else f"all {total:,} slots that suit it"
+    which += " there" if waiting.pool.machine else ""
     policy = fitter.policy_name(decisive[0])
     summary = f"{policy} refuses it on {which}, by {listed(decisive)}."
     advice = smaller_requests(fitter, fit)

@@ -22,5 +22,6 @@ def reason(waiting: Waiting) -> Reason | None:
     advice = smaller_requests(fitter, fit) or ["Ask for less, or use a pool with such a machine."]
     if unmet := [clause for clause, passing in fit.demands.items() if not passing.possible]:
         advice.append(f"No slot passes {listed(unmet)} of its Requirements either.")
-    summary = f"It asks for {asked}, and no slot has {ending}."
+    there = " there" if waiting.pool.machine else ""
+    summary = f"It asks for {asked}, and no slot{there} has {ending}."
     return Reason("too-large", summary, " ".join(advice), "never")

@@ -33,7 +33,9 @@ def reason(waiting: Waiting) -> Reason | None:
     if more := len(machines) - len(told):
         told.append(f"and {count_of(more, 'other')}")
     which = "The one machine that suits it takes no job"
-    if len(machines) > 1:
+    if waiting.pool.machine:
+        which = "No job is taken"
+    elif len(machines) > 1:
         which = f"None of the {len(machines):,} machines that suit it takes a job"
     remedies = dict.fromkeys(_REMEDIES[each.state] for each in machines[:MAX_MACHINES_NAMED])
     remedy = " ".join(["Nothing is wrong with the job.", *remedies])

@@ -237,5 +237,6 @@ def test_one_machine_is_judged_by_itself(pool):
     assert [each.cause for each in found] == ["next-cycle", "too-large", "busy", "unavailable"]
     assert found[1].summary.startswith("On b.x, it asks for 1 GiB of memory")
     assert found[1].outlook != "never"
+    assert found[3].summary.startswith("On d.x, no job is taken: d.x has been drained")
     with pytest.raises(InputError, match="unknown machine 'e'"):
         pool.why("1.0", machine="e")
