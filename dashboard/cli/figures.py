@@ -30,8 +30,8 @@ def figures(comparison: Comparison, request: RunRequest) -> str:
     answer, teeth = [], _table(_teeth(run, request), left=(0, 1, 8))
     if run.answer:
         answer = _answer(comparison, run.answer)
-        run, which = _narrowed(run, run.answer)
-        answer += [which, *_details(run)]
+        run = _narrowed(run, run.answer)
+        answer += [_which(run, comparison.run), *_details(run)]
         heading = f"The rest is of seed {request.options.seed} alone."
     elif any(variant.outcome.jobs_waiting for variant in run.variants):
         heading += " A job that is still waiting counts at its age so far."
@@ -73,7 +73,7 @@ def _ranked(run: Run, answer: Answer, ranking: Ranking) -> str:
         found, form = answer.across(subject, key), FIGURES[key].form
         cells = [wording.value(each.mean, form) if each else _UNKNOWN for each in found]
         columns[title.lower().replace("gpu", "GPU")] = cells
-    columns["who pays"] = [some_of(choice.losers(answer, n), 2) for n in range(len(run.variants))]
+    columns["who pays"] = [some_of(choice.losers(answer, n), 1) for n in range(len(run.variants))]
     shown = {title: cells for title, cells in columns.items() if any(cells)}
     rows = [[cells[place] for cells in shown.values()] for place in ranking.order]
     left = [n for n, title in enumerate(shown) if not n or title == "who pays"]
@@ -84,18 +84,23 @@ def _is_wide(run: Run) -> bool:
     return sum(max(len(variant.name), _ESTIMATE_WIDTH) for variant in run.variants) > _MOST_WIDTH
 
 
-def _narrowed(run: Run, answer: Answer) -> tuple[Run, str]:
+def _narrowed(run: Run, answer: Answer) -> Run:
     """Where a column for each variant would not fit: the first, and the best of the others."""
     ranking = run.ranking
     if not (ranking and _is_wide(run)):
-        return run, ""
+        return run
     places = [0, *[place for place in ranking.order if place][:1]]
-    variants = [run.variants[place] for place in places]
     answer = answer._replace(estimates=[answer.estimates[place] for place in places])
-    narrow = run._replace(variants=variants, answer=answer)
-    sides = zip(_names(narrow), variants, strict=True)
+    return run._replace(variants=[run.variants[place] for place in places], answer=answer)
+
+
+def _which(shown: Run, whole: Run) -> str:
+    if _names(shown) == [variant.name for variant in whole.variants]:
+        return ""
+    sides = zip(_names(shown), shown.variants, strict=True)
     told = " and ".join(name if name == v.name else f"{name} ({v.name})" for name, v in sides)
-    return narrow, f"The tables below are of {told}. --json has every variant."
+    rest = "\n--json has every variant." if len(shown.variants) < len(whole.variants) else ""
+    return f"The tables below are of {told}.{rest}"
 
 
 def _names(run: Run) -> list[str]:

@@ -155,7 +155,7 @@ def _who_pays(answer: Answer, variant: int) -> str:
     for name in answer.who_waits(variant, "higher"):
         waits = answer.across(Subject("submitter", name), "mean_wait")
         before, after = (wording.value(w.mean, "duration") for w in (waits[0], waits[variant]) if w)
-        paying.append(f"{short[name]}, from {before} to {after}")
+        paying += [f"{short[name]}, from {before} to {after}"] if before != after else []
     return f"Who pays most, in mean wait: {'; '.join(paying[:3])}." if paying else ""
 
 
