@@ -41,7 +41,11 @@ def facts_card(view: View, facts: Sequence[Fact], *, open: bool = False) -> Part
     bases = ("known", "inferred", "assumed")
     rows = [
         html.Tr(
-            [html.Th(f.subject, scope="row"), html.Td(basis), html.Td(local_times(view, f.text))]
+            [
+                html.Th(f.subject, scope="row"),
+                html.Td(basis, className="basis"),
+                html.Td(local_times(view, f.text)),
+            ]
         )
         for basis in bases
         for f in facts
