@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from caraway.model.samples import add
 from dashboard.charts.palette import Palette
 from dashboard.context.zone import Zone
+from dashboard.widgets import readable
 
 Figure = dict[str, Any]
 Scale = tuple[float, float]
@@ -334,7 +335,7 @@ def snapshot_figure(
         "x": [label_text(trace.label) for trace in traces],
         "y": [float(np.nanmax(trace.values)) for trace in traces],
         "marker": {"color": [trace.colour for trace in traces]},
-        "texttemplate": "%{y:,.6~r}",
+        "text": [readable.number(float(np.nanmax(trace.values))) for trace in traces],
         "hovertemplate": "%{y:,}<extra></extra>",
         "width": min(0.7, 0.25 * len(traces)),
     }
