@@ -244,6 +244,11 @@ class TestIntervalBelowDelay:
         assert bool(from_samples) == (interval == 5 and "bursts" in workload)
         assert bool(found(history, self.ID, pool)) == (interval == 5)
 
+    def test_is_quiet_where_the_delay_is_known_to_be_another(self):
+        settings = {"NEGOTIATOR_INTERVAL": 20, "NEGOTIATOR_CYCLE_DELAY": 10}
+        history, pool = simulated(settings, "once", 600, 5, kinds=("cycle",))
+        assert not found(history, self.ID, pool)
+
     def test_from_a_config_whose_remedy_cures_it(self):
         [finding] = configured("\nNEGOTIATOR_INTERVAL = 2", self.ID)
         assert (finding.severity, finding.evidence["where"]) == ("warning", "site.conf:2")

@@ -31,6 +31,8 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     prompt the next cycle, and never a longer one. An interval of exactly that or a stream of
     reschedules looks the same, so the summary claims only what is true of all three.
     """
+    if pool.config and pool.config.integer(_DELAY, NEGOTIATOR) != STOCK_DELAY:
+        return
     for name, cycles in pool.hour("cycle").items():
         follows = consecutive(cycles)
         rests = cycles.times[1:] - cycles["End"][:-1]
