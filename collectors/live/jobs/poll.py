@@ -184,7 +184,9 @@ class JobPoll:
                 if wants_queue:
                     replies.queue = asking.queue(matching)
                 names = projection(JOB_ATTRIBUTES, self._attributes, matching)
-                if replies.queue and schedd.started.is_due(now, MAX_STARTED_PAUSE_SECONDS):
+                # They are read only with a queue, so with the one nearest to when they are due.
+                soon = now + QUEUE_SECONDS / 2
+                if replies.queue and schedd.started.is_due(soon, MAX_STARTED_PAUSE_SECONDS):
                     replies.started = asking.started(names)
                 if wants_history:
                     replies.finished = asking.finished(names, self._history, self._pool)

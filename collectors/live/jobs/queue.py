@@ -1,7 +1,8 @@
 """One schedd's queue, in replies that grow with its groups of like jobs and not with its jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from heapq import nlargest
 
 from caraway.condor.ads.ad import Ad
 from caraway.ingest.queue_groups import DAG_ATTRIBUTES, FACTORY_ATTRIBUTES, QueueGrouper
@@ -27,6 +28,8 @@ MAX_QUEUE_GROUPS = 10_000
 MAX_STARTED_JOBS = 100_000
 # A queue of up to this many jobs is parted by cluster and date too, which names more of its jobs.
 MAX_JOBS_BY_CLUSTER = 2000
+# In a longer one, this many of the held groups have one job asked for its reason.
+MAX_HOLDS_QUOTED = 200
 
 # Jobs start and leave between two replies, so the counts need not agree exactly.
 _LEAST_SHARE_SHOWN = 0.95
@@ -39,6 +42,7 @@ _NOT_IDLE = (
     *("JobStatus", "JobUniverse", "ConcurrencyLimits", "HoldReasonCode", "HoldReasonSubCode"),
     "NumHolds",
 )
+_JOB_NAME = 'strcat(ClusterId, ".", ProcId)'
 _IS_FACTORY = "ProcId is undefined && JobMaterializeNextProcId isnt undefined"
 
 
@@ -87,7 +91,24 @@ def read_queue(
         grouper.add_factory(ad)
     snapshot = grouper.snapshot(name, time, caveat)._replace(workflows=workflows)
     unasked = {each.lower() for each in matching if is_private(each)}
-    return snapshot._replace(groups=tuple(_omitting(each, unasked) for each in snapshot.groups))
+    groups = snapshot.groups if finer else _with_hold_reasons(query, snapshot.groups)
+    return snapshot._replace(groups=tuple(_omitting(each, unasked) for each in groups))
+
+
+def _with_hold_reasons(query: Query, groups: Sequence[QueueGroup]) -> Iterator[QueueGroup]:
+    """The largest held groups get the reason and the memory of their first job."""
+    held = [each for each in groups if each.status == "held" and each.jobs]
+    names = [each.jobs[0] for each in nlargest(MAX_HOLDS_QUOTED, held, lambda each: each.size)]
+    constraint = f'JobStatus == 5 && stringListMember({_JOB_NAME}, "{",".join(names)}")'
+    ads = (
+        query(constraint, "Default", ("ClusterId", "ProcId", *_OF_HELD), len(names)) if held else []
+    )
+    by_name = {f"{ad['ClusterId']}.{ad['ProcId']}": without_private(ad) for ad in ads}
+    for group in groups:
+        ad = by_name.get(group.jobs[0], {}) if group.status == "held" and group.jobs else {}
+        own = {name: ad[name] for name in _OF_HELD if name in ad}
+        omitted = {*group.omitted, *map(str.lower, own if group.size > 1 else ())}
+        yield group._replace(ad=group.ad | own, omitted=tuple(sorted(omitted)))
 
 
 def read_started(query: Query, names: Sequence[str], time: int) -> list[Job]:

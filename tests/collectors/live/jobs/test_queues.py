@@ -1,6 +1,7 @@
 """What a schedd is asked about its queue, when, and what is made of the replies."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
@@ -227,3 +228,30 @@ def test_a_running_job_counts_in_usage_before_it_ends_and_once_afterwards():
     site.ap.history = [finished(1, T + 30, JobStartDate=T - 600, RemoteWallClockTime=630)]
     site.poll(6)
     assert core_seconds() == 630
+
+
+def test_started_jobs_are_read_with_every_other_queue_though_a_queue_takes_time(monkeypatch):
+    site = Site()
+    monkeypatch.setattr(time, "monotonic", lambda: len(site.asked) / 4)
+    site.poll(35)
+    assert site.times_asked("SummaryOnly") == [0, 120, 240, 360, 480]
+    assert [t for t, q in site.asked if "JobStartDate isnt" in str(q)] == [
+        0,
+        240,
+        480,
+    ]
+
+
+def test_a_long_queue_still_quotes_one_reason_of_each_held_group(monkeypatch):
+    monkeypatch.setattr(queue, "MAX_JOBS_BY_CLUSTER", 2)
+    site = Site()
+    for n in range(3):
+        site.ap.queue += [
+            queued(1, n, status=5, HoldReasonCode=13, HoldReason=f"no /home/a/{n}.in")
+        ]
+    site.ap.queue += [queued(2, status=5, HoldReasonCode=34, HoldReason="big", MemoryUsage=900)]
+    site.poll(2)
+    missing, memory = site.history.queues("cm")[0].groups
+    assert (missing.ad["HoldReason"], "holdreason" in missing.omitted) == ("no …/0.in", True)
+    assert (memory.ad["HoldReason"], memory.ad["MemoryUsage"]) == ("big", 900)
+    assert "holdreason" not in memory.omitted
