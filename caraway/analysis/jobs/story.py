@@ -139,6 +139,9 @@ def _undated_holds(
 ) -> Iterator[Step]:
     dated = sum(event.what == "held" for event in events)
     count = (ad.whole("numholds") or bool(_hold_reason(ad))) - dated
+    # A shadow that holds a job raises NumHolds several times. Only a release allows a second hold.
+    if dated and record.status == "held" and not ("lastholdreason" in ad or "releasereason" in ad):
+        return
     if count <= 0:
         return
     times = (

@@ -52,3 +52,9 @@ def test_an_event_log_tells_of_each_run_and_keeps_no_path(importer, recordings):
     assert steps[2][-1][1:] == ("Removed", "Python-initiated action (by user pooluser)")
     assert "input.dat" in steps[6][-1].detail
     assert "/nonexistent" not in steps[6][-1].detail
+
+
+def test_a_job_that_was_never_released_was_held_once_whatever_its_count(importer):
+    # As a 25.7.2 shadow leaves it after one SYSTEM_PERIODIC_HOLD.
+    importer.add(text([held(1, since=T + 50, ServerTime=T + 60) | {"NumHolds": 3}]))
+    assert [step[1] for step in job_story(stored(importer))] == ["Submitted", "Held for 10 s"]
