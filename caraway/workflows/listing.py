@@ -208,6 +208,8 @@ def _jobs_of(
 
 def _urgency(workflow: Workflow) -> tuple[int, int, int]:
     state = workflow.state
+    if state in ("idle", "running") and workflow.type == "dag" and workflow.failed:
+        state = "failed"
     # A DAG gives up at a failed node, which to its owner looks like being stuck.
     if state in _STATE_ORDER and (state != "failed" or workflow.type == "dag"):
         return _STATE_ORDER.index(state), -bool(workflow.failed or workflow.held), workflow.cluster

@@ -61,7 +61,7 @@ def draw(view: View) -> list[Part]:
         blocks.tiles([*tiles, ("Submitters", readable.number(len(counts)))])
         if counts or (queues and queues.queues)
         else None,
-        workflow_table(view, workflows),
+        workflow_table(view, workflows, report),
         _submitter_table(view, counts, report, time) if counts else None,
         waiting.reasons_card(view, report, of_one=False) if report else None,
         _causes_on_request(view, groups) if is_put_off else None,

@@ -1,7 +1,11 @@
 """A row for each DAG, factory and batch."""
 
+from collections import defaultdict
+
+from caraway.model.snapshots import job_numbers
 from caraway.state import PoolState
 from caraway.state.workflows import Workflow
+from caraway.why import CAUSES, WhyReport
 from caraway.workflows.listing import held_back_by, list_workflows
 from dashboard.context.view import View
 from dashboard.pages.jobs.waiting import asked_time
@@ -11,6 +15,9 @@ from dashboard.widgets.tables import Column, Row, table
 MAX_ROWS = 100
 # For failures, rates and the workflows that have ended. The queue tells the rest.
 MAX_JOBS_READ = 1500
+
+# By schedd and cluster, the headings of the causes.
+_Causes = dict[tuple[str, int], set[str]]
 
 TYPES = {"dag": "DAG", "factory": "Factory", "batch": "Batch"}
 
@@ -48,8 +55,12 @@ def recent_workflows(view: View, submitter: str = "") -> Part:
     return workflow_table(view, listed_workflows(view, submitter), of_one=of_one)
 
 
-def workflow_table(view: View, workflows: list[Workflow], *, of_one: bool = False) -> Part:
-    rows = [_row(view, each) for each in workflows[:MAX_ROWS]]
+def workflow_table(
+    view: View, workflows: list[Workflow], report: WhyReport | None = None, *, of_one: bool = False
+) -> Part:
+    """With a `report`, a row says why its idle jobs wait."""
+    causes = _idle_causes(report)
+    rows = [_row(view, each, causes) for each in workflows[:MAX_ROWS]]
     columns = [column for column in _COLUMNS if not (of_one and column.key == "submitter")]
     if len({each.schedd for each in workflows}) > 1:
         columns.append(Column("schedd", "Schedd", "text"))
@@ -61,11 +72,23 @@ def workflow_table(view: View, workflows: list[Workflow], *, of_one: bool = Fals
     return table("workflows", "Workflows", columns, rows, help, csv_address=csv) if rows else None
 
 
-def _row(view: View, workflow: Workflow) -> Row:
+def _idle_causes(report: WhyReport | None) -> _Causes:
+    causes: _Causes = defaultdict(set)
+    for each in report.explanations if report else ():
+        if each.cause not in ("held", "throttle", "unknown"):
+            for name in each.group.jobs:
+                causes[each.schedd, job_numbers(name)[0]].add(CAUSES[each.cause])
+    return causes
+
+
+def _row(view: View, workflow: Workflow, causes: _Causes) -> Row:
+    idle = (job_numbers(job.name)[0] for job in workflow.named("idle"))
+    clusters = {*workflow.clusters, *idle} if workflow.idle else ()
+    why = sorted({text for each in clusters for text in causes.get((workflow.schedd, each), ())})
     figures = ("submitter", "schedd", "state", "done", "total", "failed", "running", "per_hour")
     return {name: getattr(workflow, name) for name in figures} | {
         "id": f"{workflow.cluster} {workflow.schedd} {workflow.submitted}",
         "name": title_of(workflow),
         "href": workflow_address(view, workflow.cluster, workflow.schedd),
-        "obstacles": held_back_by(workflow),
+        "obstacles": held_back_by(workflow) + (f" ({'; '.join(why)})" if why else ""),
     }

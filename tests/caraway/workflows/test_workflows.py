@@ -191,3 +191,12 @@ def test_a_node_that_a_post_script_may_have_forgiven_is_not_named_as_failed(list
     [row] = listed([dag, *jobs]).frame().itertuples()
     assert row.failed_nodes == ""
     assert row.held_back_by.startswith("1 node failed (among b, a)")
+
+
+def test_a_running_dag_with_a_failed_node_comes_before_a_backlog(listed):
+    backlog = [queued(1, proc, TotalSubmitProcs=2) for proc in range(2)]
+    dag = [queued(2, status=2, **of_dag(2, 3, Failed=1)), queued(3, status=2, **node(2, "side"))]
+    assert [row[:3] for row in rows(listed(backlog + dag))] == [
+        (2, "dag", "running"),
+        (1, "batch", "idle"),
+    ]

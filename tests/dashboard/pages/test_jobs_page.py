@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 import caraway
+from caraway.condor.ads.ad import Expression
 from caraway.model.jobs.job import JobFilter
 from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from collectors.files.importer import import_files
@@ -189,3 +190,13 @@ def test_a_large_queue_is_explained_on_request(mixed, monkeypatch):
     assert "Refused by START" not in page.text
     assert "with the most in the last queue" in page.card("Idle jobs by submitter").text
     assert "Refused by START" in mixed.open(page.href("explain them all")).text
+
+
+def test_a_workflows_row_says_why_its_idle_jobs_wait(site, store):
+    slot = {"MyType": "Machine", "Name": "slot1@n1", "Machine": "n1", "State": "Unclaimed"}
+    imported(store, [slot | {"Cpus": 8, "Memory": 8000, "Start": True, "MyCurrentTime": flows.T}])
+    large = {"RequestCpus": 64, "TotalSubmitProcs": 2, "ServerTime": flows.T + 60}
+    large["Requirements"] = Expression("TARGET.Cpus >= RequestCpus")
+    imported(store, [flows.queued(1) | large | {"ProcId": n} for n in range(2)])
+    [row] = site.open("/jobs?pool=p").card("Workflows").rows
+    assert row["obstacles"] == "2 jobs are idle (Larger than any machine)"
