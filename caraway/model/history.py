@@ -76,6 +76,9 @@ class JobHistory(Protocol):
     def jobs_expired_until(self, pool: str) -> int | None:
         """The time of the last job of which only the usage is left."""
 
+    def started_times(self, pool: str) -> list[int]:
+        """For each sampled schedd that had any, when the jobs that have started were last read."""
+
     def history_cursors(self, pool: str) -> dict[str, str]:
         """By schedd, how far its history has been read."""
 

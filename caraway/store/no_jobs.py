@@ -13,7 +13,7 @@ class NoJobs:
     def _unknown(self, pool: str) -> None:
         return None
 
-    job_schedds = history_gaps = queues = queue_times = _nothing
+    job_schedds = history_gaps = queues = queue_times = started_times = _nothing
     job_span = usage_span = jobs_expired_until = _unknown
 
     def jobs(self, pool: str, *_: Any, **__: Any) -> Iterator[Any]:

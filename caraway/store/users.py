@@ -44,7 +44,7 @@ _SHARED_ROOM, _SNAPSHOT_ROOM = 256, 32
 
 _TELL_OF_NOBODY = (
     *("job_span", "job_schedds", "usage_span", "jobs_expired_until", "history_gaps"),
-    "machine_times",
+    *("machine_times", "started_times"),
 )
 # The attributes of a daemon that have a person in their name, or list people.
 _OF_PEOPLE = re.compile(

@@ -19,15 +19,22 @@ from dashboard.widgets import blocks
 # A legend's text, the height of each bar, and their colour.
 _Bars = tuple[str, Values, str]
 
+_FAINT = 0.35
+
 
 class UsageCharts:
-    """`labels` has the legend's text for every name."""
+    """`labels` has the legend's text for every name. Bars after `running_until` are faint."""
 
     def __init__(
-        self, view: View, timeline: UsageTimeline, labels: Mapping[str, str], csv_address: str
+        self,
+        view: View,
+        timeline: UsageTimeline,
+        labels: Mapping[str, str],
+        csv_address: str,
+        running_until: int | None,
     ) -> None:
         self._view, self._timeline, self._labels = view, timeline, labels
-        self._csv_address = csv_address
+        self._csv_address, self._running_until = csv_address, running_until
         self._palette = palette_of(view)
 
     def cards(self, by: str) -> list[Component]:
@@ -73,12 +80,17 @@ class UsageCharts:
         figure["data"] = [
             drawn | {"width": 850 * self._timeline.step} for drawn in figure["data"][: len(bars)]
         ]
+        help += f". A bar is {format_duration(self._timeline.step)}"
+        if (until := self._running_until) and (is_partial := edges[1:] > until).any():
+            help += ". Faint ones lack jobs that still run"
+            for drawn in figure["data"]:
+                drawn["marker"] |= {"opacity": np.where(is_partial, _FAINT, 1).tolist()}
         csv = [blocks.download("CSV", self._csv_address, f"CSV of {title}")]
         drawn = DrawnChart(
             f"usage-{title}",
             title,
             figure,
-            help=f"{help}. A bar is {format_duration(self._timeline.step)}",
+            help=help,
             subject=view.pool.label,
             pools=[view.pool],
             csv_links=csv if self._csv_address else (),

@@ -149,7 +149,9 @@ def _figures(view: View, report: UsageReport) -> Part:
     ]
     known = [each for each in FIGURES if any(row.get(each.key) is not None for row in rows)]
     help = f"From {view.moment(view.range[0])} to {view.moment(view.range[1])}"
-    if report.table is not None:
+    if report.running_until:
+        help += f". Jobs that still run count up to {view.moment(report.running_until)}"
+    elif report.table is not None:
         help += ". A job that still runs counts up to its last reading"
     if len(report.rows) > MAX_ROWS:
         help += f". The first {MAX_ROWS:,} of {len(report.rows):,}; the CSV has them all"
@@ -206,7 +208,8 @@ def _charts(view: View, report: UsageReport) -> Part:
     if report.by == "submitter":
         labels |= short_names([name for name in report.rows if name])
     address = _csv_address(view, report, "usage-steps.csv", _zone(view))
-    return blocks.grid(UsageCharts(view, timeline, labels, address).cards(report.by), "halves")
+    charts = UsageCharts(view, timeline, labels, address, report.running_until)
+    return blocks.grid(charts.cards(report.by), "halves")
 
 
 def draw_body(view: View) -> list[Part]:

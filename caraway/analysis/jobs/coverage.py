@@ -6,6 +6,9 @@ from caraway.text.times import format_time
 
 MAX_GAPS_NAMED = 5
 
+# A schedd whose jobs were last read this long before the others' has gone.
+_GONE_SECONDS = 3600
+
 NO_JOB_RECORDS = "has no job records; import the output of condor_history, or sample its jobs"
 
 _CAUSES = {
@@ -25,6 +28,14 @@ def gap_notes(history: History, pool: str, start: int | None, end: int | None) -
         if (start is None or gap.end >= start) and (end is None or gap.start <= end)
     ]
     return first_few(notes, MAX_GAPS_NAMED, "gaps in the history")
+
+
+def running_counted_until(history: History, pool: str, end: int | None) -> int | None:
+    """If before `end`, the time after which usage lacks jobs that have not ended."""
+    times = history.started_times(pool)
+    newest = max(times, default=0)
+    until = min((time for time in times if time > newest - _GONE_SECONDS), default=None)
+    return until if until is not None and (end is None or until < end) else None
 
 
 def expiry_notes(history: History, pool: str, start: int | None) -> list[str]:

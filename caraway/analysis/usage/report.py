@@ -8,7 +8,12 @@ import pandas as pd
 import pyarrow as pa
 
 from caraway.analysis.jobs.attributes import as_text
-from caraway.analysis.jobs.coverage import NO_JOB_RECORDS, expiry_notes, gap_notes
+from caraway.analysis.jobs.coverage import (
+    NO_JOB_RECORDS,
+    expiry_notes,
+    gap_notes,
+    running_counted_until,
+)
 from caraway.analysis.jobs.evaluation import Evaluator
 from caraway.analysis.pool.shares import Accounts, negotiators
 from caraway.analysis.series.lookup import find_pool
@@ -69,6 +74,8 @@ class UsageReport(NamedTuple):
     # Whether `year_before` was asked for. It has core-hours by name, if that time is on record.
     is_compared: bool = False
     year_before: dict[str, float] | None = None
+    # From this time on, the range has only the jobs that have ended.
+    running_until: int | None = None
 
     @property
     def by(self) -> str:
@@ -149,7 +156,8 @@ def usage_report(
     rows = table.totals()
     if rows or table.elsewhere:
         notes += _notes(history, pool, rows, start) + _flocking_notes(table)
-        report = UsageReport(grouping, _ranked(rows), notes, table)
+        until = running_counted_until(history, pool, end)
+        report = UsageReport(grouping, _ranked(rows), notes, table, running_until=until)
     else:
         report = _without_jobs(history, pool, grouping, start, end, of)
     notes = report.notes + gap_notes(history, pool, start, end)

@@ -7,6 +7,7 @@ from caraway.api.arguments import File, Names, Pairs, listed, period
 from caraway.api.command import Command, Context, Rows
 from caraway.api.options import End, Month, Option, Pool, Start
 from caraway.api.site_files import ACCOUNTS, PRICE, load_billing
+from caraway.text.times import format_time
 
 BY = Option(
     "submitter, group, owner, schedd, machine, a column of the accounts, or any job attribute.",
@@ -49,4 +50,7 @@ class Usage(Command):
             first, last = store.usage_span(pool) or (0, 0)
             ends = first if start is None else start, min(end or last, int(context.now))
             report = with_year_before(store, pool, report, *ends, most_jobs=most)
-        return Rows.of(report.frame(), report.notes)
+        notes = list(report.notes)
+        if report.running_until:
+            notes.append(f"jobs that still run count up to {format_time(report.running_until)}")
+        return Rows.of(report.frame(), notes)

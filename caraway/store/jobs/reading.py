@@ -139,6 +139,10 @@ class StoredJobs:
         rows = self._of_pool(pool, select(func.max(expired_jobs.c.last_time)))
         return rows[0][0] if rows else None
 
+    def started_times(self, pool: str) -> list[int]:
+        query = select(job_blocks.c.last_time).where(job_blocks.c.stage == "started")
+        return [time for (time,) in self._of_pool(pool, query)]
+
     def history_cursors(self, pool: str) -> dict[str, str]:
         rows = self._of_pool(pool, select(job_schedds.c.schedd, job_schedds.c.cursor))
         return {schedd: cursor for schedd, cursor in rows if cursor is not None}

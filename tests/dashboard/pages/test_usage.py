@@ -7,10 +7,11 @@ from caraway.analysis.usage.accounts import read_accounts
 from caraway.analysis.usage.billing import Billing, Prices
 from caraway.model.records import Batch, Sample
 from caraway.text.source import Source
+from caraway.text.times import format_time
 from dashboard.cli.main import run as run_command
 from tests.caraway.store.jobs.examples import add, job, run
 from tests.caraway.store.records import DAY, HOUR, IMPORTED, LIVE, T0, batch
-from tests.dashboard.pages.conftest import NOW
+from tests.dashboard.pages.conftest import NOW, between
 
 CHICAGO = "America/Chicago"
 
@@ -152,3 +153,20 @@ def test_the_accountants_counters_stand_in(site, store):
     page = site.open("/usage")
     assert "the accountant's" in page.text
     assert [row["core_hours"] for row in page.card("Usage by submitter").rows] == [1]
+
+
+def test_what_lies_after_the_last_reading_of_running_jobs_is_told_apart(site, store, capfd):
+    def running(schedd, seen):
+        return [job(1, run(0, seen, over=False), schedd=schedd, status="running")]
+
+    readings = {"gone": 60, "slow": DAY, "ap": DAY + 120}
+    store.append([Batch(LIVE, started={n: running(n, seen) for n, seen in readings.items()})])
+    add(store, job(2, run(DAY - 60, DAY + 170)))
+    page = site.open(f"/usage?{between(T0 + DAY - 600, T0 + DAY + 180)}")
+    bars = page.card("Core-hours by submitter").figure["data"][0]
+    assert [each < 1 for each in bars["marker"]["opacity"]] == [False] * 10 + [True] * 3
+    options = ["usage", "--pool", LIVE.name, "--data", store.description]
+    run_command(options)
+    assert f"still run count up to {format_time(T0 + DAY)}" in capfd.readouterr().err
+    run_command([*options, "--to", format_time(T0 + DAY)])
+    assert "still run" not in capfd.readouterr().err
