@@ -11,6 +11,8 @@ from caraway.clone.backtest import backtest
 from caraway.clone.cloning import clone_pool
 from caraway.clone.figures import figures_of
 from caraway.errors import InputError
+from caraway.experiments.answers.answer import answer_of
+from caraway.experiments.request.answer_figures import Subject
 from tests.caraway.clone.pools import SampledScenario, T, cloned, job, machine, recorded, stored
 from tests.dashboard.cli.test_commands import caraway  # noqa: F401
 
@@ -135,6 +137,14 @@ def test_errors_for_two_submitters_do_not_cancel():
     assert result.verdict == "poor"
     assert sorted(result.poor_submitters) == ["ann@site.org", "bo@site.org"]
     assert result.error_for("ann@site.org", "mean_wait") == pytest.approx(230, abs=20)
+
+    def waits(ann, bo):
+        own = {"ann@site.org": ann, "bo@site.org": bo}
+        return [{Subject("submitter", name): {"mean_wait": w} for name, w in own.items()}] * 2
+
+    answer = answer_of(range(2), [waits(900, 900), waits(800, 300)])
+    assert answer.who_waits(1, "lower") == ["bo@site.org", "ann@site.org"]
+    assert answer.beyond_error(result).who_waits(1, "lower") == ["bo@site.org"]
 
 
 def test_a_period_that_would_cost_too_much_is_shortened_and_that_is_said(monkeypatch):
