@@ -39,8 +39,9 @@ def of_group(group: QueueGroup, empty: Fitter) -> Reason:
         summary += f' {says}: "{shortened(told)}"'
         summary += "" if told.endswith(".") else "."
     if (times := job.whole("numholds") or 0) > 1:
-        who = "One of them" if "numholds" in group.omitted else "It"
-        summary += f" {who} has been held {times:,} times."
+        # A shadow that holds a job once may raise this count several times.
+        whom = "one of them" if "numholds" in group.omitted else "it"
+        summary += f" The schedd counts {times:,} holds of {whom}."
     resource = exceeded_resource(code, subcode)
     if resource == "memory" or (resource is None and "memory" in told.lower()):
         figures, advice = _memory(group, empty, told)

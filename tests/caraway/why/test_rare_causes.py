@@ -204,7 +204,7 @@ def test_a_memory_hold_says_what_was_used_and_what_to_ask_for(pool):
     hold = {"JobStatus": 5, "HoldReasonCode": 34, "HoldReasonSubCode": 102, "NumHolds": 3}
     hold["HoldReason"] = "Over the limit of 1024 megabytes. Peak usage: 2048 megabytes."
     found = pool.add([static("n")], [job("1.0", **hold)]).only()
-    assert "held 3 times. It was given 1 GiB, and was last seen to use 2 GiB." in found.summary
+    assert "3 holds of it. It was given 1 GiB, and was last seen to use 2 GiB." in found.summary
     assert "condor_qedit 1.0 RequestMemory 3072" in found.remedy
 
 

@@ -37,8 +37,8 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
         if not (has_risen or any(recent)):
             continue
         summary = (
-            f"Jobs of {name} are held and released in a loop. One has been held {holds:,} times"
-            f"{_last_cause(groups)}"
+            f"Jobs of {name} are held and released in a loop. The schedd counts {holds:,} holds "
+            f"of one{_last_cause(groups)}"
         )
         evidence: Evidence = {"holds": holds, "jobs": first_jobs(groups)}
         yield Observation(threshold.severity(holds) or "info", name, summary, evidence, _REMEDY)
