@@ -61,7 +61,9 @@ def _moment(view: View) -> _Moment | None:
 
 def _default_metrics(moment: _Moment) -> Sequence[str]:
     if moment.knobs:
-        return metrics_of_knobs(each.knob for each in moment.knobs).metrics
+        metrics = metrics_of_knobs(each.knob for each in moment.knobs).metrics
+        # Teeth need a steady flow. Real jobs come in bursts, but end one by one.
+        return (*metrics, "RecentJobsCompleted") if metrics == TEETH_METRICS else metrics
     kind, _, _, event, *_ = moment.entries[0] if moment.entries else TimelineEntry("", "", 0, "")
     return _METRICS.get(kind) or _METRICS.get(event, _JOBS)
 

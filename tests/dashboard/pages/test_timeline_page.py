@@ -65,6 +65,11 @@ def test_the_verdict_is_of_the_metric_that_has_teeth(site):
     assert "every 50 s" in page.text
 
 
+def test_a_new_quantum_is_also_shown_on_completions(pool, site):
+    pool.poll(ad_at(1600) | {"JobsCompleted": 5, "RecentJobsCompleted": 5}, after=10)
+    assert site.open(f"/compare/before-after?at={NOON + CHANGE}").cards("RecentJobsCompleted")
+
+
 def test_a_time_without_samples_on_both_sides_says_so(site):
     assert "no samples on both sides" in site.open("/compare/before-after?at=2020-01-01").text
 
