@@ -4,7 +4,6 @@ from dash import html
 
 from caraway.state.queues import CurrentQueues
 from caraway.state.rounds import own_name
-from caraway.state.workflows import Workflow
 from caraway.text.counts import count_of
 from caraway.why import CAUSES, WhyReport, why_idle
 from caraway.why.queue_summary import (
@@ -21,7 +20,7 @@ from dashboard.charts.panels import QUEUE
 from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import finished_table
-from dashboard.pages.jobs.workflow_table import listed_workflows, workflow_table
+from dashboard.pages.jobs.workflow_table import IdleCauses, listed_workflows, workflow_table
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
@@ -55,13 +54,13 @@ def draw(view: View) -> list[Part]:
     is_put_off = groups > MAX_GROUPS_EXPLAINED and "causes" not in view.params
     report = why_idle(history, pool, "", at) if queues and not is_put_off else None
     total, workflows = total_counts(counts.values()), listed_workflows(view)
-    tiles = waiting.count_tiles(total)
+    tiles, causes = waiting.count_tiles(total), IdleCauses(report)
     return [
-        _answer(total, workflows) if queues else waiting.no_queue(view),
+        _answer(total, sum(map(causes.is_stuck, workflows))) if queues else waiting.no_queue(view),
         blocks.tiles([*tiles, ("Submitters", readable.number(len(counts)))])
         if counts or (queues and queues.queues)
         else None,
-        workflow_table(view, workflows, report),
+        workflow_table(view, workflows, causes),
         _submitter_table(view, counts, report, time) if counts else None,
         waiting.reasons_card(view, report, of_one=False) if report else None,
         _causes_on_request(view, groups) if is_put_off else None,
@@ -71,9 +70,8 @@ def draw(view: View) -> list[Part]:
     ]
 
 
-def _answer(total: JobCounts, workflows: list[Workflow]) -> Part:
+def _answer(total: JobCounts, stuck: int) -> Part:
     text = f"The queue has {count_of(total.idle, 'idle job')} and {total.held:,.0f} held."
-    stuck = sum(each.state in ("stalled", "held", "paused") for each in workflows)
     return blocks.intro(f"{text} Stuck: {count_of(stuck, 'workflow')}." if stuck else text)
 
 

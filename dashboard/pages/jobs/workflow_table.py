@@ -5,7 +5,7 @@ from collections import defaultdict
 from caraway.model.snapshots import job_numbers
 from caraway.state import PoolState
 from caraway.state.workflows import Workflow
-from caraway.why import CAUSES, WhyReport
+from caraway.why import CAUSES, Explanation, WhyReport
 from caraway.workflows.listing import held_back_by, list_workflows
 from dashboard.context.view import View
 from dashboard.pages.jobs.waiting import asked_time
@@ -15,9 +15,6 @@ from dashboard.widgets.tables import Column, Row, table
 MAX_ROWS = 100
 # For failures, rates and the workflows that have ended. The queue tells the rest.
 MAX_JOBS_READ = 1500
-
-# By schedd and cluster, the headings of the causes.
-_Causes = dict[tuple[str, int], set[str]]
 
 TYPES = {"dag": "DAG", "factory": "Factory", "batch": "Batch"}
 
@@ -32,6 +29,28 @@ _COLUMNS = (
     Column("running", "Running"),
     Column("per_hour", "Done an hour", help="In the last hour, or over the life of one that ended"),
 )
+
+
+class IdleCauses:
+    """Why each workflow's idle jobs wait, as far as a report tells."""
+
+    def __init__(self, report: WhyReport | None = None) -> None:
+        self._found: defaultdict[tuple[str, int], list[Explanation]] = defaultdict(list)
+        for each in report.explanations if report else ():
+            if each.cause not in ("held", "throttle"):
+                for cluster in {job_numbers(name)[0] for name in each.group.jobs}:
+                    self._found[each.schedd, cluster].append(each)
+
+    def of(self, workflow: Workflow) -> list[Explanation]:
+        idle = (job_numbers(job.name)[0] for job in workflow.named("idle"))
+        clusters = {*workflow.clusters, *idle} if workflow.idle else ()
+        return [e for each in clusters for e in self._found.get((workflow.schedd, each), ())]
+
+    def is_stuck(self, workflow: Workflow) -> bool:
+        """It will not finish unless somebody acts."""
+        is_doomed = workflow.type == "dag" and workflow.failed and not workflow.outcome
+        never = any(each.outlook == "never" for each in self.of(workflow))
+        return bool(workflow.state in ("stalled", "held", "paused") or is_doomed or never)
 
 
 def title_of(workflow: Workflow) -> str:
@@ -56,10 +75,10 @@ def recent_workflows(view: View, submitter: str = "") -> Part:
 
 
 def workflow_table(
-    view: View, workflows: list[Workflow], report: WhyReport | None = None, *, of_one: bool = False
+    view: View, workflows: list[Workflow], causes: IdleCauses | None = None, *, of_one: bool = False
 ) -> Part:
-    """With a `report`, a row says why its idle jobs wait."""
-    causes = _idle_causes(report)
+    causes = causes or IdleCauses()
+    workflows = sorted(workflows, key=causes.is_stuck, reverse=True)
     rows = [_row(view, each, causes) for each in workflows[:MAX_ROWS]]
     columns = [column for column in _COLUMNS if not (of_one and column.key == "submitter")]
     if len({each.schedd for each in workflows}) > 1:
@@ -72,19 +91,8 @@ def workflow_table(
     return table("workflows", "Workflows", columns, rows, help, csv_address=csv) if rows else None
 
 
-def _idle_causes(report: WhyReport | None) -> _Causes:
-    causes: _Causes = defaultdict(set)
-    for each in report.explanations if report else ():
-        if each.cause not in ("held", "throttle", "unknown"):
-            for name in each.group.jobs:
-                causes[each.schedd, job_numbers(name)[0]].add(CAUSES[each.cause])
-    return causes
-
-
-def _row(view: View, workflow: Workflow, causes: _Causes) -> Row:
-    idle = (job_numbers(job.name)[0] for job in workflow.named("idle"))
-    clusters = {*workflow.clusters, *idle} if workflow.idle else ()
-    why = sorted({text for each in clusters for text in causes.get((workflow.schedd, each), ())})
+def _row(view: View, workflow: Workflow, causes: IdleCauses) -> Row:
+    why = sorted({CAUSES[each.cause] for each in causes.of(workflow) if each.cause != "unknown"})
     figures = ("submitter", "schedd", "state", "done", "total", "failed", "running", "per_hour")
     return {name: getattr(workflow, name) for name in figures} | {
         "id": f"{workflow.cluster} {workflow.schedd} {workflow.submitted}",

@@ -197,6 +197,9 @@ def test_a_workflows_row_says_why_its_idle_jobs_wait(site, store):
     imported(store, [slot | {"Cpus": 8, "Memory": 8000, "Start": True, "MyCurrentTime": flows.T}])
     large = {"RequestCpus": 64, "TotalSubmitProcs": 2, "ServerTime": flows.T + 60}
     large["Requirements"] = Expression("TARGET.Cpus >= RequestCpus")
-    imported(store, [flows.queued(1) | large | {"ProcId": n} for n in range(2)])
-    [row] = site.open("/jobs?pool=p").card("Workflows").rows
+    small = large | {"RequestCpus": 1}
+    imported(store, [flows.queued(c, n) | ad for c, ad in ((1, small), (2, large)) for n in (0, 1)])
+    page = site.open("/jobs?pool=p")
+    assert "Stuck: 1 workflow." in page.text
+    row, _ = page.card("Workflows").rows
     assert row["obstacles"] == "2 jobs are idle (Larger than any machine)"
