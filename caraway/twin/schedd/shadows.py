@@ -261,6 +261,8 @@ class Shadows:
     def _plan_look(self) -> None:
         looks = (self._clock.now - self._last_look) // self._interval + 1
         due = self._last_look + looks * self._interval
+        if due <= self._clock.now:  # by rounding; this look would then repeat for ever
+            due += self._interval
         self._kept_timer.set(min(due, self._kept_timer.due))
 
     def _use_kept_claims(self) -> None:

@@ -44,6 +44,15 @@ def test_an_idle_claim_outlasts_its_time_until_the_schedd_looks():
     assert held(pool) == {}
 
 
+def test_the_schedd_looks_on_after_a_look_at_a_time_that_floats_round_down():
+    # 212.3 + 300 - 212.3 is just under 300. The looks at 512.3 and 812.3 must both come.
+    workload = "once runtime=30 +KeepClaimIdle=600; once start=212.3 submitter=bo cpus=99"
+    pool = run(workload, until=811)
+    assert held(pool) == {"alice": 1}
+    pool.advance(814)
+    assert held(pool) == {}
+
+
 def test_a_new_shadow_makes_the_schedd_give_up_idle_claims_that_are_past_their_time():
     pool = run("once runtime=30 +KeepClaimIdle=5; once start=45 submitter=bo runtime=1h", until=59)
     assert held(pool) == {"alice": 1}
