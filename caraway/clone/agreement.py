@@ -60,6 +60,10 @@ class Agreement(NamedTuple):
         """Of one whose verdict is poor."""
         figure = self._figures_off()[0]
         observed, simulated = getattr(self.observed, figure), getattr(self.simulated, figure)
+        # Jobs that never started make the means of a long backlog alike.
+        if figure == "mean_wait" and rounded_duration(simulated) == rounded_duration(observed):
+            off = rounded_duration(self.waiting_error / self.started)
+            return f"{name} (wait {off} off for each job that started)"
         low, high = self.range_of(figure) or (0, 0)
         seeds = f"; seeds give {rounded_duration(low)} to {rounded_duration(high)}"
         return (

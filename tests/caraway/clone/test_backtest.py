@@ -7,9 +7,10 @@ import statistics
 
 import pytest
 
+from caraway.clone.agreement import Agreement
 from caraway.clone.backtest import backtest
 from caraway.clone.cloning import clone_pool
-from caraway.clone.figures import figures_of
+from caraway.clone.figures import Figures, figures_of
 from caraway.errors import InputError
 from caraway.experiments.answers.answer import answer_of
 from caraway.experiments.request.answer_figures import Subject
@@ -163,3 +164,10 @@ def test_a_sampled_period_has_the_same_clone_however_much_is_sampled_later():
     assert any(job.workflow for job in first.workload.listed)
     assert vars(later) | {"observed": None} == vars(first) | {"observed": None}
     assert figures_of(later.observed) == figures_of(first.observed)
+
+
+def test_a_backlog_whose_means_read_alike_is_told_by_its_error_for_each_start():
+    """Two seconds over 3,000 jobs is 200 s for each of the 30 that started."""
+    observed, simulated = (Figures(3000, wait, *[None] * 4, {}) for wait in (840, 842))
+    agreement = Agreement.of(observed, [simulated], 0, [100] * 30, 0)
+    assert agreement.described("zed") == "zed (wait 200 s off for each job that started)"
