@@ -67,7 +67,7 @@ STEPS = ("Submitted", "Started", "Completed")
 NAIVE_RATE = Panel(
     "True and naive submission rate",
     {"JobSubmissionRate": "true", "NaiveJobSubmissionRate": "naive"},
-    "The naive RecentJobsSubmitted / RecentStatsLifetime has teeth, and reads low",
+    "Naive is RecentJobsSubmitted / RecentStatsLifetime. It lags, and has teeth",
 )
 LOAD = (
     QUEUE,

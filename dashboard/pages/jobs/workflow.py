@@ -49,8 +49,8 @@ def draw(view: View, name: str) -> list[Part]:
         html.H2(title_of(workflow), className="section"),
         blocks.intro(_summary(view, workflow)),
         _obstacles(view, workflow, nodes),
-        blocks.tiles(_tiles(workflow)),
         _why_idle(view, workflow),
+        blocks.tiles(_tiles(workflow)),
         _chart(view, workflow, jobs),
         request_table(jobs),
         job_table(view, "page", "Its jobs", records, "", ("workflow-jobs.csv", csv), nodes)
