@@ -10,7 +10,7 @@ from tests.browser.driving import CHROMIUM_FLAGS, Visit
 from tests.serving import Server
 
 FOLDER = Path(__file__).parent / "pictures"
-WIDTH = 1360
+WIDTH, LEAST_HEIGHT = 1360, 830  # A lower window cuts the menu off.
 
 
 class Picture(NamedTuple):
@@ -23,27 +23,32 @@ class Picture(NamedTuple):
 
 # By the options of the server that they are taken from.
 PICTURES = {
-    (): [Picture("compare", "", 575)],
+    (): [Picture("compare", "", 528)],
     ("--scenario", "campus", "--event", "20m:reconfig", "--event", "40m:restart"): [
         Picture("campus", "jobs", 1100, dark=True),
         Picture("workflow", "jobs", 900, link="a:has-text('sweep'):has-text('DAG')"),
         Picture("map", "slots", 815),
         Picture("timeline", "timeline", 640),
         Picture("overview", "overview", 675),
-        Picture("usage", "usage", 1085),
+        Picture("usage", "usage", 1150),
+    ],
+    ("--interval", "15"): [
+        Picture("what-if", "compare/what-if?scenario=campus&add-machines=4&duration=2h", 690)
     ],
     ("--scenario", "swamped"): [
-        Picture("profile", "schedulers?pool=sim:swamped:slow-disk&from=now-1h", 570)
+        Picture("profile", "schedulers?pool=sim:swamped:slow-disk&from=now-1h", 640)
     ],
 }
 
 
 def take(picture: Picture, browser: Browser, server: Server) -> None:
-    tab = Visit(browser, server.url + picture.address, WIDTH, picture.height, "UTC", picture.dark)
+    height = max(picture.height, LEAST_HEIGHT)
+    tab = Visit(browser, server.url + picture.address, WIDTH, height, "UTC", picture.dark)
     if picture.link:
         tab.turn_to(tab.page.locator(picture.link).first.get_attribute("href"))
     tab.refresh()
-    tab.page.screenshot(path=FOLDER / f"{picture.name}.png")
+    top = {"x": 0, "y": 0, "width": WIDTH, "height": picture.height}
+    tab.page.screenshot(path=FOLDER / f"{picture.name}.png", clip=top)
     tab.context.close()
 
 
