@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from caraway.analysis.jobs.listing import JOB_NAME
 from caraway.analysis.series.lookup import find_pool, unknown
@@ -18,7 +18,6 @@ from caraway.model.snapshots import MachineClass, QueueGroup, job_numbers
 from caraway.state import PoolState
 from caraway.state.availability import unavailable_slots
 from caraway.state.queues import NO_QUEUE
-from caraway.store.users import UsersStore
 from caraway.text.counts import count_of
 from caraway.text.times import format_time
 from caraway.why.causes import held
@@ -28,6 +27,9 @@ from caraway.why.matching.slots import Slots
 from caraway.why.remembered import explainer_of
 from caraway.why.selection import groups_of_job, groups_of_submitter, may_hold, names_job
 from caraway.why.waiting import Pool
+
+if TYPE_CHECKING:
+    from caraway.store.users import UsersStore
 
 # A schedd's ad may be minutes older than its saved queue.
 _LEAST_SHARE_SAVED, _LEAST_JOBS_MISSING = 0.5, 10
@@ -54,15 +56,19 @@ def why_idle(
     Raises InputError if no queue was stored by that time, or if the subject or machine is unknown.
     """
     # The room is dealt among everybody's jobs, whoever asks.
+    # A what-if's workers load this package, and need no database.
+    from caraway.store.users import UsersStore
+
     whole = history.whole if isinstance(history, UsersStore) else history
     with explainer_of(state_of(whole, pool, at, config)) as explainer:
-        return _report(explainer, _as_seen_in(history, explainer.pool.state), subject, machine)
+        state = explainer.pool.state
+        if isinstance(history, UsersStore):
+            state = _as_seen_in(history, state)
+        return _report(explainer, state, subject, machine)
 
 
-def _as_seen_in(history: History, state: PoolState) -> PoolState:
-    """The state from which jobs are chosen, and which alone an answer may name."""
-    if not isinstance(history, UsersStore):
-        return state
+def _as_seen_in(history: "UsersStore", state: PoolState) -> PoolState:
+    """The state from which a user's jobs are chosen, and which alone an answer may name."""
     own = PoolState(history, state.pool, state.at)
     own.queues = state.queues._replace(queues=list(map(history.own_part, state.queues.queues)))
     return own

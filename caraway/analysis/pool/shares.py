@@ -121,6 +121,11 @@ class Accounts:
     def _find_groups(self, names: list[str]) -> list[str]:
         newest = self._history.latest_ads(self._pool, "accounting", with_gone=True)
         flags = {each.name: figure(each.ad, _IS_GROUP) for each in newest}
+        # Samples that were imported as CSV have no ad.
+        for name in set(names) - flags.keys():
+            span = self._history.span(self._pool, "accounting", name) or (0, 0)
+            last = self._history.read(self._pool, "accounting", name, [_IS_GROUP], span[1], span[1])
+            flags[name] = next((flag for flag in last[_IS_GROUP] if not np.isnan(flag)), None)
         # An export of a few columns may lack the flag. A submitter's name has a domain.
         has_root = ROOT_GROUP in map(own_name, names)
         unflagged = (name for name in names if has_root and flags.get(name) is None)

@@ -25,7 +25,7 @@ def found(pool, id):
     ("attributes", "loops"),
     [
         (HELD | {"NumHolds": 40}, True),
-        (HELD | {"NumHolds": 2}, False),
+        (HELD | {"NumHolds": 6}, False),
         (HELD | {"NumHolds": 40, "HoldReasonCode": 1}, False),
         (HELD | {"NumHolds": 40, "EnteredCurrentStatus": T - 86_400}, False),
     ],

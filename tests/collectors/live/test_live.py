@@ -55,6 +55,10 @@ class Process:
         self._site.asked.append((self._site.now, query, seconds))
         self._query = query
 
+    def ask(self, query, seconds):
+        self.start(query, seconds)
+        return self.reply()
+
     def is_done(self, wait=0):
         return self._query.ad_type not in self._site.slow_types
 

@@ -11,6 +11,8 @@ OPTIONS = [
     for name, command in cli.commands.items()
     for option in command.params
     if isinstance(option, click.Option) and not option.is_flag and option.expose_value
+    # One choice cannot be given two values.
+    if len(getattr(option.type, "choices", "ab")) > 1
 ]
 
 

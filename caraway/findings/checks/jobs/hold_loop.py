@@ -83,7 +83,8 @@ CHECK = Check(
     ),
     kind="submitter",
     metrics=("HeldJobs", "IdleJobs", "RunningJobs"),
-    thresholds=(Threshold("hold-loop", "submitter", None, 5, None, "holds", "Holds of one job"),),
+    # A schedd can count one periodic hold three times, and two holds are no loop.
+    thresholds=(Threshold("hold-loop", "submitter", None, 8, None, "holds", "Holds of one job"),),
     in_pool=_in_pool,
     own_page=("jobs", "submitter"),
 )
