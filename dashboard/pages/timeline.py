@@ -14,7 +14,7 @@ from dashboard.context.view import Changes, View
 from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.findings import local_times
+from dashboard.widgets.findings import with_code
 
 # Of each sort of event, so that machines which come and go all day crowd out no restart.
 MAX_SHOWN = 50
@@ -39,11 +39,13 @@ def _row(view: View, place: int, entry: TimelineEntry) -> Part:
     if entry.event == NOTE and not view.console.read_only:
         note = controls.field(f"note-{place}", "note", "Note", _note_key(entry))
         tools.append(controls.form("remove-note", [html.Div(note, hidden=True)], "Remove"))
-    subject, detail = subject_of(entry), local_times(view, detail_of(entry))
+    subject, detail = subject_of(entry), detail_of(entry)
     parts = [
         html.Span(view.moment(entry.time), className="help"),
         html.Div(blocks.badge(entry.event, "warning" if entry.event in _TROUBLE else "event")),
-        html.P([html.Strong(subject), ": " if subject and detail else "", detail]),
+        html.P(
+            [html.Strong(subject), ": " if subject and detail else "", *with_code(view, detail)]
+        ),
         html.Div(tools, className="links"),
     ]
     return html.Div(parts, className="finding timeline-entry", id=f"entry {place} {entry.time}")

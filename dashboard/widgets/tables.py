@@ -60,20 +60,23 @@ def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:
     }
     if column.form == "prose":
         wrapped = {"wrapText": True, "autoHeight": True, "cellClass": "prose"}
-        return definition | wrapped | {"filter": "agTextColumnFilter", "flex": 6, "minWidth": 260}
+        return definition | wrapped | {"filter": "agTextColumnFilter", "flex": 480, "minWidth": 200}
     if column.form in ("name", "text"):
         definition |= {"filter": "agTextColumnFilter", "tooltipField": column.key}
         definition |= {"comparator": {"function": "naturalOrder"}}
-        definition |= {"flex": 2, "minWidth": _text_width(column, rows)}
+        # Where the table would not fit, texts give way, so that no figure is cut.
+        width = _text_width(column, rows)
+        definition |= {"flex": width, "minWidth": min(width, 260 if column.form == "name" else 90)}
         return definition | ({"cellRenderer": "NameCell"} if column.form == "name" else {})
     bound = f"{column.key}_at_least"
     shown = f"(params.data.{bound} ? 'at least ' : '') + {column.form}Text(params.value)"
+    width = _figure_width(column, rows) + 50 * any(row.get(bound) for row in rows)
     return definition | {
         "filter": "agNumberColumnFilter",
         "type": "numericColumn",
         "valueFormatter": {"function": shown},
-        "flex": 1,
-        "minWidth": _figure_width(column, rows) + 50 * any(row.get(bound) for row in rows),
+        "flex": width,
+        "minWidth": width,
     }
 
 

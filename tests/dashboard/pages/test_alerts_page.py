@@ -1,9 +1,9 @@
 """The Alerts page, and alerts on charts and in /metrics."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
+from werkzeug.datastructures import Authorization
 
 from caraway.alerts.silences import read_silences
 from caraway.experiments.workers.run_queue import RunQueue
@@ -11,7 +11,10 @@ from caraway.store import Store
 from caraway.timeline import timeline
 from collectors.sampler.health import Health
 from dashboard.context.console import Console, Role
+from dashboard.http.roles import Access
+from dashboard.http.server import build_server
 from tests.caraway.alerts.watching import CONSOLE, IDLE_RULE, POOL, Watched, notify
+from tests.dashboard.consoles import TOKEN
 from tests.dashboard.pages.reading import Site
 from tests.receivers import SECRET, Webhook
 from tests.serving import PATIENCE
@@ -93,7 +96,12 @@ def test_a_silence_is_added_and_ended(pool, site):
 
 
 def test_who_made_and_ended_a_silence_is_on_the_timeline(pool, site):
-    Site(replace(site.console, user="ann")).submit("/alerts", "silence", **SILENCE)
+    anns = Site(site.console)
+    access = Access(TOKEN, "open sesame", user_header="X-User", admins=("ann",))
+    anns.client = build_server(site.console, access).test_client()
+    password = Authorization("basic", {"username": "proxy", "password": "open sesame"})
+    anns.client.environ_base |= {"HTTP_AUTHORIZATION": password.to_header(), "HTTP_X_USER": "ann"}
+    anns.submit("/alerts", "silence", **SILENCE)
     for _ in range(2):
         site.submit("/alerts", "end-silence", id=str(read_silences(pool.store)[0].id))
     done = {each.event: each.author for each in timeline(pool.store, POOL.name) if each.author}
