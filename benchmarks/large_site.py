@@ -159,7 +159,8 @@ def first_drawing(data: str, address: str, now: float) -> float:
 def _serving(data: str, scale: float, since: int, site: str) -> Iterator[Result]:
     variables = {"LARGE_SITE_SCALE": str(scale), "LARGE_SITE_SINCE": str(since)}
     variables["PYTHONPATH"] = os.pathsep.join(map(str, (BINDINGS, ROOT)))
-    with Server("--pool", POOL.name, "--jobs", data=data, env=variables) as server:
+    options = "--pool", POOL.name, "--jobs", "--interval", repeats(stored.POLL_SECONDS, scale)
+    with Server(*options, data=data, env=variables) as server:
         with Store.open(data, create=False) as store:
             wait_until(lambda: store.queue_times(POOL.name, since + 1), "a queue to be read", 300)
         process, seconds = psutil.Process(server.process.pid), repeats(WATCH_SECONDS, scale)

@@ -90,7 +90,7 @@ def _charts(folder: Path, scale: float) -> list[Result]:
         _fill(
             store,
             seconds,
-            wide_from=max(recent, end - scaled(31 * DAY, scale)),
+            wide_from=recent,
             polled_from=end - scaled(DAY, min(scale, 1)),
         )
         results = []

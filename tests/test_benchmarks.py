@@ -10,11 +10,9 @@ import benchmarks
 from benchmarks.__main__ import NAMES
 from benchmarks.support.measuring import MissingProgramError
 
-MARKS = {
-    "serving": pytest.mark.browser,
-    "schedd_cost": pytest.mark.real,
-    "why_real": pytest.mark.real,
-}
+# One trial of why_real waits minutes for real negotiation cycles.
+QUICK = [name for name in NAMES if name != "why_real"]
+MARKS = {"serving": pytest.mark.browser, "schedd_cost": pytest.mark.real}
 
 
 def test_no_benchmark_is_left_out_of_the_tables():
@@ -22,7 +20,7 @@ def test_no_benchmark_is_left_out_of_the_tables():
     assert found - {"__main__", "result", "support"} == set(NAMES)
 
 
-@pytest.mark.parametrize("name", [pytest.param(n, marks=MARKS.get(n, ())) for n in NAMES])
+@pytest.mark.parametrize("name", [pytest.param(n, marks=MARKS.get(n, ())) for n in QUICK])
 def test_a_benchmark_gives_figures(name):
     try:
         results = list(import_module(f"benchmarks.{name}").run(0.004))

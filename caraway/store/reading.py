@@ -35,8 +35,8 @@ from caraway.store.series.summaries import read_summaries
 from caraway.store.series.table import overlay
 from caraway.store.user_times import read_user_times
 
-# Unpacked, they take about eight times as much.
-MAX_CACHED_AD_BYTES = 8 * 2**20
+# Enough for 50,000 submitters and their accounts. Unpacked, they take about eight times as much.
+MAX_CACHED_AD_BYTES = 32 * 2**20
 
 # Statements are built once: building one costs more than running it.
 _START, _END = bindparam("start", type_=BigInteger), bindparam("end", type_=BigInteger)
