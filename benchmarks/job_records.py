@@ -23,7 +23,7 @@ from caraway.model.usage.table import DAY, HOUR
 from caraway.store import Store
 from dashboard.cli.reading import reading
 
-IMPORTED_JOBS = 50_000
+IMPORTED_JOBS = 100_000
 DAYS, SUBMITTERS, MACHINES = 7, 2000, 5000
 START = 1_767_225_600
 # A real ad of about 110 attributes, which the made-up ones are copies of.
