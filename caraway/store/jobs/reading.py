@@ -187,7 +187,7 @@ class StoredJobs:
                 newest.order_by(table.c.time.desc()).limit(1)
             ).all():
                 try:
-                    return self._decoded.decode(snapshots, connection, blob, form)
+                    return self._decoded.decode(snapshots, connection, taken, blob, form)
                 except DamageError:
                     self._damage.note(f"a snapshot of pool {pool}", taken, taken)
         return None

@@ -50,13 +50,14 @@ class Snapshots(NamedTuple):
 
 
 class _Decoded(NamedTuple):
+    time: int
     blob: bytes
     size: int
     snapshot: object
 
 
 class DecodedSnapshots:
-    """The last whole one that was read of each series, which all of its readers share."""
+    """The newest that has been read of each series, which all of its readers share."""
 
     def __init__(self) -> None:
         self._last: LRUCache[Snapshots, _Decoded] = LRUCache(
@@ -65,19 +66,24 @@ class DecodedSnapshots:
         self._lock = threading.Lock()
 
     def decode(
-        self, snapshots: Snapshots, connection: Connection, blob: bytes, form: type[Snapshot]
+        self,
+        snapshots: Snapshots,
+        connection: Connection,
+        time: int,
+        blob: bytes,
+        form: type[Snapshot],
     ) -> Snapshot:
         """Raises DamageError."""
-        if base_of(blob) is not None:
-            return decode_snapshot(snapshots.unpack(connection, blob), form)
         with self._lock:
             last = self._last.get(snapshots)
             if last and last.blob == blob and isinstance(last.snapshot, form):
                 return last.snapshot
-            snapshot = decode_snapshot(data := unpack(blob), form)
+            snapshot = decode_snapshot(data := snapshots.unpack(connection, blob), form)
+            if base_of(blob) is not None or (last and last.time > time):
+                return snapshot
             # The cache refuses what is larger than itself.
             with suppress(ValueError):
-                self._last[snapshots] = _Decoded(blob, len(data), snapshot)
+                self._last[snapshots] = _Decoded(time, blob, len(data), snapshot)
             return snapshot
 
 

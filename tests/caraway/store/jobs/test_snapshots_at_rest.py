@@ -76,8 +76,10 @@ def test_a_difference_whose_base_is_damaged_is_told_of(store, location, sampled)
 
 def test_readers_share_a_decoded_snapshot_until_another_is_stored_in_its_place(store):
     first = machines(START)
-    store.append([Batch(LIVE, machines=[first])])
-    assert store.machines(LIVE.name) is store.read_only().machines(LIVE.name) == first
+    store.append([Batch(LIVE, machines=[machines(START - 60), first])])
+    newest = store.machines(LIVE.name)
+    assert store.machines(LIVE.name, START - 1) == machines(START - 60)
+    assert store.read_only().machines(LIVE.name) is newest == first
     other = machines(START + 1)._replace(time=START)
     store.append([Batch(LIVE, machines=[other])])
     assert store.machines(LIVE.name) == other
