@@ -1,7 +1,10 @@
 """`caraway serve`."""
 
+import ctypes
 import gc
 import logging
+import os
+import platform
 
 import click
 import platformdirs
@@ -12,6 +15,9 @@ from dashboard.cli.options import options_of
 from dashboard.cli.output import say_notes
 from dashboard.cli.settings_file import settings_option
 from dashboard.http.settings import ServeSettings
+
+# From glibc's malloc.h.
+_M_ARENA_MAX = -8
 
 
 @click.command()
@@ -42,6 +48,7 @@ def serve(settings: ServeSettings) -> None:
     from dashboard.http.roles import Access
     from dashboard.http.token import load_token
 
+    _share_heaps()
     password = settings.read_password()
     every, retention = int(settings.interval or 0) or None, settings.retention
     kept = site_job_attributes(settings.jobs, settings.job_attributes)
@@ -79,6 +86,12 @@ def serve(settings: ServeSettings) -> None:
         # A full collection stops every thread, so it is spared all that was loaded.
         gc.freeze()
         server.serve(port, store, pools, alerting, billing, access, settings)
+
+
+def _share_heaps() -> None:
+    """glibc gives threads heaps of their own, and each keeps what a large page has freed."""
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 def _start_logging() -> None:
