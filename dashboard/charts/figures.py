@@ -22,7 +22,7 @@ FEW_POINTS = 40
 MAX_MARKS = 40
 MAX_LABEL = 42
 # The share of a narrow chart's width that a small letter takes, and a mark's sign.
-LETTER_WIDTH, SIGN_WIDTH = 0.018, 0.03
+LETTER_WIDTH, SIGN_WIDTH = 0.022, 0.03
 MAX_MARKS_IN_HOVER = 8
 SMALL_FONT_SIZE = 12
 CATEGORY_AXIS = {"type": "category", "fixedrange": True, "automargin": True, "showgrid": False}

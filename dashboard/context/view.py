@@ -105,8 +105,8 @@ class View:
     changes: dict[tuple[str, int, int], list[TimelineEntry]] = field(default_factory=dict)
     # The charts drawn so far, in order.
     charts: list[DrawnChart] = field(default_factory=list)
-    # The time for which the page answers, in words. It stands once, above the body.
-    as_of: str = ""
+    # The time for which the page answers, and in words. It stands once, above the body.
+    as_of: tuple[int, str] | None = None
     # The colour that each name has on this page.
     colours: dict[str, str] = field(default_factory=dict)
     # A board's own `from` and `to`, for when the address has neither.

@@ -131,7 +131,7 @@ def _body(page: Page, view: View) -> list[Part]:
     elif "full" in view.params:
         view.warn("That chart is not on the page in this range. Esc shows the menu again.")
     elif view.as_of:
-        body = [html.P(view.as_of, className="help as-of"), *body]
+        body = [html.P(view.as_of[1], className="help as-of"), *body]
     lines = [html.P(text) for text in view.warnings[:MAX_WARNINGS]]
     return [blocks.notice(lines, "warning") if lines else None, *body]
 

@@ -3,6 +3,9 @@
 from caraway.state import PoolState
 from dashboard.context.view import View
 
+# Readings this close together are of one moment, and the page states the older.
+SAME_MOMENT = 120
+
 
 def state_shown(view: View, *kinds: str) -> PoolState | None:
     """At the range's end, or the last news of these kinds if earlier. None if that is before it."""
@@ -23,7 +26,8 @@ def caption(view: View, time: int | None, pool: str = "") -> str:
     poll = PoolState(view.history, pool or view.pool.name, time).poll
     failing = ", when the pool did not answer" if poll and not poll.ok else ""
     text = f"As of {view.moment(time)}{failing}"
-    if pool or view.as_of not in ("", text):
+    stated = view.as_of or (time, text)
+    if pool or abs(stated[0] - time) > SAME_MOMENT:
         return text
-    view.as_of = text
+    view.as_of = min(stated, (time, text))
     return ""

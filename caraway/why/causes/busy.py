@@ -36,7 +36,7 @@ def reason(waiting: Waiting, room: Room | None, ahead: Ahead, starting: int) -> 
         summary = f"There is room for {starting:,} of these jobs; {left:,} more "
         summary += f"{'waits' if left == 1 else 'wait'} for {wanted}"
     if own := _reusable_claims(waiting):
-        summary += f", and is in line for the {count_of(own, 'slot')} that its submitter holds"
+        summary += f", in line for the {count_of(own, 'slot')} that its submitter holds"
     elif ahead.jobs:
         others = count_of(ahead.submitters, "submitter")
         summary += f", behind {count_of(ahead.jobs, 'job')} of {others} with a better priority"

@@ -84,7 +84,7 @@ def reasons_card(view: View, report: WhyReport, *, of_one: bool) -> Component:
         jobs = count_of(sum(each.size for each in rest), "job")
         notes.append(f"And {jobs} more. Choose a submitter or a job to see their causes.")
     items += [html.P(note, className="finding help") for note in notes]
-    return blocks.card("Why jobs wait", items, help=f"As of {view.moment(report.time)}")
+    return blocks.card("Why jobs wait", items, help=as_of.caption(view, report.time))
 
 
 def _sentence(view: View, note: str) -> str:

@@ -106,7 +106,7 @@ def draw_body(view: View) -> list[Part]:
     drawn = blocks.grid(charts.chart_cards(view, _charts(view)), "even")
     slots = summarise_slots(state) if state else None
     if state is None or slots is None:
-        return [blocks.notice(f"No slots are known. {when}."), drawn]
+        return [blocks.notice(f"No slots are known. {when}".strip()), drawn]
     floor, inventory = _floor(view.params), inventory_of(state)
     tiles = _tiles(slots, inventory, floor)
     if inventory is None:
