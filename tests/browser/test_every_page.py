@@ -86,6 +86,6 @@ def test_open_a_scenario_change_a_knob_and_export(server, visit, name):
     after = tab.csv("Outcome")
     assert [row["Variant"] for row in after] == [row["Variant"] for row in before]
     assert after != before
-    # Bars of the outcome may come first, and their figures are in its table.
-    samples = tab.rows(tab.page.locator(".card:has(.chart)").get_by_text("CSV").first)
+    # Bars of the outcome may come first, and the browser writes their CSV.
+    samples = tab.rows(tab.page.locator(".card:has(.chart) a[download]").first)
     assert samples[0]["pool"].startswith(f"sim:{name}:")

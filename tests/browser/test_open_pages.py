@@ -68,11 +68,13 @@ def test_a_chart_out_of_sight_and_a_hidden_tab_catch_up_when_they_are_seen(visit
     with Server(*ONE_POOL) as server:
         tab = visit(f"{server.url}schedulers")
         tab.refresh()
-        below = newest(tab, 9)
+        plot = tab.card("Shadows and their limit").locator(".js-plotly-plot")
+        far = plot.evaluate("it => [...document.querySelectorAll('.js-plotly-plot')].indexOf(it)")
+        below = newest(tab, far)
         tab.wait_for(IS_NEWER, [1, newest(tab, 1)])
-        assert newest(tab, 9) == below
-        tab.page.locator(".chart").nth(9).scroll_into_view_if_needed()
-        tab.wait_for(IS_NEWER, [9, below])
+        assert newest(tab, far) == below
+        plot.scroll_into_view_if_needed()
+        tab.wait_for(IS_NEWER, [far, below])
 
         tab.page.evaluate(SET_HIDDEN, True)
         tab.refresh()
@@ -81,5 +83,5 @@ def test_a_chart_out_of_sight_and_a_hidden_tab_catch_up_when_they_are_seen(visit
         tab.page.wait_for_timeout(3000)
         assert requests == []
         tab.page.evaluate(SET_HIDDEN, False)
-        tab.wait_for(IS_NEWER, [9, newest(tab, 9)])
+        tab.wait_for(IS_NEWER, [far, newest(tab, far)])
         tab.page.close()

@@ -15,6 +15,7 @@ from urllib.parse import parse_qs, urlsplit
 from playwright.sync_api import Error as PlaywrightError
 
 from tests.dashboard.pages.reading import Piece, refresh_request, text_of
+from tests.dashboard.test_page_messages import FLAG
 
 SELECTORS = {
     "page": "#menu a, #heading a",
@@ -273,7 +274,7 @@ class Wanderer:
         self._check_text()
 
     def _check_text(self):
-        flags = re.findall(r".*(?<![\w-])--[a-z].*", self.page.locator("main").text_content())
+        flags = re.findall(f".*{FLAG.pattern}.*", self.page.locator("main").text_content())
         assert flags == [], "the page names a command-line flag"
 
     def _reopen(self):

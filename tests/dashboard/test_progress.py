@@ -11,7 +11,6 @@ def test_a_page_asks_again_when_its_run_is_due_to_end():
     now += 0.3
     pauses = []
     for done in 0, 0.1, 0.75, 1:
-        for fraction in task.fractions:
-            fraction.value = done
+        task.fractions = [done] * len(task.fractions)
         pauses.append(progress_pause(task.status().seconds_left))
     assert pauses == [PROGRESS_MS, PROGRESS_MS, 100, SHORTEST_PAUSE_MS]
