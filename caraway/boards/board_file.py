@@ -20,7 +20,9 @@ from caraway.text.toml import in_table, locate, read_toml, write_toml
 
 WHOLE_RANGE = "all"
 
-_OPENING_COMMENT = re.compile(r"(?:[ \t]*(?:#.*|\r)?\n)*")
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\])*"' r"|'''.*?'''|'[^']*'|(#[^\r\n]*)", re.DOTALL
+)
 
 
 def read_board(source: Source, history: History, pages: Collection[str]) -> Board:
@@ -40,9 +42,9 @@ def read_board(source: Source, history: History, pages: Collection[str]) -> Boar
 
 
 def write_board(board: Board, earlier_text: str = "") -> str:
-    """The comment that opens `earlier_text` is kept."""
-    comment = _OPENING_COMMENT.match(earlier_text)
-    return (comment[0] if comment else "") + write_toml(msgspec.to_builtins(board))
+    """The comments of `earlier_text` are kept, at the top, since its charts may have moved."""
+    comments = filter(None, _STRING_OR_COMMENT.findall(earlier_text))
+    return "".join(f"{each}\n" for each in comments) + write_toml(msgspec.to_builtins(board))
 
 
 def _check_range(board: Board) -> None:

@@ -220,3 +220,11 @@ def test_a_board_pinned_from_a_zoomed_chart_follows_the_clock(site, write):
     press(site, zoomed, "Pin Jobs in the queue", text="Wall")
     board = board_library(site.console).entry("wall").board
     assert (board.start, board.end) == ("now-1h", "")
+
+
+def test_arranging_loses_no_comment_of_the_file(make_site, folder):
+    text = TWO_POOLS.replace('title = "Gone"', '# Until March.\ntitle = "Gone #2" # Ann\'s')
+    (folder / "wall.toml").write_text(text)
+    press(make_site(boards_folder=folder), f"{BOARD}&arrange=1", "Make Idle wider")
+    lines = (folder / "wall.toml").read_text().splitlines()
+    assert lines[:4] == ["# Kept in git.", "# Until March.", "# Ann's", 'title = "Wall"']
