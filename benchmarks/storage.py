@@ -80,7 +80,9 @@ def run(scale: float = 1) -> list[Result]:
 def _charts(folder: Path, scale: float) -> list[Result]:
     days, long_days = scaled(30, scale), scaled(LONG_DAYS, min(scale, 1), least=2)
     # More is stored than is charted, so that the first rate has a sample before it.
-    seconds = (max(days, long_days) + 1) * DAY
+    # A thirtieth is a whole number of the longest chart's buckets, which the check relies on.
+    longest = max(days, long_days)
+    seconds = (longest + max(longest // 30, 1)) * DAY
     end = START + seconds
     recent = end - (days + 1) * DAY
     in_prometheus = (table for table in schedd_samples(seconds) if table.first >= recent)
