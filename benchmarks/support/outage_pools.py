@@ -81,7 +81,9 @@ class Recording(MemoryHistory):
         self._whole, self.attributes = cache(super().read), cache(super().attributes)
         self.span, self.latest_ads = cache(super().span), cache(super().latest_ads)
 
-    def read(self, pool, kind, name, attributes, start=None, end=None, *, lead_in=False):
+    def read(
+        self, pool, kind, name, attributes, start=None, end=None, *, lead_in=False, hourly=False
+    ):
         whole = self._whole(pool, kind, name, tuple(attributes))
         first, last = whole.times.searchsorted([start or 0, (end or 2**40) + 1])
         return whole.rows(slice(max(0, first - lead_in), last))

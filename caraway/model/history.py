@@ -135,11 +135,13 @@ class History(JobHistory, Protocol):
         end: int | None = None,
         *,
         lead_in: bool = False,
+        hourly: bool = False,
     ) -> Samples:
         """A row per sample, and a column per attribute.
 
         A gap is NaN. With `lead_in` the last sample before `start` comes too, however old:
-        a rate needs it.
+        a rate needs it. `hourly` is for attributes among PROFILED. Over an hour from both ends it
+        may leave out all but each hour's last sample, and those around a restart or new detail.
         """
 
     def summaries(

@@ -125,6 +125,7 @@ class MemoryHistory(NoJobs):
         end: int | None = None,
         *,
         lead_in: bool = False,
+        hourly: bool = False,
     ) -> Samples:
         blocks = self._series(pool, kind).get(name, [])
         if lead_in and start is not None:

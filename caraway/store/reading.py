@@ -190,6 +190,7 @@ class StoredHistory(StoredJobs):
         end: int | None = None,
         *,
         lead_in: bool = False,
+        hourly: bool = False,
     ) -> Samples:
         wanted = list(dict.fromkeys(attributes))
         with self._database.reading() as connection:
@@ -199,7 +200,9 @@ class StoredHistory(StoredJobs):
             if row is None:
                 return overlay([], wanted).samples()
             found = open_series(connection, row, self._damage)
-            table = read_samples(found, wanted, **_range(start, end), lead_in=lead_in)
+            table = read_samples(
+                found, wanted, **_range(start, end), lead_in=lead_in, hourly=hourly
+            )
         return table.samples()
 
     def summaries(

@@ -15,9 +15,10 @@ from caraway.model.activities import (
     Activity,
 )
 from caraway.model.history import History
+from caraway.model.metrics.activities import FSYNC
 from caraway.model.samples import Mask, Samples, Values, divide, first_known
 
-ELAPSED, BUSY, FSYNC = "elapsed", "busy", "DCfsyncRuntime"
+ELAPSED, BUSY = "elapsed", "busy"
 
 # For how long a schedd may fail to answer, and its next reply still account for the time between.
 MAX_STAND_IN_SECONDS = 3600

@@ -2,25 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from caraway.analysis.profile.intervals import BUSY, ELAPSED, FSYNC, best_rows, divide_time
-from caraway.analysis.profile.long_range import read_counters
-from caraway.analysis.series.rates import CLOCKS, Uptime
+from caraway.analysis.profile.intervals import BUSY, ELAPSED, best_rows, divide_time
+from caraway.analysis.series.rates import Uptime
 from caraway.model.activities import ACTIVITIES, DETAIL, OTHER, Detail
 from caraway.model.history import History
-from caraway.model.metrics.activities import INPUTS
+from caraway.model.metrics.activities import FSYNC, PROFILED
 from caraway.model.records import AD_LIFETIME, SIMULATED_USER_TIMES_STEP
 from caraway.model.samples import Mask, Samples, Times
+from caraway.model.usage.table import HOUR
 
 MAX_STEPS = 360
 # Less than this is rounding.
 LEAST_SECONDS = 0.0005
 
 _MUCH_OTHER = 0.25
+_SHORT_STEPS = 2, 5, 10, 30, 60, 120, 300, 600, 1800
+# Past this, the steps are whole hours.
+_LONG_RANGE = MAX_STEPS * _SHORT_STEPS[-1]
 
 
 class Share(NamedTuple):
@@ -44,9 +47,13 @@ class Profile:
         self.history, self.pool, self.kind, self.name = history, pool, kind, name
         first, last = history.span(pool, kind, name) or (0, 0)
         reach = max(first, start or 0), last if end is None else min(last, end + AD_LIFETIME)
-        stored = {*history.attributes(pool, kind), DETAIL, *CLOCKS}
-        counters = [each for each in (*INPUTS, *CLOCKS, FSYNC) if each in stored]
-        samples = read_counters(history, (pool, kind, name), counters, *reach)
+        stored = set(history.attributes(pool, kind))
+        counters = [each for each in PROFILED if each in stored]
+        read = partial(history.read, pool, kind, name, counters, *reach, lead_in=True)
+        is_long = reach[1] - reach[0] > _LONG_RANGE
+        samples = read(hourly=is_long)
+        if is_long and not _is_long(_within(samples, start, end)):
+            samples = read()
         self.is_since_start = len(samples) == 1 and samples.times[0] >= (start or 0)
         samples = _coarse(_within(samples, start, end))
         uptime = Uptime(samples)
@@ -176,6 +183,10 @@ _LACKS = {
 }
 
 
+def _is_long(samples: Samples) -> bool:
+    return len(samples) > 0 and samples.times[-1] - samples.times[0] > _LONG_RANGE
+
+
 def _within(samples: Samples, start: int | None, end: int | None) -> Samples:
     """The samples at either end of the intervals whose middles lie in the range."""
     if not (is_best := best_rows(samples)).all():
@@ -191,7 +202,7 @@ def _within(samples: Samples, start: int | None, end: int | None) -> Samples:
 
 def _coarse(samples: Samples) -> Samples:
     """Counters lose nothing by fewer readings, if those at each restart or change are kept."""
-    if len(samples) <= MAX_STEPS:
+    if len(samples) <= MAX_STEPS and not _is_long(samples):
         return samples
     changes = Uptime(samples).restarted[1:] | (np.diff(np.nan_to_num(samples[DETAIL])) != 0)
     kept: Mask = np.append(_ends_step(samples.times) | changes, True)
@@ -203,5 +214,5 @@ def _coarse(samples: Samples) -> Samples:
 def _ends_step(times: Times) -> Mask:
     """Steps begin at round times, so that a chart keeps its shape as its range moves on."""
     least = (times[-1] - times[0]) / MAX_STEPS
-    width = next((w for w in (2, 5, 10, 30, 60, 120, 300, 600, 1800) if w >= least), 0)
-    return np.diff(times // (width or 3600 * int(np.ceil(least / 3600)))) > 0
+    width = next((w for w in _SHORT_STEPS if w >= least), 0)
+    return np.diff(times // (width or HOUR * int(np.ceil(least / HOUR)))) > 0

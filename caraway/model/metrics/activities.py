@@ -18,6 +18,9 @@ INPUTS = (
     *(activity.counter for activity in _TIMED if activity != OTHER),
     *(activity.untimed for activity in _TIMED),
 )
+FSYNC = "DCfsyncRuntime"
+# All that a profile reads. The store's hourly chunks hold these, so they are part of its format.
+PROFILED = (*INPUTS, "DaemonStartTime", "StatsLifetime", FSYNC)
 
 
 def _part(activity: Activity) -> Metric:

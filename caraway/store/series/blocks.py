@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from sqlalchemy import bindparam, func, select
@@ -9,6 +10,7 @@ from sqlalchemy import bindparam, func, select
 from caraway.model.samples import Times
 from caraway.store.packing import DamageError, pack_columns, pack_times, unpack_column, unpack_times
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, blocks, chunks
+from caraway.store.series.hourly import HOURLY, pack_hourly, unpack_hourly
 from caraway.store.series.identity import Series
 from caraway.store.series.table import SampleTable, overlay
 
@@ -32,8 +34,9 @@ _BOUNDS = (
 _LAST_BOUNDS = _BOUNDS.order_by(None).order_by(blocks.c.first_time.desc()).limit(1)
 _TIMES = _BOUNDS.add_columns(blocks.c.times)
 _SPAN = select(func.min(blocks.c.first_time), func.max(blocks.c.last_time)).where(_IN_RANGE)
-_ALL_CHUNKS = select(chunks.c.first_time, chunks.c.attribute, chunks.c.data).where(_CHUNK_IN_RANGE)
-_SOME_CHUNKS = _ALL_CHUNKS.where(chunks.c.attribute.in_(bindparam("numbers", expanding=True)))
+_CHUNKS = select(chunks.c.first_time, chunks.c.attribute, chunks.c.data).where(_CHUNK_IN_RANGE)
+_ALL_CHUNKS = _CHUNKS.where(chunks.c.attribute != HOURLY)
+_SOME_CHUNKS = _CHUNKS.where(chunks.c.attribute.in_(bindparam("numbers", expanding=True)))
 _ATTRIBUTES = select(chunks.c.attribute).distinct().where(chunks.c.series_id == bindparam("series"))
 _DELETE_CHUNKS = chunks.delete().where(_CHUNK_IN_RANGE)
 _DELETE_BLOCKS = blocks.delete().where(_IN_RANGE)
@@ -48,6 +51,23 @@ def read_blocks(
         return []
     stored = _fetch_chunks(series, names, start, end)
     return [_unpack_block(series, times, stored[int(times[0])]) for times in block_times]
+
+
+def read_hourly(
+    series: Series, names: Sequence[str], start: int, end: int, inner: tuple[int, int]
+) -> list[SampleTable]:
+    """As `read_blocks`, but a block between the `inner` times gives its hourly chunk, if any."""
+    run, within = series.connection.execute, series.within(start, end)
+    hourly = {first: blob for first, _, blob in run(_SOME_CHUNKS, within | {"numbers": [HOURLY]})}
+    found = []
+    for first, last, _ in run(_BOUNDS, within).all():
+        if first in hourly and inner[0] < first and last < inner[1]:
+            # Damage loses nothing: the block is read instead.
+            with suppress(DamageError):
+                found.append(unpack_hourly(hourly[first], series.attributes, names))
+                continue
+        found += read_blocks(series, names, first, last)
+    return found
 
 
 def read_block_times(series: Series, start: int, end: int) -> list[Times]:
@@ -148,6 +168,8 @@ def _insert(series: Series, table: SampleTable) -> None:
             {**key, "attribute": series.attributes.numbers[name], "data": data}
             for name, data in pack_columns(block).items()
         ]
+        if hourly := pack_hourly(block, series.attributes):
+            rows.append({**key, "attribute": HOURLY, "data": hourly})
         if rows:
             series.connection.execute(chunks.insert(), rows)
 

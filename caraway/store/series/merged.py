@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, Row, bindparam, select
 
+from caraway.model.usage.table import HOUR
 from caraway.store import schema
 from caraway.store.damage import DamageLog
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, kinds, pools
@@ -13,6 +14,7 @@ from caraway.store.series.blocks import (
     block_before,
     merge_into_blocks,
     read_blocks,
+    read_hourly,
     span_of_blocks,
     trim_blocks,
 )
@@ -47,11 +49,22 @@ def open_series(
 
 
 def read_samples(
-    series: Series, names: Sequence[str] | None, start: int, end: int, lead_in: bool = False
+    series: Series,
+    names: Sequence[str] | None,
+    start: int,
+    end: int,
+    lead_in: bool = False,
+    hourly: bool = False,
 ) -> SampleTable:
     reach = _lead_in_reach(series, start) if lead_in else start
-    tables = [*read_blocks(series, names, reach, end), read_head(series, names, reach, end)]
-    return overlay(tables, names).between(start, end, lead_in)
+    head = read_head(series, names, reach, end)
+    if hourly and names:
+        # The head may replace samples of the blocks from its first time on.
+        until = min(end - HOUR, head.first if len(head) else end)
+        tables = read_hourly(series, names, reach, end, (start + HOUR, until))
+    else:
+        tables = read_blocks(series, names, reach, end)
+    return overlay([*tables, head], names).between(start, end, lead_in)
 
 
 def seal(series: Series, *later: SampleTable) -> None:

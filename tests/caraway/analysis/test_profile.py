@@ -2,22 +2,25 @@
 
 import csv
 import re
+from random import Random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import caraway
-from caraway.analysis.profile import long_range
 from caraway.analysis.profile.profile import Profile
 from caraway.analysis.series.query import series
-from caraway.analysis.series.rates import CLOCKS
-from caraway.analysis.series.summaries import summarise
 from caraway.condor.ads.reader import read_ads
 from caraway.condor.ads.writer import write_long
 from caraway.errors import InputError
 from caraway.limits import MAX_ATTRIBUTE_NAMES, MAX_STORED_ATTRIBUTES
 from caraway.model.activities import ACTIVITIES, DETAIL
+from caraway.model.metrics.activities import PROFILED
+from caraway.model.records import Batch, PoolInfo, Sample
+from caraway.store import Store
+from caraway.store.series import blocks
 from tests.caraway.findings.findings import found
 from tests.caraway.histories import T0, Written
 from tests.collectors.files.importing import importer_fixture  # noqa: F401
@@ -179,20 +182,40 @@ def test_adjacent_ranges_add_up_to_what_each_user_took(count, random):
         assert sum(half.get(("submit", f"{user}@x"), 0) for half in halves) == pytest.approx(spent)
 
 
-def test_a_long_range_gives_the_same_from_its_summaries(importer, monkeypatch):
-    monkeypatch.setattr(long_range, "LONG_RANGE", 86_400)
-    ads = []
-    for time in range(60, 200_000, 60):
-        age = time if time < 100_000 else time - 100_000
-        ads.append(ad(time, age / 2, time - age, DCSocketRuntime=age / 2, ann_handle_q=age / 4))
-    importer.add("".join(write_long(ads)))
-    place = importer.store, "p", "schedd", "s", T0 + 5000, T0 + 190_000
-    from_samples = Profile(*place)
-    summarise(importer.store)
-    read = long_range.read_counters(importer.store, place[1:4], [DETAIL, *CLOCKS], *place[4:])
-    assert len(read) < len(ads) / 3
-    assert seconds(Profile(*place)) == seconds(from_samples)
-    assert from_samples.by_activity["submit"] == pytest.approx(185_000 / 4, abs=30)
+def restless_samples(random):
+    """Nine days with restarts, silences, and stretches in which the ads say less."""
+    started, busy, detail, is_dated, time = 0, 0, 3, True, 0
+    while (time := time + random.choices([60, 5000], [3000, 1])[0]) < 9 * 86_400:
+        if random.random() < 0.001:
+            started, busy, is_dated = time - 20, 0, random.random() < 0.5
+        if random.random() < (0.001 if detail == 3 else 0.02):
+            detail = random.choice([0, 1, 3, 3])
+        age, busy = time - started, busy + random.randint(0, 15)
+        values = {"StatsLifetime": age, "DaemonCoreDutyCycle": busy / age}
+        values |= {"DaemonStartTime": T0 + started} if is_dated else {}
+        values |= {DETAIL: detail, "BusySubmit": busy / 2} if detail else {}
+        yield Sample("schedd", "s", T0 + time, values)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_range_gives_the_same_from_hourly_chunks(tmp_path, monkeypatch, seed):
+    samples, pool = list(restless_samples(Random(seed))), PoolInfo("p", "live", "")
+    late = Sample("schedd", "s", samples[-2000].time - 1, samples[0].values)
+    monkeypatch.setattr(blocks, "MAX_BLOCK_SAMPLES", 1000)
+    profiles, lengths = [], []
+    for packer in blocks.pack_hourly, lambda *_: None:
+        monkeypatch.setattr(blocks, "pack_hourly", packer)
+        with Store.open(str(tmp_path / str(len(profiles)))) as store:
+            for part in samples, [late]:
+                store.append([Batch(pool, samples=part)])
+            ranges = (None, None), (T0 + 5000, T0 + 700_000), (T0 + 300_000, None)
+            profiles.append([Profile(store, "p", "schedd", "s", *each) for each in ranges])
+            lengths.append(len(store.read("p", "schedd", "s", PROFILED, hourly=True)))
+    assert lengths[0] < lengths[1] / 3
+    for quick, plain in zip(*profiles, strict=True):
+        assert quick.steps.frame().equals(plain.steps.frame())
+        assert np.array_equal(quick.begins, plain.begins)
+        assert 0.4 < plain.by_activity["submit"] / plain.busy <= 0.5 + 1e-9
 
 
 def test_a_negotiators_time_is_divided_by_phase():
