@@ -11,8 +11,7 @@ from caraway.store.backends.database import upsert
 from caraway.store.damage import DamageLog
 from caraway.store.jobs.packing import pack_integers, unpack_integers
 from caraway.store.packing import DamageError
-from caraway.store.schema import EARLIEST_TIME, polls, pools
-from caraway.store.schema.compact import poll_blocks
+from caraway.store.schema import EARLIEST_TIME, poll_blocks, polls, pools
 
 POLLS_PER_BLOCK = 1024
 

@@ -30,8 +30,8 @@ from caraway.store.backends.database import StoreError
 from caraway.store.changes import PoolRecords, is_sampled
 from caraway.store.excess import Excess
 from caraway.store.jobs.changes import JOB_RULE, JobChanges
-from caraway.store.packing import pack_ads
-from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, storable
+from caraway.store.packing import pack_ads, storable
+from caraway.store.schema import EARLIEST_TIME, LATEST_TIME
 from caraway.store.series.attributes import attributes_past_limit
 from caraway.store.series.table import SampleTable
 

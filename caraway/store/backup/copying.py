@@ -17,8 +17,7 @@ from caraway.store.backends.sqlite import SqliteDatabase
 from caraway.store.backup import verification
 from caraway.store.packing import is_intact
 from caraway.store.private_files import FILE_MODE, FOLDER_MODE
-from caraway.store.schema import old_jobs
-from caraway.store.schema.history import slot_ads
+from caraway.store.schema import old_jobs, slot_ads
 from caraway.store.schema.jobs import daily_usage, job_columns, machine_snapshots, queue_snapshots
 from caraway.text.counts import count_of
 

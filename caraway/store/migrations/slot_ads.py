@@ -8,7 +8,7 @@ from caraway.model.machines.slots import slot_type
 from caraway.model.snapshots import MachineClass, MachineSnapshot
 from caraway.store.jobs.packing import pack_machines
 from caraway.store.packing import DamageError, unpack_ads
-from caraway.store.schema.history import slot_ads
+from caraway.store.schema import slot_ads
 from caraway.store.schema.jobs import machine_snapshots
 
 _SNAPSHOT_LIFETIME = 1800

@@ -2,13 +2,11 @@
 
 from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, Table
 
-from caraway.store.schema.base import AnyText, metadata
+from caraway.store.schema.base import AnyText, metadata, pool_table
 
 # A row for each time that a finding held. `ended` is NULL while it fires.
-alerts = Table(
+alerts = pool_table(
     "caraway_alerts",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("number", BigInteger, primary_key=True),
     Column("fired", BigInteger, nullable=False),
     Column("ended", BigInteger),

@@ -1,6 +1,9 @@
 """What all the tables share."""
 
-from sqlalchemy import Dialect, MetaData, Text, TypeDecorator
+from typing import Any
+
+from sqlalchemy import Column, Dialect, Integer, MetaData, Table, Text, TypeDecorator
+from sqlalchemy.schema import SchemaItem
 
 from caraway.store.packing import storable
 
@@ -15,3 +18,8 @@ class AnyText(TypeDecorator[str]):
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
         return value and storable(value)
+
+
+def pool_table(name: str, *columns: SchemaItem, **options: Any) -> Table:
+    """A table whose key begins with the pool that a row belongs to."""
+    return Table(name, metadata, Column("pool_id", Integer, primary_key=True), *columns, **options)

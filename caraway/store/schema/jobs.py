@@ -1,15 +1,13 @@
 """The tables of jobs, their usage, queues and machines."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary
 
-from caraway.store.schema.base import AnyText, metadata
+from caraway.store.schema.base import AnyText, pool_table
 
 # Jobs are kept by column, in blocks. `stage` is "finished", "queued", or "started" for the last
 # reading of the started jobs of `schedd`. `summed` says that the block is in the daily usage.
-job_blocks = Table(
+job_blocks = pool_table(
     "caraway_job_blocks",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("id", BigInteger, primary_key=True),
     Column("stage", AnyText, nullable=False),
     Column("schedd", AnyText, nullable=False),
@@ -24,20 +22,16 @@ job_blocks = Table(
 )
 
 # `part` is "records" or "ads".
-job_columns = Table(
+job_columns = pool_table(
     "caraway_job_columns",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("block", BigInteger, primary_key=True),
     Column("part", AnyText, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
 
 # How many jobs a block has of a submitter, an owner or a range of clusters.
-job_keys = Table(
+job_keys = pool_table(
     "caraway_job_keys",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("key", AnyText, primary_key=True),
     Column("block", BigInteger, primary_key=True),
     Column("jobs", Integer, nullable=False),
@@ -46,27 +40,21 @@ job_keys = Table(
 Index("caraway_job_keys_by_block", job_keys.c.pool_id, job_keys.c.block)
 
 # Each schedd that flocks in, with what its jobs call this pool.
-guest_schedds = Table(
+guest_schedds = pool_table(
     "caraway_guest_schedds",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("schedd", AnyText, primary_key=True),
     Column("remote_pool", AnyText, primary_key=True),
 )
 
 # Every schedd of which jobs or a queue are stored, and how far its history has been read.
-job_schedds = Table(
+job_schedds = pool_table(
     "caraway_job_schedds",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("schedd", AnyText, primary_key=True),
     Column("cursor", AnyText),
 )
 
-history_gaps = Table(
+history_gaps = pool_table(
     "caraway_job_gaps",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("schedd", AnyText, primary_key=True),
     Column("first_time", BigInteger, primary_key=True),
     Column("last_time", BigInteger, nullable=False),
@@ -74,38 +62,30 @@ history_gaps = Table(
 )
 
 # `day` is the time at which a day begins in UTC, and `dimension` is "account" or "machine".
-daily_usage = Table(
+daily_usage = pool_table(
     "caraway_usage_days",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("dimension", AnyText, primary_key=True),
     Column("day", BigInteger, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
 
 # The numbers and times of a day's jobs that have expired, so that none is counted a second time.
-expired_jobs = Table(
+expired_jobs = pool_table(
     "caraway_expired_jobs",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("day", BigInteger, primary_key=True),
     Column("last_time", BigInteger, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
 
-queue_snapshots = Table(
+queue_snapshots = pool_table(
     "caraway_queue_snapshots",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("schedd", AnyText, primary_key=True),
     Column("time", BigInteger, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
 
-machine_snapshots = Table(
+machine_snapshots = pool_table(
     "caraway_machine_snapshots",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("time", BigInteger, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )

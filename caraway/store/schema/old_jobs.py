@@ -1,15 +1,13 @@
 """The tables of jobs that only format 2 has."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary
 
-from caraway.store.schema.base import AnyText, metadata
+from caraway.store.schema.base import AnyText, pool_table
 
 # `number` joins the cluster and the proc, and `variant` tells apart the jobs that share them.
 # All but the key and `data` only serve to find a job.
-jobs = Table(
+jobs = pool_table(
     "caraway_jobs",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("number", BigInteger, primary_key=True),
     Column("variant", Integer, primary_key=True),
     Column("time", BigInteger, nullable=False),
@@ -50,19 +48,15 @@ Index(
     postgresql_where=~jobs.c.finished,
 )
 
-daily_usage = Table(
+daily_usage = pool_table(
     "caraway_daily_usage",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("dimension", AnyText, primary_key=True),
     Column("day", BigInteger, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
 
-history_gaps = Table(
+history_gaps = pool_table(
     "caraway_history_gaps",
-    metadata,
-    Column("pool_id", Integer, primary_key=True),
     Column("schedd", AnyText, primary_key=True),
     Column("first_time", BigInteger, primary_key=True),
     Column("last_time", BigInteger, nullable=False),

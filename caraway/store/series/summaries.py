@@ -18,8 +18,7 @@ from caraway.model.usage.table import DAY, HOUR
 from caraway.store.backends.database import upsert
 from caraway.store.erasing import BEING_ERASED
 from caraway.store.packing import DamageError, pack_floats, unpack_floats
-from caraway.store.schema import blocks, kinds, pools, series
-from caraway.store.schema.compact import summaries
+from caraway.store.schema import blocks, kinds, pools, series, summaries
 
 PAGE_SECONDS = 16 * DAY
 # Samples that are further apart on average are quick to read, and little more than their summary.

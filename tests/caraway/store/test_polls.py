@@ -7,7 +7,7 @@ import pytest
 from caraway.model.records import Batch, Poll
 from caraway.store import schema
 from caraway.store.polls import erase_polls
-from caraway.store.schema.compact import poll_blocks
+from caraway.store.schema import poll_blocks
 from tests.caraway.store.records import LIVE, T0, behind_the_store
 
 

@@ -9,7 +9,7 @@ import pytest
 from caraway.model.machines.slots import state_ads
 from caraway.store import Store, StoreError, migrations, schema
 from caraway.store.opening import back_up, open_database
-from caraway.store.schema.history import slot_ads
+from caraway.store.schema import slot_ads
 from tests.caraway.store.backup.test_backup import everything
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store
 from tests.caraway.store.schema.format_1 import DOCUMENTS, FORMAT_1

@@ -14,7 +14,7 @@ from caraway.analysis.series.summaries import summarise
 from caraway.analysis.series.thinning import lines
 from caraway.model.records import Batch, Event, Poll, Sample
 from caraway.state.current import Presence
-from caraway.store.schema.compact import summaries
+from caraway.store.schema import summaries
 from tests.caraway.histories import POOL, T0, Written
 from tests.caraway.store.conftest import location, one_database, postgres, store  # noqa: F401
 from tests.caraway.store.records import DAY, HOUR, behind_the_store
