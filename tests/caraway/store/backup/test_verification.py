@@ -54,7 +54,7 @@ def test_a_backup_with_no_checksum_is_refused_for_a_bit_in_a_record_or_a_key(tar
     data = FORMAT_1.read_bytes()
     shutil.copyfile(FORMAT_1, tmp_path / "history.sqlite")
     with behind_the_store(str(tmp_path)) as connection:
-        columns = [t.c.data for t in (schema.chunks, schema.head, schema.history.slot_ads)]
+        columns = [t.c.data for t in (schema.chunks, schema.head, schema.slot_ads)]
         blobs = [connection.scalar(c.table.select().with_only_columns(c)) for c in columns]
     for part in [*blobs, "négociateur".encode(), b"imported", b"restart", b'["Count"']:
         _check_refused(target, tmp_path / "backup", _flipped(data, data.index(part[:20])))
