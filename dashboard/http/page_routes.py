@@ -1,27 +1,31 @@
-"""Downloads and the upload that belong to the pages. Internal: scripts use the other routes."""
+"""What the pages post: their forms, and files to import. Internal: scripts use the commands."""
 
 import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, BinaryIO, cast
 from urllib.parse import urlencode
 
+import msgspec
 import orjson
-from flask import Response, request, stream_with_context
+from flask import Response, jsonify, request, stream_with_context
 
+from caraway.boards.library import ConflictError
 from caraway.errors import CarawayError
 from caraway.text.times import parse_time
 from collectors.files.importer import import_files
 from collectors.files.pool_choice import PoolChoice, choose_pool
 from dashboard.context.console import Console, Role
 from dashboard.context.zone import named_zone
-from dashboard.http.account_routes import cores_held_csv
-from dashboard.http.route import Route
+from dashboard.http.route import Route, refusal
+from dashboard.shell.app import where_of
+from dashboard.shell.screen import ScreensByRole
 
 Step = dict[str, Any]
 
 
-def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterator[bytes]:
+def _import_steps(console: Console, screens: ScreensByRole) -> Iterator[bytes]:
     """A JSON line for each step of progress, and a last one with the report or the error."""
     files = [
         (f.filename or "upload", cast(BinaryIO, f.stream)) for f in request.files.getlist("file")
@@ -48,7 +52,7 @@ def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterato
             names = ", ".join(name for name, _ in files)
             for each in report.pools:
                 console.record_action("import", f"{names}: {report.summary()}", each)
-            after_import()
+            screens.forget()
             address = f"{console.url_prefix}schedulers?{urlencode({'pool': chosen.name})}"
             steps.put({"report": report.summary(), "address": address})
         except CarawayError as error:
@@ -69,12 +73,36 @@ def _import_steps(console: Console, after_import: Callable[[], None]) -> Iterato
         worker.join()
 
 
-def page_routes(after_import: Callable[[], None]) -> list[Route]:
-    def upload(console: Console) -> Response:
-        steps = stream_with_context(_import_steps(console, after_import))
-        return Response(steps, mimetype="application/x-ndjson")
+class _Submission(msgspec.Struct):
+    form: str
+    fields: dict[str, str]
+    pathname: str
+    search: str
+    viewer: dict[str, Any]
 
+
+def _upload(screens: ScreensByRole, console: Console) -> Response:
+    steps = stream_with_context(_import_steps(console, screens))
+    return Response(steps, mimetype="application/x-ndjson")
+
+
+def _submit(screens: ScreensByRole, console: Console) -> Response:
+    """assets/forms.js is the other end. A form that writes asks for an administrator itself."""
+    try:
+        sent = msgspec.json.decode(request.get_data(), type=_Submission)
+    except msgspec.DecodeError as error:
+        return refusal(400, f"this is not a form of a page: {error}")
+    where = where_of(sent.pathname, sent.search, sent.viewer)
+    try:
+        return jsonify(address=screens.submit(sent.form, sent.fields, *where))
+    except ConflictError as error:
+        return jsonify(error=str(error), override={"revision": error.revision})
+    except CarawayError as error:
+        return jsonify(error=str(error), field=error.option)
+
+
+def page_routes(screens: ScreensByRole) -> list[Route]:
     return [
-        Route("cores-held.csv", cores_held_csv, Role.GUEST, users_see="nothing"),
-        Route("upload", upload, Role.ADMINISTRATOR, method="POST"),
+        Route("upload", partial(_upload, screens), Role.ADMINISTRATOR, method="POST"),
+        Route("form", partial(_submit, screens), Role.GUEST, method="POST"),
     ]

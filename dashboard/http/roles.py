@@ -1,16 +1,41 @@
 """Who a caller is: by the token, the password or the server's options."""
 
 import hmac
+import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flask import Request, Response, after_this_request
 
 from dashboard.context.console import Role
-from dashboard.http.password import PasswordCheck, is_same
+from dashboard.context.turns import Turns
 from dashboard.http.token import MIN_LENGTH
 
+WRONG_PASSWORD_SECONDS = 0.5
+# Each holds one of the server's threads.
+MAX_WAITING_ATTEMPTS = 16
 COOKIE_SECONDS = 365 * 86_400
+
+
+def is_same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+class PasswordCheck:
+    """Attempts take turns, and a wrong one keeps its turn for a while.
+
+    To delay only the wrong ones would slow nothing, since a guesser need not wait for a refusal.
+    """
+
+    def __init__(self, password: str) -> None:
+        self._password = password
+        self._turns = Turns(1, MAX_WAITING_ATTEMPTS - 1, "passwords are being guessed")
+
+    def is_right(self, given: str) -> bool:
+        with self._turns.take():
+            if not (is_right := is_same(given, self._password)):
+                time.sleep(WRONG_PASSWORD_SECONDS)
+            return is_right
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,7 @@ from dashboard.context.console import Console, Role
 from dashboard.context.watched import WATCH_SECONDS, Watched
 from dashboard.http.access import Guard, ask_for_token
 from dashboard.http.command_routes import command_routes
-from dashboard.http.form_route import form_route
-from dashboard.http.job_routes import JOB_ROUTES
+from dashboard.http.download_routes import DOWNLOAD_ROUTES
 from dashboard.http.listener import Listener
 from dashboard.http.page_routes import page_routes
 from dashboard.http.roles import Access
@@ -35,7 +34,6 @@ from dashboard.http.routes import NEAR_MISSES, ROUTES, explain, explain_status
 from dashboard.http.run_routes import run_routes
 from dashboard.http.settings import ServeSettings
 from dashboard.http.token import make_log_private
-from dashboard.http.usage_routes import USAGE_ROUTES
 from dashboard.shell.app import create_app
 from dashboard.shell.page_charts import board_library
 from dashboard.shell.screen import ScreensByRole
@@ -53,8 +51,8 @@ def build_server(console: Console, access: Access) -> Flask:
         server.add_url_rule("/", "home", partial(redirect, prefix))
     # So far there are only the frame, its scripts and the callbacks, which go through `screens`.
     needs = dict.fromkeys(server.view_functions, Role.GUEST)
-    of_pages = *JOB_ROUTES, *run_routes(), *page_routes(screens.forget), form_route(screens)
-    for route in (*ROUTES, *command_routes(), *NEAR_MISSES, *USAGE_ROUTES, *of_pages):
+    of_pages = *DOWNLOAD_ROUTES, *run_routes(), *page_routes(screens)
+    for route in (*ROUTES, *command_routes(), *NEAR_MISSES, *of_pages):
         view = partial(_answer, route)
         server.add_url_rule(prefix + route.path, route.path, view, methods=[route.method])
         needs[route.path] = route.role

@@ -22,8 +22,8 @@ from dashboard.context.zone import moment_text
 from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls, silences
 from dashboard.widgets.blocks import Part
+from dashboard.widgets.controls import sign_in_note
 from dashboard.widgets.findings import local_times, with_code
-from dashboard.widgets.sign_in import sign_in_note
 from dashboard.widgets.tables import Column, Row, table
 
 MAX_FIRING_SHOWN = 50

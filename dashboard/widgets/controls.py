@@ -7,9 +7,10 @@ import orjson
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from dashboard.context.console import Role
 from dashboard.context.run_links import run_params
-from dashboard.context.view import Changes, View
-from dashboard.widgets.blocks import Part, action, attributes, link, origin_badge
+from dashboard.context.view import HOW_TO_SIGN_IN, Changes, View
+from dashboard.widgets.blocks import Part, action, attributes, intro, link, origin_badge
 
 # A form's handler checks the fields, does its work and says how the URL changes.
 FormHandler = Callable[[View, Mapping[str, str]], Changes]
@@ -134,3 +135,33 @@ def form(
         discard = html.Button("Discard it", className="tool")
         fields = [*fields, html.P(["This text is not saved yet. ", discard], className="draft")]
     return html.Div([*fields, button], className=f"form {class_name}", **data)
+
+
+class Paging:
+    """A long list that the server sends a page at a time. `param` numbers the page, from 1."""
+
+    def __init__(self, view: View, param: str, total: int, size: int) -> None:
+        self._view, self._param, self.total = view, param, total
+        # An address outlives what it lists, so a page past the end shows the last.
+        self._page = max(1, min(view.params.get(param, 1, type=int), -(-total // size)))
+        self.first, self.last = (self._page - 1) * size, min(self._page * size, total)
+
+    def links(self, title: str, note: str = "") -> Part:
+        def turn(text: str, page: int) -> Part:
+            address = self._view.href({self._param: str(page) if page > 1 else None})
+            return link(text, address, aria_label=f"{text} page of {title}")
+
+        shown = f"{self.first + 1:,} to {self.last:,} of {self.total:,}{note}"
+        before = turn("Previous", self._page - 1) if self.first else None
+        after = turn("Next", self._page + 1) if self.last < self.total else None
+        parts = [html.Span(shown, className="help"), before, after]
+        return html.P(parts, className="links") if self.last - self.first < self.total else None
+
+
+def sign_in_note(view: View, deed: str) -> Part:
+    """What a guest is told in place of a control that is for administrators."""
+    if view.console.role != Role.GUEST:
+        return None
+    # With hidden pools, a banner says how.
+    how = "" if view.console.hidden().pools else HOW_TO_SIGN_IN
+    return intro(f"A guest cannot {deed}. {how}")

@@ -17,7 +17,7 @@ from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.commands import Question, command
-from dashboard.widgets.sign_in import sign_in_note
+from dashboard.widgets.controls import sign_in_note
 from dashboard.widgets.watch import watch_strip
 
 HOW_TO_PIN = "Press Pin on a chart of any page, and name a board for it."

@@ -16,7 +16,7 @@ from dashboard.context.view import View
 from dashboard.pages.jobs.waiting import asked_time, job_address
 from dashboard.widgets import blocks
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.paging import Paging
+from dashboard.widgets.controls import Paging
 from dashboard.widgets.tables import Column, Row, table
 
 PAGE_SIZE = 50

@@ -19,10 +19,9 @@ from dashboard.pages.overview.pool_card import STATES, UNKNOWN, cores_text, pool
 from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls, readable
 from dashboard.widgets.blocks import Part
+from dashboard.widgets.controls import Paging, sign_in_note
 from dashboard.widgets.import_box import import_box
-from dashboard.widgets.paging import Paging
 from dashboard.widgets.sampling_health import sampling_health
-from dashboard.widgets.sign_in import sign_in_note
 
 FILE_DECIDES = "Caraway was started with a thresholds file, which decides. Edit it and restart."
 NO_POOLS = "There are no pools yet. Import saved ads, or start Caraway on a pool."

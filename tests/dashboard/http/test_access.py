@@ -8,7 +8,7 @@ import re
 import pytest
 from werkzeug.exceptions import TooManyRequests
 
-from dashboard.http import access, password
+from dashboard.http import access, roles
 from tests.dashboard.consoles import POOL, schedd
 
 PASSWORD = "kümmel: 7"
@@ -90,7 +90,7 @@ def test_the_password_guards_every_route_but_a_bare_health_check(site):
 
 
 def test_only_the_right_password_opens_it(site, monkeypatch):
-    monkeypatch.setattr(password, "WRONG_PASSWORD_SECONDS", 0)
+    monkeypatch.setattr(roles, "WRONG_PASSWORD_SECONDS", 0)
     site.poll(schedd(JobsSubmitted=1))
     client = site.client(password=PASSWORD)
     for wrong in ("", "kümmel", f"{PASSWORD} "):
@@ -110,7 +110,7 @@ def test_a_browser_that_has_given_the_password_waits_behind_no_guesser(site, mon
     def crowded(*_):
         raise TooManyRequests
 
-    monkeypatch.setattr(password.PasswordCheck, "is_right", crowded)
+    monkeypatch.setattr(roles.PasswordCheck, "is_right", crowded)
     assert browser.get("/metrics", auth=("", PASSWORD)).status_code == 200
     assert browser.get("/metrics").status_code == 401
     assert stranger.get("/metrics", auth=("", PASSWORD)).status_code == 429

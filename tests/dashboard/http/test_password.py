@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 from werkzeug.exceptions import TooManyRequests
 
-from dashboard.http import password
-from dashboard.http.password import MAX_WAITING_ATTEMPTS, PasswordCheck
+from dashboard.http import roles
+from dashboard.http.roles import MAX_WAITING_ATTEMPTS, PasswordCheck
 from tests.serving import PATIENCE, wait_until
 
 
@@ -20,7 +20,7 @@ def pauses(monkeypatch):
         pauses.begun.append(seconds)
         pauses.over.wait(PATIENCE)
 
-    monkeypatch.setattr(password, "time", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(roles, "time", SimpleNamespace(sleep=sleep))
     return pauses
 
 
