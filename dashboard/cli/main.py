@@ -14,15 +14,12 @@ from caraway.api.reader import COMMANDS
 from caraway.errors import CarawayError
 from dashboard.cli.backtest import backtest
 from dashboard.cli.check import COULD_NOT_CHECK, check, report_unknown
-from dashboard.cli.listing import list_
-from dashboard.cli.notify import notify
 from dashboard.cli.output import buffer_stdout, say
-from dashboard.cli.reading import csv_command
-from dashboard.cli.report import report
+from dashboard.cli.reading import csv_command, list_, why
+from dashboard.cli.sending import notify, report
 from dashboard.cli.serve import serve
 from dashboard.cli.simulated import compare, simulate
 from dashboard.cli.stored import backup, delete, import_, restore
-from dashboard.cli.why import why
 
 # Loading libraries and reading ads make many objects and no garbage, so look for it less often.
 GC_THRESHOLD = 50_000
