@@ -116,15 +116,12 @@ def groups_of(queue: QueueSnapshot, wanted: JobFilter) -> Sequence[QueueGroup]:
 
 
 def _named_jobs(queue: QueueSnapshot, wanted: JobFilter) -> Iterator[Job]:
+    one = f"{wanted.cluster}.{wanted.proc}"
     for group in groups_of(queue, wanted):
-        for cluster, proc in map(job_numbers, group.jobs):
-            if wanted.cluster is None or (cluster, proc) == (wanted.cluster, wanted.proc):
-                own = {
-                    "ClusterId": cluster,
-                    "ProcId": proc,
-                    "JobStatus": STATUS_CODES[group.status],
-                }
-                ad = group.ad | own
-                record = job_from_ad(JobAttributes(ad), queue.time)
-                named = record.id._replace(schedd=queue.schedd)
-                yield Job(record._replace(id=named, submitter=group.submitter), ad)
+        names = group.jobs if wanted.cluster is None else [one] * (one in group.jobs)
+        for cluster, proc in map(job_numbers, names):
+            own = {"ClusterId": cluster, "ProcId": proc, "JobStatus": STATUS_CODES[group.status]}
+            ad = group.ad | own
+            record = job_from_ad(JobAttributes(ad), queue.time)
+            named = record.id._replace(schedd=queue.schedd)
+            yield Job(record._replace(id=named, submitter=group.submitter), ad)

@@ -95,7 +95,7 @@ class PoolState(Readings):
         """A saved queue need not say whose it is, and its schedd's ad need not have been saved."""
         if len(self.schedds) == len(self.queues.queues) == 1:
             return next(iter(self.schedds.values()))
-        return self.schedds.get(queue.schedd) or Schedd(queue.schedd, None, lambda name: queue)
+        return self.schedds.get(queue.schedd) or self._unadvertised(queue.schedd)
 
     @cached_property
     def config(self) -> Config | None:
@@ -173,6 +173,10 @@ class PoolState(Readings):
         texts = (str(each.ad.get("CondorVersion")) for each in self.trusted.ads(kind, ()))
         found = filter(None, map(_VERSION.search, texts))
         return min((tuple(map(int, each.groups())) for each in found), default=None)
+
+    @once
+    def _unadvertised(self, schedd: str) -> Schedd:
+        return Schedd(schedd, None, self._queue_of)
 
     @once
     def _queue_of(self, schedd: str) -> QueueSnapshot | None:

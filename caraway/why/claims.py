@@ -1,11 +1,12 @@
 """Who holds the claimed slots, and where the queue and the slots were read at different times."""
 
 from collections import Counter, defaultdict
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from caraway.condor.ads.ad import figure
+from caraway.condor.ads.ad import Value, figure
 from caraway.model.machines.slots import amount, slot_submitter
 from caraway.state.schedds import GRID_UNIVERSE, OWN_UNIVERSES
 from caraway.why.matching.room import Room
@@ -28,16 +29,19 @@ class Claims:
         self.cores: defaultdict[str, float] = defaultdict(float)
         # By submitter, the slots whose jobs the queue still shows as idle.
         self._new: defaultdict[str, Counter[_Size]] = defaultdict(Counter)
-        read = {queue.schedd: queue.time for queue in pool.state.queues.queues}
-        for slot in (slot for machines in snapshot.classes for slot in machines.slots):
+        read: dict[Value, int] = {queue.schedd: queue.time for queue in pool.state.queues.queues}
+        newest = pool.state.queues.read
+        oldest = min(snapshot.time - _STARTING_SECONDS, newest, *read.values())
+        for slot in chain.from_iterable(machines.slots for machines in snapshot.classes):
             if slot.get("State") not in ("Claimed", "Preempting"):
                 continue
-            name, cores = slot_submitter(slot).partition("@")[0], amount(slot, "Cpus") or 1
+            name = slot_submitter(slot).partition("@")[0]
+            cores, since = amount(slot, "Cpus") or 1, amount(slot, "EnteredCurrentState") or 0
             self.cores[name] += cores
-            since = amount(slot, "EnteredCurrentState") or 0
+            if since <= oldest:
+                continue
             is_idle = slot.get("Activity") == "Idle" and snapshot.time - since < _STARTING_SECONDS
-            queue_time = read.get(str(slot.get("RemoteScheddName")), pool.state.queues.read)
-            if is_idle or since > queue_time:
+            if is_idle or since > read.get(slot.get("RemoteScheddName"), newest):
                 self._new[name][_Size(cores, amount(slot, "Memory") or np.inf)] += 1
 
     def has_new(self, waiting: Waiting) -> bool:

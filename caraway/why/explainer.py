@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property
 
 from caraway.analysis.jobs.listing import has_several_schedds
-from caraway.condor.ads.ad import figure
-from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot
+from caraway.condor.ads.ad import Value, figure
+from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from caraway.state import PoolState
-from caraway.state.availability import unavailable_slots
 from caraway.why import evidence
 from caraway.why.causes import (
     CAPS,
@@ -28,7 +27,7 @@ from caraway.why.claims import Claims
 from caraway.why.constraints import Constraints
 from caraway.why.cycle import Cycles
 from caraway.why.explanation import MAX_JOBS_NAMED, Evidence, Explanation, Reason
-from caraway.why.matching.slots import Slots
+from caraway.why.matching.slots import slots_of
 from caraway.why.matching.witnesses import Witnesses
 from caraway.why.rivals import Rivals
 from caraway.why.totals import Totals
@@ -37,7 +36,7 @@ from caraway.why.waiting import Pool, Waiting
 # The jobs that start by this cycle are told so apart from those that start later.
 _SOON = 2
 # Most groups of a full pool are ruled out by these, without being matched.
-_PLAIN_SIZES = ("cpus", "memory")
+_PLAIN_SIZES = {"RequestCpus": "cpus", "RequestMemory": "memory"}
 
 _Part = tuple[int, Reason]
 
@@ -48,12 +47,12 @@ class Explainer:
     def __init__(
         self, state: PoolState, more: Iterable[tuple[QueueSnapshot, QueueGroup]] = ()
     ) -> None:
-        snapshot = state.queue_machines or MachineSnapshot(state.time, ())
-        slots = Slots(snapshot, unavailable_slots(snapshot), lambda: state.gone.values())
-        self.pool, self._totals = Pool(state, slots, Constraints(state), {}), Totals(state)
+        slots = slots_of(state)
+        self.pool = Pool(state, slots, Constraints(state), {}, state.negotiator_stop)
+        self._totals = Totals(state)
         queued = [(queue, group) for queue in state.queues.queues for group in queue.groups]
         self._waiting = {id(g): Waiting(self.pool, q, g, self._totals) for q, g in (*queued, *more)}
-        self._witnesses = Witnesses(slots.empty.table, snapshot.time)
+        self._witnesses = Witnesses(slots.empty.table, slots.snapshot.time)
         self._obstacles: dict[Waiting, Reason | None] = {}
         self._explained: dict[int, list[Explanation]] = {}
 
@@ -118,8 +117,13 @@ class Explainer:
         """What keeps the jobs from every slot, however much is free."""
         if waiting not in self._obstacles:
             self._obstacles[waiting] = waiting.within_budget(
-                lambda: first_reason(waiting, ORDER), unknown.TOO_COSTLY
+                lambda: self._first(waiting), unknown.TOO_COSTLY
             )
+        return self._obstacles[waiting]
+
+    def _first(self, waiting: Waiting) -> Reason | None:
+        if waiting not in self._obstacles:
+            self._obstacles[waiting] = first_reason(waiting, ORDER)
         return self._obstacles[waiting]
 
     def _dealt(self, waiting: Waiting) -> list[_Part]:
@@ -175,11 +179,15 @@ class Explainer:
 
     @cached_property
     def _cycles(self) -> Cycles:
+        @cache
+        def may_fit(*asked: Value) -> bool:
+            pairs = zip(_PLAIN_SIZES.values(), asked, strict=True)
+            sizes = {name: size for name, size in pairs if isinstance(size, int | float)}
+            return bool(self.pool.slots.room.large_enough(sizes).any())
+
         def has_room(waiting: Waiting) -> bool:
-            asked = {name: waiting.group.ad.get(f"Request{name.title()}") for name in _PLAIN_SIZES}
-            sizes = {name: size for name, size in asked.items() if isinstance(size, int | float)}
-            may_fit = self.pool.slots.room.large_enough(sizes).any()
-            return bool(may_fit and waiting.within_budget(lambda: waiting.room.sure, 0))
+            is_small = may_fit(*map(waiting.group.ad.get, _PLAIN_SIZES))
+            return bool(is_small and waiting.within_budget(lambda: waiting.room.sure, 0))
 
         bids = {
             each: each.group.size - self._starting[each]
@@ -193,7 +201,10 @@ class Explainer:
     @cached_property
     def _rivals(self) -> Rivals:
         def left(waiting: Waiting) -> int:
-            if self._obstacle(waiting):
+            # Why no machine takes it is of no account here, and costly to find.
+            if waiting.within_budget(
+                lambda: not waiting.has_a_machine or self._first(waiting), True
+            ):
                 return 0
             dealt = self._cycles.starts[waiting].total() if waiting.room.sure else 0
             return waiting.group.size - self._starting[waiting] - dealt

@@ -16,7 +16,6 @@ from caraway.model.machines.slots import machine_name
 from caraway.model.records import AD_LIFETIME
 from caraway.model.snapshots import MachineClass, QueueGroup, job_numbers
 from caraway.state import PoolState
-from caraway.state.availability import unavailable_slots
 from caraway.state.queues import NO_QUEUE
 from caraway.text.counts import count_of
 from caraway.text.times import format_time
@@ -186,6 +185,4 @@ def _one_machine(pool: Pool, typed: str) -> Pool:
     )
     alone = snapshot._replace(classes=classes)
     gone = [pool.state.gone[name] for name in meant if name not in names]
-    return pool._replace(
-        slots=Slots(alone, unavailable_slots(alone), lambda: gone), machine=meant[0]
-    )
+    return pool._replace(slots=Slots(alone, lambda: gone), machine=meant[0])

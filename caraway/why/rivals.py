@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from caraway.why.matching.slot_table import Rows
 from caraway.why.waiting import Waiting
 
 # Slots are told apart this finely: one by one in a small pool, else in runs of like machines.
@@ -27,6 +28,8 @@ class Rivals:
         self._numbers: dict[object, int] = {}
         self._jobs, self._users, self._lines = np.zeros((3, len(self._groups)), np.int64)
         self._parts = np.zeros(len(self._groups), np.uint64)
+        self._parts_of: dict[Rows, np.uint64] = {}
+        self._answers: dict[tuple[int, int, np.uint64], Ahead] = {}
 
     def ahead_of(self, waiting: Waiting) -> Ahead:
         """The jobs of better priority, in the same quota group, that want the same machines."""
@@ -35,12 +38,19 @@ class Rivals:
             other = self._groups[place]
             if jobs := self._left(other):
                 self._jobs[place], self._users[place] = jobs, self._number(other.submitter)
-                self._lines[place], self._parts[place] = self._line(other), _parts(other)
+                self._lines[place], self._parts[place] = self._line(other), self._wanted(other)
         self._known = max(end, self._known)
-        shares = (self._parts[:end] & _parts(waiting)) != 0
-        ahead = shares & (self._lines[:end] == self._line(waiting))
-        users = np.count_nonzero(np.bincount(self._users[:end][ahead]))
-        return Ahead(int(self._jobs[:end][ahead].sum()), int(users))
+        _, line, parts = asked = end, self._line(waiting), self._wanted(waiting)
+        if asked not in self._answers:
+            ahead = ((self._parts[:end] & parts) != 0) & (self._lines[:end] == line)
+            users = np.count_nonzero(np.bincount(self._users[:end][ahead]))
+            self._answers[asked] = Ahead(int(self._jobs[:end][ahead].sum()), int(users))
+        return self._answers[asked]
+
+    def _wanted(self, waiting: Waiting) -> np.uint64:
+        if (rows := waiting.suitable) not in self._parts_of:
+            self._parts_of[rows] = _parts(rows, waiting.slots.empty.table.size)
+        return self._parts_of[rows]
 
     def _line(self, waiting: Waiting) -> int:
         lineage = waiting.totals.quotas.lineage(waiting.submitter)
@@ -54,8 +64,8 @@ def _priority(waiting: Waiting) -> float:
     return waiting.totals.priority(waiting.submitter)
 
 
-def _parts(waiting: Waiting) -> np.uint64:
-    rows, width = waiting.suitable, -(-waiting.slots.empty.table.size // _PARTS)
+def _parts(rows: Rows, size: int) -> np.uint64:
+    width = -(-size // _PARTS)
     padded = np.frombuffer(rows.to_bytes(width * _PARTS // 8, "little"), np.uint8)
     flags = np.unpackbits(padded, bitorder="little").reshape(_PARTS, width).any(axis=1)
     parts: np.uint64 = np.packbits(flags).view(np.uint64)[0]

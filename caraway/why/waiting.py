@@ -15,8 +15,9 @@ from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from caraway.state import PoolState
 from caraway.state.concurrency import limits_of
+from caraway.state.negotiation import NegotiatorStop
 from caraway.state.readings import once
-from caraway.state.schedds import GRID_UNIVERSE, OWN_UNIVERSES, Schedd
+from caraway.state.schedds import GRID_UNIVERSE, OWN_UNIVERSES
 from caraway.why.constraints import Constraint, Constraints
 from caraway.why.matching.fit import Fit
 from caraway.why.matching.matcher import Passing, WaitingJob
@@ -40,6 +41,7 @@ class Pool(NamedTuple):
     constraints: Constraints
     # By submitter, so that many costly groups cost little more than a few.
     budgets: dict[str, Budget]
+    stop: NegotiatorStop | None
     # The one machine that `slots` are of, if they are not the whole pool's.
     machine: str = ""
 
@@ -53,6 +55,7 @@ class Waiting:
     def __init__(self, pool: Pool, queue: QueueSnapshot, group: QueueGroup, totals: Totals) -> None:
         self.pool, self.state, self.slots = pool, pool.state, pool.slots
         self.queue, self.group, self.submitter = queue, group, group.submitter
+        self.schedd = pool.state.schedd_of(queue)
         self.job = JobAttributes(group.ad)
         self.universe = self.job.whole("jobuniverse")
         # Those of now, or those after the next cycles for jobs that these leave waiting.
@@ -86,11 +89,6 @@ class Waiting:
     def is_parallel(self) -> bool:
         wants = self.job.value("wantparallelscheduling") is True
         return wants or self.universe == _PARALLEL_UNIVERSE
-
-    @cached_property
-    @free_of_charge()
-    def schedd(self) -> Schedd:
-        return self.state.schedd_of(self.queue)
 
     def schedd_has_room(self, started: int) -> bool:
         """Whether its schedd may run one more job, once it has started so many."""
@@ -131,7 +129,7 @@ class Waiting:
         """An empty slot need not accept what a used one does, and so both are tried."""
         return bool(self.suitable or self.free.whole.possible)
 
-    @property
+    @cached_property
     def matches_nothing(self) -> bool:
         """Whether the pool has slots, and no drain, repair or ending job would make one suit it."""
         if not self.slots.empty.table.size:

@@ -1,15 +1,12 @@
 """No negotiator runs cycles."""
 
-from caraway.condor.classad.budget import free_of_charge
 from caraway.text.times import format_time
 from caraway.why.explanation import Reason
 from caraway.why.waiting import Waiting
 
 
 def reason(waiting: Waiting) -> Reason | None:
-    with free_of_charge():
-        stop = waiting.state.negotiator_stop
-    if stop is None:
+    if (stop := waiting.pool.stop) is None:
         return None
     summary = f"{stop.summary} since {format_time(stop.since)}."
     remedy = "An administrator must start the negotiator again, and read the NegotiatorLog."

@@ -56,6 +56,14 @@ def compared_with(clause: str, key: str, scope: str) -> tuple[list[str], bool] |
     return others, is_ordered
 
 
+def texts_sought(clause: str, key: str, scope: str) -> set[str]:
+    """In lower case, where the attribute is only sought among written texts. Else none."""
+    others, is_ordered = compared_with(clause, key, scope) or ([], True)
+    texts = [node.value if isinstance(node, Constant) else None for node in map(tree_of, others)]
+    words = [_words(text) for text in texts if isinstance(text, str)]
+    return set() if is_ordered or len(words) < len(texts) else set().union(*words)
+
+
 def merged_codes(table: SlotTable, key: str, values: Iterable[object], is_ordered: bool) -> Codes:
     """For each of a column's codes, one that it shares with all that compare alike with these."""
     texts, numbers, kinds = table.sorted_values(key)

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property, lru_cache, reduce
+from collections.abc import Container, Hashable, Iterable, Iterator
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +16,14 @@ from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
 from caraway.why.matching.comparisons import unbracketed
-from caraway.why.matching.matcher import Matcher, Needs, Passing, WaitingJob
+from caraway.why.matching.matcher import Matcher, Passing, WaitingJob
 from caraway.why.matching.slot_table import Rows, SlotTable, rows_where
 
 # Every slot has these, so an ad that does not say how much refuses nothing.
 _COMMON_RESOURCES = ("cpus", "memory", "disk")
+_KNOWN_RESOURCES = (*_COMMON_RESOURCES, "gpus")
+# Stands for Requirements that were not kept.
+_UNKNOWN = Expression("MY.Requirements")
 _SIZE_CLAUSE = re.compile(r"(?:TARGET\.)?(\w+) >= (?:MY\.)?Request\1", re.IGNORECASE)
 # The parts of a slot's Requirements that are judged apart: by START, by size and by its state.
 _JUDGED_APART = re.compile(r"(MY\.)?(start|withinresourcelimits|false)", re.IGNORECASE)
@@ -76,31 +79,23 @@ class Fitter:
         self._carving: dict[WaitingJob, list[str]] = {}
         self.matcher = Matcher(table, now, omitted)
         self.everything = Passing(table.all, table.all)
-        self._starts: dict[Needs, tuple[Passing, dict[str, Rows]]] = {}
+        self._starts: dict[Hashable, tuple[Passing, dict[str, Rows]]] = {}
         self._unstated: dict[str, Rows] = {}
 
     def fit(self, job: WaitingJob) -> Fit:
-        if "requirements" in job.omitted:
-            texts = ["MY.Requirements"]
-        else:
-            texts = _clauses_of(job.values.get("requirements", ABSENT))
-        deferrals = [text for text in texts if "deferraltime" in text.lower()]
-        texts = [text for text in texts if text not in deferrals] if deferrals else texts
-        sizes = {
-            text: found[1].lower() for text in texts if (found := _SIZE_CLAUSE.fullmatch(text))
-        }
-        requests = self._requests(job, set(sizes.values()))
+        stated = _UNKNOWN if "requirements" in job.omitted else job.values.get("requirements", True)
+        sizes, deferrals = _requirements(stated)
+        requests = self._requests(job, sizes.values())
         by_resource = {request.resource.lower(): request.passing for request in requests}
         demands = {
             text: self.matcher.passing(text, job)
-            for text in texts
-            if sizes.get(text) not in by_resource
+            for text, resource in sizes.items()
+            if resource not in by_resource
         }
-        every = {text: demands.get(text) or by_resource[sizes[text]] for text in texts}
+        every = {text: demands.get(text) or by_resource[each] for text, each in sizes.items()}
         start, refusals = self._start(job)
-        demanded = reduce(Passing.both, demands.values(), self.everything)
-        large_enough = reduce(Passing.both, by_resource.values(), self.everything)
-        parts = demanded, large_enough, start, demanded.both(large_enough).both(start)
+        demanded, large_enough = self._all_of(demands.values()), self._all_of(by_resource.values())
+        parts = demanded, large_enough, start, self._all_of((demanded, large_enough, start))
         return Fit(job, every, demands, requests, refusals, *parts, deferrals)
 
     def minds_carving(self, fit: Fit) -> bool:
@@ -130,24 +125,32 @@ class Fitter:
         most = np.fmax.reduce(amounts, initial=0)
         return float(most) if most > 0 else None
 
-    def _requests(self, job: WaitingJob, required: set[str]) -> list[Request]:
+    def _all_of(self, parts: Iterable[Passing]) -> Passing:
+        sure, possible, unsettled = self.everything
+        for part in parts:
+            sure &= part.sure
+            possible &= part.possible
+            unsettled += part.unsettled
+        return Passing(sure, possible if unsettled else sure, unsettled)
+
+    def _requests(self, job: WaitingJob, required: Container[str]) -> list[Request]:
         requests = []
-        for name in job.ad:
-            if name[:7].lower() != "request":
-                continue
-            key = name[7:].lower()
-            is_known = key in (*_COMMON_RESOURCES, "gpus") or f"total{key}" in self.table.spellings
-            if not (is_known or key in required):
-                continue
-            asked: object = job.ad[name]
-            if type(asked) is Expression:
-                asked = self.matcher.value(f"MY.{name}", job).value
-            if isinstance(asked, int | float) and asked > 0:
-                sure, possible, unsettled = self.matcher.passing(f"TARGET.{key} >= MY.{name}", job)
-                unstated = self._unstated_rows(key)
-                passing = Passing(sure | unstated, possible | unstated, unsettled)
-                requests.append(Request(name[7:], asked, passing))
+        for name, key in job.requests:
+            if key in _KNOWN_RESOURCES or key in required or f"total{key}" in self.table.spellings:
+                asked: object = job.ad[name]
+                if type(asked) is Expression:
+                    asked = self.matcher.value(f"MY.{name}", job).value
+                if isinstance(asked, int | float) and asked > 0:
+                    requests.append(Request(name[7:], asked, self._enough(job, name, key)))
         return requests
+
+    def _enough(self, job: WaitingJob, name: str, key: str) -> Passing:
+        asked = job.ad[name]
+        if isinstance(asked, int | float) and (rows := self.table.at_least(key, asked)) is not None:
+            return Passing(rows, rows)
+        sure, possible, unsettled = self.matcher.passing(f"TARGET.{key} >= MY.{name}", job)
+        unstated = self._unstated_rows(key)
+        return Passing(sure | unstated, possible | unstated, unsettled)
 
     def _unstated_rows(self, key: str) -> Rows:
         if key in _COMMON_RESOURCES and key not in self._unstated:
@@ -155,7 +158,9 @@ class Fitter:
         return self._unstated.get(key, 0)
 
     def _start(self, job: WaitingJob) -> tuple[Passing, dict[str, Rows]]:
-        needs = self.matcher.needs_of(self._policy_names, self._policy_names, job)
+        needs: Hashable = job.plain_values(self._policy_job_names)
+        if needs is None:
+            needs = self.matcher.needs_of(self._policy_names, self._policy_names, job)
         if needs not in self._starts:
             doubtful = refused = 0
             unsettled: tuple[str, ...] = ()
@@ -218,6 +223,19 @@ class Fitter:
     @cached_property
     def _policy_names(self) -> frozenset[str]:
         return frozenset().union(*(names_in(Expression(clause)) for clause in self._policies))
+
+    @cached_property
+    def _policy_job_names(self) -> list[str]:
+        return sorted(self._policy_names | self.matcher.job_names_behind(self._policy_names))
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _requirements(value: Any) -> tuple[dict[str, str], list[str]]:
+    """Each clause with the resource whose request it repeats, if any; and the deferrals apart."""
+    texts = _clauses_of(value)
+    deferrals = [text for text in texts if "deferraltime" in text.lower()]
+    found = {text: _SIZE_CLAUSE.fullmatch(text) for text in texts if text not in deferrals}
+    return {text: size[1].lower() if size else "" for text, size in found.items()}, deferrals
 
 
 @lru_cache(maxsize=4096, typed=True)

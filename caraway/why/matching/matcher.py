@@ -8,6 +8,7 @@ import operator
 import re
 from collections.abc import Hashable, Iterable
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +19,22 @@ from caraway.condor.classad.syntax import Attribute, Call, Chain, Constant, unpa
 from caraway.condor.classad.values import ABSENT
 from caraway.errors import InputError
 from caraway.model.machines.attributes import is_bookkeeping, names_in
-from caraway.why.matching.comparisons import compared_with, merged_codes, tree_of, unbracketed
+from caraway.why.matching.comparisons import (
+    compared_with,
+    merged_codes,
+    texts_sought,
+    tree_of,
+    unbracketed,
+)
 from caraway.why.matching.slot_table import Partition, Rows, SlotTable, rows_where
 
 # Every startd publishes these, so slots that all lack one were saved with too few attributes.
 _ALWAYS_PUBLISHED = frozenset(("arch", "opsys", "filesystemdomain", "hasfiletransfer"))
 _LOST = re.compile(r'regexp\w*\("…"', re.IGNORECASE)
 _OMITTED = object()
+# Any text that a clause does not tell from others.
+_UNNAMED = object()
+_ALL_ABSENT = repeat(ABSENT)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 # With fewer distinct values than this, evaluating each is quickest.
 _FEW = 8
@@ -37,8 +47,14 @@ class WaitingJob:
     def __init__(self, ad: Ad, omitted: Iterable[str] = ()) -> None:
         self.ad, self.omitted = ad, tuple(omitted)
         self.class_ad = ClassAd(ad)
+        keys, self.requests = _layout(tuple(ad))
         self.values: dict[str, Any] = dict.fromkeys(self.omitted, _OMITTED)
-        self.values.update({name.lower(): value for name, value in ad.items()})
+        self.values.update(zip(keys, ad.values(), strict=True))
+
+    def plain_values(self, names: list[str]) -> tuple[Hashable, ...] | None:
+        """None if any is an expression, which may read more."""
+        values = tuple(map(self.values.get, names, _ALL_ABSENT))
+        return None if Expression in map(type, values) else values
 
     def changed(self, name: str, value: float) -> "WaitingJob":
         rest = {each: old for each, old in self.ad.items() if each.lower() != name.lower()}
@@ -80,22 +96,26 @@ class Matcher:
         self._results: dict[Hashable, Passing] = {}
         self._reach: dict[frozenset[str], frozenset[str]] = {}
         self._slot_names: dict[tuple[str, frozenset[str]], frozenset[str]] = {}
-        self._read: dict[tuple[str, bool], list[str]] = {}
+        self._read: dict[tuple[str, bool], tuple[list[str], set[str]]] = {}
         self._codes: dict[tuple[frozenset[str], Rows], list[int]] = {}
 
     def passing(
         self, clause: str, job: WaitingJob, of_slot: bool = False, among: Rows | None = None
     ) -> Passing:
-        values = tuple([job.values.get(name, ABSENT) for name in self._job_names(clause, of_slot)])
-        # An expression among them may read more.
-        is_plain = Expression not in map(type, values)
-        key = clause, of_slot, values if is_plain else self.needs(clause, job, of_slot).job, among
-        if key not in self._results:
+        names, words = self._read.get((clause, of_slot)) or self._job_names(clause, of_slot)
+        values: Hashable = ()
+        if words and type(text := job.values.get(names[0])) is str and text.lower() not in words:
+            values = _UNNAMED
+        elif names:
+            values = job.plain_values(names) or self.needs(clause, job, of_slot).job
+        if (found := self._results.get(key := (clause, of_slot, values, among))) is None:
             needs = self.needs(clause, job, of_slot)
             among = self.table.all if among is None else among
             found = self._compared(clause, job, of_slot, among)
-            self._results[key] = found or self._evaluated(clause, job, of_slot, needs, among)
-        return self._results[key]
+            found = self._results[key] = found or self._evaluated(
+                clause, job, of_slot, needs, among
+            )
+        return found
 
     def value(self, expression: str, job: WaitingJob) -> Verdict:
         """An expression of the job's, against the first slot."""
@@ -110,7 +130,7 @@ class Matcher:
 
     def needs_of(self, of_job: frozenset[str], of_slot: frozenset[str], job: WaitingJob) -> Needs:
         values: dict[str, Any] = {}
-        pending = [name for name in of_job | self._job_names_behind(of_slot) if name in job.values]
+        pending = [name for name in of_job | self.job_names_behind(of_slot) if name in job.values]
         while pending:
             name = pending.pop()
             if name in values or name not in job.values:
@@ -120,7 +140,7 @@ class Matcher:
                 mine, theirs, either = _names(value.text)
                 new = (theirs | either.difference(job.values)) - of_slot
                 of_slot |= new
-                pending += mine | either | self._job_names_behind(new)
+                pending += mine | either | self.job_names_behind(new)
         return Needs(frozenset(values.items()), of_slot)
 
     def slot_names(self, clause: str, job: WaitingJob, of_slot: bool) -> frozenset[str]:
@@ -142,16 +162,20 @@ class Matcher:
             for _, theirs, either in map(_names, texts)
         )
 
-    def _job_names(self, clause: str, of_slot: bool) -> list[str]:
-        """What a clause may read of a job, by itself or through the slots' expressions."""
-        if (names := self._read.get((clause, of_slot))) is None:
-            mine, theirs, either = _names(clause)
-            of_job, slots = (theirs, mine) if of_slot else (mine, theirs)
-            names = sorted(of_job | either | self._job_names_behind(slots | either))
-            self._read[clause, of_slot] = names
-        return names
+    def _job_names(self, clause: str, of_slot: bool) -> tuple[list[str], set[str]]:
+        """What a clause may read of a job, by itself or through the slots' expressions.
 
-    def _job_names_behind(self, names: frozenset[str]) -> frozenset[str]:
+        Also the texts that it looks for, if it does nothing else with a job.
+        """
+        mine, theirs, either = _names(clause)
+        of_job, slots = (theirs, mine) if of_slot else (mine, theirs)
+        names = sorted(of_job | either | (behind := self.job_names_behind(slots | either)))
+        is_alone = len(names) == 1 and not behind
+        words = texts_sought(clause, names[0], "target" if of_slot else "my") if is_alone else set()
+        self._read[clause, of_slot] = names, words
+        return names, words
+
+    def job_names_behind(self, names: frozenset[str]) -> frozenset[str]:
         """What the slots' expressions of these names may read of a job."""
         if names not in self._reach:
             named = (_names(text) for name in names for text in self.table.column(name).expressions)
@@ -213,7 +237,7 @@ class Matcher:
     def _fine_partition(self, needs: Needs, among: Rows) -> tuple[Partition, list[int]]:
         partition = self.table.partition(needs.slot)
         if (needs.slot, among) not in self._codes:
-            present = np.unique(partition.codes[self.table.flags(among)])
+            present = np.flatnonzero(np.bincount(partition.codes[self.table.flags(among)]))
             self._codes[needs.slot, among] = present.tolist()
         return partition, self._codes[needs.slot, among]
 
@@ -265,6 +289,13 @@ class Matcher:
                 rows = among & rows_where(_ORDERS[symbol](self.table.numbers(key), verdict.value))
                 return Passing(rows, rows)
         return None
+
+
+@lru_cache(maxsize=1024)
+def _layout(names: tuple[str, ...]) -> tuple[list[str], list[tuple[str, str]]]:
+    """The names in lower case, and those of requests, each with its resource."""
+    keys = [name.lower() for name in names]
+    return keys, [(name, name[7:].lower()) for name in names if name[:7].lower() == "request"]
 
 
 def _uses_omitted(needs: Needs) -> bool:

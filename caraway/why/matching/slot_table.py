@@ -4,9 +4,11 @@ A set of rows is an integer with a bit for each row, which is small and quick to
 """
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -112,10 +114,14 @@ class SlotTable:
     def __init__(self, classes: Iterable[tuple[Ad, list[Ad]]]) -> None:
         self._blocks = [_Block(shared, slots) for shared, slots in classes if slots]
         self._rows = [(block, slot) for block in self._blocks for slot in block.slots]
+        self._sizes = np.array([len(block.slots) for block in self._blocks], np.intp)
+        self._own_names = frozenset().union(*_distinct(each.own_names for each in self._blocks))
         self.size = len(self._rows)
         self.all: Rows = (1 << self.size) - 1
         self._columns: dict[tuple[str, bool], Column] = {}
         self._numbers: dict[str, NDArray[np.float64]] = {}
+        self._ladders: dict[str, list[float]] = {}
+        self._steps: dict[tuple[str, int], Rows] = {}
         self._sorted: dict[str, SortedValues] = {}
         self._partitions: dict[frozenset[str], Partition] = {}
 
@@ -134,12 +140,8 @@ class SlotTable:
     @cached_property
     def spellings(self) -> dict[str, str]:
         """The attributes that any row has, by their lower-case names."""
-        return {
-            key: name
-            for block in self._blocks
-            for names in (block.shared_names, block.own_names)
-            for key, name in names.items()
-        }
+        both = (names for block in self._blocks for names in (block.shared_names, block.own_names))
+        return {key: name for names in _distinct(both) for key, name in names.items()}
 
     @cached_property
     def names(self) -> list[str]:
@@ -188,6 +190,18 @@ class SlotTable:
             self._numbers[key] = np.array(distinct, np.float64)[codes]
         return self._numbers[key]
 
+    def at_least(self, key: str, amount: float) -> Rows | None:
+        """The rows that have so much. None unless every row has a number."""
+        if key not in self._ladders:
+            numbers = self.numbers(key)
+            self._ladders[key] = [] if np.isnan(numbers).any() else sorted(set(numbers.tolist()))
+        if not (ladder := self._ladders[key]):
+            return None
+        # All amounts between two that the slots have are alike.
+        if (step := (key, bisect_left(ladder, amount))) not in self._steps:
+            self._steps[step] = rows_where(self.numbers(key) >= amount)
+        return self._steps[step]
+
     def sorted_values(self, key: str) -> SortedValues:
         if key not in self._sorted:
             values, texts = self.column(key).values, defaultdict(list)
@@ -206,7 +220,11 @@ class SlotTable:
             codes, examples = np.zeros(self.size, np.intp), np.zeros(min(self.size, 1), np.intp)
             for key in keys:
                 column = self.column(key)
-                if len(column.values) > 1:
+                if len(column.values) > 1 and len(examples) == 1:
+                    # A column numbers its values as they first appear.
+                    codes, highest = column.codes, np.maximum.accumulate(column.codes)
+                    examples = np.searchsorted(highest, np.arange(len(column.values)))
+                elif len(column.values) > 1:
                     pairs = codes * len(column.values) + column.codes
                     _, examples, codes = np.unique(pairs, return_index=True, return_inverse=True)
             self._partitions[keys] = Partition(codes, examples)
@@ -218,20 +236,30 @@ class SlotTable:
 
     def _build_column(self, key: str, deep: bool) -> Column:
         expressions: set[str] = set()
-        signatures: list[Hashable] = []
-        repeats: list[int] = []
-        for block in self._blocks:
-            some = block.signatures(key, expressions) if deep else block.values(key)
-            signatures += some
-            repeats += [len(block.slots) // len(some)] * len(some)
+        shared = [
+            block.shared.get(block.shared_names.get(key, ""), ABSENT) for block in self._blocks
+        ]
+        signatures: list[Hashable] = shared
+        repeats = self._sizes
+        if key in self._own_names or (deep and Expression in map(type, shared)):
+            parts = [
+                b.signatures(key, expressions) if deep else b.values(key) for b in self._blocks
+            ]
+            signatures, lengths = list(chain(*parts)), np.fromiter(map(len, parts), np.intp)
+            repeats = (self._sizes // lengths).repeat(lengths)
         code_of = {each: code for code, each in enumerate(dict.fromkeys(signatures))}
         codes = np.fromiter(map(code_of.__getitem__, signatures), np.intp, len(signatures))
         values = [each[0] if type(each) is tuple else each for each in code_of]
-        return Column(values, codes.repeat(np.array(repeats, np.intp)), frozenset(expressions))
+        return Column(values, codes.repeat(repeats), frozenset(expressions))
 
 
 def rows_where(flags: NDArray[np.bool_]) -> Rows:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def _distinct(spellings: Iterable[dict[str, str]]) -> Iterable[dict[str, str]]:
+    """Most classes have the same names, and so share one result of `_by_lower`."""
+    return {id(each): each for each in spellings}.values()
 
 
 @lru_cache(maxsize=1024)

@@ -1,30 +1,37 @@
 """A pool's slots in the three ways that a job is tried against them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from caraway.condor.classad.budget import free_of_charge
+from caraway.model.machines.slots import parent_slots
 from caraway.model.snapshots import MachineSnapshot
-from caraway.state.availability import Unavailable
+from caraway.state import PoolState
+from caraway.state.availability import Unavailable, unavailable_slots
 from caraway.why.matching.fit import Fitter
 from caraway.why.matching.room import Room
 from caraway.why.matching.slot_table import Rows, SlotTable, rows_where
 
+# Of all pools, each of which counts as a hundredth of this at least.
+MAX_SLOTS_KEPT = 100_000
+
 
 class Slots:
-    """`unavailable` is by slot name. `gone` is called only for a job that no machine here suits."""
+    """`gone` is called only for a job that no machine here suits."""
 
     def __init__(
-        self,
-        snapshot: MachineSnapshot,
-        unavailable: Mapping[str, Unavailable],
-        gone: Callable[[], Iterable[Unavailable]],
+        self, snapshot: MachineSnapshot, gone: Callable[[], Iterable[Unavailable]]
     ) -> None:
-        self.snapshot, self._unavailable, self._gone = snapshot, unavailable, gone
-        table = SlotTable.when_empty(snapshot)
+        self.snapshot, self._gone = snapshot, gone
+        classes = tuple(c._replace(slots=tuple(parent_slots(c))) for c in snapshot.classes)
+        self._parents = snapshot._replace(classes=classes)
+        self._unavailable = unavailable = unavailable_slots(self._parents)
+        table = SlotTable.when_empty(self._parents)
         states = [each and each.state for each in map(unavailable.get, table.names)]
         drained, refusing, closed = (
             rows_where(np.array([state in some for state in states], np.bool_))
@@ -39,7 +46,7 @@ class Slots:
     @free_of_charge()
     def free(self) -> Fitter:
         """What is unclaimed now."""
-        snapshot = self.snapshot
+        snapshot = self._parents
         return Fitter(SlotTable.free_now(snapshot), snapshot.time, snapshot.omitted)
 
     @cached_property
@@ -78,3 +85,24 @@ class Slots:
             for each in self._gone()
             for own in each.slots.slots
         }
+
+
+def _weight(slots: Slots) -> int:
+    count = sum(len(each.slots) for each in slots.snapshot.classes)
+    return min(max(count, MAX_SLOTS_KEPT // 100), MAX_SLOTS_KEPT)
+
+
+_kept: LRUCache[object, Slots] = LRUCache(MAX_SLOTS_KEPT, _weight)
+_lock = Lock()
+
+
+def slots_of(state: PoolState) -> Slots:
+    """Queues are read more often than machines, so what has been matched is kept for the next."""
+    snapshot = state.queue_machines or MachineSnapshot(state.time, ())
+    if not (state.is_polled and state.at is None and snapshot.time == state.machines_time):
+        return Slots(snapshot, lambda: state.gone.values())
+    with _lock:
+        kept = _kept.get(key := (state.history, state.pool))
+        if kept is None or kept.snapshot is not snapshot:
+            kept = _kept[key] = Slots(snapshot, lambda: state.gone.values())
+        return kept

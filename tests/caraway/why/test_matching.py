@@ -103,3 +103,35 @@ def test_a_clause_passes_the_same_slots_as_when_each_is_tried(tests, wanted, of_
     rows = Matcher(table, 0).passing(clause, WaitingJob(job), of_slot).sure
     each = [examine(clause, *((ad, job) if of_slot else (job, ad))).holds for ad in ads]
     assert list(table.flags(rows)) == each
+
+
+@pytest.mark.parametrize(
+    "clause",
+    [
+        'TARGET.Project != "a"',
+        'Project =?= "A" || "b" == Project',
+        'stringListMember(TARGET.Project, "a, c")',
+        'Project > "b"',
+        'Project == "a" || size(Project) == 2',
+        'Project == "a" || Project == Site',
+        'Project == "a" || Own',
+    ],
+)
+def test_jobs_share_a_result_only_where_a_clause_cannot_tell_them_apart(clause):
+    ads = [{"Site": site, "Own": Expression("TARGET.Project == Site")} for site in ("d", "e")]
+    matcher = Matcher(table := SlotTable([({}, ads)]), 0)
+    for project in ("ab", "z", "d", "e", "A", "a", "b", "c", "", "a, c", 1, None):
+        job = {"Project": project}
+        rows = matcher.passing(clause, WaitingJob(job), of_slot=True).sure
+        assert list(table.flags(rows)) == [examine(clause, ad, job).holds for ad in ads], project
+
+
+@pytest.mark.parametrize("other", [512, Expression("1000 + 24")])
+def test_a_request_fits_the_slots_that_have_so_much(other):
+    ads = [{"Memory": memory} for memory in (0, 1024, 1024.5, 4096, other)]
+    fitter = Fitter(SlotTable([({}, ads)]), 0, ())
+    for asked in (1, 512, 513, 1000, 1024, 1024.25, 1025, 4096, 4097, Expression("2 * 512")):
+        job = {"RequestMemory": asked}
+        rows = fitter.fit(WaitingJob(job)).large_enough.sure
+        each = [examine("TARGET.Memory >= RequestMemory", job, ad).holds for ad in ads]
+        assert list(fitter.table.flags(rows)) == each, asked

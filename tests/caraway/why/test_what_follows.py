@@ -9,9 +9,11 @@ from caraway.ingest.machines import snapshot_of
 from caraway.ingest.normaliser import Normaliser
 from caraway.ingest.queue_groups import QueueGrouper
 from caraway.model.records import Batch, Poll, PoolInfo
+from caraway.state import PoolState
 from caraway.store import Store
 from caraway.text.source import Source
 from caraway.why import why_idle
+from caraway.why.matching.slots import slots_of
 from tests.caraway.twin.pools import START, STATIC, make_pool, rows
 from tests.caraway.why.pools import T, job, partitionable
 from tests.caraway.why.scoring import Events, Score
@@ -117,6 +119,22 @@ def test_a_sampled_queue_is_explained_once_for_each_reading(tmp_path):
             found += [why_idle(store, "p", name).explanations[0] for name in ("", "ann")]
     assert [each.group.size for each in found] == [3, 3, 1, 1]
     assert found[0] is found[1]
+
+
+def test_slots_are_matched_once_for_all_the_queues_that_are_read_beside_them(tmp_path):
+    info, found = PoolInfo("p", "live", ""), []
+    with Store.open(str(tmp_path)) as store:
+        for time, memory, machines in ((T, 1000, 2000), (T + 60, 3000, 0), (T + 120, 3000, 4000)):
+            grouper = QueueGrouper()
+            grouper.add_job(job("1.0", RequestMemory=memory))
+            batch = Batch(info, polls=[Poll(time, True, 0)], queues=[grouper.snapshot("ap", time)])
+            if machines:
+                batch.machines.append(snapshot_of(time, partitionable("n", memory=machines)))
+            store.append([batch])
+            [told] = why_idle(store, "p").explanations
+            found.append((told.cause, slots_of(PoolState(store, "p"))))
+    assert [cause for cause, _ in found] == ["next-cycle", "too-large", "next-cycle"]
+    assert found[0][1] is found[1][1] is not found[2][1]
 
 
 @pytest.mark.parametrize(("jobs_before", "cause"), [(8, "next-cycle"), (0, "unknown")])
