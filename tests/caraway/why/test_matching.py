@@ -126,12 +126,12 @@ def test_jobs_share_a_result_only_where_a_clause_cannot_tell_them_apart(clause):
         assert list(table.flags(rows)) == [examine(clause, ad, job).holds for ad in ads], project
 
 
-@pytest.mark.parametrize("other", [512, Expression("1000 + 24")])
+@pytest.mark.parametrize("other", [{"GPUs": 512}, {"GPUs": Expression("1000 + 24")}, {}])
 def test_a_request_fits_the_slots_that_have_so_much(other):
-    ads = [{"Memory": memory} for memory in (0, 1024, 1024.5, 4096, other)]
+    ads = [*({"GPUs": count} for count in (0, 1024, 1024.5, 4096)), other]
     fitter = Fitter(SlotTable([({}, ads)]), 0, ())
     for asked in (1, 512, 513, 1000, 1024, 1024.25, 1025, 4096, 4097, Expression("2 * 512")):
-        job = {"RequestMemory": asked}
+        job = {"RequestGPUs": asked}
         rows = fitter.fit(WaitingJob(job)).large_enough.sure
-        each = [examine("TARGET.Memory >= RequestMemory", job, ad).holds for ad in ads]
+        each = [examine("TARGET.GPUs >= RequestGPUs", job, ad).holds for ad in ads]
         assert list(fitter.table.flags(rows)) == each, asked
