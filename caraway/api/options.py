@@ -74,10 +74,8 @@ def parameters(arguments: Any) -> dict[str, Parameter]:
     for field in fields(arguments):
         for option in get_args(field.type):
             if isinstance(option, Option):
-                name, required = (
-                    option.name or field.name.replace("_", "-"),
-                    field.default is MISSING,
-                )
+                name = option.name or field.name.replace("_", "-")
+                required = field.default is MISSING
                 default = None if required else field.default
                 found[name] = Parameter(field.name, replace(option, name=name), default, required)
     return found

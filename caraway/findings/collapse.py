@@ -59,10 +59,8 @@ def last_refilled(pool: Inspection, fall: Fall) -> int:
     """
     if not len(core_totals(pool)):
         return 0
-    slots, lowest = (
-        core_totals(pool).since(fall.previous),
-        job_totals(pool).since(fall.since)["running"].min(),
-    )
+    slots = core_totals(pool).since(fall.previous)
+    lowest = job_totals(pool).since(fall.since)["running"].min()
     is_low = slots["claimed"] < _half_of_claimed(pool, fall)
     has_resumed = carried(job_totals(pool), "running", slots.times) > lowest
     freed = slots.times[is_low & (has_resumed | (slots.times <= fall.since + REFILL_SECONDS))]

@@ -52,10 +52,8 @@ class WorkflowList(NamedTuple):
         frame["held_back_by"] = [held_back_by(each) for each in workflows]
         frame["failed_nodes"] = [" ".join(names_of(w.failures)) for w in workflows]
         frame["held_nodes"] = [" ".join(names_of(w.named("held"))) for w in workflows]
-        frame["label"], frame["schedd"] = (
-            [w.label for w in workflows],
-            [w.schedd for w in workflows],
-        )
+        frame["label"] = [w.label for w in workflows]
+        frame["schedd"] = [w.schedd for w in workflows]
         for column in ("submitted", "last_end", "time"):
             frame[column] = pd.to_datetime(
                 [getattr(w, column) for w in workflows], unit="s", utc=True
@@ -138,10 +136,8 @@ def _recent(state: PoolState, subject: str, time: int, most: int) -> tuple[list[
     ]
     if subject:
         names = {*known, *submitters_meant(subject, {each.workflow.submitter for each in found})}
-        everyone, found = (
-            found,
-            [each for each in found if _is_meant(each.workflow, subject, names)],
-        )
+        everyone = found
+        found = [each for each in found if _is_meant(each.workflow, subject, names)]
         if not found and not names:
             raise unknown("submitter", subject, sorted({e.workflow.submitter for e in everyone}))
     return found, is_all

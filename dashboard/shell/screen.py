@@ -229,12 +229,10 @@ class Screens:
         return view.href(changes), not any(changes.values())
 
     def _check(self, pool: PoolInfo) -> list[Finding]:
-        store, now, thresholds = (
-            self._console.store,
-            self._console.clock(),
-            self._console.thresholds,
+        store, thresholds = self._console.store, self._console.thresholds
+        found = judge_pool(
+            store, pool.name, self._console.clock(), thresholds, defer=lambda work: None
         )
-        found = judge_pool(store, pool.name, now, thresholds, defer=lambda work: None)
         return [each for each in found if not each.undecided]
 
     @staticmethod
