@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from caraway.findings import CHECK_FAILED, SEVERITIES, Finding, is_symptom, worst_first
+from caraway.findings import CHECK_FAILED, Finding, is_symptom, worst_first
 from caraway.findings.judge import NOT_SAMPLED
-from caraway.findings.thresholds import Severity
+from caraway.findings.thresholds import SEVERITIES, Severity
 from caraway.state.readings import DAY
 
 # An alert resolves once its finding has stayed away this long.

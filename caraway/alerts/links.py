@@ -4,7 +4,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from caraway.analysis.series.query import metric_names
-from caraway.findings import CHECKS, Finding
+from caraway.findings import CHECKS_BY_ID, Finding
 from caraway.model.history import History
 from caraway.model.kinds import KINDS
 
@@ -26,7 +26,7 @@ class ChartLinks:
         self._names = cache(history.names)
 
     def to(self, pool: str, finding: Finding) -> ChartLink:
-        check = next((check for check in CHECKS if check.id == finding.id), None)
+        check = CHECKS_BY_ID.get(finding.id)
         if check and check.own_page:
             page, parameter = check.own_page
             return ChartLink(page, {parameter: [finding.name]})

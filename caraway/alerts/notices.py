@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from caraway.alerts.firing import Alert, is_worse
 from caraway.alerts.links import ChartLinks
 from caraway.alerts.receivers import DeliveryError, Receiver
-from caraway.findings import SEVERITIES
+from caraway.findings.thresholds import SEVERITIES
 from caraway.model.records import PoolInfo
 from caraway.text.counts import some_of
 from caraway.text.times import format_duration, format_time

@@ -10,9 +10,9 @@ import msgspec
 from sqlalchemy import Connection, ScalarSelect, Select, bindparam, func, or_, select
 
 from caraway.alerts.firing import DAMAGED, Alert
-from caraway.findings import SEVERITIES, Finding
-from caraway.findings.for_users import told_to_user
-from caraway.findings.thresholds import Severity
+from caraway.findings import Finding
+from caraway.findings.judge import told_to_user
+from caraway.findings.thresholds import SEVERITIES, Severity
 from caraway.store import Store
 from caraway.store.backends.database import beyond_newest, upsert
 from caraway.store.erasing import BEING_ERASED

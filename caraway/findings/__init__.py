@@ -12,26 +12,14 @@ from pkgutil import walk_packages
 
 from caraway.condor.config import Config
 from caraway.findings import checks
-from caraway.findings.check import Check, Finding, Observation, finding
+from caraway.findings.check import Check, Observation, finding
+from caraway.findings.check import Finding as Finding
 from caraway.findings.inspection import Defer, Inspection
 from caraway.findings.per_snapshot import NotJudgedYetError
 from caraway.findings.remedies import without_settings
 from caraway.findings.thresholds import SEVERITIES, Thresholds
 from caraway.model.history import History
 from caraway.state import PoolState
-
-__all__ = [
-    "CHECKS",
-    "CHECK_FAILED",
-    "SEVERITIES",
-    "Check",
-    "Finding",
-    "check_config",
-    "check_pool",
-    "exit_status",
-    "is_symptom",
-    "worst_first",
-]
 
 # The id of the finding that stands in for a check that raised an error. Its name is the check's id.
 CHECK_FAILED = "check-failed"
@@ -43,6 +31,7 @@ CHECKS: tuple[Check, ...] = tuple(
     for module in walk_packages(checks.__path__, f"{checks.__name__}.")
     if not module.ispkg
 )
+CHECKS_BY_ID = {check.id: check for check in CHECKS}
 
 
 def check_pool(
@@ -110,7 +99,7 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
 
 def is_symptom(found: Finding, faults: Iterable[Finding]) -> bool:
     """Whether one of the faults explains a finding, which is then left out."""
-    check = next((check for check in CHECKS if check.id == found.id), None)
+    check = CHECKS_BY_ID.get(found.id)
     return check is not None and any(
         fault.id in check.symptom_of
         or (

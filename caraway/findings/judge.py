@@ -5,14 +5,14 @@ from functools import partial
 
 from caraway.analysis.series.lookup import find_pool
 from caraway.condor.config import Config
-from caraway.findings import Finding, check_pool, exit_status
+from caraway.findings import CHECKS_BY_ID, Finding, check_pool, exit_status
 from caraway.findings.check import Check, Observation, finding
-from caraway.findings.for_users import told_to_user
 from caraway.findings.inspection import Defer
 from caraway.findings.onsets import saved_onsets
 from caraway.findings.rules import Rule, rule_check, rules_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS, read_thresholds
+from caraway.model.kinds import USER_KINDS
 from caraway.model.records import AD_LIFETIME
 from caraway.state import PoolState
 from caraway.state.staleness import is_fresh
@@ -81,3 +81,17 @@ def _not_sampled(pool: str, summary: str, since: int | None) -> Finding:
     remedy = "# See that Caraway is serving this pool, into this store, and can reach it."
     check = Check(NOT_SAMPLED, "The pool is not being sampled", cause, "collector", ())
     return finding(check, Observation("warning", pool, summary, {}, remedy, since))
+
+
+def told_to_user(store: UsersStore, pool: str, found: Finding) -> Finding | None:
+    """A finding as a pool's user is told of it. None if it is about somebody else.
+
+    Any finding's sentence, evidence and remedy may name people and jobs, so its check's fixed words
+    stand in for them.
+    """
+    if found.kind in USER_KINDS and not store.is_own_account(pool, found.name):
+        return None
+    check = CHECKS_BY_ID.get(found.id)
+    summary, cause = (check.help, check.cause) if check else (f"Caraway finds {found.id}", "")
+    where = found.kind, found.metrics, found.scenario, found.since
+    return Finding(found.id, found.severity, found.name, summary, {}, "", cause, *where)

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 from caraway.analysis.usage.billing import Billing
 from caraway.experiments.workers.run_queue import RunQueue
-from caraway.findings.judge import THRESHOLDS_KEY, thresholds_in_force
+from caraway.findings.judge import thresholds_in_force
 from caraway.findings.thresholds import Thresholds
 from caraway.store import Store, StoreError
 from caraway.store.timeline import record_action
@@ -19,8 +19,6 @@ from collectors.lookup import JobLookup, QueueReader
 from collectors.sampler.health import Health
 from dashboard.context.turns import SoftLimit, Turns
 from dashboard.context.watched import Watched
-
-__all__ = ["THRESHOLDS_KEY", "Console", "Role"]
 
 _USERS_AT_ONCE, _USERS_WAITING = 2, 20
 # Threads share one interpreter, so more would only take it from polls, alerts and /healthz. A

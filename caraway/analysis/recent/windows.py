@@ -9,15 +9,6 @@ from caraway.model.recent_window import RecentWindow
 from caraway.model.records import AD_LIFETIME
 from caraway.model.samples import Samples, Values, first_known
 
-__all__ = [
-    "WINDOW_ATTRIBUTES",
-    "RecentWindow",
-    "count_within",
-    "is_daemon_core",
-    "published_window",
-    "redraw",
-]
-
 WINDOW_ATTRIBUTES = (
     "RecentWindowMax",
     "RecentStatsLifetime",

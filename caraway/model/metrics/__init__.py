@@ -10,17 +10,8 @@ from itertools import pairwise
 
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import activities, cycle, daemon, pool, schedd
-from caraway.model.metrics.metric import Metric, declare
-
-__all__ = [
-    "HISTOGRAMS",
-    "METRICS",
-    "Metric",
-    "canonical",
-    "describe",
-    "histogram_labels",
-    "is_declared",
-]
+from caraway.model.metrics.metric import Metric as Metric
+from caraway.model.metrics.metric import declare
 
 _OF_ONE_KIND = [
     metric

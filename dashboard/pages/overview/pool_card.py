@@ -5,7 +5,7 @@ from dash.development.base_component import Component
 from werkzeug.datastructures import MultiDict
 
 from caraway.analysis.pool.summary import PoolSummary
-from caraway.findings import SEVERITIES
+from caraway.findings.thresholds import SEVERITIES
 from caraway.model.records import PoolInfo
 from caraway.overview.survey import RankedPool
 from caraway.text.counts import count_of

@@ -6,7 +6,8 @@ import pytest
 
 from caraway.alerts.links import ChartLinks
 from caraway.condor.ads.ad import Expression
-from caraway.findings import CHECK_FAILED, Check, check_pool
+from caraway.findings import CHECK_FAILED, check_pool
+from caraway.findings.check import Check
 from caraway.findings.judge import judge_pool
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
 from tests.caraway.why.pools import (
