@@ -13,7 +13,7 @@ from benchmarks.result import Result
 from benchmarks.support.measuring import CARAWAY, cost_of
 from benchmarks.support.pool_ads import START, schedd_ad, slot_ad
 from caraway.condor.ads.ad import Ad, Expression, Value
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from caraway.store import Store
 
 MEGABYTES = 25

@@ -16,8 +16,8 @@ from benchmarks.result import Result
 from benchmarks.support.measuring import CARAWAY, children_seconds, cost_of, scaled
 from caraway.api.commands.jobs import Jobs
 from caraway.api.commands.usage import Usage
+from caraway.condor.ads.long_form import write_long
 from caraway.condor.ads.reader import read_ads
-from caraway.condor.ads.writer import write_long
 from caraway.model.jobs.record import JobId, JobRecord, JobRun, Resources
 from caraway.model.usage.table import DAY, HOUR
 from caraway.store import Store

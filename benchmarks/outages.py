@@ -27,7 +27,7 @@ from benchmarks.support.outage_pools import (
     Reply,
     replies,
 )
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from caraway.findings import Finding, check_pool
 from caraway.findings.judge import judge_pool
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS

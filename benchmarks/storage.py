@@ -37,8 +37,8 @@ from caraway.analysis.series.summaries import summarise
 from caraway.analysis.series.thinning import Line, lines
 from caraway.model.records import Batch
 from caraway.store import Store
+from caraway.store.changes import Excess
 from caraway.store.damage import DamageLog
-from caraway.store.excess import Excess
 from caraway.store.series.table import SampleTable
 from caraway.store.series.writing import SampleWriter
 from caraway.store.store import SEAL_AT_ROWS

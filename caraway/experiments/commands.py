@@ -9,6 +9,7 @@ from typing import NamedTuple
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
 from caraway.clone.backtest import Backtest, backtest
+from caraway.condor.ads.long_form import write_long
 from caraway.errors import InputError
 from caraway.experiments.inputs.assignments import assigned_knob
 from caraway.experiments.plan.knob_metrics import knob_metrics
@@ -16,20 +17,14 @@ from caraway.experiments.plan.pools import PlannedPool
 from caraway.experiments.plan.run_plan import RunPlan, RunRequest, plan_run
 from caraway.experiments.reports.jobs_csv import job_csv
 from caraway.experiments.reports.samples_csv import sample_csv
-from caraway.experiments.reports.userprio import userprio_text
 from caraway.experiments.request.options import DEFAULT_SEEDS, is_clone, scenario_of
-from caraway.experiments.run import (
-    Progress,
-    Run,
-    VariantResult,
-    join_parts,
-    variant_notes,
-)
+from caraway.experiments.run import Progress, Run, VariantResult, join_parts, variant_notes
 from caraway.experiments.workers.answering import least_machines, parts_of
 from caraway.experiments.workers.cluster import cluster_runner
 from caraway.experiments.workers.runners import Runner, in_turn
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import describe, is_declared
+from caraway.twin.pool import Pool
 
 # Is given notes for the user, each of them once.
 Say = Callable[[Sequence[str]], None]
@@ -56,7 +51,7 @@ def simulate_csv(request: RunRequest, say: Say, progress: Progress) -> Iterator[
 def simulate_userprio(request: RunRequest, say: Say) -> Iterator[bytes]:
     notes: list[str] = []
     plan = plan_run(replace(request, kinds=(), purpose="end"))
-    return _with_notes(userprio_text(plan, notes), plan, notes, say)
+    return _with_notes(_userprio_text(plan, notes), plan, notes, say)
 
 
 def compare_csv(request: RunRequest, say: Say, progress: Progress) -> Iterator[bytes]:
@@ -159,3 +154,12 @@ def _with_notes(
     if plan.clone:
         tested = _backtest(plan, lambda fraction: None)
         say([*map(str, plan.clone.facts), tested.summary if tested else NO_BACKTEST])
+
+
+def _userprio_text(plan: RunPlan, notes: list[str]) -> Iterator[bytes]:
+    """Each variant's last `condor_userprio -l -allusers`. The engine's notes go to `notes`."""
+    for variant in plan.pools:
+        pool = Pool(variant.spec, plan.start)
+        pool.advance(plan.duration)
+        notes += pool.notes
+        yield "".join(write_long([pool.userprio()])).encode()

@@ -1,21 +1,48 @@
 """A history held in memory, for what-if runs. Samples are packed as they are in the store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, PoolInfo, UserTimes
 from caraway.model.samples import Samples, Times, Values
 from caraway.model.snapshots import MachineSnapshot
+from caraway.model.usage.table import NO_USAGE, UsageTable
 from caraway.store.changes import PoolRecords
 from caraway.store.jobs.packing import unpack_snapshot
-from caraway.store.no_jobs import NoJobs
 from caraway.store.packing import pack_columns, unpack_column
 from caraway.store.series.table import SampleTable, overlay
 
 _BLOCK_SAMPLES = 2048
+
+
+class NoJobs:
+    """What a history that holds no jobs or queues answers about them."""
+
+    def _nothing(self, pool: str, *_: Any, **__: Any) -> list[Any]:
+        return []
+
+    def _unknown(self, pool: str) -> None:
+        return None
+
+    job_schedds = history_gaps = queues = queue_times = started_times = _nothing
+    job_span = usage_span = jobs_expired_until = _unknown
+
+    def jobs(self, pool: str, *_: Any, **__: Any) -> Iterator[Any]:
+        return iter(())
+
+    job_tables = runs = jobs
+
+    def count_jobs(self, pool: str, *_: Any, **__: Any) -> int:
+        return 0
+
+    def usage(self, pool: str, *_: Any, **__: Any) -> UsageTable:
+        return NO_USAGE
+
+    def history_cursors(self, pool: str) -> dict[str, str]:
+        return {}
 
 
 class _Block(NamedTuple):

@@ -1,5 +1,6 @@
 """Writing a pool's description, polls, events, latest ads and configs."""
 
+import json
 import zlib
 from collections.abc import Iterable
 
@@ -7,15 +8,14 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from caraway.errors import InputError
 from caraway.limits import MAX_STORED_POOLS
-from caraway.model.records import PoolInfo, TimelineEntry
+from caraway.model.records import PoolInfo, TimelineEntry, UserTimes
 from caraway.store.backends.database import next_id, upsert
 from caraway.store.changes import is_sampled, replaces_info
 from caraway.store.damage import DamageLog
-from caraway.store.packing import pack_ads, storable
+from caraway.store.packing import pack, pack_ads, storable
 from caraway.store.polls import write_polls
-from caraway.store.schema import configs, events, latest_ads, pools, timeline
+from caraway.store.schema import configs, events, latest_ads, pools, timeline, user_times
 from caraway.store.staging import StagedChanges
-from caraway.store.user_times import write_user_times
 
 MAX_DETAIL, MAX_AUTHOR = 1000, 200
 
@@ -31,7 +31,7 @@ def write_records(
     key = {"pool_id": pool_id}
     upsert(connection, events, [key | event._asdict() for event in changes.events])
     write_entries(connection, pool_id, changes.timeline)
-    write_user_times(connection, pool_id, changes.user_times)
+    _write_user_times(connection, pool_id, changes.user_times)
     if changes.polls:
         *earlier, last = changes.polls
         message = "; ".join(filter(None, [last.message, *changes.excess.notes]))
@@ -75,3 +75,12 @@ def write_description(connection: Connection, changes: StagedChanges) -> int:
     if found is None or row != found._asdict():
         upsert(connection, pools, [row])
     return int(row["id"])
+
+
+def _write_user_times(connection: Connection, pool_id: int, new: Iterable[UserTimes]) -> None:
+    rows = {
+        (name, time): {"pool_id": pool_id, "name": name, "time": time, "base": base}
+        | {"data": pack(json.dumps([[*key, each] for key, each in seconds.items()]).encode())}
+        for name, time, seconds, base in new
+    }
+    upsert(connection, user_times, list(rows.values()))

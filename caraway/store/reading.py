@@ -1,5 +1,6 @@
 """The reading half of the store: the History that charts, CSV and findings use."""
 
+import json
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,14 +27,22 @@ from caraway.store import schema
 from caraway.store.backends.database import Database
 from caraway.store.erasing import BEING_ERASED
 from caraway.store.jobs.reading import StoredJobs
-from caraway.store.packing import DamageError, unpack_ads
+from caraway.store.packing import DamageError, unpack, unpack_ads
 from caraway.store.polls import last_packed_poll
-from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, events, kinds, polls, pools, series
+from caraway.store.schema import (
+    EARLIEST_TIME,
+    LATEST_TIME,
+    events,
+    kinds,
+    polls,
+    pools,
+    series,
+    user_times,
+)
 from caraway.store.series.attributes import parse_attributes
 from caraway.store.series.merged import NAMED_SERIES, SERIES_IN_POOLS, open_series, read_samples
 from caraway.store.series.summaries import read_summaries
 from caraway.store.series.table import overlay
-from caraway.store.user_times import read_user_times
 
 # Enough for 50,000 submitters and their accounts. Unpacked, they take about eight times as much.
 MAX_CACHED_AD_BYTES = 32 * 2**20
@@ -85,6 +94,13 @@ _CONFIGS = (
     select(*schema.configs.c["kind", "name", "time", "data"])
     .where(schema.configs.c.pool_id == _POOL_ID, schema.configs.c.time <= _END)
     .order_by(schema.configs.c.time)
+)
+_USER_TIMES = (
+    select(*user_times.c["time", "base", "data"])
+    .where(user_times.c.pool_id == _POOL_ID, user_times.c.name == bindparam("name"))
+    .where(user_times.c.time <= bindparam("at"))
+    .order_by(user_times.c.time.desc())
+    .limit(1)
 )
 _POLLS = select(*polls.c[Poll._fields]).where(polls.c.pool_id == _POOL_ID)
 _FAILURES = _POLLS.where(~polls.c.ok, polls.c.time.between(_START, _END)).order_by(polls.c.time)
@@ -231,7 +247,15 @@ class StoredHistory(StoredJobs):
         return found
 
     def user_times(self, pool: str, name: str, at: int) -> UserTimes | None:
-        return read_user_times(self._database, pool, name, at, self._damage)
+        for time, base, data in self._rows(_USER_TIMES, pool=pool, name=name, at=at):
+            try:
+                rows = json.loads(unpack(data))
+                return UserTimes(
+                    name, time, {(activity, user): s for activity, user, s in rows}, base
+                )
+            except DamageError:
+                self._damage.note(f"the times by user of schedd {name} in pool {pool}", time, time)
+        return None
 
     def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
         return [Poll(*row) for row in self._rows(_FAILURES, pool=pool, **_range(start, end))]

@@ -27,8 +27,7 @@ from caraway.model.records import (
 )
 from caraway.model.samples import Times
 from caraway.store.backends.database import StoreError
-from caraway.store.changes import PoolRecords, is_sampled
-from caraway.store.excess import Excess
+from caraway.store.changes import Excess, PoolRecords, is_sampled
 from caraway.store.jobs.changes import JOB_RULE, JobChanges
 from caraway.store.packing import pack_ads, storable
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME

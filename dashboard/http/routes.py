@@ -13,7 +13,7 @@ from caraway.analysis.series.query import Query
 from caraway.analysis.steps.aggregates import Step
 from caraway.api.commands.export import Export
 from caraway.api.options import parameters
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from caraway.errors import CarawayError, ForbiddenError, InputError
 from caraway.model.kinds import AD_KINDS
 from caraway.model.machines.slots import state_ads

@@ -27,8 +27,8 @@ from caraway.model.records import Batch, Poll, Sample
 from caraway.model.samples import Times
 from caraway.model.usage.table import DAY, HOUR
 from caraway.store import Store
+from caraway.store.changes import Excess
 from caraway.store.damage import DamageLog
-from caraway.store.excess import Excess
 from caraway.store.jobs.block_writer import BlockWriter
 from caraway.store.series.table import SampleTable
 from caraway.store.series.writing import STRAIGHT_TO_BLOCKS, SampleWriter

@@ -2,13 +2,13 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import BinaryIO
 
 from caraway.condor.ads.ad import Ad, Value
 from caraway.condor.ads.lines import ATTRIBUTE_NAME, LocatedAd, too_large
-from caraway.condor.ads.values import parse_value
+from caraway.condor.ads.values import format_value, parse_value
 from caraway.errors import InputError
 from caraway.limits import MAX_LINE_BYTES, MAX_LONG_AD_BYTES
 from caraway.text.source import NOT_TEXT
@@ -173,3 +173,10 @@ def _missing_from_end(last: Ad, previous: Ad) -> int:
     attributes = list(previous)
     rest = attributes[attributes.index(final) + 1 :]
     return len(rest) if last.keys().isdisjoint(rest) else 0
+
+
+def write_long(ads: Iterable[Ad]) -> Iterator[str]:
+    """The text of each ad: its attributes in alphabetical order, then an empty line."""
+    for ad in ads:
+        lines = (f"{name} = {format_value(ad[name])}\n" for name in sorted(ad, key=str.lower))
+        yield "".join(lines) + "\n"

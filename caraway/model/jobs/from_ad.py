@@ -15,7 +15,7 @@ from caraway.model.jobs.record import (
     JobStatus,
     Resources,
 )
-from caraway.model.jobs.submitters import ownership
+from caraway.model.jobs.user import ownership
 
 _STATUSES: dict[Value, JobStatus] = {1: "idle", 3: "removed", 4: "completed", 5: "held"}
 _STATUSES.update(dict.fromkeys(ON_A_SLOT, "running"))

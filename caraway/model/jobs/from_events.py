@@ -9,7 +9,7 @@ from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.event_log import EventCode, LogEvent, cpu_seconds
 from caraway.model.jobs.events import MAX_JOB_EVENTS, job_event
 from caraway.model.jobs.record import EventKind, JobId, JobRecord, JobRole, JobRun, Resources
-from caraway.model.jobs.submitters import ownership
+from caraway.model.jobs.user import ownership
 
 MAX_UNFINISHED_JOBS = 1_000_000
 

@@ -11,8 +11,8 @@ from caraway.limits import MAX_STORED_ATTRIBUTES, MAX_STORED_NAMES
 from caraway.model.usage.table import DAY
 from caraway.store import schema
 from caraway.store.backends.database import next_id, upsert
+from caraway.store.changes import Excess
 from caraway.store.damage import DamageLog
-from caraway.store.excess import Excess
 from caraway.store.schema import kinds
 from caraway.store.series.attributes import attributes_past_limit, parse_attributes
 from caraway.store.series.blocks import read_block_times, read_blocks

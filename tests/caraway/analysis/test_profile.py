@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import caraway
 from caraway.analysis.profile.profile import Profile
 from caraway.analysis.series.query import series
+from caraway.condor.ads.long_form import write_long
 from caraway.condor.ads.reader import read_ads
-from caraway.condor.ads.writer import write_long
 from caraway.errors import InputError
 from caraway.limits import MAX_ATTRIBUTE_NAMES, MAX_STORED_ATTRIBUTES
 from caraway.model.activities import ACTIVITIES, DETAIL

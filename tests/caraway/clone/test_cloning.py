@@ -6,7 +6,7 @@ import pytest
 
 from caraway.clone.cloning import clone_pool
 from caraway.condor.ads.ad import Expression
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from caraway.condor.config import read_config
 from caraway.ingest.queue_groups import QueueGrouper
 from caraway.model.records import LatestAd, Poll, Sample

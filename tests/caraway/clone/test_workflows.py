@@ -6,7 +6,7 @@ from caraway.clone.backtest import backtest
 from caraway.clone.figures import figures_of
 from caraway.clone.replaying import replay
 from caraway.condor.ads.ad import Expression
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.job import Job

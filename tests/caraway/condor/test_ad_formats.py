@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from caraway.condor.ads.ad import Expression
+from caraway.condor.ads.long_form import write_long
 from caraway.condor.ads.reader import read_ads
-from caraway.condor.ads.writer import write_long
 from caraway.errors import InputError
 from caraway.limits import MAX_LINE_BYTES
 

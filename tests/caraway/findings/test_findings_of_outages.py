@@ -9,7 +9,7 @@ from benchmarks.support.outage_faults import FAULTS
 from benchmarks.support.outage_pools import DAY, HEALTHY, HOUR, replies, sampled
 from caraway.analysis.series.export import export_csv
 from caraway.analysis.series.query import Query
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from caraway.findings import exit_status
 from collectors.files.importer import import_files
 from tests.caraway.findings.findings import found

@@ -6,7 +6,7 @@ import re
 from datetime import UTC, datetime
 from html import unescape
 
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from collectors.files.importer import import_files
 
 MARKUP = '<script>alert("R&D")</script>'

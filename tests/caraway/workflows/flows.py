@@ -1,6 +1,6 @@
 """Small queues and histories of workflows. Their attributes are as HTCondor 25.7.2 writes them."""
 
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 
 T = 1_800_000_000
 NOW = T + 40_000

@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 
 from caraway.alerts.watcher import Alerting, Watcher
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.model.jobs.job import Job
 from caraway.model.records import Batch, PoolInfo, TimelineEntry

@@ -4,7 +4,7 @@ import io
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Expression
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from collectors.files.importer import import_files
 
 POOL, T = "campus", 1_798_300_000

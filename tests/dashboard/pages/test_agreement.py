@@ -6,7 +6,7 @@ import random
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Poll, PoolInfo
 from caraway.text.times import format_time

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from caraway.condor.config import read_config
 from caraway.text.source import Source
 from caraway.text.times import parse_time

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from caraway.condor.ads.writer import write_long
+from caraway.condor.ads.long_form import write_long
 from caraway.model.records import Batch, Poll, PoolInfo, Sample
 from tests.caraway.analysis.test_profile import ad
 
