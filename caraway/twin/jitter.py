@@ -35,6 +35,10 @@ class Jitter:
         """How long some work takes that takes `seconds` on average: half of that at the least."""
         return seconds * (0.5 + self._runs.expovariate(2)) if self.on else seconds
 
+    def part_of_hold(self, submitted: int) -> float:
+        """How much too late an undated hold ends. Jobs that came together are let go together."""
+        return self._places(f"hold {submitted}")
+
     def place(self, name: str | int) -> float:
         """Where a daemon's table has an entry."""
         return self._places(name)

@@ -56,7 +56,7 @@ class JobQueue:
         self.dirty = False
         self.autoclusters = self.autoclusters_peak = 0
         self.served = True  # while the schedd is up
-        self.on_release: Callable[[], None] | None = None
+        self.on_release: Callable[[], None] = lambda: None
 
     def new_cluster(self) -> int:
         self._clusters += 1
@@ -201,6 +201,9 @@ class JobQueue:
         due = job.queued - clock.start + later
         if due > clock.now and later == submission.held:
             self.hold(job, HELD_AT_FIRST, job.queued)
+            if submission.apart == "hold" and self._env.jitter.on:
+                early = later * self._env.jitter.part_of_hold(job.queued - clock.start)
+                clock.at(max(due - early, clock.now), self._release_early, job)
             clock.at(due, self._release_on_time, job)
             return
         job.ready += int(later)
@@ -211,8 +214,23 @@ class JobQueue:
         else:
             self.offer(job)
 
-    def _release_on_time(self, job: Job) -> None:
+    def _release_early(self, job: Job) -> None:
+        """Nobody knows when this hold ended, only that the job got no slot before its time.
+
+        Until then it may have been idle, which takes a share of the pie from everybody else.
+        """
         if job.status == HELD and not job.runs:
+            self._end_hold(job)
+            job.status, job.entered_status = IDLE, self._env.clock.epoch()
+            self._count_idle(job, +1)
+            self._deferred[job] = None
+            self.on_release()
+
+    def _release_on_time(self, job: Job) -> None:
+        if job in self._deferred:
+            self._end_deferral(job)
+            self.on_release()
+        elif job.status == HELD and not job.runs:
             job.plan = plan = Plan(self._env.clock.now, _RELEASED)
             self._carry_out(plan, job)
 
@@ -293,5 +311,4 @@ class JobQueue:
             self._end_hold(job)
             job.remark(ReleaseReason=action.reason)
             self.requeue(job, clock.epoch())
-            if self.on_release:
-                self.on_release()
+            self.on_release()

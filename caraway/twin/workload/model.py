@@ -69,8 +69,8 @@ class Submission(NamedTuple):
     node: str = ""
     parents: tuple[str, ...] = ()
     delay: float = 0
-    # No run reads these. Figures leave out a job that was held for an unknown time, and a
-    # back-test one whose real times are estimates. A partial workflow has no turnaround.
+    # Figures leave out a job that was held for an unknown time, of which `held` is the most, and
+    # a back-test one whose real times are estimates. A partial workflow has no turnaround.
     apart: Apart = ""
     partial: bool = False
 
