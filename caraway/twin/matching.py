@@ -2,56 +2,68 @@
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from caraway.condor.ads.ad import Value
 from caraway.condor.ads.values import format_value
 from caraway.condor.classad import ClassAd, clauses, evaluate, unparse
 from caraway.twin.clock import Clock
 from caraway.twin.expressions import Definitions, Inputs, inputs_of, is_true
-from caraway.twin.startd.slot import SlotClass
-from caraway.twin.startd.slot_ads import class_ad
+from caraway.twin.startd.slot import SlotClass, SlotProfile
+from caraway.twin.startd.slot_ads import carved_attributes, class_ad
 from caraway.twin.startd.slots import Slots
 
 _MAX_REMEMBERED = 20_000
+_UNKNOWN: Any = object()
+
+# Of attributes, in lower case.
+Names = frozenset[str]
 
 
 class JobExpression:
-    """An expression with its job's side filled in: a function of the slot class and the time."""
+    """An expression with its job's side filled in: a function of the slot class and the time.
 
-    __slots__ = ("_by_class", "_by_values", "_clock", "_job", "_time", "inputs", "of_slot", "text")
+    `carved` is what it reads of the attributes that carving changes. With none, a machine's slots
+    share a value, however they are divided.
+    """
+
+    __slots__ = (
+        *("_by_class", "_by_values", "_clock", "_job", "_time", "carved", "inputs", "of_slot"),
+        "text",
+    )
 
     def __init__(
-        self, text: str, of_slot: bool, job: ClassAd, inputs: Inputs, clock: Clock
+        self, text: str, of_slot: bool, job: ClassAd, inputs: Inputs, carved: Names, clock: Clock
     ) -> None:
         self.text = text
         self.of_slot = of_slot  # MY is the slot
-        self.inputs = inputs
+        self.inputs, self.carved = inputs, carved
         self._job = job
         self._clock = clock
         self._time = 0
-        self._by_class: dict[SlotClass, Value] = {}
+        self._by_class: dict[SlotClass | SlotProfile, Value] = {}
         self._by_values: dict[Hashable, Value] = {}
 
     def value(self, kind: SlotClass) -> Value:
         if self.inputs.clock and self._time != self._clock.epoch():
             self._time = self._clock.epoch()
             self._forget()
-        try:
-            return self._by_class[kind]
-        except KeyError:
-            return self._evaluate(kind)
+        like = kind if self.carved else kind.profile
+        value = self._by_class.get(like, _UNKNOWN)
+        if value is _UNKNOWN:
+            value = self._evaluate(kind if self.carved else _bare(kind.profile))
+            self._by_class[like] = value
+        return value
 
     def _evaluate(self, kind: SlotClass) -> Value:
         if len(self._by_class) == _MAX_REMEMBERED:
             self._forget()
-        key = _projection(self.inputs.names, kind)
+        key = _projection(self.inputs.names, self.carved, kind)
         if key not in self._by_values:
             slot = class_ad(kind)
             my, target = (slot, self._job) if self.of_slot else (self._job, slot)
             self._by_values[key] = evaluate(self.text, my, target, self._time)
-        value = self._by_class[kind] = self._by_values[key]
-        return value
+        return self._by_values[key]
 
     def _forget(self) -> None:
         self._by_class.clear()
@@ -62,7 +74,7 @@ class _Clauses(NamedTuple):
     fixed: list[JobExpression]
     timed: list[JobExpression]
     # What the fixed ones read, and whether they all hold for each set of values of that.
-    names: frozenset[str]
+    names: Names
     verdicts: dict[Hashable, bool]
 
 
@@ -72,21 +84,26 @@ class Condition:
     Glideins differ in a few attributes that a few clauses read, so they share the rest's values.
     """
 
-    __slots__ = ("_bind", "_by_class", "_by_text", "_text")
+    __slots__ = ("_bind", "_by_class", "_by_text", "_carved", "_text")
 
-    def __init__(self, text: str | None, bind: Callable[[str], JobExpression]) -> None:
+    def __init__(
+        self, text: str | None, carved: Names, bind: Callable[[str], JobExpression]
+    ) -> None:
         """Without a `text` it is each slot's START."""
-        self._text, self._bind = text, bind
+        self._text, self._carved, self._bind = text, carved, bind
         self._by_text: dict[Value, _Clauses] = {}
         # The clauses that are left to try at each time, or None if another refuses.
-        self._by_class: dict[SlotClass, list[JobExpression] | None] = {}
+        self._by_class: dict[SlotClass | SlotProfile, list[JobExpression] | None] = {}
 
     def holds(self, kind: SlotClass) -> bool:
-        try:
-            timed = self._by_class[kind]
-        except KeyError:
-            timed = self._timed(kind)
-        return timed is not None and (not timed or all(is_true(c.value(kind)) for c in timed))
+        like = kind if self._carved else kind.profile
+        timed = self._by_class.get(like, _UNKNOWN)
+        if timed is _UNKNOWN:
+            timed = self._by_class[like] = self._timed(kind)
+        for clause in timed or ():
+            if not is_true(clause.value(kind)):
+                return False
+        return timed is not None
 
     def fixed_clauses(self, kind: SlotClass) -> list[JobExpression]:
         """Those that do not read the clock."""
@@ -96,10 +113,9 @@ class Condition:
         if len(self._by_class) == _MAX_REMEMBERED:
             self._by_class.clear()
         fixed, timed, names, verdicts = self._clauses(kind)
-        if (key := _projection(names, kind)) not in verdicts:
+        if (key := _projection(names, self._carved, kind)) not in verdicts:
             verdicts[key] = all(is_true(clause.value(kind)) for clause in fixed)
-        found = self._by_class[kind] = timed if verdicts[key] else None
-        return found
+        return timed if verdicts[key] else None
 
     def _clauses(self, kind: SlotClass) -> _Clauses:
         whole = self._text or kind.profile.ad["Start"]
@@ -136,7 +152,8 @@ class Matching:
         if key not in self._expressions:
             if len(self._expressions) == _MAX_REMEMBERED:
                 self._expressions.clear()
-            self._expressions[key] = JobExpression(text, of_slot, job, inputs, self._clock)
+            carved = self._carved(inputs)
+            self._expressions[key] = JobExpression(text, of_slot, job, inputs, carved, self._clock)
             self.reads_clock |= inputs.clock
         return self._expressions[key]
 
@@ -148,9 +165,12 @@ class Matching:
             if len(self._conditions) == _MAX_REMEMBERED:
                 self._conditions.clear()
             bind = partial(self.bind, job=job, definitions=own, of_slot=of_slot)
-            self._conditions[key] = Condition(requirements, bind)
+            self._conditions[key] = Condition(requirements, self._carved(inputs), bind)
             self.reads_clock |= inputs.clock
         return self._conditions[key]
+
+    def _carved(self, inputs: Inputs) -> Names:
+        return _interned(inputs.names & self._slots.fleet.carved_names)
 
     def _key(
         self, text: str, job: ClassAd, definitions: Definitions, of_slot: bool
@@ -171,12 +191,26 @@ def _clause_texts(text: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _interned(names: frozenset[str]) -> frozenset[str]:
+def _interned(names: Names) -> Names:
     """Equal sets become one object, which compares at once."""
     return names
 
 
+def _projection(names: Names, carved: Names, kind: SlotClass) -> Hashable:
+    """It is equal only for classes that agree on these attributes."""
+    fixed = _profile_values(names, kind.profile)
+    if not carved:
+        return fixed
+    own = carved_attributes(kind).items()
+    return fixed, *[pair for pair in own if pair[0].lower() in carved]
+
+
 @lru_cache(maxsize=2**16)
-def _projection(names: frozenset[str], kind: SlotClass) -> Hashable:
-    slot = class_ad(kind)
+def _profile_values(names: Names, profile: SlotProfile) -> Hashable:
+    slot = class_ad(_bare(profile))
     return tuple([slot[name] for name in sorted(names)])
+
+
+def _bare(profile: SlotProfile) -> SlotClass:
+    """A class whose ad depends on the profile alone."""
+    return SlotClass(0, 0, (), True, profile)

@@ -50,8 +50,8 @@ def note_machines(
 
 
 def note_jobs(settings: CloneSettings, jobs: Sequence[PastJob], start: int) -> None:
-    before = [job.as_of(start - 1) for job in jobs if job.submitted < start]
-    running = sum(job.running for job in before)
+    before = [job for job in jobs if job.submitted < start]
+    running = sum(job.as_of(start - 1).running for job in before if job.runs)
     text = f"{running:,} running and {len(before) - running:,} idle at the start"
     settings.note("known", "Jobs", f"{text}, and {len(jobs) - len(before):,} submitted since")
     if unfinished := sum(not job.finished for job in jobs):

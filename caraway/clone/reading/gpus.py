@@ -24,13 +24,13 @@ def with_suitable_gpus(
     A job that takes some also takes them of every wider kind. One that would take any GPU is
     taken to get the least sought, which a real startd does not see to.
     """
-    slots = list(machines.descriptions())
-    devices = [_devices(slot) for slot in slots]
-    every = frozenset((place, name) for place, own in enumerate(devices) for name in own)
     ads = {id(job.attributes): job.attributes for job in jobs}
     ads = {key: ad for key, ad in ads.items() if _constraint(ad)}
     if not ads:
         return list(jobs), machines, 0
+    slots = list(machines.descriptions())
+    devices = [_devices(slot) for slot in slots]
+    every = frozenset((place, name) for place, own in enumerate(devices) for name in own)
     meeting = {
         key: frozenset(gpu for gpu in every if _meets(ad, devices[gpu[0]][gpu[1]]))
         for key, ad in ads.items()

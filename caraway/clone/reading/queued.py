@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -14,7 +14,13 @@ from caraway.limits import MAX_CLONED_JOBS
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.machines.slots import all_slots, amount, machine_name, slot_submitter
-from caraway.model.snapshots import QueuedWorkflow, QueueGroup, QueueSnapshot, job_numbers
+from caraway.model.snapshots import (
+    MachineSnapshot,
+    QueuedWorkflow,
+    QueueGroup,
+    QueueSnapshot,
+    job_numbers,
+)
 from caraway.state import PoolState
 from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.twin.workload.membership import dagman_of, member_of
@@ -23,6 +29,10 @@ from caraway.twin.workload.membership import dagman_of, member_of
 UNNAMED = 2**31
 
 _Numbers = tuple[int, int]
+# A slot's schedd, submitter, job, start and machine.
+_Claimed = tuple[object, str, _Numbers, int, str]
+# Runs by submitter and job; and a time after which any job that they lack must have started.
+_OnSlots = tuple[dict[str, dict[_Numbers, PastRun]], int]
 
 
 def read_queued(
@@ -33,11 +43,12 @@ def read_queued(
     count = sum(g.size + g.to_come for q in queues for g in q.groups if g.status != "held")
     if count > MAX_CLONED_JOBS:
         raise InputError(f"{count:,} jobs are queued, and a clone takes {MAX_CLONED_JOBS:,}")
-    return [job for queue in queues for job in _of_queue(state, queue, stored, carried)]
+    pairs = zip(queues, _slots_by_schedd(state, queues), strict=True)
+    return [job for queue, slots in pairs for job in _of_queue(queue, slots, stored, carried)]
 
 
 def _of_queue(
-    state: PoolState, queue: QueueSnapshot, stored: PastJobs, carried: CarriedAttributes
+    queue: QueueSnapshot, on: _OnSlots, stored: PastJobs, carried: CarriedAttributes
 ) -> Iterator[PastJob]:
     own = [job for job in stored.jobs if queue.schedd in ("", job.schedd)]
     known = {(job.cluster, job.proc) for job in own} | {
@@ -56,7 +67,7 @@ def _of_queue(
     dated = stored.clusters.get(queue.schedd, {}) | dict(queue.submitted)
     dated |= {each.cluster: each.submitted for each in queue.workflows if each.submitted}
     clusters, times = _submit_times(queue, dated)
-    slots, slots_seen = _runs_on_slots(state, queue)
+    slots, slots_seen = on
     dags = [each for each in queue.workflows if each.type == "dag"]
     for dag in dags:
         running = dagman_of(dag.submitted or queue.time, math.inf, dag.ad)
@@ -78,12 +89,13 @@ def _of_queue(
         numbers = [each for each in map(job_numbers, group.jobs) if each not in known]
         on_slots = slots.get(group.submitter, {}) if group.status == "running" else {}
         numbers += _unnamed(group, unnamed - skipped, on_slots, named, known)
+        spans_clusters = len({job_numbers(name)[0] for name in group.jobs}) != 1
         dates = np.interp([cluster for cluster, _ in numbers], clusters, times)
         for (cluster, proc), date in zip(numbers, dates.tolist(), strict=True):
             job = like._replace(
                 submitted=int(date), cluster=cluster, proc=proc, member=members.get(cluster)
             )
-            is_guess = cluster not in dated or (proc >= UNNAMED and _spans_clusters(group))
+            is_guess = cluster not in dated or (proc >= UNNAMED and spans_clusters)
             if group.status == "running":
                 since = min(max(group.since or queue.time, job.submitted, slots_seen), queue.time)
                 is_guess |= (cluster, proc) not in on_slots
@@ -92,10 +104,6 @@ def _of_queue(
             if job.member and (factory := factories.pop(cluster, None)):
                 yield from _yet_to_materialize(job, factory)
             yield job._replace(apart=job.apart or "estimate") if is_guess else job
-
-
-def _spans_clusters(group: QueueGroup) -> bool:
-    return len({job_numbers(name)[0] for name in group.jobs}) != 1
 
 
 def _yet_to_materialize(like: PastJob, factory: QueuedWorkflow) -> Iterator[PastJob]:
@@ -132,19 +140,27 @@ def _submit_times(queue: QueueSnapshot, known: dict[int, int]) -> tuple[list[int
     return clusters, [dates[cluster] for cluster in clusters]
 
 
-def _runs_on_slots(
-    state: PoolState, queue: QueueSnapshot
-) -> tuple[dict[str, dict[_Numbers, PastRun]], int]:
-    """By submitter and job; and a time after which any job that they lack must have started."""
-    # A sampled pool's next snapshot may not be stored yet, and then must not count later either.
-    earlier = state.history.machines(state.pool, queue.time) if state.is_polled else None
-    machines = earlier or state.queue_machines
-    runs: dict[str, dict[_Numbers, PastRun]] = {}
-    for slot in all_slots(machines) if machines else ():
+def _slots_by_schedd(state: PoolState, queues: Iterable[QueueSnapshot]) -> Iterator[_OnSlots]:
+    """For each queue. Most share a snapshot of the machines, which is gone through once."""
+    claimed: dict[int, list[_Claimed]] = {}
+    for queue in queues:
+        # A sampled pool's next snapshot may not be stored yet, and then must not count later.
+        earlier = state.history.machines(state.pool, queue.time) if state.is_polled else None
+        machines = earlier or state.queue_machines
+        if machines and machines.time not in claimed:
+            claimed[machines.time] = list(_claimed(machines))
+        runs: dict[str, dict[_Numbers, PastRun]] = {}
+        for schedd, submitter, job, start, machine in claimed[machines.time] if machines else ():
+            if schedd in (None, queue.schedd):
+                run = PastRun(min(start, queue.time), queue.time, machine, 0)
+                runs.setdefault(submitter, {})[job] = run
+        yield runs, earlier.time if earlier and runs else 0
+
+
+def _claimed(machines: MachineSnapshot) -> Iterator[_Claimed]:
+    for slot in all_slots(machines):
         cluster, _, proc = str(slot.get("JobId")).partition(".")
         start = amount(slot, "JobStart")
-        is_own = slot.get("RemoteScheddName", queue.schedd) == queue.schedd
-        if is_own and start and cluster.isdecimal() and proc.isdecimal():
-            run = PastRun(min(int(start), queue.time), queue.time, machine_name(slot), 0)
-            runs.setdefault(slot_submitter(slot), {})[int(cluster), int(proc)] = run
-    return runs, earlier.time if earlier and runs else 0
+        if start and cluster.isdecimal() and proc.isdecimal():
+            job, schedd = (int(cluster), int(proc)), slot.get("RemoteScheddName")
+            yield schedd, slot_submitter(slot), job, int(start), machine_name(slot)

@@ -1,16 +1,24 @@
 """The best slot for a request in one cycle, within what a submitter's turn allows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any
 
 from caraway.condor.ads.ad import Ad
 from caraway.twin.fairshare.accountant import Record
 from caraway.twin.fairshare.groups import ROOT, Group
 from caraway.twin.negotiator.preemption import NO_PREEMPTION, Preemption, Victim
-from caraway.twin.negotiator.ranks import Ranks, SlotRank, tightest_fit
+from caraway.twin.negotiator.ranks import Ranks, tightest_fit
 from caraway.twin.protocol import ResourceRequest
 from caraway.twin.startd.slot import Slot, SlotClass
 from caraway.twin.startd.slots import Slots
+
+_Order = Callable[[SlotClass], Any]
+_CPUS, _MEMORY = attrgetter("cpus"), attrgetter("memory")
+# A list is cleared of what was taken once it is this many times as long as all that is left.
+_MOST_STALE = 1.1
 
 
 @dataclass(slots=True)
@@ -40,31 +48,34 @@ class Turn:
 
 
 class Offers:
+    """Within a cycle slots only go off offer, so each list is made once and then shortened."""
+
     def __init__(self, slots: Slots, ranks: Ranks, preemption: Preemption, reported: bool) -> None:
         self._slots = slots
         self._ranks = ranks
         self._preemption = preemption
         self._by_size = sorted(slots.offers, key=tightest_fit) if reported else []
-        self._candidates: dict[ResourceRequest, list[SlotClass]] = {}  # the best comes last
-        self._rankings: dict[ResourceRequest, Callable[[SlotClass], SlotRank]] = {}
+        self._weights: set[float] = set()
+        # By the greatest weight that they hold. The best comes last.
+        self._lists: dict[tuple[_Order, float], list[SlotClass]] = {}
+        self._candidates: dict[tuple[ResourceRequest, float], list[SlotClass]] = {}
 
     def largest(self, turn: Turn) -> tuple[int, int]:
         """The most cores, and the most memory, of any slot that can still matter to the turn.
 
         One that is past its limit matters only until such a slot has been refused.
         """
-        cpus = memory = 0
-        for kind in self._slots.offers:
-            if not turn.refused or turn.admits_unclaimed(self._slots.weight_of(kind)):
-                cpus, memory = max(cpus, kind.cpus), max(memory, kind.memory)
-        return cpus, memory
+        heaviest = self._heaviest(turn) if turn.refused else math.inf
+        by_cpus, by_memory = self._sorted(_CPUS, heaviest), self._sorted(_MEMORY, heaviest)
+        return (by_cpus[-1].cpus, by_memory[-1].memory) if by_cpus else (0, 0)
 
     def take_best(self, request: ResourceRequest, turn: Turn, seconds: int) -> Slot | None:
         """`seconds` have passed since the cycle began."""
         rank_only = turn.taken >= turn.limit
         kind = None if rank_only else self._best_unclaimed(request, turn)
         victim = self._best_claimed(request, turn, rank_only) if self._preemption.possible else None
-        if victim and (not kind or victim.order > (*self._ranking(request)(kind), NO_PREEMPTION)):
+        ranking = self._ranks.for_request
+        if victim and (not kind or victim.order > (*ranking(request)(kind), NO_PREEMPTION)):
             slot = turn.victims.pop().slot
             self._preemption.take(slot, seconds)
         elif kind:
@@ -76,26 +87,45 @@ class Offers:
         return slot
 
     def _best_unclaimed(self, request: ResourceRequest, turn: Turn) -> SlotClass | None:
-        offers = self._slots.offers
-        kinds = self._candidates.get(request)
+        kind = self._best(request, math.inf)
+        if kind and not turn.admits_unclaimed(self._slots.weight_of(kind)):
+            kind = self._best(request, self._heaviest(turn))
+            turn.refused |= not kind
+        return kind
+
+    def _best(self, request: ResourceRequest, heaviest: float) -> SlotClass | None:
+        offers, ranks = self._slots.offers, self._ranks
+        kinds = self._candidates.get((request, heaviest))
         if kinds is None:
-            kinds = self._candidates[request] = self._in_order(request)
+            order = tightest_fit if ranks.only_size_matters(request) else ranks.for_request(request)
+            kinds = self._candidates[request, heaviest] = self._sorted(order, heaviest).copy()
         # A class is tried only once it is the best left, as most requests take one of the first.
-        while kinds and not (kinds[-1] in offers and request.fits(kinds[-1])):
+        while kinds:
+            if kinds[-1] in offers and request.fits(kinds[-1]):
+                return kinds[-1]
             kinds.pop()
-        for kind in reversed(kinds):
-            admitted = kind in offers and turn.admits_unclaimed(self._slots.weight_of(kind))
-            if admitted and request.fits(kind):
-                return kind
-        turn.refused |= bool(kinds)
         return None
 
-    def _in_order(self, request: ResourceRequest) -> list[SlotClass]:
-        if self._ranks.only_size_matters(request):
-            return self._by_size.copy()
+    def _heaviest(self, turn: Turn) -> float:
+        self._weights = self._weights or set(map(self._slots.weight_of, self._by_size))
+        return max(filter(turn.admits_unclaimed, self._weights), default=-1)
+
+    def _sorted(self, order: _Order, heaviest: float) -> list[SlotClass]:
+        """Its last class is still on offer."""
+        kinds = self._lists.get((order, heaviest))
+        if kinds is None:
+            if heaviest == math.inf:
+                kinds = sorted(self._by_size, key=order)
+            else:
+                weigh = self._slots.weight_of
+                kinds = [kind for kind in self._sorted(order, math.inf) if weigh(kind) <= heaviest]
+            self._lists[order, heaviest] = kinds
         offers = self._slots.offers
-        kinds = [kind for kind in self._by_size if kind in offers and request.fits(kind)]
-        return sorted(kinds, key=self._ranking(request)) if len(kinds) > 1 else kinds
+        if len(kinds) > _MOST_STALE * len(offers):
+            kinds[:] = filter(offers.__contains__, kinds)
+        while kinds and kinds[-1] not in offers:
+            kinds.pop()
+        return kinds
 
     def _best_claimed(self, request: ResourceRequest, turn: Turn, rank_only: bool) -> Victim | None:
         """Preemption by rank ignores the limits, but only for the first match from a new list."""
@@ -114,11 +144,6 @@ class Offers:
             victims.pop()
             turn.refused = True
         return None
-
-    def _ranking(self, request: ResourceRequest) -> Callable[[SlotClass], SlotRank]:
-        if request not in self._rankings:
-            self._rankings[request] = self._ranks.for_request(request)
-        return self._rankings[request]
 
     def _asker(self, turn: Turn) -> Ad:
         ad = self._preemption.standing("Submitter", turn.record, turn.taken)

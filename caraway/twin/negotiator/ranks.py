@@ -1,10 +1,11 @@
 """The order in which slots are offered to a request."""
 
-from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
 
 from caraway.condor.config import Config
 from caraway.twin.expressions import as_number
-from caraway.twin.matching import Matching
+from caraway.twin.matching import JobExpression, Matching
 from caraway.twin.protocol import ResourceRequest
 from caraway.twin.startd.fleet import Fleet
 from caraway.twin.startd.slot import SlotClass
@@ -16,10 +17,26 @@ _KNOBS = ("NEGOTIATOR_PRE_JOB_RANK", "NEGOTIATOR_POST_JOB_RANK")
 SlotRank = tuple[float, float, float]
 
 
+class Ranking(NamedTuple):
+    """Requests that agree on all that the ranks read have equal ones."""
+
+    before: JobExpression
+    own: JobExpression | None
+    after: JobExpression
+
+    def __call__(self, kind: SlotClass) -> SlotRank:
+        return (
+            as_number(self.before.value(kind), LOWEST),
+            as_number(self.own.value(kind)) if self.own else 0.0,
+            as_number(self.after.value(kind), LOWEST),
+        )
+
+
 class Ranks:
     def __init__(self, config: Config, fleet: Fleet, matching: Matching) -> None:
         self._fleet = fleet
         self._matching = matching
+        self.for_request = lru_cache(maxsize=2**14)(self._ranking)
         self.before, self.after = (config.text(k, "NEGOTIATOR") or "undefined" for k in _KNOBS)
         # The stock ranks take the lowest SlotID of equals, which decides what stays unfragmented.
         divided = (machine.slots for machine in fleet.machines if len(machine.slots) > 1)
@@ -34,17 +51,12 @@ class Ranks:
         ranked = request.rank or request.machine_rank
         return not (ranked or self._configured or self._fleet.told_apart_by)
 
-    def for_request(self, request: ResourceRequest) -> Callable[[SlotClass], SlotRank]:
+    def _ranking(self, request: ResourceRequest) -> Ranking:
         before, after = (
             self._matching.bind(text, request.ad, request.definitions, of_slot=True)
             for text in (self.before, self.after)
         )
-        own = request.rank
-        return lambda kind: (
-            as_number(before.value(kind), LOWEST),
-            as_number(own.value(kind)) if own else 0.0,
-            as_number(after.value(kind), LOWEST),
-        )
+        return Ranking(before, request.rank, after)
 
 
 def tightest_fit(kind: SlotClass) -> int:

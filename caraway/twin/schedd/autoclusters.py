@@ -15,10 +15,6 @@ from caraway.twin.startd.slot import SlotClass
 from caraway.twin.startd.slot_ads import class_ad
 
 _DEFAULTS = {name.lower(): value for name, value in SUBMIT_DEFAULTS.items()} | {"jobstatus": 1}
-_CHANGED_BY_CARVING = frozenset(
-    {"cpus", "memory", "partitionableslot", "dynamicslot", "slottype"}
-    | {"totalloadavg", "totalcondorloadavg", "totalslotcpus", "totalslotmemory"}
-)
 _MAX_CLAUSE_LENGTH = 200
 
 
@@ -83,7 +79,6 @@ class AutoclusterFactory:
         self._has_start = fleet.values_of("Start") != {True}
         self._has_rank = any(isinstance(rank, Expression) for rank in fleet.values_of("Rank"))
         self._formed = 0
-        self._changing = _CHANGED_BY_CARVING.union(map(str.lower, fleet.asset_names))
 
     def form(self, key: Hashable, request: Request, own: Ad, origin: str) -> Autocluster:
         """`own` is what the schedd has set, of the significant attributes."""
@@ -150,7 +145,7 @@ class AutoclusterFactory:
         """The clauses that are not true, whatever the time and however the slot is carved."""
         for condition in filter(None, (jobs.start, jobs.requirements)):
             for clause in condition.fixed_clauses(kind):
-                carved = kind.partitionable and not self._changing.isdisjoint(clause.inputs.names)
+                carved = kind.partitionable and clause.carved
                 if not (carved or is_true(clause.value(kind))):
                     yield clause
 

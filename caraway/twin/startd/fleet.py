@@ -10,7 +10,14 @@ from caraway.twin.notes import Notes
 from caraway.twin.startd.machine_shapes import MachineShape
 from caraway.twin.startd.policy import StartdPolicy
 from caraway.twin.startd.slot import Machine, Slot, SlotClass, SlotProfile
-from caraway.twin.startd.slot_ads import CLOCK, DOMAIN, IDENTITY, amount_of, constant_attributes
+from caraway.twin.startd.slot_ads import (
+    CLOCK,
+    DOMAIN,
+    IDENTITY,
+    amount_of,
+    carved_names,
+    constant_attributes,
+)
 
 
 class Fleet:
@@ -19,6 +26,7 @@ class Fleet:
     def __init__(self, shapes: Sequence[MachineShape], config: Config, notes: Notes) -> None:
         spellings = {name.lower(): name for shape in shapes for name in shape.assets}
         self.asset_names = tuple((spellings | {"gpus": "GPUs"}).values())
+        self.carved_names = carved_names(self.asset_names)
         self._policy = StartdPolicy(config, notes)
         self._profiles: dict[str, SlotProfile] = {}
         self.told_apart_by: frozenset[str] = frozenset()

@@ -16,6 +16,8 @@ SUITABLE_GPUS = "SuitableGPUs"
 # Attributes that tell like slots apart. A class has them only once an expression names them.
 IDENTITY = frozenset({"slotid", "machine", "name"})
 
+STOCK_WEIGHT = Expression("Cpus")
+
 _NOW = Expression("time()")
 CLOCK: Ad = {
     "MyCurrentTime": _NOW,
@@ -36,7 +38,7 @@ _MACHINE: Ad = {
     "Rank": 0.0,
     "MaxJobRetirementTime": 0,
     "MachineMaxVacateTime": 600,
-    "SlotWeight": Expression("Cpus"),
+    "SlotWeight": STOCK_WEIGHT,
     "Requirements": Expression("Start && WithinResourceLimits"),
 }
 _LOADS = ("LoadAvg", "CondorLoadAvg", "TotalLoadAvg", "TotalCondorLoadAvg")
@@ -69,7 +71,7 @@ def amount_of(name: str, assets: Mapping[str, float]) -> float:
     return next(amounts, UNCOUNTED_DISK_KIB if name == "Disk" else 0)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
 def class_ad(kind: SlotClass) -> ClassAd:
     return ClassAd(_unclaimed_ad(kind) | CLOCK)
 
@@ -101,18 +103,29 @@ def slot_ad(slot: Slot, seconds: float, start: int) -> Ad:
 
 
 def _unclaimed_ad(kind: SlotClass) -> Ad:
+    return _UNCLAIMED | kind.profile.ad | carved_attributes(kind)
+
+
+def carved_attributes(kind: SlotClass) -> Ad:
+    """All that differs between the classes of one profile."""
     profile = kind.profile
-    ad = _UNCLAIMED | profile.ad
-    dynamic = ad["PartitionableSlot"] is True and not kind.partitionable
-    ad["Cpus"], ad["Memory"] = kind.cpus, kind.memory
+    dynamic = profile.ad["PartitionableSlot"] is True and not kind.partitionable
+    ad: Ad = {"Cpus": kind.cpus, "Memory": kind.memory}
     ad.update(zip(profile.asset_names, kind.assets, strict=False))
     ad["PartitionableSlot"], ad["DynamicSlot"] = kind.partitionable, dynamic
     ad["SlotType"] = "Partitionable" if kind.partitionable else "Static"
     if kind.partitionable:
-        load = as_number(ad["TotalSlotCpus"]) - kind.cpus
+        load = as_number(profile.ad["TotalSlotCpus"]) - kind.cpus
         ad["TotalLoadAvg"] = ad["TotalCondorLoadAvg"] = load
     if dynamic:
         ad["SlotType"] = "Dynamic"
         for name in ("Cpus", "Memory", *profile.asset_names):
-            ad[f"TotalSlot{name}"] = ad[name]
+            ad[f"TotalSlot{name}"] = ad[name] if name in ad else profile.ad[name]
     return ad
+
+
+def carved_names(assets: tuple[str, ...]) -> frozenset[str]:
+    """The names that `carved_attributes` can give, in lower case."""
+    sizes = [name.lower() for name in ("Cpus", "Memory", *assets)]
+    others = "partitionableslot", "dynamicslot", "slottype", "totalloadavg", "totalcondorloadavg"
+    return frozenset({*sizes, *(f"totalslot{name}" for name in sizes), *others})

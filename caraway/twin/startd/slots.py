@@ -11,7 +11,7 @@ from caraway.condor.config import Config
 from caraway.twin.clock import Clock, Integral
 from caraway.twin.startd.fleet import Fleet
 from caraway.twin.startd.slot import Assets, Holder, Limits, Machine, Slot, SlotClass
-from caraway.twin.startd.slot_ads import class_ad, slot_ad
+from caraway.twin.startd.slot_ads import STOCK_WEIGHT, class_ad, slot_ad
 
 REPORT_DELAY = 1  # a startd tells the pool collector of a change about this much later
 _MEMORY_STEP_MIB = 128
@@ -25,7 +25,7 @@ class Slots:
         self._clock = clock
         self.fleet = fleet
         self.weighted = config.boolean("NEGOTIATOR_USE_SLOT_WEIGHTS", "NEGOTIATOR")
-        self.weight_of = lru_cache(maxsize=4096)(self._weigh)
+        self.weight_of = lru_cache(maxsize=2**15)(self._weigh)
         self._released: deque[tuple[float, Slot]] = deque()
         self.holders: dict[str, Holder] = {}
         self.offers: dict[SlotClass, dict[Slot, None]] = {}
@@ -165,6 +165,8 @@ class Slots:
         slot.ad = None
 
     def _weigh(self, kind: SlotClass) -> float:
+        if self.weighted and kind.profile.ad["SlotWeight"] == STOCK_WEIGHT:
+            return float(kind.cpus)
         weight = evaluate("SlotWeight", class_ad(kind)) if self.weighted else 1
         return float(weight) if isinstance(weight, int | float) and 0 <= weight < 1e15 else 1.0
 

@@ -5,12 +5,16 @@ from unittest.mock import patch
 
 import pytest
 
+from caraway.condor.classad import evaluate
 from caraway.condor.config import read_config
 from caraway.text.source import Source
+from caraway.twin.matching import Condition, JobExpression
 from caraway.twin.negotiator.matchmaking import Matchmaker
+from caraway.twin.negotiator.offers import Offers
 from caraway.twin.pool import Pool
 from caraway.twin.schedd.jobs import IdleQueue
 from caraway.twin.spec import PoolSpec
+from caraway.twin.startd.slot_ads import class_ad
 from caraway.twin.workload import Replay, Submission, parse_pattern
 from tests.caraway.twin.pools import START
 
@@ -110,3 +114,39 @@ def test_an_attribute_is_the_same_when_few_are_wanted(publish):
         narrow = last_ad(wanted)
         assert narrow.items() <= whole.items()
         assert wanted <= narrow.keys()
+
+
+GLIDEINS = """
+START = time() < 1000000000000 && (SlotID > 1 || TARGET.RequestMemory < 12000 || TotalCpus > 4)
+NEGOTIATOR_POST_JOB_RANK = TotalSlotCpus + TotalLoadAvg
+"""
+
+
+def best_of_all(offers, request, turn):
+    slots, ranking = offers._slots, offers._ranks.for_request(request)
+    fitting = [kind for kind in offers._by_size if kind in slots.offers and request.fits(kind)]
+    admitted = [kind for kind in fitting if turn.admits_unclaimed(slots.weight_of(kind))]
+    turn.refused |= bool(fitting and not admitted)
+    return max(reversed(admitted), key=ranking, default=None)
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_shared_lists_of_offers_give_the_best_of_all(config):
+    fast = everything(GLIDEINS + config, 0)
+    with patch.object(Offers, "_best_unclaimed", best_of_all):
+        assert everything(GLIDEINS + config, 0) == fast
+
+
+@pytest.mark.parametrize("start", ["TotalCpus > 4", "TotalSlotCpus > 2", "DynamicSlot || Cpus > 2"])
+def test_a_remembered_value_is_that_of_the_slot_itself(start):
+    def afresh(clause, kind):
+        ads = class_ad(kind), clause._job
+        return evaluate(clause.text, *(ads if clause.of_slot else ads[::-1]), START)
+
+    def holds(condition, kind):
+        return all(afresh(clause, kind) is True for clause in condition.fixed_clauses(kind))
+
+    config = f"{GLIDEINS}START = {start} || TARGET.RequestMemory < 9000\n"
+    fast = everything(config, 0)
+    with patch.object(JobExpression, "value", afresh), patch.object(Condition, "holds", holds):
+        assert everything(config, 0) == fast
