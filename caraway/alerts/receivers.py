@@ -129,7 +129,7 @@ class Receiver:
 
         service, attached = self.service, None
         if file and self.takes_files:
-            attached = AttachMemory(file.text, file.name, file.media_type)  # type: ignore[no-untyped-call]
+            attached = AttachMemory(file.text, file.name, file.media_type)
         if self.has_incidents:
             incident = hashlib.sha256(title.partition("] ")[2].encode()).hexdigest()[:32]
             setattr(service, _INCIDENT_SETTINGS[type(service).__name__], f"caraway-{incident}")

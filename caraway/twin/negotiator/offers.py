@@ -97,7 +97,8 @@ class Offers:
         offers, ranks = self._slots.offers, self._ranks
         kinds = self._candidates.get((request, heaviest))
         if kinds is None:
-            order = tightest_fit if ranks.only_size_matters(request) else ranks.for_request(request)
+            by_size = ranks.only_size_matters(request)
+            order: _Order = tightest_fit if by_size else ranks.for_request(request)
             kinds = self._candidates[request, heaviest] = self._sorted(order, heaviest).copy()
         # A class is tried only once it is the best left, as most requests take one of the first.
         while kinds:

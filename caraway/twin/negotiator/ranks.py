@@ -1,7 +1,7 @@
 """The order in which slots are offered to a request."""
 
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from caraway.condor.config import Config
 from caraway.twin.expressions import as_number
@@ -17,7 +17,8 @@ _KNOBS = ("NEGOTIATOR_PRE_JOB_RANK", "NEGOTIATOR_POST_JOB_RANK")
 SlotRank = tuple[float, float, float]
 
 
-class Ranking(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Ranking:
     """Requests that agree on all that the ranks read have equal ones."""
 
     before: JobExpression

@@ -202,8 +202,8 @@ class JobQueue:
         if due > clock.now and later == submission.held:
             self.hold(job, HELD_AT_FIRST, job.queued)
             if submission.apart == "hold" and self._env.jitter.on:
-                early = later * self._env.jitter.part_of_hold(job.queued - clock.start)
-                clock.at(max(due - early, clock.now), self._release_early, job)
+                sooner = later * self._env.jitter.part_of_hold(job.queued - clock.start)
+                clock.at(max(due - sooner, clock.now), self._release_early, job)
             clock.at(due, self._release_on_time, job)
             return
         job.ready += int(later)
