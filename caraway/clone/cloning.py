@@ -120,7 +120,7 @@ def read_clone_inputs(
     if missing := missing_for_clone(history, pool):
         raise InputError(missing, option="pool")
     first_end, last_end = history.job_span(pool) or (0, 0)
-    newest = max([last_end, *history.queue_times(pool, last_end)])
+    newest = PoolState(history, pool).jobs_time
     # An end that is a little past the data is kept, so that figures are for what was asked.
     until = newest if end is None or end > newest + AD_LIFETIME else end
     # A sampled pool is read as it was known then, so that more samples change no answer.
@@ -228,7 +228,7 @@ def build_clone(
     infer_statistics(settings, history, pool, period)
     accounts.infer_half_life(settings)
     accounts.infer_groups(settings)
-    setfactors = accounts.setfactors(settings)
+    setfactors = accounts.setfactors(settings, configs)
     for limit, cap in machines.caps.items():
         settings.set(cap_knobs(limit)[0], f"{cap:g}", "known", "from the negotiator")
     costs.fit_cycle_costs(settings, cycles)
@@ -261,18 +261,15 @@ def build_clone(
     initial_accounts = accounts.initial_accounts(settings)
     note_machines(settings, inputs.machines, period, inputs.jobs, shapes)
     note_jobs(settings, inputs.jobs, period[0])
-    source = Source(SETTINGS, settings.text())
     # A pool without a domain in its names gets the twin's, and the two sides must agree.
-    domain = (
-        read_config([source, *configs, settings.sampled.lines]).text("UID_DOMAIN") or "example.org"
-    )
+    domain = settings.config(configs).text("UID_DOMAIN") or "example.org"
     facts = [*settings.sampled.facts, *settings.facts, *inputs.facts.facts]
     clone = Clone(
         pool,
         origin,
         period,
         inputs.drains,
-        source,
+        Source(SETTINGS, settings.text()),
         tuple(configs),
         shapes,
         initial_accounts,

@@ -135,9 +135,8 @@ def forecast(
     ad: Ad | None = None,
 ) -> Forecast:
     """Reads nothing that happened after `at`. `ad` is the job's, in case the store lacks it."""
-    news = [*(history.job_span(pool) or ()), *history.queue_times(pool)[-1:]]
-    read = last_whole_reading(PoolState(history, pool, at))
-    now = int(min(read or max(news, default=0), math.inf if at is None else at))
+    state = PoolState(history, pool, at)
+    now = last_whole_reading(state) or state.jobs_time
     if (job.id.submitted or 0) > now:
         return Forecast(now, _TOO_NEW)
     try:

@@ -9,7 +9,7 @@ from caraway.clone.figures import JobRow, JobTimeline, Period, RunRow, timeline_
 from caraway.condor.ads.ad import Value
 from caraway.twin.expressions import as_integer
 from caraway.twin.pool import Outcome, Pool
-from caraway.twin.schedd.jobs import COMPLETED, HELD, REMOVED, RUNNING, Job, WorkflowManager
+from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job, WorkflowManager
 from caraway.twin.spec import PoolSpec
 from caraway.twin.startd.machine_shapes import gpus_of
 from caraway.twin.workload import Submission
@@ -94,13 +94,11 @@ def _drain(pool: Pool, start: int, duration: int) -> int:
 
 
 def _wait(job: Job, start: int, period_start: int) -> JobRow:
-    started = job.first_start if job.runs else math.nan
-    if started >= start:  # it still waited when the period began
-        started = max(started, period_start)
+    waited_until = job.waited_until()
+    if job.runs and waited_until >= start:  # it still waited when the period began
+        waited_until = max(waited_until, period_start)
+    started = waited_until if job.runs else math.nan
     left = job.entered_status if job.status in (COMPLETED, REMOVED) else math.inf
-    waited_until = started if job.runs else left
-    if job.status == HELD and not job.runs:
-        waited_until = job.entered_status
     submission, manager = job.submission, job.manager
     # A clone submits each job of a cluster by itself.
     cluster = submission.name.partition(".")[0] or job.cluster

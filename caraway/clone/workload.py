@@ -12,6 +12,7 @@ from caraway.clone.reading.jobs import PastJob, PastRun
 from caraway.condor.ads.ad import Value
 from caraway.twin.schedd.requests import deferral_prep
 from caraway.twin.workload import Replay, Submission
+from caraway.twin.workload.as_submitted import in_workflow, seconds_asleep
 from caraway.twin.workload.membership import Place
 
 # Fewer finished jobs than this say too little about a kind of job.
@@ -70,8 +71,8 @@ def workload_of(
         on_slot = _run_at(job, start)
         drawn = None if job.finished else round(times.draw(job, random))
         left = _seconds_left(job, start, rules.evicts, drawn) + (start - origin if on_slot else 0)
-        if job.deferral and job.runs and not on_slot:  # the starter slept until then
-            left -= max(min(job.deferral, job.runs[-1].end) - job.runs[-1].start, 0)
+        if job.deferral and job.runs and not on_slot:
+            left -= seconds_asleep(job.deferral, *job.runs[-1][:2])
         ran = 0 if job.runs and job.runs[0].start < start else None
         is_there = ran is not None or job.submitted < origin
         disk = job.disk if rules.counts_disk else 0
@@ -119,14 +120,9 @@ def _in_place(
     if place.node and place.submitted < start and not place.parents:
         # Its delay counts from the period's start, and the twin's DAGMan starts before that.
         delay += max(min(job.submitted, start) - origin - 1, 0)
-    return submission._replace(
-        time=0 if place.submitted < start else place.submitted - origin + 0.5,
-        workflow=place.workflow._replace(age=age),
-        node=place.node,
-        parents=place.parents,
-        delay=delay,
-        partial=place.is_partial,
-    )
+    time = 0 if place.submitted < start else place.submitted - origin + 0.5
+    place = place._replace(workflow=place.workflow._replace(age=age), delay=delay)
+    return in_workflow(submission, place, time)
 
 
 def _within_second(jobs: Sequence[PastJob]) -> dict[Hashable, float]:

@@ -61,10 +61,14 @@ class Readings:
 
     @cached_property
     def time(self) -> int:
-        if (time := latest_time(self.history, self.pool, self.at)) is not None:
-            return time
-        jobs = self.history.job_span(self.pool) or ()
-        newest = max([0, *jobs, *self.history.queue_times(self.pool)])
+        time = latest_time(self.history, self.pool, self.at)
+        return self.jobs_time if time is None else time
+
+    @cached_property
+    def jobs_time(self) -> int:
+        """As `time`, by the news of finished jobs and queues alone."""
+        last = (self.history.job_span(self.pool) or (0, 0))[1]
+        newest = max([last, *self.history.queue_times(self.pool, last)])
         return newest if self.at is None else min(newest, self.at)
 
     @cached_property

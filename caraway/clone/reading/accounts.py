@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from statistics import median
 
 import numpy as np
@@ -16,7 +16,10 @@ from caraway.state import PoolState
 from caraway.state.quotas import is_group, is_share
 from caraway.state.rounds import ROOT_GROUP, sender_of
 from caraway.text.counts import count_of
-from caraway.twin.fairshare.accountant import BEST_PRIORITY
+from caraway.text.source import Source
+from caraway.twin.fairshare.accountant import BEST_PRIORITY, Accountant
+from caraway.twin.fairshare.groups import GroupTree
+from caraway.twin.notes import Notes
 from caraway.twin.spec import InitialAccount
 
 _USAGE = "WeightedAccumulatedUsage"
@@ -115,14 +118,21 @@ class PastAccounts:
             quotas.append(f"{name} {quota:g}{' with surplus' if policy else ''}")
         settings.note("known", "Groups", f"quotas from the accounting ads: {', '.join(quotas)}")
 
-    def setfactors(self, settings: CloneSettings) -> tuple[tuple[str, float], ...]:
+    def setfactors(
+        self, settings: CloneSettings, configs: Sequence[Source]
+    ) -> tuple[tuple[str, float], ...]:
         """Those that the config would not give, so that a change to it reaches the others."""
         if (root := self._root_factor(settings)) != settings.number("DEFAULT_PRIO_FACTOR"):
             settings.set("DEFAULT_PRIO_FACTOR", root, "known", "from the accounting ads")
-        found = []
+        config = settings.config(configs)
+        accountant, found = Accountant(config, GroupTree(config, Notes(config)), 0), []
         for name in sorted(self._ads.keys() & self._submitters):
             factor = figure(self._ads[name], "PriorityFactor")
-            if factor and factor > 0 and factor != _configured_factor(settings, name):
+            if (
+                factor
+                and factor > 0
+                and factor != accountant.configured_factor(accountant.record(name))
+            ):
                 found.append((name, factor))
         if found:
             settings.note("known", "Priorities", f"factors that were set: {len(found):,}")
@@ -188,10 +198,3 @@ def _set_for_groups(settings: CloneSettings, knob: str, wanted: dict[str, bool])
     for group, value in wanted.items():
         if value != usual:
             settings.set(f"{knob}_{group}", str(value).lower())
-
-
-def _configured_factor(settings: CloneSettings, submitter: str) -> float:
-    group = submitter.rpartition("@")[0].rpartition(".")[0]
-    knob = f"GROUP_PRIO_FACTOR_{group}"
-    is_set = _GROUP_NAME.fullmatch(group) and (knob in settings.values or settings.is_given(knob))
-    return settings.number(knob if is_set else "DEFAULT_PRIO_FACTOR")

@@ -18,15 +18,8 @@ from caraway.model.jobs.membership import is_dagman
 from caraway.model.jobs.record import JobRecord
 from caraway.state.staleness import MAX_QUEUE_AGE
 from caraway.twin.workload import fields
-from caraway.twin.workload.as_submitted import cpus_and_memory
-from caraway.twin.workload.membership import (
-    DagmanJob,
-    Member,
-    Place,
-    dagman_of,
-    member_of,
-    release_of,
-)
+from caraway.twin.workload.as_submitted import as_submitted
+from caraway.twin.workload.membership import DagmanJob, Member, Place, dagman_of
 from caraway.twin.workload.model import Apart
 
 # A history is taken to reach back to its first job if it has this share of the clusters since.
@@ -160,11 +153,10 @@ def read_past_jobs(
 def past_job(record: JobRecord, ad: Ad, carried: CarriedAttributes, over: bool) -> PastJob:
     schedd, cluster, proc, submitted = record.id
     asked, runs, attributes = record.requested, record.runs, JobAttributes(ad)
-    cpus, memory = cpus_and_memory(record, ad)
+    cpus, memory, released, deferral, apart, member = as_submitted(record, ad, attributes)
     disk, executing = ad.get("RequestDisk"), ad.get("ActivationExecutionDuration")
     if not isinstance(disk, int | float):
         disk = attributes.positive("requestdisk") if disk else None
-    released, is_dated = release_of(record, attributes)
     overhead, setup = None, ad.get("ActivationSetupDuration")
     if isinstance(executing, int | float) and record.status == "completed" and runs:
         overhead = runs[-1].seconds - executing
@@ -187,9 +179,9 @@ def past_job(record: JobRecord, ad: Ad, carried: CarriedAttributes, over: bool) 
         overhead=overhead,
         setup=setup if isinstance(setup, int | float) else None,
         released=released,
-        deferral=attributes.date("deferraltime") or 0,
-        apart="" if is_dated else "hold",
-        member=member_of(attributes),
+        deferral=deferral,
+        apart=apart,
+        member=member,
     )
 
 

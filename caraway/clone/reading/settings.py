@@ -6,13 +6,14 @@ import numpy as np
 
 from caraway.analysis.recent.inference import RING_ATTRIBUTES, infer_ring
 from caraway.clone.figures import Period
-from caraway.clone.model import Basis, Fact
+from caraway.clone.model import SETTINGS, Basis, Fact
 from caraway.clone.reading.daemon_config import SampledConfig
-from caraway.condor.config import SUBSYSTEMS, Config
+from caraway.condor.config import SUBSYSTEMS, Config, read_config
 from caraway.condor.knobs import find_knob
 from caraway.model.history import History
 from caraway.model.samples import NO_TIMES, Positions, Samples, Values
 from caraway.state import PoolState
+from caraway.text.source import Source
 
 _CYCLE = (
     *("Period", "Duration", "Phase1Duration", "Phase2Duration", "TotalSlots", "TrimmedSlots"),
@@ -66,6 +67,10 @@ class CloneSettings:
     def text(self) -> str:
         lines = (f"{knob} = {value}\n" for knob, value in self.values.items())
         return "".join(lines) + self.stored
+
+    def config(self, configs: Sequence[Source]) -> Config:
+        """As a twin would have it now, with the pool's own `configs`."""
+        return read_config([Source(SETTINGS, self.text()), *configs, self.sampled.lines])
 
 
 def read_cycles(history: History, pool: str, period: Period) -> Samples:

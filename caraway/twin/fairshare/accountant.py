@@ -63,7 +63,7 @@ class Accountant:
     def priority(self, record: Record) -> float:
         """The effective priority. The first lookup stores the factor that it finds."""
         if record.factor is None:
-            record.factor = _storable(self._configured_factor(record))
+            record.factor = _storable(self.configured_factor(record))
         return record.real_priority * record.factor
 
     def update(self, now: int) -> None:
@@ -104,7 +104,7 @@ class Accountant:
         for group in record.group.lineage():
             self.groups[group].subtree_weight += weight
 
-    def _configured_factor(self, record: Record) -> float:
+    def configured_factor(self, record: Record) -> float:
         if record.name.startswith("nice-user"):
             return self._nice_factor
         if record.group.factor:

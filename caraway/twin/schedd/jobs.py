@@ -107,9 +107,14 @@ class Job:
             return not (self.submission.removed and self.runs)
         return bool((self.remarks or {}).get("ExitCode", self.request.behaviour.exit_code))
 
+    def waited_until(self) -> float:
+        """When it first started, or else was held or removed. Infinite while it waits."""
+        if self.runs:
+            return self.first_start
+        return math.inf if self.status == IDLE else self.entered_status
+
     def wait_so_far(self, now: int) -> int:
-        """Of one that has not started."""
-        return max((self.entered_status if self.status == HELD else now) - self.ready, 0)
+        return max(int(min(self.waited_until(), now)) - self.ready, 0)
 
     def split_first(self) -> "Job":
         first = Job(self.submitter, self.request, self.submission, self.cluster, self.queued)

@@ -3,10 +3,14 @@
 import re
 from functools import lru_cache
 from math import ceil
+from typing import NamedTuple
 
 from caraway.condor.ads.ad import Ad, Expression
 from caraway.condor.classad import try_evaluate
+from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.record import JobRecord
+from caraway.twin.workload.membership import Member, Place, member_of, release_of
+from caraway.twin.workload.model import Apart, Submission
 
 # What a job has only once it has been matched or has run, and what the twin sets by itself.
 _NOT_SUBMITTED = re.compile(
@@ -32,11 +36,40 @@ def is_set_later(lower_case_name: str) -> bool:
     return _NOT_SUBMITTED.match(lower_case_name) is not None
 
 
-def cpus_and_memory(job: JobRecord, ad: Ad) -> tuple[int, int | None]:
-    """In whole cores and MiB. An event log tells only of the memory that a slot gave."""
+class AsSubmitted(NamedTuple):
+    # In whole cores and MiB.
+    cpus: int
+    memory: int | None
+    # Epoch seconds, or 0: when its hold ended, and when it was to execute.
+    released: int
+    deferral: int
+    apart: Apart
+    member: Member | None
+
+
+def as_submitted(job: JobRecord, ad: Ad, attributes: JobAttributes) -> AsSubmitted:
+    """An event log tells only of the memory that a slot gave."""
     given = job.runs[-1].resources.memory if job.runs else None
     memory = _first_memory_request(ad) or job.requested.memory or given
-    return max(ceil(job.requested.cpus), 1), None if memory is None else ceil(memory)
+    released, is_dated = release_of(job, attributes)
+    return AsSubmitted(
+        max(ceil(job.requested.cpus), 1),
+        None if memory is None else ceil(memory),
+        released,
+        attributes.date("deferraltime") or 0,
+        "" if is_dated else "hold",
+        member_of(attributes),
+    )
+
+
+def seconds_asleep(deferral: int, start: int, end: int) -> int:
+    """The starter of a deferred job sleeps until its time, which is no part of its work."""
+    return max(min(deferral, end) - start, 0)
+
+
+def in_workflow(submission: Submission, place: Place, time: float) -> Submission:
+    own = {name: getattr(place, name) for name in ("workflow", "node", "parents", "delay")}
+    return submission._replace(time=time, partial=place.is_partial, **own)
 
 
 def _first_memory_request(ad: Ad) -> float | None:

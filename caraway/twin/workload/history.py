@@ -15,9 +15,14 @@ from caraway.model.jobs.reader import read_jobs
 from caraway.model.jobs.record import JobId, JobRecord
 from caraway.text.source import Source
 from caraway.twin.workload import fields
-from caraway.twin.workload.as_submitted import cpus_and_memory
+from caraway.twin.workload.as_submitted import (
+    AsSubmitted,
+    as_submitted,
+    in_workflow,
+    seconds_asleep,
+)
 from caraway.twin.workload.listing import Listing
-from caraway.twin.workload.membership import DagmanJob, Member, dagman_of, member_of, release_of
+from caraway.twin.workload.membership import DagmanJob, dagman_of
 from caraway.twin.workload.model import Replay, Submission
 from caraway.twin.workload.recorded_workflows import (
     RecordedJob,
@@ -54,13 +59,8 @@ class _Listed(NamedTuple):
     job: JobRecord
     line: int
     attributes: dict[str, Value]
-    cpus: int
-    memory: int | None
-    member: Member | None
+    submitted: AsSubmitted
     dagman: DagmanJob | None
-    # When its hold ended, and whether that is known; and when it was to execute.
-    release: tuple[int, bool]
-    deferral: int
 
 
 def read_history(source: Source) -> Replay:
@@ -81,13 +81,13 @@ def read_history(source: Source) -> Replay:
             submissions = list(_submissions(listed, origin))
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
-        if listed.member and len(submissions) == 1:
+        if (member := listed.submitted.member) and len(submissions) == 1:
             times = job.runs[0].start, job.runs[-1].end
-            own = RecordedJob(job.id.submitted or 0, *job.id[:2], *times, listed.member)
+            own = RecordedJob(job.id.submitted or 0, *job.id[:2], *times, member)
             recorded.append((own, submissions.pop()))
         for submission in submissions:
             listing.add(submission)
-        counts["apart"] += not listed.release[1]
+        counts["apart"] += bool(listed.submitted.apart)
         counts[job.status] += 1
         counts["parallel"] += job.hosts > 1
         counts["rerun"] += len(submissions) > 1
@@ -112,8 +112,7 @@ def _add_workflows(
     for (_, submission), place in zip(recorded, found.places, strict=True):
         assert place
         workflow = place.workflow._replace(key=f"{name} {place.workflow.key}")
-        own = submission._replace(node=place.node, parents=place.parents, delay=place.delay)
-        listing.add(own._replace(time=place.submitted, workflow=workflow))
+        listing.add(in_workflow(submission, place._replace(workflow=workflow), place.submitted))
 
 
 def _jobs(source: Source, listing: Listing) -> list[_Listed]:
@@ -125,16 +124,8 @@ def _jobs(source: Source, listing: Listing) -> list[_Listed]:
         key = job.id if job.id.schedd or job.source == "epoch" else line
         if key not in jobs:
             own = JobAttributes(ad)
-            jobs[key] = _Listed(
-                job,
-                line,
-                _carried(job, own),
-                *cpus_and_memory(job, ad),
-                member_of(own),
-                dagman_of(job.id.submitted or 0, job.as_of, ad) if is_dagman(own) else None,
-                release_of(job, own),
-                own.date("deferraltime") or 0,
-            )
+            dagman = dagman_of(job.id.submitted or 0, job.as_of, ad) if is_dagman(own) else None
+            jobs[key] = _Listed(job, line, _carried(job, own), as_submitted(job, ad, own), dagman)
             continue
         known = jobs[key]
         if job.source == known.job.source != "epoch":
@@ -168,8 +159,7 @@ def _reason_to_drop(job: JobRecord) -> str | None:
 
 def _submissions(listed: _Listed, origin: str) -> Iterator[Submission]:
     """One for each run that is known singly, queued again as the one before it ended."""
-    job, _, attributes, cpus, memory, *_ = listed
-    released, is_dated = listed.release
+    job, _, attributes, (cpus, memory, released, deferral, apart, _), _ = listed
     submitter = fields.submitter(job.submitter.rpartition("@")[0] or job.submitter or "unknown")
     runs = [run for run in job.runs if not run.summed]
     # Of the runs that an ad only sums up, the work that a checkpoint kept is still to be done.
@@ -177,7 +167,7 @@ def _submissions(listed: _Listed, origin: str) -> Iterator[Submission]:
     queued = job.id.submitted or 0
     for run in runs:
         is_last = run is runs[-1]
-        asleep = max(min(listed.deferral, run.end) - run.start, 0)
+        asleep = seconds_asleep(deferral, run.start, run.end)
         yield Submission(
             time=fields.seconds("QDate", queued),
             submitter=submitter,
@@ -189,8 +179,8 @@ def _submissions(listed: _Listed, origin: str) -> Iterator[Submission]:
             origin=origin,
             removed=job.status == "removed" or not is_last,
             held=max(released - queued, 0),
-            deferral=max(listed.deferral - queued, 0),
-            apart="" if is_dated else "hold",
+            deferral=max(deferral - queued, 0),
+            apart=apart,
         )
         queued = run.end
 

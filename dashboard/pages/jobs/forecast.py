@@ -9,7 +9,7 @@ from caraway.clone.forecast import Forecast, StartRange
 from caraway.errors import CarawayError
 from caraway.experiments.workers.work import Forecasting
 from caraway.model.jobs.job import Job
-from caraway.state.staleness import MAX_QUEUE_AGE
+from caraway.state import PoolState
 from caraway.text.times import rounded_duration
 from dashboard.context.run_links import stored_pool
 from dashboard.context.view import View
@@ -25,8 +25,8 @@ TITLE = "When it may start"
 def forecast_card(view: View, job: Job) -> Part:
     """Nothing is run until it is asked for. The link then names one forecast."""
     past, asked = waiting.asked_time(view), view.params.get("forecast", "")
-    readings = view.console.store.queue_times(view.pool.name, int(view.now) - MAX_QUEUE_AGE)
-    address = view.href({"forecast": str(past or max(readings, default=int(view.now)))})
+    read = PoolState(view.console.store, view.pool.name).queue_time
+    address = view.href({"forecast": str(past or read or int(view.now))})
     at = int(asked) if asked.isdecimal() and len(asked) <= 10 else None
     try:
         pool = stored_pool(view.console, view.pool.name, None, at)
