@@ -1,6 +1,6 @@
 """What charts, CSV and findings read from: the store, or a what-if run held in memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
@@ -30,8 +30,12 @@ class JobHistory(Protocol):
         offset: int = 0,
         limit: int | None = None,
         with_ads: bool = True,
+        only: Collection[str] = (),
     ) -> Iterator[Job]:
-        """Each job once, by `job_time` and then by number. Leaving the ads empty is quicker."""
+        """Each job once, by `job_time` and then by number.
+
+        It is quicker to leave the ads empty, or to ask for `only` some attributes, in lower case.
+        """
 
     def job_tables(
         self,
@@ -143,6 +147,17 @@ class History(JobHistory, Protocol):
         a rate needs it. `hourly` is for attributes among PROFILED. Over an hour from both ends it
         may leave out all but each hour's last sample, and those around a restart or new detail.
         """
+
+    def read_each(
+        self,
+        pool: str,
+        kind: str,
+        names: Sequence[str],
+        attributes: Sequence[str],
+        start: int | None = None,
+        end: int | None = None,
+    ) -> Iterator[tuple[str, Samples]]:
+        """What `read` gives for each of the names that is stored. Many are quicker so."""
 
     def summaries(
         self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int

@@ -122,9 +122,10 @@ def near_submitters(history: History, pool: str, typed: str) -> list[str]:
 def _known_submitters(history: History, pool: str, typed: str) -> set[str]:
     known = {group.submitter for queue in history.queues(pool) for group in queue.groups}
     known.update(map(own_name, history.names(pool, "submitter")))
-    where = JobFilter(submitter=typed)
     # The usage of all time is slow to read, and a whole name does not need it.
-    known.update(job.record.submitter for job in history.jobs(pool, where, limit=1, with_ads=False))
+    if typed not in known:
+        jobs = history.jobs(pool, JobFilter(submitter=typed), limit=1, with_ads=False)
+        known.update(job.record.submitter for job in jobs)
     if typed not in known:
         known.update(history.usage(pool, "submitter", None, None).sums.names)
     return known - {""}

@@ -15,9 +15,10 @@ from caraway.model.jobs.job import Job, JobFilter, job_time
 from caraway.model.jobs.membership import WorkflowKey, is_dagman, own_workflow
 from caraway.state import PoolState
 from caraway.state.workflows import Workflow, names_of
-from caraway.why import submitters_meant
+from caraway.why import WhyReport, submitters_meant
 from caraway.why.queue_summary import find_submitters
-from caraway.workflows.members import Member, Members, gather
+from caraway.workflows.causes import IdleCauses
+from caraway.workflows.members import ATTRIBUTES, Member, Members, gather
 from caraway.workflows.progress import workflow_at
 
 # A workflow that has ended is listed for this long. By its name it is found at any age.
@@ -42,14 +43,15 @@ class WorkflowList(NamedTuple):
     found: list[Found]
     notes: list[str]
 
-    def frame(self) -> pd.DataFrame:
+    def frame(self, report: WhyReport | None = None) -> pd.DataFrame:
+        """`report` tells why their jobs are idle."""
         workflows = [each.workflow for each in self.found]
         first = ["cluster", "type", "submitter", "state", *_COUNTS, "removed", "per_hour"]
         frame = pd.DataFrame(
             [[getattr(w, name) for name in first] for w in workflows], columns=first
         )
         frame = frame.astype(dict.fromkeys(_COUNTS, "Int64") | {"per_hour": "float64"})
-        frame["held_back_by"] = [held_back_by(each) for each in workflows]
+        frame["held_back_by"] = list(map(IdleCauses(report).held_back_by, workflows))
         frame["failed_nodes"] = [" ".join(names_of(w.failures)) for w in workflows]
         frame["held_nodes"] = [" ".join(names_of(w.named("held"))) for w in workflows]
         frame["label"] = [w.label for w in workflows]
@@ -59,10 +61,6 @@ class WorkflowList(NamedTuple):
                 [getattr(w, column) for w in workflows], unit="s", utc=True
             )
         return frame.rename(columns={"cluster": "name"}).round({"per_hour": 2})
-
-
-def held_back_by(workflow: Workflow) -> str:
-    return "; ".join(each.text for each in workflow.obstacles)
 
 
 def list_workflows(state: PoolState, subject: str = "", most: int = MAX_JOBS_READ) -> WorkflowList:
@@ -127,7 +125,7 @@ def _recent(state: PoolState, subject: str, time: int, most: int) -> tuple[list[
     ):
         where = where._replace(submitter=known[0])
         queued = [each for each in queued if each.submitter == known[0]]
-    jobs = state.history.jobs(state.pool, where, newest_first=True, limit=most + 1)
+    jobs = state.history.jobs(state.pool, where, newest_first=True, limit=most + 1, only=ATTRIBUTES)
     gathered, is_all = gather(jobs, queued, time - LISTED_SECONDS, most)
     found = [
         Found(workflow, members)
@@ -157,7 +155,7 @@ def _called(
     wanted: dict[str, tuple[WorkflowKey, int]] = {}
     for each in [schedd] if schedd else history.job_schedds(pool) or [""]:
         where = JobFilter(schedd=each or None, cluster=cluster, submitted_by=state.at)
-        for job in history.jobs(pool, where, newest_first=True, limit=1):
+        for job in history.jobs(pool, where, newest_first=True, limit=1, only=ATTRIBUTES):
             ad, record = JobAttributes(job.ad), job.record
             if key := WorkflowKey("dag", cluster) if is_dagman(ad) else own_workflow(ad, record):
                 wanted[record.id.schedd] = key, job_time(record)
@@ -184,10 +182,12 @@ def _jobs_of(
     where = JobFilter(schedd=schedd or None, submitted_by=state.at)
     own = where._replace(owner=key.owner) if key.label else where._replace(cluster=key.cluster)
     if key.type != "dag":
-        yield from history.jobs(pool, own, newest_first=True, limit=limit)
+        yield from history.jobs(pool, own, newest_first=True, limit=limit, only=ATTRIBUTES)
         return
     where = where._replace(start=queued and queued.submitted)
-    for head in () if queued else history.jobs(pool, own, newest_first=True, limit=1):
+    for head in (
+        () if queued else history.jobs(pool, own, newest_first=True, limit=1, with_ads=False)
+    ):
         ended = head.record.ended
         where = where._replace(start=head.record.id.submitted, end=ended and ended + _AFTER_DAGMAN)
     for tables in history.job_tables(pool, where, newest_first=True):
@@ -196,7 +196,7 @@ def _jobs_of(
             groups, _, ads = table.ads.distinct({"dagmanjobid"})
             is_node = np.array([key.cluster in ad.values() for ad in ads], bool)[groups]
             if (is_its := is_node | table.equals("cluster", key.cluster)).any():
-                jobs += table.take(is_its).jobs()
+                jobs += table.take(is_its).only(ATTRIBUTES).jobs()
         yield from sorted(
             jobs, key=lambda job: (job_time(job.record), job.record.id[1:3]), reverse=True
         )

@@ -6,9 +6,20 @@ from typing import NamedTuple
 
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.job import Job, job_time
-from caraway.model.jobs.membership import WorkflowKey, is_dagman, own_workflow
+from caraway.model.jobs.membership import (
+    OF_A_DAG,
+    OF_A_FACTORY,
+    OF_A_MEMBER,
+    WorkflowKey,
+    is_dagman,
+    own_workflow,
+)
 from caraway.model.jobs.record import JobRecord
 from caraway.state.workflows import Workflow
+
+_OF_A_JOB = ("JobMaterializeDate", "HoldReasonCode", "LastHoldReasonCode")
+# All that is read of a stored job's ad.
+ATTRIBUTES = frozenset(map(str.lower, (*OF_A_DAG, *OF_A_FACTORY, *OF_A_MEMBER, *_OF_A_JOB)))
 
 # A batch's name may be used again. After a pause this long, that is another batch.
 _BATCH_PAUSE = 3600

@@ -31,8 +31,11 @@ class Workflows(Command):
     def rows(self, context: Context) -> Rows:
         from caraway.analysis.series.lookup import find_pool
         from caraway.state import PoolState
+        from caraway.why import why_idle
         from caraway.workflows.listing import list_workflows
 
         at, pool = moment("at", self.at, context.now), find_pool(context.store, str(self.pool))
         listed = list_workflows(PoolState(context.store, pool.name, at), str(self.subject))
-        return Rows.of(listed.frame(), listed.notes)
+        is_waiting = any(members.queued and workflow.idle for workflow, members in listed.found)
+        report = why_idle(context.store, pool.name, "", at) if is_waiting else None
+        return Rows.of(listed.frame(report), listed.notes)

@@ -72,6 +72,13 @@ class AdColumns:
     def take(self, rows: Rows) -> "AdColumns":
         return AdColumns(self.columns.take(rows))
 
+    def only(self, names: Collection[str]) -> "AdColumns":
+        """Without other attributes, unless one of these is an expression, which may name any."""
+        columns = self._named([*names, *(f"{name}_raw" for name in names)])
+        if any(column[0] == "e" or column == _REST for column in columns):
+            return self
+        return AdColumns(self.columns.select([_REST, *columns]))
+
     def with_numbers(self, name: str, numbers: Sequence[int]) -> "AdColumns":
         column = f"i {CORRECTED}{name}", pa.array(numbers, pa.int64())
         return AdColumns(Columns(self.columns.table().append_column(*column)))

@@ -51,6 +51,11 @@ class Columns:
     def table(self) -> pa.Table:
         return pa.table(self.arrays(self.names), self.names)
 
+    def select(self, names: Sequence[str]) -> "Columns":
+        some = copy(self)
+        some.names = list(names)
+        return some
+
     def take(self, rows: Rows) -> "Columns":
         if rows.dtype == bool and rows.all():
             return self

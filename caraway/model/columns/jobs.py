@@ -1,6 +1,6 @@
 """Many jobs: a column for each field of their records, and their ads."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -108,6 +108,9 @@ class JobTable:
 
     def take(self, rows: Rows) -> "JobTable":
         return JobTable(self.records.take(rows), self._ads and self._ads.take(rows))
+
+    def only(self, attributes: Collection[str]) -> "JobTable":
+        return JobTable(self.records, self._ads and self._ads.only(attributes))
 
     def compact(self) -> "JobTable":
         """A copy that holds only its own rows, and no column of the ads that is empty in them."""

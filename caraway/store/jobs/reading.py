@@ -1,6 +1,6 @@
 """The half of the stored History that is about jobs, queues and machines."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -59,12 +59,15 @@ class StoredJobs:
         offset: int = 0,
         limit: int | None = None,
         with_ads: bool = True,
+        only: Collection[str] = (),
     ) -> Iterator[Job]:
         if limit == 0 or not self._rows(_HAS_JOBS, pool=pool):
             return iter(())
         from caraway.store.jobs.paging import in_order
 
         pages = self.job_tables(pool, where, newest_first=newest_first, with_ads=with_ads)
+        if only:
+            pages = ([table.only(only) for table in page] for page in pages)
         return in_order(pages, newest_first, offset, limit)
 
     def job_tables(

@@ -13,6 +13,7 @@ from caraway.why.queue_summary import (
     series_by_peak,
     total_counts,
 )
+from caraway.workflows.causes import IdleCauses
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
 from dashboard.charts.names import MAX_NAMES_DRAWN, Leading
@@ -20,7 +21,7 @@ from dashboard.charts.panels import QUEUE
 from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import finished_table
-from dashboard.pages.jobs.workflow_table import IdleCauses, listed_workflows, workflow_table
+from dashboard.pages.jobs.workflow_table import listed_workflows, workflow_table
 from dashboard.widgets import as_of, blocks, readable
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table

@@ -3,7 +3,7 @@
 from dash import html
 
 from caraway.state.queues import CurrentQueues
-from caraway.why import why_idle
+from caraway.why import WhyReport, why_idle
 from caraway.why.queue_summary import (
     JobCounts,
     find_submitters,
@@ -37,6 +37,7 @@ def draw(view: View, typed: str) -> list[Part]:
     [name] = found
     queues, time, by_submitter = waiting.queue_shown(view)
     counts = by_submitter.get(name)
+    report = why_idle(history, pool, name, at) if queues and counts else None
     series = submitter_series(history, pool, name)
     chart = (
         charts.chart_cards(view, [JOBS.chart(view, "submitter", series, True)]) if series else []
@@ -45,8 +46,8 @@ def draw(view: View, typed: str) -> list[Part]:
         html.H2(name, className="section"),
         html.P(as_of.caption(view, time), className="help") if time else None,
         blocks.tiles(waiting.count_tiles(counts or JobCounts())) if time else None,
-        recent_workflows(view, name),
-        _reasons(view, name, queues, counts),
+        recent_workflows(view, name, report),
+        _reasons(view, queues, report),
         blocks.grid([*chart, usage_card(view, name)], "halves"),
         queued_table(view, name) if counts and at is None and not view.shows_run else None,
         finished_table(view, name),
@@ -60,12 +61,11 @@ def _choices(view: View, typed: str, found: list[str]) -> Part:
     return blocks.card(f"Submitters that {typed} may mean", [html.P(links, className="links")])
 
 
-def _reasons(view: View, name: str, queues: CurrentQueues | None, counts: JobCounts | None) -> Part:
+def _reasons(view: View, queues: CurrentQueues | None, report: WhyReport | None) -> Part:
     if queues is None:
         return waiting.no_queue(view)
-    if counts is None:
+    if report is None:
         return blocks.notice(f"No job was in the queue at {view.moment(queues.read)}.")
-    report = why_idle(view.history, view.pool.name, name, waiting.asked_time(view))
     return waiting.reasons_card(view, report, of_one=True)
 
 

@@ -1,12 +1,10 @@
 """A row for each DAG, factory and batch."""
 
-from collections import defaultdict
-
-from caraway.model.snapshots import job_numbers
 from caraway.state import PoolState
 from caraway.state.workflows import Workflow
-from caraway.why import CAUSES, Explanation, WhyReport
-from caraway.workflows.listing import held_back_by, list_workflows
+from caraway.why import WhyReport
+from caraway.workflows.causes import IdleCauses
+from caraway.workflows.listing import list_workflows
 from dashboard.context.view import View
 from dashboard.pages.jobs.waiting import asked_time
 from dashboard.widgets.blocks import Part
@@ -31,28 +29,6 @@ _COLUMNS = (
 )
 
 
-class IdleCauses:
-    """Why each workflow's idle jobs wait, as far as a report tells."""
-
-    def __init__(self, report: WhyReport | None = None) -> None:
-        self._found: defaultdict[tuple[str, int], list[Explanation]] = defaultdict(list)
-        for each in report.explanations if report else ():
-            if each.cause not in ("held", "throttle"):
-                for cluster in {job_numbers(name)[0] for name in each.group.jobs}:
-                    self._found[each.schedd, cluster].append(each)
-
-    def of(self, workflow: Workflow) -> list[Explanation]:
-        idle = (job_numbers(job.name)[0] for job in workflow.named("idle"))
-        clusters = {*workflow.clusters, *idle} if workflow.idle else ()
-        return [e for each in clusters for e in self._found.get((workflow.schedd, each), ())]
-
-    def is_stuck(self, workflow: Workflow) -> bool:
-        """It will not finish unless somebody acts."""
-        is_doomed = workflow.type == "dag" and workflow.failed and not workflow.outcome
-        never = any(each.outlook == "never" for each in self.of(workflow))
-        return bool(workflow.state in ("stalled", "held", "paused") or is_doomed or never)
-
-
 def title_of(workflow: Workflow) -> str:
     label = workflow.label.removesuffix(f"+{workflow.cluster}")
     return f"{TYPES[workflow.type]} {workflow.cluster}" + (f", {label}" if label else "")
@@ -69,9 +45,11 @@ def listed_workflows(view: View, submitter: str = "") -> list[Workflow]:
     return [each.workflow for each in list_workflows(state, submitter, MAX_JOBS_READ).found]
 
 
-def recent_workflows(view: View, submitter: str = "") -> Part:
+def recent_workflows(view: View, submitter: str = "", report: WhyReport | None = None) -> Part:
     of_one = bool(submitter) or view.console.role.sees_totals_only
-    return workflow_table(view, listed_workflows(view, submitter), of_one=of_one)
+    return workflow_table(
+        view, listed_workflows(view, submitter), IdleCauses(report), of_one=of_one
+    )
 
 
 def workflow_table(
@@ -92,11 +70,10 @@ def workflow_table(
 
 
 def _row(view: View, workflow: Workflow, causes: IdleCauses) -> Row:
-    why = sorted({CAUSES[each.cause] for each in causes.of(workflow) if each.cause != "unknown"})
     figures = ("submitter", "schedd", "state", "done", "total", "failed", "running", "per_hour")
     return {name: getattr(workflow, name) for name in figures} | {
         "id": f"{workflow.cluster} {workflow.schedd} {workflow.submitted}",
         "name": title_of(workflow),
         "href": workflow_address(view, workflow.cluster, workflow.schedd),
-        "obstacles": held_back_by(workflow) + (f" ({'; '.join(why)})" if why else ""),
+        "obstacles": causes.held_back_by(workflow),
     }

@@ -3,9 +3,11 @@
 import pytest
 
 from caraway.errors import InputError
+from caraway.model.columns.ads import AdColumns
 from caraway.state import PoolState
+from caraway.workflows.causes import IdleCauses
 from caraway.workflows.course import course
-from caraway.workflows.listing import held_back_by, list_workflows
+from caraway.workflows.listing import list_workflows
 from caraway.workflows.requests import advise_requests
 from tests.caraway.workflows.flows import (
     NOW,
@@ -19,6 +21,8 @@ from tests.caraway.workflows.flows import (
     text,
 )
 from tests.collectors.files.importing import importer_fixture  # noqa: F401
+
+held_back_by = IdleCauses().held_back_by
 
 FACTORY = {"TotalSubmitProcs": 500, "JobMaterializeNextProcId": 4, "JobMaterializeLimit": 1}
 
@@ -50,6 +54,22 @@ def test_a_dag_with_a_failed_node_and_a_hung_script_is_stalled(listed):
     counts = course(members.jobs, T, T + 600)
     assert [counts[status][-1] for status in ("done", "failed", "running")] == [2, 1, 0]
     assert counts["running"].max() == 2
+
+
+def test_workflows_are_the_same_from_whole_ads(listed, monkeypatch):
+    made = {"JobMaterializeDate": T + 50, "LastHoldReasonCode": 13, **FACTORY}
+    over = [ended(20, **of_dag(20, 2, Done=1, Failed=1)), ended(21, **node(20, "a"))]
+    others = [ended(30, n, **made) for n in range(3)] + [ended(40, JobBatchName="night")]
+    listed([*stuck_dag(), *over, *others, ended(41, JobBatchName="night")])
+
+    def seen():
+        found = (each for subject in ("", "20", "30") for each in listed(subject=subject).found)
+        return [(workflow, members.jobs) for workflow, members in found]
+
+    quick = seen()
+    monkeypatch.setattr(AdColumns, "only", lambda self, names: self)
+    assert seen() == quick
+    assert {workflow.cluster for workflow, _ in quick} == {1, 20, 30, 40}
 
 
 def test_a_node_that_is_being_tried_again_has_not_failed(listed):

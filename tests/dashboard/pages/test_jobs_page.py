@@ -203,3 +203,5 @@ def test_a_workflows_row_says_why_its_idle_jobs_wait(site, store):
     assert "Stuck: 1 workflow." in page.text
     row, _ = page.card("Workflows").rows
     assert row["obstacles"] == "2 jobs are idle (Larger than any machine)"
+    [listed] = caraway.StoreReader(store).workflows("p").to_dict("records")
+    assert listed["held_back_by"] == row["obstacles"]

@@ -22,6 +22,7 @@ _FEWEST_JOBS = 10
 # One wave of short jobs, a job to a core, is no sign of a fault.
 _FEWEST_JOBS_PER_CORE = 2
 _MOSTLY, _SELDOM = 0.8, 0.2
+_MEAN = "RecentJobBusyTimeAvg"
 
 
 class _Turnover(NamedTuple):
@@ -57,24 +58,21 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
 def _too_quick(
     pool: Inspection, snapshot: MachineSnapshot, ended: dict[str, list[JobRecord]]
 ) -> Iterator[Observation]:
-    turnovers, ages = {}, defaultdict(list)
+    turnovers = {}
     for shared, slots in snapshot.classes:
-        for own in slots:
-            if (age := job_age(own, snapshot.time)) is not None:
-                ages[machine_name(own)].append(age)
-            if "RecentJobBusyTimeAvg" in own or "RecentJobBusyTimeAvg" in shared:
-                names = "RecentJobBusyTimeCount", "RecentJobBusyTimeAvg", "TotalCpus"
-                turnover = _Turnover(*(amount(own, n) or amount(shared, n) or 0 for n in names))
-                if turnover.jobs:
-                    turnovers[machine_name(own)] = turnover
-    lengths = {name: median(each) for name, each in ages.items()}
-    lengths |= {name: each.mean_seconds for name, each in turnovers.items()}
+        for own in slots if _MEAN in shared else (own for own in slots if _MEAN in own):
+            names = "RecentJobBusyTimeCount", _MEAN, "TotalCpus"
+            turnover = _Turnover(*(amount(own, n) or amount(shared, n) or 0 for n in names))
+            if turnover.jobs:
+                turnovers[machine_name(own)] = turnover
+    lengths: dict[str, float] = {}
     threshold = pool.thresholds.of("black-hole", "slots")
     for name, (jobs, seconds, cores) in turnovers.items():
         if seconds > _SHORT_SECONDS or jobs < max(_FEWEST_JOBS, _FEWEST_JOBS_PER_CORE * cores):
             continue
         if sum(not job.failed for job in ended.get(name, ())) >= jobs / 2:
             continue
+        lengths = lengths or _ages(snapshot) | {n: e.mean_seconds for n, e in turnovers.items()}
         usual = median([each for other, each in lengths.items() if other != name] or [0])
         if usual > _SHORT_SECONDS and (severity := threshold.severity(usual / max(seconds, 1))):
             summary = (
@@ -83,6 +81,15 @@ def _too_quick(
             )
             evidence: Evidence = {"jobs": jobs, "mean_seconds": seconds, "usual_seconds": usual}
             yield Observation(severity, name, summary, evidence, _remedy(name))
+
+
+def _ages(snapshot: MachineSnapshot) -> dict[str, float]:
+    """By machine, the median age of its running jobs."""
+    ages = defaultdict(list)
+    for own in (own for each in snapshot.classes for own in each.slots):
+        if (age := job_age(own, snapshot.time)) is not None:
+            ages[machine_name(own)].append(age)
+    return {name: median(each) for name, each in ages.items()}
 
 
 def _failing(pool: Inspection, ended: dict[str, list[JobRecord]]) -> Iterator[Observation]:

@@ -11,7 +11,8 @@ from caraway.state import PoolState
 from caraway.state.workflows import STALLED_SECONDS, Workflow
 from caraway.text.counts import count_of
 from caraway.text.times import format_time
-from caraway.workflows.listing import MAX_JOBS_OF_ONE, held_back_by, list_workflows
+from caraway.workflows.causes import IdleCauses
+from caraway.workflows.listing import MAX_JOBS_OF_ONE, list_workflows
 
 _NO_REMEDY = "Read its log, and see that its DAGMan job or factory is alive."
 
@@ -47,7 +48,7 @@ def _observation(
     what = f"The {'DAG' if workflow.type == 'dag' else 'factory'} {workflow.cluster}"
     summary = f"{what} of {workflow.submitter} has stood still"
     summary += f" since {format_time(since)}" if since else ""
-    summary += f": {told}" if (told := held_back_by(workflow)) else ""
+    summary += f": {told}" if (told := IdleCauses().held_back_by(workflow)) else ""
     summary += f". In all, {count_of(count, 'workflow')} of theirs run no job" if count > 1 else ""
     evidence: Evidence = {
         "workflow": workflow.cluster,

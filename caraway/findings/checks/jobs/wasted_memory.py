@@ -1,8 +1,9 @@
 """Jobs that claim far more memory than they use."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from caraway.analysis.machines.totals import totals_by
+from caraway.analysis.machines.totals import ResourceUse
 from caraway.findings.check import Check, Evidence, Observation
 from caraway.findings.inspection import Inspection
 from caraway.findings.per_snapshot import per_snapshot, unseen
@@ -28,17 +29,21 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     if snapshot is None:
         return
     slots = [slot for each in snapshot.classes for slot in each.slots]
+    uses: defaultdict[str, ResourceUse] = defaultdict(ResourceUse)
+    claims: Counter[str] = Counter()
     # Only on a dynamic slot did the job choose the size.
-    settled = (
-        slot
-        for slot in slots
-        if slot["SlotType"] == "Dynamic" and (job_age(slot, snapshot.time) or 0) >= _SETTLED_SECONDS
-    )
+    for slot in slots:
+        if (
+            slot["SlotType"] == "Dynamic"
+            and (job_age(slot, snapshot.time) or 0) >= _SETTLED_SECONDS
+        ):
+            claims[name := slot_submitter(slot)] += 1
+            uses[name].add(amount(slot, "Memory") or 0, True, amount(slot, "MemoryUsage"))
     wasteful = {
-        name: each.memory
-        for name, each in totals_by(settled, slot_submitter).items()
-        if each.memory.measured_unused > (1 - _FAIR_SHARE_USED) * each.memory.measured
-        and each.memory.measured_unused > _FAIR_MARGIN * each.claims
+        name: use
+        for name, use in uses.items()
+        if use.measured_unused > (1 - _FAIR_SHARE_USED) * use.measured
+        and use.measured_unused > _FAIR_MARGIN * claims[name]
     }
     if not wasteful:
         return
