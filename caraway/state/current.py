@@ -6,7 +6,7 @@ is known to have the same ad as before.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -60,6 +60,11 @@ class Presence:
             [begins], [ends] = self.spans(name, np.array([time]))
             self._lone_spans[key] = int(begins), int(ends)
         return self._lone_spans[key]
+
+    def pattern(self, name: str, times: Times) -> Hashable:
+        """Names with equal patterns have the same `spans` and `moments`."""
+        run = None if name in self._departures else self._rounds.run_of(name, times)
+        return run or name
 
     def hold(self, name: str, samples: Samples, grid: Times) -> Samples:
         """The name's current values at each time of the grid, and gaps where it has none."""

@@ -6,7 +6,7 @@ so the order of imports cannot matter.
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +44,7 @@ class Rounds:
         self._start, self._end = start, end
         self._times: dict[str, Times] = {}
         self._roots: dict[str, Samples] = {}
+        self._slacks: dict[str, int] = {}
 
     @cached_property
     def are_lacking(self) -> bool:
@@ -73,6 +74,16 @@ class Rounds:
             ends = np.where(is_leftover, begins, ends)
         return begins, ends
 
+    def run_of(self, name: str, times: Times) -> tuple[str, int, int] | None:
+        """If the samples are one in each of some consecutive rounds, which rounds those are."""
+        rounds = self._rounds(sender := sender_of(name))
+        if not len(times):
+            return None
+        first = int(rounds.searchsorted(times[0] - self._slack(sender)))
+        own = rounds[first : first + len(times)]
+        is_run = len(own) == len(times) and np.abs(own - times).max() <= self._slack(sender)
+        return (sender, first, len(own)) if is_run else None
+
     def depends_on_name(self, name: str, time: int) -> bool:
         """Whether a sample's span may differ from that of another from its sender at that time."""
         if self._kind != "accounting":
@@ -86,6 +97,13 @@ class Rounds:
             self._times[sender] = self._find_rounds(sender)
         return self._times[sender]
 
+    def _slack(self, sender: str) -> int:
+        """A sample this near to a round is sure to be of that one."""
+        if sender not in self._slacks:
+            are_apart = (np.diff(self._rounds(sender)) > 2 * ROUND_SECONDS).all()
+            self._slacks[sender] = ROUND_SECONDS if are_apart and self._kind != "slots" else 0
+        return self._slacks[sender]
+
     def _find_rounds(self, sender: str) -> Times:
         if self.are_lacking:
             return NO_TIMES
@@ -97,12 +115,12 @@ class Rounds:
             if not self._is_imported:
                 return cycles
             # A file may have been saved without the groups.
-            times = merge_times(self._read(name).times for name in self._sent_by(sender))
+            times = merge_times(each.times for each in self._sent_by(sender))
             return merge_times([cycles, _last_of_each_round(_apart_from(cycles, times))])
         if sender:
             # The ad of a submitter with no jobs is sent seldom and outlives later passes, so it
             # does not mark one.
-            sent = (self._read(name, _JOB_COUNTS) for name in self._sent_by(sender))
+            sent = self._sent_by(sender, _JOB_COUNTS)
             return _last_of_each_round(merge_times(each.times[_has_jobs(each)] for each in sent))
         return NO_TIMES
 
@@ -121,8 +139,10 @@ class Rounds:
             self._roots[sender] = self._read(name, ["LastUpdate"])
         return self._roots[sender]
 
-    def _sent_by(self, sender: str) -> list[str]:
-        return [name for name in self._names if sender_of(name) == sender]
+    def _sent_by(self, sender: str, attributes: Sequence[str] = ()) -> Iterator[Samples]:
+        names = [name for name in self._names if sender_of(name) == sender]
+        where = self._pool, self._kind, names, attributes, self._start, self._end
+        return (samples for _, samples in self._history.read_each(*where))
 
     def _read(self, name: str, attributes: Sequence[str] = ()) -> Samples:
         return self._history.read(self._pool, self._kind, name, attributes, self._start, self._end)

@@ -161,6 +161,18 @@ class MemoryHistory(NoJobs):
         tables = [b.table(wanted) for b in blocks if _overlaps(*_span([b]), start, end)]
         return overlay(tables, wanted).between(start, end).samples()
 
+    def read_each(
+        self,
+        pool: str,
+        kind: str,
+        names: Sequence[str],
+        attributes: Sequence[str],
+        start: int | None = None,
+        end: int | None = None,
+    ) -> Iterator[tuple[str, Samples]]:
+        stored = filter(self._series(pool, kind).__contains__, names)
+        return ((name, self.read(pool, kind, name, attributes, start, end)) for name in stored)
+
     def summaries(
         self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int
     ) -> dict[str, Values]:

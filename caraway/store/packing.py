@@ -83,6 +83,20 @@ def unpack(blob: bytes, base: bytes = b"") -> bytes:
         raise DamageError from None
 
 
+def unpack_alike(blobs: Sequence[bytes]) -> NDArray[np.uint8] | None:
+    """A row for each, all at once. None unless they are intact, uncompressed and equally long."""
+    if len(set(map(len, blobs))) != 1:
+        return None
+    rows = byte_rows(blobs)
+    envelopes = [_ENVELOPE.pack(_PLAIN, zlib.crc32(b[_ENVELOPE.size :], _PLAIN)) for b in blobs]
+    is_sound = b"".join(envelopes) == rows[:, : _ENVELOPE.size].tobytes()
+    return rows[:, _ENVELOPE.size :] if is_sound else None
+
+
+def byte_rows(parts: Sequence[bytes]) -> NDArray[np.uint8]:
+    return np.frombuffer(b"".join(parts), np.uint8).reshape(len(parts), len(parts[0]))
+
+
 def pack_difference(data: bytes, base: bytes, base_time: int) -> bytes:
     """The window and the tables must reach over all of the base, which may be tens of megabytes."""
     bits = max((len(data) + len(base)).bit_length(), 12)
@@ -202,11 +216,15 @@ def _envelop(compression: int, body: bytes) -> bytes:
 def _unpack_steps(blob: bytes) -> tuple[int, Times]:
     data = unpack(blob)
     number_type, width, count, first, least = _COLUMN.unpack_from(data)
+    if not width and not least:
+        return number_type, np.full(count, first, "<i8")
     planes = np.frombuffer(data, np.uint8, offset=_COLUMN.size).reshape(width, count - 1)
     numbers = np.zeros(count, "<i8")
+    if width:
+        numbers[1:] = planes[0]
     step_bytes = numbers.view(np.uint8).reshape(count, 8)[1:]
-    for index, plane in enumerate(planes):
-        step_bytes[:, index] = plane
+    for index in range(1, width):
+        step_bytes[:, index] = planes[index]
     numbers += least
     numbers[0] = first
-    return number_type, numbers.cumsum()
+    return number_type, numbers.cumsum(out=numbers)

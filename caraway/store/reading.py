@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from cachetools import LRUCache
@@ -40,7 +40,14 @@ from caraway.store.schema import (
     user_times,
 )
 from caraway.store.series.attributes import parse_attributes
-from caraway.store.series.merged import NAMED_SERIES, SERIES_IN_POOLS, open_series, read_samples
+from caraway.store.series.many import SERIES_AT_A_TIME, read_many
+from caraway.store.series.merged import (
+    FIND_SERIES,
+    NAMED_SERIES,
+    SERIES_IN_POOLS,
+    open_series,
+    read_samples,
+)
 from caraway.store.series.summaries import read_summaries
 from caraway.store.series.table import overlay
 
@@ -66,6 +73,9 @@ _NAMES = (
     select(series.c.name)
     .select_from(SERIES_IN_POOLS)
     .where(_IS_POOL, _IS_KIND, series.c.last_time >= _START, series.c.first_time <= _END)
+)
+_SOME_SERIES = FIND_SERIES.where(
+    _IS_POOL, _IS_KIND, series.c.name.in_(bindparam("names", expanding=True))
 )
 _ATTRIBUTES = select(kinds.c.attributes).where(kinds.c.pool_id == _POOL_ID, _IS_KIND)
 _ENDS = func.min(series.c.first_time), func.max(series.c.last_time)
@@ -220,6 +230,24 @@ class StoredHistory(StoredJobs):
                 found, wanted, **_range(start, end), lead_in=lead_in, hourly=hourly
             )
         return table.samples()
+
+    def read_each(
+        self,
+        pool: str,
+        kind: str,
+        names: Sequence[str],
+        attributes: Sequence[str],
+        start: int | None = None,
+        end: int | None = None,
+    ) -> Iterator[tuple[str, Samples]]:
+        wanted = list(dict.fromkeys(attributes))
+        for offset in range(0, len(names), SERIES_AT_A_TIME):
+            some = {"pool": pool, "kind": kind, "names": names[offset : offset + SERIES_AT_A_TIME]}
+            with self._database.reading() as connection:
+                rows = connection.execute(_SOME_SERIES, some).all()
+                many = [open_series(connection, row, self._damage) for row in rows]
+                tables = read_many(many, wanted, **_range(start, end)) if many else ()
+                yield from ((r[3], t.samples()) for r, t in zip(rows, tables, strict=True))
 
     def summaries(
         self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int

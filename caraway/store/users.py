@@ -196,6 +196,19 @@ class UsersStore(Store):
         name = _NO_NAME if is_hidden else self._if_shown(pool, kind, name)
         return super().read(pool, kind, name, attributes, *ends, **how)
 
+    def read_each(
+        self,
+        pool: str,
+        kind: str,
+        names: Sequence[str],
+        attributes: Sequence[str],
+        *ends: Any,
+        **how: Any,
+    ) -> Iterator[tuple[str, Samples]]:
+        is_hidden = any(map(_is_of_people, attributes))
+        shown = [name for name in names if not is_hidden and self._shows(pool, kind, name)]
+        return super().read_each(pool, kind, shown, attributes, *ends, **how)
+
     def summaries(
         self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int
     ) -> dict[str, Values]:

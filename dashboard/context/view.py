@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import cached_property
 from typing import NamedTuple
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, quote_plus, urlencode
 
 from werkzeug.datastructures import MultiDict
 
@@ -161,6 +161,11 @@ class View:
         kept = {name: self.params.getlist(name) for name in ("from", "to", "utc")}
         run = {"run": "1", **run_params(self.params)} if self.shows_run else {}
         return self.link(path, {"pool": pool, **kept, **run, **(changes or {})})
+
+    def visits(self, path: str, pool: str, param: str) -> Callable[[str], str]:
+        """As `visit`, for each value of one parameter. A table may link thousands."""
+        page = self.visit(path, pool, {param: None})
+        return lambda value: f"{page}&{param}={quote_plus(value, safe=':,')}" if value else page
 
     @property
     def run(self) -> Run:

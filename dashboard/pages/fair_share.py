@@ -13,7 +13,7 @@ from dashboard.context.view import View
 from dashboard.pages.page import Page, open_on_last_hour
 from dashboard.widgets import as_of, blocks, controls, quotas
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.tables import Column, Row, table
+from dashboard.widgets.tables import Column, table
 
 BY_SUBMITTER = (
     Panel(
@@ -100,10 +100,6 @@ def _charts(view: View, accounts: Accounts) -> Part:
     return blocks.grid(charts.chart_cards(view, drawn), "halves" if has_groups else "even")
 
 
-def _linked(view: View, row: Row) -> Row:
-    return {**row, "href": view.visit("jobs", view.pool.name, {"submitter": row["name"]})}
-
-
 def draw_controls(view: View) -> list[Part]:
     found = controls.pool_choice(view)
     if len(known := negotiators(view.history, view.pool.name)) > 1 or "name" in view.params:
@@ -129,9 +125,10 @@ def draw_body(view: View) -> list[Part]:
     when = as_of.caption(view, time)
     current, tree = accounts.at(time)
     groups = [quotas.row_of(quota) for quota in tree]
-    priorities = [_linked(view, account._asdict()) for account in current]
+    jobs_of = view.visits("jobs", pool, "submitter")
+    priorities = [{**each._asdict(), "href": jobs_of(each.name)} for each in current]
     queues = [
-        _linked(view, {"id": f"{row.name}/{row.schedd}", **row._asdict()})
+        {"id": f"{row.name}/{row.schedd}", **row._asdict(), "href": jobs_of(row.name)}
         for row in submitter_jobs(history, pool, time)
     ]
     return [

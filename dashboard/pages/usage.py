@@ -1,6 +1,6 @@
 """Usage: who used the pool in a period, and how much of that was wasted."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from itertools import islice
 
@@ -127,11 +127,14 @@ def _csv_address(view: View, report: UsageReport, path: str, more: Changes) -> s
     return "" if view.shows_run else view.link(path, params)
 
 
-def _name_cell(view: View, report: UsageReport, name: str) -> Row:
+def _name_cells(view: View, report: UsageReport) -> Callable[[str], Row]:
     by, grouping = report.by, report.grouping
     path = None if grouping.columns else {"submitter": "jobs", "machine": "slots/machine"}.get(by)
-    href = view.visit(path, view.pool.name, {by: name}) if path and name else None
-    return {"name": grouping.label(name), "href": href}
+    href = view.visits(path, view.pool.name, by) if path else None
+    return lambda name: {
+        "name": grouping.label(name),
+        "href": href(name) if href and name else None,
+    }
 
 
 def _heading(by: str) -> str:
@@ -143,10 +146,8 @@ def _name_column(by: str) -> Column:
 
 
 def _figures(view: View, report: UsageReport) -> Part:
-    rows = [
-        {**figures, **_name_cell(view, report, name)}
-        for name, figures in islice(report.records(), MAX_ROWS)
-    ]
+    name_cell = _name_cells(view, report)
+    rows = [{**figures, **name_cell(name)} for name, figures in islice(report.records(), MAX_ROWS)]
     known = [each for each in FIGURES if any(row.get(each.key) is not None for row in rows)]
     help = f"From {view.moment(view.range[0])} to {view.moment(view.range[1])}"
     if report.running_until:
@@ -162,10 +163,11 @@ def _figures(view: View, report: UsageReport) -> Part:
 
 def _waste(view: View, report: UsageReport) -> Part:
     ranked = sorted(report.rows.items(), key=lambda row: -(row[1].unused_gib_hours or 0))
+    name_cell = _name_cells(view, report)
     all_unused = sum(usage.unused_gib_hours or 0 for _, usage in ranked)
     rows = [
         {
-            **_name_cell(view, report, name),
+            **name_cell(name),
             "unused_gib_hours": (unused := usage.unused_gib_hours),
             "unused_share": unused / all_unused if unused is not None and all_unused else None,
             "held_gib_hours": usage.held_gib_hours,

@@ -73,12 +73,11 @@ def claims_table(view: View, inventory: Inventory, when: str) -> Part:
     claims = sorted(inventory.by_submitter.items(), key=lambda each: -(each[1].memory.unused or 0))
     if not claims:
         return None
+    jobs_of = view.visits("jobs", view.pool.name, "submitter")
     rows = [
         {
             "submitter": name or "(not stated)",
-            "href": view.visit("jobs", view.pool.name, {"submitter": name})
-            if name not in ("", SOMEBODY)
-            else None,
+            "href": jobs_of(name) if name not in ("", SOMEBODY) else None,
             **_figures(totals),
         }
         for name, totals in claims

@@ -248,8 +248,9 @@ def _accounted(
     used: defaultdict[str, float] = defaultdict(float)
     for negotiator in negotiators(history, pool):
         accounts = Accounts(history, pool, negotiator, start, end)
-        for name in accounts.groups if by_group else accounts.submitters:
-            used[own_name(name)] += accounts.usage_in_range(name) or 0
+        names = accounts.groups if by_group else accounts.submitters
+        for name, seconds in accounts.usage_in_range(names).items():
+            used[own_name(name)] += seconds or 0
     return used
 
 

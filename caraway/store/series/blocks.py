@@ -1,8 +1,9 @@
 """Sealed samples: blocks of consecutive times, each with one compressed chunk per attribute."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from sqlalchemy import bindparam, func, select
@@ -46,11 +47,26 @@ def read_blocks(
     series: Series, names: Sequence[str] | None, start: int, end: int
 ) -> list[SampleTable]:
     """Every block that overlaps the range, whole. With None for `names`, all attributes."""
-    block_times = read_block_times(series, start, end)
-    if not block_times:
+    run, within = series.connection.execute, series.within(start, end)
+    if not (bounds := run(_TIMES, within).all()):
         return []
-    stored = _fetch_chunks(series, names, start, end)
-    return [_unpack_block(series, times, stored[int(times[0])]) for times in block_times]
+    wanted = {} if names is None else {"numbers": series.numbers(names)}
+    stored = run(_SOME_CHUNKS if wanted else _ALL_CHUNKS, within | wanted).all()
+    return unpack_blocks(series, bounds, stored)
+
+
+def unpack_blocks(
+    series: Series,
+    bounds: Sequence[Any],
+    stored: Sequence[Any],
+    times_of: Callable[[bytes], Times] = unpack_times,
+) -> list[SampleTable]:
+    """The rows begin with the columns of `_TIMES` and of `_CHUNKS`."""
+    by_block: defaultdict[int, dict[str, bytes]] = defaultdict(dict)
+    for row in stored:
+        by_block[row[0]][series.attributes.names[row[1]]] = row[2]
+    sound = _sound_times(series, bounds, times_of)
+    return [_unpack_block(series, times, by_block[int(times[0])]) for times in sound]
 
 
 def read_hourly(
@@ -71,13 +87,8 @@ def read_hourly(
 
 
 def read_block_times(series: Series, start: int, end: int) -> list[Times]:
-    found = []
-    for first, last, _, blob in series.connection.execute(_TIMES, series.within(start, end)).all():
-        try:
-            found.append(unpack_times(blob))
-        except DamageError:
-            series.damage.note(series.label, first, last)
-    return found
+    bounds = series.connection.execute(_TIMES, series.within(start, end)).all()
+    return _sound_times(series, bounds, unpack_times)
 
 
 def attributes_in_blocks(series: Series) -> set[int]:
@@ -119,20 +130,16 @@ def trim_blocks(series: Series, cutoff: int) -> None:
         _insert(series, block.between(cutoff, None))
 
 
-def _fetch_chunks(
-    series: Series, names: Sequence[str] | None, start: int, end: int
-) -> defaultdict[int, dict[str, bytes]]:
-    """Chunks by the first time of their block, then by attribute."""
-    within = series.within(start, end)
-    if names is None:
-        rows = series.connection.execute(_ALL_CHUNKS, within).all()
-    else:
-        numbers = series.numbers([name for name in names if name in series.attributes.numbers])
-        rows = series.connection.execute(_SOME_CHUNKS, {**within, "numbers": numbers}).all()
-    stored: defaultdict[int, dict[str, bytes]] = defaultdict(dict)
-    for first, number, blob in rows:
-        stored[first][series.attributes.names[number]] = blob
-    return stored
+def _sound_times(
+    series: Series, bounds: Sequence[Any], times_of: Callable[[bytes], Times]
+) -> list[Times]:
+    found = []
+    for first, last, _, blob, *_ in bounds:
+        try:
+            found.append(times_of(blob))
+        except DamageError:
+            series.damage.note(series.label, first, last)
+    return found
 
 
 def _unpack_block(series: Series, times: Times, stored: dict[str, bytes]) -> SampleTable:

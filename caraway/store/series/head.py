@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import bindparam, func, select
 
-from caraway.store.packing import DamageError, pack, unpack
+from caraway.store.packing import DamageError, byte_rows, pack, unpack, unpack_alike
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, head
 from caraway.store.series.identity import Series
 from caraway.store.series.table import SampleTable, overlay
@@ -35,18 +36,31 @@ def head_rows(series: Series, table: SampleTable) -> list[dict[str, Any]]:
 
 def read_head(series: Series, names: Sequence[str] | None, start: int, end: int) -> SampleTable:
     """The named attributes, or with None all of them."""
-    groups: defaultdict[bytes, list[tuple[int, bytes]]] = defaultdict(list)
-    for time, blob in series.connection.execute(_ROWS, series.within(start, end)).all():
+    rows = series.connection.execute(_ROWS, series.within(start, end)).all()
+    return overlay(unpack_head(series, names, rows), names)
+
+
+def unpack_head(
+    series: Series, names: Sequence[str] | None, rows: Sequence[Any]
+) -> list[SampleTable]:
+    """A table for each set of attributes. The rows begin with a time and its data."""
+    if not rows:
+        return []
+    times, blobs, *_ = zip(*rows, strict=True)
+    # A daemon nearly always publishes the same attributes.
+    if (alike := unpack_alike(blobs)) is not None:
+        numbers = alike[:, : _values_offset(alike.shape[1])]
+        if (numbers == numbers[0]).all():
+            return [_table(series, names, times, alike)]
+    groups: defaultdict[bytes, dict[int, bytes]] = defaultdict(dict)
+    for time, blob in zip(times, blobs, strict=True):
         try:
             data = unpack(blob)
         except DamageError:
             series.damage.note(series.label, time, time)
             data = b""
-        split = _values_offset(data)
-        groups[data[:split]].append((time, data[split:]))
-    return overlay(
-        [_table(series, names, numbers, rows) for numbers, rows in groups.items()], names
-    )
+        groups[data[: _values_offset(len(data))]][time] = data
+    return [_table(series, names, [*own], byte_rows([*own.values()])) for own in groups.values()]
 
 
 def attributes_in_head(series: Series) -> set[int]:
@@ -55,7 +69,7 @@ def attributes_in_head(series: Series) -> set[int]:
     for _, blob in series.connection.execute(_ROWS, series.within(EARLIEST_TIME, LATEST_TIME)):
         with suppress(DamageError):
             data = unpack(blob)
-            layouts.add(data[: _values_offset(data)])
+            layouts.add(data[: _values_offset(len(data))])
     return set(np.frombuffer(b"".join(layouts), _NUMBER).tolist())
 
 
@@ -69,16 +83,15 @@ def delete_head(series: Series, start: int, end: int) -> None:
     series.connection.execute(_DELETE, series.within(start, end))
 
 
-def _values_offset(data: bytes) -> int:
-    return len(data) // (_NUMBER.itemsize + _VALUE.itemsize) * _NUMBER.itemsize
+def _values_offset(length: int) -> int:
+    return length // (_NUMBER.itemsize + _VALUE.itemsize) * _NUMBER.itemsize
 
 
 def _table(
-    series: Series, names: Sequence[str] | None, packed: bytes, rows: list[tuple[int, bytes]]
+    series: Series, names: Sequence[str] | None, times: Sequence[int], rows: NDArray[np.uint8]
 ) -> SampleTable:
-    numbers = np.frombuffer(packed, _NUMBER).tolist()
-    times, data = zip(*rows, strict=True)
-    values = np.frombuffer(b"".join(data), _VALUE).reshape(len(times), len(numbers)).T
+    split = _values_offset(rows.shape[1])
+    numbers, values = rows[0, :split].view(_NUMBER).tolist(), rows[:, split:].view(_VALUE).T
     place = {series.attributes.names[number]: index for index, number in enumerate(numbers)}
     found = tuple(place if names is None else (name for name in names if name in place))
     return SampleTable(np.array(times, np.int64), found, values[[place[name] for name in found]])

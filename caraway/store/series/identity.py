@@ -23,7 +23,9 @@ class Series(NamedTuple):
         return {"series": self.id, "start": start, "end": end}
 
     def numbers(self, names: Sequence[str]) -> list[int]:
-        return [self.attributes.numbers[name] for name in names]
+        """Of those that are stored."""
+        numbers = self.attributes.numbers
+        return [numbers[name] for name in names if name in numbers]
 
 
 def series_label(pool: str, kind: str, name: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from functools import cached_property
-from urllib.parse import urlencode
 
 from caraway.analysis.machines.inventory import Inventory
 from caraway.analysis.machines.states import MachineRow
@@ -57,6 +56,7 @@ class MachineCards:
         self._view, self._state, self._machines = view, state, machines
         self._when = as_of.caption(view, inventory.time)
         self._page = view.visit("slots/machine", view.pool.name)
+        self._href = view.visits("slots/machine", view.pool.name, "machine")
         self._unavailable = inventory.unavailable | state.lost
         # Usage by machine is summed by the day in UTC, and a part of a day is slow to work out.
         self._days = (state.time // DAY - 1) * DAY, (state.time // DAY + 1) * DAY
@@ -136,7 +136,7 @@ class MachineCards:
         unavailable, usage = self._unavailable.get(name), self._usage.get(name)
         return {
             **machine,
-            "href": f"{self._page}&{urlencode({'machine': name})}",
+            "href": self._href(name),
             "unavailable": STATE_NAMES[unavailable.state] if unavailable else "",
             "jobs": usage.jobs if usage else 0,
             "failed": usage.failed if usage else 0,

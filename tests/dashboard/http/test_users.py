@@ -96,7 +96,7 @@ def everything_in(store, name):
         if reader[0] == "_" or "pool" not in parameters:
             continue
         for kind in ("schedd", "negotiator", "submitter", "accounting"):
-            given |= {"kind": kind, "name": name, "attributes": ["RunningJobs"]}
+            given |= {"kind": kind, "name": name, "names": [name], "attributes": ["RunningJobs"]}
             needed = [each for each in parameters.values() if each.default is each.empty][1:]
             found = getattr(store, reader)(*(given[each.name] for each in needed))
             answers[reader, kind] = repr(unpacked(found))

@@ -2,7 +2,7 @@ import pytest
 
 from caraway.model.records import Batch, LatestAd
 from caraway.model.snapshots import MachineSnapshot
-from caraway.store import Store, StoreError, schema
+from caraway.store import Store, StoreError, reading, schema
 from caraway.store.schema.jobs import machine_snapshots
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
 
@@ -23,6 +23,20 @@ def _flip_a_bit(location, column, *where):
         blob = bytearray(getattr(row, column.name))
         blob[len(blob) // 2] ^= 4
         connection.execute(column.table.update().where(*where).values({column: bytes(blob)}))
+
+
+@pytest.mark.parametrize("start", [None, T0 + 4100, T0 + 4201])
+def test_many_series_read_as_each_does_alone(store, location, monkeypatch, start):
+    monkeypatch.setattr(reading, "SERIES_AT_A_TIME", 2)
+    store.append([batch(BLOCKS[4000:], name="a"), batch(HEAD, name="b"), batch([T0], name="c")])
+    store.append([batch(BLOCKS[-2:], name="a", values=lambda time: {"Real": 1, "New": 2})])
+    _flip_a_bit(location, schema.head.c.data, schema.head.c.time == T0)
+    names, where = ["a", "b", "c", "submit"], (["Real", "New", "Unknown"], start, HEAD[1])
+    found = dict(store.read_each(LIVE.name, "schedd", [*names, "absent"], *where))
+    assert sorted(found) == names
+    for name, samples in found.items():
+        assert samples.frame().equals(store.read(LIVE.name, "schedd", name, *where).frame())
+    assert found["b"]["Real"].tolist()[-1] == HEAD[1] / 7
 
 
 def test_a_damaged_chunk_is_named_once_and_the_rest_reads(store, location, caplog):
