@@ -194,6 +194,9 @@ def read_clone_inputs(
     if carried.lacking:
         names = ", ".join(sorted(carried.lacking))
         facts.note("assumed", "Jobs", f"Requirements are met where they read the unstored {names}")
+    if carried.guessed:
+        text = "that were running take the site's attributes from other jobs"
+        facts.note("inferred", "Jobs", f"{carried.guessed:,} {text}")
     if carried.costly:
         facts.note("assumed", "Jobs", "Requirements are met where they are too costly to evaluate")
     jobs, machines, kinds = with_suitable_gpus(jobs, machines)

@@ -8,11 +8,13 @@ from caraway.condor.ads.ad import Ad, Expression, Value
 from caraway.condor.classad import clauses, is_costly, parse, unparse
 from caraway.errors import InputError
 from caraway.model.machines.attributes import names_in
+from caraway.twin.schedd.requests import OF_SUBMITTER
 from caraway.twin.workload.as_submitted import is_set_later
 
 _ALWAYS = frozenset(
     {"requirements", "rank", "jobprio", "concurrencylimits", "keepclaimidle", "requiregpus"}
 )
+_OWN = _ALWAYS | OF_SUBMITTER
 # The twin fits requests to slots, and defers jobs, without evaluating anything.
 _RESOURCE_CLAUSE = re.compile(
     r"TARGET\.(\w+) >= Request\1$|.*\b(AvailableGPUs|DeferralTime|HasJobDeferral)\b", re.IGNORECASE
@@ -32,6 +34,8 @@ class CarriedAttributes:
         self.lacking: set[str] = set()
         # Kinds of jobs that were stripped of their expressions, which would stall the twin.
         self.costly = 0
+        # Running jobs that were given the attributes of another job.
+        self.guessed = 0
 
     def of(self, ad: Ad, gpus: float) -> Mapping[str, Value]:
         """Like jobs get the same object."""
@@ -61,6 +65,15 @@ class CarriedAttributes:
                 found = {n: value for n, value in found.items() if type(value) is not Expression}
             self._shared[items] = found
         return self._shared[items]
+
+    def of_the_site(self, ad: Mapping[str, Value]) -> Ad:
+        """The wanted values that say nothing of a job's owner, size, order or past."""
+        return {
+            name: value
+            for name, value in ad.items()
+            if (key := name.lower()) in self._wanted and key not in _OWN
+            if not (key.startswith("request") or is_set_later(key) or type(value) is Expression)
+        }
 
     def names_read(self) -> frozenset[str]:
         """What the expressions picked so far name, of either ad."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from caraway.clone.reading.job_attributes import CarriedAttributes
 from caraway.clone.reading.jobs import PastJob, PastJobs, PastRun, past_job
+from caraway.condor.ads.ad import Ad
 from caraway.errors import InputError
 from caraway.limits import MAX_CLONED_JOBS
 from caraway.model.jobs.attributes import JobAttributes
@@ -74,6 +75,7 @@ def _of_queue(
         stored.dagmen.setdefault((queue.schedd, dag.cluster), running)
     factories = {each.cluster: each for each in queue.workflows if each.type == "factory"}
     members = {cluster: member_of(JobAttributes(each.ad)) for cluster, each in factories.items()}
+    others, usual = _site_attributes(own, groups, carried)
     for group in groups:
         record = job_from_ad(JobAttributes(group.ad))
         record = record._replace(submitter=group.submitter, status="idle", runs=())
@@ -89,6 +91,10 @@ def _of_queue(
         numbers = [each for each in map(job_numbers, group.jobs) if each not in known]
         on_slots = slots.get(group.submitter, {}) if group.status == "running" else {}
         numbers += _unnamed(group, unnamed - skipped, on_slots, named, known)
+        other = others.get(group.submitter, usual) if group.status == "running" else {}
+        if other.keys() - group.ad.keys():
+            like = like._replace(attributes=carried.of(other | group.ad, record.requested.gpus))
+            carried.guessed += len(numbers)
         spans_clusters = len({job_numbers(name)[0] for name in group.jobs}) != 1
         dates = np.interp([cluster for cluster, _ in numbers], clusters, times)
         for (cluster, proc), date in zip(numbers, dates.tolist(), strict=True):
@@ -104,6 +110,17 @@ def _of_queue(
             if job.member and (factory := factories.pop(cluster, None)):
                 yield from _yet_to_materialize(job, factory)
             yield job._replace(apart=job.apart or "estimate") if is_guess else job
+
+
+def _site_attributes(
+    jobs: list[PastJob], groups: list[QueueGroup], carried: CarriedAttributes
+) -> tuple[dict[str, Ad], Ad]:
+    """Each submitter's and the commonest, for running jobs: a queue keeps only their size."""
+    newest = {job.submitter: job.attributes for job in jobs}
+    newest |= {group.submitter: group.ad for group in groups if group.status == "idle"}
+    found = {name: carried.of_the_site(ad) for name, ad in newest.items()}
+    counts = Counter(tuple(ad.items()) for ad in found.values())
+    return found, dict(max(counts, key=counts.__getitem__, default=()))
 
 
 def _yet_to_materialize(like: PastJob, factory: QueuedWorkflow) -> Iterator[PastJob]:

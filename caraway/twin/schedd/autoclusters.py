@@ -161,8 +161,9 @@ class AutoclusterFactory:
             return text, ""
         name = verdict.missing[0]
         return text, (
-            f". Nothing defines {name}: if it is misspelt or lacks quotes, mend that; "
-            f"if a cron job or the machine sets it, add the lines "
+            f". Neither these jobs nor the slot has {name}: if it is misspelt or lacks quotes, "
+            f"mend that; if a cron job or the machine sets it, add the lines "
             f"{name} = VALUE and STARTD_ATTRS = $(STARTD_ATTRS) {name}; if the job does, give the "
-            f"workload +{name}=VALUE, or a column of that name"
+            f"workload +{name}=VALUE, or a column of that name. "
+            "A clone's jobs have only the attributes that were stored"
         )

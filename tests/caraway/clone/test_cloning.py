@@ -5,6 +5,7 @@ from itertools import accumulate
 import pytest
 
 from caraway.clone.cloning import clone_pool
+from caraway.clone.replaying import replay
 from caraway.condor.ads.ad import Expression
 from caraway.condor.ads.long_form import write_long
 from caraway.condor.config import read_config
@@ -268,6 +269,45 @@ def test_a_queued_cluster_has_the_date_that_its_schedd_gave():
     queue = grouper.snapshot("ap.site.org", T + 500)
     clone = cloned(stored([job(1, 0, 0, 400), job(3, 200, 400, 50)], queues=[queue]))
     assert [each.time + clone.start - T for each in clone.workload.listed] == [0.5, 190.5, 200.5]
+
+
+_FOR_PROJECTS = {0: [machine(cpus=4, Start=Expression("!isUndefined(TARGET.ProjectName)"))]}
+
+
+def _queue_of(*jobs):
+    grouper = QueueGrouper()
+    for ad in jobs:
+        grouper.add_job(ad)
+    return [grouper.snapshot("ap.site.org", T + 500)]
+
+
+@pytest.mark.parametrize("others_are", ["finished", "idle"])
+def test_a_running_job_has_what_machines_read_of_its_submitters_other_jobs(others_are):
+    """A queue keeps only the size of running jobs."""
+    own = {"owner": "bo", "ProjectName": "p"}
+    running = job(2, 200, JobStatus=2, EnteredCurrentStatus=T + 200, **own)
+    other = job(3, 400, 400 if others_are == "finished" else None, 50, **own)
+    finished = [job(1, 0, 0, ProjectName="q"), *[other] * (others_are == "finished")]
+    clone = cloned(stored(finished, _FOR_PROJECTS, queues=_queue_of(running, other)))
+    assert [each.attributes for each in clone.workload.listed] == [
+        {"ProjectName": name} for name in "qpp"
+    ]
+    assert None not in starts(clone)
+    assert "1 that were running" in facts(clone, "inferred")
+
+
+def test_the_running_job_of_a_submitter_with_no_other_has_the_commonest():
+    jobs = [job(n, 0, 0, owner=f"u{n}", ProjectName=name) for n, name in enumerate("pqq", 1)]
+    queues = _queue_of(job(4, 200, JobStatus=2, EnteredCurrentStatus=T + 200))
+    clone = cloned(stored(jobs, _FOR_PROJECTS, queues=queues))
+    assert clone.workload.listed[-1].attributes == {"ProjectName": "q"}
+
+
+def test_an_attribute_that_only_some_jobs_have_is_said_to_be_lacking_in_the_others():
+    clone = cloned(stored([job(1, 0, 0, ProjectName="q"), job(2, 200, 200)], _FOR_PROJECTS))
+    [note] = replay(clone.spec(), clone.start, clone.period).notes
+    assert note.startswith("job 2.0: jobs like this can never run")
+    assert "Neither these jobs nor the slot has ProjectName" in note
 
 
 def test_a_run_is_as_long_as_its_execution_unless_its_overhead_stands_out():
