@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from functools import partial
-from typing import Any, Literal, Protocol, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 import pebble
 
@@ -17,16 +17,8 @@ Result = TypeVar("Result")
 DIED = (pebble.ProcessExpired, BrokenExecutor)
 
 
-class Executor(Protocol):
-    """As one of `concurrent.futures`, but it can be stopped without waiting for its work."""
-
-    def submit(self, function: Callable[..., Result], /, *arguments: object) -> Future[Result]: ...
-
-    def stop(self) -> None: ...
-
-
 class Workers:
-    """The `Executor` of this machine.
+    """As an executor of `concurrent.futures`, but it can be stopped without waiting for its work.
 
     The processes start with the first `submit`, and again after `stop`. Each calls `setup`
     first, ignores Ctrl-C, and ends when this process does. Safe from any thread.

@@ -3,7 +3,7 @@
 import pickle
 import re
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -11,25 +11,10 @@ from typing import Any
 from caraway.errors import CarawayError, InputError
 from caraway.experiments.run import Progress
 from caraway.experiments.workers.runners import Runner, Task, gather
-from caraway.processes import Result
 
 CONNECT_SECONDS = 10
 _ADDRESS = re.compile(r"([a-z]+://)?\S+:[0-9]{1,5}/?")
 _SAME_VERSION = "install the same Caraway and Python for the scheduler and its workers as here"
-
-
-class ClusterWorkers:
-    """The `Executor` of a Dask client. What a worker had in hand as it died goes to another."""
-
-    def __init__(self, client: Any) -> None:
-        self._executor = client.get_executor(pure=False)
-
-    def submit(self, function: Callable[..., Result], /, *arguments: object) -> Future[Result]:
-        future: Future[Result] = self._executor.submit(function, *arguments)
-        return future
-
-    def stop(self) -> None:
-        self._executor.shutdown(wait=False)
 
 
 @contextmanager
@@ -67,10 +52,14 @@ def _on_cluster(client: Any, tasks: Sequence[Task], progress: Progress) -> list[
 
     # The tasks share their plan, so it is sent once. Unlike scattered data, it outlives a worker.
     shared = client.submit(bytes, cloudpickle.dumps(list(tasks)), pure=False)
+    # What a worker had in hand as it died goes to another.
+    workers, do = client.get_executor(pure=False), _remote()
     try:
-        results = gather(ClusterWorkers(client), len(tasks), progress, _remote(), shared)
+        results = gather([workers.submit(do, shared, n) for n in range(len(tasks))], progress)
     except ImportError as error:
         raise CarawayError(f"a worker says: {error}; {_SAME_VERSION}", option="workers") from None
+    finally:
+        workers.shutdown(wait=False)
     return list(map(pickle.loads, results))
 
 

@@ -11,11 +11,11 @@ from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
-from typing import Any, Generic, Literal, NamedTuple, overload
+from typing import Any, Generic, Literal, NamedTuple, cast
 
 from caraway.errors import CarawayError, InputError
 from caraway.experiments.plan.run_plan import RunRequest
-from caraway.experiments.run import MAX_HELD_VALUES, Run
+from caraway.experiments.run import MAX_HELD_VALUES
 from caraway.experiments.workers.runners import start_fork_server, within_limits
 from caraway.experiments.workers.work import Cloned, Result, WhatIf, Work
 from caraway.limits import MAX_UNFINISHED_RUNS
@@ -44,10 +44,6 @@ class RunStatus(NamedTuple, Generic[Result]):
 
 
 CANCELLED: RunStatus[Any] = RunStatus("cancelled", message="This run was cancelled.")
-
-
-def _work(request: RunRequest | Work[Any]) -> Work[Any]:
-    return WhatIf(request) if isinstance(request, RunRequest) else request
 
 
 class _Task:
@@ -148,41 +144,29 @@ class RunQueue:
             with self._checkers:
                 within_limits(partial(work.check, cloned), lambda fraction: None)
 
-    @overload
-    def status(self, request: RunRequest) -> RunStatus[Run]: ...
-    @overload
-    def status(self, request: Work[Result]) -> RunStatus[Result]: ...
-    def status(self, request: RunRequest | Work[Any]) -> RunStatus[Any]:
+    def status(self, work: Work[Result]) -> RunStatus[Result]:
         """Starts the run if it is unknown, and keeps it going."""
-        return self._next_task(_work(request))[1]
+        return self._next_task(work)[1]
 
-    @overload
-    def wait(self, request: RunRequest, given_up: Callable[[], bool] = ...) -> Run: ...
-    @overload
-    def wait(self, request: Work[Result], given_up: Callable[[], bool] = ...) -> Result: ...
-    def wait(
-        self, request: RunRequest | Work[Any], given_up: Callable[[], bool] = lambda: False
-    ) -> Any:
+    def wait(self, work: Work[Result]) -> Result:
         while True:
-            task, status = self._next_task(_work(request))
+            task, status = self._next_task(work)
             if status.run is not None:
-                return status.run
+                return cast(Result, status.run)
             if status.state in ("failed", "cancelled"):
                 raise CarawayError(status.message)
-            if not task.ended.wait(_WAIT_SECONDS) and given_up():
-                self.release(request)
-                raise CarawayError(CANCELLED.message)
+            task.ended.wait(_WAIT_SECONDS)
 
-    def release(self, request: RunRequest | Work[Any]) -> None:
+    def release(self, work: Work[Any]) -> None:
         """The caller no longer wants the run. It stops shortly, unless someone else asks."""
         with self._lock:
-            for task in self._known_tasks(_work(request)):
+            for task in self._known_tasks(work):
                 task.wanted_until = min(task.wanted_until, self._clock() + RELEASED_SECONDS)
 
-    def retry(self, request: RunRequest | Work[Any]) -> None:
+    def retry(self, work: Work[Any]) -> None:
         """Forgets the run if it has failed, so that asking for it starts it afresh."""
         with self._lock:
-            for task in self._known_tasks(_work(request)):
+            for task in self._known_tasks(work):
                 if task.status().state == "failed":
                     del self._tasks[task.work]
 

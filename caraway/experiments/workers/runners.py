@@ -7,7 +7,7 @@ import os
 import resource
 import time
 from collections.abc import Callable, MutableSequence, Sequence
-from concurrent.futures import FIRST_EXCEPTION, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from ctypes import c_double
 from functools import partial
 from multiprocessing import forkserver
@@ -16,7 +16,7 @@ from typing import Any, Literal, cast
 from caraway.errors import CarawayError
 from caraway.experiments.run import Progress, share_of
 from caraway.limits import MAX_WORKER_BYTES, MAX_WORKER_SECONDS
-from caraway.processes import DIED, Executor, Workers
+from caraway.processes import DIED, Workers
 
 Task = Callable[[Progress], Any]
 # Gives the tasks' results in their order. An error that `Progress` raises ends them all.
@@ -73,26 +73,23 @@ def _in_workers(
     done = cast(MutableSequence[float], multiprocessing.RawArray(c_double, len(tasks)))
     workers = Workers(method, count, partial(_inherit, tasks, done))
     try:
-        return gather(workers, len(tasks), lambda _: progress(sum(done) / len(tasks)), _do)
+        futures = [workers.submit(_do, place) for place in range(len(tasks))]
+        return gather(futures, lambda _: progress(sum(done) / len(tasks)))
     except DIED:
         raise CarawayError("the run's worker process died, perhaps for lack of memory") from None
-
-
-def gather(
-    workers: Executor, count: int, progress: Progress, do: Callable[..., Any], *shared: object
-) -> list[Any]:
-    """The results of `do(*shared, place)` for each place. Then it stops the workers."""
-    try:
-        futures = [workers.submit(do, *shared, place) for place in range(count)]
-        while True:
-            ended, left = wait(futures, _PROGRESS_SECONDS, FIRST_EXCEPTION)
-            for future in ended:
-                future.result()
-            progress(len(ended) / count)
-            if not left:
-                return [future.result() for future in futures]
     finally:
         workers.stop()
+
+
+def gather(futures: Sequence[Future[Any]], progress: Progress) -> list[Any]:
+    """Their results, or the first error of any as soon as it comes."""
+    while True:
+        ended, left = wait(futures, _PROGRESS_SECONDS, FIRST_EXCEPTION)
+        for future in ended:
+            future.result()
+        progress(len(ended) / len(futures))
+        if not left:
+            return [future.result() for future in futures]
 
 
 # Only a worker has any. Shared memory can be handed to a process only as it starts.

@@ -16,6 +16,7 @@ from caraway.experiments.request.answer_figures import POOL, Subject
 from caraway.experiments.request.options import PoolOptions
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.experiments.workers.runners import in_turn, side_by_side
+from caraway.experiments.workers.work import WhatIf
 from caraway.text.source import Source
 from dashboard.cli.main import run as run_command
 from dashboard.widgets import readable
@@ -95,7 +96,7 @@ def test_seeds_vary_the_daemons_and_keep_the_jobs():
 def test_side_by_side_gives_what_in_turn_does():
     expected, forked = compared(QUOTAS).run, compared(QUOTAS, side_by_side).run
     with closing(RunQueue()) as queue:
-        served = queue.wait(QUOTAS)
+        served = queue.wait(WhatIf(QUOTAS))
     for other in (forked, served):
         assert other.answer == expected.answer
         assert as_csv(other, "JobsSubmitted") == as_csv(expected, "JobsSubmitted")

@@ -15,7 +15,7 @@ from caraway.experiments.plan.run_plan import RUN_START, RunRequest, plan_run
 from caraway.experiments.request.options import PoolOptions, StoredPool
 from caraway.experiments.workers import run_queue, runners
 from caraway.experiments.workers.run_queue import RunQueue
-from caraway.experiments.workers.work import Cloning
+from caraway.experiments.workers.work import Cloning, WhatIf
 from caraway.model.kinds import KINDS
 from tests.caraway.experiments.running import run
 from tests.collectors.sampling import DAY, Clock, schedd_frame, schedd_times
@@ -27,7 +27,7 @@ SHORT = RunRequest(PoolOptions(), duration=120)
 
 def long_run(seed=0):
     options = PoolOptions(varies=ONE_POOL.varies, seed=seed)
-    return RunRequest(options, duration=100 * DAY, step=20, metrics=("JobsSubmitted",))
+    return WhatIf(RunRequest(options, duration=100 * DAY, step=20, metrics=("JobsSubmitted",)))
 
 
 def as_csv(result, *metrics):
@@ -106,14 +106,15 @@ def test_workers_give_the_same_result_once_and_the_server_computes_nothing(pool,
     monkeypatch.setattr(runs, "Pool", None)
     monkeypatch.setattr(run_plan, "plan_pools", None)
     pool.check(SHORT)
-    result = pool.wait(SHORT)
+    result = pool.wait(WhatIf(SHORT))
     assert as_csv(result) == as_csv(expected)
     assert result.variants == expected.variants
-    assert pool.status(RunRequest(PoolOptions(), duration=120)) == ("done", 1.0, "", result, None)
+    again = WhatIf(RunRequest(PoolOptions(), duration=120))
+    assert pool.status(again) == ("done", 1.0, "", result, None)
 
 
 def test_a_mistake_found_by_the_engine_fails_the_run_in_its_words(pool):
-    request = RunRequest(PoolOptions(sets=("SCHEDD_ROUND_ATTR_ImageSize=what",)))
+    request = WhatIf(RunRequest(PoolOptions(sets=("SCHEDD_ROUND_ATTR_ImageSize=what",))))
     with pytest.raises(CarawayError, match="SCHEDD_ROUND_ATTR_ImageSize = what"):
         pool.wait(request)
     assert pool.status(request).state == "failed"
@@ -152,7 +153,7 @@ def test_a_worker_that_dies_fails_its_own_run_only(pool):
         pool.wait(long_run())
     pool.retry(long_run())
     assert pool.status(long_run()).state in ("queued", "running")
-    result = pool.wait(SHORT)
+    result = pool.wait(WhatIf(SHORT))
     assert len(schedd_frame(result.history, "sim:sawtooth:quantum-1", "JobsSubmitted")) == 121
 
 
@@ -175,7 +176,7 @@ def test_only_so_many_runs_are_under_way(pool, clock, monkeypatch):
 
 def test_the_run_least_lately_asked_for_is_forgotten_first(pool, monkeypatch):
     monkeypatch.setattr(run_queue, "MAX_REMEMBERED_RUNS", 2)
-    first, second, third = (RunRequest(ONE_POOL, duration=seconds) for seconds in (10, 11, 12))
+    first, second, third = (WhatIf(RunRequest(ONE_POOL, duration=s)) for s in (10, 11, 12))
     kept, dropped = pool.wait(first), pool.wait(second)
     pool.status(first)
     pool.wait(third)
