@@ -11,7 +11,7 @@ from caraway.store.backends.database import upsert
 from caraway.store.damage import DamageLog
 from caraway.store.jobs.packing import pack_integers, unpack_integers
 from caraway.store.packing import DamageError
-from caraway.store.schema import EARLIEST_TIME, poll_blocks, polls, pools
+from caraway.store.schema import EARLIEST_TIME, POOL_ID, poll_blocks, polls, pools
 
 POLLS_PER_BLOCK = 1024
 
@@ -38,10 +38,7 @@ _OVERLAPS = (poll_blocks.c.last_time >= bindparam("start")) & (
 )
 _OVERLAPPING = _BLOCKS.where(_OF_POOL, _OVERLAPS)
 _DELETE_OVERLAPPING = poll_blocks.delete().where(_OF_POOL, _OVERLAPS)
-_OF_NAMED_POOL = _BLOCKS.where(
-    poll_blocks.c.pool_id
-    == select(pools.c.id).where(pools.c.name == bindparam("pool")).scalar_subquery()
-)
+_OF_NAMED_POOL = _BLOCKS.where(poll_blocks.c.pool_id == POOL_ID)
 _LAST_ENDED = (
     _OF_NAMED_POOL.where(poll_blocks.c.last_time.between(bindparam("start"), bindparam("end")))
     .order_by(poll_blocks.c.last_time.desc())

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from cachetools import LRUCache
 from sqlalchemy import (
@@ -31,7 +31,8 @@ from caraway.store.packing import DamageError, unpack, unpack_ads
 from caraway.store.polls import last_packed_poll
 from caraway.store.schema import (
     EARLIEST_TIME,
-    LATEST_TIME,
+    POOL_ID,
+    between,
     events,
     kinds,
     polls,
@@ -40,7 +41,7 @@ from caraway.store.schema import (
     user_times,
 )
 from caraway.store.series.attributes import parse_attributes
-from caraway.store.series.many import SERIES_AT_A_TIME, read_many
+from caraway.store.series.identity import Group, Series
 from caraway.store.series.merged import (
     FIND_SERIES,
     NAMED_SERIES,
@@ -53,6 +54,7 @@ from caraway.store.series.table import overlay
 
 # Enough for 50,000 submitters and their accounts. Unpacked, they take about eight times as much.
 MAX_CACHED_AD_BYTES = 32 * 2**20
+SERIES_AT_A_TIME = 100
 
 # Statements are built once: building one costs more than running it.
 _START, _END = bindparam("start", type_=BigInteger), bindparam("end", type_=BigInteger)
@@ -60,7 +62,6 @@ _IS_POOL = pools.c.name == bindparam("pool")
 _IS_KEPT = pools.c.origin != BEING_ERASED
 _IS_KIND = kinds.c.name == bindparam("kind")
 _IS_NAME = series.c.name == bindparam("name")
-_POOL_ID = select(pools.c.id).where(_IS_POOL).correlate(None).scalar_subquery()
 
 _POOLS = select(*pools.c[PoolInfo._fields]).where(_IS_KEPT).order_by(pools.c.id)
 _POOL = _POOLS.where(_IS_POOL)
@@ -75,9 +76,9 @@ _NAMES = (
     .where(_IS_POOL, _IS_KIND, series.c.last_time >= _START, series.c.first_time <= _END)
 )
 _SOME_SERIES = FIND_SERIES.where(
-    _IS_POOL, _IS_KIND, series.c.name.in_(bindparam("names", expanding=True))
+    _IS_POOL, _IS_KIND, series.c.name.in_(bindparam("name", expanding=True))
 )
-_ATTRIBUTES = select(kinds.c.attributes).where(kinds.c.pool_id == _POOL_ID, _IS_KIND)
+_ATTRIBUTES = select(kinds.c.attributes).where(kinds.c.pool_id == POOL_ID, _IS_KIND)
 _ENDS = func.min(series.c.first_time), func.max(series.c.last_time)
 _POOL_SPANS = (
     select(pools.c.name, *_ENDS).select_from(SERIES_IN_POOLS).where(_IS_KEPT).group_by(pools.c.name)
@@ -98,21 +99,21 @@ _SPANS = {
     (True, True): _SPAN.where(_IS_KIND, _IS_NAME),
 }
 _EVENTS = select(*events.c[Event._fields]).where(
-    events.c.pool_id == _POOL_ID, events.c.time.between(_START, _END)
+    events.c.pool_id == POOL_ID, events.c.time.between(_START, _END)
 )
 _CONFIGS = (
     select(*schema.configs.c["kind", "name", "time", "data"])
-    .where(schema.configs.c.pool_id == _POOL_ID, schema.configs.c.time <= _END)
+    .where(schema.configs.c.pool_id == POOL_ID, schema.configs.c.time <= _END)
     .order_by(schema.configs.c.time)
 )
 _USER_TIMES = (
     select(*user_times.c["time", "base", "data"])
-    .where(user_times.c.pool_id == _POOL_ID, user_times.c.name == bindparam("name"))
+    .where(user_times.c.pool_id == POOL_ID, user_times.c.name == bindparam("name"))
     .where(user_times.c.time <= bindparam("at"))
     .order_by(user_times.c.time.desc())
     .limit(1)
 )
-_POLLS = select(*polls.c[Poll._fields]).where(polls.c.pool_id == _POOL_ID)
+_POLLS = select(*polls.c[Poll._fields]).where(polls.c.pool_id == POOL_ID)
 _FAILURES = _POLLS.where(~polls.c.ok, polls.c.time.between(_START, _END)).order_by(polls.c.time)
 _LAST_POLL = _POLLS.where(
     polls.c.ok.in_([false(), true()]),
@@ -143,7 +144,7 @@ def _latest_ads_statement(with_gone: bool) -> Executable:
         ~came_back,
     )
     return select(ads.c.name, ads.c.time, ads.c.data).where(
-        ads.c.pool_id == _POOL_ID,
+        ads.c.pool_id == POOL_ID,
         ads.c.kind == bindparam("kind"),
         true() if with_gone else ~has_gone,
     )
@@ -192,7 +193,7 @@ class StoredHistory(StoredJobs):
     def names(
         self, pool: str, kind: str, start: int | None = None, end: int | None = None
     ) -> list[str]:
-        rows = self._rows(_NAMES, pool=pool, kind=kind, **_range(start, end))
+        rows = self._rows(_NAMES, pool=pool, kind=kind, **between(start, end))
         return sorted(name for (name,) in rows)
 
     def attributes(self, pool: str, kind: str) -> list[str]:
@@ -202,9 +203,7 @@ class StoredHistory(StoredJobs):
     def span(
         self, pool: str, kind: str | None = None, name: str | None = None
     ) -> tuple[int, int] | None:
-        statement = _SPANS[kind is not None, name is not None]
-        [(first, last)] = self._rows(statement, pool=pool, kind=kind, name=name)
-        return None if first is None else (first, last)
+        return self._span(_SPANS[kind is not None, name is not None], pool, kind=kind, name=name)
 
     def read(
         self,
@@ -219,17 +218,10 @@ class StoredHistory(StoredJobs):
         hourly: bool = False,
     ) -> Samples:
         wanted = list(dict.fromkeys(attributes))
-        with self._database.reading() as connection:
-            row = connection.execute(
-                NAMED_SERIES, {"pool": pool, "kind": kind, "name": name}
-            ).first()
-            if row is None:
+        with self._open(pool, kind, [name], wanted) as found:
+            if name not in found:
                 return overlay([], wanted).samples()
-            found = open_series(connection, row, self._damage)
-            table = read_samples(
-                found, wanted, **_range(start, end), lead_in=lead_in, hourly=hourly
-            )
-        return table.samples()
+            return read_samples(found[name], wanted, start, end, lead_in, hourly)
 
     def read_each(
         self,
@@ -242,31 +234,27 @@ class StoredHistory(StoredJobs):
     ) -> Iterator[tuple[str, Samples]]:
         wanted = list(dict.fromkeys(attributes))
         for offset in range(0, len(names), SERIES_AT_A_TIME):
-            some = {"pool": pool, "kind": kind, "names": names[offset : offset + SERIES_AT_A_TIME]}
-            with self._database.reading() as connection:
-                rows = connection.execute(_SOME_SERIES, some).all()
-                many = [open_series(connection, row, self._damage) for row in rows]
-                tables = read_many(many, wanted, **_range(start, end)) if many else ()
-                yield from ((r[3], t.samples()) for r, t in zip(rows, tables, strict=True))
+            with self._open(pool, kind, names[offset : offset + SERIES_AT_A_TIME], wanted) as found:
+                for name, each in found.items():
+                    yield name, read_samples(each, wanted, start, end)
 
     def summaries(
         self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int
     ) -> dict[str, Values]:
-        with self._database.reading() as connection:
-            row = connection.execute(
-                NAMED_SERIES, {"pool": pool, "kind": kind, "name": name}
-            ).first()
-            if row is None:
+        with self._open(pool, kind, [name], metrics) as found:
+            if name not in found:
                 return {}
-            return read_summaries(connection, row.id, kind, [ALL_SAMPLES, *metrics], start, end)
+            return read_summaries(found[name], kind, [ALL_SAMPLES, *metrics], start, end)
 
     def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:
-        found = (Event(*row) for row in self._rows(_EVENTS, pool=pool, **_range(start, end)))
+        found = (Event(*row) for row in self._rows(_EVENTS, pool=pool, **between(start, end)))
         return sorted(found, key=lambda event: (event.time, event))
 
     def configs(self, pool: str, end: int | None = None) -> list[DaemonConfig]:
         found = []
-        for kind, name, time, data in self._rows(_CONFIGS, pool=pool, end=_range(None, end)["end"]):
+        for kind, name, time, data in self._rows(
+            _CONFIGS, pool=pool, end=between(None, end)["end"]
+        ):
             try:
                 knobs = {knob: str(text) for knob, text in unpack_ads(data)[0].items()}
                 found.append(DaemonConfig(kind, name, time, knobs))
@@ -286,7 +274,7 @@ class StoredHistory(StoredJobs):
         return None
 
     def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
-        return [Poll(*row) for row in self._rows(_FAILURES, pool=pool, **_range(start, end))]
+        return [Poll(*row) for row in self._rows(_FAILURES, pool=pool, **between(start, end))]
 
     def last_poll(self, pool: str, end: int | None = None) -> Poll | None:
         if end is not None:
@@ -311,19 +299,25 @@ class StoredHistory(StoredJobs):
             self._ads_by_kind[pool, kind] = unpacked
         return sorted(found)
 
+    @contextmanager
+    def _open(
+        self, pool: str, kind: str, names: Sequence[str], attributes: Sequence[str]
+    ) -> Iterator[dict[str, Series]]:
+        """The one way to samples: by name, the series of which these attributes may be read."""
+        shown = [name for name in names if self._shows(pool, kind, name, attributes)]
+        statement, wanted = (NAMED_SERIES, shown[0]) if len(shown) == 1 else (_SOME_SERIES, shown)
+        with self._database.reading() as connection:
+            rows = connection.execute(statement, {"pool": pool, "kind": kind, "name": wanted}).all()
+            group = Group([row.id for row in rows]) if len(rows) > 1 else None
+            yield {row[3]: open_series(connection, row, self._damage, group) for row in rows}
+
+    def _shows(self, pool: str, kind: str, name: str, attributes: Sequence[str] = ()) -> bool:
+        return True
+
     def _last_poll_until(self, among_rows: Executable, pool: str, end: int) -> Poll | None:
-        end = _range(None, end)["end"]
+        end = between(None, end)["end"]
         with self._database.reading() as connection:
             row = connection.execute(among_rows, {"pool": pool, "end": end}).first()
             found = Poll(*row) if row else None
             start = found.time + 1 if found else EARLIEST_TIME
             return last_packed_poll(connection, pool, start, end, self._damage) or found
-
-
-def _range(start: int | None, end: int | None) -> dict[str, int]:
-    """Close the open ends, and keep both within what a database's integers hold."""
-    low, high = EARLIEST_TIME - 1, LATEST_TIME + 1
-    return {
-        "start": low if start is None else int(min(max(start, low), high)),
-        "end": high if end is None else int(min(max(end, low), high)),
-    }

@@ -6,14 +6,12 @@ from sqlalchemy import bindparam, select
 
 from caraway.model.records import TimelineEntry
 from caraway.store.pools import write_entries
-from caraway.store.schema import pools, timeline
+from caraway.store.schema import POOL_ID, pools, timeline
 from caraway.store.store import Store
 
-_ENTRIES = (
-    select(*timeline.c[TimelineEntry._fields])
-    .join_from(timeline, pools, timeline.c.pool_id == pools.c.id)
-    .where(pools.c.name == bindparam("pool"))
-    .where(timeline.c.time.between(bindparam("start"), bindparam("end")))
+_OF_POOL = timeline.c.pool_id == POOL_ID
+_ENTRIES = select(*timeline.c[TimelineEntry._fields]).where(
+    _OF_POOL, timeline.c.time.between(bindparam("start"), bindparam("end"))
 )
 _NOT_OF_MACHINES = _ENTRIES.where(timeline.c.kind != "machine")
 _NEWEST_OF_MACHINES = (
@@ -58,7 +56,6 @@ def record_action(
 
 
 def remove_entry(store: Store, pool: str, entry: TimelineEntry) -> None:
-    owner = select(pools.c.id).where(pools.c.name == pool).scalar_subquery()
     is_same = (timeline.c[key] == value for key, value in entry._asdict().items())
     with store.writing() as connection:
-        connection.execute(timeline.delete().where(timeline.c.pool_id == owner, *is_same))
+        connection.execute(timeline.delete().where(_OF_POOL, *is_same), {"pool": pool})

@@ -18,7 +18,6 @@ from caraway.model.jobs.job import ALL_JOBS, Job, JobFilter
 from caraway.model.jobs.user import User, is_in_domain
 from caraway.model.kinds import USER_KINDS
 from caraway.model.records import Event, LatestAd
-from caraway.model.samples import Samples, Values
 from caraway.model.snapshots import (
     MachineClass,
     MachineSnapshot,
@@ -56,7 +55,6 @@ _OF_A_CLAIM = re.compile(
 )
 _is_of_people = lru_cache(maxsize=16384)(_OF_PEOPLE.search)
 _is_of_a_claim = lru_cache(maxsize=4096)(_OF_A_CLAIM.match)
-_NO_NAME = "\0"
 
 
 class UsersStore(Store):
@@ -187,32 +185,8 @@ class UsersStore(Store):
     def span(
         self, pool: str, kind: str | None = None, name: str | None = None
     ) -> tuple[int, int] | None:
-        return super().span(pool, kind, name and self._if_shown(pool, kind or "submitter", name))
-
-    def read(
-        self, pool: str, kind: str, name: str, attributes: Sequence[str], *ends: Any, **how: Any
-    ) -> Samples:
-        is_hidden = any(map(_is_of_people, attributes))
-        name = _NO_NAME if is_hidden else self._if_shown(pool, kind, name)
-        return super().read(pool, kind, name, attributes, *ends, **how)
-
-    def read_each(
-        self,
-        pool: str,
-        kind: str,
-        names: Sequence[str],
-        attributes: Sequence[str],
-        *ends: Any,
-        **how: Any,
-    ) -> Iterator[tuple[str, Samples]]:
-        is_hidden = any(map(_is_of_people, attributes))
-        shown = [name for name in names if not is_hidden and self._shows(pool, kind, name)]
-        return super().read_each(pool, kind, shown, attributes, *ends, **how)
-
-    def summaries(
-        self, pool: str, kind: str, name: str, metrics: Sequence[str], start: int, end: int
-    ) -> dict[str, Values]:
-        return super().summaries(pool, kind, self._if_shown(pool, kind, name), metrics, start, end)
+        is_shown = not name or self._shows(pool, kind or "submitter", name)
+        return super().span(pool, kind, name) if is_shown else None
 
     def events(self, pool: str, start: int | None = None, end: int | None = None) -> list[Event]:
         return [e for e in self.whole.events(pool, start, end) if self._shows(pool, e.kind, e.name)]
@@ -229,15 +203,14 @@ class UsersStore(Store):
             return None
         return where._replace(owner=self.user.owner, domain=self.user.domain)
 
-    def _shows(self, pool: str, kind: str, name: str) -> bool:
+    def _shows(self, pool: str, kind: str, name: str, attributes: Sequence[str] = ()) -> bool:
         """A group's totals are everybody's to see."""
+        if any(map(_is_of_people, attributes)):
+            return False
         if kind not in USER_KINDS or self.is_own_account(pool, name):
             return True
         groups = self.shared(("groups", pool), partial(self._groups, pool))
         return kind == "accounting" and name.partition("/")[0].lower() in groups
-
-    def _if_shown(self, pool: str, kind: str, name: str) -> str:
-        return name if self._shows(pool, kind, name) else _NO_NAME
 
     def _groups(self, pool: str) -> set[str]:
         ads = self.whole.latest_ads(pool, "accounting")

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Executable, Select, bindparam, exists, func, or_, select
+from sqlalchemy import ColumnElement, Executable, Select, bindparam, desc, exists, func, or_, select
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
@@ -15,7 +15,7 @@ from caraway.store.backends.database import Database
 from caraway.store.damage import DamageLog
 from caraway.store.jobs.snapshots import DecodedSnapshots, Snapshot, Snapshots
 from caraway.store.packing import DamageError
-from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, pools
+from caraway.store.schema import EARLIEST_TIME, POOL_ID, between, pools
 from caraway.store.schema.jobs import (
     daily_usage,
     expired_jobs,
@@ -35,6 +35,28 @@ if TYPE_CHECKING:
 _POOL_ID = select(pools.c.id).where(pools.c.name == bindparam("pool"))
 _HAS_JOBS = _POOL_ID.where(
     or_(*(exists().where(table.c.pool_id == pools.c.id) for table in (job_blocks, expired_jobs)))
+)
+
+
+def _of_pool(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    """They are of one table."""
+    [table] = select(*columns).columns_clause_froms
+    return select(*columns).where(table.c.pool_id == POOL_ID)
+
+
+_IS_STARTED = job_blocks.c.stage == "started"
+_JOB_SPAN = _of_pool(func.min(job_blocks.c.first_time), func.max(job_blocks.c.last_time)).where(
+    ~_IS_STARTED
+)
+_USE_SPAN = _of_pool(func.min(job_blocks.c.use_start), func.max(job_blocks.c.use_end))
+_SUMMED_DAYS = _of_pool(func.min(daily_usage.c.day), func.max(daily_usage.c.day))
+_EXPIRED_UNTIL = _of_pool(func.max(expired_jobs.c.last_time))
+_STARTED_TIMES = _of_pool(job_blocks.c.last_time).where(_IS_STARTED)
+_SCHEDDS = _of_pool(*job_schedds.c["schedd", "cursor"])
+_GAPS = _of_pool(*history_gaps.c["schedd", "first_time", "last_time", "cause"])
+_QUEUE_TIMES, _MACHINE_TIMES = (
+    _of_pool(time).where(time.between(bindparam("start"), bindparam("end")))
+    for time in (queue_snapshots.c.time, machine_snapshots.c.time)
 )
 
 
@@ -98,11 +120,10 @@ class StoredJobs:
         return 0
 
     def job_span(self, pool: str) -> tuple[int, int] | None:
-        ends = select(func.min(job_blocks.c.first_time), func.max(job_blocks.c.last_time))
-        return self._span(pool, ends.where(job_blocks.c.stage != "started"))
+        return self._span(_JOB_SPAN, pool)
 
     def job_schedds(self, pool: str) -> list[str]:
-        return list(filter(None, self._schedds(pool)))
+        return sorted(schedd for schedd, _ in self._rows(_SCHEDDS, pool=pool) if schedd)
 
     def usage(
         self,
@@ -112,8 +133,7 @@ class StoredJobs:
         end: int | None = None,
         of: Mapping[str, str] = {},
     ) -> UsageTable:
-        low = EARLIEST_TIME if start is None else _within_limits(start)
-        high = _within_limits(LATEST_TIME + 1 if end is None else end)
+        low, high = between(start or EARLIEST_TIME, end).values()
         found = self._rows(_HAS_JOBS, pool=pool)
         if not found or high <= low:
             return NO_USAGE
@@ -128,40 +148,35 @@ class StoredJobs:
         return table.regrouped(DIMENSIONS[dimension], keys, of)
 
     def usage_span(self, pool: str) -> tuple[int, int] | None:
-        stored = select(func.min(job_blocks.c.use_start), func.max(job_blocks.c.use_end))
-        spans = [self._span(pool, stored)]
+        spans = [self._span(_USE_SPAN, pool)]
         if (expired := self.jobs_expired_until(pool)) is not None:
-            days = self._span(
-                pool, select(func.min(daily_usage.c.day), func.max(daily_usage.c.day))
-            )
+            days = self._span(_SUMMED_DAYS, pool)
             spans.append(days and (days[0], min(days[1] + DAY, max(days[0], expired) + 1)))
         starts, ends = [span[0] for span in spans if span], [span[1] for span in spans if span]
         return (min(starts), max(ends)) if starts else None
 
     def jobs_expired_until(self, pool: str) -> int | None:
-        rows = self._of_pool(pool, select(func.max(expired_jobs.c.last_time)))
-        return rows[0][0] if rows else None
+        until: int | None = self._rows(_EXPIRED_UNTIL, pool=pool)[0][0]
+        return until
 
     def started_times(self, pool: str) -> list[int]:
-        query = select(job_blocks.c.last_time).where(job_blocks.c.stage == "started")
-        return [time for (time,) in self._of_pool(pool, query)]
+        return [time for (time,) in self._rows(_STARTED_TIMES, pool=pool)]
 
     def history_cursors(self, pool: str) -> dict[str, str]:
-        rows = self._of_pool(pool, select(job_schedds.c.schedd, job_schedds.c.cursor))
+        rows = self._rows(_SCHEDDS, pool=pool)
         return {schedd: cursor for schedd, cursor in rows if cursor is not None}
 
     def history_gaps(self, pool: str) -> list[HistoryGap]:
-        rows = self._of_pool(
-            pool, select(*history_gaps.c["schedd", "first_time", "last_time", "cause"])
-        )
-        return sorted(HistoryGap(*row) for row in rows)
+        return sorted(HistoryGap(*row) for row in self._rows(_GAPS, pool=pool))
 
     def queues(self, pool: str, at: int | None = None) -> list[QueueSnapshot]:
-        found = (self._newest(pool, schedd, at, QueueSnapshot) for schedd in self._schedds(pool))
+        # With the empty name, if a saved queue did not say whose it was.
+        schedds = sorted(schedd for schedd, _ in self._rows(_SCHEDDS, pool=pool))
+        found = (self._newest(pool, schedd, at, QueueSnapshot) for schedd in schedds)
         return [queue for queue in found if queue is not None]
 
     def queue_times(self, pool: str, start: int | None = None, end: int | None = None) -> list[int]:
-        return self._times(pool, select(queue_snapshots.c.time), start, end)
+        return sorted({t for (t,) in self._rows(_QUEUE_TIMES, pool=pool, **between(start, end))})
 
     def machines(self, pool: str, at: int | None = None) -> MachineSnapshot | None:
         return self._newest(pool, None, at, MachineSnapshot)
@@ -169,42 +184,28 @@ class StoredJobs:
     def machine_times(
         self, pool: str, start: int | None = None, end: int | None = None
     ) -> list[int]:
-        return self._times(pool, select(machine_snapshots.c.time), start, end)
-
-    def _schedds(self, pool: str) -> list[str]:
-        """With the empty name, if a saved queue did not say whose it was."""
-        return sorted(schedd for (schedd,) in self._of_pool(pool, select(job_schedds.c.schedd)))
+        return sorted(t for (t,) in self._rows(_MACHINE_TIMES, pool=pool, **between(start, end)))
 
     def _newest(
         self, pool: str, schedd: str | None, at: int | None, form: type[Snapshot]
     ) -> Snapshot | None:
-        if (pool_id := self._pool_id(pool)) is None:
+        if not (found := self._rows(_POOL_ID, pool=pool)):
             return None
         table = machine_snapshots if schedd is None else queue_snapshots
-        snapshots = Snapshots(table, pool_id, schedd)
-        newest = select(table.c.time, table.c.data).where(snapshots.rows)
-        if at is not None:
-            newest = newest.where(table.c.time <= _within_limits(at))
+        snapshots = Snapshots(table, found[0].id, schedd)
+        until = table.c.time <= between(None, at)["end"]
+        newest = select(table.c.time, table.c.data).where(snapshots.rows, until)
         with self._database.reading() as connection:
-            for taken, blob in connection.execute(
-                newest.order_by(table.c.time.desc()).limit(1)
-            ).all():
+            for taken, blob in connection.execute(newest.order_by(desc("time")).limit(1)).all():
                 try:
                     return self._decoded.decode(snapshots, connection, taken, blob, form)
                 except DamageError:
                     self._damage.note(f"a snapshot of pool {pool}", taken, taken)
         return None
 
-    def _times(
-        self, pool: str, times: Select[Any], start: int | None, end: int | None
-    ) -> list[int]:
-        low, high = start or EARLIEST_TIME, LATEST_TIME if end is None else end
-        inside = times.selected_columns.time.between(_within_limits(low), _within_limits(high))
-        return sorted({time for (time,) in self._of_pool(pool, times.where(inside))})
-
-    def _span(self, pool: str, ends: Select[Any, Any]) -> tuple[int, int] | None:
-        rows = self._of_pool(pool, ends)
-        return (rows[0][0], rows[0][1]) if rows and rows[0][0] is not None else None
+    def _span(self, ends: Executable, pool: str, **more: Hashable) -> tuple[int, int] | None:
+        [(first, last)] = self._rows(ends, pool=pool, **more)
+        return None if first is None else (first, last)
 
     @contextmanager
     def _blocks(self, pool_id: int, pool: str) -> Iterator["JobBlocks"]:
@@ -212,20 +213,3 @@ class StoredJobs:
 
         with self._database.reading() as connection:
             yield JobBlocks(connection, pool_id, pool, self._damage)
-
-    def _of_pool(self, pool: str, statement: Select[*tuple[Any, ...]]) -> Sequence[Any]:
-        """The rows that a statement about one of the job tables gives for a pool."""
-        pool_id = self._pool_id(pool)
-        if pool_id is None:
-            return []
-        [table] = statement.columns_clause_froms
-        with self._database.connected() as connection:
-            return connection.execute(statement.where(table.c.pool_id == pool_id)).all()
-
-    def _pool_id(self, pool: str) -> int | None:
-        rows = self._rows(_POOL_ID, pool=pool)
-        return rows[0].id if rows else None
-
-
-def _within_limits(time: int) -> int:
-    return int(min(max(time, EARLIEST_TIME - 1), LATEST_TIME + 1))

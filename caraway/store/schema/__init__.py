@@ -4,7 +4,19 @@ Those of pools, their samples and their daemons are here. Jobs and alerts have a
 A table with a `pool_id`, `kind_id` or `series_id` column is erased along with its pool.
 """
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    bindparam,
+    select,
+)
 
 from caraway.store.packing import EARLIEST_TIME as EARLIEST_TIME
 from caraway.store.packing import LATEST_TIME as LATEST_TIME
@@ -190,3 +202,17 @@ TABLES[2] = (*TABLES[1], *old_jobs.TABLES, *jobs.TABLES, *alerts.TABLES, summari
 TABLES[3] = tuple(table for table in TABLES[2] if table not in (slot_ads, *old_jobs.TABLES))
 TABLES[3] += (*jobs.ADDED_IN_3, configs, timeline, user_times)
 FORMAT = max(TABLES)
+
+# That of the pool which a statement's parameter "pool" names.
+POOL_ID = (
+    select(pools.c.id).where(pools.c.name == bindparam("pool")).correlate(None).scalar_subquery()
+)
+
+
+def between(start: int | None, end: int | None) -> dict[str, int]:
+    """A range as parameters: open ends are closed, and both fit a database's integers."""
+    low, high = EARLIEST_TIME - 1, LATEST_TIME + 1
+    return {
+        "start": low if start is None else int(min(max(start, low), high)),
+        "end": high if end is None else int(min(max(end, low), high)),
+    }

@@ -1,9 +1,8 @@
 """Sealed samples: blocks of consecutive times, each with one compressed chunk per attribute."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from sqlalchemy import bindparam, func, select
@@ -19,11 +18,8 @@ MAX_BLOCK_SAMPLES = 4096
 # A block is rewritten whole, so one with thousands of attributes is kept shorter.
 MAX_BLOCK_VALUES = 2**21
 
-_IN_RANGE = (
-    (blocks.c.series_id == bindparam("series"))
-    & (blocks.c.last_time >= bindparam("start"))
-    & (blocks.c.first_time <= bindparam("end"))
-)
+_OVERLAPS = (blocks.c.last_time >= bindparam("start")) & (blocks.c.first_time <= bindparam("end"))
+_IN_RANGE = (blocks.c.series_id == bindparam("series")) & _OVERLAPS
 _CHUNK_IN_RANGE = (chunks.c.series_id == bindparam("series")) & chunks.c.first_time.in_(
     select(blocks.c.first_time).where(_IN_RANGE)
 )
@@ -33,9 +29,15 @@ _BOUNDS = (
     .order_by(blocks.c.first_time)
 )
 _LAST_BOUNDS = _BOUNDS.order_by(None).order_by(blocks.c.first_time.desc()).limit(1)
-_TIMES = _BOUNDS.add_columns(blocks.c.times)
+_TIMES = (
+    select(*blocks.c["first_time", "last_time", "times", "series_id"])
+    .where(_OVERLAPS)
+    .order_by(blocks.c.series_id, blocks.c.first_time)
+)
 _SPAN = select(func.min(blocks.c.first_time), func.max(blocks.c.last_time)).where(_IN_RANGE)
-_CHUNKS = select(chunks.c.first_time, chunks.c.attribute, chunks.c.data).where(_CHUNK_IN_RANGE)
+_CHUNKS = select(*chunks.c["first_time", "attribute", "data"], blocks.c.series_id).where(
+    _OVERLAPS, blocks.c.series_id == chunks.c.series_id, blocks.c.first_time == chunks.c.first_time
+)
 _ALL_CHUNKS = _CHUNKS.where(chunks.c.attribute != HOURLY)
 _SOME_CHUNKS = _CHUNKS.where(chunks.c.attribute.in_(bindparam("numbers", expanding=True)))
 _ATTRIBUTES = select(chunks.c.attribute).distinct().where(chunks.c.series_id == bindparam("series"))
@@ -47,25 +49,13 @@ def read_blocks(
     series: Series, names: Sequence[str] | None, start: int, end: int
 ) -> list[SampleTable]:
     """Every block that overlaps the range, whole. With None for `names`, all attributes."""
-    run, within = series.connection.execute, series.within(start, end)
-    if not (bounds := run(_TIMES, within).all()):
+    if not (sound := read_block_times(series, start, end)):
         return []
     wanted = {} if names is None else {"numbers": series.numbers(names)}
-    stored = run(_SOME_CHUNKS if wanted else _ALL_CHUNKS, within | wanted).all()
-    return unpack_blocks(series, bounds, stored)
-
-
-def unpack_blocks(
-    series: Series,
-    bounds: Sequence[Any],
-    stored: Sequence[Any],
-    times_of: Callable[[bytes], Times] = unpack_times,
-) -> list[SampleTable]:
-    """The rows begin with the columns of `_TIMES` and of `_CHUNKS`."""
+    stored = series.rows(_SOME_CHUNKS if wanted else _ALL_CHUNKS, start, end, **wanted)
     by_block: defaultdict[int, dict[str, bytes]] = defaultdict(dict)
-    for row in stored:
-        by_block[row[0]][series.attributes.names[row[1]]] = row[2]
-    sound = _sound_times(series, bounds, times_of)
+    for first, number, blob, _ in stored:
+        by_block[first][series.attributes.names[number]] = blob
     return [_unpack_block(series, times, by_block[int(times[0])]) for times in sound]
 
 
@@ -73,10 +63,9 @@ def read_hourly(
     series: Series, names: Sequence[str], start: int, end: int, inner: tuple[int, int]
 ) -> list[SampleTable]:
     """As `read_blocks`, but a block between the `inner` times gives its hourly chunk, if any."""
-    run, within = series.connection.execute, series.within(start, end)
-    hourly = {first: blob for first, _, blob in run(_SOME_CHUNKS, within | {"numbers": [HOURLY]})}
+    hourly = {row[0]: row[2] for row in series.rows(_SOME_CHUNKS, start, end, numbers=[HOURLY])}
     found = []
-    for first, last, _ in run(_BOUNDS, within).all():
+    for first, last, _ in series.connection.execute(_BOUNDS, series.within(start, end)).all():
         if first in hourly and inner[0] < first and last < inner[1]:
             # Damage loses nothing: the block is read instead.
             with suppress(DamageError):
@@ -87,8 +76,13 @@ def read_hourly(
 
 
 def read_block_times(series: Series, start: int, end: int) -> list[Times]:
-    bounds = series.connection.execute(_TIMES, series.within(start, end)).all()
-    return _sound_times(series, bounds, unpack_times)
+    unpack, found = series.group.unpack_times if series.group else unpack_times, []
+    for first, last, blob, _ in series.rows(_TIMES, start, end):
+        try:
+            found.append(unpack(blob))
+        except DamageError:
+            series.damage.note(series.label, first, last)
+    return found
 
 
 def attributes_in_blocks(series: Series) -> set[int]:
@@ -128,18 +122,6 @@ def trim_blocks(series: Series, cutoff: int) -> None:
     _delete(series, EARLIEST_TIME, cutoff - 1)
     for block in straddling:
         _insert(series, block.between(cutoff, None))
-
-
-def _sound_times(
-    series: Series, bounds: Sequence[Any], times_of: Callable[[bytes], Times]
-) -> list[Times]:
-    found = []
-    for first, last, _, blob, *_ in bounds:
-        try:
-            found.append(times_of(blob))
-        except DamageError:
-            series.damage.note(series.label, first, last)
-    return found
 
 
 def _unpack_block(series: Series, times: Times, stored: dict[str, bytes]) -> SampleTable:

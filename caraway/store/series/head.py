@@ -12,15 +12,14 @@ from sqlalchemy import bindparam, func, select
 from caraway.store.packing import DamageError, byte_rows, pack, unpack, unpack_alike
 from caraway.store.schema import EARLIEST_TIME, LATEST_TIME, head
 from caraway.store.series.identity import Series
-from caraway.store.series.table import SampleTable, overlay
+from caraway.store.series.table import SampleTable
 
 # A row holds the numbers of its attributes, then their values.
 _NUMBER, _VALUE = np.dtype("<u4"), np.dtype("<f8")
 
-_IN_RANGE = (head.c.series_id == bindparam("series")) & head.c.time.between(
-    bindparam("start"), bindparam("end")
-)
-_ROWS = select(head.c.time, head.c.data).where(_IN_RANGE).order_by(head.c.time)
+_IS_WITHIN = head.c.time.between(bindparam("start"), bindparam("end"))
+_IN_RANGE = (head.c.series_id == bindparam("series")) & _IS_WITHIN
+_ROWS = select(*head.c["time", "data", "series_id"]).where(_IS_WITHIN).order_by(*head.primary_key)
 _SUMMARY = select(func.min(head.c.time), func.max(head.c.time), func.count()).where(_IN_RANGE)
 _DELETE = head.delete().where(_IN_RANGE)
 
@@ -34,19 +33,13 @@ def head_rows(series: Series, table: SampleTable) -> list[dict[str, Any]]:
     return [{"series_id": series.id, "time": time, "data": data} for time, data in packed]
 
 
-def read_head(series: Series, names: Sequence[str] | None, start: int, end: int) -> SampleTable:
-    """The named attributes, or with None all of them."""
-    rows = series.connection.execute(_ROWS, series.within(start, end)).all()
-    return overlay(unpack_head(series, names, rows), names)
-
-
-def unpack_head(
-    series: Series, names: Sequence[str] | None, rows: Sequence[Any]
+def read_head(
+    series: Series, names: Sequence[str] | None, start: int, end: int
 ) -> list[SampleTable]:
-    """A table for each set of attributes. The rows begin with a time and its data."""
-    if not rows:
+    """A table for each set of attributes, with the named ones, or with None all of them."""
+    if not (rows := series.rows(_ROWS, start, end)):
         return []
-    times, blobs, *_ = zip(*rows, strict=True)
+    times, blobs, _ = zip(*rows, strict=True)
     # A daemon nearly always publishes the same attributes.
     if (alike := unpack_alike(blobs)) is not None:
         numbers = alike[:, : _values_offset(alike.shape[1])]
@@ -66,7 +59,7 @@ def unpack_head(
 def attributes_in_head(series: Series) -> set[int]:
     """The numbers of the attributes that the head refers to."""
     layouts = set()
-    for _, blob in series.connection.execute(_ROWS, series.within(EARLIEST_TIME, LATEST_TIME)):
+    for _, blob, _ in series.rows(_ROWS, EARLIEST_TIME, LATEST_TIME):
         with suppress(DamageError):
             data = unpack(blob)
             layouts.add(data[: _values_offset(len(data))])

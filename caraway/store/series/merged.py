@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, Row, bindparam, select
 
+from caraway.model.samples import Samples
 from caraway.model.usage.table import HOUR
 from caraway.store import schema
 from caraway.store.damage import DamageLog
@@ -19,7 +20,7 @@ from caraway.store.series.blocks import (
     trim_blocks,
 )
 from caraway.store.series.head import attributes_in_head, delete_head, read_head, summarise_head
-from caraway.store.series.identity import Series, series_label
+from caraway.store.series.identity import Group, Series, series_label
 from caraway.store.series.summaries import forget_days
 from caraway.store.series.table import SampleTable, overlay
 
@@ -41,35 +42,39 @@ _DELETE_SERIES = schema.series.delete().where(schema.series.c.id == bindparam("s
 
 
 def open_series(
-    connection: Connection, row: Row[int, str, str, str, str], damage: DamageLog
+    connection: Connection,
+    row: Row[int, str, str, str, str],
+    damage: DamageLog,
+    group: Group | None = None,
 ) -> Series:
     series_id, pool, kind, name, attributes = row
     label = series_label(pool, kind, name)
-    return Series(connection, series_id, label, parse_attributes(attributes), damage)
+    return Series(connection, series_id, label, parse_attributes(attributes), damage, group)
 
 
 def read_samples(
     series: Series,
-    names: Sequence[str] | None,
-    start: int,
-    end: int,
+    names: Sequence[str],
+    start: int | None,
+    end: int | None,
     lead_in: bool = False,
     hourly: bool = False,
-) -> SampleTable:
+) -> Samples:
+    start, end = schema.between(start, end).values()
     reach = _lead_in_reach(series, start) if lead_in else start
     head = read_head(series, names, reach, end)
     if hourly and names:
         # The head may replace samples of the blocks from its first time on.
-        until = min(end - HOUR, head.first if len(head) else end)
+        until = min([end - HOUR, *(part.first for part in head)])
         tables = read_hourly(series, names, reach, end, (start + HOUR, until))
     else:
         tables = read_blocks(series, names, reach, end)
-    return overlay([*tables, head], names).between(start, end, lead_in)
+    return overlay([*tables, *head], names).between(start, end, lead_in).samples()
 
 
 def seal(series: Series, *later: SampleTable) -> None:
     """Move the head into blocks, along with any samples that need not pass through it."""
-    table = overlay([read_head(series, None, EARLIEST_TIME, LATEST_TIME), *later])
+    table = overlay([*read_head(series, None, EARLIEST_TIME, LATEST_TIME), *later])
     if len(table):
         merge_into_blocks(series, table)
     delete_head(series, EARLIEST_TIME, LATEST_TIME)

@@ -19,6 +19,7 @@ from caraway.store.backends.database import upsert
 from caraway.store.erasing import BEING_ERASED
 from caraway.store.packing import DamageError, pack_floats, unpack_floats
 from caraway.store.schema import blocks, kinds, pools, series, summaries
+from caraway.store.series.identity import Series
 
 PAGE_SECONDS = 16 * DAY
 # Samples that are further apart on average are quick to read, and little more than their summary.
@@ -54,14 +55,14 @@ class SeriesDay(NamedTuple):
 
 
 def read_summaries(
-    connection: Connection, series_id: int, kind: str, metrics: Sequence[str], start: int, end: int
+    of: Series, kind: str, metrics: Sequence[str], start: int, end: int
 ) -> dict[str, Values]:
     """For the hours from the one that holds `start` to the one that holds `end`."""
     first = _page_of(start)
     hours = (_page_of(end) + PAGE_SECONDS - first) // HOUR
     found = {metric: _blank(kind, metric, hours) for metric in metrics}
-    within = {"series": series_id, "start": first, "end": end, "metrics": list(metrics)}
-    for page, metric, blob in connection.execute(_SOME_PAGES, within).all():
+    within = of.within(first, end) | {"metrics": list(metrics)}
+    for page, metric, blob in of.connection.execute(_SOME_PAGES, within).all():
         found[metric][:, _hours(page - first, page - first + PAGE_SECONDS - 1)] = _unpack(blob)
     return {metric: each[:, _hours(start - first, end - first)] for metric, each in found.items()}
 

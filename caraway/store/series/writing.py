@@ -132,4 +132,4 @@ def _stored_at_times_of(series: Series, table: SampleTable) -> SampleTable:
             first = int(times[0])
             found += [block.take(shared) for block in read_blocks(series, None, first, first)]
     head = read_head(series, None, table.first, table.last)
-    return overlay([*found, head.take(np.isin(head.times, table.times))])
+    return overlay([*found, *(part.take(np.isin(part.times, table.times)) for part in head)])

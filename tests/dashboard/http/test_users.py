@@ -115,7 +115,9 @@ def test_no_reader_of_a_users_store_finds_another(console, user):
     assert not len(store.read(POOL, "submitter", f"{QUENTIN.submitter}/ap", ["RunningJobs"]))
     own = {reader for (reader, _), text in seen.items() if marks_in(text, ZELDA)}
     is_zelda = user in ("zelda", "zelda@Example.ORG")
-    assert own == (telling - {"machines", "attributes"} if is_zelda else set())
+    assert own == (telling - {"machines", "attributes", "read_each"} if is_zelda else set())
+    names = [f"{person.submitter}/ap" for person in (QUENTIN, ZELDA)]
+    assert [*dict(store.read_each(POOL, "submitter", names, []))] == names[1:] * is_zelda
 
 
 def test_a_reader_that_goes_to_the_tables_itself_finds_them_empty(console):

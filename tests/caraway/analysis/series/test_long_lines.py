@@ -15,6 +15,7 @@ from caraway.analysis.series.thinning import lines
 from caraway.model.records import Batch, Event, Poll, Sample
 from caraway.state.current import Presence
 from caraway.store.schema import summaries
+from caraway.store.users import UsersStore
 from tests.caraway.histories import POOL, T0, Written
 from tests.caraway.store.conftest import location, one_database, postgres, store  # noqa: F401
 from tests.caraway.store.records import DAY, HOUR, behind_the_store
@@ -197,3 +198,18 @@ def test_a_day_is_summarised_once_and_its_summaries_expire_with_it(steady, locat
         assert {row.first_time for row in connection.execute(summaries.select())} == {
             START + 4 * DAY
         }
+
+
+def test_a_user_gets_no_summary_of_an_attribute_that_names_a_person(store):
+    own = "Owner_ann_JobsStarted"
+    times = range(START, START + 2 * DAY, 30)
+    store.append([Batch(POOL, [Sample("schedd", "s", time, {own: 7, "X": 1}) for time in times])])
+    summarise(store)
+    bobs = UsersStore(store, lambda: 0).of("bob")
+
+    def samples_in_an_hour(history, metric):
+        found = history.summaries("p", "schedd", "s", [metric], START, START + HOUR - 1)
+        return found[metric][0].tolist() if found else []
+
+    assert samples_in_an_hour(store, own) == samples_in_an_hour(bobs, "X") == [120]
+    assert samples_in_an_hour(bobs, own) == []
