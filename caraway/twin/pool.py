@@ -79,7 +79,6 @@ class Pool:
         self._evictions = Random(f"evictions {spec.seed}")
         self._history: list[tuple[JobAds, Job | WorkflowManager]] = []
         self._forgotten = 0
-        self._parts: dict[Schedd, tuple[JobQueue, Shadows]] = {}
         numbers = range(1, config.integer("SIM_SCHEDDS") + 1)
         self._schedds = [self._new_schedd(number, keep_jobs) for number in numbers]
         self._homes: dict[str, Schedd] = {}
@@ -90,7 +89,7 @@ class Pool:
         for account in _initial_accounts(spec):
             negotiator.open_account(account)
         for name, factor in spec.setfactors:
-            negotiator.set_factor(env.with_domain(name), factor)
+            negotiator.accountant.set_factor(env.with_domain(name), factor)
         for event in spec.events:
             env.clock.at(event.time, self._run_command, event.what)
         self._submissions = iter(spec.workload.submissions(spec.seed))
@@ -138,9 +137,9 @@ class Pool:
             if isinstance(job, Job):
                 finished[ads].append(job)
         for schedd in self._schedds:
-            jobs = (*finished[schedd.job_ads], *schedd.queued_jobs())
+            jobs = (*finished[schedd.queue.ads], *schedd.queued_jobs())
             for job in sorted(jobs, key=_JOB_ID):
-                yield from schedd.job_ads.brief(job)
+                yield from schedd.queue.ads.brief(job)
 
     def every_job(self, finished: bool = True) -> Iterator[Job]:
         """The twin's own records, in no order. Those that have `finished` need `keep_jobs`."""
@@ -151,14 +150,14 @@ class Pool:
 
     def workflows(self) -> Iterator[WorkflowManager]:
         """The DAGs and factories that are not over."""
-        return (manager for queue, _ in self._parts.values() for manager in queue.workflows)
+        return (manager for schedd in self._schedds for manager in schedd.queue.workflows)
 
     def full_name(self, submitter: str) -> str:
         return self._env.with_domain(submitter)
 
     def expects_jobs(self) -> bool:
         """Whether a workflow, a release or a deferral is yet to bring jobs by itself."""
-        return any(queue.expects_jobs() for queue, _ in self._parts.values())
+        return any(schedd.queue.expects_jobs() for schedd in self._schedds)
 
     def queued_job_ads(self, grouped: bool = False) -> Iterator[Ad]:
         """What `condor_q -long` shows of every schedd, whether or not it is up.
@@ -166,11 +165,11 @@ class Pool:
         If `grouped`, the like idle jobs of a cluster share an ad, with JobCount and JobIds.
         """
         now = self._env.clock.epoch()
-        for schedd, (queue, _) in self._parts.items():
-            for own in filter(None, (manager.own_ad() for manager in queue.workflows)):
+        for schedd in self._schedds:
+            for own in filter(None, (manager.own_ad() for manager in schedd.queue.workflows)):
                 yield own | {"ServerTime": now}
             for job in sorted(schedd.queued_jobs(), key=_JOB_ID):
-                ads = schedd.job_ads
+                ads = schedd.queue.ads
                 for ad in [ads.grouped(job, now)] if grouped else ads.whole(job, now):
                     yield ad | {"ServerTime": now}
 
@@ -209,7 +208,7 @@ class Pool:
             utilisation=used / offered if offered else None,
             shares={name: part / used for name, part in core_seconds.items()} if used else {},
             goodput=ledger.committed / ledger.wall_clock if ledger.wall_clock else None,
-            autoclusters=sum(schedd.peak_autoclusters() for schedd in self._schedds),
+            autoclusters=sum(schedd.queue.autoclusters_peak for schedd in self._schedds),
             cycle_period=self._negotiator.mean_period(),
             overstated=ledger.overstated(),
             evictions=ledger.evictions,
@@ -226,12 +225,10 @@ class Pool:
         records = RunRecords(env, self._rounding)
         shadows = Shadows(env, slots, startds, queue, records, self._evictions)
         matches = Matches(env, slots, startds, queue, shadows)
-        schedd = Schedd(env, self._collector, queue, shadows, matches, self._negotiator.reschedule)
-        self._parts[schedd] = queue, shadows
-        return schedd
+        return Schedd(env, self._collector, queue, shadows, matches, self._negotiator.reschedule)
 
     def _new_submitter(self, name: str) -> Submitter:
-        return Submitter(self._slots.holder(name), self._negotiator.user_of(name))
+        return Submitter(self._slots.holder(name), self._negotiator.tree.user_of(name))
 
     def _keep(self, ads: JobAds, job: Job | WorkflowManager) -> None:
         self._history.append((ads, job))
@@ -275,8 +272,7 @@ class Pool:
             self._arriving = now, {}
         managers, key = self._arriving[1], (workflow, schedd)
         if key not in managers:
-            queue = self._parts[schedd][0]
-            managers[key] = _MANAGERS[workflow.type](self._env, schedd, queue, workflow)
+            managers[key] = _MANAGERS[workflow.type](self._env, schedd, workflow)
             if not workflow.age:
                 schedd.reschedule()
         return managers[key]
@@ -285,8 +281,8 @@ class Pool:
         self, schedd: Schedd, submission: Submission, request: Request, manager: Manager | None
     ) -> None:
         """Jobs from before the pool's start, which ask for no cycle. Running ones come first."""
-        (queue, shadows), clock = self._parts[schedd], self._env.clock
-        last = queue.add(submission, request, clock.start - submission.waited, manager)
+        shadows, clock = schedd.shadows, self._env.clock
+        last = schedd.queue.add(submission, request, clock.start - submission.waited, manager)
         schedd.reconfig()  # so that the negotiator hears of them
         if submission.ran is None or last is None or not last.submitter.queue.remove(last):
             return

@@ -18,8 +18,7 @@ from caraway.state.rounds import ROOT_GROUP, sender_of
 from caraway.text.counts import count_of
 from caraway.text.source import Source
 from caraway.twin.fairshare.accountant import BEST_PRIORITY, Accountant
-from caraway.twin.fairshare.groups import GroupTree
-from caraway.twin.notes import Notes
+from caraway.twin.fairshare.groups import GroupTree, quota_knob
 from caraway.twin.spec import InitialAccount
 
 _USAGE = "WeightedAccumulatedUsage"
@@ -110,7 +109,7 @@ class PastAccounts:
         quotas = []
         for name, ad in groups.items():
             quota = figure(ad, "ConfigQuota") or 0
-            settings.set(f"GROUP_QUOTA_{'DYNAMIC_' if is_share(ad) else ''}{name}", quota)
+            settings.set(quota_knob(name, not is_share(ad)), quota)
             policy = ad["SurplusPolicy"] in _SURPLUS_KNOBS
             factor = figure(ad, "PriorityFactor")
             if factor and factor != self._root_factor(settings):
@@ -125,7 +124,7 @@ class PastAccounts:
         if (root := self._root_factor(settings)) != settings.number("DEFAULT_PRIO_FACTOR"):
             settings.set("DEFAULT_PRIO_FACTOR", root, "known", "from the accounting ads")
         config = settings.config(configs)
-        accountant, found = Accountant(config, GroupTree(config, Notes(config)), 0), []
+        accountant, found = Accountant(config, GroupTree(config), 0), []
         for name in sorted(self._ads.keys() & self._submitters):
             factor = figure(self._ads[name], "PriorityFactor")
             if (

@@ -8,9 +8,9 @@ import pandas as pd
 from caraway.clone.figures import Figures, JobTimeline, figures_of
 from caraway.clone.replaying import Replayed
 from caraway.condor.config import Config
-from caraway.experiments.inputs.groups import Groups
 from caraway.experiments.request.answer_figures import POOL, WAIT_FIGURES, Scope, Subject
 from caraway.text.counts import count_of
+from caraway.twin.fairshare.groups import GroupTree
 
 # Some of the `FIGURES` of each subject.
 RunFigures = dict[Subject, dict[str, float | None]]
@@ -18,7 +18,7 @@ RunFigures = dict[Subject, dict[str, float | None]]
 
 def run_figures(replayed: Replayed, config: Config, seconds: float) -> RunFigures:
     """`seconds` is the length of the run, before any time in which its last jobs finished."""
-    timeline, groups = replayed.timeline, Groups(config)
+    timeline, groups = replayed.timeline, GroupTree(config)
     whole, gpus = figures_of(timeline), figures_of(replayed.gpus)
     jobs = timeline.jobs
     waiting = jobs["started"].isna() & (jobs["waited_until"] >= timeline.period[1])
@@ -36,7 +36,7 @@ def run_figures(replayed: Replayed, config: Config, seconds: float) -> RunFigure
     }
     scopes: dict[Scope, Mapping[str, Figures]] = {
         "submitter": whole.submitters,
-        "group": _by(timeline, "submitter", lambda name: groups.of(str(name)).name),
+        "group": _by(timeline, "submitter", lambda name: groups.group_of(str(name)).name),
         "size": _by(timeline, "cpus", lambda cpus: _size(int(cpus))),
     }
     for scope, by_name in scopes.items():

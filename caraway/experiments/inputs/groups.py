@@ -13,20 +13,8 @@ from caraway.experiments.inputs.assignments import assigned_knob
 from caraway.experiments.inputs.workloads import Edited, typical_jobs
 from caraway.text.counts import some_of
 from caraway.text.spelling import near
-from caraway.twin.fairshare.groups import Group, GroupTree
-from caraway.twin.notes import Notes
+from caraway.twin.fairshare.groups import GroupTree, quota_knob
 from caraway.twin.workload import Submission, Workload
-
-
-class Groups:
-    """A config's groups, for submitters named with or without their domain."""
-
-    def __init__(self, config: Config) -> None:
-        self._tree = GroupTree(config, Notes(config))
-        self.named = self._tree.groups[1:]
-
-    def of(self, submitter: str) -> Group:
-        return self._tree.group_of(submitter if "@" in submitter else f"{submitter}@")
 
 
 class GroupQuota(NamedTuple):
@@ -38,11 +26,11 @@ class GroupQuota(NamedTuple):
 
     @property
     def knob(self) -> str:
-        return f"GROUP_QUOTA_{'' if self.is_static else 'DYNAMIC_'}{self.group}"
+        return quota_knob(self.group, self.is_static)
 
 
 def group_quotas(config: Config) -> tuple[GroupQuota, ...]:
-    groups = sorted(Groups(config).named, key=lambda group: group.name.split("."))
+    groups = sorted(GroupTree(config).named, key=lambda group: group.name.split("."))
     return tuple(GroupQuota(group.name, group.static, group.configured_quota) for group in groups)
 
 
@@ -51,7 +39,7 @@ def dealt_into_groups(workload: Workload, configs: Sequence[Config]) -> Workload
 
     The groups are those of the first config that has any, so that every variant has one deal.
     """
-    groups = next((each for each in map(Groups, configs) if each.named), None)
+    groups = next((each for each in map(GroupTree, configs) if each.named), None)
     if groups is None:
         raise InputError(
             "the config has no GROUP_NAMES, so there is no group to deal users into",
@@ -60,7 +48,7 @@ def dealt_into_groups(workload: Workload, configs: Sequence[Config]) -> Workload
     work: defaultdict[str, float] = defaultdict(float)
     for job in typical_jobs(workload):
         work[job.submitter] += job.count * job.cpus * job.runtime
-    loose = [name for name in work if not groups.of(name).parent]
+    loose = [name for name in work if not groups.group_of(name).parent]
     loose.sort(key=lambda name: (-work[name], name))
     leaves = cycle(group.name for group in groups.named if not group.children)
     names = {name: f"{leaf}.{name}" for name, leaf in zip(loose, leaves, strict=False)}
@@ -76,14 +64,16 @@ def _rename(names: Mapping[str, str], jobs: Iterator[Submission]) -> Iterator[Su
 
 def idle_quota_changes(workload: Workload, configs: Sequence[Config]) -> list[str]:
     """A warning if the variants differ in the quota of a group that nobody is in."""
-    trees = [Groups(config) for config in configs]
+    trees = [GroupTree(config) for config in configs]
     quotas = [{g.name: (g.static, g.configured_quota) for g in tree.named} for tree in trees]
     names = dict.fromkeys(name for each in quotas for name in each)
     changed = [name for name in names if len({each.get(name) for each in quotas}) > 1]
     if not changed:
         return []
     submitters = {job.submitter for job in typical_jobs(workload)}
-    peopled = {g.name for tree in trees for name in submitters for g in tree.of(name).lineage()}
+    peopled = {
+        g.name for tree in trees for name in submitters for g in tree.group_of(name).lineage()
+    }
     advice = "deal the users into the groups, or name them as in group.user"
     if peopled.isdisjoint(names):
         return [f"every submitter is in <none>, so a change of quota can do nothing; {advice}"]
@@ -93,7 +83,7 @@ def idle_quota_changes(workload: Workload, configs: Sequence[Config]) -> list[st
 
 def unknown_groups(config: Config, changes: Iterable[str]) -> list[str]:
     """A warning for each change to a group that the config does not have."""
-    names = [group.name for group in Groups(config).named]
+    names = [group.name for group in GroupTree(config).named]
     warnings = []
     for name in filter(None, map(assigned_knob, changes)):
         bare = split_subsystem(name)[1]

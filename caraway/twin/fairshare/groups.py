@@ -43,7 +43,7 @@ class Group:
 
 
 class GroupTree:
-    def __init__(self, config: Config, notes: Notes) -> None:
+    def __init__(self, config: Config, notes: Notes | None = None) -> None:
         self.root = Group(ROOT)
         self._by_name = {ROOT: self.root}
         names = config.items("GROUP_NAMES", "NEGOTIATOR")
@@ -53,20 +53,21 @@ class GroupTree:
                 f"{MAX_GROUPS:,} groups, nested at most {MAX_DEPTH} deep"
             )
         for name in sorted(names, key=str.lower):
-            self._add(config, notes, name)
+            self._add(config, notes or Notes(config), name)
         self.groups = [self.root]
         for group in self.groups:  # grows as it is read: breadth first
             self.groups.extend(group.children)
+        self.named = self.groups[1:]
         self.root.autoregroup = _setting(config, "GROUP_AUTOREGROUP") or any(
             group.autoregroup for group in self.groups
         )
         self.any_surplus = _setting(config, "GROUP_ACCEPT_SURPLUS") or any(
-            group.accepts_surplus for group in self.groups[1:]
+            group.accepts_surplus for group in self.named
         )
 
     def group_of(self, submitter: str) -> Group:
-        """`a.b.user@domain` belongs to the deepest group that is a prefix of `a.b`."""
-        path = submitter.rpartition("@")[0].lower().rpartition(".")[0]
+        """`a.b.user`, of any domain, belongs to the deepest group that is a prefix of `a.b`."""
+        path = submitter.rsplit("@", 1)[0].lower().rpartition(".")[0]
         while path and path not in self._by_name:
             path = path.rpartition(".")[0]
         return self._by_name.get(path, self.root)
@@ -88,14 +89,14 @@ class GroupTree:
         group = self._by_name[name.lower()] = Group(name, parent)
         parent.children.append(group)
         group.static = config.is_set(f"GROUP_QUOTA_{name}", "NEGOTIATOR")
-        group.configured_quota = _amount(config, quota_knob(group))
+        group.configured_quota = _amount(config, quota_knob(name, group.static))
         group.factor = _amount(config, f"GROUP_PRIO_FACTOR_{name}")
         group.accepts_surplus = _setting(config, "GROUP_ACCEPT_SURPLUS", name)
         group.autoregroup = _setting(config, "GROUP_AUTOREGROUP", name)
 
 
-def quota_knob(group: Group) -> str:
-    return f"GROUP_QUOTA_{group.name}" if group.static else f"GROUP_QUOTA_DYNAMIC_{group.name}"
+def quota_knob(group: str, is_static: bool) -> str:
+    return f"GROUP_QUOTA_{group}" if is_static else f"GROUP_QUOTA_DYNAMIC_{group}"
 
 
 def _amount(config: Config, knob: str) -> float:

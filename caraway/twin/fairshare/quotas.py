@@ -35,11 +35,11 @@ def note_quota_faults(groups: list[Group], oversubscribe: bool, notes: Notes) ->
             effect = "they are kept, so not all can be met" if oversubscribe else "they are scaled"
             last = [child for child in group.children if child.static][-1]
             text = f"static quotas add up to {static:g}, but {owner} has {group.subtree_quota:g}"
-            notes.about_knob(quota_knob(last), "NEGOTIATOR", f"{text}; {effect}")
+            notes.about_knob(quota_knob(last.name, last.static), "NEGOTIATOR", f"{text}; {effect}")
         if dynamic > 1 + _NEGLIGIBLE:
             last = [c for c in group.children if c.configured_quota and not c.static][-1]
             text = f"dynamic quotas add up to {dynamic:g} of {owner}; they are scaled to 1"
-            notes.about_knob(quota_knob(last), "NEGOTIATOR", text)
+            notes.about_knob(quota_knob(last.name, last.static), "NEGOTIATOR", text)
         if group.parent and not (
             group.configured_quota or group.accepts_surplus or group.autoregroup
         ):

@@ -75,7 +75,7 @@ class GroupRounds:
                 group.requested += ad.idle_weight + ad.running_weight
             else:
                 group.requested += ad.idle + ad.running
-        for group in self._tree.groups[1:]:
+        for group in self._tree.named:
             if group.autoregroup:
                 members[self._tree.root] += members[group]
         return members

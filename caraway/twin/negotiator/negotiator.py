@@ -42,16 +42,16 @@ class Negotiator:
         self._collector = collector
         self._env = env
         self._clock = clock
-        self._tree = tree = GroupTree(config, env.notes)
-        self._accountant = Accountant(config, tree, clock.start)
+        self.tree = tree = GroupTree(config, env.notes)
+        self.accountant = Accountant(config, tree, clock.start)
         self._matching = matching
         ranks = Ranks(config, slots.fleet, matching)
-        preemption = Preemption(env, slots, self._accountant, ranks, retire)
+        preemption = Preemption(env, slots, self.accountant, ranks, retire)
         self._policy = Policy(config, ranks, preemption, ConcurrencyLimits(config, env.notes))
         self._constraint = config.text("NEGOTIATOR_SUBMITTER_CONSTRAINT", "NEGOTIATOR")
         self._timing = CycleTiming(config, env.jitter)
         has_groups = len(tree.groups) > 1
-        self._rounds = GroupRounds(env, slots, tree, self._accountant) if has_groups else None
+        self._rounds = GroupRounds(env, slots, tree, self.accountant) if has_groups else None
         self._push_interval = config.integer("NEGOTIATOR_UPDATE_INTERVAL", "NEGOTIATOR")
         self._push_after_cycle = config.boolean("NEGOTIATOR_UPDATE_AFTER_CYCLE", "NEGOTIATOR")
         self._advertise = config.boolean("NEGOTIATOR_ADVERTISE_ACCOUNTING", "NEGOTIATOR")
@@ -72,7 +72,7 @@ class Negotiator:
         self._active: list[Record] = []
         self._accounting_due: int | None = None
         self._may_repeat = self._policy.considers_claimed and not (
-            self._accountant.deletes_records or retire or self._constraint
+            self.accountant.deletes_records or retire or self._constraint
         )
         self._pusher = Timer(clock, self._push, NEGOTIATOR_PUSH)
         self._starter = Timer(clock, self._start_cycle, CYCLE)
@@ -90,7 +90,7 @@ class Negotiator:
             self._send_accounting()
             now = self._clock.epoch()
             self._identity = self._identity | {"DaemonLastReconfigTime": now}
-            self._accountant.update(now)
+            self.accountant.update(now)
             self._push()
 
     def query(self) -> Ad | None:
@@ -99,25 +99,19 @@ class Negotiator:
             self._live_ad = self._ad(self._last_end)
         return self._live_ad
 
-    def set_factor(self, submitter: str, factor: float) -> None:
-        self._accountant.set_factor(submitter, factor)
-
     def open_account(self, account: InitialAccount) -> None:
-        record = self._accountant.record(self._env.with_domain(account.submitter))
+        record = self.accountant.record(self._env.with_domain(account.submitter))
         record.real_priority = max(account.real_priority, BEST_PRIORITY)
         record.floor, record.ceiling = account.floor, account.ceiling
         self._may_repeat &= not record.floor and record.ceiling < 0
 
     def userprio(self) -> Ad:
-        return numbered_ad(self._accountant) | self._policy.limits.attributes()
-
-    def user_of(self, submitter: str) -> str:
-        return self._tree.user_of(submitter)
+        return numbered_ad(self.accountant) | self._policy.limits.attributes()
 
     def unmatched_accounting_ads(self) -> list[Ad]:
         """The records that only `condor_userprio -allusers` shows, as of the latest cycle."""
         if self._unmatched is None:
-            self._unmatched = unmatched_ads(self._accountant, self._accounting_stamp())
+            self._unmatched = unmatched_ads(self.accountant, self._accounting_stamp())
         return self._unmatched
 
     def mean_period(self) -> float | None:
@@ -140,7 +134,7 @@ class Negotiator:
         return self._env.ledger.submitted, self._collector.demand_changes, slots
 
     def _negotiate(self) -> None:
-        accountant, now = self._accountant, self._clock.epoch()
+        accountant, now = self.accountant, self._clock.epoch()
         self._send_accounting()
         matchmaker = Matchmaker(self._clock, self._slots, self._policy, accountant)
         accountant.update(now)
@@ -174,7 +168,7 @@ class Negotiator:
         is_seen = end >= self._collector.next_read_time()
         if is_seen:
             self._send_accounting()
-        self._accountant.update(self._clock.epoch())
+        self.accountant.update(self._clock.epoch())
         if is_seen:
             self._update_shares(stalemate)
         for requests in stalemate.prefetches:
@@ -183,7 +177,7 @@ class Negotiator:
 
     def _update_shares(self, stalemate: Stalemate) -> None:
         for bidder in stalemate.bidders:
-            bidder.priority = self._accountant.priority(bidder.record)
+            bidder.priority = self.accountant.priority(bidder.record)
         for record, share in shares_of(stalemate.bidders).items():
             record.share, record.limit = share, share * stalemate.pie
 
@@ -233,7 +227,7 @@ class Negotiator:
         return ad
 
     def _accounting_stamp(self) -> Ad:
-        updated = self._accountant.last_update
+        updated = self.accountant.last_update
         return {"MyType": "Accounting", "NegotiatorName": NAME, "LastUpdate": updated}
 
     def _send_accounting(self) -> None:
@@ -244,6 +238,6 @@ class Negotiator:
         if self._stalemate:
             self._update_shares(self._stalemate)
         if self._advertise:
-            accountant, stamp = self._accountant, self._accounting_stamp()
+            accountant, stamp = self.accountant, self._accounting_stamp()
             records = [*accountant.groups.values(), *[r for r in self._active if r.ever_matched]]
             self._collector.accounting.update(accountant, records, stamp, sent)

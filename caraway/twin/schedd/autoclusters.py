@@ -88,19 +88,16 @@ class AutoclusterFactory:
         if self._has_start:
             jobs.start = self._matching.condition(None, ad, jobs.definitions)
         if self._has_rank:
-            jobs.machine_rank = self._bind("MY.Rank", jobs, of_slot=True)
+            jobs.machine_rank = self._matching.bind("MY.Rank", ad, jobs.definitions, of_slot=True)
         if requirements := expression_text(request.matching_ad.get("requirements")):
             jobs.requirements = self._matching.condition(requirements, ad, jobs.definitions)
         if request.matching_ad.get("rank"):
-            jobs.rank = self._bind("MY.Rank", jobs, of_slot=False)
+            jobs.rank = self._matching.bind("MY.Rank", ad, jobs.definitions, of_slot=False)
         jobs.is_ranked = bool(jobs.machine_rank or jobs.rank)
         if not any(map(jobs.fits, self._fleet.empty_classes)) and (why := self._why_never(jobs)):
             jobs.can_never_run = True
             self._notes.add_once(why, origin, why)
         return jobs
-
-    def _bind(self, text: str, jobs: Autocluster, of_slot: bool) -> JobExpression:
-        return self._matching.bind(text, jobs.ad, jobs.definitions, of_slot)
 
     def _why_never(self, jobs: Autocluster) -> str | None:
         """None if a slot may yet take them, at another time or once it is carved."""

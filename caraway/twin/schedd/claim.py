@@ -1,6 +1,7 @@
 """The schedd's record of a claim, which is also what the startd sees of it."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from caraway.condor.ads.ad import Ad
 from caraway.condor.classad import ClassAd
@@ -9,20 +10,14 @@ from caraway.twin.schedd.jobs import Job
 from caraway.twin.startd.slot import Interruption, Slot
 
 
+@dataclass(frozen=True, slots=True)
 class ClaimContext:
     """What all of one schedd's claims share."""
 
-    def __init__(
-        self,
-        ads: JobAds,
-        start: int,
-        job_attributes: list[str],
-        evict: Callable[["Claim", Interruption], None],
-    ) -> None:
-        self.ads = ads
-        self.start = start
-        self.job_attributes = job_attributes  # STARTD_JOB_ATTRS
-        self.evict = evict
+    ads: JobAds
+    start: int
+    job_attributes: list[str]  # STARTD_JOB_ATTRS
+    evict: Callable[["Claim", Interruption], None]
 
 
 class Claim:

@@ -1,12 +1,12 @@
 """Jobs, and each submitter's queue of idle ones."""
 
 import math
+from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right, insort
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from operator import attrgetter
-from typing import Protocol
 
 from caraway.condor.ads.ad import Ad, Value
 from caraway.condor.classad import ClassAd
@@ -22,32 +22,42 @@ _RUN_ORDER = attrgetter("order", "proc")
 Rejection = tuple[int, str]  # when, and why
 
 
-class WorkflowManager(Protocol):
+class WorkflowManager(ABC):
     """The DAGMan or factory that submitted a job."""
 
     workflow: Workflow
     cluster: int
     submitted: int
 
+    @abstractmethod
     def admit(self, job: "Job") -> None:
         """Number the job, which is about to be queued."""
 
+    @abstractmethod
     def notice(self, job: "Job") -> None:
         """The job's status has changed."""
 
+    @abstractmethod
     def attributes(self, job: "Job") -> Ad: ...
+
+    @abstractmethod
+    def to_come(self) -> Iterator[Submission]:
+        """The members that it has yet to submit."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """condor_rm: it submits nothing more."""
 
     def claim_time(self, job: "Job") -> int:
         """The KeepClaimIdle that it gives the job."""
+        return 0
 
     def own_ad(self) -> Ad | None:
         """If it is a job itself."""
+        return None
 
-    def unmaterialized(self) -> int: ...
-
-    def to_come(self) -> Iterator[Submission]: ...
-
-    def stop(self) -> None: ...
+    def unmaterialized(self) -> int:
+        return 0
 
 
 class Job:

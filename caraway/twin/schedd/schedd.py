@@ -46,7 +46,6 @@ class Schedd:
         self._env = env
         self._clock = env.clock
         self._send_reschedule = send_reschedule
-        self.job_ads = queue.ads
         self.name = queue.ads.schedd
         self._machine = self.name.rpartition("@")[2]
         self._interval = config.integer("SCHEDD_INTERVAL", "SCHEDD")
@@ -57,8 +56,8 @@ class Schedd:
         self._job_cost = config.real("SIM_SCHEDD_COST_JOB")
         self.downtime = config.integer("SIM_RESTART_SECONDS")
         self._collector = collector
-        self._queue = queue
-        self._shadows = shadows
+        self.queue = queue
+        self.shadows = shadows
         self._matches = matches
         queue.on_release = self.reschedule
         self._request_lists: dict[Submitter, SubmitterRequests] = {}
@@ -68,14 +67,14 @@ class Schedd:
     def submit(
         self, submission: Submission, request: Request, manager: WorkflowManager | None = None
     ) -> None:
-        self._queue.add(submission, request, self._clock.epoch(), manager)
-        submitter = self._queue.submitters.get(submission.submitter)
+        self.queue.add(submission, request, self._clock.epoch(), manager)
+        submitter = self.queue.submitters.get(submission.submitter)
         command = SUBMISSION._replace(user=str(submitter.ad["User"]) if submitter else "")
         self._daemon.handle_message(command, self._submit_cost + submission.count * self._job_cost)
         self.reschedule()
 
     def reschedule(self) -> None:
-        self._shadows.look_at_kept_claims()
+        self.shadows.look_at_kept_claims()
         self.ask_for_cycle()
 
     def ask_for_cycle(self) -> None:
@@ -89,29 +88,29 @@ class Schedd:
     def remove_all(self) -> None:
         now = self._clock.epoch()
         for job in self._matches.give_up():
-            self._queue.remove_waiting(job, now)
-        self._shadows.remove_all()
-        self._queue.remove_all_waiting(now)
+            self.queue.remove_waiting(job, now)
+        self.shadows.remove_all()
+        self.queue.remove_all_waiting(now)
 
     def restart(self) -> None:
-        self.up = self._queue.served = False
+        self.up = self.queue.served = False
         self._pusher.cancel()
         self._daemon.timer.cancel()
-        self._shadows.disconnect()
+        self.shadows.disconnect()
         for job in self._matches.give_up():
-            self._queue.offer(job)
+            self.queue.offer(job)
         now = self._clock.now
         self._clock.at(max(int(now) + self.downtime, now), Schedd._come_back, self)
 
     def send_requests(self, count: int) -> None:
         self._wants_cycle = False
-        if self._queue.dirty:
-            self._queue.rebuild(self._clock.epoch())
+        if self.queue.dirty:
+            self.queue.rebuild(self._clock.epoch())
         self._stats.totals[REQUESTS_SENT] += count
         self._daemon.handle_message(NEGOTIATION, count * self._job_cost)
 
     def queue_state(self) -> Hashable:
-        return self.up, self._queue.jobs, self._queue.moves, self._shadows.count()
+        return self.up, self.queue.jobs, self.queue.moves, self.shadows.count()
 
     def receive_last_matches(self, slots: list[Slot]) -> None:
         """A submitter has no job left to match, so the schedd asks for a push to say so.
@@ -127,8 +126,8 @@ class Schedd:
     def query(self) -> Ad:
         """The last pushed ad with fresh statistics laid over it. Queue totals stay as pushed."""
         now = self._clock.epoch()
-        self._stats.catch_up(now, self._queue.submitted, self._queue.autoclusters)
-        self._stats.count_shadows(self._shadows.count())
+        self._stats.catch_up(now, self.queue.submitted, self.queue.autoclusters)
+        self._stats.count_shadows(self.shadows.count())
         ad = self._pushed.copy()
         self._publish(ad, now)
         self._daemon.publish_handlers(ad)
@@ -136,24 +135,21 @@ class Schedd:
         return ad
 
     def queued_jobs(self) -> Iterator[Job]:
-        yield from self._shadows.jobs()
+        yield from self.shadows.jobs()
         yield from self._matches.jobs()
-        yield from self._queue.waiting()
+        yield from self.queue.waiting()
 
     def core_seconds(self) -> Iterator[tuple[str, float]]:
         """By submitter, who may come more than once."""
-        for submitter in dict.fromkeys(self._queue.submitters.values()):
+        for submitter in dict.fromkeys(self.queue.submitters.values()):
             yield submitter.name, submitter.core_seconds
-        yield from self._shadows.core_seconds_so_far()
-
-    def peak_autoclusters(self) -> int:
-        return self._queue.autoclusters_peak
+        yield from self.shadows.core_seconds_so_far()
 
     def _start_up(self) -> None:
         now, settings = self._clock.epoch(), self._env.stats_settings
         self.up = True
-        self._stats = self._shadows.stats = JobStats(settings.job_window, settings.job_detail, now)
-        self._daemon = self._shadows.daemon = DaemonStats(
+        self._stats = self.shadows.stats = JobStats(settings.job_window, settings.job_detail, now)
+        self._daemon = self.shadows.daemon = DaemonStats(
             self._clock, settings.daemon_window, settings.daemon_detail
         )
         self._identity = daemon_ad("Scheduler", self.name, self._machine, now)
@@ -165,11 +161,11 @@ class Schedd:
         self._push()
 
     def _come_back(self) -> None:
-        self._queue.reload()
-        for submitter in self._queue.listed:
+        self.queue.reload()
+        for submitter in self.queue.listed:
             submitter.updates = 0
         self._start_up()
-        self._shadows.reconnect()
+        self.shadows.reconnect()
 
     def _limits(self) -> Ad:
         never = ("TotalRemovedJobs", "TotalFlockedJobs")
@@ -180,7 +176,7 @@ class Schedd:
             self._pusher.set(max(self._clock.now, self._earliest_push))
 
     def _push(self) -> None:
-        now, queue, shadows = self._clock.epoch(), self._queue, self._shadows
+        now, queue, shadows = self._clock.epoch(), self.queue, self.shadows
         self._pushes += 1
         queue.rebuild_if_old(now)
         self._stats.catch_up(now, queue.submitted, queue.autoclusters)
@@ -222,7 +218,7 @@ class Schedd:
     def _push_submitters(self, now: int) -> int:
         """Returns how many have jobs. The others get a zeroed ad now and then, for a week."""
         active = 0
-        for submitter in list(self._queue.listed):
+        for submitter in list(self.queue.listed):
             if submitter.idle or submitter.running or submitter.held:
                 active += 1
                 submitter.last_active = now
@@ -230,7 +226,7 @@ class Schedd:
                 if now - submitter.advertised < _ZEROED_AD_INTERVAL:
                     continue
                 if now - submitter.last_active > _ZEROED_AD_LIFETIME:
-                    del self._queue.listed[submitter]
+                    del self.queue.listed[submitter]
                     continue
             self._push_submitter(submitter, now)
         return active

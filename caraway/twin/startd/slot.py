@@ -56,15 +56,13 @@ class Tenant(Protocol):
     def evict(self, why: Interruption) -> None: ...
 
 
+@dataclass(eq=False, slots=True)
 class Holder:
     """The slots that one submitter has claimed, through any schedd."""
 
-    __slots__ = ("name", "slots", "weight")
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.slots = 0
-        self.weight = 0.0
+    name: str
+    slots: int = 0
+    weight: float = 0.0
 
 
 @dataclass(eq=False, slots=True)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from caraway.condor.ads.ad import Ad, Expression
 from caraway.twin.clock import JOB, Timer
 from caraway.twin.environment import Environment
-from caraway.twin.schedd.job_queue import JobQueue
 from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job
 from caraway.twin.schedd.requests import Request
 from caraway.twin.schedd.schedd import Schedd
@@ -41,10 +40,8 @@ class _Gate:
 
 
 class Dagman(Manager):
-    def __init__(
-        self, env: Environment, schedd: Schedd, queue: JobQueue, workflow: Workflow
-    ) -> None:
-        super().__init__(env, schedd, queue, workflow)
+    def __init__(self, env: Environment, schedd: Schedd, workflow: Workflow) -> None:
+        super().__init__(env, schedd, workflow)
         config = env.config
         self._interval = config.integer("DAGMAN_USER_LOG_SCAN_INTERVAL")
         self._max_idle = workflow.max_idle or config.integer("DAGMAN_MAX_JOBS_IDLE")

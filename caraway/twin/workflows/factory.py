@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from caraway.condor.ads.ad import Ad
 from caraway.twin.clock import SCHEDD_PUSH, Timer
 from caraway.twin.environment import Environment
-from caraway.twin.schedd.job_queue import JobQueue
 from caraway.twin.schedd.jobs import Job
 from caraway.twin.schedd.requests import Request
 from caraway.twin.schedd.schedd import Schedd
@@ -16,10 +15,8 @@ from caraway.twin.workload import Submission, Workflow
 
 
 class Factory(Manager):
-    def __init__(
-        self, env: Environment, schedd: Schedd, queue: JobQueue, workflow: Workflow
-    ) -> None:
-        super().__init__(env, schedd, queue, workflow)
+    def __init__(self, env: Environment, schedd: Schedd, workflow: Workflow) -> None:
+        super().__init__(env, schedd, workflow)
         system = env.config.integer("MAX_MATERIALIZED_JOBS_PER_CLUSTER", "SCHEDD")
         self._limit = min(workflow.max_jobs or math.inf, system)
         self._members: deque[Member] = deque()

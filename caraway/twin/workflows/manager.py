@@ -1,12 +1,9 @@
 """What DAGMan and a factory have in common: they submit jobs, and count those in the queue."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from abc import abstractmethod
 
-from caraway.condor.ads.ad import Ad
 from caraway.twin.environment import Environment
-from caraway.twin.schedd.job_queue import JobQueue
-from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job
+from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job, WorkflowManager
 from caraway.twin.schedd.requests import Request
 from caraway.twin.schedd.schedd import Schedd
 from caraway.twin.workload import Submission, Workflow
@@ -14,43 +11,21 @@ from caraway.twin.workload import Submission, Workflow
 Member = tuple[Submission, Request]
 
 
-class Manager(ABC):
+class Manager(WorkflowManager):
     """All of a workflow's members are given to it in the instant of its submission."""
 
-    def __init__(
-        self, env: Environment, schedd: Schedd, queue: JobQueue, workflow: Workflow
-    ) -> None:
-        self._clock, self._schedd, self._queue = env.clock, schedd, queue
+    def __init__(self, env: Environment, schedd: Schedd, workflow: Workflow) -> None:
+        self._clock, self._schedd, self._queue = env.clock, schedd, schedd.queue
         self.workflow = workflow
         self.submitted = env.clock.epoch() - workflow.age
-        self.cluster = queue.new_cluster()
+        self.cluster = schedd.queue.new_cluster()
         self._in_queue = 0
         self._running: set[Job] = set()
-        queue.workflows[self] = None
+        schedd.queue.workflows[self] = None
 
     @abstractmethod
     def add(self, submission: Submission, request: Request) -> None:
         """A member that it has yet to submit."""
-
-    @abstractmethod
-    def to_come(self) -> Iterator[Submission]:
-        """The members that it has yet to submit."""
-
-    @abstractmethod
-    def stop(self) -> None:
-        """condor_rm: it submits nothing more."""
-
-    @abstractmethod
-    def attributes(self, job: Job) -> Ad: ...
-
-    def claim_time(self, job: Job) -> int:
-        return 0
-
-    def own_ad(self) -> Ad | None:
-        return None
-
-    def unmaterialized(self) -> int:
-        return 0
 
     def admit(self, job: Job) -> None:
         self._in_queue += job.count
