@@ -138,7 +138,7 @@ class Watcher:
     def _criteria(self) -> dict[str, str]:
         levels = thresholds_in_force(self._store, self._alerting.thresholds)
         built_in = {
-            check.id: str([levels.of(each.signal, each.kind).levels for each in check.thresholds])
+            check.id: str([levels.of(t.signal, t.kind).levels for t in check.default_thresholds()])
             for check in CHECKS
         }
         own = {rule.id: str(tuple(rule)) for rule in self._alerting.settings.rules}

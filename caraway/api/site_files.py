@@ -8,7 +8,7 @@ from caraway.api.options import Option
 
 if TYPE_CHECKING:
     from caraway.alerts.alerts_file import AlertSettings
-    from caraway.findings.thresholds_file import Thresholds
+    from caraway.findings.thresholds import Thresholds
     from caraway.model.history import History
 
 THRESHOLDS = Option(

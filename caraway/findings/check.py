@@ -43,7 +43,7 @@ class Check:
     metrics: tuple[str, ...]
     scenario: str | None = None
     reads: Mapping[str, Iterable[str]] = field(default_factory=dict)
-    thresholds: tuple[Threshold, ...] = ()
+    thresholds: Sequence[Threshold] = ()
     in_pool: Callable[[Inspection], Iterable[Observation]] = lambda pool: ()
     in_config: Callable[[Config, Thresholds], Iterable[Observation]] = lambda config, limits: ()
     # Whether samples can hide it, so that a pool stored with its config is judged by that too.
@@ -56,6 +56,12 @@ class Check:
     needs_onset: bool = False
     # A page that says more than that chart, and its parameter that takes the finding's name.
     own_page: tuple[str, str] | None = None
+
+    def default_thresholds(self) -> list[Threshold]:
+        return [
+            each._replace(signal=each.signal or self.id, kind=each.kind or self.kind)
+            for each in self.thresholds
+        ]
 
     def observe(self, pool: Inspection) -> list[Observation]:
         if seen := list(self.in_pool(pool)):

@@ -9,13 +9,14 @@ SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
 class Threshold(NamedTuple):
     """A signal above a level has that severity. A level of None is never reached."""
 
-    signal: str
-    kind: str
-    info: float | None
-    warning: float | None
-    critical: float | None
     unit: str
     help: str
+    info: float | None = None
+    warning: float | None = None
+    critical: float | None = None
+    # Where a check leaves these out, they are its own id and kind.
+    signal: str = ""
+    kind: str = ""
 
     @property
     def levels(self) -> dict[Severity, float]:

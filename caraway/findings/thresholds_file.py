@@ -4,6 +4,7 @@ import csv
 import io
 from difflib import get_close_matches
 from itertools import dropwhile, pairwise
+from operator import attrgetter
 
 from caraway.errors import located
 from caraway.findings import CHECKS
@@ -12,11 +13,12 @@ from caraway.text.source import Source
 from caraway.text.tables import Table
 from caraway.text.times import parse_duration
 
-__all__ = ["DEFAULT_THRESHOLDS", "Threshold", "Thresholds", "read_thresholds", "write_thresholds"]
-
 MAX_LEVEL = 10**9
 
-DEFAULT_THRESHOLDS = Thresholds(tuple(row for check in CHECKS for row in check.thresholds))
+DEFAULT_THRESHOLDS = Thresholds(
+    tuple(row for check in CHECKS for row in check.default_thresholds())
+)
+_COLUMNS = ("signal", "kind", *SEVERITIES, "unit", "help")
 
 
 def read_thresholds(source: Source, base: Thresholds = DEFAULT_THRESHOLDS) -> Thresholds:
@@ -29,10 +31,8 @@ def read_thresholds(source: Source, base: Thresholds = DEFAULT_THRESHOLDS) -> Th
     edited: dict[Threshold, Threshold] = {}
     for line, cells in table:
         row = {name.lower(): cell for name, cell in zip(table.columns, cells, strict=False)}
-        default = _default_row(
-            table, line, *(cells[table.index(c) or 0] for c in ("signal", "kind"))
-        )
-        default = base.of(default.signal, default.kind)
+        signal, kind = (cells[table.index(column) or 0] for column in ("signal", "kind"))
+        default = _base_row(table, line, base, signal, kind)
         threshold = _with_levels(table, line, default, row)
         if edited.setdefault(default, threshold) != threshold:
             raise table.error(
@@ -44,8 +44,8 @@ def read_thresholds(source: Source, base: Thresholds = DEFAULT_THRESHOLDS) -> Th
 def write_thresholds(thresholds: Thresholds) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(Threshold._fields)
-    writer.writerows(thresholds.rows)
+    writer.writerow(_COLUMNS)
+    writer.writerows(map(attrgetter(*_COLUMNS), thresholds.rows))
     return text.getvalue()
 
 
@@ -59,10 +59,10 @@ def _check_columns(table: Table) -> None:
         raise table.error(1, f"no column of levels; add one of {', '.join(SEVERITIES)}")
 
 
-def _default_row(table: Table, line: int, signal: str, kind: str) -> Threshold:
-    rows = [row for row in DEFAULT_THRESHOLDS.rows if row.signal == signal.lower()]
+def _base_row(table: Table, line: int, base: Thresholds, signal: str, kind: str) -> Threshold:
+    rows = [row for row in base.rows if row.signal == signal.lower()]
     if not rows:
-        signals = ", ".join(dict.fromkeys(row.signal for row in DEFAULT_THRESHOLDS.rows))
+        signals = ", ".join(dict.fromkeys(row.signal for row in base.rows))
         raise table.error(line, f"unknown signal {signal[:60]!r}; use one of {signals}")
     for row in rows:
         if row.kind == kind.lower():

@@ -77,9 +77,7 @@ CHECK = Check(
     ),
     kind="slots",
     metrics=("Cpus",),
-    thresholds=(
-        Threshold("cores-collapse", "slots", None, None, 0.6, "ratio", "Cores lost in ten minutes"),
-    ),
+    thresholds=[Threshold("ratio", "Cores lost in ten minutes", critical=0.6)],
     in_pool=_in_pool,
     needs_onset=True,
 )

@@ -108,9 +108,7 @@ CHECK = Check(
     ),
     kind="schedd",
     metrics=("TotalHeldJobs", "TotalRunningJobs", "TotalIdleJobs"),
-    thresholds=(
-        Threshold("hold-storm", "schedd", None, 0.2, 0.5, "ratio", "Queue held in ten minutes"),
-    ),
+    thresholds=[Threshold("ratio", "Queue held in ten minutes", warning=0.2, critical=0.5)],
     in_pool=_in_pool,
     needs_onset=True,
 )

@@ -97,9 +97,7 @@ CHECK = Check(
     ),
     kind="slots",
     metrics=("Cpus",),
-    thresholds=(
-        Threshold("idle-cores", "slots", None, 0.25, None, "ratio", "Cores free beside idle jobs"),
-    ),
+    thresholds=[Threshold("ratio", "Cores free beside idle jobs", warning=0.25)],
     in_pool=_in_pool,
     symptom_of=CAUSES,
 )

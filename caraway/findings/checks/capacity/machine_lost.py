@@ -78,9 +78,7 @@ CHECK = Check(
     ),
     kind="slots",
     metrics=("Cpus",),
-    thresholds=(
-        Threshold("machine-lost", "slots", None, SETTLED_SECONDS, None, "s", "Time without its ad"),
-    ),
+    thresholds=[Threshold("s", "Time without its ad", warning=SETTLED_SECONDS)],
     in_pool=_in_pool,
     symptom_of=("cores-collapse",),
     own_page=("slots", "find"),

@@ -66,9 +66,7 @@ CHECK = Check(
     ),
     kind="schedd",
     metrics=("TotalRunningJobs", "TotalIdleJobs"),
-    thresholds=(
-        Threshold("running-collapse", "schedd", None, None, 0.75, "ratio", "Fall in ten minutes"),
-    ),
+    thresholds=[Threshold("ratio", "Fall in ten minutes", critical=0.75)],
     in_pool=_in_pool,
     needs_onset=True,
     symptom_of=(*CAUSES, "idle-cores", "schedd-gone"),

@@ -165,9 +165,7 @@ CHECK = Check(
     ),
     kind="submitter",
     metrics=("IdleJobs", "RunningJobs"),
-    thresholds=(
-        Threshold("starvation", "submitter", None, 1800, None, "s", "Wait with nothing running"),
-    ),
+    thresholds=[Threshold("s", "Wait with nothing running", warning=1800)],
     in_pool=_in_pool,
     symptom_of=(*CAUSES, "idle-cores", "running-collapse"),
 )

@@ -60,8 +60,6 @@ CHECK = Check(
     kind="slots",
     metrics=("StrandedCpus", "Cpus"),
     reads={"slots": ("Cpus", "StrandedCpus", "Memory")},
-    thresholds=(
-        Threshold("stranded-cores", "slots", 0.02, 0.25, None, "ratio", "Share of all cores"),
-    ),
+    thresholds=[Threshold("ratio", "Share of all cores", info=0.02, warning=0.25)],
     in_pool=_in_pool,
 )

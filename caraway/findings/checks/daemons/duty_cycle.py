@@ -90,10 +90,10 @@ CHECK = Check(
     kind="schedd",
     metrics=(TRUE, PUBLISHED),
     reads=dict.fromkeys(KINDS, DUTY_METRICS),
-    thresholds=(
-        Threshold("duty-cycle", "schedd", None, 0.9, 0.95, "ratio", "Share of time busy"),
-        Threshold("duty-cycle", "negotiator", None, 0.95, 0.98, "ratio", "Share of time busy"),
-        Threshold("duty-cycle", "collector", None, 0.95, 0.98, "ratio", "Share of time busy"),
-    ),
+    thresholds=[
+        Threshold("ratio", "Share of time busy", warning=0.9, critical=0.95),
+        Threshold("ratio", "Share of time busy", warning=0.95, critical=0.98, kind="negotiator"),
+        Threshold("ratio", "Share of time busy", warning=0.95, critical=0.98, kind="collector"),
+    ],
     in_pool=_in_pool,
 )

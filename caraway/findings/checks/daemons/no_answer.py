@@ -33,8 +33,6 @@ CHECK = Check(
     ),
     kind="collector",
     metrics=(),
-    thresholds=(
-        Threshold("no-answer", "collector", None, None, 1, "polls", "Failed polls in a row"),
-    ),
+    thresholds=[Threshold("polls", "Failed polls in a row", critical=1)],
     in_pool=_in_pool,
 )

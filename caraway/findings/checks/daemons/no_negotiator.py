@@ -47,8 +47,6 @@ CHECK = Check(
     ),
     kind="negotiator",
     metrics=("LastNegotiationCycleMatches0",),
-    thresholds=(
-        Threshold("no-negotiator", "negotiator", None, None, 60, "s", "Time without its ad"),
-    ),
+    thresholds=[Threshold("s", "Time without its ad", critical=60)],
     in_pool=_in_pool,
 )

@@ -65,9 +65,9 @@ CHECK = Check(
     kind="schedd",
     metrics=("MonitorSelfAge",),
     reads={"schedd": ("DaemonStartTime", "JobQueueBirthdate")},
-    thresholds=tuple(
-        Threshold("restart", kind, 0, 2, None, "restarts", "Restarts in an hour")
+    thresholds=[
+        Threshold("restarts", "Restarts in an hour", info=0, warning=2, kind=kind)
         for kind in DAEMON_KINDS
-    ),
+    ],
     in_pool=_in_pool,
 )

@@ -57,8 +57,6 @@ CHECK = Check(
     ),
     kind="schedd",
     metrics=("TotalRunningJobs", "TotalIdleJobs"),
-    thresholds=(
-        Threshold("schedd-gone", "schedd", None, None, RESTART_SECONDS, "s", "Time without its ad"),
-    ),
+    thresholds=[Threshold("s", "Time without its ad", critical=RESTART_SECONDS)],
     in_pool=_in_pool,
 )

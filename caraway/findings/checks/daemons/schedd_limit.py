@@ -122,8 +122,6 @@ CHECK = Check(
     ),
     kind="schedd",
     metrics=("ShadowsRunning", "MaxJobsRunning", "TotalIdleJobs"),
-    thresholds=(
-        Threshold("schedd-limit", "schedd", None, 0.98, None, "ratio", "Share of MaxJobsRunning"),
-    ),
+    thresholds=[Threshold("ratio", "Share of MaxJobsRunning", warning=0.98)],
     in_pool=_in_pool,
 )

@@ -77,9 +77,9 @@ CHECK = Check(
     kind="schedd",
     metrics=tuple(signal.metric for signal in _SIGNALS.values()),
     reads={"schedd": [signal.metric for signal in _SIGNALS.values()]},
-    thresholds=(
-        Threshold("shadow-exceptions", "schedd", None, None, 20, "jobs", "RecentJobsExitException"),
-        Threshold("jobs-not-started", "schedd", None, None, 40, "jobs", "RecentJobsNotStarted"),
-    ),
+    thresholds=[
+        Threshold("jobs", "RecentJobsExitException", critical=20),
+        Threshold("jobs", "RecentJobsNotStarted", critical=40, signal="jobs-not-started"),
+    ],
     in_pool=_in_pool,
 )

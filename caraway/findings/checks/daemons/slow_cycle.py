@@ -64,6 +64,8 @@ CHECK = Check(
     kind="cycle",
     metrics=("Duration", *_PHASES),
     reads={"cycle": ("Duration", *_PHASES)},
-    thresholds=(Threshold("slow-cycle", "negotiator", 60, 120, 300, "s", "Duration of a cycle"),),
+    thresholds=[
+        Threshold("s", "Duration of a cycle", info=60, warning=120, critical=300, kind="negotiator")
+    ],
     in_pool=_in_pool,
 )

@@ -52,11 +52,11 @@ CHECK = Check(
     kind="schedd",
     metrics=("UpdateSequenceNumber",),
     # Each warning is the daemon's stock update interval, with room for a poll and a slow cycle.
-    thresholds=(
-        Threshold("stale-ad", "schedd", None, 360, 900, "s", "Age of the ad"),
-        Threshold("stale-ad", "negotiator", None, 480, 900, "s", "Age of the ad"),
-        Threshold("stale-ad", "collector", None, 1000, 1800, "s", "Age of the ad"),
-    ),
+    thresholds=[
+        Threshold("s", "Age of the ad", warning=360, critical=900),
+        Threshold("s", "Age of the ad", warning=480, critical=900, kind="negotiator"),
+        Threshold("s", "Age of the ad", warning=1000, critical=1800, kind="collector"),
+    ],
     in_pool=_in_pool,
     symptom_of_own=("schedd-gone", "no-negotiator"),
 )

@@ -75,8 +75,6 @@ CHECK = Check(
     kind="schedd",
     metrics=tuple(name for direction in _DIRECTIONS for name in _names(direction)[:2]),
     reads={"schedd": [name for direction in _DIRECTIONS for name in _names(direction)]},
-    thresholds=(
-        Threshold("transfer-queue", "schedd", None, 300, None, "s", "Longest wait of a transfer"),
-    ),
+    thresholds=[Threshold("s", "Longest wait of a transfer", warning=300)],
     in_pool=_in_pool,
 )

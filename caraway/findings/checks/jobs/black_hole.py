@@ -169,8 +169,6 @@ CHECK = Check(
     ),
     kind="slots",
     metrics=("Slots",),
-    thresholds=(
-        Threshold("black-hole", "slots", None, 10, None, "times", "Usual job length over its own"),
-    ),
+    thresholds=[Threshold("times", "Usual job length over its own", warning=10)],
     in_pool=_in_pool,
 )

@@ -84,7 +84,7 @@ CHECK = Check(
     kind="submitter",
     metrics=("HeldJobs", "IdleJobs", "RunningJobs"),
     # A schedd can count one periodic hold three times, and two holds are no loop.
-    thresholds=(Threshold("hold-loop", "submitter", None, 8, None, "holds", "Holds of one job"),),
+    thresholds=[Threshold("holds", "Holds of one job", warning=8)],
     in_pool=_in_pool,
     own_page=("jobs", "submitter"),
 )

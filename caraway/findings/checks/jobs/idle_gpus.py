@@ -63,6 +63,6 @@ CHECK = Check(
     ),
     kind="slots",
     metrics=("GPUs",),
-    thresholds=(Threshold("idle-gpus", "slots", 0.05, 0.25, None, "ratio", "Share of all GPUs"),),
+    thresholds=[Threshold("ratio", "Share of all GPUs", info=0.05, warning=0.25)],
     in_pool=_in_pool,
 )

@@ -68,8 +68,6 @@ CHECK = Check(
     ),
     kind="submitter",
     metrics=("IdleJobs", "RunningJobs", "HeldJobs"),
-    thresholds=(
-        Threshold("jobs-per-owner", "submitter", None, 0.9, None, "ratio", "Share of the limit"),
-    ),
+    thresholds=[Threshold("ratio", "Share of the limit", warning=0.9)],
     in_pool=_in_pool,
 )

@@ -41,8 +41,6 @@ CHECK = Check(
     ),
     kind="slots",
     metrics=("Cpus",),
-    thresholds=(
-        Threshold("limit-reached", "slots", None, 0, None, "jobs", "Jobs that wait for it"),
-    ),
+    thresholds=[Threshold("jobs", "Jobs that wait for it", warning=0)],
     in_pool=_in_pool,
 )

@@ -64,9 +64,7 @@ CHECK = Check(
     ),
     kind="submitter",
     metrics=("IdleJobs",),
-    thresholds=(
-        Threshold("jobs-never-run", "submitter", None, 0, None, "jobs", "Jobs of one submitter"),
-    ),
+    thresholds=[Threshold("jobs", "Jobs of one submitter", warning=0)],
     in_pool=_in_pool,
     own_page=("jobs", "submitter"),
 )

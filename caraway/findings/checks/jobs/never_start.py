@@ -62,9 +62,7 @@ CHECK = Check(
     ),
     kind="submitter",
     metrics=("IdleJobs",),
-    thresholds=(
-        Threshold("jobs-never-start", "submitter", None, 9, None, "times", "Failures of one job"),
-    ),
+    thresholds=[Threshold("times", "Failures of one job", warning=9)],
     in_pool=_in_pool,
     own_page=("jobs", "submitter"),
 )

@@ -97,11 +97,7 @@ CHECK = Check(
     ),
     kind="submitter",
     metrics=("SchedulerJobsRunning", "HeldJobs"),
-    thresholds=(
-        Threshold(
-            "stalled-workflow", "submitter", None, STALLED_SECONDS, None, "s", "Time with no job"
-        ),
-    ),
+    thresholds=[Threshold("s", "Time with no job", warning=STALLED_SECONDS)],
     in_pool=_in_pool,
     own_page=("jobs", "submitter"),
 )

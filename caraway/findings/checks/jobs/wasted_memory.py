@@ -73,8 +73,6 @@ CHECK = Check(
     ),
     kind="slots",
     metrics=("Memory",),
-    thresholds=(
-        Threshold("wasted-memory", "slots", 0.1, 0.5, None, "ratio", "Share of all memory"),
-    ),
+    thresholds=[Threshold("ratio", "Share of all memory", info=0.1, warning=0.5)],
     in_pool=_in_pool,
 )

@@ -104,9 +104,7 @@ CHECK = Check(
             "ShadowsRunning",
         ),
     },
-    thresholds=(
-        Threshold("claim-reuse", "cycle", 0.5, None, None, "ratio", "Starts that needed no match"),
-    ),
+    thresholds=[Threshold("ratio", "Starts that needed no match", info=0.5)],
     in_pool=_in_pool,
     in_config=_in_config,
 )

@@ -98,11 +98,7 @@ CHECK = Check(
         "cycle": ("NumIdleJobs", "Matches", "Period", "End"),
         "schedd": ("JobsSubmitted", "JobsStarted", *CLOCKS),
     },
-    thresholds=(
-        Threshold(
-            "idle-count-lag", "cycle", 0.01, None, None, "ratio", "Idle jobs that had since started"
-        ),
-    ),
+    thresholds=[Threshold("ratio", "Idle jobs that had since started", info=0.01)],
     in_pool=_in_pool,
     in_config=_in_config,
 )

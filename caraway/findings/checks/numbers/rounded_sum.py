@@ -42,6 +42,6 @@ CHECK = Check(
     metrics=("Autoclusters",),
     scenario="rounding",
     in_config=_in_config,
-    # Only job ads show the damage, and Caraway never reads a job queue.
+    # Only job ads show the damage, and no check looks for it in them.
     can_hide=True,
 )

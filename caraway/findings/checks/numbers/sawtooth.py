@@ -108,9 +108,7 @@ CHECK = Check(
     metrics=("RecentJobsSubmitted", "TrueRecentJobsSubmitted"),
     scenario="sawtooth",
     reads={"schedd": (*RING_ATTRIBUTES, "RecentDCSelectWaittime")},
-    thresholds=(
-        Threshold("sawtooth", "schedd", 0.05, None, None, "ratio", "Fall at each quantum's end"),
-    ),
+    thresholds=[Threshold("ratio", "Fall at each quantum's end", info=0.05)],
     in_pool=_in_pool,
     in_config=_in_config,
 )
