@@ -42,6 +42,7 @@ def pin_button(view: View, chart: DrawnChart) -> Part:
 
 
 def card(view: View, chart: DrawnChart) -> Component:
+    view.charts.append(chart)
     pin = pin_button(view, chart) if chart.figure else None
     return blocks.card(chart.title, [plot(chart)], [*tools(view, chart), pin], chart.help)
 

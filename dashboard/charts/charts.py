@@ -70,6 +70,10 @@ class Chart:
     # Whether its page works the traces out, so that a board must ask the page for them.
     has_own_traces: bool = False
 
+    @property
+    def is_stack(self) -> bool:
+        return self.style in ("stacked", "bars")
+
 
 class Panel(NamedTuple):
     """A chart as a page lists it: `metrics` maps each metric to its legend text."""
@@ -110,7 +114,7 @@ def of_leading(view: View, chart: Chart, leading: Leading) -> Chart:
 def _lines(view: View, chart: Chart, query: Query) -> list[Line]:
     if chart.others:
         return stack_with_others(view.history, query, *chart.others[:2], BUCKETS)
-    return lines(view.history, query, BUCKETS, shared=chart.style in ("stacked", "bars"))
+    return lines(view.history, query, BUCKETS, shared=chart.is_stack)
 
 
 def read_traces(view: View, chart: Chart) -> list[Trace]:
@@ -165,14 +169,13 @@ def _earlier(view: View, chart: Chart) -> list[Query]:
     """The chart's queries of the day or week before, if the address asks for that."""
     shift = view.earlier.seconds
     rest = chart.others.names if chart.others else ()
-    is_stack = chart.style in ("stacked", "bars")
     return [
         replace(
             query,
             start=query.start - shift,
             end=query.end - shift,
             names=(*query.names, *rest),
-            total=query.total or (is_stack and KINDS[query.kind].additive),
+            total=query.total or (chart.is_stack and KINDS[query.kind].additive),
         )
         for query in (chart.queries if shift else ())
         if query.start is not None and query.end is not None and query.start < query.end
@@ -182,7 +185,7 @@ def _earlier(view: View, chart: Chart) -> list[Query]:
 def _earlier_traces(view: View, chart: Chart) -> list[Trace]:
     """A line for each line, in its colour, or one for the height of a stack."""
     found = _traces(view, replace(chart, queries=_earlier(view, chart), others=None))
-    if found and chart.style in ("stacked", "bars"):
+    if found and chart.is_stack:
         alike = [each.values for each in found if np.array_equal(each.times, found[0].times)]
         total = add(alike, len(found[0].times))
         found = [Trace("these together", found[0].times, total, palette_of(view).text)]
@@ -211,25 +214,19 @@ def csv_address(view: View, query: Query) -> str:
     return view.link("export.csv", params)
 
 
-def csv_links(view: View, title: str, queries: Sequence[Query]) -> list[Component]:
+def _csv_links(view: View, chart: Chart) -> list[Component]:
     """One file holds one kind of sample, so a chart of several queries has a link for each."""
-    links = []
-    for query in queries:
+    files = []
+    for query in chart.queries:
         which = f"quantum {query.quantum}" if query.quantum else query.kind
-        text = f"CSV {which}" if len(queries) > 1 else "CSV"
-        links.append(blocks.download(text, csv_address(view, query), f"{text} of {title}"))
-    return links
-
-
-def _chart_links(view: View, chart: Chart) -> list[Component]:
-    if not chart.others:
-        return csv_links(view, chart.title, chart.queries)
-    if chart.others.csv_address:
-        return [blocks.download("CSV", chart.others.csv_address, f"CSV of {chart.title}")]
-    [query] = chart.queries
-    names = (*query.names, *chart.others.names)
-    whole = replace(query, names=names if len(names) <= MAX_NAMES_IN_LINK else ())
-    return csv_links(view, chart.title, [whole])
+        if chart.others:
+            names = (*query.names, *chart.others.names)
+            query = replace(query, names=names if len(names) <= MAX_NAMES_IN_LINK else ())
+        address = (chart.others and chart.others.csv_address) or csv_address(view, query)
+        files.append((f"CSV {which}" if chart.queries[1:] else "CSV", address))
+    for query in _earlier(view, chart)[:1]:
+        files.append((f"CSV {view.earlier.words}", csv_address(view, query)))
+    return [blocks.download(text, address, f"{text} of {chart.title}") for text, address in files]
 
 
 def _plain_pin(view: View, chart: Chart) -> Pin | None:
@@ -268,14 +265,9 @@ def _drawn(
     shown = {pool for query in chart.queries for pool in query.pools}
     pools = [pool for pool in view.pools if pool.name in shown or (view.shows_run and not shown)]
     subject = chart.subject or ", ".join(pool.label for pool in pools)
-    links = _chart_links(view, chart)
-    for query in _earlier(view, chart)[:1]:
-        text = f"CSV {view.earlier.words}"
-        links.append(blocks.download(text, csv_address(view, query), f"{text} of {chart.title}"))
+    links = _csv_links(view, chart)
     pin = _plain_pin(view, chart)
-    drawn = DrawnChart(key, chart.title, figure, empty, chart.help, subject, pools, links, pin)
-    view.charts.append(drawn)
-    return drawn
+    return DrawnChart(key, chart.title, figure, empty, chart.help, subject, pools, links, pin)
 
 
 def graph_card(
@@ -285,20 +277,10 @@ def graph_card(
     return card(view, _drawn(view, key, chart, figure, empty))
 
 
-def traces_card(
+def draw(
     view: View, key: str, chart: Chart, traces: Sequence[Trace], scale: Scale | None = None
-) -> Component:
-    return card(view, _draw_traces(view, key, chart, traces, scale))
-
-
-def draw(view: View, key: str, chart: Chart) -> DrawnChart:
-    """A chart without a card around it."""
-    return _draw_traces(view, key, chart, read_traces(view, chart), None)
-
-
-def _draw_traces(
-    view: View, key: str, chart: Chart, traces: Sequence[Trace], scale: Scale | None
 ) -> DrawnChart:
+    """A chart without a card around it."""
     if not traces:
         return _drawn(view, key, chart, None, _why_empty(view, chart))
     units = {describe(q.kind, metric).unit: None for q in chart.queries for metric in q.metrics}
@@ -307,7 +289,7 @@ def _draw_traces(
     if all(np.nanmin(trace.values) == np.nanmax(trace.values) for trace in traces):
         # Plotly would run a flat 0 from -1 to 1, and put any other level on the top edge.
         levels = [np.nanmax(trace.values) for trace in traces]
-        is_stack = chart.style in ("stacked", "bars") and not snapshot
+        is_stack = chart.is_stack and not snapshot
         top = traces[0]._replace(values=np.array([sum(levels) if is_stack else 0]))
         scale = scale or shared_scale([*traces, top])
     if snapshot:
@@ -375,5 +357,5 @@ def chart_cards(view: View, charts: Sequence[Chart]) -> list[Component]:
     for chart in charts:
         titles[chart.title] += 1
         key = f"{view.path}-{chart.title}-{titles[chart.title]}"
-        cards.append(traces_card(view, key, chart, read_traces(view, chart)))
+        cards.append(card(view, draw(view, key, chart, read_traces(view, chart))))
     return cards

@@ -215,7 +215,7 @@ def _mark_labels(marks: Sequence[Mark], axes: Axes, palette: Palette) -> list[Fi
     return labels
 
 
-def _layout(palette: Palette, unit: str) -> Figure:
+def _layout(palette: Palette, unit: str, x_axis: Figure, scale: Scale | None = None) -> Figure:
     axis = {"gridcolor": palette.grid, "linecolor": palette.grid, "zerolinecolor": palette.grid}
     size = palette.font_size
     axis_title = {"text": UNIT_TITLES.get(unit, unit), "standoff": 6, "font": {"size": size}}
@@ -224,9 +224,11 @@ def _layout(palette: Palette, unit: str) -> Figure:
         "plot_bgcolor": palette.paper,
         "font": {"color": palette.text, "size": size, "family": FONT},
         "margin": {"l": 5 * size, "r": size + 3, "t": size + 11, "b": 3 * size + 3},
-        "xaxis": axis,
+        "xaxis": axis | x_axis,
         "yaxis": axis
-        | {"title": axis_title, "autorangeoptions": {"include": 0}, "fixedrange": True},
+        | {"title": axis_title, "autorangeoptions": {"include": 0}, "fixedrange": True}
+        | (PERCENT_AXIS if unit == "ratio" else {})
+        | ({"range": scale} if scale else {}),
         # assets/graph.js draws the legend outside the plot.
         "showlegend": True,
         "hovermode": "x unified",
@@ -269,9 +271,7 @@ def time_figure(
             drawn["hovertemplate"] = "%{y} at %{customdata}"
     if style == "bars":
         data += _empty_bars(traces, axes.zone, palette)
-    layout = _layout(palette, unit)
-    layout["annotations"] = _mark_labels(marks, axes, palette)
-    layout["xaxis"] = layout["xaxis"] | {
+    x_axis = {
         "type": "date",
         "range": axes.zone.stamps([axes.start, axes.end]),
         "hoverformat": f"%e %b %H:%M:%S {axes.zone.label.partition(' ')[0]}",
@@ -280,10 +280,10 @@ def time_figure(
         "uirevision": f"{axes.start}-{axes.end}",
     }
     if axes.zone.clocks_change:
-        layout["xaxis"] |= _clock_readings(axes)
-    layout["yaxis"] |= PERCENT_AXIS if axes.unit == "ratio" else {"hoverformat": ",.6~r"}
-    if scale:
-        layout["yaxis"] |= {"range": scale}
+        x_axis |= _clock_readings(axes)
+    layout = _layout(palette, unit, x_axis, scale)
+    layout["annotations"] = _mark_labels(marks, axes, palette)
+    layout["yaxis"].setdefault("hoverformat", ",.6~r")
     # The script needs the offset to turn a zoom back into epoch seconds.
     meta = {"offset": axes.zone.offset, "zone": axes.zone.label}
     return {
@@ -339,12 +339,8 @@ def snapshot_figure(
         "hovertemplate": "%{y:,}<extra></extra>",
         "width": min(0.7, 0.25 * len(traces)),
     }
-    layout = _layout(palette, unit)
-    layout["xaxis"] = layout["xaxis"] | CATEGORY_AXIS
-    if scale:
-        layout["yaxis"] |= {"range": scale}
+    layout = _layout(palette, unit, CATEGORY_AXIS, scale)
     if unit == "ratio":
-        layout["yaxis"] |= PERCENT_AXIS
         bars["texttemplate"] = "%{y:.2~%}"
     return {"data": [bars], "layout": layout | {"showlegend": False}}
 
@@ -363,9 +359,8 @@ def bucket_figure(
         }
         for name, counts, colour in bars
     ]
-    layout = _layout(palette, "jobs")
     # Whole ranges do not fit under the bars, so the axis has each bucket's upper edge.
     edges = [f"&lt; {label.split(' – ')[-1].removeprefix('under ')}" for label in labels[:-1]]
     ticks = {"tickvals": labels, "ticktext": [*edges, "more"]}
-    layout["xaxis"] = layout["xaxis"] | CATEGORY_AXIS | ticks
+    layout = _layout(palette, "jobs", CATEGORY_AXIS | ticks)
     return {"data": data, "layout": layout | {"uirevision": "kept"}}

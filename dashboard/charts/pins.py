@@ -127,7 +127,7 @@ def _from_metrics(view: View, key: str, pin: Pin) -> DrawnChart:
     )
     if len(names) > 1 and not pin.total:
         chart = charts.of_leading(view, chart, Leading.of(names))
-    return charts.draw(view, key, chart)
+    return charts.draw(view, key, chart, charts.read_traces(view, chart))
 
 
 def _matching_names(view: View, pin: Pin) -> list[str]:

@@ -6,7 +6,7 @@ from caraway.analysis.profile.intervals import ELAPSED
 from caraway.analysis.profile.profile import Profile
 from caraway.model.activities import ACTIVITIES, OTHER
 from caraway.text.times import format_duration
-from dashboard.charts import charts
+from dashboard.charts import cards, charts
 from dashboard.charts.charts import Chart
 from dashboard.charts.figures import Trace
 from dashboard.context.view import View
@@ -46,7 +46,7 @@ def profile_parts(view: View, kind: str, name: str) -> list[Part]:
         f"Where the {kind}'s time goes", [query], help, "stacked", labels, has_own_traces=True
     )
     traces = [_band(view, profile, each.name) for each in drawn] if len(profile.steps) else []
-    card = charts.traces_card(view, f"{view.path}-{kind}-profile", chart, traces)
+    card = cards.card(view, charts.draw(view, f"{view.path}-{kind}-profile", chart, traces))
     if not profile.shares:
         return [card]
     notes = [blocks.intro(f"{note}.") for note in profile.notes()]

@@ -12,11 +12,11 @@ from dash.development.base_component import Component
 from caraway.analysis.pool.shares import Accounts, negotiators
 from caraway.analysis.pool.summary import leading_names
 from caraway.analysis.series.query import Query, metric_names
-from caraway.experiments.plan.knob_metrics import TEETH_METRICS as TEETH_METRICS
 from caraway.model.kinds import KINDS
 from caraway.model.metrics import canonical, describe
 from caraway.model.records import PoolInfo
 from dashboard.charts import charts
+from dashboard.charts.cards import card
 from dashboard.charts.charts import Chart
 from dashboard.charts.figures import Stroke, Trace, shared_scale
 from dashboard.charts.names import Leading
@@ -164,7 +164,7 @@ def _chart(view: View, side: Side, row: ChartRow, colour: str) -> Chart:
 
 def _head(side: Side, colour: str) -> Component:
     verdict = [html.P(side.verdict, className="verdict")] if side.verdict else []
-    badges = [blocks.badge(side.badge) if side.badge else None, blocks.origin_badge(side.pool)]
+    badges = [blocks.badge(side.badge) if side.badge else None, blocks.badge(side.pool.origin)]
     *above, last = [html.H2(side.label), *verdict]
     line = html.Div([last, html.Div(badges, className="tools")], className="card-head")
     return html.Div([*above, line], className="card column-head", style={"--colour": colour})
@@ -215,7 +215,7 @@ def _row_cards(view: View, sides: Sequence[Side], row: ChartRow) -> list[Compone
             scale = shared_scale(traces)
             chart = replace(chart, help="On a scale of its own")
         key = f"{place}-{row.kind}-{row.title}"
-        cards.append(charts.traces_card(views[place], key, chart, traces, scale))
+        cards.append(card(view, charts.draw(views[place], key, chart, traces, scale)))
     return cards
 
 
@@ -255,7 +255,7 @@ def _overlaid(view: View, sides: Sequence[Side], row: ChartRow) -> Component:
         truths = [truths[0]._replace(label="true count", colour=palette.text)]
     whole = replace(chart, queries=_merged(queries), subject="")
     key = f"overlay-{row.kind}-{row.title}"
-    return charts.traces_card(view, key, whole, _told_apart(traces) + truths)
+    return card(view, charts.draw(view, key, whole, _told_apart(traces) + truths))
 
 
 def _merged(queries: Sequence[Query]) -> list[Query]:

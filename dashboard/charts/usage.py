@@ -95,5 +95,4 @@ class UsageCharts:
             pools=[view.pool],
             csv_links=csv if self._csv_address else (),
         )
-        view.charts.append(drawn)
         return card(view, drawn)

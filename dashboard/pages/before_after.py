@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from caraway.errors import about_option
-from caraway.experiments.plan.knob_metrics import metrics_of_knobs
+from caraway.experiments.plan.knob_metrics import TEETH_METRICS, metrics_of_knobs
 from caraway.model.records import TimelineEntry
 from caraway.state.config import KnobChange, knob_changes
 from caraway.text.times import format_time, parse_duration, parse_time
 from caraway.timeline import detail_of, subject_of, timeline
 from dashboard.charts import side_by_side, teeth
-from dashboard.charts.side_by_side import TEETH_METRICS, Side
+from dashboard.charts.side_by_side import Side
 from dashboard.context.view import View
 from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls

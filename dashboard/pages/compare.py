@@ -1,7 +1,8 @@
 """Compare, Pools: stored pools side by side."""
 
+from caraway.experiments.plan.knob_metrics import TEETH_METRICS
 from dashboard.charts import side_by_side, teeth
-from dashboard.charts.side_by_side import MAX_SIDES, TEETH_METRICS, Side
+from dashboard.charts.side_by_side import MAX_SIDES, Side
 from dashboard.context.view import NoPoolsError, View
 from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls

@@ -52,7 +52,7 @@ _ATTRIBUTE_COLUMNS = (Column("attribute", "Attribute", "text"), Column("value", 
 def draw_controls(view: View) -> list[Part]:
     pool = view.pool
     back = blocks.link(f"All machines of {pool.label}", view.visit("slots", pool.name))
-    return [back, blocks.origin_badge(pool)]
+    return [back, blocks.badge(pool.origin)]
 
 
 def draw_body(view: View) -> list[Part]:
@@ -97,19 +97,19 @@ def _description(slots: list[Slot]) -> list[str]:
 
 
 def _tiles(slots: list[Slot]) -> Part:
-    totals, number = total_of(slots), readable.number
-    figures = {
-        "Cores": number(totals.cpus.total),
-        "Claimed cores": number(totals.cpus.claimed),
-        "Cores in use": number(totals.cpus.used),
-        "Memory (GiB)": number(gib(totals.memory.total)),
-        "Claimed (GiB)": number(gib(totals.memory.claimed)),
-        "In use (GiB)": number(gib(totals.memory.used)),
+    totals = total_of(slots)
+    figures: dict[str, str | float | None] = {
+        "Cores": totals.cpus.total,
+        "Claimed cores": totals.cpus.claimed,
+        "Cores in use": totals.cpus.used,
+        "Memory (GiB)": gib(totals.memory.total),
+        "Claimed (GiB)": gib(totals.memory.claimed),
+        "In use (GiB)": gib(totals.memory.used),
     }
     if totals.gpus.total:
-        figures |= {"GPUs": number(totals.gpus.total), "Claimed GPUs": number(totals.gpus.claimed)}
+        figures |= {"GPUs": totals.gpus.total, "Claimed GPUs": totals.gpus.claimed}
     if (ended := amount(slots[0], "RecentJobBusyTimeCount")) is not None:
-        figures["Jobs lately ended"] = number(ended)
+        figures["Jobs lately ended"] = ended
         figures["Their mean length"] = readable.duration(amount(slots[0], "RecentJobBusyTimeAvg"))
     return blocks.tiles(figures.items())
 

@@ -20,7 +20,7 @@ from dashboard.pages.jobs.job_table import finished_table
 from dashboard.pages.jobs.request_table import request_table
 from dashboard.pages.jobs.workflow_table import recent_workflows
 from dashboard.pages.page import Page
-from dashboard.widgets import as_of, blocks, controls, readable
+from dashboard.widgets import as_of, blocks, controls
 from dashboard.widgets.blocks import Part
 
 MAX_JOBS_ADVISED_ON = 2000
@@ -110,11 +110,7 @@ def _priorities(view: View) -> list[Part]:
     return [
         blocks.card(
             f"Priority of {name}",
-            [
-                blocks.tiles(
-                    (text, readable.number(figure(ad, key))) for key, text in labels.items()
-                )
-            ],
+            [blocks.tiles((text, figure(ad, key)) for key, text in labels.items())],
             help=help,
         )
         for name, ad in own[:MAX_ACCOUNTS]

@@ -116,11 +116,11 @@ def _findings(view: View) -> Part:
 def _tiles(summary: CycleSummary) -> Part:
     return blocks.tiles(
         [
-            ("Cycles seen", readable.number(summary.cycles)),
+            ("Cycles seen", summary.cycles),
             ("Mean period", readable.seconds(summary.mean_period)),
             ("Mean duration", readable.seconds(summary.mean_duration)),
-            ("Matches", readable.number(summary.matches)),
-            ("Rejections", readable.number(summary.rejections)),
+            ("Matches", summary.matches),
+            ("Rejections", summary.rejections),
         ]
     )
 

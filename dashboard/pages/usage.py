@@ -192,11 +192,11 @@ def _tiles(report: UsageReport, total: Usage) -> Part:
     currency = report.prices.currency if report.prices else ""
     return blocks.tiles(
         [
-            ("Core-hours", readable.number(total.core_seconds / HOUR)),
-            ("GPU-hours", readable.number(total.gpu_seconds / HOUR)),
+            ("Core-hours", total.core_seconds / HOUR),
+            ("GPU-hours", total.gpu_seconds / HOUR),
             *([] if cost is None else [(f"Cost {currency}".strip(), money(cost))]),
-            (jobs, readable.number(total.jobs)),
-            ("Failed", readable.number(total.failed)),
+            (jobs, total.jobs),
+            ("Failed", total.failed),
             ("Goodput", readable.percent(kept)),
             ("CPU used", readable.percent(total.cpu_efficiency)),
             ("Memory used", readable.percent(total.memory_efficiency)),

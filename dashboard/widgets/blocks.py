@@ -1,15 +1,18 @@
 """Small pieces of a page: notices, tiles, badges, links and config lines."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
 
+from caraway.findings.thresholds import Severity as Severity
 from caraway.model.records import PoolInfo
+from dashboard.widgets import readable
 
-Severity = Literal["info", "warning", "critical"]
 Part = Component | None
+# A label, with a text or a number.
+Tile = tuple[str, str | float | None]
 
 
 def attributes(**named: str) -> dict[str, Any]:
@@ -49,14 +52,12 @@ def badge(text: str, class_name: str = "") -> Component:
     return html.Span(text, className=f"badge {class_name or text}")
 
 
-def origin_badge(pool: PoolInfo) -> Component:
-    return badge(pool.origin)
-
-
-def tiles(figures: Iterable[tuple[str, str]]) -> Component:
-    return html.Dl(
-        [html.Div([html.Dt(label), html.Dd(value)]) for label, value in figures], className="tiles"
-    )
+def tiles(figures: Iterable[Tile]) -> Component:
+    pairs = [
+        [html.Dt(label), html.Dd(value if isinstance(value, str) else readable.number(value))]
+        for label, value in figures
+    ]
+    return html.Dl([html.Div(pair) for pair in pairs], className="tiles")
 
 
 def card(

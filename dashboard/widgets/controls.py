@@ -10,7 +10,7 @@ from dash.development.base_component import Component
 from dashboard.context.console import Role
 from dashboard.context.run_links import run_params
 from dashboard.context.view import HOW_TO_SIGN_IN, Changes, View
-from dashboard.widgets.blocks import Part, action, attributes, intro, link, origin_badge
+from dashboard.widgets.blocks import Part, action, attributes, badge, intro, link
 
 # A form's handler checks the fields, does its work and says how the URL changes.
 FormHandler = Callable[[View, Mapping[str, str]], Changes]
@@ -70,7 +70,7 @@ def pool_choice(view: View, resets: str = "name submitter") -> list[Part]:
     back = view.link("compare/what-if", run_params(view.params))
     return [
         choice("Pool", "pool", labels, view.pool.name, resets=resets),
-        origin_badge(view.pool),
+        badge(view.pool.origin),
         link("This run's inputs and outcome", back) if view.shows_run else None,
     ]
 
@@ -135,6 +135,15 @@ def form(
         discard = html.Button("Discard it", className="tool")
         fields = [*fields, html.P(["This text is not saved yet. ", discard], className="draft")]
     return html.Div([*fields, button], className=f"form {class_name}", **data)
+
+
+def search_form(view: View, label: str, hint: str) -> Component:
+    box = field("find", "find", label, view.params.get("find", ""), hint)
+    return form("find", [box], "Find", "inline")
+
+
+def search(view: View, fields: Mapping[str, str]) -> Changes:
+    return {"find": fields["find"].strip(), "page": None}
 
 
 class Paging:

@@ -8,7 +8,7 @@ from caraway.model.records import PoolInfo
 from caraway.state import PoolState
 from dashboard.context.view import View
 from dashboard.widgets import blocks, readable
-from dashboard.widgets.blocks import Part
+from dashboard.widgets.blocks import Part, Tile
 from dashboard.widgets.tables import Column, Row, table
 
 POLL_COLUMNS = (
@@ -44,12 +44,12 @@ def sampling_health(view: View, shown: Sequence[PoolInfo]) -> list[Part]:
     health, store = view.console.health(), view.console.store
     intervals = dict(zip(health.pools, health.intervals, strict=True)) if health.sampling else {}
     running = view.now - health.started if health.sampling and health.started else None
-    figures = [
+    figures: list[Tile] = [
         ("Sampler up for", readable.duration(running and round(running))),
-        ("Rounds", readable.number(health.rounds)),
-        ("Rounds missed", readable.number(health.missed)),
-        ("Errors", readable.number(health.errors)),
-        ("Store (MiB)", readable.number(store.size_bytes() / 2**20)),
+        ("Rounds", health.rounds),
+        ("Rounds missed", health.missed),
+        ("Errors", health.errors),
+        ("Store (MiB)", store.size_bytes() / 2**20),
     ]
     rows = [
         _poll_row(view, pool, intervals)

@@ -32,7 +32,7 @@ def _age(view: View, pool: PoolInfo) -> tuple[bool, Component]:
         None if pool.origin == "imported" else dot,
         html.Strong(pool.label),
         f"{text}, not answering" if is_stale and is_failing else text,
-        None if pool.origin == "live" else blocks.origin_badge(pool),
+        None if pool.origin == "live" else blocks.badge(pool.origin),
     ]
     return is_stale, html.Span(parts, className="age stale" if is_stale else "age")
 

@@ -27,7 +27,7 @@ from dashboard.pages.jobs.workflow_table import (
     workflow_table,
 )
 from dashboard.widgets import blocks, readable
-from dashboard.widgets.blocks import Part
+from dashboard.widgets.blocks import Part, Tile
 from dashboard.widgets.tables import Column, Row, table
 
 RUN_COLUMNS = (
@@ -134,13 +134,13 @@ def _no_record(view: View, name: str, notes: Sequence[str], reasons: Part) -> li
 
 def _one_job(view: View, job: Job, name: str) -> list[Part]:
     record, figures = job.record, job_figures(job.record)
-    tiles = [
+    tiles: list[Tile] = [
         _wait_tile(record),
         ("Ran for", readable.duration(figures.run_time)),
-        ("Cores", readable.number(figures.cpus)),
+        ("Cores", figures.cpus),
         ("CPU used", readable.percent(figures.cpu_efficiency)),
-        ("Memory (MiB)", readable.number(figures.memory)),
-        ("Peak memory (MiB)", readable.number(figures.memory_used)),
+        ("Memory (MiB)", figures.memory),
+        ("Peak memory (MiB)", figures.memory_used),
     ]
     owner = view.visit("jobs", view.pool.name, {"submitter": record.submitter})
     about = {

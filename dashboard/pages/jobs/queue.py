@@ -22,7 +22,7 @@ from dashboard.context.view import View
 from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import finished_table
 from dashboard.pages.jobs.workflow_table import listed_workflows, workflow_table
-from dashboard.widgets import as_of, blocks, readable
+from dashboard.widgets import as_of, blocks
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.tables import Column, table
 
@@ -58,7 +58,7 @@ def draw(view: View) -> list[Part]:
     tiles, causes = waiting.count_tiles(total), IdleCauses(report)
     return [
         _answer(total, sum(map(causes.is_stuck, workflows))) if queues else waiting.no_queue(view),
-        blocks.tiles([*tiles, ("Submitters", readable.number(len(counts)))])
+        blocks.tiles([*tiles, ("Submitters", len(counts))])
         if counts or (queues and queues.queues)
         else None,
         workflow_table(view, workflows, causes),

@@ -16,7 +16,7 @@ from dashboard.pages.jobs import waiting
 from dashboard.pages.jobs.job_table import finished_table, job_table
 from dashboard.pages.jobs.workflow_table import recent_workflows
 from dashboard.widgets import as_of, blocks, readable
-from dashboard.widgets.blocks import Part
+from dashboard.widgets.blocks import Part, Tile
 
 USAGE_DAYS = 30
 MAX_CHOICES = 200
@@ -78,11 +78,11 @@ def usage_card(view: View, name: str | None) -> Part:
     usage = next(iter(history.usage(pool, by, start, end, of).totals().values()), None)
     if usage is None:
         return None
-    tiles = [
-        ("Jobs", readable.number(usage.jobs)),
-        ("Failed", readable.number(usage.failed)),
+    tiles: list[Tile] = [
+        ("Jobs", usage.jobs),
+        ("Failed", usage.failed),
         ("Median wait", readable.duration(usage.median_wait)),
-        ("Core-hours", readable.number(usage.core_seconds / 3600)),
+        ("Core-hours", usage.core_seconds / 3600),
         ("CPU used", readable.percent(usage.cpu_efficiency)),
         ("Memory used", readable.percent(usage.memory_efficiency)),
     ]

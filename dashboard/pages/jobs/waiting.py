@@ -13,8 +13,8 @@ from caraway.why import CAUSES, WhyReport, why_idle
 from caraway.why.explanation import ClauseRow
 from caraway.why.queue_summary import JobCounts, Waiting, counts_by_submitter, merge_alike
 from dashboard.context.view import View
-from dashboard.widgets import as_of, blocks, readable
-from dashboard.widgets.blocks import Part
+from dashboard.widgets import as_of, blocks
+from dashboard.widgets.blocks import Part, Tile
 from dashboard.widgets.findings import local_times, with_code
 
 MAX_REASONS_SHOWN = 25
@@ -67,9 +67,9 @@ def no_queue(view: View) -> Component:
     return blocks.notice(f"{missing} To see why jobs wait, {advice}.")
 
 
-def count_tiles(counts: JobCounts) -> list[tuple[str, str]]:
+def count_tiles(counts: JobCounts) -> list[Tile]:
     labels = ("Running", "Idle", "Held", "Yet to materialize")[: 4 if counts.to_come else 3]
-    return list(zip(labels, map(readable.number, counts), strict=False))
+    return list(zip(labels, counts, strict=False))
 
 
 def reasons_card(view: View, report: WhyReport, *, of_one: bool) -> Component:

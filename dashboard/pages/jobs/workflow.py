@@ -50,7 +50,7 @@ def draw(view: View, name: str) -> list[Part]:
         blocks.intro(_summary(view, workflow)),
         _obstacles(view, workflow, nodes),
         _why_idle(view, workflow),
-        blocks.tiles(_tiles(workflow)),
+        _tiles(workflow),
         _chart(view, workflow, jobs),
         request_table(jobs),
         job_table(view, "page", "Its jobs", records, "", ("workflow-jobs.csv", csv), nodes)
@@ -78,7 +78,7 @@ def _summary(view: View, workflow: Workflow) -> str:
     return f"{text}. {sentence(first.text)}" if first else f"{text}."
 
 
-def _tiles(workflow: Workflow) -> list[tuple[str, str]]:
+def _tiles(workflow: Workflow) -> Part:
     figures = {
         "Done": workflow.done,
         "Failed": workflow.failed,
@@ -89,7 +89,7 @@ def _tiles(workflow: Workflow) -> list[tuple[str, str]]:
         "Not submitted": workflow.unsubmitted,
         "Done an hour": workflow.per_hour,
     }
-    return [(label, readable.number(figure)) for label, figure in figures.items()]
+    return blocks.tiles(figures.items())
 
 
 def _obstacles(view: View, workflow: Workflow, nodes: dict[str, str]) -> Part:
@@ -149,7 +149,6 @@ def _chart(view: View, workflow: Workflow, jobs: list[Member]) -> Part:
     help = "From the jobs on record. Time that a job was held counts as idle unless it is dated"
     title = f"Its {unit} over time"
     drawn = DrawnChart("workflow", title, figure, "", help, title_of(workflow), [view.pool])
-    view.charts.append(drawn)
     return card(view, drawn)
 
 

@@ -15,9 +15,9 @@ from caraway.text.counts import count_of
 from caraway.text.source import Source
 from caraway.text.times import parse_duration
 from dashboard.context.view import Changes, NoPoolsError, View
-from dashboard.pages.overview.pool_card import STATES, UNKNOWN, cores_text, pool_card
+from dashboard.pages.overview.pool_card import STATES, UNKNOWN, count_tiles, pool_card
 from dashboard.pages.page import Page
-from dashboard.widgets import blocks, controls, readable
+from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.controls import Paging, sign_in_note
 from dashboard.widgets.import_box import import_box
@@ -60,10 +60,6 @@ def rename_pool(view: View, fields: Mapping[str, str]) -> Changes:
     return {}
 
 
-def search(view: View, fields: Mapping[str, str]) -> Changes:
-    return {"find": fields["find"].strip(), "page": None}
-
-
 def _span(view: View) -> str:
     return next(iter(view.chosen("last", SPANS, 1)), SPANS[0])
 
@@ -82,9 +78,7 @@ def draw_controls(view: View) -> list[Part]:
     spans = [(span, view.href({"last": span}), span == _span(view)) for span in SPANS]
     found: list[Part] = [controls.segments("Span of the charts", spans)]
     if len(view.pools) > POOLS_PER_PAGE or "find" in view.params:
-        text = view.params.get("find", "")
-        field = controls.field("find", "find", "Pool", text, "part of a name")
-        found.append(controls.form("find", [field], "Find", "inline"))
+        found.append(controls.search_form(view, "Pool", "part of a name"))
     return found
 
 
@@ -110,13 +104,7 @@ def _verdict(ranking: Ranking) -> Part:
 
 
 def _total_card(origin: str, total: Total) -> Part:
-    figures = [
-        ("Running jobs", readable.number(total.running)),
-        ("Idle jobs", readable.number(total.idle)),
-        ("Held jobs", readable.number(total.held)),
-        ("Cores claimed", cores_text(total.claimed, total.cores)),
-        ("Schedds", readable.number(total.schedds or None)),
-    ]
+    figures = count_tiles(total, total)
     counts = (
         (total.shared_schedds, "schedd", "in several pools, counted once"),
         (total.repeated_pools, "pool", "with the slots of another, counted once"),
@@ -166,7 +154,7 @@ PAGE = Page(
     draw_body,
     draw_controls,
     draw_inputs,
-    forms={"thresholds": save_thresholds, "display-name": rename_pool, "find": search},
+    forms={"thresholds": save_thresholds, "display-name": rename_pool, "find": controls.search},
     of_one_pool=False,
     refresh_seconds=5,
     has_range=lambda view: False,

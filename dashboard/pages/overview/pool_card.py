@@ -4,10 +4,11 @@ from dash import html
 from dash.development.base_component import Component
 from werkzeug.datastructures import MultiDict
 
-from caraway.analysis.pool.summary import PoolSummary
+from caraway.analysis.pool.summary import PoolSummary, SlotSummary
 from caraway.findings.thresholds import SEVERITIES
 from caraway.model.records import PoolInfo
 from caraway.overview.survey import RankedPool
+from caraway.overview.totals import Total
 from caraway.text.counts import count_of
 from dashboard.charts import cards, charts, panels
 from dashboard.charts.charts import Chart
@@ -16,7 +17,7 @@ from dashboard.charts.pins import inner_view
 from dashboard.context.view import SNAPSHOT_MARGIN, View
 from dashboard.pages.runs.clone_link import what_if_button
 from dashboard.widgets import as_of, blocks, readable
-from dashboard.widgets.blocks import Part
+from dashboard.widgets.blocks import Part, Tile
 from dashboard.widgets.commands import Question, command
 from dashboard.widgets.findings import findings_list, is_curiosity
 
@@ -25,21 +26,16 @@ STATES = ("ok", *SEVERITIES[1:])
 UNKNOWN = "with too little to judge"
 
 
-def cores_text(claimed: float | None, cores: float | None) -> str:
-    if cores is None:
-        return readable.GAP
-    return f"{readable.number(claimed)} of {readable.number(cores)}"
-
-
-def _figures(summary: PoolSummary) -> list[tuple[str, str]]:
-    slots = summary.slots
+def count_tiles(jobs: PoolSummary | Total, slots: SlotSummary | Total | None) -> list[Tile]:
+    cores = None
+    if slots and slots.cores is not None:
+        cores = f"{readable.number(slots.claimed)} of {readable.number(slots.cores)}"
     return [
-        ("Running jobs", readable.number(summary.running)),
-        ("Idle jobs", readable.number(summary.idle)),
-        ("Held jobs", readable.number(summary.held)),
-        ("Cores claimed", cores_text(slots.claimed, slots.cores) if slots else readable.GAP),
-        ("Schedds", readable.number(summary.schedds or None)),
-        ("Highest duty cycle", readable.percent(summary.highest_duty_cycle)),
+        ("Running jobs", jobs.running),
+        ("Idle jobs", jobs.idle),
+        ("Held jobs", jobs.held),
+        ("Cores claimed", cores),
+        ("Schedds", jobs.schedds or None),
     ]
 
 
@@ -69,7 +65,10 @@ def _compact(figure: Figure) -> Figure:
 
 
 def _small_chart(view: View, heading: str, page: str, chart: Chart) -> Component:
-    drawn = charts.draw(view, f"{view.pool.name}-{chart.title}", chart)
+    drawn = charts.draw(
+        view, f"{view.pool.name}-{chart.title}", chart, charts.read_traces(view, chart)
+    )
+    view.charts.append(drawn)
     tools: list[Part] = []
     if drawn.figure:
         tools = [*cards.tools(view, drawn), cards.pin_button(view, drawn)]
@@ -114,17 +113,16 @@ def pool_card(view: View, ranked: RankedPool, seconds: int) -> Component:
         html.H2(title),
         blocks.badge(UNKNOWN, "info") if ranked.is_unknown else blocks.badge(state),
         html.Span(count_of(len(findings), "finding"), className="help") if findings else None,
-        blocks.origin_badge(pool),
+        blocks.badge(pool.origin),
         html.Span(about, className="help"),
         what_if_button(view, pool),
         None if view.console.read_only else _rename_button(pool),
     ]
+    busiest = "Highest duty cycle", readable.percent(summary.highest_duty_cycle)
+    tiles = blocks.tiles([*count_tiles(summary, summary.slots), busiest])
     content = [
         html.Div(head, className="pool-head"),
-        html.Div(
-            [blocks.tiles(_figures(summary)), html.Div(small, className="small-charts")],
-            className="pool-figures",
-        ),
+        html.Div([tiles, html.Div(small, className="small-charts")], className="pool-figures"),
         html.Div(findings_list(view, pool, findings), className="pool-findings", tabIndex=0),
     ]
     card = html.Div(content, className="card")

@@ -13,7 +13,7 @@ from dashboard.charts.panels import by_state
 from dashboard.context.view import Changes, View, whole_number
 from dashboard.pages.page import Page, open_on_last_hour
 from dashboard.pages.slots.machines import MachineCards
-from dashboard.widgets import as_of, blocks, controls, readable, slot_tables
+from dashboard.widgets import as_of, blocks, controls, slot_tables
 from dashboard.widgets.blocks import Part
 
 MAX_FLOOR = 2**24
@@ -30,10 +30,6 @@ def _floor(given: Mapping[str, str]) -> int:
 
 def set_floor(view: View, fields: Mapping[str, str]) -> Changes:
     return {"floor": str(_floor(fields))}
-
-
-def search(view: View, fields: Mapping[str, str]) -> Changes:
-    return {"find": fields["find"].strip()}
 
 
 def _charts(view: View) -> list[Chart]:
@@ -64,18 +60,17 @@ def _tiles(slots: SlotSummary, inventory: Inventory | None, floor: int) -> Part:
         **{f"{state} cores": cores for state, cores in slots.other_cores.items()},
         "Memory (GiB)": None if slots.memory is None else slots.memory / 1024,
     }
-    return blocks.tiles((label, readable.number(value)) for label, value in figures.items())
+    return blocks.tiles(figures.items())
 
 
 def draw_controls(view: View) -> list[Part]:
     text = view.params.get("floor", str(DEFAULT_MEMORY_FLOOR))
     floor = controls.field("floor", "floor", "Stranded below (MiB free)", text)
-    find = controls.field("find", "find", "Machine", view.params.get("find", ""), "name or state")
     state = as_of.state_shown(view, "slots")
     inventory = inventory_of(state) if state else None
     return [
         *controls.pool_choice(view),
-        controls.form("find", [find], "Find", "inline") if inventory else None,
+        controls.search_form(view, "Machine", "name or state") if inventory else None,
         controls.choice("Group by", "attribute", inventory.attributes, _by(view, inventory))
         if inventory
         else None,
@@ -129,7 +124,7 @@ PAGE = Page(
     "Slots",
     draw_body,
     draw_controls,
-    forms={"floor": set_floor, "find": search},
+    forms={"floor": set_floor, "find": controls.search},
     refresh_seconds=10,
     prepare=open_on_last_hour,
 )

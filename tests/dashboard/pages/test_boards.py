@@ -228,3 +228,12 @@ def test_arranging_loses_no_comment_of_the_file(make_site, folder):
     press(make_site(boards_folder=folder), f"{BOARD}&arrange=1", "Make Idle wider")
     lines = (folder / "wall.toml").read_text().splitlines()
     assert lines[:4] == ["# Kept in git.", "# Until March.", "# Ann's", 'title = "Wall"']
+
+
+def test_a_chart_of_a_page_shows_large_figures_too(make_site, write, tmp_path):
+    write("schedd", "s", [86_340, 86_370], Autoclusters=5)
+    write("schedd", "s", [86_400], Autoclusters=7)
+    (tmp_path / "boards").mkdir()
+    chart = 'title = "Autoclusters"\npage = "schedulers?pool=p"\nfigures = true'
+    (tmp_path / "boards" / "wall.toml").write_text(f'from = "now-1h"\n[[chart]]\n{chart}')
+    assert make_site(boards_folder=tmp_path / "boards").open(BOARD).tiles == {"autoclusters": "7"}
