@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
 
 from caraway.errors import InputError
 from caraway.store import Store
@@ -12,16 +11,6 @@ from caraway.text.source import Source, decode, read_source
 
 SUFFIX = ".toml"
 STORE_PREFIX = "boards/"
-
-
-class BoardStorage(Protocol):
-    def names(self) -> list[str]: ...
-
-    def read(self, name: str) -> Source: ...
-
-    def write(self, name: str, text: str) -> None: ...
-
-    def delete(self, name: str) -> None: ...
 
 
 class FolderStorage:
@@ -81,3 +70,6 @@ class DatabaseStorage:
 
     def delete(self, name: str) -> None:
         self._store.remove(STORE_PREFIX + name)
+
+
+BoardStorage = FolderStorage | DatabaseStorage

@@ -20,7 +20,7 @@ from caraway.model.history import History
 from caraway.model.records import PoolInfo, TimelineEntry
 from caraway.overview.survey import Survey
 from caraway.state.staleness import is_fresh
-from caraway.text.times import parse_range
+from caraway.text.times import format_time, parse_range
 from dashboard.context.console import Console, Role
 from dashboard.context.drawn_chart import DrawnChart
 from dashboard.context.run_links import run_params
@@ -161,6 +161,11 @@ class View:
         kept = {name: self.params.getlist(name) for name in ("from", "to", "utc")}
         run = {"run": "1", **run_params(self.params)} if self.shows_run else {}
         return self.link(path, {"pool": pool, **kept, **run, **(changes or {})})
+
+    def download(self, path: str, params: Changes) -> str:
+        """The address of a file about this view's pool and range."""
+        start, end = map(format_time, self.range)
+        return self.link(path, {"pool": self.pool.name, "from": start, "to": end, **params})
 
     def visits(self, path: str, pool: str, param: str) -> Callable[[str], str]:
         """As `visit`, for each value of one parameter. A table may link thousands."""

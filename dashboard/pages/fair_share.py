@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from caraway.analysis.pool.shares import CORES_HELD, Accounts, negotiators, submitter_jobs
 from caraway.text.spelling import short_names
-from caraway.text.times import format_time
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart, Others, Panel
 from dashboard.charts.names import MAX_NAMES_DRAWN, Leading
@@ -73,17 +72,13 @@ def _chart(
     """Draws those picked, else those that held most in the range."""
     leading = Leading.of(ranked, picked)
     chart = charts.of_leading(view, panel.chart(view, "accounting"), leading)
-    has_band = panel.style == "stacked" and leading.rest
-    others = _others(view, panel, accounts, leading) if has_band else None
+    others = None
+    if panel.style == "stacked" and leading.rest:
+        asked = {"name": _negotiator(view), "of": "groups" if panel is BY_GROUP else None}
+        total = accounts.cores_held(leading.rest, leading.shown)
+        others = Others(leading.rest, total, view.download("cores-held.csv", asked))
     help = panel.help if picked else leading.noted(panel.help, "that held most")
     return replace(chart, labels={}, help=help, others=others)
-
-
-def _others(view: View, panel: Panel, accounts: Accounts, leading: Leading) -> Others:
-    start, end = map(format_time, view.range)
-    params = {"pool": view.pool.name, "name": _negotiator(view), "from": start, "to": end}
-    address = view.link("cores-held.csv", params | {"of": "groups" if panel is BY_GROUP else None})
-    return Others(leading.rest, accounts.cores_held(leading.rest, leading.shown), address)
 
 
 def _charts(view: View, accounts: Accounts) -> Part:

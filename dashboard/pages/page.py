@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from dashboard.context.console import Role, UsersSee
+from dashboard.context.console import UsersSee
 from dashboard.context.view import DEFAULT_RANGES, View
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.controls import FormHandler
@@ -49,6 +49,3 @@ class Page:
     # Lets a page choose its pools before anything else reads the view.
     prepare: Callable[[View], None] = lambda view: None
     users_see: UsersSee = "totals"
-
-    def is_open_to(self, role: Role) -> bool:
-        return role.may_open(self.users_see)

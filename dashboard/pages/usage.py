@@ -90,9 +90,8 @@ def draw_controls(view: View) -> list[Part]:
 
 
 def _report_button(view: View) -> Part:
-    address = view.link(
-        "report.html", _range_params(view) | {"by": view.params.get("by")} | _zone(view)
-    )
+    asked = {"by": view.params.get("by"), "steps_in": str(view.tzinfo)}
+    address = view.download("report.html", asked)
     return blocks.download("Report", address, "Download a report of this range", "button")
 
 
@@ -112,19 +111,9 @@ def _report(view: View) -> UsageReport:
     return with_year_before(*where, report, start, min(end, int(view.now)), most_jobs=most)
 
 
-def _range_params(view: View) -> dict[str, str | None]:
-    start, end = map(format_time, view.range)
-    return {"pool": view.pool.name, "from": start, "to": end}
-
-
-def _zone(view: View) -> dict[str, str | None]:
-    return {"steps_in": str(view.tzinfo)}
-
-
-def _csv_address(view: View, report: UsageReport, path: str, more: Changes) -> str:
+def _csv_address(view: View, report: UsageReport, path: str, **more: str) -> str:
     """A run is not in the store, where the download would look for it."""
-    params = {**_range_params(view), "by": report.by, **more}
-    return "" if view.shows_run else view.link(path, params)
+    return "" if view.shows_run else view.download(path, {"by": report.by, **more})
 
 
 def _name_cells(view: View, report: UsageReport) -> Callable[[str], Row]:
@@ -157,7 +146,7 @@ def _figures(view: View, report: UsageReport) -> Part:
     if len(report.rows) > MAX_ROWS:
         help += f". The first {MAX_ROWS:,} of {len(report.rows):,}; the CSV has them all"
     columns, title = [_name_column(report.by), *known], f"Usage by {report.by}"
-    address = _csv_address(view, report, "usage.csv", {"compare": "1"})
+    address = _csv_address(view, report, "usage.csv", compare="1")
     return table("usage", title, columns, rows, help, csv_address=address)
 
 
@@ -168,16 +157,12 @@ def _waste(view: View, report: UsageReport) -> Part:
     rows = [
         {
             **name_cell(name),
-            "unused_gib_hours": (unused := usage.unused_gib_hours),
+            **{each.key: getattr(usage, each.key) for each in WASTE if each.key != "unused_share"},
             "unused_share": unused / all_unused if unused is not None and all_unused else None,
-            "held_gib_hours": usage.held_gib_hours,
-            "memory_efficiency": usage.memory_efficiency,
-            "idle_core_hours": usage.idle_core_hours,
-            "lost_core_hours": usage.lost_core_hours,
-            "failed_core_hours": usage.failed_core_hours,
         }
         for name, usage in ranked[:MAX_ROWS]
         if usage.jobs
+        for unused in [usage.unused_gib_hours]
     ]
     help = "What jobs held and did not use, most unused memory first"
     return table("waste", f"Waste by {report.by}", [_name_column(report.by), *WASTE], rows, help)
@@ -209,7 +194,7 @@ def _charts(view: View, report: UsageReport) -> Part:
     labels = {name: report.grouping.label(name) for name in report.rows}
     if report.by == "submitter":
         labels |= short_names([name for name in report.rows if name])
-    address = _csv_address(view, report, "usage-steps.csv", _zone(view))
+    address = _csv_address(view, report, "usage-steps.csv", steps_in=str(view.tzinfo))
     charts = UsageCharts(view, timeline, labels, address, report.running_until)
     return blocks.grid(charts.cards(report.by), "halves")
 

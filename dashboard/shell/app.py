@@ -135,7 +135,7 @@ def _add_not_found(app: Dash, by_role: ScreensByRole) -> None:
         # A report is HTML too, but a download.
         if is_frame and "Content-Disposition" not in response.headers:
             page, view = by_role.current().view(request.path, "", Viewer())
-            is_open = page and page.is_open_to(view.console.role)
+            is_open = page and view.console.role.may_open(page.users_see)
             response.status_code = 200 if is_open else 403 if page else 404
         return response
 

@@ -54,7 +54,7 @@ def _links(view: View, present: Page | None, pages: Iterable[Page]) -> list[Part
     entries: dict[str, Page] = {}
     role = view.console.role
     for page in pages:
-        if page.is_open_to(role) and (page.path != "my-jobs" or role == Role.USER):
+        if role.may_open(page.users_see) and (page.path != "my-jobs" or role == Role.USER):
             entries.setdefault(page.title, page)
     return [
         blocks.link(

@@ -206,7 +206,7 @@ class Screens:
     @reading_once()
     def _status(self, pathname: str, search: str, viewer: Viewer) -> dict[str, Drawn]:
         page, view = self.view(pathname, search, viewer)
-        is_open = page and page.is_open_to(view.console.role)
+        is_open = page and view.console.role.may_open(page.users_see)
         own = _draw_or_nothing(page.banners, view) if page and is_open else ()
         return {
             "status": _serialised(_draw_or_nothing(chrome.status, view)),
@@ -218,7 +218,7 @@ class Screens:
     ) -> tuple[str, bool]:
         """The address to show after a form, and whether anything else may have changed."""
         page, view = self.view(pathname, search, self._sharing(pathname, viewer))
-        if page and not page.is_open_to(view.console.role):
+        if page and not view.console.role.may_open(page.users_see):
             raise ForbiddenError(NOT_OPEN)
         handler = {**FORMS, **(page.forms if page else {})}.get(form)
         if handler is None:
@@ -252,7 +252,7 @@ class Screens:
         page, view = self.view(pathname, search, viewer)
         if page is None:
             return _refusal(view, "No such page", f"There is no page at {pathname}. Use the menu.")
-        if not page.is_open_to(view.console.role):
+        if not view.console.role.may_open(page.users_see):
             return _refusal(view, page.title, f"{NOT_OPEN.capitalize()}.")
         default_pool, run = None, None
         keep = page.refresh_seconds

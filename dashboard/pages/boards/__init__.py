@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 from dash import html
 from msgspec.structs import replace
 
-from caraway.boards.library import Entry
+from caraway.boards.library import BoardLibrary, Entry
 from caraway.errors import CarawayError, InputError
 from caraway.text.counts import count_of
 from dashboard.charts import pins
@@ -25,6 +26,16 @@ HOW_TO_ARRANGE = "Drag a chart by its title, or use its buttons. Each change is 
 MAX_TITLES_LISTED = 6
 # So that a file which was edited or pulled shows soon, whatever the range.
 LONGEST_KEEP = 10.0
+# By form, what the timeline says was done to the board.
+EDITS = {
+    "arrange": "arranged",
+    "new-board": "made",
+    "restore": "put a chart back",
+    "keep-range": "kept a range",
+    "rename": "renamed",
+    "board-text": "edited as text",
+    "delete": "deleted",
+}
 
 
 def _entry(view: View) -> Entry | None:
@@ -51,13 +62,35 @@ def prepare(view: View) -> None:
         view.span = covering([view.span, *jobs])
 
 
-def _changeable(view: View) -> str:
+def _edit(form: str, view: View, fields: Mapping[str, str]) -> Changes:
     view.require_administrator("its boards cannot be changed")
-    return view.params.get("board", "")
+    name, boards = view.params.get("board", ""), view.shared.boards
+    changes: Changes = {}
+    match form:
+        case "arrange":
+            _arrange(boards, name, fields)
+        case "new-board":
+            name = boards.create(fields["text"])
+            changes = {"board": name}
+        case "restore":
+            boards.restore(name)
+        case "keep-range":
+            start, end = view.range_params
+            boards.change(name, lambda board: replace(board, start=start, end=end))
+            changes = {"from": None, "to": None}
+        case "rename":
+            boards.retitle(name, fields["text"], fields["title"])
+        case "board-text":
+            boards.replace_text(name, fields["text"], fields["revision"])
+        case "delete":
+            boards.delete(name, fields["revision"])
+            changes = dict.fromkeys(view.params)
+    view.console.record_action("edit", f"board {name}: {EDITS[form]}")
+    return changes
 
 
-def arrange(view: View, fields: Mapping[str, str]) -> Changes:
-    name, key, boards = _changeable(view), fields["chart"], view.shared.boards
+def _arrange(boards: BoardLibrary, name: str, fields: Mapping[str, str]) -> None:
+    key = fields["chart"]
     if "onto" in fields:
         boards.change(name, lambda board: board.moved_onto(key, fields["onto"]))
     elif fields["change"] == "remove":
@@ -66,48 +99,6 @@ def arrange(view: View, fields: Mapping[str, str]) -> Changes:
         boards.change(name, lambda board: board.changed(key, change))
     else:
         raise InputError("a chart cannot be changed in that way")
-    return {}
-
-
-def create(view: View, fields: Mapping[str, str]) -> Changes:
-    _changeable(view)
-    return {"board": view.shared.boards.create(fields["text"])}
-
-
-def restore(view: View, fields: Mapping[str, str]) -> Changes:
-    view.shared.boards.restore(_changeable(view))
-    return {}
-
-
-def keep_range(view: View, fields: Mapping[str, str]) -> Changes:
-    start, end = view.range_params
-    view.shared.boards.change(_changeable(view), lambda board: replace(board, start=start, end=end))
-    return {"from": None, "to": None}
-
-
-def rename(view: View, fields: Mapping[str, str]) -> Changes:
-    view.shared.boards.retitle(_changeable(view), fields["text"], fields["title"])
-    return {}
-
-
-def save_text(view: View, fields: Mapping[str, str]) -> Changes:
-    view.shared.boards.replace_text(_changeable(view), fields["text"], fields["revision"])
-    return {}
-
-
-def delete(view: View, fields: Mapping[str, str]) -> Changes:
-    view.shared.boards.delete(_changeable(view), fields["revision"])
-    return dict.fromkeys(view.params)
-
-
-def _recorded(deed: str, handler: controls.FormHandler) -> controls.FormHandler:
-    def handle(view: View, fields: Mapping[str, str]) -> Changes:
-        changes = handler(view, fields)
-        name = changes.get("board") or view.params.get("board")
-        view.console.record_action("edit", f"board {name}: {deed}")
-        return changes
-
-    return handle
 
 
 def _summary_card(view: View, entry: Entry) -> Part:
@@ -207,15 +198,7 @@ PAGE = Page(
     draw_controls,
     draw_inputs,
     banners=draw_banners,
-    forms={
-        "arrange": _recorded("arranged", arrange),
-        "new-board": _recorded("made", create),
-        "restore": _recorded("put a chart back", restore),
-        "keep-range": _recorded("kept a range", keep_range),
-        "rename": _recorded("renamed", rename),
-        "board-text": _recorded("edited as text", save_text),
-        "delete": _recorded("deleted", delete),
-    },
+    forms={form: partial(_edit, form) for form in EDITS},
     of_one_pool=False,
     refresh_seconds=2,
     longest_keep=LONGEST_KEEP,

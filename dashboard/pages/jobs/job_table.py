@@ -1,6 +1,6 @@
 """A table of jobs, of which the server sends one page. It also sorts and filters a longer one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dash import html
@@ -53,14 +53,32 @@ def job_table(
     help: str,
     csv: tuple[str, Mapping[str, Any]] | None,
     nodes: Mapping[str, str] | None = None,
+    paging: Paging | None = None,
 ) -> Component:
-    """`csv` is the route that gives all of them, and its parameters. `nodes` are by job."""
+    """`csv` is the route that gives all of them, and its parameters. `nodes` are by job.
+
+    With `paging`, the jobs are already that page of those chosen.
+    """
     choices = table_choices(view, param)
-    chosen = arranged(jobs, **choices)
-    paging = Paging(view, param, len(chosen), PAGE_SIZE)
+    if paging is None:
+        chosen = arranged(jobs, **choices)
+        paging = Paging(view, param, len(chosen), PAGE_SIZE)
+        jobs = chosen[paging.first : paging.last]
     address = view.link(csv[0], {"pool": view.pool.name, **csv[1], **choices}) if csv else ""
-    shown = chosen[paging.first : paging.last]
-    return _card(view, param, title, shown, paging, help, address, nodes or {})
+    rows = [_row(view, job) | {"node": (nodes or {}).get(job.name) or None} for job in jobs]
+    # There is room for one of these.
+    is_of_one = "submitter" in view.params or "workflow" in view.params
+    hidden = {"submitter" if is_of_one else "cpu_efficiency"}
+    if "workflow" in view.params or not has_several_schedds(view.history, view.pool.name):
+        hidden.add("schedd")
+    filled = {key for row in rows for key, cell in row.items() if cell is not None} | {"name"}
+    columns = [column for column in _COLUMNS if column.key in filled - hidden]
+    if len({row["name"] for row in rows}) < len(rows):
+        columns.sort(key=lambda column: column.key not in ("name", "schedd"))
+    is_part = paging.total > PAGE_SIZE or any(choices.values())
+    tools = _choosers(view, param, title) if is_part else None
+    card = table(param, title, columns, rows, help, csv_address=address, server_tools=tools)
+    return html.Div([card, paging.links(title)], className="stack")
 
 
 def stored_table(view: View, title: str, where: JobFilter) -> Part:
@@ -72,49 +90,17 @@ def stored_table(view: View, title: str, where: JobFilter) -> Part:
     asked = {name: getattr(where, name) for name in ("submitter", "schedd", "cluster")}
     csv = {name: str(value) for name, value in asked.items() if value is not None}
     csv |= {} if where.end is None else {"to": format_time(where.end)}
-    if choices["by"]:
-        jobs = history.jobs(pool, chosen, newest_first=True, limit=MAX_JOBS_SORTED, with_ads=False)
-        help = f"Of the newest {MAX_JOBS_SORTED:,}" if total > MAX_JOBS_SORTED else ""
-        return job_table(
-            view, "page", title, [j.record for j in jobs], help, ("finished-jobs.csv", csv)
-        )
-    paging = Paging(view, "page", total, PAGE_SIZE)
-    jobs = history.jobs(
-        pool, chosen, newest_first=True, offset=paging.first, limit=PAGE_SIZE, with_ads=False
-    )
-    address = view.link("finished-jobs.csv", {"pool": pool, **csv, **choices})
-    return _card(view, "page", title, (j.record for j in jobs), paging, "", address, {})
+    paging = None if choices["by"] else Paging(view, "page", total, PAGE_SIZE)
+    first, most = (paging.first, PAGE_SIZE) if paging else (0, MAX_JOBS_SORTED)
+    read = history.jobs(pool, chosen, newest_first=True, offset=first, limit=most, with_ads=False)
+    jobs = [job.record for job in read]
+    help = f"Of the newest {most:,}" if choices["by"] and total > most else ""
+    return job_table(view, "page", title, jobs, help, ("finished-jobs.csv", csv), paging=paging)
 
 
 def finished_table(view: View, submitter: str | None) -> Part:
     where = JobFilter(end=asked_time(view), submitter=submitter, finished=True)
     return stored_table(view, "Finished jobs", where)
-
-
-def _card(
-    view: View,
-    param: str,
-    title: str,
-    jobs: Iterable[JobRecord],
-    paging: Paging,
-    help: str,
-    csv: str,
-    nodes: Mapping[str, str],
-) -> Component:
-    rows = [_row(view, job) | {"node": nodes.get(job.name) or None} for job in jobs]
-    # There is room for one of these.
-    is_of_one = "submitter" in view.params or "workflow" in view.params
-    hidden = {"submitter" if is_of_one else "cpu_efficiency"}
-    if "workflow" in view.params or not has_several_schedds(view.history, view.pool.name):
-        hidden.add("schedd")
-    filled = {key for row in rows for key, cell in row.items() if cell is not None} | {"name"}
-    columns = [column for column in _COLUMNS if column.key in filled - hidden]
-    if len({row["name"] for row in rows}) < len(rows):
-        columns.sort(key=lambda column: column.key not in ("name", "schedd"))
-    is_part = paging.total > PAGE_SIZE or any(table_choices(view, param).values())
-    tools = _choosers(view, param, title) if is_part else None
-    card = table(param, title, columns, rows, help, csv_address=csv, server_tools=tools)
-    return html.Div([card, paging.links(title)], className="stack")
 
 
 def _row(view: View, job: JobRecord) -> dict[str, Any]:
