@@ -1,6 +1,7 @@
 """Bars of what jobs used, step by step."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from dash.development.base_component import Component
@@ -22,23 +23,17 @@ _Bars = tuple[str, Values, str]
 _FAINT = 0.35
 
 
-class UsageCharts:
+class UsageCharts(NamedTuple):
     """`labels` has the legend's text for every name. Bars after `running_until` are faint."""
 
-    def __init__(
-        self,
-        view: View,
-        timeline: UsageTimeline,
-        labels: Mapping[str, str],
-        csv_address: str,
-        running_until: int | None,
-    ) -> None:
-        self._view, self._timeline, self._labels = view, timeline, labels
-        self._csv_address, self._running_until = csv_address, running_until
-        self._palette = palette_of(view)
+    view: View
+    timeline: UsageTimeline
+    labels: Mapping[str, str]
+    csv_address: str
+    running_until: int | None
 
     def cards(self, by: str) -> list[Component]:
-        total, palette = self._timeline.total, self._palette
+        total, palette = self.timeline.total, palette_of(self.view)
         kept, running = total("goodput_core_hours"), total("running_core_hours")
         lost = (total("core_hours") - kept - running).round(6)
         unused = total("unused_gib_hours")
@@ -61,31 +56,32 @@ class UsageCharts:
         ]
 
     def _by_name(self, column: str) -> list[_Bars]:
-        found = self._timeline.by_name(column)
+        found = self.timeline.by_name(column)
         shown, rest = Leading.of(sorted(found, key=lambda name: -found[name].sum()))
-        colours = name_colours(self._view, self._palette, self._view.pool.name, "submitter", shown)
-        bars = [(self._labels.get(name, name), found[name], colours[name]) for name in shown]
+        palette = palette_of(self.view)
+        colours = name_colours(self.view, palette, self.view.pool.name, "submitter", shown)
+        bars = [(self.labels.get(name, name), found[name], colours[name]) for name in shown]
         if rest:
             total = np.sum([found[name] for name in rest], axis=0)
-            bars.append((others_label(len(rest)), total, self._palette.grey))
+            bars.append((others_label(len(rest)), total, palette.grey))
         return bars
 
     def _card(self, title: str, unit: str, help: str, bars: Sequence[_Bars]) -> Component:
-        view, edges = self._view, np.array(self._timeline.edges)
+        view, edges = self.view, np.array(self.timeline.edges)
         middles = (edges[:-1] + edges[1:]) // 2
         traces = [Trace(label, middles, values, colour) for label, values, colour in bars]
         axes = Axes(int(edges[0]), int(edges[-1]), view.zone, unit)
-        figure = time_figure(traces, "bars", axes, [], self._palette)
+        figure = time_figure(traces, "bars", axes, [], palette_of(view))
         # A step in which nothing was used is no gap, and needs no mark to say so.
         figure["data"] = [
-            drawn | {"width": 850 * self._timeline.step} for drawn in figure["data"][: len(bars)]
+            drawn | {"width": 850 * self.timeline.step} for drawn in figure["data"][: len(bars)]
         ]
-        help += f". A bar is {format_duration(self._timeline.step)}"
-        if (until := self._running_until) and (is_partial := edges[1:] > until).any():
+        help += f". A bar is {format_duration(self.timeline.step)}"
+        if (until := self.running_until) and (is_partial := edges[1:] > until).any():
             help += ". Faint ones lack jobs that still run"
             for drawn in figure["data"]:
                 drawn["marker"] |= {"opacity": np.where(is_partial, _FAINT, 1).tolist()}
-        csv = [blocks.download("CSV", self._csv_address, f"CSV of {title}")]
+        csv = [blocks.download("CSV", self.csv_address, f"CSV of {title}")]
         drawn = DrawnChart(
             f"usage-{title}",
             title,
@@ -93,6 +89,6 @@ class UsageCharts:
             help=help,
             subject=view.pool.label,
             pools=[view.pool],
-            csv_links=csv if self._csv_address else (),
+            csv_links=csv if self.csv_address else (),
         )
         return card(view, drawn)

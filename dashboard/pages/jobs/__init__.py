@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from caraway.analysis.jobs.listing import JOB_NAME
 from caraway.errors import InputError
 from caraway.why.queue_summary import find_submitters, near_submitters
 from dashboard.context.view import Changes, View
@@ -17,7 +18,7 @@ SUBJECT_PARAMS = ("submitter", "job", "workflow", "submitted", *TABLE_PARAMS)
 def find(view: View, fields: Mapping[str, str]) -> Changes:
     typed = fields["subject"].strip()
     changes: dict[str, str | None] = dict.fromkeys(SUBJECT_PARAMS)
-    if not typed or job.is_job_name(typed):
+    if not typed or JOB_NAME.fullmatch(typed):
         return changes | {"job": typed}
     found = find_submitters(view.history, view.pool.name, typed)
     if not found:

@@ -1,5 +1,6 @@
 """One job's page: what became of it, why it waits, its runs and its ad."""
 
+import re
 from collections.abc import Sequence
 
 from dash import html
@@ -43,15 +44,11 @@ RUN_COLUMNS = (
 )
 
 
-def is_job_name(text: str) -> bool:
-    return JOB_NAME.fullmatch(text) is not None
-
-
 def draw(view: View, name: str) -> list[Part]:
-    if not is_job_name(name):
+    if (parsed := JOB_NAME.fullmatch(name)) is None:
         return [blocks.notice(f"{name!r:.60} is not the name of a job; give one such as 12.0.")]
-    jobs, notes = _jobs_called(view, name)
-    is_job = "." in name.partition("/")[0]
+    jobs, notes = _jobs_called(view, parsed)
+    cluster, is_job, schedd = int(parsed[1]), parsed[2] is not None, parsed[3]
     if len(jobs) == 1 and (
         is_job or (JobAttributes(jobs[0].ad).whole("totalsubmitprocs") or 1) == 1
     ):
@@ -60,12 +57,11 @@ def draw(view: View, name: str) -> list[Part]:
     if not jobs:
         queued = None if is_job else _workflows(view, name)
         return [queued, reasons] if queued else _no_record(view, name, notes, reasons)
-    numbers, _, schedd = name.partition("/")
     if is_job:
         # These are different jobs, so no one answer is true of them all.
         records, help = [job.record for job in jobs], "Each schedd numbers its own jobs. Choose one"
         return [job_table(view, "page", f"Jobs called {name}", records, help, None)]
-    where = JobFilter(cluster=int(numbers), schedd=schedd or None)
+    where = JobFilter(cluster=cluster, schedd=schedd)
     return [_workflows(view, name), reasons, stored_table(view, f"Jobs of cluster {name}", where)]
 
 
@@ -102,16 +98,13 @@ def _story(view: View, job: Job) -> Part:
     return blocks.card("What happened", [waiting.facts(rows)]) if rows else None
 
 
-def _jobs_called(view: View, name: str) -> tuple[list[Job], Sequence[str]]:
+def _jobs_called(view: View, name: re.Match[str]) -> tuple[list[Job], Sequence[str]]:
     """Those that are stored, one that is only in the queue, and why a schedd was not asked."""
     notes: Sequence[str] = ()
-    jobs = find_jobs(view.history, view.pool.name, name)
-    numbers, _, schedd = name.partition("/")
-    cluster, _, proc = numbers.partition(".")
+    pool, (cluster, proc, schedd) = view.pool.name, name.groups("")
+    jobs = find_jobs(view.history, pool, name[0])
     if proc and not view.shows_run:
-        queued, _, notes = view.console.lookup.of_job(
-            view.pool.name, int(cluster), int(proc), schedd
-        )
+        queued, _, notes = view.console.lookup.of_job(pool, int(cluster), int(proc), schedd)
         # The queue may have been read before the job ended.
         stored = {job.record.id for job in jobs} | {
             job.record.id._replace(submitted=None) for job in jobs

@@ -1,29 +1,24 @@
 """The pool as a map with a cell for each machine."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
 
 from dashboard.charts.graph import OwnComponent
+from dashboard.charts.palette import Palette
 from dashboard.widgets.tables import Row
 
 COLOURINGS = {"state": "State", "use": "Use", "failures": "Failures"}
 # As the charts name these states of slots.
 STATE_NAMES = {"drained": "Drained", "offline": "Offline", "refusing": "Unusable", "gone": "Gone"}
-MAP_STATES = ("Claimed", "Unclaimed", "Backfill", "Drained", "Offline", "Unusable")
+_STATES = ("Claimed", "Unclaimed", "Backfill", "Drained", "Offline", "Unusable")
 
 _USE = ((1, "All claimed"), (0.5, "Half or more"), (1e-9, "Under half"), (0, "None claimed"))
 _FAILURES = ((0.5, "Half or more failed"), (0.1, "A tenth or more"), (1e-9, "A few"), (0, "None"))
 _SHADES = (100, 65, 35, 12)
 _NO_DATA = "var(--line)"
-
-
-class MapColours(NamedTuple):
-    states: Mapping[str, str]
-    use: str
-    failures: str
 
 
 class MachineCells(OwnComponent):
@@ -37,10 +32,10 @@ class MachineCells(OwnComponent):
 
 
 def machine_map(
-    rows: Sequence[Row], colouring: str, colours: MapColours, page: str
+    rows: Sequence[Row], colouring: str, palette: Palette, page: str
 ) -> list[Component]:
     """The cells and their key. `page` is a machine's address, but for its name."""
-    key = _key(colouring, colours)
+    key = _key(colouring, palette)
     places = {label: place for place, label in enumerate(key)}
     labels = [_label(row, colouring) for row in rows]
     cells = [
@@ -56,12 +51,12 @@ def machine_map(
     return [html.Div(entries, className="map-key"), drawn]
 
 
-def _key(colouring: str, colours: MapColours) -> dict[str, str]:
+def _key(colouring: str, palette: Palette) -> dict[str, str]:
     if colouring == "state":
-        full = colours.states["Claimed"]
-        claimed = {"Claimed": full, "Partly claimed": _shade(full, 45)}
-        return {**claimed, **colours.states, "Gone": colours.failures}
-    steps, colour = (_USE, colours.use) if colouring == "use" else (_FAILURES, colours.failures)
+        states = palette.by_state(_STATES)
+        claimed = {"Claimed": states["Claimed"], "Partly claimed": _shade(states["Claimed"], 45)}
+        return {**claimed, **states, "Gone": palette.red}
+    steps, colour = (_USE, palette.blue) if colouring == "use" else (_FAILURES, palette.red)
     shades = {label: _shade(colour, part) for (_, label), part in zip(steps, _SHADES, strict=True)}
     return shades | {"Gone" if colouring == "use" else "No jobs": _NO_DATA}
 

@@ -11,13 +11,7 @@ from caraway.state.readings import DAY
 from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.context.view import View
-from dashboard.pages.slots.machine_map import (
-    COLOURINGS,
-    MAP_STATES,
-    STATE_NAMES,
-    MapColours,
-    machine_map,
-)
+from dashboard.pages.slots.machine_map import COLOURINGS, STATE_NAMES, machine_map
 from dashboard.widgets import as_of, blocks, controls
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.findings import local_times
@@ -81,8 +75,7 @@ class MachineCards:
         links = [
             (COLOURINGS[each], view.href({"colour": each}), each == chosen) for each in offered
         ]
-        colours = MapColours(palette.by_state(MAP_STATES), palette.blue, palette.red)
-        cells = machine_map(self._rows, chosen, colours, self._page)
+        cells = machine_map(self._rows, chosen, palette, self._page)
         content = (
             cells if self._rows else [blocks.notice("No machine has that in its name or state.")]
         )
