@@ -59,7 +59,7 @@ def draw_body(view: View) -> list[Part]:
         html.P(as_of.caption(view, time), className="help") if is_known else None,
         blocks.tiles(waiting.count_tiles(total)) if counts else None,
         waiting.reasons_card(view, report, of_one=True) if report and report.explanations else None,
-        recent_workflows(view),
+        recent_workflows(view, "", report),
         _requests(view),
         blocks.grid([submitter.usage_card(view, None), *_priorities(view)], "halves"),
         *(submitter.queued_table(view, name) for name in list(counts)[:1] if queues),

@@ -45,7 +45,7 @@ def listed_workflows(view: View, submitter: str = "") -> list[Workflow]:
     return [each.workflow for each in list_workflows(state, submitter, MAX_JOBS_READ).found]
 
 
-def recent_workflows(view: View, submitter: str = "", report: WhyReport | None = None) -> Part:
+def recent_workflows(view: View, submitter: str, report: WhyReport | None) -> Part:
     of_one = bool(submitter) or view.console.role.sees_totals_only
     return workflow_table(
         view, listed_workflows(view, submitter), IdleCauses(report), of_one=of_one

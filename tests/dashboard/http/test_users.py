@@ -204,6 +204,13 @@ def test_a_user_lands_on_their_own_page(zelda):
     assert len(page.card("Finished jobs").rows) == 6
 
 
+def test_their_own_page_says_of_a_workflow_what_their_submitter_page_does(zelda):
+    for address in ("/", f"/jobs?pool={POOL}&submitter={ZELDA.submitter}"):
+        rows = zelda.open(address).card("Workflows").rows
+        [large] = [row for row in rows if f"{ZELDA.clusters}3" in row["name"]]
+        assert large["obstacles"].endswith("(Larger than any machine)"), address
+
+
 @pytest.mark.parametrize("by", ["submitter", "owner", "group", "schedd", "machine", "ProjectName"])
 def test_usage_by_any_key_is_their_own(zelda, by):
     rows = zelda.client.get(f"/api/usage?pool={POOL}&by={by}").json
