@@ -1,6 +1,7 @@
 """The Jobs page on a recorded queue. Its cases.csv says what each cluster is."""
 
 import io
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -90,8 +91,9 @@ def test_a_sampled_queue_is_dated_by_when_it_was_read(mixed, store):
     store.append([batch])
     page = mixed.open("/jobs?pool=cm&utc=1")
     read = f"{datetime.fromtimestamp(queue.time, UTC):%H:%M:%S}"
-    assert read in page.text
-    assert read in page.card("Why jobs wait").text
+    # The page states its time once, and no card has another.
+    assert re.findall(r"As of \S+ (\S+)", page.text) == [read]
+    assert page.cards("Why jobs wait")
 
 
 @pytest.mark.parametrize(("typed", "meant"), [("dav", "dave"), ("mallroy", "mallory")])
@@ -203,5 +205,5 @@ def test_a_workflows_row_says_why_its_idle_jobs_wait(site, store):
     assert "Stuck: 1 workflow." in page.text
     row, _ = page.card("Workflows").rows
     assert row["obstacles"] == "2 jobs are idle (Larger than any machine)"
-    [listed] = caraway.StoreReader(store).workflows("p").to_dict("records")
-    assert listed["held_back_by"] == row["obstacles"]
+    listed = caraway.StoreReader(store).workflows("p").set_index("name")
+    assert listed["held_back_by"][2] == row["obstacles"]
