@@ -92,6 +92,7 @@ def test_no_reader_of_the_store_finds_a_hidden_pool(console):
     assert [pool.name for pool in visible.pools()] == [*visible.pool_spans()] == [SIMULATED]
     given = {"kind": "schedd", "name": "secret-schedd", "by": "submitter", "start": 0}
     given |= {"at": NOW, "end": 2 * NOW, "attributes": ["JobsSubmitted"], "metrics": []}
+    given["names"] = [given["name"]]
 
     def answer(store, name, pool):
         method = getattr(store, name)
