@@ -23,8 +23,9 @@ class LocatedAd(NamedTuple):
     line: int
 
 
-def numbered_lines(file: BinaryIO, number: int = 1) -> Lines:
+def numbered_lines(file: BinaryIO) -> Lines:
     """A line longer than MAX_LINE_BYTES comes in pieces that share its number."""
+    number = 1
     for piece in iter(partial(file.readline, MAX_LINE_BYTES), b""):
         yield number, piece
         if piece[-1] == 10:

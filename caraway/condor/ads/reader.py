@@ -35,16 +35,14 @@ def ad_form(line: bytes) -> str | None:
     return match.lastgroup if match else None
 
 
-def read_ads(
-    name: str, file: BinaryIO, notes: list[str] | None = None, first_line: int = 1
-) -> Iterator[LocatedAd]:
+def read_ads(name: str, file: BinaryIO, notes: list[str] | None = None) -> Iterator[LocatedAd]:
     """Each ad with the line it starts on, and its attribute names as they are written.
 
     Raises InputError, with the line, at the first ad that is malformed or cut off. Text that
     was passed over or is in doubt is described in `notes`.
     """
     notes = [] if notes is None else notes
-    lines = numbered_lines(file, first_line)
+    lines = numbered_lines(file)
     title = None
     for number, line in islice(lines, MAX_TITLE_LINES):
         if form := ad_form(line):

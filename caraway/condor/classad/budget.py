@@ -70,9 +70,9 @@ class Evaluation:
     """What one evaluation is given, and what it notices on its way."""
 
     now: int | None
-    random: Random | None
     missing: list[str]
     unsettled: list[str]
+    random: Random | None = None
     steps: int = 0
     next_check: int = _STEPS_BETWEEN_CHECKS
     deadline: float | None = None

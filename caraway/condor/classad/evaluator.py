@@ -7,7 +7,6 @@ OverBudgetError only within a Budget.
 
 from collections.abc import Mapping
 from contextlib import suppress
-from random import Random
 from typing import Any, NamedTuple
 
 from caraway.condor.ads.ad import Expression, Value
@@ -45,13 +44,9 @@ class Verdict(NamedTuple):
 
 
 def examine(
-    expression: str | Node,
-    my: AnyAd = _NO_AD,
-    target: AnyAd = _NO_AD,
-    now: int | None = None,
-    random: Random | None = None,
+    expression: str | Node, my: AnyAd = _NO_AD, target: AnyAd = _NO_AD, now: int | None = None
 ) -> Verdict:
-    evaluation = Evaluation(now, random, [], [])
+    evaluation = Evaluation(now, [], [])
     scope = Scope(_class_ad(my), evaluation, {})
     scope.target = Scope(_class_ad(target), evaluation, {}, scope)
     try:
@@ -70,14 +65,10 @@ def examine(
 
 
 def evaluate(
-    expression: str | Node,
-    my: AnyAd = _NO_AD,
-    target: AnyAd = _NO_AD,
-    now: int | None = None,
-    random: Random | None = None,
+    expression: str | Node, my: AnyAd = _NO_AD, target: AnyAd = _NO_AD, now: int | None = None
 ) -> Value:
     """The value as an ad holds it, with None for undefined and for error."""
-    value = examine(expression, my, target, now, random).value
+    value = examine(expression, my, target, now).value
     if isinstance(value, int | float | str):
         return value
     if value is None or value is ERROR:
@@ -95,7 +86,7 @@ def try_evaluate(expression: str, my: AnyAd = _NO_AD, now: int | None = None) ->
 
 def is_costly(ad: AnyAd) -> bool:
     """Whether an ad's expressions take far more work than is ordinary, even with no target."""
-    scope = Scope(ClassAd(ad), Evaluation(0, None, [], []), {})
+    scope = Scope(ClassAd(ad), Evaluation(0, [], []), {})
     try:
         for value in ad.values():
             with suppress(InputError, CircularError):

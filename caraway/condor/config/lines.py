@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from caraway.errors import InputError
 from caraway.text.source import Source
@@ -11,26 +10,20 @@ from caraway.text.source import Source
 _BLOCK = re.compile(r"([\w.$():]+)\s*@=\s*(\S*)")
 
 
-class Statement(NamedTuple):
-    where: str
-    text: str
-
-
-def statements(source: Source) -> Iterator[Statement]:
-    """A block comes out as an ordinary assignment whose value holds line breaks."""
+def statements(source: Source) -> Iterator[tuple[str, str]]:
+    """Each after its place. A block comes out as an assignment whose value holds line breaks."""
     # Lines that were copied from a web page bring no-break spaces.
     text = source.text.replace("\N{NO-BREAK SPACE}", " ")
     lines = enumerate(io.StringIO(text, newline=None), start=1)
     for number, line in lines:
         if not line.strip() or _is_comment(line):
             continue
-        # An option such as --set has only one line.
-        where = source.name if source.name.startswith("--") else f"{source.name}:{number}"
+        where = f"{source.name}:{number}"
         text = _continued(line.strip(), lines)
         if block := _BLOCK.fullmatch(text):
             text = f"{block[1]} = {_block(where, block[2], lines)}"
         if text:
-            yield Statement(where, text)
+            yield where, text
 
 
 def _is_comment(line: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from caraway.condor.config.conditionals import Conditionals
-from caraway.condor.config.lines import Statement, statements
+from caraway.condor.config.lines import statements
 from caraway.condor.config.macros import NAME, Definition, Macros
 from caraway.condor.config.references import substitute
 from caraway.condor.config.templates import Use, parse_uses
@@ -51,9 +51,9 @@ class ConfigReader:
             limit = f"the limit of {MAX_CONFIG_CHARACTERS:,} characters"
             raise InputError(f"{source.name}: the config is over {limit}")
         conditionals = Conditionals(self.macros)
-        for statement in statements(source):
-            with located(statement.where):
-                included = self._carry_out(statement, source, conditionals)
+        for where, text in statements(source):
+            with located(where):
+                included = self._carry_out(where, text, source, conditionals)
                 if included and depth == MAX_INCLUDE_DEPTH:
                     raise InputError(f"include is nested deeper than the limit of {depth}")
             if included:
@@ -61,10 +61,9 @@ class ConfigReader:
         conditionals.finish()
 
     def _carry_out(
-        self, statement: Statement, source: Source, conditionals: Conditionals
+        self, where: str, text: str, source: Source, conditionals: Conditionals
     ) -> Source | None:
         """Returns the file that the statement includes, if any."""
-        where, text = statement
         self._statements += 1
         if self._statements > MAX_STATEMENTS:
             raise InputError(f"the config is over the limit of {MAX_STATEMENTS:,} statements")
