@@ -18,6 +18,8 @@ def tolerance(seconds: float) -> float:
 
 class Agreement(NamedTuple):
     observed: Figures
+    # Of the most typical of `runs`, which has one for each seed. A second can tip a busy pool
+    # another way, and a mean of the two ways would be neither.
     simulated: Figures
     runs: tuple[Figures, ...]
     # Of the jobs that really started in the period, how many they are and their mean wait within

@@ -8,7 +8,7 @@ import pandas as pd
 
 from caraway.clone.agreement import TOLERANCE, Agreement, most_typical, tolerance
 from caraway.clone.cost import cost_of
-from caraway.clone.figures import NO_FIGURES, Figures, Period, figures_of, series_of
+from caraway.clone.figures import NO_FIGURES, Period, figures_of, series_of
 from caraway.clone.model import PERIOD, Clone, Fact
 from caraway.clone.replaying import Replayed, replay
 from caraway.condor.config import read_config
@@ -31,11 +31,6 @@ _POINTS = 500
 
 class Backtest(NamedTuple):
     period: Period
-    observed: Figures
-    # The most typical of `runs`, which has one for each seed. A second can tip a busy pool another
-    # way, and a mean of the two ways would be neither.
-    simulated: Figures
-    runs: tuple[Figures, ...]
     # Observed and simulated running jobs, idle jobs and utilisation, on epoch seconds.
     series: pd.DataFrame
     facts: tuple[Fact, ...]
@@ -44,12 +39,8 @@ class Backtest(NamedTuple):
     submitters: dict[str, Agreement]
 
     @property
-    def wait_error(self) -> float | None:
-        return self.whole.relative_error("mean_wait")
-
-    @property
     def utilisation_error(self) -> float | None:
-        observed, simulated = self.observed.utilisation, self.simulated.utilisation
+        observed, simulated = self.whole.observed.utilisation, self.whole.simulated.utilisation
         return None if observed is None or simulated is None else simulated - observed
 
     @property
@@ -73,10 +64,11 @@ class Backtest(NamedTuple):
 
     @property
     def summary(self) -> str:
-        observed, simulated, started = self.observed, self.simulated, self.whole.started
+        observed, simulated, started = self.whole.observed, self.whole.simulated, self.whole.started
         if observed.mean_wait is None or simulated.mean_wait is None:
             return "The back-test is poor: no job waited in this period."
-        error = "" if self.wait_error is None else f" ({self.wait_error:+z.0%})"
+        wait_error = self.whole.relative_error("mean_wait")
+        error = "" if wait_error is None else f" ({wait_error:+z.0%})"
         used, really_used = simulated.utilisation or 0, observed.utilisation or 0
         told = [
             f"The back-test is {self.verdict}: replayed unchanged, the mean wait is "
@@ -91,17 +83,13 @@ class Backtest(NamedTuple):
             named = [self.submitters[name].described(name) for name in poor[:_MOST_NAMED]]
             more = [f"{len(poor) - len(named):,} more"] if poor[len(named) :] else []
             told.append(f"It is off for {'; '.join(named + more)}.")
-        is_hidden = abs(self.wait_error or 1) <= TOLERANCE
+        is_hidden = abs(wait_error or 1) <= TOLERANCE
         if is_hidden and self._error_per_start() > tolerance(self.whole.started_wait):
             off = rounded_duration(self._error_per_start())
             told.append(f"For each job that started, the replay is {off} off.")
         if apart := self.whole.set_apart:
             told.append(f"It leaves out {count_of(apart, 'job')} with unknown holds or times.")
         return " ".join(told)
-
-    @property
-    def wait_range(self) -> tuple[float, float] | None:
-        return self.whole.range_of("mean_wait")
 
     def error_for(self, submitter: str, figure: str) -> float:
         """In seconds. Where nothing was observed of a submitter, it is that of the whole pool."""
@@ -113,9 +101,9 @@ class Backtest(NamedTuple):
         return {
             "from": format_time(self.period[0]),
             "to": format_time(self.period[1]),
-            "observed": self.observed.as_json(),
-            "simulated": self.simulated.as_json(),
-            "seeds": len(self.runs),
+            "observed": self.whole.observed.as_json(),
+            "simulated": self.whole.simulated.as_json(),
+            "seeds": len(self.whole.runs),
             **self.whole.as_json(),
             "utilisation_error": self.utilisation_error,
             "verdict": self.verdict,
@@ -177,9 +165,6 @@ def judge(clone: Clone, replays: Sequence[Replayed]) -> Backtest:
     }
     return Backtest(
         clone.period,
-        observed,
-        runs[middle],
-        tuple(runs),
         pd.concat([frame.add_prefix(side) for side, frame in sides.items()], axis=1),
         clone.facts,
         list(dict.fromkeys(note for each in replays for note in each.notes)),

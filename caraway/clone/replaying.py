@@ -1,12 +1,10 @@
 """Run a twin through a period without polling it, and see what became of its jobs."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from caraway.clone.figures import JobRow, JobTimeline, Period, RunRow, timeline_of
-from caraway.condor.ads.ad import Value
 from caraway.twin.expressions import as_integer
 from caraway.twin.pool import Outcome, Pool
 from caraway.twin.schedd.jobs import COMPLETED, REMOVED, RUNNING, Job, WorkflowManager
@@ -50,31 +48,25 @@ def finish(pool: Pool, spec: PoolSpec, start: int, period: Period, drains: bool)
     """Of a pool that keeps its jobs, and has been advanced to the period's end."""
     outcome = pool.outcome()
     until = max(_drain(pool, start, period[1] - start), period[1]) if drains else period[1]
-    span = pool, spec, start, period, until
-    return Replayed(_timeline_in(*span), outcome, pool.notes, _gpu_timeline_in(*span))
+    cores, gpus = (_timeline(pool, spec, start, period, until, of) for of in (False, True))
+    return Replayed(cores, outcome, pool.notes, gpus)
 
 
-def _timeline_in(pool: Pool, spec: PoolSpec, start: int, period: Period, until: int) -> JobTimeline:
-    jobs = list(pool.every_job())
-    waits = (row for job in jobs for row in [_wait(job, start, period[0])] * job.count)
-    runs = (run for job in jobs for run in _runs(job))
-    to_come = (row for each in pool.workflows() for row in _to_come(pool, each, each.to_come()))
-    return timeline_of(period, chain(waits, to_come), runs, spec.machine_shapes(), start, until)
-
-
-def _gpu_timeline_in(
-    pool: Pool, spec: PoolSpec, start: int, period: Period, until: int
+def _timeline(
+    pool: Pool, spec: PoolSpec, start: int, period: Period, until: int, of_gpus: bool
 ) -> JobTimeline:
-    def asked(attributes: Mapping[str, Value]) -> int:
-        found = (value for name, value in attributes.items() if name.lower() == "requestgpus")
-        return as_integer(next(found, 0))
+    def counted(submission: Submission, cpus: int) -> int:
+        if not of_gpus:
+            return cpus
+        own = submission.attributes.items()
+        return as_integer(next((value for name, value in own if name.lower() == "requestgpus"), 0))
 
-    jobs = [(job, n) for job in pool.every_job() if (n := asked(job.submission.attributes)) > 0]
+    jobs = [(j, n) for j in pool.every_job() if (n := counted(j.submission, j.request.cpus)) > 0]
     waits = [row for job, _ in jobs for row in [_wait(job, start, period[0])] * job.count]
     for each in pool.workflows():
-        waits += _to_come(pool, each, (s for s in each.to_come() if asked(s.attributes) > 0))
-    runs = ((name, n, began, ended) for job, n in jobs for name, _, began, ended in _runs(job))
-    machines = (shape._replace(cpus=gpus_of(shape)) for shape in spec.machine_shapes())
+        waits += _to_come(pool, each, (s for s in each.to_come() if counted(s, s.cpus) > 0))
+    runs = (run for job, n in jobs for run in _runs(job, n))
+    machines = (s._replace(cpus=gpus_of(s)) if of_gpus else s for s in spec.machine_shapes())
     return timeline_of(period, waits, runs, machines, start, until)
 
 
@@ -88,8 +80,7 @@ def _drain(pool: Pool, start: int, duration: int) -> int:
         is_moving = queued and (running or pool.outcome().jobs_started > before)
         if not (is_moving or pool.expects_jobs()):
             break
-    jobs = list(pool.every_job())
-    ends = [end for job in jobs for *_, end in _runs(job)]
+    ends = [end for job in pool.every_job() for *_, end in _runs(job, job.request.cpus)]
     return int(min(max(ends, default=start), start + time + _STALLED_SECONDS))
 
 
@@ -135,11 +126,11 @@ def _to_come(pool: Pool, manager: WorkflowManager, jobs: Iterable[Submission]) -
         yield from [row] * each.count
 
 
-def _runs(job: Job) -> Iterator[RunRow]:
+def _runs(job: Job, cpus: int) -> Iterator[RunRow]:
     """As in a job's ad, the runs before the latest are known only by their total length."""
     if not job.runs:
         return
-    name, cpus, running = job.submitter.name, job.request.cpus, job.status == RUNNING
+    name, running = job.submitter.name, job.status == RUNNING
     earlier = job.wall_clock - (0 if running else job.last_run)
     if earlier > 0 and job.runs > 1:
         first = max(job.first_start, job.current_start - earlier)

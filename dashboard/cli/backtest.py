@@ -78,12 +78,10 @@ def backtest(
 
 def _as_text(result: "Backtest") -> str:
     start, end = map(format_time, result.period)
-    seeds = "one replay"
-    if len(result.runs) > 1 and result.wait_range:
-        least, most = map(rounded_duration, result.wait_range)
-        seeds = (
-            f"the most typical of {len(result.runs)} replays, with mean waits of {least} to {most}"
-        )
+    seeds, count = "one replay", len(result.whole.runs)
+    if count > 1 and (waits := result.whole.range_of("mean_wait")):
+        least, most = map(rounded_duration, waits)
+        seeds = f"the most typical of {count} replays, with mean waits of {least} to {most}"
     rows = [["", "", *_HEADINGS, "Verdict"], *_rows("Pool", result.whole, result.verdict)]
     for name, own in result.submitters.items():
         rows += _rows(name, own, own.verdict)

@@ -41,8 +41,8 @@ def backtested(runs):
     clones = list(map(clone_of, runs))
     results = list(map(backtest, clones))
     for key, real in real_ranges(clones).items():
-        seeds = [dict(_figures(each))[key] for result in results for each in result.runs]
-        shown = [dict(_figures(result.simulated))[key] for result in results]
+        seeds = [dict(_figures(each))[key] for result in results for each in result.whole.runs]
+        shown = [dict(_figures(result.whole.simulated))[key] for result in results]
         yield key, real, shown, (min(seeds), max(seeds))
 
 
@@ -51,7 +51,7 @@ def predicted(run, larger_runs):
     larger = list(map(clone_of, larger_runs))
     result = backtest(replace(clone_of(run), machines=larger[0].machines))
     for key, real in real_ranges(larger).items():
-        seeds = [dict(_figures(each))[key] for each in result.runs]
+        seeds = [dict(_figures(each))[key] for each in result.whole.runs]
         yield key, real, [fmean(seeds)], (min(seeds), max(seeds))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast, get_args
 from caraway.clone.model import Clone
 from caraway.condor.config import Config, read_config
 from caraway.condor.config.functions import number
-from caraway.errors import InputError
+from caraway.errors import InputError, about_option, located
 from caraway.experiments.inputs.assignments import assigned_knob, split_assignment
 from caraway.experiments.inputs.default_workload import default_workload
 from caraway.experiments.inputs.groups import dealt_into_groups, idle_quota_changes, unknown_groups
@@ -223,10 +223,8 @@ def _event(text: str) -> PoolEvent:
         raise InputError(
             f"{text[:80]!r}: give TIME:{'|'.join(names)}, as in 2m:restart", option="event"
         )
-    try:
+    with about_option("event"), located(repr(text[:80])):
         return PoolEvent(parse_duration(time), cast(EventName, what.strip()))
-    except InputError as error:
-        raise InputError(f"{text[:80]!r}: {error}", option="event") from None
 
 
 def _workload(

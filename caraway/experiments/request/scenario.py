@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -98,21 +99,19 @@ class Scenario(_ScenarioFile, kw_only=True):
 
 
 def scenario_names() -> list[str]:
-    orders = {path.stem: read_scenario(_builtin(path)).order for path in _FOLDER.glob("*.toml")}
-    return sorted(orders, key=lambda name: (orders[name], name))
+    return sorted(_built_in(), key=lambda name: (read_scenario(_built_in()[name]).order, name))
 
 
 def builtin_scenario(name: str) -> Source:
     """Safe for a name from a browser: it reads nothing but the built-in files."""
-    path = _builtin_path(name)
-    if path is None:
-        raise InputError(f"no scenario {name[:60]!r}; choose from {', '.join(scenario_names())}")
-    return _builtin(path)
+    if source := _built_in().get(name.strip().lower()):
+        return source
+    raise InputError(f"no scenario {name[:60]!r}; choose from {', '.join(scenario_names())}")
 
 
 def find_scenario(name_or_path: str) -> Source:
-    if _builtin_path(name_or_path):
-        return builtin_scenario(name_or_path)
+    if source := _built_in().get(name_or_path.strip().lower()):
+        return source
     path = Path(name_or_path)
     if _NAME.fullmatch(name_or_path) and not path.suffix and not path.exists():
         raise InputError(
@@ -146,11 +145,7 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _builtin_path(name: str) -> Path | None:
-    return next(
-        (path for path in _FOLDER.glob("*.toml") if path.stem == name.strip().lower()), None
-    )
-
-
-def _builtin(path: Path) -> Source:
-    return Source(path.name, path.read_text(encoding="utf-8"))
+@cache
+def _built_in() -> dict[str, Source]:
+    paths = _FOLDER.glob("*.toml")
+    return {path.stem: Source(path.name, path.read_text(encoding="utf-8")) for path in paths}

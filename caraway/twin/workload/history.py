@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from caraway.condor.ads.ad import Value
-from caraway.errors import InputError
+from caraway.errors import located
 from caraway.limits import MAX_JOBS_IN_ROW
 from caraway.model.jobs.attributes import JobAttributes
 from caraway.model.jobs.membership import is_dagman
@@ -77,10 +77,8 @@ def read_history(source: Source) -> Replay:
             listing.drop(line, reason)
             continue
         origin = f"{source.name}:{line}"
-        try:
+        with located(origin):
             submissions = list(_submissions(listed, origin))
-        except InputError as error:
-            raise InputError(f"{origin}: {error}") from None
         if (member := listed.submitted.member) and len(submissions) == 1:
             times = job.runs[0].start, job.runs[-1].end
             own = RecordedJob(job.id.submitted or 0, *job.id[:2], *times, member)

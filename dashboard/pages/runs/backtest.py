@@ -1,12 +1,13 @@
 """A clone's period replayed unchanged, beside what really happened."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from dash import html
 
 from caraway.clone.backtest import Backtest
 from caraway.clone.figures import Figures
-from caraway.clone.model import Fact
+from caraway.clone.model import Basis, Fact
 from caraway.experiments.answers.answer import Estimate
 from caraway.experiments.request.answer_figures import FIGURES, WAIT_FIGURES
 from caraway.text.counts import count_of
@@ -38,18 +39,16 @@ def error_notice(view: View, backtest: Backtest, address: str = "") -> Part:
 
 
 def facts_card(view: View, facts: Sequence[Fact], *, open: bool = False) -> Part:
-    bases = ("known", "inferred", "assumed")
+    bases = get_args(Basis)
     rows = [
         html.Tr(
             [
                 html.Th(f.subject, scope="row"),
-                html.Td(basis, className="basis"),
+                html.Td(f.basis, className="basis"),
                 html.Td(local_times(view, f.text)),
             ]
         )
-        for basis in bases
         for f in facts
-        if f.basis == basis
     ]
     counts = ", ".join(f"{sum(f.basis == basis for f in facts)} {basis}" for basis in bases)
     listed = html.Table(html.Tbody(rows), className="facts")
@@ -95,11 +94,11 @@ def _estimate(runs: Sequence[Figures], submitter: str) -> Estimate | None:
 
 
 def _bars(view: View, backtest: Backtest) -> Part:
-    observed = backtest.observed.submitters
+    whole, observed = backtest.whole, backtest.whole.observed.submitters
     names = sorted(sorted(observed, key=lambda name: -observed[name].jobs)[:MAX_BARS])
     series = {
         side: [_estimate(runs, name) for name in names]
-        for side, runs in zip(SIDES, ([backtest.observed], backtest.runs), strict=True)
+        for side, runs in zip(SIDES, ([whole.observed], whole.runs), strict=True)
     }
     help = f"Up to {MAX_BARS} with most jobs. Bars are means of the seeds, and whiskers span them"
     return wait_card(view, "backtest-waits", wait_figure(view, names, series), help, "backtest")
@@ -123,5 +122,6 @@ def _waits(backtest: Backtest) -> Part:
         for name, own in [("Everyone", backtest.whole), *backtest.submitters.items()]
     ]
     rows[0]["verdict"] = backtest.verdict
-    help = f"Simulated figures are of the most typical of {count_of(len(backtest.runs), 'seed')}"
+    seeds = count_of(len(backtest.whole.runs), "seed")
+    help = f"Simulated figures are of the most typical of {seeds}"
     return table("backtest", "Waits by submitter", columns, rows, help)

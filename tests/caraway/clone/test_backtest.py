@@ -32,14 +32,14 @@ def test_a_real_pools_waits_and_utilisation_are_predicted(busy):
     ads = []
     result = backtest(clone_pool(recorded(busy, lambda ad: ads.append(ad) or ad), "p"))
     with (busy / "workload.csv").open() as file:
-        assert result.observed.jobs == sum(int(row["count"]) for row in csv.DictReader(file))
+        assert result.whole.observed.jobs == sum(int(row["count"]) for row in csv.DictReader(file))
     wait = statistics.mean(ad["JobStartDate"] - ad["QDate"] for ad in ads)
     span = max(ad["CompletionDate"] for ad in ads) - min(ad["QDate"] for ad in ads)
     used = sum(ad["RequestCpus"] * ad["RemoteWallClockTime"] for ad in ads) / (12 * span)
-    assert result.observed.mean_wait == pytest.approx(wait)
-    assert result.observed.utilisation == pytest.approx(used, abs=0.002)
-    assert result.simulated.mean_wait == pytest.approx(wait, rel=0.05)
-    assert result.simulated.utilisation == pytest.approx(used, abs=0.03)
+    assert result.whole.observed.mean_wait == pytest.approx(wait)
+    assert result.whole.observed.utilisation == pytest.approx(used, abs=0.002)
+    assert result.whole.simulated.mean_wait == pytest.approx(wait, rel=0.05)
+    assert result.whole.simulated.utilisation == pytest.approx(used, abs=0.03)
     assert result.verdict == "good"
     # By Little's law, the idle jobs add up to the waits.
     assert result.series["observed_idle"].mean() * span == pytest.approx(wait * len(ads), rel=0.05)
@@ -58,19 +58,19 @@ def test_nothing_about_a_start_reaches_the_replay(busy, delay):
     true, false = clone_pool(recorded(busy), "p"), clone_pool(recorded(busy, scrambled), "p")
     assert (false.workload, false.settings) == (true.workload, true.settings)
     true, false = backtest(true, 2), backtest(false, 2)
-    assert [run[:4] for run in false.runs] == [run[:4] for run in true.runs]
-    assert false.observed.mean_wait != true.observed.mean_wait
+    assert [run[:4] for run in false.whole.runs] == [run[:4] for run in true.whole.runs]
+    assert false.whole.observed.mean_wait != true.whole.observed.mean_wait
     assert false.verdict == "poor"
     # By default the period ends with the last real job. Over a given one, utilisation agrees too.
     period = true.period[0], true.period[0] + 500
     clones = (clone_pool(recorded(busy, each), "p", *period) for each in (dict, scrambled))
-    true, false = (backtest(clone, 1).simulated for clone in clones)
+    true, false = (backtest(clone, 1).whole.simulated for clone in clones)
     assert false == true
 
 
 def test_figures_of_a_period_that_cuts_through_jobs():
     jobs = [job(1, -50, -40, 140), job(2, -20, 100), job(3, 150, 200), job(4, 240, 300, owner="bo")]
-    observed = backtest(cloned(stored(jobs, {0: [machine(cpus=2)]}), 0, 250), 1).observed
+    observed = backtest(cloned(stored(jobs, {0: [machine(cpus=2)]}), 0, 250), 1).whole.observed
     # The first was running already, and the last had waited for 10 s when the period ended.
     assert observed[:5] == (3, pytest.approx((120 + 50 + 10) / 3), 50, 120, 250 / 500)
     assert observed.submitters["bo@site.org"][:5] == (1, 10, 10, 10, 0)
@@ -80,14 +80,14 @@ def test_jobs_that_are_stuck_on_both_sides_do_not_hide_an_error():
     late = [job(n, 2000 * n, 2000 * n + 900) for n in range(2, 32)]
     stuck = [job(1, 0, proc=n, RequestCpus=99, ServerTime=T + 64_000) for n in range(50)]
     result = backtest(cloned(stored(late + stuck)), 1)
-    assert abs(result.wait_error) < 0.01
+    assert abs(result.whole.relative_error("mean_wait")) < 0.01
     assert result.verdict == "poor"
     assert "the replay is 15 min off" in result.summary
 
 
 def test_a_few_jobs_prove_nothing():
     result = backtest(cloned(stored([job(1, 0, 0)])), 1)
-    assert result.simulated == result.observed
+    assert result.whole.simulated == result.whole.observed
     assert result.verdict == "poor"
     assert "too few" in result.summary
 
@@ -134,7 +134,7 @@ def test_errors_for_two_submitters_do_not_cancel():
         return job(2 * n, time, time + 230, 200), job(2 * n + 1, time + 30, time + 30, 200, "bo")
 
     result = backtest(cloned(stored([each for n in range(1, 16) for each in pair(n)])), 1)
-    assert abs(result.wait_error) < 0.2
+    assert abs(result.whole.relative_error("mean_wait")) < 0.2
     assert result.verdict == "poor"
     assert sorted(result.poor_submitters) == ["ann@site.org", "bo@site.org"]
     assert result.error_for("ann@site.org", "mean_wait") == pytest.approx(230, abs=20)

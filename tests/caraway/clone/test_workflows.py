@@ -84,13 +84,13 @@ def test_a_retry_follows_the_attempt_before_it():
 def test_a_dag_that_is_under_way_at_the_start_goes_on_from_there():
     history = stored(diamond("n2,n3,n4,n5"), {0: [machine(cpus=1)]})
     result = backtest(cloned(history, 150, 600), 1)
-    assert result.observed.turnaround == 528
-    assert result.simulated.turnaround == pytest.approx(528, abs=10)
+    assert result.whole.observed.turnaround == 528
+    assert result.whole.simulated.turnaround == pytest.approx(528, abs=10)
 
 
 def test_a_dag_that_outlasts_the_period_has_no_turnaround():
     result = backtest(cloned(stored(diamond("n2,n3,n4,n5")), 0, 300), 1)
-    assert result.observed.turnaround is result.simulated.turnaround is None
+    assert result.whole.observed.turnaround is result.whole.simulated.turnaround is None
 
 
 def test_a_factory_keeps_its_limit():
@@ -103,8 +103,8 @@ def test_a_hold_of_unknown_length_counts_on_neither_side_but_its_job_takes_a_slo
     result = backtest(on(1, [job(1, 0, 0), held, job(3, 5010, 5100)]), 1)
     bo = result.submitters["bo@site.org"]
     assert (bo.set_apart, bo.observed.mean_wait, bo.simulated.turnaround) == (1, None, None)
-    assert result.observed.mean_wait == 45
-    assert result.simulated.mean_wait == pytest.approx(45, abs=30)
+    assert result.whole.observed.mean_wait == 45
+    assert result.whole.simulated.mean_wait == pytest.approx(45, abs=30)
 
 
 def test_a_hold_with_a_known_end_is_replayed_and_is_no_wait():
@@ -122,8 +122,8 @@ def test_a_deferred_job_ends_when_it_did():
     clause = Expression("time() + ScheddInterval >= DeferralTime - DeferralPrepTime")
     deferred = {"DeferralTime": T + 3000, "DeferralPrepTime": 100, "Requirements": clause}
     result = backtest(on(1, [job(1, 0, 2620, 480, **deferred)]), 1)
-    assert result.observed.mean_wait == 20
-    assert result.simulated.turnaround == pytest.approx(3100, abs=1)
+    assert result.whole.observed.mean_wait == 20
+    assert result.whole.simulated.turnaround == pytest.approx(3100, abs=1)
 
 
 def gpu_machine(name, *capabilities):
