@@ -146,8 +146,9 @@ class AutoclusterFactory:
                 if not (carved or is_true(clause.value(kind))):
                     yield clause
 
-    @staticmethod
-    def _describe(clause: JobExpression, jobs: Autocluster, kind: SlotClass) -> tuple[str, str]:
+    def _describe(
+        self, clause: JobExpression, jobs: Autocluster, kind: SlotClass
+    ) -> tuple[str, str]:
         """What refuses them, and advice."""
         ads = (class_ad(kind), jobs.ad) if clause.of_slot else (jobs.ad, class_ad(kind))
         verdict = examine(clause.text, *ads)
@@ -157,10 +158,11 @@ class AutoclusterFactory:
         if not verdict.missing:
             return text, ""
         name = verdict.missing[0]
+        is_clone = any(shape.names for shape in self._fleet.machines.values())
+        stored = ". A clone's jobs have only the attributes that were stored" if is_clone else ""
         return text, (
             f". Neither these jobs nor the slot has {name}: if it is misspelt or lacks quotes, "
             f"mend that; if a cron job or the machine sets it, add the lines "
             f"{name} = VALUE and STARTD_ATTRS = $(STARTD_ATTRS) {name}; if the job does, give the "
-            f"workload +{name}=VALUE, or a column of that name. "
-            "A clone's jobs have only the attributes that were stored"
+            f"workload +{name}=VALUE, or a column of that name{stored}"
         )

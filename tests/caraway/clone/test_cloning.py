@@ -308,6 +308,7 @@ def test_an_attribute_that_only_some_jobs_have_is_said_to_be_lacking_in_the_othe
     [note] = replay(clone.spec(), clone.start, clone.period).notes
     assert note.startswith("job 2.0: jobs like this can never run")
     assert "Neither these jobs nor the slot has ProjectName" in note
+    assert note.endswith("only the attributes that were stored")
 
 
 def test_a_run_is_as_long_as_its_execution_unless_its_overhead_stands_out():
