@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 from caraway.errors import InputError
 from caraway.model.records import AD_LIFETIME
 from caraway.model.samples import Times
+from caraway.model.usage.table import DAY, HOUR
 from caraway.store.backends.database import upsert
 from caraway.store.packing import is_intact, unpack
 from caraway.store.schema import (
@@ -23,6 +24,13 @@ from caraway.store.schema import (
     spells,
     timeline,
     user_times,
+)
+from caraway.store.schema.jobs import (
+    daily_usage,
+    expired_jobs,
+    history_gaps,
+    machine_snapshots,
+    queue_snapshots,
 )
 from caraway.text.times import format_duration, format_time
 
@@ -105,13 +113,20 @@ def check_import(connection: Connection, pool: str, first: int, last: int) -> li
     ]
 
 
-def erase_records(connection: Connection, pool_id: int, cutoff: int) -> None:
-    """Erase all that is older than `cutoff`, but for samples and polls."""
-    for table in (events, latest_ads, timeline):
-        connection.execute(table.delete().where(table.c.pool_id == pool_id, table.c.time < cutoff))
-    # A row may build on one that is up to an hour older.
-    expired = user_times.c.time < cutoff - 3600
-    connection.execute(user_times.delete().where(user_times.c.pool_id == pool_id, expired))
+def erase_records(connection: Connection, pool_id: int, cutoff: int, usage_cutoff: int) -> None:
+    """Erase all that is older than `cutoff`, but for samples, polls, jobs and their usage."""
+    timed = events, latest_ads, timeline, queue_snapshots, machine_snapshots
+    of_usage = daily_usage.c.day, expired_jobs.c.day, history_gaps.c.last_time
+    for column, oldest in (
+        *((table.c.time, cutoff) for table in timed),
+        (spells.c.last_time, cutoff),
+        # A row may build on one that is up to an hour older.
+        (user_times.c.time, cutoff - HOUR),
+        # A day goes once it has ended.
+        *((column, usage_cutoff - DAY) for column in of_usage),
+    ):
+        table = column.table
+        connection.execute(table.delete().where(table.c.pool_id == pool_id, column < oldest))
     # The config that was in force at the cutoff stays, however old.
     later = configs.alias("later")
     replaced = exists().where(
@@ -122,9 +137,6 @@ def erase_records(connection: Connection, pool_id: int, cutoff: int) -> None:
     connection.execute(configs.delete().where(configs.c.pool_id == pool_id, replaced))
     unused = ~exists().where(series.c.kind_id == kinds.c.id)
     connection.execute(kinds.delete().where(kinds.c.pool_id == pool_id, unused))
-    connection.execute(
-        spells.delete().where(_OF_POOL, spells.c.last_time < cutoff), {"pool": pool_id}
-    )
 
 
 def _join(stretches: list[tuple[int, int]]) -> dict[int, int]:

@@ -25,7 +25,7 @@ from caraway.store.backends.database import (
     beyond_newest,
     upsert,
 )
-from caraway.store.backup.copying import restore_backup, write_backup
+from caraway.store.backup.copying import restore_backup
 from caraway.store.jobs import expired
 from caraway.store.jobs.snapshots import Compactor
 from caraway.store.opening import open_upgraded
@@ -195,10 +195,8 @@ class Store(StoredHistory):
         self._expire_jobs(found.id, pool, overdue)
         usage_kept_longer = 0 if is_simulated else max(MAX_USAGE_AGE - int(keep_seconds), 0)
         with self.writing() as connection:
-            retention.erase_records(connection, found.id, overdue)
+            retention.erase_records(connection, found.id, overdue, overdue - usage_kept_longer)
             polls.erase_polls(connection, found.id, overdue, self._damage)
-            expired.erase_snapshots(connection, found.id, overdue)
-            expired.erase_usage(connection, found.id, overdue - usage_kept_longer)
 
     def delete_pool(self, pool: str) -> None:
         """Erase a pool. It is gone for readers at once, even if this is cut short."""
@@ -230,10 +228,6 @@ class Store(StoredHistory):
                     raise
                 self._database.empty_log()
                 step = max(step // 4, LEAST_ERASED_BYTES)
-
-    def backup(self, path: str | Path) -> list[str]:
-        """Write one snapshot to a new file, without holding up writers. Returns its damage."""
-        return write_backup(self._database, Path(path))
 
     def restore(self, path: str | Path) -> list[str]:
         """Fill this store, which must hold no pool yet, from a backup. Returns its damage."""

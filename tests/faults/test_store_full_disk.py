@@ -9,6 +9,7 @@ import pytest
 from sqlalchemy import Engine, event
 
 from caraway.store import Store, StoreError, staging
+from caraway.store.opening import back_up
 from tests.caraway.store.records import IMPORTED, LIVE, T0, batch, expected, read
 
 
@@ -63,7 +64,7 @@ def _run_out_of_file_size(folder):
         resource.setrlimit(resource.RLIMIT_FSIZE, (2**14, usual[1]))
         files = set(folder.iterdir())
         with pytest.raises(StoreError, match=f"^{folder}/backup: "):
-            store.backup(folder / "backup")
+            back_up(store.location, folder / "backup")
         assert set(folder.iterdir()) == files
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
         _check_resumes(store, start)

@@ -1,4 +1,4 @@
-"""What is left of erased jobs: a mark that each has counted. And erasing the other old records."""
+"""What is left of erased jobs: a mark that each has counted."""
 
 from collections.abc import Iterator
 
@@ -15,12 +15,8 @@ from caraway.store.jobs.packing import pack_integers, unpack_integers
 from caraway.store.jobs.sources import log_offset
 from caraway.store.packing import DamageError
 from caraway.store.schema.jobs import (
-    daily_usage,
     expired_jobs,
-    history_gaps,
     job_blocks,
-    machine_snapshots,
-    queue_snapshots,
 )
 
 BLOCKS_DUE = (
@@ -89,15 +85,3 @@ class ExpiredJobs:
                 self._days[day] = row[0] if row else 0, None
                 self._damage.note(what, day, self._days[day][0])
         return self._days[day]
-
-
-def erase_snapshots(connection: Connection, pool_id: int, cutoff: int) -> None:
-    for table in queue_snapshots, machine_snapshots:
-        connection.execute(table.delete().where(table.c.pool_id == pool_id, table.c.time < cutoff))
-
-
-def erase_usage(connection: Connection, pool_id: int, cutoff: int) -> None:
-    """Erase the days that ended before `cutoff`."""
-    for column in daily_usage.c.day, expired_jobs.c.day, history_gaps.c.last_time:
-        of_pool = column.table.c.pool_id == pool_id
-        connection.execute(column.table.delete().where(of_pool, column < cutoff - DAY))

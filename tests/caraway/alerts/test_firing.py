@@ -15,6 +15,7 @@ from caraway.findings.thresholds import Thresholds
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
 from caraway.model.records import PoolInfo
 from caraway.store import Store
+from caraway.store.opening import back_up
 from caraway.store.schema.alerts import alerts as alerts_table
 from caraway.timeline import timeline
 from tests.caraway.alerts.watching import CONSOLE, IDLE_RULE, POOL, Watched, notify, settings_of
@@ -291,7 +292,7 @@ class TestSilences:
 class TestInTheStore:
     def test_a_backup_has_alerts_silences_and_notices_but_no_address(self, pool, tmp_path):
         TestSilences().silence(pool.poll(500))
-        pool.store.backup(tmp_path / "backup")
+        back_up(pool.store.location, tmp_path / "backup")
         saved = (tmp_path / "backup").read_bytes()
         assert SECRET.encode() not in saved
         assert b"127.0.0.1" not in saved

@@ -46,7 +46,8 @@ def test_all_that_is_made_is_private_whatever_the_umask(tmp_path, open_umask):
     with Store.open(str(tmp_path / "a" / "data")) as store:
         assert store.sampler_lock().acquire()
         store.append([batch([T0])])
-        store.backup(tmp_path / "backup")
+        assert exposed(tmp_path) == []
+        back_up(store.location, tmp_path / "backup")
         assert (tmp_path / "a" / "data" / "history.sqlite-wal").exists()
         assert exposed(tmp_path) == []
 

@@ -10,6 +10,7 @@ from caraway.ingest.normaliser import Normaliser
 from caraway.ingest.timeline import ChangeFinder
 from caraway.model.records import Batch, DaemonConfig, Poll, PoolInfo
 from caraway.store import Store
+from caraway.store.opening import back_up
 from caraway.store.timeline import record_action
 from caraway.timeline import timeline
 from dashboard.cli.main import run
@@ -204,7 +205,7 @@ def test_an_action_is_logged_and_goes_on_the_live_pools_timelines(pool, store, c
         record_action(store, "ann", "edit", f"the board {board}", NOON)
     assert "edit by 'ann': 'the board a\\nb'" in caplog.text
     assert timeline(store, simulated.name) == []
-    store.backup(tmp_path / "backup")
+    back_up(store.location, tmp_path / "backup")
     with Store.open(str(tmp_path / "restored")) as restored:
         restored.restore(tmp_path / "backup")
         assert [entry.author for entry in timeline(restored, POOL.name)] == ["ann", "ann"]

@@ -120,7 +120,7 @@ def test_every_format_is_upgraded_to_the_tables_of_a_new_store(tmp_path, number)
 def test_a_backup_is_one_file_that_restores_everything(store, tmp_path):
     format_2.fill(store)
     (folder := tmp_path / "backups").mkdir()
-    store.backup(folder / "monday")
+    back_up(store.location, folder / "monday")
     with Store.open(str(tmp_path / "restored")) as restored:
         restored.restore(folder / "monday")
         _check_holds_format_2(restored)
@@ -140,7 +140,7 @@ def test_a_backup_is_one_snapshot_while_sampling_and_sealing_go_on(store, tmp_pa
             yield part
 
     monkeypatch.setattr(copying, "_snapshot", with_writes_between_tables)
-    store.backup(tmp_path / "history.sqlite")
+    back_up(store.location, tmp_path / "history.sqlite")
     assert store.span(LIVE.name)[1] > T0 + 105
     with Store.open(str(tmp_path)) as copy:
         assert read(copy) == expected(range(T0, T0 + 101))
@@ -149,15 +149,15 @@ def test_a_backup_is_one_snapshot_while_sampling_and_sealing_go_on(store, tmp_pa
 
 def test_neither_a_backup_nor_a_restore_overwrites(store, tmp_path):
     store.append([batch([T0])])
-    store.backup(tmp_path / "backup")
+    back_up(store.location, tmp_path / "backup")
     store.append([batch([T0 + 1])])
     before = (tmp_path / "backup").read_bytes()
     with pytest.raises(StoreError, match="already exists"):
-        store.backup(tmp_path / "backup")
+        back_up(store.location, tmp_path / "backup")
     with pytest.raises(StoreError, match="already holds history"):
         store.restore(tmp_path / "backup")
     with pytest.raises(StoreError, match="No such file"):
-        store.backup(tmp_path / "nowhere" / "backup")
+        back_up(store.location, tmp_path / "nowhere" / "backup")
     assert (tmp_path / "backup").read_bytes() == before
     assert read(store) == expected([T0, T0 + 1])
 

@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from caraway.store import Store, StoreError, schema
 from caraway.store.backup import copying
+from caraway.store.opening import back_up
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
 from tests.caraway.store.schema.format_1 import FORMAT_1
 
@@ -17,7 +18,7 @@ def new_backup(tmp_path_factory):
     folder = tmp_path_factory.mktemp("backup")
     with Store.open(str(folder)) as store:
         store.restore(FORMAT_1)
-        store.backup(folder / "backup")
+        back_up(store.location, folder / "backup")
     return (folder / "backup").read_bytes()
 
 
@@ -94,6 +95,6 @@ def test_a_backup_clears_away_killed_backups_but_not_running_ones(target, tmp_pa
         (work / "partial").write_bytes(b"half")
     with FileLock(running / "lock"):
         with pytest.raises(StoreError, match="another backup is being written"):
-            target.backup(folder / "tuesday")
-        target.backup(folder / "wednesday")
+            back_up(target.location, folder / "tuesday")
+        back_up(target.location, folder / "wednesday")
     assert set(folder.iterdir()) == {running, folder / "wednesday"}

@@ -3,6 +3,7 @@ import pytest
 from caraway.model.records import Batch, LatestAd
 from caraway.model.snapshots import MachineSnapshot
 from caraway.store import Store, StoreError, reading, schema
+from caraway.store.opening import back_up
 from caraway.store.schema.jobs import machine_snapshots
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
 
@@ -108,11 +109,14 @@ def test_a_damaged_document_is_named_until_it_is_saved_again(store, location):
 
 
 def test_a_backup_and_its_restore_both_tell_of_damage(store, location, tmp_path):
-    assert store.backup(tmp_path / "sound") == []
+    assert back_up(store.location, tmp_path / "sound")[1] == []
     _flip_a_bit(location, schema.head.c.data, schema.head.c.time == HEAD[1])
     _flip_a_bit(location, schema.blocks.c.times, schema.blocks.c.first_time == T0)
     with Store.open(str(tmp_path / "restored")) as restored:
-        for told in store.backup(tmp_path / "backup"), restored.restore(tmp_path / "backup"):
+        for told in (
+            back_up(store.location, tmp_path / "backup")[1],
+            restored.restore(tmp_path / "backup"),
+        ):
             assert [line.split(" has ")[1].split(",")[0] for line in told] == [
                 "1 damaged record in caraway_head",
                 "1 damaged record in caraway_blocks",
