@@ -16,7 +16,7 @@ from caraway.model.jobs.from_ad import job_from_ad
 from caraway.model.jobs.membership import OF_A_FACTORY
 from caraway.model.jobs.privacy import without_private
 from caraway.model.jobs.record import JobRecord, JobStatus
-from caraway.model.machines.attributes import names_in
+from caraway.model.machines.attributes import names_behind, names_in
 from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot, job_numbers
 
 # A range of job ids is written out up to this many.
@@ -219,18 +219,8 @@ def _likeness(ad: Ad, job: JobAttributes, status: JobStatus) -> object:
     if failed_starts(job):
         wanted |= {*map(str.lower, ATTEMPT_ATTRIBUTES), "vacatereasoncode"}
     wanted |= _significant("")
-    return frozenset((n, values[n]) for n in _closure(set(wanted), values) if n in values)
-
-
-def _closure(names: set[str], values: dict[str, Value]) -> set[str]:
-    """The names, and those that their expressions name in turn."""
-    pending = list(names)
-    while pending:
-        if type(value := values.get(pending.pop())) is Expression:
-            new = names_in(value) - names
-            names |= new
-            pending += new
-    return names
+    wanted |= names_behind(map(values.get, wanted), values.get)
+    return frozenset((name, values[name]) for name in wanted if name in values)
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ from caraway.condor.ads.ad import Expression, Value
 from caraway.condor.ads.values import format_value
 from caraway.condor.classad import attributes_used, clauses, examine, unparse
 from caraway.errors import InputError
-from caraway.model.machines.attributes import by_lower_case, names_in
+from caraway.model.machines.attributes import by_lower_case, names_behind, names_in
 from caraway.model.machines.slots import Slot
 
 # A Start that is false for lack of these is that of a full slot, and turns true as jobs end.
@@ -57,13 +57,8 @@ def _clauses(start: str) -> list[Expression]:
 
 def _stated(clause: Expression, slot: Slot, spellings: dict[str, str]) -> _Stated:
     """The slot's attributes that a clause names, and those that they name in turn."""
-    stated: dict[str, Value] = {}
-    pending = [clause]
-    while pending:
-        for name in (names_in(pending.pop()) & spellings.keys()) - stated.keys():
-            stated[name] = value = slot[spellings[name]]
-            pending += [value] if isinstance(value, Expression) else []
-    return frozenset(stated.items())
+    named = names_behind([clause], lambda name: slot.get(spellings.get(name, "")))
+    return frozenset((name, slot[spellings[name]]) for name in named if name in spellings)
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """Which of a slot's attributes are its own, which describe its machine, and which are dropped."""
 
 import re
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from caraway.condor.ads.ad import Ad, Expression, Value
@@ -94,17 +95,22 @@ def without_bookkeeping(ad: Ad) -> Ad:
     """The rest of a slot's ad, in HTCondor's spelling. What its policy names is kept too."""
     spellings, dropped = _sorted_names(tuple(ad))
     kept = {spelling: ad[name] for name, spelling in spellings.items()}
-    pending: list[Value] = [kept.get(name) for name in ("Requirements", "Start", "Rank")]
+    policy = map(kept.get, ("Requirements", "Start", "Rank"))
     by_lower = by_lower_case(tuple(ad))
-    seen: set[str] = set()
+    named = map(by_lower.get, names_behind(policy, lambda key: ad.get(by_lower.get(key, ""))))
+    return kept | {name: ad[name] for name in named if name in dropped}
+
+
+def names_behind(values: Iterable[Value], value_of: Callable[[str], Value]) -> set[str]:
+    """In lower case, the attributes that the values name, and those that they name in turn."""
+    names: set[str] = set()
+    pending = list(values)
     while pending:
-        for key in names_in(pending.pop()) - seen:
-            seen.add(key)
-            if name := by_lower.get(key):
-                pending.append(ad[name])
-                if name in dropped:
-                    kept[name] = ad[name]
-    return kept
+        if type(value := pending.pop()) is Expression:
+            new = _names_in_text(value.text) - names
+            names |= new
+            pending += map(value_of, new)
+    return names
 
 
 def names_in(value: Value) -> frozenset[str]:
