@@ -4,13 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from caraway.condor.ads.ad import Ad
-from caraway.model import kinds
 from caraway.model.jobs.job import HistoryGap, Job
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
-
-KINDS = tuple(kinds.KINDS)
-AD_KINDS = kinds.AD_KINDS
-DAEMON_KINDS = kinds.DAEMON_KINDS
 
 # HTCondor's CLASSAD_LIFETIME: after this long without an ad, a daemon's value is unknown.
 AD_LIFETIME = 900

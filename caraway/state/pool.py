@@ -9,7 +9,7 @@ from caraway.condor.config import Config
 from caraway.errors import InputError
 from caraway.model.records import DaemonConfig, LatestAd, Poll
 from caraway.model.snapshots import QueueSnapshot
-from caraway.state.availability import Unavailable, unavailable_slots
+from caraway.state.availability import Unavailable
 from caraway.state.concurrency import LimitUse, limit_uses
 from caraway.state.config import joined_config, newest_configs, own_config
 from caraway.state.current import latest_time
@@ -149,11 +149,6 @@ class PoolState(Readings):
     @cached_property
     def departed_jobs(self) -> DepartedJobs:
         return DepartedJobs(self.queues.queues)
-
-    @cached_property
-    def unavailable(self) -> dict[str, Unavailable]:
-        """By slot name, the static and partitionable slots of `machines` that take no job."""
-        return unavailable_slots(self.machines) if self.machines else {}
 
     @cached_property
     def gone(self) -> dict[str, Unavailable]:

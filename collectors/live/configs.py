@@ -9,7 +9,8 @@ from caraway.condor.daemon_knobs import is_asked_of
 from caraway.ingest.ad_fields import kind_of, name_of
 from caraway.ingest.restarts import Life, life_of
 from caraway.model.history import History
-from caraway.model.records import DAEMON_KINDS, Batch, DaemonConfig
+from caraway.model.kinds import DAEMON_KINDS
+from caraway.model.records import Batch, DaemonConfig
 from caraway.state.config import newest_configs
 from collectors.live.query import KnobQuery, QueryError, QueryProcess
 

@@ -4,7 +4,7 @@ import pandas as pd
 from dash import html
 
 from caraway.analysis.pool.cycles import CycleSummary, cut_short, restart_times, summarise_cycles
-from caraway.analysis.series.query import series
+from caraway.analysis.series.derived import SeriesReader
 from caraway.findings.cycles import NEGOTIATOR
 from caraway.model.kinds import KINDS
 from caraway.text.counts import count_of
@@ -181,7 +181,8 @@ def draw_body(view: View) -> list[Part]:
     name = view.chosen_name("negotiator") or view.chosen_name("cycle")
     if name is None:
         return [blocks.no_ads(view.pool, "negotiator", "condor_status -negotiator -l")]
-    cycles = series(view.history, view.pool.name, "cycle", name, CYCLE_METRICS, *view.range)
+    reader = SeriesReader(view.history, view.pool.name, "cycle")
+    cycles = reader.read(name, CYCLE_METRICS, *view.range).frame()
     restarts = restart_times(view.history.events(view.pool.name, *view.range), name)
     summary = summarise_cycles(cycles, restarts)
     return [

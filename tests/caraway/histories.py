@@ -7,8 +7,9 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+from caraway.analysis.series.derived import SeriesReader
 from caraway.analysis.series.export import export_csv
-from caraway.analysis.series.query import Query, series
+from caraway.analysis.series.query import Query, ring_of, spelled_as_stored
 from caraway.experiments.plan.run_plan import RunRequest
 from caraway.experiments.request.options import PoolOptions
 from caraway.ingest.normaliser import Normaliser
@@ -54,6 +55,12 @@ class Written(MemoryHistory):
             normaliser.add(batch, ads, T0 + time, complete=(kind,))
             self.append([batch])
         return self
+
+
+def series(history, pool, kind, name, metrics, start=None, end=None, window=None, quantum=None):
+    """One daemon at full resolution: a row per sample and a column per metric."""
+    reader = SeriesReader(history, pool, kind, ring_of(window, quantum))
+    return reader.read(name, spelled_as_stored(metrics, reader.stored), start, end).frame()
 
 
 def column(history, metric, name="s", kind="schedd", pool="p", **options):

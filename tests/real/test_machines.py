@@ -5,6 +5,7 @@ import signal
 from caraway.findings.judge import judge_pool
 from caraway.findings.thresholds_file import read_thresholds
 from caraway.state import PoolState
+from caraway.state.availability import unavailable_slots
 from caraway.store import Store
 from caraway.text.source import Source
 from tests.real import workflows
@@ -42,7 +43,7 @@ def test_machines_that_take_no_job_and_an_owner_near_the_limit():
         assert (lost.name, lost.severity) == ("gpu.test", "warning")
         assert lost.summary.endswith("no other machine has GPUs")
         state = PoolState(store, pool.address)
-        found = {each.machine: each for each in state.unavailable.values()}
+        found = {each.machine: each for each in unavailable_slots(state.machines).values()}
         assert {name: each.state for name, each in found.items()} == {
             "drained.test": "drained",
             "sick.test": "refusing",

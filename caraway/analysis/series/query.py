@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-
 from caraway.analysis.recent.caveats import caveats
 from caraway.analysis.recent.inference import RING_ATTRIBUTES
 from caraway.analysis.series.derived import SeriesReader, attributes_for, is_redrawable
@@ -99,22 +97,6 @@ def spelled_as_stored(metrics: Iterable[str], stored: Iterable[str]) -> list[str
     return list(
         dict.fromkeys(n if n in known else spelling.get(n.lower(), canonical(n)) for n in names)
     )
-
-
-def series(
-    history: History,
-    pool: str,
-    kind: str,
-    name: str,
-    metrics: Sequence[str],
-    start: int | None = None,
-    end: int | None = None,
-    window: int | None = None,
-    quantum: int | None = None,
-) -> pd.DataFrame:
-    """One daemon at full resolution: a row per sample and a column per metric."""
-    reader = SeriesReader(history, pool, kind, ring_of(window, quantum))
-    return reader.read(name, spelled_as_stored(metrics, reader.stored), start, end).frame()
 
 
 def readers(history: History, query: Query) -> list[SeriesReader]:

@@ -36,7 +36,6 @@ _JOBS, _FAILED, _INVALID = map(FIGURES.index, ("jobs", "failed", "invalid"))
 
 # A column of the jobs' records, "machine", or a name for each job.
 Key: TypeAlias = str | pa.Array
-Runs = dict[str, NDArray[Any]]
 
 
 class RunTable:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime
 from enum import IntEnum
 from typing import BinaryIO, NamedTuple
 
@@ -74,13 +74,10 @@ class LogEvent(NamedTuple):
 
 
 class LogClock:
-    """Reads one log's times, which are as a rule local and may have no year.
+    """Reads one log's times, which may have no year, and with no zone are this computer's."""
 
-    With no `zone`, local means this computer's.
-    """
-
-    def __init__(self, name: str, saved: int, zone: tzinfo | None, notes: list[str]) -> None:
-        self._name, self._saved, self._zone, self._notes = name, saved, zone, notes
+    def __init__(self, name: str, saved: int, notes: list[str]) -> None:
+        self._name, self._saved, self._notes = name, saved, notes
         self._last_text, self._last = "", 0
         self._noted = False
 
@@ -100,7 +97,6 @@ class LogClock:
             moment = datetime.fromisoformat(text)
             if moment.tzinfo is None:
                 self._note("no zone, and are read", moment)
-                moment = moment.replace(tzinfo=self._zone)
         time = int(moment.timestamp())
         # When the clocks go back an hour comes twice, and a log runs forwards.
         return int(moment.replace(fold=1).timestamp()) if time < self._last - 600 else time
@@ -108,12 +104,11 @@ class LogClock:
     def _with_year(self, month: str, day: str, clock: str) -> datetime:
         """The first event is the latest that can be, and none goes back by over three months."""
         latest = self._last + 274 * _DAY if self._last else self._saved + _DAY
-        newest_year = datetime.fromtimestamp(latest, self._zone).year
+        newest_year = datetime.fromtimestamp(latest, UTC).astimezone().year
         # The 29th of February may be years back.
         for year in range(newest_year, newest_year - 9, -1):
             with suppress(ValueError):
                 moment = datetime.fromisoformat(f"{year}-{month}-{day} {clock}")
-                moment = moment.replace(tzinfo=self._zone)
                 if moment.timestamp() <= latest:
                     return moment
         raise ValueError(month, day, clock)
@@ -123,8 +118,7 @@ class LogClock:
             self._noted = True
             local = f"local time ({moment.astimezone().tzname()}); set TZ if its schedd's differs"
             self._notes.append(
-                f"{self._name}: the times of this job event log have {assumption} "
-                f"as {self._zone or local}"
+                f"{self._name}: the times of this job event log have {assumption} as {local}"
             )
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import tzinfo
 from io import BufferedReader
 from itertools import chain
 from typing import Any, NamedTuple
@@ -33,16 +32,16 @@ class LocatedJob(NamedTuple):
 
 
 def read_jobs(
-    name: str, file: "BufferedReader[Any]", notes: list[str], saved: int, zone: tzinfo | None = None
+    name: str, file: "BufferedReader[Any]", notes: list[str], saved: int
 ) -> Iterator[LocatedJob]:
     """A record for each ad or logged job. An epoch file has one for each run: see `merge_jobs`.
 
-    An event log's times are read in `zone`, else as local, and if they have no year as the latest
-    before `saved`. Raises InputError, with the line, at text that is malformed. What was passed
-    over or assumed is described in `notes`.
+    An event log's times are read as local, and if they have no year as the latest before `saved`.
+    Raises InputError, with the line, at text that is malformed. What was passed over or assumed
+    is described in `notes`.
     """
     skipped: Counter[str] = Counter()
-    for found in read_jobs_and_ads(name, file, notes, saved, zone):
+    for found in read_jobs_and_ads(name, file, notes, saved):
         if isinstance(found, LocatedJob):
             yield found
         else:
@@ -53,15 +52,10 @@ def read_jobs(
 
 
 def read_jobs_and_ads(
-    name: str,
-    file: "BufferedReader[Any]",
-    notes: list[str],
-    saved: int,
-    zone: tzinfo | None = None,
-    seen: int | None = None,
+    name: str, file: "BufferedReader[Any]", notes: list[str], saved: int, seen: int | None = None
 ) -> Iterator[LocatedJob | LocatedAd]:
     """As `read_jobs`, with the ads that are no jobs. `seen` is the time of an undated queue."""
-    clock = LogClock(name, saved, zone, notes)
+    clock = LogClock(name, saved, notes)
     if is_event_log(file.peek()):
         events = read_events(name, file, clock, notes)
     else:

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 import caraway
 from caraway.analysis.profile.profile import Profile
-from caraway.analysis.series.query import series
 from caraway.condor.ads.long_form import write_long
 from caraway.condor.ads.reader import read_ads
 from caraway.errors import InputError
@@ -22,7 +21,7 @@ from caraway.model.records import Batch, PoolInfo, Sample
 from caraway.store import Store
 from caraway.store.series import blocks
 from tests.caraway.findings.findings import found
-from tests.caraway.histories import T0, Written
+from tests.caraway.histories import T0, Written, series
 from tests.collectors.files.importing import importer_fixture  # noqa: F401
 
 USER = "hc@example.org"

@@ -6,7 +6,6 @@ from itertools import pairwise
 import pytest
 
 from caraway.analysis.profile.profile import Profile
-from caraway.analysis.series.query import series
 from caraway.experiments.plan.pools import plan_pools
 from caraway.experiments.plan.run_plan import RUN_START, RunRequest
 from caraway.experiments.request.options import PoolOptions
@@ -14,6 +13,7 @@ from caraway.experiments.request.scenario import builtin_scenario, read_scenario
 from caraway.text.source import Source, read_source
 from caraway.twin.pool import Pool
 from tests.caraway.experiments.running import run
+from tests.caraway.histories import series
 
 
 @cache

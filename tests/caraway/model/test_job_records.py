@@ -6,7 +6,6 @@ import time
 from functools import reduce
 from itertools import permutations
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
@@ -41,9 +40,9 @@ def job(**attributes):
     return job_from_ad(JobAttributes(ad))
 
 
-def read(content, saved=SAVED, **options):
+def read(content, saved=SAVED):
     data = content.read_bytes() if isinstance(content, Path) else content.encode()
-    found = read_jobs("f", io.BufferedReader(io.BytesIO(data)), [], saved, **options)
+    found = read_jobs("f", io.BufferedReader(io.BytesIO(data)), [], saved)
     return {each.job.name: each.job for each in found}
 
 
@@ -174,18 +173,23 @@ def test_a_log_with_no_years_runs_on_over_the_new_year():
     assert (record.ended, lengths(record)) == (1_767_225_630, [60])
 
 
-def test_a_log_runs_on_when_the_clocks_go_back():
+def read_in_zone(text, zone, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setenv("TZ", zone)
+        time.tzset()
+        (record,) = read(text).values()
+    time.tzset()
+    return record
+
+
+def test_a_log_runs_on_when_the_clocks_go_back(monkeypatch):
     text = log("2026-11-01 01:30:00", "2026-11-01 01:50:00", "2026-11-01 01:10:00")
-    assert lengths(read(text, zone=ZoneInfo("America/Chicago"))["1.0"]) == [1200]
+    assert lengths(read_in_zone(text, "CST6CDT,M3.2.0,M11.1.0", monkeypatch)) == [1200]
 
 
 def test_a_log_with_no_zone_is_in_local_time(monkeypatch):
     text = log("2026-01-01 00:00:00", "2026-01-01 00:00:10", "2026-01-01 00:00:30")
-    with monkeypatch.context() as patched:
-        patched.setenv("TZ", "CST6")
-        time.tzset()
-        (record,) = read(text).values()
-    time.tzset()
+    record = read_in_zone(text, "CST6", monkeypatch)
     assert record.id.submitted == 1_767_225_600 + 6 * 3600
 
 

@@ -9,6 +9,7 @@ from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
 from caraway.ingest.machines import snapshot_of
 from caraway.model.records import Batch, Poll
 from caraway.state import PoolState
+from caraway.state.availability import unavailable_slots
 from caraway.text.source import Source
 from tests.caraway.histories import POOL
 from tests.caraway.why.pools import T, daemon, partitionable, pool_fixture, static  # noqa: F401
@@ -57,7 +58,7 @@ def poll(store, slots_at, end, step=30):
 )
 def test_a_machine_takes_no_job_only_if_none_could_change_that(pool, attributes, expected):
     pool.add(partitionable("n", **attributes))
-    unavailable = PoolState(pool.store, "p").unavailable.get("slot1@n")
+    unavailable = unavailable_slots(PoolState(pool.store, "p").machines).get("slot1@n")
     assert (unavailable and unavailable[1:4]) == expected
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from caraway.analysis.series.query import Query, series
+from caraway.analysis.series.query import Query
 from caraway.analysis.series.thinning import lines
-from tests.caraway.histories import T0, Written, column, exported, only_name, simulated
+from tests.caraway.histories import T0, Written, column, exported, only_name, series, simulated
 
 RATE = "JobSubmissionRate"
 
