@@ -3,12 +3,10 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
 from time import time as now
-from typing import BinaryIO, NamedTuple, cast
+from typing import BinaryIO, NamedTuple
 
 from caraway.condor.ads.ad import Ad
-from caraway.condor.ads.lines import LocatedAd
 from caraway.condor.ads.reader import ad_form
 from caraway.errors import InputError
 from caraway.ingest.ad_fields import checked_name, kind_of
@@ -24,7 +22,7 @@ from caraway.store import Store
 from caraway.store.restricted import FROM_REAL_JOBS
 from caraway.text.counts import count_of, first_few
 from caraway.text.tables import MAX_TITLE_LINES, has_header
-from collectors.files.csv_forms import AdRow, read_ad_rows, read_samples
+from collectors.files.csv_forms import AdRow, SampleRow, read_ad_rows, read_samples
 from collectors.files.other_files import not_imported, refusal_of_other_file
 from collectors.files.pool_import import PoolImport
 from collectors.files.progress import metered
@@ -105,8 +103,13 @@ class _Import:
         )
         self._hidden: set[str] = set()
         self.notes: list[str] = []
+        # The rest is of the file that is being read.
         self._other_types: Counter[str] = Counter()
-        self._used = 0
+        self._used = self._line = 0
+        self._first_pool: str | None = None
+        # Since its last job: whether any ad had a MyType, and the line and kind of one with none.
+        self._is_typed = False
+        self._untyped: tuple[int, str | None] | None = None
 
     def batches(self, files: Iterable[tuple[str, io.BufferedReader]]) -> Iterator[Batch]:
         for name, file in files:
@@ -120,11 +123,20 @@ class _Import:
 
     def _read(self, name: str, file: io.BufferedReader) -> Iterator[Batch]:
         header = None if is_event_log(file.peek()) else _table_header(file.peek())
-        self._used = 0
         self._other_types.clear()
-        for pool in self._fill_pools(name, file, header):
-            self._used += 1
-            if pool.is_full:
+        self._used, self._first_pool = 0, None
+        self._is_typed, self._untyped = False, None
+        for row in self._rows(name, file, header):
+            self._line = row.line
+            try:
+                if isinstance(row, SampleRow):
+                    pool = self._add_sample(row)
+                else:
+                    pool = self._add_ad(row) if isinstance(row, AdRow) else self._add_job(name, row)
+            except InputError as error:
+                raise InputError(f"{name}:{self._line}: {error}", option=error.option) from None
+            self._used += pool is not None
+            if pool and pool.is_full:
                 yield pool.take_batch()
         others = ", ".join(f"{n:,} {what}" for what, n in self._other_types.most_common(10))
         if not self._used:
@@ -135,22 +147,25 @@ class _Import:
             pool.end_file(may_be_snapshot=header is None)
             yield pool.take_batch()
 
-    def _fill_pools(
+    def _rows(
         self, name: str, file: io.BufferedReader, header: tuple[str, ...] | None
-    ) -> Iterator[PoolImport]:
-        """Yields the pool that took each ad or row."""
+    ) -> Iterator[SampleRow | AdRow | LocatedJob]:
         if header is None:
-            return self._add_jobs_and_ads(name, file, self._pool or DEFAULT_POOL)
+            saved, respell = self._time or int(now()), self._spelling.respell
+            return (
+                each if isinstance(each, LocatedJob) else AdRow(each.line, respell(each.ad), None)
+                for each in read_jobs_and_ads(name, file, self.notes, saved, seen=self._time)
+            )
         if header in _SAMPLE_HEADERS:
-            return self._add_samples(name, file)
+            return read_samples(name, file, self._spelling, self.notes)
         rows = read_ad_rows(
             name, file, ["Name"] if header == ("time",) else header, self._spelling, self.notes
         )
         if header in _JOB_HEADERS:
-            return self._add_jobs(name, self._as_jobs(name, rows), self._pool or DEFAULT_POOL)
+            return self._as_jobs(name, rows)
         if self._pool is None:
             raise InputError(f"{name}: a CSV of polled ads names no pool; give one", option="pool")
-        return self._add_ads(name, rows, self._pool)
+        return rows
 
     def _as_jobs(self, name: str, rows: Iterable[AdRow]) -> Iterator[LocatedJob]:
         for line, ad, _ in rows:
@@ -158,95 +173,69 @@ class _Import:
                 raise InputError(f"{name}:{line}: this job has no QDate; {_WHOLE_ADS}")
             yield LocatedJob(job_from_ad(attributes, self._time), line, ad)
 
-    def _add_jobs_and_ads(
-        self, name: str, file: io.BufferedReader, pool_name: str
-    ) -> Iterator[PoolImport]:
-        saved = self._time or int(now())
-        found = read_jobs_and_ads(name, file, self.notes, saved, seen=self._time)
-        for are_jobs, some in groupby(found, lambda each: isinstance(each, LocatedJob)):
-            if are_jobs:
-                yield from self._add_jobs(name, cast(Iterator[LocatedJob], some), pool_name)
-            else:
-                others = cast(Iterator[LocatedAd], some)
-                ads = (AdRow(line, self._spelling.respell(ad), None) for ad, line in others)
-                yield from self._add_ads(name, ads, pool_name)
+    def _add_job(self, name: str, job: LocatedJob) -> PoolImport | None:
+        """Like `_add_ad` and `_add_sample`, gives the pool that took it, unless it is skipped."""
+        record, line, ad = job
+        self._is_typed, self._untyped = False, None
+        if self._kind is not None:
+            self._skip("Job")
+            return None
+        if record.id.proc < 0 and record.role != "factory":
+            raise InputError(f"this job has no ClusterId and ProcId; {_WHOLE_ADS}")
+        pool = self._open(self._pool or DEFAULT_POOL)
+        if record.role == "factory":
+            factory = f"cluster {record.id.cluster} has {record.to_come:,} jobs to come"
+            self.notes.append(f"{name}:{line}: {factory}, and is no job itself")
+        pool.add_job(Job(record, ad))
+        return pool
 
-    def _add_jobs(
-        self, name: str, jobs: Iterable[LocatedJob], pool_name: str
-    ) -> Iterator[PoolImport]:
-        for record, line, ad in jobs:
-            if self._kind is not None:
-                self._skip("Job")
-                continue
-            try:
-                if record.id.proc < 0 and record.role != "factory":
-                    raise InputError(f"this job has no ClusterId and ProcId; {_WHOLE_ADS}")
-                pool = self._open(pool_name, labelled_simulated=False)
-                if record.role == "factory":
-                    factory = f"cluster {record.id.cluster} has {record.to_come:,} jobs to come"
-                    self.notes.append(f"{name}:{line}: {factory}, and is no job itself")
-                pool.add_job(Job(record, ad))
-            except InputError as error:
-                raise InputError(f"{name}:{line}: {error}", option=error.option) from None
-            yield pool
-
-    def _add_ads(self, name: str, rows: Iterable[AdRow], pool_name: str) -> Iterator[PoolImport]:
+    def _add_ad(self, row: AdRow) -> PoolImport | None:
+        line, ad, time = row
         wanted = self._kind
         if wanted and not KINDS[wanted].my_types:
             wanted = KINDS[wanted].publisher
-        typed, untyped_line, untyped_kind = False, None, wanted
-        for line, ad, time in rows:
-            if self._kind is None and "MyType" not in ad and is_group_ad(ad):
-                pool = self._open(pool_name, labelled_simulated=False)
-                pool.add_job_group(ad, self._time)
-                yield pool
-                continue
-            if self._kind is None and _is_undated_job(ad):
-                raise InputError(f"{name}:{line}: this job has no QDate; {_WHOLE_ADS}")
-            if "MyType" in ad:
-                typed = True
-            elif _is_config(ad):
-                advice = "give it as the config of a check or a what-if"
-                raise InputError(f"{name}:{line}: this looks like a config file; {advice}")
-            elif not (untyped_kind or "Name" in ad or _guess_kind(ad)):
-                raise not_imported(f"{name}:{line}", "this has no MyType or Name, and is no job")
-            else:
-                untyped_line, untyped_kind = line, untyped_kind or _guess_kind(ad)
-                ad["MyType"] = KINDS[untyped_kind or "schedd"].my_types[0]
-            if typed and untyped_line:
-                raise InputError(f"{name}:{untyped_line}: this ad has no MyType; it may be cut off")
-            kind = kind_of(ad)
-            if kind is None or wanted not in (None, kind):
-                self._skip(str(ad["MyType"]))
-                continue
-            try:
-                pool = self._open(pool_name, labelled_simulated=False)
-                pool.add_ad(kind, ad, time or self._time)
-            except InputError as error:
-                raise InputError(f"{name}:{line}: {error}", option=error.option) from None
-            yield pool
+        if self._kind is None and "MyType" not in ad and is_group_ad(ad):
+            pool = self._open(self._pool or DEFAULT_POOL)
+            pool.add_job_group(ad, self._time)
+            return pool
+        if self._kind is None and _is_undated_job(ad):
+            raise InputError(f"this job has no QDate; {_WHOLE_ADS}")
+        if "MyType" in ad:
+            self._is_typed = True
+        elif _is_config(ad):
+            advice = "give it as the config of a check or a what-if"
+            raise InputError(f"this looks like a config file; {advice}")
+        else:
+            guess = (self._untyped[1] if self._untyped else wanted) or _guess_kind(ad)
+            if not (guess or "Name" in ad):
+                raise not_imported("this has no MyType or Name, and is no job")
+            self._untyped = line, guess
+            ad["MyType"] = KINDS[guess or "schedd"].my_types[0]
+        if self._is_typed and self._untyped:
+            self._line = self._untyped[0]
+            raise InputError("this ad has no MyType; it may be cut off")
+        kind = kind_of(ad)
+        if kind is None or wanted not in (None, kind):
+            self._skip(str(ad["MyType"]))
+            return None
+        pool = self._open(self._pool or DEFAULT_POOL)
+        pool.add_ad(kind, ad, time or self._time)
+        return pool
 
-    def _add_samples(self, name: str, file: BinaryIO) -> Iterator[PoolImport]:
-        first = None
-        for line, written, sample in read_samples(name, file, self._spelling, self.notes):
-            if self._kind not in (None, sample.kind):
-                self._skip(sample.kind)
-                continue
-            first = first or written
-            try:
-                if self._new_name is not None and written != first:
-                    raise InputError(
-                        f"one pool name would merge {first} and {written}; give none to keep both",
-                        option="pool",
-                    )
-                pool_name = self._new_name or written
-                pool = self._open(pool_name, written.startswith("sim:"))
-                if sample.kind in USER_KINDS and pool.info.name.startswith("sim:"):
-                    self._hide_from_guests(pool.info.name)
-                pool.add_sample(sample)
-            except InputError as error:
-                raise InputError(f"{name}:{line}: {error}", option=error.option) from None
-            yield pool
+    def _add_sample(self, row: SampleRow) -> PoolImport | None:
+        _, written, sample = row
+        if self._kind not in (None, sample.kind):
+            self._skip(sample.kind)
+            return None
+        first = self._first_pool = self._first_pool or written
+        if self._new_name is not None and written != first:
+            message = f"one pool name would merge {first} and {written}; give none to keep both"
+            raise InputError(message, option="pool")
+        pool = self._open(self._new_name or written, written.startswith("sim:"))
+        if sample.kind in USER_KINDS and pool.info.name.startswith("sim:"):
+            self._hide_from_guests(pool.info.name)
+        pool.add_sample(sample)
+        return pool
 
     def _hide_from_guests(self, pool: str) -> None:
         """A replay of real jobs can have the name of a pool that is served to everybody."""
@@ -254,7 +243,7 @@ class _Import:
             self._hidden.add(pool)
             self._store.put(FROM_REAL_JOBS + pool, b"")
 
-    def _open(self, name: str, labelled_simulated: bool) -> PoolImport:
+    def _open(self, name: str, labelled_simulated: bool = False) -> PoolImport:
         """The pool that takes an ad or row, unless that would mix simulated data with real."""
         if name not in self.pools:
             if len(self.pools) >= MAX_POOLS_PER_IMPORT:

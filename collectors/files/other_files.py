@@ -18,13 +18,13 @@ _SIGNS = {
 _HEAD_BYTES = 2**16
 
 
-def not_imported(place: str, what: str) -> InputError:
-    return InputError(f"{place}: {what}; {_IMPORTED}")
+def not_imported(what: str) -> InputError:
+    return InputError(f"{what}; {_IMPORTED}")
 
 
 def refusal_of_other_file(name: str, head: bytes) -> InputError | None:
     """For a file that starts with `head` and has failed to import."""
     for what, sign in _SIGNS.items():
         if re.search(sign, head[:_HEAD_BYTES]):
-            return not_imported(name, f"this looks like {what}")
+            return not_imported(f"{name}: this looks like {what}")
     return None
