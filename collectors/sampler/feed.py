@@ -97,7 +97,7 @@ def _size(batch: Batch) -> int:
     classes = [each for snapshot in batch.machines for each in snapshot.classes]
     ads = [
         *(latest.ad for latest in batch.ads),
-        *(job.ad for job in batch.jobs),
+        *(job.ad for jobs in (batch.jobs, *batch.started.values()) for job in jobs),
         *(group.ad for queue in batch.queues for group in queue.groups),
         *(ad for each in classes for ad in (each.ad, *each.slots)),
     ]

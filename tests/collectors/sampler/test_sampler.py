@@ -5,10 +5,12 @@ from contextlib import closing
 import pytest
 
 from caraway.errors import InputError
+from caraway.model.records import Batch
 from caraway.store import Store, StoreError
 from collectors.sampler import feed
 from collectors.sampler.health import MAX_HEARTBEAT_AGE, read_health
 from collectors.sampler.sampler import Sampler
+from tests.caraway.store.jobs.examples import job, run
 from tests.caraway.store.records import IMPORTED, T0, batch
 from tests.collectors.sampling import (
     DAY,
@@ -181,6 +183,14 @@ def test_polls_that_wait_for_room_are_bounded_and_the_rest_counted_as_missed(
     assert kept[-1] == clock()
     assert 1 < len(kept) < 30
     assert len(kept) + sampler.health().missed == 31
+
+
+def test_started_jobs_count_towards_what_may_wait_for_room(store, monkeypatch):
+    monkeypatch.setattr(feed, "MAX_WAITING_VALUES", 1000)
+    started = job(1, run(0, 5), ad={f"A{n}": n for n in range(600)})
+    waiting = feed.Feed(Counter().sampled(), store)
+    waiting.waiting += [Batch(IMPORTED, started={"ap": [started]}) for _ in range(3)]
+    assert waiting.drop_overflow() == 2
 
 
 @pytest.mark.parametrize("queued", [False, True])
