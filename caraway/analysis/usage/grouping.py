@@ -47,10 +47,9 @@ class Grouping(NamedTuple):
         own = [key for key in self.keys if key not in columns]
         return list(dict.fromkeys([*_WHOSE, *own])) if columns else own
 
-    @property
-    def is_by_account(self) -> bool:
-        """Such sums outlive single jobs."""
-        return set(self.job_keys) <= set(ACCOUNT_KEYS)
+    def is_summed(self, of: Mapping[str, str]) -> bool:
+        """Whether a history keeps such sums of those jobs. They outlive single jobs."""
+        return set(self.job_keys) <= set(ACCOUNT_KEYS) or (self.job_keys == ["machine"] and not of)
 
     @property
     def period(self) -> int:

@@ -137,9 +137,8 @@ def usage_report(
     """
     find_pool(history, pool)
     grouping = Grouping.named(by, billing.accounts)
-    keys = grouping.job_keys
-    if grouping.is_by_account or (keys == ["machine"] and not of):
-        table = history.usage(pool, keys if keys[1:] else keys[0], start, end, of)
+    if grouping.is_summed(of):
+        table = history.usage(pool, grouping.job_keys, start, end, of)
         notes = _rounding_notes(history, pool, grouping.period, start, end)
     else:
         ended = JobFilter(start, end)._replace(**of)  # type: ignore[arg-type]

@@ -46,8 +46,7 @@ def with_year_before(
         return report
     first, last = (months_before(max(time, 366 * DAY), 12, zone) for time in (start, end))
     grouping = report.grouping
-    is_summed = grouping.is_by_account or grouping.job_keys == ["machine"]
-    if not is_summed and (history.jobs_expired_until(pool) or -1) >= first:
+    if not grouping.is_summed(report.of) and (history.jobs_expired_until(pool) or -1) >= first:
         return _noted(report, f"usage by {grouping} a year before has expired with its jobs")
     asked = history, pool, report.by, first, last, report.of
     try:

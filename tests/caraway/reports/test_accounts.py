@@ -6,6 +6,7 @@ import caraway
 from caraway.analysis.usage.accounts import read_accounts
 from caraway.analysis.usage.billing import Billing, Prices, read_prices
 from caraway.analysis.usage.report import usage_report
+from caraway.analysis.usage.year_before import with_year_before
 from caraway.errors import InputError
 from caraway.model.records import Batch, Sample
 from caraway.text.source import Source
@@ -154,3 +155,14 @@ def test_a_bad_price_is_refused(text):
     with pytest.raises(InputError) as raised:
         read_prices([text])
     assert raised.value.option == "price"
+
+
+def test_one_owners_machines_a_year_before_expire_with_the_jobs(store):
+    year = 365 * 24 * HOUR
+    add(store, job(1, run(0, HOUR)), job(2, run(year, year + HOUR)))
+    store._expire_jobs(1, LIVE.name, T0 + 2 * HOUR)
+    ends = T0 + year, T0 + year + HOUR
+    report = usage_report(store, LIVE.name, "machine", *ends, {"owner": "ann"})
+    compared = with_year_before(store, LIVE.name, report, *ends)
+    assert compared.year_before is None
+    assert compared.notes == ["usage by machine a year before has expired with its jobs"]
