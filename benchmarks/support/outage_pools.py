@@ -71,6 +71,8 @@ def sampled(polls: Iterator[tuple[int, Reply]]) -> Iterator[Batch]:
 class Recording(MemoryHistory):
     """The polls' history, kept unpacked because it is judged at thousands of moments."""
 
+    _REFUSED = ()
+
     def __init__(self, polls: list[tuple[int, Reply]]) -> None:
         super().__init__()
         batches = list(sampled(iter(polls)))

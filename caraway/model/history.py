@@ -110,9 +110,6 @@ class History(JobHistory, Protocol):
 
     def pool(self, name: str) -> PoolInfo | None: ...
 
-    def pool_spans(self) -> dict[str, tuple[int, int]]:
-        """The times of the first and last sample of every pool that has any."""
-
     def name_spans(self, pool: str, kind: str) -> dict[str, tuple[int, int]]:
         """The times of the first and last sample of every name, sorted by name."""
 

@@ -6,29 +6,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from caraway.model.records import Batch, DaemonConfig, Event, LatestAd, Poll, PoolInfo, UserTimes
+from caraway.model.records import Batch, Event, LatestAd, PoolInfo, UserTimes
 from caraway.model.samples import Samples, Times, Values
-from caraway.model.snapshots import MachineSnapshot
 from caraway.model.usage.table import NO_USAGE, UsageTable
 from caraway.store.changes import PoolRecords
-from caraway.store.jobs.packing import unpack_snapshot
 from caraway.store.packing import pack_columns, unpack_column
 from caraway.store.series.table import SampleTable, overlay
 
 _BLOCK_SAMPLES = 2048
 
 
-class NoJobs:
-    """What a history that holds no jobs or queues answers about them."""
+class SamplesOnly:
+    """What a history answers about all that a what-if does not record."""
 
     def _nothing(self, pool: str, *_: Any, **__: Any) -> list[Any]:
         return []
 
-    def _unknown(self, pool: str) -> None:
+    def _unknown(self, pool: str, *_: Any, **__: Any) -> None:
         return None
 
     job_schedds = history_gaps = queues = queue_times = started_times = _nothing
-    job_span = usage_span = jobs_expired_until = _unknown
+    failures = configs = machine_times = _nothing
+    job_span = usage_span = jobs_expired_until = last_poll = last_good_poll = machines = _unknown
 
     def jobs(self, pool: str, *_: Any, **__: Any) -> Iterator[Any]:
         return iter(())
@@ -74,19 +73,21 @@ class _Pool(PoolRecords):
         return self.__dict__
 
 
-class MemoryHistory(NoJobs):
-    """A History of samples and machines.
+class MemoryHistory(SamplesOnly):
+    """A History of what a Normaliser makes of ads: samples, events and the latest ads.
 
     Fill it from one thread; once it is pickled or merged, any number may read it.
     """
+
+    _REFUSED = ("jobs", "queues", "machines", "configs", "polls")
 
     def __init__(self) -> None:
         self._pools: dict[str, _Pool] = {}
 
     def append(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
-            if batch.jobs or batch.queues:
-                raise ValueError("only a Store holds jobs and queues")
+            if refused := [part for part in self._REFUSED if getattr(batch, part)]:
+                raise ValueError(f"only a Store holds {refused[0]}")
             if batch.pool.name not in self._pools:
                 self._pools[batch.pool.name] = _Pool(batch.pool)
             pool = self._pools[batch.pool.name]
@@ -96,11 +97,8 @@ class MemoryHistory(NoJobs):
     def merge(self, other: "MemoryHistory") -> None:
         """Add all that `other` holds, as if it had been appended here."""
         for name, theirs in other._pools.items():
-            polls = [*theirs.polls.values(), *filter(None, [theirs.last_poll])]
-            ads = list(theirs.ads.values())
-            self.append([Batch(theirs.info, [], list(theirs.events), polls, ads, theirs.configs)])
+            self.append([Batch(theirs.info, events=[*theirs.events], ads=[*theirs.ads.values()])])
             ours = self._pools[name]
-            ours.jobs.machines |= theirs.jobs.machines
             ours.user_times += theirs.user_times
             ours.seal()
             theirs.seal()
@@ -113,9 +111,6 @@ class MemoryHistory(NoJobs):
 
     def pool(self, name: str) -> PoolInfo | None:
         return self._pools[name].info if name in self._pools else None
-
-    def pool_spans(self) -> dict[str, tuple[int, int]]:
-        return {name: span for name in self._pools if (span := self.span(name))}
 
     def name_spans(self, pool: str, kind: str) -> dict[str, tuple[int, int]]:
         return {name: _span(blocks) for name, blocks in sorted(self._series(pool, kind).items())}
@@ -182,27 +177,9 @@ class MemoryHistory(NoJobs):
         events = (e for e in self._sealed(pool).events if _overlaps(e.time, e.time, start, end))
         return sorted(events, key=lambda event: (event.time, event))
 
-    def configs(self, pool: str, end: int | None = None) -> list[DaemonConfig]:
-        found = (c for c in self._sealed(pool).configs if _overlaps(c.time, c.time, None, end))
-        return sorted(found, key=lambda each: each.time)
-
     def user_times(self, pool: str, name: str, at: int) -> UserTimes | None:
         own = (row for row in self._sealed(pool).user_times if row.name == name and row.time <= at)
         return max(own, key=lambda row: row.time, default=None)
-
-    def failures(self, pool: str, start: int | None = None, end: int | None = None) -> list[Poll]:
-        polls = self._sealed(pool).polls.values()
-        return sorted(p for p in polls if not p.ok and _overlaps(p.time, p.time, start, end))
-
-    def last_poll(self, pool: str, end: int | None = None) -> Poll | None:
-        found = self._sealed(pool)
-        if end is None:
-            return found.last_poll
-        return max((poll for poll in found.polls.values() if poll.time <= end), default=None)
-
-    def last_good_poll(self, pool: str, end: int) -> Poll | None:
-        polls = self._sealed(pool).polls.values()
-        return max((poll for poll in polls if poll.ok and poll.time <= end), default=None)
 
     def latest_ads(self, pool: str, kind: str, *, with_gone: bool = False) -> list[LatestAd]:
         gone_at: dict[str, int] = {}
@@ -213,15 +190,6 @@ class MemoryHistory(NoJobs):
                 gone_at.pop(event.name, None)
         ads = (ad for _, ad in sorted(self._sealed(pool).ads.items()) if ad.kind == kind)
         return [ad for ad in ads if ad.name not in gone_at or gone_at[ad.name] < ad.time]
-
-    def machines(self, pool: str, at: int | None = None) -> MachineSnapshot | None:
-        times, packed = self.machine_times(pool, end=at), self._sealed(pool).jobs.machines
-        return unpack_snapshot(packed[times[-1]], MachineSnapshot) if times else None
-
-    def machine_times(
-        self, pool: str, start: int | None = None, end: int | None = None
-    ) -> list[int]:
-        return sorted(t for t in self._sealed(pool).jobs.machines if _overlaps(t, t, start, end))
 
     def _sealed(self, name: str) -> _Pool:
         pool = self._pools.get(name) or _Pool(PoolInfo(name, "simulated", name))

@@ -176,6 +176,7 @@ class StoredHistory(StoredJobs):
         return PoolInfo(*rows[0]) if rows else None
 
     def pool_spans(self) -> dict[str, tuple[int, int]]:
+        """The times of the first and last sample of every pool that has any."""
         return {pool: (first, last) for pool, first, last in self._rows(_POOL_SPANS)}
 
     def pool_revisions(self) -> dict[str, tuple[int, ...]]:

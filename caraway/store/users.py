@@ -14,7 +14,7 @@ from cachetools import TTLCache, cached
 
 from caraway.condor.ads.ad import Ad
 from caraway.errors import ForbiddenError
-from caraway.model.jobs.job import ALL_JOBS, Job, JobFilter
+from caraway.model.jobs.job import ALL_JOBS, JobFilter
 from caraway.model.jobs.user import User, is_in_domain
 from caraway.model.kinds import USER_KINDS
 from caraway.model.records import Event, LatestAd
@@ -129,10 +129,6 @@ class UsersStore(Store):
             return snapshot and snapshot._replace(classes=tuple(map(_unnamed, snapshot.classes)))
 
         return self.shared(("machines", pool, at), read, _SNAPSHOT_ROOM)
-
-    def jobs(self, pool: str, where: JobFilter = ALL_JOBS, **how: Any) -> Iterator[Job]:
-        own = self._own(where)
-        return self.whole.jobs(pool, own, **how) if own else iter(())
 
     def job_tables(
         self, pool: str, where: JobFilter = ALL_JOBS, **how: Any

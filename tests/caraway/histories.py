@@ -15,16 +15,16 @@ from caraway.experiments.request.options import PoolOptions
 from caraway.ingest.normaliser import Normaliser
 from caraway.model.records import Batch, Event, Poll, PoolInfo, Sample
 from caraway.store import Store
-from caraway.store.memory import MemoryHistory
 from caraway.text.source import Source
 from collectors.files.importer import import_files
 from tests.caraway.experiments.running import run
+from tests.caraway.store.polled_memory import PolledMemory
 
 T0 = 1_767_225_600
 POOL = PoolInfo("p", "live", "p")
 
 
-class Written(MemoryHistory):
+class Written(PolledMemory):
     """The pool "p". Times are seconds after T0."""
 
     def add(self, name, times, kind="schedd", **columns):

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from caraway.model.columns.jobs import JobTable
 from caraway.model.jobs.job import Job, JobFilter
-from caraway.store.jobs.blocks import JobBlocks
+
+if TYPE_CHECKING:
+    from caraway.model.columns.jobs import JobTable
+    from caraway.store.jobs.blocks import JobBlocks
 
 # The first page ends with one block, for a reader that wants a few jobs. Later ones have more.
 MAX_PAGE_BLOCKS = 6
@@ -16,11 +19,11 @@ _FEWEST_JOBS, _MOST_JOBS = 100, 4000
 
 
 def pages(
-    reading: Callable[[], AbstractContextManager[JobBlocks]],
+    reading: Callable[[], AbstractContextManager["JobBlocks"]],
     where: JobFilter,
     newest_first: bool,
     with_ads: bool,
-) -> Iterator[list[JobTable]]:
+) -> Iterator[list["JobTable"]]:
     """Each is a read of its own, so a slow consumer holds neither a connection nor a snapshot."""
     rest: JobFilter | None = where
     count = 1
@@ -44,7 +47,7 @@ def pages(
 
 
 def in_order(
-    pages: Iterable[list[JobTable]], newest_first: bool, offset: int, limit: int | None
+    pages: Iterable[list["JobTable"]], newest_first: bool, offset: int, limit: int | None
 ) -> Iterator[Job]:
     step = limit or _FEWEST_JOBS
     for tables in pages:

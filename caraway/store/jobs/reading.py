@@ -13,6 +13,7 @@ from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
 from caraway.model.usage.table import DAY, NO_USAGE, UsageTable
 from caraway.store.backends.database import Database
 from caraway.store.damage import DamageLog
+from caraway.store.jobs.paging import in_order, pages
 from caraway.store.jobs.snapshots import DecodedSnapshots, Snapshot, Snapshots
 from caraway.store.packing import DamageError
 from caraway.store.schema import EARLIEST_TIME, POOL_ID, between, pools
@@ -83,14 +84,10 @@ class StoredJobs:
         with_ads: bool = True,
         only: Collection[str] = (),
     ) -> Iterator[Job]:
-        if limit == 0 or not self._rows(_HAS_JOBS, pool=pool):
-            return iter(())
-        from caraway.store.jobs.paging import in_order
-
-        pages = self.job_tables(pool, where, newest_first=newest_first, with_ads=with_ads)
+        found = self.job_tables(pool, where, newest_first=newest_first, with_ads=with_ads)
         if only:
-            pages = ([table.only(only) for table in page] for page in pages)
-        return in_order(pages, newest_first, offset, limit)
+            found = ([table.only(only) for table in page] for page in found)
+        return iter(()) if limit == 0 else in_order(found, newest_first, offset, limit)
 
     def job_tables(
         self,
@@ -101,8 +98,6 @@ class StoredJobs:
         with_ads: bool = True,
     ) -> Iterator[list["JobTable"]]:
         for (pool_id,) in self._rows(_HAS_JOBS, pool=pool):
-            from caraway.store.jobs.paging import pages
-
             yield from pages(partial(self._blocks, pool_id, pool), where, newest_first, with_ads)
 
     def runs(

@@ -1,7 +1,7 @@
 import pytest
 
 from caraway.store import Store
-from caraway.store.memory import MemoryHistory
+from tests.caraway.store.polled_memory import PolledMemory
 from tests.caraway.store.records import behind_the_store
 from tests.postgres import postgres  # noqa: F401
 
@@ -35,7 +35,7 @@ def store(location):
 @pytest.fixture(params=["memory", "sqlite", "postgresql"])
 def history(request):
     if request.param == "memory":
-        yield MemoryHistory()
+        yield PolledMemory()
     else:
         with Store.open(_location(request, request.param)) as opened:
             yield opened

@@ -143,7 +143,7 @@ def test_names_stay_text(history):
 def test_memory_histories_merge_and_pickle_small():
     ours, theirs = MemoryHistory(), MemoryHistory()
     ours.append([one(T0, Count=-1, Extra=5)])
-    theirs.append([batch(range(T0, T0 + 3)), _present(LIVE, T0)])
+    theirs.append([batch(range(T0, T0 + 3)), Batch(LIVE, ads=_present(LIVE, T0).ads)])
     zeros = dict.fromkeys((f"Zero{n}" for n in range(100)), 0)
     theirs.append([batch(range(T0, T0 + 3000), IMPORTED, values=lambda _: zeros)])
     pickled = pickle.dumps(theirs)
@@ -152,4 +152,6 @@ def test_memory_histories_merge_and_pickle_small():
     assert ours.pools() == [LIVE, IMPORTED]
     assert read(ours)[0] == (T0, {"Count": 0, "Real": T0 / 7, "Extra": 5})
     assert read(ours, T0 + 2999, pool=IMPORTED) == [(T0 + 2999, zeros)]
-    assert ours.last_poll(LIVE.name).time == T0
+    assert ours.latest_ads(LIVE.name, "schedd") == _present(LIVE, T0).ads
+    with pytest.raises(ValueError, match="only a Store holds polls"):
+        ours.append([_present(LIVE, T0)])

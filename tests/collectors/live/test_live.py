@@ -12,10 +12,10 @@ from caraway.findings import check_pool
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
 from caraway.model.machines.attributes import OWN_ATTRIBUTES, STATE_ATTRIBUTES
 from caraway.model.metrics import METRICS
-from caraway.store.memory import MemoryHistory
 from collectors.live.addresses import split_collectors
 from collectors.live.query import QueryError
 from collectors.live.source import MAX_PROBE_SECONDS, LivePool
+from tests.caraway.store.polled_memory import PolledMemory
 
 T = 1_800_000_000
 MY_TYPES = {"Schedd": "Scheduler", "Startd": "Machine"}
@@ -29,7 +29,7 @@ class Site:
         self.slow_types = set()
         self.asked = []
         self.now = T
-        self.history = MemoryHistory()
+        self.history = PolledMemory()
         self.pool = LivePool(text, via, new_process=lambda: Process(self))
 
     def poll(self, count=1):

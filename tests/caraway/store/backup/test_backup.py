@@ -10,8 +10,8 @@ from caraway.model.records import Batch
 from caraway.model.usage.table import PERIODS
 from caraway.store import Store, StoreError, schema
 from caraway.store.backup import copying
-from caraway.store.memory import MemoryHistory
 from caraway.store.opening import back_up
+from tests.caraway.store.polled_memory import PolledMemory
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
 from tests.caraway.store.schema import format_1, format_2
 from tests.caraway.store.schema.format_1 import FORMAT_1
@@ -45,7 +45,7 @@ def _fill(history, contents=format_1):
 
 
 def _check_holds_format_1_and_goes_on(store):
-    assert everything(store) == everything(_fill(MemoryHistory()))
+    assert everything(store) == everything(_fill(PolledMemory()))
     assert {key: store.get(key) for key in format_1.DOCUMENTS} == format_1.DOCUMENTS
     assert store.problems() == []
     later = range(T0 + 20_505, T0 + 20_600)
