@@ -65,15 +65,8 @@ class Normaliser:
             if kind in DAEMON_KINDS:
                 for name in set(history.names(pool.name, kind)) - set(seen):
                     seen[name] = _departed(history, pool.name, kind, name)
-        # A file may be of any time, and importing it again must add nothing.
-        if is_sampled(pool):
-            normaliser._slots = SlotRows(history.names(pool.name, "slots"))
+        normaliser._slots = SlotRows(history.names(pool.name, "slots"))
         return normaliser
-
-    def forget_ads(self) -> None:
-        """Take every ad as new from now on, but go on noticing restarts."""
-        for seen in self._seen.values():
-            seen.update({name: _absent(each) for name, each in seen.items()})
 
     def add(
         self, batch: Batch, ads: Iterable[Ad], time: int | None, complete: Collection[str] = ()

@@ -26,9 +26,8 @@ class PoolImport:
     def __init__(self, info: PoolInfo, history: History) -> None:
         self.info = info
         self._history = history
-        self._normaliser = Normaliser.resume(info, history)
-        # The store counts what it has already, so it must be offered all of it.
-        self._normaliser.forget_ads()
+        # It does not resume: the store counts what it has already, so must be offered all of it.
+        self._normaliser = Normaliser(info)
         self._stored_ad_times = {
             (kind, latest.name): latest.time
             for kind in AD_KINDS
