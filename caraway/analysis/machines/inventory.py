@@ -94,7 +94,10 @@ class Inventory:
 
 def inventory_of(state: PoolState) -> Inventory | None:
     of_history = _kept.setdefault(state.history, {})
-    if (kept := of_history.get(state.pool)) and kept.time == state.machines_time:
+    kept = of_history.get(state.pool)
+    is_as_old = kept is not None and kept.time == state.machines_time
+    # An import can replace a snapshot by another of the same second.
+    if kept and is_as_old and (state.is_polled or kept.snapshot == state.machines):
         state.machines = kept.snapshot
         return kept
     inventory = state.machines and Inventory(state.machines)
