@@ -21,6 +21,9 @@ ALL_SAMPLES = ""
 class JobHistory(Protocol):
     """Jobs, their usage, and snapshots of queues and machines."""
 
+    # Whether it has one user's jobs alone, of which there are no sums by machine.
+    is_one_users: bool
+
     def jobs(
         self,
         pool: str,

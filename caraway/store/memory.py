@@ -19,6 +19,8 @@ _BLOCK_SAMPLES = 2048
 class SamplesOnly:
     """What a history answers about all that a what-if does not record."""
 
+    is_one_users = False
+
     def _nothing(self, pool: str, *_: Any, **__: Any) -> list[Any]:
         return []
 

@@ -25,7 +25,7 @@ from caraway.model.snapshots import (
     QueueSnapshot,
     job_numbers,
 )
-from caraway.model.usage.table import DAY, NO_USAGE, UsageTable, join_usage
+from caraway.model.usage.table import NO_USAGE, UsageTable
 from caraway.store.restricted import samples_only
 from caraway.store.store import Store
 
@@ -76,7 +76,7 @@ class UsersStore(Store):
     def of(self, name: str) -> "UsersStore":
         """It shares this store's memories, so one is cheap enough to make for each request."""
         own = object.__new__(UsersStore)
-        vars(own).update(vars(self), user=User.named(name))
+        vars(own).update(vars(self), user=User.named(name), is_one_users=True)
         return own
 
     def shared(self, key: Hashable, make: Callable[[], _Value], room: int = 1) -> _Value:
@@ -152,14 +152,9 @@ class UsersStore(Store):
         end: int | None = None,
         of: Mapping[str, str] = {},
     ) -> UsageTable:
-        """Nobody's store has each machine's total. A user's has their own part of it."""
-        keys = [by] if isinstance(by, str) else list(by)
-        if keys == ["machine"] and self.user is None:
-            return self.whole.usage(pool, by, start, end, of)
-        if keys == ["machine"]:
-            runs = self.runs(pool, JobFilter(start, started_by=end), with_ads=False)
-            table = join_usage([each.usage(keys, DAY, start, end) for each in runs])
-            return table.regrouped(keys, keys, of)
+        """Nobody's store has each machine's total."""
+        if by in ("machine", ["machine"]):
+            return NO_USAGE if self.user else self.whole.usage(pool, by, start, end, of)
         if not (own := self._own(JobFilter(owner=of.get("owner")))):
             return NO_USAGE
         narrowed = {"owner": own.owner, "domain": own.domain}

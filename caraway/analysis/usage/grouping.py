@@ -8,6 +8,7 @@ from caraway.analysis.jobs.attributes import check_attribute_name
 from caraway.analysis.usage.accounts import Account, AccountTable, difference
 from caraway.errors import InputError
 from caraway.limits import MAX_USAGE_KEYS
+from caraway.model.history import History
 from caraway.model.usage.table import ACCOUNT_KEYS, DAY, HOUR, PERIODS, SEPARATOR, UsageTable
 from caraway.state.rounds import ROOT_GROUP
 from caraway.text.counts import number, some_of
@@ -47,9 +48,11 @@ class Grouping(NamedTuple):
         own = [key for key in self.keys if key not in columns]
         return list(dict.fromkeys([*_WHOSE, *own])) if columns else own
 
-    def is_summed(self, of: Mapping[str, str]) -> bool:
-        """Whether a history keeps such sums of those jobs. They outlive single jobs."""
-        return set(self.job_keys) <= set(ACCOUNT_KEYS) or (self.job_keys == ["machine"] and not of)
+    def is_summed(self, history: History, of: Mapping[str, str]) -> bool:
+        """Whether the history keeps such sums of those jobs. They outlive single jobs."""
+        if self.job_keys == ["machine"]:
+            return not of and not history.is_one_users
+        return set(self.job_keys) <= set(ACCOUNT_KEYS)
 
     @property
     def period(self) -> int:

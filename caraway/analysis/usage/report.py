@@ -137,7 +137,7 @@ def usage_report(
     """
     find_pool(history, pool)
     grouping = Grouping.named(by, billing.accounts)
-    if grouping.is_summed(of):
+    if grouping.is_summed(history, of):
         table = history.usage(pool, grouping.job_keys, start, end, of)
         notes = _rounding_notes(history, pool, grouping.period, start, end)
     else:

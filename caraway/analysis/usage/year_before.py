@@ -46,7 +46,8 @@ def with_year_before(
         return report
     first, last = (months_before(max(time, 366 * DAY), 12, zone) for time in (start, end))
     grouping = report.grouping
-    if not grouping.is_summed(report.of) and (history.jobs_expired_until(pool) or -1) >= first:
+    has_expired = (history.jobs_expired_until(pool) or -1) >= first
+    if has_expired and not grouping.is_summed(history, report.of):
         return _noted(report, f"usage by {grouping} a year before has expired with its jobs")
     asked = history, pool, report.by, first, last, report.of
     try:

@@ -64,6 +64,8 @@ _QUEUE_TIMES, _MACHINE_TIMES = (
 class StoredJobs:
     """See JobHistory for what each method returns."""
 
+    is_one_users = False
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._rows = database.rows

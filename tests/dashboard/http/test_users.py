@@ -11,6 +11,7 @@ from dataclasses import replace
 import pytest
 
 from caraway.alerts.watcher import Alerting, Watcher
+from caraway.analysis.usage.report import usage_report
 from caraway.condor.ads.long_form import write_long
 from caraway.experiments.workers.run_queue import RunQueue
 from caraway.model.jobs.job import Job
@@ -19,6 +20,7 @@ from caraway.model.snapshots import QueueSnapshot
 from caraway.store import Store
 from caraway.store.schema import metadata
 from caraway.store.timeline import record_action
+from caraway.store.users import UsersStore
 from caraway.timeline import timeline
 from collectors.files.importer import import_files
 from collectors.lookup import JobLookup, QueuedJobs
@@ -216,6 +218,17 @@ def test_usage_by_any_key_is_their_own(zelda, by):
     rows = zelda.client.get(f"/api/usage?pool={POOL}&by={by}").json
     # Six jobs of two cores for an hour, and one core for the 4,000 s so far.
     assert sum(row["core_hours"] for row in rows) == pytest.approx(12 + 4000 / 3600)
+
+
+def test_their_usage_by_machine_says_that_expired_jobs_are_left_out(tmp_path):
+    with Store.open(str(tmp_path)) as store:
+        fill(store)
+        store._expire_jobs(1, POOL, T)
+        own = UsersStore(store, Clock(T)).of("zelda")
+        assert any("have expired" in note for note in usage_report(own, POOL, "machine").notes)
+        assert not any(
+            "have expired" in note for note in usage_report(store, POOL, "machine").notes
+        )
 
 
 def test_findings_and_alerts_are_the_pools_and_their_own(zelda):
