@@ -18,7 +18,8 @@ def test_viewers_cost_the_pool_no_query(tmp_path):
         for path in ("", "export.csv?pool=good", "ads/good/schedd", "metrics", "healthz") * 5:
             assert server.get(path).status == 200
         assert 'Name = "ap"' in server.get("ads/good/schedd").text
-    assert log.read_text().split() == ONE_POLL
+    # The machines' descriptions follow in the same poll, unless the slots came late.
+    assert log.read_text().split() in (ONE_POLL, [*ONE_POLL, "Startd"])
 
 
 def test_queues_and_histories_are_read_only_when_asked_for(tmp_path):
