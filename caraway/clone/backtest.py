@@ -69,12 +69,14 @@ class Backtest(NamedTuple):
             return "The back-test is poor: no job waited in this period."
         wait_error = self.whole.relative_error("mean_wait")
         error = "" if wait_error is None else f" ({wait_error:+z.0%})"
-        used, really_used = simulated.utilisation or 0, observed.utilisation or 0
+        used = ""
+        if self.utilisation_error is not None:
+            used = f", and utilisation is {simulated.utilisation:.0%}"
+            used += f" where it was {observed.utilisation:.0%}"
         told = [
             f"The back-test is {self.verdict}: replayed unchanged, the mean wait is "
             f"{rounded_duration(simulated.mean_wait)} where it really was "
-            f"{rounded_duration(observed.mean_wait)}{error}, and utilisation is "
-            f"{used:.0%} where it was {really_used:.0%}."
+            f"{rounded_duration(observed.mean_wait)}{error}{used}."
         ]
         told += [f"It covers {fact.text}." for fact in self.facts if fact.subject == PERIOD]
         if started < LEAST_JOBS:
@@ -143,7 +145,12 @@ def judge(clone: Clone, replays: Sequence[Replayed]) -> Backtest:
         raise InputError("a saved clone does not hold what really happened; clone the pool again")
     timelines = [each.timeline.without_estimates() for each in replays]
     seen = clone.observed.without_estimates()
-    observed, runs = figures_of(seen), [figures_of(each) for each in timelines]
+    known = seen.runs_known_until
+    observed, *runs = (figures_of(each.with_runs_until(known)) for each in (seen, *timelines))
+    notes = list(dict.fromkeys(note for each in replays for note in each.notes))
+    if known < clone.period[1]:
+        since = format_time(int(max(known, clone.period[0])))
+        notes.append(f"from {since} utilisation is not judged: no ad says when some jobs started")
     middle = most_typical(runs)
     edges = np.unique(np.linspace(*clone.period, _POINTS + 1).astype(np.int64))
     sides = {
@@ -167,7 +174,7 @@ def judge(clone: Clone, replays: Sequence[Replayed]) -> Backtest:
         clone.period,
         pd.concat([frame.add_prefix(side) for side, frame in sides.items()], axis=1),
         clone.facts,
-        list(dict.fromkeys(note for each in replays for note in each.notes)),
+        notes,
         Agreement.of(observed, runs, middle, waits.tolist(), seen.set_apart.total()),
         submitters,
     )

@@ -350,4 +350,6 @@ def _observed(
         for run in job.runs:
             end = math.inf if job.running and run is job.runs[-1] else run.end
             runs += [(name, job.cpus, run.start, end)] * job.hosts
-    return timeline_of(inputs.period, jobs, runs, shapes, origin)
+    guessed = (run.start for job in inputs.jobs for run in job.runs if run.is_guess)
+    timeline = timeline_of(inputs.period, jobs, runs, shapes, origin)
+    return timeline._replace(runs_known_until=min(guessed, default=math.inf))

@@ -1,5 +1,6 @@
 """What happened to a pool's jobs in a period, really or in a replay, and its figures."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -52,6 +53,12 @@ class JobTimeline(NamedTuple):
     batches: pd.DataFrame
     # The jobs that are in neither `jobs` nor `batches`, by submitter.
     set_apart: Counter[str]
+    # From then on, some runs began at unknown times.
+    runs_known_until: float = math.inf
+
+    def with_runs_until(self, time: float) -> "JobTimeline":
+        period = self.period[0], int(min(time, self.period[1]))
+        return self._replace(runs=_cut(self.runs, period), machines=_cut(self.machines, period))
 
     def without_estimates(self) -> "JobTimeline":
         jobs, batches = self.jobs, self.batches
@@ -137,10 +144,11 @@ def series_of(timeline: JobTimeline, edges: Times) -> pd.DataFrame:
     jobs, runs, machines = timeline.jobs, timeline.runs, timeline.machines
     offered = _level(machines["start"], machines["end"], machines["cpus"], edges)
     cores = _level(runs["start"], runs["end"], runs["cpus"], edges)
+    known = np.where(edges[1:] <= timeline.runs_known_until, 1, np.nan)
     columns = {
-        "running": _level(runs["start"], runs["end"], 1, edges),
+        "running": known * _level(runs["start"], runs["end"], 1, edges),
         "idle": _level(jobs["submitted"], jobs["waited_until"], 1, edges),
-        "utilisation": cores / np.where(offered > 0, offered, np.nan),
+        "utilisation": known * cores / np.where(offered > 0, offered, np.nan),
     }
     return pd.DataFrame(columns, index=pd.Index(edges[:-1], name="time"))
 
@@ -169,9 +177,12 @@ def _batches(jobs: pd.DataFrame, period: Period, until: int) -> pd.DataFrame:
 
 def _within(rows: Iterable[RunRow], period: Period) -> pd.DataFrame:
     table = pd.DataFrame(list(rows), columns=["submitter", "cpus", "start", "end"])
-    table = table.astype(dict.fromkeys(table.columns[1:], float))
-    table[["start", "end"]] = table[["start", "end"]].clip(*period)
-    return table[table["end"] > table["start"]]
+    return _cut(table.astype(dict.fromkeys(table.columns[1:], float)), period)
+
+
+def _cut(spans: pd.DataFrame, period: Period) -> pd.DataFrame:
+    start, end = spans["start"].clip(lower=period[0]), spans["end"].clip(upper=period[1])
+    return spans.assign(start=start, end=end)[end > start]
 
 
 def _core_seconds(runs: pd.DataFrame) -> float:

@@ -32,6 +32,8 @@ class PastRun(NamedTuple):
     end: int
     machine: str
     committed: int
+    # No ad dated it, so `start` is the earliest that it can have been.
+    is_guess: bool = False
 
 
 class PastJob(NamedTuple):

@@ -105,7 +105,7 @@ def _of_queue(
             if group.status == "running":
                 since = min(max(group.since or queue.time, job.submitted, slots_seen), queue.time)
                 is_guess |= (cluster, proc) not in on_slots
-                run = on_slots.pop((cluster, proc), PastRun(since, queue.time, "", 0))
+                run = on_slots.pop((cluster, proc), PastRun(since, queue.time, "", 0, True))
                 job = job._replace(runs=(run,), running=True)
             if job.member and (factory := factories.pop(cluster, None)):
                 yield from _yet_to_materialize(job, factory)

@@ -14,6 +14,7 @@ from caraway.clone.figures import Figures, figures_of
 from caraway.errors import InputError
 from caraway.experiments.answers.answer import answer_of
 from caraway.experiments.request.answer_figures import Subject
+from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from tests.caraway.clone.pools import SampledScenario, T, cloned, job, machine, recorded, stored
 from tests.dashboard.cli.test_commands import caraway  # noqa: F401
 
@@ -171,3 +172,17 @@ def test_a_backlog_whose_means_read_alike_is_told_by_its_error_for_each_start():
     observed, simulated = (Figures(3000, wait, *[None] * 4, {}) for wait in (840, 842))
     agreement = Agreement.of(observed, [simulated], 0, [100] * 30, 0)
     assert agreement.described("zed") == "zed (wait 200 s off for each job that started)"
+
+
+@pytest.mark.parametrize(("since", "utilisation"), [(300, 1), (0, None)])
+def test_a_guessed_start_is_no_observation(since, utilisation):
+    """The one core was job 1's until 400, so job 2 cannot have started when its group did."""
+    group = QueueGroup("ann@site.org", "running", 1, ("2.0",), {"RequestCpus": 1}, since=T + since)
+    queue = QueueSnapshot("ap.site.org", T + 500, (group,), submitted=((2, T),))
+    result = backtest(cloned(stored([job(1, 0, 0, 400)], queues=[queue])), 1)
+    assert result.whole.observed.utilisation == utilisation
+    assert ("utilisation" in result.summary) == bool(utilisation)
+    running = result.series["observed_running"]
+    assert running.dropna().tolist() == [1] * since
+    assert result.series["simulated_running"].notna().all()
+    assert any("utilisation is not judged" in note for note in result.notes)
