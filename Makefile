@@ -8,7 +8,7 @@ run: .venv/.run
 	$(BIN)/caraway serve $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff format --check
@@ -42,5 +42,5 @@ $(BIN)/uv:
 
 .venv/.dev: pyproject.toml requirements.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev,postgresql]'
-	$(BIN)/python -m compileall -q caraway collectors dashboard
+	$(BIN)/python -m compileall -q caraway collectors dashboard benchmarks tests
 	touch .venv/.run $@

@@ -1,9 +1,12 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
+
+from dashboard.cli.main import GC_THRESHOLD
 
 ROOT = Path(__file__).parent.parent
 
@@ -18,6 +21,14 @@ settings.load_profile("seeded")
 # Hypothesis mixes in constants from whatever modules happen to be loaded, which would make a seeded
 # test depend on the tests that ran before it.
 providers._get_local_constants = lambda: providers._local_constants
+
+gc.set_threshold(GC_THRESHOLD)
+
+
+def pytest_collection_finish():
+    """Modules and tests stay to the end, so collections need not go through them."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

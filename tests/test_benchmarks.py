@@ -7,6 +7,7 @@ from importlib import import_module
 import pytest
 
 import benchmarks
+from benchmarks import large_site
 from benchmarks.__main__ import NAMES
 from benchmarks.support.measuring import MissingProgramError
 
@@ -21,7 +22,20 @@ def test_no_benchmark_is_left_out_of_the_tables():
 
 
 @pytest.mark.parametrize("name", [pytest.param(n, marks=MARKS.get(n, ())) for n in QUICK])
-def test_a_benchmark_gives_figures(name):
+def test_a_benchmark_gives_figures(name, monkeypatch):
+    # Each page takes a process of its own. The long suite draws them all.
+    few = {page: large_site.PAGES[page] for page in ("Overview", "A waiting job")}
+    monkeypatch.setattr(large_site, "PAGES", few)
+    monkeypatch.setattr(large_site, "CROWDED", ["Overview"])
+    gives_figures(name)
+
+
+@pytest.mark.long
+def test_the_large_site_draws_every_page():
+    gives_figures("large_site")
+
+
+def gives_figures(name):
     try:
         results = list(import_module(f"benchmarks.{name}").run(0.004))
     except MissingProgramError as error:

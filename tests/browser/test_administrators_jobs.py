@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from tests.installing import install
 from tests.serving import ONE_POOL, ROOT, Server, clean_environment, wait_until
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.long]
 
 HOW_TO = (ROOT / "docs" / "how-to.md").read_text()
 

@@ -64,6 +64,7 @@ def test_choices_survive_refreshes_and_a_pause_stops_them(server, visit):
         "TotalIdleJobs",
     ]
 
+    expect(page.locator(".nsewdrag")).to_have_count(9)
     page.locator(".nsewdrag").first.hover()
     expect(page.locator(".crossed")).to_have_count(9)
 

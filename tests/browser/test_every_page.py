@@ -75,7 +75,14 @@ def test_config_lines_are_copied(server, visit):
     assert copied.splitlines()[-1] == "STATISTICS_WINDOW_QUANTUM = 1"
 
 
-@pytest.mark.parametrize("name", [name for name in scenario_names() if name != "campus"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=() if name == "rounding" else pytest.mark.long)
+        for name in scenario_names()
+        if name != "campus"
+    ],
+)
 def test_open_a_scenario_change_a_knob_and_export(server, visit, name):
     tab = visit(f"{server.url}scenarios?scenario={name}")
     expect(tab.page.locator(".badge.fault").first).to_be_visible()

@@ -76,10 +76,10 @@ def server(tmp_path_factory, recordings):
         yield running
 
 
-def test_one_step_on_every_page_traps_no_viewer(server, visit):
+def test_one_step_on_a_page_traps_no_viewer(server, visit):
     wanderer = Wanderer(visit(server.url), 0)
-    for address in STARTS.values():
-        wanderer.explore(server.url + address, 1)
+    for name in ("boards", "job", "usage"):
+        wanderer.explore(server.url + STARTS[name], 1)
 
 
 @pytest.mark.long
