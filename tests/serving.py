@@ -75,7 +75,8 @@ def wait_until(condition, what, seconds=PATIENCE):
 def clean_environment(**extra):
     """The developer's own CARAWAY_* settings must not reach a test."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("CARAWAY_")}
-    return kept | extra
+    # Without compiled files, each start of an installed copy takes three times as long.
+    return kept | {"PYTHONDONTWRITEBYTECODE": ""} | extra
 
 
 def need_program(name):

@@ -22,8 +22,7 @@ class Installation:
         self.command = install(folder / "installed", "wheel")
         self.folder = folder
         self.data = folder / "data"
-        # Without its compiled files, each start of Python would take three times as long.
-        self.environment = {"CARAWAY_DATA": str(self.data), "PYTHONDONTWRITEBYTECODE": ""}
+        self.environment = {"CARAWAY_DATA": str(self.data)}
 
     def run(self, *arguments, status=0):
         done = subprocess.run(

@@ -30,6 +30,7 @@ def server():
         yield running
 
 
+@pytest.mark.long
 def test_a_form_does_not_pull_the_page_back_and_a_last_choice_can_go(server, visit):
     tab = visit(f"{server.url}schedulers?metric=Autoclusters")
     assert tab.params["pool"] == [ONE_POOL_NAME]

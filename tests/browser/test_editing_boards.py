@@ -50,6 +50,7 @@ def begin_renaming(tab, title):
     tab.page.get_by_role("dialog").get_by_label("Name").fill(title)
 
 
+@pytest.mark.long
 def test_neither_a_rename_nor_unsaved_text_is_lost_to_the_other(arrange, board):
     ann, ben = arrange(), arrange()
     type_text(ann)

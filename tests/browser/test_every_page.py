@@ -19,12 +19,17 @@ def server():
 
 
 @pytest.mark.parametrize(
-    ("dark", "width"), [(False, 1280), pytest.param(True, 390, marks=pytest.mark.long)]
+    ("dark", "width", "addresses"),
+    [
+        (False, 1280, [f"{path}?paused=1" for path in ("compare", "overview", "slots")]),
+        pytest.param(False, 1280, ADDRESSES, marks=pytest.mark.long),
+        pytest.param(True, 390, ADDRESSES, marks=pytest.mark.long),
+    ],
 )
-def test_pages_are_accessible_and_fit_the_window(server, visit, dark, width):
+def test_pages_are_accessible_and_fit_the_window(server, visit, dark, width, addresses):
     tab = visit(server.url, dark=dark, width=width)
     found = []
-    for address in ADDRESSES:
+    for address in addresses:
         tab.turn_to(server.url + address)
         tab.page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
         violations = (

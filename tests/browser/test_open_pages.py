@@ -64,6 +64,7 @@ def test_six_charts_are_pinned_arranged_and_outlive_the_server_on_a_wall(visit, 
     tab.problems.clear()  # The requests that failed while there was no server.
 
 
+@pytest.mark.long
 def test_a_chart_out_of_sight_and_a_hidden_tab_catch_up_when_they_are_seen(visit):
     with Server(*ONE_POOL) as server:
         tab = visit(f"{server.url}schedulers")
