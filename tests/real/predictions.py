@@ -110,7 +110,7 @@ def _print_forecasts(where):
     if where == "campus":
         campus = SampledScenario().go_on(6 * 3600)
         readings = campus.history.queue_times(campus.pool, campus.now - 4 * 3600, campus.now - 3600)
-        found = forecasts(campus.history, campus.pool, readings[:: len(readings) // 28], (), 3600)
+        found = forecasts(campus.history, campus.pool, readings[:: len(readings) // 40], (), 3600)
     else:
         found = []
         for run in _runs(where):
