@@ -19,7 +19,7 @@ lint: .venv/.dev
 check: lint test
 
 faults: .venv/.dev
-	$(BIN)/pytest -m long $(ARGS)
+	$(BIN)/pytest -m long --numprocesses auto --dist worksteal $(ARGS)
 
 real: .venv/.dev
 	$(BIN)/pytest -m real tests/real $(ARGS)

@@ -15,7 +15,7 @@ from dashboard.context.view import View
 from dashboard.pages.page import Page
 from dashboard.widgets import blocks, controls
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.findings import local_times
+from dashboard.widgets.findings import local_times, with_code
 
 SPANS = {"15m": "15 minutes", "1h": "An hour", "6h": "6 hours", "1d": "A day", "7d": "A week"}
 MAX_EVENTS_OFFERED = 100
@@ -128,7 +128,7 @@ def draw_body(view: View) -> list[Part]:
     if (moment := _moment(view)) is None:
         return [blocks.notice(f"Nothing is on the timeline of {view.pool.label} yet.")]
     told = sorted(moment.entries[:MAX_EVENTS_TOLD], key=lambda entry: entry.time)
-    events = blocks.bullets(_text(view, entry) for entry in told)
+    events = blocks.bullets(with_code(view, _text(view, entry)) for entry in told)
     about = blocks.card(f"Around {view.moment(moment.time)}", [events]) if told else None
     options = side_by_side.metric_options(view, [view.pool])
     rows = side_by_side.chosen_rows(view, options, _default_metrics(moment))

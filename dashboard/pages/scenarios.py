@@ -17,8 +17,8 @@ from dashboard.widgets.run_progress import checked
 
 EXPLANATION = (
     "Numbers that HTCondor publishes correctly and that mislead all the same. Each scenario"
-    " reproduces one in a simulated pool, beside what cures it. The last is a whole campus pool,"
-    " to try policies on."
+    " reproduces one in a simulated pool, beside what cures it. The campus is a whole pool, to"
+    " try policies on."
 )
 
 

@@ -104,5 +104,5 @@ def finding(
     return html.Div([line, *below], id=id)
 
 
-def bullets(lines: Iterable[str]) -> Component:
+def bullets(lines: Iterable[str | list[str | Component]]) -> Component:
     return html.Ul([html.Li(line) for line in lines])

@@ -1,5 +1,6 @@
 """Tables that sort, filter and export."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
@@ -16,6 +17,7 @@ ROW_HEIGHT = 34
 # Longer tables scroll, so that the browser draws only the rows in sight.
 ROWS_IN_SIGHT = 12
 
+_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:")
 _FIXED = {"sortable": False, "filter": False}
 
 
@@ -66,7 +68,9 @@ def _definition(column: Column, rows: Sequence[Row]) -> dict[str, Any]:
         definition |= {"comparator": {"function": "naturalOrder"}}
         # Where the table would not fit, texts give way, so that no figure is cut.
         width = _text_width(column, rows)
-        definition |= {"flex": width, "minWidth": min(width, 260 if column.form == "name" else 90)}
+        # A time that is cut short says nothing.
+        is_kept = column.form == "name" or any(_TIME.match(r.get(column.key) or "") for r in rows)
+        definition |= {"flex": width, "minWidth": min(width, 260 if is_kept else 90)}
         return definition | ({"cellRenderer": "NameCell"} if column.form == "name" else {})
     bound = f"{column.key}_at_least"
     shown = f"(params.data.{bound} ? 'at least ' : '') + {column.form}Text(params.value)"
