@@ -61,6 +61,7 @@ class Schedd:
         self._matches = matches
         queue.on_release = self.reschedule
         self._request_lists: dict[Submitter, SubmitterRequests] = {}
+        self._local_starts: list[Callable[[], None]] = []
         self._pusher = Timer(env.clock, self._push, SCHEDD_PUSH)
         self._start_up()
 
@@ -72,6 +73,12 @@ class Schedd:
         command = SUBMISSION._replace(user=str(submitter.ad["User"]) if submitter else "")
         self._daemon.handle_message(command, self._submit_cost + submission.count * self._job_cost)
         self.reschedule()
+
+    def submit_local(self, start: Callable[[], None]) -> None:
+        """A job of the scheduler universe, such as DAGMan, starts with the next push."""
+        self._local_starts.append(start)
+        if self.up:
+            self.reschedule()
 
     def reschedule(self) -> None:
         self.shadows.look_at_kept_claims()
@@ -196,6 +203,8 @@ class Schedd:
         self._collector.update(ad)
         self._stats.count_shadows(shadows.count())
         self._plan_next_push(self._query_cost + queue.jobs * self._job_cost)
+        while self._local_starts:
+            self._local_starts.pop(0)()
         if self._wants_cycle:
             self._send_reschedule()
 

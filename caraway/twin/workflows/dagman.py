@@ -59,10 +59,12 @@ class Dagman(Manager):
         # As far as DAGMan has read.
         self._idle = self._queued = self._in_scripts = self._done = self._failed = 0
         self._status, self._changed = RUNNING, self.submitted
-        # Its first timer is for 1 s, from wherever in a second it started.
-        self._first_scan = int(env.clock.now) + 1 + env.jitter.within_second()
+        self._first_scan, self._within_second = math.inf, env.jitter.within_second()
         self._timer = Timer(env.clock, self._scan, JOB)
-        env.clock.at(self._first_scan, Dagman._begin, self)
+        if env.clock.now:
+            schedd.submit_local(self._start)
+        else:  # it was there before the pool
+            self._start()
 
     def add(self, submission: Submission, request: Request) -> None:
         self._owner = submission.submitter
@@ -155,6 +157,11 @@ class Dagman(Manager):
 
     def _batch(self) -> Ad:
         return {"JobBatchName": f"{self.workflow.name}+{self.cluster}"}
+
+    def _start(self) -> None:
+        # Its first timer is for 1 s, from wherever in a second it started.
+        self._first_scan = int(self._clock.now) + 1 + self._within_second
+        self._clock.at(self._first_scan, Dagman._begin, self)
 
     def _begin(self) -> None:
         """A parent that the workload lacks is taken to be done."""

@@ -31,6 +31,13 @@ def test_a_child_is_submitted_a_scan_after_the_one_that_reads_its_parents_end():
     assert times(pool, "QDate") == [1, 1, 56]
 
 
+@pytest.mark.parametrize(("submitted", "first_node"), [(3, 6), (12, 13)])
+def test_dagman_starts_when_the_schedd_next_goes_through_its_queue(submitted, first_node):
+    """That is at most every SCHEDD_MIN_INTERVAL of 5 s, and it last did at 0."""
+    pool = run(f"once start={submitted} layers=1,1 runtime=30")
+    assert times(pool, "QDate")[0] == first_node
+
+
 @pytest.mark.parametrize(("seconds", "start"), [(20, 56), (0, 60)])
 def test_a_child_takes_its_parents_claim_without_a_cycle(seconds, start):
     pool = run("once layers=1,1 runtime=30", f"DAGMAN_HOLD_CLAIM_TIME = {seconds}")
