@@ -9,8 +9,12 @@ from tests.serving import ONE_POOL, Server
 pytestmark = pytest.mark.browser
 
 TITLES = ["Job rates", "Jobs in the queue", "Duty cycle", "Recent jobs", "Autoclusters"]
-BOXES = """() => [...document.querySelectorAll(".pin .main-svg:first-child")]
-    .map(drawing => drawing.getBoundingClientRect().toJSON())"""
+# Each drawing with its legend, which stands above it.
+BOXES = """() => [...document.querySelectorAll(".pin .main-svg:first-child")].map(drawing => {
+    const { width, height } = drawing.getBoundingClientRect();
+    const legend = drawing.closest(".pin").querySelector(".legend-keys");
+    return { width, height: height + (legend?.offsetHeight ?? 0) };
+})"""
 IS_NEWER = """([index, x]) =>
     document.querySelectorAll(".js-plotly-plot")[index].data[0].x.at(-1) > x"""
 

@@ -262,11 +262,12 @@ class Wanderer:
             self.tab.refresh()
             assert self.page.url == address, "the address moved by itself"
             shown, reopened = self.page.evaluate(SHOWN), _shown_by(self._reopen())
-            if self._has_typed:
+            # A draft outlives a reload, and its form says that it is not saved.
+            if self._has_typed or self.page.locator("[data-unsaved]").count():
                 del shown["fields"], reopened["fields"]
             if shown == reopened:
                 break
-        assert shown == reopened, "reopening the address shows another page"
+        assert shown == reopened, f"reopening the address shows {reopened}, not {shown}"
         errors = self.page.locator("#body > .notice.critical").all_inner_texts()
         assert errors == [], f"an error replaced the page: {errors}"
         assert self.page.evaluate(REPEATED_IDS) == []
