@@ -4,6 +4,7 @@ The server is the real command, polling through a stand-in for HTCondor's bindin
 """
 
 import gc
+import json
 import multiprocessing
 import os
 import statistics
@@ -11,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +91,7 @@ def run(scale: float = 1) -> Iterator[Result]:
             yield Result(
                 f"`{command}`, start-up included, {site}", cost.cpu_seconds, "CPU s", limit
             )
-    yield from _backtest(Size.scaled(scale / 10))
+        yield from _backtest(data, end, site)
 
 
 def address_of(page: str) -> str:
@@ -185,14 +187,18 @@ def _serving(data: str, scale: float, since: int, site: str) -> Iterator[Result]
     yield Result(f"{work}: polls missed", health["missed"] - missed, "polls", 0)
 
 
-def _backtest(size: Size) -> Iterator[Result]:
-    with tempfile.TemporaryDirectory() as data:
-        end, _ = _apart(fill, data, size, 1)
-        period = "--from", str(end - stored.STRETCH), "--to", str(end), "--seeds", "1"
-        cost = cost_of([*CARAWAY, "backtest", "--pool", POOL.name, *period, "--data", data])
-    work = f"`backtest` of {stored.STRETCH // 3600} hours of {size.slots:,} slots, one seed"
-    yield Result(work, cost.cpu_seconds, "CPU s")
-    yield Result(f"{work}, memory", cost.peak_mib, "MiB")
+def _backtest(data: str, end: int, site: str) -> Iterator[Result]:
+    """The command shortens a period that would cost too much."""
+    period = "--from", str(end - DAY), "--to", str(end), "--seeds", "1", "--json"
+    with tempfile.TemporaryFile() as output:
+        command = [*CARAWAY, "backtest", "--pool", POOL.name, *period, "--data", data]
+        cost = cost_of(command, output=output)
+        output.seek(0)
+        start = datetime.fromisoformat(json.load(output)["from"]).timestamp()
+    work = f"`backtest` asked for a day of {site}, one seed"
+    yield Result(f"{work}: hours that it leaves out", (start - (end - DAY)) / 3600, "h", 0)
+    yield Result(f"{work}: the rest", cost.cpu_seconds, "CPU s", 120)
+    yield Result(f"{work}: memory", cost.peak_mib, "MiB", 2048)
 
 
 def _apart(work: Callable[..., Any], *arguments: object) -> Any:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import psutil
 
@@ -39,10 +39,12 @@ def repeats(usual: int, scale: float) -> int:
     return scaled(usual, min(scale, 1))
 
 
-def cost_of(command: Sequence[str | Path], statuses: Sequence[int] = (0,)) -> Cost:
+def cost_of(
+    command: Sequence[str | Path], statuses: Sequence[int] = (0,), output: IO[bytes] | None = None
+) -> Cost:
     """With its children. For the peak, getrusage would count this process in."""
     began, before, peak = time.perf_counter(), children_seconds(), 0.0
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as child:
+    with psutil.Popen(command, stdout=output or subprocess.DEVNULL) as child:
         while child.poll() is None:
             peak = max(peak, resident_mib(child))
             time.sleep(0.02)

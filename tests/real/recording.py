@@ -38,7 +38,7 @@ def workflows(pool, random):
     return [*zip(times, actions, strict=True), release]
 
 
-def batches(pool, random, seconds=2100):
+def batches(pool, random, seconds=2700):
     """Four submitters' clusters at random, which keep the pool nearly full."""
     cores = sum(int(lines.split("=")[1]) for lines in pool.machines.values())
     habits = {"ann": (1, 30, 90), "ben": (1, 60, 180), "cy": (2, 40, 120), "di": (1, 20, 240)}
