@@ -120,7 +120,8 @@ def _in_place(
     if place.node and place.submitted < start and not place.parents:
         # Its delay counts from the period's start, and the twin's DAGMan starts before that.
         delay += max(min(job.submitted, start) - origin - 1, 0)
-    time = 0 if place.submitted < start else place.submitted - origin + 0.5
+    # DAGMan draws its own moment within the second.
+    time = 0 if place.submitted < start else place.submitted - origin + (0 if place.node else 0.5)
     place = place._replace(workflow=place.workflow._replace(age=age), delay=delay)
     return in_workflow(submission, place, time)
 

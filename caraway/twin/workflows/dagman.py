@@ -62,7 +62,7 @@ class Dagman(Manager):
         self._first_scan, self._within_second = math.inf, env.jitter.within_second()
         self._timer = Timer(env.clock, self._scan, JOB)
         if env.clock.now:
-            schedd.submit_local(self._start)
+            env.clock.at(env.clock.now + self._within_second, schedd.submit_local, self._start)
         else:  # it was there before the pool
             self._start()
 
