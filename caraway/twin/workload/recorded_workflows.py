@@ -1,6 +1,7 @@
 """The order and throttles of past DAGs and factories, as recorded or else inferred."""
 
 import math
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from caraway.twin.workload.model import STOCK_SUBMITS, Workflow, submits_per_sca
 _SLACK = 3
 # A throttle that no ad shows is inferred if it explains this share of at least so many late nodes.
 _EXPLAINED, _LEAST_LATE = 0.8, 3
+_JOIN_NODE = re.compile(r"[^,]*_condor_join_node\d+")
 
 
 class RecordedJob(NamedTuple):
@@ -218,7 +220,9 @@ class _Dag:
 
 
 def _named_parents(node: _Node) -> str:
-    return node.jobs[0].member.parents if node.jobs[0].member else ""
+    """DAGMan puts a join node between two layers. It has no job, so the order is not recorded."""
+    listed = node.jobs[0].member.parents if node.jobs[0].member else ""
+    return "" if _JOIN_NODE.fullmatch(listed) else listed
 
 
 def _notes(counts: Counter[str]) -> Iterator[tuple[Literal["known", "inferred", "assumed"], str]]:

@@ -41,12 +41,12 @@ def diamond(last_parents):
     return [dagman(535), *first, node(6, 428, 428, last_parents)]
 
 
-@pytest.mark.parametrize("parents", ["n2,n3,n4,n5", "", None])
+@pytest.mark.parametrize("parents", ["n2,n3,n4,n5", "", None, "_condor_join_node0"])
 def test_a_dag_ends_sooner_on_more_cores_whether_or_not_its_order_is_recorded(parents):
     assert replayed(on(1, diamond(parents))).turnaround == pytest.approx(528, abs=10)
     larger = on(4, diamond(parents))
     assert replayed(larger).turnaround == pytest.approx(228, abs=10)
-    assert ("the order of 1 DAG" in facts(larger, "inferred")) == (not parents)
+    assert ("the order of 1 DAG" in facts(larger, "inferred")) == (parents != "n2,n3,n4,n5")
 
 
 def test_a_history_as_a_workload_has_its_dags_too():
