@@ -101,4 +101,4 @@ def test_the_wanderer_notices_a_page_that_jumps_back_to_a_form(server, visit):
     tab.context.add_init_script(f"addEventListener('load', {JUMP_BACK})")
     tab.go(server.url)
     with pytest.raises(AssertionError, match=r"led elsewhere|moved by itself|not in the address"):
-        Wanderer(tab, 0).wander(20)
+        Wanderer(tab, 0).explore(server.url + STARTS["slots"], 20)

@@ -71,7 +71,7 @@ def test_a_notice_outlives_a_kill_and_links_to_the_external_address(alerts, tmp_
         options += [*ONE_POOL, "--external-url", "https://example.org"]
         webhook.status = 503
         with Server(*options, data=tmp_path / "data", prefix="/condor/") as server:
-            wait_until(lambda: "HTTP status 503" in server.log, "a failed notice")
+            wait_until(lambda: "error=503" in server.log, "a failed notice")
             assert SECRET not in server.log
             server.process.kill()
         webhook.status = 200
