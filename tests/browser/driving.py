@@ -155,6 +155,8 @@ class Visit:
         self.drawn()
 
     def download(self, control):
+        # Chromium drops, without a word, any download after the tenth in a second.
+        self.page.wait_for_timeout(120)
         with self.page.expect_download() as started:
             control.click()
         return Path(started.value.path()).read_bytes()
