@@ -273,9 +273,6 @@ class Pool:
         managers, key = self._arriving[1], (workflow, schedd)
         if key not in managers:
             managers[key] = _MANAGERS[workflow.type](self._env, schedd, workflow)
-            # A DAG that comes later asks by itself, at its own moment within the second.
-            if not workflow.age and not (now and workflow.type == "dag"):
-                schedd.reschedule()
         return managers[key]
 
     def _take_over(

@@ -65,6 +65,7 @@ class Dagman(Manager):
             env.clock.at(env.clock.now + self._within_second, schedd.submit_local, self._start)
         else:  # it was there before the pool
             self._start()
+            self._announce()
 
     def add(self, submission: Submission, request: Request) -> None:
         self._owner = submission.submitter

@@ -24,6 +24,7 @@ class Factory(Manager):
         # A timer, so a claim whose job has just ended looks for another before one is made.
         self._timer = Timer(env.clock, self._materialize, SCHEDD_PUSH)
         self._timer.set(env.clock.now)
+        self._announce()
 
     def add(self, submission: Submission, request: Request) -> None:
         if submission.count:

@@ -38,6 +38,11 @@ class Manager(WorkflowManager):
         if job.status in (COMPLETED, REMOVED):
             self._in_queue -= job.count
 
+    def _announce(self) -> None:
+        """A workflow's submission asks for a cycle, unless that was before the pool's start."""
+        if not self.workflow.age:
+            self._schedd.reschedule()
+
     @property
     def _not_running(self) -> int:
         """Both throttles count a held job as idle."""
