@@ -14,8 +14,8 @@ class IdleCauses:
         self._found: defaultdict[tuple[str, int], list[Explanation]] = defaultdict(list)
         for each in report.explanations if report else ():
             if each.cause not in ("held", "throttle"):
-                for cluster in {name.partition(".")[0] for name in each.group.jobs}:
-                    self._found[each.schedd, int(cluster)].append(each)
+                for cluster in {job_numbers(name)[0] for name in each.group.jobs}:
+                    self._found[each.schedd, cluster].append(each)
 
     def of(self, workflow: Workflow) -> list[Explanation]:
         idle = (job_numbers(job.name)[0] for job in workflow.named("idle"))
