@@ -26,7 +26,7 @@ from caraway.twin.workload.model import Apart
 _COLUMNS = (
     *("time", "submitter", "runtime", "count", "cpus", "memory", "request", "removed", "name"),
     *("memory_used", "waited", "ran", "machine"),
-    *("held", "deferral", "workflow", "node", "parents", "delay", "apart", "partial"),
+    *("held", "deferral", "workflow", "node", "parents", "delay", "apart", "partial", "joined"),
 )
 
 
@@ -50,7 +50,7 @@ def scenario_text(clone: Clone, anonymise: bool = False) -> str:
             "workflow": job.workflow and workflows.setdefault(job.workflow, len(workflows)),
             "parents": parents.setdefault(job.parents, len(parents)) if job.parents else None,
             **{name: getattr(job, name) or None for name in ("held", "deferral", "delay")},
-            "partial": int(job.partial) or None,
+            **{name: int(getattr(job, name)) or None for name in ("partial", "joined")},
         }
         writer.writerow(job._asdict() | own)
     factors, accounts = dict(clone.setfactors), {s.submitter: s for s in clone.accounts}
@@ -234,6 +234,7 @@ def _submission(
         seconds("delay"),
         cast(Apart, apart),
         bool(whole("partial", 0, 1)),
+        bool(whole("joined", 0, 1)),
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from caraway.twin.environment import Environment
 from caraway.twin.schedd.job_queue import JobQueue
@@ -12,6 +13,14 @@ from caraway.twin.startd.slots import Slots, dynamic_class
 from caraway.twin.startd.startds import Startds
 
 _STOCK_MAX_JOBS_RUNNING = 10_000
+
+
+class _Filling(NamedTuple):
+    """A partitionable slot whose leftovers go to a submitter's jobs, one every `seconds`."""
+
+    slot: Slot
+    queue: IdleQueue
+    seconds: float
 
 
 class Matches:
@@ -58,8 +67,10 @@ class Matches:
         # Each claim's reply brings the leftovers, so the slots fill side by side, a job at a time.
         while filling and not self._claim_seconds:
             filling = [pair for pair in filling if self._claim_leftover(*pair)]
-        for pair in filling:
-            self._await_leftovers(pair)
+        # One schedd sends the requests in turn, so whatever slows one of them slows all.
+        seconds = self._jitter.stretched(self._claim_seconds) if filling else 0
+        for slot, queue in filling:
+            self._await_leftovers(_Filling(slot, queue, seconds))
         awaited = {slot for slot, _ in filling}
         for slot in unclaimed:
             if slot not in awaited:
@@ -75,17 +86,17 @@ class Matches:
     def _has_leftovers(self, slot: Slot) -> bool:
         return self._fill_leftovers and slot.kind.partitionable and slot.kind.cpus > 0
 
-    def _await_leftovers(self, pair: tuple[Slot, IdleQueue]) -> None:
-        seconds = self._jitter.stretched(self._claim_seconds)
-        self._clock.at(self._clock.now + seconds, self._receive_leftovers, pair)
+    def _await_leftovers(self, filling: _Filling) -> None:
+        self._clock.at(self._clock.now + filling.seconds, self._receive_leftovers, filling)
 
-    def _receive_leftovers(self, pair: tuple[Slot, IdleQueue]) -> None:
+    def _receive_leftovers(self, filling: _Filling) -> None:
         """They may go to a job that was submitted after the cycle."""
+        slot, queue, _ = filling
         self._slots.catch_up()
-        if self._queue.served and self._claim_leftover(*pair) and self._has_leftovers(pair[0]):
-            self._await_leftovers(pair)
+        if self._queue.served and self._claim_leftover(slot, queue) and self._has_leftovers(slot):
+            self._await_leftovers(filling)
         else:
-            self._slots.unmatch(pair[0])
+            self._slots.unmatch(slot)
             self._slots.changes += 1
 
     def _claim_leftover(self, slot: Slot, queue: IdleQueue) -> bool:

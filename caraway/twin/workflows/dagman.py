@@ -13,7 +13,7 @@ from caraway.twin.schedd.requests import Request
 from caraway.twin.schedd.schedd import Schedd
 from caraway.twin.workflows.manager import Manager, Member
 from caraway.twin.workload import Submission, Workflow
-from caraway.twin.workload.model import submits_per_scan
+from caraway.twin.workload.model import JOIN_NODE, submits_per_scan
 
 # DAGMan names no parents at all if their names are longer than this.
 _MAX_PARENT_NAMES = 2000
@@ -166,23 +166,28 @@ class Dagman(Manager):
 
     def _begin(self) -> None:
         """A parent that the workload lacks is taken to be done."""
-        children: defaultdict[tuple[str, ...], list[_Node]] = defaultdict(list)
+        children: defaultdict[tuple[tuple[str, ...], bool], list[_Node]] = defaultdict(list)
         for node in self._nodes.values():
             if not node.cluster:
-                children[node.members[0][0].parents].append(node)
-        for names, nodes in children.items():
-            gate = _Gate(nodes)
-            for name in self._nodes.keys() & names:
-                gate.parents += 1
-                self._nodes[name].gates.append(gate)
-            if not gate.parents:
+                first = node.members[0][0]
+                children[first.parents, first.joined].append(node)
+        for number, ((names, is_joined), nodes) in enumerate(children.items()):
+            parents = [self._nodes[name] for name in self._nodes.keys() & names]
+            gate = _Gate(nodes, len(parents))
+            if parents and is_joined:
+                join = self._nodes[f"{JOIN_NODE}{number}"]
+                join.gates.append(_Gate(nodes, 1))
+                gate.children = [join]
+            for parent in parents:
+                parent.gates.append(gate)
+            if not parents:
                 self._open(gate)
         self._idle = self._not_running
         self._scan()
 
     def _open(self, gate: _Gate) -> None:
         for node in gate.children:
-            if delay := node.members[0][0].delay:
+            if node.members and (delay := node.members[0][0].delay):
                 self._in_scripts += 1
                 self._clock.at(self._clock.now + delay, self._end_script, node)
             else:
@@ -231,6 +236,7 @@ class Dagman(Manager):
             self._queued += 1
             self._ended.append(node)
             self._grown = True
+            self._schedd.reschedule()
 
     def _read_log(self) -> None:
         self._idle = self._not_running

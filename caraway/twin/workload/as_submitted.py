@@ -68,7 +68,8 @@ def seconds_asleep(deferral: int, start: int, end: int) -> int:
 
 
 def in_workflow(submission: Submission, place: Place, time: float) -> Submission:
-    own = {name: getattr(place, name) for name in ("workflow", "node", "parents", "delay")}
+    names = "workflow", "node", "parents", "delay", "joined"
+    own = {name: getattr(place, name) for name in names}
     return submission._replace(time=time, partial=place.is_partial, **own)
 
 

@@ -41,6 +41,7 @@ class Place(NamedTuple):
     node: str = ""
     parents: tuple[str, ...] = ()
     delay: int = 0
+    joined: bool = False
     # Some of the workflow's jobs are not known.
     is_partial: bool = False
 

@@ -12,6 +12,8 @@ from caraway.condor.ads.ad import Value
 Apart = Literal["", "hold", "estimate"]
 
 STOCK_SUBMITS = 100
+# What DAGMan calls the node that it puts between many parents and many children, but for a number.
+JOIN_NODE = "_condor_join_node"
 
 _TIME = attrgetter("time")
 _NO_ATTRIBUTES: Mapping[str, Value] = {}
@@ -73,6 +75,8 @@ class Submission(NamedTuple):
     # a back-test one whose real times are estimates. A partial workflow has no turnaround.
     apart: Apart = ""
     partial: bool = False
+    # DAGMan has put a join node, which has no job, between the node and its parents.
+    joined: bool = False
 
 
 class Workload(Protocol):

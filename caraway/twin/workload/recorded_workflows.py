@@ -1,7 +1,6 @@
 """The order and throttles of past DAGs and factories, as recorded or else inferred."""
 
 import math
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,13 +9,14 @@ from typing import Literal, NamedTuple
 
 from caraway.text.counts import count_of
 from caraway.twin.workload.membership import DagmanJob, Member, Place
-from caraway.twin.workload.model import STOCK_SUBMITS, Workflow, submits_per_scan
+from caraway.twin.workload.model import JOIN_NODE, STOCK_SUBMITS, Workflow, submits_per_scan
 
 # Whole seconds at both ends, and a submission takes a moment.
 _SLACK = 3
 # A throttle that no ad shows is inferred if it explains this share of at least so many late nodes.
 _EXPLAINED, _LEAST_LATE = 0.8, 3
-_JOIN_NODE = re.compile(r"[^,]*_condor_join_node\d+")
+# One scan submits a join node, and the next reads of its end.
+_JOIN_SCANS = 2
 
 
 class RecordedJob(NamedTuple):
@@ -51,11 +51,49 @@ class _Node:
     def __init__(self, jobs: list[RecordedJob]) -> None:
         self.jobs, self.submitted = jobs, jobs[0].submitted
         self.name = str(jobs[0].cluster)
+        # Its name and its parents' in the DAG file.
+        member = jobs[0].member or Member(0)
+        self.label, self.listed = member.node, member.parents
+        self.is_joined = False
         self.ended = max(job.ended for job in jobs)
         self.parents: tuple[_Node, ...] = ()
         # When nothing that is known kept it back any longer.
         self.ready = 0.0
         self.delay = 0
+
+
+class _Lineage:
+    """The nodes that have come so far, among which the next one has its parents."""
+
+    def __init__(self) -> None:
+        self.latest: dict[str, _Node] = {}
+        self._childless: dict[_Node, None] = {}
+        self._joins: dict[str, list[_Node]] = {}
+
+    def add(self, node: _Node) -> None:
+        self._childless[node] = None
+        if node.label:
+            self.latest[node.label] = node
+
+    def parents_of(self, node: _Node) -> tuple[_Node, ...]:
+        found: list[_Node] = []
+        for name in node.listed.split(","):
+            if JOIN_NODE in name:
+                found += self._parents_of_join(name, node.submitted)
+            elif name in self.latest and self.latest[name].ended <= node.submitted + _SLACK:
+                found.append(self.latest[name])
+                self._childless.pop(found[-1], None)
+        return tuple(dict.fromkeys(found))
+
+    def _parents_of_join(self, name: str, first_child: int) -> list[_Node]:
+        """It has no ad to name them. They had ended when its first child came, and had no other."""
+        if name not in self._joins:
+            ended = [node for node in self._childless if node.ended < first_child]
+            for node in ended:
+                del self._childless[node]
+            # With none left, it shares those of the join before it.
+            self._joins[name] = ended or next(reversed(self._joins.values()), [])
+        return self._joins[name]
 
 
 class _Level:
@@ -129,7 +167,8 @@ class _Dag:
         if self._infer_throttle(late):
             counts["throttle"] += 1
             late = self._late(late)
-        counts["order"] += self._infer_order([node for node in late if not _named_parents(node)])
+        is_inferred = self._infer_order([node for node in late if not node.listed])
+        counts["order"] += is_inferred or any(node.is_joined for node in self._nodes)
         for node in self._late(late):
             node.delay = round(node.submitted - node.ready - 1.5 * self._scan)
             counts["delay"] += 1
@@ -142,30 +181,26 @@ class _Dag:
         for node in self._nodes:
             if id(node.parents) not in names:
                 names[id(node.parents)] = tuple(parent.name for parent in node.parents)
-            parents = names[id(node.parents)]
-            place = Place(
-                workflow, self._submitted, node.name, parents, node.delay, self._is_partial
-            )
+            own = node.name, names[id(node.parents)], node.delay, node.is_joined
+            place = Place(workflow, self._submitted, *own, self._is_partial)
             places |= dict.fromkeys(map(id, node.jobs), place)
         return places
 
     def _read_order(self, since: float) -> None:
         """A retry follows the attempt before it. A parent that took no slot becomes a delay."""
-        latest: dict[str, _Node] = {}
+        lineage = _Lineage()
         shared: dict[str, tuple[tuple[_Node, ...], float]] = {}
         for node in self._nodes:
-            name = node.jobs[0].member.node if node.jobs[0].member else ""
-            listed = _named_parents(node)
-            if name and name in latest and latest[name].ended <= node.submitted:
-                node.parents, ended = (latest[name],), latest[name].ended
+            if (before := lineage.latest.get(node.label)) and before.ended <= node.submitted:
+                node.parents, ended = (before,), before.ended
             else:
-                if listed not in shared:
-                    found = (latest[each] for each in listed.split(",") if each and each in latest)
-                    parents = tuple(each for each in found if each.ended <= node.submitted + _SLACK)
-                    shared[listed] = parents, max((each.ended for each in parents), default=0)
-                node.parents, ended = shared[listed]
-            node.ready = max(since, ended)
-            latest[name] = node
+                if node.listed not in shared:
+                    parents = lineage.parents_of(node)
+                    shared[node.listed] = parents, max((each.ended for each in parents), default=0)
+                node.parents, ended = shared[node.listed]
+                node.is_joined = bool(node.parents) and JOIN_NODE in node.listed
+            node.ready = max(since, ended + node.is_joined * _JOIN_SCANS * self._scan)
+            lineage.add(node)
 
     def _late(self, nodes: Iterable[_Node]) -> list[_Node]:
         """Those that came later than their parents and the throttles explain."""
@@ -217,12 +252,6 @@ class _Dag:
             node.parents = last if count == gathered else (ended[count - 1],)
             node.ready, is_inferred = ends[count - 1], True
         return is_inferred
-
-
-def _named_parents(node: _Node) -> str:
-    """DAGMan puts a join node between two layers. It has no job, so the order is not recorded."""
-    listed = node.jobs[0].member.parents if node.jobs[0].member else ""
-    return "" if _JOIN_NODE.fullmatch(listed) else listed
 
 
 def _notes(counts: Counter[str]) -> Iterator[tuple[Literal["known", "inferred", "assumed"], str]]:
