@@ -34,6 +34,7 @@ class Answer(NamedTuple):
     seeds: range
     # For each variant, by subject and figure.
     estimates: list[dict[Subject, dict[str, Estimate]]]
+    backtest: Backtest | None = None
 
     def subjects(self, scope: Scope) -> list[Subject]:
         found = {subject for each in self.estimates for subject in each if subject.scope == scope}
@@ -58,17 +59,22 @@ class Answer(NamedTuple):
 
         def checked(subject: Subject, figure: str, estimate: Estimate) -> Estimate:
             is_claim = subject.scope == "submitter" and estimate.verdict in ("lower", "higher")
-            if backtest and is_claim and figure in WAIT_FIGURES:
-                error = backtest.error_for(subject.name, figure)
-                if abs(estimate.change or 0) <= error:
-                    return estimate._replace(verdict="unknown")
-            return estimate
+            error = tested.error(subject, figure) if is_claim else 0
+            is_within = error and abs(estimate.change or 0) <= error
+            return estimate._replace(verdict="unknown") if is_within else estimate
 
+        tested = self._replace(backtest=backtest)
         estimates = [
             {s: {key: checked(s, key, e) for key, e in own.items()} for s, own in variant.items()}
             for variant in self.estimates
         ]
-        return self._replace(estimates=estimates)
+        return tested._replace(estimates=estimates)
+
+    def error(self, subject: Subject, figure: str) -> float:
+        """By how many seconds the back-test was off in a wait or turnaround, or else 0."""
+        if self.backtest is None or figure not in WAIT_FIGURES:
+            return 0
+        return self.backtest.error_for(subject.name, figure)
 
     def most_changed(self, subjects: Sequence[Subject], limit: int) -> list[Subject]:
         """Those whose jobs gain or lose most seconds in all, or else are most. In order."""

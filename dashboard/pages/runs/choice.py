@@ -1,7 +1,7 @@
 """Which variant to choose, in words and as a table, for the page and for `caraway compare`."""
 
 from caraway.experiments.answers.answer import Answer
-from caraway.experiments.answers.ranking import Ranking
+from caraway.experiments.answers.ranking import Ranking, subject_of
 from caraway.experiments.answers.search import Search
 from caraway.experiments.request.answer_figures import FIGURES, POOL, Subject
 from caraway.experiments.request.goals import Goal
@@ -32,6 +32,8 @@ def sentences(run: Run, answer: Answer) -> list[str]:
         rest = [f"{each.option}: {' '.join(_searched(run, each))}" for each in run.searches]
         rest = rest or [_in_brief(run, answer, place) for place in ranking.order[1:]]
         again = wording.moved(answer, best, ranking.goal.figure) if ranking.subject == POOL else ""
+    if ranking.meets and ranking.meets[best]:
+        told += [_close_call(goal, answer, best) for goal in run.goals]
     if best and not (run.searches and run.searches[best - 1].shown.added == 0):
         told += [line for line in wording.sentences(answer, best) if line != again]
         told.append(_who_pays(answer, best))
@@ -97,6 +99,17 @@ def _verdict(run: Run, answer: Answer, ranking: Ranking) -> list[str]:
             f"As good, within the seeds' spread: {some_of([labels[n] for n in ranking.tied])}."
         )
     return [*told, "" if ranking.meets else _for_its_price(run, answer, ranking)]
+
+
+def _close_call(goal: Goal, answer: Answer, variant: int) -> str:
+    subject = subject_of(goal, answer.estimates[0])
+    figure, error = answer.across(subject, goal.figure)[variant], answer.error(subject, goal.figure)
+    if goal.limit is None or figure is None or error <= -goal.shortfall(figure.mean):
+        return ""
+    return (
+        f"The real pool may miss that limit: the back-test was {wording.value(error, 'duration')}"
+        f" off in {_named(goal)}."
+    )
 
 
 def _for_its_price(run: Run, answer: Answer, ranking: Ranking) -> str:

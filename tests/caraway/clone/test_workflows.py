@@ -49,6 +49,27 @@ def test_a_dag_ends_sooner_on_more_cores_whether_or_not_its_order_is_recorded(pa
     assert ("the order of 1 DAG" in facts(larger, "inferred")) == (parents != "n2,n3,n4,n5")
 
 
+def layers(scans):
+    """Two nodes that end at 120, and two that come after some more of DAGMan's scans."""
+    first = [node(2 + n, 1, 20) for n in range(2)]
+    parents, time = "_condor_join_node0" if scans else "n2,n3", 126 + 5 * scans
+    return [dagman(400), *first, *(node(4 + n, time, time, parents) for n in range(2))]
+
+
+def test_a_join_node_takes_two_scans_and_is_no_delay():
+    direct, joined = (on(2, layers(scans)) for scans in (0, 2))
+    assert replayed(joined).turnaround - replayed(direct).turnaround == pytest.approx(10, abs=1)
+    assert "delay" not in facts(joined, "inferred")
+
+
+def test_the_children_of_a_join_node_wait_for_its_parents_though_a_throttle_explains_them():
+    """With MaxJobs = 2, node 3's end could have let node 4 in; it still waits for node 2."""
+    first = [node(2, 1, 20, seconds=300), node(3, 1, 20, seconds=298)]
+    second = [node(4 + n, 336, 336, "_condor_join_node0") for n in range(2)]
+    jobs = on(2, [dagman(450, DAGMan_MaxJobs=2), *first, *second]).workload.listed
+    assert [(job.parents, job.joined) for job in jobs[2:]] == [(("2", "3"), True)] * 2
+
+
 def test_a_history_as_a_workload_has_its_dags_too():
     pool = make_pool("", "".join(write_long(diamond("n2,n3,n4,n5"))))
     pool.advance(600)

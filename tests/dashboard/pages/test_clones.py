@@ -11,6 +11,7 @@ from caraway.text.times import parse_time
 from caraway.twin.pool import Pool
 from caraway.twin.spec import PoolSpec
 from caraway.twin.workload import read_workload
+from tests.caraway.clone.pools import T, job, machine
 from tests.dashboard.pages.reading import text_of
 
 START = 1_798_200_000
@@ -124,6 +125,21 @@ def test_the_fewest_machines_are_found_from_the_form_and_the_rest_is_folded(site
     for title in ("Add machines", "Waits by submitter", "Settings that ran"):
         assert title in folded
     assert not any(each["open"] for each in page.props("Details") if "card" in each["className"])
+
+
+@pytest.mark.parametrize(("limit", "is_doubted"), [("2m", True), ("1h", False)])
+def test_a_limit_that_is_kept_by_less_than_the_twins_error_is_doubted(
+    site, load, tmp_path, limit, is_doubted
+):
+    """Something that no ad shows kept each job waiting for 300 s, on a free machine."""
+    jobs = [job(n, 1000 * n, 1000 * n + 300) for n in range(1, 26)]
+    for name, ads in ("slots", [machine(MyType="Machine", MyCurrentTime=T)]), ("history", jobs):
+        (path := tmp_path / f"{name}.ads").write_text("".join(write_long(ads)))
+        load("lab", path)
+    address = ask(site, CLONE, least="machines", **{"for": f"mean_wait<{limit}"})["address"]
+    text = site.finished(address).card("The answer").text
+    assert "No more machines are needed" in text
+    assert ("The real pool may miss that limit: the back-test was" in text) == is_doubted
 
 
 def test_the_form_takes_machines_as_people_type_them(site, record):

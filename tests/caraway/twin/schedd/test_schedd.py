@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from caraway.twin.schedd import job_queue
@@ -192,3 +194,13 @@ def test_slow_claims_on_leftovers_catch_a_job_that_came_after_the_cycle(seconds,
     pool = make_pool(f"SIM_CLAIM_SECONDS = {seconds}", rows("1,ann,2,99", "23,ann,1,99"))
     pool.advance(60)
     assert [job["JobStartDate"] - START for job in pool.jobs()] == starts
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_machines_are_filled_in_step_whatever_the_jitter(seed):
+    """As on real daemons, nine jobs go three to a machine."""
+    config = "SIM_MACHINES = 3\nNUM_CPUS = 8\nSIM_CLAIM_SECONDS = 0.2\nSIM_JITTER = true"
+    pool = make_pool(config, rows("1,ann,9,999"), seed=seed)
+    pool.advance(90)
+    hosts = Counter(ad["Machine"] for ad in pool.poll("slots") if ad["State"] == "Claimed")
+    assert list(hosts.values()) == [3, 3, 3]
