@@ -185,14 +185,13 @@ class Store(StoredHistory):
         self._compactor.compact(found.id, int(now), old or 0)
         is_simulated = found.origin == "simulated"
         if is_simulated:
-            for job in self.jobs(pool, newest_first=True, offset=MAX_SIMULATED_JOBS, limit=1):
-                self._expire_jobs(found.id, pool, job_time(job.record))
+            self._keep_newest_jobs(found.id, pool)
         if not cutoff:
             return
         # Trimming rewrites a block, so it waits until there is more than a little to erase.
         overdue = cutoff - retention.leeway(keep_seconds)
         self._expire_samples(found.id, pool, cutoff, overdue)
-        self._expire_jobs(found.id, pool, overdue)
+        self._expire_jobs(found.id, pool, cutoff, overdue)
         usage_kept_longer = 0 if is_simulated else max(MAX_USAGE_AGE - int(keep_seconds), 0)
         with self.writing() as connection:
             retention.erase_records(connection, found.id, overdue, overdue - usage_kept_longer)
@@ -282,12 +281,18 @@ class Store(StoredHistory):
                 merged.free_unused_attributes(connection, kind_id, self._damage)
         self._tidy_pools.add(pool)
 
-    def _expire_jobs(self, pool_id: int, pool: str, before: int) -> None:
-        if not self._rows(expired.BLOCKS_DUE, pool=pool_id, cutoff=before):
+    def _keep_newest_jobs(self, pool_id: int, pool: str) -> None:
+        if self.count_jobs(pool) > MAX_SIMULATED_JOBS * 1.1:
+            for job in self.jobs(pool, newest_first=True, offset=MAX_SIMULATED_JOBS, limit=1):
+                self._expire_jobs(pool_id, pool, job_time(job.record), job_time(job.record))
+
+    def _expire_jobs(self, pool_id: int, pool: str, cutoff: int, overdue: int) -> None:
+        """Erase those from before `cutoff`, once there is one from before `overdue`."""
+        if not self._rows(expired.BLOCKS_DUE, pool=pool_id, cutoff=overdue):
             return
         from caraway.store.jobs.block_writer import BlockWriter
 
-        self._in_turns(lambda c: BlockWriter(c, pool_id, pool, self._damage).expire_some(before))
+        self._in_turns(lambda c: BlockWriter(c, pool_id, pool, self._damage).expire_some(cutoff))
 
     def _in_turns(
         self, work: Callable[[Connection], bool], after_each: Callable[[], None] = lambda: None
