@@ -1,6 +1,6 @@
 """What charts, CSV and findings read from: the store, or a what-if run held in memory."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
@@ -97,8 +97,10 @@ class JobHistory(Protocol):
     def queue_times(self, pool: str, start: int | None = None, end: int | None = None) -> list[int]:
         """The sorted times at which any schedd's queue was stored."""
 
-    def machines(self, pool: str, at: int | None = None) -> MachineSnapshot | None:
-        """The newest snapshot up to that time, however old."""
+    def machines(
+        self, pool: str, at: int | None = None, wanted: Callable[[str], bool] | None = None
+    ) -> MachineSnapshot | None:
+        """The newest snapshot up to that time, however old. `wanted` picks machines by name."""
 
     def machine_times(
         self, pool: str, start: int | None = None, end: int | None = None

@@ -35,7 +35,8 @@ def gone_machines(pool: Readings) -> dict[str, Unavailable]:
 
     def look_at(place: int) -> None:
         if place not in read:
-            read[place] = _absent_now(pool.history.machines(pool.pool, times[place]), present)
+            absent = pool.history.machines(pool.pool, times[place], lambda n: n not in present)
+            read[place] = _by_machine(absent)
 
     # A few are spread over the day, and then those between are searched for each departure.
     for place in {0, settled, *np.linspace(0, last, most // 3, dtype=int).tolist()}:
@@ -62,12 +63,11 @@ def _departures_between(read: dict[int, _Machines]) -> list[tuple[int, int]]:
     return [(a, b) for a, b in pairs if b - a > 1 and read[a].keys() - read[b].keys()]
 
 
-def _absent_now(snapshot: MachineSnapshot | None, present: set[str]) -> _Machines:
+def _by_machine(snapshot: MachineSnapshot | None) -> _Machines:
     found: _Machines = {}
     for shared, slots in snapshot.classes if snapshot else ():
         by_name: dict[str, list[Ad]] = {}
         for own in slots:
-            if (name := machine_name(own)) not in present:
-                by_name.setdefault(name, []).append(own)
+            by_name.setdefault(machine_name(own), []).append(own)
         found |= {name: MachineClass(shared, tuple(own)) for name, own in by_name.items()}
     return found

@@ -123,12 +123,14 @@ class UsersStore(Store):
     def queue_times(self, pool: str, start: int | None = None, end: int | None = None) -> list[int]:
         return self.whole.queue_times(pool, start, end) if self.user else []
 
-    def machines(self, pool: str, at: int | None = None) -> MachineSnapshot | None:
+    def machines(
+        self, pool: str, at: int | None = None, wanted: Callable[[str], bool] | None = None
+    ) -> MachineSnapshot | None:
         def read() -> MachineSnapshot | None:
-            snapshot = self.whole.machines(pool, at)
+            snapshot = self.whole.machines(pool, at, wanted)
             return snapshot and snapshot._replace(classes=tuple(map(_unnamed, snapshot.classes)))
 
-        return self.shared(("machines", pool, at), read, _SNAPSHOT_ROOM)
+        return read() if wanted else self.shared(("machines", pool, at), read, _SNAPSHOT_ROOM)
 
     def job_tables(
         self, pool: str, where: JobFilter = ALL_JOBS, **how: Any

@@ -194,13 +194,16 @@ class Waiting:
 @free_of_charge()
 def _changed(state: PoolState, slots: Slots) -> NDArray[np.float64]:
     """A startd may take minutes to date the end of a dynamic slot. An earlier reading shows it."""
-    time = slots.snapshot.time
-    earlier = PoolState(state.history, state.pool, time - 1).machines if state.is_polled else None
+    time, table = slots.snapshot.time, slots.free.table
+    before = (
+        PoolState(state.history, state.pool, time - 1).machines_time if state.is_polled else None
+    )
+    free = set(table.machines_of(table.all))
+    earlier = before and state.history.machines(state.pool, before, free.__contains__)
     had = (
         {slot["Name"]: slot.get("Cpus") for each in earlier.classes for slot in each.slots}
         if earlier
         else {}
     )
-    table = slots.free.table
     cores = zip(table.names, table.numbers("cpus"), strict=True)
     return np.where([had.get(name, now) != now for name, now in cores], time, slots.changed)

@@ -1,6 +1,7 @@
 """What jobs used of a pool, by name and period."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -104,6 +105,19 @@ def total_usage(parts: Iterable[Usage]) -> Usage:
     return Usage(*map(sum, zip(*(part[: len(FIGURES)] for part in parts), strict=True)))
 
 
+def names_of(keys: Sequence[str], of: Mapping[str, str]) -> Callable[[str], bool]:
+    """Tells the names, each of several `keys`, that have the parts in `of`."""
+    wanted = [(keys.index(key), name_part(name)) for key, name in of.items() if key != "domain"]
+
+    def is_wanted(name: str) -> bool:
+        parts = name.split(SEPARATOR)
+        if "domain" in of and not is_in_domain(parts[keys.index("submitter")], of["domain"]):
+            return False
+        return all(parts[at] == part for at, part in wanted)
+
+    return is_wanted
+
+
 class UsageTable(NamedTuple):
     """`sums` has a value for each of FIGURES, and `waits` counts the jobs that waited so long."""
 
@@ -124,6 +138,11 @@ class UsageTable(NamedTuple):
         """With other names for some. The entries of those that have None are left out."""
         return self._replace(sums=self.sums.renamed(names), waits=self.waits.renamed(names))
 
+    def only(self, wanted: Callable[[str], bool]) -> "UsageTable":
+        return self.renamed(
+            dict.fromkeys(filterfalse(wanted, {*self.sums.names, *self.waits.names}))
+        )
+
     def regrouped(
         self, keys: Sequence[str], by: Sequence[str], of: Mapping[str, str]
     ) -> "UsageTable":
@@ -136,15 +155,12 @@ class UsageTable(NamedTuple):
         cores = self._values("core_seconds", np.int64(0))
         seconds = np.bincount(self.sums.keys[NAME], cores, len(self.sums.names)).tolist()
         used = dict(zip(self.sums.names, seconds, strict=True))
-        wanted = [(keys.index(key), name_part(name)) for key, name in of.items() if key != "domain"]
         places = [keys.index(key) for key in by]
         # Usage that was kept by each key apart is there once for each, and must count once.
-        leading = wanted[0][0] if wanted else places[0]
-        for name in names:
+        leading = next((keys.index(key) for key in of if key != "domain"), places[0])
+        for name in filter(names_of(keys, of), names):
             *parts, other_pool = name.split(SEPARATOR)
-            if parts[leading] == NOT_KEPT or any(parts[at] != part for at, part in wanted):
-                continue
-            if "domain" in of and not is_in_domain(parts[keys.index("submitter")], of["domain"]):
+            if parts[leading] == NOT_KEPT:
                 continue
             if other_pool:
                 elsewhere[other_pool] = elsewhere.get(other_pool, 0) + used.get(name, 0)

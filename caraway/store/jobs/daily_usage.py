@@ -4,7 +4,7 @@ They hold the jobs that have expired and those of full blocks. The few others ar
 are read, so a poll rewrites no day.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from sqlalchemy import bindparam, select
@@ -41,25 +41,30 @@ class DailyUsage:
         self._blocks, self._expired_until = blocks, expired_until
         self._pending: dict[str, list[UsageTable]] = {dimension: [] for dimension in DIMENSIONS}
 
-    def read(self, dimension: str, start: int, end: int) -> UsageTable:
+    def read(
+        self, dimension: str, start: int, end: int, wanted: Callable[[str], bool] | None = None
+    ) -> UsageTable:
         """From `start` to just before `end`. Jobs that have expired count by whole periods."""
+        parts = self._parts(dimension, start, end)
+        return join_usage([part.only(wanted) if wanted else part for part in parts])
+
+    def _parts(self, dimension: str, start: int, end: int) -> Iterator[UsageTable]:
         keys, period, blocks = DIMENSIONS[dimension], _period(dimension), self._blocks
         start, end = widened(start, end, period, self._expired_until)
         # As a rule a range ends now, after all that is in the sums, and then cuts none of it.
         is_cut = any(block.summed and (block.use_end or 0) > end for block in blocks.all(end))
         summed_end = end if is_cut else -(-end // period) * period
         whole = -(-start // period) * period, summed_end // period * period
-        parts = []
         if whole[0] < whole[1]:
             days = self._stored(dimension, whole[0] // DAY * DAY, whole[1] - 1)
-            parts = [self._sound(dimension, *day).between(*whole) for day in days]
+            yield from (self._sound(dimension, *day).between(*whole) for day in days)
         running = JobFilter(start, started_by=end)
         unsummed = [block for block in blocks.find(running) if not block.summed]
         for jobs in (*blocks.tables(unsummed, running), *blocks.started(running)):
-            parts.append(blocks.runs(jobs).usage(keys, period, start, end))
+            yield blocks.runs(jobs).usage(keys, period, start, end)
         for cut in {edge // period * period for edge in (start, summed_end) if edge % period}:
             for jobs in self._summed_jobs(max(cut, start), min(cut + period, end)):
-                parts.append(blocks.runs(jobs).usage(keys, period, start, end, only=cut))
+                yield blocks.runs(jobs).usage(keys, period, start, end, only=cut)
                 # A job that ran just before the range and again later must count at that later run.
                 has_reruns = as_numpy(jobs.records["runs"].value_lengths()) > 1
                 if cut < start and has_reruns.any():
@@ -68,8 +73,7 @@ class DailyUsage:
                         reruns.usage(keys, period),
                         reruns.usage(keys, period, start, end),
                     )
-                    parts.append(join_usage([wrong.negated(), right]).between(*whole).summed())
-        return join_usage(parts)
+                    yield join_usage([wrong.negated(), right]).between(*whole).summed()
 
     def add(self, jobs: JobTable) -> None:
         """Like `remove`, this is in the tables once `flush` has been called."""

@@ -1,13 +1,17 @@
 """Usage and snapshots as checksummed MessagePack. docs/formats.md fixes these layouts."""
 
-from typing import TypeVar
+from collections.abc import Callable
+from itertools import compress
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 
+from caraway.condor.ads.ad import Ad, Value
 from caraway.model.jobs.privacy import without_private
+from caraway.model.machines.slots import machine_name
 from caraway.model.representable import to_msgpack
-from caraway.model.snapshots import MachineSnapshot, QueueGroup, QueueSnapshot
+from caraway.model.snapshots import MachineClass, MachineSnapshot, QueueGroup, QueueSnapshot
 from caraway.model.usage.table import UsageTable
 from caraway.model.usage.tally import Integers, Tally
 from caraway.store.packing import pack, pack_times, storable, unpack, unpack_times
@@ -16,6 +20,23 @@ MAX_INDEXED_CHARACTERS = 400
 
 _Snapshot = TypeVar("_Snapshot", QueueSnapshot, MachineSnapshot)
 
+
+class _PackedMachines(NamedTuple):
+    """A MachineSnapshot whose ads have yet to be decoded."""
+
+    time: int
+    classes: list[tuple[msgspec.Raw, list[msgspec.Raw]]]
+    omitted: tuple[str, ...] = ()
+    caps: tuple[tuple[str, float], ...] = ()
+
+
+class _Names(msgspec.Struct):
+    Machine: Value = None
+    Name: Value = None
+
+
+_PACKED_MACHINES, _NAMES = msgspec.msgpack.Decoder(_PackedMachines), msgspec.msgpack.Decoder(_Names)
+_AD = msgspec.msgpack.Decoder(Ad)
 _ROWS = msgspec.msgpack.Decoder(list[bytes])
 _TALLIES = msgspec.msgpack.Decoder(list[tuple[list[str], list[bytes], list[bytes]]])
 
@@ -34,6 +55,17 @@ def unpack_snapshot(blob: bytes, form: type[_Snapshot]) -> _Snapshot:
 
 def decode_snapshot(data: bytes, form: type[_Snapshot]) -> _Snapshot:
     return msgspec.msgpack.decode(data, type=form)
+
+
+def decode_machines(data: bytes, wanted: Callable[[str], bool]) -> MachineSnapshot:
+    """With only the slots of the wanted machines. The others take a fifth of the time."""
+    snapshot, classes = _PACKED_MACHINES.decode(data), []
+    for shared, packed in snapshot.classes:
+        named = (msgspec.structs.asdict(_NAMES.decode(slot)) for slot in packed)
+        kept = compress(packed, (wanted(machine_name(names)) for names in named))
+        if slots := tuple(map(_AD.decode, kept)):
+            classes.append(MachineClass(_AD.decode(shared), slots))
+    return MachineSnapshot(snapshot.time, tuple(classes), snapshot.omitted, snapshot.caps)
 
 
 def pack_usage(table: UsageTable) -> bytes:

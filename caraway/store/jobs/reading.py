@@ -1,18 +1,30 @@
 """The half of the stored History that is about jobs, queues and machines."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Executable, Select, bindparam, desc, exists, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Select,
+    bindparam,
+    desc,
+    exists,
+    func,
+    or_,
+    select,
+)
 
 from caraway.model.jobs.job import ALL_JOBS, HistoryGap, Job, JobFilter
 from caraway.model.snapshots import MachineSnapshot, QueueSnapshot
-from caraway.model.usage.table import DAY, NO_USAGE, UsageTable
+from caraway.model.usage.table import DAY, NO_USAGE, UsageTable, names_of
 from caraway.store.backends.database import Database
 from caraway.store.damage import DamageLog
+from caraway.store.jobs.packing import decode_machines
 from caraway.store.jobs.paging import in_order, pages
 from caraway.store.jobs.snapshots import DecodedSnapshots, Snapshot, Snapshots
 from caraway.store.packing import DamageError
@@ -141,7 +153,8 @@ class StoredJobs:
         dimension = "machine" if "machine" in keys else "account"
         with self._blocks(found[0].id, pool) as blocks:
             expired = ExpiredJobs(blocks.connection, blocks.pool_id, pool, self._damage)
-            table = DailyUsage(blocks, expired.until).read(dimension, low, high)
+            wanted = cache(names_of(DIMENSIONS[dimension], of)) if of else None
+            table = DailyUsage(blocks, expired.until).read(dimension, low, high, wanted)
         return table.regrouped(DIMENSIONS[dimension], keys, of)
 
     def usage_span(self, pool: str) -> tuple[int, int] | None:
@@ -169,14 +182,23 @@ class StoredJobs:
     def queues(self, pool: str, at: int | None = None) -> list[QueueSnapshot]:
         # With the empty name, if a saved queue did not say whose it was.
         schedds = sorted(schedd for schedd, _ in self._rows(_SCHEDDS, pool=pool))
-        found = (self._newest(pool, schedd, at, QueueSnapshot) for schedd in schedds)
+        decode = partial(self._decoded.decode, form=QueueSnapshot)
+        found = (self._newest(pool, schedd, at, decode) for schedd in schedds)
         return [queue for queue in found if queue is not None]
 
     def queue_times(self, pool: str, start: int | None = None, end: int | None = None) -> list[int]:
         return sorted({t for (t,) in self._rows(_QUEUE_TIMES, pool=pool, **between(start, end))})
 
-    def machines(self, pool: str, at: int | None = None) -> MachineSnapshot | None:
-        return self._newest(pool, None, at, MachineSnapshot)
+    def machines(
+        self, pool: str, at: int | None = None, wanted: Callable[[str], bool] | None = None
+    ) -> MachineSnapshot | None:
+        if wanted is None:
+            return self._newest(pool, None, at, partial(self._decoded.decode, form=MachineSnapshot))
+
+        def some(of: Snapshots, connection: Connection, time: int, blob: bytes) -> MachineSnapshot:
+            return decode_machines(of.unpack(connection, blob), wanted)
+
+        return self._newest(pool, None, at, some)
 
     def machine_times(
         self, pool: str, start: int | None = None, end: int | None = None
@@ -184,7 +206,11 @@ class StoredJobs:
         return sorted(t for (t,) in self._rows(_MACHINE_TIMES, pool=pool, **between(start, end)))
 
     def _newest(
-        self, pool: str, schedd: str | None, at: int | None, form: type[Snapshot]
+        self,
+        pool: str,
+        schedd: str | None,
+        at: int | None,
+        decode: Callable[[Snapshots, Connection, int, bytes], Snapshot],
     ) -> Snapshot | None:
         if not (found := self._rows(_POOL_ID, pool=pool)):
             return None
@@ -195,7 +221,7 @@ class StoredJobs:
         with self._database.reading() as connection:
             for taken, blob in connection.execute(newest.order_by(desc("time")).limit(1)).all():
                 try:
-                    return self._decoded.decode(snapshots, connection, taken, blob, form)
+                    return decode(snapshots, connection, taken, blob)
                 except DamageError:
                     self._damage.note(f"a snapshot of pool {pool}", taken, taken)
         return None

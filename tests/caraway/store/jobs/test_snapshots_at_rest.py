@@ -53,6 +53,15 @@ def test_recent_snapshots_all_read_as_they_were_from_far_fewer_bytes(store, loca
     assert [store.queues(LIVE.name, time) for time in TIMES] == [[queue(time)] for time in TIMES]
 
 
+@pytest.mark.parametrize("time", [TIMES[0], TIMES[-1]], ids=["a difference", "whole"])
+def test_some_machines_read_alone_as_they_do_among_all(store, sampled, time):
+    sampled(1)
+    [(shared, slots)] = machines(time).classes
+    some = store.machines(LIVE.name, time, SERIALS[3:5].__contains__)
+    assert some == MachineSnapshot(time, (MachineClass(shared, slots[3:5]),))
+    assert store.machines(LIVE.name, time, lambda name: False) == MachineSnapshot(time, ())
+
+
 def test_after_thinning_every_moment_still_has_its_queue_and_machines(store, sampled):
     sampled(1)
     sampled(8)
