@@ -11,13 +11,15 @@ from caraway.model.usage.table import PERIODS
 from caraway.store import Store, StoreError, schema
 from caraway.store.backup import copying
 from caraway.store.opening import back_up
+from caraway.store.timeline import stored_entries
 from tests.caraway.store.polled_memory import PolledMemory
 from tests.caraway.store.records import LIVE, T0, batch, behind_the_store, expected, read
-from tests.caraway.store.schema import format_1, format_2
+from tests.caraway.store.schema import format_1, format_2, format_3
 from tests.caraway.store.schema.format_1 import FORMAT_1
 from tests.caraway.store.scratch import scratch_store
 
 FORMAT_2 = FORMAT_1.with_name("format-2.sqlite")
+FORMAT_3 = FORMAT_1.with_name("format-3.sqlite")
 
 
 def everything(history):
@@ -103,7 +105,33 @@ def test_a_backup_in_format_2_is_restored(store):
     _check_holds_format_2(store)
 
 
-@pytest.mark.parametrize("number", [1, 2])
+def _check_holds_format_3(store):
+    pool, times = format_3.POOL.name, format_3.TIMES
+    assert store.configs(pool) == [format_3.CONFIG]
+    assert stored_entries(store, pool, T0, T0 + 9, 9) == [format_3.ENTRY]
+    assert store.user_times(pool, "submit", T0 + 2) == format_3.USER_TIMES
+    assert [store.machines(pool, time) for time in times] == format_3.MACHINES
+    assert [store.queues(pool, time)[0] for time in times] == format_3.QUEUES
+    assert [each.record for each in store.jobs(pool)] == [format_3.FLOCKED.record]
+    usage = store.usage(pool, "owner")
+    assert usage.totals()["ann"].running_core_seconds == 2 * 50
+    assert usage.elsewhere == {"cm.elsewhere": 3 * 70}
+    store.delete_pool(pool)
+    _check_holds_format_2(store)
+
+
+def test_a_folder_in_format_3_opens(tmp_path):
+    shutil.copyfile(FORMAT_3, tmp_path / "history.sqlite")
+    with Store.open(str(tmp_path)) as store:
+        _check_holds_format_3(store)
+
+
+def test_a_backup_in_format_3_is_restored(store):
+    store.restore(FORMAT_3)
+    _check_holds_format_3(store)
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_every_format_is_upgraded_to_the_tables_of_a_new_store(tmp_path, number):
     def definitions(folder):
         with behind_the_store(str(folder)) as connection:
@@ -118,12 +146,12 @@ def test_every_format_is_upgraded_to_the_tables_of_a_new_store(tmp_path, number)
 
 
 def test_a_backup_is_one_file_that_restores_everything(store, tmp_path):
-    format_2.fill(store)
+    format_3.fill(store)
     (folder := tmp_path / "backups").mkdir()
     back_up(store.location, folder / "monday")
     with Store.open(str(tmp_path / "restored")) as restored:
         restored.restore(folder / "monday")
-        _check_holds_format_2(restored)
+        _check_holds_format_3(restored)
     assert [path.name for path in folder.iterdir()] == ["monday"]
 
 
