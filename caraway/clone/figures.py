@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from caraway.model.samples import Times, Values
-from caraway.twin.ledger import nearest_rank
+from caraway.twin.ledger import quantile
 from caraway.twin.startd.machine_shapes import MachineShape
 from caraway.twin.workload.model import Apart
 
@@ -196,8 +196,8 @@ def _figures(
     return Figures(
         len(jobs),
         float(jobs["wait"].mean()) if waits else None,
-        nearest_rank(waits, 0.5),
-        nearest_rank(waits, 0.95),
+        quantile(waits, 0.5),
+        quantile(waits, 0.95),
         _core_seconds(runs) / offered if offered else None,
         float(batches["turnaround"].mean()) if len(batches) else None,
         {},

@@ -70,6 +70,8 @@ class Run(NamedTuple):
     goals: tuple[Goal, ...] = ()
     # For each variant but the first, if the fewest machines were asked for.
     searches: tuple[Search, ...] = ()
+    # Whether the answer's waits and turnarounds were followed past `end`.
+    drains: bool = False
 
     @property
     def ranking(self) -> Ranking | None:
@@ -179,7 +181,8 @@ def _polled(plan: RunPlan, planned: PlannedPool, pool: Pool, progress: Progress)
     is_narrow = plan.request.purpose == "page" and plan.request.metrics
     possible = _every_metric(plan, planned, pool) if is_narrow else frozenset()
     goals = plan.request.options.goals
-    return Run(history, [result], plan.start, end, plan.step, values, None, facts, possible, goals)
+    run = Run(history, [result], plan.start, end, plan.step, values, None, facts, possible, goals)
+    return run._replace(drains=plan.drains)
 
 
 def _every_metric(plan: RunPlan, planned: PlannedPool, pool: Pool) -> frozenset[tuple[str, str]]:

@@ -136,12 +136,15 @@ class Wording:
     def utilisation(self) -> str:
         found = self._figures.utilisation
         if found is None:
-            return "Not known: no samples of the pool's machines are kept for this period."
-        cores, gpus = (amount(float(found.present[each].mean())) for each in ("Cpus", "GPUs"))
+            return (
+                "Not known: no record is kept of the pool's machines over any part of this period."
+            )
+        cores, gpus = (amount(found.mean_present(each)) for each in ("Cpus", "GPUs"))
         claimed = f"{percent(found.share('Cpus'))} of the pool's {cores} cores"
         if found.share("GPUs") is not None:
             claimed += f" and {percent(found.share('GPUs'))} of its {gpus} GPUs"
-        return f"On average, jobs held {claimed}.{self._sampled()}"
+        when = " while it was watched" if self._sampled() else ""
+        return f"On average{when}, jobs held {claimed}.{self._sampled()}"
 
     def outages(self) -> str:
         found = self._figures.outages
@@ -188,7 +191,7 @@ class Wording:
         if found is None:
             return " The pool may not have been watched throughout."
         covered = f" The pool's machines were watched for {percent(found.coverage)} of the period."
-        return covered if found.coverage < 1 else ""
+        return covered if found.coverage < 0.995 else ""
 
 
 def _change(now: Period, then: Period, when: str) -> str:

@@ -284,11 +284,11 @@ class Store(StoredHistory):
     def _keep_newest_jobs(self, pool_id: int, pool: str) -> None:
         if self.count_jobs(pool) > MAX_SIMULATED_JOBS * 1.1:
             for job in self.jobs(pool, newest_first=True, offset=MAX_SIMULATED_JOBS, limit=1):
-                self._expire_jobs(pool_id, pool, job_time(job.record), job_time(job.record))
+                self._expire_jobs(pool_id, pool, job_time(job.record))
 
-    def _expire_jobs(self, pool_id: int, pool: str, cutoff: int, overdue: int) -> None:
+    def _expire_jobs(self, pool_id: int, pool: str, cutoff: int, overdue: int = 0) -> None:
         """Erase those from before `cutoff`, once there is one from before `overdue`."""
-        if not self._rows(expired.BLOCKS_DUE, pool=pool_id, cutoff=overdue):
+        if not self._rows(expired.BLOCKS_DUE, pool=pool_id, cutoff=overdue or cutoff):
             return
         from caraway.store.jobs.block_writer import BlockWriter
 

@@ -1,7 +1,7 @@
 """What happened to the jobs over a whole run, whatever the daemons published of it."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -72,15 +72,16 @@ class Ledger:
     ) -> tuple[float | None, bool]:
         """The quantile, and whether it is only a lower bound. `ages` counts those still waiting."""
         waits = Counter(self._waits)
-        so_far = nearest_rank(waits + Counter(ages), fraction)
-        at_worst = nearest_rank(waits + Counter({math.inf: sum(ages.values())}), fraction)
+        so_far = quantile(waits + Counter(ages), fraction)
+        at_worst = quantile(waits + Counter({math.inf: sum(ages.values())}), fraction)
         return so_far, so_far != at_worst
 
 
-def nearest_rank(counts: Mapping[float, int], fraction: float) -> float | None:
-    """A quantile of the values that `counts` counts. It is always one of them."""
+def quantile(counts: Mapping[float, int], fraction: float) -> float | None:
+    """Of the values that `counts` counts. It is one of them, but a median may lie between two."""
     if not counts:
         return None
     values = sorted(counts)
     ranks = list(accumulate(counts[value] for value in values))
-    return float(values[bisect_left(ranks, fraction * ranks[-1])])
+    low, high = (values[find(ranks, fraction * ranks[-1])] for find in (bisect_left, bisect_right))
+    return (low + high) / 2 if fraction == 0.5 else float(low)

@@ -51,7 +51,7 @@ def _answer(comparison: Comparison, answer: Answer) -> list[str]:
     told = choice.sentences(run, answer)
     if told and not run.ranking:
         told = [f"{run.variants[1].info.label}: {' '.join(told)}"]
-    lines = [f"Simulated for {run.end - run.start} s. {wording.method(answer)}", *told]
+    lines = [f"Simulated for {run.end - run.start} s. {wording.method(run, answer)}", *told]
     if backtest:
         lines.insert(len(lines) if backtest.verdict == "good" else 1, backtest.summary)
     changes = [[variant.name, variant.changes] for variant in run.variants if variant.changes]
@@ -213,7 +213,7 @@ def _percents(
 
 
 def _quotas(run: Run, names: Sequence[str]) -> Iterator[list[str]]:
-    yield ["quota: configured / effective / used", *names]
+    yield ["quota with subgroups: configured / cores / used", *names]
     for group, quotas in outcomes.quotas(run).items():
         yield [group, *map(_quota, quotas)]
 
@@ -221,7 +221,7 @@ def _quotas(run: Run, names: Sequence[str]) -> Iterator[list[str]]:
 def _quota(quota: Quota | None) -> str:
     if quota is None:
         return _UNKNOWN
-    return " / ".join(map(_number, (quota.configured, quota.effective, quota.used_below)))
+    return " / ".join(map(_number, (quota.configured, quota.subtree, quota.used_below)))
 
 
 def _number(value: float | None) -> str:

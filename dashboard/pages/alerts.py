@@ -24,7 +24,7 @@ from dashboard.widgets import blocks, controls, silences
 from dashboard.widgets.blocks import Part
 from dashboard.widgets.controls import sign_in_note
 from dashboard.widgets.findings import local_times, with_code
-from dashboard.widgets.tables import Column, Row, table
+from dashboard.widgets.tables import Column, Row, filled, table
 
 MAX_FIRING_SHOWN = 50
 MAX_HISTORY_SHOWN = 500
@@ -194,7 +194,7 @@ def _history(view: View, known: Sequence[Silence]) -> Part:
         for alert in alerts
     ]
     help = f"Warning and critical alerts, the newest {MAX_HISTORY_SHOWN} at most."
-    return table("alerts", "History", HISTORY_COLUMNS, rows, help)
+    return table("alerts", "History", filled(HISTORY_COLUMNS, rows), rows, help)
 
 
 def _failure(view: View, status: ReceiverStatus, waiting: int) -> Part:

@@ -135,6 +135,11 @@ def table(
     return card(title, [server_tools, content], [export] if rows else [], help)
 
 
+def filled(columns: Sequence[Column], rows: Sequence[Row]) -> list[Column]:
+    """Without those that are empty in every row."""
+    return [each for each in columns if any(row[each.key] not in (None, "") for row in rows)]
+
+
 def export_button(key: str, title: str) -> Component:
     """Downloads the table of that key, wherever on the page it is."""
     return action("CSV", "export-table", data_table=key, aria_label=_label(title))

@@ -232,8 +232,11 @@ def _without_jobs(
     if recorded:
         first_day, last_day = (format_time(day)[:10] for day in (recorded[0], recorded[1] - 1))
         days = f"on {last_day}" if first_day == last_day else f"from {first_day} to {last_day}"
-        whose = f" of {of['owner']}" if "owner" in of else ""
+        whose = f" whose Owner is {of['owner']}" if "owner" in of else ""
         why = f"no job{whose} ran in this range; {pool} has usage {days}"
+        charged = history.usage(pool, "submitter", start, end).totals() if whose else ()
+        if any(name.partition("@")[0] == of["owner"] for name in charged):
+            why = f"jobs were charged to {of['owner']} in this range, but none{whose} ran"
     elif history.job_span(pool):
         why = f"no job of {pool} has yet run on a slot"
     else:

@@ -35,7 +35,7 @@ def subject_of(goal: Goal, estimates: Estimates) -> Subject:
     named = [s for s in people if goal.who in (s.name, s.name.partition("@")[0])]
     if goal.who and len(named) != 1:
         names = some_of([subject.name for subject in named or people], 10)
-        cause = "is the name of several" if named else "is no submitter or group with a job here"
+        cause = "is the name of several" if named else "is nobody whose waits are known here"
         raise InputError(f"{goal.who[:80]!r} {cause}; give one of {names}", option="for")
     return named[0] if goal.who else POOL
 

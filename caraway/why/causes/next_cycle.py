@@ -19,7 +19,7 @@ def reason(waiting: Waiting, first: int, last: int) -> Reason:
         summary = f"There is room for it, and it starts {when}: a machine is matched once in each"
         summary += ", to one job that names a limit." if waiting.limits else "."
     period = waiting.pool.of_last_cycles("LastNegotiationCyclePeriod0")
-    remedy = f"Wait. Cycles come about every {number(period)} s." if period else "Wait."
+    remedy = f"Wait. The last two cycles were {number(period)} s apart." if period else "Wait."
     if uncapped := [name for name in waiting.limits if waiting.totals.limit(name).cap is None]:
         remedy += f" The cap of {joined(uncapped)} is not known, and may hold it back."
     is_slowed = bool(waiting.limits) and first > 2

@@ -1,10 +1,13 @@
 """A pool on Overview: its figures, three small charts and its findings."""
 
+from collections.abc import Sequence
+
 from dash import html
 from dash.development.base_component import Component
 from werkzeug.datastructures import MultiDict
 
 from caraway.analysis.pool.summary import PoolSummary, SlotSummary
+from caraway.findings import Finding
 from caraway.findings.thresholds import SEVERITIES
 from caraway.model.records import PoolInfo
 from caraway.overview.survey import RankedPool
@@ -95,11 +98,19 @@ def _rename_button(pool: PoolInfo) -> Component:
     return command("Rename", "display-name", {"pool": pool.name}, f"Rename {pool.label}", question)
 
 
+def _findings(view: View, pool: PoolInfo, found: Sequence[Finding]) -> list[Part]:
+    listed = [each for each in found if not is_curiosity(each)]
+    if len(listed) == len(found):
+        return [findings_list(view, pool, listed)]
+    text = f"{count_of(len(found) - len(listed), 'quirk')} in the negotiator's statistics"
+    rest = html.P(blocks.link(text, view.visit("negotiator", pool.name)), className="finding help")
+    return [findings_list(view, pool, listed) if listed else None, rest]
+
+
 def pool_card(view: View, ranked: RankedPool, seconds: int) -> Component:
     """The charts cover the last `seconds` of the pool's samples."""
     pool, state = ranked.pool, STATES[ranked.level]
     found, (summary, _) = view.shared.survey.details(pool, view.now)
-    findings = [each for each in found if not is_curiosity(each)]
     when = "Job records only" if view.history.job_span(pool.name) else "No samples yet"
     if summary.time is not None:
         when = as_of.caption(view, summary.time, pool.name)
@@ -112,7 +123,7 @@ def pool_card(view: View, ranked: RankedPool, seconds: int) -> Component:
     head = [
         html.H2(title),
         blocks.badge(UNKNOWN, "info") if ranked.is_unknown else blocks.badge(state),
-        html.Span(count_of(len(findings), "finding"), className="help") if findings else None,
+        html.Span(count_of(len(found), "finding"), className="help") if found else None,
         blocks.badge(pool.origin),
         html.Span(about, className="help"),
         what_if_button(view, pool),
@@ -123,7 +134,7 @@ def pool_card(view: View, ranked: RankedPool, seconds: int) -> Component:
     content = [
         html.Div(head, className="pool-head"),
         html.Div([tiles, html.Div(small, className="small-charts")], className="pool-figures"),
-        html.Div(findings_list(view, pool, findings), className="pool-findings", tabIndex=0),
+        html.Div(_findings(view, pool, found), className="pool-findings", tabIndex=0),
     ]
     card = html.Div(content, className="card")
     return html.Div(

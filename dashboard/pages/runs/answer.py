@@ -14,7 +14,7 @@ from dashboard.pages.runs import choice, wording
 from dashboard.pages.runs.wait_bars import MAX_BARS, wait_card, wait_figure
 from dashboard.widgets import blocks, readable
 from dashboard.widgets.blocks import Part
-from dashboard.widgets.tables import Column, table
+from dashboard.widgets.tables import Column, filled, table
 
 MAX_ROWS = 1000
 _SHORT_LABEL = 24
@@ -27,7 +27,7 @@ def headline(run: Run, answer: Answer) -> Part:
     labels = [variant.info.label for variant in run.variants]
     title = "The answer" if run.ranking or not labels[1:] else labels[1]
     length = readable.duration(run.end - run.start)
-    help = f"Against {labels[0]}, over {length}. {wording.method(answer)}"
+    help = f"Against {labels[0]}, over {length}. {wording.method(run, answer)}"
     lines = [html.P(first, className="verdict"), told]
     return blocks.card(title, lines, [blocks.badge("simulated")], help)
 
@@ -59,7 +59,7 @@ def side_by_side(run: Run, answer: Answer) -> Part:
         ),
         Column("losers", "Who pays", "text", "Who waits longer or finishes later"),
     ]
-    shown = [c for c in columns if any(row[c.key] not in (None, "") for row in rows)]
+    shown = filled(columns, rows)
     help = ". ".join(f"{v.info.label}: {v.changes}" for v in run.variants if v.changes)
     return table("side-by-side", "The best first" if ranking else "Side by side", shown, rows, help)
 

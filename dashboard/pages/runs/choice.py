@@ -34,6 +34,7 @@ def sentences(run: Run, answer: Answer) -> list[str]:
         again = wording.moved(answer, best, ranking.goal.figure) if ranking.subject == POOL else ""
     if ranking.meets and ranking.meets[best]:
         told += [_close_call(goal, answer, best) for goal in run.goals]
+        told.append(_falling_behind(run, answer, best))
     if best and not (run.searches and run.searches[best - 1].shown.added == 0):
         told += [line for line in wording.sentences(answer, best) if line != again]
         told.append(_who_pays(answer, best))
@@ -109,6 +110,17 @@ def _close_call(goal: Goal, answer: Answer, variant: int) -> str:
     return (
         f"The real pool may miss that limit: the back-test was {wording.value(error, 'duration')}"
         f" off in {_named(goal)}."
+    )
+
+
+def _falling_behind(run: Run, answer: Answer, variant: int) -> str:
+    throughput = answer.across(POOL, "throughput")[variant]
+    if not (run.drains and throughput and throughput.verdict == "lower"):
+        return ""
+    length = wording.value(run.end - run.start, "duration")
+    return (
+        f"But it falls behind, and jobs come for only {length}."
+        " If more came, it might not keep the limit."
     )
 
 

@@ -17,7 +17,7 @@ _ORIGINS = {
     SEEDS: "the seeds",
     "default": "the default",
 }
-_QUOTA_TITLES = {"configured": "Configured", "effective": "Effective", "used_below": "Used"}
+_QUOTA_TITLES = {"configured": "Configured", "subtree": "In cores", "used_below": "Used"}
 
 
 def run_tables(run: Run) -> list[Part]:
@@ -92,7 +92,7 @@ def _quotas(run: Run) -> Part:
                 row["depth"] = quota.depth
                 row |= {f"{key}{place}": getattr(quota, key) for key in _QUOTA_TITLES}
         rows.append(row)
-    help = "At the end of the run, in cores. Use includes subgroups, and a dynamic quota is a share"
+    help = "At the end of the run, with subgroups. A dynamic quota is configured as a share"
     help = ". ".join([help, *outcomes.quota_notes(groups)[:MAX_QUOTA_NOTES]])
     return (
         table("quotas", "Quota tree", [quotas.COLUMNS[0], *columns], rows, help) if rows else None

@@ -3,6 +3,7 @@
 from caraway.experiments.answers.answer import Answer, Estimate, Verdict
 from caraway.experiments.request.answer_figures import FIGURES, POOL, Scope
 from caraway.experiments.request.outcome_figures import Form
+from caraway.experiments.run import Run
 from caraway.text import counts
 from caraway.text.spelling import short_names
 from dashboard.widgets import readable
@@ -54,11 +55,13 @@ def change(before: Estimate | None, after: Estimate | None, form: Form) -> str:
     return f"{size} {'higher' if after.change > 0 else 'lower'}{doubt}"
 
 
-def method(answer: Answer) -> str:
+def method(run: Run, answer: Answer) -> str:
+    longer = "Waits and turnarounds are followed beyond that, until every job has ended. "
+    longer *= run.drains
     if len(answer.seeds) == 1:
-        return "One seed has no spread, so a difference may be chance."
+        return f"{longer}One seed has no spread, so a difference may be chance."
     return (
-        f"Means of {len(answer.seeds)} seeds with the daemons' jitter, and their range."
+        f"{longer}Means of {len(answer.seeds)} seeds with the daemons' jitter, and their range."
         " A difference inside that spread is no difference."
     )
 

@@ -7,6 +7,7 @@ from caraway.analysis.machines.totals import DEFAULT_MEMORY_FLOOR
 from caraway.analysis.pool.summary import SlotSummary, summarise_slots
 from caraway.errors import about_option
 from caraway.state import PoolState
+from caraway.text.counts import count_of
 from dashboard.charts import charts
 from dashboard.charts.charts import Chart
 from dashboard.charts.panels import by_state
@@ -54,13 +55,24 @@ def _tiles(slots: SlotSummary, inventory: Inventory | None, floor: int) -> Part:
         "Machines": len(machines) if machines else None,
         "Cores": slots.cores,
         "Claimed cores": slots.claimed,
-        **({"More cores, in slots not saved": unsaved} if unsaved else {}),
+        **({"More claimed cores, in slots not saved": unsaved} if unsaved else {}),
         "Free cores": slots.free,
         "Stranded cores": stranded,
         **{f"{state} cores": cores for state, cores in slots.other_cores.items()},
         "Memory (GiB)": None if slots.memory is None else slots.memory / 1024,
     }
     return blocks.tiles(figures.items())
+
+
+def _moved_since(view: View, slots: SlotSummary, inventory: Inventory, floor: int) -> str:
+    """Machines are stored less often than their totals."""
+    claimed = sum(each["claimed_cpus"] for each in inventory.machines(floor))
+    if slots.time == inventory.time or claimed - inventory.unsaved_cpus == slots.claimed:
+        return ""
+    return (
+        f"The totals are of {view.moment(slots.time)}. The map and tables are of"
+        f" {view.moment(inventory.time)}, when {count_of(claimed, 'core')} had a claim"
+    )
 
 
 def draw_controls(view: View) -> list[Part]:
@@ -108,8 +120,9 @@ def draw_body(view: View) -> list[Part]:
         unlisted = blocks.notice("No list of the machines is stored for this time.")
         return [blocks.intro(when), tiles, drawn, unlisted]
     cards = MachineCards(view, state, inventory, inventory.machines(floor))
+    moved = _moved_since(view, slots, inventory, floor)
     return [
-        blocks.intro(". ".join(filter(None, [cards.summary(), when]))),
+        blocks.intro(". ".join(filter(None, [cards.summary(), when, moved]))),
         tiles,
         cards.map(),
         cards.unavailable(),

@@ -96,7 +96,7 @@ def test_a_young_pools_first_hours_are_no_measure_for_the_next(store):
 
 
 def test_an_empty_period_says_so_and_one_to_come_is_refused(filled):
-    assert "No job of zed ran" in page(filled, month="2026-11", user="zed")
+    assert "No job whose Owner is zed ran" in page(filled, month="2026-11", user="zed")
     assert "has usage from 2025-10-20" in page(filled, month="2020-01")
     assert "2026-11-01 to 2026-12-09</h1>" in page(filled, start="2026-11-01", end="9999-12-31")
     for options in ({"month": "2030-01"}, {"month": "0001-01"}, {}):
@@ -131,6 +131,29 @@ def test_utilisation_is_of_the_sampled_hours_and_outages_count_once(store):
     text = text_of(page(store, LIVE.name, start=T0, end=T0 + DAY))
     assert "jobs held 30% of the pool's 100 cores. The pool's machines were watched for 50%" in text
     assert "3 outages of the pool or of a part of it took 6 h in all, which is 25%" in text
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [(0, "Not known: no record"), (HOUR + 1800, "were watched for 3% of the period")],
+)
+def test_machines_are_watched_only_between_samples(store, seconds, expected):
+    """90 minutes touch three of the 50 hours. One snapshot of an empty pool is no utilisation."""
+    add(store, job(1, run(0, DAY)))
+    times = range(T0 + 2700, T0 + 2700 + seconds + 1, 60)
+    states = ("Claimed", 0), ("Unclaimed", 10)
+    store.append(
+        [Batch(LIVE, [Sample("slots", s, t, {"Cpus": n}) for t in times for s, n in states])]
+    )
+    text = text_of(page(store, LIVE.name, start=T0, end=T0 + 50 * HOUR))
+    assert expected in text.partition("Utilisation")[2]
+    assert ("jobs held 0%" in text) == bool(seconds)
+
+
+def test_a_user_who_is_charged_for_anothers_jobs_is_not_said_to_have_had_none(store):
+    add(store, job(1, run(0, HOUR), submitter="ann@x", owner="robot"))
+    text = text_of(page(store, LIVE.name, start=T0, end=T0 + DAY, user="ann"))
+    assert "were charged to ann in this range, but none whose Owner is ann ran" in text
 
 
 def test_a_simulated_pool_is_labelled_and_many_names_still_add_up(store):

@@ -142,6 +142,16 @@ def test_a_limit_that_is_kept_by_less_than_the_twins_error_is_doubted(
     assert ("The real pool may miss that limit: the back-test was" in text) == is_doubted
 
 
+def test_fewer_machines_that_keep_a_limit_only_because_jobs_stop_coming_are_doubted(site, record):
+    """One machine works off 48 jobs of 300 s in an hour, and they came in well under that."""
+    record(3000)
+    address = ask(site, CLONE, least="machines", **{"for": "p95_wait<2h"})["address"]
+    text = site.finished(address).card("The answer").text
+    assert "1 machine of 4 cores and 7.812 GiB could go" in text
+    assert "it falls behind, and jobs come for only" in text
+    assert "followed beyond that, until every job has ended" in text
+
+
 def test_the_form_takes_machines_as_people_type_them(site, record):
     record(3000)
     typed = {"add-machines": "1,000", "add-cores": "8", "add-gpus": "2"}

@@ -89,6 +89,19 @@ def test_the_tiles_the_list_and_the_samples_count_the_same_machines(site, store,
     ]
     tiles = [page.tiles[name] for name in ("Machines", "Cores", "Free cores", "Unusable cores")]
     assert tiles == ["2", "12", "7", "4"]
+    assert "The totals are of" not in page.text
+
+
+def test_totals_that_are_newer_than_the_machines_and_differ_have_their_own_time(site, store):
+    info = PoolInfo("p", "imported", "p")
+    batch, normaliser = Batch(info), Normaliser(info)
+    normaliser.add_machines(batch, snapshot_of(T, partitionable("a", 8, jobs=[{}])))
+    normaliser.add(batch, partitionable("a", 8, jobs=[{}] * 3), T + 60)
+    store.append([batch])
+    page = site.open("/slots")
+    assert page.tiles["Claimed cores"] == "3"
+    assert "The totals are of" in page.text
+    assert "when 1 core had a claim" in page.text
 
 
 class TestMapAndSearch:
@@ -159,7 +172,11 @@ def test_a_full_slot_whose_children_were_not_saved_keeps_its_cores(site, store):
     SavedPool(store).add(partitionable("n", 8, jobs=[{"Cpus": 8}])[:1])
     page = site.open("/slots")
     [row] = page.card("Machines").rows
-    assert (row["cpus"], row["claimed_cpus"], page.tiles["More cores, in slots not saved"]) == (
+    assert (
+        row["cpus"],
+        row["claimed_cpus"],
+        page.tiles["More claimed cores, in slots not saved"],
+    ) == (
         8,
         8,
         "8",

@@ -169,7 +169,7 @@ def test_a_pasted_config_travels_in_the_link_and_quotas_stand_side_by_side(site,
     varied = {"knob": "GROUP_QUOTA_DYNAMIC_physics", "values": "0.25,0.5"}
     page = site.finished(submit(site, config=GROUPS, machines="5", cores="4", **varied))
     physics = next(row for row in page.card("Quota tree").rows if row["group"] == "physics")
-    assert [physics[key] for key in ("effective0", "effective1")] == [5, 10]
+    assert [physics[key] for key in ("subtree0", "subtree1")] == [5, 10]
     assert "1 knob that the twin does not model and ignored MAX_HISTORY_LOG" in page.text
     assert GROUPS in [area["value"] for area in page.props("Textarea")]
     assert site.finished(page.href("Fair share")).card("Quota tree").rows

@@ -46,7 +46,7 @@ def _observation(name: str, published: list[float]) -> Observation:
     evidence: Evidence = {"index": index, "periods": published}
     if index:
         true, biased = sum(published) / index, sum(published) / len(published)
-        summary += f": the mean period is {true:.1f} s, not {biased:.1f} s"
+        summary += f": in this ad the mean period is {true:.1f} s, not {biased:.1f} s"
         evidence |= {"mean_period": round(true, 1), "mean_with_zero": round(biased, 1)}
     return Observation("info", name, summary, evidence, _REMEDY)
 

@@ -177,7 +177,7 @@ def test_the_outcome_of_a_run():
     pool.advance(200)
     outcome = pool.outcome()
     # b's slot is released at 70 and goes to a at 80; the starts are at 20, 20, 70 and 80.
-    assert (outcome.jobs_completed, outcome.wait_median, outcome.wait_p95) == (4, 20, 80)
+    assert (outcome.jobs_completed, outcome.wait_median, outcome.wait_p95) == (4, 45, 80)
     assert (outcome.utilisation, outcome.goodput) == pytest.approx((0.5, 1))
     assert outcome.shares == pytest.approx({"a": 0.75, "b": 0.25})
 
