@@ -48,7 +48,7 @@ class Inspection(PoolState):
         defer: Defer | None = None,
     ) -> None:
         super().__init__(asked.history, asked.pool, asked.trusted.at)
-        self.trusted, self.failed_polls = self, asked.failed_polls
+        self._earlier, self.failed_polls = None, asked.failed_polls
         self.thresholds, self.given_config, self._reads = thresholds, given_config, reads
         self.start, self.defer = self.time - HOUR, defer
 

@@ -1,7 +1,7 @@
 """A schedd's queue as groups of like jobs, from the ads of jobs or of a grouped query."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import cast
@@ -179,12 +179,22 @@ def grouping_attributes(
     )
     stock = (*_OWNERSHIP, "NiceUser", *_ALWAYS, *_MATCHING, *_REJECTION, *of_waiting)
     wanted = {name.lower(): name for name in (*_named_in_config(config), *stock)}
-    for shared, slots in machines.classes if machines else ():
-        for own in {_policy(own): own for own in slots if own["SlotType"] != "Dynamic"}.values():
+    for shared, slots in policies_of(machines).classes if machines else ():
+        for own in slots:
             used = attributes_used("MY.Start && MY.Rank && MY.Requirements", shared | own)
             wanted = used.target | wanted
     never = ("my", "target", "currenttime", "holdreason", "globaljobid", "procid")
     return tuple(name for key, name in sorted(wanted.items()) if key not in never)
+
+
+def policies_of(machines: MachineSnapshot) -> MachineSnapshot:
+    """With one slot for each policy of a class, which is all that `grouping_attributes` reads."""
+
+    def examples(slots: Iterable[Ad]) -> tuple[Ad, ...]:
+        return tuple({_policy(own): own for own in slots if own["SlotType"] != "Dynamic"}.values())
+
+    classes = (each._replace(slots=examples(each.slots)) for each in machines.classes)
+    return machines._replace(classes=tuple(classes))
 
 
 def _named_in_config(config: Config | None) -> Iterator[str]:

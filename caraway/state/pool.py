@@ -58,14 +58,19 @@ class PoolState(Readings):
         """Those since the last good one."""
         return failed_polls(self)
 
-    @cached_property
+    @property
     def trusted(self) -> "PoolState":
         """This state, or the last one before the pool collector failed or lost its ads."""
+        return self._earlier or self
+
+    @cached_property
+    def _earlier(self) -> "PoolState | None":
+        """Never itself: a cycle would keep its snapshots until the next full garbage collection."""
         time = trusted_time(self, self.failed_polls)
         if time == self.time:
-            return self
+            return None
         earlier = PoolState(self.history, self.pool, time)
-        earlier.trusted = earlier
+        earlier._earlier = None
         return earlier
 
     def age(self, now: float) -> float | None:
@@ -89,7 +94,10 @@ class PoolState(Readings):
     def schedds(self) -> dict[str, Schedd]:
         """Those with a current ad, by name."""
         ads = self.trusted.ads("schedd", SCHEDD_NUMBERS)
-        return {each.name: Schedd(each.name, each, self._queue_of, self.is_polled) for each in ads}
+        return {
+            each.name: Schedd(each.name, each, self._queue_of(each.name, len(ads)), self.is_polled)
+            for each in ads
+        }
 
     def schedd_of(self, queue: QueueSnapshot) -> Schedd:
         """A saved queue need not say whose it is, and its schedd's ad need not have been saved."""
@@ -171,12 +179,11 @@ class PoolState(Readings):
 
     @once
     def _unadvertised(self, schedd: str) -> Schedd:
-        return Schedd(schedd, None, self._queue_of)
+        return Schedd(schedd, None, self._queue_of(schedd, len(self.schedds)))
 
-    @once
-    def _queue_of(self, schedd: str) -> QueueSnapshot | None:
+    def _queue_of(self, schedd: str, advertised: int) -> QueueSnapshot | None:
         queues = self.queues.queues
-        only = queues[0] if len(self.schedds) == len(queues) == 1 else None
+        only = queues[0] if advertised == len(queues) == 1 else None
         return next((queue for queue in queues if queue.schedd == schedd), only)
 
     def _moved(self, time: int) -> "PoolState":

@@ -1,7 +1,7 @@
 """The limits that a schedd sets on itself, as its canSpawnShadow and StartLocalJobs apply them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -45,13 +45,9 @@ class Schedd:
     """`ad` is empty, and `heard` None, where only the schedd's queue is known."""
 
     def __init__(
-        self,
-        name: str,
-        ad: LatestAd | None,
-        queue_of: Callable[[str], QueueSnapshot | None],
-        is_polled: bool = False,
+        self, name: str, ad: LatestAd | None, queue: QueueSnapshot | None, is_polled: bool = False
     ) -> None:
-        self.name, self._queue_of, self._is_polled = name, queue_of, is_polled
+        self.name, self._queue, self._is_polled = name, queue, is_polled
         self.ad: Ad = ad.ad if ad else {}
         self.heard = ad.time if ad else None
         self.max_running = figure(self.ad, "MaxJobsRunning")
@@ -85,13 +81,12 @@ class Schedd:
 
     def limits_on_idle_jobs(self) -> list[ScheddLimit]:
         """Those that the idle jobs of its queue have reached."""
-        queue = self._queue_of(self.name)
-        idle = (group for group in (queue.groups if queue else ()) if group.status == "idle")
+        idle = self._groups("idle")
         return list(dict.fromkeys(filter(None, (self.limit_on(group.ad) for group in idle))))
 
     @cached_property
     def _is_queue_newer(self) -> bool:
-        queue = self._queue_of(self.name) if self._is_polled else None
+        queue = self._queue if self._is_polled else None
         return queue is not None and not queue.caveat and queue.time > (self.heard or 0)
 
     def _slot_limits(self) -> Iterator[ScheddLimit]:
@@ -128,8 +123,10 @@ class Schedd:
 
     @cached_property
     def _running(self) -> list[QueueGroup]:
-        queue = self._queue_of(self.name)
-        return [group for group in queue.groups if group.status == "running"] if queue else []
+        return self._groups("running")
+
+    def _groups(self, status: str) -> list[QueueGroup]:
+        return [each for each in self._queue.groups if each.status == status] if self._queue else []
 
     def _number(self, attribute: str) -> float:
         return figure(self.ad, attribute) or 0

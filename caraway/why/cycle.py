@@ -99,6 +99,7 @@ class Cycles:
             for groups, allowed in self._allotment.turns(self._demand, self._used):
                 self._divide(groups, allowed)
             if not self._matches:
+                del self._cap  # It refers to whoever keeps this, and would keep them in turn.
                 return
 
     def has_room_for(self, waiting: Waiting) -> bool:

@@ -147,7 +147,7 @@ class Explainer:
         if waiting.room.sure and self._totals.quotas.groups and self._cycles.has_room_for(waiting):
             return quota.no_surplus(waiting)
         room = self._cycles.room if waiting.room.sure else None
-        ahead = self._rivals.ahead_of(waiting)
+        ahead = self._rivals.ahead_of(waiting, self._left)
         return waiting.within_budget(
             lambda: busy.reason(waiting, room, ahead, dealt), unknown.TOO_COSTLY
         )
@@ -200,16 +200,14 @@ class Explainer:
 
     @cached_property
     def _rivals(self) -> Rivals:
-        def left(waiting: Waiting) -> int:
-            # Why no machine takes it is of no account here, and costly to find.
-            if waiting.within_budget(
-                lambda: not waiting.has_a_machine or self._first(waiting), True
-            ):
-                return 0
-            dealt = self._cycles.starts[waiting].total() if waiting.room.sure else 0
-            return waiting.group.size - self._starting[waiting] - dealt
+        return Rivals(self._contenders)
 
-        return Rivals(self._contenders, left)
+    def _left(self, waiting: Waiting) -> int:
+        # Why no machine takes it is of no account here, and costly to find.
+        if waiting.within_budget(lambda: not waiting.has_a_machine or self._first(waiting), True):
+            return 0
+        dealt = self._cycles.starts[waiting].total() if waiting.room.sure else 0
+        return waiting.group.size - self._starting[waiting] - dealt
 
     def _evidence(self, waiting: Waiting) -> Evidence:
         if not waiting.needs_slot:

@@ -19,24 +19,25 @@ class Ahead(NamedTuple):
 
 
 class Rivals:
-    """`left` counts a group's jobs that wait for room. It is asked only as far as is needed."""
-
-    def __init__(self, groups: Iterable[Waiting], left: Callable[[Waiting], int]) -> None:
+    def __init__(self, groups: Iterable[Waiting]) -> None:
         self._groups = sorted(groups, key=_priority)
         self._priorities = [_priority(each) for each in self._groups]
-        self._left, self._known = left, 0
+        self._known = 0
         self._numbers: dict[object, int] = {}
         self._jobs, self._users, self._lines = np.zeros((3, len(self._groups)), np.int64)
         self._parts = np.zeros(len(self._groups), np.uint64)
         self._parts_of: dict[Rows, np.uint64] = {}
         self._answers: dict[tuple[int, int, np.uint64], Ahead] = {}
 
-    def ahead_of(self, waiting: Waiting) -> Ahead:
-        """The jobs of better priority, in the same quota group, that want the same machines."""
+    def ahead_of(self, waiting: Waiting, left: Callable[[Waiting], int]) -> Ahead:
+        """The jobs of better priority, in the same quota group, that want the same machines.
+
+        `left` counts a group's jobs that wait for room. It is asked only as far as is needed.
+        """
         end = bisect_left(self._priorities, _priority(waiting))
         for place in range(self._known, end):
             other = self._groups[place]
-            if jobs := self._left(other):
+            if jobs := left(other):
                 self._jobs[place], self._users[place] = jobs, self._number(other.submitter)
                 self._lines[place], self._parts[place] = self._line(other), self._wanted(other)
         self._known = max(end, self._known)

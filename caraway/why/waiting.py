@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from threading import Lock
 from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from cachetools import cached
 from numpy.typing import NDArray
 
 from caraway.condor.ads.ad import figure
@@ -16,7 +19,6 @@ from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from caraway.state import PoolState
 from caraway.state.concurrency import limits_of
 from caraway.state.negotiation import NegotiatorStop
-from caraway.state.readings import once
 from caraway.state.schedds import GRID_UNIVERSE, OWN_UNIVERSES
 from caraway.why.constraints import Constraint, Constraints
 from caraway.why.matching.fit import Fit
@@ -190,7 +192,7 @@ class Waiting:
         return bool(self.empty.deferrals or (caps and None not in caps))
 
 
-@once
+@cached(WeakKeyDictionary(), key=lambda state, slots: slots, lock=Lock())
 @free_of_charge()
 def _changed(state: PoolState, slots: Slots) -> NDArray[np.float64]:
     """A startd may take minutes to date the end of a dynamic slot. An earlier reading shows it."""

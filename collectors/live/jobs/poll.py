@@ -13,7 +13,7 @@ from typing import NamedTuple
 from caraway.condor.ads.ad import Ad
 from caraway.errors import CarawayError
 from caraway.ingest.ad_fields import kind_of, name_of
-from caraway.ingest.queue_groups import grouping_attributes
+from caraway.ingest.queue_groups import grouping_attributes, policies_of
 from caraway.model.history import History
 from caraway.model.jobs.job import Job
 from caraway.model.records import Batch
@@ -141,7 +141,7 @@ class JobPoll:
     def _follow_machines(self, batch: Batch, now: float) -> bool:
         """False while the first snapshot of the machines is worth waiting for."""
         if batch.machines:
-            self._machines, self._matching = batch.machines[-1], None
+            self._machines, self._matching = policies_of(batch.machines[-1]), None
         self._first_time = self._first_time or now
         return bool(self._machines) or not 0 <= now - self._first_time < _WAIT_FOR_MACHINES_SECONDS
 
