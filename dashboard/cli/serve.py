@@ -1,23 +1,18 @@
 """`caraway serve`."""
 
-import ctypes
 import gc
 import logging
-import os
-import platform
 
 import click
 import platformdirs
 
 from caraway.api.arguments import data_location, split_names
 from caraway.api.site_files import load_alerts, load_billing, load_thresholds
+from dashboard.cli import heaps
 from dashboard.cli.options import options_of
 from dashboard.cli.output import say_notes
 from dashboard.cli.settings_file import settings_option
 from dashboard.http.settings import ServeSettings
-
-# From glibc's malloc.h.
-_M_ARENA_MAX = -8
 
 
 @click.command()
@@ -35,6 +30,7 @@ def serve(settings: ServeSettings) -> None:
     from caraway.store import Store
     from caraway.store.restricted import FROM_REAL_JOBS
     from collectors.embedded import BACKFILL, SHORT_BACKFILL
+    from collectors.sampler.repeating import repeating
     from collectors.sampler.sampled_pools import (
         live_pools,
         plan_embedded,
@@ -48,7 +44,7 @@ def serve(settings: ServeSettings) -> None:
     from dashboard.http.roles import Access
     from dashboard.http.token import load_token
 
-    _share_heaps()
+    heaps.share()
     password = settings.read_password()
     every, retention = int(settings.interval or 0) or None, settings.retention
     kept = site_job_attributes(settings.jobs, settings.job_attributes)
@@ -85,13 +81,8 @@ def serve(settings: ServeSettings) -> None:
         access = Access(token, password, settings.public, settings.user_header, admins)
         # A full collection stops every thread, so it is spared all that was loaded.
         gc.freeze()
-        server.serve(port, store, pools, alerting, billing, access, settings)
-
-
-def _share_heaps() -> None:
-    """glibc gives threads heaps of their own, and each keeps what a large page has freed."""
-    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+        with repeating((heaps.trim, heaps.TRIM_SECONDS)):
+            server.serve(port, store, pools, alerting, billing, access, settings)
 
 
 def _start_logging() -> None:
