@@ -90,7 +90,8 @@ def test_jobs_that_go_round_and_round():
         def failing():
             return [f for f in findings(store, pool, "jobs-never-start") if f.severity != "info"]
 
-        [found] = wait_until(failing, "the failures", 180)
+        # An attempt takes 45 s, and a reading of the queue may find the job in one.
+        [found] = wait_until(failing, "the failures", 600)
         [ad] = pool.ads("condor_q", "bob")
         assert (found.name, ad["NumJobStarts"]) == ("bob@test", 0)
         assert 3 < found.evidence["failures"] <= ad["NumShadowStarts"]

@@ -63,6 +63,7 @@ def test_each_load_leads_the_profile_with_its_user():
             ("query", "alice@test"): lambda: pool.run("condor_q", "-l", user="alice"),
         }
         ranges = {cause: run_load(pool, step) for cause, step in loads.items()}
+        time.sleep(3)  # A range reaches to the sample after its end.
         pool.run("condor_rm", "-all")
         pool.submit("arguments = 0\nqueue 400", user="bob")
         start = int(time.time()) + 10

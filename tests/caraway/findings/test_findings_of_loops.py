@@ -5,7 +5,7 @@ import pytest
 from caraway.condor.ads.ad import Expression
 from caraway.findings import check_pool
 from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
-from caraway.model.records import Batch, Poll
+from caraway.model.records import Batch, Poll, Sample
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from tests.caraway.histories import POOL
 from tests.caraway.why.pools import T, job, partitionable, pool_fixture  # noqa: F401
@@ -99,6 +99,13 @@ class TestStalledWorkflow:
             pool.add([flows.queued(1, status=2, **dag, ServerTime=time)])
         pool.store.append([Batch(POOL, polls=[Poll(flows.NOW, True, 0.1)])])
         assert len(found(pool, "stalled-workflow")) == stalls
+
+    def test_one_old_reading_between_two_nodes_is_no_stall(self, pool):
+        time = flows.NOW - 1000
+        pool.add([flows.queued(1, status=2, **flows.of_dag(1, 5, time, Done=2), ServerTime=time)])
+        news = [Sample("collector", "cm", flows.NOW, {"HostsTotal": 1})]
+        pool.store.append([Batch(POOL, news, polls=[Poll(flows.NOW, True, 0.1)])])
+        assert found(pool, "stalled-workflow") == []
 
 
 def test_a_slot_that_suits_one_job_does_not_vouch_for_another(pool):

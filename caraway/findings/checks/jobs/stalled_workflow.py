@@ -26,7 +26,9 @@ def _in_pool(pool: Inspection) -> Iterator[Observation]:
     if not stuck or severity is None:
         return
     if pool.is_polled:
-        earlier = PoolState(pool.history, pool.pool, pool.time - int(threshold.lowest)).workflows
+        # Counted from the reading: an old one that caught a DAG between two nodes shows no stall.
+        read = min(each.time for each in stuck)
+        earlier = PoolState(pool.history, pool.pool, read - int(threshold.lowest)).workflows
         before = {_progress(each) for each in earlier if each.is_stuck}
         stuck = [each for each in stuck if _progress(each) in before]
     by_submitter: dict[str, list[Workflow]] = {}
