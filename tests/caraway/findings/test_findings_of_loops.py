@@ -8,7 +8,7 @@ from caraway.findings.thresholds_file import DEFAULT_THRESHOLDS
 from caraway.model.records import Batch, Poll, Sample
 from caraway.model.snapshots import QueueGroup, QueueSnapshot
 from tests.caraway.histories import POOL
-from tests.caraway.why.pools import T, job, partitionable, pool_fixture  # noqa: F401
+from tests.caraway.why.pools import T, daemon, job, partitionable, pool_fixture  # noqa: F401
 from tests.caraway.workflows import flows
 
 HELD = {"JobStatus": 5, "HoldReasonCode": 13, "EnteredCurrentStatus": T - 30}
@@ -106,6 +106,16 @@ class TestStalledWorkflow:
         news = [Sample("collector", "cm", flows.NOW, {"HostsTotal": 1})]
         pool.store.append([Batch(POOL, news, polls=[Poll(flows.NOW, True, 0.1)])])
         assert found(pool, "stalled-workflow") == []
+
+
+@pytest.mark.parametrize(("ages", "has_lasted"), [([320], False), ([620, 320], True)])
+def test_one_old_ad_does_not_show_that_a_schedd_has_stayed_curbed(pool, ages, has_lasted):
+    for age in ages:
+        own = {"CurbMatchmaking": True, "TotalIdleJobs": 9}
+        pool.add([daemon("Scheduler", "ap", **own) | {"LastHeardFrom": T - age}])
+    news = [Sample("collector", "cm", T, {"HostsTotal": 1})]
+    pool.store.append([Batch(POOL, news, polls=[Poll(T, True, 0.1)])])
+    assert any("CURB" in each.summary for each in found(pool, "schedd-limit")) == has_lasted
 
 
 def test_a_slot_that_suits_one_job_does_not_vouch_for_another(pool):

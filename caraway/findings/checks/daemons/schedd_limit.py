@@ -85,7 +85,7 @@ def _other_limits(pool: Inspection, schedd: Schedd) -> Iterator[_Limit]:
         elif limit.knob == "RESERVED_SWAP":
             remedy = "# Free memory on its machine, or lower RESERVED_SWAP."
             yield _Limit("starts no more shadows, for lack of memory", {}, remedy)
-        elif limit.knob == "CURB_MATCHMAKING" and _was_curbed(pool, schedd.name, limit):
+        elif limit.knob == "CURB_MATCHMAKING" and _was_curbed(pool, schedd, limit):
             remedy = "# Bring its duty cycle down, or shorten its queue of file transfers."
             yield _Limit("asks for no slots: its CURB_MATCHMAKING is true", {}, remedy)
 
@@ -106,10 +106,11 @@ def _universe_limit(schedd: Schedd, limit: ScheddLimit) -> Iterator[_Limit]:
     yield _Limit(summary, {f"{universe.lower()}_jobs_running": running}, remedy)
 
 
-def _was_curbed(pool: Inspection, name: str, limit: ScheddLimit) -> bool:
+def _was_curbed(pool: Inspection, schedd: Schedd, limit: ScheddLimit) -> bool:
     if not pool.is_polled:
         return True
-    earlier = PoolState(pool.history, pool.pool, pool.time - _CURB_SECONDS).schedds.get(name)
+    before = (schedd.heard or pool.time) - _CURB_SECONDS
+    earlier = PoolState(pool.history, pool.pool, before).schedds.get(schedd.name)
     return earlier is not None and limit in earlier.limits
 
 
