@@ -71,7 +71,7 @@ def _moved_since(view: View, slots: SlotSummary, inventory: Inventory, floor: in
         return ""
     return (
         f"The totals are of {view.moment(slots.time)}. The map and tables are of"
-        f" {view.moment(inventory.time)}, when {count_of(claimed, 'core')} had a claim"
+        f" {view.moment(inventory.time)}, with {count_of(claimed, 'core')} claimed"
     )
 
 

@@ -101,7 +101,7 @@ def test_totals_that_are_newer_than_the_machines_and_differ_have_their_own_time(
     page = site.open("/slots")
     assert page.tiles["Claimed cores"] == "3"
     assert "The totals are of" in page.text
-    assert "when 1 core had a claim" in page.text
+    assert "with 1 core claimed" in page.text
 
 
 class TestMapAndSearch:
