@@ -123,7 +123,7 @@ def effective_quotas(tab, config, knob, values, machines):
     titles, *rows = csv.reader(io.StringIO(data))
     assert [title.rpartition(": ")[2] for title in titles[1:4]] == [
         "Configured",
-        "Effective",
+        "In cores",
         "Used",
     ]
     return {row[0]: [float(cell) for cell in row[1:]] for row in rows}
