@@ -36,7 +36,6 @@ class Workflows(Command):
 
         at, pool = moment("at", self.at, context.now), find_pool(context.store, str(self.pool))
         listed = list_workflows(PoolState(context.store, pool.name, at), str(self.subject))
-        waiting = {each.submitter for each, members in listed.found if members.queued and each.idle}
-        whose = min(waiting) if len(waiting) == 1 else ""
-        report = why_idle(context.store, pool.name, whose, at) if waiting else None
+        is_waiting = any(members.queued and workflow.idle for workflow, members in listed.found)
+        report = why_idle(context.store, pool.name, "", at) if is_waiting else None
         return Rows.of(listed.frame(report), listed.notes)

@@ -58,7 +58,7 @@ def decode_snapshot(data: bytes, form: type[_Snapshot]) -> _Snapshot:
 
 
 def decode_machines(data: bytes, wanted: Callable[[str], bool]) -> MachineSnapshot:
-    """With only the slots of the wanted machines. The others take a fifth of the time."""
+    """With only the slots of the wanted machines. Of the others, only names are read."""
     snapshot, classes = _PACKED_MACHINES.decode(data), []
     for shared, packed in snapshot.classes:
         named = (msgspec.structs.asdict(_NAMES.decode(slot)) for slot in packed)
