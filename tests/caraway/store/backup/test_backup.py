@@ -94,17 +94,6 @@ def _check_holds_format_2(store):
     assert store.problems() == []
 
 
-def test_a_folder_in_format_2_opens(tmp_path):
-    shutil.copyfile(FORMAT_2, tmp_path / "history.sqlite")
-    with Store.open(str(tmp_path)) as store:
-        _check_holds_format_2(store)
-
-
-def test_a_backup_in_format_2_is_restored(store):
-    store.restore(FORMAT_2)
-    _check_holds_format_2(store)
-
-
 def _check_holds_format_3(store):
     pool, times = format_3.POOL.name, format_3.TIMES
     assert store.configs(pool) == [format_3.CONFIG]
@@ -120,15 +109,24 @@ def _check_holds_format_3(store):
     _check_holds_format_2(store)
 
 
-def test_a_folder_in_format_3_opens(tmp_path):
-    shutil.copyfile(FORMAT_3, tmp_path / "history.sqlite")
+later_formats = pytest.mark.parametrize(
+    ("path", "check"),
+    [(FORMAT_2, _check_holds_format_2), (FORMAT_3, _check_holds_format_3)],
+    ids=["format 2", "format 3"],
+)
+
+
+@later_formats
+def test_a_folder_in_a_later_format_opens(tmp_path, path, check):
+    shutil.copyfile(path, tmp_path / "history.sqlite")
     with Store.open(str(tmp_path)) as store:
-        _check_holds_format_3(store)
+        check(store)
 
 
-def test_a_backup_in_format_3_is_restored(store):
-    store.restore(FORMAT_3)
-    _check_holds_format_3(store)
+@later_formats
+def test_a_backup_in_a_later_format_is_restored(store, path, check):
+    store.restore(path)
+    check(store)
 
 
 @pytest.mark.parametrize("number", [1, 2, 3])
